@@ -1,0 +1,93 @@
+/* Finds the program that has the subcommand and execs it, so that each loads only what it needs. */
+#include <errno.h>
+#include <libgen.h>
+#include <limits.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "config.h"
+
+enum {
+	FAILURE = 1,
+	USAGE = 2,
+	RECORD_FAILURE = 125
+};
+
+static const struct command {
+	const char *name;
+	const char *program;
+	int failure;
+	const char *summary;
+} commands[] = {
+	{ "record", "xprofd", RECORD_FAILURE, "Sample a command, running processes or the system" },
+	{ "report", "xprof-report", FAILURE, "Show where the time went" },
+	{ "export", "xprof-report", FAILURE, "Write the stacks for other tools" },
+	{ "doctor", "xprofd", FAILURE,
+	  "Show what can be profiled here, and how to lift each limit" },
+	{ 0 },
+};
+
+static void print_help(FILE *out)
+{
+	fputs("Usage: xprof COMMAND [OPTION...]\n\n"
+	      "A sampling profiler with complete stacks and no need for frame pointers.\n\n",
+	      out);
+	for (const struct command *command = commands; command->name; command++)
+		fprintf(out, "  %-8s %s\n", command->name, command->summary);
+	fputs("\n'xprof COMMAND --help' describes one.\n\n"
+	      "Example:\n"
+	      "  xprof record -- g++ -O2 -c big.cc\n"
+	      "  xprof report\n",
+	      out);
+}
+
+static void exec_from(const char *dir, const char *subdir, const char *program, char **argv)
+{
+	char path[PATH_MAX];
+
+	if (snprintf(path, sizeof(path), "%s%s/%s", dir, subdir, program) >= (int)sizeof(path))
+		return;
+	argv[0] = (char *)program;
+	execv(path, argv);
+}
+
+static int run(const struct command *command, char **argv)
+{
+	char self[PATH_MAX] = "";
+
+	/* Beside this program first: that serves the build tree, and a prefix that was moved. */
+	if (readlink("/proc/self/exe", self, sizeof(self) - 1) > 0)
+		exec_from(dirname(self), "/../libexec/xprof", command->program, argv);
+	exec_from(PKGLIBEXECDIR, "", command->program, argv);
+	fprintf(stderr, "xprof: cannot run %s/%s: %s; install xprof again\n", PKGLIBEXECDIR,
+		command->program, strerror(errno));
+	return command->failure;
+}
+
+int main(int argc, char **argv)
+{
+	char *help_on[] = { argv[0], NULL, "--help", NULL };
+
+	if (argc < 2) {
+		print_help(stderr);
+		return USAGE;
+	}
+	if (argc == 3 && !strcmp(argv[1], "help")) {
+		help_on[1] = argv[2];
+		argv = help_on;
+	}
+	if (!strcmp(argv[1], "--help") || !strcmp(argv[1], "-h") || !strcmp(argv[1], "help")) {
+		print_help(stdout);
+		return 0;
+	}
+	if (!strcmp(argv[1], "--version") || !strcmp(argv[1], "-V")) {
+		puts(PACKAGE_STRING);
+		return 0;
+	}
+	for (const struct command *command = commands; command->name; command++)
+		if (!strcmp(argv[1], command->name))
+			return run(command, argv);
+	fprintf(stderr, "xprof: '%s' is not a command; see 'xprof --help'\n", argv[1]);
+	return USAGE;
+}

@@ -1,0 +1,39 @@
+AC_PREREQ([2.69])
+AC_INIT([xprof], [0.1])
+AC_CONFIG_SRCDIR([cli/xprof.c])
+AC_CONFIG_AUX_DIR([build-aux])
+AC_CONFIG_HEADERS([config.h])
+AM_INIT_AUTOMAKE([1.16 foreign subdir-objects -Wall])
+AM_SILENT_RULES([yes])
+
+AC_PROG_CC
+AM_PROG_AR
+AC_PROG_RANLIB
+
+PKG_CHECK_MODULES([BASE], [glib-2.0 >= 2.68 popt libzstd zlib libelf libdw])
+PKG_CHECK_MODULES([JSON], [json-c >= 0.15])
+PKG_CHECK_MODULES([CHECK], [check], [have_check=yes], [have_check=no])
+AM_CONDITIONAL([HAVE_CHECK], [test "$have_check" = yes])
+
+dnl libbfd's soname changes with every release of binutils, so prefer its archive.
+AC_CACHE_CHECK([how to link BFD], [xp_cv_bfd_libs], [
+  xp_cv_bfd_libs=no
+  xp_saved_libs=$LIBS
+  for xp_libs in \
+    "-l:libbfd.a -l:libsframe.a -liberty -lz -lzstd -ldl" \
+    "-l:libbfd.a -liberty -lz -lzstd -ldl" \
+    "-lbfd"
+  do
+    LIBS="$xp_libs $xp_saved_libs"
+    AC_LINK_IFELSE([AC_LANG_PROGRAM([[#include <bfd.h>
+                                      #include <libiberty/demangle.h>]],
+      [[bfd_init(); return !bfd_openr("", 0) && !bfd_demangle(0, "", DMGL_ANSI);]])],
+      [xp_cv_bfd_libs=$xp_libs; break])
+  done
+  LIBS=$xp_saved_libs])
+AS_IF([test "$xp_cv_bfd_libs" = no],
+  [AC_MSG_ERROR([libbfd and libiberty are needed (Debian: binutils-dev libiberty-dev)])])
+AC_SUBST([BFD_LIBS], [$xp_cv_bfd_libs])
+
+AC_CONFIG_FILES([Makefile])
+AC_OUTPUT

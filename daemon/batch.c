@@ -1,0 +1,21 @@
+#include "daemon/batch.h"
+
+struct xp_batch *xp_batch_new(void)
+{
+	struct xp_batch *batch = g_new0(struct xp_batch, 1);
+
+	batch->contexts = g_array_new(FALSE, FALSE, sizeof(struct xp_batch_context));
+	batch->rows = g_array_new(FALSE, FALSE, sizeof(struct xp_row));
+	xp_tree_part_init(&batch->tree);
+	return batch;
+}
+
+void xp_batch_free(struct xp_batch *batch)
+{
+	if (!batch)
+		return;
+	g_array_unref(batch->contexts);
+	g_array_unref(batch->rows);
+	xp_tree_part_clear(&batch->tree);
+	g_free(batch);
+}

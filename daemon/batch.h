@@ -1,0 +1,26 @@
+/* What one flush hands from the draining thread to the writing thread. */
+#ifndef XP_BATCH_H
+#define XP_BATCH_H
+
+#include "daemon/procfs.h"
+#include "libsession/columns.h"
+
+struct xp_batch_context {
+	struct xp_context_info info; /* its two names are NULL: they follow */
+	char command[XP_COMM_BYTES];
+	char thread_name[XP_COMM_BYTES];
+};
+
+struct xp_batch {
+	GArray *contexts; /* struct xp_batch_context */
+	struct xp_tree_part tree;
+	GArray *rows; /* struct xp_row */
+	struct xp_tally tallies[XP_MAX_EVENTS];
+	struct xp_progress progress;
+	uint64_t next_segment_unix_ns; /* if not 0, another segment follows, starting then */
+};
+
+struct xp_batch *xp_batch_new(void);
+void xp_batch_free(struct xp_batch *batch);
+
+#endif

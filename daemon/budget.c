@@ -1,0 +1,56 @@
+#include "daemon/budget.h"
+
+#include <glib.h>
+
+enum {
+	KIB = 1024,
+	MIB = 1024 * KIB,
+	SAMPLE_OVERHEAD = 512, /* registers and the kernel's frames */
+	/* The collector is woken at a quarter full, and may then be late by the rest. */
+	WANTED_MS = 120,
+	LEAST_MS = 24,
+	BURST_HZ = 8000,
+	SMALLEST_RING = 64 * KIB,
+	SMALLEST_WANTED = 256 * KIB,
+	LARGEST_RING = 64 * MIB,
+	SIDEBAND_RING = 256 * KIB,
+	TOTAL = 1024 * MIB,
+	MEMORY_SHARE = 32,
+	SMALLEST_COPY = 8 * KIB,
+};
+
+struct xp_ring_sizes xp_budget_rings(const struct xp_demand *demand)
+{
+	uint64_t rate_hz = demand->bursty ? MAX(demand->rate_hz, BURST_HZ) : demand->rate_hz;
+	uint64_t wanted = rate_hz * (demand->stack_copy + SAMPLE_OVERHEAD) * WANTED_MS / 1000;
+	uint64_t allowed = MIN(TOTAL, demand->memory_bytes / MEMORY_SHARE) / demand->cpus;
+	uint64_t size = SMALLEST_WANTED;
+
+	/* However low the rate, the ring must hold a few samples. */
+	wanted = MAX(wanted, 8 * demand->stack_copy);
+	while (size < wanted && size * 2 <= MIN(allowed, LARGEST_RING))
+		size *= 2;
+	return (struct xp_ring_sizes){ size, SIDEBAND_RING };
+}
+
+bool xp_budget_shrink(struct xp_ring_sizes *sizes)
+{
+	if (sizes->sideband > SMALLEST_RING && sizes->sideband * 8 > sizes->samples)
+		sizes->sideband /= 2;
+	else if (sizes->samples > SMALLEST_RING)
+		sizes->samples /= 2;
+	else
+		return false;
+	return true;
+}
+
+uint64_t xp_budget_stack_copy(const struct xp_demand *demand, uint64_t ring_bytes)
+{
+	uint64_t samples = MAX(demand->rate_hz * LEAST_MS / 1000, 4);
+	uint64_t each = ring_bytes / samples;
+
+	if (each >= demand->stack_copy + SAMPLE_OVERHEAD)
+		return demand->stack_copy;
+	each = (MAX(each, SMALLEST_COPY + SAMPLE_OVERHEAD) - SAMPLE_OVERHEAD) / KIB * KIB;
+	return MIN(each, demand->stack_copy);
+}

@@ -1,0 +1,250 @@
+#include "daemon/cgroup.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <mntent.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+
+#include "libbase/file.h"
+
+#define PREFIX "xprof-record-"
+#define PROCS "cgroup.procs"
+
+enum {
+	ATTEMPTS = 3,
+	EVICTIONS = 100,
+	MAX_DEPTH = 32
+};
+
+/* Its collector holds a flock() on it, which tells the sweepers that it is in use. */
+struct xp_cgroup {
+	int parent_fd, fd;
+	char *name;
+};
+
+struct hierarchy {
+	char *mount;
+	char *own; /* the collector's cgroup, below the mount */
+};
+
+static void hierarchy_clear(struct hierarchy *hierarchy)
+{
+	g_free(hierarchy->mount);
+	g_free(hierarchy->own);
+}
+
+static bool lists_perf_event(const char *list)
+{
+	g_auto(GStrv) items = g_strsplit(list, ",", -1);
+
+	return g_strv_contains((const char *const *)items, "perf_event");
+}
+
+/* The controller is on a version 1 hierarchy if one lists it, and otherwise on version 2. */
+static char *own_cgroup(bool *version_1)
+{
+	g_autofree char *text = xp_file_text("/proc/self/cgroup");
+	g_auto(GStrv) lines = g_strsplit(text ? text : "", "\n", -1);
+	char *own = NULL;
+
+	*version_1 = false;
+	for (char **line = lines; *line && !*version_1; line++) {
+		g_auto(GStrv) fields = g_strsplit(*line, ":", 3);
+
+		if (g_strv_length(fields) < 3)
+			continue;
+		*version_1 = lists_perf_event(fields[1]);
+		if (*version_1 || !*fields[1]) {
+			g_free(own);
+			own = g_strdup(fields[2]);
+		}
+	}
+	return own;
+}
+
+static bool find_hierarchy(struct hierarchy *found)
+{
+	bool version_1;
+	FILE *mounts = setmntent("/proc/self/mounts", "re");
+	struct mntent entry;
+	char line[8192];
+
+	*found = (struct hierarchy){ .own = own_cgroup(&version_1) };
+	while (mounts && !found->mount && getmntent_r(mounts, &entry, line, sizeof(line)))
+		if (version_1 ?
+			    !strcmp(entry.mnt_type, "cgroup") && lists_perf_event(entry.mnt_opts) :
+			    !strcmp(entry.mnt_type, "cgroup2"))
+			found->mount = g_strdup(entry.mnt_dir);
+	if (mounts)
+		endmntent(mounts);
+	return found->mount && found->own;
+}
+
+static int open_dir(int parent_fd, const char *name)
+{
+	return openat(parent_fd, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+}
+
+static char *read_procs(int fd)
+{
+	g_autofree char *path = g_strdup_printf("/proc/self/fd/%d/" PROCS, fd);
+
+	return xp_file_text(path);
+}
+
+static int move_process(int to_fd, const char *pid)
+{
+	XP_AUTO_FD fd = openat(to_fd, PROCS, O_WRONLY | O_CLOEXEC);
+
+	return fd < 0 || write(fd, pid, strlen(pid)) < 0 ? -errno : 0;
+}
+
+static GPtrArray *child_cgroups(int fd)
+{
+	GPtrArray *names = g_ptr_array_new_with_free_func(g_free);
+	struct stat status;
+	DIR *dir;
+
+	/* Two links: it has no directory below it. */
+	if (fstat(fd, &status) || status.st_nlink == 2 || !(dir = fdopendir(open_dir(fd, "."))))
+		return names;
+	for (const struct dirent *entry; (entry = readdir(dir));)
+		if (entry->d_type == DT_DIR && entry->d_name[strspn(entry->d_name, ".")])
+			g_ptr_array_add(names, g_strdup(entry->d_name));
+	closedir(dir);
+	return names;
+}
+
+/* Processes may fork, or still be exiting, while this runs, so it tries more than once. */
+static void dissolve(int parent_fd, const char *name, int refuge_fd, int depth)
+{
+	for (int round = 0; unlinkat(parent_fd, name, AT_REMOVEDIR) && errno == EBUSY; round++) {
+		XP_AUTO_FD fd = open_dir(parent_fd, name);
+		g_autoptr(GPtrArray) children = child_cgroups(fd);
+		g_autofree char *pids = read_procs(fd);
+
+		if (round == (depth ? 1 : EVICTIONS) || depth == MAX_DEPTH)
+			return;
+		if (round)
+			g_usleep(2000);
+		for (guint i = 0; i < children->len; i++)
+			dissolve(fd, children->pdata[i], refuge_fd, depth + 1);
+		for (char *rest = pids, *pid; (pid = strsep(&rest, "\n"));)
+			if (*pid && strcmp(pid, "0") != 0) /* 0 would move the collector */
+				move_process(refuge_fd, pid);
+	}
+}
+
+static int make_locked(struct xp_cgroup *cgroup)
+{
+	for (int attempt = 0; attempt < ATTEMPTS; attempt++) {
+		g_free(cgroup->name);
+		cgroup->name = g_strdup_printf(PREFIX "%d-%04x", getpid(), g_random_int() & 0xffff);
+		if (mkdirat(cgroup->parent_fd, cgroup->name, 0755))
+			return -errno;
+		/* Until it is locked, another collector's sweep may take it. */
+		cgroup->fd = open_dir(cgroup->parent_fd, cgroup->name);
+		if (cgroup->fd >= 0 && !flock(cgroup->fd, LOCK_EX | LOCK_NB) &&
+		    !faccessat(cgroup->parent_fd, cgroup->name, F_OK, 0))
+			return 0;
+		xp_close(&cgroup->fd);
+		unlinkat(cgroup->parent_fd, cgroup->name, AT_REMOVEDIR);
+	}
+	return -EBUSY;
+}
+
+static bool holds_collector(int fd)
+{
+	g_autofree char *pids = read_procs(fd);
+	g_autofree char *lines = g_strconcat("\n", pids, NULL);
+	g_autofree char *own = g_strdup_printf("\n%d\n", getpid());
+
+	return strstr(lines, own);
+}
+
+int xp_cgroup_create(struct xp_cgroup **result, struct xp_error *err)
+{
+	__attribute__((cleanup(hierarchy_clear))) struct hierarchy hierarchy = { 0 };
+	g_autofree char *parent = NULL;
+	struct xp_cgroup *cgroup;
+	int status;
+
+	if (!find_hierarchy(&hierarchy))
+		return xp_refuse(err, -ENOENT, "no cgroup file system with perf_event is mounted");
+	parent = g_build_filename(hierarchy.mount, hierarchy.own, NULL);
+	cgroup = g_new(struct xp_cgroup, 1);
+	*cgroup = (struct xp_cgroup){ .parent_fd = open_dir(AT_FDCWD, parent), .fd = -1 };
+	/* In a namespace, the mount may show another part of the tree, with other limits. */
+	if (cgroup->parent_fd < 0 || !holds_collector(cgroup->parent_fd))
+		status = xp_refuse(err, -ENOENT,
+				   "the collector's own cgroup is not visible under %s",
+				   hierarchy.mount);
+	else if ((status = make_locked(cgroup)))
+		xp_fail(err, status, "cannot make a cgroup in %s", parent);
+	if (status)
+		xp_cgroup_destroy(cgroup);
+	else
+		*result = cgroup;
+	return status;
+}
+
+int xp_cgroup_fd(const struct xp_cgroup *cgroup)
+{
+	return cgroup->fd;
+}
+
+int xp_cgroup_add(const struct xp_cgroup *cgroup, pid_t pid, struct xp_error *err)
+{
+	g_autofree char *text = g_strdup_printf("%d", pid);
+	int result = move_process(cgroup->fd, text);
+
+	return result ? xp_fail(err, result, "cannot move the command into a cgroup") : 0;
+}
+
+void xp_cgroup_destroy(struct xp_cgroup *cgroup)
+{
+	if (!cgroup)
+		return;
+	if (cgroup->fd >= 0)
+		dissolve(cgroup->parent_fd, cgroup->name, cgroup->parent_fd, 0);
+	xp_close(&cgroup->fd);
+	xp_close(&cgroup->parent_fd);
+	g_free(cgroup->name);
+	g_free(cgroup);
+}
+
+static bool is_abandoned(int fd, const char *name)
+{
+	struct stat status;
+
+	return g_str_has_prefix(name, PREFIX) && !fstat(fd, &status) &&
+	       status.st_uid == geteuid() && !flock(fd, LOCK_EX | LOCK_NB);
+}
+
+static void sweep_below(int fd, int depth)
+{
+	g_autoptr(GPtrArray) children = child_cgroups(fd);
+
+	for (guint i = 0; i < children->len && depth < MAX_DEPTH; i++) {
+		const char *name = children->pdata[i];
+		XP_AUTO_FD child = open_dir(fd, name);
+
+		if (child >= 0 && is_abandoned(child, name))
+			dissolve(fd, name, fd, 0);
+		else if (child >= 0)
+			sweep_below(child, depth + 1);
+	}
+}
+
+void xp_cgroup_sweep(void)
+{
+	__attribute__((cleanup(hierarchy_clear))) struct hierarchy hierarchy = { 0 };
+	XP_AUTO_FD fd = find_hierarchy(&hierarchy) ? open_dir(AT_FDCWD, hierarchy.mount) : -1;
+
+	if (fd >= 0)
+		sweep_below(fd, 0);
+}

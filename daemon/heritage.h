@@ -1,0 +1,26 @@
+/* What the collector changes in its own process, and hands back to the command unchanged. */
+#ifndef XP_HERITAGE_H
+#define XP_HERITAGE_H
+
+#include <signal.h>
+#include <sys/resource.h>
+
+#include "libbase/error.h"
+
+struct xp_heritage {
+	sigset_t mask;
+	struct sigaction on_child;
+	struct rlimit files, locked;
+	int signal_fd; /* delivers SIGCHLD, and the signals that would have ended the collector */
+};
+
+/*
+ * Raises the limits on descriptors and locked memory, and turns signals into a descriptor.
+ * Comes before any thread is started.
+ */
+int xp_heritage_take(struct xp_heritage *heritage, struct xp_error *err);
+
+/* For the child, before its exec. Async-signal-safe. */
+void xp_heritage_restore(const struct xp_heritage *heritage);
+
+#endif

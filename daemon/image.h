@@ -1,0 +1,44 @@
+/* Something that code runs from: a binary under one path, anonymous memory, the kernel. */
+#ifndef XP_IMAGE_H
+#define XP_IMAGE_H
+
+#include <sys/stat.h>
+
+#include "libsession/format.h"
+
+struct xp_code;
+
+/* Shared between threads, by counted reference. */
+struct xp_image {
+	int references;
+
+	/* Fixed once it is shared. */
+	enum xp_image_kind kind;
+	uint64_t serial; /* never reused */
+	char *path;
+	char *build_id; /* hex, or "" */
+	char *problem;	/* why a file has no descriptor; else NULL */
+	int fd;
+	struct stat status;
+	uint16_t machine;
+	uint64_t module_list; /* the version of the list in which a module first appeared */
+
+	/* The draining thread's. */
+	struct xp_code *code;
+	uint64_t last_mapped;
+	uint32_t segment, id; /* its number in that segment */
+
+	/* The writing thread's. */
+	char *identity;
+};
+
+/* Only the draining thread creates images. */
+struct xp_image *xp_image_new(enum xp_image_kind kind, const char *path);
+
+/* Gives it the ELF file behind `fd`, and takes over `fd`. If it is not ELF, sets `problem`. */
+void xp_image_attach(struct xp_image *image, int fd, const struct stat *status);
+
+struct xp_image *xp_image_get(struct xp_image *image);
+void xp_image_put(struct xp_image *image);
+
+#endif

@@ -1,0 +1,266 @@
+#include "daemon/images.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+#include <linux/magic.h>
+#include <string.h>
+#include <sys/statfs.h>
+#include <sys/sysmacros.h>
+
+#include "daemon/vdso.h"
+#include "libbase/clock.h"
+#include "libbase/file.h"
+#include "libsession/binary.h"
+
+#define DELETED " (deleted)"
+
+/* Binaries that nothing maps stay open for the next process, up to twice this many. */
+enum {
+	IDLE_IMAGES = 64
+};
+
+struct xp_images {
+	GHashTable *by_key;
+	struct xp_image *vdso[2];
+	uint64_t clock; /* counts mappings */
+	guint trim_at;
+};
+
+/* What a record says of the mapped file. */
+struct wanted {
+	const struct xp_mapping_record *mapping;
+	const char *path; /* without DELETED */
+	const char *build_id;
+	uint64_t mapped_unix_ns, now_unix_ns;
+};
+
+struct xp_images *xp_images_new(void)
+{
+	struct xp_images *images = g_new0(struct xp_images, 1);
+
+	images->by_key = g_hash_table_new_full(g_str_hash, g_str_equal, g_free,
+					       (GDestroyNotify)xp_image_put);
+	return images;
+}
+
+void xp_images_free(struct xp_images *images)
+{
+	if (!images)
+		return;
+	g_hash_table_unref(images->by_key);
+	xp_image_put(images->vdso[0]);
+	xp_image_put(images->vdso[1]);
+	g_free(images);
+}
+
+static gboolean is_idle(void *key, void *value, void *not_since)
+{
+	struct xp_image *image = value;
+
+	(void)key;
+	return g_atomic_int_get(&image->references) == 1 &&
+	       image->last_mapped <= *(const uint64_t *)not_since;
+}
+
+static void trim(struct xp_images *images, uint64_t keep)
+{
+	uint64_t not_since = images->clock - MIN(images->clock, keep);
+
+	g_hash_table_foreach_remove(images->by_key, is_idle, &not_since);
+	images->trim_at = g_hash_table_size(images->by_key) + IDLE_IMAGES;
+}
+
+/* The image for memory that has no file, or for a file that cannot be had. */
+static struct xp_image *stand_in(struct xp_images *images, enum xp_image_kind kind,
+				 const char *path, const char *build_id, const char *problem)
+{
+	g_autofree char *key = g_strjoin("\n", "", path, build_id, problem, NULL);
+	struct xp_image *image = g_hash_table_lookup(images->by_key, key);
+
+	if (!image) {
+		image = xp_image_new(kind, path);
+		g_free(image->build_id);
+		image->build_id = g_strdup(build_id);
+		image->problem = g_strdup(problem);
+		g_hash_table_insert(images->by_key, g_steal_pointer(&key), image);
+	}
+	return image;
+}
+
+static char *key_of(const struct wanted *wanted, const struct stat *status)
+{
+	return g_strdup_printf("%jx %jx %jx %" PRIx64 " %" PRIx64 " %s", (uintmax_t)status->st_dev,
+			       (uintmax_t)status->st_ino, (uintmax_t)status->st_size,
+			       xp_timespec_ns(status->st_mtim), xp_timespec_ns(status->st_ctim),
+			       wanted->path);
+}
+
+/* A time in the future comes from another machine's clock, and tells nothing. */
+static bool since_mapping(const struct wanted *wanted, struct timespec time)
+{
+	uint64_t ns = xp_timespec_ns(time);
+
+	return ns > wanted->mapped_unix_ns && ns <= wanted->now_unix_ns;
+}
+
+static bool is_same_inode(const struct wanted *wanted, const char *route, const struct stat *status)
+{
+	const struct xp_mapping_record *mapping = wanted->mapping;
+	struct statfs system;
+
+	if (status->st_ino != mapping->inode)
+		return false;
+	if (status->st_dev == makedev(mapping->major, mapping->minor))
+		return true;
+	/* These two give stat() another device than they give the memory map. */
+	return !statfs(route, &system) && ((uint32_t)system.f_type == BTRFS_SUPER_MAGIC ||
+					   system.f_type == OVERLAYFS_SUPER_MAGIC);
+}
+
+/*
+ * An inode can be overwritten in place, or freed and used again, between the mapping and now.
+ * Either moves its ctime. So do deleting and renaming, which do no harm: a route that leads
+ * through the mapping itself proves the inode, and there mtime alone tells.
+ */
+static bool is_wanted_inode(const struct wanted *wanted, const char *route, bool pinned,
+			    const struct stat *status)
+{
+	return is_same_inode(wanted, route, status) &&
+	       !since_mapping(wanted, pinned ? status->st_mtim : status->st_ctim);
+}
+
+/* Returns 0 and the image if `route` leads to the wanted file; -ESTALE if to another. */
+static int try_route(struct xp_images *images, const struct wanted *wanted, const char *route,
+		     bool pinned, struct xp_image **result)
+{
+	g_autofree char *key = NULL;
+	struct xp_image *image;
+	struct stat status;
+	int fd;
+
+	if (stat(route, &status))
+		return -errno;
+	key = key_of(wanted, &status);
+	image = g_hash_table_lookup(images->by_key, key);
+	if (!image) {
+		if (!*wanted->build_id && !is_wanted_inode(wanted, route, pinned, &status))
+			return -ESTALE;
+		fd = xp_file_open_regular(AT_FDCWD, route);
+		if (fd == -EMFILE) {
+			trim(images, 0);
+			fd = xp_file_open_regular(AT_FDCWD, route);
+		}
+		if (fd < 0)
+			return fd;
+		/* From here on only the descriptor counts: the route may have changed again. */
+		fstat(fd, &status);
+		g_free(key);
+		key = key_of(wanted, &status);
+		image = xp_image_new(XP_IMAGE_FILE, wanted->path);
+		xp_image_attach(image, fd, &status);
+		g_hash_table_replace(images->by_key, g_steal_pointer(&key), image);
+	}
+	if (*wanted->build_id ? strcmp(image->build_id, wanted->build_id) != 0 :
+				!is_wanted_inode(wanted, route, pinned, &status))
+		return -ESTALE;
+	*result = image;
+	return 0;
+}
+
+static gboolean has_build_id(void *key, void *value, void *user)
+{
+	const struct xp_image *image = value;
+	const struct wanted *wanted = user;
+
+	(void)key;
+	return image->code && !strcmp(image->build_id, wanted->build_id) &&
+	       !strcmp(image->path, wanted->path);
+}
+
+static struct xp_image *find_file(struct xp_images *images, uint32_t tid, struct wanted *wanted)
+{
+	const struct xp_mapping_record *mapping = wanted->mapping;
+	struct xp_image *image = NULL;
+	g_auto(GStrv) routes = NULL;
+	g_autofree char *problem = NULL;
+	struct stat status;
+	int cause;
+
+	/* The common case. A file that was touched since the mapping is left to the routes below.
+	 */
+	if (!stat(wanted->path, &status) && !since_mapping(wanted, status.st_ctim) &&
+	    !try_route(images, wanted, wanted->path, false, &image))
+		return image;
+
+	routes = g_new0(char *, 5);
+	routes[0] = g_strdup_printf("/proc/%u/map_files/%" PRIx64 "-%" PRIx64, tid, mapping->start,
+				    mapping->start + mapping->length);
+	routes[1] = g_strdup_printf("/proc/%u/exe", tid);
+	routes[2] = g_strdup_printf("/proc/%u/root%s", tid, wanted->path);
+	routes[3] = g_strdup(wanted->path);
+	cause = -ENOENT;
+	for (int i = 0; routes[i]; i++) {
+		int result = try_route(images, wanted, routes[i], i < 2, &image);
+
+		if (!result)
+			return image;
+		if (i >= 2 && result != -ENOENT)
+			cause = result;
+	}
+	if (*wanted->build_id && (image = g_hash_table_find(images->by_key, has_build_id, wanted)))
+		return image;
+
+	if (cause == -ESTALE)
+		problem = g_strdup("it was replaced before the collector could open it");
+	else if (cause == -ENOENT)
+		problem = g_strdup(
+			"it was deleted, or out of reach, before the collector could open it");
+	else
+		problem = g_strdup_printf("the collector could not open it: %s",
+					  g_strerror(-cause));
+	return stand_in(images, XP_IMAGE_FILE, wanted->path, wanted->build_id, problem);
+}
+
+static struct xp_image *find_vdso(struct xp_images *images, uint32_t tid,
+				  const struct xp_mapping_record *mapping)
+{
+	struct xp_image **known = &images->vdso[xp_vdso_is_compat(mapping)];
+
+	if (!*known)
+		*known = xp_vdso_read(tid, mapping);
+	return *known ? *known :
+			stand_in(images, XP_IMAGE_FILE, mapping->path, "",
+				 "the collector could not read it from the process");
+}
+
+static struct xp_image *find_any(struct xp_images *images, uint32_t tid,
+				 const struct xp_mapping_record *mapping, uint64_t mapped_ns)
+{
+	g_autofree char *path = g_strdup(mapping->path);
+	g_autofree char *build_id = xp_build_id_text(mapping->build_id, mapping->build_id_size);
+	struct wanted wanted = { mapping, path, build_id, 0, xp_clock_ns(CLOCK_REALTIME) };
+
+	if (!strcmp(path, "[vdso]"))
+		return find_vdso(images, tid, mapping);
+	/* The kernel's own names: "[heap]", "//anon", "//toolong". */
+	if (path[0] != '/' || path[1] == '/' || g_str_has_prefix(path, "/dev/zero") ||
+	    g_str_has_prefix(path, "/anon_hugepage"))
+		return stand_in(images, XP_IMAGE_ANONYMOUS, path[0] == '[' ? path : "[anon]", "",
+				"no file holds this code, as with a JIT compiler's");
+	if (g_str_has_suffix(path, DELETED))
+		path[strlen(path) - strlen(DELETED)] = '\0';
+	wanted.mapped_unix_ns = wanted.now_unix_ns - (mapped_ns ? xp_now_ns() - mapped_ns : 0);
+	return find_file(images, tid, &wanted);
+}
+
+struct xp_image *xp_images_find(struct xp_images *images, uint32_t tid,
+				const struct xp_mapping_record *mapping, uint64_t mapped_ns)
+{
+	struct xp_image *image;
+
+	if (g_hash_table_size(images->by_key) > images->trim_at)
+		trim(images, IDLE_IMAGES);
+	image = find_any(images, tid, mapping, mapped_ns);
+	image->last_mapped = ++images->clock;
+	return image;
+}

@@ -1,0 +1,20 @@
+/* Finds the image behind a mapping, and makes sure that it is the file that was mapped. */
+#ifndef XP_IMAGES_H
+#define XP_IMAGES_H
+
+#include "daemon/image.h"
+#include "libperf/record.h"
+
+struct xp_images;
+
+struct xp_images *xp_images_new(void);
+void xp_images_free(struct xp_images *images);
+
+/*
+ * Never NULL: a file that cannot be had gives an image with a `problem`. The image is borrowed
+ * until the next call. `mapped_ns` is 0 for a mapping that was read from /proc.
+ */
+struct xp_image *xp_images_find(struct xp_images *images, uint32_t tid,
+				const struct xp_mapping_record *mapping, uint64_t mapped_ns);
+
+#endif

@@ -1,0 +1,21 @@
+/* Tells the kernel's own code from that of its modules, which come and go unannounced. */
+#ifndef XP_KERNEL_H
+#define XP_KERNEL_H
+
+#include "daemon/image.h"
+
+struct xp_kernel;
+
+struct xp_kernel *xp_kernel_new(void);
+void xp_kernel_free(struct xp_kernel *kernel);
+
+/*
+ * The image that held `address` at `time_ns`, borrowed until a call with a later time. A module
+ * that is loaded again, or in the place of another, is another image.
+ */
+struct xp_image *xp_kernel_image_at(struct xp_kernel *kernel, uint64_t address, uint64_t time_ns);
+
+/* Any thread may tell where the kernel's own code lies; that saves rereading the module list. */
+void xp_kernel_set_core(struct xp_kernel *kernel, uint64_t start, uint64_t end);
+
+#endif

@@ -1,0 +1,14 @@
+#include <string.h>
+
+#include "daemon/commands.h"
+#include "libbase/command.h"
+
+int main(int argc, char **argv)
+{
+	if (argc > 1 && !strcmp(argv[1], "record"))
+		return xp_record_main(argc - 1, argv + 1);
+	if (argc > 1 && !strcmp(argv[1], "doctor"))
+		return xp_command_finish(xp_doctor_main(argc - 1, argv + 1));
+	xp_say("xprofd is started by 'xprof record' and 'xprof doctor'");
+	return XP_EXIT_USAGE;
+}

@@ -1,0 +1,76 @@
+#include "daemon/maps.h"
+
+#include <glib.h>
+#include <string.h>
+
+/* The index of the first mapping that ends after `address`. */
+static size_t first_after(const struct xp_maps *maps, uint64_t address)
+{
+	size_t low = 0, high = maps->count;
+
+	while (low < high) {
+		size_t middle = (low + high) / 2;
+
+		if (maps->sorted[middle].end <= address)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low;
+}
+
+const struct xp_mapping *xp_maps_find(const struct xp_maps *maps, uint64_t address)
+{
+	size_t at = first_after(maps, address);
+
+	return at < maps->count && maps->sorted[at].start <= address ? &maps->sorted[at] : NULL;
+}
+
+void xp_maps_add(struct xp_maps *maps, struct xp_mapping mapping)
+{
+	size_t first = first_after(maps, mapping.start), last = first, count = 0;
+	struct xp_mapping pieces[3];
+
+	if (mapping.start >= mapping.end)
+		return;
+	while (last < maps->count && maps->sorted[last].start < mapping.end)
+		last++;
+	if (first < last && maps->sorted[first].start < mapping.start) {
+		pieces[count] = maps->sorted[first];
+		pieces[count++].end = mapping.start;
+	}
+	pieces[count++] = mapping;
+	if (first < last && maps->sorted[last - 1].end > mapping.end) {
+		pieces[count] = maps->sorted[last - 1];
+		pieces[count++].start = mapping.end;
+	}
+
+	for (size_t i = 0; i < count; i++)
+		xp_image_get(pieces[i].image);
+	for (size_t i = first; i < last; i++)
+		xp_image_put(maps->sorted[i].image);
+	if (maps->count + count > maps->capacity) {
+		maps->capacity = (maps->count + count) * 2;
+		maps->sorted = g_renew(struct xp_mapping, maps->sorted, maps->capacity);
+	}
+	memmove(maps->sorted + first + count, maps->sorted + last,
+		(maps->count - last) * sizeof(mapping));
+	memcpy(maps->sorted + first, pieces, count * sizeof(mapping));
+	maps->count += count - (last - first);
+}
+
+void xp_maps_copy(struct xp_maps *to, const struct xp_maps *from)
+{
+	to->sorted = g_memdup2(from->sorted, from->count * sizeof(*from->sorted));
+	to->count = to->capacity = from->count;
+	for (size_t i = 0; i < to->count; i++)
+		xp_image_get(to->sorted[i].image);
+}
+
+void xp_maps_clear(struct xp_maps *maps)
+{
+	for (size_t i = 0; i < maps->count; i++)
+		xp_image_put(maps->sorted[i].image);
+	g_free(maps->sorted);
+	*maps = (struct xp_maps){ 0 };
+}

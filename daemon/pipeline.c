@@ -1,0 +1,237 @@
+#include "daemon/pipeline.h"
+
+struct xp_pipeline *xp_pipeline_new(struct xp_kernel *kernel, xp_image_sink *sink, void *user)
+{
+	struct xp_pipeline *pipeline = g_new0(struct xp_pipeline, 1);
+
+	pipeline->tasks = xp_tasks_new();
+	pipeline->aggregate = xp_aggregate_new(sink, user);
+	pipeline->kernel = kernel;
+	pipeline->unmapped = xp_image_new(XP_IMAGE_UNMAPPED, "[unknown]");
+	pipeline->unmapped->problem = g_strdup("no known mapping held the address");
+	xp_rule_cache_init(&pipeline->rules);
+	return pipeline;
+}
+
+void xp_pipeline_free(struct xp_pipeline *pipeline)
+{
+	if (!pipeline)
+		return;
+	xp_rule_cache_clear(&pipeline->rules);
+	xp_aggregate_free(pipeline->aggregate);
+	xp_tasks_free(pipeline->tasks);
+	xp_image_put(pipeline->unmapped);
+	g_free(pipeline);
+}
+
+void xp_pipeline_doubt(struct xp_pipeline *pipeline, uint64_t from_ns, uint64_t until_ns)
+{
+	if (!pipeline->doubt_until_ns || from_ns < pipeline->doubt_from_ns)
+		pipeline->doubt_from_ns = from_ns;
+	pipeline->doubt_until_ns = until_ns;
+}
+
+static struct xp_frame user_frame(const struct xp_pipeline *pipeline, const struct xp_maps *maps,
+				  uint64_t address)
+{
+	const struct xp_mapping *mapping = xp_maps_find(maps, address);
+
+	if (!mapping)
+		return (struct xp_frame){ pipeline->unmapped, address };
+	return (struct xp_frame){ mapping->image, xp_mapping_offset(mapping, address) };
+}
+
+static void add_kernel_frame(struct xp_pipeline *pipeline, uint64_t address, uint64_t time_ns)
+{
+	xp_frames_add(&pipeline->frames, xp_kernel_image_at(pipeline->kernel, address, time_ns),
+		      address);
+}
+
+static uint64_t chain_entry(const struct xp_sample *sample, size_t index)
+{
+	uint64_t entry;
+
+	memcpy(&entry, (const uint8_t *)sample->chain + index * sizeof(entry), sizeof(entry));
+	return entry;
+}
+
+/* Finds the entries that follow a context marker. Returns their number. */
+static size_t chain_part(const struct xp_sample *sample, uint64_t marker, size_t *first)
+{
+	size_t at = 0, end;
+
+	while (at < sample->chain_length && chain_entry(sample, at++) != marker)
+		;
+	for (end = at; end < sample->chain_length && chain_entry(sample, end) < PERF_CONTEXT_MAX;)
+		end++;
+	*first = at;
+	return end - at;
+}
+
+static enum xp_walk_end follow_user_chain(struct xp_pipeline *pipeline, const struct xp_maps *maps,
+					  const struct xp_sample *sample)
+{
+	struct xp_frames *frames = &pipeline->frames;
+	size_t first, count = chain_part(sample, PERF_CONTEXT_USER, &first);
+
+	if (!count)
+		return sample->in_user ? XP_WALK_CHAIN_END : XP_WALK_ROOT;
+	for (size_t i = 0; i < count; i++) {
+		struct xp_frame frame = user_frame(pipeline, maps,
+						   chain_entry(sample, first + i) - (i > 0));
+
+		/* What follows a wrong frame pointer is noise. */
+		if (i && frame.image == pipeline->unmapped)
+			break;
+		xp_frames_add(frames, frame.image, frame.offset);
+	}
+	return xp_walk_is_root(&pipeline->rules, &frames->frame[frames->count - 1]) ?
+		       XP_WALK_ROOT :
+		       XP_WALK_CHAIN_END;
+}
+
+static enum xp_walk_end unwind_user(struct xp_pipeline *pipeline, const struct xp_maps *maps,
+				    const struct xp_sample *sample)
+{
+	const struct xp_arch *arch = xp_arch_of_abi(sample->regs_abi);
+	struct xp_regs regs;
+
+	if (!sample->regs) /* a kernel thread */
+		return sample->in_user ? XP_WALK_NO_RULE : XP_WALK_ROOT;
+	if (!arch)
+		return XP_WALK_NO_RULE;
+	xp_regs_load(&regs, arch, sample->regs);
+	return xp_walk(&pipeline->rules, arch, maps, &regs, sample->stack, sample->stack_size,
+		       &pipeline->frames);
+}
+
+/* Adds the kernel's frames after its leaf, then the user's. */
+static enum xp_walk_end add_callers(struct xp_pipeline *pipeline, const struct xp_record *record,
+				    const struct perf_event_attr *attr,
+				    const struct xp_thread *thread, const struct xp_maps *maps)
+{
+	const struct xp_sample *sample = &record->sample;
+	size_t first, count = chain_part(sample, PERF_CONTEXT_KERNEL, &first);
+
+	if (sample->in_kernel) {
+		/* The first entry repeats the sampled address. */
+		for (size_t i = 1; i < count; i++)
+			add_kernel_frame(pipeline, chain_entry(sample, first + i) - 1,
+					 record->time_ns);
+		if (count && count >= attr->sample_max_stack)
+			return XP_WALK_TOO_DEEP;
+		/* There is no user stack while the kernel builds a program or takes one down. */
+		if (thread->process->in_exec || thread->exited_ns || thread->tid == XP_DYING_ID)
+			return XP_WALK_ROOT;
+	}
+	if (attr->sample_type & PERF_SAMPLE_STACK_USER)
+		return unwind_user(pipeline, maps, sample);
+	return follow_user_chain(pipeline, maps, sample);
+}
+
+static enum xp_walk_end gather_frames(struct xp_pipeline *pipeline, const struct xp_record *record,
+				      const struct perf_event_attr *attr,
+				      const struct xp_thread *thread)
+{
+	static const struct xp_maps no_maps;
+	const struct xp_sample *sample = &record->sample;
+	bool doubted = pipeline->doubt_until_ns && record->time_ns > pipeline->doubt_from_ns;
+	const struct xp_maps *maps = doubted ? &no_maps : &thread->process->maps;
+	bool stacks = attr->sample_type & (PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_STACK_USER);
+	struct xp_frames *frames = &pipeline->frames;
+	enum xp_walk_end end = stacks ? XP_WALK_UNMAPPED : XP_WALK_NONE;
+
+	frames->count = 0;
+	if (sample->in_kernel)
+		add_kernel_frame(pipeline, sample->ip, record->time_ns);
+	if (stacks && (sample->in_kernel || sample->in_user))
+		end = add_callers(pipeline, record, attr, thread, maps);
+	if (!sample->in_kernel) {
+		/* The sampled address is the leaf, even where the registers have skidded past it.
+		 */
+		frames->frame[0] = user_frame(pipeline, sample->in_user ? maps : &no_maps,
+					      sample->ip);
+		frames->count += !frames->count;
+	}
+	return end;
+}
+
+/*
+ * A thread that appears while -p attaches may inherit counters and be given its own as well.
+ * Only one set may speak for it.
+ */
+static bool is_double(struct xp_thread *thread, const struct xp_source *source)
+{
+	if (!thread->attachment)
+		thread->attachment = source->attachment;
+	return thread->attachment != source->attachment;
+}
+
+static void on_sample(struct xp_pipeline *pipeline, const struct xp_source *source,
+		      const struct xp_record *record)
+{
+	const struct xp_sample *sample = &record->sample;
+	struct xp_intake *intake = &pipeline->intake[source->event];
+	struct xp_thread *thread = xp_tasks_find(pipeline->tasks, record->pid, record->tid);
+	struct xp_observation seen = {
+		.thread = thread,
+		.frames = &pipeline->frames,
+		.event = source->event,
+		.cpu = sample->cpu,
+		.time_ns = record->time_ns,
+		.weight = (int64_t)MIN(sample->period, INT64_MAX),
+		.idle = !record->pid,
+	};
+
+	if (thread->process->hidden || is_double(thread, source)) {
+		intake->ignored_weight += sample->period;
+		return;
+	}
+	/* Tasks of other pid namespaces have pid 0 too, but the idle task has no user state. */
+	if (seen.idle && (sample->in_user || sample->regs)) {
+		seen.thread = thread = xp_tasks_find(pipeline->tasks, XP_FOREIGN_ID, XP_FOREIGN_ID);
+		seen.idle = false;
+	}
+	if (sample->in_user)
+		thread->process->in_exec = false;
+	seen.end = gather_frames(pipeline, record, source->attr, thread);
+	xp_aggregate_add(pipeline->aggregate, &seen);
+	pipeline->ends[seen.end]++;
+	intake->samples++;
+	intake->weight += sample->period;
+}
+
+void xp_pipeline_feed(struct xp_pipeline *pipeline, const struct xp_source *source,
+		      const void *bytes, size_t size)
+{
+	struct xp_intake *intake = &pipeline->intake[source->event];
+	struct xp_record record;
+
+	if (!xp_record_decode(bytes, size, source->attr, &record)) {
+		intake->lost++;
+		return;
+	}
+	if (pipeline->doubt_until_ns && record.time_ns > pipeline->doubt_until_ns) {
+		pipeline->doubt_until_ns = 0;
+		xp_tasks_distrust(pipeline->tasks);
+	}
+	switch (record.type) {
+	case PERF_RECORD_SAMPLE:
+		if (source->event != XP_SIDEBAND)
+			on_sample(pipeline, source, &record);
+		break;
+	case PERF_RECORD_LOST:
+		intake->overruns += record.lost;
+		if (source->event == XP_SIDEBAND)
+			xp_tasks_distrust(pipeline->tasks);
+		break;
+	case PERF_RECORD_LOST_SAMPLES:
+		intake->lost += record.lost;
+		break;
+	case PERF_RECORD_THROTTLE:
+		intake->throttles++;
+		break;
+	default:
+		xp_tasks_apply(pipeline->tasks, &record);
+	}
+}

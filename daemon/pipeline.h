@@ -1,0 +1,52 @@
+/* Turns records, in time order, into rows: tasks, then unwinding, then aggregation. */
+#ifndef XP_PIPELINE_H
+#define XP_PIPELINE_H
+
+#include "daemon/aggregate.h"
+#include "daemon/kernel.h"
+
+enum {
+	XP_SIDEBAND = XP_MAX_EVENTS
+};
+
+/* The counter that wrote a record. */
+struct xp_source {
+	const struct perf_event_attr *attr;
+	uint32_t event;	     /* its index, or XP_SIDEBAND for mappings and tasks */
+	uint32_t attachment; /* the thread that it was attached to with -p; else 0 */
+};
+
+/* What the records said of one event, since the start. */
+struct xp_intake {
+	uint64_t samples, weight;
+	uint64_t ignored_weight; /* counted, but not the target's: doubles, and our own child */
+	uint64_t overruns;	 /* from LOST records, which a counter's own figure includes */
+	uint64_t lost;		 /* other loss */
+	uint64_t throttles;
+};
+
+struct xp_pipeline {
+	struct xp_tasks *tasks;
+	struct xp_aggregate *aggregate;
+	struct xp_intake intake[XP_SIDEBAND + 1];
+	uint64_t ends[XP_WALK_END_COUNT];
+
+	/* Private. */
+	struct xp_kernel *kernel;
+	struct xp_image *unmapped;
+	struct xp_rule_cache rules;
+	uint64_t doubt_from_ns, doubt_until_ns;
+	struct xp_frames frames;
+};
+
+/* Borrows `kernel`. */
+struct xp_pipeline *xp_pipeline_new(struct xp_kernel *kernel, xp_image_sink *sink, void *user);
+void xp_pipeline_free(struct xp_pipeline *pipeline);
+
+void xp_pipeline_feed(struct xp_pipeline *pipeline, const struct xp_source *source,
+		      const void *record, size_t size);
+
+/* Mapping records may be missing between these times, so no user address is trusted there. */
+void xp_pipeline_doubt(struct xp_pipeline *pipeline, uint64_t from_ns, uint64_t until_ns);
+
+#endif

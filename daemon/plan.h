@@ -1,0 +1,32 @@
+/* Settles with the kernel which events will be sampled, and how. */
+#ifndef XP_PLAN_H
+#define XP_PLAN_H
+
+#include "daemon/request.h"
+#include "libevents/events.h"
+
+enum {
+	XP_DEFAULT_HZ = 999,
+	XP_LARGEST_STACK_COPY = 65528
+};
+
+struct xp_plan {
+	size_t count;
+	struct xp_event events[XP_MAX_EVENTS];
+	struct xp_event_info info[XP_MAX_EVENTS]; /* its names point into `events` */
+	struct perf_event_attr sideband;	  /* reports mappings and tasks */
+	enum xp_stack_mode stacks;
+	uint64_t stack_copy;
+	uint64_t rate_hz; /* samples a second on one busy CPU, as far as that is known */
+	bool bursty;	  /* an event's rate is up to the program */
+};
+
+/* Tries each event, falls back where it may, and says so. */
+int xp_plan_make(const struct xp_request *request, struct xp_plan *plan, struct xp_error *err);
+
+void xp_plan_set_stack_copy(struct xp_plan *plan, uint64_t bytes);
+
+/* An event that samples nothing and needs no privilege, on the clock of the others. */
+struct perf_event_attr xp_plan_silent_event(void);
+
+#endif

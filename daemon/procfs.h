@@ -1,0 +1,27 @@
+/* What /proc says of tasks that the kernel never announced. They may vanish at any moment. */
+#ifndef XP_PROCFS_H
+#define XP_PROCFS_H
+
+#include <glib.h>
+
+#include "libperf/record.h"
+
+enum {
+	XP_COMM_BYTES = 16
+};
+
+/* The ids (uint32_t) of a process's threads, or with pid 0, of all processes. */
+GArray *xp_procfs_ids(uint32_t pid);
+
+/* The process that a thread belongs to, or 0. */
+uint32_t xp_procfs_pid_of(uint32_t tid);
+
+/* Leaves `name` alone if the thread is gone. */
+void xp_procfs_comm(uint32_t pid, uint32_t tid, char name[XP_COMM_BYTES]);
+
+typedef void xp_mapping_sink(void *user, uint32_t tid, const struct xp_mapping_record *mapping);
+
+/* Passes on the executable mappings of a process, with the thread that showed them. */
+void xp_procfs_mappings(uint32_t pid, xp_mapping_sink *sink, void *user);
+
+#endif

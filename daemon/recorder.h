@@ -1,0 +1,37 @@
+/* One recording from start to end: sets the collector up, drains the rings, flushes. */
+#ifndef XP_RECORDER_H
+#define XP_RECORDER_H
+
+#include "daemon/request.h"
+#include "libbase/error.h"
+#include "libsession/coverage.h"
+
+struct xp_recorder;
+
+struct xp_outcome {
+	struct xp_coverage coverage;
+	uint64_t elapsed_ns;
+	uint64_t bytes;
+	bool write_failed;
+};
+
+/* Called after each flush, unless it is NULL. */
+typedef void xp_progress_hook(const struct xp_outcome *so_far);
+
+/* Borrows the request. Makes all ready, but runs nothing and changes no profile. */
+int xp_recorder_open(const struct xp_request *request, struct xp_recorder **recorder,
+		     struct xp_error *err);
+
+/* Runs the command and starts the profile. Fails only if the command cannot be run. */
+int xp_recorder_start(struct xp_recorder *recorder, struct xp_error *err);
+
+/* Samples until the target ends, the time is up, or, with no command, a signal comes. */
+void xp_recorder_run(struct xp_recorder *recorder, xp_progress_hook *progress,
+		     struct xp_outcome *outcome);
+
+/* Waits for the command, if there is one, and returns its status as a shell would. */
+int xp_recorder_wait(struct xp_recorder *recorder);
+
+void xp_recorder_close(struct xp_recorder *recorder);
+
+#endif

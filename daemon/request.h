@@ -1,0 +1,32 @@
+/* What the user asked the collector to do. */
+#ifndef XP_REQUEST_H
+#define XP_REQUEST_H
+
+#include <glib.h>
+
+#include "libsession/format.h"
+
+struct xp_request {
+	const char *dir;
+	bool append;
+	uint64_t cache_bytes;
+
+	char **events;		    /* empty for the default */
+	uint64_t frequency, period; /* at most one is not zero */
+	enum xp_stack_mode stacks;
+	uint64_t stack_copy; /* 0: the largest that the rings can afford */
+
+	enum xp_target_kind target;
+	char **command; /* may be empty; with another target it only sets the duration */
+	GArray *pids;	/* uint32_t */
+	bool no_cgroup;
+	uint64_t duration_ns; /* 0: no limit */
+
+	/* Tells the user of a decision or a fault, as it happens. */
+	void (*notice)(const char *message);
+};
+
+/* Formats a message and passes it to request->notice. */
+void xp_notice(const struct xp_request *request, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+#endif

@@ -1,0 +1,120 @@
+#include "daemon/rings.h"
+
+#include <limits.h>
+
+#include "daemon/plan.h"
+#include "libbase/file.h"
+#include "libperf/host.h"
+#include "libperf/record.h"
+#include "libperf/refusal.h"
+
+enum {
+	LARGEST_WATERMARK = 4 << 20,
+	LARGEST_SIDEBAND_RECORD = PATH_MAX + 256
+};
+
+static size_t ring_count(const struct xp_rings *rings)
+{
+	return rings->cpus ? 2 * (size_t)rings->cpus->len : 0;
+}
+
+static void unmap_all(struct xp_rings *rings)
+{
+	for (size_t i = 0; i < ring_count(rings); i++) {
+		xp_ring_unmap(&rings->ring[i]);
+		xp_close(&rings->fd[i]);
+	}
+}
+
+/*
+ * A ring belongs to a silent event on the collector itself. It then exists before the counters,
+ * whose stack copies must fit it, and never hangs up as it would with a target's thread.
+ * Returns 1 if memory is short.
+ */
+static int map_all(struct xp_rings *rings, struct xp_error *err)
+{
+	for (size_t i = 0; i < ring_count(rings); i++) {
+		bool sideband = i >= rings->cpus->len;
+		uint64_t size = sideband ? rings->sizes.sideband : rings->sizes.samples;
+		struct xp_counter_scope scope = { .cpu = g_array_index(rings->cpus, int,
+								       i % rings->cpus->len) };
+		struct perf_event_attr attr = xp_plan_silent_event();
+		int result;
+
+		attr.watermark = 1;
+		/* A new mapping wakes us at once: its file may not be there for long. */
+		attr.wakeup_watermark = sideband ? 1 : (uint32_t)MIN(size / 4, LARGEST_WATERMARK);
+		rings->fd[i] = xp_counter_open(&attr, scope);
+		if (rings->fd[i] < 0)
+			return xp_refusal(rings->fd[i], "events", &attr, scope, err);
+		result = xp_ring_map(&rings->ring[i], rings->fd[i], size);
+		if (result == -EPERM || result == -ENOMEM)
+			return 1;
+		if (result)
+			return xp_fail(err, result, "cannot map the ring of CPU %d", scope.cpu);
+	}
+	return 0;
+}
+
+int xp_rings_open(struct xp_rings *rings, struct xp_demand *demand, struct xp_error *err)
+{
+	int result;
+
+	*rings = (struct xp_rings){ .cpus = xp_host_cpus() };
+	if (!rings->cpus)
+		return xp_refuse(err, -EINVAL, "cannot read the list of online CPUs");
+	rings->ring = g_new0(struct xp_ring, ring_count(rings));
+	rings->fd = g_new(int, ring_count(rings));
+	for (size_t i = 0; i < ring_count(rings); i++)
+		rings->fd[i] = -1;
+	demand->cpus = rings->cpus->len;
+	demand->memory_bytes = (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)sysconf(_SC_PAGESIZE);
+	rings->sizes = xp_budget_rings(demand);
+
+	while ((result = map_all(rings, err)) > 0) {
+		unmap_all(rings);
+		if (!xp_budget_shrink(&rings->sizes))
+			return xp_refuse(
+				err, -ENOMEM,
+				"there is too little locked memory for even the smallest rings; "
+				"stop your other profilers, or raise 'ulimit -l' or "
+				"kernel.perf_event_mlock_kb");
+	}
+	return result;
+}
+
+void xp_rings_close(struct xp_rings *rings)
+{
+	unmap_all(rings);
+	g_clear_pointer(&rings->cpus, g_array_unref);
+	g_clear_pointer(&rings->ring, g_free);
+	g_clear_pointer(&rings->fd, g_free);
+}
+
+static uint64_t newest_time(struct xp_ring view)
+{
+	struct perf_event_header header;
+	uint64_t time_ns = 0;
+
+	/* A copy of the ring, so nothing is released. */
+	for (; xp_ring_peek(&view, &header); view.tail += header.size)
+		time_ns = xp_ring_word(&view, xp_record_time_at(&header));
+	return time_ns;
+}
+
+uint64_t xp_rings_sideband_full_since(struct xp_rings *rings)
+{
+	uint64_t since_ns = UINT64_MAX;
+
+	for (size_t i = rings->cpus->len; i < ring_count(rings); i++) {
+		struct xp_ring *ring = &rings->ring[i];
+
+		xp_ring_refresh(ring);
+		if (ring->size - (ring->head - ring->tail) < LARGEST_SIDEBAND_RECORD) {
+			uint64_t time_ns = newest_time(*ring);
+
+			since_ns = MIN(since_ns, time_ns);
+		}
+	}
+	return since_ns == UINT64_MAX ? 0 : since_ns;
+}

@@ -1,0 +1,30 @@
+/*
+ * Two rings for each CPU: one for samples, and one for records of mappings and tasks, which a
+ * flood of samples then cannot push out.
+ */
+#ifndef XP_RINGS_H
+#define XP_RINGS_H
+
+#include <glib.h>
+
+#include "daemon/budget.h"
+#include "libbase/error.h"
+#include "libperf/ring.h"
+
+struct xp_rings {
+	GArray *cpus;	      /* int */
+	struct xp_ring *ring; /* the sample rings in the order of `cpus`, then the sideband rings */
+	int *fd;	      /* of each ring: to poll, and to redirect counters to */
+	struct xp_ring_sizes sizes;
+};
+
+/* Fills in the machine's part of `demand`, and maps what locked memory allows of it. */
+int xp_rings_open(struct xp_rings *rings, struct xp_demand *demand, struct xp_error *err);
+
+/* Takes a zeroed struct too. */
+void xp_rings_close(struct xp_rings *rings);
+
+/* If a sideband ring is too full for another record, the time of its newest; else 0. */
+uint64_t xp_rings_sideband_full_since(struct xp_rings *rings);
+
+#endif

@@ -1,0 +1,304 @@
+#include "daemon/scribe.h"
+
+#include "daemon/kernel_names.h"
+#include "libsession/binary.h"
+
+struct job {
+	enum {
+		COMMIT,
+		IMAGE,
+		BATCH
+	} kind;
+	uint32_t id;
+	struct xp_image *image;
+	struct xp_batch *batch;
+};
+
+struct xp_scribe {
+	struct xp_scribe_setup setup;
+	GThreadPool *writing, *copying; /* of one thread each, so jobs keep their order */
+	GAsyncQueue *warnings;
+
+	/* The writing thread's. */
+	struct xp_writer *writer; /* NULL if the segment could not be started */
+	struct xp_kernel_names *names;
+	uint64_t closed_bytes, closed_dropped;
+	uint64_t homeless[XP_MAX_EVENTS]; /* samples that came while there was no segment */
+	uint64_t carried[XP_MAX_EVENTS];  /* the same, as this segment will record them */
+
+	/* The copying thread's. */
+	bool copy_failed;
+
+	GMutex lock;
+	struct xp_scribe_status status;
+};
+
+static void note_failure(struct xp_scribe *scribe, const struct xp_error *err)
+{
+	g_mutex_lock(&scribe->lock);
+	if (!scribe->status.failed)
+		g_async_queue_push(
+			scribe->warnings,
+			g_strdup_printf("%s; samples are dropped until writing works again",
+					err->message));
+	scribe->status.failed = true;
+	g_mutex_unlock(&scribe->lock);
+}
+
+static int begin_segment(struct xp_scribe *scribe, struct xp_error *err)
+{
+	const struct xp_scribe_setup *setup = &scribe->setup;
+	int dir_fd = xp_store_begin_segment(setup->store, err);
+
+	if (dir_fd < 0)
+		return dir_fd;
+	return xp_writer_open(dir_fd, &setup->run, setup->events, setup->event_count,
+			      &scribe->writer, err);
+}
+
+static void end_segment(struct xp_scribe *scribe)
+{
+	if (!scribe->writer)
+		return;
+	scribe->closed_bytes += xp_writer_bytes(scribe->writer);
+	scribe->closed_dropped += xp_writer_dropped(scribe->writer);
+	g_clear_pointer(&scribe->writer, xp_writer_close);
+}
+
+static void commit_segment(struct xp_scribe *scribe)
+{
+	struct xp_error err;
+
+	if (xp_store_commit_segment(scribe->setup.store, &err)) {
+		note_failure(scribe, &err);
+		end_segment(scribe);
+	}
+}
+
+static void rotate(struct xp_scribe *scribe, uint64_t started_unix_ns)
+{
+	struct xp_error err;
+
+	end_segment(scribe);
+	xp_kernel_names_start_segment(scribe->names);
+	scribe->setup.run.started_unix_ns = started_unix_ns;
+	scribe->setup.run.part++;
+	if (begin_segment(scribe, &err))
+		note_failure(scribe, &err);
+	else
+		commit_segment(scribe);
+	if (scribe->writer) {
+		memcpy(scribe->carried, scribe->homeless, sizeof(scribe->carried));
+		memset(scribe->homeless, 0, sizeof(scribe->homeless));
+	}
+}
+
+/* "" if the file has changed since it was mapped. */
+static char *identify(const struct xp_image *image)
+{
+	g_autoptr(xp_binary_t) binary = xp_binary_new(image->fd, ELF_C_READ);
+	g_autofree char *identity = binary ? xp_binary_identity(binary) : NULL;
+
+	return g_strdup(identity && xp_file_unchanged(image->fd, &image->status) ? identity : "");
+}
+
+static void write_image(struct xp_scribe *scribe, uint32_t id, struct xp_image *image)
+{
+	struct xp_image_info info = { .id = id,
+				      .kind = image->kind,
+				      .size = (uint64_t)image->status.st_size,
+				      .path = image->path,
+				      .build_id = image->build_id,
+				      .problem = image->problem };
+
+	if (image->kind == XP_IMAGE_KERNEL || image->kind == XP_IMAGE_MODULE)
+		info.problem = xp_kernel_names_add_image(scribe->names, id, image);
+	if (image->fd >= 0 && !image->identity) {
+		image->identity = identify(image);
+		if (*image->identity && scribe->setup.cache)
+			g_thread_pool_push(scribe->copying, xp_image_get(image), NULL);
+	}
+	info.identity = image->identity;
+	if (image->identity && !*image->identity)
+		info.problem = "it was overwritten before the collector could read it";
+	if (scribe->writer)
+		xp_writer_add(scribe->writer,
+			      &(struct xp_entry){ .tag = XP_ENTRY_IMAGE, .image = info });
+}
+
+static void write_batch(struct xp_scribe *scribe, struct xp_batch *batch)
+{
+	struct xp_writer *writer = scribe->writer;
+	const GArray *callers = batch->tree.locations;
+	struct xp_error err;
+
+	for (guint i = 0; i < batch->contexts->len; i++) {
+		const struct xp_batch_context *context = &g_array_index(batch->contexts,
+									struct xp_batch_context, i);
+		struct xp_entry entry = { .tag = XP_ENTRY_CONTEXT, .context = context->info };
+
+		entry.context.command = context->command;
+		entry.context.thread_name = context->thread_name;
+		xp_writer_add(writer, &entry);
+	}
+	for (guint i = 0; i < callers->len; i++)
+		xp_kernel_names_save(scribe->names, g_array_index(callers, struct xp_location, i),
+				     writer);
+	for (guint i = 0; i < batch->rows->len; i++)
+		xp_kernel_names_save(scribe->names,
+				     g_array_index(batch->rows, struct xp_row, i).leaf, writer);
+	for (size_t i = 0; i < scribe->setup.event_count; i++)
+		batch->tallies[i].dropped = scribe->carried[i];
+	xp_writer_add_tree(writer, &batch->tree);
+	if (xp_writer_flush(writer, batch->rows, batch->tallies, scribe->setup.event_count,
+			    &batch->progress, &err))
+		note_failure(scribe, &err);
+}
+
+static void drop_batch(struct xp_scribe *scribe, const struct xp_batch *batch)
+{
+	for (guint i = 0; i < batch->rows->len; i++) {
+		const struct xp_row *row = &g_array_index(batch->rows, struct xp_row, i);
+
+		scribe->homeless[row->event] += row->count;
+		scribe->closed_dropped += row->count;
+	}
+}
+
+static void publish_status(struct xp_scribe *scribe)
+{
+	const struct xp_writer *writer = scribe->writer;
+
+	g_mutex_lock(&scribe->lock);
+	scribe->status.bytes = scribe->closed_bytes + (writer ? xp_writer_bytes(writer) : 0);
+	scribe->status.dropped = scribe->closed_dropped + (writer ? xp_writer_dropped(writer) : 0);
+	scribe->status.needs_segment = !writer;
+	g_mutex_unlock(&scribe->lock);
+}
+
+static void run_job(void *data, void *user)
+{
+	g_autofree struct job *job = data;
+	struct xp_scribe *scribe = user;
+
+	switch (job->kind) {
+	case COMMIT:
+		commit_segment(scribe);
+		break;
+	case IMAGE:
+		write_image(scribe, job->id, job->image);
+		xp_image_put(job->image);
+		break;
+	case BATCH:
+		if (scribe->writer)
+			write_batch(scribe, job->batch);
+		else
+			drop_batch(scribe, job->batch);
+		if (job->batch->next_segment_unix_ns)
+			rotate(scribe, job->batch->next_segment_unix_ns);
+		xp_batch_free(job->batch);
+		break;
+	}
+	publish_status(scribe);
+}
+
+static void copy_image(void *data, void *user)
+{
+	struct xp_image *image = data;
+	struct xp_scribe *scribe = user;
+	struct xp_error err;
+
+	if (xp_cache_add(scribe->setup.cache, image->identity, image->fd, &image->status, &err) &&
+	    !scribe->copy_failed) {
+		scribe->copy_failed = true;
+		g_async_queue_push(
+			scribe->warnings,
+			g_strdup_printf("no copy of %s was kept: %s; its samples have names "
+					"only while the file stays as it is",
+					image->path, err.message));
+	}
+	xp_image_put(image);
+}
+
+int xp_scribe_new(const struct xp_scribe_setup *setup, struct xp_scribe **result,
+		  struct xp_error *err)
+{
+	struct xp_scribe *scribe = g_new0(struct xp_scribe, 1);
+	g_autoptr(GError) failure = NULL;
+	int status;
+
+	scribe->setup = *setup;
+	scribe->warnings = g_async_queue_new_full(g_free);
+	scribe->names = xp_kernel_names_new(setup->kernel, setup->cache);
+	g_mutex_init(&scribe->lock);
+	status = begin_segment(scribe, err);
+	if (!status)
+		scribe->writing = g_thread_pool_new(run_job, scribe, 1, TRUE, &failure);
+	if (!status && !failure)
+		scribe->copying = g_thread_pool_new(copy_image, scribe, 1, TRUE, &failure);
+	if (failure)
+		status = xp_refuse(err, -EAGAIN, "%s; raise the limit with 'ulimit -u'",
+				   failure->message);
+	if (status)
+		xp_scribe_free(scribe);
+	else
+		*result = scribe;
+	return status;
+}
+
+static void push(struct xp_scribe *scribe, struct job job)
+{
+	g_thread_pool_push(scribe->writing, g_memdup2(&job, sizeof(job)), NULL);
+}
+
+void xp_scribe_commit(struct xp_scribe *scribe)
+{
+	push(scribe, (struct job){ .kind = COMMIT });
+}
+
+void xp_scribe_add_image(struct xp_scribe *scribe, uint32_t id, struct xp_image *image)
+{
+	push(scribe, (struct job){ .kind = IMAGE, .id = id, .image = xp_image_get(image) });
+}
+
+void xp_scribe_add_batch(struct xp_scribe *scribe, struct xp_batch *batch)
+{
+	push(scribe, (struct job){ .kind = BATCH, .batch = batch });
+}
+
+struct xp_scribe_status xp_scribe_status(struct xp_scribe *scribe)
+{
+	struct xp_scribe_status status;
+
+	g_mutex_lock(&scribe->lock);
+	status = scribe->status;
+	g_mutex_unlock(&scribe->lock);
+	return status;
+}
+
+char *xp_scribe_next_warning(struct xp_scribe *scribe)
+{
+	return g_async_queue_try_pop(scribe->warnings);
+}
+
+void xp_scribe_finish(struct xp_scribe *scribe)
+{
+	/* In this order: the writing thread gives work to the copying thread. */
+	if (scribe->writing)
+		g_thread_pool_free(scribe->writing, FALSE, TRUE);
+	if (scribe->copying)
+		g_thread_pool_free(scribe->copying, FALSE, TRUE);
+	scribe->writing = scribe->copying = NULL;
+	end_segment(scribe);
+}
+
+void xp_scribe_free(struct xp_scribe *scribe)
+{
+	if (!scribe)
+		return;
+	xp_scribe_finish(scribe);
+	xp_kernel_names_free(scribe->names);
+	g_async_queue_unref(scribe->warnings);
+	g_mutex_clear(&scribe->lock);
+	g_free(scribe);
+}

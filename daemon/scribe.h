@@ -1,0 +1,52 @@
+/*
+ * Does all that is slow, on threads of its own, so that the rings keep being drained: one
+ * identifies binaries and writes the session, another copies binaries to the cache.
+ * Its functions are for the draining thread, and only xp_scribe_finish() waits.
+ */
+#ifndef XP_SCRIBE_H
+#define XP_SCRIBE_H
+
+#include "daemon/batch.h"
+#include "daemon/kernel.h"
+#include "libsession/cache.h"
+#include "libsession/store.h"
+
+struct xp_scribe;
+
+/* All of it is borrowed until xp_scribe_free(). */
+struct xp_scribe_setup {
+	struct xp_store *store;
+	const struct xp_cache *cache; /* may be NULL */
+	struct xp_kernel *kernel;
+	struct xp_run_info run;
+	const struct xp_event_info *events;
+	size_t event_count;
+};
+
+struct xp_scribe_status {
+	uint64_t bytes;
+	uint64_t dropped;   /* samples */
+	bool failed;	    /* at some time */
+	bool needs_segment; /* the last one could not be started */
+};
+
+/* Starts a segment that stays out of the session until xp_scribe_commit(). */
+int xp_scribe_new(const struct xp_scribe_setup *setup, struct xp_scribe **scribe,
+		  struct xp_error *err);
+void xp_scribe_commit(struct xp_scribe *scribe);
+
+void xp_scribe_add_image(struct xp_scribe *scribe, uint32_t id, struct xp_image *image);
+
+/* Takes over the batch. */
+void xp_scribe_add_batch(struct xp_scribe *scribe, struct xp_batch *batch);
+
+struct xp_scribe_status xp_scribe_status(struct xp_scribe *scribe);
+
+/* The next thing that the user should hear of, to be freed with g_free(); or NULL. */
+char *xp_scribe_next_warning(struct xp_scribe *scribe);
+
+/* Waits for all the work. Only the two functions above may follow. */
+void xp_scribe_finish(struct xp_scribe *scribe);
+void xp_scribe_free(struct xp_scribe *scribe);
+
+#endif

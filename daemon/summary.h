@@ -1,0 +1,16 @@
+/* What `xprof record` prints on stderr while it runs, and when it ends. */
+#ifndef XP_SUMMARY_H
+#define XP_SUMMARY_H
+
+#include "daemon/recorder.h"
+
+/* Shows a status, if stderr is a terminal that no full-screen program is using. */
+void xp_summary_progress(const struct xp_outcome *so_far);
+
+/* Wipes that status. */
+void xp_summary_end_progress(void);
+
+/* With `quiet`, it speaks only of samples that were lost. */
+void xp_summary_print(const struct xp_outcome *outcome, const char *dir, bool quiet);
+
+#endif

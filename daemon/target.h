@@ -1,0 +1,35 @@
+/* Points the counters at a command, at running processes or at the system. */
+#ifndef XP_TARGET_H
+#define XP_TARGET_H
+
+#include "daemon/cgroup.h"
+#include "daemon/child.h"
+#include "daemon/sampler.h"
+
+/* A zeroed struct may be closed. */
+struct xp_target {
+	const struct xp_request *request;
+	struct xp_sampler *sampler;
+	struct xp_tasks *tasks;
+	struct xp_child child;
+	struct xp_cgroup *cgroup;
+	GArray *pidfds;	      /* int: of the -p processes that still run */
+	GHashTable *attached; /* tid to pid */
+	bool per_task;	      /* its counters are inherited */
+	char *description;
+};
+
+/* Opens the counters, disabled, and forks the command, held. Comes before any thread starts. */
+int xp_target_open(struct xp_target *target, const struct xp_heritage *heritage,
+		   struct xp_error *err);
+
+/* Enables the counters and runs the command. */
+int xp_target_start(struct xp_target *target, struct xp_error *err);
+
+/* Whether the command, or every -p process, has ended. */
+bool xp_target_has_ended(struct xp_target *target);
+
+/* A command that was started is left running. */
+void xp_target_close(struct xp_target *target);
+
+#endif

@@ -1,0 +1,56 @@
+/* The processes and threads being sampled, as of the last record applied. */
+#ifndef XP_TASKS_H
+#define XP_TASKS_H
+
+#include "daemon/images.h"
+#include "daemon/maps.h"
+#include "daemon/procfs.h"
+
+/* The kernel's id for a task whose own is already released, and ours for one that it hides. */
+#define XP_DYING_ID UINT32_MAX
+#define XP_FOREIGN_ID (UINT32_MAX - 1)
+
+struct xp_process {
+	uint32_t pid;
+	uint64_t birth; /* the time of its fork; 0 if it was there before */
+	char comm[XP_COMM_BYTES];
+	struct xp_maps maps;
+	GQueue threads;
+	uint64_t generation; /* of the tasks, when its maps were last known to be right */
+	bool in_exec;	     /* its registers still belong to the program that it is leaving */
+	bool hidden;	     /* the collector's own child, until it becomes the command */
+};
+
+struct xp_thread {
+	uint32_t tid;
+	char comm[XP_COMM_BYTES];
+	struct xp_process *process;
+	GList link;
+	uint64_t exited_ns;  /* 0 while it runs */
+	uint32_t attachment; /* the thread whose counters speak for this one; 0 if not known yet */
+	uint32_t segment, context; /* its number in that segment; segment 0 for none */
+};
+
+struct xp_tasks;
+
+struct xp_tasks *xp_tasks_new(void);
+void xp_tasks_free(struct xp_tasks *tasks);
+
+/* Reads /proc for a task that is unknown. Never NULL; valid until the next call on `tasks`. */
+struct xp_thread *xp_tasks_find(struct xp_tasks *tasks, uint32_t pid, uint32_t tid);
+
+/* Reads a process and its threads from /proc now, before they can change. */
+void xp_tasks_discover(struct xp_tasks *tasks, uint32_t pid);
+
+/* Notes a child that has not called exec yet. */
+void xp_tasks_expect(struct xp_tasks *tasks, uint32_t pid);
+
+/* Applies FORK, EXIT, COMM or MMAP2. A record that comes twice in a row does no harm. */
+void xp_tasks_apply(struct xp_tasks *tasks, const struct xp_record *record);
+
+/* After records were lost: each process is read again from /proc when it is next needed. */
+void xp_tasks_distrust(struct xp_tasks *tasks);
+
+size_t xp_tasks_count(const struct xp_tasks *tasks);
+
+#endif

@@ -1,0 +1,279 @@
+#include "daemon/unwind/code.h"
+
+#include <dwarf.h>
+#include <stdlib.h>
+
+#include "daemon/unwind/program.h"
+#include "libbase/file.h"
+#include "libsession/binary.h"
+
+enum {
+	MAX_CFI_BYTES = 512 << 20,
+	ENTRY_STUB_BYTES = 96, /* the dynamic loader's _start is shorter */
+	CLONE_TAIL_BYTES = 8,  /* from clone's system call to its parent's return */
+};
+
+struct xp_code {
+	int fd;
+	bool opened, sought_debug_frame;
+	struct xp_binary *binary;
+	const struct xp_arch *arch;
+	Dwarf_CFI *eh_frame;
+
+	int debug_fd;
+	struct xp_binary *debug_binary;
+	Dwarf *dwarf;
+	Dwarf_CFI *debug_frame;
+};
+
+struct xp_code *xp_code_new(int fd)
+{
+	struct xp_code *code = g_new0(struct xp_code, 1);
+
+	code->fd = fd;
+	code->debug_fd = -1;
+	return code;
+}
+
+void xp_code_free(struct xp_code *code)
+{
+	if (!code)
+		return;
+	dwarf_end(code->dwarf);
+	xp_binary_free(code->debug_binary);
+	xp_close(&code->debug_fd);
+	dwarf_cfi_end(code->eh_frame);
+	xp_binary_free(code->binary);
+	g_free(code);
+}
+
+static void open_code(struct xp_code *code)
+{
+	GElf_Shdr header;
+
+	code->opened = true;
+	/* Read, not mapped: its owner can truncate it under us. */
+	code->binary = xp_binary_new(code->fd, ELF_C_READ);
+	if (!code->binary)
+		return;
+	code->arch = xp_arch_of_machine(code->binary->header.e_machine);
+	if (!xp_binary_section(code->binary, ".eh_frame", &header) ||
+	    header.sh_size <= MAX_CFI_BYTES)
+		code->eh_frame = dwarf_getcfi_elf(code->binary->elf);
+}
+
+/* libdw loads every debug section when it starts, so hide all the others from it. */
+static Dwarf *open_debug_frame(const struct xp_binary *binary)
+{
+	GElf_Shdr header;
+	GElf_Chdr packed;
+	Elf_Scn *wanted = xp_binary_section(binary, ".debug_frame", &header);
+
+	if (!wanted)
+		wanted = xp_binary_section(binary, ".zdebug_frame", &header);
+	if (!wanted || header.sh_size > MAX_CFI_BYTES ||
+	    (gelf_getchdr(wanted, &packed) && packed.ch_size > MAX_CFI_BYTES))
+		return NULL;
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(binary->elf, section));) {
+		if (section != wanted && gelf_getshdr(section, &header) &&
+		    header.sh_type == SHT_PROGBITS && !(header.sh_flags & SHF_ALLOC)) {
+			header.sh_type = SHT_NOBITS;
+			gelf_update_shdr(section, &header);
+		}
+	}
+	return dwarf_begin_elf(binary->elf, DWARF_C_READ, NULL);
+}
+
+static Dwarf_CFI *debug_frame_of(struct xp_code *code)
+{
+	if (code->sought_debug_frame)
+		return code->debug_frame;
+	code->sought_debug_frame = true;
+	code->dwarf = open_debug_frame(code->binary);
+	if (!code->dwarf) {
+		code->debug_fd = xp_binary_open_debug_file(code->binary->build_id);
+		if (code->debug_fd >= 0 &&
+		    (code->debug_binary = xp_binary_new(code->debug_fd, ELF_C_READ)))
+			code->dwarf = open_debug_frame(code->debug_binary);
+	}
+	code->debug_frame = code->dwarf ? dwarf_getcfi(code->dwarf) : NULL;
+	return code->debug_frame;
+}
+
+/* To be freed with free(); NULL if no CFI covers the address. */
+static Dwarf_Frame *find_frame(struct xp_code *code, uint64_t elf_vaddr)
+{
+	Dwarf_Frame *frame;
+
+	if (!dwarf_cfi_addrframe(code->eh_frame, elf_vaddr, &frame) ||
+	    !dwarf_cfi_addrframe(debug_frame_of(code), elf_vaddr, &frame))
+		return frame;
+	return NULL;
+}
+
+static bool has_cfi(struct xp_code *code, uint64_t elf_vaddr)
+{
+	Dwarf_Frame *frame = find_frame(code, elf_vaddr);
+	bool found = frame;
+
+	free(frame);
+	return found;
+}
+
+static bool is_root(Dwarf_Frame *frame)
+{
+	int link = dwarf_frame_info(frame, NULL, NULL, NULL);
+	Dwarf_Op *ops, room[3];
+	size_t count;
+
+	return !dwarf_frame_register(frame, link, room, &ops, &count) && !count && ops == room;
+}
+
+/* False if the frame needs more than XP_RULE_OFFSETS can say. */
+static bool to_offsets(const struct xp_arch *arch, Dwarf_Frame *frame, struct xp_rule *rule)
+{
+	Dwarf_Op *ops, room[3];
+	size_t count;
+
+	if (dwarf_frame_cfa(frame, &ops, &count) || count != 1 || ops->atom != DW_OP_bregx ||
+	    ops->number >= arch->reg_count || (int64_t)ops->number2 != (int32_t)ops->number2)
+		return false;
+	*rule = (struct xp_rule){ .kind = XP_RULE_OFFSETS,
+				  .cfa_reg = (uint8_t)ops->number,
+				  .cfa_offset = (int32_t)ops->number2 };
+	for (uint64_t left = arch->preserved | XP_BIT(arch->link); left; left &= left - 1) {
+		int reg = __builtin_ctzll(left);
+		int64_t offset;
+
+		if (dwarf_frame_register(frame, reg, room, &ops, &count))
+			return false;
+		/* "Undefined" counts as unchanged too: it is libdw's default for some registers. */
+		if (!count)
+			continue;
+		if (count > 2 || ops[0].atom != DW_OP_call_frame_cfa ||
+		    (count == 2 && ops[1].atom != DW_OP_plus_uconst))
+			return false;
+		offset = count == 2 ? (int64_t)ops[1].number : 0;
+		if (offset != (int16_t)offset)
+			return false;
+		xp_rule_save(rule, (unsigned)reg, (int)offset);
+	}
+	/* The stack pointer is the CFA, unless a frame such as longjmp's says otherwise. */
+	return !dwarf_frame_register(frame, (int)arch->sp, room, &ops, &count) &&
+	       (!count || (count == 2 && ops[1].atom == DW_OP_stack_value));
+}
+
+static bool rule_from_cfi(struct xp_code *code, uint64_t elf_vaddr, struct xp_rule *rule)
+{
+	Dwarf_Frame *frame = find_frame(code, elf_vaddr);
+	bool signal = false;
+	int link;
+
+	if (!frame)
+		return false;
+	link = dwarf_frame_info(frame, NULL, NULL, &signal);
+	if (is_root(frame)) {
+		*rule = (struct xp_rule){ .kind = XP_RULE_ROOT };
+	} else if (!code->arch) {
+		*rule = (struct xp_rule){ .kind = XP_RULE_NONE };
+	} else if (signal || link != (int)code->arch->link ||
+		   !to_offsets(code->arch, frame, rule)) {
+		*rule = (struct xp_rule){ .program = xp_program_new(code->arch, frame) };
+		rule->kind = rule->program ? XP_RULE_PROGRAM : XP_RULE_NONE;
+		rule->flags = signal ? XP_RULE_SIGNAL : 0;
+	}
+	free(frame);
+	return true;
+}
+
+/* A library's entry point, if it has one, is just the start of its code. */
+static bool is_near_entry(const struct xp_code *code, uint64_t elf_vaddr)
+{
+	const GElf_Ehdr *header = &code->binary->header;
+	GElf_Shdr section;
+
+	return header->e_entry && elf_vaddr - header->e_entry < ENTRY_STUB_BYTES &&
+	       (header->e_type == ET_EXEC || xp_binary_section(code->binary, ".interp", &section) ||
+		!xp_binary_section(code->binary, ".init", &section));
+}
+
+/* glibc ends clone's CFI before the system call, where it would be wrong for the child. */
+static bool rule_after_syscall(struct xp_code *code, uint64_t elf_vaddr, const uint8_t *pc,
+			       struct xp_rule *rule)
+{
+	const struct xp_arch *arch = code->arch;
+
+	for (unsigned back = 0; back <= CLONE_TAIL_BYTES; back++) {
+		if (arch->after_syscall(pc - back) &&
+		    rule_from_cfi(code, elf_vaddr - back - arch->syscall_size - 1, rule)) {
+			if (!(rule->flags & XP_RULE_SIGNAL))
+				rule->flags |= XP_RULE_AFTER_CLONE;
+			return true;
+		}
+	}
+	return false;
+}
+
+static void rule_from_instructions(struct xp_code *code, uint64_t elf_vaddr, bool is_return,
+				   struct xp_rule *rule)
+{
+	uint8_t bytes[XP_CODE_BEFORE + XP_CODE_AFTER];
+	GElf_Shdr header = { 0 };
+	const char *section = xp_binary_section_at(code->binary, elf_vaddr, &header);
+	const struct xp_code_site site = {
+		.pc = bytes + XP_CODE_BEFORE,
+		.is_return = is_return,
+		.in_plt = xp_section_is_plt(section),
+		.at_entry = elf_vaddr == header.sh_addr &&
+			    (!strcmp(section, ".init") || !strcmp(section, ".fini")),
+	};
+
+	if (elf_vaddr == code->binary->header.e_entry && is_near_entry(code, elf_vaddr)) {
+		rule->kind = XP_RULE_ROOT;
+		return;
+	}
+	xp_binary_read(code->binary, elf_vaddr, XP_CODE_BEFORE, bytes, sizeof(bytes));
+	if (code->arch && (code->arch->recognize(code->arch, &site, rule) ||
+			   (!is_return && rule_after_syscall(code, elf_vaddr, site.pc, rule))))
+		return;
+	if (is_near_entry(code, elf_vaddr))
+		rule->flags = XP_RULE_NEAR_ENTRY;
+}
+
+static void describe_call(struct xp_code *code, uint64_t elf_vaddr, struct xp_rule *rule)
+{
+	uint8_t bytes[XP_CODE_BEFORE + XP_CODE_AFTER];
+	uint64_t callee;
+	GElf_Shdr header;
+
+	xp_binary_read(code->binary, elf_vaddr - 1, XP_CODE_BEFORE - 1, bytes, sizeof(bytes));
+	rule->kind = XP_RULE_CALL;
+	rule->call.kind = code->arch->call_before(bytes + XP_CODE_BEFORE, &rule->call.distance);
+	if (rule->call.kind != XP_CALL_BARE)
+		return;
+	callee = elf_vaddr + (uint64_t)rule->call.distance;
+	if (xp_section_is_plt(xp_binary_section_at(code->binary, callee, &header)))
+		rule->call.kind = XP_CALL_UNKNOWN;
+	else if (has_cfi(code, callee))
+		rule->call.kind = XP_CALL_DESCRIBED;
+}
+
+void xp_code_ask(struct xp_code *code, uint64_t file_off, enum xp_question question,
+		 struct xp_rule *rule)
+{
+	/* A call can end its function, so step back into the call itself. */
+	unsigned back = question != XP_ASK_EXACT;
+	uint64_t inside;
+
+	*rule = (struct xp_rule){ .kind = XP_RULE_NONE };
+	if (!code->opened)
+		open_code(code);
+	if (!code->binary || !xp_binary_vaddr(code->binary, file_off - back, &inside))
+		return;
+	if (question == XP_ASK_CALL) {
+		if (code->arch)
+			describe_call(code, inside + back, rule);
+	} else if (!rule_from_cfi(code, inside, rule)) {
+		rule_from_instructions(code, inside + back, back, rule);
+	}
+}

@@ -1,0 +1,23 @@
+/* Derives rules from a binary: from its CFI, and from its instructions where it has none. */
+#ifndef XP_CODE_H
+#define XP_CODE_H
+
+#include "daemon/unwind/arch.h"
+
+struct xp_code;
+
+enum xp_question {
+	XP_ASK_EXACT,  /* how to leave a frame that was interrupted at this address */
+	XP_ASK_RETURN, /* how to leave a frame that will resume at this address */
+	XP_ASK_CALL,   /* which call ends at this address */
+};
+
+/* Borrows `fd`, and reads nothing until it is asked. One thread at a time. */
+struct xp_code *xp_code_new(int fd);
+void xp_code_free(struct xp_code *code);
+
+/* Slow: go through a rule cache. The caller owns the rule's program, if it has one. */
+void xp_code_ask(struct xp_code *code, uint64_t file_off, enum xp_question question,
+		 struct xp_rule *rule);
+
+#endif

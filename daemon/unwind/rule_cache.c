@@ -1,0 +1,43 @@
+#include "daemon/unwind/rule_cache.h"
+
+#include "daemon/unwind/program.h"
+
+void xp_rule_cache_init(struct xp_rule_cache *cache)
+{
+	*cache = (struct xp_rule_cache){
+		.sets = g_malloc0_n(XP_RULE_CACHE_SETS, sizeof(*cache->sets)),
+		.programs = g_hash_table_new_full(NULL, NULL, (GDestroyNotify)xp_program_free,
+						  NULL),
+	};
+}
+
+static void release(struct xp_rule_cache *cache, const struct xp_rule *rule)
+{
+	if (rule->kind == XP_RULE_PROGRAM)
+		g_hash_table_remove(cache->programs, rule->program);
+}
+
+void xp_rule_cache_clear(struct xp_rule_cache *cache)
+{
+	g_clear_pointer(&cache->programs, g_hash_table_unref);
+	g_clear_pointer(&cache->sets, g_free);
+}
+
+const struct xp_rule *xp_rule_cache_refill(struct xp_rule_cache *cache, struct xp_cached_rule *set,
+					   struct xp_code *code, uint64_t serial, uint64_t place)
+{
+	struct xp_cached_rule entry = set[1];
+
+	if (entry.place != place || entry.serial != serial) {
+		release(cache, &entry.rule);
+		entry.place = place;
+		entry.serial = serial;
+		xp_code_ask(code, place >> 2, place & 3, &entry.rule);
+		if (entry.rule.kind == XP_RULE_PROGRAM)
+			g_hash_table_add(cache->programs, entry.rule.program);
+		cache->misses++;
+	}
+	set[1] = set[0];
+	set[0] = entry;
+	return &set->rule;
+}

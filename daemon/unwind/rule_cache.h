@@ -1,0 +1,46 @@
+/* A bounded cache of rules by binary and address. */
+#ifndef XP_RULE_CACHE_H
+#define XP_RULE_CACHE_H
+
+#include <glib.h>
+
+#include "daemon/unwind/code.h"
+#include "libbase/interner.h"
+
+enum {
+	XP_RULE_CACHE_SETS = 1 << 14,
+	XP_RULE_CACHE_WAYS = 2
+};
+
+struct xp_cached_rule {
+	uint64_t place;	 /* file offset and question */
+	uint64_t serial; /* of the binary; 0 in an empty entry */
+	struct xp_rule rule;
+};
+
+struct xp_rule_cache {
+	struct xp_cached_rule (*sets)[XP_RULE_CACHE_WAYS]; /* the more recently used first */
+	GHashTable *programs;				   /* owns those of the cached rules */
+	uint64_t misses;
+};
+
+void xp_rule_cache_init(struct xp_rule_cache *cache);
+void xp_rule_cache_clear(struct xp_rule_cache *cache);
+
+const struct xp_rule *xp_rule_cache_refill(struct xp_rule_cache *cache, struct xp_cached_rule *set,
+					   struct xp_code *code, uint64_t serial, uint64_t place);
+
+/* `serial` stands for `code`, and for no other ever. The rule is valid until the next call. */
+static inline const struct xp_rule *xp_rule_cache_get(struct xp_rule_cache *cache,
+						      struct xp_code *code, uint64_t serial,
+						      uint64_t file_off, enum xp_question question)
+{
+	uint64_t place = file_off << 2 | question;
+	struct xp_cached_rule *set = cache->sets[xp_hash(place, serial) % XP_RULE_CACHE_SETS];
+
+	if (set->place == place && set->serial == serial)
+		return &set->rule;
+	return xp_rule_cache_refill(cache, set, code, serial, place);
+}
+
+#endif

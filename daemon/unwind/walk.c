@@ -1,0 +1,234 @@
+#include "daemon/unwind/walk.h"
+
+#include "daemon/unwind/program.h"
+
+#define STEPPED XP_WALK_NONE
+
+/* No function is taken to be longer, when a call is matched with the code that it led to. */
+enum {
+	MAX_FUNCTION_BYTES = 1 << 16
+};
+
+struct walk {
+	struct xp_rule_cache *rules;
+	const struct xp_arch *arch;
+	const struct xp_maps *maps;
+	struct xp_stack_copy stack;
+	struct xp_regs *regs;
+	bool interrupted;      /* the pc is exact, not a return address */
+	bool by_frame_pointer; /* this frame was reached that way */
+};
+
+void xp_regs_load(struct xp_regs *regs, const struct xp_arch *arch, const void *sampled)
+{
+	regs->known = 0;
+	for (size_t i = 0; i < arch->sampled_count; i++) {
+		uint64_t value;
+
+		memcpy(&value, (const uint8_t *)sampled + i * sizeof(value), sizeof(value));
+		xp_regs_set(regs, (unsigned)arch->sampled[i],
+			    arch->word_size == 4 ? (uint32_t)value : value);
+	}
+}
+
+static const struct xp_rule *ask(struct xp_rule_cache *rules, const struct xp_image *image,
+				 uint64_t file_off, enum xp_question question)
+{
+	static const struct xp_rule none = { .kind = XP_RULE_NONE };
+
+	return image->code ?
+		       xp_rule_cache_get(rules, image->code, image->serial, file_off, question) :
+		       &none;
+}
+
+static enum xp_walk_end step_by_offsets(struct walk *walk, const struct xp_rule *rule)
+{
+	const struct xp_arch *arch = walk->arch;
+	struct xp_regs *regs = walk->regs;
+	uint64_t sp = regs->value[arch->sp], cfa;
+
+	if (!xp_regs_has(regs, rule->cfa_reg))
+		return XP_WALK_BAD_FRAME;
+	cfa = regs->value[rule->cfa_reg] + (uint64_t)(int64_t)rule->cfa_offset;
+	if (cfa < sp + !walk->interrupted)
+		return XP_WALK_BAD_FRAME;
+
+	regs->known &= ~XP_BIT(arch->pc);
+	for (unsigned i = 0; i < rule->saved_count; i++) {
+		unsigned reg = rule->saved.reg[i];
+		uint64_t slot = cfa + (uint64_t)(int64_t)rule->saved.offset[i];
+
+		/* Below sp it was already popped: an epilogue's CFI still names the slot. */
+		if (slot < sp)
+			continue;
+		if (xp_stack_read(&walk->stack, slot, &regs->value[reg]))
+			regs->known |= XP_BIT(reg);
+		else if (reg == arch->link)
+			return XP_WALK_SHORT_COPY;
+		else
+			regs->known &= ~XP_BIT(reg);
+	}
+	if (!xp_regs_has(regs, arch->link))
+		return XP_WALK_BAD_FRAME;
+	regs->known &= arch->preserved;
+	xp_regs_set(regs, arch->pc, regs->value[arch->link]);
+	xp_regs_set(regs, arch->sp, cfa);
+	return STEPPED;
+}
+
+static enum xp_walk_end step_by_sigcontext(struct walk *walk)
+{
+	const struct xp_arch *arch = walk->arch;
+	uint64_t sp = walk->regs->value[arch->sp];
+
+	for (unsigned reg = 0; reg < arch->reg_count; reg++)
+		if (!xp_stack_read(&walk->stack, sp + (uint64_t)arch->sigcontext[reg],
+				   &walk->regs->value[reg]))
+			return XP_WALK_SHORT_COPY;
+	walk->regs->known = XP_BIT(arch->reg_count) - 1;
+	return STEPPED;
+}
+
+/* How well a supposed return address fits the frame at `pc`; the greater, the better. */
+enum {
+	REFUTED,
+	POSSIBLE_BUT_ELSEWHERE,
+	POSSIBLE,
+	CALLS_HERE /* plus nearness */
+};
+
+static uint64_t judge(struct walk *walk, uint64_t return_address, uint64_t pc)
+{
+	const struct xp_mapping *mapping = xp_maps_find(walk->maps, return_address - 1);
+	const struct xp_rule *rule;
+	uint64_t offset, into;
+
+	if (!mapping)
+		return REFUTED;
+	offset = xp_mapping_offset(mapping, return_address);
+	rule = ask(walk->rules, mapping->image, offset, XP_ASK_CALL);
+	if (rule->kind != XP_RULE_CALL || rule->call.kind == XP_CALL_UNKNOWN)
+		return POSSIBLE;
+	if (rule->call.kind == XP_CALL_BARE) {
+		into = pc - (return_address + (uint64_t)rule->call.distance);
+		return into < MAX_FUNCTION_BYTES ? CALLS_HERE + MAX_FUNCTION_BYTES - into :
+						   POSSIBLE_BUT_ELSEWHERE;
+	}
+	/* A signal handler returns to a trampoline, which no call precedes. */
+	rule = ask(walk->rules, mapping->image, offset, XP_ASK_RETURN);
+	return rule->flags & XP_RULE_SIGNAL ? POSSIBLE : REFUTED;
+}
+
+/*
+ * Without CFI there are two candidates: the frame pointer's, and for an interrupted function
+ * that has no frame, the address that the call left. Either may be stale or another function's,
+ * so each is checked against the call instruction before it.
+ */
+static enum xp_walk_end step_without_rule(struct walk *walk)
+{
+	const struct xp_arch *arch = walk->arch;
+	struct xp_regs *regs = walk->regs;
+	uint64_t pc = regs->value[arch->pc], sp = regs->value[arch->sp], fp = regs->value[arch->fp];
+	uint64_t word = arch->word_size, framed_fit = REFUTED, bare_fit = REFUTED;
+	uint64_t framed = 0, saved_fp = 0, bare = regs->value[arch->link];
+	bool has_fp = xp_regs_has(regs, arch->fp) && fp >= sp && fp % word == 0;
+	bool pushed = arch->link == arch->pc;
+
+	if (has_fp && xp_stack_read(&walk->stack, fp, &saved_fp) &&
+	    xp_stack_read(&walk->stack, fp + word, &framed))
+		framed_fit = judge(walk, framed & arch->address_mask, pc);
+	else if (has_fp && walk->by_frame_pointer)
+		return XP_WALK_SHORT_COPY;
+	if (walk->interrupted && framed_fit != POSSIBLE &&
+	    (!pushed || xp_stack_read(&walk->stack, sp, &bare)))
+		bare_fit = judge(walk, bare & arch->address_mask, pc);
+
+	if (bare_fit > framed_fit && bare_fit >= CALLS_HERE) {
+		regs->known &= arch->preserved;
+		xp_regs_set(regs, arch->pc, bare);
+		xp_regs_set(regs, arch->sp, pushed ? sp + word : sp);
+		walk->by_frame_pointer = false;
+		return STEPPED;
+	}
+	if (framed_fit == REFUTED)
+		return XP_WALK_NO_RULE;
+	regs->known = 0;
+	xp_regs_set(regs, arch->fp, saved_fp);
+	xp_regs_set(regs, arch->pc, framed);
+	xp_regs_set(regs, arch->sp, fp + 2 * word);
+	walk->by_frame_pointer = true;
+	return STEPPED;
+}
+
+static enum xp_walk_end step(struct walk *walk, const struct xp_rule *rule)
+{
+	const struct xp_arch *arch = walk->arch;
+	bool near_entry = rule->flags & XP_RULE_NEAR_ENTRY;
+	enum xp_walk_end end;
+
+	if ((rule->flags & XP_RULE_AFTER_CLONE) && xp_regs_has(walk->regs, arch->result) &&
+	    !walk->regs->value[arch->result])
+		return XP_WALK_ROOT;
+	if (rule->kind == XP_RULE_NONE) {
+		end = step_without_rule(walk);
+		return end && near_entry ? XP_WALK_ROOT : end;
+	}
+	walk->by_frame_pointer = false;
+	switch (rule->kind) {
+	case XP_RULE_OFFSETS:
+		return step_by_offsets(walk, rule);
+	case XP_RULE_PROGRAM:
+		return xp_program_run(rule->program, arch, &walk->stack, walk->regs);
+	case XP_RULE_SIGCONTEXT:
+		return step_by_sigcontext(walk);
+	default:
+		return XP_WALK_ROOT;
+	}
+}
+
+enum xp_walk_end xp_walk(struct xp_rule_cache *rules, const struct xp_arch *arch,
+			 const struct xp_maps *maps, struct xp_regs *regs, const void *stack,
+			 size_t stack_size, struct xp_frames *frames)
+{
+	struct walk walk = {
+		.rules = rules,
+		.arch = arch,
+		.maps = maps,
+		.stack = { stack, regs->value[arch->sp], stack_size, arch->word_size },
+		.regs = regs,
+		.interrupted = true,
+	};
+	const struct xp_mapping *mapping = NULL;
+	enum xp_walk_end end = STEPPED;
+
+	while (end == STEPPED) {
+		uint64_t pc = regs->value[arch->pc] &= arch->address_mask;
+		uint64_t inside = pc - !walk.interrupted, offset;
+		const struct xp_rule *rule;
+		bool signal;
+
+		if (!mapping || inside < mapping->start || inside >= mapping->end)
+			mapping = xp_maps_find(maps, inside);
+		if (!mapping)
+			return XP_WALK_UNMAPPED;
+		offset = xp_mapping_offset(mapping, pc);
+		rule = ask(rules, mapping->image, offset,
+			   walk.interrupted ? XP_ASK_EXACT : XP_ASK_RETURN);
+		/* A signal trampoline is "returned to" at its first byte. */
+		signal = rule->flags & XP_RULE_SIGNAL;
+		if (!xp_frames_add(frames, mapping->image, offset - (!walk.interrupted && !signal)))
+			return XP_WALK_TOO_DEEP;
+		if (mapping->image->code && mapping->image->machine != arch->elf_machine)
+			return XP_WALK_NO_RULE;
+		end = step(&walk, rule);
+		walk.interrupted = signal;
+	}
+	return end;
+}
+
+bool xp_walk_is_root(struct xp_rule_cache *rules, const struct xp_frame *caller)
+{
+	const struct xp_rule *rule = ask(rules, caller->image, caller->offset + 1, XP_ASK_RETURN);
+
+	return rule->kind == XP_RULE_ROOT || (rule->flags & XP_RULE_NEAR_ENTRY);
+}

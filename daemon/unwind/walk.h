@@ -1,0 +1,47 @@
+/* Walks a copy of a user stack. Only a miss in the rule cache allocates or makes a system call. */
+#ifndef XP_WALK_H
+#define XP_WALK_H
+
+#include "daemon/maps.h"
+#include "daemon/unwind/rule_cache.h"
+#include "libsession/format.h"
+
+/* A copy of 64 KiB holds no more return addresses than this, and the kernel's frames fit too. */
+enum {
+	XP_MAX_FRAMES = 17 << 10
+};
+
+struct xp_frame {
+	struct xp_image *image;
+	uint64_t offset; /* for a caller, inside its call instruction */
+};
+
+/* Innermost first. */
+struct xp_frames {
+	size_t count;
+	struct xp_frame frame[XP_MAX_FRAMES];
+};
+
+static inline bool xp_frames_add(struct xp_frames *frames, struct xp_image *image, uint64_t offset)
+{
+	if (frames->count == XP_MAX_FRAMES)
+		return false;
+	frames->frame[frames->count++] = (struct xp_frame){ image, offset };
+	return true;
+}
+
+/* `sampled` is a sample's registers, in the order of arch->perf_regs. */
+void xp_regs_load(struct xp_regs *regs, const struct xp_arch *arch, const void *sampled);
+
+/*
+ * Appends the frame that `regs` describes, then its callers, and says why it stopped.
+ * `stack` holds the bytes from the stack pointer up. Uses up `regs`.
+ */
+enum xp_walk_end xp_walk(struct xp_rule_cache *rules, const struct xp_arch *arch,
+			 const struct xp_maps *maps, struct xp_regs *regs, const void *stack,
+			 size_t stack_size, struct xp_frames *frames);
+
+/* Whether a caller's frame is known to be the outermost of its thread. */
+bool xp_walk_is_root(struct xp_rule_cache *rules, const struct xp_frame *caller);
+
+#endif

@@ -1,0 +1,72 @@
+#include <elf.h>
+
+#include "daemon/unwind/x86.h"
+
+enum {
+	RAX,
+	RDX,
+	RCX,
+	RBX,
+	RSI,
+	RDI,
+	RBP,
+	RSP,
+	R8,
+	R9,
+	R10,
+	R11,
+	R12,
+	R13,
+	R14,
+	R15,
+	RIP,
+	COUNT
+};
+
+static const int8_t sampled[] = {
+	RAX, RBX, RCX, RDX, RSI, RDI, RBP, RSP, RIP, R8, R9, R10, R11, R12, R13, R14, R15,
+};
+
+/* The general registers of a ucontext start at byte 40. */
+static const int16_t sigcontext[COUNT] = {
+	[R8] = 40,   [R9] = 48,	  [R10] = 56,  [R11] = 64,  [R12] = 72,	 [R13] = 80,
+	[R14] = 88,  [R15] = 96,  [RDI] = 104, [RSI] = 112, [RBP] = 120, [RBX] = 128,
+	[RDX] = 136, [RAX] = 144, [RCX] = 152, [RSP] = 160, [RIP] = 168,
+};
+
+static bool after_syscall(const uint8_t *pc)
+{
+	return XP_CODE_IS(pc - 2, "\x0f\x05");
+}
+
+static bool recognize(const struct xp_arch *arch, const struct xp_code_site *site,
+		      struct xp_rule *rule)
+{
+	/* mov $SYS_rt_sigreturn, %rax; syscall. glibc's has CFI, and musl's has none. */
+	if (!XP_CODE_IS(site->pc, "\x48\xc7\xc0\x0f\x00\x00\x00\x0f\x05"))
+		return xp_x86_recognize(arch, site, rule);
+	*rule = (struct xp_rule){ .kind = XP_RULE_SIGCONTEXT, .flags = XP_RULE_SIGNAL };
+	return true;
+}
+
+const struct xp_arch xp_arch_x86_64 = {
+	.elf_machine = EM_X86_64,
+	.word_size = 8,
+	.address_mask = UINT64_MAX,
+	.perf_regs = 0xff01ff, /* ax to ip, and r8 to r15 */
+	.sampled = sampled,
+	.sampled_count = sizeof(sampled),
+	.reg_count = COUNT,
+	.sp = RSP,
+	.fp = RBP,
+	.pc = RIP,
+	.link = RIP,
+	.result = RAX,
+	.preserved = XP_BIT(RBX) | XP_BIT(RBP) | XP_BIT(R12) | XP_BIT(R13) | XP_BIT(R14) |
+		     XP_BIT(R15),
+	.syscall_size = 2,
+	.sigcontext = sigcontext,
+	.recognize = recognize,
+	.after_syscall = after_syscall,
+	.call_before = xp_x86_call_before,
+};

@@ -1,0 +1,29 @@
+#ifndef XP_CLOCK_H
+#define XP_CLOCK_H
+
+#include <stdint.h>
+#include <time.h>
+
+#define XP_MS 1000000ULL
+#define XP_SECOND 1000000000ULL
+
+static inline uint64_t xp_timespec_ns(struct timespec time)
+{
+	return (uint64_t)time.tv_sec * XP_SECOND + (uint64_t)time.tv_nsec;
+}
+
+static inline uint64_t xp_clock_ns(clockid_t clock)
+{
+	struct timespec now;
+
+	clock_gettime(clock, &now);
+	return xp_timespec_ns(now);
+}
+
+/* The clock of the kernel's records. */
+static inline uint64_t xp_now_ns(void)
+{
+	return xp_clock_ns(CLOCK_MONOTONIC);
+}
+
+#endif

@@ -1,0 +1,224 @@
+#include "libbase/command.h"
+
+#include <glib.h>
+#include <inttypes.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include "libbase/text.h"
+
+int xp_command_parse(const struct xp_usage *usage, int argc, char **argv, char ***operands)
+{
+	int help = 0, result;
+	const struct poptOption options[] = {
+		{ NULL, 0, POPT_ARG_INCLUDE_TABLE, (void *)usage->options, 0, NULL, NULL },
+		{ "help", 'h', POPT_ARG_NONE, &help, 0, "Show this help", NULL },
+		POPT_TABLEEND,
+	};
+	g_autofree char *line = g_strdup_printf("xprof %s %s\n\n%s\n", usage->name, usage->synopsis,
+						usage->about);
+	poptContext context = poptGetContext(
+		NULL, argc - 1, (const char **)argv + 1, options,
+		POPT_CONTEXT_KEEP_FIRST | (usage->takes_command ? POPT_CONTEXT_POSIXMEHARDER : 0));
+
+	poptSetOtherOptionHelp(context, line);
+	result = poptGetNextOpt(context);
+	*operands = poptPeekArg(context) ? g_strdupv((char **)poptGetArgs(context)) :
+					   g_new0(char *, 1);
+	if (result < -1) {
+		xp_say("%s: %s; see 'xprof %s --help'", poptBadOption(context, 0),
+		       poptStrerror(result), usage->name);
+		result = -EINVAL;
+	} else if (help) {
+		poptPrintHelp(context, stdout, 0);
+		printf("\nExamples:\n%s", usage->examples);
+		result = 1;
+	} else if (**operands && !usage->takes_command) {
+		xp_say("unexpected argument '%s'; see 'xprof %s --help'", **operands, usage->name);
+		result = -EINVAL;
+	} else {
+		result = 0;
+	}
+	poptFreeContext(context);
+	return result;
+}
+
+void xp_say(const char *format, ...)
+{
+	g_autofree char *message = NULL;
+	g_auto(GStrv) lines = NULL;
+	va_list args;
+
+	va_start(args, format);
+	message = g_strdup_vprintf(format, args);
+	va_end(args);
+	lines = g_strsplit(message, "\n", -1);
+	for (char **line = lines; *line; line++) {
+		g_autofree char *printable = xp_text_printable(*line);
+
+		fprintf(stderr, "%s %s\n", line == lines ? "xprof:" : "      ", printable);
+	}
+}
+
+int xp_command_finish(int status)
+{
+	if (!fflush(stdout) && !ferror(stdout))
+		return status;
+	if (errno == EPIPE)
+		return status;
+	xp_say("cannot write the output: %s", g_strerror(errno));
+	return XP_EXIT_FAILURE;
+}
+
+int xp_stdout_width(void)
+{
+	struct winsize size;
+
+	if (ioctl(STDOUT_FILENO, TIOCGWINSZ, &size))
+		return 0;
+	return size.ws_col ? size.ws_col : 80;
+}
+
+void xp_option_list_free(char **list)
+{
+	for (char **item = list; item && *item; item++)
+		free(*item);
+	free(list);
+}
+
+char **xp_option_split(char *const *values)
+{
+	GPtrArray *items = g_ptr_array_new();
+
+	for (; values && *values; values++) {
+		g_auto(GStrv) parts = g_strsplit(*values, ",", -1);
+
+		for (char **part = parts; *part; part++)
+			if (*g_strstrip(*part))
+				g_ptr_array_add(items, g_strdup(*part));
+	}
+	g_ptr_array_add(items, NULL);
+	return (char **)g_ptr_array_free(items, FALSE);
+}
+
+struct unit {
+	const char *name;
+	double scale;
+};
+
+/* Reads a decimal number and the unit after it, and moves *text past both. Negative if bad. */
+static double read_quantity(const char **text, const struct unit *units)
+{
+	const char *start = *text + strspn(*text, " ");
+	char *end;
+	double value = g_ascii_strtod(start, &end);
+	size_t length = 0;
+
+	if (end == start || !(g_ascii_isdigit(*start) || *start == '.'))
+		return -1;
+	end += strspn(end, " ");
+	while (g_ascii_isalpha(end[length]))
+		length++;
+	*text = end + length + strspn(end + length, " ");
+	for (; units->name; units++)
+		if (strlen(units->name) == length && !g_ascii_strncasecmp(end, units->name, length))
+			return value * units->scale;
+	return -1;
+}
+
+int xp_option_number(const char *option, const char *text, uint64_t min, uint64_t max,
+		     uint64_t *number, struct xp_error *err)
+{
+	static const struct unit units[] = {
+		{ "", 1 },   { "k", 1e3 },   { "m", 1e6 }, { "g", 1e9 },
+		{ "hz", 1 }, { "khz", 1e3 }, { 0 },
+	};
+	const char *at = text;
+	double value = read_quantity(&at, units);
+
+	if (*at || value < (double)min || value > (double)max || value != (double)(uint64_t)value)
+		return xp_refuse(err, -EINVAL,
+				 "%s takes a whole number from %" PRIu64 " to %" PRIu64
+				 ", not '%s'",
+				 option, min, max, text);
+	*number = (uint64_t)value;
+	return 0;
+}
+
+int xp_option_size(const char *option, const char *text, uint64_t min, uint64_t max,
+		   uint64_t *bytes, struct xp_error *err)
+{
+	static const struct unit units[] = {
+		{ "", 1 },	   { "b", 1 },	     { "k", 0x1p10 },	{ "kb", 0x1p10 },
+		{ "kib", 0x1p10 }, { "m", 0x1p20 },  { "mb", 0x1p20 },	{ "mib", 0x1p20 },
+		{ "g", 0x1p30 },   { "gb", 0x1p30 }, { "gib", 0x1p30 }, { 0 },
+	};
+	const char *at = text;
+	double value = read_quantity(&at, units);
+	g_autofree char *least = NULL, *most = NULL;
+
+	if (!*at && value >= (double)min && value <= (double)max) {
+		*bytes = (uint64_t)value;
+		return 0;
+	}
+	least = g_format_size_full(min, G_FORMAT_SIZE_IEC_UNITS);
+	most = g_format_size_full(max, G_FORMAT_SIZE_IEC_UNITS);
+	return xp_refuse(err, -EINVAL, "%s takes a size from %s to %s, not '%s'", option, least,
+			 most, text);
+}
+
+int xp_option_pids(const char *option, char *const *values, GArray *pids, struct xp_error *err)
+{
+	g_autofree char *all = g_strjoinv(",", (char **)values);
+	g_auto(GStrv) items = g_strsplit_set(all, ", \t\r\n", -1);
+
+	for (char **item = items; *item; item++) {
+		guint64 number;
+		uint32_t pid;
+
+		if (!**item)
+			continue;
+		if (!g_ascii_string_to_unsigned(*item, 10, 1, INT32_MAX, &number, NULL))
+			return xp_refuse(err, -EINVAL, "%s takes process ids, not '%s'", option,
+					 *item);
+		pid = (uint32_t)number;
+		g_array_append_val(pids, pid);
+	}
+	return pids->len ? 0 : xp_refuse(err, -EINVAL, "%s was given no process id", option);
+}
+
+int xp_option_percent(const char *option, const char *text, double *share, struct xp_error *err)
+{
+	const char *at = text;
+	double value = read_quantity(&at, (const struct unit[]){ { "", 1 }, { 0 } });
+
+	if (at[*at == '%'] || value < 0 || value > 100)
+		return xp_refuse(err, -EINVAL, "%s takes a percentage such as 0.5, not '%s'",
+				 option, text);
+	*share = value / 100;
+	return 0;
+}
+
+int xp_option_duration(const char *option, const char *text, uint64_t *ns, struct xp_error *err)
+{
+	static const struct unit units[] = {
+		{ "", 1e9 },	 { "ms", 1e6 },	  { "s", 1e9 },	    { "sec", 1e9 }, { "m", 60e9 },
+		{ "min", 60e9 }, { "h", 3600e9 }, { "d", 86400e9 }, { 0 },
+	};
+	const char *at = text;
+	double total = 0, part;
+
+	do {
+		part = read_quantity(&at, units);
+		total += part;
+	} while (part >= 0 && *at);
+	if (part < 0 || total < 1 || total > 1e18)
+		return xp_refuse(err, -EINVAL, "%s takes a time such as 500ms, 10s or 2m, not '%s'",
+				 option, text);
+	*ns = (uint64_t)total;
+	return 0;
+}

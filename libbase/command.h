@@ -1,0 +1,65 @@
+/* What the commands share: options and messages. Nothing below a command may call these. */
+#ifndef XP_COMMAND_H
+#define XP_COMMAND_H
+
+#include <glib.h>
+#include <popt.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "libbase/error.h"
+
+enum {
+	XP_EXIT_FAILURE = 1,
+	XP_EXIT_USAGE = 2
+};
+
+struct xp_usage {
+	const char *name;     /* "record" */
+	const char *synopsis; /* what follows the name */
+	const char *about;
+	const char *examples;
+	const struct poptOption *options;
+	bool takes_command; /* the first operand ends the options */
+};
+
+/*
+ * Parses argv, where argv[0] is the command's name. *operands, which is never NULL, is to be
+ * freed with g_strfreev(). Returns 0 to go on, 1 after printing the help, or -EINVAL after
+ * printing what is wrong.
+ */
+int xp_command_parse(const struct xp_usage *usage, int argc, char **argv, char ***operands);
+
+/* Prints "xprof: MESSAGE" on stderr, without control characters other than newlines. */
+void xp_say(const char *format, ...) XP_PRINTF(1);
+
+/* Flushes stdout, and says why if that fails. Returns the exit status. */
+int xp_command_finish(int status);
+
+/* The columns of the terminal on stdout; 0 if it is no terminal. */
+int xp_stdout_width(void);
+
+/* Frees what popt gathered for a POPT_ARG_ARGV option. */
+void xp_option_list_free(char **list);
+
+/* The items of a repeatable option whose values may be comma lists; free with g_strfreev(). */
+char **xp_option_split(char *const *values);
+
+/* A whole number from min to max, such as "4000", "4k" or "1M". */
+int xp_option_number(const char *option, const char *text, uint64_t min, uint64_t max,
+		     uint64_t *number, struct xp_error *err);
+
+/* A number of bytes from min to max, such as "4096", "16K" or "2GiB". */
+int xp_option_size(const char *option, const char *text, uint64_t min, uint64_t max,
+		   uint64_t *bytes, struct xp_error *err);
+
+/* Appends to `pids` (uint32_t) the ids in lists that commas or white space separate. */
+int xp_option_pids(const char *option, char *const *values, GArray *pids, struct xp_error *err);
+
+/* A percentage such as "0.5" or "2%", as a share of 1. */
+int xp_option_percent(const char *option, const char *text, double *share, struct xp_error *err);
+
+/* A positive time such as "10" (seconds), "1.5s", "500ms", "2m" or "1h30m". */
+int xp_option_duration(const char *option, const char *text, uint64_t *ns, struct xp_error *err);
+
+#endif

@@ -1,0 +1,81 @@
+#include "libbase/file.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+
+int xp_file_open_regular(int dir_fd, const char *path)
+{
+	XP_AUTO_FD handle = openat(dir_fd, path, O_PATH | O_CLOEXEC);
+	struct stat status;
+	char link[40];
+	int fd;
+
+	if (handle < 0 || fstat(handle, &status))
+		return -errno;
+	if (!S_ISREG(status.st_mode))
+		return S_ISDIR(status.st_mode) ? -EISDIR : -EINVAL;
+	snprintf(link, sizeof(link), "/proc/self/fd/%d", handle);
+	/* O_NONBLOCK: the holder of a lease on the file cannot make this wait. */
+	fd = open(link, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+	return fd < 0 ? -errno : fd;
+}
+
+int xp_file_write_at(int fd, const void *data, size_t size, off_t offset)
+{
+	for (size_t done = 0; done < size;) {
+		ssize_t written = pwrite(fd, (const char *)data + done, size - done,
+					 offset + (off_t)done);
+
+		if (written < 0)
+			return -errno;
+		done += (size_t)written;
+	}
+	return 0;
+}
+
+static int compare_names(const void *a, const void *b)
+{
+	return strcmp(*(char *const *)a, *(char *const *)b);
+}
+
+GPtrArray *xp_file_list(int dir_fd, const char *path)
+{
+	int fd = openat(dir_fd, path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	DIR *dir = fd < 0 ? NULL : fdopendir(fd);
+	GPtrArray *names;
+
+	if (!dir) {
+		xp_close(&fd);
+		return NULL;
+	}
+	names = g_ptr_array_new_with_free_func(g_free);
+	for (const struct dirent *entry; (entry = readdir(dir));)
+		if (strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0)
+			g_ptr_array_add(names, g_strdup(entry->d_name));
+	closedir(dir);
+	g_ptr_array_sort(names, compare_names);
+	return names;
+}
+
+char *xp_file_text(const char *path)
+{
+	char *text;
+
+	return g_file_get_contents(path, &text, NULL, NULL) ? text : NULL;
+}
+
+int64_t xp_file_number(const char *path, int64_t otherwise)
+{
+	g_autofree char *text = xp_file_text(path);
+	char *end;
+	int64_t number;
+
+	if (!text)
+		return otherwise;
+	number = g_ascii_strtoll(text, &end, 10);
+	return end == text ? otherwise : number;
+}

@@ -1,0 +1,38 @@
+/* Files, where GLib has no call for the job. */
+#ifndef XP_FILE_H
+#define XP_FILE_H
+
+#include <glib.h>
+#include <stdint.h>
+#include <sys/types.h>
+#include <unistd.h>
+
+static inline void xp_close(int *fd)
+{
+	if (*fd >= 0)
+		close(*fd);
+	*fd = -1;
+}
+
+/* Declares a descriptor that closes at the end of its scope. */
+#define XP_AUTO_FD __attribute__((cleanup(xp_close))) int
+
+/*
+ * Opens a path for reading only if it is a regular file, so that a FIFO or a device put in its
+ * place is never opened. Returns the descriptor or -errno.
+ */
+int xp_file_open_regular(int dir_fd, const char *path);
+
+/* Writes all of `data` at `offset`. Returns 0 or -errno. */
+int xp_file_write_at(int fd, const void *data, size_t size, off_t offset);
+
+/* The names in a directory, sorted, without "." and "..". NULL with errno set on failure. */
+GPtrArray *xp_file_list(int dir_fd, const char *path);
+
+/* A whole file, to be freed with g_free(); NULL if it cannot be read. */
+char *xp_file_text(const char *path);
+
+/* The number at the start of a small file, such as a sysctl; `otherwise` if there is none. */
+int64_t xp_file_number(const char *path, int64_t otherwise);
+
+#endif

@@ -1,0 +1,50 @@
+#include "libbase/interner.h"
+
+#include <glib.h>
+#include <string.h>
+
+void xp_interner_reserve(struct xp_interner *table, uint32_t more)
+{
+	size_t capacity = MAX(table->capacity, 256);
+	struct xp_interner_slot *slots;
+	uint32_t mask;
+
+	while (capacity < (size_t)table->count + more)
+		capacity *= 2;
+	if (capacity == table->capacity)
+		return;
+	if (capacity > (1U << 30))
+		g_error("a table has outgrown 2^30 entries");
+
+	/* Written before it is read: a fresh page that is read first faults twice. */
+	slots = g_new(struct xp_interner_slot, capacity * 2);
+	memset(slots, 0, capacity * 2 * sizeof(*slots));
+	mask = (uint32_t)capacity * 2 - 1;
+	for (size_t i = 0; i < (size_t)table->capacity * 2; i++) {
+		uint32_t at = table->slots[i].hash & mask;
+
+		if (!table->slots[i].number_plus_1)
+			continue;
+		while (slots[at].number_plus_1)
+			at = (at + 1) & mask;
+		slots[at] = table->slots[i];
+	}
+	g_free(table->slots);
+	table->slots = slots;
+	table->keys = g_renew(struct xp_key, table->keys, capacity);
+	table->capacity = (uint32_t)capacity;
+}
+
+void xp_interner_reset(struct xp_interner *table)
+{
+	if (table->count)
+		memset(table->slots, 0, (size_t)table->capacity * 2 * sizeof(*table->slots));
+	table->count = 0;
+}
+
+void xp_interner_clear(struct xp_interner *table)
+{
+	g_free(table->keys);
+	g_free(table->slots);
+	*table = (struct xp_interner){ 0 };
+}

@@ -1,0 +1,33 @@
+/* One descriptor from perf_event_open(2). */
+#ifndef XP_COUNTER_H
+#define XP_COUNTER_H
+
+#include <linux/perf_event.h>
+#include <stdint.h>
+
+/* PERF_FORMAT_LOST, which headers before Linux 6.0 lack. */
+#define XP_FORMAT_LOST (1ULL << 4)
+
+struct xp_counter_value {
+	uint64_t count;
+	uint64_t running_ns;
+	uint64_t lost; /* 0 if the kernel cannot tell */
+};
+
+/* What a counter watches: the arguments of the system call. */
+struct xp_counter_scope {
+	int pid; /* or a cgroup's descriptor */
+	int cpu;
+	unsigned long flags;
+};
+
+/*
+ * Returns a descriptor or -errno. Sets the read format. Optional fields that an older kernel
+ * refuses are cleared from *attr, on success only.
+ */
+int xp_counter_open(struct perf_event_attr *attr, struct xp_counter_scope scope);
+
+/* The totals so far, those of inheriting tasks included. */
+int xp_counter_read(int fd, struct xp_counter_value *value);
+
+#endif

@@ -1,0 +1,21 @@
+/* What this machine's kernel says of itself and of its limits. */
+#ifndef XP_HOST_H
+#define XP_HOST_H
+
+#include <glib.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+/* The value of kernel.NAME, or `otherwise`. */
+int64_t xp_host_sysctl(const char *name, int64_t otherwise);
+
+/* The numbers (int) in a list such as "0-3,8". NULL if it is malformed or empty. */
+GArray *xp_cpu_list_parse(const char *text);
+
+/* The online CPUs; the list may have holes. */
+GArray *xp_host_cpus(void);
+
+/* Whether the kernel has a driver for the CPU's own counters. */
+bool xp_host_has_pmu(void);
+
+#endif

@@ -1,0 +1,68 @@
+/* Decodes the kernel's records. Takes bytes and gives values; no system calls. */
+#ifndef XP_RECORD_H
+#define XP_RECORD_H
+
+#include <linux/perf_event.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+/*
+ * Every event that writes to a ring has these, and sample_id_all. A sample then starts, and any
+ * other record ends, alike for all events, so a record can be ordered before its event is known.
+ */
+#define XP_SAMPLE_BASE                                                                  \
+	(PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | \
+	 PERF_SAMPLE_CPU)
+
+/* Where a record's time and its event's id lie, in bytes from its start. */
+size_t xp_record_time_at(const struct perf_event_header *header);
+size_t xp_record_id_at(const struct perf_event_header *header);
+
+/* The pointers in these structs borrow from the record, and may be unaligned. */
+struct xp_sample {
+	uint64_t ip;
+	uint64_t period;
+	uint32_t cpu;
+	bool in_kernel;
+	bool in_user;	   /* neither: a hypervisor or a guest */
+	const void *chain; /* uint64_t, with context markers */
+	size_t chain_length;
+	uint64_t regs_abi; /* PERF_SAMPLE_REGS_ABI_NONE: the task has no user state */
+	const void *regs;  /* uint64_t, one for each bit of sample_regs_user */
+	const void *stack;
+	size_t stack_size; /* the part that is valid */
+};
+
+struct xp_mapping_record {
+	uint64_t start, length, file_off;
+	const char *path;
+	const uint8_t *build_id;
+	size_t build_id_size; /* 0: device and inode are given instead */
+	uint32_t major, minor;
+	uint64_t inode;
+};
+
+struct xp_record {
+	uint32_t type; /* PERF_RECORD_* */
+	uint32_t pid, tid;
+	uint64_t time_ns;
+	union {
+		struct xp_sample sample;
+		struct xp_mapping_record mapping;
+		struct {
+			const char *name;
+			bool exec;
+		} comm;
+		struct {
+			uint32_t pid, tid;
+		} parent; /* FORK */
+		uint64_t lost;
+	};
+};
+
+/* `attr` is that of the record's event. False if the record is malformed. */
+bool xp_record_decode(const void *bytes, size_t size, const struct perf_event_attr *attr,
+		      struct xp_record *record);
+
+#endif

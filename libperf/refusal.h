@@ -1,0 +1,32 @@
+/* Turns a refusal by perf_event_open(2) into its cause and its cure. */
+#ifndef XP_REFUSAL_H
+#define XP_REFUSAL_H
+
+#include <stdbool.h>
+
+#include "libbase/error.h"
+#include "libperf/counter.h"
+
+/* What the answer depends on, gathered apart so that tests can supply it. */
+struct xp_refusal_facts {
+	int64_t paranoid;
+	int64_t max_sample_rate;
+	uint64_t max_descriptors;
+	bool has_pmu;
+	bool privileged; /* has CAP_PERFMON or CAP_SYS_ADMIN */
+	bool seccomp;
+	bool perf_missing; /* the kernel was built without perf events */
+};
+
+void xp_refusal_facts_read(struct xp_refusal_facts *facts);
+
+/* Describes in `err` why the event called `name` was refused with `code`. Returns `code`. */
+int xp_refusal_explain(const struct xp_refusal_facts *facts, int code, const char *name,
+		       const struct perf_event_attr *attr, struct xp_counter_scope scope,
+		       struct xp_error *err);
+
+/* The same, with this machine's facts. */
+int xp_refusal(int code, const char *name, const struct perf_event_attr *attr,
+	       struct xp_counter_scope scope, struct xp_error *err);
+
+#endif

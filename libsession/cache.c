@@ -1,0 +1,223 @@
+#include "libsession/cache.h"
+
+#include <fcntl.h>
+#include <linux/fs.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <sys/sendfile.h>
+
+#include "libbase/file.h"
+
+#define ENTRY_SUFFIX ".image"
+#define PARTIAL_SUFFIX ".partial"
+
+enum {
+	ABANDONED_AFTER_S = 3600
+};
+
+struct xp_cache {
+	char *path;
+	int dir_fd;
+	uint64_t max_bytes;
+};
+
+static char *user_cache_path(void)
+{
+	struct stat home;
+
+	/* sudo may keep HOME, and root's files there would lock the user out of their own cache. */
+	if (!geteuid() && !g_getenv("XDG_CACHE_HOME") && !stat(g_get_home_dir(), &home) &&
+	    home.st_uid)
+		return g_strdup("/var/cache/xprof");
+	return g_build_filename(g_get_user_cache_dir(), "xprof", NULL);
+}
+
+static char *session_cache_path(const char *session_dir)
+{
+	return g_build_filename(session_dir, ".cache", NULL);
+}
+
+/* NULL for an identity that is not a plain name, as in a damaged session. */
+static char *entry_name(const char *identity)
+{
+	if (!*identity || identity[strspn(identity, G_CSET_a_2_z G_CSET_DIGITS "-")])
+		return NULL;
+	return g_strconcat(identity, ENTRY_SUFFIX, NULL);
+}
+
+static int open_own_dir(const char *path)
+{
+	struct stat status;
+	int fd;
+
+	if (g_mkdir_with_parents(path, 0700) ||
+	    (fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC)) < 0)
+		return -errno;
+	if (!fstat(fd, &status) && status.st_uid == geteuid() &&
+	    !faccessat(fd, ".", W_OK, AT_EACCESS))
+		return fd;
+	close(fd);
+	return -EACCES;
+}
+
+int xp_cache_open(const char *session_dir, uint64_t max_bytes, struct xp_cache **cache,
+		  struct xp_error *err)
+{
+	g_autofree char *path = user_cache_path();
+	int fd = open_own_dir(path);
+
+	if (fd < 0) {
+		g_free(path);
+		path = session_cache_path(session_dir);
+		fd = open_own_dir(path);
+	}
+	if (fd < 0)
+		return xp_fail(err, fd, "cannot keep copies of binaries in %s", path);
+	*cache = g_new(struct xp_cache, 1);
+	**cache = (struct xp_cache){ g_steal_pointer(&path), fd, max_bytes };
+	return 0;
+}
+
+int xp_cache_probe(char **path)
+{
+	XP_AUTO_FD fd = open_own_dir(*path = user_cache_path());
+
+	return MIN(fd, 0);
+}
+
+void xp_cache_close(struct xp_cache *cache)
+{
+	if (!cache)
+		return;
+	close(cache->dir_fd);
+	g_free(cache->path);
+	g_free(cache);
+}
+
+bool xp_file_unchanged(int fd, const struct stat *then)
+{
+	struct stat now;
+
+	/* Not ctime: renaming or deleting the file moves that too. */
+	return !fstat(fd, &now) && now.st_size == then->st_size &&
+	       now.st_mtim.tv_sec == then->st_mtim.tv_sec &&
+	       now.st_mtim.tv_nsec == then->st_mtim.tv_nsec;
+}
+
+struct aged_entry {
+	const char *name;
+	uint64_t size;
+	int64_t used_ns;
+};
+
+static int newest_first(const void *left, const void *right)
+{
+	const struct aged_entry *a = left, *b = right;
+
+	return (a->used_ns < b->used_ns) - (a->used_ns > b->used_ns);
+}
+
+static void prune(const struct xp_cache *cache)
+{
+	g_autoptr(GPtrArray) names = xp_file_list(cache->dir_fd, ".");
+	g_autoptr(GArray) entries = g_array_new(FALSE, FALSE, sizeof(struct aged_entry));
+	uint64_t kept = 0;
+
+	for (guint i = 0; names && i < names->len; i++) {
+		struct aged_entry entry = { .name = names->pdata[i] };
+		struct stat status;
+
+		if (fstatat(cache->dir_fd, entry.name, &status, AT_SYMLINK_NOFOLLOW))
+			continue;
+		entry.size = (uint64_t)status.st_size;
+		entry.used_ns = status.st_mtim.tv_sec * 1000000000LL + status.st_mtim.tv_nsec;
+		if (g_str_has_suffix(entry.name, ENTRY_SUFFIX))
+			g_array_append_val(entries, entry);
+		else if (g_str_has_suffix(entry.name, PARTIAL_SUFFIX) &&
+			 status.st_mtime < time(NULL) - ABANDONED_AFTER_S)
+			unlinkat(cache->dir_fd, entry.name, 0);
+	}
+	g_array_sort(entries, newest_first);
+	for (guint i = 0; i < entries->len; i++) {
+		const struct aged_entry *entry = &g_array_index(entries, struct aged_entry, i);
+
+		kept += entry->size;
+		if (kept > cache->max_bytes)
+			unlinkat(cache->dir_fd, entry->name, 0);
+	}
+}
+
+/* Never a hard link, which would not survive an overwrite in place. */
+static int copy(int to, int from, const struct stat *expected)
+{
+	if (ioctl(to, FICLONE, from)) {
+		for (off_t done = 0; done < expected->st_size;) {
+			ssize_t sent = sendfile(to, from, &done,
+						(size_t)(expected->st_size - done));
+
+			if (sent <= 0)
+				return sent ? -errno : -ESTALE;
+		}
+	}
+	return xp_file_unchanged(from, expected) ? 0 : -ESTALE;
+}
+
+int xp_cache_add(const struct xp_cache *cache, const char *identity, int fd,
+		 const struct stat *expected, struct xp_error *err)
+{
+	g_autofree char *name = entry_name(identity);
+	g_autofree char *partial = NULL;
+	XP_AUTO_FD out = -1;
+	struct stat present;
+	int result;
+
+	if (!name)
+		return xp_refuse(err, -EINVAL, "'%s' is not an identity", identity);
+	if (!fstatat(cache->dir_fd, name, &present, 0) && present.st_size == expected->st_size) {
+		utimensat(cache->dir_fd, name, NULL, 0);
+		return 0;
+	}
+	if ((uint64_t)expected->st_size > cache->max_bytes)
+		return xp_refuse(err, -EFBIG, "it is larger than the whole cache (--cache-size)");
+
+	partial = g_strdup_printf("%s.%08x" PARTIAL_SUFFIX, identity, g_random_int());
+	out = openat(cache->dir_fd, partial, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+	if (out < 0)
+		return xp_fail(err, -errno, "cannot write in %s", cache->path);
+	result = copy(out, fd, expected);
+	if (!result && renameat(cache->dir_fd, partial, cache->dir_fd, name))
+		result = -errno;
+	if (!result) {
+		prune(cache);
+		return 0;
+	}
+	unlinkat(cache->dir_fd, partial, 0);
+	if (result == -ESTALE)
+		return xp_refuse(err, result, "it changed while it was being copied");
+	return xp_fail(err, result, "cannot write in %s", cache->path);
+}
+
+int xp_cache_get(const struct xp_cache *cache, const char *identity)
+{
+	g_autofree char *name = entry_name(identity);
+
+	return name ? xp_file_open_regular(cache->dir_fd, name) : -ENOENT;
+}
+
+int xp_cache_find(const char *session_dir, const char *identity)
+{
+	g_autofree char *name = entry_name(identity);
+	g_autofree char *user_dir = user_cache_path();
+	g_autofree char *own_dir = session_cache_path(session_dir);
+	const char *dirs[] = { user_dir, own_dir };
+	int fd = -ENOENT;
+
+	for (size_t i = 0; name && fd < 0 && i < G_N_ELEMENTS(dirs); i++) {
+		g_autofree char *path = g_build_filename(dirs[i], name, NULL);
+
+		fd = xp_file_open_regular(AT_FDCWD, path);
+	}
+	return fd;
+}

@@ -1,0 +1,36 @@
+/* The framing of every session file: a header, then checksummed, compressed chunks. */
+#ifndef XP_CHUNK_H
+#define XP_CHUNK_H
+
+#include <glib.h>
+#include <zstd.h>
+
+#include "libbase/cursor.h"
+
+enum {
+	XP_CHUNK_MAX_BYTES = 64 << 20
+}; /* of a payload */
+
+void xp_chunk_put_header(GString *out, uint32_t version);
+void xp_chunk_put(GString *out, ZSTD_CCtx *zstd, const GString *payload);
+
+struct xp_chunk_reader {
+	struct xp_cursor file;
+	ZSTD_DCtx *zstd;
+	uint8_t *payload;
+	size_t capacity;
+	uint32_t version; /* 0 if the header is damaged */
+	unsigned damaged; /* stretches skipped */
+	bool torn;	  /* the file ends inside a chunk */
+};
+
+/* `data` and `zstd` are borrowed until xp_chunk_reader_clear(). */
+void xp_chunk_reader_init(struct xp_chunk_reader *reader, ZSTD_DCtx *zstd, const void *data,
+			  size_t size);
+
+/* The next intact payload, valid until the next call. False at the end. */
+bool xp_chunk_next(struct xp_chunk_reader *reader, struct xp_cursor *payload);
+
+void xp_chunk_reader_clear(struct xp_chunk_reader *reader);
+
+#endif

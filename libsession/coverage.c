@@ -1,0 +1,145 @@
+#include "libsession/coverage.h"
+
+#include "libbase/text.h"
+
+/* Gaps smaller than these show in the figures, and get no sentence. */
+#define NOTABLE_UNSAMPLED 0.02
+#define NOTABLE_UNSAMPLED_NS 1e7
+#define NOTABLE_TRUNCATED 0.01
+enum {
+	NOTABLE_SAMPLES = 5
+};
+
+static const struct {
+	const char *name, *cause;
+} walk_ends[XP_WALK_END_COUNT] = {
+	[XP_WALK_NONE] = { "none", "" },
+	[XP_WALK_ROOT] = { "complete", "" },
+	[XP_WALK_SHORT_COPY] = { "short_copy", "reach beyond what the kernel copied" },
+	[XP_WALK_NO_RULE] = { "no_rule", "stop in code without unwind tables" },
+	[XP_WALK_UNMAPPED] = { "unmapped", "lead outside any known mapping" },
+	[XP_WALK_BAD_FRAME] = { "bad_frame", "meet wrong unwind tables" },
+	[XP_WALK_TOO_DEEP] = { "too_deep", "exceed the frame limit" },
+	[XP_WALK_CHAIN_END] = { "chain_end", "stop where the frame pointers do" },
+	[XP_WALK_DAMAGED] = { "damaged", "were in damaged files" },
+};
+
+void xp_tally_add(struct xp_tally *sum, const struct xp_tally *part, int sign)
+{
+	uint64_t factor = (uint64_t)sign;
+
+	sum->stored += factor * part->stored;
+	sum->lost += factor * part->lost;
+	sum->dropped += factor * part->dropped;
+	sum->throttles += factor * part->throttles;
+	sum->weight += factor * part->weight;
+	sum->counted += factor * part->counted;
+	sum->running_ns += factor * part->running_ns;
+}
+
+static double part_of(double part, uint64_t whole)
+{
+	return whole && part < (double)whole ? part / (double)whole : 1;
+}
+
+double xp_unsampled_share(uint64_t event_flags, const struct xp_tally *tally, uint64_t cpu_ns)
+{
+	uint64_t received = tally->stored + tally->dropped;
+	double taken = (double)tally->weight;
+
+	if (received)
+		taken += taken / (double)received * (double)tally->lost;
+	if (event_flags & XP_EVENT_NANOSECONDS)
+		return 1 - part_of(taken, cpu_ns);
+	/* A counter that shares the hardware with others runs for a part of the time. */
+	return 1 - part_of(taken, tally->counted) * part_of((double)tally->running_ns, cpu_ns);
+}
+
+uint64_t xp_coverage_stacks(const struct xp_coverage *coverage)
+{
+	uint64_t stacks = 0;
+
+	for (int end = XP_WALK_ROOT; end < XP_WALK_END_COUNT; end++)
+		stacks += coverage->ends[end];
+	return stacks;
+}
+
+const char *xp_walk_end_name(enum xp_walk_end end)
+{
+	return walk_ends[end].name;
+}
+
+static char *describe_truncation(const struct xp_coverage *coverage, uint64_t truncated)
+{
+	GString *line = g_string_new(NULL);
+	const char *separator = ":";
+
+	g_string_printf(line, "%s stacks are truncated", xp_text_count(truncated).text);
+	for (int end = XP_WALK_SHORT_COPY; end < XP_WALK_END_COUNT; end++) {
+		if (!coverage->ends[end])
+			continue;
+		g_string_append_printf(line, "%s %s %s", separator,
+				       xp_text_count(coverage->ends[end]).text,
+				       walk_ends[end].cause);
+		if (end == XP_WALK_SHORT_COPY)
+			g_string_append_printf(line, " (%u KiB at most)",
+					       (unsigned)((coverage->stack_copy + 512) / 1024));
+		separator = ",";
+	}
+	return g_string_free(g_string_append_c(line, '.'), FALSE);
+}
+
+static char *describe_unsampled(const struct xp_coverage *coverage)
+{
+	const char *cause = "";
+
+	if (coverage->kernel_denied && coverage->per_task)
+		cause = ": kernel mode, and tasks briefer than a sampling period. Root samples both";
+	else if (coverage->kernel_denied)
+		cause = ": kernel mode";
+	else if (coverage->per_task)
+		cause = ", such as tasks briefer than a sampling period";
+	return g_strdup_printf("%s of the CPU time went unsampled%s.",
+			       xp_text_percent(coverage->unsampled_share).text, cause);
+}
+
+void xp_coverage_caveats(const struct xp_coverage *coverage, GPtrArray *lines)
+{
+	const struct xp_tally *sum = &coverage->sum;
+	uint64_t stacks = xp_coverage_stacks(coverage);
+	uint64_t truncated = stacks - coverage->ends[XP_WALK_ROOT];
+
+	if (sum->lost)
+		g_ptr_array_add(
+			lines,
+			g_strdup_printf(
+				"%s sample%s lost (%s): the collector fell behind. Lower the "
+				"rate%s.",
+				xp_text_count(sum->lost).text, sum->lost == 1 ? " was" : "s were",
+				xp_text_percent(part_of((double)sum->lost,
+							sum->lost + sum->stored + sum->dropped))
+					.text,
+				stacks ? ", or use --stack-size or --flat" : ""));
+	if (sum->dropped)
+		g_ptr_array_add(lines, g_strdup_printf("%s sample%s could not be written to disk.",
+						       xp_text_count(sum->dropped).text,
+						       xp_plural(sum->dropped)));
+	if (sum->throttles)
+		g_ptr_array_add(
+			lines,
+			g_strdup_printf("The kernel throttled sampling %s time%s. Lower the rate.",
+					xp_text_count(sum->throttles).text,
+					xp_plural(sum->throttles)));
+	if (coverage->lost_records)
+		g_ptr_array_add(
+			lines,
+			g_strdup_printf("%s record%s of mappings and tasks went missing; samples "
+					"taken meanwhile are left unresolved.",
+					xp_text_count(coverage->lost_records).text,
+					xp_plural(coverage->lost_records)));
+	if (coverage->unsampled_share >= NOTABLE_UNSAMPLED &&
+	    coverage->unsampled_share * (double)coverage->cpu_ns >= NOTABLE_UNSAMPLED_NS)
+		g_ptr_array_add(lines, describe_unsampled(coverage));
+	if (truncated >= NOTABLE_SAMPLES && part_of((double)truncated, stacks) >= NOTABLE_TRUNCATED)
+		g_ptr_array_add(lines, describe_truncation(coverage, truncated));
+}

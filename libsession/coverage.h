@@ -1,0 +1,38 @@
+/* What a profile is missing, in figures and in words: the same for the recorder and for readers. */
+#ifndef XP_COVERAGE_H
+#define XP_COVERAGE_H
+
+#include <glib.h>
+
+#include "libsession/format.h"
+
+struct xp_coverage {
+	struct xp_tally sum; /* over the events; only the counts of samples mean anything */
+	uint64_t ends[XP_WALK_END_COUNT];
+	uint64_t lost_records;
+	uint64_t stack_copy;
+	uint64_t cpu_ns;
+	double unsampled_share; /* of the first event */
+	bool kernel_denied;
+	bool per_task;
+};
+
+/* Adds every figure of `part` to `sum`; with sign -1, subtracts. */
+void xp_tally_add(struct xp_tally *sum, const struct xp_tally *part, int sign);
+
+/*
+ * The share of the targets' CPU time, or for other events of their occurrences, for which the
+ * kernel took no sample. Lost samples were taken, and are no part of it.
+ */
+double xp_unsampled_share(uint64_t event_flags, const struct xp_tally *tally, uint64_t cpu_ns);
+
+/* How many samples have a stack, complete or not. */
+uint64_t xp_coverage_stacks(const struct xp_coverage *coverage);
+
+/* A name for JSON, such as "short_copy". */
+const char *xp_walk_end_name(enum xp_walk_end end);
+
+/* Appends to `lines` a sentence (char *) for each gap that matters, with its cure. */
+void xp_coverage_caveats(const struct xp_coverage *coverage, GPtrArray *lines);
+
+#endif

@@ -1,0 +1,170 @@
+/* What a segment holds. doc/format.md gives the bytes; every number here is part of them. */
+#ifndef XP_FORMAT_H
+#define XP_FORMAT_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#define XP_FORMAT_VERSION 1
+
+#define XP_TABLES_FILE "tables"
+#define XP_STACKS_FILE "stacks"
+#define XP_SAMPLES_SUFFIX ".samples"
+
+/* Per segment. The collector starts a new one well before these; readers refuse more. */
+enum {
+	XP_MAX_EVENTS = 64,
+	XP_MAX_CPUS = 8192,
+	XP_MAX_IMAGES = 1 << 20,
+	XP_MAX_CONTEXTS = 1 << 22,
+	XP_MAX_NODES = 1 << 25,
+};
+
+/* Why the walk up a sample's stack ended. */
+enum xp_walk_end {
+	XP_WALK_NONE,	    /* stacks were not recorded */
+	XP_WALK_ROOT,	    /* reached the outermost frame */
+	XP_WALK_SHORT_COPY, /* the caller lies beyond the copied stack */
+	XP_WALK_NO_RULE,    /* nothing describes the frame */
+	XP_WALK_UNMAPPED,   /* an address lies in no known mapping */
+	XP_WALK_BAD_FRAME,  /* the description gave an impossible frame */
+	XP_WALK_TOO_DEEP,   /* the frame limit of the kernel or of the collector */
+	XP_WALK_CHAIN_END,  /* the kernel's frame-pointer chain stopped short of a known root */
+	XP_WALK_DAMAGED,    /* readers only: the stored callers are lost */
+	XP_WALK_END_COUNT,
+};
+
+enum xp_stack_mode {
+	XP_STACKS_NONE,
+	XP_STACKS_CFI,
+	XP_STACKS_CHAIN,
+};
+
+enum xp_target_kind {
+	XP_TARGET_COMMAND,
+	XP_TARGET_PIDS,
+	XP_TARGET_SYSTEM,
+};
+
+/* The recording that a segment is part of. */
+struct xp_run_info {
+	uint64_t started_unix_ns; /* of the segment; slices count from here */
+	uint64_t slice_ns;
+	uint64_t target; /* enum xp_target_kind */
+	uint64_t stack_mode;
+	uint64_t stack_copy; /* bytes */
+	uint64_t per_task;   /* 1 if every task starts a fresh sampling period */
+	uint64_t part;	     /* 0 for a recording's first segment, and so on */
+	const char *description;
+	const char *host;
+	const char *kernel;
+	const char *machine;
+};
+
+enum xp_event_flag {
+	XP_EVENT_NO_USER = 1,
+	XP_EVENT_NO_KERNEL = 2,
+	XP_EVENT_KERNEL_DENIED = 4,   /* kernel mode was wanted, but not permitted */
+	XP_EVENT_REPLACES_CYCLES = 8, /* stands in for cycles, for want of a PMU */
+	XP_EVENT_NANOSECONDS = 16,    /* the unit of its weights */
+};
+
+struct xp_event_info {
+	uint64_t id;
+	uint64_t type, config;
+	uint64_t flags;
+	uint64_t frequency, period; /* one of them is zero */
+	const char *name;
+};
+
+enum xp_image_kind {
+	XP_IMAGE_FILE,	    /* offsets are file offsets */
+	XP_IMAGE_ANONYMOUS, /* offsets are addresses, as for the kinds below */
+	XP_IMAGE_UNMAPPED,
+	XP_IMAGE_KERNEL,
+	XP_IMAGE_MODULE,
+};
+
+/* A binary under one path. */
+struct xp_image_info {
+	uint64_t id;
+	uint64_t kind;
+	uint64_t size;
+	const char *path;
+	const char *build_id; /* hex, or "" */
+	const char *identity; /* see identity.h; "" if the file could not be read */
+	const char *problem;  /* why the collector could not read or name it, or "" */
+};
+
+enum {
+	XP_CONTEXT_IDLE = 1
+};
+
+/* A thread under one name. */
+struct xp_context_info {
+	uint64_t id;
+	uint64_t pid, tid;
+	uint64_t birth; /* tells apart the processes that had one pid */
+	uint64_t flags;
+	const char *command;
+	const char *thread_name;
+};
+
+/* The name of code that no file holds. */
+struct xp_symbol_info {
+	uint64_t image;
+	uint64_t start, size;
+	const char *name;
+};
+
+/* What became of an event's samples, from the start of the segment. */
+struct xp_tally {
+	uint64_t event;
+	uint64_t stored;     /* samples in the sample files */
+	uint64_t lost;	     /* dropped by the kernel */
+	uint64_t dropped;    /* could not be written */
+	uint64_t throttles;  /* times that the kernel paused the event */
+	uint64_t weight;     /* of the samples that reached the collector */
+	uint64_t counted;    /* the counter's own value */
+	uint64_t running_ns; /* for how long it counted */
+};
+
+enum xp_segment_state {
+	XP_SEGMENT_OPEN,
+	XP_SEGMENT_CLOSED,
+};
+
+/* How far the segment got. */
+struct xp_progress {
+	uint64_t elapsed_ns;
+	uint64_t cpu_ns;       /* used by the targets */
+	uint64_t lost_records; /* about mappings and tasks */
+	uint64_t state;
+};
+
+/* An address in an image. For a caller it lies inside the call instruction. */
+struct xp_location {
+	uint64_t offset;
+	uint32_t image;
+};
+
+/* One caller. Node 0 is "no caller", and a parent's number is less than its child's. */
+struct xp_node {
+	uint32_t parent;
+	uint32_t location;
+};
+
+/* The samples that agree in everything but their weight. */
+struct xp_row {
+	struct xp_location leaf;
+	uint32_t slice;
+	uint32_t event;
+	uint32_t context;
+	uint32_t cpu;
+	uint32_t caller; /* a node */
+	uint32_t end;	 /* enum xp_walk_end */
+	uint64_t count;
+	int64_t weight;
+};
+
+#endif

@@ -1,0 +1,168 @@
+#include "libsession/reader.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+
+#include "libbase/file.h"
+#include "libsession/chunk.h"
+
+struct reading {
+	const char *path;
+	const struct xp_segment_visitor *visitor;
+	int dir_fd;
+	ZSTD_DCtx *zstd;
+	GArray *rows;
+	struct xp_tree_part part;
+	struct xp_error *err;
+};
+
+/* False if the payload is malformed. */
+typedef bool payload_reader(struct reading *reading, struct xp_cursor *payload);
+
+static bool id_fits(const struct xp_entry *entry)
+{
+	switch (entry->tag) {
+	case XP_ENTRY_EVENT:
+		return entry->event.id < XP_MAX_EVENTS;
+	case XP_ENTRY_TALLY:
+		return entry->tally.event < XP_MAX_EVENTS;
+	case XP_ENTRY_IMAGE:
+		return entry->image.id < XP_MAX_IMAGES;
+	case XP_ENTRY_SYMBOL:
+		return entry->symbol.image < XP_MAX_IMAGES;
+	case XP_ENTRY_CONTEXT:
+		return entry->context.id < XP_MAX_CONTEXTS;
+	default:
+		return true;
+	}
+}
+
+static bool read_entries(struct reading *reading, struct xp_cursor *payload)
+{
+	const struct xp_segment_visitor *visitor = reading->visitor;
+	struct xp_entry entry;
+
+	while (xp_entry_next(payload, visitor->strings, &entry)) {
+		if (!id_fits(&entry))
+			return false;
+		visitor->entry(visitor->user, &entry);
+	}
+	return !payload->failed;
+}
+
+static bool read_tree(struct reading *reading, struct xp_cursor *payload)
+{
+	if (!xp_tree_part_get(payload, &reading->part))
+		return false;
+	reading->visitor->tree(reading->visitor->user, &reading->part);
+	return true;
+}
+
+static bool read_rows(struct reading *reading, struct xp_cursor *payload)
+{
+	if (!xp_rows_get(payload, reading->rows))
+		return false;
+	reading->visitor->rows(reading->visitor->user, (const void *)reading->rows->data,
+			       reading->rows->len);
+	return true;
+}
+
+static void warn(const struct reading *reading, const char *name, const char *what)
+{
+	g_autofree char *message = g_strdup_printf("%s/%s: %s", reading->path, name, what);
+
+	reading->visitor->warn(reading->visitor->user, message);
+}
+
+/* -errno if the file is not there. */
+static off_t size_of(const struct reading *reading, const char *name)
+{
+	struct stat status;
+
+	return fstatat(reading->dir_fd, name, &status, 0) ? -errno : status.st_size;
+}
+
+/* Reads up to `size` bytes; a mapping would fault when a failed write is cut off again. */
+static ssize_t load(const struct reading *reading, const char *name, off_t size, char **data)
+{
+	XP_AUTO_FD fd = xp_file_open_regular(reading->dir_fd, name);
+	ssize_t done = 0, got = 1;
+
+	if (fd < 0 || size < 0)
+		return fd < 0 ? fd : (ssize_t)size;
+	*data = g_try_malloc((size_t)size + 1);
+	if (!*data)
+		return -ENOMEM;
+	while (done < size && (got = read(fd, *data + done, (size_t)(size - done))) > 0)
+		done += got;
+	return got < 0 ? -errno : done;
+}
+
+static int read_file(struct reading *reading, const char *name, off_t size, payload_reader *take)
+{
+	g_autofree char *data = NULL;
+	ssize_t length = load(reading, name, size, &data);
+	struct xp_chunk_reader chunks;
+	struct xp_cursor payload;
+
+	if (length < 0) {
+		warn(reading, name, g_strerror((int)-length));
+		return 0;
+	}
+	xp_chunk_reader_init(&chunks, reading->zstd, data, (size_t)length);
+	if (chunks.version > XP_FORMAT_VERSION)
+		return xp_refuse(
+			reading->err, -EPROTONOSUPPORT,
+			"%s/%s has format version %u, and this xprof reads up to version %d; "
+			"use a newer xprof",
+			reading->path, name, chunks.version, XP_FORMAT_VERSION);
+	while (xp_chunk_next(&chunks, &payload))
+		chunks.damaged += !take(reading, &payload);
+	if (chunks.damaged)
+		warn(reading, name, "damaged; only its intact parts were read");
+	else if (chunks.torn && !reading->visitor->live)
+		warn(reading, name, "truncated; only its intact parts were read");
+	xp_chunk_reader_clear(&chunks);
+	return 0;
+}
+
+static int read_files(struct reading *reading, const GPtrArray *names)
+{
+	g_autofree off_t *sizes = g_new(off_t, names->len);
+	off_t stacks_size;
+	int result;
+
+	/* The reverse of the writer's order: every row then finds the tables that it uses. */
+	for (guint i = 0; i < names->len; i++)
+		sizes[i] = size_of(reading, names->pdata[i]);
+	stacks_size = size_of(reading, XP_STACKS_FILE);
+	result = read_file(reading, XP_TABLES_FILE, size_of(reading, XP_TABLES_FILE), read_entries);
+
+	/* A segment in which no sample has a caller has no stacks file. */
+	if (!result && reading->visitor->tree && stacks_size != -ENOENT)
+		result = read_file(reading, XP_STACKS_FILE, stacks_size, read_tree);
+	for (guint i = 0; i < names->len && !result; i++)
+		if (g_str_has_suffix(names->pdata[i], XP_SAMPLES_SUFFIX))
+			result = read_file(reading, names->pdata[i], sizes[i], read_rows);
+	return result;
+}
+
+int xp_segment_read(const char *path, const struct xp_segment_visitor *visitor,
+		    struct xp_error *err)
+{
+	XP_AUTO_FD dir_fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	g_autoptr(GPtrArray) names = dir_fd < 0 ? NULL : xp_file_list(dir_fd, ".");
+	struct reading reading = { .path = path, .visitor = visitor, .dir_fd = dir_fd, .err = err };
+	int result;
+
+	if (!names)
+		return xp_fail(err, -errno, "cannot read %s", path);
+	reading.zstd = ZSTD_createDCtx();
+	reading.rows = g_array_new(FALSE, FALSE, sizeof(struct xp_row));
+	xp_tree_part_init(&reading.part);
+	result = read_files(&reading, names);
+	xp_tree_part_clear(&reading.part);
+	g_array_unref(reading.rows);
+	ZSTD_freeDCtx(reading.zstd);
+	return result;
+}

@@ -1,0 +1,30 @@
+/* Reads one segment, finished or live, without a lock. */
+#ifndef XP_READER_H
+#define XP_READER_H
+
+#include "libbase/error.h"
+#include "libsession/columns.h"
+#include "libsession/entry.h"
+
+/*
+ * Called in this order: all entries, then the tree, then the rows. Ids are below the limits of
+ * format.h, but after damage a row or node may name one that never came.
+ */
+struct xp_segment_visitor {
+	void (*entry)(void *user, const struct xp_entry *entry);
+	void (*tree)(void *user, const struct xp_tree_part *part); /* NULL: do not open it */
+	void (*rows)(void *user, const struct xp_row *rows, size_t count);
+	void (*warn)(void *user, const char *message); /* once for each harmed file */
+	void *user;
+	GStringChunk *strings; /* owns the strings of the entries */
+	bool live;	       /* a writer is at work, so a torn tail is no harm */
+};
+
+/*
+ * Passes on all that is intact. Fails only if the directory cannot be read, or with
+ * -EPROTONOSUPPORT if the segment is of a newer format.
+ */
+int xp_segment_read(const char *path, const struct xp_segment_visitor *visitor,
+		    struct xp_error *err);
+
+#endif

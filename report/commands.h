@@ -1,0 +1,8 @@
+/* The commands of xprof-report. Each takes its own name as argv[0], and returns the exit status. */
+#ifndef XP_REPORT_COMMANDS_H
+#define XP_REPORT_COMMANDS_H
+
+int xp_report_main(int argc, char **argv);
+int xp_export_main(int argc, char **argv);
+
+#endif

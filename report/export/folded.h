@@ -1,0 +1,12 @@
+/* Stacks as "command;outermost;...;leaf COUNT" lines, which flame graph tools read. */
+#ifndef XP_FOLDED_H
+#define XP_FOLDED_H
+
+#include <stdio.h>
+
+#include "report/filter.h"
+
+/* Writes the stacks that pass the filter. */
+void xp_folded_write(struct xp_profile *profile, const struct xp_filter *filter, FILE *out);
+
+#endif

@@ -1,0 +1,387 @@
+#include "report/load.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "libsession/reader.h"
+#include "libsession/store.h"
+
+#define DAMAGED "[damaged]"
+
+/* A segment has its own numbers. These tables give each one's index in the profile, plus 1. */
+struct segment {
+	GArray *events, *images, *contexts, *places, *nodes;
+	struct xp_tally tallies[XP_MAX_EVENTS];
+	struct xp_progress progress;
+	uint64_t read;
+};
+
+struct loader {
+	struct xp_profile *profile;
+	const struct xp_load_options *options;
+	bool merging; /* there are several segments, whose trees may overlap */
+	struct xp_interner events, images, contexts, names, places, nodes, stacks;
+	struct segment segment;
+};
+
+static uint32_t index_of(const GArray *table, uint64_t id)
+{
+	return id < table->len ? g_array_index(table, uint32_t, id) - 1 : XP_NONE;
+}
+
+static uint32_t *slots_for(GArray *table, uint64_t first, guint count)
+{
+	if (first + count > table->len)
+		g_array_set_size(table, (guint)first + count);
+	return &g_array_index(table, uint32_t, first);
+}
+
+static uint32_t assign(GArray *table, uint64_t id, uint32_t index)
+{
+	*slots_for(table, id, 1) = index + 1;
+	return index;
+}
+
+/* Equal strings of one profile have one address, which can then serve as a key. */
+static uint64_t key_of(struct loader *loader, const char *text)
+{
+	return (uintptr_t)g_string_chunk_insert_const(loader->profile->strings, text);
+}
+
+static uint32_t add_event(struct loader *loader, const struct xp_event_info *info)
+{
+	GArray *events = loader->profile->events;
+	uint32_t index = xp_intern(&loader->events, key_of(loader, info->name), 0);
+	struct xp_profile_event *event;
+
+	if (index == events->len)
+		g_array_append_vals(events, &(struct xp_profile_event){ .info = *info }, 1);
+	event = XP_EVENT(loader->profile, index);
+	event->mixed |= event->info.frequency != info->frequency ||
+			event->info.period != info->period ||
+			((event->info.flags ^ info->flags) & XP_EVENT_NO_KERNEL);
+	return assign(loader->segment.events, info->id, index);
+}
+
+static uint32_t add_image(struct loader *loader, const struct xp_image_info *info)
+{
+	GArray *images = loader->profile->images;
+	struct xp_profile_image image = { .info = *info };
+	uint64_t content = key_of(loader, *info->identity ? info->identity : info->build_id);
+	uint32_t index;
+
+	/* Kernel addresses mean something only beside the names that their segment saved. */
+	if (xp_image_is_kernel(&image))
+		content = (uint64_t)images->len << 32 | 1;
+	index = xp_intern(&loader->images,
+			  xp_intern(&loader->names, key_of(loader, info->path),
+				    key_of(loader, info->problem)),
+			  content);
+	if (index == images->len)
+		g_array_append_val(images, image);
+	return assign(loader->segment.images, info->id, index);
+}
+
+static uint32_t add_context(struct loader *loader, const struct xp_context_info *info)
+{
+	GArray *contexts = loader->profile->contexts;
+	uint64_t names = xp_intern(&loader->names, key_of(loader, info->command),
+				   key_of(loader, info->thread_name));
+	uint64_t process = xp_intern(&loader->names, info->birth, info->pid << 1 | 1);
+	uint32_t index = xp_intern(&loader->contexts, names << 32 | process,
+				   info->tid << 8 | (info->flags & 0xff));
+
+	if (index == contexts->len)
+		g_array_append_val(contexts, *info);
+	return assign(loader->segment.contexts, info->id, index);
+}
+
+/* After damage, a row may use an id that was never defined. Its samples still count. */
+static uint32_t event_of(struct loader *loader, uint64_t id)
+{
+	uint32_t index = index_of(loader->segment.events, id);
+
+	if (index != XP_NONE)
+		return index;
+	return add_event(loader, &(struct xp_event_info){ .id = id, .name = DAMAGED });
+}
+
+static uint32_t image_of(struct loader *loader, uint64_t id)
+{
+	uint32_t index = index_of(loader->segment.images, id);
+
+	if (index != XP_NONE)
+		return index;
+	return add_image(loader, &(struct xp_image_info){ id, XP_IMAGE_UNMAPPED, 0, DAMAGED, "", "",
+							  "its entry in the session is damaged" });
+}
+
+static uint32_t context_of(struct loader *loader, uint64_t id)
+{
+	uint32_t index = index_of(loader->segment.contexts, id);
+
+	if (index != XP_NONE)
+		return index;
+	return add_context(loader, &(struct xp_context_info){
+					   .id = id, .command = DAMAGED, .thread_name = DAMAGED });
+}
+
+static uint32_t place_of(struct loader *loader, struct xp_location location)
+{
+	GArray *places = loader->profile->places;
+	struct xp_place place = { location.offset, image_of(loader, location.image), XP_NONE,
+				  location.offset };
+	uint32_t index = xp_intern(&loader->places, place.offset, place.image);
+
+	if (index == places->len)
+		g_array_append_val(places, place);
+	return index;
+}
+
+static void add_symbol(struct loader *loader, const struct xp_symbol_info *symbol)
+{
+	uint32_t index = image_of(loader, symbol->image);
+	struct xp_profile_image *image = XP_IMAGE(loader->profile, index);
+
+	if (!image->symbols)
+		image->symbols = g_array_new(FALSE, FALSE, sizeof(*symbol));
+	g_array_append_val(image->symbols, *symbol);
+}
+
+static void add_run(struct xp_profile *profile, const struct xp_run_info *run)
+{
+	if (!run->part || !profile->runs->len)
+		g_array_append_val(profile->runs, *run);
+	profile->coverage.per_task |= run->per_task;
+	profile->coverage.stack_copy = MAX(profile->coverage.stack_copy, run->stack_copy);
+}
+
+static void on_entry(void *user, const struct xp_entry *entry)
+{
+	struct loader *loader = user;
+
+	switch (entry->tag) {
+	case XP_ENTRY_RUN:
+		add_run(loader->profile, &entry->run);
+		break;
+	case XP_ENTRY_EVENT:
+		add_event(loader, &entry->event);
+		break;
+	case XP_ENTRY_IMAGE:
+		add_image(loader, &entry->image);
+		break;
+	case XP_ENTRY_CONTEXT:
+		add_context(loader, &entry->context);
+		break;
+	case XP_ENTRY_SYMBOL:
+		add_symbol(loader, &entry->symbol);
+		break;
+	case XP_ENTRY_TALLY:
+		loader->segment.tallies[entry->tally.event] = entry->tally;
+		break;
+	case XP_ENTRY_PROGRESS:
+		loader->segment.progress = entry->progress;
+		break;
+	default:
+		break;
+	}
+}
+
+static void on_tree(void *user, const struct xp_tree_part *part)
+{
+	struct loader *loader = user;
+	struct segment *segment = &loader->segment;
+	GArray *nodes = loader->profile->nodes;
+	uint32_t *slot = slots_for(segment->places, part->first_location, part->locations->len);
+	guint count = nodes->len;
+
+	for (guint i = 0; i < part->locations->len; i++)
+		slot[i] = place_of(loader, g_array_index(part->locations, struct xp_location, i)) +
+			  1;
+
+	slot = slots_for(segment->nodes, part->first_node, part->nodes->len);
+	g_array_set_size(nodes, count + part->nodes->len);
+	for (guint i = 0; i < part->nodes->len; i++) {
+		const struct xp_node *stored = XP_AT(part->nodes, xp_node, i);
+		struct xp_node node = { index_of(segment->nodes, stored->parent),
+					index_of(segment->places, stored->location) };
+		uint32_t index = count;
+
+		if (node.parent == XP_NONE || node.location == XP_NONE)
+			continue;
+		if (loader->merging)
+			index = xp_intern(&loader->nodes, node.parent, node.location) + 1;
+		if (index == count)
+			*XP_AT(nodes, xp_node, count++) = node;
+		slot[i] = index + 1;
+	}
+	g_array_set_size(nodes, count);
+}
+
+/* A sample of weight w stands for w events, each drawn with chance 1/w. */
+static struct xp_sum sum_of(const struct xp_row *row)
+{
+	double weight = fabs((double)row->weight);
+
+	return (struct xp_sum){ row->count, row->weight,
+				weight * fmax(weight / (double)row->count - 1, 0) };
+}
+
+static void add_row(struct loader *loader, const struct xp_row *row)
+{
+	struct xp_profile *profile = loader->profile;
+	struct xp_stack stack = { .cpu = loader->options->cpus ? row->cpu : 0, .end = row->end };
+	struct xp_sum sum = sum_of(row);
+	struct xp_profile_event *event;
+	uint32_t index;
+
+	stack.event = event_of(loader, row->event);
+	stack.context = context_of(loader, row->context);
+	event = XP_EVENT(profile, stack.event);
+	if ((XP_CONTEXT(profile, stack.context)->flags & XP_CONTEXT_IDLE) &&
+	    !loader->options->idle) {
+		xp_sum_add(&event->idle, &sum);
+		return;
+	}
+	stack.place = place_of(loader, row->leaf);
+	stack.caller = loader->options->callers ? index_of(loader->segment.nodes, row->caller) : 0;
+	if (stack.caller == XP_NONE) {
+		stack.caller = 0;
+		stack.end = XP_WALK_DAMAGED;
+	}
+	index = xp_intern(&loader->stacks, (uint64_t)stack.caller << 32 | stack.place,
+			  (uint64_t)stack.context << 32 | stack.event << 17 | stack.cpu << 4 |
+				  stack.end);
+	if (index == profile->stacks->len)
+		g_array_append_val(profile->stacks, stack);
+	xp_sum_add(&XP_STACK(profile, index)->sum, &sum);
+	xp_sum_add(&event->all, &sum);
+	event->gross += fabs((double)row->weight);
+	profile->coverage.ends[stack.end] += row->count;
+}
+
+static void on_rows(void *user, const struct xp_row *rows, size_t count)
+{
+	struct loader *loader = user;
+
+	for (size_t i = 0; i < count; i++) {
+		loader->segment.read += rows[i].count;
+		add_row(loader, &rows[i]);
+	}
+}
+
+static void on_warning(void *user, const char *message)
+{
+	g_ptr_array_add(((struct loader *)user)->profile->warnings, g_strdup(message));
+}
+
+static void close_segment(struct loader *loader, const char *path, bool live)
+{
+	struct xp_profile *profile = loader->profile;
+	const struct segment *segment = &loader->segment;
+	uint64_t stored = 0;
+
+	for (uint32_t id = 0; id < XP_MAX_EVENTS; id++) {
+		uint32_t index = index_of(segment->events, id);
+
+		stored += segment->tallies[id].stored;
+		xp_tally_add(&profile->coverage.sum, &segment->tallies[id], 1);
+		if (index == XP_NONE)
+			continue;
+		xp_tally_add(&XP_EVENT(profile, index)->tally, &segment->tallies[id], 1);
+		XP_EVENT(profile, index)->cpu_ns += segment->progress.cpu_ns;
+	}
+	profile->elapsed_ns += segment->progress.elapsed_ns;
+	profile->coverage.lost_records += segment->progress.lost_records;
+	profile->unfinished |= !live && segment->progress.state != XP_SEGMENT_CLOSED;
+	/* This also catches a file that was deleted, or cut between two chunks. */
+	if (!live && stored > segment->read) {
+		profile->missing += stored - segment->read;
+		g_ptr_array_add(profile->warnings,
+				g_strdup_printf("%s: %" G_GUINT64_FORMAT
+						" of its %" G_GUINT64_FORMAT
+						" samples are in damaged or missing files",
+						path, stored - segment->read, stored));
+	}
+}
+
+static int load_segment(struct loader *loader, const char *path, bool live, struct xp_error *err)
+{
+	struct segment *segment = &loader->segment;
+	GArray **tables[] = { &segment->events, &segment->images, &segment->contexts,
+			      &segment->places, &segment->nodes };
+	const struct xp_segment_visitor visitor = {
+		.entry = on_entry,
+		.tree = loader->options->callers ? on_tree : NULL,
+		.rows = on_rows,
+		.warn = on_warning,
+		.user = loader,
+		.strings = loader->profile->strings,
+		.live = live,
+	};
+	int result;
+
+	*segment = (struct segment){ 0 };
+	for (size_t i = 0; i < G_N_ELEMENTS(tables); i++)
+		*tables[i] = g_array_new(FALSE, TRUE, sizeof(uint32_t));
+	assign(segment->nodes, 0, 0);
+	result = xp_segment_read(path, &visitor, err);
+	if (!result)
+		close_segment(loader, path, live);
+	for (size_t i = 0; i < G_N_ELEMENTS(tables); i++)
+		g_array_unref(*tables[i]);
+	if (result && result != -EPROTONOSUPPORT) {
+		on_warning(loader, err->message);
+		return 0;
+	}
+	return result;
+}
+
+static void sum_up(struct xp_profile *profile, const struct xp_load_options *options)
+{
+	struct xp_coverage *coverage = &profile->coverage;
+
+	profile->has_callers = options->callers && xp_coverage_stacks(coverage);
+	if (profile->events->len) {
+		const struct xp_profile_event *first = XP_EVENT(profile, 0);
+
+		coverage->unsampled_share = xp_event_unsampled(first);
+		coverage->kernel_denied = first->info.flags & XP_EVENT_KERNEL_DENIED;
+		coverage->cpu_ns = first->cpu_ns;
+	}
+	if (coverage->ends[XP_WALK_DAMAGED])
+		g_ptr_array_add(profile->warnings,
+				g_strdup_printf("%s: the callers of %" G_GUINT64_FORMAT
+						" samples are in damaged or missing files",
+						profile->path, coverage->ends[XP_WALK_DAMAGED]));
+}
+
+int xp_profile_load(struct xp_profile *profile, const struct xp_load_options *options,
+		    struct xp_error *err)
+{
+	struct loader loader = { .profile = profile, .options = options };
+	struct xp_interner *interners[] = { &loader.events, &loader.images, &loader.contexts,
+					    &loader.names,  &loader.places, &loader.nodes,
+					    &loader.stacks };
+	struct xp_session session;
+	int result = xp_session_find(options->dir, options->session, &session, err);
+
+	if (result)
+		return result;
+	profile->path = g_strdup(session.path);
+	profile->dir = g_strdup(session.dir);
+	profile->live = session.live;
+	loader.merging = session.segments->len > 1;
+	for (guint i = 0; i < session.segments->len && !result; i++)
+		result = load_segment(&loader, session.segments->pdata[i],
+				      session.live && i + 1 == session.segments->len, err);
+	for (size_t i = 0; i < G_N_ELEMENTS(interners); i++)
+		xp_interner_clear(interners[i]);
+	xp_session_clear(&session);
+	if (result)
+		return result;
+	sum_up(profile, options);
+	if (!profile->stacks->len && (profile->warnings->len || !profile->runs->len))
+		return xp_refuse(err, -EBADMSG, "no samples can be read from %s", profile->path);
+	return 0;
+}

@@ -1,0 +1,23 @@
+/* Reads a session into a profile. Memory follows the distinct stacks, not the duration. */
+#ifndef XP_LOAD_H
+#define XP_LOAD_H
+
+#include "libbase/error.h"
+#include "report/profile.h"
+
+struct xp_load_options {
+	const char *dir;     /* NULL for the default ones */
+	const char *session; /* NULL for the current one */
+	bool callers;	     /* else the tree is not opened */
+	bool cpus;	     /* else all CPUs count as CPU 0 */
+	bool idle;	     /* keep the samples of idle CPUs */
+};
+
+/*
+ * Fills a new profile. Damage gives warnings, and is an error only if nothing can be read;
+ * the profile then still holds the warnings.
+ */
+int xp_profile_load(struct xp_profile *profile, const struct xp_load_options *options,
+		    struct xp_error *err);
+
+#endif

@@ -1,0 +1,113 @@
+#include "report/profile.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "libbase/weight.h"
+
+#define Z_95 1.96
+
+static void clear_image(void *data)
+{
+	g_clear_pointer(&((struct xp_profile_image *)data)->symbols, g_array_unref);
+}
+
+static void clear_function(void *data)
+{
+	g_free(((struct xp_function *)data)->name);
+}
+
+struct xp_profile *xp_profile_new(void)
+{
+	struct xp_profile *profile = g_new0(struct xp_profile, 1);
+
+	profile->runs = g_array_new(FALSE, TRUE, sizeof(struct xp_run_info));
+	profile->events = g_array_new(FALSE, TRUE, sizeof(struct xp_profile_event));
+	profile->images = g_array_new(FALSE, TRUE, sizeof(struct xp_profile_image));
+	profile->contexts = g_array_new(FALSE, TRUE, sizeof(struct xp_context_info));
+	profile->places = g_array_new(FALSE, TRUE, sizeof(struct xp_place));
+	profile->nodes = g_array_new(FALSE, TRUE, sizeof(struct xp_node));
+	profile->stacks = g_array_new(FALSE, TRUE, sizeof(struct xp_stack));
+	profile->functions = g_array_new(FALSE, TRUE, sizeof(struct xp_function));
+	g_array_set_clear_func(profile->images, clear_image);
+	g_array_set_clear_func(profile->functions, clear_function);
+	g_array_set_size(profile->nodes, 1);
+	profile->strings = g_string_chunk_new(1 << 16);
+	profile->warnings = g_ptr_array_new_with_free_func(g_free);
+	return profile;
+}
+
+void xp_profile_free(struct xp_profile *profile)
+{
+	if (!profile)
+		return;
+	g_array_unref(profile->runs);
+	g_array_unref(profile->events);
+	g_array_unref(profile->images);
+	g_array_unref(profile->contexts);
+	g_array_unref(profile->places);
+	g_array_unref(profile->nodes);
+	g_array_unref(profile->stacks);
+	g_array_unref(profile->functions);
+	g_string_chunk_free(profile->strings);
+	g_ptr_array_unref(profile->warnings);
+	g_free(profile->path);
+	g_free(profile->dir);
+	g_free(profile);
+}
+
+void xp_profile_frames(const struct xp_profile *profile, const struct xp_stack *stack,
+		       GArray *places)
+{
+	guint count = 1;
+	uint32_t *place;
+
+	for (uint32_t node = stack->caller; node; node = XP_NODE(profile, node)->parent)
+		count++;
+	g_array_set_size(places, count);
+	place = &g_array_index(places, uint32_t, 0);
+	*place++ = stack->place;
+	for (uint32_t node = stack->caller; node; node = XP_NODE(profile, node)->parent)
+		*place++ = XP_NODE(profile, node)->location;
+}
+
+void xp_sum_add(struct xp_sum *sum, const struct xp_sum *part)
+{
+	sum->count += part->count;
+	sum->variance += part->variance;
+	xp_weight_add(&sum->weight, part->weight);
+}
+
+double xp_sum_error(const struct xp_sum *sum)
+{
+	return Z_95 * sqrt(sum->variance);
+}
+
+double xp_share(const struct xp_profile_event *event, const struct xp_sum *sum)
+{
+	return event->gross ? (double)sum->weight / event->gross : 0;
+}
+
+/* The part is inside the whole, so they vary together. With equal weights this is binomial. */
+double xp_share_error(const struct xp_profile_event *event, const struct xp_sum *sum)
+{
+	double share = fabs(xp_share(event, sum));
+	double rest = fmax(event->all.variance - sum->variance, 0);
+
+	if (!event->gross)
+		return 0;
+	return Z_95 * sqrt((1 - share) * (1 - share) * sum->variance + share * share * rest) /
+	       event->gross;
+}
+
+double xp_event_unsampled(const struct xp_profile_event *event)
+{
+	return xp_unsampled_share(event->info.flags, &event->tally, event->cpu_ns);
+}
+
+const char *xp_image_base_name(const struct xp_profile_image *image)
+{
+	const char *slash = strrchr(image->info.path, '/');
+
+	return slash ? slash + 1 : image->info.path;
+}

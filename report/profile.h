@@ -1,0 +1,119 @@
+/* The one model that every view and export reads. */
+#ifndef XP_PROFILE_H
+#define XP_PROFILE_H
+
+#include <glib.h>
+
+#include "libbase/interner.h"
+#include "libsession/coverage.h"
+
+#define XP_NONE UINT32_MAX
+
+struct xp_sum {
+	uint64_t count;
+	int64_t weight;
+	double variance; /* of the weight, were the recording repeated */
+};
+
+struct xp_profile_event {
+	struct xp_event_info info;
+	bool mixed; /* appended recordings sampled it in different ways */
+	struct xp_tally tally;
+	uint64_t cpu_ns;
+	struct xp_sum all;  /* of the entries */
+	double gross;	    /* gains plus losses: what shares are of */
+	struct xp_sum idle; /* left out of the entries */
+};
+
+struct xp_profile_image {
+	struct xp_image_info info;
+	GArray *symbols; /* struct xp_symbol_info: saved with the session; may be NULL */
+};
+
+/* What the samples at some addresses are credited to. */
+struct xp_function {
+	const char *symbol;	/* as the binary has it, or made up for code without a name */
+	const char *unresolved; /* why there is no name, or NULL */
+	uint32_t image;
+	char *name; /* see xp_function_name() */
+};
+
+/* A distinct address. Its last two fields are set by xp_symbolize(). */
+struct xp_place {
+	uint64_t offset;
+	uint32_t image;
+	uint32_t function;
+	uint64_t address; /* as a disassembly of the image shows it */
+};
+
+/* The samples that agree in everything but time. */
+struct xp_stack {
+	uint32_t event, context, cpu;
+	uint32_t place;	 /* of the leaf */
+	uint32_t caller; /* a node; 0 for none */
+	uint32_t end;	 /* enum xp_walk_end */
+	struct xp_sum sum;
+};
+
+/* Everything refers to everything else by its index in these arrays. */
+struct xp_profile {
+	char *path, *dir;  /* of the session, and of its directory */
+	GArray *runs;	   /* struct xp_run_info, one for each recording */
+	GArray *events;	   /* struct xp_profile_event */
+	GArray *images;	   /* struct xp_profile_image */
+	GArray *contexts;  /* struct xp_context_info */
+	GArray *places;	   /* struct xp_place */
+	GArray *nodes;	   /* struct xp_node, whose `location` is a place */
+	GArray *stacks;	   /* struct xp_stack */
+	GArray *functions; /* struct xp_function */
+	GStringChunk *strings;
+
+	struct xp_coverage coverage;
+	uint64_t elapsed_ns;
+	uint64_t missing; /* samples that were stored and could not be read */
+	bool has_callers; /* recorded, and loaded */
+	bool live, unfinished;
+	GPtrArray *warnings; /* about damaged files */
+};
+
+#define XP_AT(array, type, index) (&g_array_index(array, struct type, index))
+#define XP_EVENT(profile, index) XP_AT((profile)->events, xp_profile_event, index)
+#define XP_IMAGE(profile, index) XP_AT((profile)->images, xp_profile_image, index)
+#define XP_CONTEXT(profile, index) XP_AT((profile)->contexts, xp_context_info, index)
+#define XP_PLACE(profile, index) XP_AT((profile)->places, xp_place, index)
+#define XP_NODE(profile, index) XP_AT((profile)->nodes, xp_node, index)
+#define XP_STACK(profile, index) XP_AT((profile)->stacks, xp_stack, index)
+#define XP_FUNCTION(profile, index) XP_AT((profile)->functions, xp_function, index)
+
+struct xp_profile *xp_profile_new(void);
+void xp_profile_free(struct xp_profile *profile);
+
+/* Sets `places` (uint32_t) to a stack's frames, innermost first. */
+void xp_profile_frames(const struct xp_profile *profile, const struct xp_stack *stack,
+		       GArray *places);
+
+void xp_sum_add(struct xp_sum *sum, const struct xp_sum *part);
+
+/* Half the width of the 95% interval of the weight. */
+double xp_sum_error(const struct xp_sum *sum);
+
+/* The share of its event that `sum` is, and half the width of that share's 95% interval. */
+double xp_share(const struct xp_profile_event *event, const struct xp_sum *sum);
+double xp_share_error(const struct xp_profile_event *event, const struct xp_sum *sum);
+
+double xp_event_unsampled(const struct xp_profile_event *event);
+
+static inline bool xp_image_is_kernel(const struct xp_profile_image *image)
+{
+	return image->info.kind == XP_IMAGE_KERNEL || image->info.kind == XP_IMAGE_MODULE;
+}
+
+/* Borrowed from the image's path. */
+const char *xp_image_base_name(const struct xp_profile_image *image);
+
+static inline bool xp_stack_is_truncated(const struct xp_stack *stack)
+{
+	return stack->end != XP_WALK_ROOT && stack->end != XP_WALK_NONE;
+}
+
+#endif

@@ -1,0 +1,103 @@
+#include "report/query.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "libbase/command.h"
+#include "libsession/store.h"
+#include "report/views/empty.h"
+
+enum {
+	WARNINGS_SHOWN = 10
+};
+
+struct poptOption *xp_query_options(struct xp_query *query)
+{
+	struct xp_patterns *patterns = &query->patterns;
+	/* clang-format off */
+	const struct poptOption table[] = {
+		{ "session-dir", 'd', POPT_ARG_STRING, &query->dir, 0,
+		  "Where to read (default: ./" XP_DEFAULT_DIR ", else " XP_SYSTEM_DIR ")", "DIR" },
+		{ "session", 0, POPT_ARG_STRING, &query->session, 0,
+		  "current (default) or previous", "NAME" },
+		{ "output", 'o', POPT_ARG_STRING, &query->output, 0, "Write to a file", "FILE" },
+		{ "image", 0, POPT_ARG_ARGV, &patterns->images, 0,
+		  "Only these binaries, by path, base name or glob", "NAMES" },
+		{ "symbol", 0, POPT_ARG_ARGV, &patterns->symbols, 0,
+		  "Only these functions, by name or glob", "NAMES" },
+		{ "command", 0, POPT_ARG_ARGV, &patterns->commands, 0,
+		  "Only processes with these names", "NAMES" },
+		{ "pid", 'p', POPT_ARG_ARGV, &query->pids, 0, "Only these processes", "PIDS" },
+		{ "event", 'e', POPT_ARG_ARGV, &patterns->events, 0, "Only these events", "EVENTS" },
+		{ "idle", 0, POPT_ARG_NONE, &query->idle, 0, "Include the time of idle CPUs", NULL },
+		POPT_TABLEEND,
+	};
+	/* clang-format on */
+
+	G_STATIC_ASSERT(sizeof(table) <= sizeof(query->options));
+	return memcpy(query->options, table, sizeof(table));
+}
+
+static void print_warnings(const GPtrArray *warnings)
+{
+	for (guint i = 0; i < MIN(warnings->len, WARNINGS_SHOWN); i++)
+		xp_say("warning: %s", (const char *)warnings->pdata[i]);
+	if (warnings->len > WARNINGS_SHOWN)
+		xp_say("warning: and %u more of the kind", warnings->len - WARNINGS_SHOWN);
+}
+
+int xp_query_run(struct xp_query *query, bool callers, bool cpus)
+{
+	const struct xp_load_options options = { query->dir, query->session, callers, cpus,
+						 query->idle };
+	struct xp_error err;
+	int result;
+
+	if (query->pids) {
+		query->patterns.pids = g_array_new(FALSE, FALSE, sizeof(uint32_t));
+		if (xp_option_pids("--pid", query->pids, query->patterns.pids, &err)) {
+			xp_say("%s", err.message);
+			return XP_EXIT_USAGE;
+		}
+	}
+	query->profile = xp_profile_new();
+	result = xp_profile_load(query->profile, &options, &err);
+	print_warnings(query->profile->warnings);
+	if (result) {
+		xp_say("%s", err.message);
+		return XP_EXIT_FAILURE;
+	}
+	xp_filter_init(&query->filter, query->profile, &query->patterns);
+	return 0;
+}
+
+int xp_query_redirect(const struct xp_query *query)
+{
+	if (!query->output || !strcmp(query->output, "-") || freopen(query->output, "we", stdout))
+		return 0;
+	xp_say("cannot write %s: %s", query->output, g_strerror(errno));
+	return XP_EXIT_FAILURE;
+}
+
+void xp_query_explain_empty(struct xp_query *query, const char *callee)
+{
+	g_autofree char *text = xp_empty_explain(query->profile, &query->patterns, callee);
+
+	xp_say("%s", text);
+}
+
+void xp_query_clear(struct xp_query *query)
+{
+	xp_filter_clear(&query->filter);
+	xp_profile_free(query->profile);
+	free(query->dir);
+	free(query->session);
+	free(query->output);
+	xp_option_list_free(query->pids);
+	xp_option_list_free(query->patterns.images);
+	xp_option_list_free(query->patterns.symbols);
+	xp_option_list_free(query->patterns.commands);
+	xp_option_list_free(query->patterns.events);
+	g_clear_pointer(&query->patterns.pids, g_array_unref);
+}

@@ -1,0 +1,154 @@
+#include <stdlib.h>
+#include <string.h>
+
+#include "libbase/command.h"
+#include "report/commands.h"
+#include "report/query.h"
+#include "report/views/json.h"
+#include "report/views/text.h"
+
+#define TABLE_THRESHOLD 0.001
+#define TREE_THRESHOLD 0.005
+
+/* As popt leaves them. */
+struct options {
+	struct xp_query query;
+	char *format, *threshold, *sort, *callers;
+	char **by;
+	int tree, flat, no_pager;
+};
+
+static void options_clear(struct options *options)
+{
+	xp_query_clear(&options->query);
+	free(options->format);
+	free(options->threshold);
+	free(options->sort);
+	free(options->callers);
+	xp_option_list_free(options->by);
+}
+
+static int parse(int argc, char **argv, struct options *o)
+{
+	/* clang-format off */
+	const struct poptOption table[] = {
+		{ "by", 0, POPT_ARG_ARGV, &o->by, 0,
+		  "symbol (default), image, address, command, pid, thread, cpu, event", "KEYS" },
+		{ "tree", 0, POPT_ARG_NONE, &o->tree, 0, "Show the call tree, top-down", NULL },
+		{ "callers", 0, POPT_ARG_STRING, &o->callers, 0,
+		  "Show who calls a function, bottom-up", "SYMBOL" },
+		{ "flat", 0, POPT_ARG_NONE, &o->flat, 0, "Ignore the stacks: self figures only", NULL },
+		{ "sort", 0, POPT_ARG_STRING, &o->sort, 0, "self (default) or total", "COLUMN" },
+		{ "threshold", 0, POPT_ARG_STRING, &o->threshold, 0,
+		  "Hide rows with a smaller total (default: 0.1; trees 0.5; JSON 0)", "PCT" },
+		{ "format", 0, POPT_ARG_STRING, &o->format, 0, "text (default) or json", "FORMAT" },
+		{ "no-pager", 0, POPT_ARG_NONE, &o->no_pager, 0, "Do not page the output", NULL },
+		{ NULL, 0, POPT_ARG_INCLUDE_TABLE, xp_query_options(&o->query), 0,
+		  "Input, output and filters:", NULL },
+		POPT_TABLEEND,
+	};
+	/* clang-format on */
+	const struct xp_usage usage = {
+		.name = "report",
+		.synopsis = "[OPTION...]",
+		.about =
+			"Shows where the time went. Self is a function's own code, Total includes its\n"
+			"callees, and +/- is the sampling error (95%), in percentage points.",
+		.examples = "  xprof report\n"
+			    "  xprof report --tree --command cc1plus\n"
+			    "  xprof report --callers malloc\n"
+			    "  xprof report --by thread,image --format json\n",
+		.options = table,
+	};
+	g_auto(GStrv) operands = NULL;
+
+	return xp_command_parse(&usage, argc, argv, &operands);
+}
+
+static bool is(const char *value, const char *word)
+{
+	return value && !g_ascii_strcasecmp(value, word);
+}
+
+static int read_view(const struct options *o, struct xp_view_options *view, struct xp_error *err)
+{
+	g_auto(GStrv) keys = xp_option_split(o->by);
+	int result = xp_keys_parse(keys, &view->keys, err);
+
+	if (result)
+		return result;
+	if (o->format && !is(o->format, "text") && !is(o->format, "json"))
+		return xp_refuse(err, -EINVAL, "--format takes text or json, not '%s'%s", o->format,
+				 is(o->format, "folded") ? "; use 'xprof export' for that" : "");
+	if (o->sort && !is(o->sort, "self") && !is(o->sort, "total"))
+		return xp_refuse(err, -EINVAL,
+				 "--sort takes self or total, not '%s'; --by sets the keys",
+				 o->sort);
+	if (o->tree + o->flat + (o->callers != NULL) > 1)
+		return xp_refuse(err, -EINVAL, "choose one of --tree, --callers and --flat");
+
+	view->kind = o->tree ? XP_VIEW_TREE : o->callers ? XP_VIEW_CALLERS : XP_VIEW_TABLE;
+	view->callee = o->callers;
+	view->by_total = is(o->sort, "total");
+	if (!view->keys || (view->kind != XP_VIEW_TABLE && !(view->keys & XP_FRAME_KEYS)))
+		view->keys |= XP_KEY(XP_BY_SYMBOL) | XP_KEY(XP_BY_IMAGE);
+	if (o->threshold)
+		return xp_option_percent("--threshold", o->threshold, &view->threshold, err);
+	if (!is(o->format, "json"))
+		view->threshold = view->kind == XP_VIEW_TABLE ? TABLE_THRESHOLD : TREE_THRESHOLD;
+	return 0;
+}
+
+static void show(struct options *o, const struct xp_view *view)
+{
+	struct xp_terminal terminal;
+
+	if (!view->lines->len && view->hidden)
+		xp_say("all %" G_GUINT64_FORMAT " rows are below %g%%; --threshold 0 shows them",
+		       view->hidden, view->options.threshold * 100);
+	else if (!view->lines->len)
+		xp_query_explain_empty(&o->query, o->callers);
+
+	if (is(o->format, "json")) {
+		xp_json_print(view);
+	} else if (view->lines->len) {
+		xp_terminal_open(&terminal, !o->no_pager);
+		xp_text_print(view, &terminal);
+		xp_terminal_close(&terminal);
+	}
+}
+
+int xp_report_main(int argc, char **argv)
+{
+	__attribute__((cleanup(options_clear))) struct options o = { 0 };
+	const struct xp_patterns *patterns = &o.query.patterns;
+	struct xp_view_options wanted = { 0 };
+	int status = parse(argc, argv, &o);
+	struct xp_view view;
+	struct xp_error err;
+	bool frames_matter;
+
+	if (status)
+		return status < 0 ? XP_EXIT_USAGE : EXIT_SUCCESS;
+	if (read_view(&o, &wanted, &err)) {
+		xp_say("%s", err.message);
+		return XP_EXIT_USAGE;
+	}
+	frames_matter = (wanted.keys & XP_FRAME_KEYS) || patterns->images || patterns->symbols;
+	status = xp_query_run(&o.query, frames_matter && !o.flat, wanted.keys & XP_KEY(XP_BY_CPU));
+	if (status)
+		return status;
+	if (wanted.kind != XP_VIEW_TABLE && o.query.profile->stacks->len &&
+	    !o.query.profile->has_callers) {
+		xp_say("%s has no stacks, as it was recorded with --flat; record again without it",
+		       o.query.profile->path);
+		return XP_EXIT_FAILURE;
+	}
+	status = xp_query_redirect(&o.query);
+	if (status)
+		return status;
+	xp_view_build(&view, o.query.profile, &o.query.filter, &wanted);
+	show(&o, &view);
+	xp_view_clear(&view);
+	return EXIT_SUCCESS;
+}

@@ -1,0 +1,11 @@
+/* Where functions begin and end according to .eh_frame, which stripping leaves in place. */
+#ifndef XP_BOUNDS_H
+#define XP_BOUNDS_H
+
+#include "libsession/binary.h"
+#include "report/symbols/match.h"
+
+/* Offers a nameless range for each function. */
+void xp_bounds_offer(const struct xp_binary *binary, struct xp_matches *matches);
+
+#endif

@@ -1,0 +1,38 @@
+/*
+ * Matches a few sampled addresses against many ranges. Each range looks the addresses up, so the
+ * ranges, of which a binary may have 100,000, are never sorted.
+ */
+#ifndef XP_MATCH_H
+#define XP_MATCH_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+struct xp_range {
+	uint64_t start, size;
+	const char *name;
+	uint32_t rank; /* among the ranges with one start, the lowest wins */
+	bool found;
+};
+
+/* For each of `count` sorted addresses. */
+struct xp_matches {
+	const uint64_t *addresses;
+	size_t count;
+	struct xp_range *holding;   /* the innermost range that holds it */
+	struct xp_range *preceding; /* the last to start at or before it; see xp_matches_settle() */
+};
+
+/* Borrows `addresses`. */
+void xp_matches_init(struct xp_matches *matches, const uint64_t *addresses, size_t count);
+void xp_matches_clear(struct xp_matches *matches);
+
+void xp_matches_offer(struct xp_matches *matches, struct xp_range range);
+
+/* Completes `preceding`, after the last offer. */
+void xp_matches_settle(struct xp_matches *matches);
+
+bool xp_matches_all_held(const struct xp_matches *matches);
+
+#endif

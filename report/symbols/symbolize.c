@@ -1,0 +1,188 @@
+#include "report/symbols/symbolize.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "report/symbols/elf_names.h"
+#include "report/symbols/locate.h"
+#include "report/symbols/symtab.h"
+
+struct sorted_place {
+	uint64_t address;
+	uint32_t place;
+};
+
+/* The places of one image, by address. */
+struct job {
+	struct xp_profile *profile;
+	struct xp_interner *known; /* the functions so far */
+	uint32_t image;
+	struct sorted_place *places;
+	size_t count;
+};
+
+static int by_address(const void *left, const void *right)
+{
+	const struct sorted_place *a = left, *b = right;
+
+	return (a->address > b->address) - (a->address < b->address);
+}
+
+static uint64_t *sort_addresses(const struct job *job)
+{
+	uint64_t *addresses = g_new(uint64_t, job->count);
+
+	qsort(job->places, job->count, sizeof(*job->places), by_address);
+	for (size_t i = 0; i < job->count; i++)
+		addresses[i] = job->places[i].address;
+	return addresses;
+}
+
+static const char *made_up_name(const struct job *job, const struct xp_range *range)
+{
+	const struct xp_profile_image *image = XP_IMAGE(job->profile, job->image);
+	const char *base = xp_image_base_name(image);
+	g_autofree char *name = NULL;
+
+	if (range->found)
+		name = g_strdup_printf("%s+0x%" PRIx64, base, range->start);
+	else if (image->info.kind == XP_IMAGE_UNMAPPED)
+		name = g_strdup("[unresolved]");
+	else if (*base == '[')
+		name = g_strconcat("[unresolved in ", base + 1, NULL);
+	else
+		name = g_strdup_printf("[unresolved in %s]", base);
+	return g_string_chunk_insert(job->profile->strings, name);
+}
+
+static uint32_t function_for(const struct job *job, const struct xp_range *range, const char *why)
+{
+	struct xp_profile *profile = job->profile;
+	const struct xp_profile_image *image = XP_IMAGE(profile, job->image);
+	uint32_t index;
+
+	/* Each segment has its own kernel images, and each boot its own addresses. */
+	if (range->name && xp_image_is_kernel(image))
+		index = xp_intern(job->known, (uintptr_t)range->name, (uintptr_t)image->info.path);
+	else
+		index = xp_intern(job->known, range->found ? range->start : UINT64_MAX, job->image);
+	if (index == profile->functions->len) {
+		struct xp_function function = {
+			.symbol = range->name ? range->name : made_up_name(job, range),
+			.unresolved = range->name ? NULL : why,
+			.image = job->image,
+		};
+
+		g_array_append_val(profile->functions, function);
+	}
+	return index;
+}
+
+static void assign(const struct job *job, const struct xp_range *functions, const char *why)
+{
+	static const struct xp_range nothing;
+
+	for (size_t i = 0; i < job->count; i++) {
+		struct xp_place *place = XP_PLACE(job->profile, job->places[i].place);
+
+		place->address = job->places[i].address;
+		place->function = function_for(job, functions ? &functions[i] : &nothing, why);
+	}
+}
+
+static void name_from_session(const struct job *job, const struct xp_profile_image *image)
+{
+	g_autofree uint64_t *addresses = sort_addresses(job);
+	struct xp_matches matches;
+
+	xp_matches_init(&matches, addresses, job->count);
+	for (guint i = 0; image->symbols && i < image->symbols->len; i++) {
+		const struct xp_symbol_info *symbol = XP_AT(image->symbols, xp_symbol_info, i);
+
+		xp_matches_offer(&matches, (struct xp_range){ .start = symbol->start,
+							      .size = symbol->size,
+							      .name = symbol->name });
+	}
+	assign(job, matches.holding,
+	       *image->info.problem ?
+		       image->info.problem :
+		       "the code is neither the kernel's own nor a module's, as with BPF");
+	xp_matches_clear(&matches);
+}
+
+static void name_from_file(const struct job *job, const struct xp_binary *binary)
+{
+	g_autofree struct xp_range *functions = g_new(struct xp_range, job->count);
+	g_autofree uint64_t *addresses = NULL;
+
+	/* An offset outside every segment gets an address that no symbol has. */
+	for (size_t i = 0; i < job->count; i++)
+		if (!xp_binary_vaddr(binary, job->places[i].address, &job->places[i].address))
+			job->places[i].address = UINT64_MAX;
+	addresses = sort_addresses(job);
+	xp_elf_names(binary, addresses, job->count, job->profile->strings, functions);
+	assign(job, functions, "it has no symbols for this code; install its debug symbols");
+}
+
+static void name_image(const struct job *job)
+{
+	const struct xp_profile_image *image = XP_IMAGE(job->profile, job->image);
+	struct xp_binary *binary;
+	const char *why;
+
+	if (image->info.kind != XP_IMAGE_FILE) {
+		name_from_session(job, image);
+	} else if ((binary = xp_locate_binary(job->profile->dir, &image->info, &why))) {
+		name_from_file(job, binary);
+		xp_located_close(binary);
+	} else {
+		assign(job, NULL, why);
+	}
+}
+
+void xp_symbolize(struct xp_profile *profile)
+{
+	guint count = profile->places->len, images = profile->images->len;
+	g_autofree struct sorted_place *places = NULL;
+	g_autofree guint *ends = NULL;
+	struct xp_interner known = { 0 };
+
+	if (profile->functions->len)
+		return;
+	/* A counting sort by image. */
+	places = g_new(struct sorted_place, count);
+	ends = g_new0(guint, images + 1);
+	for (guint i = 0; i < count; i++)
+		ends[XP_PLACE(profile, i)->image + 1]++;
+	for (guint image = 0; image < images; image++)
+		ends[image + 1] += ends[image];
+	for (guint i = 0; i < count; i++)
+		places[ends[XP_PLACE(profile, i)->image]++] =
+			(struct sorted_place){ XP_PLACE(profile, i)->offset, i };
+
+	for (guint image = 0, first = 0; image < images; first = ends[image++])
+		if (first < ends[image])
+			name_image(&(struct job){ profile, &known, image, places + first,
+						  ends[image] - first });
+	xp_interner_clear(&known);
+}
+
+static char *demangled(const struct xp_function *function, bool parameters)
+{
+	/* GLib's allocator is malloc. */
+	char *name = function->unresolved ? NULL : xp_demangle(function->symbol, parameters);
+
+	return name ? name : g_strdup(function->symbol);
+}
+
+const char *xp_function_name(struct xp_function *function)
+{
+	if (!function->name)
+		function->name = demangled(function, true);
+	return function->name;
+}
+
+char *xp_function_bare_name(const struct xp_function *function)
+{
+	return demangled(function, false);
+}

@@ -1,0 +1,148 @@
+#include "report/symbols/symtab.h"
+
+#include "config.h" /* bfd.h insists on PACKAGE */
+
+#include <bfd.h>
+#include <libiberty/demangle.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+enum {
+	STUB_BYTES = 16
+};
+
+struct table {
+	asymbol **symbols;
+	long count;
+};
+
+struct xp_symtab {
+	const struct xp_binary *binary;
+	bfd *bfd;
+	struct table full, dynamic;
+	asymbol *stubs;
+};
+
+/* What is wrong with a binary shows in the report, as samples without a name. */
+static void stay_silent(const char *format, va_list args)
+{
+	(void)format;
+	(void)args;
+}
+
+struct xp_symtab *xp_symtab_open(const struct xp_binary *binary)
+{
+	static bool started;
+	struct xp_symtab *symtab = g_new0(struct xp_symtab, 1);
+
+	if (!started) {
+		bfd_init();
+		bfd_set_error_handler(stay_silent);
+		started = true;
+	}
+	symtab->binary = binary;
+	symtab->bfd = bfd_fdopenr("binary", NULL, dup(binary->fd));
+	if (!symtab->bfd || !bfd_check_format(symtab->bfd, bfd_object))
+		g_clear_pointer(&symtab, xp_symtab_close);
+	return symtab;
+}
+
+void xp_symtab_close(struct xp_symtab *symtab)
+{
+	if (!symtab)
+		return;
+	free(symtab->stubs);
+	g_free(symtab->full.symbols);
+	g_free(symtab->dynamic.symbols);
+	if (symtab->bfd)
+		bfd_close(symtab->bfd);
+	g_free(symtab);
+}
+
+static const struct table *table_of(struct xp_symtab *symtab, uint32_t type)
+{
+	bool dynamic = type == SHT_DYNSYM;
+	struct table *table = dynamic ? &symtab->dynamic : &symtab->full;
+	bfd *abfd = symtab->bfd;
+	long bytes;
+
+	if (table->symbols)
+		return table;
+	bytes = dynamic ? bfd_get_dynamic_symtab_upper_bound(abfd) :
+			  bfd_get_symtab_upper_bound(abfd);
+	if (bytes > 0 && (table->symbols = g_try_malloc((size_t)bytes)))
+		table->count = dynamic ? bfd_canonicalize_dynamic_symtab(abfd, table->symbols) :
+					 bfd_canonicalize_symtab(abfd, table->symbols);
+	return table;
+}
+
+/* Among aliases the public name wins: malloc over __libc_malloc, free over cfree. */
+static uint32_t rank_of(const asymbol *symbol, uint64_t size)
+{
+	uint32_t underscores = 0;
+
+	while (underscores < 3 && symbol->name[underscores] == '_')
+		underscores++;
+	return (uint32_t)!size << 24 | (uint32_t) !(symbol->flags & BSF_FUNCTION) << 23 |
+	       (uint32_t) !!(symbol->flags & BSF_LOCAL) << 22 | underscores << 20 |
+	       (uint32_t)MIN(strcspn(symbol->name, "@"), 0xfffff);
+}
+
+static bool is_code(const asymbol *symbol)
+{
+	/* "$x" and its like mark where code starts, inside functions too. */
+	return (symbol->section->flags & SEC_CODE) &&
+	       !(symbol->flags & (BSF_SECTION_SYM | BSF_FILE | BSF_OBJECT)) && *symbol->name &&
+	       (*symbol->name != '$' || (symbol->flags & BSF_FUNCTION));
+}
+
+bool xp_symtab_offer(struct xp_symtab *symtab, uint32_t type, struct xp_matches *matches)
+{
+	GElf_Shdr header;
+	Elf_Scn *section = xp_binary_section_of_type(symtab->binary, type, &header);
+	Elf_Data *raw = section ? elf_getdata(section, NULL) : NULL;
+	const struct table *table = raw ? table_of(symtab, type) : NULL;
+
+	for (long i = 0; table && i < table->count; i++) {
+		const asymbol *symbol = table->symbols[i];
+		GElf_Sym entry;
+
+		/*
+		 * BFD's installed headers give no sizes. Its symbols keep the table's order, less
+		 * the null one, so libelf has them.
+		 */
+		if (is_code(symbol) && gelf_getsym(raw, (int)i + 1, &entry) &&
+		    (entry.st_value | 1) == (bfd_asymbol_value(symbol) | 1))
+			xp_matches_offer(matches, (struct xp_range){
+							  .start = bfd_asymbol_value(symbol),
+							  .size = entry.st_size,
+							  .name = symbol->name,
+							  .rank = rank_of(symbol, entry.st_size) });
+	}
+	return table && table->count > 0;
+}
+
+void xp_symtab_offer_stubs(struct xp_symtab *symtab, struct xp_matches *matches)
+{
+	const struct table *dynamic = table_of(symtab, SHT_DYNSYM);
+	long count;
+
+	if (dynamic->count <= 0 || symtab->stubs)
+		return;
+	count = bfd_get_synthetic_symtab(symtab->bfd, 0, NULL, dynamic->count, dynamic->symbols,
+					 &symtab->stubs);
+	for (long i = 0; i < count; i++) {
+		const asymbol *stub = &symtab->stubs[i];
+		uint64_t left = bfd_section_size(stub->section) - stub->value;
+
+		xp_matches_offer(matches, (struct xp_range){ .start = bfd_asymbol_value(stub),
+							     .size = MIN(STUB_BYTES, left),
+							     .name = stub->name });
+	}
+}
+
+char *xp_demangle(const char *symbol, bool parameters)
+{
+	return bfd_demangle(NULL, symbol, DMGL_ANSI | (parameters ? DMGL_PARAMS : 0));
+}

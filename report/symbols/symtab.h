@@ -1,0 +1,23 @@
+/* A binary's symbol tables, through BFD. One thread at a time, for all of them. */
+#ifndef XP_SYMTAB_H
+#define XP_SYMTAB_H
+
+#include "libsession/binary.h"
+#include "report/symbols/match.h"
+
+struct xp_symtab;
+
+/* Borrows `binary`. NULL if BFD cannot read it. The offered names live until it is closed. */
+struct xp_symtab *xp_symtab_open(const struct xp_binary *binary);
+void xp_symtab_close(struct xp_symtab *symtab);
+
+/* Offers the functions of SHT_SYMTAB or SHT_DYNSYM. False if there is no such table. */
+bool xp_symtab_offer(struct xp_symtab *symtab, uint32_t type, struct xp_matches *matches);
+
+/* Offers the PLT stubs, as "name@plt". */
+void xp_symtab_offer_stubs(struct xp_symtab *symtab, struct xp_matches *matches);
+
+/* NULL if it is not a mangled name; else free it with free(). */
+char *xp_demangle(const char *symbol, bool parameters);
+
+#endif

@@ -1,0 +1,117 @@
+#include "report/views/empty.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "report/symbols/symbolize.h"
+#include "report/views/header.h"
+#include "report/views/view.h"
+
+enum {
+	NAMES_SHOWN = 8,
+	NAME_WIDTH = 60
+};
+
+static char *name_of(struct xp_profile *profile, const struct xp_line *line, enum xp_by by)
+{
+	const struct xp_context_info *context = XP_CONTEXT(profile, line->context);
+	const struct xp_place *place = XP_PLACE(profile, line->place);
+
+	switch (by) {
+	case XP_BY_PID:
+		return g_strdup_printf("%" PRIu64 " (%s)", context->pid, context->command);
+	case XP_BY_COMMAND:
+		return g_strdup(context->command);
+	case XP_BY_IMAGE:
+		return g_strdup(xp_image_base_name(XP_IMAGE(profile, place->image)));
+	default:
+		return xp_function_bare_name(XP_FUNCTION(profile, place->function));
+	}
+}
+
+/* The names that have samples, the most first; with `part`, only those that contain it. */
+static GPtrArray *names_held(struct xp_profile *profile, enum xp_by by, const char *part)
+{
+	GPtrArray *names = g_ptr_array_new_with_free_func(g_free);
+	struct xp_filter everything;
+	struct xp_view view;
+
+	xp_filter_init(&everything, profile, &(struct xp_patterns){ 0 });
+	xp_view_build(&view, profile, &everything, &(struct xp_view_options){ .keys = XP_KEY(by) });
+	for (guint i = 0; i < view.lines->len && names->len <= NAMES_SHOWN; i++) {
+		g_autofree char *name = name_of(profile, XP_AT(view.lines, xp_line, i), by);
+		g_autofree char *printable = xp_text_printable(name);
+		g_autofree char *brief = xp_text_elide(printable, NAME_WIDTH);
+
+		if ((!part || strcasestr(name, part)) &&
+		    !g_ptr_array_find_with_equal_func(names, brief, g_str_equal, NULL))
+			g_ptr_array_add(names, g_steal_pointer(&brief));
+	}
+	xp_view_clear(&view);
+	xp_filter_clear(&everything);
+	return names;
+}
+
+static void list_held(GString *text, struct xp_profile *profile, enum xp_by by, const char *wanted)
+{
+	g_autoptr(GPtrArray) names = wanted ? names_held(profile, by, wanted) : NULL;
+
+	if (names && names->len) {
+		g_string_append_printf(text, "\nIts %ss that contain '%s': ", xp_key_name(by),
+				       wanted);
+	} else {
+		g_clear_pointer(&names, g_ptr_array_unref);
+		names = names_held(profile, by, NULL);
+		g_string_append_printf(text, "\nIts %ss: ", xp_key_name(by));
+	}
+	for (guint i = 0; i < names->len; i++)
+		g_string_append_printf(text, "%s%s", i ? ", " : "",
+				       i < NAMES_SHOWN ? (const char *)names->pdata[i] : "...");
+}
+
+static const char *why_no_samples(const struct xp_profile *profile)
+{
+	const struct xp_tally *sum = &profile->coverage.sum;
+
+	if (sum->stored)
+		return "every CPU was idle; --idle shows that time";
+	if (sum->lost || sum->dropped)
+		return "all were lost";
+	if (profile->live)
+		return "the recording is still running, and has taken none so far";
+	if (profile->unfinished)
+		return "the recorder was killed, or could not write, before it stored any";
+	return "the target did too little for even one; run it for longer, or sample more often "
+	       "(-F, -c)";
+}
+
+char *xp_empty_explain(struct xp_profile *profile, const struct xp_patterns *patterns,
+		       const char *callee)
+{
+	g_autoptr(GPtrArray) facts = xp_header_facts(profile);
+	GString *text = g_string_new(NULL);
+
+	if (profile->stacks->len)
+		g_string_printf(text, "no sample in %s matches what was asked for. It holds:",
+				profile->path);
+	else
+		g_string_printf(text, "%s has no samples: %s. It holds:", profile->path,
+				why_no_samples(profile));
+	for (guint i = 0; i < facts->len; i++) {
+		g_autofree char *fact = xp_text_printable(facts->pdata[i]);
+
+		g_string_append_printf(text, "\n%s", fact);
+	}
+	if (!profile->stacks->len)
+		return g_string_free(text, FALSE);
+
+	if (patterns->pids)
+		list_held(text, profile, XP_BY_PID, NULL);
+	if (patterns->commands)
+		list_held(text, profile, XP_BY_COMMAND, *patterns->commands);
+	if (patterns->images)
+		list_held(text, profile, XP_BY_IMAGE, *patterns->images);
+	if (patterns->symbols || callee)
+		list_held(text, profile, XP_BY_SYMBOL, callee ? callee : *patterns->symbols);
+	return g_string_free(text, FALSE);
+}

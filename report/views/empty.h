@@ -1,0 +1,11 @@
+/* Why a result is empty, and what the session does hold. */
+#ifndef XP_EMPTY_H
+#define XP_EMPTY_H
+
+#include "report/filter.h"
+
+/* `callee` is the argument of --callers, or NULL. Free the lines with g_free(). */
+char *xp_empty_explain(struct xp_profile *profile, const struct xp_patterns *patterns,
+		       const char *callee);
+
+#endif

@@ -1,0 +1,170 @@
+#include "report/views/header.h"
+
+#include <stdio.h>
+#include <time.h>
+
+#include "libbase/clock.h"
+
+#define NOTABLE_UNRESOLVED 0.01
+
+enum {
+	RUNS_SHOWN = 3,
+	IMAGES_SHOWN = 4,
+	DESCRIPTION_WIDTH = 200
+};
+
+struct xp_figure xp_header_weight(const struct xp_profile_event *event, int64_t weight)
+{
+	uint64_t size = weight < 0 ? -(uint64_t)weight : (uint64_t)weight;
+	struct xp_figure figure, unsigned_figure = event->info.flags & XP_EVENT_NANOSECONDS ?
+							   xp_text_duration(size) :
+							   xp_text_count(size);
+
+	snprintf(figure.text, sizeof(figure.text), "%s%.30s", weight < 0 ? "-" : "",
+		 unsigned_figure.text);
+	return figure;
+}
+
+uint64_t xp_header_samples(const struct xp_profile *profile)
+{
+	return profile->coverage.ends[XP_WALK_NONE] + xp_coverage_stacks(&profile->coverage);
+}
+
+static char *describe_run(const struct xp_run_info *run)
+{
+	time_t seconds = (time_t)(run->started_unix_ns / XP_SECOND);
+	g_autofree char *printable = xp_text_printable(run->description);
+	g_autofree char *description = xp_text_elide(printable, DESCRIPTION_WIDTH);
+	char when[40] = "";
+	struct tm local;
+
+	if (localtime_r(&seconds, &local))
+		strftime(when, sizeof(when), "%F %T", &local);
+	return g_strdup_printf("Profile of %s (%s, %s)", description, run->host, when);
+}
+
+static char *describe_event(const struct xp_profile_event *event)
+{
+	const struct xp_event_info *info = &event->info;
+	GString *line = g_string_new(info->name);
+
+	if (info->flags & XP_EVENT_REPLACES_CYCLES)
+		g_string_append(line, " (no PMU)");
+	if (event->mixed)
+		g_string_append(line, ", at more than one rate or in more than one mode");
+	else if (info->frequency)
+		g_string_append_printf(line, " at %s Hz", xp_text_count(info->frequency).text);
+	else if (info->period)
+		g_string_append_printf(line, ", sampled every %s",
+				       xp_header_weight(event, (int64_t)info->period).text);
+	if (!event->mixed && (info->frequency || info->period))
+		g_string_append(line, info->flags & XP_EVENT_NO_KERNEL ? ", user mode only" :
+				      info->flags & XP_EVENT_NO_USER   ? ", kernel mode only" :
+									 ", user and kernel");
+	g_string_append_printf(line, ": %s%s", xp_header_weight(event, event->all.weight).text,
+			       info->flags & XP_EVENT_NANOSECONDS ? " of CPU time" : " events");
+	if (event->idle.weight > 0)
+		g_string_append_printf(line, "; another %s was idle (--idle shows it)",
+				       xp_text_percent((double)event->idle.weight /
+						       ((double)event->idle.weight + event->gross))
+					       .text);
+	return g_string_free(line, FALSE);
+}
+
+static char *describe_samples(const struct xp_profile *profile)
+{
+	const struct xp_coverage *coverage = &profile->coverage;
+	uint64_t samples = xp_header_samples(profile), stacks = xp_coverage_stacks(coverage);
+	GString *line = g_string_new(NULL);
+
+	g_string_printf(line, "%s sample%s in %s, %s lost, ", xp_text_count(samples).text,
+			xp_plural(samples), xp_text_duration(profile->elapsed_ns).text,
+			xp_text_count(coverage->sum.lost + coverage->sum.dropped).text);
+	if (stacks)
+		g_string_append_printf(
+			line, "%s of stacks complete",
+			xp_text_percent((double)coverage->ends[XP_WALK_ROOT] / (double)stacks)
+				.text);
+	else
+		g_string_append(line, "no stacks");
+	return g_string_free(line, FALSE);
+}
+
+GPtrArray *xp_header_facts(const struct xp_profile *profile)
+{
+	GPtrArray *lines = g_ptr_array_new_with_free_func(g_free);
+
+	for (guint i = 0; i < MIN(profile->runs->len, RUNS_SHOWN); i++)
+		g_ptr_array_add(lines, describe_run(XP_AT(profile->runs, xp_run_info, i)));
+	if (profile->runs->len > RUNS_SHOWN)
+		g_ptr_array_add(lines, g_strdup_printf("and %u more appended to it",
+						       profile->runs->len - RUNS_SHOWN));
+	for (guint i = 0; i < profile->events->len; i++)
+		g_ptr_array_add(lines, describe_event(XP_EVENT(profile, i)));
+	g_ptr_array_add(lines, describe_samples(profile));
+	return lines;
+}
+
+struct nameless {
+	uint64_t samples;
+	const struct xp_function *example;
+};
+
+static int most_first(const void *left, const void *right)
+{
+	const struct nameless *a = left, *b = right;
+
+	return (a->samples < b->samples) - (a->samples > b->samples);
+}
+
+static void add_unresolved(const struct xp_profile *profile, GPtrArray *lines)
+{
+	g_autofree struct nameless *images = g_new0(struct nameless, profile->images->len);
+	double samples = (double)xp_header_samples(profile);
+
+	for (guint i = 0; i < profile->stacks->len; i++) {
+		const struct xp_stack *stack = XP_STACK(profile, i);
+		const struct xp_function *function =
+			XP_FUNCTION(profile, XP_PLACE(profile, stack->place)->function);
+
+		if (function->unresolved) {
+			images[function->image].samples += stack->sum.count;
+			images[function->image].example = function;
+		}
+	}
+	qsort(images, profile->images->len, sizeof(*images), most_first);
+	for (guint i = 0; i < MIN(profile->images->len, IMAGES_SHOWN); i++) {
+		const struct xp_function *example = images[i].example;
+		double share = (double)images[i].samples / samples;
+
+		if (example && share >= NOTABLE_UNRESOLVED)
+			g_ptr_array_add(
+				lines,
+				g_strdup_printf("%s of the samples are unresolved in %s: %s.",
+						xp_text_percent(share).text,
+						XP_IMAGE(profile, example->image)->info.path,
+						example->unresolved));
+	}
+}
+
+GPtrArray *xp_header_caveats(const struct xp_profile *profile)
+{
+	GPtrArray *lines = g_ptr_array_new_with_free_func(g_free);
+
+	if (profile->live)
+		g_ptr_array_add(lines, g_strdup("The recording is still running."));
+	if (profile->unfinished)
+		g_ptr_array_add(lines,
+				g_strdup("The recording has no end mark: the recorder was killed, "
+					 "or could not write. Its last part is missing."));
+	if (profile->missing)
+		g_ptr_array_add(lines,
+				g_strdup_printf("%s more samples are in damaged or missing files.",
+						xp_text_count(profile->missing).text));
+	else if (profile->warnings->len)
+		g_ptr_array_add(lines, g_strdup("Some files of the session are damaged."));
+	xp_coverage_caveats(&profile->coverage, lines);
+	if (profile->functions->len)
+		add_unresolved(profile, lines);
+	return lines;
+}

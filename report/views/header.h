@@ -1,0 +1,17 @@
+/* What a report says before its rows: what was measured, and what is missing. */
+#ifndef XP_HEADER_H
+#define XP_HEADER_H
+
+#include "libbase/text.h"
+#include "report/profile.h"
+
+/* Both return sentences (char *) that may hold any bytes. */
+GPtrArray *xp_header_facts(const struct xp_profile *profile);
+GPtrArray *xp_header_caveats(const struct xp_profile *profile);
+
+/* A weight in its event's unit. */
+struct xp_figure xp_header_weight(const struct xp_profile_event *event, int64_t weight);
+
+uint64_t xp_header_samples(const struct xp_profile *profile);
+
+#endif

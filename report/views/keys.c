@@ -1,0 +1,118 @@
+#include "report/views/keys.h"
+
+#include "report/symbols/symbolize.h"
+
+static const struct {
+	const char *name;
+	const char *perf_name;
+	unsigned implies;
+} key_table[XP_BY_COUNT] = {
+	[XP_BY_EVENT] = { "event", "", 0 },
+	[XP_BY_CPU] = { "cpu", "", 0 },
+	[XP_BY_PID] = { "pid", "", 0 },
+	[XP_BY_COMMAND] = { "command", "comm", 0 },
+	[XP_BY_THREAD] = { "thread", "tid", XP_KEY(XP_BY_PID) },
+	[XP_BY_IMAGE] = { "image", "dso", 0 },
+	[XP_BY_ADDRESS] = { "address", "", XP_KEY(XP_BY_IMAGE) | XP_KEY(XP_BY_SYMBOL) },
+	[XP_BY_SYMBOL] = { "symbol", "sym", XP_KEY(XP_BY_IMAGE) },
+};
+
+const char *xp_key_name(enum xp_by by)
+{
+	return key_table[by].name;
+}
+
+int xp_keys_parse(char *const *names, unsigned *result, struct xp_error *err)
+{
+	unsigned keys = 0;
+
+	for (; *names; names++) {
+		int by = 0;
+
+		while (by < XP_BY_COUNT && g_ascii_strcasecmp(*names, key_table[by].name) &&
+		       g_ascii_strcasecmp(*names, key_table[by].perf_name))
+			by++;
+		if (by == XP_BY_COUNT)
+			return xp_refuse(
+				err, -EINVAL,
+				"--by has no key '%s'; the keys are symbol, image, address, "
+				"command, pid, thread, cpu and event",
+				*names);
+		keys |= XP_KEY(by) | key_table[by].implies;
+	}
+	*result = keys;
+	return 0;
+}
+
+static void number_places(struct xp_grouping *grouping)
+{
+	struct xp_profile *profile = grouping->profile;
+	g_autofree uint32_t *of_image = g_new(uint32_t, profile->images->len);
+	struct xp_interner seen = { 0 };
+	unsigned keys = grouping->keys;
+
+	if (keys & XP_KEY(XP_BY_SYMBOL))
+		xp_symbolize(profile);
+	/* Equal strings of a profile have one address. */
+	for (guint i = 0; i < profile->images->len; i++)
+		of_image[i] = xp_intern(&seen, (uintptr_t)XP_IMAGE(profile, i)->info.path, 0);
+	xp_interner_reset(&seen);
+	grouping->of_place = g_new0(uint32_t, profile->places->len);
+	for (guint i = 0; i < profile->places->len; i++) {
+		const struct xp_place *place = XP_PLACE(profile, i);
+
+		if (keys & XP_KEY(XP_BY_ADDRESS))
+			grouping->of_place[i] = xp_intern(&seen, place->address, place->function);
+		else if (keys & XP_KEY(XP_BY_SYMBOL))
+			grouping->of_place[i] = place->function;
+		else if (keys & XP_KEY(XP_BY_IMAGE))
+			grouping->of_place[i] = of_image[place->image];
+	}
+	xp_interner_clear(&seen);
+}
+
+static void number_contexts(struct xp_grouping *grouping)
+{
+	const struct xp_profile *profile = grouping->profile;
+	struct xp_interner tasks = { 0 }, seen = { 0 };
+	unsigned keys = grouping->keys;
+
+	grouping->of_context = g_new(uint32_t, profile->contexts->len);
+	grouping->last_context = g_new(uint32_t, profile->contexts->len);
+	for (guint i = 0; i < profile->contexts->len; i++) {
+		const struct xp_context_info *context = XP_CONTEXT(profile, i);
+		uint64_t ids = context->pid << 32 |
+			       (keys & XP_KEY(XP_BY_THREAD) ? context->tid : 0);
+		uint32_t task = keys & XP_KEY(XP_BY_PID) ? xp_intern(&tasks, ids, context->birth) :
+							   0;
+		uint64_t command = keys & XP_KEY(XP_BY_COMMAND) ? (uintptr_t)context->command : 0;
+
+		grouping->of_context[i] = xp_intern(&seen, command, task);
+		grouping->last_context[grouping->of_context[i]] = i;
+	}
+	xp_interner_clear(&tasks);
+	xp_interner_clear(&seen);
+}
+
+void xp_grouping_init(struct xp_grouping *grouping, struct xp_profile *profile, unsigned keys)
+{
+	*grouping = (struct xp_grouping){ .profile = profile, .keys = keys };
+	number_places(grouping);
+	number_contexts(grouping);
+}
+
+void xp_grouping_clear(struct xp_grouping *grouping)
+{
+	g_clear_pointer(&grouping->of_place, g_free);
+	g_clear_pointer(&grouping->of_context, g_free);
+	g_clear_pointer(&grouping->last_context, g_free);
+	xp_interner_clear(&grouping->groups);
+}
+
+uint32_t xp_grouping_group(struct xp_grouping *grouping, const struct xp_stack *stack)
+{
+	uint64_t cpu = grouping->keys & XP_KEY(XP_BY_CPU) ? stack->cpu : 0;
+
+	return xp_intern(&grouping->groups, grouping->of_context[stack->context],
+			 cpu << 32 | stack->event);
+}

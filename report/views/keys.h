@@ -1,0 +1,54 @@
+/* What samples are grouped by: the keys of --by. */
+#ifndef XP_KEYS_H
+#define XP_KEYS_H
+
+#include "libbase/error.h"
+#include "report/profile.h"
+
+/* In the order of their columns. Those from XP_BY_IMAGE on belong to a frame, not to a sample. */
+enum xp_by {
+	XP_BY_EVENT,
+	XP_BY_CPU,
+	XP_BY_PID,
+	XP_BY_COMMAND,
+	XP_BY_THREAD,
+	XP_BY_IMAGE,
+	XP_BY_ADDRESS,
+	XP_BY_SYMBOL,
+	XP_BY_COUNT,
+};
+
+#define XP_KEY(by) (1U << (by))
+#define XP_FRAME_KEYS (XP_KEY(XP_BY_IMAGE) | XP_KEY(XP_BY_ADDRESS) | XP_KEY(XP_BY_SYMBOL))
+
+const char *xp_key_name(enum xp_by by);
+
+/* Sets a bit in *keys for each name, and for each key that those imply. */
+int xp_keys_parse(char *const *names, unsigned *keys, struct xp_error *err);
+
+/* Numbers what the keys tell apart. */
+struct xp_grouping {
+	struct xp_profile *profile;
+	unsigned keys;
+	uint32_t *of_place;   /* the number of a frame */
+	uint32_t *of_context; /* the number of a process or thread */
+	uint32_t
+		*last_context; /* for each of those, its latest context, which has its final name */
+	struct xp_interner groups;
+};
+
+/* Symbolizes the profile if a key needs it. */
+void xp_grouping_init(struct xp_grouping *grouping, struct xp_profile *profile, unsigned keys);
+void xp_grouping_clear(struct xp_grouping *grouping);
+
+/* The number of a sample's group. Events always stay apart: their units differ. */
+uint32_t xp_grouping_group(struct xp_grouping *grouping, const struct xp_stack *stack);
+
+/* The context to take a group's labels from. */
+static inline uint32_t xp_grouping_context(const struct xp_grouping *grouping,
+					   const struct xp_stack *stack)
+{
+	return grouping->last_context[grouping->of_context[stack->context]];
+}
+
+#endif

@@ -1,0 +1,77 @@
+#include "report/views/label.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "libbase/text.h"
+#include "report/symbols/symbolize.h"
+
+static char *raw_label(const struct xp_view *view, const struct xp_line *line, enum xp_by by)
+{
+	struct xp_profile *profile = view->profile;
+	const struct xp_context_info *context = XP_CONTEXT(profile, line->context);
+	const struct xp_place *place = XP_PLACE(profile, line->place);
+	const struct xp_profile_image *image = XP_IMAGE(profile, place->image);
+
+	switch (by) {
+	case XP_BY_EVENT:
+		return g_strdup(XP_EVENT(profile, line->event)->info.name);
+	case XP_BY_CPU:
+		return g_strdup_printf("%u", line->cpu);
+	case XP_BY_PID:
+		return g_strdup_printf("%d", (int32_t)context->pid);
+	case XP_BY_COMMAND:
+		return g_strdup(context->command);
+	case XP_BY_THREAD:
+		return g_strdup_printf("%d %s", (int32_t)context->tid, context->thread_name);
+	case XP_BY_IMAGE:
+		return g_strdup(view->options.keys & XP_KEY(XP_BY_SYMBOL) ?
+					xp_image_base_name(image) :
+					image->info.path);
+	case XP_BY_ADDRESS:
+		return g_strdup_printf("0x%" PRIx64, place->address);
+	default:
+		return g_strdup(xp_function_name(XP_FUNCTION(profile, place->function)));
+	}
+}
+
+char *xp_label(const struct xp_view *view, const struct xp_line *line, enum xp_by by)
+{
+	g_autofree char *label = raw_label(view, line, by);
+
+	return xp_text_printable(label);
+}
+
+/* Empties the outermost brackets of one kind. Unbalanced ones, as in operator<, change nothing. */
+static char *fold(const char *name, char open, char close)
+{
+	g_autoptr(GString) out = g_string_new(NULL);
+	const char *start = NULL;
+	int depth = 0;
+
+	for (const char *at = name; *at && depth >= 0; at++) {
+		if (*at == open && !depth++)
+			start = at;
+		else if (*at == close && !--depth && start == name) /* Rust's <T as Trait> */
+			g_string_append_len(out, start, at - start + 1);
+		else if (*at == close && !depth)
+			g_string_append_printf(out, "%c%s%c", open, at > start + 1 ? "..." : "",
+					       close);
+		else if (!depth)
+			g_string_append_c(out, *at);
+	}
+	return g_strdup(depth ? name : out->str);
+}
+
+char *xp_label_shorten(const char *name, int width)
+{
+	g_autofree char *plain = NULL, *bare = NULL;
+
+	if (xp_text_width(name) <= width)
+		return g_strdup(name);
+	plain = fold(name, '<', '>');
+	if (xp_text_width(plain) <= width)
+		return g_steal_pointer(&plain);
+	bare = fold(plain, '(', ')');
+	return xp_text_elide(bare, width);
+}

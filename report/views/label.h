@@ -1,0 +1,12 @@
+/* The printable text of a line under each key. Free each result with g_free(). */
+#ifndef XP_LABEL_H
+#define XP_LABEL_H
+
+#include "report/views/view.h"
+
+char *xp_label(const struct xp_view *view, const struct xp_line *line, enum xp_by by);
+
+/* Fits a function's name in `width` columns: template arguments and parameters go first. */
+char *xp_label_shorten(const char *name, int width);
+
+#endif

@@ -1,0 +1,53 @@
+/* The rows of a report, ready to be printed in any format. */
+#ifndef XP_VIEW_H
+#define XP_VIEW_H
+
+#include "report/filter.h"
+#include "report/views/keys.h"
+
+enum xp_view_kind {
+	XP_VIEW_TABLE,
+	XP_VIEW_TREE,
+	XP_VIEW_CALLERS
+};
+
+enum xp_line_kind {
+	XP_LINE_FRAME,	   /* in a table, every line */
+	XP_LINE_GROUP,	   /* heads the tree of a command, a thread... */
+	XP_LINE_TRUNCATED, /* stands for the callers that were not reached */
+};
+
+struct xp_line {
+	/* One of the samples and frames that it adds up, from which its labels come. */
+	uint32_t event, context, cpu, place;
+	struct xp_sum self, total;
+
+	/* In a tree. */
+	enum xp_line_kind kind;
+	uint32_t parent; /* its index, or XP_NONE */
+	uint32_t depth;
+	bool recursive; /* calls to itself are folded into it */
+};
+
+struct xp_view_options {
+	enum xp_view_kind kind;
+	unsigned keys;
+	bool by_total;	    /* the order of a table */
+	double threshold;   /* lines with a smaller total share are left out */
+	const char *callee; /* whose callers to show */
+};
+
+struct xp_view {
+	struct xp_view_options options;
+	struct xp_profile *profile;
+	GArray *lines;	 /* struct xp_line: by event, then the largest first; a tree in preorder */
+	bool has_totals; /* they can differ from the self figures */
+	uint64_t samples, complete; /* that passed the filter */
+	uint64_t hidden;	    /* lines below the threshold */
+};
+
+void xp_view_build(struct xp_view *view, struct xp_profile *profile, const struct xp_filter *filter,
+		   const struct xp_view_options *options);
+void xp_view_clear(struct xp_view *view);
+
+#endif
