@@ -119,3 +119,38 @@ libreport_a_SOURCES = \
 	report/views/terminal.c report/views/terminal.h \
 	report/views/text.c report/views/text.h \
 	report/views/view.c report/views/view.h
+
+# `make check` runs the tests that need no guest; scripts/test sets the machine up first.
+SHELL_TESTS = \
+	tests/shell/faults.test \
+	tests/shell/names.test \
+	tests/shell/record.test \
+	tests/shell/report.test \
+	tests/shell/stacks.test
+TESTS = $(SHELL_TESTS)
+TAP_DRIVER = env AM_TAP_AWK='$(AWK)' $(SHELL) $(top_srcdir)/build-aux/tap-driver.sh --comments
+LOG_DRIVER = $(TAP_DRIVER)
+TEST_LOG_DRIVER = $(TAP_DRIVER)
+AM_TESTS_ENVIRONMENT = export XPROF_BUILD='$(abs_builddir)';
+
+if HAVE_CHECK
+check_PROGRAMS = tests/unit/run
+TESTS += tests/unit/run
+endif
+tests_unit_run_CFLAGS = $(AM_CFLAGS) $(CHECK_CFLAGS)
+tests_unit_run_LDADD = libdaemon.a libperf.a $(REPORT_LIBS) $(CHECK_LIBS)
+tests_unit_run_SOURCES = \
+	tests/unit/collector.c \
+	tests/unit/format.c \
+	tests/unit/main.c \
+	tests/unit/option.c \
+	tests/unit/ring.c \
+	tests/unit/sessions.c tests/unit/sessions.h \
+	tests/unit/suites.h \
+	tests/unit/unwind.c \
+	tests/unit/view.c
+
+dist_doc_DATA = README.md doc/architecture.md doc/format.md doc/performance.md doc/record.md \
+	doc/report.md
+EXTRA_DIST = $(SHELL_TESTS) tests/shell/lib.sh tests/guest tests/install.test tests/workloads \
+	bench scripts

@@ -9,6 +9,8 @@ AM_SILENT_RULES([yes])
 AC_PROG_CC
 AM_PROG_AR
 AC_PROG_RANLIB
+AC_PROG_AWK
+AC_REQUIRE_AUX_FILE([tap-driver.sh])
 
 PKG_CHECK_MODULES([BASE], [glib-2.0 >= 2.68 popt libzstd zlib libelf libdw])
 PKG_CHECK_MODULES([JSON], [json-c >= 0.15])

@@ -111,7 +111,8 @@ static enum xp_walk_end add_callers(struct xp_pipeline *pipeline, const struct x
 				    const struct xp_thread *thread, const struct xp_maps *maps)
 {
 	const struct xp_sample *sample = &record->sample;
-	size_t first, count = chain_part(sample, PERF_CONTEXT_KERNEL, &first);
+	size_t first, count = chain_part(sample, PERF_CONTEXT_KERNEL, &first), kernel_frames;
+	enum xp_walk_end end;
 
 	if (sample->in_kernel) {
 		/* The first entry repeats the sampled address. */
@@ -121,12 +122,17 @@ static enum xp_walk_end add_callers(struct xp_pipeline *pipeline, const struct x
 		if (count && count >= attr->sample_max_stack)
 			return XP_WALK_TOO_DEEP;
 		/* There is no user stack while the kernel builds a program or takes one down. */
-		if (thread->process->in_exec || thread->exited_ns || thread->tid == XP_DYING_ID)
+		if (thread->process->exec == XP_EXEC_LOADING || thread->exited_ns ||
+		    thread->tid == XP_DYING_ID)
 			return XP_WALK_ROOT;
 	}
-	if (attr->sample_type & PERF_SAMPLE_STACK_USER)
-		return unwind_user(pipeline, maps, sample);
-	return follow_user_chain(pipeline, maps, sample);
+	kernel_frames = pipeline->frames.count;
+	end = attr->sample_type & PERF_SAMPLE_STACK_USER ?
+		      unwind_user(pipeline, maps, sample) :
+		      follow_user_chain(pipeline, maps, sample);
+	if (thread->process->exec == XP_EXEC_LOADED && pipeline->frames.count == kernel_frames)
+		return XP_WALK_ROOT;
+	return end;
 }
 
 static enum xp_walk_end gather_frames(struct xp_pipeline *pipeline, const struct xp_record *record,
@@ -193,7 +199,7 @@ static void on_sample(struct xp_pipeline *pipeline, const struct xp_source *sour
 		seen.idle = false;
 	}
 	if (sample->in_user)
-		thread->process->in_exec = false;
+		thread->process->exec = XP_EXEC_OVER;
 	seen.end = gather_frames(pipeline, record, source->attr, thread);
 	xp_aggregate_add(pipeline->aggregate, &seen);
 	pipeline->ends[seen.end]++;

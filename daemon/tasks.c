@@ -127,7 +127,8 @@ static void renamed(struct xp_process *process)
 static void reread(struct xp_tasks *tasks, struct xp_process *process)
 {
 	process->generation = tasks->generation;
-	process->in_exec = process->hidden = false;
+	process->exec = XP_EXEC_OVER;
+	process->hidden = false;
 	if (!process->pid || process->pid >= XP_FOREIGN_ID)
 		return;
 	xp_maps_clear(&process->maps);
@@ -246,7 +247,7 @@ static void on_comm(struct xp_tasks *tasks, const struct xp_record *record)
 		return;
 
 	xp_maps_clear(&process->maps);
-	process->in_exec = true;
+	process->exec = XP_EXEC_LOADING;
 	process->hidden = false;
 	/* If another thread called exec, it now has the id of the leader, which has just exited. */
 	if (thread->exited_ns)
@@ -267,7 +268,9 @@ static void on_mapping(struct xp_tasks *tasks, const struct xp_record *record)
 	add_mapping(tasks, process, record->tid, &record->mapping, record->time_ns);
 	/* The last thing that exec maps. */
 	if (!strcmp(record->mapping.path, "[vdso]"))
-		process->in_exec = false;
+		process->exec = XP_EXEC_LOADED;
+	else if (process->exec == XP_EXEC_LOADED)
+		process->exec = XP_EXEC_OVER;
 }
 
 void xp_tasks_apply(struct xp_tasks *tasks, const struct xp_record *record)

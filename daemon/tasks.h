@@ -10,6 +10,12 @@
 #define XP_DYING_ID UINT32_MAX
 #define XP_FOREIGN_ID (UINT32_MAX - 1)
 
+enum xp_exec_phase {
+	XP_EXEC_OVER,
+	XP_EXEC_LOADING, /* the registers still belong to the program that it is leaving */
+	XP_EXEC_LOADED,	 /* they may, until it is first seen in user mode */
+};
+
 struct xp_process {
 	uint32_t pid;
 	uint64_t birth; /* the time of its fork; 0 if it was there before */
@@ -17,8 +23,8 @@ struct xp_process {
 	struct xp_maps maps;
 	GQueue threads;
 	uint64_t generation; /* of the tasks, when its maps were last known to be right */
-	bool in_exec;	     /* its registers still belong to the program that it is leaving */
-	bool hidden;	     /* the collector's own child, until it becomes the command */
+	enum xp_exec_phase exec;
+	bool hidden; /* the collector's own child, until it becomes the command */
 };
 
 struct xp_thread {

@@ -210,12 +210,12 @@ int xp_option_duration(const char *option, const char *text, uint64_t *ns, struc
 		{ "min", 60e9 }, { "h", 3600e9 }, { "d", 86400e9 }, { 0 },
 	};
 	const char *at = text;
-	double total = 0, part;
+	double total = read_quantity(&at, units), part = total;
 
-	do {
-		part = read_quantity(&at, units);
-		total += part;
-	} while (part >= 0 && *at);
+	/* Only a number that stands alone may do without a unit. */
+	if (*at)
+		for (at = text, total = 0; part >= 0 && *at; total += part)
+			part = read_quantity(&at, units + 1);
 	if (part < 0 || total < 1 || total > 1e18)
 		return xp_refuse(err, -EINVAL, "%s takes a time such as 500ms, 10s or 2m, not '%s'",
 				 option, text);

@@ -120,6 +120,17 @@ static bool has_cfi(struct xp_code *code, uint64_t elf_vaddr)
 	return found;
 }
 
+/* A trampoline's CFI should start a byte early, for return addresses; not every one does. */
+static bool is_signal_trampoline(struct xp_code *code, uint64_t elf_vaddr)
+{
+	Dwarf_Frame *frame = find_frame(code, elf_vaddr);
+	bool signal = false;
+
+	dwarf_frame_info(frame, NULL, NULL, &signal);
+	free(frame);
+	return signal;
+}
+
 static bool is_root(Dwarf_Frame *frame)
 {
 	int link = dwarf_frame_info(frame, NULL, NULL, NULL);
@@ -273,6 +284,8 @@ void xp_code_ask(struct xp_code *code, uint64_t file_off, enum xp_question quest
 	if (question == XP_ASK_CALL) {
 		if (code->arch)
 			describe_call(code, inside + back, rule);
+	} else if (back && is_signal_trampoline(code, inside + 1)) {
+		rule_from_cfi(code, inside + 1, rule);
 	} else if (!rule_from_cfi(code, inside, rule)) {
 		rule_from_instructions(code, inside + back, back, rule);
 	}

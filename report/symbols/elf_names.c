@@ -59,8 +59,11 @@ static struct xp_range decide(const struct naming *naming, size_t i)
 static const char *keep_name(GStringChunk *strings, const char *name)
 {
 	size_t length = g_str_has_suffix(name, "@plt") ? strlen(name) : strcspn(name + 1, "@") + 1;
+	char *kept = g_string_chunk_insert_len(strings, name, (gssize)length);
 
-	return g_string_chunk_insert_len(strings, name, (gssize)length);
+	if (g_str_has_suffix(kept, "$plt")) /* mold's own symbol for a stub */
+		*strrchr(kept, '$') = '@';
+	return kept;
 }
 
 void xp_elf_names(const struct xp_binary *binary, const uint64_t *elf_vaddrs, size_t count,

@@ -55,7 +55,7 @@ static char *describe_event(const struct xp_profile_event *event)
 	else if (info->frequency)
 		g_string_append_printf(line, " at %s Hz", xp_text_count(info->frequency).text);
 	else if (info->period)
-		g_string_append_printf(line, ", sampled every %s",
+		g_string_append_printf(line, " at a period of %s",
 				       xp_header_weight(event, (int64_t)info->period).text);
 	if (!event->mixed && (info->frequency || info->period))
 		g_string_append(line, info->flags & XP_EVENT_NO_KERNEL ? ", user mode only" :
@@ -86,7 +86,7 @@ static char *describe_samples(const struct xp_profile *profile)
 			xp_text_percent((double)coverage->ends[XP_WALK_ROOT] / (double)stacks)
 				.text);
 	else
-		g_string_append(line, "no stacks");
+		g_string_append(line, samples ? "recorded without stacks" : "no stacks");
 	return g_string_free(line, FALSE);
 }
 

@@ -73,5 +73,7 @@ char *xp_label_shorten(const char *name, int width)
 	if (xp_text_width(plain) <= width)
 		return g_steal_pointer(&plain);
 	bare = fold(plain, '(', ')');
+	if (xp_text_width(bare) > width && g_str_has_suffix(bare, "(...)"))
+		bare[strlen(bare) - strlen("(...)")] = '\0';
 	return xp_text_elide(bare, width);
 }

@@ -52,8 +52,10 @@ static void print_header(const struct xp_view *view, const struct xp_terminal *t
 	uint64_t all = xp_header_samples(view->profile);
 
 	if (view->samples != all)
-		g_ptr_array_add(facts, g_strdup_printf("%s of them are selected; shares are of all",
-						       xp_text_count(view->samples).text));
+		g_ptr_array_add(
+			facts,
+			g_strdup_printf("%s of them pass the filters; shares are still of all",
+					xp_text_count(view->samples).text));
 	for (guint i = 0; i < facts->len; i++)
 		print_wrapped(terminal, i ? XP_PLAIN : XP_BOLD, "", facts->pdata[i]);
 	for (guint i = 0; i < caveats->len; i++)

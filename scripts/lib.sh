@@ -1,0 +1,60 @@
+# shellcheck shell=bash
+# shellcheck disable=SC2034 # the lists are for the scripts that source this
+# Setting a machine up and building: what the scripts share.
+
+top=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+
+# By their names in Debian and Ubuntu.
+build_packages=(gcc libc6-dev make autoconf automake pkg-config binutils-dev libiberty-dev libelf-dev
+	libdw-dev libglib2.0-dev libjson-c-dev libpopt-dev libzstd-dev zlib1g-dev)
+test_packages=(check g++ jq tmux)
+heavy_packages=(clang lld mold cpio qemu-system-arm qemu-system-x86)
+[ "$(uname -m)" != x86_64 ] || heavy_packages+=(gcc-multilib)
+lint_packages=(check clang-format clang-tidy cppcheck g++ git shellcheck)
+bench_packages=(g++ time)
+
+say() {
+	echo "${0##*/}: $*" >&2
+}
+
+is_installed() {
+	# A package may be there under another name that provides this one.
+	# shellcheck disable=SC2016 # for dpkg-query
+	dpkg-query -Wf '${db:Status-Status} , ${Package}, ${Provides},\n' |
+		grep -E '^installed' | grep -F -e ", $1," -e ", $1 (" >/dev/null
+}
+
+# Installs the packages that are missing. Where it cannot, it names them and goes on.
+install_packages() {
+	local package missing=() root=()
+	if ! command -v apt-get >/dev/null; then
+		say "this needs what Debian calls: $*"
+		return
+	fi
+	for package; do
+		is_installed "$package" || missing+=("$package")
+	done
+	[ ${#missing[@]} != 0 ] || return 0
+	[ "$(id -u)" = 0 ] || root=(sudo)
+	say "installing ${missing[*]}"
+	# One unreachable source fails the update, and need not matter.
+	"${root[@]}" apt-get -q update >&2 || true
+	"${root[@]}" env DEBIAN_FRONTEND=noninteractive \
+		apt-get -qy --no-install-recommends install "${missing[@]}" >&2 ||
+		say "as root, run: apt-get install ${missing[*]}"
+}
+
+# configure_tree DIR [OPTION...]: DIR is below the checkout.
+configure_tree() {
+	local tree=$top/$1
+	shift
+	[ -e "$top/configure" ] || (cd "$top" && autoreconf --install 2>&1 | { grep -v installing || true; }) >&2
+	mkdir -p "$tree"
+	[ -e "$tree/Makefile" ] || (cd "$tree" && "$top/configure" --quiet "$@") >&2
+}
+
+build_tree() {
+	configure_tree "$@"
+	say "building in $1/"
+	make --silent -C "$top/$1" -j "$(nproc)" >&2
+}

@@ -1,0 +1,201 @@
+# shellcheck shell=bash
+# What the shell tests share. A test file defines test_* functions and ends with run_tests.
+# Each runs under set -e in a directory and a cache of its own, and the results come out as TAP.
+#
+#   XPROF_BUILD  the build tree (default: build)
+#   ONLY         run only the tests whose names match this glob
+
+top=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
+build_dir=$(cd "${XPROF_BUILD:-$top/build}" && pwd)
+workloads=$top/tests/workloads
+export LC_ALL=C.UTF-8
+
+fail() {
+	echo "FAILED: $*" >&2
+	exit 1
+}
+
+skip() {
+	echo "$*" >"$scratch/skip-reason"
+	exit 77
+}
+
+need() {
+	local program
+	for program; do
+		command -v "$program" >/dev/null || skip "$program is not installed"
+	done
+}
+
+need_root() {
+	[ "$(id -u)" = 0 ] || skip "needs root"
+}
+
+need_x86_64() {
+	[ "$(uname -m)" = x86_64 ] || skip "needs an x86-64 machine"
+}
+
+# need_ok SUBJECT: skips unless that line of `xprof doctor` is ok.
+need_ok() {
+	local line
+	line=$(xprof doctor | grep -F " $1  ") || fail "doctor has no line on $1"
+	[[ $line = ok* ]] || skip "$(tr -s ' ' <<<"$line")"
+}
+
+# Sets the array `user` to a prefix that runs a command without privilege.
+need_ordinary_user() {
+	user=(env)
+	if [ "$(id -u)" = 0 ]; then
+		need setpriv
+		chmod 777 .
+		user=(setpriv --reuid=65534 --regid=65534 --clear-groups env "HOME=$PWD"
+			"XDG_CACHE_HOME=$PWD/user-cache")
+	fi
+	"${user[@]}" xprof doctor >doctor.out || skip "an ordinary user may not profile here"
+	grep -q '^LIMITED *kernel mode' doctor.out || skip "ordinary users may sample the kernel here"
+}
+
+# build [OUTPUT [FLAG...]]: compiles the workload, without frame pointers.
+build() {
+	local out=${1:-w}
+	shift || true
+	if [ $# = 0 ] && [ -e "$scratch/plain" ]; then
+		cp "$scratch/plain" "$out"
+		return
+	fi
+	echo 'int main(void) { return 0; }' | gcc -x c - "$@" -o "$out" 2>/dev/null ||
+		skip "gcc cannot build with $*"
+	gcc -O2 -fomit-frame-pointer -w "$@" "$workloads/workload.c" -o "$out" -pthread -ldl 2>/dev/null
+	[ $# != 0 ] || cp "$out" "$scratch/plain"
+}
+
+# The clock, so that a test means the same with and without a PMU.
+record() {
+	xprof record -e cpu-clock "$@"
+}
+
+# run COMMAND...: keeps its stdout in `out`, its stderr in `err`, and sets $status.
+run() {
+	status=0
+	"$@" >out 2>err || status=$?
+}
+
+expect_status() {
+	[ "$status" = "$1" ] || fail "exit status $status, not $1: $(cat err)"
+}
+
+# expect FILE REGEX, expect_no FILE REGEX
+expect() {
+	grep -Eq -- "$2" "$1" || fail "no /$2/ in $1: $(head -c 3000 "$1")"
+}
+
+expect_no() {
+	[ -e "$1" ] || fail "there is no file $1"
+	! grep -Eq -- "$2" "$1" || fail "/$2/ in $1: $(grep -E -- "$2" "$1" | head -c 3000)"
+}
+
+expect_equal() {
+	[[ -n $1 && $1 = "$2" ]] || fail "'$1' is not '$2'"
+}
+
+# expect_between VALUE LOW HIGH WHAT
+expect_between() {
+	awk -v v="$1" -v l="$2" -v h="$3" 'BEGIN { exit !(v != "" && v >= l && v <= h) }' ||
+		fail "$4 is $1, outside $2..$3"
+}
+
+# json FILTER [REPORT OPTION...]
+json() {
+	xprof report --format=json "${@:2}" | jq -r "$1"
+}
+
+# Keeps the session's stacks in the file `folded`, which the functions below read.
+fold() {
+	xprof export --format=folded "$@" >folded
+}
+
+# samples REGEX: the samples whose stack, with a ";" after its leaf, matches.
+samples() {
+	sed -E 's/ ([0-9]+)$/; \1/' folded | { grep -E -- "$1" || true; } |
+		awk '{ n += $NF } END { print n + 0 }'
+}
+
+# expect_share REGEX LOW HIGH: in percent of all samples.
+expect_share() {
+	local all
+	all=$(samples .)
+	[ "$all" -ge 50 ] || fail "only $all samples"
+	expect_between "$(awk -v n="$(samples "$1")" -v all="$all" 'BEGIN { print 100 * n / all }')" \
+		"$2" "$3" "the share of /$1/ in $(sed -E 's/^(.*) ([0-9]+)$/\2 \1/' folded | sort -rn |
+			head -n 5 | cut -c -400)"
+}
+
+# The workloads burn measured CPU time and the clock ticks evenly, so a share is off by a few
+# samples at most; 8 points leave room for time that the hypervisor takes away.
+expect_split() {
+	expect_share ";${1:-heavy};" 67 83
+	expect_share ";${2:-light};" 17 33
+}
+
+# await COMMAND...: until it succeeds, for 30 s at most.
+await() {
+	local _
+	for _ in $(seq 600); do
+		! "$@" >/dev/null 2>&1 || return 0
+		sleep 0.05
+	done
+	fail "timed out waiting for: $*"
+}
+
+has_samples() {
+	[ "$(json .totals.samples "${@:2}")" -ge "$1" ]
+}
+
+run_one() {
+	set -Eeuo pipefail
+	trap 'echo "FAILED: line $LINENO: $BASH_COMMAND" >&2' ERR
+	trap 'for job in $(jobs -p); do kill -KILL "$job" 2>/dev/null || true; done' EXIT
+	mkdir "$scratch/$1"
+	cd "$scratch/$1"
+	export HOME=$PWD XDG_CACHE_HOME=$PWD/cache
+	[ -z "$cannot_profile" ] || skip "$cannot_profile"
+	"$1"
+}
+
+run_tests() {
+	local name count=0 result cannot_profile
+	# On a disk, and where an ordinary user can reach the programs.
+	scratch=$(mktemp -d /var/tmp/xprof-test.XXXXXX)
+	trap 'chmod -R u+rwX "$scratch"; rm -rf "$scratch"' EXIT
+	mkdir -p "$scratch"/prefix/{bin,libexec/xprof}
+	cp "$build_dir/bin/xprof" "$scratch/prefix/bin"
+	cp "$build_dir"/libexec/xprof/{xprofd,xprof-report} "$scratch/prefix/libexec/xprof"
+	mkdir -m 777 "$scratch/sanitizer"
+	chmod -R a+rX "$scratch"
+	export PATH=$scratch/prefix/bin:$PATH
+	export ASAN_OPTIONS=log_path=$scratch/sanitizer/log UBSAN_OPTIONS=log_path=$scratch/sanitizer/log
+	cannot_profile=$(XDG_CACHE_HOME=$scratch xprof doctor | sed -n 's/^LIMITED *own programs *//p')
+
+	for name in $(compgen -A function test_); do
+		# shellcheck disable=SC2053 # a glob
+		[[ $name = ${ONLY:-*} ]] || continue
+		count=$((count + 1))
+		(run_one "$name") </dev/null >"$scratch/log" 2>&1
+		result=$?
+		if compgen -G "$scratch/sanitizer/*" >/dev/null; then
+			cat "$scratch"/sanitizer/* >>"$scratch/log"
+			rm -f "$scratch"/sanitizer/*
+			result=1
+		fi
+		name=${name#test_}
+		case $result in
+		0) echo "ok $count - ${name//_/ }" ;;
+		77) echo "ok $count - ${name//_/ } # SKIP $(cat "$scratch/skip-reason")" ;;
+		*)
+			echo "not ok $count - ${name//_/ }"
+			sed 's/^/# /' "$scratch/log"
+			;;
+		esac
+	done
+	echo "1..$count"
+}

@@ -1,0 +1,191 @@
+/* The files on disk: what is written is read, and harm costs only what it touches. */
+#include <stdio.h>
+
+#include "libsession/chunk.h"
+#include "tests/unit/sessions.h"
+#include "tests/unit/suites.h"
+
+static const char *const files[] = { "kernel.samples", XP_STACKS_FILE, XP_TABLES_FILE };
+
+static void replace(const char *path, const char *bytes, size_t size)
+{
+	ck_assert_int_eq(remove(path), 0);
+	ck_assert(g_file_set_contents(path, bytes, (gssize)size, NULL));
+}
+
+/* The weights are 1, 2 and -8, so their sum tells which of them were read. */
+static void write_three_flushes(struct test_session *session)
+{
+	session_begin(session);
+	session_flush(session, AT_B, 1);
+	session_flush(session, AT_B, 2);
+	session_flush(session, AT_C, -8);
+	session_end(session);
+}
+
+struct found {
+	int64_t weight;
+	uint64_t samples;
+	bool told; /* of the harm */
+};
+
+static struct found read_back(const struct test_session *session)
+{
+	struct xp_error err;
+	int result;
+	struct xp_profile *profile = session_load(session, &result, &err);
+	struct found found = { .told = result || profile->warnings->len || profile->unfinished };
+
+	for (guint i = 0; i < profile->stacks->len; i++) {
+		found.weight += XP_STACK(profile, i)->sum.weight;
+		found.samples += XP_STACK(profile, i)->sum.count;
+	}
+	xp_profile_free(profile);
+	return found;
+}
+
+START_TEST(rows_keep_every_field_and_extreme_weights)
+{
+	const struct xp_row rows[] = {
+		{ { 0, 9 }, 1, 2, 3, 4, 5, XP_WALK_ROOT, 7, INT64_MIN },
+		{ { UINT64_MAX, 9 }, 0, XP_MAX_EVENTS - 1, 0, XP_MAX_CPUS - 1, 0, 0, 1, INT64_MAX },
+		{ { 5, 9 }, 0, 0, 0, 0, 0, XP_WALK_SHORT_COPY, 2, 0 },
+	};
+	g_autoptr(GArray) read = g_array_new(FALSE, FALSE, sizeof(struct xp_row));
+	g_autoptr(GString) bytes = g_string_new(NULL);
+	struct xp_cursor cur;
+
+	xp_rows_put(bytes, rows, G_N_ELEMENTS(rows));
+	cur = xp_cursor_over(bytes->str, bytes->len);
+	ck_assert(xp_rows_get(&cur, read));
+	ck_assert_uint_eq(read->len, G_N_ELEMENTS(rows));
+	for (guint i = 0; i < read->len; i++) {
+		const struct xp_row *a = &rows[i], *b = &g_array_index(read, struct xp_row, i);
+
+		ck_assert(a->leaf.offset == b->leaf.offset && a->leaf.image == b->leaf.image);
+		ck_assert(a->slice == b->slice && a->event == b->event && a->context == b->context);
+		ck_assert(a->cpu == b->cpu && a->caller == b->caller && a->end == b->end);
+		ck_assert(a->count == b->count && a->weight == b->weight);
+	}
+	for (size_t size = 0; size < bytes->len; size++) {
+		cur = xp_cursor_over(bytes->str, size);
+		ck_assert(!xp_rows_get(&cur, read));
+	}
+}
+END_TEST
+
+START_TEST(a_node_cannot_be_its_own_ancestor)
+{
+	static const uint8_t own_parent[] = { 0, 0, 1, 1, 0, 0 }, sound[] = { 0, 0, 1, 1, 1, 0 };
+	struct xp_cursor cur = xp_cursor_over(own_parent, sizeof(own_parent));
+	struct xp_tree_part part;
+
+	xp_tree_part_init(&part);
+	ck_assert(!xp_tree_part_get(&cur, &part));
+	cur = xp_cursor_over(sound, sizeof(sound));
+	ck_assert(xp_tree_part_get(&cur, &part));
+	xp_tree_part_clear(&part);
+}
+END_TEST
+
+START_TEST(unknown_entries_and_fields_are_skipped)
+{
+	/* An entry of tag 99; a symbol with two bytes too many; a symbol with only its image. */
+	static const uint8_t bytes[] = { 99,  2, 1, 1, XP_ENTRY_SYMBOL, 7, 1, 2, 3,
+					 'f', 0, 9, 9, XP_ENTRY_SYMBOL, 1, 4 };
+	struct xp_cursor cur = xp_cursor_over(bytes, sizeof(bytes));
+	GStringChunk *strings = g_string_chunk_new(64);
+	struct xp_entry entry;
+
+	ck_assert(xp_entry_next(&cur, strings, &entry));
+	ck_assert_str_eq(entry.symbol.name, "f");
+	ck_assert(xp_entry_next(&cur, strings, &entry));
+	ck_assert_uint_eq(entry.symbol.image, 4);
+	ck_assert_str_eq(entry.symbol.name, "");
+	ck_assert(!xp_entry_next(&cur, strings, &entry) && !cur.failed);
+	g_string_chunk_free(strings);
+}
+END_TEST
+
+START_TEST(a_sample_file_cut_at_any_byte_keeps_its_earlier_chunks)
+{
+	static const int64_t weight_of_first[] = { 0, 1, 3 };
+	struct test_session session;
+	g_autofree char *path = NULL, *bytes = NULL;
+	uint64_t most = 0;
+	gsize size;
+
+	write_three_flushes(&session);
+	ck_assert_int_eq(read_back(&session).weight, -5);
+	ck_assert(!read_back(&session).told);
+	path = session_file(&session, files[0]);
+	ck_assert(g_file_get_contents(path, &bytes, &size, NULL));
+	for (size_t cut = 0; cut < size; cut++) {
+		struct found found;
+
+		replace(path, bytes, cut);
+		found = read_back(&session);
+		ck_assert(found.told);
+		ck_assert(found.samples >= most && found.samples < 3);
+		ck_assert_int_eq(found.weight, weight_of_first[found.samples]);
+		most = found.samples;
+	}
+	ck_assert_uint_eq(most, 2);
+	session_delete(&session);
+}
+END_TEST
+
+START_TEST(any_damaged_byte_is_noticed_and_costs_one_chunk_at_most)
+{
+	struct test_session session;
+	g_autofree char *path = NULL, *bytes = NULL;
+	gsize size;
+
+	write_three_flushes(&session);
+	path = session_file(&session, files[_i]);
+	ck_assert(g_file_get_contents(path, &bytes, &size, NULL));
+	for (size_t at = 0; at < size; at++) {
+		struct found found;
+
+		bytes[at] ^= 0x10;
+		replace(path, bytes, size);
+		bytes[at] ^= 0x10;
+		found = read_back(&session);
+		ck_assert_msg(found.told, "%s, byte %zu", files[_i], at);
+		ck_assert_uint_ge(found.samples, _i ? 3 : 2);
+		ck_assert(found.weight == -5 || found.weight == -6 || found.weight == -7 ||
+			  found.weight == 3);
+	}
+	session_delete(&session);
+}
+END_TEST
+
+START_TEST(a_newer_version_is_refused_by_name)
+{
+	g_autoptr(GString) header = g_string_new(NULL);
+	g_autofree char *path = NULL;
+	struct test_session session;
+	struct xp_error err;
+	int result;
+
+	write_three_flushes(&session);
+	xp_chunk_put_header(header, 77);
+	path = session_file(&session, XP_TABLES_FILE);
+	replace(path, header->str, header->len);
+	xp_profile_free(session_load(&session, &result, &err));
+	ck_assert_int_eq(result, -EPROTONOSUPPORT);
+	ck_assert_ptr_nonnull(strstr(err.message, "format version 77"));
+	session_delete(&session);
+}
+END_TEST
+
+void add_format_tests(TCase *tests)
+{
+	tcase_add_test(tests, rows_keep_every_field_and_extreme_weights);
+	tcase_add_test(tests, a_node_cannot_be_its_own_ancestor);
+	tcase_add_test(tests, unknown_entries_and_fields_are_skipped);
+	tcase_add_test(tests, a_sample_file_cut_at_any_byte_keeps_its_earlier_chunks);
+	tcase_add_loop_test(tests, any_damaged_byte_is_noticed_and_costs_one_chunk_at_most, 0,
+			    G_N_ELEMENTS(files));
+	tcase_add_test(tests, a_newer_version_is_refused_by_name);
+}

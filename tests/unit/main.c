@@ -1,0 +1,23 @@
+/* Runs the unit tests, and prints their results as TAP. */
+#include "tests/unit/suites.h"
+
+int main(void)
+{
+	Suite *suite = suite_create("xprof");
+	TCase *tests = tcase_create("unit");
+	SRunner *runner;
+
+	add_format_tests(tests);
+	add_ring_tests(tests);
+	add_unwind_tests(tests);
+	add_collector_tests(tests);
+	add_option_tests(tests);
+	add_view_tests(tests);
+	tcase_set_timeout(tests, 120);
+	suite_add_tcase(suite, tests);
+	runner = srunner_create(suite);
+	srunner_set_tap(runner, "-");
+	srunner_run_all(runner, CK_SILENT);
+	srunner_free(runner);
+	return 0;
+}

@@ -1,0 +1,68 @@
+/* Values as people type them. */
+#include "libbase/clock.h"
+#include "libbase/command.h"
+#include "libevents/events.h"
+#include "tests/unit/suites.h"
+
+static uint64_t duration_ms(const char *text)
+{
+	uint64_t ns;
+
+	return xp_option_duration("-t", text, &ns, NULL) ? 0 : ns / XP_MS;
+}
+
+static uint64_t number(const char *text)
+{
+	uint64_t value;
+
+	return xp_option_number("-n", text, 1, 1000000000, &value, NULL) ? 0 : value;
+}
+
+START_TEST(times_and_numbers_take_units)
+{
+	ck_assert_uint_eq(duration_ms("2"), 2000);
+	ck_assert_uint_eq(duration_ms("1.5s"), 1500);
+	ck_assert_uint_eq(duration_ms(" 250 MS "), 250);
+	ck_assert_uint_eq(duration_ms("1m30s"), 90000);
+	ck_assert_uint_eq(number("4k"), 4000);
+	ck_assert_uint_eq(number("999Hz"), 999);
+	ck_assert_uint_eq(number("0x100"), 256);
+}
+END_TEST
+
+START_TEST(what_is_no_time_or_number_is_refused)
+{
+	static const char *const bad[] = { "",	       "0",   "-1",   "nan", "inf",
+					   "5 apples", "1,5", "1e99", "1 2" };
+
+	for (size_t i = 0; i < G_N_ELEMENTS(bad); i++)
+		ck_assert_msg(!duration_ms(bad[i]) && !number(bad[i]), "'%s'", bad[i]);
+	ck_assert_uint_eq(number("1.5"), 0);
+}
+END_TEST
+
+START_TEST(events_are_encoded_as_the_kernel_numbers_them)
+{
+	struct xp_event event;
+
+	ck_assert_int_eq(xp_event_parse(" CPU_Cycles:u ", &event, NULL), 0);
+	ck_assert_str_eq(event.name, "cycles:u");
+	ck_assert(event.attr.type == 0 && event.attr.config == 0);
+	ck_assert(event.attr.exclude_kernel && !event.attr.exclude_user);
+	ck_assert_int_eq(xp_event_parse("major-faults", &event, NULL), 0);
+	ck_assert(event.attr.type == 1 && event.attr.config == 6 && !event.modes_chosen);
+	ck_assert_int_eq(xp_event_parse("r5A00020000000000:k", &event, NULL), 0);
+	ck_assert(event.attr.type == 4 && event.attr.config == 0x5a00020000000000);
+	ck_assert(event.attr.exclude_user && !event.attr.exclude_kernel);
+	ck_assert_int_eq(xp_event_parse("r10000000000000000", &event, NULL), -ENOENT);
+	ck_assert_int_eq(xp_event_parse("", &event, NULL), -ENOENT);
+	ck_assert_int_eq(xp_event_parse("cycles:", &event, NULL), -EINVAL);
+}
+END_TEST
+
+void add_option_tests(TCase *tests)
+{
+	tcase_add_test(tests, times_and_numbers_take_units);
+	tcase_add_test(tests, what_is_no_time_or_number_is_refused);
+	tcase_add_test(tests, events_are_encoded_as_the_kernel_numbers_them);
+}

@@ -1,0 +1,157 @@
+/* Rings and records, without a kernel. */
+#include <glib.h>
+
+#include "libperf/merge.h"
+#include "libperf/record.h"
+#include "tests/unit/suites.h"
+
+enum {
+	RINGS = 5,
+	RING_BYTES = 1024
+};
+
+struct fake {
+	struct perf_event_mmap_page control;
+	uint8_t data[RING_BYTES];
+};
+
+static struct fake fakes[RINGS];
+static struct xp_ring rings[RINGS];
+
+static uint64_t header(uint32_t type, uint16_t misc, size_t size)
+{
+	const struct perf_event_header fields = { type, misc, (uint16_t)size };
+	uint64_t word;
+
+	memcpy(&word, &fields, sizeof(word));
+	return word;
+}
+
+static void connect_rings(void)
+{
+	memset(fakes, 0, sizeof(fakes));
+	for (int i = 0; i < RINGS; i++)
+		rings[i] = (struct xp_ring){ &fakes[i].control, fakes[i].data, RING_BYTES, 0, 0 };
+}
+
+/* A sample whose address is twice its time. False if the ring has no room. */
+static bool put_sample(struct fake *fake, uint64_t time_ns, size_t padding_words)
+{
+	size_t size = (6 + padding_words) * 8;
+	const uint64_t words[16] = { header(PERF_RECORD_SAMPLE, 0, size), 1, 2 * time_ns, 0,
+				     time_ns };
+
+	if (fake->control.data_head - fake->control.data_tail + size > RING_BYTES)
+		return false;
+	for (size_t i = 0; i < size; i++)
+		fake->data[fake->control.data_head++ % RING_BYTES] = ((const uint8_t *)words)[i];
+	return true;
+}
+
+static void expect_next(void *user, uint64_t id, const void *bytes, size_t size)
+{
+	const struct perf_event_attr attr = { .sample_type = XP_SAMPLE_BASE };
+	uint64_t *next_ns = user;
+	struct xp_record record;
+
+	ck_assert(xp_record_decode(bytes, size, &attr, &record));
+	ck_assert_uint_eq(id, 1);
+	ck_assert_uint_eq(record.time_ns, *next_ns);
+	ck_assert_uint_eq(record.sample.ip, 2 * *next_ns);
+	++*next_ns;
+}
+
+START_TEST(records_come_in_time_order_across_rings_and_their_ends)
+{
+	g_autoptr(GRand) random = g_rand_new_with_seed(1);
+	uint64_t written = 0, read = 0;
+	struct xp_merge *merge;
+
+	connect_rings();
+	merge = xp_merge_new(rings, RINGS);
+	for (int round = 0; round < 500; round++) {
+		while (put_sample(&fakes[g_rand_int_range(random, 0, RINGS)], written,
+				  (size_t)g_rand_int_range(random, 0, 10)))
+			written++;
+		xp_merge_drain(merge, expect_next, &read);
+		ck_assert_uint_eq(read, written);
+	}
+	ck_assert_uint_gt(fakes[0].control.data_tail, (uint64_t)100 * RING_BYTES);
+	xp_merge_free(merge);
+}
+END_TEST
+
+START_TEST(a_record_of_impossible_size_does_not_stall_its_ring)
+{
+	uint64_t read = 0;
+	struct xp_merge *merge;
+
+	connect_rings();
+	merge = xp_merge_new(rings, RINGS);
+	put_sample(&fakes[0], 0, 0);
+	fakes[0].control.data_head += 64; /* zeros */
+	xp_merge_drain(merge, expect_next, &read);
+	put_sample(&fakes[0], 1, 0);
+	xp_merge_drain(merge, expect_next, &read);
+	ck_assert_uint_eq(read, 2);
+	xp_merge_free(merge);
+}
+END_TEST
+
+START_TEST(a_sample_is_decoded_whole_or_not_at_all)
+{
+	const struct perf_event_attr attr = {
+		.sample_type = XP_SAMPLE_BASE | PERF_SAMPLE_PERIOD | PERF_SAMPLE_CALLCHAIN |
+			       PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER,
+		.sample_regs_user = 0x5,
+	};
+	/* clang-format off */
+	uint64_t words[] = {
+		header(PERF_RECORD_SAMPLE, PERF_RECORD_MISC_KERNEL, 0), 1, 0x1234, 0, 99, 0, 500,
+		2, PERF_CONTEXT_KERNEL, 0x1234,	 /* the chain */
+		PERF_SAMPLE_REGS_ABI_64, 11, 12, /* the registers */
+		16, 21, 22, 8,			 /* the stack, of which half is valid */
+	};
+	/* clang-format on */
+	struct xp_record record;
+
+	ck_assert(xp_record_decode(words, sizeof(words), &attr, &record));
+	ck_assert(record.sample.in_kernel);
+	ck_assert_uint_eq(record.sample.period, 500);
+	ck_assert_uint_eq(record.sample.chain_length, 2);
+	ck_assert_ptr_eq(record.sample.regs, &words[11]);
+	ck_assert_ptr_eq(record.sample.stack, &words[14]);
+	ck_assert_uint_eq(record.sample.stack_size, 8);
+	for (size_t size = 0; size < sizeof(words); size++)
+		ck_assert(!xp_record_decode(words, size, &attr, &record));
+	words[16] = 24;
+	ck_assert(!xp_record_decode(words, sizeof(words), &attr, &record));
+}
+END_TEST
+
+START_TEST(a_build_id_bit_that_was_not_asked_for_is_ignored)
+{
+	uint64_t words[14] = { header(PERF_RECORD_MMAP2, PERF_RECORD_MISC_MMAP_BUILD_ID, 0) };
+	struct perf_event_attr attr = { .sample_type = XP_SAMPLE_BASE };
+	struct xp_record record;
+
+	memset(&words[5], 20, 8);
+	words[6] = 4242;
+	memcpy(&words[9], "/bin/x", 7);
+	ck_assert(xp_record_decode(words, sizeof(words), &attr, &record));
+	ck_assert_uint_eq(record.mapping.build_id_size, 0);
+	ck_assert_uint_eq(record.mapping.inode, 4242);
+	ck_assert_str_eq(record.mapping.path, "/bin/x");
+	attr.build_id = 1;
+	ck_assert(xp_record_decode(words, sizeof(words), &attr, &record));
+	ck_assert_uint_eq(record.mapping.build_id_size, 20);
+}
+END_TEST
+
+void add_ring_tests(TCase *tests)
+{
+	tcase_add_test(tests, records_come_in_time_order_across_rings_and_their_ends);
+	tcase_add_test(tests, a_record_of_impossible_size_does_not_stall_its_ring);
+	tcase_add_test(tests, a_sample_is_decoded_whole_or_not_at_all);
+	tcase_add_test(tests, a_build_id_bit_that_was_not_asked_for_is_ignored);
+}

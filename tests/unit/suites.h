@@ -1,0 +1,14 @@
+#ifndef XP_SUITES_H
+#define XP_SUITES_H
+
+#include <check.h>
+
+/* One for each file of tests. */
+void add_format_tests(TCase *tests);
+void add_ring_tests(TCase *tests);
+void add_unwind_tests(TCase *tests);
+void add_collector_tests(TCase *tests);
+void add_option_tests(TCase *tests);
+void add_view_tests(TCase *tests);
+
+#endif

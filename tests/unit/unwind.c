@@ -1,0 +1,159 @@
+/* The parts of the unwinder that real programs reach too rarely for a statistical test. */
+#include <dwarf.h>
+#include <unistd.h>
+
+#include "daemon/tasks.h"
+#include "daemon/unwind/program.h"
+#include "daemon/unwind/walk.h"
+#include "tests/unit/suites.h"
+
+/* How far the CFA is above sp at byte `at` of `code`, in a PLT; -1 if it is not recognized. */
+static int plt_frame_size(const struct xp_arch *arch, const void *code, size_t size, size_t at)
+{
+	uint8_t padded[XP_CODE_BEFORE + 32 + XP_CODE_AFTER] = { 0 };
+	const struct xp_code_site site = { .pc = padded + XP_CODE_BEFORE + at, .in_plt = true };
+	struct xp_rule rule;
+
+	memcpy(padded + XP_CODE_BEFORE, code, size);
+	return arch->recognize(arch, &site, &rule) ? rule.cfa_offset : -1;
+}
+
+START_TEST(each_step_of_lazy_binding_has_its_frame)
+{
+	/* The x86-64 psABI's PLT: push GOT+8; jmp *GOT+16; nop; then jmp *slot; push $0; jmp. */
+	static const char x86[] = "\xff\x35\1\1\0\0\xff\x25\1\1\0\0\x0f\x1f\x40\0"
+				  "\xff\x25\1\1\0\0\x68\0\0\0\0\xe9\xe0\xff\xff\xff";
+	/* stp x16, x30, [sp, #-16]!; adrp; ldr; add; br; three nops. */
+	const uint32_t arm[] = { GUINT32_TO_LE(0xa9bf7bf0), 1, 2, 3, 4, 5, 6, 7 };
+
+	ck_assert_int_eq(plt_frame_size(&xp_arch_x86_64, x86, 32, 16), 8);
+	ck_assert_int_eq(plt_frame_size(&xp_arch_x86_64, x86, 32, 22), 8);
+	ck_assert_int_eq(plt_frame_size(&xp_arch_x86_64, x86, 32, 27), 16);
+	ck_assert_int_eq(plt_frame_size(&xp_arch_x86_64, x86, 32, 0), 16);
+	ck_assert_int_eq(plt_frame_size(&xp_arch_x86_64, x86, 32, 6), 24);
+	ck_assert_int_eq(plt_frame_size(&xp_arch_i386, x86, 32, 6), 12);
+	ck_assert_int_eq(plt_frame_size(&xp_arch_aarch64, arm, 32, 0), 0);
+	ck_assert_int_eq(plt_frame_size(&xp_arch_aarch64, arm, 32, 16), 16);
+	ck_assert_int_eq(plt_frame_size(&xp_arch_aarch64, arm, 32, 32), 0);
+}
+END_TEST
+
+static enum xp_call_kind call_in(const struct xp_arch *arch, const char *code, size_t size,
+				 int64_t *distance)
+{
+	uint8_t padded[XP_CODE_BEFORE + XP_CODE_AFTER] = { 0 };
+
+	memcpy(padded + XP_CODE_BEFORE - size, code, size);
+	return arch->call_before(padded + XP_CODE_BEFORE, distance);
+}
+
+START_TEST(calls_are_told_from_other_instructions)
+{
+	const struct xp_arch *x86 = &xp_arch_x86_64, *arm = &xp_arch_aarch64;
+	int64_t distance;
+
+	ck_assert_int_eq(call_in(x86, "\xe8\xf0\xfe\xff\xff", 5, &distance), XP_CALL_BARE);
+	ck_assert_int_eq(distance, -0x110);
+	ck_assert_int_eq(call_in(x86, "\xff\xd0", 2, &distance), XP_CALL_UNKNOWN); /* *%rax */
+	ck_assert_int_eq(call_in(x86, "\xff\x54\x24\x08", 4, &distance), XP_CALL_UNKNOWN);
+	ck_assert_int_eq(call_in(x86, "\xff\x15\1\2\0\0", 6, &distance), XP_CALL_UNKNOWN);
+	ck_assert_int_eq(call_in(x86, "\xff\xe0", 2, &distance), XP_CALL_NONE);		/* jmp */
+	ck_assert_int_eq(call_in(arm, "\xfe\xff\xff\x97", 4, &distance), XP_CALL_BARE); /* bl .-8 */
+	ck_assert_int_eq(distance, -12);
+	ck_assert_int_eq(call_in(arm, "\x20\x00\x3f\xd6", 4, &distance), XP_CALL_UNKNOWN); /* blr */
+	ck_assert_int_eq(call_in(arm, "\x20\x00\x1f\xd6", 4, &distance), XP_CALL_NONE);	   /* br */
+}
+END_TEST
+
+static enum xp_walk_end eval(const Dwarf_Op *ops, size_t count, uint64_t pc, uint64_t *value)
+{
+	static const uint64_t words[] = { 111, 222 };
+	const struct xp_stack_copy stack = { (const uint8_t *)words, 0x7000, sizeof(words), 8 };
+	struct xp_regs regs = { 0 };
+
+	xp_regs_set(&regs, 7, 0x7000);
+	xp_regs_set(&regs, 16, pc);
+	return xp_expression_eval(ops, count, &regs, &stack, 0, value);
+}
+
+#define OP(name, operand)                               \
+	{                                               \
+		.atom = DW_OP_##name, .number = operand \
+	}
+
+START_TEST(expressions_are_evaluated_within_bounds)
+{
+	/* GNU ld's, for a PLT: rsp + 8 + ((rip & 15) >= 11) * 8 */
+	const Dwarf_Op plt[] = { OP(breg7, 8), OP(breg16, 0), OP(lit15, 0),
+				 OP(and, 0),   OP(lit11, 0),  OP(ge, 0),
+				 OP(lit3, 0),  OP(shl, 0),    OP(plus, 0) };
+	const Dwarf_Op inside[] = { OP(breg7, 8), OP(deref, 0) };
+	const Dwarf_Op outside[] = { OP(breg7, 9), OP(deref, 0) };
+	const Dwarf_Op endless[] = { OP(skip, (Dwarf_Word)-3) };
+	const Dwarf_Op unknown_register[] = { OP(breg3, 0) }, underflow[] = { OP(plus, 0) };
+	uint64_t value;
+
+	ck_assert(!eval(plt, G_N_ELEMENTS(plt), 0x1026, &value) && value == 0x7008);
+	ck_assert(!eval(plt, G_N_ELEMENTS(plt), 0x102b, &value) && value == 0x7010);
+	ck_assert(!eval(inside, 2, 0, &value) && value == 222);
+	ck_assert_int_eq(eval(outside, 2, 0, &value), XP_WALK_SHORT_COPY);
+	ck_assert_int_eq(eval(endless, 1, 0, &value), XP_WALK_BAD_FRAME);
+	ck_assert_int_eq(eval(unknown_register, 1, 0, &value), XP_WALK_BAD_FRAME);
+	ck_assert_int_eq(eval(underflow, 1, 0, &value), XP_WALK_BAD_FRAME);
+}
+END_TEST
+
+/* An address in this program's code or on the pretended stack, as real stacks are full of. */
+static uint64_t plausible_word(GRand *random, const struct xp_maps *maps)
+{
+	const struct xp_mapping *mapping =
+		&maps->sorted[g_rand_int_range(random, 0, (int)maps->count)];
+
+	if (g_rand_boolean(random))
+		return 0x7000 + 8 * (uint64_t)g_rand_int_range(random, 0, 300);
+	return mapping->start + g_rand_int(random) % (mapping->end - mapping->start);
+}
+
+START_TEST(a_walk_over_noise_ends_with_a_reason_and_caches_its_rules)
+{
+	const struct xp_arch *arch = xp_arch_native() ? xp_arch_native() : &xp_arch_x86_64;
+	g_autofree struct xp_frames *frames = g_new(struct xp_frames, 1);
+	struct xp_tasks *tasks = xp_tasks_new();
+	const struct xp_maps *maps = &xp_tasks_find(tasks, getpid(), getpid())->process->maps;
+	uint64_t stack[256], misses[2];
+	struct xp_rule_cache rules;
+
+	xp_rule_cache_init(&rules);
+	for (int pass = 0; pass < 2; pass++) {
+		g_autoptr(GRand) random = g_rand_new_with_seed(2);
+
+		rules.misses = 0;
+		for (int walk = 0; walk < 1000; walk++) {
+			struct xp_regs regs = { 0 };
+			enum xp_walk_end end;
+
+			for (size_t i = 0; i < G_N_ELEMENTS(stack); i++)
+				stack[i] = plausible_word(random, maps);
+			for (unsigned reg = 0; reg < arch->reg_count; reg++)
+				xp_regs_set(&regs, reg, plausible_word(random, maps));
+			xp_regs_set(&regs, arch->sp, 0x7000);
+			frames->count = 0;
+			end = xp_walk(&rules, arch, maps, &regs, stack, sizeof(stack), frames);
+			ck_assert(end >= XP_WALK_ROOT && end <= XP_WALK_TOO_DEEP);
+		}
+		misses[pass] = rules.misses;
+	}
+	ck_assert_uint_gt(misses[0], 300);
+	ck_assert_uint_lt(misses[1], misses[0] / 10);
+	xp_rule_cache_clear(&rules);
+	xp_tasks_free(tasks);
+}
+END_TEST
+
+void add_unwind_tests(TCase *tests)
+{
+	tcase_add_test(tests, each_step_of_lazy_binding_has_its_frame);
+	tcase_add_test(tests, calls_are_told_from_other_instructions);
+	tcase_add_test(tests, expressions_are_evaluated_within_bounds);
+	tcase_add_test(tests, a_walk_over_noise_ends_with_a_reason_and_caches_its_rules);
+}
