@@ -13,7 +13,7 @@
 
 struct xp_cgroup;
 
-int xp_cgroup_create(struct xp_cgroup **cgroup, struct xp_error *err);
+int xp_cgroup_create(struct xp_cgroup **result, struct xp_error *err);
 
 int xp_cgroup_fd(const struct xp_cgroup *cgroup);
 int xp_cgroup_add(const struct xp_cgroup *cgroup, pid_t pid, struct xp_error *err);

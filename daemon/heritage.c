@@ -1,9 +1,9 @@
 #include "daemon/heritage.h"
 
+#include "libbase/file.h"
 #include <fcntl.h>
 #include <stddef.h>
 #include <sys/signalfd.h>
-#include <unistd.h>
 
 static void raise_limit(int resource, struct rlimit *old)
 {
@@ -16,11 +16,13 @@ int xp_heritage_take(struct xp_heritage *heritage, struct xp_error *err)
 	static const int signals[] = { SIGCHLD, SIGINT, SIGTERM, SIGQUIT, SIGUSR1, SIGUSR2 };
 	struct sigaction on_hangup;
 	sigset_t handled, blocked;
+	int spare;
 
 	/* A message for a closed stderr must not land in a session file that took its number. */
-	for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
-		if (fcntl(fd, F_GETFD) < 0 && open("/dev/null", O_RDWR | O_CLOEXEC) < 0)
-			return xp_fail(err, -errno, "cannot open /dev/null");
+	do
+		spare = open("/dev/null", O_RDWR | O_CLOEXEC);
+	while (spare >= 0 && spare <= STDERR_FILENO);
+	xp_close(&spare);
 	raise_limit(RLIMIT_NOFILE, &heritage->files);
 	raise_limit(RLIMIT_MEMLOCK, &heritage->locked);
 	/* If SIGCHLD were ignored, the command's exit status would be thrown away. */

@@ -44,7 +44,7 @@ struct xp_pipeline *xp_pipeline_new(struct xp_kernel *kernel, xp_image_sink *sin
 void xp_pipeline_free(struct xp_pipeline *pipeline);
 
 void xp_pipeline_feed(struct xp_pipeline *pipeline, const struct xp_source *source,
-		      const void *record, size_t size);
+		      const void *bytes, size_t size);
 
 /* Mapping records may be missing between these times, so no user address is trusted there. */
 void xp_pipeline_doubt(struct xp_pipeline *pipeline, uint64_t from_ns, uint64_t until_ns);

@@ -19,7 +19,7 @@ struct xp_outcome {
 typedef void xp_progress_hook(const struct xp_outcome *so_far);
 
 /* Borrows the request. Makes all ready, but runs nothing and changes no profile. */
-int xp_recorder_open(const struct xp_request *request, struct xp_recorder **recorder,
+int xp_recorder_open(const struct xp_request *request, struct xp_recorder **result,
 		     struct xp_error *err);
 
 /* Runs the command and starts the profile. Fails only if the command cannot be run. */

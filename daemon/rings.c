@@ -36,8 +36,9 @@ static int map_all(struct xp_rings *rings, struct xp_error *err)
 	for (size_t i = 0; i < ring_count(rings); i++) {
 		bool sideband = i >= rings->cpus->len;
 		uint64_t size = sideband ? rings->sizes.sideband : rings->sizes.samples;
-		struct xp_counter_scope scope = { .cpu = g_array_index(rings->cpus, int,
-								       i % rings->cpus->len) };
+		struct xp_counter_scope scope = {
+			.cpu = g_array_index(rings->cpus, int, sideband ? i - rings->cpus->len : i)
+		};
 		struct perf_event_attr attr = xp_plan_silent_event();
 		int result;
 

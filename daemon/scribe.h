@@ -31,7 +31,7 @@ struct xp_scribe_status {
 };
 
 /* Starts a segment that stays out of the session until xp_scribe_commit(). */
-int xp_scribe_new(const struct xp_scribe_setup *setup, struct xp_scribe **scribe,
+int xp_scribe_new(const struct xp_scribe_setup *setup, struct xp_scribe **result,
 		  struct xp_error *err);
 void xp_scribe_commit(struct xp_scribe *scribe);
 

@@ -17,7 +17,7 @@ struct xp_event {
  * Encodes NAME[:MODIFIERS], where NAME is a generic event or rNNN, in any letter case.
  * -ENOENT for an unknown name, -EINVAL for bad syntax.
  */
-int xp_event_parse(const char *text, struct xp_event *event, struct xp_error *err);
+int xp_event_parse(const char *text, struct xp_event *result, struct xp_error *err);
 
 /* Whether the event counts nanoseconds. */
 bool xp_event_is_clock(const struct perf_event_attr *attr);

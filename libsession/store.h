@@ -16,7 +16,7 @@ struct xp_store;
  * Creates the directory if need be and takes its lock, which dies with the process.
  * -EBUSY if another recorder has it. Changes no session.
  */
-int xp_store_open(const char *dir, bool append, struct xp_store **store, struct xp_error *err);
+int xp_store_open(const char *dir, bool append, struct xp_store **result, struct xp_error *err);
 
 /* Returns a descriptor of a new, empty segment directory that readers do not see yet. */
 int xp_store_begin_segment(struct xp_store *store, struct xp_error *err);

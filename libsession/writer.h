@@ -10,7 +10,7 @@ struct xp_writer;
 
 /* Starts a segment in an empty directory. Takes over dir_fd, on failure too. */
 int xp_writer_open(int dir_fd, const struct xp_run_info *run, const struct xp_event_info *events,
-		   size_t event_count, struct xp_writer **writer, struct xp_error *err);
+		   size_t event_count, struct xp_writer **result, struct xp_error *err);
 
 /* These two only buffer. An image must be added before a row names it. */
 void xp_writer_add(struct xp_writer *writer, const struct xp_entry *entry);

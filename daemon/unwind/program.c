@@ -227,7 +227,7 @@ enum xp_walk_end xp_program_run(const struct xp_program *program, const struct x
 				const struct xp_stack_copy *stack, struct xp_regs *regs)
 {
 	struct xp_regs caller = *regs;
-	uint64_t cfa, value;
+	uint64_t cfa = 0, value = 0;
 	enum xp_walk_end failure = xp_expression_eval(program->cfa.ops, program->cfa.count, regs,
 						      stack, 0, &cfa);
 

@@ -150,7 +150,7 @@ void xp_symbolize(struct xp_profile *profile)
 	if (profile->functions->len)
 		return;
 	/* A counting sort by image. */
-	places = g_new(struct sorted_place, count);
+	places = g_new0(struct sorted_place, count);
 	ends = g_new0(guint, images + 1);
 	for (guint i = 0; i < count; i++)
 		ends[XP_PLACE(profile, i)->image + 1]++;

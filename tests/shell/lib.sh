@@ -151,10 +151,19 @@ has_samples() {
 	[ "$(json .totals.samples "${@:2}")" -ge "$1" ]
 }
 
+# A job may be a subshell or a recorder, with a child of its own.
+end_jobs() {
+	local job
+	for job in $(jobs -p); do
+		pkill -KILL -P "$job" || true
+		kill -KILL "$job" 2>/dev/null || true
+	done
+}
+
 run_one() {
 	set -Eeuo pipefail
 	trap 'echo "FAILED: line $LINENO: $BASH_COMMAND" >&2' ERR
-	trap 'for job in $(jobs -p); do kill -KILL "$job" 2>/dev/null || true; done' EXIT
+	trap end_jobs EXIT
 	mkdir "$scratch/$1"
 	cd "$scratch/$1"
 	export HOME=$PWD XDG_CACHE_HOME=$PWD/cache

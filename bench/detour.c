@@ -1,0 +1,59 @@
+/*
+ * Usage: detour HZ
+ * Prints the microseconds that one sample takes from a program with 32 KiB of stack in use.
+ *
+ * It reads the clock in a loop, and every gap between two readings is an interruption. When a
+ * profiler samples at several kHz most gaps are its samples, so their median is the cost of one,
+ * whatever else the machine is doing. Comparing run times would drown that in noise.
+ */
+#include <stdio.h>
+#include <stdlib.h>
+#include <time.h>
+
+enum {
+	RUN_NS = 1000000000,
+	LEAST_GAP_NS = 700,
+	MAX_GAPS = 1 << 18,
+	STACK_BYTES = 32 << 10
+};
+
+static long gaps[MAX_GAPS];
+
+static long now_ns(void)
+{
+	struct timespec time;
+
+	clock_gettime(CLOCK_MONOTONIC, &time);
+	return time.tv_sec * 1000000000 + time.tv_nsec;
+}
+
+static int longest_first(const void *left, const void *right)
+{
+	long a = *(const long *)left, b = *(const long *)right;
+
+	return (a < b) - (a > b);
+}
+
+int main(int argc, char **argv)
+{
+	volatile char in_use[STACK_BYTES];
+	size_t samples = argc == 2 ? strtoul(argv[1], NULL, 10) : 0, count = 0;
+
+	for (size_t i = 0; i < sizeof(in_use); i++)
+		in_use[i] = 1;
+	for (long last = now_ns(), end = last + RUN_NS; last < end && count < MAX_GAPS;) {
+		long now = now_ns();
+
+		if (now - last >= LEAST_GAP_NS)
+			gaps[count++] = now - last;
+		last = now;
+	}
+	if (!samples || count < samples / 2) {
+		fputs("detour: too few interruptions for that rate\n", stderr);
+		return 1;
+	}
+	/* Shorter gaps than the samples' may be many, so count from the long end. */
+	qsort(gaps, count, sizeof(*gaps), longest_first);
+	printf("%.2f\n", (double)gaps[samples / 2] / 1000);
+	return 0;
+}
