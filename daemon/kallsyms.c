@@ -6,8 +6,6 @@
 
 #include "libbase/file.h"
 
-#define PADDING_PREFIX "__pfx_"
-
 /* A table is one block, the same in memory and in the cache: count, symbols, then strings. */
 struct symbol {
 	uint64_t address;
@@ -110,14 +108,21 @@ static uint32_t add_string(GString *strings, const char *text)
 	return at;
 }
 
+/* The length of the prefix that marks the padding before a function; 0 for other names. */
+static size_t padding_prefix(const char *name)
+{
+	return g_str_has_prefix(name, "__pfx_") || g_str_has_prefix(name, "__cfi_") ?
+		       strlen("__pfx_") :
+		       0;
+}
+
 static const char *name_of(const struct candidate *symbol)
 {
 	if (!is_function(symbol) || !strcmp(symbol->name, "_etext") ||
 	    !strcmp(symbol->name, "_einittext"))
 		return "";
 	/* A function interrupted at its first byte is looked up one byte early, in its padding. */
-	return symbol->name +
-	       (g_str_has_prefix(symbol->name, PADDING_PREFIX) ? strlen(PADDING_PREFIX) : 0);
+	return symbol->name + padding_prefix(symbol->name);
 }
 
 struct xp_kallsyms *xp_kallsyms_parse(char *text, enum xp_kallsyms_part part)
@@ -134,7 +139,7 @@ struct xp_kallsyms *xp_kallsyms_parse(char *text, enum xp_kallsyms_part part)
 		bool same_module = !strcmp(strings->str + symbol.module, next->module);
 
 		if (next->address == symbol.address ||
-		    (count && same_module && g_str_has_prefix(next[-1].name, PADDING_PREFIX) &&
+		    (count && same_module && padding_prefix(next[-1].name) &&
 		     !strcmp(strings->str + symbol.name, next->name)))
 			continue;
 		symbol.address = next->address;

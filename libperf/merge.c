@@ -96,6 +96,8 @@ void xp_merge_drain(struct xp_merge *merge, xp_record_sink *sink, void *user)
 		struct lane *lane = merge->heap[0];
 		size_t size = lane->next.size;
 
+		/* Samples lie 64 KiB apart, further than the processor looks ahead by itself. */
+		xp_ring_prefetch(lane->ring, size);
 		sink(user, xp_ring_word(lane->ring, xp_record_id_at(&lane->next)),
 		     xp_ring_record(lane->ring, size, merge->scratch), size);
 		owing -= owes(lane);

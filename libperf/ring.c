@@ -65,6 +65,22 @@ const void *xp_ring_record(const struct xp_ring *ring, size_t size, void *scratc
 	return scratch;
 }
 
+void xp_ring_prefetch(const struct xp_ring *ring, size_t size)
+{
+	enum {
+		LINE_BYTES = 64,
+		LINES = 16
+	};
+	uint64_t next = ring->tail + size;
+
+	for (uint64_t at = next; at < ring->head && at < next + (uint64_t)LINES * LINE_BYTES;
+	     at += LINE_BYTES)
+		__builtin_prefetch(ring->data + (at & (ring->size - 1)));
+	/* A sample ends with the valid size of its stack. */
+	if (next + size <= ring->head)
+		__builtin_prefetch(ring->data + ((next + size - 1) & (ring->size - 1)));
+}
+
 void xp_ring_release(struct xp_ring *ring, size_t size)
 {
 	ring->tail += size;

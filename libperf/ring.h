@@ -39,4 +39,7 @@ uint64_t xp_ring_word(const struct xp_ring *ring, size_t offset);
 const void *xp_ring_record(const struct xp_ring *ring, size_t size, void *scratch);
 void xp_ring_release(struct xp_ring *ring, size_t size);
 
+/* Starts loading the record after that one, which is `size` bytes long. */
+void xp_ring_prefetch(const struct xp_ring *ring, size_t size);
+
 #endif

@@ -5,6 +5,7 @@
 /* Gaps smaller than these show in the figures, and get no sentence. */
 #define NOTABLE_UNSAMPLED 0.02
 #define NOTABLE_UNSAMPLED_NS 1e7
+#define NOTABLE_LOST 0.001
 #define NOTABLE_TRUNCATED 0.01
 enum {
 	NOTABLE_SAMPLES = 5
@@ -89,6 +90,20 @@ static char *describe_truncation(const struct xp_coverage *coverage, uint64_t tr
 	return g_string_free(g_string_append_c(line, '.'), FALSE);
 }
 
+static char *describe_loss(const struct xp_tally *sum, bool stacks)
+{
+	double share = part_of((double)sum->lost, sum->lost + sum->stored + sum->dropped);
+	const char *cure =
+		stacks ?
+			" If the collector fell behind, lower the rate, or use --stack-size or --flat." :
+			" If the collector fell behind, lower the rate.";
+
+	/* Some kernels drop a few even from a ring that is nearly empty. */
+	return g_strdup_printf("%s sample%s lost in the kernel (%s).%s",
+			       xp_text_count(sum->lost).text, sum->lost == 1 ? " was" : "s were",
+			       xp_text_percent(share).text, share < NOTABLE_LOST ? "" : cure);
+}
+
 static char *describe_unsampled(const struct xp_coverage *coverage)
 {
 	const char *cause = "";
@@ -110,16 +125,7 @@ void xp_coverage_caveats(const struct xp_coverage *coverage, GPtrArray *lines)
 	uint64_t truncated = stacks - coverage->ends[XP_WALK_ROOT];
 
 	if (sum->lost)
-		g_ptr_array_add(
-			lines,
-			g_strdup_printf(
-				"%s sample%s lost (%s): the collector fell behind. Lower the "
-				"rate%s.",
-				xp_text_count(sum->lost).text, sum->lost == 1 ? " was" : "s were",
-				xp_text_percent(part_of((double)sum->lost,
-							sum->lost + sum->stored + sum->dropped))
-					.text,
-				stacks ? ", or use --stack-size or --flat" : ""));
+		g_ptr_array_add(lines, describe_loss(sum, stacks));
 	if (sum->dropped)
 		g_ptr_array_add(lines, g_strdup_printf("%s sample%s could not be written to disk.",
 						       xp_text_count(sum->dropped).text,

@@ -120,17 +120,6 @@ static bool has_cfi(struct xp_code *code, uint64_t elf_vaddr)
 	return found;
 }
 
-/* A trampoline's CFI should start a byte early, for return addresses; not every one does. */
-static bool is_signal_trampoline(struct xp_code *code, uint64_t elf_vaddr)
-{
-	Dwarf_Frame *frame = find_frame(code, elf_vaddr);
-	bool signal = false;
-
-	dwarf_frame_info(frame, NULL, NULL, &signal);
-	free(frame);
-	return signal;
-}
-
 static bool is_root(Dwarf_Frame *frame)
 {
 	int link = dwarf_frame_info(frame, NULL, NULL, NULL);
@@ -174,9 +163,24 @@ static bool to_offsets(const struct xp_arch *arch, Dwarf_Frame *frame, struct xp
 	       (!count || (count == 2 && ops[1].atom == DW_OP_stack_value));
 }
 
-static bool rule_from_cfi(struct xp_code *code, uint64_t elf_vaddr, struct xp_rule *rule)
+/* The frame of the call that returns to an address, or of the signal trampoline that is there. */
+static Dwarf_Frame *find_calling_frame(struct xp_code *code, uint64_t return_vaddr)
 {
-	Dwarf_Frame *frame = find_frame(code, elf_vaddr);
+	Dwarf_Frame *frame = find_frame(code, return_vaddr - 1), *next;
+	Dwarf_Addr end = return_vaddr;
+	bool signal = false;
+
+	/* A trampoline's CFI should start a byte early for this lookup; not every one does. */
+	dwarf_frame_info(frame, NULL, &end, NULL);
+	next = end == return_vaddr ? find_frame(code, return_vaddr) : NULL;
+	dwarf_frame_info(next, NULL, NULL, &signal);
+	free(signal ? frame : next);
+	return signal ? next : frame;
+}
+
+/* Takes over `frame`. False if that is NULL. */
+static bool rule_from_frame(const struct xp_code *code, Dwarf_Frame *frame, struct xp_rule *rule)
+{
 	bool signal = false;
 	int link;
 
@@ -216,7 +220,9 @@ static bool rule_after_syscall(struct xp_code *code, uint64_t elf_vaddr, const u
 
 	for (unsigned back = 0; back <= CLONE_TAIL_BYTES; back++) {
 		if (arch->after_syscall(pc - back) &&
-		    rule_from_cfi(code, elf_vaddr - back - arch->syscall_size - 1, rule)) {
+		    rule_from_frame(code,
+				    find_frame(code, elf_vaddr - back - arch->syscall_size - 1),
+				    rule)) {
 			if (!(rule->flags & XP_RULE_SIGNAL))
 				rule->flags |= XP_RULE_AFTER_CLONE;
 			return true;
@@ -284,9 +290,10 @@ void xp_code_ask(struct xp_code *code, uint64_t file_off, enum xp_question quest
 	if (question == XP_ASK_CALL) {
 		if (code->arch)
 			describe_call(code, inside + back, rule);
-	} else if (back && is_signal_trampoline(code, inside + 1)) {
-		rule_from_cfi(code, inside + 1, rule);
-	} else if (!rule_from_cfi(code, inside, rule)) {
+	} else if (!rule_from_frame(code,
+				    back ? find_calling_frame(code, inside + 1) :
+					   find_frame(code, inside),
+				    rule)) {
 		rule_from_instructions(code, inside + back, back, rule);
 	}
 }

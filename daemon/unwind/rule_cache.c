@@ -4,8 +4,12 @@
 
 void xp_rule_cache_init(struct xp_rule_cache *cache)
 {
+	uint8_t *memory = g_malloc0_n(XP_RULE_CACHE_SETS + 1, sizeof(*cache->sets));
+
 	*cache = (struct xp_rule_cache){
-		.sets = g_malloc0_n(XP_RULE_CACHE_SETS, sizeof(*cache->sets)),
+		.memory = memory,
+		/* Aligned, a hit touches one cache line. */
+		.sets = (void *)(memory + -(uintptr_t)memory % sizeof(*cache->sets)),
 		.programs = g_hash_table_new_full(NULL, NULL, (GDestroyNotify)xp_program_free,
 						  NULL),
 	};
@@ -20,7 +24,7 @@ static void release(struct xp_rule_cache *cache, const struct xp_rule *rule)
 void xp_rule_cache_clear(struct xp_rule_cache *cache)
 {
 	g_clear_pointer(&cache->programs, g_hash_table_unref);
-	g_clear_pointer(&cache->sets, g_free);
+	g_clear_pointer(&cache->memory, g_free);
 }
 
 const struct xp_rule *xp_rule_cache_refill(struct xp_rule_cache *cache, struct xp_cached_rule *set,

@@ -20,7 +20,8 @@ struct xp_cached_rule {
 
 struct xp_rule_cache {
 	struct xp_cached_rule (*sets)[XP_RULE_CACHE_WAYS]; /* the more recently used first */
-	GHashTable *programs;				   /* owns those of the cached rules */
+	void *memory;
+	GHashTable *programs; /* owns those of the cached rules */
 	uint64_t misses;
 };
 

@@ -3,15 +3,31 @@
 #include <glib.h>
 #include <string.h>
 
+static uint64_t stretch_of(const struct xp_matches *matches, uint64_t address)
+{
+	return (address - MIN(address, matches->addresses[0])) >> matches->shift;
+}
+
 void xp_matches_init(struct xp_matches *matches, const uint64_t *addresses, size_t count)
 {
-	*matches = (struct xp_matches){ addresses, count, g_new0(struct xp_range, count),
-					g_new0(struct xp_range, count) };
+	*matches = (struct xp_matches){ .addresses = addresses,
+					.count = count,
+					.holding = g_new0(struct xp_range, count),
+					.preceding = g_new0(struct xp_range, count),
+					.first_in = g_new(uint32_t, count + 2) };
+	while (count && stretch_of(matches, addresses[count - 1]) > count)
+		matches->shift++;
+	for (uint32_t stretch = 0, at = 0; stretch < count + 2; stretch++) {
+		while (at + 1 < count && stretch_of(matches, addresses[at]) < stretch)
+			at++;
+		matches->first_in[stretch] = at;
+	}
 }
 
 void xp_matches_clear(struct xp_matches *matches)
 {
 	g_clear_pointer(&matches->holding, g_free);
+	g_clear_pointer(&matches->first_in, g_free);
 	g_clear_pointer(&matches->preceding, g_free);
 }
 
@@ -27,12 +43,15 @@ static bool is_better(const struct xp_range *range, const struct xp_range *than)
 void xp_matches_offer(struct xp_matches *matches, struct xp_range range)
 {
 	const uint64_t *addresses = matches->addresses;
-	size_t at = 0;
+	const uint32_t *first;
+	size_t at;
 
 	if (!matches->count || addresses[matches->count - 1] < range.start)
 		return;
+	first = &matches->first_in[stretch_of(matches, range.start)];
+	at = first[0];
 	/* Without a branch: the ranges come in no order, so it could not be predicted. */
-	for (size_t left = matches->count; left > 1; left -= left / 2)
+	for (size_t left = first[1] - first[0] + 1; left > 1; left -= left / 2)
 		at += addresses[at + left / 2 - 1] < range.start ? left / 2 : 0;
 	range.found = true;
 	if (is_better(&range, &matches->preceding[at]))

@@ -22,6 +22,10 @@ struct xp_matches {
 	size_t count;
 	struct xp_range *holding;   /* the innermost range that holds it */
 	struct xp_range *preceding; /* the last to start at or before it; see xp_matches_settle() */
+
+	/* Private: the index of the first address in each of `count` equal stretches. */
+	uint32_t *first_in;
+	unsigned shift;
 };
 
 /* Borrows `addresses`. */
