@@ -79,6 +79,7 @@ libdaemon_a_SOURCES = \
 	daemon/rings.c daemon/rings.h \
 	daemon/sampler.c daemon/sampler.h \
 	daemon/scribe.c daemon/scribe.h \
+	daemon/signals.c daemon/signals.h \
 	daemon/summary.c daemon/summary.h \
 	daemon/target.c daemon/target.h \
 	daemon/tasks.c daemon/tasks.h \

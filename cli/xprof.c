@@ -48,7 +48,6 @@ static void exec_from(const char *dir, const char *subdir, const char *program, 
 
 	if (snprintf(path, sizeof(path), "%s%s/%s", dir, subdir, program) >= (int)sizeof(path))
 		return;
-	argv[0] = (char *)program;
 	execv(path, argv);
 }
 

@@ -197,6 +197,15 @@ int xp_cgroup_fd(const struct xp_cgroup *cgroup)
 	return cgroup->fd;
 }
 
+bool xp_cgroup_hides_limits(const struct xp_cgroup *cgroup)
+{
+	g_autofree char *memory = g_strdup_printf("/proc/self/fd/%d/memory.max", cgroup->parent_fd);
+	g_autofree char *cpu = g_strdup_printf("/proc/self/fd/%d/cpu.max", cgroup->parent_fd);
+
+	/* No limit reads "max". */
+	return xp_file_number(memory, -1) >= 0 || xp_file_number(cpu, -1) >= 0;
+}
+
 int xp_cgroup_add(const struct xp_cgroup *cgroup, pid_t pid, struct xp_error *err)
 {
 	g_autofree char *text = g_strdup_printf("%d", pid);

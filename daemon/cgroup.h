@@ -7,6 +7,7 @@
 #ifndef XP_CGROUP_H
 #define XP_CGROUP_H
 
+#include <stdbool.h>
 #include <sys/types.h>
 
 #include "libbase/error.h"
@@ -16,6 +17,9 @@ struct xp_cgroup;
 int xp_cgroup_create(struct xp_cgroup **result, struct xp_error *err);
 
 int xp_cgroup_fd(const struct xp_cgroup *cgroup);
+/* Whether the parent has limits that a program will not see in its own cgroup's files. */
+bool xp_cgroup_hides_limits(const struct xp_cgroup *cgroup);
+
 int xp_cgroup_add(const struct xp_cgroup *cgroup, pid_t pid, struct xp_error *err);
 
 /* Moves the processes that remain back to the parent, and removes it. */

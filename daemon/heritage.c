@@ -2,7 +2,7 @@
 
 #include "libbase/file.h"
 #include <fcntl.h>
-#include <stddef.h>
+#include <stdlib.h>
 #include <sys/signalfd.h>
 
 static void raise_limit(int resource, struct rlimit *old)
@@ -13,7 +13,9 @@ static void raise_limit(int resource, struct rlimit *old)
 
 int xp_heritage_take(struct xp_heritage *heritage, struct xp_error *err)
 {
-	static const int signals[] = { SIGCHLD, SIGINT, SIGTERM, SIGQUIT, SIGUSR1, SIGUSR2 };
+	static const int signals[] = {
+		SIGCHLD, SIGINT, SIGTERM, SIGQUIT, SIGUSR1, SIGUSR2, SIGALRM
+	};
 	struct sigaction on_hangup;
 	sigset_t handled, blocked;
 	int spare;
@@ -48,4 +50,20 @@ void xp_heritage_restore(const struct xp_heritage *heritage)
 	setrlimit(RLIMIT_MEMLOCK, &heritage->locked);
 	sigaction(SIGCHLD, &heritage->on_child, NULL);
 	sigprocmask(SIG_SETMASK, &heritage->mask, NULL);
+}
+
+void xp_heritage_close_streams(void)
+{
+	g_autoptr(GPtrArray) names = xp_file_list(AT_FDCWD, "/proc/self/fd");
+	XP_AUTO_FD null = open("/dev/null", O_RDWR | O_CLOEXEC);
+
+	dup2(null, STDIN_FILENO);
+	dup2(null, STDOUT_FILENO);
+	for (guint i = 0; names && i < names->len; i++) {
+		int fd = (int)strtol(names->pdata[i], NULL, 10);
+
+		/* The collector's own are all close-on-exec. */
+		if (fd > STDERR_FILENO && !fcntl(fd, F_GETFD))
+			close(fd);
+	}
 }

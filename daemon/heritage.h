@@ -23,4 +23,10 @@ int xp_heritage_take(struct xp_heritage *heritage, struct xp_error *err);
 /* For the child, before its exec. Async-signal-safe. */
 void xp_heritage_restore(const struct xp_heritage *heritage);
 
+/*
+ * Lets go of the inherited descriptors other than stderr, once the child has them: the other end
+ * of a pipe must see it close when the command closes it.
+ */
+void xp_heritage_close_streams(void);
+
 #endif

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <linux/magic.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/statfs.h>
 #include <sys/sysmacros.h>
@@ -177,34 +178,44 @@ static gboolean has_build_id(void *key, void *value, void *user)
 	       !strcmp(image->path, wanted->path);
 }
 
+static bool is_untouched(const struct wanted *wanted, const char *route)
+{
+	struct stat status;
+
+	return !stat(route, &status) && !since_mapping(wanted, status.st_ctim);
+}
+
 static struct xp_image *find_file(struct xp_images *images, uint32_t tid, struct wanted *wanted)
 {
+	enum {
+		MAPPED,
+		EXE,
+		IN_ROOT,
+		PATH,
+		ROUTES
+	};
 	const struct xp_mapping_record *mapping = wanted->mapping;
+	g_autofree char *in_root = g_strdup_printf("/proc/%u/root%s", tid, wanted->path);
+	char mapped[80], exe[32];
+	const char *routes[ROUTES] = { mapped, exe, in_root, wanted->path };
 	struct xp_image *image = NULL;
-	g_auto(GStrv) routes = NULL;
 	g_autofree char *problem = NULL;
-	struct stat status;
-	int cause;
+	int cause = -ENOENT;
 
-	/* The common case. A file that was touched since the mapping is left to the routes below.
-	 */
-	if (!stat(wanted->path, &status) && !since_mapping(wanted, status.st_ctim) &&
-	    !try_route(images, wanted, wanted->path, false, &image))
+	/* The common case: the path as the task sees it, not touched since the mapping. */
+	if (is_untouched(wanted, in_root) && !try_route(images, wanted, in_root, false, &image))
 		return image;
 
-	routes = g_new0(char *, 5);
-	routes[0] = g_strdup_printf("/proc/%u/map_files/%" PRIx64 "-%" PRIx64, tid, mapping->start,
-				    mapping->start + mapping->length);
-	routes[1] = g_strdup_printf("/proc/%u/exe", tid);
-	routes[2] = g_strdup_printf("/proc/%u/root%s", tid, wanted->path);
-	routes[3] = g_strdup(wanted->path);
-	cause = -ENOENT;
-	for (int i = 0; routes[i]; i++) {
-		int result = try_route(images, wanted, routes[i], i < 2, &image);
+	snprintf(mapped, sizeof(mapped), "/proc/%u/map_files/%" PRIx64 "-%" PRIx64, tid,
+		 mapping->start, mapping->start + mapping->length);
+	snprintf(exe, sizeof(exe), "/proc/%u/exe", tid);
+	for (int route = 0; route < ROUTES; route++) {
+		bool pinned = route == MAPPED || route == EXE;
+		int result = try_route(images, wanted, routes[route], pinned, &image);
 
 		if (!result)
 			return image;
-		if (i >= 2 && result != -ENOENT)
+		if (!pinned && result != -ENOENT)
 			cause = result;
 	}
 	if (*wanted->build_id && (image = g_hash_table_find(images->by_key, has_build_id, wanted)))

@@ -1,10 +1,13 @@
 #include <string.h>
+#include <sys/prctl.h>
 
 #include "daemon/commands.h"
 #include "libbase/command.h"
 
 int main(int argc, char **argv)
 {
+	/* The name that the user started, for ps and killall. */
+	prctl(PR_SET_NAME, "xprof");
 	if (argc > 1 && !strcmp(argv[1], "record"))
 		return xp_record_main(argc - 1, argv + 1);
 	if (argc > 1 && !strcmp(argv[1], "doctor"))

@@ -132,6 +132,8 @@ static enum xp_walk_end add_callers(struct xp_pipeline *pipeline, const struct x
 		      follow_user_chain(pipeline, maps, sample);
 	if (thread->process->exec == XP_EXEC_LOADED && pipeline->frames.count == kernel_frames)
 		return XP_WALK_ROOT;
+	if (end == XP_WALK_SHORT_COPY && sample->stack_size < sample->stack_room)
+		return XP_WALK_STACK_GAP;
 	return end;
 }
 

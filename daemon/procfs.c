@@ -7,10 +7,17 @@
 
 #include "libbase/file.h"
 
+bool xp_procfs_is_usable(void)
+{
+	g_autofree char *self = g_file_read_link("/proc/self", NULL);
+
+	return self && strtol(self, NULL, 10) == getpid();
+}
+
 GArray *xp_procfs_ids(uint32_t pid)
 {
 	g_autofree char *path = pid ? g_strdup_printf("/proc/%u/task", pid) : g_strdup("/proc");
-	g_autoptr(GPtrArray) names = xp_file_list(AT_FDCWD, path);
+	g_autoptr(GPtrArray) names = xp_procfs_is_usable() ? xp_file_list(AT_FDCWD, path) : NULL;
 	GArray *ids = g_array_new(FALSE, FALSE, sizeof(uint32_t));
 
 	for (guint i = 0; names && i < names->len; i++) {
@@ -26,7 +33,7 @@ static char *read_task_file(uint32_t pid, uint32_t tid, const char *name)
 {
 	g_autofree char *path = g_strdup_printf("/proc/%u/task/%u/%s", pid, tid, name);
 
-	return xp_file_text(path);
+	return xp_procfs_is_usable() ? xp_file_text(path) : NULL;
 }
 
 uint32_t xp_procfs_pid_of(uint32_t tid)

@@ -116,6 +116,9 @@ static int read_sampling(const struct options *o, struct xp_request *request, st
 	if (o->flat && (o->unwind || o->stack_size))
 		return xp_refuse(err, -EINVAL, "--flat records no stacks, so it takes no --%s",
 				 o->unwind ? "unwind" : "stack-size");
+	if (o->stack_size && !g_strcmp0(o->unwind, "fp"))
+		return xp_refuse(err, -EINVAL,
+				 "--unwind fp copies no stack, so it takes no --stack-size");
 	if (!o->flat)
 		request->stacks = g_strcmp0(o->unwind, "fp") ? XP_STACKS_CFI : XP_STACKS_CHAIN;
 

@@ -2,10 +2,10 @@
 
 #include <inttypes.h>
 #include <poll.h>
-#include <sys/signalfd.h>
 #include <sys/utsname.h>
 
 #include "daemon/scribe.h"
+#include "daemon/signals.h"
 #include "daemon/target.h"
 #include "libbase/clock.h"
 #include "libbase/file.h"
@@ -31,6 +31,7 @@ struct totals {
 struct xp_recorder {
 	const struct xp_request *request;
 	struct xp_heritage heritage;
+	struct xp_witness witness;
 	struct xp_plan plan;
 	struct xp_store *store;
 	struct xp_cache *cache;
@@ -111,6 +112,8 @@ static int open_parts(struct xp_recorder *recorder, struct xp_error *err)
 	const struct xp_request *request = recorder->request;
 	int result = xp_heritage_take(&recorder->heritage, err);
 
+	if (!result && *request->command)
+		xp_witness_start(&recorder->witness);
 	if (!result)
 		result = xp_plan_make(request, &recorder->plan, err);
 	if (!result)
@@ -127,7 +130,11 @@ static int open_parts(struct xp_recorder *recorder, struct xp_error *err)
 					       .sampler = recorder->sampler,
 					       .tasks = recorder->pipeline->tasks };
 	result = xp_target_open(&recorder->target, &recorder->heritage, err);
-	return result ? result : open_scribe(recorder, err);
+	if (result)
+		return result;
+	if (*request->command)
+		xp_heritage_close_streams();
+	return open_scribe(recorder, err);
 }
 
 int xp_recorder_open(const struct xp_request *request, struct xp_recorder **result,
@@ -161,14 +168,17 @@ int xp_recorder_start(struct xp_recorder *recorder, struct xp_error *err)
 	return 0;
 }
 
-static void update_totals(struct xp_recorder *recorder)
+static void update_totals(struct xp_recorder *recorder, uint64_t lineage_ns)
 {
 	struct xp_progress *progress = &recorder->totals.progress;
 	uint64_t cpu_ns = xp_sampler_cpu_ns(recorder->sampler);
+	uint64_t escaped_ns = lineage_ns - MIN(lineage_ns, cpu_ns);
 
 	for (uint32_t i = 0; i < recorder->plan.count; i++)
 		recorder->totals.tallies[i] = xp_sampler_tally(recorder->sampler, i);
-	/* The counters miss a program that turns setuid or leaves the cgroup; wait4() does not. */
+	progress->escaped_ns = MAX(progress->escaped_ns, escaped_ns);
+	cpu_ns += escaped_ns;
+	/* The counters miss a program that turns setuid; wait4() does not. */
 	if (recorder->request->target == XP_TARGET_COMMAND)
 		cpu_ns = MAX(cpu_ns, recorder->target.child.cpu_ns);
 	progress->cpu_ns = MAX(progress->cpu_ns, cpu_ns);
@@ -182,12 +192,13 @@ static void flush(struct xp_recorder *recorder, bool last)
 	struct xp_aggregate *aggregate = recorder->pipeline->aggregate;
 	uint64_t read_every =
 		xp_sampler_counter_count(recorder->sampler) / COUNTER_READS_PER_FLUSH + 1;
+	uint64_t lineage_ns = xp_target_lineage_ns(&recorder->target);
 	struct xp_batch *batch;
 
 	if (last || ++recorder->flushes % read_every == 0)
 		xp_sampler_read(recorder->sampler);
 	xp_sampler_drain(recorder->sampler);
-	update_totals(recorder);
+	update_totals(recorder, lineage_ns);
 
 	batch = xp_aggregate_take(aggregate);
 	for (size_t i = 0; i < recorder->plan.count; i++) {
@@ -199,6 +210,7 @@ static void flush(struct xp_recorder *recorder, bool last)
 		.elapsed_ns = now->progress.elapsed_ns - base->progress.elapsed_ns,
 		.cpu_ns = now->progress.cpu_ns - base->progress.cpu_ns,
 		.lost_records = now->progress.lost_records - base->progress.lost_records,
+		.escaped_ns = now->progress.escaped_ns - base->progress.escaped_ns,
 		.state = last ? XP_SEGMENT_CLOSED : XP_SEGMENT_OPEN,
 	};
 	if (!last && (xp_aggregate_is_full(aggregate) || batch->progress.elapsed_ns >= SEGMENT_NS ||
@@ -217,45 +229,34 @@ static void sum_up(struct xp_recorder *recorder, struct xp_outcome *outcome)
 	const struct totals *totals = &recorder->totals;
 	struct xp_scribe_status status = xp_scribe_status(recorder->scribe);
 	struct xp_coverage *coverage = &outcome->coverage;
-	uint64_t flags = recorder->plan.info[0].flags;
 
 	for (char *warning; (warning = xp_scribe_next_warning(recorder->scribe)); g_free(warning))
 		xp_notice(recorder->request, "%s: %s", recorder->request->dir, warning);
 	*outcome = (struct xp_outcome){
-		.coverage = { .lost_records = totals->progress.lost_records,
+		.coverage = { .event_count = recorder->plan.count,
+			      .lost_records = totals->progress.lost_records,
 			      .stack_copy = recorder->plan.stack_copy,
-			      .cpu_ns = totals->progress.cpu_ns,
-			      .unsampled_share = xp_unsampled_share(flags, &totals->tallies[0],
-								    totals->progress.cpu_ns),
-			      .kernel_denied = flags & XP_EVENT_KERNEL_DENIED,
+			      .escaped_ns = totals->progress.escaped_ns,
 			      .per_task = recorder->target.per_task },
 		.elapsed_ns = totals->progress.elapsed_ns,
 		.bytes = status.bytes,
 		.write_failed = status.failed,
 	};
-	for (size_t i = 0; i < recorder->plan.count; i++)
+	for (size_t i = 0; i < recorder->plan.count; i++) {
+		coverage->events[i] = (struct xp_event_coverage){ recorder->plan.info[i],
+								  totals->tallies[i],
+								  totals->progress.cpu_ns };
 		xp_tally_add(&coverage->sum, &totals->tallies[i], 1);
+	}
 	coverage->sum.dropped = status.dropped;
 	coverage->sum.stored -= status.dropped;
 	memcpy(coverage->ends, recorder->pipeline->ends, sizeof(coverage->ends));
 }
 
-/* Returns true if one of them asks the collector itself to stop. */
 static bool take_signals(const struct xp_recorder *recorder)
 {
-	pid_t command = recorder->target.child.pid;
-	struct signalfd_siginfo info;
-	bool stop = false;
-
-	while (read(recorder->heritage.signal_fd, &info, sizeof(info)) == sizeof(info)) {
-		if (info.ssi_signo == SIGCHLD)
-			continue;
-		/* The terminal signals the command itself; what a process sent us is passed on. */
-		if (command && info.ssi_code <= SI_USER && (pid_t)info.ssi_pid != command)
-			kill(command, (int)info.ssi_signo);
-		stop |= !command;
-	}
-	return stop;
+	return xp_signals_take(recorder->heritage.signal_fd, &recorder->witness,
+			       recorder->target.child.pid);
 }
 
 static int ms_until(uint64_t when_ns, uint64_t now_ns)
@@ -325,6 +326,8 @@ void xp_recorder_run(struct xp_recorder *recorder, xp_progress_hook *progress,
 		g_thread_join(sweeper);
 	xp_scribe_finish(recorder->scribe);
 	sum_up(recorder, outcome);
+	if (recorder->request->target == XP_TARGET_COMMAND && !recorder->target.child.pid)
+		outcome->survivors = xp_tasks_running(recorder->pipeline->tasks);
 	g_clear_pointer(&recorder->store, xp_store_close);
 }
 
@@ -354,6 +357,7 @@ void xp_recorder_close(struct xp_recorder *recorder)
 	xp_kernel_free(recorder->kernel);
 	xp_cache_close(recorder->cache);
 	xp_store_close(recorder->store);
+	xp_witness_stop(&recorder->witness);
 	xp_close(&recorder->heritage.signal_fd);
 	g_free(recorder);
 }

@@ -12,6 +12,7 @@ struct xp_outcome {
 	struct xp_coverage coverage;
 	uint64_t elapsed_ns;
 	uint64_t bytes;
+	size_t survivors; /* processes of the command that still ran when it ended */
 	bool write_failed;
 };
 

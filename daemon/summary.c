@@ -63,12 +63,13 @@ void xp_summary_end_progress(void)
 
 static char *next_command(const char *dir)
 {
-	g_autofree char *quoted = NULL;
+	/* The session is root's, and so must its reader be. */
+	const char *sudo = !geteuid() && g_getenv("SUDO_UID") ? "sudo " : "";
+	g_autofree char *quoted = xp_text_shell_word(dir);
 
 	if (!strcmp(dir, XP_DEFAULT_DIR))
-		return g_strdup("xprof report");
-	quoted = xp_text_shell_word(dir);
-	return g_strconcat("xprof report -d ", quoted, NULL);
+		return g_strconcat(sudo, "xprof report", NULL);
+	return g_strconcat(sudo, "xprof report -d ", quoted, NULL);
 }
 
 void xp_summary_print(const struct xp_outcome *outcome, const char *dir, bool quiet)
@@ -96,13 +97,17 @@ void xp_summary_print(const struct xp_outcome *outcome, const char *dir, bool qu
 	xp_coverage_caveats(coverage, caveats);
 	for (guint i = 0; i < caveats->len; i++)
 		g_string_append_printf(text, "\n%s", (const char *)caveats->pdata[i]);
-	if (sum->stored)
-		g_string_append_printf(text, "\nNext: %s", next);
-	else if (!sum->lost && !sum->dropped)
+	if (outcome->survivors)
 		g_string_append_printf(
 			text,
-			"\nThe target used %s of CPU time. Run it for longer, or sample "
-			"more often (-F, -c).",
-			xp_text_duration(coverage->cpu_ns).text);
+			"\n%zu process%s still running when the command ended, and went unsampled from then on.",
+			outcome->survivors, outcome->survivors == 1 ? " was" : "es were");
+	if (sum->stored && !access(dir, F_OK))
+		g_string_append_printf(text, "\nNext: %s", next);
+	else if (!caveats->len && !outcome->write_failed)
+		g_string_append_printf(
+			text,
+			"\nThe target used %s of CPU time, too little for a sample at this rate (-F, -c).",
+			xp_text_duration(coverage->events[0].cpu_ns).text);
 	xp_say("%s", text->str);
 }

@@ -20,6 +20,29 @@ static bool may_watch_cpus(void)
 	return fd >= 0;
 }
 
+/* An inherited counter follows a task that leaves the cgroup, and so shows what that costs. */
+static void watch_for_escapes(struct xp_target *target)
+{
+	struct perf_event_attr attr = xp_plan_silent_event();
+
+	attr.inherit = attr.enable_on_exec = 1;
+	target->lineage_fd = xp_counter_open(&attr,
+					     (struct xp_counter_scope){ target->child.pid, -1, 0 });
+	if (xp_cgroup_hides_limits(target->cgroup))
+		xp_notice(target->request,
+			  "the command runs in a child of this cgroup, whose limits still apply; "
+			  "if it reads them from its own cgroup only, use --no-cgroup");
+}
+
+uint64_t xp_target_lineage_ns(const struct xp_target *target)
+{
+	struct xp_counter_value value = { 0 };
+
+	if (target->lineage_fd > 0)
+		xp_counter_read(target->lineage_fd, &value);
+	return value.running_ns;
+}
+
 static int open_command(struct xp_target *target, const struct xp_heritage *heritage,
 			struct xp_error *err)
 {
@@ -40,8 +63,10 @@ static int open_command(struct xp_target *target, const struct xp_heritage *heri
 	    (child->in_cgroup || !xp_cgroup_add(target->cgroup, child->pid, &why))) {
 		result = xp_sampler_watch(target->sampler, XP_WATCH_CGROUP,
 					  xp_cgroup_fd(target->cgroup), NULL);
-		if (!result)
+		if (!result) {
+			watch_for_escapes(target);
 			return 0;
+		}
 		xp_fail(&why, result, "the kernel refuses counters for a cgroup");
 	}
 	g_clear_pointer(&target->cgroup, xp_cgroup_destroy);
@@ -138,6 +163,10 @@ int xp_target_open(struct xp_target *target, const struct xp_heritage *heritage,
 		target->description = describe_command(request->command);
 		return open_command(target, heritage, err);
 	}
+	if (!xp_procfs_is_usable())
+		return xp_refuse(err, -ENOENT,
+				 "-p and -a need this pid namespace's own /proc; mount it, as "
+				 "'unshare --mount-proc' does");
 	if (request->target == XP_TARGET_PIDS) {
 		result = open_processes(target, err);
 	} else {
@@ -193,6 +222,8 @@ bool xp_target_has_ended(struct xp_target *target)
 void xp_target_close(struct xp_target *target)
 {
 	xp_child_cancel(&target->child);
+	if (target->lineage_fd > 0)
+		xp_close(&target->lineage_fd);
 	g_clear_pointer(&target->cgroup, xp_cgroup_destroy);
 	g_clear_pointer(&target->pidfds, g_array_unref);
 	g_clear_pointer(&target->attached, g_hash_table_unref);

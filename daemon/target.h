@@ -13,6 +13,7 @@ struct xp_target {
 	struct xp_tasks *tasks;
 	struct xp_child child;
 	struct xp_cgroup *cgroup;
+	int lineage_fd;	      /* if positive: counts the time of the command and its descendants */
 	GArray *pidfds;	      /* int: of the -p processes that still run */
 	GHashTable *attached; /* tid to pid */
 	bool per_task;	      /* its counters are inherited */
@@ -28,6 +29,9 @@ int xp_target_start(struct xp_target *target, struct xp_error *err);
 
 /* Whether the command, or every -p process, has ended. */
 bool xp_target_has_ended(struct xp_target *target);
+
+/* With a cgroup, the CPU time of the command and its descendants, inside it or not; else 0. */
+uint64_t xp_target_lineage_ns(const struct xp_target *target);
 
 /* A command that was started is left running. */
 void xp_target_close(struct xp_target *target);

@@ -302,3 +302,22 @@ size_t xp_tasks_count(const struct xp_tasks *tasks)
 {
 	return g_hash_table_size(tasks->threads);
 }
+
+size_t xp_tasks_running(const struct xp_tasks *tasks)
+{
+	GHashTableIter all;
+	size_t running = 0;
+	void *value;
+
+	for (g_hash_table_iter_init(&all, tasks->processes);
+	     g_hash_table_iter_next(&all, NULL, &value);) {
+		const struct xp_process *process = value;
+		const GList *item = process->threads.head;
+
+		while (item && ((const struct xp_thread *)item->data)->exited_ns)
+			item = item->next;
+		/* Its EXIT may have been lost, or written outside the cgroup. */
+		running += item && process->pid && xp_procfs_pid_of(process->pid);
+	}
+	return running;
+}

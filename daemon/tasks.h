@@ -57,6 +57,8 @@ void xp_tasks_apply(struct xp_tasks *tasks, const struct xp_record *record);
 /* After records were lost: each process is read again from /proc when it is next needed. */
 void xp_tasks_distrust(struct xp_tasks *tasks);
 
+/* The threads that it knows, and the processes that have one running. */
 size_t xp_tasks_count(const struct xp_tasks *tasks);
+size_t xp_tasks_running(const struct xp_tasks *tasks);
 
 #endif

@@ -56,6 +56,7 @@ static void decode_sample(struct xp_cursor *cur, uint16_t misc, const struct per
 		uint64_t room = xp_cursor_u64(cur);
 
 		sample->stack = xp_cursor_take(cur, room);
+		sample->stack_room = room;
 		sample->stack_size = room ? xp_cursor_u64(cur) : 0;
 		cur->failed |= sample->stack_size > room;
 	}

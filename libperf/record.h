@@ -31,7 +31,7 @@ struct xp_sample {
 	uint64_t regs_abi; /* PERF_SAMPLE_REGS_ABI_NONE: the task has no user state */
 	const void *regs;  /* uint64_t, one for each bit of sample_regs_user */
 	const void *stack;
-	size_t stack_size; /* the part that is valid */
+	size_t stack_room, stack_size; /* what was set aside, and the part that is valid */
 };
 
 struct xp_mapping_record {

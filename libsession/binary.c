@@ -2,15 +2,20 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <inttypes.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <zlib.h>
 
+#include "libbase/clock.h"
 #include "libbase/file.h"
 
 enum {
 	MAX_BUILD_ID_BYTES = 64,
 	MAX_NOTE_BYTES = 1 << 16,
-	BLOCK_BYTES = 1 << 16
+	BLOCK_BYTES = 1 << 16,
+	/* Samples wait for their binary's identity, and must be on disk within a second. */
+	MAX_HASHED_BYTES = 32 << 20,
 };
 
 char *xp_build_id_text(const uint8_t *bytes, size_t size)
@@ -109,17 +114,36 @@ static char *content_identity(int fd)
 	return got < 0 ? NULL : g_strconcat("sha1-", g_checksum_get_string(sum), NULL);
 }
 
+static char *inode_identity(const struct stat *status)
+{
+	g_autofree char *facts =
+		g_strdup_printf("%jx %jx %jx %" PRIx64 " %" PRIx64, (uintmax_t)status->st_dev,
+				(uintmax_t)status->st_ino, (uintmax_t)status->st_size,
+				xp_timespec_ns(status->st_mtim), xp_timespec_ns(status->st_ctim));
+	g_autofree char *hash = g_compute_checksum_for_string(G_CHECKSUM_SHA1, facts, -1);
+
+	return g_strconcat("inode-", hash, NULL);
+}
+
 char *xp_binary_identity(const struct xp_binary *binary)
 {
+	const GElf_Ehdr *header = &binary->header;
+	const GElf_Shdr segments = { .sh_offset = header->e_phoff,
+				     .sh_size = (uint64_t)header->e_phnum * header->e_phentsize };
 	GElf_Shdr symbols, names;
+	struct stat status;
 	uLong crc = 0;
 
+	if (fstat(binary->fd, &status))
+		return NULL;
 	if (!*binary->build_id)
-		return content_identity(binary->fd);
-	if (!xp_binary_section_of_type(binary, SHT_SYMTAB, &symbols))
-		return g_strdup(binary->build_id);
-	if (!gelf_getshdr(elf_getscn(binary->elf, symbols.sh_link), &names) ||
-	    !add_to_crc(binary->fd, &symbols, &crc) || !add_to_crc(binary->fd, &names, &crc))
+		return status.st_size > MAX_HASHED_BYTES ? inode_identity(&status) :
+							   content_identity(binary->fd);
+	if (!add_to_crc(binary->fd, &segments, &crc))
+		return NULL;
+	if (xp_binary_section_of_type(binary, SHT_SYMTAB, &symbols) &&
+	    (!gelf_getshdr(elf_getscn(binary->elf, symbols.sh_link), &names) ||
+	     !add_to_crc(binary->fd, &symbols, &crc) || !add_to_crc(binary->fd, &names, &crc)))
 		return NULL;
 	return g_strdup_printf("%s-%08lx", binary->build_id, crc);
 }

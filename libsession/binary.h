@@ -25,10 +25,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(xp_binary_t, xp_binary_free)
 
 /*
  * The name under which a binary is stored and cached; NULL if it cannot be read.
- *
- * A build ID is not enough: GNU ld leaves the symbol table out of it, so renaming a function
- * may keep the ID, and so does strip. The identity is the build ID and a CRC of the symbol
- * table, or without a build ID the SHA-1 of the file. Both take time.
+ * It is more than the build ID, and takes time: see "Identity" in doc/format.md.
  */
 char *xp_binary_identity(const struct xp_binary *binary);
 

@@ -4,11 +4,11 @@
 
 /* Gaps smaller than these show in the figures, and get no sentence. */
 #define NOTABLE_UNSAMPLED 0.02
-#define NOTABLE_UNSAMPLED_NS 1e7
 #define NOTABLE_LOST 0.001
 #define NOTABLE_TRUNCATED 0.01
 enum {
-	NOTABLE_SAMPLES = 5
+	NOTABLE_SAMPLES = 5,
+	NOTABLE_PERIODS = 10
 };
 
 static const struct {
@@ -16,12 +16,13 @@ static const struct {
 } walk_ends[XP_WALK_END_COUNT] = {
 	[XP_WALK_NONE] = { "none", "" },
 	[XP_WALK_ROOT] = { "complete", "" },
-	[XP_WALK_SHORT_COPY] = { "short_copy", "reach beyond what the kernel copied" },
+	[XP_WALK_SHORT_COPY] = { "short_copy", "are deeper than the copy" },
 	[XP_WALK_NO_RULE] = { "no_rule", "stop in code without unwind tables" },
 	[XP_WALK_UNMAPPED] = { "unmapped", "lead outside any known mapping" },
 	[XP_WALK_BAD_FRAME] = { "bad_frame", "meet wrong unwind tables" },
 	[XP_WALK_TOO_DEEP] = { "too_deep", "exceed the frame limit" },
 	[XP_WALK_CHAIN_END] = { "chain_end", "stop where the frame pointers do" },
+	[XP_WALK_STACK_GAP] = { "stack_gap", "cross a stack page that the kernel could not copy" },
 	[XP_WALK_DAMAGED] = { "damaged", "were in damaged files" },
 };
 
@@ -43,17 +44,33 @@ static double part_of(double part, uint64_t whole)
 	return whole && part < (double)whole ? part / (double)whole : 1;
 }
 
-double xp_unsampled_share(uint64_t event_flags, const struct xp_tally *tally, uint64_t cpu_ns)
+/* Of one sample: as set, or else as it turned out. */
+static double period_of(const struct xp_event_coverage *event)
 {
-	uint64_t received = tally->stored + tally->dropped;
-	double taken = (double)tally->weight;
+	uint64_t received = event->tally.stored + event->tally.dropped;
 
 	if (received)
-		taken += taken / (double)received * (double)tally->lost;
-	if (event_flags & XP_EVENT_NANOSECONDS)
-		return 1 - part_of(taken, cpu_ns);
+		return (double)event->tally.weight / (double)received;
+	if ((event->info.flags & XP_EVENT_NANOSECONDS) && event->info.frequency)
+		return 1e9 / (double)event->info.frequency;
+	return (double)MAX(event->info.period, 1);
+}
+
+static uint64_t whole_of(const struct xp_event_coverage *event)
+{
+	return event->info.flags & XP_EVENT_NANOSECONDS ? event->cpu_ns : event->tally.counted;
+}
+
+double xp_unsampled_share(const struct xp_event_coverage *event)
+{
+	const struct xp_tally *tally = &event->tally;
+	double sampled = part_of((double)tally->weight + period_of(event) * (double)tally->lost,
+				 whole_of(event));
+
 	/* A counter that shares the hardware with others runs for a part of the time. */
-	return 1 - part_of(taken, tally->counted) * part_of((double)tally->running_ns, cpu_ns);
+	if (!(event->info.flags & XP_EVENT_NANOSECONDS))
+		sampled *= part_of((double)tally->running_ns, event->cpu_ns);
+	return 1 - sampled;
 }
 
 uint64_t xp_coverage_stacks(const struct xp_coverage *coverage)
@@ -83,7 +100,7 @@ static char *describe_truncation(const struct xp_coverage *coverage, uint64_t tr
 				       xp_text_count(coverage->ends[end]).text,
 				       walk_ends[end].cause);
 		if (end == XP_WALK_SHORT_COPY)
-			g_string_append_printf(line, " (%u KiB at most)",
+			g_string_append_printf(line, " (%u KiB)",
 					       (unsigned)((coverage->stack_copy + 512) / 1024));
 		separator = ",";
 	}
@@ -104,18 +121,42 @@ static char *describe_loss(const struct xp_tally *sum, bool stacks)
 			       xp_text_percent(share).text, share < NOTABLE_LOST ? "" : cure);
 }
 
-static char *describe_unsampled(const struct xp_coverage *coverage)
+static const char *why_unsampled(const struct xp_coverage *coverage,
+				 const struct xp_event_coverage *event, double share)
 {
-	const char *cause = "";
+	bool denied = (event->info.flags & XP_EVENT_KERNEL_DENIED) &&
+		      (event->info.flags & XP_EVENT_NANOSECONDS);
 
-	if (coverage->kernel_denied && coverage->per_task)
-		cause = ": kernel mode, and tasks briefer than a sampling period. Root samples both";
-	else if (coverage->kernel_denied)
-		cause = ": kernel mode";
-	else if (coverage->per_task)
-		cause = ", such as tasks briefer than a sampling period";
-	return g_strdup_printf("%s of the CPU time went unsampled%s.",
-			       xp_text_percent(coverage->unsampled_share).text, cause);
+	if ((double)coverage->escaped_ns > share * (double)event->cpu_ns / 2)
+		return ": tasks moved to another cgroup. Follow them with --no-cgroup";
+	if (denied && coverage->per_task)
+		return ": kernel mode, and tasks briefer than a sampling period. Root samples both";
+	if (denied)
+		return ": kernel mode";
+	return coverage->per_task ? ", as with tasks briefer than a sampling period" : "";
+}
+
+static void add_unsampled(const struct xp_coverage *coverage, const struct xp_event_coverage *event,
+			  GPtrArray *lines)
+{
+	uint64_t flags = event->info.flags;
+	bool clock = flags & XP_EVENT_NANOSECONDS;
+	bool mode_chosen = (flags & (XP_EVENT_NO_USER | XP_EVENT_NO_KERNEL)) &&
+			   !(flags & XP_EVENT_KERNEL_DENIED);
+	double share = xp_unsampled_share(event);
+
+	/* A clock runs on in the mode that was left out, and any run ends within a period. */
+	if ((clock && mode_chosen && !coverage->per_task) || share < NOTABLE_UNSAMPLED ||
+	    share * (double)whole_of(event) < NOTABLE_PERIODS * period_of(event))
+		return;
+	g_ptr_array_add(
+		lines,
+		g_strdup_printf(
+			"%s of the %s%s went unsampled%s.", xp_text_percent(share).text,
+			clock ? "CPU time" : event->info.name, clock ? "" : " events",
+			clock && mode_chosen ?
+				": the mode that was left out, and tasks briefer than a sampling period" :
+				why_unsampled(coverage, event, share)));
 }
 
 void xp_coverage_caveats(const struct xp_coverage *coverage, GPtrArray *lines)
@@ -143,9 +184,8 @@ void xp_coverage_caveats(const struct xp_coverage *coverage, GPtrArray *lines)
 					"taken meanwhile are left unresolved.",
 					xp_text_count(coverage->lost_records).text,
 					xp_plural(coverage->lost_records)));
-	if (coverage->unsampled_share >= NOTABLE_UNSAMPLED &&
-	    coverage->unsampled_share * (double)coverage->cpu_ns >= NOTABLE_UNSAMPLED_NS)
-		g_ptr_array_add(lines, describe_unsampled(coverage));
+	for (size_t i = 0; i < coverage->event_count; i++)
+		add_unsampled(coverage, &coverage->events[i], lines);
 	if (truncated >= NOTABLE_SAMPLES && part_of((double)truncated, stacks) >= NOTABLE_TRUNCATED)
 		g_ptr_array_add(lines, describe_truncation(coverage, truncated));
 }

@@ -6,14 +6,20 @@
 
 #include "libsession/format.h"
 
+struct xp_event_coverage {
+	struct xp_event_info info;
+	struct xp_tally tally;
+	uint64_t cpu_ns; /* that the targets used while it was being recorded */
+};
+
 struct xp_coverage {
 	struct xp_tally sum; /* over the events; only the counts of samples mean anything */
+	struct xp_event_coverage events[XP_MAX_EVENTS];
+	size_t event_count;
 	uint64_t ends[XP_WALK_END_COUNT];
 	uint64_t lost_records;
 	uint64_t stack_copy;
-	uint64_t cpu_ns;
-	double unsampled_share; /* of the first event */
-	bool kernel_denied;
+	uint64_t escaped_ns;
 	bool per_task;
 };
 
@@ -24,7 +30,7 @@ void xp_tally_add(struct xp_tally *sum, const struct xp_tally *part, int sign);
  * The share of the targets' CPU time, or for other events of their occurrences, for which the
  * kernel took no sample. Lost samples were taken, and are no part of it.
  */
-double xp_unsampled_share(uint64_t event_flags, const struct xp_tally *tally, uint64_t cpu_ns);
+double xp_unsampled_share(const struct xp_event_coverage *event);
 
 /* How many samples have a stack, complete or not. */
 uint64_t xp_coverage_stacks(const struct xp_coverage *coverage);

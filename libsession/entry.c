@@ -32,7 +32,7 @@ static const struct field layouts[XP_ENTRY_TAG_END][16] = {
 	[XP_ENTRY_TALLY] = { N(tally.event), N(tally.stored), N(tally.lost), N(tally.dropped),
 		N(tally.throttles), N(tally.weight), N(tally.counted), N(tally.running_ns) },
 	[XP_ENTRY_PROGRESS] = { N(progress.elapsed_ns), N(progress.cpu_ns),
-		N(progress.lost_records), N(progress.state) },
+		N(progress.lost_records), N(progress.state), N(progress.escaped_ns) },
 };
 /* clang-format on */
 

@@ -30,6 +30,7 @@ enum xp_walk_end {
 	XP_WALK_BAD_FRAME,  /* the description gave an impossible frame */
 	XP_WALK_TOO_DEEP,   /* the frame limit of the kernel or of the collector */
 	XP_WALK_CHAIN_END,  /* the kernel's frame-pointer chain stopped short of a known root */
+	XP_WALK_STACK_GAP,  /* the copy ended early, at a page that was not in memory */
 	XP_WALK_DAMAGED,    /* readers only: the stored callers are lost */
 	XP_WALK_END_COUNT,
 };
@@ -92,7 +93,7 @@ struct xp_image_info {
 	uint64_t size;
 	const char *path;
 	const char *build_id; /* hex, or "" */
-	const char *identity; /* see identity.h; "" if the file could not be read */
+	const char *identity; /* see binary.h; "" if the file could not be read */
 	const char *problem;  /* why the collector could not read or name it, or "" */
 };
 
@@ -140,6 +141,7 @@ struct xp_progress {
 	uint64_t cpu_ns;       /* used by the targets */
 	uint64_t lost_records; /* about mappings and tasks */
 	uint64_t state;
+	uint64_t escaped_ns; /* the part of cpu_ns that was used outside the sampled cgroup */
 };
 
 /* An address in an image. For a caller it lies inside the call instruction. */

@@ -57,6 +57,12 @@ static int sweep(int parent_fd, const char *parent, const char *name, enum level
 	XP_AUTO_FD fd = open_subdir(parent_fd, name);
 	g_autoptr(GPtrArray) names = fd < 0 ? NULL : xp_file_list(fd, ".");
 
+	if (!names && errno == EACCES)
+		return xp_refuse(
+			err, -EACCES,
+			"%s is another user's, such as root's after sudo; remove it as that user, "
+			"or choose another directory with -d",
+			path);
 	if (!names)
 		return errno == ENOENT ? 0 : xp_fail(err, -errno, "cannot use %s", path);
 	for (guint i = 0; i < names->len; i++) {

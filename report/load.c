@@ -292,6 +292,7 @@ static void close_segment(struct loader *loader, const char *path, bool live)
 		XP_EVENT(profile, index)->cpu_ns += segment->progress.cpu_ns;
 	}
 	profile->elapsed_ns += segment->progress.elapsed_ns;
+	profile->coverage.escaped_ns += segment->progress.escaped_ns;
 	profile->coverage.lost_records += segment->progress.lost_records;
 	profile->unfinished |= !live && segment->progress.state != XP_SEGMENT_CLOSED;
 	/* This also catches a file that was deleted, or cut between two chunks. */
@@ -342,13 +343,9 @@ static void sum_up(struct xp_profile *profile, const struct xp_load_options *opt
 	struct xp_coverage *coverage = &profile->coverage;
 
 	profile->has_callers = options->callers && xp_coverage_stacks(coverage);
-	if (profile->events->len) {
-		const struct xp_profile_event *first = XP_EVENT(profile, 0);
-
-		coverage->unsampled_share = xp_event_unsampled(first);
-		coverage->kernel_denied = first->info.flags & XP_EVENT_KERNEL_DENIED;
-		coverage->cpu_ns = first->cpu_ns;
-	}
+	coverage->event_count = MIN(profile->events->len, XP_MAX_EVENTS);
+	for (size_t i = 0; i < coverage->event_count; i++)
+		coverage->events[i] = xp_event_coverage(XP_EVENT(profile, i));
 	if (coverage->ends[XP_WALK_DAMAGED])
 		g_ptr_array_add(profile->warnings,
 				g_strdup_printf("%s: the callers of %" G_GUINT64_FORMAT

@@ -100,9 +100,9 @@ double xp_share_error(const struct xp_profile_event *event, const struct xp_sum 
 	       event->gross;
 }
 
-double xp_event_unsampled(const struct xp_profile_event *event)
+struct xp_event_coverage xp_event_coverage(const struct xp_profile_event *event)
 {
-	return xp_unsampled_share(event->info.flags, &event->tally, event->cpu_ns);
+	return (struct xp_event_coverage){ event->info, event->tally, event->cpu_ns };
 }
 
 const char *xp_image_base_name(const struct xp_profile_image *image)

@@ -101,7 +101,7 @@ double xp_sum_error(const struct xp_sum *sum);
 double xp_share(const struct xp_profile_event *event, const struct xp_sum *sum);
 double xp_share_error(const struct xp_profile_event *event, const struct xp_sum *sum);
 
-double xp_event_unsampled(const struct xp_profile_event *event);
+struct xp_event_coverage xp_event_coverage(const struct xp_profile_event *event);
 
 static inline bool xp_image_is_kernel(const struct xp_profile_image *image)
 {

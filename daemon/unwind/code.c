@@ -201,15 +201,16 @@ static bool rule_from_frame(const struct xp_code *code, Dwarf_Frame *frame, stru
 	return true;
 }
 
-/* A library's entry point, if it has one, is just the start of its code. */
-static bool is_near_entry(const struct xp_code *code, uint64_t elf_vaddr)
+/* The dynamic loader, whose entry code has no CFI, is the shared object without an .init. */
+static bool is_loader_entry(const struct xp_code *code, uint64_t elf_vaddr)
 {
 	const GElf_Ehdr *header = &code->binary->header;
 	GElf_Shdr section;
 
-	return header->e_entry && elf_vaddr - header->e_entry < ENTRY_STUB_BYTES &&
-	       (header->e_type == ET_EXEC || xp_binary_section(code->binary, ".interp", &section) ||
-		!xp_binary_section(code->binary, ".init", &section));
+	return header->e_type == ET_DYN && header->e_entry &&
+	       elf_vaddr - header->e_entry < ENTRY_STUB_BYTES &&
+	       !xp_binary_section(code->binary, ".interp", &section) &&
+	       !xp_binary_section(code->binary, ".init", &section);
 }
 
 /* glibc ends clone's CFI before the system call, where it would be wrong for the child. */
@@ -245,7 +246,7 @@ static void rule_from_instructions(struct xp_code *code, uint64_t elf_vaddr, boo
 			    (!strcmp(section, ".init") || !strcmp(section, ".fini")),
 	};
 
-	if (elf_vaddr == code->binary->header.e_entry && is_near_entry(code, elf_vaddr)) {
+	if (elf_vaddr == code->binary->header.e_entry && is_loader_entry(code, elf_vaddr)) {
 		rule->kind = XP_RULE_ROOT;
 		return;
 	}
@@ -253,7 +254,7 @@ static void rule_from_instructions(struct xp_code *code, uint64_t elf_vaddr, boo
 	if (code->arch && (code->arch->recognize(code->arch, &site, rule) ||
 			   (!is_return && rule_after_syscall(code, elf_vaddr, site.pc, rule))))
 		return;
-	if (is_near_entry(code, elf_vaddr))
+	if (is_loader_entry(code, elf_vaddr))
 		rule->flags = XP_RULE_NEAR_ENTRY;
 }
 

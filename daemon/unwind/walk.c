@@ -16,6 +16,7 @@ struct walk {
 	struct xp_stack_copy stack;
 	struct xp_regs *regs;
 	bool interrupted;      /* the pc is exact, not a return address */
+	bool in_file;	       /* generated code is taken to keep a frame pointer */
 	bool by_frame_pointer; /* this frame was reached that way */
 };
 
@@ -119,6 +120,43 @@ static uint64_t judge(struct walk *walk, uint64_t return_address, uint64_t pc)
 	return rule->flags & XP_RULE_SIGNAL ? POSSIBLE : REFUTED;
 }
 
+/* On aarch64 the CFA is based on sp even so, and only the saved pair shows the frame record. */
+static bool keeps_frame_pointer(const struct xp_arch *arch, const struct xp_rule *rule)
+{
+	for (unsigned i = 0; arch->link != arch->pc && i < rule->saved_count; i++)
+		if (rule->saved.reg[i] == arch->fp)
+			return true;
+	return rule->cfa_reg == arch->fp;
+}
+
+/*
+ * Code that keeps no frame pointer leaves a caller's in the register. That caller's own call is
+ * then still on the stack below it: a return address into a function whose CFI uses the register.
+ * A stale word can look the same, which costs the rest of the stack but gives no wrong one.
+ */
+static bool is_callers_frame_pointer(struct walk *walk, uint64_t sp, uint64_t fp)
+{
+	uint64_t word;
+
+	for (uint64_t at = sp; at < fp && xp_stack_read(&walk->stack, at, &word);
+	     at += walk->arch->word_size) {
+		const struct xp_mapping *mapping =
+			xp_maps_find(walk->maps, (word &= walk->arch->address_mask) - 1);
+		uint64_t offset = mapping ? xp_mapping_offset(mapping, word) : 0;
+		const struct xp_rule *rule =
+			mapping ? ask(walk->rules, mapping->image, offset, XP_ASK_CALL) : NULL;
+
+		if (!rule || rule->kind != XP_RULE_CALL || rule->call.kind == XP_CALL_NONE ||
+		    rule->call.kind == XP_CALL_DESCRIBED)
+			continue;
+		rule = ask(walk->rules, mapping->image, offset, XP_ASK_RETURN);
+		if (rule->kind == XP_RULE_PROGRAM ||
+		    (rule->kind == XP_RULE_OFFSETS && keeps_frame_pointer(walk->arch, rule)))
+			return true;
+	}
+	return false;
+}
+
 /*
  * Without CFI there are two candidates: the frame pointer's, and for an interrupted function
  * that has no frame, the address that the call left. Either may be stale or another function's,
@@ -139,6 +177,9 @@ static enum xp_walk_end step_without_rule(struct walk *walk)
 		framed_fit = judge(walk, framed & arch->address_mask, pc);
 	else if (has_fp && walk->by_frame_pointer)
 		return XP_WALK_SHORT_COPY;
+	if (framed_fit != REFUTED && framed_fit < CALLS_HERE && walk->in_file &&
+	    is_callers_frame_pointer(walk, sp, fp))
+		framed_fit = REFUTED;
 	if (walk->interrupted && framed_fit != POSSIBLE &&
 	    (!pushed || xp_stack_read(&walk->stack, sp, &bare)))
 		bare_fit = judge(walk, bare & arch->address_mask, pc);
@@ -220,6 +261,7 @@ enum xp_walk_end xp_walk(struct xp_rule_cache *rules, const struct xp_arch *arch
 			return XP_WALK_TOO_DEEP;
 		if (mapping->image->code && mapping->image->machine != arch->elf_machine)
 			return XP_WALK_NO_RULE;
+		walk.in_file = mapping->image->kind == XP_IMAGE_FILE;
 		end = step(&walk, rule);
 		walk.interrupted = signal;
 	}

@@ -52,7 +52,7 @@ static json_object *totals_of(const struct xp_view *view)
 	put(totals, "samples", count(view->samples));
 	put(totals, "lost", count(coverage->sum.lost + coverage->sum.dropped));
 	put(totals, "complete_stacks", count(view->complete));
-	put(totals, "unsampled_share", real(coverage->unsampled_share));
+	put(totals, "unsampled_share", real(xp_unsampled_share(&coverage->events[0])));
 	put(totals, "recorded", count(xp_header_samples(profile)));
 	put(totals, "idle", count(idle));
 	put(totals, "unwritten", count(coverage->sum.dropped));
@@ -67,6 +67,7 @@ static json_object *totals_of(const struct xp_view *view)
 static json_object *event_of(const struct xp_profile_event *event)
 {
 	json_object *object = json_object_new_object();
+	const struct xp_event_coverage coverage = xp_event_coverage(event);
 	uint64_t flags = event->info.flags;
 
 	put(object, "name", text(event->info.name));
@@ -78,7 +79,7 @@ static json_object *event_of(const struct xp_profile_event *event)
 	put(object, "samples", count(event->all.count));
 	put(object, "weight", json_object_new_int64(event->all.weight));
 	put(object, "lost", count(event->tally.lost + event->tally.dropped));
-	put(object, "unsampled_share", real(xp_event_unsampled(event)));
+	put(object, "unsampled_share", real(xp_unsampled_share(&coverage)));
 	return object;
 }
 

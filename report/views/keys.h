@@ -23,8 +23,8 @@ enum xp_by {
 
 const char *xp_key_name(enum xp_by by);
 
-/* Sets a bit in *keys for each name, and for each key that those imply. */
-int xp_keys_parse(char *const *names, unsigned *keys, struct xp_error *err);
+/* Sets a bit in *result for each name, and for each key that those imply. */
+int xp_keys_parse(char *const *names, unsigned *result, struct xp_error *err);
 
 /* Numbers what the keys tell apart. */
 struct xp_grouping {

@@ -90,10 +90,8 @@ static void fit_columns(struct layout *layout)
 			if (widest < 0 || layout->width[by] > layout->width[widest])
 				widest = by;
 		}
-		if (widest >= 0 && left < wanted && layout->width[widest] > 2 * LEAST_OTHER) {
-			layout->width[widest]--;
-		} else if (widest >= 0 && left < MIN(wanted, LEAST_NAME) &&
-			   layout->width[widest] > LEAST_OTHER) {
+		if (widest >= 0 && left < wanted &&
+		    layout->width[widest] > (left < LEAST_NAME ? LEAST_OTHER : 2 * LEAST_OTHER)) {
 			layout->width[widest]--;
 		} else if (widest >= 0 && left < MIN(wanted, 2 * LEAST_OTHER)) {
 			layout->keys &= ~XP_KEY(widest);

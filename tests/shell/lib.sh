@@ -9,6 +9,7 @@ top=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
 build_dir=$(cd "${XPROF_BUILD:-$top/build}" && pwd)
 workloads=$top/tests/workloads
 export LC_ALL=C.UTF-8
+unset SUDO_UID
 
 fail() {
 	echo "FAILED: $*" >&2

@@ -76,9 +76,9 @@ static enum xp_walk_end eval(const Dwarf_Op *ops, size_t count, uint64_t pc, uin
 	return xp_expression_eval(ops, count, &regs, &stack, 0, value);
 }
 
-#define OP(name, operand)                               \
-	{                                               \
-		.atom = DW_OP_##name, .number = operand \
+#define OP(name, operand)                                 \
+	{                                                 \
+		.atom = DW_OP_##name, .number = (operand) \
 	}
 
 START_TEST(expressions_are_evaluated_within_bounds)

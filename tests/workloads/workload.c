@@ -1,5 +1,5 @@
 /* Programs whose true profile is known. Usage: workload MODE [ARG...]; times are in ms of CPU. */
-#define _GNU_SOURCE
+#define _GNU_SOURCE 1
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <linux/if_alg.h>
@@ -48,7 +48,7 @@ static long cpu_us(void)
 #define BURN(us)                                          \
 	for (long end = cpu_us() + (us); cpu_us() < end;) \
 		for (int i = 0; i < 50000; i++)           \
-	sink = sink * 3 + i
+	(sink = sink * 3 + i)
 
 KEEP void HEAVY(long us)
 {
@@ -176,6 +176,51 @@ static void mode_signal(void)
 	interrupted();
 }
 
+static void count_signal(int signo)
+{
+	handled += signo == SIGTERM;
+}
+
+/* Says when it is ready; its exit status is the number of SIGTERMs. */
+static void mode_count_signals(void)
+{
+	signal(SIGTERM, count_signal);
+	close(creat("ready", 0600));
+	while (!handled)
+		sink++;
+	usleep(300000);
+	exit(handled);
+}
+
+KEEP static void below_untouched_pages(void)
+{
+	volatile char mostly_unused[40000];
+
+	mostly_unused[0] = 1;
+	HEAVY(200000);
+	sink += mostly_unused[0];
+}
+
+/* A new thread's stack has no pages that earlier calls touched. */
+static void *gap_thread(void *unused)
+{
+	below_untouched_pages();
+	return unused;
+}
+
+static void run_thread(void *(*body)(void *), void *argument)
+{
+	pthread_t thread;
+
+	pthread_create(&thread, NULL, body, argument);
+	pthread_join(thread, NULL);
+}
+
+static void mode_gap(void)
+{
+	run_thread(gap_thread, NULL);
+}
+
 static void mode_leader_exits(void)
 {
 	pthread_t thread;
@@ -199,14 +244,6 @@ static void mode_brief_processes(void)
 		}
 		wait(NULL);
 	}
-}
-
-static void run_thread(void *(*body)(void *), void *argument)
-{
-	pthread_t thread;
-
-	pthread_create(&thread, NULL, body, argument);
-	pthread_join(thread, NULL);
 }
 
 static void mode_brief_threads(void)
@@ -451,6 +488,8 @@ static const struct {
 	{ "callers", mode_callers, 0 },
 	{ "realigned", mode_realigned, 0 },
 	{ "signal", mode_signal, 1 },
+	{ "count-signals", mode_count_signals, 0 },
+	{ "gap", mode_gap, 0 },
 	{ "leader-exits", mode_leader_exits, 0 },
 	{ "brief-processes", mode_brief_processes, 1 },
 	{ "brief-threads", mode_brief_threads, 1 },
