@@ -109,6 +109,7 @@ libreport_a_SOURCES = \
 	report/symbols/elf_names.c report/symbols/elf_names.h \
 	report/symbols/locate.c report/symbols/locate.h \
 	report/symbols/match.c report/symbols/match.h \
+	report/symbols/plt.c report/symbols/plt.h \
 	report/symbols/symbolize.c report/symbols/symbolize.h \
 	report/symbols/symtab.c report/symbols/symtab.h \
 	report/views/empty.c report/views/empty.h \

@@ -21,7 +21,7 @@ struct xp_sampler {
 	GPtrArray *counters;
 	GHashTable *by_id;
 	struct xp_counter_value totals[XP_SIDEBAND + 1];
-	uint64_t unwatched_ns;
+	uint64_t created_ns, unwatched_ns;
 };
 
 static void counter_free(void *data)
@@ -37,6 +37,7 @@ struct xp_sampler *xp_sampler_new(struct xp_plan *plan, struct xp_rings *rings,
 {
 	struct xp_sampler *sampler = g_new0(struct xp_sampler, 1);
 
+	sampler->created_ns = xp_now_ns();
 	sampler->plan = plan;
 	sampler->rings = rings;
 	sampler->pipeline = pipeline;
@@ -158,19 +159,36 @@ size_t xp_sampler_counter_count(const struct xp_sampler *sampler)
 	return sampler->counters->len;
 }
 
+/* One target on one CPU: its sideband counter, then its events. */
+static void read_set(struct xp_sampler *sampler, struct counter *const *set)
+{
+	struct xp_counter_value values[1 + XP_MAX_EVENTS] = { 0 };
+	size_t count = 1 + sampler->plan->count;
+	uint64_t longest_ns = 0, possible_ns;
+
+	for (size_t i = 0; i < count; i++)
+		xp_counter_read(set[i]->fd, &values[i]);
+	/* Now and then a cgroup's counter claims to have run since the boot. Its neighbours know
+	 * better. */
+	possible_ns = xp_now_ns() - sampler->created_ns;
+	possible_ns += possible_ns / 100; /* the kernel's clock for this is another */
+	for (size_t i = 0; i < count; i++)
+		if (values[i].running_ns <= possible_ns)
+			longest_ns = MAX(longest_ns, values[i].running_ns);
+	for (size_t i = 0; i < count; i++) {
+		struct xp_counter_value *total = &sampler->totals[set[i]->source.event];
+
+		total->count += values[i].count;
+		total->running_ns += i ? MIN(values[i].running_ns, longest_ns) : longest_ns;
+		total->lost += values[i].lost;
+	}
+}
+
 void xp_sampler_read(struct xp_sampler *sampler)
 {
 	memset(sampler->totals, 0, sizeof(sampler->totals));
-	for (guint i = 0; i < sampler->counters->len; i++) {
-		const struct counter *counter = sampler->counters->pdata[i];
-		struct xp_counter_value value, *total = &sampler->totals[counter->source.event];
-
-		if (xp_counter_read(counter->fd, &value))
-			continue;
-		total->count += value.count;
-		total->running_ns += value.running_ns;
-		total->lost += value.lost;
-	}
+	for (guint i = 0; i < sampler->counters->len; i += 1 + sampler->plan->count)
+		read_set(sampler, (struct counter **)sampler->counters->pdata + i);
 }
 
 struct xp_tally xp_sampler_tally(const struct xp_sampler *sampler, uint32_t event)

@@ -31,6 +31,7 @@ enum xp_walk_end {
 	XP_WALK_TOO_DEEP,   /* the frame limit of the kernel or of the collector */
 	XP_WALK_CHAIN_END,  /* the kernel's frame-pointer chain stopped short of a known root */
 	XP_WALK_STACK_GAP,  /* the copy ended early, at a page that was not in memory */
+	XP_WALK_UNRECORDED, /* readers only: XP_WALK_NONE in a profile that has stacks */
 	XP_WALK_DAMAGED,    /* readers only: the stored callers are lost */
 	XP_WALK_END_COUNT,
 };

@@ -8,46 +8,66 @@
 #include "report/symbols/symbolize.h"
 
 enum {
-	COMM_LENGTH = 15
+	COMM_LENGTH = 15,
+	SPELLINGS = 4
 };
 
-/*
- * A C++ name may hold a comma and "[kernel]" looks like a glob, so the literal reading comes
- * first, and only brackets that follow something else make a set.
- */
-static bool matches_one(const char *pattern, const char *name)
+/* The ways to write the name of one thing; those not needed are NULL. */
+struct spellings {
+	const char *name[SPELLINGS];
+};
+
+static bool mark(const char *pattern, bool as_glob, const struct spellings *things, guint count,
+		 bool *chosen)
 {
-	return !strcmp(pattern, name) ||
-	       (strpbrk(pattern + (*pattern == '['), "*?[") && !fnmatch(pattern, name, 0));
-}
+	bool any = false;
 
-static bool matches(char *const *patterns, const char *name)
-{
-	for (; *patterns; patterns++)
-		if (matches_one(*patterns, name))
-			return true;
-	return false;
-}
-
-/* Each value as it was typed, the items of a comma list, and what `respell` makes of each. */
-static char **expand(char *const *values, char *(*respell)(const char *item))
-{
-	GPtrArray *all = g_ptr_array_new();
-
-	for (; *values; values++) {
-		g_auto(GStrv) items = g_strsplit(*values, ",", strpbrk(*values, "(<") ? 1 : -1);
-
-		g_ptr_array_add(all, g_strdup(*values));
-		for (char **item = items; *item; item++) {
-			char *other = respell ? respell(g_strstrip(*item)) : NULL;
-
-			g_ptr_array_add(all, g_strdup(g_strstrip(*item)));
-			if (other)
-				g_ptr_array_add(all, other);
+	for (guint i = 0; i < count; i++) {
+		for (int k = 0; k < SPELLINGS && things[i].name[k]; k++) {
+			if (as_glob ? fnmatch(pattern, things[i].name[k], 0) :
+				      strcmp(pattern, things[i].name[k]))
+				continue;
+			chosen[i] = any = true;
 		}
 	}
-	g_ptr_array_add(all, NULL);
-	return (char **)g_ptr_array_free(all, FALSE);
+	return any;
+}
+
+/* The end of a list's first item: a comma outside the brackets of a C++ name. */
+static const char *item_end(const char *at)
+{
+	for (int depth = 0; *at && (*at != ',' || depth > 0); at++)
+		depth += (*at == '(' || *at == '<') - (*at == ')' || *at == '>');
+	return at;
+}
+
+/*
+ * "f(char*)" and "[kernel]" look like globs, and "a,b" may be a file's name, so the literal
+ * reading of a value comes first. `respell` gives another way to write an item, or NULL.
+ */
+static bool *choose(char *const *values, char *(*respell)(const char *item),
+		    const struct spellings *things, guint count)
+{
+	bool *chosen = g_new(bool, count);
+
+	for (guint i = 0; i < count; i++)
+		chosen[i] = !values;
+	for (; values && *values; values++) {
+		if (mark(*values, false, things, count, chosen))
+			continue;
+		for (const char *at = *values, *end; *at; at = end + (*end == ',')) {
+			g_autofree char *item =
+				g_strstrip(g_strndup(at, (size_t)((end = item_end(at)) - at)));
+			g_autofree char *other = respell ? respell(item) : NULL;
+
+			/* A bracket at the start is the kernel's kind of name, not a set. */
+			if (!mark(item, false, things, count, chosen) &&
+			    !(other && mark(other, false, things, count, chosen)) &&
+			    strpbrk(item + (*item == '['), "*?["))
+				mark(item, true, things, count, chosen);
+		}
+	}
+	return chosen;
 }
 
 /* The kernel shows the path with its links resolved. */
@@ -71,39 +91,73 @@ static char *respell_event(const char *name)
 	return xp_event_parse(name, &event, NULL) ? NULL : g_strdup(event.name);
 }
 
-bool *xp_filter_functions(struct xp_profile *profile, char *const *values)
+/* Without template arguments and ABI tags: "ns::f<int>[abi:cxx11]" gives "ns::f". */
+static char *plain_name(const char *bare)
 {
-	g_auto(GStrv) patterns = expand(values, NULL);
-	bool *chosen;
+	g_autoptr(GString) plain = g_string_new(NULL);
+	int depth = 0;
+
+	for (const char *at = bare; *at && depth >= 0; at++) {
+		if (*at == '<' || g_str_has_prefix(at, "[abi:") || (depth && *at == '['))
+			depth++;
+		else if (*at == '>' || (depth && *at == ']'))
+			depth--;
+		else if (!depth)
+			g_string_append_c(plain, *at);
+	}
+	return g_strdup(depth ? bare : plain->str);
+}
+
+bool *xp_filter_functions(struct xp_profile *profile, char *const *patterns)
+{
+	g_autoptr(GPtrArray) made = g_ptr_array_new_with_free_func(g_free);
+	g_autofree struct spellings *functions = NULL;
 
 	xp_symbolize(profile);
-	chosen = g_new(bool, profile->functions->len);
+	functions = g_new(struct spellings, profile->functions->len);
 	for (guint i = 0; i < profile->functions->len; i++) {
 		struct xp_function *function = XP_FUNCTION(profile, i);
-		g_autofree char *bare = xp_function_bare_name(function);
+		char *bare = xp_function_bare_name(function), *plain = plain_name(bare);
 
-		chosen[i] = matches(patterns, function->symbol) || matches(patterns, bare) ||
-			    matches(patterns, xp_function_name(function));
+		g_ptr_array_add(made, bare);
+		g_ptr_array_add(made, plain);
+		functions[i] = (struct spellings){ { function->symbol, xp_function_name(function),
+						     bare, plain } };
 	}
-	return chosen;
+	return choose(patterns, NULL, functions, profile->functions->len);
 }
 
 static bool *choose_places(struct xp_profile *profile, const struct xp_patterns *patterns)
 {
-	g_auto(GStrv) names = patterns->images ? expand(patterns->images, respell_image) : NULL;
+	g_autofree struct spellings *names = g_new(struct spellings, profile->images->len);
 	g_autofree bool *functions = patterns->symbols ?
 					     xp_filter_functions(profile, patterns->symbols) :
 					     NULL;
-	g_autofree bool *images = g_new(bool, profile->images->len);
+	g_autofree bool *images = NULL;
 	bool *places = g_new(bool, profile->places->len + 1);
 
 	for (guint i = 0; i < profile->images->len; i++)
-		images[i] = !names || matches(names, XP_IMAGE(profile, i)->info.path) ||
-			    matches(names, xp_image_base_name(XP_IMAGE(profile, i)));
+		names[i] = (struct spellings){ { XP_IMAGE(profile, i)->info.path,
+						 xp_image_base_name(XP_IMAGE(profile, i)) } };
+	images = choose(patterns->images, respell_image, names, profile->images->len);
 	for (guint i = 0; i < profile->places->len; i++)
 		places[i] = images[XP_PLACE(profile, i)->image] &&
 			    (!functions || functions[XP_PLACE(profile, i)->function]);
 	return places;
+}
+
+static bool *choose_events(const struct xp_profile *profile, char *const *patterns)
+{
+	g_autofree struct spellings *names = g_new(struct spellings, profile->events->len);
+
+	for (guint i = 0; i < profile->events->len; i++) {
+		const struct xp_event_info *event = &XP_EVENT(profile, i)->info;
+
+		names[i] = (struct spellings){
+			{ event->name, event->flags & XP_EVENT_REPLACES_CYCLES ? "cycles" : NULL }
+		};
+	}
+	return choose(patterns, respell_event, names, profile->events->len);
 }
 
 static bool has_pid(const GArray *pids, uint64_t pid)
@@ -114,26 +168,24 @@ static bool has_pid(const GArray *pids, uint64_t pid)
 	return false;
 }
 
+static bool *choose_contexts(const struct xp_profile *profile, const struct xp_patterns *patterns)
+{
+	g_autofree struct spellings *names = g_new(struct spellings, profile->contexts->len);
+	bool *chosen;
+
+	for (guint i = 0; i < profile->contexts->len; i++)
+		names[i] = (struct spellings){ { XP_CONTEXT(profile, i)->command } };
+	chosen = choose(patterns->commands, respell_command, names, profile->contexts->len);
+	for (guint i = 0; patterns->pids && i < profile->contexts->len; i++)
+		chosen[i] = chosen[i] && has_pid(patterns->pids, XP_CONTEXT(profile, i)->pid);
+	return chosen;
+}
+
 void xp_filter_init(struct xp_filter *filter, struct xp_profile *profile,
 		    const struct xp_patterns *patterns)
 {
-	g_auto(GStrv) commands = patterns->commands ? expand(patterns->commands, respell_command) :
-						      NULL;
-	g_auto(GStrv) events = patterns->events ? expand(patterns->events, respell_event) : NULL;
-
-	filter->event = g_new(bool, profile->events->len);
-	for (guint i = 0; i < profile->events->len; i++) {
-		const struct xp_event_info *event = &XP_EVENT(profile, i)->info;
-
-		filter->event[i] = !events || matches(events, event->name) ||
-				   ((event->flags & XP_EVENT_REPLACES_CYCLES) &&
-				    matches(events, "cycles"));
-	}
-	filter->context = g_new(bool, profile->contexts->len);
-	for (guint i = 0; i < profile->contexts->len; i++)
-		filter->context[i] =
-			(!commands || matches(commands, XP_CONTEXT(profile, i)->command)) &&
-			(!patterns->pids || has_pid(patterns->pids, XP_CONTEXT(profile, i)->pid));
+	filter->event = choose_events(profile, patterns->events);
+	filter->context = choose_contexts(profile, patterns);
 	filter->place = patterns->images || patterns->symbols ? choose_places(profile, patterns) :
 								NULL;
 }

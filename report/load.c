@@ -342,6 +342,13 @@ static void sum_up(struct xp_profile *profile, const struct xp_load_options *opt
 {
 	struct xp_coverage *coverage = &profile->coverage;
 
+	if (coverage->ends[XP_WALK_NONE] && xp_coverage_stacks(coverage)) {
+		for (guint i = 0; i < profile->stacks->len; i++)
+			if (XP_STACK(profile, i)->end == XP_WALK_NONE)
+				XP_STACK(profile, i)->end = XP_WALK_UNRECORDED;
+		coverage->ends[XP_WALK_UNRECORDED] += coverage->ends[XP_WALK_NONE];
+		coverage->ends[XP_WALK_NONE] = 0;
+	}
 	profile->has_callers = options->callers && xp_coverage_stacks(coverage);
 	coverage->event_count = MIN(profile->events->len, XP_MAX_EVENTS);
 	for (size_t i = 0; i < coverage->event_count; i++)

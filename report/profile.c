@@ -56,6 +56,11 @@ void xp_profile_free(struct xp_profile *profile)
 	g_free(profile);
 }
 
+uint64_t xp_profile_samples(const struct xp_profile *profile)
+{
+	return profile->coverage.ends[XP_WALK_NONE] + xp_coverage_stacks(&profile->coverage);
+}
+
 void xp_profile_frames(const struct xp_profile *profile, const struct xp_stack *stack,
 		       GArray *places)
 {

@@ -35,7 +35,8 @@ struct xp_function {
 	const char *symbol;	/* as the binary has it, or made up for code without a name */
 	const char *unresolved; /* why there is no name, or NULL */
 	uint32_t image;
-	char *name; /* see xp_function_name() */
+	uint64_t start; /* its address in that image; 0 if unknown */
+	char *name;	/* see xp_function_name() */
 };
 
 /* A distinct address. Its last two fields are set by xp_symbolize(). */
@@ -87,6 +88,9 @@ struct xp_profile {
 
 struct xp_profile *xp_profile_new(void);
 void xp_profile_free(struct xp_profile *profile);
+
+/* In its stacks. */
+uint64_t xp_profile_samples(const struct xp_profile *profile);
 
 /* Sets `places` (uint32_t) to a stack's frames, innermost first. */
 void xp_profile_frames(const struct xp_profile *profile, const struct xp_stack *stack,

@@ -94,6 +94,7 @@ static int read_view(const struct options *o, struct xp_view_options *view, stru
 		view->keys |= XP_KEY(XP_BY_SYMBOL) | XP_KEY(XP_BY_IMAGE);
 	if (o->threshold)
 		return xp_option_percent("--threshold", o->threshold, &view->threshold, err);
+	view->relative = true;
 	if (!is(o->format, "json"))
 		view->threshold = view->kind == XP_VIEW_TABLE ? TABLE_THRESHOLD : TREE_THRESHOLD;
 	return 0;
@@ -104,8 +105,8 @@ static void show(struct options *o, const struct xp_view *view)
 	struct xp_terminal terminal;
 
 	if (!view->lines->len && view->hidden)
-		xp_say("all %" G_GUINT64_FORMAT " rows are below %g%%; --threshold 0 shows them",
-		       view->hidden, view->options.threshold * 100);
+		xp_say("every row is below %.3g%%; --threshold 0 shows them",
+		       view->options.threshold * 100);
 	else if (!view->lines->len)
 		xp_query_explain_empty(&o->query, o->callers);
 

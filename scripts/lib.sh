@@ -40,18 +40,38 @@ install_packages() {
 	say "installing ${missing[*]}"
 	# One unreachable source fails the update, and need not matter.
 	"${root[@]}" apt-get -q update >&2 || true
-	"${root[@]}" env DEBIAN_FRONTEND=noninteractive \
-		apt-get -qy --no-install-recommends install "${missing[@]}" >&2 ||
-		say "as root, run: apt-get install ${missing[*]}"
+	local apt=("${root[@]}" env DEBIAN_FRONTEND=noninteractive
+		apt-get -qy --no-install-recommends --no-remove install)
+	"${apt[@]}" "${missing[@]}" >&2 && return
+	# One of them may be unknown here, or conflict with a package of the user's.
+	for package in "${missing[@]}"; do
+		"${apt[@]}" "$package" >/dev/null 2>&1 || say "cannot install $package"
+	done
 }
 
-# configure_tree DIR [OPTION...]: DIR is below the checkout.
+# Prints the directory to build from. Automake refuses a checkout that is configured in place.
+source_dir() {
+	if [ -e "$top/config.status" ]; then
+		make --silent -C "$top" distdir distdir=build-aux/source >&2
+		echo "$top/build-aux/source"
+	else
+		[ -e "$top/configure" ] ||
+			(cd "$top" && autoreconf --install 2>&1 | { grep -v installing || true; }) >&2
+		echo "$top"
+	fi
+}
+
+# configure_tree DIR [OPTION...]: DIR is build/ or below it.
 configure_tree() {
-	local tree=$top/$1
+	local tree=$top/$1 source
 	shift
-	[ -e "$top/configure" ] || (cd "$top" && autoreconf --install 2>&1 | { grep -v installing || true; }) >&2
+	source=$(source_dir)
+	if [ -e "$tree/Makefile" ] &&
+		[ ! "$(sed -n 's/^abs_srcdir = //p' "$tree/Makefile")" -ef "$source" ]; then
+		rm -rf "$tree"
+	fi
 	mkdir -p "$tree"
-	[ -e "$tree/Makefile" ] || (cd "$tree" && "$top/configure" --quiet "$@") >&2
+	[ -e "$tree/Makefile" ] || (cd "$tree" && "$source/configure" --quiet "$@") >&2
 }
 
 build_tree() {

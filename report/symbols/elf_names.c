@@ -4,6 +4,7 @@
 
 #include "report/symbols/bounds.h"
 #include "report/symbols/locate.h"
+#include "report/symbols/plt.h"
 #include "report/symbols/symtab.h"
 
 struct naming {
@@ -11,23 +12,6 @@ struct naming {
 	struct xp_matches symbols, bounds;
 	bool all_symbols; /* local ones too, not only those exported */
 };
-
-static bool has_nameless_stub(const struct naming *naming)
-{
-	const struct xp_matches *symbols = &naming->symbols;
-	GElf_Shdr section = { 0 };
-
-	for (size_t i = 0; i < symbols->count; i++) {
-		uint64_t address = symbols->addresses[i];
-
-		if (symbols->holding[i].found || ((section.sh_flags & SHF_EXECINSTR) &&
-						  address - section.sh_addr < section.sh_size))
-			continue;
-		if (xp_section_is_plt(xp_binary_section_at(naming->binary, address, &section)))
-			return true;
-	}
-	return false;
-}
 
 /*
  * A symbol without a size, as hand-written assembly has, reaches only as far as is certain.
@@ -58,12 +42,13 @@ static struct xp_range decide(const struct naming *naming, size_t i)
 /* Without the version that a full table has after some names: "memcpy@@GLIBC_2.14". */
 static const char *keep_name(GStringChunk *strings, const char *name)
 {
-	size_t length = g_str_has_suffix(name, "@plt") ? strlen(name) : strcspn(name + 1, "@") + 1;
-	char *kept = g_string_chunk_insert_len(strings, name, (gssize)length);
+	g_autofree char *plain = g_strdup(name);
 
-	if (g_str_has_suffix(kept, "$plt")) /* mold's own symbol for a stub */
-		*strrchr(kept, '$') = '@';
-	return kept;
+	if (g_str_has_suffix(plain, "$plt")) /* mold's own symbol for a stub */
+		*strrchr(plain, '$') = '@';
+	else if (!g_str_has_suffix(plain, "@plt"))
+		plain[strcspn(plain + 1, "@") + 1] = '\0';
+	return g_string_chunk_insert_const(strings, plain);
 }
 
 void xp_elf_names(const struct xp_binary *binary, const uint64_t *elf_vaddrs, size_t count,
@@ -82,8 +67,7 @@ void xp_elf_names(const struct xp_binary *binary, const uint64_t *elf_vaddrs, si
 		naming.all_symbols |= xp_symtab_offer(separate, SHT_SYMTAB, &naming.symbols);
 	if (own && !xp_matches_all_held(&naming.symbols))
 		xp_symtab_offer(own, SHT_DYNSYM, &naming.symbols);
-	if (own && has_nameless_stub(&naming))
-		xp_symtab_offer_stubs(own, &naming.symbols);
+	xp_plt_offer(binary, debug_file, strings, &naming.symbols);
 	if (!xp_matches_all_held(&naming.symbols))
 		xp_bounds_offer(binary, &naming.bounds);
 	xp_matches_settle(&naming.symbols);

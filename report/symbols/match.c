@@ -1,7 +1,19 @@
 #include "report/symbols/match.h"
 
+#include <elf.h>
 #include <glib.h>
 #include <string.h>
+
+/* The public name wins: malloc over __libc_malloc, free over cfree, strchr over index. */
+uint32_t xp_alias_rank(const char *name, unsigned binding)
+{
+	uint32_t underscores = 0;
+
+	while (underscores < 3 && name[underscores] == '_')
+		underscores++;
+	return (uint32_t)(binding == STB_LOCAL) << 22 | underscores << 20 |
+	       (uint32_t)(binding == STB_WEAK) << 19 | (uint32_t)MIN(strcspn(name, "@"), 0x7ffff);
+}
 
 static uint64_t stretch_of(const struct xp_matches *matches, uint64_t address)
 {

@@ -16,6 +16,9 @@ struct xp_range {
 	bool found;
 };
 
+/* The rank of one of a function's names, below 2^23; `binding` is an STB_ value. */
+uint32_t xp_alias_rank(const char *name, unsigned binding);
+
 /* For each of `count` sorted addresses. */
 struct xp_matches {
 	const uint64_t *addresses;

@@ -59,18 +59,27 @@ static uint32_t function_for(const struct job *job, const struct xp_range *range
 {
 	struct xp_profile *profile = job->profile;
 	const struct xp_profile_image *image = XP_IMAGE(profile, job->image);
-	uint32_t index;
+	uint32_t index = 0;
+	bool namesake = false;
 
-	/* Each segment has its own kernel images, and each boot its own addresses. */
-	if (range->name && xp_image_is_kernel(image))
+	/*
+	 * One name under one path is one function, across rebuilds, segments and boots. Only a
+	 * second function of that name within a binary, such as a static one, stays apart.
+	 */
+	if (range->name) {
 		index = xp_intern(job->known, (uintptr_t)range->name, (uintptr_t)image->info.path);
-	else
+		namesake = index < profile->functions->len && !xp_image_is_kernel(image) &&
+			   XP_FUNCTION(profile, index)->image == job->image &&
+			   XP_FUNCTION(profile, index)->start != range->start;
+	}
+	if (!range->name || namesake)
 		index = xp_intern(job->known, range->found ? range->start : UINT64_MAX, job->image);
 	if (index == profile->functions->len) {
 		struct xp_function function = {
 			.symbol = range->name ? range->name : made_up_name(job, range),
 			.unresolved = range->name ? NULL : why,
 			.image = job->image,
+			.start = range->start,
 		};
 
 		g_array_append_val(profile->functions, function);

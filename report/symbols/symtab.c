@@ -8,10 +8,6 @@
 #include <string.h>
 #include <unistd.h>
 
-enum {
-	STUB_BYTES = 16
-};
-
 struct table {
 	asymbol **symbols;
 	long count;
@@ -21,7 +17,6 @@ struct xp_symtab {
 	const struct xp_binary *binary;
 	bfd *bfd;
 	struct table full, dynamic;
-	asymbol *stubs;
 };
 
 /* What is wrong with a binary shows in the report, as samples without a name. */
@@ -52,7 +47,6 @@ void xp_symtab_close(struct xp_symtab *symtab)
 {
 	if (!symtab)
 		return;
-	free(symtab->stubs);
 	g_free(symtab->full.symbols);
 	g_free(symtab->dynamic.symbols);
 	if (symtab->bfd)
@@ -77,16 +71,11 @@ static const struct table *table_of(struct xp_symtab *symtab, uint32_t type)
 	return table;
 }
 
-/* Among aliases the public name wins: malloc over __libc_malloc, free over cfree. */
-static uint32_t rank_of(const asymbol *symbol, uint64_t size)
+static uint32_t rank_of(const asymbol *symbol, const GElf_Sym *entry)
 {
-	uint32_t underscores = 0;
-
-	while (underscores < 3 && symbol->name[underscores] == '_')
-		underscores++;
-	return (uint32_t)!size << 24 | (uint32_t) !(symbol->flags & BSF_FUNCTION) << 23 |
-	       (uint32_t) !!(symbol->flags & BSF_LOCAL) << 22 | underscores << 20 |
-	       (uint32_t)MIN(strcspn(symbol->name, "@"), 0xfffff);
+	return (uint32_t)!entry->st_size << 24 |
+	       (uint32_t)(GELF_ST_TYPE(entry->st_info) != STT_FUNC) << 23 |
+	       xp_alias_rank(symbol->name, GELF_ST_BIND(entry->st_info));
 }
 
 static bool is_code(const asymbol *symbol)
@@ -114,32 +103,13 @@ bool xp_symtab_offer(struct xp_symtab *symtab, uint32_t type, struct xp_matches 
 		 */
 		if (is_code(symbol) && gelf_getsym(raw, (int)i + 1, &entry) &&
 		    (entry.st_value | 1) == (bfd_asymbol_value(symbol) | 1))
-			xp_matches_offer(matches, (struct xp_range){
-							  .start = bfd_asymbol_value(symbol),
-							  .size = entry.st_size,
-							  .name = symbol->name,
-							  .rank = rank_of(symbol, entry.st_size) });
+			xp_matches_offer(matches,
+					 (struct xp_range){ .start = bfd_asymbol_value(symbol),
+							    .size = entry.st_size,
+							    .name = symbol->name,
+							    .rank = rank_of(symbol, &entry) });
 	}
 	return table && table->count > 0;
-}
-
-void xp_symtab_offer_stubs(struct xp_symtab *symtab, struct xp_matches *matches)
-{
-	const struct table *dynamic = table_of(symtab, SHT_DYNSYM);
-	long count;
-
-	if (dynamic->count <= 0 || symtab->stubs)
-		return;
-	count = bfd_get_synthetic_symtab(symtab->bfd, 0, NULL, dynamic->count, dynamic->symbols,
-					 &symtab->stubs);
-	for (long i = 0; i < count; i++) {
-		const asymbol *stub = &symtab->stubs[i];
-		uint64_t left = bfd_section_size(stub->section) - stub->value;
-
-		xp_matches_offer(matches, (struct xp_range){ .start = bfd_asymbol_value(stub),
-							     .size = MIN(STUB_BYTES, left),
-							     .name = stub->name });
-	}
 }
 
 char *xp_demangle(const char *symbol, bool parameters)

@@ -14,9 +14,6 @@ void xp_symtab_close(struct xp_symtab *symtab);
 /* Offers the functions of SHT_SYMTAB or SHT_DYNSYM. False if there is no such table. */
 bool xp_symtab_offer(struct xp_symtab *symtab, uint32_t type, struct xp_matches *matches);
 
-/* Offers the PLT stubs, as "name@plt". */
-void xp_symtab_offer_stubs(struct xp_symtab *symtab, struct xp_matches *matches);
-
 /* NULL if it is not a mangled name; else free it with free(). */
 char *xp_demangle(const char *symbol, bool parameters);
 

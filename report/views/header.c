@@ -25,11 +25,6 @@ struct xp_figure xp_header_weight(const struct xp_profile_event *event, int64_t 
 	return figure;
 }
 
-uint64_t xp_header_samples(const struct xp_profile *profile)
-{
-	return profile->coverage.ends[XP_WALK_NONE] + xp_coverage_stacks(&profile->coverage);
-}
-
 static char *describe_run(const struct xp_run_info *run)
 {
 	time_t seconds = (time_t)(run->started_unix_ns / XP_SECOND);
@@ -74,7 +69,7 @@ static char *describe_event(const struct xp_profile_event *event)
 static char *describe_samples(const struct xp_profile *profile)
 {
 	const struct xp_coverage *coverage = &profile->coverage;
-	uint64_t samples = xp_header_samples(profile), stacks = xp_coverage_stacks(coverage);
+	uint64_t samples = xp_profile_samples(profile), stacks = xp_coverage_stacks(coverage);
 	GString *line = g_string_new(NULL);
 
 	g_string_printf(line, "%s sample%s in %s, %s lost, ", xp_text_count(samples).text,
@@ -120,7 +115,7 @@ static int most_first(const void *left, const void *right)
 static void add_unresolved(const struct xp_profile *profile, GPtrArray *lines)
 {
 	g_autofree struct nameless *images = g_new0(struct nameless, profile->images->len);
-	double samples = (double)xp_header_samples(profile);
+	double samples = (double)xp_profile_samples(profile);
 
 	for (guint i = 0; i < profile->stacks->len; i++) {
 		const struct xp_stack *stack = XP_STACK(profile, i);

@@ -12,6 +12,4 @@ GPtrArray *xp_header_caveats(const struct xp_profile *profile);
 /* A weight in its event's unit. */
 struct xp_figure xp_header_weight(const struct xp_profile_event *event, int64_t weight);
 
-uint64_t xp_header_samples(const struct xp_profile *profile);
-
 #endif

@@ -30,6 +30,15 @@ static json_object *count(uint64_t value)
 	return json_object_new_uint64(value);
 }
 
+/* As a string: JSON's usual readers keep only 53 bits of a number. */
+static json_object *hex(uint64_t address)
+{
+	char digits[24];
+
+	snprintf(digits, sizeof(digits), "0x%" PRIx64, address);
+	return json_object_new_string(digits);
+}
+
 static json_object *real(double value)
 {
 	char digits[G_ASCII_DTOSTR_BUF_SIZE];
@@ -53,7 +62,7 @@ static json_object *totals_of(const struct xp_view *view)
 	put(totals, "lost", count(coverage->sum.lost + coverage->sum.dropped));
 	put(totals, "complete_stacks", count(view->complete));
 	put(totals, "unsampled_share", real(xp_unsampled_share(&coverage->events[0])));
-	put(totals, "recorded", count(xp_header_samples(profile)));
+	put(totals, "recorded", count(xp_profile_samples(profile)));
 	put(totals, "idle", count(idle));
 	put(totals, "unwritten", count(coverage->sum.dropped));
 	put(totals, "unreadable", count(profile->missing));
@@ -100,7 +109,6 @@ static void put_frame(json_object *row, const struct xp_view *view, const struct
 	struct xp_profile *profile = view->profile;
 	const struct xp_place *place = XP_PLACE(profile, line->place);
 	unsigned keys = view->options.keys;
-	char address[24];
 
 	if (line->kind != XP_LINE_FRAME) {
 		put(row, "symbol", line->kind == XP_LINE_TRUNCATED ? text("[truncated]") : NULL);
@@ -111,15 +119,14 @@ static void put_frame(json_object *row, const struct xp_view *view, const struct
 		struct xp_function *function = XP_FUNCTION(profile, place->function);
 
 		put(row, "symbol", text(xp_function_name(function)));
+		put(row, "symbol_address", function->start ? hex(function->start) : NULL);
 		if (function->unresolved)
 			put(row, "unresolved", text(function->unresolved));
 	}
 	if (keys & XP_KEY(XP_BY_IMAGE))
 		put(row, "image", text(XP_IMAGE(profile, place->image)->info.path));
-	if (keys & XP_KEY(XP_BY_ADDRESS)) {
-		snprintf(address, sizeof(address), "0x%" PRIx64, place->address);
-		put(row, "address", text(address));
-	}
+	if (keys & XP_KEY(XP_BY_ADDRESS))
+		put(row, "address", hex(place->address));
 }
 
 static void put_sample_keys(json_object *row, const struct xp_view *view,

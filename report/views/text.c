@@ -24,6 +24,7 @@ struct layout {
 	const struct xp_view *view;
 	const struct xp_terminal *terminal;
 	bool tree, counts, weights;
+	bool cramped;	 /* a key has no column */
 	bool sections;	 /* one for each event */
 	unsigned keys;	 /* that get a column */
 	enum xp_by last; /* it takes the rest of the width */
@@ -49,7 +50,7 @@ static void print_header(const struct xp_view *view, const struct xp_terminal *t
 {
 	g_autoptr(GPtrArray) facts = xp_header_facts(view->profile);
 	g_autoptr(GPtrArray) caveats = xp_header_caveats(view->profile);
-	uint64_t all = xp_header_samples(view->profile);
+	uint64_t all = xp_profile_samples(view->profile);
 
 	if (view->samples != all)
 		g_ptr_array_add(
@@ -90,11 +91,16 @@ static void fit_columns(struct layout *layout)
 			if (widest < 0 || layout->width[by] > layout->width[widest])
 				widest = by;
 		}
-		if (widest >= 0 && left < wanted &&
-		    layout->width[widest] > (left < LEAST_NAME ? LEAST_OTHER : 2 * LEAST_OTHER)) {
+		if (left < wanted && (layout->counts || layout->weights) &&
+		    (widest < 0 || layout->width[widest] <= 2 * LEAST_OTHER) && left < LEAST_NAME) {
+			layout->counts = layout->weights = false;
+		} else if (widest >= 0 && left < wanted &&
+			   layout->width[widest] >
+				   (left < LEAST_NAME ? LEAST_OTHER : 2 * LEAST_OTHER)) {
 			layout->width[widest]--;
 		} else if (widest >= 0 && left < MIN(wanted, 2 * LEAST_OTHER)) {
 			layout->keys &= ~XP_KEY(widest);
+			layout->cramped = true;
 		} else {
 			layout->width[layout->last] = MAX(left, LEAST_OTHER);
 			return;
@@ -276,6 +282,10 @@ void xp_text_print(const struct xp_view *view, const struct xp_terminal *termina
 
 	plan_layout(&layout);
 	print_header(view, terminal);
+	if (layout.cramped)
+		print_wrapped(
+			terminal, XP_WARNING, "! ",
+			"The terminal is too narrow for every column; a pipe or a file gets them all.");
 	if (layout.tree)
 		print_legend(&layout);
 	for (guint i = 0; i < view->lines->len; i++) {
@@ -293,7 +303,7 @@ void xp_text_print(const struct xp_view *view, const struct xp_terminal *termina
 	}
 	if (view->hidden) {
 		g_autofree char *text =
-			g_strdup_printf("%s row%s below %g%% not shown; --threshold 0 shows all.",
+			g_strdup_printf("%s row%s below %.3g%% not shown; --threshold 0 shows all.",
 					xp_text_count(view->hidden).text, xp_plural(view->hidden),
 					view->options.threshold * 100);
 

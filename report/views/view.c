@@ -261,6 +261,9 @@ void xp_view_build(struct xp_view *view, struct xp_profile *profile, const struc
 	for (uint32_t i = 0; i < profile->stacks->len; i++)
 		if (xp_filter_keeps(filter, profile, XP_STACK(profile, i)))
 			add_stack(&builder, i);
+	if (options->relative && view->samples < xp_profile_samples(profile))
+		view->options.threshold *= (double)view->samples /
+					   (double)xp_profile_samples(profile);
 	arrange(&builder);
 
 	xp_grouping_clear(&builder.grouping);

@@ -34,6 +34,7 @@ struct xp_view_options {
 	unsigned keys;
 	bool by_total;	    /* the order of a table */
 	double threshold;   /* lines with a smaller total share are left out */
+	bool relative;	    /* the threshold is a share of the samples that pass the filter */
 	const char *callee; /* whose callers to show */
 };
 

@@ -25,10 +25,24 @@ __attribute__((noinline)) void price(const std::map<std::string, int> &basket)
 	count(basket, 100);
 	sink = sink + 1;
 }
+__attribute__((noinline)) void label(const char * /*unused*/)
+{
+	count(1, 20);
+	sink = sink + 1;
+}
+
+__attribute__((noinline)) void label(const char * /*unused*/, int * /*unused*/)
+{
+	count(1, 20);
+	sink = sink + 2;
+}
 } // namespace shop
 
-int main(int argc, char ** /*unused*/)
-{
+int main(int argc, char **argv) {
+if (argc > 1) {
+shop::label(argv[1]);
+shop::label(argv[1], &argc);
+}
 	shop::price(argc);
 	shop::price(std::map<std::string, int>());
 }
