@@ -37,7 +37,7 @@ static int longest_first(const void *left, const void *right)
 int main(int argc, char **argv)
 {
 	volatile char in_use[STACK_BYTES];
-	size_t samples = argc == 2 ? strtoul(argv[1], NULL, 10) : 0, count = 0;
+	size_t samples = argc == 2 ? strtoul(argv[1], NULL, 10) : 0, count = 0, middle;
 
 	for (size_t i = 0; i < sizeof(in_use); i++)
 		in_use[i] = 1;
@@ -54,6 +54,7 @@ int main(int argc, char **argv)
 	}
 	/* Shorter gaps than the samples' may be many, so count from the long end. */
 	qsort(gaps, count, sizeof(*gaps), longest_first);
-	printf("%.2f\n", (double)gaps[samples / 2] / 1000);
+	middle = samples / 2;
+	printf("%.2f\n", (double)gaps[middle] / 1000);
 	return 0;
 }

@@ -24,10 +24,10 @@ static bool mark(const char *pattern, bool as_glob, const struct spellings *thin
 
 	for (guint i = 0; i < count; i++) {
 		for (int k = 0; k < SPELLINGS && things[i].name[k]; k++) {
-			if (as_glob ? fnmatch(pattern, things[i].name[k], 0) :
-				      strcmp(pattern, things[i].name[k]))
-				continue;
-			chosen[i] = any = true;
+			const char *name = things[i].name[k];
+
+			if (as_glob ? !fnmatch(pattern, name, 0) : !strcmp(pattern, name))
+				chosen[i] = any = true;
 		}
 	}
 	return any;

@@ -38,11 +38,12 @@ __attribute__((noinline)) void label(const char * /*unused*/, int * /*unused*/)
 }
 } // namespace shop
 
-int main(int argc, char **argv) {
-if (argc > 1) {
-shop::label(argv[1]);
-shop::label(argv[1], &argc);
-}
+int main(int argc, char **argv)
+{
+	if (argc > 1) {
+		shop::label(argv[1]);
+		shop::label(argv[1], &argc);
+	}
 	shop::price(argc);
 	shop::price(std::map<std::string, int>());
 }
