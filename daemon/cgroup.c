@@ -28,7 +28,7 @@ struct xp_cgroup {
 
 struct hierarchy {
 	char *mount;
-	char *own; /* the collector's cgroup, below the mount */
+	char *own; /* a process's cgroup, below the mount */
 };
 
 static void hierarchy_clear(struct hierarchy *hierarchy)
@@ -45,9 +45,10 @@ static bool lists_perf_event(const char *list)
 }
 
 /* The controller is on a version 1 hierarchy if one lists it, and otherwise on version 2. */
-static char *own_cgroup(bool *version_1)
+static char *cgroup_of(pid_t pid, bool *version_1)
 {
-	g_autofree char *text = xp_file_text("/proc/self/cgroup");
+	g_autofree char *path = g_strdup_printf("/proc/%d/cgroup", pid);
+	g_autofree char *text = xp_file_text(pid == getpid() ? "/proc/self/cgroup" : path);
 	g_auto(GStrv) lines = g_strsplit(text ? text : "", "\n", -1);
 	char *own = NULL;
 
@@ -66,14 +67,14 @@ static char *own_cgroup(bool *version_1)
 	return own;
 }
 
-static bool find_hierarchy(struct hierarchy *found)
+static bool find_hierarchy(pid_t pid, struct hierarchy *found)
 {
 	bool version_1;
 	FILE *mounts = setmntent("/proc/self/mounts", "re");
 	struct mntent entry;
 	char line[8192];
 
-	*found = (struct hierarchy){ .own = own_cgroup(&version_1) };
+	*found = (struct hierarchy){ .own = cgroup_of(pid, &version_1) };
 	while (mounts && !found->mount && getmntent_r(mounts, &entry, line, sizeof(line)))
 		if (version_1 ?
 			    !strcmp(entry.mnt_type, "cgroup") && lists_perf_event(entry.mnt_opts) :
@@ -157,32 +158,31 @@ static int make_locked(struct xp_cgroup *cgroup)
 	return -EBUSY;
 }
 
-static bool holds_collector(int fd)
+static bool holds(int fd, pid_t pid)
 {
 	g_autofree char *pids = read_procs(fd);
 	g_autofree char *lines = g_strconcat("\n", pids, NULL);
-	g_autofree char *own = g_strdup_printf("\n%d\n", getpid());
+	g_autofree char *own = g_strdup_printf("\n%d\n", pid);
 
 	return strstr(lines, own);
 }
 
-int xp_cgroup_create(struct xp_cgroup **result, struct xp_error *err)
+int xp_cgroup_create(pid_t beside, struct xp_cgroup **result, struct xp_error *err)
 {
 	__attribute__((cleanup(hierarchy_clear))) struct hierarchy hierarchy = { 0 };
 	g_autofree char *parent = NULL;
 	struct xp_cgroup *cgroup;
 	int status;
 
-	if (!find_hierarchy(&hierarchy))
+	if (!find_hierarchy(beside, &hierarchy))
 		return xp_refuse(err, -ENOENT, "no cgroup file system with perf_event is mounted");
 	parent = g_build_filename(hierarchy.mount, hierarchy.own, NULL);
 	cgroup = g_new(struct xp_cgroup, 1);
 	*cgroup = (struct xp_cgroup){ .parent_fd = open_dir(AT_FDCWD, parent), .fd = -1 };
 	/* In a namespace, the mount may show another part of the tree, with other limits. */
-	if (cgroup->parent_fd < 0 || !holds_collector(cgroup->parent_fd))
-		status = xp_refuse(err, -ENOENT,
-				   "the collector's own cgroup is not visible under %s",
-				   hierarchy.mount);
+	if (cgroup->parent_fd < 0 || !holds(cgroup->parent_fd, beside))
+		status = xp_refuse(err, -ENOENT, "the cgroup of process %d is not visible under %s",
+				   beside, hierarchy.mount);
 	else if ((status = make_locked(cgroup)))
 		xp_fail(err, status, "cannot make a cgroup in %s", parent);
 	if (status)
@@ -211,7 +211,7 @@ int xp_cgroup_add(const struct xp_cgroup *cgroup, pid_t pid, struct xp_error *er
 	g_autofree char *text = g_strdup_printf("%d", pid);
 	int result = move_process(cgroup->fd, text);
 
-	return result ? xp_fail(err, result, "cannot move the command into a cgroup") : 0;
+	return result ? xp_fail(err, result, "cannot move process %d into a cgroup", pid) : 0;
 }
 
 void xp_cgroup_destroy(struct xp_cgroup *cgroup)
@@ -252,7 +252,8 @@ static void sweep_below(int fd, int depth)
 void xp_cgroup_sweep(void)
 {
 	__attribute__((cleanup(hierarchy_clear))) struct hierarchy hierarchy = { 0 };
-	XP_AUTO_FD fd = find_hierarchy(&hierarchy) ? open_dir(AT_FDCWD, hierarchy.mount) : -1;
+	XP_AUTO_FD fd = find_hierarchy(getpid(), &hierarchy) ? open_dir(AT_FDCWD, hierarchy.mount) :
+							       -1;
 
 	if (fd >= 0)
 		sweep_below(fd, 0);

@@ -1,8 +1,9 @@
 /*
- * A cgroup of the command's own. Inherited counters give each task a fresh period, so a task
+ * A cgroup of a target's own. Inherited counters give each task a fresh period, so a task
  * briefer than that is never sampled; counters scoped to a cgroup run on from task to task.
  *
- * It is a child of the collector's cgroup and sets nothing, so every limit stays as it was.
+ * It is a child of the cgroup that the target was in and sets nothing, so every limit stays as it
+ * was.
  */
 #ifndef XP_CGROUP_H
 #define XP_CGROUP_H
@@ -14,7 +15,8 @@
 
 struct xp_cgroup;
 
-int xp_cgroup_create(struct xp_cgroup **result, struct xp_error *err);
+/* Makes an empty one below the cgroup of process `beside`. */
+int xp_cgroup_create(pid_t beside, struct xp_cgroup **result, struct xp_error *err);
 
 int xp_cgroup_fd(const struct xp_cgroup *cgroup);
 /* Whether the parent has limits that a program will not see in its own cgroup's files. */

@@ -86,7 +86,7 @@ static int check_brief_tasks(struct xp_error *why)
 	if (result)
 		return xp_refuse(why, result,
 				 "those briefer than a sampling period are missed; use sudo");
-	result = xp_cgroup_create(&cgroup, &cause);
+	result = xp_cgroup_create(getpid(), &cgroup, &cause);
 	if (result)
 		return xp_refuse(why, result,
 				 "%s; use sudo, with cgroup2 mounted writable, or use -a instead",
@@ -102,7 +102,7 @@ static int check_brief_tasks(struct xp_error *why)
 			"the kernel refuses counters for a cgroup (%s); it needs "
 			"CONFIG_CGROUP_PERF, and a controller enabled in cgroup.subtree_control",
 			g_strerror(-result));
-	return found(why, "sampled, through a cgroup for the command");
+	return found(why, "sampled, through a cgroup for the target");
 }
 
 static int check_kernel_names(struct xp_error *why)
@@ -166,9 +166,10 @@ static int check_descriptors(struct xp_error *why)
 
 	getrlimit(RLIMIT_NOFILE, &files);
 	threads = files.rlim_cur / 2 / (uint64_t)sysconf(_SC_NPROCESSORS_ONLN);
-	return xp_refuse(why, threads < ENOUGH_THREADS ? -EMFILE : 0,
-			 "enough for -p on about %s threads; 'ulimit -Hn N' as root raises that",
-			 xp_text_count(threads).text);
+	return xp_refuse(
+		why, threads < ENOUGH_THREADS ? -EMFILE : 0,
+		"enough for -p without a cgroup on about %s threads; 'ulimit -Hn N' as root raises that",
+		xp_text_count(threads).text);
 }
 
 static int check_cache(struct xp_error *why)

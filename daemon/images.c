@@ -185,7 +185,8 @@ static bool is_untouched(const struct wanted *wanted, const char *route)
 	return !stat(route, &status) && !since_mapping(wanted, status.st_ctim);
 }
 
-static struct xp_image *find_file(struct xp_images *images, uint32_t tid, struct wanted *wanted)
+static struct xp_image *find_file(struct xp_images *images, uint32_t tid,
+				  const struct wanted *wanted)
 {
 	enum {
 		MAPPED,
@@ -218,7 +219,8 @@ static struct xp_image *find_file(struct xp_images *images, uint32_t tid, struct
 		if (!pinned && result != -ENOENT)
 			cause = result;
 	}
-	if (*wanted->build_id && (image = g_hash_table_find(images->by_key, has_build_id, wanted)))
+	if (*wanted->build_id &&
+	    (image = g_hash_table_find(images->by_key, has_build_id, (void *)wanted)))
 		return image;
 
 	if (cause == -ESTALE)
@@ -249,7 +251,10 @@ static struct xp_image *find_any(struct xp_images *images, uint32_t tid,
 {
 	g_autofree char *path = g_strdup(mapping->path);
 	g_autofree char *build_id = xp_build_id_text(mapping->build_id, mapping->build_id_size);
-	struct wanted wanted = { mapping, path, build_id, 0, xp_clock_ns(CLOCK_REALTIME) };
+	/* The age first: a delay between the two readings must not move the mapping earlier. */
+	uint64_t age_ns = mapped_ns ? xp_now_ns() - mapped_ns : 0,
+		 now_unix_ns = xp_clock_ns(CLOCK_REALTIME);
+	const struct wanted wanted = { mapping, path, build_id, now_unix_ns - age_ns, now_unix_ns };
 
 	if (!strcmp(path, "[vdso]"))
 		return find_vdso(images, tid, mapping);
@@ -260,7 +265,6 @@ static struct xp_image *find_any(struct xp_images *images, uint32_t tid,
 				"no file holds this code, as with a JIT compiler's");
 	if (g_str_has_suffix(path, DELETED))
 		path[strlen(path) - strlen(DELETED)] = '\0';
-	wanted.mapped_unix_ns = wanted.now_unix_ns - (mapped_ns ? xp_now_ns() - mapped_ns : 0);
 	return find_file(images, tid, &wanted);
 }
 

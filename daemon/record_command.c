@@ -58,7 +58,7 @@ static int parse(int argc, char **argv, struct options *o, char ***command)
 		{ "cache-size", 0, POPT_ARG_STRING, &o->cache_size, 0,
 		  "Cap on the cache of binaries (default: 2G)", "SIZE" },
 		{ "no-cgroup", 0, POPT_ARG_NONE, &o->no_cgroup, 0,
-		  "Leave the command in its cgroup; brief tasks are then missed", NULL },
+		  "Leave the target in its cgroup; brief tasks are then missed", NULL },
 		{ "quiet", 'q', POPT_ARG_NONE, &o->quiet, 0,
 		  "No progress, and no summary unless samples were lost", NULL },
 		/* perf's flag for stacks, which are on already. */

@@ -285,14 +285,14 @@ static void sample_until_end(struct xp_recorder *recorder, xp_progress_hook *pro
 		poll(fds, count, ms_until(MIN(wake_ns, MIN(flush_ns, end_ns)), now));
 		if (fds[0].revents && take_signals(recorder))
 			return;
-		if ((fds[0].revents || recorder->target.pidfds->len) &&
+		if ((fds[0].revents || recorder->request->target == XP_TARGET_PIDS) &&
 		    xp_target_has_ended(&recorder->target))
 			return;
 		now = xp_now_ns();
 		for (size_t i = 1 + cpus; i < count; i++)
 			if (fds[i].revents)
 				paused_until = now + SIDEBAND_PAUSE_NS;
-		if (now < flush_ns) {
+		if (now < flush_ns && !xp_aggregate_is_full(recorder->pipeline->aggregate)) {
 			xp_sampler_drain(recorder->sampler);
 			continue;
 		}
@@ -321,7 +321,7 @@ void xp_recorder_run(struct xp_recorder *recorder, xp_progress_hook *progress,
 	/* While the scribe works. */
 	g_clear_pointer(&recorder->sampler, xp_sampler_free);
 	xp_rings_close(&recorder->rings);
-	g_clear_pointer(&recorder->target.cgroup, xp_cgroup_destroy);
+	xp_target_release(&recorder->target);
 	if (sweeper)
 		g_thread_join(sweeper);
 	xp_scribe_finish(recorder->scribe);

@@ -4,6 +4,7 @@
 #include <sched.h>
 #include <sys/syscall.h>
 
+#include "libbase/clock.h"
 #include "libbase/file.h"
 #include "libbase/text.h"
 
@@ -11,6 +12,19 @@
 enum {
 	MAX_SCANS = 16
 };
+
+/* One of -p's. */
+struct process {
+	int pidfd; /* first, for xp_close() */
+	uint32_t pid;
+	bool in_cgroup;
+	uint64_t first_cpu_ns, last_cpu_ns;
+};
+
+static struct process *process_at(const struct xp_target *target, guint index)
+{
+	return &g_array_index(target->processes, struct process, index);
+}
 
 static bool may_watch_cpus(void)
 {
@@ -20,61 +34,70 @@ static bool may_watch_cpus(void)
 	return fd >= 0;
 }
 
-/* An inherited counter follows a task that leaves the cgroup, and so shows what that costs. */
-static void watch_for_escapes(struct xp_target *target)
+static bool wants_cgroups(const struct xp_target *target)
 {
-	struct perf_event_attr attr = xp_plan_silent_event();
-
-	attr.inherit = attr.enable_on_exec = 1;
-	target->lineage_fd = xp_counter_open(&attr,
-					     (struct xp_counter_scope){ target->child.pid, -1, 0 });
-	if (xp_cgroup_hides_limits(target->cgroup))
-		xp_notice(target->request,
-			  "the command runs in a child of this cgroup, whose limits still apply; "
-			  "if it reads them from its own cgroup only, use --no-cgroup");
+	return !target->request->no_cgroup && may_watch_cpus();
 }
 
-uint64_t xp_target_lineage_ns(const struct xp_target *target)
+/*
+ * Samples `pid` through `cgroup`, which it takes over. That is NULL if it could not be made, for
+ * the reason in `why`. Returns false, and says why, if inherited counters must do instead.
+ */
+static bool watch_cgroup(struct xp_target *target, struct xp_cgroup *cgroup, pid_t pid, bool inside,
+			 struct xp_error *why)
 {
-	struct xp_counter_value value = { 0 };
+	int result = cgroup ? 0 : -ENOENT;
 
-	if (target->lineage_fd > 0)
-		xp_counter_read(target->lineage_fd, &value);
-	return value.running_ns;
+	if (!result && !inside)
+		result = xp_cgroup_add(cgroup, pid, why);
+	if (!result && (result = xp_sampler_watch(target->sampler, XP_WATCH_CGROUP,
+						  xp_cgroup_fd(cgroup), NULL)))
+		xp_fail(why, result, "the kernel refuses counters for a cgroup");
+	if (result) {
+		xp_cgroup_destroy(cgroup);
+		xp_notice(target->request,
+			  "tasks briefer than a sampling period will be missed: %s", why->message);
+		return false;
+	}
+	g_ptr_array_add(target->cgroups, cgroup);
+	if (xp_cgroup_hides_limits(cgroup))
+		xp_notice(target->request,
+			  "process %d runs in a child of its cgroup, whose limits still apply; "
+			  "if it reads them from its own cgroup only, use --no-cgroup",
+			  pid);
+	return true;
 }
 
 static int open_command(struct xp_target *target, const struct xp_heritage *heritage,
 			struct xp_error *err)
 {
-	const struct xp_request *request = target->request;
-	bool wanted = !request->no_cgroup && may_watch_cpus();
+	struct perf_event_attr lineage = xp_plan_silent_event();
 	struct xp_child *child = &target->child;
+	bool wanted = wants_cgroups(target);
+	struct xp_cgroup *cgroup = NULL;
 	struct xp_error why;
 	int result;
 
 	if (wanted)
-		xp_cgroup_create(&target->cgroup, &why);
-	result = xp_child_fork(child, request->command, heritage,
-			       target->cgroup ? xp_cgroup_fd(target->cgroup) : -1, err);
-	if (result)
+		xp_cgroup_create(getpid(), &cgroup, &why);
+	result = xp_child_fork(child, target->request->command, heritage,
+			       cgroup ? xp_cgroup_fd(cgroup) : -1, err);
+	if (result) {
+		xp_cgroup_destroy(cgroup);
 		return result;
-	xp_tasks_expect(target->tasks, (uint32_t)child->pid);
-	if (target->cgroup &&
-	    (child->in_cgroup || !xp_cgroup_add(target->cgroup, child->pid, &why))) {
-		result = xp_sampler_watch(target->sampler, XP_WATCH_CGROUP,
-					  xp_cgroup_fd(target->cgroup), NULL);
-		if (!result) {
-			watch_for_escapes(target);
-			return 0;
-		}
-		xp_fail(&why, result, "the kernel refuses counters for a cgroup");
 	}
-	g_clear_pointer(&target->cgroup, xp_cgroup_destroy);
-	if (wanted)
-		xp_notice(request, "tasks briefer than a sampling period will be missed: %s",
-			  why.message);
-	target->per_task = true;
-	return xp_sampler_watch(target->sampler, XP_WATCH_CHILD, child->pid, err);
+	xp_tasks_expect(target->tasks, (uint32_t)child->pid);
+	target->per_task = !wanted ||
+			   !watch_cgroup(target, cgroup, child->pid, child->in_cgroup, &why);
+	if (target->per_task)
+		return xp_sampler_watch(target->sampler, XP_WATCH_CHILD, child->pid, err);
+
+	/* An inherited counter follows a task that leaves the cgroup, and so shows what that costs.
+	 */
+	lineage.inherit = lineage.enable_on_exec = 1;
+	target->lineage_fd = xp_counter_open(&lineage,
+					     (struct xp_counter_scope){ child->pid, -1, 0 });
+	return 0;
 }
 
 /* Returns the number of threads that were new, or -errno. */
@@ -100,29 +123,51 @@ static int attach_new_threads(struct xp_target *target, uint32_t pid, struct xp_
 	return added;
 }
 
+static int watch_process(struct xp_target *target, struct process *process, struct xp_error *err)
+{
+	struct xp_cgroup *cgroup = NULL;
+	struct xp_error why;
+	int added = 1;
+
+	if (wants_cgroups(target)) {
+		xp_cgroup_create((pid_t)process->pid, &cgroup, &why);
+		process->in_cgroup = watch_cgroup(target, cgroup, (pid_t)process->pid, false, &why);
+	}
+	target->per_task |= !process->in_cgroup;
+	for (int scan = 0; !process->in_cgroup && scan < MAX_SCANS && added > 0; scan++)
+		added = attach_new_threads(target, process->pid, err);
+	return MIN(added, 0);
+}
+
+static bool has_exited(const struct process *process)
+{
+	return poll(&(struct pollfd){ .fd = process->pidfd, .events = POLLIN }, 1, 0) > 0;
+}
+
 static int open_process(struct xp_target *target, uint32_t id, GString *description,
 			struct xp_error *err)
 {
-	uint32_t pid = xp_procfs_pid_of(id);
-	int pidfd = pid ? (int)syscall(SYS_pidfd_open, pid, 0) : -1, added = 1;
+	struct process process = { .pid = xp_procfs_pid_of(id) };
 	char name[XP_COMM_BYTES] = "";
 
-	if (pidfd < 0 && (!pid || errno == ESRCH))
+	for (guint i = 0; i < target->processes->len; i++)
+		if (process_at(target, i)->pid == process.pid)
+			return 0;
+	process.pidfd = process.pid ? (int)syscall(SYS_pidfd_open, process.pid, 0) : -1;
+	if (process.pidfd < 0 && (!process.pid || errno == ESRCH))
 		return xp_refuse(err, -ESRCH, "there is no process %u", id);
-	if (pidfd < 0)
-		return xp_fail(err, -errno, "cannot watch process %u", pid);
-	g_array_append_val(target->pidfds, pidfd);
-	if (poll(&(struct pollfd){ .fd = pidfd, .events = POLLIN }, 1, 0) > 0)
-		return xp_refuse(err, -ESRCH, "process %u has already exited", pid);
-	if (pid != id)
+	if (process.pidfd < 0)
+		return xp_fail(err, -errno, "cannot watch process %u", process.pid);
+	g_array_append_val(target->processes, process);
+	if (has_exited(&process))
+		return xp_refuse(err, -ESRCH, "process %u has already exited", process.pid);
+	if (process.pid != id)
 		xp_notice(target->request, "%u is a thread of process %u; sampling all its threads",
-			  id, pid);
-	for (int scan = 0; scan < MAX_SCANS && added > 0; scan++)
-		added = attach_new_threads(target, pid, err);
-	xp_procfs_comm(pid, pid, name);
-	g_string_append_printf(description, "%spid %u (%s)", description->len ? ", " : "", pid,
-			       name);
-	return MIN(added, 0);
+			  id, process.pid);
+	xp_procfs_comm(process.pid, process.pid, name);
+	g_string_append_printf(description, "%spid %u (%s)", description->len ? ", " : "",
+			       process.pid, name);
+	return watch_process(target, process_at(target, target->processes->len - 1), err);
 }
 
 static int open_processes(struct xp_target *target, struct xp_error *err)
@@ -131,7 +176,6 @@ static int open_processes(struct xp_target *target, struct xp_error *err)
 	GString *description = g_string_new(NULL);
 	int result = 0;
 
-	target->per_task = true;
 	for (guint i = 0; i < pids->len && !result; i++)
 		result = open_process(target, g_array_index(pids, uint32_t, i), description, err);
 	target->description = g_string_free(description, FALSE);
@@ -156,8 +200,9 @@ int xp_target_open(struct xp_target *target, const struct xp_heritage *heritage,
 	const struct xp_request *request = target->request;
 	int result;
 
-	target->pidfds = g_array_new(FALSE, FALSE, sizeof(int));
-	g_array_set_clear_func(target->pidfds, (GDestroyNotify)xp_close);
+	target->cgroups = g_ptr_array_new_with_free_func((GDestroyNotify)xp_cgroup_destroy);
+	target->processes = g_array_new(FALSE, FALSE, sizeof(struct process));
+	g_array_set_clear_func(target->processes, (GDestroyNotify)xp_close);
 	target->attached = g_hash_table_new(NULL, NULL);
 	if (request->target == XP_TARGET_COMMAND) {
 		target->description = describe_command(request->command);
@@ -189,19 +234,44 @@ static void discover(struct xp_target *target)
 		pids = xp_procfs_ids(0);
 	for (guint i = 0; pids && i < pids->len; i++)
 		xp_tasks_discover(target->tasks, g_array_index(pids, uint32_t, i));
+	for (guint i = 0; i < target->processes->len; i++)
+		xp_tasks_discover(target->tasks, process_at(target, i)->pid);
 	for (g_hash_table_iter_init(&threads, target->attached);
 	     g_hash_table_iter_next(&threads, &tid, &pid);)
 		xp_tasks_find(target->tasks, GPOINTER_TO_UINT(pid), GPOINTER_TO_UINT(tid))
 			->attachment = GPOINTER_TO_UINT(tid);
 }
 
+uint64_t xp_target_lineage_ns(struct xp_target *target)
+{
+	struct xp_counter_value value = { 0 };
+
+	if (target->lineage_fd > 0)
+		xp_counter_read(target->lineage_fd, &value);
+	for (guint i = 0; i < target->processes->len; i++) {
+		struct process *process = process_at(target, i);
+		struct timespec used;
+		clockid_t clock;
+
+		if (process->in_cgroup && !has_exited(process) &&
+		    !clock_getcpuclockid((pid_t)process->pid, &clock) &&
+		    !clock_gettime(clock, &used))
+			process->last_cpu_ns = xp_timespec_ns(used);
+		if (!process->first_cpu_ns)
+			process->first_cpu_ns = process->last_cpu_ns;
+		value.running_ns += process->last_cpu_ns - process->first_cpu_ns;
+	}
+	return value.running_ns;
+}
+
 int xp_target_start(struct xp_target *target, struct xp_error *err)
 {
 	/* Inherited counters on a command wait for its exec by themselves. */
-	if (target->request->target != XP_TARGET_COMMAND || target->cgroup) {
+	if (target->request->target != XP_TARGET_COMMAND || !target->per_task) {
 		xp_sampler_enable_sideband(target->sampler);
 		discover(target);
 		xp_sampler_enable_events(target->sampler);
+		xp_target_lineage_ns(target);
 	}
 	return target->child.pid ? xp_child_exec(&target->child, *target->request->command, err) :
 				   0;
@@ -209,14 +279,17 @@ int xp_target_start(struct xp_target *target, struct xp_error *err)
 
 bool xp_target_has_ended(struct xp_target *target)
 {
-	for (guint i = target->pidfds->len; i-- > 0;) {
-		struct pollfd process = { g_array_index(target->pidfds, int, i), POLLIN, 0 };
+	guint exited = 0;
 
-		if (poll(&process, 1, 0) > 0)
-			g_array_remove_index_fast(target->pidfds, i);
-	}
+	while (exited < target->processes->len && has_exited(process_at(target, exited)))
+		exited++;
 	return (*target->request->command && xp_child_has_ended(&target->child)) ||
-	       (target->request->target == XP_TARGET_PIDS && !target->pidfds->len);
+	       (exited && exited == target->processes->len);
+}
+
+void xp_target_release(struct xp_target *target)
+{
+	g_clear_pointer(&target->cgroups, g_ptr_array_unref);
 }
 
 void xp_target_close(struct xp_target *target)
@@ -224,8 +297,8 @@ void xp_target_close(struct xp_target *target)
 	xp_child_cancel(&target->child);
 	if (target->lineage_fd > 0)
 		xp_close(&target->lineage_fd);
-	g_clear_pointer(&target->cgroup, xp_cgroup_destroy);
-	g_clear_pointer(&target->pidfds, g_array_unref);
+	xp_target_release(target);
+	g_clear_pointer(&target->processes, g_array_unref);
 	g_clear_pointer(&target->attached, g_hash_table_unref);
 	g_clear_pointer(&target->description, g_free);
 }

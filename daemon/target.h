@@ -12,11 +12,11 @@ struct xp_target {
 	struct xp_sampler *sampler;
 	struct xp_tasks *tasks;
 	struct xp_child child;
-	struct xp_cgroup *cgroup;
+	GPtrArray *cgroups;
 	int lineage_fd;	      /* if positive: counts the time of the command and its descendants */
-	GArray *pidfds;	      /* int: of the -p processes that still run */
+	GArray *processes;    /* -p's */
 	GHashTable *attached; /* tid to pid */
-	bool per_task;	      /* its counters are inherited */
+	bool per_task;	      /* some of its counters are inherited */
 	char *description;
 };
 
@@ -30,8 +30,11 @@ int xp_target_start(struct xp_target *target, struct xp_error *err);
 /* Whether the command, or every -p process, has ended. */
 bool xp_target_has_ended(struct xp_target *target);
 
-/* With a cgroup, the CPU time of the command and its descendants, inside it or not; else 0. */
-uint64_t xp_target_lineage_ns(const struct xp_target *target);
+/* The CPU time since the start of the targets that were given a cgroup, inside it or not. */
+uint64_t xp_target_lineage_ns(struct xp_target *target);
+
+/* Moves the targets back out of their cgroups. */
+void xp_target_release(struct xp_target *target);
 
 /* A command that was started is left running. */
 void xp_target_close(struct xp_target *target);

@@ -39,10 +39,10 @@ install_packages() {
 	[ "$(id -u)" = 0 ] || root=(sudo)
 	say "installing ${missing[*]}"
 	# One unreachable source fails the update, and need not matter.
-	"${root[@]}" apt-get -q update >&2 || true
+	"${root[@]}" apt-get -qq update >&2 || true
 	local apt=("${root[@]}" env DEBIAN_FRONTEND=noninteractive
 		apt-get -qy --no-install-recommends --no-remove install)
-	"${apt[@]}" "${missing[@]}" >&2 && return
+	"${apt[@]}" "${missing[@]}" >/dev/null && return
 	# One of them may be unknown here, or conflict with a package of the user's.
 	for package in "${missing[@]}"; do
 		"${apt[@]}" "$package" >/dev/null 2>&1 || say "cannot install $package"
@@ -77,5 +77,5 @@ configure_tree() {
 build_tree() {
 	configure_tree "$@"
 	say "building in $1/"
-	make --silent -C "$top/$1" -j "$(nproc)" >&2
+	make --silent -C "$top/$1" -j "$(nproc)" >/dev/null
 }

@@ -101,6 +101,10 @@ static void assign(const struct job *job, const struct xp_range *functions, cons
 
 static void name_from_session(const struct job *job, const struct xp_profile_image *image)
 {
+	const char *why =
+		image->info.kind == XP_IMAGE_MODULE ?
+			"the module was unloaded before its symbols could be read" :
+			"the code is neither the kernel's own nor a module's, as with BPF";
 	g_autofree uint64_t *addresses = sort_addresses(job);
 	struct xp_matches matches;
 
@@ -112,10 +116,7 @@ static void name_from_session(const struct job *job, const struct xp_profile_ima
 							      .size = symbol->size,
 							      .name = symbol->name });
 	}
-	assign(job, matches.holding,
-	       *image->info.problem ?
-		       image->info.problem :
-		       "the code is neither the kernel's own nor a module's, as with BPF");
+	assign(job, matches.holding, *image->info.problem ? image->info.problem : why);
 	xp_matches_clear(&matches);
 }
 
