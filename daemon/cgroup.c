@@ -85,11 +85,6 @@ static bool find_hierarchy(pid_t pid, struct hierarchy *found)
 	return found->mount && found->own;
 }
 
-static int open_dir(int parent_fd, const char *name)
-{
-	return openat(parent_fd, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
-}
-
 static char *read_procs(int fd)
 {
 	g_autofree char *path = g_strdup_printf("/proc/self/fd/%d/" PROCS, fd);
@@ -111,7 +106,8 @@ static GPtrArray *child_cgroups(int fd)
 	DIR *dir;
 
 	/* Two links: it has no directory below it. */
-	if (fstat(fd, &status) || status.st_nlink == 2 || !(dir = fdopendir(open_dir(fd, "."))))
+	if (fstat(fd, &status) || status.st_nlink == 2 ||
+	    !(dir = fdopendir(xp_file_open_dir(fd, "."))))
 		return names;
 	for (const struct dirent *entry; (entry = readdir(dir));)
 		if (entry->d_type == DT_DIR && entry->d_name[strspn(entry->d_name, ".")])
@@ -124,7 +120,7 @@ static GPtrArray *child_cgroups(int fd)
 static void dissolve(int parent_fd, const char *name, int refuge_fd, int depth)
 {
 	for (int round = 0; unlinkat(parent_fd, name, AT_REMOVEDIR) && errno == EBUSY; round++) {
-		XP_AUTO_FD fd = open_dir(parent_fd, name);
+		XP_AUTO_FD fd = xp_file_open_dir(parent_fd, name);
 		g_autoptr(GPtrArray) children = child_cgroups(fd);
 		g_autofree char *pids = read_procs(fd);
 
@@ -148,7 +144,7 @@ static int make_locked(struct xp_cgroup *cgroup)
 		if (mkdirat(cgroup->parent_fd, cgroup->name, 0755))
 			return -errno;
 		/* Until it is locked, another collector's sweep may take it. */
-		cgroup->fd = open_dir(cgroup->parent_fd, cgroup->name);
+		cgroup->fd = xp_file_open_dir(cgroup->parent_fd, cgroup->name);
 		if (cgroup->fd >= 0 && !flock(cgroup->fd, LOCK_EX | LOCK_NB) &&
 		    !faccessat(cgroup->parent_fd, cgroup->name, F_OK, 0))
 			return 0;
@@ -178,7 +174,7 @@ int xp_cgroup_create(pid_t beside, struct xp_cgroup **result, struct xp_error *e
 		return xp_refuse(err, -ENOENT, "no cgroup file system with perf_event is mounted");
 	parent = g_build_filename(hierarchy.mount, hierarchy.own, NULL);
 	cgroup = g_new(struct xp_cgroup, 1);
-	*cgroup = (struct xp_cgroup){ .parent_fd = open_dir(AT_FDCWD, parent), .fd = -1 };
+	*cgroup = (struct xp_cgroup){ .parent_fd = xp_file_open_dir(AT_FDCWD, parent), .fd = -1 };
 	/* In a namespace, the mount may show another part of the tree, with other limits. */
 	if (cgroup->parent_fd < 0 || !holds(cgroup->parent_fd, beside))
 		status = xp_refuse(err, -ENOENT, "the cgroup of process %d is not visible under %s",
@@ -240,7 +236,7 @@ static void sweep_below(int fd, int depth)
 
 	for (guint i = 0; i < children->len && depth < MAX_DEPTH; i++) {
 		const char *name = children->pdata[i];
-		XP_AUTO_FD child = open_dir(fd, name);
+		XP_AUTO_FD child = xp_file_open_dir(fd, name);
 
 		if (child >= 0 && is_abandoned(child, name))
 			dissolve(fd, name, fd, 0);
@@ -252,8 +248,9 @@ static void sweep_below(int fd, int depth)
 void xp_cgroup_sweep(void)
 {
 	__attribute__((cleanup(hierarchy_clear))) struct hierarchy hierarchy = { 0 };
-	XP_AUTO_FD fd = find_hierarchy(getpid(), &hierarchy) ? open_dir(AT_FDCWD, hierarchy.mount) :
-							       -1;
+	XP_AUTO_FD fd = find_hierarchy(getpid(), &hierarchy) ?
+				xp_file_open_dir(AT_FDCWD, hierarchy.mount) :
+				-1;
 
 	if (fd >= 0)
 		sweep_below(fd, 0);

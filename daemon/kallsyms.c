@@ -156,11 +156,9 @@ struct xp_kallsyms *xp_kallsyms_parse(char *text, enum xp_kallsyms_part part)
 
 static char *cache_identity(void)
 {
-	g_autofree char *boot = NULL;
+	g_autofree char *boot = xp_file_text("/proc/sys/kernel/random/boot_id");
 
-	if (!g_file_get_contents("/proc/sys/kernel/random/boot_id", &boot, NULL, NULL))
-		return NULL;
-	return g_strconcat("kallsyms1-", g_strstrip(boot), NULL);
+	return boot ? g_strconcat("kallsyms1-", g_strstrip(boot), NULL) : NULL;
 }
 
 static struct xp_kallsyms *load_cached(const struct xp_cache *cache, const char *identity)
@@ -189,7 +187,7 @@ struct xp_kallsyms *xp_kallsyms_load(enum xp_kallsyms_part part, const struct xp
 	struct xp_kallsyms *table = identity ? load_cached(cache, identity) : NULL;
 	g_autofree char *text = NULL;
 
-	if (table || !g_file_get_contents("/proc/kallsyms", &text, NULL, NULL))
+	if (table || !(text = xp_file_text("/proc/kallsyms")))
 		return table;
 	table = xp_kallsyms_parse(text, part);
 	if (table && identity)

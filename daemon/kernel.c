@@ -7,6 +7,7 @@
 
 #include "daemon/maps.h"
 #include "libbase/clock.h"
+#include "libbase/file.h"
 
 #define REREAD_NS (100 * XP_MS)
 
@@ -80,10 +81,10 @@ static int by_start(const void *left, const void *right)
 static void read_modules(struct xp_kernel *kernel)
 {
 	g_autoptr(GArray) modules = g_array_new(FALSE, FALSE, sizeof(struct xp_mapping));
-	g_autofree char *text = NULL;
+	g_autofree char *text = xp_file_text("/proc/modules");
 	struct xp_mapping module;
 
-	if (!g_file_get_contents("/proc/modules", &text, NULL, NULL))
+	if (!text)
 		return;
 	kernel->list_version++;
 	for (char *rest = text, *line; (line = strsep(&rest, "\n"));)

@@ -24,6 +24,11 @@ int xp_file_open_regular(int dir_fd, const char *path)
 	return fd < 0 ? -errno : fd;
 }
 
+int xp_file_open_dir(int parent_fd, const char *path)
+{
+	return openat(parent_fd, path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+}
+
 int xp_file_write_at(int fd, const void *data, size_t size, off_t offset)
 {
 	for (size_t done = 0; done < size;) {

@@ -23,6 +23,9 @@ static inline void xp_close(int *fd)
  */
 int xp_file_open_regular(int dir_fd, const char *path);
 
+/* Opens a directory that is not a symbolic link. Returns -1 with errno set on failure. */
+int xp_file_open_dir(int parent_fd, const char *path);
+
 /* Writes all of `data` at `offset`. Returns 0 or -errno. */
 int xp_file_write_at(int fd, const void *data, size_t size, off_t offset);
 

@@ -40,10 +40,10 @@ GArray *xp_cpu_list_parse(const char *text)
 
 GArray *xp_host_cpus(void)
 {
-	g_autofree char *text = NULL;
+	g_autofree char *text = xp_file_text("/sys/devices/system/cpu/online");
 
 	/* A chroot may have no /sys. */
-	if (!g_file_get_contents("/sys/devices/system/cpu/online", &text, NULL, NULL))
+	if (!text)
 		text = g_strdup_printf("0-%ld", sysconf(_SC_NPROCESSORS_ONLN) - 1);
 	return xp_cpu_list_parse(text);
 }

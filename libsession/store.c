@@ -35,11 +35,6 @@ static bool is_segment_file(const char *name)
 	       g_str_has_suffix(name, XP_SAMPLES_SUFFIX);
 }
 
-static int open_subdir(int parent_fd, const char *name)
-{
-	return openat(parent_fd, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
-}
-
 enum level {
 	SESSION,
 	SEGMENT
@@ -54,7 +49,7 @@ static int sweep(int parent_fd, const char *parent, const char *name, enum level
 		 enum action action, struct xp_error *err)
 {
 	g_autofree char *path = g_build_filename(parent, name, NULL);
-	XP_AUTO_FD fd = open_subdir(parent_fd, name);
+	XP_AUTO_FD fd = xp_file_open_dir(parent_fd, name);
 	g_autoptr(GPtrArray) names = fd < 0 ? NULL : xp_file_list(fd, ".");
 
 	if (!names && errno == EACCES)
@@ -151,7 +146,7 @@ int xp_store_begin_segment(struct xp_store *store, struct xp_error *err)
 	if (fd)
 		return fd;
 	if (mkdirat(store->dir_fd, INCOMING, 0700) ||
-	    (fd = open_subdir(store->dir_fd, INCOMING)) < 0)
+	    (fd = xp_file_open_dir(store->dir_fd, INCOMING)) < 0)
 		return xp_fail(err, -errno, "cannot write in %s", store->dir);
 	return fd;
 }
@@ -180,7 +175,7 @@ int xp_store_commit_segment(struct xp_store *store, struct xp_error *err)
 		return result;
 	store->replace = false;
 	if ((mkdirat(store->dir_fd, CURRENT, 0700) && errno != EEXIST) ||
-	    (session_fd = open_subdir(store->dir_fd, CURRENT)) < 0 ||
+	    (session_fd = xp_file_open_dir(store->dir_fd, CURRENT)) < 0 ||
 	    !(names = xp_file_list(session_fd, ".")))
 		return xp_fail(err, -errno, "cannot write %s/" CURRENT, store->dir);
 	for (guint i = 0; i < names->len; i++)
