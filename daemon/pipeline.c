@@ -155,8 +155,7 @@ static enum xp_walk_end gather_frames(struct xp_pipeline *pipeline, const struct
 	if (stacks && (sample->in_kernel || sample->in_user))
 		end = add_callers(pipeline, record, attr, thread, maps);
 	if (!sample->in_kernel) {
-		/* The sampled address is the leaf, even where the registers have skidded past it.
-		 */
+		/* The sampled address is the leaf, even if the registers have skidded on. */
 		frames->frame[0] = user_frame(pipeline, sample->in_user ? maps : &no_maps,
 					      sample->ip);
 		frames->count += !frames->count;

@@ -45,8 +45,7 @@ static void set_rate(const struct xp_request *request, struct perf_event_attr *a
 
 		attr->sample_freq = request->frequency ? request->frequency :
 							 MIN(XP_DEFAULT_HZ, limit);
-		/* Only here: with a fixed period, this bit makes software events sample every time.
-		 */
+		/* With a fixed period, this bit would make software events sample every time. */
 		attr->sample_type |= PERF_SAMPLE_PERIOD;
 		if (xp_event_is_clock(attr) && limit > XP_SECOND / SHORTEST_CLOCK_PERIOD_NS)
 			attr->sample_freq = MIN(attr->sample_freq,

@@ -10,8 +10,7 @@ enum {
 	XP_COMM_BYTES = 16
 };
 
-/* False if /proc is missing or is another pid namespace's. The functions below then find nothing.
- */
+/* False if /proc is missing or is another pid namespace's; the rest then find nothing. */
 bool xp_procfs_is_usable(void);
 
 /* The ids (uint32_t) of a process's threads, or with pid 0, of all processes. */

@@ -168,8 +168,7 @@ static void read_set(struct xp_sampler *sampler, struct counter *const *set)
 
 	for (size_t i = 0; i < count; i++)
 		xp_counter_read(set[i]->fd, &values[i]);
-	/* Now and then a cgroup's counter claims to have run since the boot. Its neighbours know
-	 * better. */
+	/* A cgroup's counter may claim to have run since the boot; its neighbours know better. */
 	possible_ns = xp_now_ns() - sampler->created_ns;
 	possible_ns += possible_ns / 100; /* the kernel's clock for this is another */
 	for (size_t i = 0; i < count; i++)

@@ -94,8 +94,7 @@ bool xp_signals_take(int signal_fd, const struct xp_witness *witness, pid_t comm
 		if (signo == SIGCHLD)
 			continue;
 		stop |= !command;
-		/* A command such as timeout(1) leaves the group, which without xprof it would lead.
-		 */
+		/* timeout(1) and its like leave the group, which without xprof they would lead. */
 		delivered = group_got(witness, signo) && getpgid(command) == getpgrp();
 		if (command && !delivered && (pid_t)info.ssi_pid != command)
 			kill(command, signo);

@@ -29,8 +29,7 @@ static int terminal_width(void)
 	return size.ws_col ? size.ws_col : 80;
 }
 
-/* At the right edge, with the cursor put back, so that the command's own output goes on as it was.
- */
+/* At the right edge, and with the cursor put back, so the command's output goes on as it was. */
 static void draw(int column, const char *text)
 {
 	fprintf(stderr, "\0337\033[%dG\033[K%s\0338", column, text);

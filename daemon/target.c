@@ -92,8 +92,7 @@ static int open_command(struct xp_target *target, const struct xp_heritage *heri
 	if (target->per_task)
 		return xp_sampler_watch(target->sampler, XP_WATCH_CHILD, child->pid, err);
 
-	/* An inherited counter follows a task that leaves the cgroup, and so shows what that costs.
-	 */
+	/* An inherited counter follows a task out of the cgroup, and so shows what was missed. */
 	lineage.inherit = lineage.enable_on_exec = 1;
 	target->lineage_fd = xp_counter_open(&lineage,
 					     (struct xp_counter_scope){ child->pid, -1, 0 });

@@ -79,8 +79,7 @@ static int log_write(struct xp_writer *writer, struct log *log, struct xp_error 
 		return xp_fail(err, -errno, "cannot write %s", log->name);
 	result = xp_file_write_at(fd, log->unwritten->str, log->unwritten->len, log->size);
 	if (result) {
-		/* If this fails too, the next write covers the torn chunk, or readers stop at it.
-		 */
+		/* If this fails too, the next write covers the torn chunk. */
 		if (ftruncate(fd, log->size))
 			result = -errno;
 		return xp_fail(err, result, "cannot write %s", log->name);

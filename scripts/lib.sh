@@ -71,7 +71,9 @@ configure_tree() {
 		rm -rf "$tree"
 	fi
 	mkdir -p "$tree"
-	[ -e "$tree/Makefile" ] || (cd "$tree" && "$source/configure" --quiet "$@") >&2
+	# By a relative path: automake refuses one with a space in it.
+	[ -e "$tree/Makefile" ] ||
+		(cd "$tree" && "$(realpath --relative-to=. "$source")/configure" --quiet "$@") >&2
 }
 
 build_tree() {

@@ -43,8 +43,7 @@ GPtrArray *xp_outline(const struct xp_view *view, int room, bool *compact)
 	for (guint i = 0; i < count; i++) {
 		const struct xp_line *line = XP_AT(view->lines, xp_line, i);
 		bool root = line->parent == XP_NONE;
-		/* Without a mark of its own, a root would look like the only child of the line
-		 * above. */
+		/* Unmarked, a root would look like the only child of the line above. */
 		bool marked = root ? *compact : !*compact || children[line->parent] > 1;
 		bool last = root || ++seen[line->parent] == children[line->parent];
 

@@ -199,8 +199,7 @@ static void push_siblings(const struct builder *builder, const GArray *order, gu
 	}
 }
 
-/* Drops the lines below the threshold and puts the rest in order. Stacks are too deep to recurse.
- */
+/* Drops the lines below the threshold and orders the rest. Stacks are too deep to recurse. */
 static void arrange(struct builder *builder)
 {
 	struct xp_view *view = builder->view;
