@@ -24,6 +24,7 @@ enum {
 struct xp_cgroup {
 	int parent_fd, fd;
 	char *name;
+	bool nested; /* in another collector's */
 };
 
 struct hierarchy {
@@ -116,24 +117,46 @@ static GPtrArray *child_cgroups(int fd)
 	return names;
 }
 
-/* Processes may fork, or still be exiting, while this runs, so it tries more than once. */
-static void dissolve(int parent_fd, const char *name, int refuge_fd, int depth)
+/* Whether it is a collector's, and that collector has ended. If so, `fd` now holds its lock. */
+static bool is_abandoned(int fd, const char *name)
 {
-	for (int round = 0; unlinkat(parent_fd, name, AT_REMOVEDIR) && errno == EBUSY; round++) {
+	struct stat status;
+
+	return g_str_has_prefix(name, PREFIX) && !fstat(fd, &status) &&
+	       status.st_uid == geteuid() && !flock(fd, LOCK_EX | LOCK_NB);
+}
+
+/*
+ * Processes may fork, or still be exiting, while this runs, so it tries more than once. Returns
+ * false if another collector's cgroup is inside; that collector then removes this one too.
+ */
+static bool dissolve(int parent_fd, const char *name, int refuge_fd, int depth)
+{
+	bool ours = true;
+
+	for (int round = 0; ours && unlinkat(parent_fd, name, AT_REMOVEDIR) && errno == EBUSY;
+	     round++) {
 		XP_AUTO_FD fd = xp_file_open_dir(parent_fd, name);
 		g_autoptr(GPtrArray) children = child_cgroups(fd);
 		g_autofree char *pids = read_procs(fd);
 
 		if (round == (depth ? 1 : EVICTIONS) || depth == MAX_DEPTH)
-			return;
+			break;
 		if (round)
 			g_usleep(2000);
-		for (guint i = 0; i < children->len; i++)
-			dissolve(fd, children->pdata[i], refuge_fd, depth + 1);
+		for (guint i = 0; i < children->len; i++) {
+			const char *inner = children->pdata[i];
+			XP_AUTO_FD inner_fd = xp_file_open_dir(fd, inner);
+
+			if ((g_str_has_prefix(inner, PREFIX) && !is_abandoned(inner_fd, inner)) ||
+			    !dissolve(fd, inner, refuge_fd, depth + 1))
+				ours = false;
+		}
 		for (char *rest = pids, *pid; (pid = strsep(&rest, "\n"));)
 			if (*pid && strcmp(pid, "0") != 0) /* 0 would move the collector */
 				move_process(refuge_fd, pid);
 	}
+	return ours;
 }
 
 static int make_locked(struct xp_cgroup *cgroup)
@@ -174,7 +197,9 @@ int xp_cgroup_create(pid_t beside, struct xp_cgroup **result, struct xp_error *e
 		return xp_refuse(err, -ENOENT, "no cgroup file system with perf_event is mounted");
 	parent = g_build_filename(hierarchy.mount, hierarchy.own, NULL);
 	cgroup = g_new(struct xp_cgroup, 1);
-	*cgroup = (struct xp_cgroup){ .parent_fd = xp_file_open_dir(AT_FDCWD, parent), .fd = -1 };
+	*cgroup = (struct xp_cgroup){ .parent_fd = xp_file_open_dir(AT_FDCWD, parent),
+				      .fd = -1,
+				      .nested = strstr(parent, "/" PREFIX) };
 	/* In a namespace, the mount may show another part of the tree, with other limits. */
 	if (cgroup->parent_fd < 0 || !holds(cgroup->parent_fd, beside))
 		status = xp_refuse(err, -ENOENT, "the cgroup of process %d is not visible under %s",
@@ -218,16 +243,10 @@ void xp_cgroup_destroy(struct xp_cgroup *cgroup)
 		dissolve(cgroup->parent_fd, cgroup->name, cgroup->parent_fd, 0);
 	xp_close(&cgroup->fd);
 	xp_close(&cgroup->parent_fd);
+	if (cgroup->nested)
+		xp_cgroup_sweep();
 	g_free(cgroup->name);
 	g_free(cgroup);
-}
-
-static bool is_abandoned(int fd, const char *name)
-{
-	struct stat status;
-
-	return g_str_has_prefix(name, PREFIX) && !fstat(fd, &status) &&
-	       status.st_uid == geteuid() && !flock(fd, LOCK_EX | LOCK_NB);
 }
 
 static void sweep_below(int fd, int depth)

@@ -215,6 +215,8 @@ int xp_plan_make(const struct xp_request *request, struct xp_plan *plan, struct 
 	announce(request, plan, all_flags);
 
 	plan->sideband = xp_plan_silent_event();
+	/* As a clock, it also counts the targets' CPU time. */
+	plan->sideband.config = PERF_COUNT_SW_CPU_CLOCK;
 	plan->sideband.mmap = plan->sideband.mmap2 = plan->sideband.build_id = 1;
 	plan->sideband.comm = plan->sideband.comm_exec = plan->sideband.task = 1;
 	return 0;

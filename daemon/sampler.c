@@ -21,7 +21,7 @@ struct xp_sampler {
 	GPtrArray *counters;
 	GHashTable *by_id;
 	struct xp_counter_value totals[XP_SIDEBAND + 1];
-	uint64_t created_ns, unwatched_ns;
+	uint64_t unwatched_ns;
 };
 
 static void counter_free(void *data)
@@ -37,7 +37,6 @@ struct xp_sampler *xp_sampler_new(struct xp_plan *plan, struct xp_rings *rings,
 {
 	struct xp_sampler *sampler = g_new0(struct xp_sampler, 1);
 
-	sampler->created_ns = xp_now_ns();
 	sampler->plan = plan;
 	sampler->rings = rings;
 	sampler->pipeline = pipeline;
@@ -159,27 +158,31 @@ size_t xp_sampler_counter_count(const struct xp_sampler *sampler)
 	return sampler->counters->len;
 }
 
-/* One target on one CPU: its sideband counter, then its events. */
+/*
+ * One target on one CPU: its sideband counter, then its events. For a cgroup the kernel's running
+ * times can be far too long, so they serve only as a ratio, and the sideband's clock gives the
+ * time.
+ */
 static void read_set(struct xp_sampler *sampler, struct counter *const *set)
 {
-	struct xp_counter_value values[1 + XP_MAX_EVENTS] = { 0 };
-	size_t count = 1 + sampler->plan->count;
-	uint64_t longest_ns = 0, possible_ns;
+	struct xp_counter_value clock = { 0 };
 
-	for (size_t i = 0; i < count; i++)
-		xp_counter_read(set[i]->fd, &values[i]);
-	/* A cgroup's counter may claim to have run since the boot; its neighbours know better. */
-	possible_ns = xp_now_ns() - sampler->created_ns;
-	possible_ns += possible_ns / 100; /* the kernel's clock for this is another */
-	for (size_t i = 0; i < count; i++)
-		if (values[i].running_ns <= possible_ns)
-			longest_ns = MAX(longest_ns, values[i].running_ns);
-	for (size_t i = 0; i < count; i++) {
-		struct xp_counter_value *total = &sampler->totals[set[i]->source.event];
+	xp_counter_read(set[0]->fd, &clock);
+	for (size_t i = 0; i <= sampler->plan->count; i++) {
+		struct xp_counter_value value = clock,
+					*total = &sampler->totals[set[i]->source.event];
+		bool shares_hardware = set[i]->source.attr->type != PERF_TYPE_SOFTWARE;
 
-		total->count += values[i].count;
-		total->running_ns += i ? MIN(values[i].running_ns, longest_ns) : longest_ns;
-		total->lost += values[i].lost;
+		if (i && xp_counter_read(set[i]->fd, &value))
+			continue;
+		total->count += value.count;
+		total->lost += value.lost;
+		if (shares_hardware && value.running_ns < clock.running_ns)
+			total->running_ns += (uint64_t)((double)clock.count *
+							(double)value.running_ns /
+							(double)clock.running_ns);
+		else
+			total->running_ns += clock.count;
 	}
 }
 

@@ -89,15 +89,17 @@ bool xp_signals_take(int signal_fd, const struct xp_witness *witness, pid_t comm
 
 	while (read(signal_fd, &info, sizeof(info)) == sizeof(info)) {
 		int signo = (int)info.ssi_signo;
-		bool delivered;
+		pid_t group = command ? getpgid(command) : 0;
+		bool to_group;
 
 		if (signo == SIGCHLD)
 			continue;
 		stop |= !command;
-		/* timeout(1) and its like leave the group, which without xprof they would lead. */
-		delivered = group_got(witness, signo) && getpgid(command) == getpgrp();
-		if (command && !delivered && (pid_t)info.ssi_pid != command)
-			kill(command, signo);
+		to_group = group_got(witness, signo);
+		if (!command || (pid_t)info.ssi_pid == command || (to_group && group == getpgrp()))
+			continue;
+		/* timeout(1) and its like start a group, which without xprof would be the job's. */
+		kill(to_group && group == command ? -command : command, signo);
 	}
 	return stop;
 }

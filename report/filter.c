@@ -9,7 +9,7 @@
 
 enum {
 	COMM_LENGTH = 15,
-	SPELLINGS = 4
+	SPELLINGS = 5
 };
 
 /* The ways to write the name of one thing; those not needed are NULL. */
@@ -36,8 +36,12 @@ static bool mark(const char *pattern, bool as_glob, const struct spellings *thin
 /* The end of a list's first item: a comma outside the brackets of a C++ name. */
 static const char *item_end(const char *at)
 {
-	for (int depth = 0; *at && (*at != ',' || depth > 0); at++)
-		depth += (*at == '(' || *at == '<') - (*at == ')' || *at == '>');
+	for (int depth = 0; *at && (*at != ',' || depth > 0); at++) {
+		if (g_str_has_prefix(at, "operator"))
+			at += strlen("operator") + strspn(at + strlen("operator"), "<=>-") - 1;
+		else
+			depth += (*at == '(' || *at == '<') - (*at == ')' || *at == '>');
+	}
 	return at;
 }
 
@@ -118,11 +122,14 @@ bool *xp_filter_functions(struct xp_profile *profile, char *const *patterns)
 	for (guint i = 0; i < profile->functions->len; i++) {
 		struct xp_function *function = XP_FUNCTION(profile, i);
 		char *bare = xp_function_bare_name(function), *plain = plain_name(bare);
+		const char *name = xp_function_name(function), *clone = strstr(name, " [clone ");
+		char *original = g_strndup(name, clone ? (size_t)(clone - name) : strlen(name));
 
+		g_ptr_array_add(made, original);
 		g_ptr_array_add(made, bare);
 		g_ptr_array_add(made, plain);
-		functions[i] = (struct spellings){ { function->symbol, xp_function_name(function),
-						     bare, plain } };
+		functions[i] =
+			(struct spellings){ { function->symbol, name, original, bare, plain } };
 	}
 	return choose(patterns, NULL, functions, profile->functions->len);
 }

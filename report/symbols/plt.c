@@ -25,23 +25,35 @@ static bool skip(struct xp_cursor *code, const char *opcode, size_t operand_byte
 	       xp_cursor_take(code, length + operand_bytes);
 }
 
+/* What %ebx holds: the start of .got.plt, except that mold's PLT header shows another base. */
+static uint64_t i386_base(const struct xp_binary *binary)
+{
+	GElf_Shdr plt, got = { 0 };
+	uint8_t header[STUB_BYTES];
+	struct xp_cursor code = xp_cursor_over(header, sizeof(header));
+
+	if (!xp_binary_section(binary, ".plt", &plt) ||
+	    !xp_binary_section(binary, ".got.plt", &got))
+		return xp_binary_section(binary, ".got", &got) ? got.sh_addr : 0;
+	xp_binary_read(binary, plt.sh_addr, 0, header, sizeof(header));
+	skip(&code, "\xf3\x0f\x1e", 1);
+	/* push %ecx; lea .got.plt+4(%ebx), %ecx */
+	return skip(&code, "\x51\x8d\x8b", 0) ? got.sh_addr + 4 - xp_cursor_le32(&code) :
+						got.sh_addr;
+}
+
 /* [endbr] [mov $index, scratch] [bnd] jmp *slot */
 static uint64_t x86_slot(const struct xp_binary *binary, uint64_t start, struct xp_cursor code)
 {
 	const uint8_t *first = code.at;
-	GElf_Shdr got;
 	uint32_t operand;
 
 	skip(&code, "\xf3\x0f\x1e", 1);
 	if (!skip(&code, "\x41\xbb", 4))
 		skip(&code, "\xb9", 4);
 	skip(&code, "\xf2", 0);
-	if (skip(&code, "\xff\xa3", 0)) { /* from %ebx */
-		if (!xp_binary_section(binary, ".got.plt", &got) &&
-		    !xp_binary_section(binary, ".got", &got))
-			return 0;
-		return (uint32_t)(got.sh_addr + xp_cursor_le32(&code));
-	}
+	if (skip(&code, "\xff\xa3", 0)) /* from %ebx */
+		return (uint32_t)(i386_base(binary) + xp_cursor_le32(&code));
 	if (!skip(&code, "\xff\x25", 0))
 		return 0;
 	operand = xp_cursor_le32(&code);

@@ -69,7 +69,7 @@ static void list_held(GString *text, struct xp_profile *profile, enum xp_by by, 
 				       i < NAMES_SHOWN ? (const char *)names->pdata[i] : "...");
 }
 
-static const char *why_no_samples(const struct xp_profile *profile)
+static const char *why_no_samples(const struct xp_profile *profile, bool has_caveats)
 {
 	const struct xp_tally *sum = &profile->coverage.sum;
 
@@ -81,14 +81,16 @@ static const char *why_no_samples(const struct xp_profile *profile)
 		return "the recording is still running, and has taken none so far";
 	if (profile->unfinished)
 		return "the recorder was killed, or could not write, before it stored any";
-	return "the target did too little for even one; run it for longer, or sample more often "
-	       "(-F, -c)";
+	if (has_caveats)
+		return "the target went unsampled";
+	return "the target did too little for even one; run it for longer, or sample more often (-F, -c)";
 }
 
 char *xp_empty_explain(struct xp_profile *profile, const struct xp_patterns *patterns,
 		       const char *callee)
 {
 	g_autoptr(GPtrArray) facts = xp_header_facts(profile);
+	g_autoptr(GPtrArray) caveats = xp_header_caveats(profile);
 	GString *text = g_string_new(NULL);
 
 	if (profile->stacks->len)
@@ -96,7 +98,9 @@ char *xp_empty_explain(struct xp_profile *profile, const struct xp_patterns *pat
 				profile->path);
 	else
 		g_string_printf(text, "%s has no samples: %s. It holds:", profile->path,
-				why_no_samples(profile));
+				why_no_samples(profile, caveats->len));
+	if (!profile->stacks->len)
+		g_ptr_array_extend_and_steal(facts, g_steal_pointer(&caveats));
 	for (guint i = 0; i < facts->len; i++) {
 		g_autofree char *fact = xp_text_printable(facts->pdata[i]);
 

@@ -128,7 +128,7 @@ expect_share() {
 	[ "$all" -ge 50 ] || fail "only $all samples"
 	expect_between "$(awk -v n="$(samples "$1")" -v all="$all" 'BEGIN { print 100 * n / all }')" \
 		"$2" "$3" "the share of /$1/ in $(sed -E 's/^(.*) ([0-9]+)$/\2 \1/' folded | sort -rn |
-			head -n 5 | cut -c -400)"
+			sed -n 1,5p | cut -c -400)"
 }
 
 # The workloads burn measured CPU time and the clock ticks evenly, so a share is off by a few
