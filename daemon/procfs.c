@@ -9,9 +9,15 @@
 
 bool xp_procfs_is_usable(void)
 {
-	g_autofree char *self = g_file_read_link("/proc/self", NULL);
+	/* Asked before every read of a task's files, and by the draining thread alone. */
+	static int usable = -1;
 
-	return self && strtol(self, NULL, 10) == getpid();
+	if (usable < 0) {
+		g_autofree char *self = g_file_read_link("/proc/self", NULL);
+
+		usable = self && strtol(self, NULL, 10) == getpid();
+	}
+	return usable;
 }
 
 GArray *xp_procfs_ids(uint32_t pid)

@@ -54,17 +54,13 @@ void xp_symtab_close(struct xp_symtab *symtab)
 	g_free(symtab);
 }
 
-static const struct table *table_of(struct xp_symtab *symtab, uint32_t type)
+static const struct table *read_table(struct xp_symtab *symtab, uint32_t type)
 {
 	bool dynamic = type == SHT_DYNSYM;
 	struct table *table = dynamic ? &symtab->dynamic : &symtab->full;
 	bfd *abfd = symtab->bfd;
-	long bytes;
-
-	if (table->symbols)
-		return table;
-	bytes = dynamic ? bfd_get_dynamic_symtab_upper_bound(abfd) :
-			  bfd_get_symtab_upper_bound(abfd);
+	long bytes = dynamic ? bfd_get_dynamic_symtab_upper_bound(abfd) :
+			       bfd_get_symtab_upper_bound(abfd);
 	if (bytes > 0 && (table->symbols = g_try_malloc((size_t)bytes)))
 		table->count = dynamic ? bfd_canonicalize_dynamic_symtab(abfd, table->symbols) :
 					 bfd_canonicalize_symtab(abfd, table->symbols);
@@ -91,7 +87,7 @@ bool xp_symtab_offer(struct xp_symtab *symtab, uint32_t type, struct xp_matches 
 	GElf_Shdr header;
 	Elf_Scn *section = xp_binary_section_of_type(symtab->binary, type, &header);
 	Elf_Data *raw = section ? elf_getdata(section, NULL) : NULL;
-	const struct table *table = raw ? table_of(symtab, type) : NULL;
+	const struct table *table = raw ? read_table(symtab, type) : NULL;
 
 	for (long i = 0; table && i < table->count; i++) {
 		const asymbol *symbol = table->symbols[i];

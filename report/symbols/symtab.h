@@ -11,7 +11,7 @@ struct xp_symtab;
 struct xp_symtab *xp_symtab_open(const struct xp_binary *binary);
 void xp_symtab_close(struct xp_symtab *symtab);
 
-/* Offers the functions of SHT_SYMTAB or SHT_DYNSYM. False if there is no such table. */
+/* Offers the functions of SHT_SYMTAB or SHT_DYNSYM, each once at most. False if it is absent. */
 bool xp_symtab_offer(struct xp_symtab *symtab, uint32_t type, struct xp_matches *matches);
 
 /* NULL if it is not a mangled name; else free it with free(). */
