@@ -192,11 +192,15 @@ static void flush(struct xp_recorder *recorder, bool last)
 	struct xp_aggregate *aggregate = recorder->pipeline->aggregate;
 	uint64_t read_every =
 		xp_sampler_counter_count(recorder->sampler) / COUNTER_READS_PER_FLUSH + 1;
-	uint64_t lineage_ns = xp_target_lineage_ns(&recorder->target);
+	uint64_t lineage_ns = 0;
 	struct xp_batch *batch;
 
-	if (last || ++recorder->flushes % read_every == 0)
+	/* Together: against counters that were read earlier, the lineage would seem to have
+	 * escaped. */
+	if (last || ++recorder->flushes % read_every == 0) {
+		lineage_ns = xp_target_lineage_ns(&recorder->target);
 		xp_sampler_read(recorder->sampler);
+	}
 	xp_sampler_drain(recorder->sampler);
 	update_totals(recorder, lineage_ns);
 
