@@ -2,8 +2,8 @@
 #ifndef XP_PIPELINE_H
 #define XP_PIPELINE_H
 
-#include "daemon/kernel.h"
 #include "daemon/switches.h"
+#include "daemon/unwind/stacks.h"
 
 enum {
 	XP_SIDEBAND = XP_MAX_EVENTS
@@ -35,12 +35,9 @@ struct xp_pipeline {
 
 	/* Private. */
 	struct xp_kernel *kernel;
-	struct xp_image *unmapped, *unverified, *skipped, *guest;
-	const struct xp_arch *archs[PERF_SAMPLE_REGS_ABI_64 + 1]; /* by ABI; any may be NULL */
 	bool replaying;
-	struct xp_rule_cache rules;
 	uint64_t doubt_from_ns, doubt_until_ns;
-	struct xp_frames frames;
+	struct xp_stacks stacks;
 };
 
 /* Borrows `kernel`. */

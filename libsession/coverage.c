@@ -28,6 +28,11 @@ static const struct {
 	[XP_WALK_OTHER_STACK] = { "other_stack", "go on in another stack of the Go runtime" },
 	[XP_WALK_UNRECORDED] = { "unrecorded", "were recorded without callers" },
 	[XP_WALK_DAMAGED] = { "damaged", "were in damaged files" },
+	[XP_WALK_SKIPPED] = { "skipped_caller", "may lack a caller, where [skipped] stands" },
+	[XP_WALK_NO_REGISTERS] = { "no_registers", "came without the program's registers" },
+	[XP_WALK_STALLED] = { "stalled", "stop in a binary whose file system did not answer" },
+	[XP_WALK_REDUCED_COPY] = { "reduced_copy",
+				   "were cut short to keep the rings from overflowing" },
 };
 
 void xp_tally_add(struct xp_tally *sum, const struct xp_tally *part, int sign)

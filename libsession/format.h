@@ -24,18 +24,22 @@ enum {
 
 /* Why the walk up a sample's stack ended. */
 enum xp_walk_end {
-	XP_WALK_NONE,	     /* stacks were not recorded */
-	XP_WALK_ROOT,	     /* reached the outermost frame */
-	XP_WALK_SHORT_COPY,  /* the caller lies beyond the copied stack */
-	XP_WALK_NO_RULE,     /* nothing describes the frame */
-	XP_WALK_UNMAPPED,    /* an address lies in no known mapping */
-	XP_WALK_BAD_FRAME,   /* the description gave an impossible frame */
-	XP_WALK_TOO_DEEP,    /* the frame limit of the kernel or of the collector */
-	XP_WALK_CHAIN_END,   /* the kernel's frame-pointer chain stopped short of a known root */
-	XP_WALK_STACK_GAP,   /* the copy ended early, at a page that was not in memory */
-	XP_WALK_OTHER_STACK, /* the caller is on another stack, as Go's are for its runtime */
-	XP_WALK_UNRECORDED,  /* readers only: XP_WALK_NONE in a profile that has stacks */
-	XP_WALK_DAMAGED,     /* readers only: the stored callers are lost */
+	XP_WALK_NONE,	      /* stacks were not recorded */
+	XP_WALK_ROOT,	      /* reached the outermost frame */
+	XP_WALK_SHORT_COPY,   /* the caller lies beyond the copied stack */
+	XP_WALK_NO_RULE,      /* nothing describes the frame */
+	XP_WALK_UNMAPPED,     /* an address lies in no known mapping */
+	XP_WALK_BAD_FRAME,    /* the description gave an impossible frame */
+	XP_WALK_TOO_DEEP,     /* the frame limit of the kernel or of the collector */
+	XP_WALK_CHAIN_END,    /* the kernel's frame-pointer chain stopped short of a known root */
+	XP_WALK_STACK_GAP,    /* the copy ended early, at a page that was not in memory */
+	XP_WALK_OTHER_STACK,  /* the caller is on another stack, as Go's are for its runtime */
+	XP_WALK_UNRECORDED,   /* readers only: XP_WALK_NONE in a profile that has stacks */
+	XP_WALK_DAMAGED,      /* readers only: the stored callers are lost */
+	XP_WALK_SKIPPED,      /* reached the outermost frame, but a [skipped] one marks a gap */
+	XP_WALK_NO_REGISTERS, /* the kernel gave none for the user's part */
+	XP_WALK_STALLED,      /* a binary's file system did not answer */
+	XP_WALK_REDUCED_COPY, /* the collector was behind, and had less of the stack copied */
 	XP_WALK_END_COUNT,
 };
 

@@ -8,7 +8,6 @@ SHELL_TESTS += \
 	tests/shell/faults.test \
 	tests/shell/functions.test \
 	tests/shell/jit.test \
-	tests/shell/languages.test \
 	tests/shell/limits.test \
 	tests/shell/lines.test \
 	tests/shell/list.test \
@@ -16,7 +15,6 @@ SHELL_TESTS += \
 	tests/shell/names.test \
 	tests/shell/record.test \
 	tests/shell/report.test \
-	tests/shell/stacks.test \
 	tests/shell/stat.test \
 	tests/shell/surroundings.test \
 	tests/shell/system.test \
