@@ -8,7 +8,7 @@
 
 int xp_jit_files_open_dump(const struct xp_era *era, const struct xp_mapping_record *mapping)
 {
-	int fd = era->monotonic ? xp_file_open_regular(AT_FDCWD, mapping->path) : -1;
+	int fd = xp_file_open_regular(AT_FDCWD, mapping->path);
 	struct stat status;
 
 	if (fd < 0 || fstat(fd, &status) || !xp_files_is_inode(era, fd, &status, mapping))
@@ -40,27 +40,34 @@ static int open_map(const struct xp_era *era, const struct xp_jit_life *life, bo
 	return xp_file_reopen_regular(handle);
 }
 
-bool xp_jit_files_find(const struct xp_era *era, const struct xp_jit_life *life,
-		       struct xp_jit_growth *growth)
+/* Takes over `fd`. Unless its entries have times, an address with two names gets neither. */
+static bool take_whole(int fd, const struct xp_jit_life *life, struct xp_jit_growth *growth)
 {
-	bool is_dump = life->dump_fd >= 0, doubtful = false;
-	int fd = is_dump ? fcntl(life->dump_fd, F_DUPFD_CLOEXEC, 0) :
-			   open_map(era, life, &doubtful);
 	struct stat status;
 
 	if (fd < 0 || fstat(fd, &status)) {
 		xp_close(&fd);
 		return false;
 	}
-	/* A map does not say when a line came, so an address that has had two names gets neither.
-	 */
-	*growth = (struct xp_jit_growth){ .fd = fd,
-					  .is_dump = is_dump,
-					  .doubtful = doubtful,
-					  .size = (uint64_t)status.st_size,
-					  .after_ns = life->began_ns,
-					  .by_ns = INT64_MAX,
-					  .last_ns = life->began_ns };
+	growth->fd = fd;
+	growth->size = (uint64_t)status.st_size;
+	growth->after_ns = growth->last_ns = life->began_ns;
+	growth->by_ns = INT64_MAX;
 	growth->mark = xp_jit_mark(fd, growth->size, &growth->mid_line);
 	return true;
+}
+
+bool xp_jit_files_find_map(const struct xp_era *era, const struct xp_jit_life *life,
+			   struct xp_jit_growth *growth)
+{
+	*growth = (struct xp_jit_growth){ 0 };
+	return take_whole(open_map(era, life, &growth->doubtful), life, growth);
+}
+
+bool xp_jit_files_find_dump(const struct xp_era *era, const struct xp_jit_life *life,
+			    struct xp_jit_growth *growth)
+{
+	*growth = (struct xp_jit_growth){ .is_dump = true, .other_clock = !era->monotonic };
+	return life->dump_fd >= 0 &&
+	       take_whole(fcntl(life->dump_fd, F_DUPFD_CLOEXEC, 0), life, growth);
 }

@@ -1,4 +1,4 @@
-/* The perf map or jitdump that a recorded process has left behind. */
+/* The perf map and the jitdump that a recorded process has left behind. */
 #ifndef XP_JIT_FILES_H
 #define XP_JIT_FILES_H
 
@@ -12,11 +12,13 @@ struct xp_jit_life {
 	int dump_fd;	   /* borrowed; or -1 */
 };
 
-/* The jitdump that was mapped, or -1. Its times are of use only if the records have its clock. */
+/* The jitdump that was mapped, or -1. */
 int xp_jit_files_open_dump(const struct xp_era *era, const struct xp_mapping_record *mapping);
 
 /* True, and in *growth the whole file, but not its image, if the process has one. */
-bool xp_jit_files_find(const struct xp_era *era, const struct xp_jit_life *life,
-		       struct xp_jit_growth *growth);
+bool xp_jit_files_find_map(const struct xp_era *era, const struct xp_jit_life *life,
+			   struct xp_jit_growth *growth);
+bool xp_jit_files_find_dump(const struct xp_era *era, const struct xp_jit_life *life,
+			    struct xp_jit_growth *growth);
 
 #endif

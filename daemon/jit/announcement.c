@@ -12,6 +12,7 @@ enum {
 	DUMP_OWN_CLOCK = 1, /* a flag of the header */
 	DUMP_LOAD = 0,
 	DUMP_MOVE = 1,
+	DUMP_KINDS = 256, /* five are defined, so what lies beyond this is no record */
 	RECORD_HEADER_BYTES = 16,
 };
 
@@ -69,7 +70,7 @@ int64_t xp_dump_record(const char *bytes, size_t size, struct xp_announcement *c
 	*code = (struct xp_announcement){ .time_ns = xp_cursor_u64(&cur) };
 	if (cur.failed)
 		return 0;
-	if (length < RECORD_HEADER_BYTES)
+	if (length < RECORD_HEADER_BYTES || kind >= DUMP_KINDS)
 		return -EBADMSG;
 	if (kind != DUMP_LOAD && kind != DUMP_MOVE)
 		return length;

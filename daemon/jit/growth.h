@@ -13,6 +13,7 @@ struct xp_jit_growth {
 	bool is_dump;		/* a jitdump, and not a perf map */
 	bool doubtful;		/* another process may have written some of it */
 	bool foreign;		/* it was written after the process had ended */
+	bool other_clock;	/* the samples' times cannot be compared with a jitdump's */
 	bool mid_line;
 	bool ended; /* the process's last, which has nothing else */
 	uint64_t from, size;

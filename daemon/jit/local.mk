@@ -5,4 +5,5 @@ libdaemon_a_SOURCES += \
 	daemon/jit/names.c daemon/jit/names.h \
 	daemon/jit/space.c daemon/jit/space.h \
 	daemon/jit/tail.c daemon/jit/tail.h \
-	daemon/jit/watch.c daemon/jit/watch.h
+	daemon/jit/watch.c daemon/jit/watch.h \
+	libsession/jit_flags.h

@@ -93,6 +93,11 @@ static uint64_t earliest(const struct xp_jit_tail *tail, uint64_t written_ns)
 	return tail->buffered || tail->step.is_dump ? MIN(written_ns, tail->read_ns) : written_ns;
 }
 
+static bool has_times(const struct xp_jit_tail *tail)
+{
+	return tail->step.is_dump && tail->timed && !tail->step.other_clock;
+}
+
 /* For the announcement that ends at tail->at. */
 static bool pass_on(struct xp_jit_tail *tail, const struct xp_announcement *code)
 {
@@ -103,9 +108,11 @@ static bool pass_on(struct xp_jit_tail *tail, const struct xp_announcement *code
 		.flags = step->doubtful ? XP_JIT_DOUBTFUL : 0
 	};
 
-	if (step->is_dump && tail->timed && code->time_ns && code->time_ns <= when.by_ns)
-		when.after_ns = when.by_ns = code->time_ns;
-	return !code->size || tail->sink(tail->user, code, &when);
+	if (!code->size)
+		return true;
+	if (has_times(tail) && code->time_ns && code->time_ns <= when.by_ns)
+		tail->read_ns = when.after_ns = when.by_ns = code->time_ns;
+	return tail->sink(tail->user, code, &when);
 }
 
 static void decode_rest(struct xp_jit_tail *tail)
@@ -179,7 +186,8 @@ static bool read_step(struct xp_jit_tail *tail, struct xp_jit_growth *step, uint
 		tail->broken = !fetch(tail, step, start, size);
 		decode_rest(tail);
 	}
-	if (tail->at != first && !tail->broken)
+	/* A record that claims more bytes than the file has may hide those that follow it. */
+	if (tail->at != first && !tail->broken && !has_times(tail) && tail->at <= step->size)
 		tail->read_ns = step->last_ns;
 	return true;
 }
@@ -202,6 +210,11 @@ bool xp_jit_tail_read(struct xp_jit_tail *tail, uint64_t *budget, bool last)
 bool xp_jit_tail_is_broken(const struct xp_jit_tail *tail)
 {
 	return tail->broken;
+}
+
+bool xp_jit_tail_is_cut(const struct xp_jit_tail *tail)
+{
+	return tail->step.is_dump && tail->at != tail->step.size;
 }
 
 uint64_t xp_jit_tail_horizon(const struct xp_jit_tail *tail)

@@ -28,6 +28,9 @@ bool xp_jit_tail_read(struct xp_jit_tail *tail, uint64_t *budget, bool last);
 /* The file is damaged or overwritten, or the sink has refused it. */
 bool xp_jit_tail_is_broken(const struct xp_jit_tail *tail);
 
+/* It is a jitdump, and what has been read ends inside a record. */
+bool xp_jit_tail_is_cut(const struct xp_jit_tail *tail);
+
 /* Nothing that is still unread was announced before this. */
 uint64_t xp_jit_tail_horizon(const struct xp_jit_tail *tail);
 

@@ -22,7 +22,7 @@ struct xp_jit_watch {
 	struct xp_procfs_self self;
 	uint64_t began_ns, looked_ns;
 	int tmp_fd; /* keeps a container's /tmp within reach after its last process */
-	struct xp_jit_feed feed;
+	struct xp_jit_feed map, dump;
 	bool ended;
 };
 
@@ -37,22 +37,21 @@ static void add_growth(struct xp_jit_watches *watches, const struct xp_jit_watch
 	g_array_append_val(watches->growth, growth);
 }
 
-static void note_status(struct xp_jit_watches *watches, struct xp_jit_watch *watch,
-			const struct stat *status)
+static void note_status(struct xp_jit_watches *watches, const struct xp_jit_watch *watch,
+			struct xp_jit_feed *feed, const struct stat *status)
 {
 	uint64_t budget = COPIED_PER_TAKE - watches->copied;
 	struct xp_jit_growth growth;
 
-	if (xp_jit_feed_look(&watch->feed, status, watch->began_ns, watch->looked_ns, &budget,
-			     &growth))
+	if (xp_jit_feed_look(feed, status, watch->began_ns, watch->looked_ns, &budget, &growth))
 		add_growth(watches, watch, growth);
 	watches->copied = COPIED_PER_TAKE - budget;
 }
 
-static void drop_feed(struct xp_jit_watches *watches, struct xp_jit_watch *watch)
+static void drop_feed(struct xp_jit_watches *watches, struct xp_jit_feed *feed)
 {
-	watches->maps -= watch->feed.fd >= 0 && !watch->feed.is_dump;
-	xp_close(&watch->feed.fd);
+	watches->maps -= feed->fd >= 0 && !feed->is_dump;
+	xp_close(&feed->fd);
 }
 
 /* Containers that share /tmp may each have a process with that pid. */
@@ -60,7 +59,8 @@ static void notice_sharing(struct xp_jit_watches *watches, struct xp_jit_feed *f
 			   const struct stat *status)
 {
 	for (GList *item = watches->all.head; item; item = item->next) {
-		struct xp_jit_feed *other = &((struct xp_jit_watch *)item->data)->feed;
+		struct xp_jit_watch *watch = item->data;
+		struct xp_jit_feed *other = feed->is_dump ? &watch->dump : &watch->map;
 
 		if (other->seen && other->status.st_ino == status->st_ino &&
 		    other->status.st_dev == status->st_dev)
@@ -78,7 +78,7 @@ static bool is_its_own(struct xp_jit_watch *watch, const struct stat *status)
 
 /* `route` is an O_PATH descriptor, or negative. */
 static bool adopt(struct xp_jit_watches *watches, struct xp_jit_watch *watch, int route,
-		  bool is_dump)
+		  struct xp_jit_feed *feed)
 {
 	struct stat status;
 	int fd;
@@ -86,11 +86,11 @@ static bool adopt(struct xp_jit_watches *watches, struct xp_jit_watch *watch, in
 	if (route < 0 || fstat(route, &status) || !is_its_own(watch, &status) ||
 	    (fd = xp_file_reopen_regular(route)) < 0)
 		return false;
-	drop_feed(watches, watch);
-	watch->feed = (struct xp_jit_feed){ .fd = fd, .is_dump = is_dump };
-	watches->maps += !is_dump;
-	notice_sharing(watches, &watch->feed, &status);
-	note_status(watches, watch, &status);
+	drop_feed(watches, feed);
+	*feed = (struct xp_jit_feed){ .fd = fd, .is_dump = feed->is_dump };
+	watches->maps += !feed->is_dump;
+	notice_sharing(watches, feed, &status);
+	note_status(watches, watch, feed, &status);
 	return true;
 }
 
@@ -101,14 +101,16 @@ static void look(struct xp_jit_watches *watches, struct xp_jit_watch *watch)
 	char name[32];
 
 	snprintf(name, sizeof(name), "perf-%u.map", watch->self.pid);
-	if (!watch->feed.is_dump && !fstatat(watch->tmp_fd, name, &status, AT_SYMLINK_NOFOLLOW) &&
-	    (watch->feed.fd < 0 || status.st_ino != watch->feed.status.st_ino)) {
+	if (!fstatat(watch->tmp_fd, name, &status, AT_SYMLINK_NOFOLLOW) &&
+	    (watch->map.fd < 0 || status.st_ino != watch->map.status.st_ino)) {
 		XP_AUTO_FD route = openat(watch->tmp_fd, name, O_PATH | O_NOFOLLOW | O_CLOEXEC);
 
-		adopt(watches, watch, route, false);
-	} else if (watch->feed.fd >= 0 && !fstat(watch->feed.fd, &status)) {
-		note_status(watches, watch, &status);
+		adopt(watches, watch, route, &watch->map);
+	} else if (watch->map.fd >= 0 && !fstat(watch->map.fd, &status)) {
+		note_status(watches, watch, &watch->map, &status);
 	}
+	if (watch->dump.fd >= 0 && !fstat(watch->dump.fd, &status))
+		note_status(watches, watch, &watch->dump, &status);
 	watch->looked_ns = now_ns;
 	watch->image->age = now_ns / XP_SECOND << AGE_SHIFT;
 }
@@ -123,7 +125,8 @@ struct xp_jit_watch *xp_jit_watch_new(struct xp_jit_watches *watches, uint32_t p
 	watch->image->problem = g_strdup("no file holds this code");
 	watch->image->generated = true;
 	watch->pid = pid;
-	watch->feed.fd = watch->tmp_fd = -1;
+	watch->map.fd = watch->dump.fd = watch->tmp_fd = -1;
+	watch->dump.is_dump = true;
 	watch->began_ns = began_ns;
 	watch->link.data = watch;
 	g_queue_push_tail_link(&watches->all, &watch->link);
@@ -156,11 +159,15 @@ static void look_last(struct xp_jit_watches *watches, struct xp_jit_watch *watch
 static void look_back(struct xp_jit_watches *watches, const struct xp_jit_watch *watch,
 		      uint64_t ended_ns)
 {
-	const struct xp_jit_life life = { watch->pid, watch->began_ns, ended_ns, watch->feed.fd };
+	const struct xp_jit_life life = { watch->pid, watch->began_ns, ended_ns, watch->dump.fd };
 	struct xp_jit_growth growth;
 
 	/* Its image has a number once it has been sampled. */
-	if (watch->image->segment && xp_jit_files_find(watches->era, &life, &growth))
+	if (!watch->image->segment)
+		return;
+	if (xp_jit_files_find_map(watches->era, &life, &growth))
+		add_growth(watches, watch, growth);
+	if (xp_jit_files_find_dump(watches->era, &life, &growth))
 		add_growth(watches, watch, growth);
 }
 
@@ -172,7 +179,8 @@ void xp_jit_watch_end(struct xp_jit_watches *watches, struct xp_jit_watch *watch
 		look_back(watches, watch, ended_ns);
 	else
 		look_last(watches, watch, ended_ns);
-	drop_feed(watches, watch);
+	drop_feed(watches, &watch->map);
+	drop_feed(watches, &watch->dump);
 	xp_close(&watch->tmp_fd);
 	g_queue_unlink(&watches->all, &watch->link);
 	watch->ended = true;
@@ -205,10 +213,8 @@ void xp_jit_watch_add_dump(struct xp_jit_watches *watches, struct xp_jit_watch *
 			   const struct xp_kin *kin, const struct xp_mapping_record *mapping)
 {
 	if (watches->era) {
-		if (!watch->ended && watch->feed.fd < 0)
-			watch->feed = (struct xp_jit_feed){
-				.fd = xp_jit_files_open_dump(watches->era, mapping), .is_dump = true
-			};
+		if (!watch->ended && watch->dump.fd < 0)
+			watch->dump.fd = xp_jit_files_open_dump(watches->era, mapping);
 		return;
 	}
 	for (int way = 0; way < XP_ROUTES && !watch->ended; way++) {
@@ -217,8 +223,8 @@ void xp_jit_watch_add_dump(struct xp_jit_watches *watches, struct xp_jit_watch *
 
 		if (route < 0 || fstat(route, &status) || status.st_ino != mapping->inode)
 			continue;
-		if ((watch->feed.is_dump && status.st_ino == watch->feed.status.st_ino) ||
-		    adopt(watches, watch, route, true))
+		if ((watch->dump.fd >= 0 && status.st_ino == watch->dump.status.st_ino) ||
+		    adopt(watches, watch, route, &watch->dump))
 			return;
 	}
 }

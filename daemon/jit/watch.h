@@ -1,5 +1,5 @@
 /*
- * Finds the file in which a process names its generated code, and notes when that grows. A perf map
+ * Finds the files in which a process names its generated code, and notes when they grow. A perf map
  * has no times of its own, so these tell which code an address held. For the draining thread.
  */
 #ifndef XP_WATCH_H

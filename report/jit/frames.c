@@ -2,8 +2,9 @@
 
 static const char *const problems[] = {
 	[XP_JIT_UNNAMED] =
-		("no file holds this code, and no perf map or jitdump names it; for a JIT "
-		 "compiler's, see doc/symbols.md"),
+		("no file holds this code, and no perf map or jitdump names it; run node with "
+		 "--perf-basic-prof, Java with -XX:+PreserveFramePointer -XX:+UnlockDiagnosticVMOptions "
+		 "-XX:+DumpPerfMapAtExit, Python with -X perf, or .NET with DOTNET_PerfMapEnabled=1"),
 	[XP_JIT_REUSED] = "the JIT compiler put other code at the address at about that time",
 	[XP_JIT_UNREAD] = "the process's perf map or jitdump is damaged, too large or overwritten",
 };
@@ -22,6 +23,7 @@ struct xp_jit_frames {
 	uint32_t version; /* of the history, for the memos */
 	GArray *of_place, *of_node;
 	GArray *climbed;
+	bool told_of_damage;
 };
 
 struct xp_jit_frames *xp_jit_frames_new(struct xp_profile *profile, struct xp_profile_index *index,
@@ -63,7 +65,7 @@ static bool holds(const struct memo *memo, struct xp_window time)
 /* The keys begin with an address of a string, which no other image's does. */
 static uint32_t image_for(struct xp_jit_frames *frames, const struct xp_jit_answer *answer)
 {
-	bool named = answer->verdict <= XP_JIT_NAMED_LATE;
+	bool named = xp_jit_is_named(answer);
 	const struct xp_jit_info *code = answer->code;
 	const char *problem = named ? "" : problems[answer->verdict];
 	const char *path = g_string_chunk_insert_const(frames->profile->strings,
@@ -71,7 +73,8 @@ static uint32_t image_for(struct xp_jit_frames *frames, const struct xp_jit_answ
 	const struct xp_image_info info = {
 		0, XP_IMAGE_ANONYMOUS, 0, path, "", "", problem, "", 0
 	};
-	struct xp_key key = { (uintptr_t)(named ? code->load : problem), named ? code->order : 0 };
+	struct xp_key key = { (uintptr_t)(named ? code->load : problem),
+			      named ? xp_jit_number(code) : 0 };
 	uint32_t index = xp_profile_image(frames->profile, frames->index, key, &info);
 	struct xp_profile_image *image = XP_IMAGE(frames->profile, index);
 
@@ -79,6 +82,16 @@ static uint32_t image_for(struct xp_jit_frames *frames, const struct xp_jit_answ
 		xp_image_add_symbol(image, &(struct xp_symbol_info){ index, code->start, code->size,
 								     code->name });
 	return index;
+}
+
+static void tell_of_damage(struct xp_jit_frames *frames)
+{
+	if (!frames->told_of_damage)
+		g_ptr_array_add(
+			frames->profile->remarks,
+			g_strdup("A process's jitdump is damaged or cut short. Code that came "
+				 "after that has a name only if its perf map gives one."));
+	frames->told_of_damage = true;
 }
 
 static struct memo resolve_place(struct xp_jit_frames *frames, uint32_t index,
@@ -95,6 +108,8 @@ static struct memo resolve_place(struct xp_jit_frames *frames, uint32_t index,
 	if (holds(memo, time))
 		return *memo;
 	answer = xp_jit_history_ask(frames->history, image->load, place->offset, time);
+	if (answer.dump_failed)
+		tell_of_damage(frames);
 	*memo = (struct memo){ answer.holds,
 			       xp_profile_place(frames->profile, frames->index,
 						image_for(frames, &answer), place->offset),

@@ -13,59 +13,76 @@ struct entry {
 	uint64_t reach; /* the greatest end of this and those that start before it */
 };
 
-/* The code of one process. */
+/* The code that one file tells of. */
 struct space {
 	GArray *entries;
 	bool sorted;
 	uint64_t horizon_ns;
+	bool cut; /* see XP_JIT_CUT */
+};
+
+struct process {
+	struct space map, dump;
 };
 
 struct xp_jit_history {
-	GHashTable *spaces; /* by load */
+	GHashTable *processes; /* by load */
 	struct xp_interner known;
 	GPtrArray *candidates;
 };
 
-static void space_free(void *space)
+static void process_free(void *data)
 {
-	g_array_unref(((struct space *)space)->entries);
-	g_free(space);
+	struct process *process = data;
+
+	g_array_unref(process->map.entries);
+	g_array_unref(process->dump.entries);
+	g_free(process);
 }
 
 struct xp_jit_history *xp_jit_history_new(void)
 {
 	struct xp_jit_history *history = g_new0(struct xp_jit_history, 1);
 
-	history->spaces = g_hash_table_new_full(NULL, NULL, NULL, space_free);
+	history->processes = g_hash_table_new_full(NULL, NULL, NULL, process_free);
 	history->candidates = g_ptr_array_new();
 	return history;
 }
 
 void xp_jit_history_free(struct xp_jit_history *history)
 {
-	g_hash_table_unref(history->spaces);
+	g_hash_table_unref(history->processes);
 	g_ptr_array_unref(history->candidates);
 	xp_interner_clear(&history->known);
 	g_free(history);
 }
 
+static struct space empty_space(void)
+{
+	return (struct space){ .entries = g_array_new(FALSE, FALSE, sizeof(struct entry)),
+			       .horizon_ns = UINT64_MAX };
+}
+
 void xp_jit_history_add(struct xp_jit_history *history, const struct xp_jit_info *code)
 {
-	struct space *space = g_hash_table_lookup(history->spaces, code->load);
+	struct process *process = g_hash_table_lookup(history->processes, code->load);
 	uint32_t count = history->known.count;
+	struct space *space;
 
-	if (xp_intern(&history->known, (uintptr_t)code->load, code->order) != count)
+	if (xp_intern(&history->known, (uintptr_t)code->load, xp_jit_number(code)) != count)
 		return;
-	if (!space) {
-		space = g_new(struct space, 1);
-		*space = (struct space){ g_array_new(FALSE, FALSE, sizeof(struct entry)), false,
-					 UINT64_MAX };
-		g_hash_table_insert(history->spaces, (void *)code->load, space);
+	if (!process) {
+		process = g_new(struct process, 1);
+		*process = (struct process){ empty_space(), empty_space() };
+		g_hash_table_insert(history->processes, (void *)code->load, process);
 	}
-	if (code->flags & XP_JIT_HORIZON)
+	space = code->flags & XP_JIT_FROM_DUMP ? &process->dump : &process->map;
+	if (code->flags & XP_JIT_HORIZON) {
 		space->horizon_ns = code->after_ns;
-	else
+		space->cut = code->flags & XP_JIT_CUT;
+	} else {
 		g_array_append_vals(space->entries, &(struct entry){ .code = *code }, 1);
+	}
 	space->sorted = false;
 }
 
@@ -127,7 +144,9 @@ static void gather(struct space *space, uint64_t address, GPtrArray *candidates)
 static struct xp_jit_answer judge(const struct xp_jit_info *const *codes, guint count,
 				  struct xp_window time)
 {
-	struct xp_jit_answer answer = { XP_JIT_NAMED, codes[0], { codes[0]->by_ns, UINT64_MAX } };
+	struct xp_jit_answer answer = { .verdict = XP_JIT_NAMED,
+					.code = codes[0],
+					.holds = { codes[0]->by_ns, UINT64_MAX } };
 	uint64_t settled_ns = time.until; /* whatever may have come before this is a rival */
 	guint next = count;
 
@@ -149,7 +168,7 @@ static struct xp_jit_answer judge(const struct xp_jit_info *const *codes, guint 
 		if (codes[next]->name == answer.code->name)
 			continue;
 		if (codes[next]->after_ns < settled_ns)
-			return (struct xp_jit_answer){ XP_JIT_REUSED, NULL, time };
+			return (struct xp_jit_answer){ .verdict = XP_JIT_REUSED, .holds = time };
 		answer.holds.until = MIN(answer.holds.until, codes[next]->after_ns);
 	}
 	if (answer.verdict == XP_JIT_NAMED && (answer.code->flags & XP_JIT_DOUBTFUL))
@@ -159,23 +178,68 @@ static struct xp_jit_answer judge(const struct xp_jit_info *const *codes, guint 
 	return answer;
 }
 
+static struct xp_window overlap(struct xp_window a, struct xp_window b)
+{
+	return (struct xp_window){ MAX(a.since, b.since), MIN(a.until, b.until) };
+}
+
+/* A file that is only cut, as any buffered one may be, still names the code that it has listed. */
+static struct xp_jit_answer ask_file(struct space *space, uint64_t address, struct xp_window time,
+				     GPtrArray *candidates)
+{
+	struct xp_jit_answer answer = { .verdict = XP_JIT_UNNAMED, .holds = { 0, UINT64_MAX } };
+	bool beyond = time.until > space->horizon_ns;
+
+	gather(space, address, candidates);
+	if (candidates->len && (!beyond || space->cut))
+		answer = judge((const struct xp_jit_info *const *)candidates->pdata,
+			       candidates->len, time);
+	if (beyond && answer.verdict == XP_JIT_UNNAMED)
+		answer.verdict = XP_JIT_UNREAD;
+	answer.holds = overlap(answer.holds,
+			       beyond ? (struct xp_window){ space->horizon_ns, UINT64_MAX } :
+					(struct xp_window){ 0, space->horizon_ns });
+	return answer;
+}
+
+static bool is_well_before(const struct xp_jit_info *a, const struct xp_jit_info *b)
+{
+	return b->after_ns > a->by_ns && b->after_ns - a->by_ns > PROMPT_NS;
+}
+
+/*
+ * Two files may list one piece of code under two names, and the jitdump has the better times. But
+ * what they announced at clearly different times is different code.
+ */
+static struct xp_jit_answer choose(struct xp_jit_answer dump, struct xp_jit_answer map,
+				   struct xp_window time)
+{
+	if (dump.verdict == XP_JIT_UNNAMED)
+		return map;
+	if (!xp_jit_is_named(&dump) || !xp_jit_is_named(&map) || dump.code->name == map.code->name)
+		return dump;
+	if (is_well_before(dump.code, map.code))
+		return judge((const struct xp_jit_info *[]){ dump.code, map.code }, 2, time);
+	if (is_well_before(map.code, dump.code))
+		return judge((const struct xp_jit_info *[]){ map.code, dump.code }, 2, time);
+	return dump;
+}
+
 struct xp_jit_answer xp_jit_history_ask(struct xp_jit_history *history, const char *load,
 					uint64_t address, struct xp_window time)
 {
-	struct space *space = g_hash_table_lookup(history->spaces, load);
-	struct xp_jit_answer answer = { XP_JIT_UNNAMED, NULL, { 0, UINT64_MAX } };
-	GPtrArray *candidates = history->candidates;
+	struct process *process = g_hash_table_lookup(history->processes, load);
+	struct xp_jit_answer dump, map, answer;
+	bool dump_failed;
 
-	if (!space)
-		return answer;
-	if (time.until > space->horizon_ns)
-		return (struct xp_jit_answer){ XP_JIT_UNREAD,
-					       NULL,
-					       { space->horizon_ns, UINT64_MAX } };
-	gather(space, address, candidates);
-	if (candidates->len)
-		answer = judge((const struct xp_jit_info *const *)candidates->pdata,
-			       candidates->len, time);
-	answer.holds.until = MIN(answer.holds.until, space->horizon_ns);
+	if (!process)
+		return (struct xp_jit_answer){ .verdict = XP_JIT_UNNAMED,
+					       .holds = { 0, UINT64_MAX } };
+	dump = ask_file(&process->dump, address, time, history->candidates);
+	map = ask_file(&process->map, address, time, history->candidates);
+	dump_failed = time.until > process->dump.horizon_ns;
+	answer = dump_failed && map.verdict != XP_JIT_UNNAMED ? map : choose(dump, map, time);
+	answer.holds = overlap(answer.holds, overlap(dump.holds, map.holds));
+	answer.dump_failed = dump_failed;
 	return answer;
 }

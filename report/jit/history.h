@@ -4,6 +4,7 @@
 
 #include "libbase/window.h"
 #include "libsession/format.h"
+#include "libsession/jit_flags.h"
 
 struct xp_jit_history;
 
@@ -19,7 +20,19 @@ struct xp_jit_answer {
 	enum xp_jit_verdict verdict;
 	const struct xp_jit_info *code; /* if it is named; valid until the next addition */
 	struct xp_window holds;		/* for any time within this */
+	bool dump_failed;		/* the process's jitdump cannot be read up to that time */
 };
+
+static inline bool xp_jit_is_named(const struct xp_jit_answer *answer)
+{
+	return answer->verdict <= XP_JIT_NAMED_LATE;
+}
+
+/* Tells an announcement from the others of its load. */
+static inline uint64_t xp_jit_number(const struct xp_jit_info *code)
+{
+	return code->order << 1 | !!(code->flags & XP_JIT_FROM_DUMP);
+}
 
 struct xp_jit_history *xp_jit_history_new(void);
 void xp_jit_history_free(struct xp_jit_history *history);

@@ -1,8 +1,11 @@
 /*
  * A JIT compiler for x86-64, in miniature: jit MODE FORMAT.
- * FORMAT says how it announces code: map, buffered (a map that is written at exit), dump or none.
+ * FORMAT says how it announces code: map, buffered (a map that is written at exit), dump or none;
+ * or in a map and a dump: both (all code in each), shared (the dump has the first only), short (as
+ * .NET 10, a record lacks the code that it promises), garbled or headless. `cut` is `short` alone.
  */
 #include <fcntl.h>
+#include <stdbool.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -28,7 +31,7 @@ static const char framed[] = "\x55\x48\x89\xe5\xff\xd6\x5d\xc3";
 static const char frameless[] = "\x48\x83\xec\x08\xff\xd6\x48\x83\xc4\x08\xc3";
 
 static const char *format;
-static FILE *file;
+static FILE *map, *dump;
 static char *arena;
 static volatile long sink;
 
@@ -40,26 +43,34 @@ static uint64_t clock_ns(clockid_t clock)
 	return now.tv_sec * 1000000000ULL + now.tv_nsec;
 }
 
-static void open_file(void)
+static bool is_one_of(const char *formats)
+{
+	return strstr(formats, format);
+}
+
+static void open_files(void)
 {
 	char path[64];
 
-	if (!strcmp(format, "dump")) {
-		const uint32_t header[10] = { 0x4a695444, 1, 40, 62, 0, getpid() };
+	if (!is_one_of("map buffered none")) {
+		const uint32_t header[10] = {
+			is_one_of("headless") ? 0 : 0x4a695444, 1, 40, 62, 0, getpid()
+		};
 
 		snprintf(path, sizeof(path), "jit-%d.dump", getpid());
-		file = fopen(path, "w+");
-		if (!file || mmap(NULL, 4096, PROT_READ | PROT_EXEC, MAP_PRIVATE, fileno(file),
+		dump = fopen(path, "w+");
+		if (!dump || mmap(NULL, 4096, PROT_READ | PROT_EXEC, MAP_PRIVATE, fileno(dump),
 				  0) == MAP_FAILED)
 			abort();
-		fwrite(header, sizeof(header), 1, file);
-	} else if (strcmp(format, "none") != 0) {
+		fwrite(header, sizeof(header), 1, dump);
+	}
+	if (!is_one_of("dump cut none")) {
 		snprintf(path, sizeof(path), "/tmp/perf-%d.map", getpid());
-		file = fopen(path, "a");
-		if (!file)
+		map = fopen(path, "a");
+		if (!map)
 			abort();
-		if (!strcmp(format, "map"))
-			setvbuf(file, NULL, _IOLBF, 0);
+		if (!is_one_of("buffered"))
+			setvbuf(map, NULL, _IOLBF, 0);
 		puts(path);
 		fflush(stdout);
 	}
@@ -73,12 +84,12 @@ static void put_record(uint32_t kind, const uint64_t *fields, size_t count, cons
 	const uint32_t head[] = { kind, 16 + 8 * count + tail };
 	const uint64_t now_ns = clock_ns(CLOCK_MONOTONIC);
 
-	fwrite(head, sizeof(head), 1, file);
-	fwrite(&now_ns, sizeof(now_ns), 1, file);
-	fwrite(fields, sizeof(*fields), count, file);
+	fwrite(head, sizeof(head), 1, dump);
+	fwrite(&now_ns, sizeof(now_ns), 1, dump);
+	fwrite(fields, sizeof(*fields), count, dump);
 	if (name) {
-		fwrite(name, strlen(name) + 1, 1, file);
-		fwrite(arena, size, 1, file);
+		fwrite(name, strlen(name) + 1, 1, dump);
+		fwrite(arena, size < 4096 ? size : 0, 1, dump);
 	}
 }
 
@@ -87,10 +98,14 @@ static code_fn *emit(size_t offset, const char *bytes, const char *name)
 	uint64_t at = (uintptr_t)(arena + offset), size = strlen(bytes);
 
 	memcpy(arena + offset, bytes, size); /* NOLINT(bugprone-not-null-*): code */
-	if (!strcmp(format, "dump"))
+	if (dump && !(is_one_of("shared") && !strcmp(name, "second")))
 		put_record(0, (uint64_t[]){ 0, at, at, size, 0 }, 5, name, size);
-	else if (file)
-		fprintf(file, "%lx %lx %s\n", at, size, name);
+	if (is_one_of("short cut") && !strcmp(name, "first"))
+		put_record(0, (uint64_t[]){ 0, at + 4096, at + 4096, 65536, 0 }, 5, "stubs", 65536);
+	if (is_one_of("garbled"))
+		fputs("These bytes are not a record.", dump);
+	if (map)
+		fprintf(map, "%lx %lx %s\n", at, size, name);
 	return (code_fn *)(arena + offset);
 }
 
@@ -121,7 +136,7 @@ static void run_in_child(void)
 		run_for(emit(0, loop, "second"), 150);
 		wait(NULL);
 	} else {
-		open_file();
+		open_files();
 		run_for(emit(0, loop, "first"), 450);
 	}
 }
@@ -141,7 +156,7 @@ int main(int argc, char **argv)
 	/* Long enough for the file's times to show that it was written after it was mapped. */
 	if (fd >= 0 && !close(fd))
 		usleep(20000);
-	open_file();
+	open_files();
 	if (!strcmp(mode, "calls")) {
 		run_for(emit(0, framed, "first"), 450);
 		run_for(emit(64, frameless, "second"), 150);
@@ -154,8 +169,8 @@ int main(int argc, char **argv)
 		run_in_child();
 	} else if (!strcmp(mode, "unended")) {
 		run_for(emit(0, loop, "first"), 450);
-		fprintf(file, "%lx b second", (uintptr_t)memcpy(arena + 64, loop, sizeof(loop)));
-		fflush(file);
+		fprintf(map, "%lx b second", (uintptr_t)memcpy(arena + 64, loop, sizeof(loop)));
+		fflush(map);
 		run_for((code_fn *)(arena + 64), 150);
 	} else if (!strcmp(mode, "long")) {
 		run_for(emit(0, loop, "first"), 2250);
