@@ -2,8 +2,10 @@ libperf_a_SOURCES = \
 	libperf/counter.c libperf/counter.h \
 	libperf/data/backlog.c libperf/data/backlog.h \
 	libperf/data/bytes.h \
+	libperf/data/deferred.c libperf/data/deferred.h \
 	libperf/data/header.c libperf/data/header.h \
 	libperf/data/manifest.c libperf/data/manifest.h \
+	libperf/data/off_cpu.c libperf/data/off_cpu.h \
 	libperf/data/reader.c libperf/data/reader.h \
 	libperf/data/stream.c libperf/data/stream.h \
 	libperf/data/tracing.c libperf/data/tracing.h \

@@ -39,6 +39,12 @@ size_t xp_record_id_at(const struct perf_event_header *header)
 	return header->type == PERF_RECORD_SAMPLE ? SAMPLE_ID_AT : (size_t)header->size - 8;
 }
 
+bool xp_record_knows_layout(const struct perf_event_attr *attr)
+{
+	return attr->sample_type < SAMPLE_WEIGHT_STRUCT << 1 &&
+	       (!(attr->sample_type & PERF_SAMPLE_READ) || attr->read_format < XP_FORMAT_LOST << 1);
+}
+
 static uint64_t take_u64(struct input *in)
 {
 	uint64_t value = xp_cursor_u64(&in->cur);
@@ -179,12 +185,17 @@ static void decode_sample(struct input *in, const struct perf_event_attr *attr,
 		take_values(in, attr->read_format, sample);
 	if (type & PERF_SAMPLE_CALLCHAIN)
 		sample->chain = take_items(in, take_u64(in), 1, &sample->chain_length);
-	if (type & PERF_SAMPLE_RAW)
-		xp_cursor_take(&in->cur, take_u32(in));
+	if (type & PERF_SAMPLE_RAW) {
+		sample->raw_size = take_u32(in);
+		sample->raw = xp_cursor_take(&in->cur, sample->raw_size);
+	}
 	if (type & PERF_SAMPLE_BRANCH_STACK)
 		take_branches(in, attr->branch_sample_type, sample);
 	if (type & PERF_SAMPLE_REGS_USER)
 		sample->regs = take_regs(in, attr->sample_regs_user, &sample->regs_abi);
+	/* Another ABI has more registers than the mask tells of. */
+	in->cur.failed |= sample->regs_abi > PERF_SAMPLE_REGS_ABI_64 &&
+			  (type & (PERF_SAMPLE_STACK_USER | PERF_SAMPLE_CGROUP));
 	if (type & PERF_SAMPLE_STACK_USER) {
 		uint64_t room = take_u64(in);
 
@@ -310,6 +321,10 @@ static bool decode(struct input *in, const struct perf_event_attr *attr, struct 
 		record->code.gone = take_u16(in) & PERF_RECORD_KSYMBOL_FLAGS_UNREGISTER;
 		record->code.name = xp_cursor_string(&in->cur);
 		break;
+	case XP_RECORD_DEFERRED_CHAIN:
+		record->callers.cookie = take_u64(in);
+		record->callers.chain = take_items(in, take_u64(in), 1, &record->callers.length);
+		break;
 	case PERF_RECORD_LOST:
 		take_u64(in); /* the id */
 		record->lost = take_u64(in);
@@ -330,7 +345,7 @@ __attribute__((flatten)) bool xp_record_decode(const void *bytes, size_t size,
 	return decode(&(struct input){ xp_cursor_over(bytes, size), false }, attr, record);
 }
 
-static void swap_words(const void *words, size_t count)
+void xp_swap_words(const void *words, size_t count)
 {
 	for (size_t i = 0; words && i < count; i++) {
 		uint64_t word = __builtin_bswap64(xp_word_at(words, i));
@@ -348,10 +363,12 @@ __attribute__((flatten)) bool xp_record_decode_swapped(void *bytes, size_t size,
 	if (!decode(&(struct input){ xp_cursor_over(bytes, size), true }, attr, record))
 		return false;
 	if (record->type == PERF_RECORD_SAMPLE) {
-		swap_words(sample->values, sample->value_count * sample->value_words);
-		swap_words(sample->chain, sample->chain_length);
-		swap_words(sample->branches, sample->branch_count * XP_BRANCH_WORDS);
-		swap_words(sample->regs, words_of(attr->sample_regs_user));
+		xp_swap_words(sample->values, sample->value_count * sample->value_words);
+		xp_swap_words(sample->chain, sample->chain_length);
+		xp_swap_words(sample->branches, sample->branch_count * XP_BRANCH_WORDS);
+		xp_swap_words(sample->regs, words_of(attr->sample_regs_user));
+	} else if (record->type == XP_RECORD_DEFERRED_CHAIN) {
+		xp_swap_words(record->callers.chain, record->callers.length);
 	}
 	return true;
 }

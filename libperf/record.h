@@ -21,8 +21,9 @@ size_t xp_record_time_at(const struct perf_event_header *header);
 size_t xp_record_id_at(const struct perf_event_header *header);
 
 enum {
-	XP_NO_CPU = UINT16_MAX, /* the sample does not say */
-	XP_BRANCH_WORDS = 3	/* from, to, flags */
+	XP_NO_CPU = UINT16_MAX,	       /* the sample does not say */
+	XP_BRANCH_WORDS = 3,	       /* from, to, flags */
+	XP_RECORD_DEFERRED_CHAIN = 22, /* newer than some of the headers that this builds with */
 };
 
 /* The pointers in these structs borrow from the record, and may be unaligned. */
@@ -40,6 +41,8 @@ struct xp_sample {
 	size_t branch_count;
 	const void *chain; /* uint64_t, with context markers */
 	size_t chain_length;
+	const void *raw; /* in the record's byte order */
+	size_t raw_size;
 	uint64_t regs_abi; /* PERF_SAMPLE_REGS_ABI_NONE: the task has no user state */
 	const void *regs;  /* uint64_t, one for each bit of sample_regs_user */
 	const void *stack;
@@ -87,12 +90,20 @@ struct xp_record {
 		} cgroup;
 		struct xp_code_record code; /* KSYMBOL */
 		struct {
+			uint64_t cookie;
+			const void *chain; /* uint64_t, with no marker */
+			size_t length;
+		} callers; /* XP_RECORD_DEFERRED_CHAIN */
+		struct {
 			uint32_t cpu;
 			uint32_t other_tid; /* that it gives way to, or follows; 0 if not told */
 			bool out, preempted;
 		} turn; /* SWITCH and SWITCH_CPU_WIDE */
 	};
 };
+
+/* Whether the decoders know the place of every field in the samples of such an event. */
+bool xp_record_knows_layout(const struct perf_event_attr *attr);
 
 /* `attr` is that of the record's event. False if the record is malformed. */
 bool xp_record_decode(const void *bytes, size_t size, const struct perf_event_attr *attr,
@@ -101,6 +112,9 @@ bool xp_record_decode(const void *bytes, size_t size, const struct perf_event_at
 /* The same for a record in the other byte order. It turns the arrays of a sample round in place. */
 bool xp_record_decode_swapped(void *bytes, size_t size, const struct perf_event_attr *attr,
 			      struct xp_record *record);
+
+/* Turns round, in place, an array of a record that its reader may change. It may be NULL. */
+void xp_swap_words(const void *words, size_t count);
 
 /* The id of a record's event, for any layout, in the record's byte order. False if it has none. */
 bool xp_record_id(const void *bytes, size_t size, bool is_sample,

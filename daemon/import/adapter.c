@@ -2,6 +2,7 @@
 
 #include "libbase/clock.h"
 #include "libevents/events.h"
+#include "libperf/data/off_cpu.h"
 
 /* The registers that perf asks for, which tell the machine if nothing else does. */
 #define X86_64_REGS 0xff0fffULL
@@ -29,8 +30,8 @@ static void chain_calls(struct xp_sample *sample, uint64_t *chain)
 	sample->chain_length = length;
 }
 
-void xp_adapt_sample(const struct perf_event_attr *attr, const struct xp_record *record,
-		     struct xp_adapted *adapted)
+void xp_adapt_sample(const struct perf_event_attr *attr, bool off_cpu,
+		     const struct xp_record *record, struct xp_adapted *adapted)
 {
 	struct xp_sample *sample = &adapted->record.sample;
 
@@ -38,6 +39,13 @@ void xp_adapt_sample(const struct perf_event_attr *attr, const struct xp_record 
 	adapted->record = *record;
 	/* For the collector that marks its own event for waits. */
 	adapted->attr.context_switch = 0;
+	/* Its chain and its period are not the kernel's, whatever that was asked for. */
+	if (off_cpu) {
+		adapted->attr.sample_type = PERF_SAMPLE_CALLCHAIN;
+		adapted->attr.exclude_callchain_user = 0;
+		adapted->attr.sample_max_stack = XP_OFF_CPU_MAX_FRAMES;
+		return;
+	}
 	if (!attr->sample_max_stack)
 		adapted->attr.sample_max_stack = PERF_MAX_STACK_DEPTH;
 	/* What stands in for a missing period is then the frequency. */
@@ -77,7 +85,8 @@ void xp_adapt_stacks(const struct xp_manifest *manifest, struct xp_pipeline *pip
 	for (guint i = 0; i < manifest->events->len; i++) {
 		const struct xp_data_event *event = manifest->events->pdata[i];
 
-		types |= event->attr.sample_type;
+		types |= xp_off_cpu_is_event(manifest, event) ? PERF_SAMPLE_CALLCHAIN :
+								event->attr.sample_type;
 		regs |= event->attr.sample_regs_user;
 		run->stack_copy = MAX(run->stack_copy, event->attr.sample_stack_user);
 	}

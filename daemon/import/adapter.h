@@ -14,8 +14,8 @@ struct xp_adapted {
 };
 
 /* The result borrows from `record`. */
-void xp_adapt_sample(const struct perf_event_attr *attr, const struct xp_record *record,
-		     struct xp_adapted *adapted);
+void xp_adapt_sample(const struct perf_event_attr *attr, bool off_cpu,
+		     const struct xp_record *record, struct xp_adapted *adapted);
 
 /* Gives the pipeline the recorded machine's unwinders, and the run its way of taking stacks. */
 void xp_adapt_stacks(const struct xp_manifest *manifest, struct xp_pipeline *pipeline,

@@ -8,6 +8,7 @@
 #include "daemon/scribe.h"
 #include "libbase/clock.h"
 #include "libbase/text.h"
+#include "libperf/data/off_cpu.h"
 
 /* Of the recording's time. Loss can be placed no more finely. */
 #define FLUSH_NS XP_SECOND
@@ -179,7 +180,7 @@ static int on_sample(struct importer *importer, const struct xp_data_event *even
 
 	if (result)
 		return result;
-	xp_adapt_sample(attr, record, adapted);
+	xp_adapt_sample(attr, xp_off_cpu_is_event(importer->manifest, event), record, adapted);
 	if (!record->time_ns)
 		adapted->record.time_ns = importer->now_ns;
 	xp_pipeline_take(
@@ -210,6 +211,12 @@ static int on_record(void *user, const struct xp_data_event *event,
 	case PERF_RECORD_LOST_SAMPLES:
 		xp_ledger_add_loss(importer->ledger, event, record);
 		return 0;
+	case PERF_RECORD_EXIT:
+		/* The sums of --off-cpu come last, and need the mappings of tasks that have ended.
+		 */
+		if (importer->manifest->has_bpf_output)
+			return 0;
+		break;
 	case PERF_RECORD_THROTTLE:
 		source.event = xp_ledger_slot(importer->ledger, event, true);
 		break;

@@ -3,6 +3,7 @@
 #include "daemon/import/naming.h"
 #include "libevents/events.h"
 #include "libperf/counter.h"
+#include "libperf/data/off_cpu.h"
 #include "libsession/coverage.h"
 
 struct entry {
@@ -77,8 +78,7 @@ static const char *unique_name(struct xp_ledger *ledger, const struct xp_data_ev
 static struct xp_event_info describe(struct xp_ledger *ledger, const struct xp_data_event *event)
 {
 	const struct perf_event_attr *attr = &event->attr;
-
-	return (struct xp_event_info){
+	struct xp_event_info info = {
 		.type = attr->type,
 		.config = attr->config,
 		.flags = XP_EVENT_IMPORTED | (attr->exclude_user ? XP_EVENT_NO_USER : 0) |
@@ -88,6 +88,10 @@ static struct xp_event_info describe(struct xp_ledger *ledger, const struct xp_d
 		.period = attr->freq ? 0 : attr->sample_period,
 		.name = unique_name(ledger, event),
 	};
+
+	if (xp_off_cpu_is_event(ledger->manifest, event))
+		info.flags |= XP_EVENT_NANOSECONDS | XP_EVENT_WAITS;
+	return info;
 }
 
 static struct entry *entry_of(struct xp_ledger *ledger, const struct xp_data_event *event)

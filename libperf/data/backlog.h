@@ -9,6 +9,7 @@
 struct xp_held_record {
 	const struct xp_data_event *event;
 	struct xp_record record; /* points into `bytes` */
+	bool is_wait;		 /* see off_cpu.h */
 	size_t size;
 	uint8_t bytes[];
 };

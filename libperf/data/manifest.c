@@ -94,6 +94,7 @@ bool xp_manifest_add_event(struct xp_manifest *manifest, struct xp_cursor attr,
 	memcpy(&event->attr, attr.at, MIN(size, sizeof(event->attr)));
 	if (xp_manifest_is_swapped(manifest))
 		swap_attr(&event->attr);
+	manifest->has_bpf_output |= xp_data_event_is_bpf_output(event);
 	event->index = manifest->events->len;
 	g_ptr_array_add(manifest->events, event);
 	manifest->id_count += count;

@@ -42,6 +42,7 @@ struct xp_manifest {
 	GPtrArray *command;		      /* perf's own arguments */
 	uint64_t last_sample_ns;	      /* 0 if it does not say; likewise below */
 	uint64_t clock_ns, clock_unix_ns;     /* one moment, on the records' clock and the wall's */
+	bool has_bpf_output;		      /* among its events */
 	bool is_directory;		      /* the samples are in files beside this one */
 
 	/* Private. */
@@ -79,6 +80,12 @@ const char *xp_manifest_event_name(const struct xp_manifest *manifest,
 
 /* Borrowed. NULL if the path has none, and empty if it has several. */
 GBytes *xp_manifest_build_id(const struct xp_manifest *manifest, const char *path);
+
+static inline bool xp_data_event_is_bpf_output(const struct xp_data_event *event)
+{
+	return event->attr.type == PERF_TYPE_SOFTWARE &&
+	       event->attr.config == PERF_COUNT_SW_BPF_OUTPUT;
+}
 
 static inline uint64_t xp_manifest_number(const struct xp_manifest *manifest, struct xp_cursor *cur,
 					  size_t size)

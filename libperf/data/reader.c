@@ -2,12 +2,13 @@
 
 #include "libbase/interner.h"
 #include "libperf/data/backlog.h"
+#include "libperf/data/deferred.h"
+#include "libperf/data/off_cpu.h"
 #include "libperf/data/stream.h"
 
 /* perf's own records, and those that are newer than some of the headers that this builds with. */
 enum {
 	RECORD_AUX_ID = 21,
-	RECORD_DEFERRED_CHAIN = 22,
 	RECORD_ATTR = 64,
 	RECORD_EVENT_TYPE = 65,
 	RECORD_TRACING_DATA = 66,
@@ -44,8 +45,8 @@ struct xp_data_reader {
 	struct xp_interner counters; /* id, thread */
 	GArray *counts;		     /* uint64_t: the last value of each */
 
-	xp_data_sink *sink;
-	void *user;
+	GHashTable *pids;	      /* see off_cpu.h */
+	struct xp_deferred *deferred; /* leads to the sink */
 };
 
 const char *xp_record_type_name(uint32_t type)
@@ -69,8 +70,6 @@ const char *xp_record_type_name(uint32_t type)
 	case RECORD_TRACE:
 	case RECORD_TRACE_ERROR:
 		return "hardware traces";
-	case RECORD_DEFERRED_CHAIN:
-		return "deferred call chains";
 	case PERF_RECORD_LOST_SAMPLES:
 		return "filtered samples";
 	default:
@@ -109,6 +108,7 @@ int xp_data_reader_open(const struct xp_bytes *bytes, size_t backlog_bytes,
 	reader->parts = g_array_new(FALSE, FALSE, sizeof(struct part));
 	g_array_set_clear_func(reader->parts, part_clear);
 	reader->counts = g_array_new(FALSE, TRUE, sizeof(uint64_t));
+	reader->pids = g_hash_table_new(NULL, NULL);
 	reader->backlog_bytes = backlog_bytes;
 	reader->has_rounds = true;
 	status = xp_data_header_read(bytes, &reader->manifest, &header, err);
@@ -130,6 +130,8 @@ void xp_data_reader_close(struct xp_data_reader *reader)
 	if (!reader)
 		return;
 	xp_backlog_clear(&reader->backlog);
+	xp_deferred_free(reader->deferred);
+	g_hash_table_unref(reader->pids);
 	xp_interner_clear(&reader->counters);
 	g_array_unref(reader->counts);
 	g_array_unref(reader->parts);
@@ -184,8 +186,8 @@ static int pass_on_group(struct xp_data_reader *reader, struct xp_held_record *h
 			reader->account.bad_samples++;
 		else if ((sample->period = change_of(reader, held, id,
 						     xp_word_at(sample->values, at))))
-			result = reader->sink(reader->user, event, &held->event->attr,
-					      &held->record);
+			result = xp_deferred_take(reader->deferred, event, &held->event->attr,
+						  &held->record);
 	}
 	return result;
 }
@@ -210,9 +212,13 @@ static int pass_on(struct xp_data_reader *reader, struct xp_held_record *held)
 	const struct xp_record *record = &held->record;
 
 	check_order(reader, record);
+	if (held->is_wait)
+		xp_off_cpu_mend_ids(reader->pids, &held->record);
+	else if (reader->manifest.has_bpf_output)
+		xp_off_cpu_learn_ids(reader->pids, record);
 	if (record->type == PERF_RECORD_SAMPLE && record->sample.value_id_at)
 		return pass_on_group(reader, held);
-	return reader->sink(reader->user, held->event, &held->event->attr, record);
+	return xp_deferred_take(reader->deferred, held->event, &held->event->attr, record);
 }
 
 /* Passes on the records up to a time, but stops once the rest take no more than `keep_bytes`. */
@@ -272,6 +278,7 @@ static struct xp_held_record *hold(const struct xp_data_event *event, const uint
 	struct xp_held_record *held = g_malloc(sizeof(*held) + size);
 
 	held->event = event;
+	held->is_wait = false;
 	held->size = size;
 	memcpy(held->bytes, bytes, size);
 	return held;
@@ -284,11 +291,13 @@ static struct xp_held_record *hold_sample(const struct xp_manifest *manifest,
 {
 	struct xp_record record;
 	struct xp_sample *sample = &record.sample;
-	const void **parts[] = { &sample->values, &sample->chain, &sample->branches, &sample->regs,
-				 &sample->stack };
+	const void **parts[] = { &sample->values,   &sample->chain, &sample->raw,
+				 &sample->branches, &sample->regs,  &sample->stack };
+	bool is_wait = xp_off_cpu_is_event(manifest, event);
 	struct xp_held_record *held;
 
-	if (!decode(manifest, raw->bytes, raw->size, &event->attr, &record))
+	if (!decode(manifest, raw->bytes, raw->size, &event->attr, &record) ||
+	    (is_wait && !xp_off_cpu_unpack(manifest, &record)))
 		return NULL;
 	held = hold(event, raw->bytes,
 		    sample->stack ? (size_t)((const uint8_t *)sample->stack - raw->bytes) +
@@ -298,6 +307,7 @@ static struct xp_held_record *hold_sample(const struct xp_manifest *manifest,
 		if (*parts[i])
 			*parts[i] = held->bytes + ((const uint8_t *)*parts[i] - raw->bytes);
 	held->record = record;
+	held->is_wait = is_wait;
 	return held;
 }
 
@@ -319,9 +329,9 @@ static struct xp_held_record *hold_other(const struct xp_manifest *manifest,
 
 /* NULL if it is malformed. */
 static struct xp_held_record *hold_any(const struct xp_manifest *manifest,
+				       const struct xp_data_event *event,
 				       const struct xp_raw_record *raw)
 {
-	const struct xp_data_event *event = event_of(manifest, raw);
 	struct xp_held_record *held;
 
 	if (!event)
@@ -348,13 +358,17 @@ static int skip(struct xp_data_reader *reader, uint32_t type)
 }
 
 static int take_kernel_record(struct xp_data_reader *reader, struct part *part,
-			      const struct xp_raw_record *raw)
+			      const struct xp_raw_record *raw, struct xp_error *err)
 {
 	struct xp_data_account *account = &reader->account;
-	g_autofree struct xp_held_record *held = hold_any(&reader->manifest, raw);
+	const struct xp_data_event *event = event_of(&reader->manifest, raw);
+	g_autofree struct xp_held_record *held = hold_any(&reader->manifest, event, raw);
 	const struct perf_event_attr *first;
 	uint64_t time_ns;
 
+	if (raw->type == PERF_RECORD_SAMPLE && event && !xp_record_knows_layout(&event->attr))
+		return xp_refuse(err, -ENOTSUP,
+				 "its samples have fields that are newer than this xprof");
 	if (!held) {
 		++*(raw->type == PERF_RECORD_SAMPLE ? &account->bad_samples :
 						      &account->bad_records);
@@ -367,6 +381,8 @@ static int take_kernel_record(struct xp_data_reader *reader, struct part *part,
 		part->last_ns = time_ns;
 		part->latest_ns = MAX(part->latest_ns, time_ns);
 		account->earliest_ns = MIN(account->earliest_ns - 1, time_ns - 1) + 1;
+	} else if (held->is_wait) {
+		time_ns = UINT64_MAX; /* a sum needs all the mappings */
 	} else if (raw->type == PERF_RECORD_SAMPLE || raw->type == PERF_RECORD_LOST_SAMPLES) {
 		/* Any other without a time tells of what was there before the recording. */
 		time_ns = part->last_ns;
@@ -413,7 +429,7 @@ static int take_build_id(struct xp_data_reader *reader, const struct xp_raw_reco
 
 	record.mapping.path = xp_manifest_add_build_id(&reader->manifest, &whole);
 	reader->account.bad_records += !record.mapping.path;
-	return record.mapping.path ? reader->sink(reader->user, NULL, NULL, &record) : 0;
+	return record.mapping.path ? xp_deferred_take(reader->deferred, NULL, NULL, &record) : 0;
 }
 
 static int take(struct xp_data_reader *reader, struct part *part, const struct xp_raw_record *raw,
@@ -435,7 +451,8 @@ static int take(struct xp_data_reader *reader, struct part *part, const struct x
 	case PERF_RECORD_THROTTLE:
 	case PERF_RECORD_KSYMBOL:
 	case PERF_RECORD_CGROUP:
-		return take_kernel_record(reader, part, raw);
+	case XP_RECORD_DEFERRED_CHAIN:
+		return take_kernel_record(reader, part, raw, err);
 	case RECORD_END_OF_ROUND:
 		return end_round(reader, part);
 	case RECORD_ATTR:
@@ -481,14 +498,15 @@ static guint hindmost(const GArray *parts)
 int xp_data_reader_run(struct xp_data_reader *reader, xp_data_sink *sink, void *user,
 		       struct xp_error *err)
 {
-	reader->sink = sink;
-	reader->user = user;
+	int result;
+
+	reader->deferred = xp_deferred_new(reader->backlog_bytes / 4, sink, user);
 	while (reader->parts->len) {
 		guint index = hindmost(reader->parts);
 		struct part *part = &g_array_index(reader->parts, struct part, index);
 		struct xp_raw_record raw;
-		int result = xp_stream_next(part->stream, &raw, err);
 
+		result = xp_stream_next(part->stream, &raw, err);
 		if (result > 0 && !(result = take(reader, part, &raw, err)))
 			continue;
 		if (result && result != -EBADMSG)
@@ -499,5 +517,6 @@ int xp_data_reader_run(struct xp_data_reader *reader, xp_data_sink *sink, void *
 		}
 		g_array_remove_index(reader->parts, index);
 	}
-	return release(reader, UINT64_MAX, 0);
+	result = release(reader, UINT64_MAX, 0);
+	return result ? result : xp_deferred_finish(reader->deferred);
 }

@@ -27,6 +27,7 @@ struct xp_data_account {
 
 /*
  * Gets samples, loss, throttling, and what tells of tasks and code; mappings all come as MMAP2.
+ * A sample whose callers were deferred comes late, with them.
  * A sample that has read a group comes once for each counter that has moved, with that as its
  * period. `attr` gives its layout, and is then the leader's. It returns 0, or to end the reading,
  * any -errno but -EBADMSG. `event` and `attr` are NULL for XP_RECORD_BUILD_ID.
@@ -34,7 +35,8 @@ struct xp_data_account {
 typedef int xp_data_sink(void *user, const struct xp_data_event *event,
 			 const struct perf_event_attr *attr, const struct xp_record *record);
 
-/* Reads the header. Borrows `bytes`. At most `backlog_bytes` are held back to be sorted. */
+/* Reads the header. Borrows `bytes`. At most `backlog_bytes` are held back to be sorted, and a
+ * quarter as much to wait for deferred callers. */
 int xp_data_reader_open(const struct xp_bytes *bytes, size_t backlog_bytes,
 			struct xp_data_reader **result, struct xp_error *err);
 void xp_data_reader_close(struct xp_data_reader *reader);
@@ -42,7 +44,10 @@ void xp_data_reader_close(struct xp_data_reader *reader);
 /* One more file of a directory, which holds only records. Borrows `bytes`. */
 void xp_data_reader_add_part(struct xp_data_reader *reader, const struct xp_bytes *bytes);
 
-/* Damage is no failure: what precedes it is passed on, and the account tells of it. */
+/*
+ * Damage is no failure: what precedes it is passed on, and the account tells of it. Samples of an
+ * unknown layout are one, -ENOTSUP.
+ */
 int xp_data_reader_run(struct xp_data_reader *reader, xp_data_sink *sink, void *user,
 		       struct xp_error *err);
 

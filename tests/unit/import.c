@@ -30,7 +30,7 @@ struct maker {
 
 struct seen {
 	GArray *times;
-	uint64_t periods[2], last_address;
+	uint64_t periods[2], last_address, chain_words;
 	struct xp_data_account account;
 };
 
@@ -154,6 +154,7 @@ static int note(void *user, const struct xp_data_event *event, const struct perf
 		return 0;
 	g_array_append_val(seen->times, record->time_ns);
 	seen->periods[event->index % 2] += record->sample.period;
+	seen->chain_words += record->sample.chain_length;
 	/* A sanitizer sees it if the chain lies outside the record. */
 	for (size_t i = 0; i < record->sample.chain_length; i++)
 		seen->last_address = xp_word_at(record->sample.chain, i);
@@ -175,10 +176,14 @@ static struct seen read_bytes(const GByteArray *bytes, size_t size, size_t backl
 			     .account.incomplete = true };
 	struct xp_data_reader *reader;
 	struct xp_error err;
+	int result;
 
 	if (xp_data_reader_open(&source, backlog_bytes, &reader, &seen.account.fault))
 		return seen;
-	ck_assert_int_eq(xp_data_reader_run(reader, note, &seen, &err), 0);
+	result = xp_data_reader_run(reader, note, &seen, &err);
+	/* A changed byte may ask for fields that are unknown, and the first sample is then refused.
+	 */
+	ck_assert(!result || (result == -ENOTSUP && !seen.times->len));
 	seen.account = *xp_data_reader_account(reader);
 	xp_data_reader_close(reader);
 	return seen;
@@ -310,6 +315,29 @@ START_TEST(a_group_gives_a_sample_for_each_counter_that_has_moved)
 }
 END_TEST
 
+START_TEST(samples_wait_for_deferred_callers_in_bounded_memory)
+{
+	const uint64_t marker = (uint64_t)-640, cookie = 77, count = 1000;
+	struct maker maker = start_pipe(_i, plain, 0);
+	g_autoptr(GByteArray) bytes = maker.bytes;
+
+	for (uint64_t time_ns = 1; time_ns <= count; time_ns++) {
+		put_header(&maker, PERF_RECORD_SAMPLE, SAMPLE_BYTES);
+		PUT_WORDS(&maker, 0x1234, time_ns, 1, 2, marker, cookie);
+	}
+	put_header(&maker, XP_RECORD_DEFERRED_CHAIN, 56);
+	PUT_WORDS(&maker, cookie, 2, 0x1234, 0x5678, count + 1, 1);
+	for (int full = 0; full <= 1; full++) {
+		AUTO_SEEN seen = read_bytes(bytes, bytes->len, full ? 1 << 16 : NO_LIMIT);
+
+		expect_in_order(&seen, count);
+		ck_assert_uint_eq(seen.last_address, 0x5678);
+		/* Two words of a sample that was given up, and three of one that was joined. */
+		ck_assert_int_eq(seen.chain_words < 3 * count, full);
+	}
+}
+END_TEST
+
 START_TEST(registers_are_picked_from_whatever_perf_asked_for)
 {
 	const struct xp_arch *arch = &xp_arch_x86_64;
@@ -334,5 +362,6 @@ void add_import_tests(TCase *tests)
 	tcase_add_test(tests, rounds_bound_how_far_records_are_sorted);
 	tcase_add_test(tests, a_full_backlog_loses_nothing_and_counts_what_comes_too_late);
 	tcase_add_loop_test(tests, a_group_gives_a_sample_for_each_counter_that_has_moved, 0, 2);
+	tcase_add_loop_test(tests, samples_wait_for_deferred_callers_in_bounded_memory, 0, 2);
 	tcase_add_test(tests, registers_are_picked_from_whatever_perf_asked_for);
 }

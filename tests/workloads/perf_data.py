@@ -1,7 +1,7 @@
 """Writes recordings that this machine's perf cannot: perf_data.py SCENE [TRAIT[=VALUE]...] >FILE
 
 Traits: big (endian), pipe, attr=BYTES, rich (every field of a sample), no_id_all, no_time, nameless,
-trace (hardware traces between the samples), killed, machine=NAME.
+trace (hardware traces between the samples), killed, machine=NAME, newer (a field that is unknown).
 """
 import struct
 import sys
@@ -9,7 +9,7 @@ import sys
 (IP, TID, TIME, ADDR, READ, CHAIN, ID, CPU, PERIOD, STREAM_ID, RAW, BRANCHES, REGS, STACK, WEIGHT,
  DATA_SRC, IDENTIFIER, TRANSACTION, REGS_INTR, PHYS_ADDR, AUX, CGROUP) = (1 << bit for bit in range(22))
 KERNEL, USER, GUEST = 1, 2, 4
-IN_KERNEL, IN_USER = 2**64 - 128, 2**64 - 512
+IN_KERNEL, IN_USER, DEFERRED = 2**64 - 128, 2**64 - 512, 2**64 - 640
 TEXT, MODULE = 0xffffffff81000000, 0xffffffffc0000000
 SECOND = 10**9
 
@@ -19,6 +19,8 @@ attr_size = int(traits.get("attr", 128))
 fields = IP | TID | ID | (0 if "no_time" in traits else TIME | PERIOD)
 if "rich" in traits:
     fields = (CGROUP << 1) - 1 & ~(READ | AUX)
+if "newer" in traits:
+    fields |= 1 << 40
 options = {"branch_type": 1 << 17 | 8, "regs": 0xff0fff}
 events, records, build_ids, features = [], [], [], {}
 
@@ -58,8 +60,8 @@ def chosen(*parts):
     return b"".join(value for field, value in parts if fields & field)
 
 
-def sideband(kind, misc, body, time=0, pid=0):
-    trailer = chosen((TID, pack("II", pid, pid)), (TIME, words(time)), (ID, words(1)), (STREAM_ID, words(1)),
+def sideband(kind, misc, body, time=0, pid=0, tid=None):
+    trailer = chosen((TID, pack("II", pid, tid or pid)), (TIME, words(time)), (ID, words(1)), (STREAM_ID, words(1)),
                      (CPU, words(0)), (IDENTIFIER, words(1)))
     records.append(record(kind, misc, body + (b"" if "no_id_all" in traits else trailer)))
 
@@ -77,12 +79,13 @@ def process(pid, name, path, start=0x400000, length=0x1000, time=0):
     mapping(pid, start, length, path, time=time)
 
 
-def sample(ident, mode, pid, ip, time, chain=(), branches=((1, 2, 0),), regs=(), stack=bytes(64)):
+def sample(ident, mode, pid, ip, time, chain=(), branches=((1, 2, 0),), regs=(), stack=bytes(64),
+           tid=None, period=1000, raw=bytes(12)):
     regs = regs or [0] * bin(options["regs"]).count("1")
     records.append(record(9, mode, chosen(
-        (IDENTIFIER, words(ident)), (IP, words(ip)), (TID, pack("II", pid, pid)), (TIME, words(time)),
+        (IDENTIFIER, words(ident)), (IP, words(ip)), (TID, pack("II", pid, tid or pid)), (TIME, words(time)),
         (ADDR, words(7)), (ID, words(ident)), (STREAM_ID, words(ident)), (CPU, pack("II", 1, 0)),
-        (PERIOD, words(1000)), (CHAIN, words(len(chain), *chain)), (RAW, pack("I", 12) + bytes(12)),
+        (PERIOD, words(period)), (CHAIN, words(len(chain), *chain)), (RAW, pack("I", len(raw)) + raw),
         (BRANCHES, words(len(branches), 0, *sum(branches, ()))), (REGS, words(2, *regs)),
         (STACK, words(len(stack)) + stack + words(len(stack))), (WEIGHT, words(5)), (DATA_SRC, words(6)),
         (TRANSACTION, words(0)), (REGS_INTR, words(2, 8, 9)), (PHYS_ADDR, words(10)), (CGROUP, words(77)))))
@@ -228,6 +231,75 @@ def arm_stack():
     options["regs"] = (1 << 33) - 1
     in_program(REGS | STACK, regs=[0] * 30 + [place("middle"), 0x7000, place("leaf")],
                stack=words(0, place("outer")))
+
+
+def task(kind, pid, tid, time):
+    """A thread of the process begins (7) or ends (4)."""
+    sideband(kind, 0, pack("IIIIQ", pid, pid, tid, pid, time), time, pid, tid)
+
+
+def three_functions():
+    """Process 10 runs path=FILE of id=BUILD_ID, and has the thread 11. Returns leaf=, middle= and outer=OFFSET."""
+    build_ids.append(build_id(traits["path"], traits["id"]))
+    process(10, "first", traits["path"], length=1 << 24, time=1)
+    task(7, 10, 11, 2)
+    return place("leaf"), place("middle"), place("outer")
+
+
+def off_cpu():
+    """Thread 11 waits 3 s in leaf, and brief times that add up to 1 s in middle. Its process ends long before perf.
+
+    Traits: old (no raw data), exchanged (the ids of the long wait), longer (raw data of an unknown form).
+    """
+    global fields
+    fields = IDENTIFIER | IP | TID | TIME | CPU | PERIOD | (CHAIN if "old" in traits else RAW)
+    ident = event("offcpu-time", 1, 10)
+    callers = three_functions()
+
+    def wait(mode, ids, time, period, frames):
+        chain = (IN_USER, *frames)
+        if "old" in traits:
+            sample(ident, USER, 10, frames[0], time, chain, tid=11, period=period)
+            return
+        raw = words(ids[1] << 32 | ids[0], period, len(chain), *chain, 0) + bytes(12 if "longer" in traits else 4)
+        sample(ident, mode, 0, TEXT if mode == KERNEL else 0, time, period=int(mode == KERNEL), raw=raw)
+
+    wait(KERNEL, (11, 10) if "exchanged" in traits else (10, 11), 4 * SECOND, 3 * SECOND, callers)
+    task(4, 10, 11, 5 * SECOND)
+    task(4, 10, 10, 5 * SECOND)
+    process(20, "later", "/nowhere/later", time=500 * SECOND)
+    wait(USER, (10, 11), 2**64 - 2**32, SECOND, callers[1:])
+
+
+def deferred():
+    """Four samples in the kernel below leaf, one in middle, and three whose callers never come."""
+    global fields
+    fields |= CHAIN
+    ident = event("cycles")
+    kernel()
+    callers = three_functions()
+    times = iter(range(SECOND, 1000 * SECOND, SECOND))
+
+    def in_call(tid, cookie):
+        sample(ident, KERNEL, 10, TEXT, next(times), (IN_KERNEL, TEXT, DEFERRED, cookie), tid=tid)
+
+    def leave(tid, cookie, frames):
+        sideband(22, USER, words(cookie, len(frames), *frames), next(times), 10, tid)
+
+    in_call(10, 1)  # its record is lost
+    for _ in range(3):
+        in_call(10, 2)
+    sample(ident, USER, 10, callers[1], next(times), (DEFERRED, 3), tid=11)
+    leave(11, 3, callers[1:])
+    records.extend([record(68, 0, b"")] * 3)
+    leave(10, 2, callers)
+    leave(10, 2, callers)  # each event gets one
+    in_call(10, 2)  # on the way out
+    process(20, "first", "/nowhere/first")
+    sample(ident, KERNEL, 20, TEXT, next(times), (IN_KERNEL, TEXT, DEFERRED, 4))  # the recording ends first
+    in_call(10, 5)  # in exec, which returns to another program
+    sideband(3, 1 << 13, pack("II", 10, 10) + padded("first"), next(times), 10)
+    leave(10, 5, callers[2:])
 
 
 globals()[sys.argv[1]]()
