@@ -146,6 +146,9 @@ int xp_option_choice(const char *option, const char *text, const char *const *ch
 	return xp_refuse(err, -EINVAL, "%s takes %s, not '%s'", option, all->str, text);
 }
 
+#define DAY_NS 86400e9
+#define YEAR_NS (365.25 * DAY_NS)
+
 struct unit {
 	const char *name;
 	double scale;
@@ -193,11 +196,16 @@ int xp_option_number(const char *option, const char *text, uint64_t min, uint64_
 int xp_option_size(const char *option, const char *text, uint64_t min, uint64_t max,
 		   uint64_t *bytes, struct xp_error *err)
 {
+	/* clang-format off */
 	static const struct unit units[] = {
-		{ "", 1 },	   { "b", 1 },	     { "k", 0x1p10 },	{ "kb", 0x1p10 },
-		{ "kib", 0x1p10 }, { "m", 0x1p20 },  { "mb", 0x1p20 },	{ "mib", 0x1p20 },
-		{ "g", 0x1p30 },   { "gb", 0x1p30 }, { "gib", 0x1p30 }, { 0 },
+		{ "", 1 }, { "b", 1 },
+		{ "k", 0x1p10 }, { "kb", 0x1p10 }, { "ki", 0x1p10 }, { "kib", 0x1p10 },
+		{ "m", 0x1p20 }, { "mb", 0x1p20 }, { "mi", 0x1p20 }, { "mib", 0x1p20 },
+		{ "g", 0x1p30 }, { "gb", 0x1p30 }, { "gi", 0x1p30 }, { "gib", 0x1p30 },
+		{ "t", 0x1p40 }, { "tb", 0x1p40 }, { "ti", 0x1p40 }, { "tib", 0x1p40 },
+		{ 0 },
 	};
+	/* clang-format on */
 	const char *at = text;
 	double value = read_quantity(&at, units);
 	g_autofree char *least = NULL, *most = NULL;
@@ -255,27 +263,30 @@ int xp_option_growth(const char *option, const char *text, double *share, struct
 	return read_percent(option, text, G_MAXDOUBLE, share, err);
 }
 
+/* A lone M, which is a month to systemd and a minute to most others. */
+static bool has_ambiguous_unit(const char *text)
+{
+	for (const char *at = strchr(text, 'M'); at; at = strchr(at + 1, 'M'))
+		if (at > text && !g_ascii_isalpha(at[-1]) && !g_ascii_isalpha(at[1]))
+			return true;
+	return false;
+}
+
 int xp_option_duration(const char *option, const char *text, uint64_t *ns, struct xp_error *err)
 {
+	/* clang-format off */
 	static const struct unit units[] = {
-		{ "", 1e9 },
-		{ "ms", 1e6 },
-		{ "s", 1e9 },
-		{ "sec", 1e9 },
-		{ "m", 60e9 },
-		{ "min", 60e9 },
-		{ "h", 3600e9 },
-		{ "d", 86400e9 },
-		{ "second", 1e9 },
-		{ "seconds", 1e9 },
-		{ "minute", 60e9 },
-		{ "minutes", 60e9 },
-		{ "hour", 3600e9 },
-		{ "hours", 3600e9 },
-		{ "day", 86400e9 },
-		{ "days", 86400e9 },
+		{ "", 1e9 }, { "ms", 1e6 },
+		{ "s", 1e9 }, { "sec", 1e9 }, { "second", 1e9 }, { "seconds", 1e9 },
+		{ "m", 60e9 }, { "min", 60e9 }, { "minute", 60e9 }, { "minutes", 60e9 },
+		{ "h", 3600e9 }, { "hour", 3600e9 }, { "hours", 3600e9 },
+		{ "d", DAY_NS }, { "day", DAY_NS }, { "days", DAY_NS },
+		{ "w", 7 * DAY_NS }, { "week", 7 * DAY_NS }, { "weeks", 7 * DAY_NS },
+		{ "mo", YEAR_NS / 12 }, { "month", YEAR_NS / 12 }, { "months", YEAR_NS / 12 },
+		{ "y", YEAR_NS }, { "year", YEAR_NS }, { "years", YEAR_NS },
 		{ 0 },
 	};
+	/* clang-format on */
 	const char *at = text;
 	double total = read_quantity(&at, units), part = total;
 
@@ -283,10 +294,15 @@ int xp_option_duration(const char *option, const char *text, uint64_t *ns, struc
 	if (*at)
 		for (at = text, total = 0; part >= 0 && *at; total += part)
 			part = read_quantity(&at, units + 1);
-	if (part < 0 || total < 1 || total > 1e18)
+	if (part >= 0 && has_ambiguous_unit(text))
+		return xp_refuse(err, -EDOM,
+				 "%s: the M in '%s' could be minutes or months; write min or mo",
+				 option, text);
+	/* In hex, 0x1d could be a day or 29 seconds. */
+	if (part < 0 || strpbrk(text, "xX") || total < 1 || total > 1e18)
 		return xp_refuse(err, -EINVAL,
-				 "%s takes a time such as 10s, 2m, 12h or 7d, not '%s'", option,
-				 text);
+				 "%s takes a time such as 10s, 2m, 12h, 7d, 2w or 1mo, not '%s'",
+				 option, text);
 	*ns = (uint64_t)total;
 	return 0;
 }

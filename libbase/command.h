@@ -78,7 +78,10 @@ int xp_option_percent(const char *option, const char *text, double *share, struc
 /* The same, which may be above 100. */
 int xp_option_growth(const char *option, const char *text, double *share, struct xp_error *err);
 
-/* A positive time such as "10" (seconds), "1.5s", "500ms", "2m" or "1h30m". */
+/*
+ * A positive time such as "10" (seconds), "1.5s", "500ms", "2m", "1h30m" or "1mo".
+ * -EDOM for one that could mean two things.
+ */
 int xp_option_duration(const char *option, const char *text, uint64_t *ns, struct xp_error *err);
 
 #endif

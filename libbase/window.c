@@ -103,13 +103,16 @@ static int read_moment(const char *option, const char *typed, uint64_t after, ui
 	g_autofree char *text = g_strstrip(g_strdup(typed));
 	bool ago = g_str_has_suffix(text, " ago");
 	uint64_t number = 0;
+	int relative = -EINVAL;
 
 	if (ago)
 		text[strlen(text) - strlen(" ago")] = '\0';
 	/* A bare number could be an hour, seconds or a Unix time. */
-	if (!g_ascii_strcasecmp(text, "now") ||
-	    (*text && g_ascii_isalpha(text[strlen(text) - 1]) &&
-	     !xp_option_duration(option, text + (*text == '-'), &number, NULL)))
+	if (*text && g_ascii_isalpha(text[strlen(text) - 1]))
+		relative = xp_option_duration(option, text + (*text == '-'), &number, err);
+	if (relative == -EDOM)
+		return relative;
+	if (!relative || !g_ascii_strcasecmp(text, "now"))
 		*unix_ns = now_ns - MIN(number, now_ns - 1);
 	else if (*text == '@' && g_ascii_strtod(text + 1, NULL) >= 1 &&
 		 g_ascii_strtod(text + 1, NULL) < 1e10 &&

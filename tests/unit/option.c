@@ -22,6 +22,9 @@ START_TEST(times_and_numbers_take_units)
 	ck_assert_uint_eq(duration_ms("2"), 2000);
 	ck_assert_uint_eq(duration_ms("1.5s"), 1500);
 	ck_assert_uint_eq(duration_ms(" 250 MS "), 250);
+	ck_assert_uint_eq(duration_ms("1w"), duration_ms("7d"));
+	ck_assert_uint_eq(duration_ms("1mo"), duration_ms("30d 10h 30min"));
+	ck_assert_uint_eq(duration_ms("1Y"), duration_ms("12 Months"));
 	ck_assert_uint_eq(duration_ms("1m30s"), 90000);
 	ck_assert_uint_eq(number("4k"), 4000);
 	ck_assert_uint_eq(number("999Hz"), 999);
@@ -40,8 +43,31 @@ START_TEST(what_is_no_time_or_number_is_refused)
 }
 END_TEST
 
+START_TEST(an_ambiguous_time_is_refused)
+{
+	static const char *const bad[] = { "1M", "1 M", "1.5M ", "1h30M", "1M2d", "0x1d" };
+
+	for (size_t i = 0; i < G_N_ELEMENTS(bad); i++)
+		ck_assert_msg(!duration_ms(bad[i]), "'%s'", bad[i]);
+	ck_assert_uint_eq(duration_ms("1MIN"), 60000);
+}
+END_TEST
+
+START_TEST(sizes_reach_terabytes)
+{
+	uint64_t bytes;
+
+	ck_assert_int_eq(xp_option_size("-s", "1.5T", 1, UINT64_MAX, &bytes, NULL), 0);
+	ck_assert_uint_eq(bytes, 3ULL << 39);
+	ck_assert_int_eq(xp_option_size("-s", "2Gi", 1, UINT64_MAX, &bytes, NULL), 0);
+	ck_assert_uint_eq(bytes, 2ULL << 30);
+}
+END_TEST
+
 void add_option_tests(TCase *tests)
 {
 	tcase_add_test(tests, times_and_numbers_take_units);
 	tcase_add_test(tests, what_is_no_time_or_number_is_refused);
+	tcase_add_test(tests, an_ambiguous_time_is_refused);
+	tcase_add_test(tests, sizes_reach_terabytes);
 }
