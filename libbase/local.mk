@@ -3,6 +3,7 @@ libbase_a_SOURCES = \
 	libbase/command.c libbase/command.h \
 	libbase/cursor.h \
 	libbase/error.c libbase/error.h \
+	libbase/extension.c libbase/extension.h \
 	libbase/file.c libbase/file.h \
 	libbase/guard.c libbase/guard.h \
 	libbase/heap.c libbase/heap.h \

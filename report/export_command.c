@@ -3,6 +3,7 @@
 
 #include "config.h"
 #include "libbase/command.h"
+#include "libbase/extension.h"
 #include "libbase/output.h"
 #include "report/commands.h"
 #include "report/export/callgrind.h"
@@ -46,7 +47,7 @@ static int parse(int argc, char **argv, struct options *o)
 	/* clang-format off */
 	const struct poptOption table[] = {
 		{ "format", 0, POPT_ARG_STRING, &o->format_name, 0,
-		  "folded (default), pprof, callgrind, speedscope or gmon", "FORMAT" },
+		  "folded, pprof, callgrind, speedscope or gmon (default: by the name of -o, else folded)", "FORMAT" },
 		{ "inline", 0, POPT_ARG_NONE, &o->inlines, 0,
 		  "Give inlined calls as frames, as pprof has them anyway", NULL },
 		{ "no-lines", 0, POPT_ARG_NONE, &o->no_lines, 0,
@@ -66,10 +67,10 @@ static int parse(int argc, char **argv, struct options *o)
 		.synopsis = "[OPTION...]",
 		.about = "Writes the stacks for other tools.",
 		.examples = "  xprof export --format folded | flamegraph.pl >app.svg\n"
-			    "  xprof export --format pprof -o app.pb.gz\n"
-			    "  xprof export --format callgrind -o callgrind.out.app\n"
-			    "  xprof export --format speedscope --threads -o app.speedscope.json\n"
-			    "  xprof export --format gmon --image app -o gmon.out\n",
+			    "  xprof export -o app.pb.gz\n"
+			    "  xprof export -o callgrind.out.app\n"
+			    "  xprof export --threads -o app.speedscope.json\n"
+			    "  xprof export --image app -o gmon.out\n",
 		.options = table,
 	};
 	g_auto(GStrv) operands = NULL;
@@ -81,9 +82,10 @@ static int read_options(struct options *o, struct xp_error *err)
 {
 	static const char *const reports[] = { "text", "json", "csv", "xml", "html", NULL };
 	static const char *const parts[] = { "gains", "losses", NULL };
-	int format = xp_option_choice("--format", o->format_name, format_names, err), part;
+	int format = xp_format_choose(o->format_name, o->query.output, format_names, err), part;
 
-	if (format < 0 && xp_option_choice("--format", o->format_name, reports, NULL) >= 0)
+	if (format < 0 && o->format_name &&
+	    xp_option_choice("--format", o->format_name, reports, NULL) >= 0)
 		return xp_refuse(err, -EINVAL,
 				 "%s is no format of an export; use 'xprof report' for that",
 				 o->format_name);

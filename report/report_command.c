@@ -6,6 +6,7 @@
 
 #include "libbase/clock.h"
 #include "libbase/command.h"
+#include "libbase/extension.h"
 #include "libbase/output.h"
 #include "report/commands.h"
 #include "report/html/report.h"
@@ -80,7 +81,7 @@ static int parse(int argc, char **argv, struct options *o)
 		{ "threshold", 0, POPT_ARG_STRING, &o->threshold, 0,
 		  "Hide rows with a smaller total (default: 0.1; trees 0.5; other formats 0)", "PCT" },
 		{ "format", 0, POPT_ARG_STRING, &o->format_name, 0,
-		  "text (default), json, csv, xml or html", "FORMAT" },
+		  "text, json, csv, xml or html (default: by the name of -o, else text)", "FORMAT" },
 		{ "no-pager", 0, POPT_ARG_NONE, &o->no_pager, 0, "Do not page the output", NULL },
 		{ NULL, 0, POPT_ARG_INCLUDE_TABLE, xp_query_options(&o->query), 0,
 		  "Input, output and filters:", NULL },
@@ -101,7 +102,7 @@ static int parse(int argc, char **argv, struct options *o)
 			    "  xprof report --by line,symbol --inline --names short\n"
 			    "  xprof report --timeline --since 03:00 --until 03:30\n"
 			    "  xprof report --metric 'page-faults - major-faults'\n"
-			    "  xprof report --format html -o profile.html\n"
+			    "  xprof report -o profile.html\n"
 			    "  xprof report --clickhouse http://db:8123 --since -1h --by host\n"
 			    "  xprof report --by thread,image --format json\n",
 		.options = table,
@@ -120,7 +121,7 @@ static int read_format(struct options *o, struct xp_error *err)
 {
 	static const char *const exports[] = { "folded",     "pprof", "callgrind",
 					       "speedscope", "gmon",  NULL };
-	int format = xp_option_choice("--format", o->format_name, format_names, err);
+	int format = xp_format_choose(o->format_name, o->query.output, format_names, err);
 
 	for (const char *const *name = exports; *name; name++)
 		if (is(o->format_name, *name))

@@ -5,6 +5,7 @@
 
 #include "libbase/clock.h"
 #include "libbase/command.h"
+#include "libbase/extension.h"
 #include "libbase/text.h"
 #include "stat/scope.h"
 
@@ -55,7 +56,8 @@ static int parse(int argc, char **argv, struct given *g, struct xp_stat_options 
 		  "Run the command N times, and show the mean and the spread", "N" },
 		{ "allow-undocumented", 0, POPT_ARG_NONE, &g->allow_undocumented, 0,
 		  "Permit events that the CPU's maker does not document", NULL },
-		{ "format", 0, POPT_ARG_STRING, &g->format, 0, "text (default), csv or json", "FORMAT" },
+		{ "format", 0, POPT_ARG_STRING, &g->format, 0, 
+"text, csv or json (default: by the name of -o, else text)", "FORMAT" },
 		{ "output", 'o', POPT_ARG_STRING, &options->output, 0,
 		  "Write to a file, apart from the command's output", "FILE" },
 		POPT_TABLEEND,
@@ -138,7 +140,7 @@ static int read_given(const struct given *g, struct xp_stat_options *options, st
 	static const struct xp_stat_format *const formats[] = { &xp_stat_text, &xp_stat_csv,
 								&xp_stat_json };
 	struct xp_stat_request *request = &options->request;
-	int result = xp_option_choice("--format", g->format, names, err);
+	int result = xp_format_choose(g->format, options->output, names, err);
 
 	if (result < 0)
 		return result;

@@ -7,6 +7,7 @@
 
 #include "libbase/clock.h"
 #include "libbase/command.h"
+#include "libbase/extension.h"
 #include "libbase/file.h"
 #include "libbase/text.h"
 #include "libsession/cache.h"
@@ -217,6 +218,7 @@ static void on_signal(int signo)
 
 int xp_archive_main(int argc, char **argv)
 {
+	static const char *const formats[] = { "archive", NULL };
 	__attribute__((cleanup(options_clear))) struct options o = { 0 };
 	__attribute__((cleanup(packing_clear))) struct packing packing = { .options = &o };
 	const struct sigaction once = { .sa_handler = on_signal, .sa_flags = SA_RESETHAND };
@@ -229,7 +231,8 @@ int xp_archive_main(int argc, char **argv)
 	packing.profile = xp_profile_new();
 	if (!o.output || !*o.output || (!strcmp(o.output, "-") && isatty(STDOUT_FILENO)))
 		status = xp_refuse(&err, -EINVAL, "name the archive with -o FILE");
-	if (status || xp_lookup_options_read(&o.lookup, &packing.profile->lookup, &err) ||
+	if (status || xp_format_choose(NULL, o.output, formats, &err) ||
+	    xp_lookup_options_read(&o.lookup, &packing.profile->lookup, &err) ||
 	    xp_window_parse(o.since, o.until, xp_clock_ns(CLOCK_REALTIME), &window, &err)) {
 		xp_say("%s", err.message);
 		return XP_EXIT_USAGE;
