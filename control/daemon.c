@@ -7,6 +7,8 @@ pid_t xp_daemon_find(const char *dir, struct xp_error *err)
 {
 	pid_t pid = xp_lock_holder(dir, XP_PULSE_FILE), other;
 
+	if (!*dir)
+		return xp_refuse(err, -EINVAL, "-d needs the name of a directory");
 	if (pid == -EACCES)
 		return xp_refuse(
 			err, pid,

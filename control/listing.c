@@ -6,6 +6,7 @@
 #include "libbase/file.h"
 #include "libbase/json.h"
 #include "libbase/text.h"
+#include "libsession/cache.h"
 #include "libsession/reader.h"
 #include "libsession/session.h"
 
@@ -16,7 +17,7 @@ enum {
 struct item {
 	const char *name, *target;
 	struct xp_window span;
-	uint64_t bytes;
+	uint64_t bytes, binary_bytes;
 	bool live;
 };
 
@@ -28,8 +29,12 @@ static bool read_item(const char *dir, const char *name, GStringChunk *strings, 
 	if (*name == '.' || xp_session_find(dir, name, &session, NULL))
 		return false;
 	xp_segment_read_run(session.segments->pdata[session.segments->len - 1], strings, &run);
-	*item = (struct item){ name, run.description, xp_session_span(&session),
-			       xp_layout_bytes(AT_FDCWD, session.path, 2), session.live };
+	*item = (struct item){ name,
+			       run.description,
+			       xp_session_span(&session),
+			       xp_layout_bytes(AT_FDCWD, session.path, 2),
+			       xp_cache_bytes_of(session.dir, session.segments),
+			       session.live };
 	xp_session_clear(&session);
 	return true;
 }
@@ -46,6 +51,7 @@ static void print_json(const GArray *items)
 		xp_json_put(object, "since", xp_json_count(item->span.since / XP_SECOND));
 		xp_json_put(object, "until", xp_json_count(item->span.until / XP_SECOND));
 		xp_json_put(object, "bytes", xp_json_count(item->bytes));
+		xp_json_put(object, "binary_bytes", xp_json_count(item->binary_bytes));
 		xp_json_put(object, "live", xp_json_bool(item->live));
 		xp_json_put(object, "target", xp_json_text(item->target));
 		json_object_array_add(sessions, object);
@@ -57,16 +63,17 @@ static void print_json(const GArray *items)
 
 static void print_text(const GArray *items)
 {
-	printf("%-19s  %-19s  %10s  %s\n", "From", "To", "Size", "Name: target");
+	printf("%-19s  %-19s  %10s  %10s  %s\n", "From", "To", "Size", "Binaries", "Name: target");
 	for (guint i = 0; i < items->len; i++) {
 		const struct item *item = &g_array_index(items, struct item, i);
 		g_autofree char *name = xp_text_printable(item->name),
 				*target = xp_text_printable(item->target);
 		g_autofree char *brief = xp_text_elide(target, TARGET_WIDTH);
 
-		printf("%-19s  %-19s  %10s  %s: %s\n", xp_text_moment(item->span.since).text,
+		printf("%-19s  %-19s  %10s  %10s  %s: %s\n", xp_text_moment(item->span.since).text,
 		       item->live ? "(recording)" : xp_text_moment(item->span.until).text,
-		       xp_text_size(item->bytes).text, name, brief);
+		       xp_text_size(item->bytes).text, xp_text_size(item->binary_bytes).text, name,
+		       brief);
 	}
 }
 

@@ -140,6 +140,9 @@ static void print_text(const char *dir, pid_t pid, const struct xp_pulse *pulse)
 		   100.0 * (double)pulse->cpu_ns / (double)MAX(pulse->uptime_ns, XP_SECOND));
 	print_line("Memory", "%s resident; the rings take %s",
 		   xp_text_size(pulse->resident_bytes).text, xp_text_size(pulse->ring_bytes).text);
+	if (pulse->cache_bytes > pulse->max_cache_bytes)
+		print_line("!",
+			   "Binaries stay while a session needs them; see 'xprof session list'");
 	if (*pulse->fault)
 		print_line("!", "Samples are being dropped: %s", pulse->fault);
 	if (silence_ns(pulse) > STALE_NS)

@@ -198,20 +198,6 @@ static int check_descriptors(struct xp_error *why)
 		xp_text_count(threads).text);
 }
 
-static int check_cache(struct xp_error *why)
-{
-	g_autofree char *path = NULL;
-	int result = xp_cache_probe(&path);
-
-	if (result)
-		return xp_refuse(
-			why, result,
-			"cannot write in %s, so each session directory keeps its own copies; "
-			"set XDG_CACHE_HOME to share them",
-			path);
-	return xp_refuse(why, 0, "sampled binaries are copied to %s", path);
-}
-
 static const struct {
 	const char *subject;
 	check *run;
@@ -221,7 +207,7 @@ static const struct {
 	{ "tracing", check_tracing },		{ "stacks", check_stacks },
 	{ "brief tasks", check_brief_tasks },	{ "other users", check_others },
 	{ "whole system", check_system },	{ "sampling rate", check_rate },
-	{ "descriptors", check_descriptors },	{ "cache", check_cache },
+	{ "descriptors", check_descriptors },	{ "cache", xp_cache_probe },
 };
 
 int xp_doctor_main(int argc, char **argv)

@@ -9,6 +9,7 @@
 #include "libperf/host.h"
 #include "libsession/cache.h"
 #include "libsession/layout.h"
+#include "libsession/pulse.h"
 
 struct poptOption *xp_options_table(struct xp_options *o)
 {
@@ -41,7 +42,7 @@ struct poptOption *xp_options_table(struct xp_options *o)
 		{ "max-size", 0, POPT_ARG_STRING, &o->max_size, 0,
 		  "Remove the oldest samples beyond this size (default for start: 1G)", "SIZE" },
 		{ "max-age", 0, POPT_ARG_STRING, &o->max_age, 0,
-		  "Remove samples that are older than this (12h, 7d)", "TIME" },
+		  "Remove samples that are older than this (12h, 7d, 2w, 1mo)", "TIME" },
 		{ "cache-size", 0, POPT_ARG_STRING, &o->cache_size, 0,
 		  "Cap on the cache of binaries (default: 2G)", "SIZE" },
 		{ "quiet", 'q', POPT_ARG_NONE, &o->quiet, 0,
@@ -115,6 +116,18 @@ static int read_scope(const struct xp_options *o, struct xp_request *request, st
 	return 0;
 }
 
+/* A default must not delete the history that the last daemon was told to keep. */
+static void keep_higher_limits(struct xp_request *request)
+{
+	g_autoptr(GStringChunk) strings = g_string_chunk_new(1 << 10);
+	struct xp_pulse last;
+
+	if (!xp_pulse_read(request->dir, strings, &last))
+		return;
+	request->max_bytes = MAX(request->max_bytes, last.max_bytes);
+	request->cache_bytes = MAX(request->cache_bytes, last.max_cache_bytes);
+}
+
 static int read_limits(const struct xp_options *o, struct xp_request *request, struct xp_error *err)
 {
 	int result = o->duration ? xp_option_duration("--duration", o->duration,
@@ -127,7 +140,7 @@ static int read_limits(const struct xp_options *o, struct xp_request *request, s
 	if (!result && o->max_age)
 		result = xp_option_duration("--max-age", o->max_age, &request->max_age_ns, err);
 	/* A bare 7 may well mean days, and would delete them. */
-	if (!result && o->max_age && !o->max_age[strspn(o->max_age, " ." G_CSET_DIGITS)])
+	if (!result && o->max_age && !o->max_age[strspn(o->max_age, " .eE+-" G_CSET_DIGITS)])
 		return xp_refuse(err, -EINVAL, "--max-age needs a unit, as in %sh or %sd",
 				 o->max_age, o->max_age);
 	if (!result && o->max_age && request->max_age_ns < XP_SECOND)
@@ -145,6 +158,8 @@ int xp_options_read(const struct xp_options *o, struct xp_request *request, stru
 	request->dir = xp_layout_resolve(request->dir);
 	request->append = o->append;
 	request->cache_bytes = XP_CACHE_DEFAULT_BYTES;
+	if (request->service)
+		keep_higher_limits(request);
 	request->events = o->events;
 	request->wall = o->wall;
 	request->allow_undocumented = o->allow_undocumented;

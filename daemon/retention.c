@@ -6,6 +6,7 @@
 
 #include "libbase/clock.h"
 #include "libbase/file.h"
+#include "libbase/text.h"
 #include "libsession/format.h"
 #include "libsession/layout.h"
 
@@ -57,6 +58,13 @@ void xp_retention_survey(struct xp_retention *retention, guint open)
 
 	if (!names || (!retention->max_bytes && !retention->max_age_ns))
 		return;
+	g_free(retention->outgrown);
+	retention->outgrown = retention->cache ?
+				      xp_cache_begin_segment(retention->cache,
+							     retention->max_bytes ?
+								     retention->max_bytes :
+								     XP_CACHE_DEFAULT_BYTES) :
+				      NULL;
 	if (!last)
 		xp_layout_tidy(fd);
 	for (guint i = names->len; i-- > 0;)
@@ -79,6 +87,11 @@ static bool is_over(const struct xp_retention *retention, const struct segment *
 		oldest->ended_unix_ns + retention->max_age_ns < xp_clock_ns(CLOCK_REALTIME));
 }
 
+static bool is_outgrown(const struct xp_retention *retention, const struct segment *oldest)
+{
+	return retention->outgrown && strcmp(oldest->name, retention->outgrown) <= 0;
+}
+
 int xp_retention_apply(struct xp_retention *retention, uint64_t open_bytes, struct xp_error *err)
 {
 	const struct segment *oldest;
@@ -89,13 +102,19 @@ int xp_retention_apply(struct xp_retention *retention, uint64_t open_bytes, stru
 	retention->growth = MAX(grown, retention->growth - retention->growth / 16);
 	retention->open_bytes = open_bytes;
 	while ((oldest = g_queue_peek_head(&retention->closed)) &&
-	       is_over(retention, oldest, open_bytes)) {
+	       (is_over(retention, oldest, open_bytes) || is_outgrown(retention, oldest))) {
 		XP_AUTO_FD fd = xp_file_open_dir(retention->dir_fd, XP_CURRENT);
 		int status = xp_layout_drop_segment(fd, oldest->name);
 
 		if (status)
 			result = xp_fail(err, status, "cannot remove the old segment %s",
 					 oldest->name);
+		else if (!is_over(retention, oldest, open_bytes))
+			result = xp_refuse(
+				err, 1,
+				"removed the samples up to %s, as the copies of the binaries "
+				"took too much; raise --cache-size to keep more",
+				xp_text_moment(oldest->ended_unix_ns).text);
 		retention->closed_bytes -= oldest->bytes;
 		g_free(g_queue_pop_head(&retention->closed));
 	}
@@ -105,5 +124,6 @@ int xp_retention_apply(struct xp_retention *retention, uint64_t open_bytes, stru
 void xp_retention_clear(struct xp_retention *retention)
 {
 	g_queue_clear_full(&retention->closed, g_free);
+	g_clear_pointer(&retention->outgrown, g_free);
 	retention->closed_bytes = 0;
 }

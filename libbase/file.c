@@ -61,6 +61,18 @@ int xp_file_write_at(int fd, const void *data, size_t size, off_t offset)
 	return 0;
 }
 
+bool xp_file_replace(int dir_fd, const char *name, const char *text)
+{
+	g_autofree char *draft = g_strdup_printf(".draft-%08x", g_random_int());
+	XP_AUTO_FD fd = openat(dir_fd, draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+
+	if (fd >= 0 && !xp_file_write_at(fd, text, strlen(text), 0) &&
+	    !renameat(dir_fd, draft, dir_fd, name))
+		return true;
+	unlinkat(dir_fd, draft, 0);
+	return false;
+}
+
 static int compare_names(const void *a, const void *b)
 {
 	return strcmp(*(char *const *)a, *(char *const *)b);

@@ -3,6 +3,7 @@
 #define XP_FILE_H
 
 #include <glib.h>
+#include <stdbool.h>
 #include <stdint.h>
 #include <sys/types.h>
 #include <unistd.h>
@@ -34,6 +35,9 @@ int xp_file_open_dir(int parent_fd, const char *path);
 
 /* Writes all of `data` at `offset`. Returns 0 or -errno. */
 int xp_file_write_at(int fd, const void *data, size_t size, off_t offset);
+
+/* Writes a small, private file, of which no reader sees a part. False on failure. */
+bool xp_file_replace(int dir_fd, const char *name, const char *text);
 
 /* The names in a directory, sorted, without "." and "..". NULL with errno set on failure. */
 GPtrArray *xp_file_list(int dir_fd, const char *path);

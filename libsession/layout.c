@@ -28,7 +28,7 @@ const char *xp_layout_resolve(const char *dir)
 {
 	g_autofree char *samples = g_build_filename(dir, XP_SAMPLES_DIR, NULL);
 
-	return !holds(dir, XP_LOCK_FILE) && holds(samples, XP_LOCK_FILE) ?
+	return *dir && !holds(dir, XP_LOCK_FILE) && holds(samples, XP_LOCK_FILE) ?
 		       g_intern_string(samples) :
 		       dir;
 }
@@ -69,6 +69,21 @@ int xp_layout_refuse_foreign(const char *dir, struct xp_error *err)
 bool xp_is_segment_name(const char *name)
 {
 	return is_numbered(name, "");
+}
+
+GPtrArray *xp_layout_segments(const char *path)
+{
+	g_autoptr(GPtrArray) names = xp_file_list(AT_FDCWD, path);
+	g_autoptr(GPtrArray) segments = NULL;
+
+	if (!names)
+		return NULL;
+	segments = g_ptr_array_new_with_free_func(g_free);
+	for (guint i = 0; i < names->len; i++)
+		if (xp_is_segment_name(names->pdata[i]))
+			g_ptr_array_add(segments, g_build_filename(path, names->pdata[i], NULL));
+	errno = ENOENT;
+	return segments->len ? g_steal_pointer(&segments) : NULL;
 }
 
 bool xp_is_segment_file(int segment_fd, const char *name)

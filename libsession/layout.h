@@ -14,6 +14,7 @@
 #define XP_PREVIOUS "previous"
 #define XP_CACHE_DIR ".cache"
 #define XP_INCOMING ".incoming"
+#define XP_IMPORT_DIR ".import"
 #define XP_LOCK_FILE ".lock"
 #define XP_PULSE_FILE ".status"
 #define XP_SAMPLES_DIR "samples"
@@ -33,6 +34,9 @@ const char *xp_layout_resolve(const char *dir);
 int xp_layout_refuse_foreign(const char *dir, struct xp_error *err);
 
 bool xp_is_segment_name(const char *name);
+
+/* The paths of a session's segments, in order. NULL with errno set if it has none. */
+GPtrArray *xp_layout_segments(const char *path);
 
 /* Whether an entry of a segment's directory is one of its files. If it won't open, errno says why.
  */

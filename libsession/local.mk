@@ -6,8 +6,10 @@ libsession_a_SOURCES = \
 	libsession/columns.c libsession/columns.h \
 	libsession/coverage.c libsession/coverage.h \
 	libsession/entry.c libsession/entry.h \
+	libsession/eviction.c libsession/eviction.h \
 	libsession/format.h \
 	libsession/golang.c libsession/golang.h \
+	libsession/holds.c libsession/holds.h \
 	libsession/layout.c libsession/layout.h \
 	libsession/pulse.c libsession/pulse.h \
 	libsession/reader.c libsession/reader.h \
@@ -15,4 +17,7 @@ libsession_a_SOURCES = \
 	libsession/sift.c libsession/sift.h \
 	libsession/snapshot.c libsession/snapshot.h \
 	libsession/store.c libsession/store.h \
+	libsession/worth.c libsession/worth.h \
 	libsession/writer.c libsession/writer.h
+
+SHELL_TESTS += tests/shell/keeping.test tests/shell/command_line.test

@@ -243,3 +243,22 @@ struct xp_progress xp_segment_read_progress(const char *path)
 			NULL);
 	return progress;
 }
+
+static void keep_identity(void *identities, const struct xp_entry *entry)
+{
+	if (entry->tag == XP_ENTRY_IMAGE && *entry->image.identity)
+		g_ptr_array_add(identities, g_strdup(entry->image.identity));
+}
+
+GPtrArray *xp_tables_read_identities(int dir_fd, const char *path)
+{
+	g_autoptr(GStringChunk) strings = g_string_chunk_new(1 << 12);
+	GPtrArray *identities = g_ptr_array_new_with_free_func(g_free);
+	const struct xp_segment_visitor visitor = { keep_identity, .user = identities,
+						    .strings = strings };
+	struct reading reading = { "", &visitor, dir_fd, ZSTD_createDCtx(), .err = NULL };
+
+	read_file(&reading, path, size_of(&reading, path), read_entries);
+	ZSTD_freeDCtx(reading.zstd);
+	return identities;
+}

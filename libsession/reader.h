@@ -33,4 +33,7 @@ bool xp_segment_read_run(const char *path, GStringChunk *strings, struct xp_run_
 /* The last progress in the tables; zeros if there is none. */
 struct xp_progress xp_segment_read_progress(const char *path);
 
+/* The identities of the binaries in a file of tables, as far as it can be read. */
+GPtrArray *xp_tables_read_identities(int dir_fd, const char *path);
+
 #endif

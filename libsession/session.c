@@ -7,6 +7,10 @@
 #include "libsession/pulse.h"
 #include "libsession/reader.h"
 
+enum {
+	NAMES_LISTED = 20
+};
+
 /* The members of a daemon's group can open only the second. */
 static bool is_locked(const char *dir)
 {
@@ -21,24 +25,31 @@ const char *xp_session_dir(const char *dir)
 									      XP_DEFAULT_DIR;
 }
 
-/* NULL with errno set if there is no segment at `path`. */
-static GPtrArray *list_segments(const char *path)
+/* "current, previous", or "" */
+static char *list_names(const char *dir)
 {
-	g_autoptr(GPtrArray) names = xp_file_list(AT_FDCWD, path);
-	g_autoptr(GPtrArray) segments = NULL;
+	g_autoptr(GPtrArray) names = xp_file_list(AT_FDCWD, dir);
+	GString *list = g_string_new(NULL);
+	guint count = 0;
 
-	if (!names)
-		return NULL;
-	segments = g_ptr_array_new_with_free_func(g_free);
-	for (guint i = 0; i < names->len; i++)
-		if (xp_is_segment_name(names->pdata[i]))
-			g_ptr_array_add(segments, g_build_filename(path, names->pdata[i], NULL));
-	errno = ENOENT;
-	return segments->len ? g_steal_pointer(&segments) : NULL;
+	for (guint i = 0; names && i < names->len; i++) {
+		const char *name = names->pdata[i];
+		g_autofree char *path = g_build_filename(dir, name, NULL);
+		g_autoptr(GPtrArray) segments = *name == '.' ? NULL : xp_layout_segments(path);
+
+		if (segments && ++count <= NAMES_LISTED)
+			g_string_append_printf(list, "%s%s", list->len ? ", " : "", name);
+	}
+	if (count > NAMES_LISTED)
+		g_string_append_printf(list, " and %u more (see 'xprof session list')",
+				       count - NAMES_LISTED);
+	return g_string_free(list, FALSE);
 }
 
 static int explain_absence(const char *dir, const char *name, int cause, struct xp_error *err)
 {
+	g_autofree char *names = list_names(dir);
+
 	if (xp_layout_refuse_foreign(dir, err))
 		return -EMEDIUMTYPE;
 	if (cause == EACCES)
@@ -47,10 +58,15 @@ static int explain_absence(const char *dir, const char *name, int cause, struct 
 			"cannot read %s: permission denied; a session is private to the user "
 			"who recorded it, so run this as that user (with sudo, if it was root), or start the daemon with --group",
 			dir);
-	if (cause != ENOENT)
+	if (cause != ENOENT && !(cause == ENOTDIR && *names))
 		return xp_fail(err, -cause, "cannot read the session directory %s", dir);
 	if (name)
-		return xp_refuse(err, -cause, "there is no session named '%s' in %s", name, dir);
+		return xp_refuse(err, -ENOENT, "there is no session named '%s' in %s; it has %s",
+				 name, dir, *names ? names : "none");
+	if (*names)
+		return xp_refuse(err, -ENOENT,
+				 "there is no current profile in %s; choose one with --session: %s",
+				 dir, names);
 	return xp_refuse(err, -cause,
 			 "there is no profile in %s; make one with 'xprof record -- COMMAND', or "
 			 "name another directory with -d",
@@ -63,10 +79,12 @@ int xp_session_find(const char *dir, const char *name, struct xp_session *sessio
 	g_autofree char *path = NULL;
 	GPtrArray *segments;
 
+	if (dir && !*dir)
+		return xp_refuse(err, -EINVAL, "-d needs the name of a directory");
 	dir = xp_session_dir(dir);
 	path = g_build_filename(dir, name ? name : XP_CURRENT, NULL);
-	segments = list_segments(path);
-	if (!segments && errno == ENOENT && !name && (segments = list_segments(dir))) {
+	segments = xp_layout_segments(path);
+	if (!segments && errno == ENOENT && !name && (segments = xp_layout_segments(dir))) {
 		/* The path of a session itself, such as xprof_data/previous. */
 		g_autofree char *whole = g_canonicalize_filename(dir, NULL);
 

@@ -7,6 +7,7 @@
 
 #include "libbase/file.h"
 #include "libsession/pulse.h"
+#include "libsession/worth.h"
 
 struct xp_store {
 	char *dir;
@@ -217,6 +218,10 @@ static int retire_current(const struct xp_store *store, struct xp_error *err)
 
 	if (faccessat(store->dir_fd, XP_CURRENT, F_OK, 0))
 		return 0;
+	if (xp_session_is_slight(store->dir, XP_CURRENT) &&
+	    !xp_session_is_slight(store->dir, XP_PREVIOUS))
+		return xp_layout_sweep(store->dir_fd, store->dir, XP_CURRENT, XP_SESSION, XP_DELETE,
+				       err);
 	result = xp_layout_sweep(store->dir_fd, store->dir, XP_PREVIOUS, XP_SESSION, XP_DELETE,
 				 err);
 	if (!result && renameat(store->dir_fd, XP_CURRENT, store->dir_fd, XP_PREVIOUS))

@@ -113,7 +113,8 @@ static int load(struct xp_query *query, struct xp_load_options *options, struct 
 	int result = xp_unpacked_open(&query->archive, query->dir, err);
 
 	if (query->archive.dir && options->session && strcmp(options->session, XP_CURRENT) != 0)
-		return xp_refuse(err, -ENOENT, "an archive holds one session; leave out --session");
+		return xp_refuse(err, -ENOENT,
+				 "an archive holds one session, current; leave out --session");
 	options->dir = query->archive.dir ? query->archive.dir : options->dir;
 	if (!result)
 		result = xp_profile_load(query->profile, options, err);

@@ -7,6 +7,7 @@
 #include <sys/wait.h>
 
 #include "libbase/file.h"
+#include "libsession/holds.h"
 #include "libsession/session.h"
 
 /* 0 if it is; -EACCES if that cannot be known. */
@@ -17,7 +18,11 @@ static int check_live(const char *dir, struct xp_error *err)
 
 	if (result)
 		return result;
-	result = session.live ? 0 : -ESRCH;
+	if (!session.live)
+		result = xp_refuse(err, -ESRCH,
+				   "nothing is recording into %s; read it with 'xprof report -d', "
+				   "or leave out -d to sample now",
+				   dir);
 	xp_session_clear(&session);
 	return result;
 }
@@ -58,13 +63,13 @@ static int start_recorder(struct xp_top_source *source, char *const *record_opti
 int xp_top_source_open(struct xp_top_source *source, const char *dir, char *const *record_options,
 		       struct xp_error *err)
 {
-	const char *places[] = { dir ? dir : XP_DEFAULT_DIR, dir ? dir : XP_SYSTEM_DIR };
+	const char *places[] = { dir ? dir : XP_DEFAULT_DIR, XP_SYSTEM_DIR };
 	g_autoptr(GError) failure = NULL;
 
 	for (size_t i = 0; i < G_N_ELEMENTS(places) && !source->dir; i++) {
 		int result = check_live(places[i], err);
 
-		if (result == -EACCES && dir)
+		if (result && dir)
 			return result;
 		source->denied |= result == -EACCES;
 		source->dir = result ? NULL : g_strdup(places[i]);
@@ -93,6 +98,16 @@ char *xp_top_source_log(const struct xp_top_source *source)
 	return text ? text : g_strdup("");
 }
 
+static void remove_flat(int parent_fd, const char *path)
+{
+	XP_AUTO_FD fd = xp_file_open_dir(parent_fd, path);
+	g_autoptr(GPtrArray) names = xp_file_list(fd, ".");
+
+	for (guint i = 0; names && i < names->len; i++)
+		unlinkat(fd, names->pdata[i], 0);
+	unlinkat(parent_fd, path, AT_REMOVEDIR);
+}
+
 void xp_top_source_close(struct xp_top_source *source)
 {
 	XP_AUTO_FD fd = source->own ? xp_file_open_dir(AT_FDCWD, source->dir) : -1;
@@ -101,12 +116,8 @@ void xp_top_source_close(struct xp_top_source *source)
 		while (waitpid(source->recorder, NULL, 0) < 0 && errno == EINTR)
 			;
 	if (source->own) {
-		g_autoptr(GPtrArray) copies = xp_file_list(fd, XP_CACHE_DIR);
-		XP_AUTO_FD cache_fd = xp_file_open_dir(fd, XP_CACHE_DIR);
-
-		for (guint i = 0; copies && i < copies->len; i++)
-			unlinkat(cache_fd, copies->pdata[i], 0);
-		unlinkat(fd, XP_CACHE_DIR, AT_REMOVEDIR);
+		remove_flat(fd, XP_CACHE_DIR "/" XP_HOLDS_DIR);
+		remove_flat(fd, XP_CACHE_DIR);
 		xp_layout_sweep(fd, source->dir, XP_CURRENT, XP_SESSION, XP_DELETE, NULL);
 		unlinkat(fd, XP_LOCK_FILE, 0);
 		rmdir(source->dir);

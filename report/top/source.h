@@ -17,7 +17,10 @@ struct xp_top_source {
 	int log_fd;	/* its stderr */
 };
 
-/* `dir` may be NULL for the default ones. `record_options` choose what a recorder would sample. */
+/*
+ * `dir` must be live. For NULL it tries the default ones, and else starts a recorder, to which it
+ * gives `record_options`.
+ */
 int xp_top_source_open(struct xp_top_source *source, const char *dir, char *const *record_options,
 		       struct xp_error *err);
 

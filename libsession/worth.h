@@ -1,0 +1,10 @@
+/* Whether a session is worth the place of an older one. */
+#ifndef XP_WORTH_H
+#define XP_WORTH_H
+
+#include <stdbool.h>
+
+/* True if it is absent, or if each of its runs is empty, or failed with a few samples. */
+bool xp_session_is_slight(const char *dir, const char *name);
+
+#endif
