@@ -17,9 +17,54 @@ enum {
 
 struct xp_bookmark {
 	char *path;
-	int lock_fd;
+	int lock_fd; /* its file holds the note, if there has been one since the last move */
 	GKeyFile *file;
 };
+
+/* A mark within a window, as this host's own program wrote it. */
+struct note {
+	uint64_t segment, until_unix_ns, part, unconfirmed;
+};
+
+static char *segment_group(uint64_t segment)
+{
+	return g_strdup_printf(SEGMENT_GROUP "%" PRIu64, segment);
+}
+
+static void set_mark(struct xp_bookmark *bookmark, uint64_t segment, const struct xp_mark *mark)
+{
+	g_autofree char *group = segment_group(segment);
+
+	g_key_file_set_uint64(bookmark->file, group, "until", mark->until_unix_ns);
+	g_key_file_set_uint64(bookmark->file, group, "part", mark->part);
+	g_key_file_set_uint64(bookmark->file, group, "unconfirmed", mark->unconfirmed);
+	g_key_file_set_uint64(bookmark->file, group, "done", mark->done);
+	g_key_file_set_uint64(bookmark->file, group, "reach", mark->reach_unix_ns);
+}
+
+static int save(struct xp_bookmark *bookmark, struct xp_error *err)
+{
+	g_autoptr(GError) failure = NULL;
+
+	if (!g_key_file_save_to_file(bookmark->file, bookmark->path, &failure))
+		return xp_refuse(err, -EIO, "cannot write the bookmark: %s", failure->message);
+	return ftruncate(bookmark->lock_fd, 0) ? xp_fail(err, -errno, "cannot write the bookmark") :
+						 0;
+}
+
+/* That of a pusher that did not end its window. */
+static int adopt_note(struct xp_bookmark *bookmark, struct xp_error *err)
+{
+	struct note note;
+
+	if (pread(bookmark->lock_fd, &note, sizeof(note), 0) != sizeof(note))
+		return 0;
+	set_mark(bookmark, note.segment,
+		 &(struct xp_mark){ .until_unix_ns = note.until_unix_ns,
+				    .part = note.part,
+				    .unconfirmed = note.unconfirmed });
+	return save(bookmark, err);
+}
 
 static char *usual_state_dir(void)
 {
@@ -47,9 +92,11 @@ static int lock_and_read(struct xp_bookmark *bookmark, const char *dir, struct x
 		return xp_refuse(
 			err, -EBUSY,
 			"another xprof is already pushing from this directory to this destination");
-	if (g_key_file_load_from_file(bookmark->file, bookmark->path, G_KEY_FILE_NONE, &failure) ||
-	    g_error_matches(failure, G_FILE_ERROR, G_FILE_ERROR_NOENT))
-		return 0;
+	if (g_key_file_load_from_file(bookmark->file, bookmark->path, G_KEY_FILE_NONE, &failure))
+		return adopt_note(bookmark, err);
+	/* Whoever removes the bookmark means its note too. */
+	if (g_error_matches(failure, G_FILE_ERROR, G_FILE_ERROR_NOENT))
+		return save(bookmark, err);
 	return xp_refuse(err, -EBADMSG,
 			 "cannot read the bookmark %s: %s; remove it to send everything again",
 			 bookmark->path, failure->message);
@@ -90,11 +137,6 @@ const char *xp_bookmark_path(const struct xp_bookmark *bookmark)
 	return bookmark->path;
 }
 
-static char *segment_group(uint64_t segment)
-{
-	return g_strdup_printf(SEGMENT_GROUP "%" PRIu64, segment);
-}
-
 static char *session_group(const char *session)
 {
 	g_autofree char *escaped = g_uri_escape_string(session, NULL, FALSE);
@@ -112,7 +154,8 @@ struct xp_mark xp_bookmark_mark(const struct xp_bookmark *bookmark, uint64_t seg
 	g_autofree char *group = segment_group(segment);
 
 	return (struct xp_mark){ get(bookmark, group, "until"), get(bookmark, group, "part"),
-				 get(bookmark, group, "done"), get(bookmark, group, "reach") };
+				 get(bookmark, group, "unconfirmed"), get(bookmark, group, "done"),
+				 get(bookmark, group, "reach") };
 }
 
 struct xp_position xp_bookmark_position(const struct xp_bookmark *bookmark, const char *session)
@@ -131,25 +174,28 @@ int xp_bookmark_move(struct xp_bookmark *bookmark, const char *session,
 {
 	g_autofree char *segment = segment_group(position->segment),
 			*place = session_group(session);
-	g_autoptr(GError) failure = NULL;
-	const struct {
-		const char *group, *key;
-		uint64_t value;
-	} values[] = {
-		{ segment, "until", mark->until_unix_ns }, { segment, "part", mark->part },
-		{ segment, "done", mark->done },	   { place, "segment", position->segment },
-		{ place, "number", position->number },	   { place, "part", position->part },
-		{ place, "until", position->unix_ns },	   { place, "samples", position->samples },
-		{ segment, "reach", mark->reach_unix_ns },
-	};
 
-	for (size_t i = 0; i < G_N_ELEMENTS(values); i++)
-		g_key_file_set_uint64(bookmark->file, values[i].group, values[i].key,
-				      values[i].value);
+	set_mark(bookmark, position->segment, mark);
 	g_key_file_set_string(bookmark->file, segment, "in", place);
-	if (g_key_file_save_to_file(bookmark->file, bookmark->path, &failure))
-		return 0;
-	return xp_refuse(err, -EIO, "cannot write the bookmark: %s", failure->message);
+	g_key_file_set_uint64(bookmark->file, place, "segment", position->segment);
+	g_key_file_set_uint64(bookmark->file, place, "number", position->number);
+	g_key_file_set_uint64(bookmark->file, place, "part", position->part);
+	g_key_file_set_uint64(bookmark->file, place, "until", position->unix_ns);
+	g_key_file_set_uint64(bookmark->file, place, "samples", position->samples);
+	return save(bookmark, err);
+}
+
+int xp_bookmark_note(struct xp_bookmark *bookmark, uint64_t segment, const struct xp_mark *mark,
+		     struct xp_error *err)
+{
+	const struct note note = { segment, mark->until_unix_ns, mark->part, mark->unconfirmed };
+
+	set_mark(bookmark, segment, mark);
+	errno = ENOSPC; /* the cause of a short write */
+	if (pwrite(bookmark->lock_fd, &note, sizeof(note), 0) != sizeof(note) ||
+	    fdatasync(bookmark->lock_fd))
+		return xp_fail(err, -errno, "cannot write the bookmark");
+	return 0;
 }
 
 void xp_bookmark_prune(struct xp_bookmark *bookmark, const char *session,

@@ -215,7 +215,7 @@ int xp_http_post(struct xp_http *http, const struct xp_post *post, struct xp_err
 {
 	char detail[CURL_ERROR_SIZE] = "";
 	g_autofree char *message = NULL;
-	curl_off_t seconds = 0;
+	curl_off_t seconds = 0, sent = 0;
 	CURLcode code;
 
 	g_string_truncate(http->answer, 0);
@@ -223,6 +223,8 @@ int xp_http_post(struct xp_http *http, const struct xp_post *post, struct xp_err
 	http->retry_after_ns = 0;
 	code = perform(http, post, detail);
 	if (code) {
+		curl_easy_getinfo(http->curl, CURLINFO_SIZE_UPLOAD_T, &sent);
+		http->in_doubt = (uint64_t)sent >= post->size;
 		message = curls_message(code, detail);
 		return xp_refuse(err, may_pass(code) ? XP_TRY_AGAIN : -EPROTO, "%s: %s%s",
 				 http->url, message,
@@ -231,6 +233,8 @@ int xp_http_post(struct xp_http *http, const struct xp_post *post, struct xp_err
 					 "");
 	}
 	curl_easy_getinfo(http->curl, CURLINFO_RESPONSE_CODE, &http->status);
+	/* A server that says "unavailable" has not begun. A gateway cannot know. */
+	http->in_doubt = http->status >= 500 && http->status != 501 && http->status != 503;
 	if (http->status / 100 == 2)
 		return 0;
 	curl_easy_getinfo(http->curl, CURLINFO_RETRY_AFTER, &seconds);

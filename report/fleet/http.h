@@ -18,6 +18,7 @@ struct xp_http {
 	long status; /* 0 without an answer */
 	GString *answer;
 	uint64_t retry_after_ns;
+	bool in_doubt; /* it failed, and yet the server may have carried it out */
 
 	/* Private. */
 	void *curl;

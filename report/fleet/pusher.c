@@ -138,6 +138,26 @@ static uint64_t earliest_wanted(const struct xp_pusher *pusher)
 	return window.since - window.since % pusher->sink->length_ns;
 }
 
+/* However the pusher ends, the disk tells of any request that the server may have stored. */
+static int send_next(struct xp_pusher *pusher, struct xp_parcel *parcel, struct xp_mark *mark,
+		     struct xp_error *err)
+{
+	struct xp_sink *sink = pusher->sink;
+	uint64_t segment = xp_segment_id(&parcel->run);
+	int result, more;
+
+	if (!sink->announce)
+		return sink->send(sink, parcel, mark, err);
+	result = sink->announce(sink, parcel, mark, err);
+	if (!result)
+		result = xp_bookmark_note(pusher->bookmark, segment, mark, err);
+	if (result)
+		return result;
+	more = sink->send(sink, parcel, mark, err);
+	result = xp_bookmark_note(pusher->bookmark, segment, mark, err);
+	return result ? result : more;
+}
+
 static int send_all(const struct pass *pass, guint index, struct xp_parcel *parcel,
 		    struct xp_mark *mark, struct xp_error *err)
 {
@@ -147,7 +167,7 @@ static int send_all(const struct pass *pass, guint index, struct xp_parcel *parc
 	do {
 		if (more)
 			do
-				more = pusher->sink->send(pusher->sink, parcel, mark, err);
+				more = send_next(pusher, parcel, mark, err);
 			while (xp_retry_again(&pusher->retry, more, pusher->sink->http, err));
 		/* It has grown too old during an outage, and the next pass will leave it out. */
 		if (more == -EPERM && MAX(mark->until_unix_ns, XP_CUT(parcel, 0)->start_unix_ns) <
@@ -157,7 +177,8 @@ static int send_all(const struct pass *pass, guint index, struct xp_parcel *parc
 			return more;
 		mark->done = !more && parcel->ended;
 		mark->reach_unix_ns = mark->done && !parcel->final ? parcel->until_unix_ns : 0;
-		result = move_bookmark(pass, index, parcel, mark, err);
+		if (!more || !mark->part)
+			result = move_bookmark(pass, index, parcel, mark, err);
 	} while (more && !result);
 	return result;
 }
@@ -216,7 +237,8 @@ static int push_segment(struct pass *pass, guint index, struct xp_error *err)
 		result = send_all(pass, index, &parcel, &mark, err);
 	}
 	/* While the bookmark stays, the next pass counts them. */
-	if (!result || mark.until_unix_ns > order.since_unix_ns || mark.part > before.part)
+	if (!result ||
+	    xp_bookmark_mark(pusher->bookmark, order.id).until_unix_ns > before.until_unix_ns)
 		pass->passed_over += parcel.passed_over;
 	pusher->live = !parcel.ended;
 	pusher->waiting_unix_ns = MAX(

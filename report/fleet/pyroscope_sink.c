@@ -1,5 +1,4 @@
-/* Each window goes as one profile for each event and cgroup, in as many requests as its size needs.
- */
+/* Pyroscope may count a repeated request twice, so none that it may have stored is sent again. */
 #include <string.h>
 
 #include "libbase/clock.h"
@@ -11,35 +10,30 @@
 #include "report/waits.h"
 
 #define PUSH_PATH "/push.v1.PusherService/Push"
+#define WINDOW_NS (10 * XP_SECOND)
 #define SERVICE_LABEL "service_name"
 #define WORD_CHARACTERS G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "_"
-#define WINDOW_NS (10 * XP_SECOND)
 
 /* Below the least that a release of Pyroscope has had as its default limit. */
 enum {
 	MOST_SAMPLES = 2000,  /* in a profile */
-	MOST_BYTES = 1 << 20, /* in a request, uncompressed */
-	MOST_LABELS = 20,     /* of the user's; the server adds its own */
+	MOST_BYTES = 1 << 20, /* of a profile, uncompressed */
+	MOST_FRAMES = 1000,
+	MOST_LABELS = 20, /* of the user's; the server adds its own */
 	LONGEST_NAME = 1024,
 	LONGEST_VALUE = 2048,
 };
 
-struct request {
-	json_object *body;
-	size_t bytes;
+/* It has one profile: the server refuses each profile of a request apart, and stores the rest. */
+struct xp_pyroscope_request {
+	char *body; /* JSON */
 	uint64_t samples;
-};
-
-struct sink {
-	struct xp_sink base;
-	struct xp_http http;
-	GArray *requests;     /* of the window in hand */
-	struct xp_key window; /* its segment and its start */
 };
 
 /* One event in one cgroup. */
 struct series {
-	struct sink *sink;
+	const struct xp_sink *sink;
+	GArray *requests;
 	const struct xp_parcel *parcel;
 	const struct xp_event_info *event;
 	const char *cgroup;
@@ -48,7 +42,7 @@ struct series {
 
 static void clear_request(void *request)
 {
-	json_object_put(((struct request *)request)->body);
+	g_free(((struct xp_pyroscope_request *)request)->body);
 }
 
 static void add_label(json_object *labels, const char *name, const char *value)
@@ -105,10 +99,10 @@ static json_object *labels_of(const struct series *series, const char *type)
 	g_autofree char *service = service_of(series);
 
 	add_label(labels, "__name__", g_str_equal(type, "cpu") ? "process_cpu" : type);
-	add_label(labels, XP_HOST_LABEL, xp_sink_host(&series->sink->base, &series->parcel->run));
+	add_label(labels, XP_HOST_LABEL, xp_sink_host(series->sink, &series->parcel->run));
 	if (*series->cgroup)
 		add_label(labels, XP_CGROUP_LABEL, series->cgroup);
-	for (char *const *label = series->sink->base.options->labels; *label; label++) {
+	for (char *const *label = series->sink->options->labels; *label; label++) {
 		g_auto(GStrv) parts = g_strsplit(*label, "=", 2);
 
 		add_label(labels, parts[0], parts[1]);
@@ -120,30 +114,31 @@ static json_object *labels_of(const struct series *series, const char *type)
 	return labels;
 }
 
-static void add_profile(const struct series *series, const char *type, GBytes *file, size_t bytes,
+static json_object *list_of_one(json_object *item)
+{
+	json_object *list = json_object_new_array();
+
+	json_object_array_add(list, item);
+	return list;
+}
+
+static void add_request(const struct series *series, const char *type, GBytes *file,
 			uint64_t samples)
 {
-	GArray *requests = series->sink->requests;
-	struct request *request = requests->len ? XP_AT(requests, request, requests->len - 1) :
-						  NULL;
 	g_autofree char *text = g_base64_encode(g_bytes_get_data(file, NULL),
 						g_bytes_get_size(file));
-	json_object *entry = json_object_new_object(), *profiles = json_object_new_array(),
+	json_object *body = json_object_new_object(), *entry = json_object_new_object(),
 		    *profile = json_object_new_object();
+	struct xp_pyroscope_request request = { .samples = samples };
 
-	if (!request || request->bytes + bytes > MOST_BYTES) {
-		g_array_append_vals(requests, &(struct request){ .body = json_object_new_object() },
-				    1);
-		request = XP_AT(requests, request, requests->len - 1);
-		xp_json_put(request->body, "series", json_object_new_array());
-	}
 	xp_json_put(profile, "rawProfile", json_object_new_string(text));
-	json_object_array_add(profiles, profile);
 	xp_json_put(entry, "labels", labels_of(series, type));
-	xp_json_put(entry, "samples", profiles);
-	json_object_array_add(json_object_object_get(request->body, "series"), entry);
-	request->bytes += bytes;
-	request->samples += samples;
+	xp_json_put(entry, "samples", list_of_one(profile));
+	xp_json_put(body, "series", list_of_one(entry));
+	request.body = g_strdup(json_object_to_json_string_ext(
+		body, JSON_C_TO_STRING_PLAIN | JSON_C_TO_STRING_NOSLASHESCAPE));
+	json_object_put(body);
+	g_array_append_val(series->requests, request);
 }
 
 /* Pyroscope keeps one of a series' profiles that have the same time, so each part gets its own. */
@@ -173,7 +168,7 @@ static void encode(struct series *series, const uint32_t *stacks, guint count)
 	}
 	for (guint i = 0; i < count; i++)
 		samples += XP_STACK(profile, stacks[i])->sum.count;
-	add_profile(series, type, file, bytes, samples);
+	add_request(series, type, file, samples);
 	series->time.since += XP_MS;
 	series->time.until = MAX(series->time.until, series->time.since);
 }
@@ -183,14 +178,47 @@ static void free_array(void *array)
 	g_array_unref(array);
 }
 
-static void prepare(struct sink *sink, const struct xp_parcel *parcel, const struct xp_cut *cut)
+/*
+ * The server would cut a deep stack at its leaf, and so credit a caller with the time. This keeps
+ * the innermost frames, and leaves room for the one that marks a stack as truncated.
+ */
+static void cut_root(struct xp_profile *profile, struct xp_profile_index *index,
+		     struct xp_stack *stack, GArray *frames)
+{
+	xp_profile_frames(profile, stack, frames);
+	if (frames->len + xp_stack_is_truncated(stack) <= MOST_FRAMES)
+		return;
+	stack->end = XP_WALK_TOO_DEEP;
+	stack->caller = 0;
+	for (guint i = MOST_FRAMES - 2; i > 0; i--)
+		stack->caller = xp_profile_node(
+			profile, index,
+			(struct xp_node){ stack->caller, g_array_index(frames, uint32_t, i) });
+}
+
+static void cut_roots(struct xp_profile *profile, const GArray *stacks)
+{
+	g_autoptr(GArray) frames = g_array_new(FALSE, FALSE, sizeof(uint32_t));
+	struct xp_profile_index index = { .unindexed_nodes = profile->nodes->len - 1 };
+
+	for (guint i = 0; i < stacks->len; i++)
+		cut_root(profile, &index, XP_STACK(profile, g_array_index(stacks, uint32_t, i)),
+			 frames);
+	xp_interner_clear(&index.nodes);
+}
+
+static GArray *xp_pyroscope_requests(const struct xp_sink *sink, const struct xp_parcel *parcel,
+				     const struct xp_cut *cut)
 {
 	const struct xp_profile *profile = parcel->profile;
 	g_autoptr(GPtrArray) groups = g_ptr_array_new_with_free_func(free_array);
+	GArray *requests = g_array_new(FALSE, FALSE, sizeof(struct xp_pyroscope_request));
 	struct xp_interner known = { 0 };
 	uint64_t negative = 0;
 
-	g_array_set_size(sink->requests, 0);
+	g_array_set_clear_func(requests, clear_request);
+	xp_waits_trim(parcel->profile);
+	cut_roots(parcel->profile, cut->stacks);
 	for (guint i = 0; i < cut->stacks->len; i++) {
 		uint32_t index = g_array_index(cut->stacks, uint32_t, i), group;
 		const struct xp_stack *stack = XP_STACK(profile, index);
@@ -209,93 +237,20 @@ static void prepare(struct sink *sink, const struct xp_parcel *parcel, const str
 		const struct xp_stack *first = XP_STACK(profile,
 							g_array_index(stacks, uint32_t, 0));
 
-		encode(&(struct series){ sink, parcel, &XP_EVENT(profile, first->event)->info,
+		encode(&(struct series){ sink, requests, parcel,
+					 &XP_EVENT(profile, first->event)->info,
 					 XP_CONTEXT(profile, first->context)->cgroup, cut->time },
 		       (const uint32_t *)(const void *)stacks->data, stacks->len);
 	}
 	xp_interner_clear(&known);
 	if (negative)
-		sink->base.options->say(
+		sink->options->say(
 			"%s samples with a negative weight are left out, as Pyroscope would drop them",
 			xp_text_count(negative).text);
+	return requests;
 }
 
-static int send_request(struct sink *sink, const struct request *request, struct xp_error *err)
-{
-	size_t size;
-	const char *body = json_object_to_json_string_length(
-		request->body, JSON_C_TO_STRING_PLAIN | JSON_C_TO_STRING_NOSLASHESCAPE, &size);
-	struct xp_error why;
-	int result = xp_http_post(
-		&sink->http,
-		&(struct xp_post){
-			.path = PUSH_PATH, .body = body, .size = size, .type = "application/json" },
-		&why);
-
-	if (result)
-		return xp_refuse(
-			err, result, "%s%s", why.message,
-			strstr(why.message, "ingestion window") ?
-				"\nWith --since -55m, samples that are too old for it are passed over." :
-				"");
-	sink->base.samples += request->samples;
-	return 0;
-}
-
-static int send_parcel(struct xp_sink *base, struct xp_parcel *parcel, struct xp_mark *mark,
-		       struct xp_error *err)
-{
-	struct sink *sink = (struct sink *)base;
-	guint index = 0;
-	const struct xp_cut *cut;
-	struct xp_key window;
-
-	while (XP_CUT(parcel, index)->start_unix_ns < mark->until_unix_ns)
-		index++;
-	cut = XP_CUT(parcel, index);
-	window = (struct xp_key){ xp_segment_id(&parcel->run), cut->start_unix_ns };
-	if (window.a != sink->window.a || window.b != sink->window.b) {
-		xp_waits_trim(parcel->profile);
-		prepare(sink, parcel, cut);
-		sink->window = window;
-	}
-	if (mark->part < sink->requests->len) {
-		int result = send_request(sink, XP_AT(sink->requests, request, mark->part), err);
-
-		if (result)
-			return result;
-	}
-	if (++mark->part < sink->requests->len) {
-		mark->until_unix_ns = cut->start_unix_ns;
-		return 1;
-	}
-	*mark = (struct xp_mark){ .until_unix_ns = cut->start_unix_ns + WINDOW_NS };
-	return index + 1 < parcel->cuts->len;
-}
-
-static int connect_to(struct xp_sink *base, char **identity, struct xp_error *err)
-{
-	(void)err;
-	*identity = g_strconcat("pyroscope ", base->http->url, " ", base->options->tenant, NULL);
-	return 0;
-}
-
-static uint64_t period_for(const struct xp_sink *base, const struct xp_run_info *run)
-{
-	(void)run;
-	return base->length_ns;
-}
-
-static void free_sink(struct xp_sink *base)
-{
-	struct sink *sink = (struct sink *)base;
-
-	xp_http_close(&sink->http);
-	g_array_unref(sink->requests);
-	g_free(sink);
-}
-
-static int check_labels(const struct xp_sink_options *options, struct xp_error *err)
+static int xp_pyroscope_check_labels(const struct xp_sink_options *options, struct xp_error *err)
 {
 	if (options->tenant && !g_regex_match_simple("^[[:graph:]]+$", options->tenant,
 						     G_REGEX_RAW | G_REGEX_DOLLAR_ENDONLY, 0))
@@ -323,21 +278,151 @@ static int check_labels(const struct xp_sink_options *options, struct xp_error *
 	return 0;
 }
 
+struct sink {
+	struct xp_sink base;
+	struct xp_http http;
+	GArray *requests;     /* of the window in hand; may be NULL */
+	struct xp_key window; /* its segment and its start */
+	bool may_be_down;
+};
+
+static int post(struct sink *sink, const char *body, struct xp_error *err)
+{
+	struct xp_error why;
+	int result = xp_http_post(&sink->http,
+				  &(struct xp_post){ .path = PUSH_PATH,
+						     .body = body,
+						     .size = strlen(body),
+						     .type = "application/json" },
+				  &why);
+
+	if (!result)
+		return 0;
+	return xp_refuse(
+		err, result, "%s%s", why.message,
+		strstr(why.message, "ingestion window") ?
+			"\nWith --since -55m, samples that are too old for it are passed over." :
+			"");
+}
+
+/* The first that is not wholly sent, or NULL. */
+static const struct xp_cut *cut_at(const struct xp_parcel *parcel, const struct xp_mark *mark)
+{
+	for (guint i = 0; i < parcel->cuts->len; i++)
+		if (XP_CUT(parcel, i)->start_unix_ns >= mark->until_unix_ns)
+			return XP_CUT(parcel, i);
+	return NULL;
+}
+
+/* NULL if the window has no more. */
+static const struct xp_pyroscope_request *request_at(const struct sink *sink,
+						     const struct xp_mark *mark)
+{
+	return mark->part < sink->requests->len ?
+		       XP_AT(sink->requests, xp_pyroscope_request, mark->part) :
+		       NULL;
+}
+
+static void pass_unconfirmed(struct sink *sink, struct xp_mark *mark, const char *cause)
+{
+	sink->base.options->say(
+		"warning: %s sample%s from %s may be missing on the server, as %s; a second try might count twice",
+		xp_text_count(mark->unconfirmed).text, xp_plural(mark->unconfirmed),
+		xp_text_moment(mark->until_unix_ns).text, cause);
+	mark->unconfirmed = 0;
+	mark->part++;
+}
+
+static int announce(struct xp_sink *base, struct xp_parcel *parcel, struct xp_mark *mark,
+		    struct xp_error *err)
+{
+	struct sink *sink = (struct sink *)base;
+	const struct xp_cut *cut = cut_at(parcel, mark);
+	struct xp_key window = { xp_segment_id(&parcel->run), cut->start_unix_ns };
+	const struct xp_pyroscope_request *request;
+
+	/* Or an outage would cost a profile for each try. A server that works refuses this with
+	 * 400. */
+	if (sink->may_be_down && post(sink, "{\"series\":[]}", err) == XP_TRY_AGAIN)
+		return XP_TRY_AGAIN;
+	sink->may_be_down = false;
+	if (!sink->requests || window.a != sink->window.a || window.b != sink->window.b) {
+		g_clear_pointer(&sink->requests, g_array_unref);
+		sink->requests = xp_pyroscope_requests(base, parcel, cut);
+		sink->window = window;
+	}
+	if (mark->unconfirmed)
+		pass_unconfirmed(sink, mark, "an earlier push ended before its answer came");
+	mark->until_unix_ns = cut->start_unix_ns;
+	request = request_at(sink, mark);
+	mark->unconfirmed = request ? request->samples : 0;
+	return 0;
+}
+
+/* The server makes a series of each command, and keeps those that come before one too many. */
+static bool may_be_stored(const struct xp_http *http)
+{
+	return http->in_doubt || strstr(http->answer->str, "active series limit");
+}
+
+static int send_parcel(struct xp_sink *base, struct xp_parcel *parcel, struct xp_mark *mark,
+		       struct xp_error *err)
+{
+	struct sink *sink = (struct sink *)base;
+	const struct xp_pyroscope_request *request = request_at(sink, mark);
+	int result = request ? post(sink, request->body, err) : 0;
+
+	if (result && may_be_stored(&sink->http)) {
+		pass_unconfirmed(sink, mark, "it did not confirm them");
+		sink->may_be_down = true;
+	}
+	if (!result)
+		base->samples += mark->unconfirmed;
+	mark->unconfirmed = 0;
+	if (result)
+		return result;
+	if (++mark->part < sink->requests->len)
+		return 1;
+	*mark = (struct xp_mark){ .until_unix_ns = mark->until_unix_ns + WINDOW_NS };
+	return cut_at(parcel, mark) != NULL;
+}
+
+static int connect_to(struct xp_sink *base, char **identity, struct xp_error *err)
+{
+	(void)err;
+	*identity = g_strconcat("pyroscope ", base->http->url, " ", base->options->tenant, NULL);
+	return 0;
+}
+
+static uint64_t period_for(const struct xp_sink *base, const struct xp_run_info *run)
+{
+	(void)run;
+	return base->length_ns;
+}
+
+static void free_sink(struct xp_sink *base)
+{
+	struct sink *sink = (struct sink *)base;
+
+	xp_http_close(&sink->http);
+	g_clear_pointer(&sink->requests, g_array_unref);
+	g_free(sink);
+}
+
 int xp_pyroscope_sink_new(const struct xp_sink_options *options, struct xp_sink **result,
 			  struct xp_error *err)
 {
 	struct sink *sink = g_new0(struct sink, 1);
-	int status = check_labels(options, err);
+	int status = xp_pyroscope_check_labels(options, err);
 
 	sink->base = (struct xp_sink){ .options = options,
 				       .http = &sink->http,
 				       .length_ns = WINDOW_NS,
 				       .connect = connect_to,
+				       .announce = announce,
 				       .send = send_parcel,
 				       .period_ns = period_for,
 				       .free = free_sink };
-	sink->requests = g_array_new(FALSE, FALSE, sizeof(struct request));
-	g_array_set_clear_func(sink->requests, clear_request);
 	*result = &sink->base;
 	if (!status)
 		status = xp_http_open(&sink->http, options->url, options->access, err);

@@ -9,6 +9,8 @@
 struct xp_mark {
 	uint64_t until_unix_ns; /* the start of the first window that has not been sent whole */
 	uint64_t part;		/* of that window's requests, so many have been */
+	uint64_t unconfirmed; /* the samples of the next, from just before it goes until its answer
+			       */
 	bool done;
 	uint64_t reach_unix_ns; /* not 0 if it is done only while it reaches no further than this */
 };
@@ -31,10 +33,17 @@ struct xp_sink {
 	bool takes_partial; /* a window that is sent again replaces the first */
 	uint64_t samples;   /* sent so far */
 
-	/* Both may fail with XP_TRY_AGAIN, and then be called again. */
+	/* These three may fail with XP_TRY_AGAIN, and then be called again. */
 
 	/* Sets what tells this destination from others. Free it with g_free(). */
 	int (*connect)(struct xp_sink *sink, char **identity, struct xp_error *err);
+
+	/*
+	 * NULL unless the server would count a repeated request twice. It comes before each send(),
+	 * and notes in the mark what that will send; the mark is then written to the disk.
+	 */
+	int (*announce)(struct xp_sink *sink, struct xp_parcel *parcel, struct xp_mark *mark,
+			struct xp_error *err);
 
 	/* Sends some of the parcel, from the mark on, and moves that. Returns 1 if there is more.
 	 */

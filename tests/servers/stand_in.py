@@ -4,10 +4,15 @@ Usage: stand_in.py DIR [--upstream URL] [--certificate FILE]
 
 It writes its URL to DIR/url, and a line of JSON to DIR/requests for each request. Without an
 upstream it decodes what it gets, holds it to Pyroscope's default limits, and adds each profile to
-DIR/profiles. The lines of DIR/script, which it uses up, say what befalls the next requests:
+DIR/profiles. Like Pyroscope, it cuts deep stacks at the leaf, and takes or refuses each profile of
+a request apart.
+
+The lines of DIR/script, which it uses up, say what befalls the next requests:
 
     pass                      nothing
     answer STATUS[/WAIT] TEXT refuse it, with a Retry-After of WAIT; TEXT may quote {authorization}
+    limit COUNT               take so many more profiles, and refuse the next with 429
+    store STATUS TEXT         carry it out, and yet answer with that failure
     drop                      carry it out, and close the connection without an answer
     kill-before, kill-after   send SIGKILL to the process in DIR/victim, and close the connection
     until TEXT                pass requests by, up to one whose URL has TEXT; the next line is for that
@@ -32,6 +37,7 @@ PUSH_PATH = "/push.v1.PusherService/Push"
 MOST_BYTES = 2 << 20
 MOST_SAMPLES = 4000
 MOST_LABELS = 30
+MOST_FRAMES = 1000
 
 
 def varints(data, at=0):
@@ -76,7 +82,7 @@ def decode(raw):
     lines = {place[1][0]: fields(place[4][0]) for place in map(fields, profile[4])}
     samples = []
     for sample in map(fields, profile[2]):
-        frames = [lines[place] for place in reversed(numbers(sample[1]))]
+        frames = [lines[place] for place in reversed(numbers(sample[1])[-MOST_FRAMES:])]
         samples.append({
             "stack": ";".join(text(functions[frame[1][0]], 2) for frame in frames),
             "line": frames[-1].get(2, [0])[0],
@@ -88,7 +94,7 @@ def decode(raw):
 
 
 def ingest(body):
-    profiles, size = [], 0
+    profiles = []
     for series in json.loads(body)["series"]:
         labels = {label["name"]: label["value"] for label in series["labels"]}
         if len(labels) != len(series["labels"]) or len(labels) > MOST_LABELS:
@@ -98,10 +104,11 @@ def ingest(body):
             raise ValueError("a label that is not valid")
         for entry in series["samples"]:
             raw = gzip.decompress(base64.b64decode(entry["rawProfile"], validate=True))
-            size += len(raw)
             profiles.append({"labels": labels, **decode(raw)})
-    if size > MOST_BYTES or any(len(profile["samples"]) > MOST_SAMPLES for profile in profiles):
-        raise ValueError("over the limits")
+            if len(raw) > MOST_BYTES or len(profiles[-1]["samples"]) > MOST_SAMPLES:
+                raise ValueError("over the limits")
+    if not profiles:
+        raise ValueError("no profiles")
     return profiles
 
 
@@ -124,7 +131,7 @@ class Handler(http.server.BaseHTTPRequestHandler):
             script.write_text("".join(line + "\n" for line in lines[1:]))
         return lines[0].split(" ", 2) if lines else ["pass"]
 
-    def carry_out(self, body):
+    def carry_out(self, body, room=None):
         if options.upstream:
             request = urllib.request.Request(options.upstream + self.path, body, dict(self.headers))
             try:
@@ -135,9 +142,15 @@ class Handler(http.server.BaseHTTPRequestHandler):
         if not self.path.endswith(PUSH_PATH) or self.headers["Content-Type"] != "application/json":
             return 404, b"404 page not found"
         try:
-            self.append("profiles", *ingest(body))
+            profiles = ingest(body)
         except (ValueError, KeyError) as fault:
             return 400, json.dumps({"code": "invalid_argument", "message": repr(fault)}).encode()
+        self.append("profiles", *profiles[:room])
+        if room is not None and room < len(profiles):
+            return 429, b'{"code": "resource_exhausted", "message": "over the rate limit"}'
+        if room is not None:
+            script = options.dir / "script"
+            script.write_text(f"limit {room - len(profiles)}\n{script.read_text()}")
         return 200, b"{}"
 
     def do_POST(self):
@@ -148,7 +161,9 @@ class Handler(http.server.BaseHTTPRequestHandler):
             status, _, wait = words[0].partition("/")
             answer = words[1].replace("{authorization}", str(self.headers["Authorization"])).encode()
         elif verb != "kill-before":
-            status, answer = self.carry_out(body)
+            status, answer = self.carry_out(body, int(words[0]) if verb == "limit" else None)
+        if verb == "store":
+            status, answer = words[0], words[1].encode()
         self.append("requests", {"at": time.monotonic(), "path": urllib.parse.unquote(self.path), "did": verb,
                                  "headers": dict(self.headers), "answer_bytes": len(answer)})
         if verb.startswith("kill"):
