@@ -1,5 +1,8 @@
 #include "libsession/coverage.h"
 
+#include <linux/perf_event.h>
+
+#include "libbase/clock.h"
 #include "libbase/text.h"
 
 /* Gaps smaller than these show in the figures, and get no sentence. */
@@ -8,6 +11,9 @@
 #define NOTABLE_LOST 0.001
 #define NOTABLE_TRUNCATED 0.01
 #define SWITCHING_SHARE 0.2
+/* Targets that keep less than this much of one CPU busy, for so long, mostly wait. */
+#define WAITING_LOAD (1.0 / 3)
+#define WAITING_NS (XP_SECOND / 4)
 enum {
 	NOTABLE_SAMPLES = 5,
 	NOTABLE_PERIODS = 10
@@ -73,7 +79,7 @@ static double period_of(const struct xp_event_coverage *event)
 {
 	uint64_t received = event->tally.stored + event->tally.dropped;
 
-	if (received)
+	if (received && event->tally.weight)
 		return (double)event->tally.weight / (double)received;
 	if ((event->info.flags & XP_EVENT_NANOSECONDS) && event->info.frequency)
 		return 1e9 / (double)event->info.frequency;
@@ -92,10 +98,20 @@ double xp_tally_scale(const struct xp_tally *tally)
 	return tally->running_ns && share < 1 - NOTABLE_MULTIPLEXED ? 1 / share : 1;
 }
 
+/*
+ * The share of the targets' CPU time for which a counter followed them. Its clock also misses a
+ * little at each context switch, in which nothing of theirs happens.
+ */
+static double followed_share(const struct xp_event_coverage *event)
+{
+	double share = part_of((double)event->tally.enabled_ns, event->cpu_ns);
+
+	return share < 1 - SWITCHING_SHARE ? share : 1;
+}
+
 double xp_unsampled_share(const struct xp_event_coverage *event)
 {
 	const struct xp_tally *tally = &event->tally;
-	uint64_t enabled_ns = tally->enabled_ns;
 	double sampled = part_of((double)tally->weight + period_of(event) * (double)tally->lost,
 				 whole_of(event));
 
@@ -103,14 +119,72 @@ double xp_unsampled_share(const struct xp_event_coverage *event)
 		return 0;
 	if (event->info.flags & XP_EVENT_NANOSECONDS)
 		return 1 - sampled;
-	/*
-	 * The counter may have shared the hardware, or been left by the targets. Its clock also
-	 * misses a little at each context switch, in which nothing of theirs happens.
+	/* The counter may have shared the hardware, or been left by the targets. */
+	return 1 - sampled * part_of((double)tally->running_ns, tally->enabled_ns) *
+			   followed_share(event);
+}
+
+double xp_sample_weight(const struct xp_event_coverage *event)
+{
+	return period_of(event) * xp_tally_scale(&event->tally);
+}
+
+/* A clock runs on in the mode that the user left out, so the time in the other is not known. */
+static bool is_clock_of_one_mode(const struct xp_event_info *info)
+{
+	return (info->flags & XP_EVENT_NANOSECONDS) &&
+	       (info->flags & (XP_EVENT_NO_USER | XP_EVENT_NO_KERNEL)) &&
+	       !(info->flags & XP_EVENT_KERNEL_DENIED);
+}
+
+static bool is_cycles(const struct xp_event_info *event)
+{
+	return event->type == PERF_TYPE_HARDWARE && !(event->flags & XP_EVENT_NANOSECONDS) &&
+	       (uint32_t)event->config == PERF_COUNT_HW_CPU_CYCLES;
+}
+
+static bool knows_whole(const struct xp_event_coverage *event)
+{
+	return whole_of(event) && !(event->info.flags & XP_EVENT_WAITS) &&
+	       !is_clock_of_one_mode(&event->info);
+}
+
+double xp_shortfall(const struct xp_event_coverage *event)
+{
+	double scale = xp_tally_scale(&event->tally), whole = (double)whole_of(event);
+
+	if (!knows_whole(event))
+		return 0;
+	if (!(event->info.flags & XP_EVENT_NANOSECONDS))
+		whole *= scale;
+	/* Cycles went on where no counter followed the targets; of other events nothing is known.
 	 */
-	sampled *= part_of((double)tally->running_ns, enabled_ns);
-	if (part_of((double)enabled_ns, event->cpu_ns) < 1 - SWITCHING_SHARE)
-		sampled *= part_of((double)enabled_ns, event->cpu_ns);
-	return 1 - sampled;
+	if (is_cycles(&event->info) && event->tally.enabled_ns)
+		whole /= followed_share(event);
+	return MAX(whole - (double)event->tally.weight * scale, 0);
+}
+
+double xp_lost_weight(const struct xp_event_coverage *event)
+{
+	double typical = xp_sample_weight(event);
+
+	/* A wait keeps its time when its stack is lost. */
+	if (event->info.flags & XP_EVENT_WAITS)
+		return 0;
+	/* Periods vary, and some kernels call ticks lost whose time is in the next sample. */
+	if (knows_whole(event) && event->tally.lost)
+		return MIN(typical, xp_shortfall(event) / (double)event->tally.lost);
+	return typical;
+}
+
+/* Among n samples, a part smaller than the root of n moves no share out of its interval. */
+bool xp_unsampled_matters(const struct xp_event_coverage *event, double weight)
+{
+	double periods = weight / xp_sample_weight(event);
+	double all = periods + (double)(event->tally.stored + event->tally.lost);
+
+	return periods >= NOTABLE_PERIODS &&
+	       (periods >= NOTABLE_UNSAMPLED * all || periods * periods >= all);
 }
 
 uint64_t xp_coverage_stacks(const struct xp_coverage *coverage)
@@ -176,22 +250,26 @@ static const char *why_unsampled(const struct xp_coverage *coverage,
 		      (event->info.flags & XP_EVENT_NANOSECONDS);
 
 	if ((double)coverage->escaped_ns > share * (double)event->cpu_ns / 2)
-		return ": tasks moved to another cgroup. Follow them with --no-cgroup";
+		return ": tasks moved to another cgroup";
 	if (denied && coverage->per_task)
 		return ": kernel mode, setuid programs, and tasks briefer than a sampling period. "
-		       "Root samples them all";
+		       "Root samples kernel mode and brief tasks";
 	if (denied)
 		return ": kernel mode";
-	return coverage->per_task ? ", as with tasks briefer than a sampling period" : "";
+	if (event->tally.throttles)
+		return ", as while sampling was throttled";
+	if (coverage->per_task)
+		return ", as with tasks briefer than a sampling period";
+	return event->info.flags & XP_EVENT_NANOSECONDS ?
+		       ", as in a setuid program, or while a hypervisor has the CPU" :
+		       "";
 }
 
 static void add_unsampled(const struct xp_coverage *coverage, const struct xp_event_coverage *event,
 			  GPtrArray *lines)
 {
-	uint64_t flags = event->info.flags;
-	bool clock = flags & XP_EVENT_NANOSECONDS;
-	bool mode_chosen = (flags & (XP_EVENT_NO_USER | XP_EVENT_NO_KERNEL)) &&
-			   !(flags & XP_EVENT_KERNEL_DENIED);
+	bool clock = event->info.flags & XP_EVENT_NANOSECONDS;
+	bool one_mode = is_clock_of_one_mode(&event->info);
 	double scale = xp_tally_scale(&event->tally);
 	double share = 1 - (1 - xp_unsampled_share(event)) * scale;
 
@@ -206,8 +284,8 @@ static void add_unsampled(const struct xp_coverage *coverage, const struct xp_ev
 				g_strdup_printf("%s never got a counter.", event->info.name));
 		return;
 	}
-	/* A clock runs on in the mode that was left out, and any run ends within a period. */
-	if ((clock && mode_chosen && !coverage->per_task) || share < NOTABLE_UNSAMPLED ||
+	/* Any run ends within a period. */
+	if ((one_mode && !coverage->per_task) || share < NOTABLE_UNSAMPLED ||
 	    share * (double)whole_of(event) < NOTABLE_PERIODS * period_of(event))
 		return;
 	g_ptr_array_add(
@@ -215,7 +293,7 @@ static void add_unsampled(const struct xp_coverage *coverage, const struct xp_ev
 		g_strdup_printf(
 			"%s of the %s%s went unsampled%s.", xp_text_percent(share).text,
 			clock ? "CPU time" : event->info.name, clock ? "" : " events",
-			clock && mode_chosen ?
+			one_mode ?
 				": the mode that was left out, and tasks briefer than a sampling period" :
 				why_unsampled(coverage, event, share)));
 }
@@ -267,4 +345,26 @@ void xp_coverage_caveats(const struct xp_coverage *coverage, GPtrArray *lines)
 		add_unsampled(coverage, &coverage->events[i], lines);
 	if (truncated >= NOTABLE_SAMPLES && part_of((double)truncated, stacks) >= NOTABLE_TRUNCATED)
 		g_ptr_array_add(lines, describe_truncation(coverage, truncated));
+}
+
+void xp_coverage_advice(const struct xp_coverage *coverage, GPtrArray *lines)
+{
+	const struct xp_event_coverage *first = coverage->events;
+	double load = part_of((double)first->cpu_ns, coverage->followed_ns);
+
+	for (size_t i = 0; i < coverage->event_count; i++)
+		if (coverage->events[i].info.flags & XP_EVENT_WAITS)
+			return;
+	/* Samples without any CPU time mean that it was not measured. */
+	if (!coverage->event_count ||
+	    !(xp_event_is_cpu_time(&first->info) || is_cycles(&first->info)) ||
+	    load >= WAITING_LOAD || coverage->followed_ns < WAITING_NS ||
+	    (!first->cpu_ns && first->tally.stored) || xp_coverage_is_imported(coverage))
+		return;
+	g_ptr_array_add(
+		lines,
+		g_strdup_printf(
+			"The target was on a CPU for only %s of the time, and this profile is of that part. 'xprof record --wall'%s shows where it waited.",
+			xp_text_percent(load).text,
+			first->info.flags & XP_EVENT_KERNEL_DENIED ? ", as root," : ""));
 }

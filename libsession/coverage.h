@@ -21,6 +21,7 @@ struct xp_coverage {
 	uint64_t stack_copy;
 	uint64_t escaped_ns;
 	uint64_t cpus_added;
+	uint64_t followed_ns; /* the duration, if the targets were a command or processes; else 0 */
 	bool per_task;
 };
 
@@ -39,6 +40,21 @@ double xp_tally_scale(const struct xp_tally *tally);
  */
 double xp_unsampled_share(const struct xp_event_coverage *event);
 
+/* What a typical sample weighs in a report. */
+double xp_sample_weight(const struct xp_event_coverage *event);
+
+/*
+ * By how much the samples that reached the collector weigh less than all that the targets did;
+ * 0 if that is not known.
+ */
+double xp_shortfall(const struct xp_event_coverage *event);
+
+/* What each of the samples that the kernel dropped would have weighed. */
+double xp_lost_weight(const struct xp_event_coverage *event);
+
+/* Whether so much unsampled weight is more than a run leaves over, and could move a share. */
+bool xp_unsampled_matters(const struct xp_event_coverage *event, double weight);
+
 /* How many samples have a stack, complete or not. */
 uint64_t xp_coverage_stacks(const struct xp_coverage *coverage);
 
@@ -50,5 +66,8 @@ const char *xp_walk_end_name(enum xp_walk_end end);
 
 /* Appends to `lines` a sentence (char *) for each gap that matters, with its cure. */
 void xp_coverage_caveats(const struct xp_coverage *coverage, GPtrArray *lines);
+
+/* The same, if the targets mostly waited, and only their time on a CPU was recorded. */
+void xp_coverage_advice(const struct xp_coverage *coverage, GPtrArray *lines);
 
 #endif

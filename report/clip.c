@@ -1,5 +1,7 @@
 #include "report/clip.h"
 
+#include <math.h>
+
 #include "libbase/clock.h"
 
 /* Segments that follow one another agree on the time to well within this. */
@@ -41,54 +43,104 @@ uint32_t xp_clip_period_at(struct xp_clip *clip, uint64_t unix_ns)
 	return index;
 }
 
+uint64_t xp_clip_step(struct xp_clip *clip, struct xp_window *left, uint32_t *period)
+{
+	const struct xp_profile *profile = clip->profile;
+	uint64_t from = left->since;
+
+	if (!profile->period_ns || from >= left->until || clip->periods.count >= MAX_PERIODS)
+		return 0;
+	*period = xp_clip_period_at(clip, from);
+	left->since = MIN(left->until, XP_AT(profile->periods, xp_period, *period)->start_unix_ns +
+					       profile->period_ns);
+	return left->since - from;
+}
+
 void xp_clip_spread(struct xp_clip *clip, uint64_t from, uint64_t to, double load, uint64_t lost)
 {
-	while (clip->profile->period_ns && from < to && clip->periods.count < MAX_PERIODS) {
-		uint32_t index = xp_clip_period_at(clip, from);
+	struct xp_window left = { from, to };
+	uint32_t index;
+
+	for (uint64_t length; (length = xp_clip_step(clip, &left, &index));) {
 		struct xp_period *period = XP_AT(clip->profile->periods, xp_period, index);
-		uint64_t length = MIN(to - from,
-				      period->start_unix_ns + clip->profile->period_ns - from);
-		uint64_t part = length == to - from ? lost :
-						      (uint64_t)((double)lost * (double)length /
-								 (double)(to - from));
+		uint64_t part = left.since == to ? lost :
+						   (uint64_t)((double)lost * (double)length /
+							      (double)(to - left.since + length));
 
 		period->recorded_ns += length;
 		period->busy_ns += (uint64_t)(load * (double)length);
 		period->lost += part;
 		lost -= part;
-		from += length;
 	}
 }
 
-/* A flush's loss cannot be placed within it, so all of it counts if any of it is inside. */
+struct xp_window xp_clip_cut(const struct xp_clip *clip, struct xp_window elapsed)
+{
+	const struct xp_window *asked = &clip->profile->asked;
+	uint64_t since = MAX(clip->run.started_unix_ns + elapsed.since, asked->since);
+	uint64_t until = MIN(clip->run.started_unix_ns + elapsed.until, xp_window_end(asked));
+
+	return (struct xp_window){ since, MAX(since, until) };
+}
+
+double xp_clip_share(const struct xp_clip *clip, struct xp_window elapsed)
+{
+	struct xp_window cut = xp_clip_cut(clip, elapsed);
+
+	if (!xp_window_is_set(&clip->profile->asked))
+		return 1;
+	if (cut.since == cut.until)
+		return 0;
+	return (double)(cut.until - cut.since) / (double)(elapsed.until - elapsed.since);
+}
+
+/* It rounds up, so that no loss is rounded away. A figure may have gone down since the last. */
+static void prorate(uint64_t *figure, double share)
+{
+	if (share < 1)
+		*figure = (uint64_t)(int64_t)ceil((double)(int64_t)*figure * share);
+}
+
+/* What happened between two flushes belongs to all the time between them, however long. */
 static void take_flush(struct xp_clip *clip)
 {
 	struct xp_profile *profile = clip->profile;
 	struct xp_progress step = clip->all.progress;
-	uint64_t start = clip->run.started_unix_ns, lost = 0;
-	uint64_t from = MAX(start + clip->before.progress.elapsed_ns, profile->asked.since);
-	uint64_t to = MIN(start + step.elapsed_ns, xp_window_end(&profile->asked));
-	double load;
+	const struct xp_window elapsed = { clip->before.progress.elapsed_ns, step.elapsed_ns };
+	struct xp_window cut = xp_clip_cut(clip, elapsed);
+	double share = xp_clip_share(clip, elapsed), load;
+	uint64_t lost = 0;
 
-	clip->last_end = start + step.elapsed_ns;
+	clip->last_end = clip->run.started_unix_ns + step.elapsed_ns;
 	clip->inside.progress.state = step.state;
-	if (from >= to && xp_window_is_set(&profile->asked))
+	if (share == 0)
 		return;
 	for (size_t i = 0; i < XP_MAX_EVENTS; i++) {
 		struct xp_tally part = clip->all.tallies[i];
+		uint64_t *const figures[] = {
+			&part.stored,	  &part.lost,	    &part.dropped,
+			&part.throttles,  &part.weight,	    &part.counted,
+			&part.running_ns, &part.enabled_ns, &part.unreadable
+		};
 
 		xp_tally_add(&part, &clip->before.tallies[i], -1);
+		for (size_t k = 0; k < G_N_ELEMENTS(figures); k++)
+			prorate(figures[k], share);
 		xp_tally_add(&clip->inside.tallies[i], &part, 1);
 		lost += part.lost + part.dropped;
 	}
 	xp_progress_add(&step, &clip->before.progress, -1);
 	load = (double)(step.cpu_ns - MIN(step.cpu_ns, step.idle_ns)) /
 	       (double)MAX(step.elapsed_ns, 1);
-	step.elapsed_ns = to - from;
+	step.elapsed_ns = cut.until - cut.since;
+	prorate(&step.cpu_ns, share);
+	prorate(&step.escaped_ns, share);
+	prorate(&step.idle_ns, share);
 	xp_progress_add(&clip->inside.progress, &step, 1);
-	xp_clip_spread(clip, from, to, clip->clocked ? 0 : MIN(load, XP_MAX_CPUS), lost);
-	profile->span.since = profile->span.since ? profile->span.since : from;
-	profile->span.until = to;
+	xp_clip_spread(clip, cut.since, cut.until, clip->clocked ? 0 : MIN(load, XP_MAX_CPUS),
+		       lost);
+	profile->span.since = profile->span.since ? profile->span.since : cut.since;
+	profile->span.until = cut.until;
 }
 
 void xp_clip_take(struct xp_clip *clip, const struct xp_entry *entry)

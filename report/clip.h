@@ -21,7 +21,7 @@ struct xp_clip {
 	/* Of the segment being read. */
 	struct xp_run_info run;
 	struct xp_figures_so_far all, before; /* at this flush and the last */
-	struct xp_figures_so_far inside;      /* of the flushes that reach into the window */
+	struct xp_figures_so_far inside;      /* the part of them that is in the window */
 	bool clocked; /* its first event is CPU time, whose samples then give the load */
 	uint32_t last_slice, last_period;
 };
@@ -36,6 +36,13 @@ uint32_t xp_clip_period(struct xp_clip *clip, uint32_t slice);
 
 /* With a timeline: the index of the period that holds a moment, which is added if it is new. */
 uint32_t xp_clip_period_at(struct xp_clip *clip, uint64_t unix_ns);
+
+/* Of some time from the start of the segment: its part in the window, in Unix time; its share. */
+struct xp_window xp_clip_cut(const struct xp_clip *clip, struct xp_window elapsed);
+double xp_clip_share(const struct xp_clip *clip, struct xp_window elapsed);
+
+/* Takes the first period's part off some Unix time, and returns its length; 0 at the end. */
+uint64_t xp_clip_step(struct xp_clip *clip, struct xp_window *left, uint32_t *period);
 
 /* Notes in a timeline that this time was recorded, with so many busy CPUs and lost samples. */
 void xp_clip_spread(struct xp_clip *clip, uint64_t from, uint64_t to, double load, uint64_t lost);

@@ -255,7 +255,7 @@ static bool is_in_cgroups(const char *path, const struct xp_patterns *patterns)
 static bool *choose_contexts(const struct xp_profile *profile, const struct xp_patterns *patterns)
 {
 	g_autofree struct spellings *names = g_new(struct spellings, profile->contexts->len);
-	bool *chosen;
+	bool *chosen, any = false;
 
 	for (guint i = 0; i < profile->contexts->len; i++)
 		names[i] = (struct spellings){ { XP_CONTEXT(profile, i)->command } };
@@ -264,6 +264,11 @@ static bool *choose_contexts(const struct xp_profile *profile, const struct xp_p
 		chosen[i] = chosen[i] && is_in_cgroups(XP_CONTEXT(profile, i)->cgroup, patterns);
 	for (guint i = 0; patterns->pids && i < profile->contexts->len; i++)
 		chosen[i] = chosen[i] && has_pid(patterns->pids, XP_CONTEXT(profile, i)->pid);
+	/* What was not seen has no owner, and may be that of any task that is chosen. */
+	for (guint i = 0; i < profile->contexts->len; i++)
+		any |= chosen[i] && !(XP_CONTEXT(profile, i)->flags & XP_CONTEXT_UNSEEN);
+	for (guint i = 0; i < profile->contexts->len; i++)
+		chosen[i] |= any && (XP_CONTEXT(profile, i)->flags & XP_CONTEXT_UNSEEN);
 	return chosen;
 }
 

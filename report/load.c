@@ -9,13 +9,15 @@
 #include "libsession/session.h"
 #include "report/clip.h"
 #include "report/jit/frames.h"
+#include "report/unseen.h"
 
 #define DAMAGED "[damaged]"
 
 /* A segment has its own numbers. These tables give each one's index in the profile, plus 1. */
 struct segment {
 	GArray *events, *images, *contexts, *places, *nodes;
-	uint64_t read;
+	uint64_t read[XP_MAX_EVENTS];
+	struct xp_unseen_rows inside[XP_MAX_EVENTS];
 };
 
 struct loader {
@@ -30,6 +32,7 @@ struct loader {
 	guint at;
 	struct segment segment;
 	struct xp_clip clip;
+	struct xp_unseen *unseen;
 };
 
 static uint32_t index_of(const GArray *table, uint64_t id)
@@ -103,6 +106,11 @@ static uint32_t add_image(struct loader *loader, const struct xp_image_info *inf
 		      xp_profile_image(loader->profile, &loader->index, key, info));
 }
 
+static const char *host_of(const struct loader *loader)
+{
+	return loader->options->hosts && loader->clip.run.host ? loader->clip.run.host : "";
+}
+
 static uint32_t add_context(struct loader *loader, struct xp_context_info info)
 {
 	GArray *contexts = loader->profile->contexts;
@@ -118,7 +126,8 @@ static uint32_t add_context(struct loader *loader, struct xp_context_info info)
 						 .program = info.program };
 	if (!loader->options->programs)
 		info.program = "";
-	info.host = loader->options->hosts && loader->clip.run.host ? loader->clip.run.host : "";
+	info.host = host_of(loader);
+	info.flags &= ~(uint64_t)XP_CONTEXT_UNSEEN;
 	names = xp_intern(&loader->names, key_of(loader, info.command),
 			  key_of(loader, info.thread_name));
 	names = xp_intern(&loader->names, key_of(loader, info.cgroup), names << 1 | 1);
@@ -193,6 +202,7 @@ static void on_entry(void *user, const struct xp_entry *entry)
 	struct loader *loader = user;
 
 	xp_clip_take(&loader->clip, entry);
+	xp_unseen_take(loader->unseen, entry);
 	switch (entry->tag) {
 	case XP_ENTRY_RUN:
 		add_run(loader->profile, &entry->run);
@@ -253,7 +263,7 @@ static void on_tree(void *user, const struct xp_tree_part *part)
 }
 
 /* Occurrences are taken to come at random; waits, to be known as well as a 1 kHz clock would. */
-void xp_load_widen(struct xp_sum *sum, const struct xp_event_info *event)
+static void widen(struct xp_sum *sum, const struct xp_event_info *event)
 {
 	sum->spread.variance += sum->gross * (event->flags & XP_EVENT_WAITS ? (double)XP_MS : 1);
 }
@@ -269,7 +279,7 @@ static struct xp_sum sum_of(const struct loader *loader, const struct xp_row *ro
 				      waits);
 
 	if (loader->options->compared)
-		xp_load_widen(&sum, &event->info);
+		widen(&sum, &event->info);
 	return sum;
 }
 
@@ -277,6 +287,7 @@ static void add_row(struct loader *loader, const struct xp_row *row)
 {
 	struct xp_profile *profile = loader->profile;
 	struct xp_stack stack = { .cpu = loader->options->cpus ? row->cpu : 0, .end = row->end };
+	struct xp_unseen_rows *inside = &loader->segment.inside[row->event];
 	struct xp_profile_event *event;
 	struct xp_sum sum;
 	uint32_t index, moment;
@@ -292,6 +303,7 @@ static void add_row(struct loader *loader, const struct xp_row *row)
 	event = XP_EVENT(profile, stack.event);
 	sum = sum_of(loader, row, event);
 	idle = XP_CONTEXT(profile, stack.context)->flags & XP_CONTEXT_IDLE;
+	*(idle ? &inside->idle : &inside->busy) += sum.gross;
 	if (profile->period_ns && loader->clip.clocked && !row->event && !idle)
 		XP_AT(profile->periods, xp_period, stack.period)->busy_ns += (uint64_t)sum.weight;
 	if (idle && !loader->options->idle) {
@@ -324,7 +336,7 @@ static void on_rows(void *user, const struct xp_row *rows, size_t count)
 	struct loader *loader = user;
 
 	for (size_t i = 0; i < count; i++) {
-		loader->segment.read += rows[i].count;
+		loader->segment.read[rows[i].event] += rows[i].count;
 		add_row(loader, &rows[i]);
 	}
 }
@@ -347,24 +359,39 @@ static void note_course(const struct loader *loader)
 	course->ending = clip->all.progress.ending;
 }
 
+static void place_unseen(struct loader *loader, uint32_t id, bool live)
+{
+	struct xp_unseen_rows *rows = &loader->segment.inside[id];
+	uint64_t stored = live ? 0 : loader->clip.all.tallies[id].stored;
+
+	rows->event = index_of(loader->segment.events, id);
+	rows->missing = stored - MIN(stored, loader->segment.read[id]);
+	rows->host = host_of(loader);
+	rows->run_period = loader->options->compared ? MAX(loader->profile->runs->len, 1) - 1 : 0;
+	xp_unseen_place(loader->unseen, id, rows);
+}
+
 static void close_segment(struct loader *loader, const char *path, bool live)
 {
 	struct xp_profile *profile = loader->profile;
 	const struct segment *segment = &loader->segment;
 	const struct xp_figures_so_far *inside = &loader->clip.inside;
 	const struct xp_progress *progress = &inside->progress;
-	uint64_t stored = 0;
+	uint64_t stored = 0, read = 0;
 
 	for (uint32_t id = 0; id < XP_MAX_EVENTS; id++) {
 		uint32_t index = index_of(segment->events, id);
 
 		stored += loader->clip.all.tallies[id].stored;
+		read += segment->read[id];
 		xp_tally_add(&profile->coverage.sum, &inside->tallies[id], 1);
 		if (index == XP_NONE)
 			continue;
 		xp_tally_add(&XP_EVENT(profile, index)->tally, &inside->tallies[id], 1);
 		XP_EVENT(profile, index)->cpu_ns += progress->cpu_ns;
 		XP_EVENT(profile, index)->elapsed_ns += progress->elapsed_ns;
+		if (!loader->options->samples_only)
+			place_unseen(loader, id, live);
 	}
 	profile->elapsed_ns += progress->elapsed_ns;
 	note_course(loader);
@@ -376,13 +403,13 @@ static void close_segment(struct loader *loader, const char *path, bool live)
 	profile->unfinished |= !live && progress->state != XP_SEGMENT_CLOSED &&
 			       loader->clip.last_end <= xp_window_end(&profile->asked);
 	/* This also catches a file that was deleted, or cut between two chunks. */
-	if (!live && stored > segment->read) {
-		profile->missing += stored - segment->read;
+	if (!live && stored > read) {
+		profile->missing += stored - read;
 		g_ptr_array_add(profile->warnings,
 				g_strdup_printf("%s: %" G_GUINT64_FORMAT
 						" of its %" G_GUINT64_FORMAT
 						" samples are in damaged or missing files",
-						path, stored - segment->read, stored));
+						path, stored - read, stored));
 	}
 }
 
@@ -426,18 +453,51 @@ static int load_segment(struct loader *loader, const char *path, bool live, stru
 	return result;
 }
 
+void xp_profile_add_stack(struct xp_profile *profile, const struct xp_load_options *options,
+			  struct xp_stack stack)
+{
+	struct xp_profile_event *event = XP_EVENT(profile, stack.event);
+	bool idle = XP_CONTEXT(profile, stack.context)->flags & XP_CONTEXT_IDLE;
+
+	if (options->compared)
+		widen(&stack.sum, &event->info);
+	if (profile->period_ns && !stack.event && xp_event_is_cpu_time(&event->info) && !idle)
+		XP_AT(profile->periods, xp_period, stack.period)->busy_ns +=
+			(uint64_t)stack.sum.weight;
+	if (idle && !options->idle) {
+		xp_sum_add(&event->idle, &stack.sum);
+		return;
+	}
+	g_array_append_val(profile->stacks, stack);
+	xp_sum_add(&event->whole.all, &stack.sum);
+	event->unseen += xp_stack_is_unseen(&stack) ? stack.sum.gross : 0;
+	profile->coverage.ends[stack.end] += stack.sum.count;
+}
+
+static bool follows_processes(const struct xp_profile *profile)
+{
+	for (guint i = 0; i < profile->runs->len; i++)
+		if (XP_AT(profile->runs, xp_run_info, i)->target >= XP_TARGET_SYSTEM)
+			return false;
+	return true;
+}
+
 void xp_profile_sum_up(struct xp_profile *profile, const struct xp_load_options *options)
 {
 	struct xp_coverage *coverage = &profile->coverage;
 
 	if (coverage->ends[XP_WALK_NONE] && xp_coverage_stacks(coverage)) {
 		for (guint i = 0; i < profile->stacks->len; i++)
-			if (XP_STACK(profile, i)->end == XP_WALK_NONE)
+			if (XP_STACK(profile, i)->end == XP_WALK_NONE &&
+			    !xp_stack_is_unseen(XP_STACK(profile, i)))
 				XP_STACK(profile, i)->end = XP_WALK_UNRECORDED;
 		coverage->ends[XP_WALK_UNRECORDED] += coverage->ends[XP_WALK_NONE];
 		coverage->ends[XP_WALK_NONE] = 0;
 	}
-	profile->has_callers = options->callers && xp_coverage_stacks(coverage);
+	profile->has_callers = options->callers && profile->stacks->len &&
+			       !coverage->ends[XP_WALK_NONE];
+	if (profile->events->len && follows_processes(profile) && !options->samples_only)
+		coverage->followed_ns = XP_EVENT(profile, 0)->elapsed_ns;
 	coverage->event_count = MIN(profile->events->len, XP_MAX_EVENTS);
 	for (size_t i = 0; i < coverage->event_count; i++)
 		coverage->events[i] = xp_event_coverage(XP_EVENT(profile, i));
@@ -504,6 +564,7 @@ int xp_profile_load(struct xp_profile *profile, const struct xp_load_options *op
 					    &loader.stacks,	  &loader.symbols,
 					    &loader.moments };
 	__attribute__((cleanup(xp_session_clear))) struct xp_session session = { 0 };
+	g_autoptr(GArray) unseen = NULL;
 	int result = xp_session_find(options->dir, options->session, &session, err);
 
 	if (!result)
@@ -518,12 +579,15 @@ int xp_profile_load(struct xp_profile *profile, const struct xp_load_options *op
 	loader.merging = session.segments->len > 1 && !options->segment;
 	loader.paths = session.segments;
 	loader.jit_history = xp_jit_history_new();
+	loader.unseen = xp_unseen_new(&loader.clip);
 	for (; loader.at < session.segments->len && !result; loader.at++)
 		if (!options->segment ||
 		    g_str_equal(options->segment, session.segments->pdata[loader.at]))
 			result = load_segment(
 				&loader, session.segments->pdata[loader.at],
 				session.live && loader.at + 1 == session.segments->len, err);
+	unseen = xp_unseen_stacks(loader.unseen);
+	xp_unseen_free(loader.unseen);
 	xp_jit_frames_free(loader.jit_frames);
 	xp_jit_history_free(loader.jit_history);
 	for (size_t i = 0; i < G_N_ELEMENTS(interners); i++)
@@ -531,11 +595,14 @@ int xp_profile_load(struct xp_profile *profile, const struct xp_load_options *op
 	xp_clip_clear(&loader.clip);
 	if (result)
 		return result;
+	for (guint i = 0; i < unseen->len; i++)
+		xp_profile_add_stack(profile, options, *XP_AT(unseen, xp_stack, i));
 	xp_profile_sum_up(profile, options);
 	if (!profile->elapsed_ns && xp_window_is_set(&options->window))
 		note_whole_span(profile);
-	if (!profile->stacks->len && (profile->warnings->len ||
-				      (!profile->runs->len && !xp_window_is_set(&options->window))))
+	if (!xp_profile_recorded(profile) &&
+	    (profile->warnings->len ||
+	     (!profile->runs->len && !xp_window_is_set(&options->window))))
 		return xp_refuse(err, -EBADMSG, "no samples can be read from %s", profile->path);
 	return 0;
 }

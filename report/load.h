@@ -17,6 +17,7 @@ struct xp_load_options {
 	bool hosts;	     /* else no context has one */
 	bool programs;	     /* else no context has one */
 	bool periods;	     /* else an event that was sampled with several counts as one */
+	bool samples_only;   /* else what was not seen has stacks too: see unseen.h */
 	struct xp_window window;
 	bool timeline;
 	uint64_t period_ns; /* of the timeline; 0 to choose one */
@@ -34,10 +35,11 @@ struct xp_load_options {
 int xp_profile_load(struct xp_profile *profile, const struct xp_load_options *options,
 		    struct xp_error *err);
 
+/* Adds a stack to the profile, or to its idle time. */
+void xp_profile_add_stack(struct xp_profile *profile, const struct xp_load_options *options,
+			  struct xp_stack stack);
+
 /* The last step of a load: sets the profile's coverage from its events and stacks. */
 void xp_profile_sum_up(struct xp_profile *profile, const struct xp_load_options *options);
-
-/* How the variance of some samples grows in a comparison: see `compared`. */
-void xp_load_widen(struct xp_sum *sum, const struct xp_event_info *event);
 
 #endif

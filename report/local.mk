@@ -36,6 +36,8 @@ libexec_xprof_xprof_top_SOURCES = \
 	report/top/screen.c report/top/screen.h \
 	report/top/source.c report/top/source.h
 
+SHELL_TESTS += tests/shell/shares.test
+
 libreport_a_SOURCES = \
 	report/annotate/targets.c report/annotate/targets.h \
 	report/clip.c report/clip.h \
@@ -44,6 +46,7 @@ libreport_a_SOURCES = \
 	report/diff/comparison.c report/diff/comparison.h \
 	report/diff/diff_command.c \
 	report/diff/document.c \
+	report/diff/hidden.c report/diff/hidden.h \
 	report/diff/html.c \
 	report/diff/measures.c report/diff/measures.h \
 	report/diff/noise.c report/diff/noise.h \
@@ -91,6 +94,7 @@ libreport_a_SOURCES = \
 	report/symbols/symtab.c report/symbols/symtab.h \
 	report/symbols/vmlinux.c report/symbols/vmlinux.h \
 	report/unpacked.c report/unpacked.h \
+	report/unseen.c report/unseen.h \
 	report/views/csv.c report/views/csv.h \
 	report/views/document.c report/views/document.h \
 	report/views/empty.c report/views/empty.h \

@@ -13,12 +13,28 @@
 
 #define XP_NONE UINT32_MAX
 
+/* Why some weight has no samples. Its stack's `cpu` is XP_MAX_CPUS plus this. */
+enum xp_unseen_kind {
+	XP_LOST,
+	XP_UNSAMPLED,
+	XP_UNSEEN_KINDS,
+};
+
+#define XP_LOST_NAME "[lost]"
+#define XP_UNSAMPLED_NAME "[unsampled]"
+
+/* Beside the stored flags: the context of such weight, whose names say its kind. */
+enum {
+	XP_CONTEXT_UNSEEN = 0x80
+};
+
 struct xp_profile_event {
 	struct xp_event_info info;
 	bool mixed; /* appended recordings sampled it in different ways */
 	struct xp_tally tally;
 	uint64_t cpu_ns, elapsed_ns; /* while it was being recorded */
 	struct xp_whole whole;	     /* of the stacks */
+	double unseen;		     /* the part of that which has no samples */
 	struct xp_sum idle;	     /* left out of the stacks */
 };
 
@@ -204,7 +220,7 @@ static inline bool xp_image_is_kernel(const struct xp_profile_image *image)
 	return image->info.kind == XP_IMAGE_KERNEL || image->info.kind == XP_IMAGE_MODULE;
 }
 
-/* Its path is no code, but says what a thread was waiting for. */
+/* Its path is no code, but says what a thread was waiting for, or why there is no sample. */
 static inline bool xp_image_is_state(const struct xp_profile_image *image)
 {
 	return image->info.kind == XP_IMAGE_UNMAPPED && !*image->info.problem;
@@ -223,9 +239,29 @@ char *xp_plain_events(const char *text);
 /* Borrowed from the image's path. */
 const char *xp_image_base_name(const struct xp_profile_image *image);
 
-static inline bool xp_stack_is_truncated(const struct xp_stack *stack)
+/* See unseen.h. */
+static inline bool xp_stack_is_unseen(const struct xp_stack *stack)
+{
+	return !stack->sum.count;
+}
+
+/* XP_LOST_NAME or XP_UNSAMPLED_NAME; NULL for a stack that has samples. */
+static inline const char *xp_stack_unseen_name(const struct xp_profile *profile,
+					       const struct xp_stack *stack)
+{
+	return xp_stack_is_unseen(stack) ? XP_CONTEXT(profile, stack->context)->thread_name : NULL;
+}
+
+/* Callers may be missing from it. */
+static inline bool xp_stack_is_incomplete(const struct xp_stack *stack)
 {
 	return stack->end != XP_WALK_ROOT && stack->end != XP_WALK_NONE;
+}
+
+/* It does not reach its root. */
+static inline bool xp_stack_is_truncated(const struct xp_stack *stack)
+{
+	return xp_stack_is_incomplete(stack) && stack->end != XP_WALK_SKIPPED;
 }
 
 #endif

@@ -5,6 +5,9 @@
 #include "libbase/weight.h"
 
 #define Z_95 1.96
+/* A margin gets a mark from this share of the whole, and the weight of so many samples. */
+#define NOTABLE_MARGIN 0.005
+#define NOTABLE_SAMPLES 5
 
 /* A sample of weight w stands for w events, each drawn with chance 1/w. */
 struct xp_sum xp_sum_of(uint64_t count, int64_t weight, bool exact)
@@ -75,6 +78,11 @@ void xp_whole_add_loss(struct xp_whole *whole, double weight, double above, doub
 	whole->lost_below += fabs(below) * weight;
 }
 
+static bool may_cancel(const struct xp_whole *whole)
+{
+	return whole->is_ratio || (whole->has_gains && whole->has_losses);
+}
+
 /*
  * A variance that is estimated from few samples is too small just when they are too few, and is
  * zero for an event that a row never saw. Counting one more sample of each event keeps the
@@ -83,9 +91,8 @@ void xp_whole_add_loss(struct xp_whole *whole, double weight, double above, doub
 static struct xp_spread spread_of(const struct xp_whole *whole, const struct xp_sum *sum)
 {
 	struct xp_spread spread = sum->spread;
-	bool may_cancel = whole->is_ratio || (whole->has_gains && whole->has_losses);
 
-	if (whole->is_metric && sum->count && (may_cancel || spread.variance > 0))
+	if (whole->is_metric && sum->count && (may_cancel(whole) || spread.variance > 0))
 		add_spread(&spread, whole->unseen);
 	else if (sum->count)
 		spread.variance += spread.variance / (double)sum->count;
@@ -99,9 +106,11 @@ struct xp_estimate xp_estimate(const struct xp_whole *whole, const struct xp_sum
 	double below = whole->is_ratio ? sum->below : 1, value = xp_sum_weight(sum) / below;
 	double variance = spread.variance - 2 * value * spread.covariance +
 			  value * value * spread.below_variance;
-	double error =
-		(Z_95 * sqrt(fmax(variance, 0)) + whole->lost + fabs(value) * whole->lost_below) /
-		fabs(below);
+	/* Elsewhere what was not seen can only add to a row, and its own row says how much. */
+	double lost = may_cancel(whole) && sum->count ?
+			      whole->lost + fabs(value) * whole->lost_below :
+			      0;
+	double error = (Z_95 * sqrt(fmax(variance, 0)) + lost) / fabs(below);
 
 	if (below == 0)
 		return (struct xp_estimate){ NAN, NAN, false };
@@ -132,6 +141,40 @@ double xp_share_error(const struct xp_whole *whole, const struct xp_sum *sum)
 	if (all == 0)
 		return 0;
 	return Z_95 * sqrt((1 - share) * (1 - share) * part + share * share * rest) / all;
+}
+
+void xp_margin_add(struct xp_margin *margin, const struct xp_margin *part, double factor)
+{
+	margin->gains = fmax(margin->gains + factor * part->gains, 0);
+	margin->losses = fmax(margin->losses + factor * part->losses, 0);
+	margin->below = fmax(margin->below + factor * part->below, 0);
+}
+
+void xp_margin_add_sum(struct xp_margin *margin, const struct xp_sum *sum, double factor)
+{
+	double above = sum->gross - fabs(sum->below), weight = xp_sum_weight(sum);
+	const struct xp_margin part = { (above + weight) / 2, (above - weight) / 2,
+					fabs(sum->below) };
+
+	xp_margin_add(margin, &part, factor);
+}
+
+double xp_share_max(const struct xp_whole *whole, const struct xp_sum *sum,
+		    const struct xp_margin *margin)
+{
+	const struct xp_sum more = { .fraction = margin->gains, .below = margin->below };
+
+	return fmin(xp_share(whole, sum) + xp_share(whole, &more), 1);
+}
+
+const char *xp_margin_mark(const struct xp_whole *whole, const struct xp_margin *margin)
+{
+	double gross = margin->gains + margin->losses + margin->below;
+	double least = fmax(NOTABLE_MARGIN, NOTABLE_SAMPLES / fmax((double)whole->all.count, 1));
+
+	if (gross <= 0 || gross < least * whole->all.gross)
+		return "";
+	return whole->is_ratio || margin->losses > 0 ? "?" : ">=";
 }
 
 double xp_importance(const struct xp_whole *whole, const struct xp_sum *sum)

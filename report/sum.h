@@ -28,7 +28,12 @@ struct xp_whole {
 	bool is_metric, is_ratio;
 	struct xp_spread unseen; /* of a metric: one typical sample of each of its events */
 	bool has_gains, has_losses;
-	double lost, lost_below; /* the most that lost samples could add to a row, or take */
+	double lost, lost_below; /* the most that unseen weight could add to a row, or take */
+};
+
+/* Weight that may be a row's, and is not counted in it. None of these is negative. */
+struct xp_margin {
+	double gains, losses, below;
 };
 
 struct xp_estimate {
@@ -49,12 +54,17 @@ struct xp_sum xp_sum_as_term(const struct xp_sum *sum, double above, double belo
 void xp_whole_add_term(struct xp_whole *whole, const struct xp_sum *all, uint64_t period,
 		       double above, double below);
 
-/* Notes that an event of a metric lost samples of this weight, which may be of any row. */
+/* Notes that so much of an event of a metric was not seen, and may be of any row. */
 void xp_whole_add_loss(struct xp_whole *whole, double weight, double above, double below);
 
 static inline double xp_sum_weight(const struct xp_sum *sum)
 {
 	return (double)sum->weight + sum->fraction;
+}
+
+static inline bool xp_sum_is_empty(const struct xp_sum *sum)
+{
+	return !sum->count && sum->gross == 0;
 }
 
 struct xp_estimate xp_estimate(const struct xp_whole *whole, const struct xp_sum *sum);
@@ -65,6 +75,17 @@ struct xp_estimate xp_estimate(const struct xp_whole *whole, const struct xp_sum
  */
 double xp_share(const struct xp_whole *whole, const struct xp_sum *sum);
 double xp_share_error(const struct xp_whole *whole, const struct xp_sum *sum);
+
+/* Adds `factor` times a sum, or another margin. What would become negative becomes zero. */
+void xp_margin_add_sum(struct xp_margin *margin, const struct xp_sum *sum, double factor);
+void xp_margin_add(struct xp_margin *margin, const struct xp_margin *part, double factor);
+
+/* The most that a share can be. */
+double xp_share_max(const struct xp_whole *whole, const struct xp_sum *sum,
+		    const struct xp_margin *margin);
+
+/* What to put before a figure that has a margin: ">=", "?" if it may be off either way, or "". */
+const char *xp_margin_mark(const struct xp_whole *whole, const struct xp_margin *margin);
 
 /* From 0 to 1, and not small just because gains and losses cancel. */
 double xp_importance(const struct xp_whole *whole, const struct xp_sum *sum);

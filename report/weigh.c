@@ -111,13 +111,6 @@ int xp_weigh_parse(const struct xp_profile *profile, const char *text, struct xp
 					metric, err);
 }
 
-static double mean_weight(const struct xp_profile_event *event)
-{
-	const struct xp_sum *all = &event->whole.all;
-
-	return all->count ? all->gross / (double)all->count : (double)event->info.period;
-}
-
 static void add_caveats(struct xp_profile *profile, const struct xp_metric *metric,
 			const struct xp_profile_event *event, const struct xp_profile_event *first)
 {
@@ -150,12 +143,7 @@ void xp_weigh_measure(struct xp_profile *profile, const struct xp_metric *metric
 		whole->info.flags &= event->info.flags;
 		xp_whole_add_term(&whole->whole, &event->whole.all, event->info.period, term->above,
 				  term->below);
-		/* A wait keeps its time when its stack is lost. */
-		if (!(event->info.flags & XP_EVENT_WAITS))
-			xp_whole_add_loss(&whole->whole,
-					  (double)(event->tally.lost + event->tally.dropped) *
-						  mean_weight(event),
-					  term->above, term->below);
+		xp_whole_add_loss(&whole->whole, event->unseen, term->above, term->below);
 		add_caveats(profile, metric, event,
 			    XP_EVENT(profile, find_event(profile, XP_TERM(metric, 0)->event)));
 	}

@@ -116,7 +116,8 @@ static int load(struct xp_op_samples *samples, const char *archive, struct xp_op
 					  .cpus = true,
 					  .tasks = true,
 					  .programs = true,
-					  .periods = true };
+					  .periods = true,
+					  .samples_only = true };
 	g_auto(GStrv) names = locate_sessions(samples, &wanted.dir);
 	struct xp_error why;
 	int result;

@@ -80,6 +80,14 @@ void xp_cells_count(const struct xp_columns *columns, struct xp_sum *cells,
 		count(XP_COLUMN(columns, i), &cells[i], stack);
 }
 
+struct xp_sum xp_columns_weigh(const struct xp_columns *columns, const struct xp_stack *stack)
+{
+	struct xp_sum sum = { 0 };
+
+	count(XP_COLUMN(columns, columns->lead), &sum, stack);
+	return sum;
+}
+
 void xp_cells_add(const struct xp_columns *columns, struct xp_sum *cells, const struct xp_sum *part)
 {
 	for (guint i = 0; i <= columns->all->len; i++)

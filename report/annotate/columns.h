@@ -43,6 +43,9 @@ struct xp_sum *xp_cells_new(const struct xp_columns *columns);
 void xp_cells_count(const struct xp_columns *columns, struct xp_sum *cells,
 		    const struct xp_stack *stack, bool own);
 
+/* What a stack gives to the lead column. */
+struct xp_sum xp_columns_weigh(const struct xp_columns *columns, const struct xp_stack *stack);
+
 void xp_cells_add(const struct xp_columns *columns, struct xp_sum *cells,
 		  const struct xp_sum *part);
 

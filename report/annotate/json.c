@@ -40,6 +40,19 @@ static json_object *row_of(const struct xp_listing *listing, struct xp_source so
 	return row;
 }
 
+/* With its callees, in the lead column. */
+static void put_total(json_object *object, const struct xp_columns *columns,
+		      const struct xp_subject *subject)
+{
+	const struct xp_whole *whole = &XP_COLUMN(columns, columns->lead)->measure.whole;
+	struct xp_sum total = subject->totals[columns->lead];
+
+	xp_sum_add(&total, &subject->totals[xp_columns_callees(columns)]);
+	xp_json_put(object, "total_share", xp_json_real(xp_share(whole, &total)));
+	xp_json_put(object, "total_share_max",
+		    xp_json_real(xp_share_max(whole, &total, &subject->margin)));
+}
+
 json_object *xp_listing_json(struct xp_listing *listing, bool source, bool assembly)
 {
 	const struct xp_subject *subject = listing->subject;
@@ -69,6 +82,7 @@ json_object *xp_listing_json(struct xp_listing *listing, bool source, bool assem
 	xp_json_put(object, "image",
 		    xp_json_text(XP_IMAGE(listing->profile, subject->image)->info.path));
 	put_cells(object, listing->columns, subject->totals);
+	put_total(object, listing->columns, subject);
 	xp_json_put(object, "caveats", warnings);
 	xp_json_put(object, "lines", lines);
 	xp_json_put(object, "instructions", instructions);

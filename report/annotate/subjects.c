@@ -10,6 +10,7 @@ struct finder {
 	GArray *subjects;
 	GArray *counted_for; /* uint32_t, for each subject: the last stack in it, plus 1 */
 	struct xp_interner known;
+	struct xp_margin hidden; /* all that is incomplete or unseen */
 };
 
 static void clear_subject(void *subject)
@@ -17,6 +18,18 @@ static void clear_subject(void *subject)
 	g_free(((struct xp_subject *)subject)->totals);
 }
 
+static void note_hidden(const struct finder *finder, struct xp_margin *margin, uint32_t number)
+{
+	const struct xp_stack *stack = XP_STACK(finder->profile, number);
+	struct xp_sum sum;
+
+	if (!xp_stack_is_incomplete(stack) && !xp_stack_is_unseen(stack))
+		return;
+	sum = xp_columns_weigh(finder->columns, stack);
+	xp_margin_add_sum(margin, &sum, 1);
+}
+
+/* Until all are counted, a subject's margin is the part of `hidden` that it has. */
 static void count(struct finder *finder, uint32_t number, uint32_t at, bool is_leaf)
 {
 	const struct xp_place *place = XP_PLACE(finder->profile, at);
@@ -33,10 +46,12 @@ static void count(struct finder *finder, uint32_t number, uint32_t at, bool is_l
 		g_array_set_size(finder->counted_for, index + 1);
 	}
 	counted_for = &g_array_index(finder->counted_for, uint32_t, index);
-	if (*counted_for != number + 1)
-		xp_cells_count(finder->columns, XP_AT(finder->subjects, xp_subject, index)->totals,
-			       XP_STACK(finder->profile, number), is_leaf);
+	if (*counted_for == number + 1)
+		return;
 	*counted_for = number + 1;
+	xp_cells_count(finder->columns, XP_AT(finder->subjects, xp_subject, index)->totals,
+		       XP_STACK(finder->profile, number), is_leaf);
+	note_hidden(finder, &XP_AT(finder->subjects, xp_subject, index)->margin, number);
 }
 
 static int hottest_first(const void *left, const void *right)
@@ -55,9 +70,8 @@ GArray *xp_subjects_find(const struct xp_profile *profile, const struct xp_filte
 				 filter,
 				 columns,
 				 chosen,
-				 g_array_new(FALSE, FALSE, sizeof(struct xp_subject)),
-				 g_array_new(FALSE, TRUE, sizeof(uint32_t)),
-				 { 0 } };
+				 .subjects = g_array_new(FALSE, FALSE, sizeof(struct xp_subject)),
+				 .counted_for = g_array_new(FALSE, TRUE, sizeof(uint32_t)) };
 
 	g_array_set_clear_func(finder.subjects, clear_subject);
 	for (guint i = 0; i < profile->stacks->len && columns->all->len; i++) {
@@ -65,14 +79,18 @@ GArray *xp_subjects_find(const struct xp_profile *profile, const struct xp_filte
 
 		if (!filter->context[stack->context])
 			continue;
+		note_hidden(&finder, &finder.hidden, i);
 		count(&finder, i, stack->place, true);
 		for (uint32_t node = stack->caller; node; node = XP_NODE(profile, node)->parent)
 			count(&finder, i, XP_NODE(profile, node)->location, false);
 	}
 	for (guint i = finder.subjects->len; i-- > 0;) {
 		struct xp_subject *subject = XP_AT(finder.subjects, xp_subject, i);
+		struct xp_margin own = subject->margin;
 		uint64_t samples = 0;
 
+		subject->margin = finder.hidden;
+		xp_margin_add(&subject->margin, &own, -1);
 		subject->heat = fabs(xp_sum_weight(&subject->totals[columns->lead]));
 		subject->callees_heat = subject->totals[xp_columns_callees(columns)].gross;
 		for (guint cell = 0; cell <= xp_columns_callees(columns); cell++)

@@ -8,6 +8,8 @@
 struct xp_subject {
 	uint32_t function, image;
 	struct xp_sum *totals; /* cells; callees count only where it is not the leaf too */
+	struct xp_margin
+		margin; /* what incomplete and unseen stacks could add to the lead's cells */
 	double heat, callees_heat;
 };
 

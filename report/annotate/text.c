@@ -168,15 +168,18 @@ static void print_totals(const struct page *page, guint cell)
 	const struct xp_sum *sum = &page->listing->subject->totals[cell];
 	struct xp_estimate estimate = xp_estimate(whole, sum);
 	g_autoptr(GString) text = g_string_new(cell + 1 == page->cells ? "Its callees, " : "");
+	const char *mark = cell + 1 == page->cells ?
+				   xp_margin_mark(whole, &page->listing->subject->margin) :
+				   "";
 
-	g_string_append_printf(text, "%s: %s", column->measure.info.name,
+	g_string_append_printf(text, "%s: %s%s", column->measure.info.name, mark,
 			       xp_figure_of(&column->measure, estimate.value).text);
 	if (column->metric && estimate.error > 0)
 		g_string_append_printf(text, " +/- %s",
 				       xp_figure_of(&column->measure, estimate.error).text);
 	if (!column->metric)
-		g_string_append_printf(text, " in %s sample%s, %s of the profile",
-				       xp_text_count(sum->count).text, xp_plural(sum->count),
+		g_string_append_printf(text, " in %s sample%s, %s%s of the profile",
+				       xp_text_count(sum->count).text, xp_plural(sum->count), mark,
 				       xp_text_percent(xp_share(whole, sum)).text);
 	xp_terminal_paragraph(page->terminal, XP_PLAIN, "", text->str);
 }

@@ -181,6 +181,20 @@ static void note_rebuilds(struct matcher *matcher)
 	}
 }
 
+static void number_images(const struct matcher *matcher, int side)
+{
+	guint count = matcher->sides[side].profile->images->len;
+	uint32_t *numbers = matcher->match->of_image[side] = g_new(uint32_t, count);
+
+	for (guint i = 0; i < count; i++) {
+		uint32_t member = matcher->member_of[side][i];
+
+		numbers[i] = member != XP_NONE && XP_MEMBER(&matcher->images, member)->paired ?
+				     group_of(matcher, side, i) :
+				     XP_NONE;
+	}
+}
+
 static void pair_images(struct matcher *matcher)
 {
 	xp_roster_pair_equal(&matcher->images);
@@ -191,6 +205,8 @@ static void pair_images(struct matcher *matcher)
 	if (matcher->sides[XP_OLD].is_command && matcher->sides[XP_NEW].is_command)
 		pair_by_functions(matcher);
 	note_rebuilds(matcher);
+	for (int side = 0; side < XP_SIDES; side++)
+		number_images(matcher, side);
 }
 
 /* Its address is all that tells unnamed code apart, and that means nothing in another build. */
@@ -367,6 +383,7 @@ void xp_code_match_init(struct xp_code_match *match, const struct xp_side *sides
 void xp_code_match_clear(struct xp_code_match *match)
 {
 	for (int side = 0; side < XP_SIDES; side++) {
+		g_clear_pointer(&match->of_image[side], g_free);
 		g_clear_pointer(&match->of_function[side], g_free);
 		g_clear_pointer(&match->of_place[side], g_free);
 	}

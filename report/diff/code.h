@@ -6,6 +6,7 @@
 
 /* What has one number is the same, on either side. */
 struct xp_code_match {
+	uint32_t *of_image[XP_SIDES]; /* XP_NONE for one that the other side lacks */
 	uint32_t *of_function[XP_SIDES];
 	uint32_t *of_place[XP_SIDES]; /* under the keys */
 	GPtrArray *renamed;	      /* "OLD with NEW", for binaries of different base names */

@@ -1,8 +1,10 @@
 #include "report/diff/comparison.h"
 
 #include <math.h>
+#include <string.h>
 
 #include "libbase/clock.h"
+#include "report/diff/hidden.h"
 #include "report/diff/measures.h"
 #include "report/diff/tasks.h"
 
@@ -21,7 +23,6 @@ struct basis {
 	struct moments all;
 	struct xp_whole whole; /* of the runs that count, and without its loss */
 	double divisor, divisor_squares;
-	double lost, lost_below;
 };
 
 struct builder {
@@ -29,6 +30,7 @@ struct builder {
 	struct basis (*bases)[XP_SIDES]; /* by measure */
 	struct xp_interner rows, cells;	 /* a cell is a row, a side and a run */
 	GArray *sums;			 /* struct xp_sum, by cell */
+	struct xp_hidden *hidden;
 };
 
 static double divisor_of(const struct builder *builder, int side, const struct basis *basis,
@@ -53,19 +55,6 @@ static void add_run(struct moments *moments, const struct xp_whole *whole, const
 	moments->bb += b * b;
 }
 
-static void note_loss(struct basis *basis, const struct xp_profile_event *measure)
-{
-	const struct xp_sum *all = &measure->whole.all;
-
-	basis->lost = measure->whole.lost;
-	basis->lost_below = measure->whole.lost_below;
-	/* A wait keeps its time when its stack is lost. */
-	if (!measure->whole.is_metric && all->count && !(measure->info.flags & XP_EVENT_WAITS))
-		basis->lost = (double)(measure->tally.lost + measure->tally.dropped) * all->gross /
-			      (double)all->count;
-	basis->whole.lost = basis->whole.lost_below = 0;
-}
-
 static void measure_side(struct builder *builder, int side)
 {
 	struct xp_comparison *comparison = builder->comparison;
@@ -86,7 +75,7 @@ static void measure_side(struct builder *builder, int side)
 		struct basis *basis = &builder->bases[i][side];
 
 		basis->whole = measure->of[side]->whole;
-		note_loss(basis, measure->of[side]);
+		basis->whole.lost = basis->whole.lost_below = 0;
 		for (uint32_t run = 0; run < runs; run++) {
 			double divisor = divisor_of(builder, side, basis, run);
 
@@ -98,6 +87,15 @@ static void measure_side(struct builder *builder, int side)
 		/* With no sample there is nothing to divide. */
 		basis->divisor = measure->divisor[side] = basis->divisor > 0 ? basis->divisor : 1;
 	}
+}
+
+/* It is no code, and stands where callers may be missing. */
+static bool is_gap(const struct xp_view *view, const struct xp_line *line)
+{
+	return (view->options.keys & XP_FRAME_KEYS) &&
+	       !strcmp(XP_IMAGE(view->profile, XP_PLACE(view->profile, line->place)->image)
+			       ->info.path,
+		       "[skipped]");
 }
 
 static void gather(struct builder *builder, int side, const uint32_t *of_context)
@@ -119,7 +117,7 @@ static void gather(struct builder *builder, int side, const uint32_t *of_context
 		uint64_t cpu = keys & XP_KEY(XP_BY_CPU) ? line->cpu : 0, measure = fresh.measure;
 		uint32_t row, cell;
 
-		if (fresh.measure == XP_NONE || !sum->count)
+		if (fresh.measure == XP_NONE || xp_sum_is_empty(sum) || is_gap(view, line))
 			continue;
 		/* Both sides have the same terms, but not always in the same order. */
 		if (view->profile->metric && (keys & XP_KEY(XP_BY_EVENT)))
@@ -131,6 +129,9 @@ static void gather(struct builder *builder, int side, const uint32_t *of_context
 			g_array_append_val(comparison->rows, fresh);
 		if (!XP_DIFF_ROW(comparison, row)->lines[side])
 			XP_DIFF_ROW(comparison, row)->lines[side] = line;
+		if (comparison->options.inclusive)
+			xp_margin_add(&XP_DIFF_ROW(comparison, row)->incomplete[side],
+				      &line->incomplete, 1);
 		cell = xp_intern(&builder->cells, (uint64_t)row * XP_SIDES + side, line->period);
 		g_array_set_size(builder->sums, builder->cells.count);
 		xp_sum_add(XP_AT(builder->sums, xp_sum, cell), sum);
@@ -138,7 +139,7 @@ static void gather(struct builder *builder, int side, const uint32_t *of_context
 }
 
 static struct xp_reading read_side(const struct builder *builder, int side, uint32_t measure,
-				   const struct moments *moments)
+				   const struct moments *moments, struct xp_margin hidden)
 {
 	const struct basis *basis = &builder->bases[measure][side];
 	const struct xp_whole *whole = &basis->whole;
@@ -150,7 +151,7 @@ static struct xp_reading read_side(const struct builder *builder, int side, uint
 	double n = builder->comparison->sides[side].runs,
 	       value = whole->is_ratio ? estimate.value : estimate.value / b;
 	double squares = moments->aa - 2 * value * moments->ab + value * value * bb;
-	double lost = (basis->lost + fabs(value) * basis->lost_below) / fabs(b);
+	double either_way = hidden.gains + hidden.losses + fabs(value) * hidden.below;
 
 	/* The part varies with the whole, unless its gains and losses cancel. */
 	if (of_total && !whole->has_losses)
@@ -163,8 +164,8 @@ static struct xp_reading read_side(const struct builder *builder, int side, uint
 		.grain = whole->is_ratio || !whole->all.count ?
 				 0 :
 				 whole->all.spread.variance / whole->all.gross / b,
-		.could_gain = lost,
-		.could_lose = whole->has_losses || whole->is_ratio || of_total ? lost : 0,
+		.could_gain = (whole->is_ratio ? either_way : hidden.gains) / fabs(b),
+		.could_lose = (whole->is_ratio ? either_way : hidden.losses) / fabs(b),
 	};
 }
 
@@ -174,10 +175,14 @@ static void judge(const struct builder *builder, struct xp_diff_row *row,
 	struct xp_reading readings[XP_SIDES];
 
 	for (int side = 0; side < XP_SIDES; side++) {
-		readings[side] = read_side(builder, side, row->measure, &moments[side]);
+		struct xp_margin hidden = { 0 };
+
+		if (!xp_diff_row_is_total(row))
+			hidden = xp_hidden_of_row(builder->hidden, row, side);
+		readings[side] = read_side(builder, side, row->measure, &moments[side], hidden);
 		row->values[side] = readings[side].value;
 		row->samples[side] = moments[side].sum.count;
-		if (row->samples[side])
+		if (!xp_sum_is_empty(&moments[side].sum))
 			row->importance =
 				fmax(row->importance,
 				     xp_importance(&builder->bases[row->measure][side].whole,
@@ -279,7 +284,10 @@ int xp_comparison_make(struct xp_comparison *comparison, struct xp_error *err)
 	xp_tasks_match(comparison->sides, comparison->options.keys, of_context);
 	for (int side = 0; side < XP_SIDES; side++)
 		gather(&builder, side, of_context[side]);
+	builder.hidden = xp_hidden_new(comparison, of_context);
 	judge_rows(&builder);
+	if (xp_hidden_allow_for_verdicts(builder.hidden))
+		judge_rows(&builder);
 	judge_totals(&builder);
 	g_array_sort_with_data(comparison->rows, compare_rows, comparison);
 
@@ -288,6 +296,7 @@ int xp_comparison_make(struct xp_comparison *comparison, struct xp_error *err)
 		for (guint i = 0; i < comparison->measures->len; i++)
 			g_free(builder.bases[i][side].runs);
 	}
+	xp_hidden_free(builder.hidden);
 	g_free(builder.bases);
 	g_array_unref(builder.sums);
 	xp_interner_clear(&builder.rows);
@@ -319,5 +328,7 @@ bool xp_diff_row_matters(const struct xp_diff_row *row, double share)
 bool xp_diff_row_exceeds(const struct xp_comparison *comparison, const struct xp_diff_row *row,
 			 double share)
 {
-	return row->change.verdict > 0 && xp_diff_row_share(comparison, row) > share;
+	return row->change.verdict > 0 &&
+	       row->change.change - row->change.hidden >
+		       share * XP_MEASURE(comparison, row->measure)->old_total;
 }

@@ -23,7 +23,8 @@ struct xp_diff_row {
 	uint32_t measure;
 	const struct xp_line *lines[XP_SIDES]; /* for its labels; NULL where it has no sample */
 	uint64_t samples[XP_SIDES];
-	double importance; /* the greater of the two; see xp_importance() */
+	struct xp_margin incomplete[XP_SIDES]; /* as in struct xp_line, if totals are compared */
+	double importance;		       /* the greater of the two; see xp_importance() */
 	double values[XP_SIDES];
 	struct xp_change change;
 };
@@ -64,6 +65,11 @@ static inline bool xp_comparison_ended_differently(const struct xp_comparison *c
 	return old >= 0 && new >= 0 && old != new;
 }
 
+static inline bool xp_diff_row_is_total(const struct xp_diff_row *row)
+{
+	return !row->lines[XP_OLD] && !row->lines[XP_NEW];
+}
+
 /* The side to take a row's labels from. */
 static inline int xp_diff_row_side(const struct xp_diff_row *row)
 {
@@ -76,7 +82,7 @@ double xp_diff_row_share(const struct xp_comparison *comparison, const struct xp
 /* Whether it is marked, or on some side is at least this share of the whole. */
 bool xp_diff_row_matters(const struct xp_diff_row *row, double share);
 
-/* Whether it grew beyond noise, by more than this share of the old total. */
+/* Whether it grew beyond noise, and surely by more than this share of the old total. */
 bool xp_diff_row_exceeds(const struct xp_comparison *comparison, const struct xp_diff_row *row,
 			 double share);
 

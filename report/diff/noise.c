@@ -39,12 +39,13 @@ static double margin(const struct xp_reading *old, const struct xp_reading *new,
 struct xp_change xp_change_between(const struct xp_reading *old, const struct xp_reading *new,
 				   double risk)
 {
-	struct xp_change result = { new->value - old->value, NAN, NAN, 0 };
+	struct xp_change result = { new->value - old->value, NAN, NAN, 0, 0 };
 	double lost = result.change > 0 ? old->could_gain + new->could_lose :
 					  new->could_gain + old->could_lose;
 
 	if (isnan(result.change))
 		return result;
+	result.hidden = lost;
 	result.error = margin(old, new, 0.05) + lost;
 	result.noise = margin(old, new, risk) + lost;
 	if (fabs(result.change) > result.noise)

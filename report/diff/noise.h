@@ -15,14 +15,15 @@ struct xp_reading {
 	double between;	 /* the variance that its runs show; 0 if there is one */
 	uint32_t runs;
 	double grain; /* what a typical sample adds to the value; 0 if there is no such thing */
-	double could_gain, could_lose; /* had no sample been lost */
+	double could_gain, could_lose; /* had all been seen, named and unwound */
 };
 
 struct xp_change {
 	double change;
-	double error; /* half the width of its 95% interval, were it the only row */
-	double noise; /* what it must exceed to be marked */
-	int verdict;  /* 1 if it grew beyond that, -1 if it shrank, else 0 */
+	double error;  /* half the width of its 95% interval, were it the only row */
+	double noise;  /* what it must exceed to be marked */
+	double hidden; /* the part of both that is what a side could gain or lose */
+	int verdict;   /* 1 if it grew beyond that, -1 if it shrank, else 0 */
 };
 
 static inline const char *xp_verdict_name(int verdict)

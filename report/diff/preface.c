@@ -249,11 +249,29 @@ static void add_mismatches(const struct xp_comparison *comparison, GPtrArray *li
 				"A binary was rebuilt. Code that has moved to another line or offset shows as one row that shrank and one that grew."));
 }
 
+static void add_withheld(const struct xp_comparison *comparison, GPtrArray *lines)
+{
+	uint64_t count = 0;
+
+	for (guint i = 0; i < comparison->rows->len; i++) {
+		const struct xp_change *change = &XP_DIFF_ROW(comparison, i)->change;
+
+		count += !change->verdict && fabs(change->change) > change->noise - change->hidden;
+	}
+	if (count)
+		g_ptr_array_add(
+			lines,
+			g_strdup_printf(
+				"No verdict is given on %s row%s whose change may come from what one side did not see, name or unwind.",
+				xp_text_count(count).text, xp_plural(count)));
+}
+
 GPtrArray *xp_preface_caveats(const struct xp_comparison *comparison)
 {
 	GPtrArray *lines = g_ptr_array_new_with_free_func(g_free);
 
 	add_mismatches(comparison, lines);
+	add_withheld(comparison, lines);
 	for (int side = 0; side < XP_SIDES; side++)
 		add_side_caveats(comparison, side, lines);
 	add_report_caveats(comparison, lines);

@@ -45,10 +45,11 @@ static uint32_t command_key(struct matcher *matcher, int side, const char *comma
 	return XP_MEMBER(&matcher->commands, member)->group;
 }
 
+/* What was not seen has a detail, and is no command. */
 static char *any_leftover(const struct xp_member *member, int level)
 {
 	(void)level;
-	return member->paired ? NULL : g_strdup("");
+	return member->paired || member->detail ? NULL : g_strdup("");
 }
 
 static void pair_commands(struct matcher *matcher, const struct xp_side *sides)
@@ -59,7 +60,7 @@ static void pair_commands(struct matcher *matcher, const struct xp_side *sides)
 
 			xp_roster_add(&matcher->commands, side,
 				      XP_CONTEXT(profile, XP_STACK(profile, i)->context)->command,
-				      NULL);
+				      xp_stack_unseen_name(profile, XP_STACK(profile, i)));
 		}
 	xp_roster_pair_equal(&matcher->commands);
 	/* As ./before and ./after. */
@@ -80,23 +81,19 @@ static int compare_tasks(const void *left, const void *right)
 }
 
 /* The sampled processes or threads of a side, in order, each once for every context that it has. */
-static GArray *list_tasks(struct matcher *matcher, struct xp_profile *profile, int side,
+static GArray *list_tasks(struct matcher *matcher, const struct xp_profile *profile, int side,
 			  bool threads, const uint32_t *parents)
 {
 	GArray *tasks = g_array_new(FALSE, FALSE, sizeof(struct task));
 	g_autofree bool *listed = g_new0(bool, profile->contexts->len);
-	struct xp_grouping grouping;
 
-	xp_grouping_init(&grouping, profile,
-			 XP_KEY(XP_BY_PID) | (threads ? XP_KEY(XP_BY_THREAD) : 0));
 	for (guint i = 0; i < profile->stacks->len; i++) {
 		const struct xp_stack *stack = XP_STACK(profile, i);
-		const struct xp_context_info *last =
-			XP_CONTEXT(profile, xp_grouping_context(&grouping, stack));
+		const struct xp_context_info *context = XP_CONTEXT(profile, stack->context);
 		struct task task = { .run = stack->period,
 				     .parent = parents[stack->context],
-				     .birth = last->birth,
-				     .id = threads ? last->tid : last->pid,
+				     .birth = context->birth,
+				     .id = threads ? context->tid : context->pid,
 				     .context = stack->context };
 
 		if (listed[stack->context])
@@ -104,15 +101,14 @@ static GArray *list_tasks(struct matcher *matcher, struct xp_profile *profile, i
 		listed[stack->context] = true;
 		/* An unnamed thread is called after its program, which may have been renamed. */
 		if (!threads)
-			task.name = command_key(matcher, side, last->command);
-		else if (last->tid != last->pid)
-			task.name = text_key(matcher, last->thread_name == last->command ?
+			task.name = command_key(matcher, side, context->command);
+		else
+			task.name = text_key(matcher, context->thread_name == context->command ?
 							      "" :
-							      last->thread_name);
+							      context->thread_name);
 		g_array_append_val(tasks, task);
 	}
 	g_array_sort(tasks, compare_tasks);
-	xp_grouping_clear(&grouping);
 	return tasks;
 }
 
@@ -172,7 +168,7 @@ static void number_tasks(struct matcher *matcher, const struct xp_side *sides, b
 				matcher->by_name ? tuple(matcher, NAMED, task->parent, task->name,
 							 task->rank) :
 						   tuple(matcher, IDENTIFIED, task->parent,
-							 task->id, threads ? 0 : task->name);
+							 task->id, task->name);
 		}
 		g_array_unref(tasks[side]);
 	}

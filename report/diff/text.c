@@ -57,7 +57,7 @@ static struct xp_figure cell_of(const struct table *table, const struct xp_diff_
 	double share = xp_diff_row_share(comparison, row);
 	struct xp_figure figure = { "" };
 
-	if (column <= NEW && !row->samples[column])
+	if (column <= NEW && !row->samples[column] && !(fabs(row->values[column]) > 0))
 		return (struct xp_figure){ "-" };
 	if (column <= NEW)
 		return xp_diff_figure(comparison, row, row->values[column], false);
@@ -74,16 +74,11 @@ static struct xp_figure cell_of(const struct table *table, const struct xp_diff_
 	return figure;
 }
 
-static bool is_total(const struct xp_diff_row *row)
-{
-	return !row->lines[XP_OLD] && !row->lines[XP_NEW];
-}
-
 static char *label_of(const struct table *table, const struct xp_diff_row *row, enum xp_by by)
 {
 	int side = xp_diff_row_side(row);
 
-	if (is_total(row))
+	if (xp_diff_row_is_total(row))
 		return g_strdup(by == table->last ? "[total]" : "");
 	return xp_label(&table->comparison->views[side], row->lines[side], by);
 }
@@ -246,7 +241,7 @@ void xp_diff_print_text(const struct xp_comparison *comparison, double threshold
 	for (guint i = 0; i < rows->len; i++) {
 		const struct xp_diff_row *row = rows->pdata[i];
 
-		if (is_total(row)) {
+		if (xp_diff_row_is_total(row)) {
 			fputc('\n', terminal->out);
 			if (comparison->measures->len > 1)
 				xp_terminal_paragraph(terminal, XP_BOLD, "Event ",

@@ -246,7 +246,10 @@ static void add_stack(struct graph *graph, guint index, GArray *frames, const in
 {
 	const struct xp_profile *profile = graph->profile;
 	const struct xp_stack *stack = xp_extract_stack(graph->extract, index);
-	uint32_t site = profile->has_callers ? root_of(graph, stack->context) : XP_NONE;
+	/* Readers take a call whose count is zero for a cost of the caller's own. */
+	uint32_t site = profile->has_callers && !xp_stack_is_unseen(stack) ?
+				root_of(graph, stack->context) :
+				XP_NONE;
 
 	if (xp_stack_is_truncated(stack))
 		site = add_call(graph, index, site, site_named(graph, XP_TRUNCATED), values);

@@ -65,6 +65,7 @@ static void add_up(struct xp_extract *extract)
 		quantity = XP_QUANTITY(extract, extract->quantity_of[stack->event]);
 		quantity->samples += stack->sum.count;
 		*(weight < 0 ? &quantity->losses : &quantity->gains) += fabs(weight);
+		quantity->unseen += xp_stack_is_unseen(stack) ? fmax(weight, 0) : 0;
 		stacks[kept++] = stacks[i];
 	}
 	g_array_set_size(extract->stacks, kept);
@@ -139,6 +140,13 @@ GPtrArray *xp_extract_comments(const struct xp_extract *extract)
 		g_ptr_array_add(comments, g_strconcat("! ", note, NULL));
 	}
 	return comments;
+}
+
+double xp_quantity_mean(const struct xp_quantity *quantity)
+{
+	if (quantity->samples && quantity->gains > quantity->unseen)
+		return (quantity->gains - quantity->unseen) / (double)quantity->samples;
+	return xp_sample_weight(&(struct xp_event_coverage){ .info = quantity->info });
 }
 
 char *xp_extract_name(const char *bytes)

@@ -19,6 +19,7 @@ struct xp_quantity {
 	struct xp_event_info info;
 	uint64_t samples;
 	double gains, losses; /* neither is negative */
+	double unseen;	      /* the part of the gains that has no samples */
 };
 
 struct xp_extract_options {
@@ -63,6 +64,9 @@ static inline bool xp_quantity_is_time(const struct xp_quantity *quantity)
 {
 	return quantity->info.flags & XP_EVENT_NANOSECONDS;
 }
+
+/* What a typical sample of it gains. */
+double xp_quantity_mean(const struct xp_quantity *quantity);
 
 /* A name from the profiled program, printable and never blank. Free it with g_free(). */
 char *xp_extract_name(const char *bytes);

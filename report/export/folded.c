@@ -57,11 +57,24 @@ static bool is_uneven(const struct xp_extract *extract)
 	for (guint i = 0; i < extract->stacks->len; i++) {
 		const struct xp_stack *stack = xp_extract_stack(extract, i);
 
-		moved += fmax(xp_extract_weight(extract, stack) -
-				      all->gains * (double)stack->sum.count / (double)all->samples,
-			      0);
+		if (!xp_stack_is_unseen(stack))
+			moved += fmax(xp_extract_weight(extract, stack) -
+					      xp_quantity_mean(all) * (double)stack->sum.count,
+				      0);
 	}
 	return moved > NOTABLE_SHIFT * all->gains;
+}
+
+/* The format has one number, so what was not seen gets the samples that it would have had. */
+static double number_for(const struct folding *folding, const struct xp_stack *stack)
+{
+	double weight = xp_extract_weight(folding->extract, stack);
+
+	if (folding->weighs)
+		return weight;
+	if (xp_stack_is_unseen(stack))
+		return fmax(round(weight / xp_quantity_mean(XP_QUANTITY(folding->extract, 0))), 1);
+	return (double)stack->sum.count;
 }
 
 static void fold_stacks(struct folding *folding)
@@ -87,9 +100,7 @@ static void fold_stacks(struct folding *folding)
 						  xp_stack_is_truncated(stack));
 
 		g_array_set_size(folding->counts, folding->lines.count);
-		g_array_index(folding->counts, double,
-			      line) += folding->weighs ? xp_extract_weight(extract, stack) :
-							 (double)stack->sum.count;
+		g_array_index(folding->counts, double, line) += number_for(folding, stack);
 	}
 }
 

@@ -163,7 +163,7 @@ static int choose_unit(struct gmon *gmon, struct xp_error *err)
 	static const char *const dimensions[] = { "events", "kevents", "Mevents", "Gevents",
 						  "Tevents" };
 	const struct xp_quantity *quantity = XP_QUANTITY(gmon->extract, 0);
-	double typical = quantity->gains / (double)MAX(quantity->samples, 1), size = 1;
+	double typical = xp_quantity_mean(quantity), size = 1;
 	size_t step = 0;
 
 	/* Samples of a metric and waits differ in weight, and the light ones must still count. */
@@ -290,10 +290,18 @@ static uint32_t runner_up(const struct gmon *gmon)
 	return best;
 }
 
+/* With those that the unseen weight stands for. */
+static double all_samples(const struct xp_extract *extract)
+{
+	const struct xp_quantity *quantity = XP_QUANTITY(extract, 0);
+
+	return fmax((double)quantity->samples + quantity->unseen / xp_quantity_mean(quantity), 1);
+}
+
 static void advise(const struct gmon *gmon)
 {
 	struct xp_extract *extract = gmon->extract;
-	double all = (double)MAX(XP_QUANTITY(extract, 0)->samples, 1);
+	double all = all_samples(extract);
 	g_autofree char *file = xp_text_shell_word(gmon->gprof.file ? gmon->gprof.file :
 								      "UNSTRIPPED-BINARY");
 	const char *path = gmon->object->info.path;
@@ -320,7 +328,7 @@ static void advise(const struct gmon *gmon)
 static void note_misnamed(const struct gmon *gmon)
 {
 	struct xp_extract *extract = gmon->extract;
-	double all = (double)MAX(XP_QUANTITY(extract, 0)->samples, 1);
+	double all = all_samples(extract);
 
 	if (gmon->misnamed)
 		xp_extract_note(

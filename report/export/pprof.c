@@ -266,7 +266,7 @@ static void label_context(struct encoder *encoder, const struct xp_context_info 
 static bool knows_cpus(const struct xp_profile *profile)
 {
 	for (guint i = 0; i < profile->stacks->len; i++)
-		if (XP_STACK(profile, i)->cpu && XP_STACK(profile, i)->cpu != XP_UNKNOWN_CPU)
+		if (XP_STACK(profile, i)->cpu && XP_STACK(profile, i)->cpu < XP_UNKNOWN_CPU)
 			return true;
 	return false;
 }
@@ -302,7 +302,7 @@ static void emit_samples(struct encoder *encoder)
 		sample.locations = (uint64_t *)ids->data;
 		sample.n_values = count;
 		sample.values = values;
-		sample.n_labels = labels.count - (cpus && stack->cpu == XP_UNKNOWN_CPU);
+		sample.n_labels = labels.count - (cpus && stack->cpu >= XP_UNKNOWN_CPU);
 		sample.labels = labels.pointers;
 		EMIT_ONE(encoder, samples, &sample);
 	}
@@ -336,7 +336,7 @@ static int64_t period_of(const struct xp_extract *extract)
 	if (extract->profile->metric || (quantity->info.flags & XP_EVENT_WAITS) ||
 	    !quantity->samples)
 		return 0;
-	return llround(quantity->gains / (double)quantity->samples);
+	return llround(xp_quantity_mean(quantity));
 }
 
 static void emit_head(struct encoder *encoder)

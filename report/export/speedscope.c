@@ -166,8 +166,10 @@ static json_object *name_of(const struct writer *writer, const struct sheet *she
 		const struct xp_context_info *context = XP_CONTEXT(writer->extract->profile,
 								   sheet->context);
 
-		g_string_append_printf(name, ", %s (pid %d, thread %d)", context->thread_name,
-				       (int32_t)context->pid, (int32_t)context->tid);
+		g_string_append_printf(name, ", %s", context->thread_name);
+		if (!(context->flags & XP_CONTEXT_UNSEEN))
+			g_string_append_printf(name, " (pid %d, thread %d)", (int32_t)context->pid,
+					       (int32_t)context->tid);
 	}
 	return xp_json_text(name->str);
 }

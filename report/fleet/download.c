@@ -142,49 +142,37 @@ static uint32_t context_of(struct download *download, const struct total *total,
 	GArray *contexts = download->batches.profile->contexts;
 	uint64_t place = xp_intern(&download->places, (uintptr_t)total->host,
 				   (uintptr_t)total->cgroup);
+	uint64_t flags = (task->idle ? XP_CONTEXT_IDLE : 0) |
+			 (total->sum.count ? 0 : XP_CONTEXT_UNSEEN);
 	uint32_t index = xp_intern(&download->contexts, (uintptr_t)task->command,
-				   place << 1 | task->idle);
+				   place << 8 | flags);
 
 	if (index == contexts->len)
-		g_array_append_vals(
-			contexts,
-			&(struct xp_context_info){ .flags = task->idle ? XP_CONTEXT_IDLE : 0,
-						   .command = task->command,
-						   .thread_name = "",
-						   .cgroup = total->cgroup,
-						   .program = "",
-						   .host = total->host },
-			1);
+		g_array_append_vals(contexts,
+				    &(struct xp_context_info){
+					    .flags = flags,
+					    .command = task->command,
+					    .thread_name = total->sum.count ? "" : task->command,
+					    .cgroup = total->cgroup,
+					    .program = "",
+					    .host = total->host },
+				    1);
 	return index;
 }
 
 static void add_total(struct download *download, const struct total *total)
 {
-	const struct xp_load_options *options = download->batches.options;
-	struct xp_profile *profile = download->batches.profile;
 	const struct task *task = &download->tasks[total->task];
-	struct xp_profile_event *event = XP_EVENT(profile, task->event);
 	const struct xp_path *path = &download->paths[total->code];
-	struct xp_stack stack = { .event = task->event,
-				  .context = context_of(download, total, task),
-				  .period = total->period,
-				  .place = path->place,
-				  .caller = path->caller,
-				  .end = task->end,
-				  .sum = total->sum };
 
-	if (options->compared)
-		xp_load_widen(&stack.sum, &event->info);
-	if (options->timeline && download->batches.clip.clocked && !task->event && !task->idle)
-		XP_AT(profile->periods, xp_period, total->period)->busy_ns +=
-			(uint64_t)stack.sum.weight;
-	if (task->idle && !options->idle) {
-		xp_sum_add(&event->idle, &stack.sum);
-		return;
-	}
-	g_array_append_val(profile->stacks, stack);
-	xp_sum_add(&event->whole.all, &stack.sum);
-	profile->coverage.ends[stack.end] += stack.sum.count;
+	xp_profile_add_stack(download->batches.profile, download->batches.options,
+			     (struct xp_stack){ .event = task->event,
+						.context = context_of(download, total, task),
+						.period = total->period,
+						.place = path->place,
+						.caller = path->caller,
+						.end = task->end,
+						.sum = total->sum });
 }
 
 /* Hosts that push meanwhile also make the two differ, and then the batches' count has moved too. */

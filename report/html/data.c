@@ -27,6 +27,7 @@ COLUMN(row_node, xp_digest_row, it->node)
 COLUMN(row_thread, xp_digest_row, it->thread)
 COLUMN(row_period, xp_digest_row, it->period)
 COLUMN(row_series, xp_digest_row, it->series)
+COLUMN(row_incomplete, xp_digest_row, it->incomplete)
 COLUMN(row_count, xp_digest_row, it->count)
 COLUMN(row_weight, xp_digest_row, it->weight)
 COLUMN(row_cancelled, xp_digest_row, it->gross - fabs(it->weight))
@@ -49,6 +50,7 @@ static json_object *columns_of(const struct xp_digest *digest)
 		{ "rowThread", digest->rows, row_thread },
 		{ "rowPeriod", digest->rows, row_period },
 		{ "rowSeries", digest->rows, row_series },
+		{ "rowIncomplete", digest->rows, row_incomplete },
 		{ "rowCount", digest->rows, row_count },
 		{ "rowWeight", digest->rows, row_weight },
 		{ "rowCancelled", digest->rows, row_cancelled },

@@ -169,6 +169,20 @@ static bool passes_filter(const struct builder *builder, const struct xp_stack *
 	return false;
 }
 
+/* It stands beside the commands, and is in the table. */
+static uint32_t unseen_leaf(struct builder *builder, const struct xp_stack *stack)
+{
+	const struct xp_profile *profile = builder->side->profile;
+	uint32_t site = site_of(builder, stack->place);
+	struct xp_digest_function *function =
+		XP_AT(builder->digest->functions, xp_digest_function,
+		      XP_AT(builder->digest->sites, xp_digest_site, site)->function);
+
+	function->kind = XP_CODE_GROUP;
+	function->label = xp_stack_unseen_name(profile, stack);
+	return node_for(builder, 0, site);
+}
+
 static uint32_t leaf_of(struct builder *builder, const struct xp_stack *stack)
 {
 	const struct xp_profile *profile = builder->side->profile;
@@ -190,10 +204,10 @@ static uint32_t leaf_of(struct builder *builder, const struct xp_stack *stack)
 /* The processes of two recordings have only their commands in common. */
 static uint32_t thread_of(struct builder *builder, const struct xp_stack *stack)
 {
-	uint32_t last = xp_grouping_context(&builder->tasks, stack);
-	struct xp_context_info *context = XP_CONTEXT(builder->side->profile, last);
+	uint32_t first = xp_grouping_context(&builder->tasks, stack);
+	struct xp_context_info *context = XP_CONTEXT(builder->side->profile, first);
 	uint32_t index = xp_intern(&builder->threads, key_of(builder, context->command),
-				   builder->side->match_of ? 0 : last);
+				   builder->side->match_of ? 0 : first);
 
 	if (index == builder->digest->threads->len)
 		g_ptr_array_add(builder->digest->threads, context);
@@ -203,7 +217,8 @@ static uint32_t thread_of(struct builder *builder, const struct xp_stack *stack)
 static void add_row(struct xp_interner *keys, GArray *rows, const struct xp_digest_row *part)
 {
 	uint32_t index = xp_intern(keys, (uint64_t)part->node << 32 | part->thread,
-				   (uint64_t)part->period << 32 | part->series);
+				   (uint64_t)part->period << 32 | part->series << 1 |
+					   part->incomplete);
 	struct xp_digest_row *row;
 
 	if (index == rows->len) {
@@ -234,9 +249,11 @@ static void add_stack(struct builder *builder, const struct xp_stack *stack)
 		return;
 	if (side->measure_of)
 		row.series = 2 * side->measure_of[stack->event] + builder->side_number;
+	row.incomplete = side->filter->context[stack->context] &&
+			 (xp_stack_is_incomplete(stack) || xp_stack_is_unseen(stack));
 	if (passes_filter(builder, stack)) {
-		row.node = leaf_of(builder, stack);
-		row.thread = thread_of(builder, stack);
+		row.node = (xp_stack_is_unseen(stack) ? unseen_leaf : leaf_of)(builder, stack);
+		row.thread = xp_stack_is_unseen(stack) ? 0 : thread_of(builder, stack);
 	}
 	add_row(&builder->rows, builder->digest->rows, &row);
 }

@@ -36,6 +36,7 @@ struct xp_digest_row {
 	uint32_t node; /* 0 for samples that the filters leave out, which only count in the whole */
 	uint32_t thread, period;
 	uint32_t series; /* its event; in a comparison, twice its measure plus its side */
+	bool incomplete; /* its stacks lack callers, or were not seen at all */
 	double count, weight, gross, below, variance;
 };
 

@@ -70,6 +70,7 @@ static void write_page(struct xp_query *query, const struct xp_html_view *view, 
 	struct xp_digest digest;
 	json_object *data;
 
+	xp_coverage_advice(&query->profile->coverage, caveats);
 	if (!has_threads && !query->fleet.url)
 		g_ptr_array_add(facts, g_strdup("So long a session is told apart only by command; "
 						"--since and --until bring its threads."));

@@ -27,6 +27,7 @@ static void level_clear(void *data)
 {
 	struct xp_top_level *level = data;
 
+	g_free(level->command);
 	g_free(level->cgroup);
 	g_free(level->image);
 	g_free(level->callee);
@@ -76,6 +77,7 @@ static void add_row(struct xp_top_board *board, const struct xp_view *view,
 				  g_strdup(""),
 		.self = xp_share(whole, &line->self),
 		.total = view->has_totals ? xp_share(whole, &line->total) : NAN,
+		.mark = xp_margin_mark(whole, &line->margin),
 		.line = *line,
 	};
 
@@ -91,8 +93,9 @@ static void build_view(const struct xp_top_board *board, struct xp_view *view)
 	const struct xp_top_level *level = xp_top_board_level(board);
 	g_autoptr(GArray) pid = g_array_append_vals(g_array_new(FALSE, FALSE, sizeof(uint32_t)),
 						    &level->pid, 1);
-	char *image[] = { level->image, NULL };
+	char *image[] = { level->image, NULL }, *command[] = { level->command, NULL };
 	const struct xp_patterns patterns = { .images = *image && !level->callee ? image : NULL,
+					      .commands = *command ? command : NULL,
 					      .exact_cgroup = level->cgroup,
 					      .pids = level->pid ? pid : (GArray *)board->pids };
 	const struct xp_view_options options = {
@@ -171,7 +174,8 @@ void xp_top_board_enter(struct xp_top_board *board)
 	const struct xp_context_info *context;
 	const struct xp_place *place;
 
-	if (!row || row->line.kind != XP_LINE_FRAME || (level->callee && !row->line.depth))
+	if (!row || row->line.kind != XP_LINE_FRAME || row->line.unseen ||
+	    (level->callee && !row->line.depth))
 		return;
 	context = XP_CONTEXT(board->profile, row->line.context);
 	place = XP_PLACE(board->profile, row->line.place);
@@ -181,6 +185,7 @@ void xp_top_board_enter(struct xp_top_board *board)
 		next.image = g_strdup(XP_IMAGE(board->profile, place->image)->info.path);
 	if (level->by == XP_BY_SYMBOL)
 		next.callee = g_strdup(XP_FUNCTION(board->profile, place->function)->symbol);
+	next.command = g_strdup(level->by == XP_BY_PID ? context->command : level->command);
 	next.cgroup = g_strdup(level->by == XP_BY_CGROUP ? context->cgroup : level->cgroup);
 	next.title = g_strconcat(next.callee ? "Callers of " : "Symbols of ", row->name, NULL);
 	g_array_append_val(board->levels, next);

@@ -8,6 +8,7 @@ struct xp_top_row {
 	char *prefix;	     /* its place in a tree of callers */
 	char *name, *detail; /* printable */
 	double self, total;  /* shares; the total is NaN where there is none */
+	const char *mark;    /* of the total: see xp_margin_mark() */
 	struct xp_line line;
 };
 
@@ -15,7 +16,7 @@ struct xp_top_row {
 struct xp_top_level {
 	enum xp_by by;
 	uint32_t pid; /* 0 for any */
-	char *cgroup, *image, *callee;
+	char *command, *cgroup, *image, *callee;
 	char *title;
 	char *filter;
 	guint selected;

@@ -16,7 +16,7 @@ enum {
 	DELETE = 127,
 	ESCAPE_MS = 50,
 	CAVEATS_SHOWN = 2,
-	FIGURES_WIDTH = 16,
+	FIGURES_WIDTH = 17,
 	WIDEST_DETAIL = 24
 };
 
@@ -108,15 +108,18 @@ static void draw_rows(struct xp_top_screen *screen, int top, int height)
 						       0;
 
 	*name = g_ascii_toupper(*name);
-	draw_row(top, A_REVERSE | A_BOLD, &titles, "   Self  Total  ", detail_width);
+	draw_row(top, A_REVERSE | A_BOLD, &titles, "   Self   Total  ", detail_width);
 	screen->first = CLAMP(screen->first,
 			      level->selected + 1 - MIN(level->selected + 1, (guint)height),
 			      level->selected);
 	for (guint i = screen->first; i < MIN(rows->len, screen->first + (guint)height); i++) {
 		const struct xp_top_row *row = XP_AT(rows, xp_top_row, i);
+		g_autofree char *total = g_strconcat(row->mark, xp_text_percent(row->total).text,
+						     NULL);
 		g_autofree char *figures = g_strdup_printf(
-			"%7s%7s  ", row->line.self.count ? xp_text_percent(row->self).text : "-",
-			isnan(row->total) ? "" : xp_text_percent(row->total).text);
+			"%7s%8s  ",
+			xp_sum_is_empty(&row->line.self) ? "-" : xp_text_percent(row->self).text,
+			isnan(row->total) ? "" : total);
 
 		draw_row(top + 1 + (int)(i - screen->first),
 			 i == level->selected ? A_REVERSE : A_NORMAL, row, figures, detail_width);

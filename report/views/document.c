@@ -71,6 +71,8 @@ static json_object *event_of(const struct xp_profile_event *event)
 	xp_json_put(object, "kernel", xp_json_bool(!(flags & XP_EVENT_NO_KERNEL)));
 	xp_json_put(object, "samples", xp_json_count(event->whole.all.count));
 	xp_json_put(object, "weight", json_object_new_int64(event->whole.all.weight));
+	xp_json_put(object, "unseen_weight",
+		    json_object_new_int64((int64_t)fmin(event->unseen, 0x1p62)));
 	xp_json_put(object, "lost", xp_json_count(event->tally.lost + event->tally.dropped));
 	xp_json_put(object, "unsampled_share", xp_json_real(xp_unsampled_share(&coverage)));
 	xp_json_put(object, "scale", xp_json_real(xp_tally_scale(&event->tally)));
@@ -135,7 +137,7 @@ static void put_frame(json_object *row, const struct xp_view *view, const struct
 	if ((keys & XP_KEY(XP_BY_IMAGE)) || ((keys & XP_SOURCE_KEYS) && !place->source.file))
 		xp_json_put(row, "image", xp_json_text(XP_IMAGE(profile, place->image)->info.path));
 	if (keys & XP_KEY(XP_BY_ADDRESS))
-		xp_json_put(row, "address", xp_json_hex(place->address));
+		xp_json_put(row, "address", line->unseen ? NULL : xp_json_hex(place->address));
 }
 
 static void put_sample_keys(json_object *row, const struct xp_view *view,
@@ -147,9 +149,11 @@ static void put_sample_keys(json_object *row, const struct xp_view *view,
 	if (keys & (XP_KEY(XP_BY_COMMAND) | XP_KEY(XP_BY_PID)))
 		xp_json_put(row, "command", xp_json_text(context->command));
 	if (keys & XP_KEY(XP_BY_PID))
-		xp_json_put(row, "pid", json_object_new_int((int32_t)context->pid));
+		xp_json_put(row, "pid",
+			    line->unseen ? NULL : json_object_new_int((int32_t)context->pid));
 	if (keys & XP_KEY(XP_BY_THREAD)) {
-		xp_json_put(row, "thread", json_object_new_int((int32_t)context->tid));
+		xp_json_put(row, "thread",
+			    line->unseen ? NULL : json_object_new_int((int32_t)context->tid));
 		xp_json_put(row, "thread_name", xp_json_text(context->thread_name));
 	}
 	if (keys & XP_KEY(XP_BY_CGROUP)) {
@@ -164,7 +168,7 @@ static void put_sample_keys(json_object *row, const struct xp_view *view,
 		xp_json_put(row, "host", xp_json_text(context->host));
 	if (keys & XP_KEY(XP_BY_CPU))
 		xp_json_put(row, "cpu",
-			    line->cpu == XP_UNKNOWN_CPU ? NULL : xp_json_count(line->cpu));
+			    line->cpu >= XP_UNKNOWN_CPU ? NULL : xp_json_count(line->cpu));
 	xp_json_put(
 		row, "event",
 		xp_json_text(keys & XP_KEY(XP_BY_EVENT) ?
@@ -236,8 +240,11 @@ static json_object *row_of(const struct xp_view *view, const struct xp_line *lin
 
 	xp_json_put_keys(row, view, line);
 	put_sum(row, &self_keys, whole, &line->self);
-	if (view->has_totals)
+	if (view->has_totals) {
 		put_sum(row, &total_keys, whole, &line->total);
+		xp_json_put(row, "total_share_max",
+			    xp_json_real(xp_share_max(whole, &line->total, &line->margin)));
+	}
 	if (view->options.kind != XP_VIEW_TABLE) {
 		xp_json_put(row, "parent",
 			    line->parent == XP_NONE ? NULL : xp_json_count(line->parent));
@@ -286,6 +293,7 @@ static json_object *head_of(const struct xp_view *view)
 
 		json_object_array_add(metrics, definition_of(metric->name, metric->expression));
 	}
+	xp_coverage_advice(&profile->coverage, caveats);
 	for (guint i = 0; i < caveats->len; i++)
 		json_object_array_add(notes, xp_json_text(caveats->pdata[i]));
 	xp_json_put(head, "totals", totals_of(view));
@@ -352,6 +360,8 @@ static GString *row_columns(const struct xp_view *view)
 		g_string_append(columns, " inlined");
 	if (keys & XP_KEY(XP_BY_SYMBOL))
 		g_string_append(columns, " symbol_address aliases unresolved");
+	if (view->has_totals)
+		g_string_append(columns, " total_share_max");
 	return columns;
 }
 

@@ -116,6 +116,7 @@ char *xp_empty_explain(struct xp_profile *profile, const struct xp_patterns *pat
 	else
 		g_string_printf(text, "%s has no samples: %s. It holds:", profile->path,
 				why_no_samples(profile, caveats->len));
+	xp_coverage_advice(&profile->coverage, caveats);
 	if (!profile->stacks->len)
 		g_ptr_array_extend_and_steal(facts, g_steal_pointer(&caveats));
 	for (guint i = 0; i < facts->len; i++) {

@@ -37,12 +37,20 @@ static void measure_sum(struct xp_figures *figures, const struct xp_sum *sum)
 	int value_width = (int)strlen(xp_figure_of(metric, estimate.value).text) + 1;
 	int error_width = (int)strlen(error_of(metric, estimate.error).text) + 2;
 
-	if (!sum->count)
+	if (xp_sum_is_empty(sum))
 		return;
 	figures->value_width = MAX(figures->value_width, value_width);
 	figures->error_width = MAX(figures->error_width, error_width);
 	figures->any_like_zero |= estimate.like_zero;
 	figures->any_undefined |= isnan(estimate.value);
+}
+
+static const char *mark_of(const struct xp_view *view, const struct xp_line *line)
+{
+	return view->has_totals ?
+		       xp_margin_mark(&xp_profile_measure(view->profile, line->event)->whole,
+				      &line->margin) :
+		       "";
 }
 
 void xp_figures_init(struct xp_figures *figures, const struct xp_view *view)
@@ -54,6 +62,14 @@ void xp_figures_init(struct xp_figures *figures, const struct xp_view *view)
 		if (view->has_totals)
 			measure_sum(figures, &XP_AT(view->lines, xp_line, i)->total);
 	}
+	for (guint i = 0; i < view->lines->len; i++) {
+		const struct xp_line *line = XP_AT(view->lines, xp_line, i);
+
+		figures->any_unseen |= line->unseen != NULL;
+		figures->any_bound |= *mark_of(view, line) == '>';
+		figures->any_doubtful |= *mark_of(view, line) == '?';
+	}
+	figures->value_width += figures->any_bound || figures->any_doubtful;
 }
 
 int xp_figures_width(const struct xp_figures *figures)
@@ -93,13 +109,13 @@ static enum xp_style style_of(double share)
 
 static void print_pair(const struct xp_figures *figures, const struct xp_terminal *terminal,
 		       const struct xp_profile_event *measure, const struct xp_sum *sum,
-		       bool leading)
+		       const char *mark, bool leading)
 {
 	double share = xp_share(&measure->whole, sum);
 	enum xp_style style = leading ? style_of(share) : XP_PLAIN;
-	char value[64], error[64];
+	char figure[64], value[80], error[64];
 
-	if (!sum->count) {
+	if (xp_sum_is_empty(sum)) {
 		fprintf(terminal->out, "%*s%*s", figures->value_width, "-", figures->error_width,
 			"");
 		return;
@@ -108,13 +124,15 @@ static void print_pair(const struct xp_figures *figures, const struct xp_termina
 		struct xp_estimate estimate = xp_estimate(&measure->whole, sum);
 
 		style = estimate.like_zero ? XP_DIM : style;
-		snprintf(value, sizeof(value), "%*s%s", figures->value_width,
-			 xp_figure_of(measure, estimate.value).text,
+		snprintf(figure, sizeof(figure), "%s%s", mark,
+			 xp_figure_of(measure, estimate.value).text);
+		snprintf(value, sizeof(value), "%*s%s", figures->value_width, figure,
 			 estimate.like_zero ? "~" : " ");
 		snprintf(error, sizeof(error), "%*s", figures->error_width - 1,
 			 error_of(measure, estimate.error).text);
 	} else {
-		snprintf(value, sizeof(value), "%*.2f%%", SHARE_WIDTH - 1, share * 100);
+		snprintf(figure, sizeof(figure), "%s%.2f%%", mark, share * 100);
+		snprintf(value, sizeof(value), "%*s", figures->value_width, figure);
 		snprintf(error, sizeof(error), "%*.2f", ERROR_WIDTH,
 			 xp_share_error(&measure->whole, sum) * 100);
 	}
@@ -128,14 +146,16 @@ void xp_figures_print(const struct xp_figures *figures, const struct xp_terminal
 	const struct xp_profile_event *measure = xp_profile_measure(figures->view->profile,
 								    line->event);
 	const struct xp_sum *first = is_tree(figures) ? &line->total : &line->self;
+	const char *mark = mark_of(figures->view, line);
 
-	print_pair(figures, terminal, measure, first, true);
+	print_pair(figures, terminal, measure, first, is_tree(figures) ? mark : "", true);
 	if (figures->view->has_totals) {
 		fputc(' ', terminal->out);
 		print_pair(figures, terminal, measure,
-			   is_tree(figures) ? &line->self : &line->total, false);
+			   is_tree(figures) ? &line->self : &line->total,
+			   is_tree(figures) ? "" : mark, false);
 	}
-	if (measure->whole.is_metric && first->count)
+	if (measure->whole.is_metric && !xp_sum_is_empty(first))
 		fprintf(terminal->out, " %*.2f%%", SHARE_WIDTH,
 			xp_share(&measure->whole, first) * 100);
 	else if (measure->whole.is_metric)

@@ -10,7 +10,8 @@ struct xp_figures {
 	const struct xp_view *view;
 	bool counts, weights; /* optional columns */
 	int value_width, error_width;
-	bool any_like_zero, any_undefined;
+	bool any_like_zero, any_undefined, any_unseen;
+	bool any_bound, any_doubtful; /* a Total has the mark ">="; "?" */
 };
 
 /* Measures the view's lines. The optional columns are off. */

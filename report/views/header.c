@@ -81,6 +81,10 @@ static char *describe_event(const struct xp_profile_event *event)
 	g_string_append_printf(line, ": %s%s",
 			       xp_figure_of(event, (double)event->whole.all.weight).text,
 			       info->flags & XP_EVENT_NANOSECONDS ? " of CPU time" : " events");
+	if (event->unseen > 0)
+		g_string_append_printf(
+			line, ", %s of it without samples",
+			xp_text_percent(event->unseen / event->whole.all.gross).text);
 	if (event->idle.weight > 0)
 		g_string_append_printf(
 			line, "; another %s was idle (--idle shows it)",

@@ -91,26 +91,31 @@ static void number_places(struct xp_grouping *grouping)
 static void number_contexts(struct xp_grouping *grouping)
 {
 	const struct xp_profile *profile = grouping->profile;
-	struct xp_interner tasks = { 0 }, cgroups = { 0 }, seen = { 0 };
-	unsigned keys = grouping->keys;
+	struct xp_interner tasks = { 0 }, names = { 0 }, cgroups = { 0 }, seen = { 0 };
+	unsigned keys = xp_keys_shown(grouping->keys);
 
 	grouping->of_context = g_new(uint32_t, profile->contexts->len);
-	grouping->last_context = g_new(uint32_t, profile->contexts->len);
+	grouping->first_context = g_new(uint32_t, profile->contexts->len);
 	for (guint i = 0; i < profile->contexts->len; i++) {
 		const struct xp_context_info *context = XP_CONTEXT(profile, i);
 		uint64_t ids = context->pid << 32 |
 			       (keys & XP_KEY(XP_BY_THREAD) ? context->tid : 0);
 		uint32_t task = keys & XP_KEY(XP_BY_PID) ? xp_intern(&tasks, ids, context->birth) :
 							   0;
-		uint64_t command = keys & XP_KEY(XP_BY_COMMAND) ? (uintptr_t)context->command : 0;
+		uint64_t name = xp_intern(
+			&names, keys & XP_KEY(XP_BY_COMMAND) ? (uintptr_t)context->command : 0,
+			keys & XP_KEY(XP_BY_THREAD) ? (uintptr_t)context->thread_name : 0);
+		uint32_t known = seen.count;
 		uint64_t cgroup = xp_intern(
 			&cgroups, keys & XP_KEY(XP_BY_CGROUP) ? (uintptr_t)context->cgroup : 0,
 			keys & XP_KEY(XP_BY_HOST) ? (uintptr_t)context->host : 0);
 
-		grouping->of_context[i] = xp_intern(&seen, command, cgroup << 32 | task);
-		grouping->last_context[grouping->of_context[i]] = i;
+		grouping->of_context[i] = xp_intern(&seen, name, cgroup << 32 | task);
+		if (grouping->of_context[i] == known)
+			grouping->first_context[known] = i;
 	}
 	xp_interner_clear(&tasks);
+	xp_interner_clear(&names);
 	xp_interner_clear(&cgroups);
 	xp_interner_clear(&seen);
 }
@@ -126,16 +131,15 @@ void xp_grouping_clear(struct xp_grouping *grouping)
 {
 	g_clear_pointer(&grouping->of_place, g_free);
 	g_clear_pointer(&grouping->of_context, g_free);
-	g_clear_pointer(&grouping->last_context, g_free);
+	g_clear_pointer(&grouping->first_context, g_free);
 	xp_interner_clear(&grouping->groups);
 }
 
 uint32_t xp_grouping_group(struct xp_grouping *grouping, const struct xp_stack *stack)
 {
 	uint64_t cpu = grouping->keys & XP_KEY(XP_BY_CPU) ? stack->cpu : 0;
-	bool apart = !grouping->profile->metric || (grouping->keys & XP_KEY(XP_BY_EVENT));
 
 	return xp_intern(&grouping->groups,
 			 (uint64_t)stack->period << 32 | grouping->of_context[stack->context],
-			 cpu << 32 | (apart ? stack->event : 0));
+			 cpu << 32 | (xp_grouping_parts_events(grouping) ? stack->event : 0));
 }

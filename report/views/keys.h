@@ -42,10 +42,9 @@ int xp_keys_parse(char *const *names, unsigned *result, struct xp_error *err);
 struct xp_grouping {
 	struct xp_profile *profile;
 	unsigned keys;
-	uint32_t *of_place;   /* the number of a frame */
-	uint32_t *of_context; /* the number of a process or thread */
-	uint32_t
-		*last_context; /* for each of those, its latest context, which has its final name */
+	uint32_t *of_place;	 /* the number of a frame */
+	uint32_t *of_context;	 /* the number of a process or thread, under one name */
+	uint32_t *first_context; /* for each of those */
 	struct xp_interner groups;
 };
 
@@ -53,14 +52,20 @@ struct xp_grouping {
 void xp_grouping_init(struct xp_grouping *grouping, struct xp_profile *profile, unsigned keys);
 void xp_grouping_clear(struct xp_grouping *grouping);
 
-/* The number of a sample's group. Events stay apart, unless a metric joins them. */
+/* Events stay apart, unless a metric joins them. */
+static inline bool xp_grouping_parts_events(const struct xp_grouping *grouping)
+{
+	return !grouping->profile->metric || (grouping->keys & XP_KEY(XP_BY_EVENT));
+}
+
+/* The number of a sample's group. */
 uint32_t xp_grouping_group(struct xp_grouping *grouping, const struct xp_stack *stack);
 
 /* The context to take a group's labels from. */
 static inline uint32_t xp_grouping_context(const struct xp_grouping *grouping,
 					   const struct xp_stack *stack)
 {
-	return grouping->last_context[grouping->of_context[stack->context]];
+	return grouping->first_context[grouping->of_context[stack->context]];
 }
 
 #endif

@@ -31,6 +31,8 @@ static char *raw_label(const struct xp_view *view, const struct xp_line *line, e
 	const struct xp_place *place = XP_PLACE(profile, line->place);
 	const struct xp_profile_image *image = XP_IMAGE(profile, place->image);
 
+	if (line->unseen && by > XP_BY_HOST)
+		return g_strdup(by == XP_BY_PID || by == XP_BY_ADDRESS ? "-" : line->unseen);
 	switch (by) {
 	case XP_BY_EVENT:
 		return g_strdup(XP_EVENT(profile, line->event)->info.name);
@@ -78,6 +80,11 @@ char *xp_label_brief(const struct xp_view *view, const struct xp_line *line)
 	for (int by = 0; by < XP_BY_COUNT; by++) {
 		g_autofree char *label = keys & XP_KEY(by) ? xp_label(view, line, by) : NULL;
 
+		if (label && line->unseen && by > XP_BY_HOST)
+			return g_string_free(
+				g_string_append(g_string_append(text, text->len ? "  " : ""),
+						line->unseen),
+				FALSE);
 		if (label)
 			g_string_append_printf(text, "%s%s", text->len ? "  " : "", label);
 	}

@@ -35,6 +35,7 @@ void xp_text_print_header(const struct xp_view *view, const struct xp_terminal *
 	g_autoptr(GPtrArray) caveats = xp_header_caveats(view->profile, view->filter);
 	uint64_t all = xp_profile_samples(view->profile);
 
+	xp_coverage_advice(&view->profile->coverage, caveats);
 	if (view->samples != all)
 		g_ptr_array_add(
 			facts,
@@ -209,6 +210,27 @@ static void print_legend(struct layout *layout)
 	xp_terminal_paragraph(layout->terminal, XP_DIM, "", text);
 }
 
+static void print_marks(const struct xp_figures *figures, const struct xp_terminal *terminal)
+{
+	const struct {
+		bool shown;
+		const char *text;
+	} marks[] = {
+		{ figures->any_unseen,
+		  "What is in [lost] or [unsampled] may belong to any other row." },
+		{ figures->any_bound,
+		  ">= marks a Total that may be larger, by stacks that are truncated or were not seen." },
+		{ figures->any_doubtful,
+		  "? marks a Total that may be off either way, by stacks that are truncated or were not seen." },
+		{ figures->any_like_zero, "~ marks a value that cannot be told from zero." },
+		{ figures->any_undefined, "n/a marks a row whose denominator is zero." },
+	};
+
+	for (size_t i = 0; i < G_N_ELEMENTS(marks); i++)
+		if (marks[i].shown)
+			xp_terminal_paragraph(terminal, XP_DIM, "", marks[i].text);
+}
+
 void xp_text_print(const struct xp_view *view, const struct xp_terminal *terminal)
 {
 	struct layout layout = { .view = view, .terminal = terminal };
@@ -222,12 +244,7 @@ void xp_text_print(const struct xp_view *view, const struct xp_terminal *termina
 			"The terminal is too narrow for every column; a pipe or a file gets them all.");
 	if (layout.tree)
 		print_legend(&layout);
-	if (layout.figures.any_like_zero)
-		xp_terminal_paragraph(terminal, XP_DIM, "",
-				      "~ marks a value that cannot be told from zero.");
-	if (layout.figures.any_undefined)
-		xp_terminal_paragraph(terminal, XP_DIM, "",
-				      "n/a marks a row whose denominator is zero.");
+	print_marks(&layout.figures, terminal);
 	for (guint i = 0; i < view->lines->len; i++) {
 		const struct xp_line *line = XP_AT(view->lines, xp_line, i);
 

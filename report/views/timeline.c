@@ -41,6 +41,8 @@ GArray *xp_timeline_steps(const struct xp_view *view)
 	const struct xp_profile *profile = view->profile;
 	GArray *steps = g_array_new(FALSE, TRUE, sizeof(struct xp_step));
 	bool timed = is_timed(view), known = knows_load(view);
+	/* What was not seen is the whole target's, and need not be that of a part. */
+	bool filtered = view->samples != xp_profile_samples(profile);
 
 	g_array_set_size(steps, profile->periods->len);
 	/* By event, and then the largest first. A period shows the first event that it has. */
@@ -53,12 +55,14 @@ GArray *xp_timeline_steps(const struct xp_view *view)
 			continue;
 		step->samples += line->self.count;
 		step->gross += line->self.gross;
+		step->unseen += line->unseen ? line->self.gross : 0;
 	}
 	for (guint i = 0; i < steps->len; i++) {
 		struct xp_step *step = XP_AT(steps, xp_step, i);
 
 		step->period = XP_AT(profile->periods, xp_period, i);
-		step->load = (timed ? step->gross : (double)step->period->busy_ns) /
+		step->load = (timed ? step->gross - filtered * step->unseen :
+				      (double)step->period->busy_ns) /
 			     (double)MAX(step->period->recorded_ns, XP_SECOND / 10);
 		step->load = known ? step->load : NAN;
 		step->top_share = step->top && step->gross > 0 ?

@@ -8,7 +8,7 @@
 struct xp_step {
 	const struct xp_period *period;
 	uint64_t samples;
-	double gross;
+	double gross, unseen;	   /* the second is a part of the first */
 	double load;		   /* CPUs kept busy; NAN if not recorded */
 	const struct xp_line *top; /* NULL if there is no sample */
 	double top_share;

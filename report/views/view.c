@@ -12,6 +12,9 @@ struct builder {
 	GArray *lines;
 	GArray *counted_for; /* uint32_t, for each line: the last stack in its total, plus 1 */
 	GArray *frames;
+	GArray *incomplete; /* struct xp_margin, by group */
+	GArray *unseen;	    /* the same, by event and period */
+	struct xp_interner unseen_keys;
 	uint64_t *row_of_place; /* a table's last lookup for each place: group + 1, then line */
 	bool *is_callee;	/* by function */
 };
@@ -26,6 +29,8 @@ static uint32_t line_for(struct builder *builder, uint64_t a, uint64_t b,
 		fresh.context = xp_grouping_context(&builder->grouping, stack);
 		fresh.cpu = stack->cpu;
 		fresh.period = stack->period;
+		fresh.group = xp_grouping_group(&builder->grouping, stack);
+		fresh.unseen = xp_stack_unseen_name(builder->view->profile, stack);
 		g_array_append_val(builder->lines, fresh);
 		g_array_set_size(builder->counted_for, index + 1);
 	}
@@ -35,6 +40,15 @@ static uint32_t line_for(struct builder *builder, uint64_t a, uint64_t b,
 static struct xp_line *line_at(const struct builder *builder, uint32_t index)
 {
 	return XP_AT(builder->lines, xp_line, index);
+}
+
+static void add_to_total(struct xp_line *line, const struct xp_stack *stack)
+{
+	xp_sum_add(&line->total, &stack->sum);
+	if (xp_stack_is_incomplete(stack) || xp_stack_is_unseen(stack))
+		xp_margin_add_sum(&line->incomplete, &stack->sum, 1);
+	if (!xp_stack_is_unseen(stack))
+		line->unseen = NULL;
 }
 
 static void add_table_frame(struct builder *builder, uint32_t number, uint32_t group,
@@ -56,7 +70,7 @@ static void add_table_frame(struct builder *builder, uint32_t number, uint32_t g
 	/* However often a function recurs in a stack, the sample counts once for it. */
 	counted_for = &g_array_index(builder->counted_for, uint32_t, index);
 	if (*counted_for != number + 1)
-		xp_sum_add(&line_at(builder, index)->total, &stack->sum);
+		add_to_total(line_at(builder, index), stack);
 	*counted_for = number + 1;
 }
 
@@ -89,7 +103,7 @@ static uint32_t descend(struct builder *builder, uint32_t at, uint32_t group,
 	}
 	fresh.depth = parent ? parent->depth + 1 : 0;
 	at = line_for(builder, (uint64_t)group << 32 | at, frame << 2 | kind, stack, fresh);
-	xp_sum_add(&line_at(builder, at)->total, &stack->sum);
+	add_to_total(line_at(builder, at), stack);
 	return at;
 }
 
@@ -158,6 +172,51 @@ static void add_stack(struct builder *builder, uint32_t number)
 	}
 	view->samples += counted ? stack->sum.count : 0;
 	view->complete += counted && stack->end == XP_WALK_ROOT ? stack->sum.count : 0;
+}
+
+static struct xp_margin *margin_at(GArray *margins, uint32_t index)
+{
+	return XP_AT(g_array_set_size(margins, MAX(margins->len, index + 1)), xp_margin, index);
+}
+
+/* What was not seen may be of any group that has its event and period. */
+static struct xp_margin *unseen_of(struct builder *builder, uint32_t event, uint32_t period)
+{
+	bool apart = xp_grouping_parts_events(&builder->grouping);
+
+	return margin_at(builder->unseen,
+			 xp_intern(&builder->unseen_keys, apart ? event : 0, period));
+}
+
+/* Even a stack that has no frame which passes the filter may have lost one. */
+static void note_hidden(struct builder *builder, const struct xp_stack *stack)
+{
+	if (xp_stack_is_unseen(stack))
+		xp_margin_add_sum(unseen_of(builder, stack->event, stack->period), &stack->sum, 1);
+	else if (xp_stack_is_incomplete(stack) && builder->filter->context[stack->context])
+		xp_margin_add_sum(margin_at(builder->incomplete,
+					    xp_grouping_group(&builder->grouping, stack)),
+				  &stack->sum, 1);
+}
+
+/* In a tree, what is under [truncated] stands for just those stacks. Parents come first. */
+static void set_margins(struct builder *builder)
+{
+	g_autofree bool *exact = g_new(bool, builder->lines->len);
+
+	for (guint i = 0; i < builder->lines->len; i++) {
+		struct xp_line *line = line_at(builder, i);
+
+		exact[i] = line->unseen || line->kind == XP_LINE_TRUNCATED ||
+			   (line->parent != XP_NONE && exact[line->parent]);
+		if (exact[i])
+			continue;
+		line->margin = *unseen_of(builder, line->event, line->period);
+		if (line->kind == XP_LINE_GROUP)
+			continue;
+		xp_margin_add(&line->margin, margin_at(builder->incomplete, line->group), 1);
+		xp_margin_add(&line->margin, &line->incomplete, -1);
+	}
 }
 
 /*
@@ -268,6 +327,8 @@ void xp_view_build(struct xp_view *view, struct xp_profile *profile, const struc
 		.lines = g_array_new(FALSE, FALSE, sizeof(struct xp_line)),
 		.counted_for = g_array_new(FALSE, TRUE, sizeof(uint32_t)),
 		.frames = g_array_new(FALSE, FALSE, sizeof(uint32_t)),
+		.incomplete = g_array_new(FALSE, TRUE, sizeof(struct xp_margin)),
+		.unseen = g_array_new(FALSE, TRUE, sizeof(struct xp_margin)),
 		.row_of_place = g_new0(uint64_t, profile->places->len),
 	};
 
@@ -288,9 +349,12 @@ void xp_view_build(struct xp_view *view, struct xp_profile *profile, const struc
 		builder.is_callee[i] &=
 			!strcmp(XP_IMAGE(profile, XP_FUNCTION(profile, i)->image)->info.path,
 				options->callee_image);
-	for (uint32_t i = 0; i < profile->stacks->len; i++)
+	for (uint32_t i = 0; i < profile->stacks->len; i++) {
+		note_hidden(&builder, XP_STACK(profile, i));
 		if (xp_filter_keeps(filter, profile, XP_STACK(profile, i)))
 			add_stack(&builder, i);
+	}
+	set_margins(&builder);
 	if (options->relative && view->samples < xp_profile_samples(profile))
 		view->options.threshold *= (double)view->samples /
 					   (double)xp_profile_samples(profile);
@@ -301,6 +365,9 @@ void xp_view_build(struct xp_view *view, struct xp_profile *profile, const struc
 	g_array_unref(builder.lines);
 	g_array_unref(builder.counted_for);
 	g_array_unref(builder.frames);
+	g_array_unref(builder.incomplete);
+	g_array_unref(builder.unseen);
+	xp_interner_clear(&builder.unseen_keys);
 	g_free(builder.row_of_place);
 	g_free(builder.is_callee);
 }

@@ -20,7 +20,11 @@ enum xp_line_kind {
 struct xp_line {
 	/* One of the samples and frames that it adds up, from which its labels come. */
 	uint32_t event, context, cpu, period, place;
+	uint32_t group; /* see xp_grouping_group() */
 	struct xp_sum self, total;
+	struct xp_margin incomplete; /* the part of the total whose stacks are so */
+	struct xp_margin margin;     /* what other incomplete stacks and unseen weight could add */
+	const char *unseen;	     /* "[lost]" or "[unsampled]" if it has no sample; else NULL */
 
 	/* In a tree. */
 	enum xp_line_kind kind;

@@ -87,7 +87,7 @@ const cases = {
 		await openPage(reader, 'report');
 		assert.equal(await reader.frameAt(1, 0.5), 'app');
 		assert.equal(await reader.frameAt(3, 0.2), 'parse');
-		assert.match(await reader.text('#tooltip'), /Total50.00% · 500 ms · 500 samplesSelf10.00%/);
+		assert.match(await reader.text('#tooltip'), /Total≥50.00% · 500 ms · 500 samplesSelf10.00%/);
 		assert.equal(await reader.frameAt(3, 0.6), 'draw');
 		assert.equal(await reader.frameAt(2, 0.85), '[truncated]');
 		await reader.clickFrame(3, 0.6);
@@ -155,7 +155,7 @@ const cases = {
 
 		await openPage(reader, 'report');
 		assert.equal((await reader.names())[0], 'copy');
-		assert.equal(await calls('callers'), '30.00%parse,20.00%draw');
+		assert.equal(await calls('callers'), '≥30.00%parse,≥20.00%draw');
 		await reader.page.click('th[data-column=total] button');
 		assert.equal((await reader.names())[0], 'main');
 		await reader.page.click('th[data-column=name] button');
@@ -163,9 +163,9 @@ const cases = {
 		await reader.page.click('th[data-column=name] button');
 		assert.equal((await reader.names())[0], 'serve');
 		await reader.page.click('#table-rows >> text=main');
-		assert.equal(await calls('callees'), '50.00%parse,30.00%draw');
+		assert.equal(await calls('callees'), '≥50.00%parse,≥30.00%draw');
 		await reader.page.click('#callees >> text=parse');
-		assert.equal(await calls('callers'), '50.00%main,30.00%parse');
+		assert.equal(await calls('callers'), '≥50.00%main,≥30.00%parse');
 		await reader.page.click('#graph-callees');
 		assert.equal(await reader.frameAt(0, 0.5), 'parse');
 		assert.equal(await reader.frameAt(1, 0.7), 'scan');
@@ -270,6 +270,20 @@ const cases = {
 		]);
 		assert.ok(caveats.length);
 		assert.deepEqual(await reader.texts('#caveats li'), caveats);
+	},
+
+	async unseen(reader) {
+		await openPage(reader, 'report');
+		assert.equal(await reader.frameAt(1, 0.25), '[lost]');
+		assert.match(await reader.text('#tooltip'), /Total50\.00%/);
+		assert.deepEqual((await reader.texts('#table-rows [data-column=total]')).sort(), [
+			'25.00%',
+			'50.00%',
+			'≥25.00%',
+			'≥25.00%',
+		]);
+		await reader.pick('#threads', /^app/);
+		await expectRows(reader, rowsOf('report', '--command=app'), EVENT_KEYS);
 	},
 
 	async names(reader) {

@@ -6,8 +6,13 @@
  *
  * TENTH counts from 2026-01-05 00:00 UTC. The events are cpu-clock, hits and misses, and a sample
  * of the last two stands for 10. A frame is JIT code unless it ends in _[k], and a stack that
- * starts with [truncated] is so. With "flat" a stack is only its leaf, and with "waits" there is
- * also the event off-cpu.
+ * starts with [truncated] is so; one with a frame [skipped] has a gap, and the frame ? has no name.
+ * With "flat" a stack is only its leaf, and with "waits" there is also the event off-cpu.
+ *
+ *   flush TENTH CPU_MS FOLLOWED_MS LOST
+ *
+ * says how much CPU time there was up to then, for how much of it a counter followed every task,
+ * and how many of the clock's samples were lost. The samples of that time come before it.
  */
 #include <stdio.h>
 #include <stdlib.h>
@@ -19,6 +24,7 @@
 #include "libsession/writer.h"
 
 #define MIDNIGHT (1767571200 * XP_SECOND)
+#define TENTH_NS (XP_SECOND / 10)
 
 enum field {
 	TENTH,
@@ -50,7 +56,8 @@ struct composer {
 	struct xp_tree_part tree;
 	struct xp_interner functions, contexts, nodes;
 	GArray *rows;
-	uint64_t tenths;
+	struct xp_tally tallies[G_N_ELEMENTS(events)];
+	struct xp_progress progress;
 	uint32_t event_count;
 	bool flat;
 };
@@ -77,6 +84,8 @@ static uint32_t location_for(struct composer *composer, char *name)
 	if (at.image == KERNEL)
 		name[strlen(name) - strlen("_[k]")] = '\0';
 	g_array_append_val(composer->tree.locations, at);
+	if (!strcmp(name, "?"))
+		return id;
 	xp_writer_add(composer->writer,
 		      &(struct xp_entry){ XP_ENTRY_SYMBOL, .symbol = { at.image, at.offset,
 								       FUNCTION_BYTES, name } });
@@ -88,7 +97,9 @@ static void set_stack(struct composer *composer, struct xp_row *row, const char 
 	g_auto(GStrv) frames = g_strsplit(stack, ";", 0);
 	bool truncated = !strcmp(*frames, "[truncated]");
 
-	row->end = truncated ? XP_WALK_SHORT_COPY : XP_WALK_ROOT;
+	row->end = truncated		      ? XP_WALK_SHORT_COPY :
+		   strstr(stack, "[skipped]") ? XP_WALK_SKIPPED :
+						XP_WALK_ROOT;
 	for (char **frame = frames + truncated; *frame; frame++) {
 		struct xp_node node = { row->caller, location_for(composer, *frame) };
 
@@ -117,7 +128,8 @@ static void add_line(struct composer *composer, char *line)
 	row.slice = (uint32_t)numbers[TENTH];
 	row.count = numbers[COUNT];
 	row.weight = (int64_t)(row.count * events[row.event].period);
-	row.context = xp_intern(&composer->contexts, numbers[TID], 0);
+	row.context = xp_intern(&composer->contexts, numbers[TID],
+				g_quark_from_string(fields[COMMAND]));
 	if (row.context == known)
 		xp_writer_add(composer->writer,
 			      &(struct xp_entry){ XP_ENTRY_CONTEXT,
@@ -130,7 +142,25 @@ static void add_line(struct composer *composer, char *line)
 		row.end = XP_WALK_NONE;
 	}
 	g_array_append_val(composer->rows, row);
-	composer->tenths = MAX(composer->tenths, numbers[TENTH] + 1);
+	composer->tallies[row.event].weight += (uint64_t)row.weight;
+	composer->progress.elapsed_ns = MAX(composer->progress.elapsed_ns,
+					    (numbers[TENTH] + 1) * TENTH_NS);
+}
+
+static void flush(struct composer *composer)
+{
+	check(xp_writer_flush(composer->writer, composer->rows, composer->tallies,
+			      composer->event_count, &composer->progress, &err));
+	g_array_set_size(composer->rows, 0);
+}
+
+static void add_flush(struct composer *composer, char *numbers)
+{
+	composer->progress.elapsed_ns = strtoull(numbers, &numbers, 10) * TENTH_NS;
+	composer->progress.cpu_ns = strtoull(numbers, &numbers, 10) * XP_MS;
+	composer->tallies->running_ns = strtoull(numbers, &numbers, 10) * XP_MS;
+	composer->tallies->lost = strtoull(numbers, &numbers, 10);
+	flush(composer);
 }
 
 int main(int argc, char **argv)
@@ -138,19 +168,17 @@ int main(int argc, char **argv)
 	const char *kind = argc > 3 ? argv[3] : "";
 	const bool flat = !strcmp(kind, "flat"), waits = !strcmp(kind, "waits");
 	const struct xp_run_info run = { .started_unix_ns = MIDNIGHT,
-					 .slice_ns = XP_SECOND / 10,
+					 .slice_ns = TENTH_NS,
 					 .stack_mode = flat ? XP_STACKS_NONE : XP_STACKS_CFI,
 					 .description = "composed </title><b>" };
 	const struct xp_image_info images[] = {
 		{ JIT, XP_IMAGE_ANONYMOUS, .path = "[generated]" },
 		{ KERNEL, XP_IMAGE_MODULE, .path = "[module]", .load = "boot" },
 	};
-	struct xp_tally tallies[G_N_ELEMENTS(events)] = {
-		{ .lost = argc > 2 ? strtoull(argv[2], NULL, 10) : 0 }
-	};
 	g_autoptr(GArray) rows = g_array_new(FALSE, FALSE, sizeof(struct xp_row));
 	struct composer composer = { .rows = rows,
 				     .event_count = G_N_ELEMENTS(events) - !waits,
+				     .tallies[0].lost = argc > 2 ? strtoull(argv[2], NULL, 10) : 0,
 				     .flat = flat };
 	g_autofree char *line = NULL;
 	struct xp_store *store;
@@ -168,13 +196,13 @@ int main(int argc, char **argv)
 	xp_tree_part_init(&composer.tree);
 	composer.tree.first_node = 1;
 	while (getline(&line, &size, stdin) > 0)
-		add_line(&composer, line);
+		if (g_str_has_prefix(line, "flush "))
+			add_flush(&composer, line + strlen("flush "));
+		else
+			add_line(&composer, line);
 	xp_writer_add_tree(composer.writer, &composer.tree);
-	check(xp_writer_flush(
-		composer.writer, rows, tallies, composer.event_count,
-		&(struct xp_progress){ .elapsed_ns = composer.tenths * (XP_SECOND / 10),
-				       .state = XP_SEGMENT_CLOSED },
-		&err));
+	composer.progress.state = XP_SEGMENT_CLOSED;
+	flush(&composer);
 	xp_writer_close(composer.writer);
 	check(xp_store_commit_segment(store, &err));
 	xp_store_close(store);

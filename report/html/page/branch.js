@@ -1,7 +1,7 @@
 // The frames of a flame graph. A frame's children are found only when it is wide enough to draw,
 // so no view ever builds the whole of its tree.
 
-import { COUNT, OLD_SIZE, SIZE } from './sum.js';
+import { COUNT, OLD_SIZE, ROWS, SIZE } from './sum.js';
 /** @import { Sum } from './sum.js' */
 /** @import { Tally } from './tally.js' */
 
@@ -70,7 +70,7 @@ export class Branch {
 					this.#folded.push(node++);
 					continue;
 				}
-				if (tally.field(COUNT, node, end[node])) childFor(node).addSubtree(node);
+				if (tally.field(ROWS, node, end[node])) childFor(node).addSubtree(node);
 				node = end[node];
 			}
 		}
@@ -183,7 +183,7 @@ export function plantRoot(tally, focus, inverted, fold, side) {
 	const innermost = new Int32Array(tree.length);
 	for (let node = 1; node < tree.length; node++) {
 		if (focus) innermost[node] = tree.fn[node] === focus ? node : innermost[tree.parent[node]];
-		if ((!focus || innermost[node]) && tally.field(COUNT, node, node + 1))
+		if ((!focus || innermost[node]) && tally.field(ROWS, node, node + 1))
 			root.addTip(node, innermost[node]);
 	}
 	return root;

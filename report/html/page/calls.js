@@ -4,7 +4,7 @@ import { addBar, make, makeButton } from './dom.js';
 import { briefFigure, fullFigure, leadingValue } from './figures.js';
 import { countText } from './format.js';
 import { hasTwoColours } from './palette.js';
-import { COUNT, SIZE } from './sum.js';
+import { COUNT, SIZE, marginMark } from './sum.js';
 import { functionLabel } from './table.js';
 /** @import { Row } from './columns.js' */
 /** @import { Sum } from './sum.js' */
@@ -18,15 +18,17 @@ const MOST_CALLS = 200;
  * @param {Tally} tally
  * @param {Sum} sum
  * @param {Sum} all
+ * @param {boolean} [isTotal] Whether the sum is with callees
  */
-export function partCell(tag, tally, sum, all) {
+export function partCell(tag, tally, sum, all, isTotal = true) {
 	const signed = hasTwoColours(tally.measure) && !tally.measure.isRatio;
 	const attributes = {
 		class: 'figure',
 		title: fullFigure(tally, sum),
 		'data-samples': sum[COUNT],
 	};
-	const cell = make(tag, attributes, sum[COUNT] ? briefFigure(tally, sum) : '');
+	const mark = isTotal ? marginMark(tally.measure, tally.whole, sum) : '';
+	const cell = make(tag, attributes, sum[COUNT] ? mark + briefFigure(tally, sum) : '');
 
 	return addBar(cell, (signed ? leadingValue(tally, sum) : sum[SIZE]) / all[SIZE], signed);
 }

@@ -6,10 +6,12 @@ import { countText, percentText, valueText } from './format.js';
 import {
 	COUNT,
 	OLD_SIZE,
+	ROWS,
 	SIZE,
 	changeOf,
 	estimate,
 	isSigned,
+	marginMark,
 	shareError,
 	shareOf,
 	valueOf,
@@ -35,7 +37,7 @@ import {
 /** @type {{of: 'self' | 'total', title: string, help: string}[]} */
 const EXTENTS = [
 	{ of: 'self', title: 'Self', help: "In the function's own code" },
-	{ of: 'total', title: 'Total', help: 'With its callees' },
+	{ of: 'total', title: 'Total', help: 'With its callees. ≥ or ? marks one that stacks are missing from' },
 ];
 
 const ERROR_COLUMN = { title: '±', help: 'Half the width of the 95% interval' };
@@ -197,6 +199,21 @@ function comparisonColumns({ measure, whole, changes }) {
 }
 
 /**
+ * @param {Tally} tally
+ * @param {Column} column
+ * @returns {Column}
+ */
+function withMargin({ measure, whole }, column) {
+	const { id, text } = column;
+
+	if (id !== 'total' || !text) return column;
+	return {
+		...column,
+		text: (value, row) => marginMark(measure, whole, row.total) + text(value, row),
+	};
+}
+
+/**
  * The first one gives the usual order.
  * @param {Tally} tally
  * @returns {Column[]}
@@ -206,7 +223,7 @@ export function columnsFor(tally) {
 	const plain = measure.isMetric ? metricColumns : eventColumns;
 	/** @type {Column[]} */
 	const columns = [
-		...(measure.changes ? comparisonColumns : plain)(tally),
+		...(measure.changes ? comparisonColumns : plain)(tally).map((each) => withMargin(tally, each)),
 		{
 			id: 'samples',
 			of: 'self',
@@ -259,7 +276,7 @@ export function sortRows(rows, columns, sort) {
 	const keyed = rows.map((row) => ({
 		row,
 		keys: [column, ...ties].map(({ of, rank, value }) =>
-			of && !row[of][COUNT] ? NaN : (rank ?? value)(row),
+			of && !row[of][ROWS] ? NaN : (rank ?? value)(row),
 		),
 	}));
 

@@ -6,7 +6,7 @@ import { briefFigure, fullFigure, wholeFigure } from './figures.js';
 import { percentText, plural } from './format.js';
 import { remember } from './model.js';
 import { KIND_STYLES, schemeOf, schemesFor } from './palette.js';
-import { COUNT, OLD_SIZE, SIZE, isSigned } from './sum.js';
+import { COUNT, OLD_SIZE, ROWS, SIZE, isSigned } from './sum.js';
 import { threadChoices } from './threads.js';
 /** @import { Data, Measure } from './data.js' */
 /** @import { Model } from './model.js' */
@@ -96,7 +96,7 @@ function widthNote({ measure, shown }) {
 /** @param {Model} model */
 function totalText({ tally, threads, state }) {
 	const { measure, shown, whole } = tally;
-	const isFiltered = shown[COUNT] !== whole[COUNT];
+	const isFiltered = shown[ROWS] !== whole[ROWS];
 	const figure = fullFigure(tally, shown, isFiltered);
 
 	if (threads || state.periods.length)
@@ -107,7 +107,7 @@ function totalText({ tally, threads, state }) {
 /** @param {Model} model */
 function matchText({ tally, matches, matched, rows }) {
 	if (!matches || !matched) return '';
-	if (!matched[COUNT])
+	if (!matched[ROWS])
 		return matches.hasHidden ? 'Only inlined code matches: turn on Inlined calls' : 'No match';
 	const { data, measure, whole } = tally;
 	const share = (/** @type {number} */ part, /** @type {number} */ all) =>

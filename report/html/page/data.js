@@ -62,7 +62,7 @@ export const Kind = Object.freeze({ USER: 0, KERNEL: 1, JIT: 2, INLINED: 3, WAIT
  *
  * @typedef {'siteFunction' | 'siteFile' | 'siteLine' | 'nodeClimb' | 'nodeSite' | 'rowNode' |
  *   'rowThread' | 'rowPeriod' | 'rowSeries' | 'rowCount' | 'rowWeight' | 'rowCancelled' |
- *   'rowBelow' | 'rowVariance'} ColumnName
+ *   'rowBelow' | 'rowVariance' | 'rowIncomplete'} ColumnName
  *
  * @typedef {object} Data
  * @property {Side[]} sides

@@ -2,7 +2,7 @@
 
 import { callsView } from './calls.js';
 import { byId, make } from './dom.js';
-import { fullFigure, functionNotes, headline, verdictText } from './figures.js';
+import { fullFigure, functionNotes, headline, totalFigure, verdictText } from './figures.js';
 import { remember } from './model.js';
 import { sourceView } from './source.js';
 import { newSum } from './sum.js';
@@ -65,7 +65,7 @@ export class Details {
 			...notes.map((note) => make('p', { class: 'dim', title: note }, note)),
 			figureList([
 				['Self', fullFigure(tally, self) + (verdict && ` · ${verdict}`)],
-				['Total', fullFigure(tally, total)],
+				['Total', totalFigure(tally, total)],
 			]),
 		);
 		body.replaceChildren(

@@ -6,12 +6,14 @@ import { LONG_NAME } from './labels.js';
 import {
 	BELOW,
 	COUNT,
+	ROWS,
 	SIZE,
 	WAITED,
 	WEIGHT,
 	changeOf,
 	estimate,
 	isSigned,
+	marginMark,
 	shareOf,
 	valueOf,
 } from './sum.js';
@@ -20,6 +22,12 @@ import {
 /** @import { Tally } from './tally.js' */
 
 export const KIND_NAMES = ['User', 'Kernel', 'JIT', 'Inlined', 'Waiting', 'Group'];
+
+const GROUP_MEANINGS = new Map([
+	['[truncated]', 'Stacks that did not reach their root'],
+	['[lost]', 'Samples that were lost, which may be of any function'],
+	['[unsampled]', 'What ran without being sampled, which may be any function'],
+]);
 
 /**
  * The value; in a comparison, the change.
@@ -54,7 +62,7 @@ export function fullFigure(tally, sum, withShare = true) {
 	const samples = plural(sum[COUNT], 'sample');
 	const text = (/** @type {number} */ each) => valueText(measure, each);
 
-	if (!sum[COUNT]) return 'none';
+	if (!sum[ROWS]) return 'none';
 	if (measure.changes) {
 		const before = valueOf(measure, sum, true);
 		const change = changeOf(measure, sum);
@@ -76,6 +84,15 @@ export function fullFigure(tally, sum, withShare = true) {
 	else parts.push(...share);
 	if (!measure.isRatio && sum[WAITED]) parts.push(`${text(sum[WAITED])} waiting`);
 	return [...parts, samples].join(' · ');
+}
+
+/**
+ * Of a function or a frame with its callees.
+ * @param {Tally} tally
+ * @param {Sum} total
+ */
+export function totalFigure(tally, total) {
+	return marginMark(tally.measure, tally.whole, total) + fullFigure(tally, total);
 }
 
 /** @param {Change | undefined} change */
@@ -115,9 +132,9 @@ export function headline(func) {
 export function functionNotes(data, func) {
 	const place = [KIND_NAMES[func.kind], imageOf(data, func)?.name, func.scope];
 	const notes = func.kind === Kind.GROUP ? [] : [place.filter(Boolean).join(' · ')];
+	const meaning = func.kind === Kind.GROUP && GROUP_MEANINGS.get(func.name);
 
-	if (func.kind === Kind.GROUP && func.name === '[truncated]')
-		notes.push('Stacks that did not reach their root');
+	if (meaning) notes.push(meaning);
 	if (func.unresolved) notes.push(`No name: ${func.unresolved}`);
 	if (func.aliases) notes.push(`Also called ${func.aliases.join(', ')}`);
 	return notes;

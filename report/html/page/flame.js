@@ -8,12 +8,13 @@ import {
 	functionNotes,
 	headline,
 	verdictText,
+	totalFigure,
 	wholeFigure,
 } from './figures.js';
 import { percentText, plural } from './format.js';
 import { remember } from './model.js';
 import { FRAME_HEIGHT, FlamePainter } from './paint.js';
-import { COUNT } from './sum.js';
+import { ROWS } from './sum.js';
 import { hideTooltip, showTooltip } from './tooltip.js';
 import { matchingFrames } from './tour.js';
 /** @import { Box } from './boxes.js' */
@@ -399,9 +400,9 @@ export class Flame {
 			showTooltip(event, plural(count, 'narrow frame'), ['Click to magnify'], []);
 			return;
 		}
-		const isJudged = tally.total && branch.total[COUNT] === tally.whole[COUNT];
+		const isJudged = tally.total && branch.total[ROWS] === tally.whole[ROWS];
 		const figures = [
-			['Total', isJudged ? wholeFigure(tally) : fullFigure(tally, branch.total)],
+			['Total', isJudged ? wholeFigure(tally) : totalFigure(tally, branch.total)],
 			['Self', branch.self && func.image !== undefined ? fullFigure(tally, branch.self) : ''],
 			[
 				'Of the zoom',

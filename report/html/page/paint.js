@@ -2,7 +2,7 @@
 
 import { briefFigure } from './figures.js';
 import { Palette, schemeOf } from './palette.js';
-import { SIZE, WEIGHT, isSigned } from './sum.js';
+import { SIZE, WEIGHT, isSigned, marginMark } from './sum.js';
 /** @import { Box } from './boxes.js' */
 /** @import { Branch } from './branch.js' */
 /** @import { Model } from './model.js' */
@@ -134,7 +134,8 @@ export class FlamePainter {
 		const func = tally.data.functions[branch.fn];
 		const room = width - 2 * LABEL_MARGIN;
 		const name = fitName(context, func.label, room);
-		const figure = briefFigure(tally, branch.total);
+		const figure =
+			marginMark(tally.measure, tally.whole, branch.total) + briefFigure(tally, branch.total);
 		const middle = top + FRAME_HEIGHT / 2 - (isSigned(tally.measure) ? 1.5 : 0);
 
 		context.fillStyle = this.palette.colour('text');

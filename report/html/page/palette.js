@@ -5,8 +5,8 @@ import { Kind } from './data.js';
 import { clamp } from './dom.js';
 import { KIND_NAMES } from './figures.js';
 import {
-	COUNT,
 	OLD_SIZE,
+	ROWS,
 	SIZE,
 	WAITED,
 	changeOf,
@@ -79,7 +79,7 @@ const BY_VERDICT = {
 	lean: (tally, sum) => {
 		const { measure, whole, total } = tally;
 
-		if (sum[COUNT] === whole[COUNT]) return total?.verdict ? leanOfChange(tally, sum) : 0;
+		if (sum[ROWS] === whole[ROWS]) return total?.verdict ? leanOfChange(tally, sum) : 0;
 		if (explainsTotal(tally, sum)) return leanOfChange(tally, sum);
 		const lean = relativeChange(judgedChange(measure, sum), sum);
 

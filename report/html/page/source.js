@@ -19,12 +19,13 @@ const CONTEXT_LINES = 12;
  * @param {SourceFile | undefined} file
  * @param {Sum | undefined} sum
  * @param {Sum} all
+ * @param {boolean} isTotal
  */
-function lineCell(tally, file, sum, all) {
+function lineCell(tally, file, sum, all, isTotal) {
 	const { measure } = tally;
 
 	if (!sum?.[COUNT]) return make('td', { class: 'figure' });
-	if (!measure.changes || !file) return partCell('td', tally, sum, all);
+	if (!measure.changes || !file) return partCell('td', tally, sum, all, isTotal);
 	const text = valueText(measure, valueOf(measure, sum, file.side === 0));
 	return addBar(make('td', { class: 'figure' }, text), sum[SIZE] / all[SIZE], false);
 }
@@ -86,8 +87,8 @@ function listing(tally, file, sampled, all, hottest) {
 			make(
 				'tr',
 				{ class: classes.filter(Boolean).join(' '), 'data-line': line },
-				lineCell(tally, file, row?.self, all),
-				lineCell(tally, file, row?.total, all),
+				lineCell(tally, file, row?.self, all, false),
+				lineCell(tally, file, row?.total, all, true),
 				make('td', { class: 'figure dim' }, String(line || '?')),
 				make('td', { class: 'code' }, file?.lines?.[line] ?? ''),
 			),

@@ -23,9 +23,15 @@ export const SHRANK = 11;
 export const JUDGED_NOISE = 12;
 /** The part of SIZE that was spent off the CPU. */
 export const WAITED = 13;
-export const FIELDS = 14;
+/** Tells an empty sum, since what was not seen has a weight and no samples. */
+export const ROWS = 14;
+/** The part of SIZE whose stacks lack callers, or were not seen at all. */
+export const INCOMPLETE = 15;
+export const FIELDS = 16;
 
 const Z_95 = 1.96;
+const NOTABLE_MARGIN = 0.005;
+const NOTABLE_SAMPLES = 5;
 
 /** @returns {Sum} */
 export function newSum() {
@@ -92,7 +98,8 @@ export function estimate(measure, sum) {
 	else if (sum[COUNT]) spread[0] += spread[0] / sum[COUNT];
 
 	const variance = spread[0] - 2 * value * spread[2] + value * value * spread[1];
-	const lost = measure.lost + Math.abs(value) * measure.lostBelow;
+	const mayCancel = sum[COUNT] && (measure.isRatio || bothWays);
+	const lost = mayCancel ? measure.lost + Math.abs(value) * measure.lostBelow : 0;
 	const error =
 		(Z_95 * Math.sqrt(Math.max(variance, 0)) + lost) /
 		(measure.isRatio ? Math.abs(sum[BELOW]) : 1);
@@ -109,6 +116,20 @@ export function shareOf(measure, whole, sum) {
 	const all = whole[measure.isRatio ? BELOW : SIZE];
 
 	return all ? (measure.isRatio ? sum[BELOW] : valueOf(measure, sum)) / all : 0;
+}
+
+/**
+ * What to put before a total that incomplete stacks could add to, or take from.
+ * @param {Measure} measure
+ * @param {Sum} whole
+ * @param {Sum} total
+ */
+export function marginMark(measure, whole, total) {
+	const margin = (whole[INCOMPLETE] - total[INCOMPLETE]) / whole[SIZE];
+	const least = Math.max(NOTABLE_MARGIN, NOTABLE_SAMPLES / whole[COUNT]);
+
+	if (!total[COUNT] || !(margin >= least)) return '';
+	return measure.changes || measure.isRatio || measure.hasLosses ? '?' : '≥';
 }
 
 /**

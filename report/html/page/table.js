@@ -5,7 +5,7 @@ import { imageOf } from './data.js';
 import { addBar, byId, clamp, make, makeButton, onKeys } from './dom.js';
 import { KIND_NAMES } from './figures.js';
 import { KIND_STYLES, hasTwoColours } from './palette.js';
-import { COUNT } from './sum.js';
+import { ROWS } from './sum.js';
 /** @import { Column, Row } from './columns.js' */
 /** @import { Func } from './data.js' */
 /** @import { Model } from './model.js' */
@@ -180,7 +180,7 @@ export class Table {
 			'data-value': value,
 		});
 
-		if (column.of && !row[column.of][COUNT]) return cell;
+		if (column.of && !row[column.of][ROWS]) return cell;
 		if (column.id === 'name') cell.append(...functionLabel(func));
 		else cell.append(column.text?.(Number(value), row) ?? String(value));
 		if (column.id === 'image') cell.title = imageOf(data, func)?.path ?? '';

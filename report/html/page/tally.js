@@ -8,10 +8,12 @@ import {
 	COVARIANCE,
 	FIELDS,
 	GREW,
+	INCOMPLETE,
 	JUDGED_NOISE,
 	OLD_BELOW,
 	OLD_SIZE,
 	OLD_WEIGHT,
+	ROWS,
 	SHRANK,
 	SIZE,
 	VARIANCE,
@@ -42,7 +44,7 @@ import {
  */
 export function rowAdder(data, measure, { threads, periods }) {
 	const { rowSeries, rowThread, rowPeriod, rowCount, rowWeight } = data.columns;
-	const { rowCancelled, rowBelow, rowVariance } = data.columns;
+	const { rowCancelled, rowBelow, rowVariance, rowIncomplete } = data.columns;
 	const [first = 0, last = Infinity] = periods;
 	const twoSides = isComparison(data);
 	/** @type {Measure['terms']} */
@@ -53,7 +55,8 @@ export function rowAdder(data, measure, { threads, periods }) {
 		const term = termOf[rowSeries[row]];
 
 		if (!term || rowPeriod[row] < first || rowPeriod[row] > last) return;
-		if (threads && !threads[rowThread[row]]) return;
+		// What was not seen may be any thread's.
+		if (threads && rowCount[row] && !threads[rowThread[row]]) return;
 
 		const old = twoSides && term.series % 2 === 0;
 		const weight = term.above * rowWeight[row];
@@ -61,6 +64,8 @@ export function rowAdder(data, measure, { threads, periods }) {
 		const gross = Math.abs(weight) + Math.abs(term.above) * rowCancelled[row];
 		const size = measure.isRatio ? Math.abs(below) : gross;
 
+		into[at + ROWS] += 1;
+		into[at + INCOMPLETE] += rowIncomplete[row] * size;
 		into[at + COUNT] += rowCount[row];
 		into[at + SIZE] += size;
 		into[at + (old ? OLD_WEIGHT : WEIGHT)] += weight;
@@ -202,7 +207,7 @@ export class Tally {
 	 * once for it.
 	 * @param {(node: number) => number} keyOf A function or a site
 	 * @param {ArrayLike<number>} [nodes] In order; by default all but the root
-	 * @returns {{key: number, self: Sum, total: Sum}[]} Those with samples
+	 * @returns {{key: number, self: Sum, total: Sum}[]} Those that are not empty
 	 */
 	groupBy(keyOf, nodes) {
 		const { end, tipsBefore } = this.tree;
@@ -227,6 +232,6 @@ export class Tally {
 		const sumAt = (/** @type {number} */ i) => sums.subarray(i * FIELDS, (i + 1) * FIELDS);
 		return keys
 			.map((key, group) => ({ key, self: sumAt(2 * group), total: sumAt(2 * group + 1) }))
-			.filter(({ total }) => total[COUNT] > 0);
+			.filter(({ total }) => total[ROWS] > 0);
 	}
 }
