@@ -12,7 +12,8 @@ enum {
 	NAME_BYTES = 4096,
 	USUAL_PROGRAM_BYTES = 256,
 	MAX_PROGRAM_BYTES = 1 << 20,
-	TEXT_ALIGNMENT = 32,
+	HEADER_TEXT_WORD = 2,
+	MODULE_TEXT_WORD = 22,
 	SCAN_BYTES = 1 << 16,
 	MAX_SCANNED_BYTES = 1 << 26,
 };
@@ -47,19 +48,28 @@ static uint64_t addend_at(const struct xp_binary *binary, uint64_t elf_vaddr)
 	return 0;
 }
 
-/* If neither the header nor a relocation gives the start of Go's text, it must be all of .text. */
-static bool find_text(struct xp_go_table *table, uint64_t field_vaddr)
+/* As it is once the loader has run; some linkers leave it to a relocation. */
+static uint64_t pointer_at(const struct xp_binary *binary, uint64_t elf_vaddr, size_t width)
 {
-	GElf_Shdr text;
+	uint64_t value = 0;
 
-	if (!table->text)
-		table->text = addend_at(table->binary, field_vaddr);
-	if (table->text)
-		return *xp_binary_section_at(table->binary, table->text, &text);
-	if (!xp_binary_section(table->binary, ".text", &text))
-		return false;
-	table->text = text.sh_addr;
-	return text.sh_size - start_of(table, table->count) < TEXT_ALIGNMENT;
+	xp_binary_read(binary, elf_vaddr, 0, (uint8_t *)&value, width);
+	return value ? le64toh(value) : addend_at(binary, elf_vaddr);
+}
+
+/*
+ * Go's text need not start where .text does, since C code may come first. From Go 1.26 its address
+ * is only in the runtime's `moduledata`, which has a section to itself and first points to the
+ * table.
+ */
+static uint64_t find_text(const struct xp_binary *binary, uint64_t table_vaddr, size_t width)
+{
+	GElf_Shdr module;
+
+	if (xp_binary_section(binary, ".go.module", &module) &&
+	    pointer_at(binary, module.sh_addr, width) == table_vaddr)
+		return pointer_at(binary, module.sh_addr + MODULE_TEXT_WORD * width, width);
+	return pointer_at(binary, table_vaddr + 8 + HEADER_TEXT_WORD * width, width);
 }
 
 static bool open_at(struct xp_go_table *table, const struct xp_binary *binary, uint64_t elf_vaddr)
@@ -68,6 +78,7 @@ static bool open_at(struct xp_go_table *table, const struct xp_binary *binary, u
 	struct xp_cursor cur = xp_cursor_over(header, sizeof(header));
 	uint64_t fields[8], width;
 	uint32_t magic;
+	GElf_Shdr text;
 
 	xp_binary_read(binary, elf_vaddr, 0, header, sizeof(header));
 	magic = xp_cursor_le32(&cur);
@@ -77,7 +88,6 @@ static bool open_at(struct xp_go_table *table, const struct xp_binary *binary, u
 		fields[i] = width == 8 ? le64toh(xp_cursor_u64(&cur)) : xp_cursor_le32(&cur);
 	*table = (struct xp_go_table){ .binary = binary,
 				       .count = (uint32_t)fields[0],
-				       .text = fields[2],
 				       .names = elf_vaddr + fields[3],
 				       .units = elf_vaddr + fields[4],
 				       .files = elf_vaddr + fields[5],
@@ -85,9 +95,11 @@ static bool open_at(struct xp_go_table *table, const struct xp_binary *binary, u
 				       .functions = elf_vaddr + fields[7],
 				       .quantum = header[6],
 				       .flags_at = magic == MAGIC_1_18 ? 37 : 41 };
-	return (magic == MAGIC_1_18 || magic == MAGIC_1_20) && !header[4] && !header[5] &&
-	       (width == 4 || width == 8) && table->count && fields[3] < fields[7] &&
-	       find_text(table, elf_vaddr + 8 + 2 * width);
+	if ((magic != MAGIC_1_18 && magic != MAGIC_1_20) || header[4] || header[5] ||
+	    (width != 4 && width != 8) || !table->count || fields[3] >= fields[7])
+		return false;
+	table->text = find_text(binary, elf_vaddr, width);
+	return *xp_binary_section_at(binary, table->text, &text);
 }
 
 /* An external linker merges the table into another section. */

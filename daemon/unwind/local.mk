@@ -15,5 +15,5 @@ libdaemon_a_SOURCES += \
 	daemon/unwind/x86.c daemon/unwind/x86.h \
 	daemon/unwind/x86_64.c
 
-SHELL_TESTS += tests/shell/languages.test tests/shell/stacks.test
+SHELL_TESTS += tests/shell/go.test tests/shell/languages.test tests/shell/stacks.test
 dist_doc_DATA += doc/stacks.md
