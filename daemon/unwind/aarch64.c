@@ -86,6 +86,61 @@ static enum xp_call_kind call_before(const uint8_t *pc, int64_t *distance)
 	return (last & 0xfefff000) == 0xd63f0000 ? XP_CALL_UNKNOWN : XP_CALL_NONE; /* blr, blra */
 }
 
+static enum xp_effect effect_of(uint32_t word, int64_t *amount)
+{
+	static const struct {
+		uint32_t mask, value;
+		enum xp_effect effect;
+		uint8_t low, width, scale; /* of the field that gives the amount */
+	} forms[] = {
+		{ 0xffc07fff, 0xa9807bfd, XP_PUSHES_FP, 0, 0, 0 },  /* stp x29, x30, [sp, #n]! */
+		{ 0xffc07fff, 0xa9007bfd, XP_STORES_FP, 15, 7, 8 }, /* stp x29, x30, [sp, #n] */
+		{ 0xfe407fff, 0xa8407bfd, XP_POPS_FP, 0, 0, 0 },    /* ldp x29, x30 */
+		{ 0xffc003ff, 0x910003fd, XP_SETS_FP, 10, 12, 1 },  /* add x29, sp, #n */
+		{ 0xbf8003ff, 0x910003bf, XP_RESETS_SP, 0, 0, 0 },  /* add or sub sp, x29, #n */
+		{ 0xbf80001f, 0x9100001f, XP_MOVES_SP, 0, 0, 0 },   /* the same from another */
+		{ 0xbfe0001f, 0x8b20001f, XP_MOVES_SP, 0, 0, 0 },   /* the same with a register */
+		{ 0x0a0003e0, 0x080003e0, XP_MOVES_SP, 0, 0, 0 },   /* a load or store at sp may */
+		{ 0xfc000000, 0x94000000, XP_CALLS, 0, 0, 0 },	    /* bl */
+		{ 0xfefff000, 0xd63f0000, XP_CALLS, 0, 0, 0 },	    /* blr */
+		{ 0xff000000, 0x54000000, XP_BRANCHES, 5, 19, 4 },  /* b.cond */
+		{ 0x7e000000, 0x34000000, XP_BRANCHES, 5, 19, 4 },  /* cbz, cbnz */
+		{ 0x7e000000, 0x36000000, XP_BRANCHES, 5, 14, 4 },  /* tbz, tbnz */
+		{ 0xfc000000, 0x14000000, XP_JUMPS, 0, 26, 4 },	    /* b */
+		{ 0xfefff000, 0xd61f0000, XP_JUMPS_INDIRECTLY, 0, 0, 0 }, /* br */
+		{ 0xfffff000, 0xd65f0000, XP_RETURNS, 0, 0, 0 },
+		{ 0xffe0001f, 0xd4200000, XP_STOPS, 0, 0, 0 }, /* brk */
+		{ 0xffff0000, 0x00000000, XP_STOPS, 0, 0, 0 }, /* udf */
+	};
+
+	for (size_t i = 0; i < sizeof(forms) / sizeof(*forms); i++) {
+		if ((word & forms[i].mask) == forms[i].value) {
+			int64_t range = INT64_C(1) << forms[i].width;
+			int64_t field = word >> forms[i].low & (range - 1);
+
+			*amount = (2 * field < range ? field : field - range) * forms[i].scale;
+			return forms[i].effect;
+		}
+	}
+	return XP_DOES_NOTHING;
+}
+
+static bool may_save_fp(const uint8_t *at)
+{
+	return (instruction(at, 0) & 0x7fff) == 0x7bfd; /* x29, x30, [sp] */
+}
+
+static struct xp_instruction decode(const struct xp_arch *arch, const uint8_t *at)
+{
+	struct xp_instruction found = { .length = arch->code_alignment };
+
+	found.effect = effect_of(instruction(at, 0), &found.amount);
+	/* A branch counts from its own start. */
+	if (found.effect == XP_BRANCHES || found.effect == XP_JUMPS)
+		found.amount -= found.length;
+	return found;
+}
+
 const struct xp_arch xp_arch_aarch64 = {
 	.elf_machine = EM_AARCH64,
 	.word_size = 8,
@@ -101,8 +156,11 @@ const struct xp_arch xp_arch_aarch64 = {
 	.result = X0,
 	.preserved = XP_BIT(FP + 1) - XP_BIT(X19),
 	.syscall_size = 4,
+	.code_alignment = 4,
 	.sigcontext = sigcontext,
 	.recognize = recognize,
 	.after_syscall = after_syscall,
 	.call_before = call_before,
+	.may_save_fp = may_save_fp,
+	.decode = decode,
 };

@@ -3,6 +3,7 @@
 #define XP_ARCH_H
 
 #include "daemon/unwind/frame.h"
+#include "daemon/unwind/instruction.h"
 #include "daemon/unwind/rule.h"
 
 enum {
@@ -32,7 +33,7 @@ struct xp_arch {
 	unsigned link;	    /* the return address column: `pc` itself, or a register */
 	unsigned result;    /* of a system call */
 	uint64_t preserved; /* the registers that a call keeps */
-	unsigned syscall_size;
+	unsigned syscall_size, code_alignment;
 
 	/* Where the kernel saves each register for a signal handler, in bytes from its sp. */
 	const int16_t *sigcontext;
@@ -46,6 +47,11 @@ struct xp_arch {
 
 	/* Classifies the instruction that ends at `pc`. Every direct call is XP_CALL_BARE. */
 	enum xp_call_kind (*call_before)(const uint8_t *pc, int64_t *distance);
+
+	/* A quick test, for the search of a prologue. It may read at[-1]. */
+	bool (*may_save_fp)(const uint8_t *at);
+
+	struct xp_instruction (*decode)(const struct xp_arch *arch, const uint8_t *at);
 };
 
 extern const struct xp_arch xp_arch_x86_64, xp_arch_i386, xp_arch_aarch64;

@@ -8,6 +8,7 @@
 #include "daemon/unwind/golang.h"
 #include "daemon/unwind/live.h"
 #include "daemon/unwind/program.h"
+#include "daemon/unwind/shape.h"
 #include "libbase/file.h"
 #include "libsession/binary.h"
 
@@ -288,6 +289,23 @@ static Dwarf_Frame *find_calling_frame(struct xp_code *code, uint64_t return_vad
 	return signal ? next : frame;
 }
 
+static bool is_linked(const struct xp_arch *arch, Dwarf_Frame *frame)
+{
+	Dwarf_Op *ops, room[3];
+	size_t count;
+
+	if (!dwarf_frame_cfa(frame, &ops, &count) && count == 1 && ops->atom == DW_OP_bregx &&
+	    ops->number == arch->fp)
+		return true;
+	if (dwarf_frame_register(frame, (int)arch->fp, room, &ops, &count) || !count)
+		return false;
+	/* On aarch64 the CFA is based on sp even so, and only the saved register shows it. */
+	if (arch->link != arch->pc)
+		return true;
+	/* A frame that realigns the stack says that the register is saved where it points. */
+	return ops[count - 1].atom == DW_OP_breg0 + arch->fp;
+}
+
 /* Takes over `frame`. False if that is NULL. */
 static bool rule_from_frame(const struct xp_code *code, Dwarf_Frame *frame, struct xp_rule *rule)
 {
@@ -307,6 +325,8 @@ static bool rule_from_frame(const struct xp_code *code, Dwarf_Frame *frame, stru
 		rule->kind = rule->program ? XP_RULE_PROGRAM : XP_RULE_NONE;
 		rule->flags = signal ? XP_RULE_SIGNAL : 0;
 	}
+	if (code->arch && !signal && is_linked(code->arch, frame))
+		rule->flags |= XP_RULE_LINKED;
 	free(frame);
 	return true;
 }
@@ -386,16 +406,25 @@ static void describe_call(struct xp_code *code, uint64_t elf_vaddr, struct xp_ru
 		rule->call.kind = XP_CALL_DESCRIBED;
 }
 
+static void read_binary(const void *binary, uint64_t elf_vaddr, size_t before, uint8_t *bytes,
+			size_t size)
+{
+	xp_binary_read(binary, elf_vaddr, before, bytes, size);
+}
+
 void xp_code_ask(struct xp_code *code, uint64_t file_off, enum xp_question question,
 		 struct xp_rule *rule)
 {
 	/* A call can end its function, so step back into the call itself. */
-	unsigned back = question != XP_ASK_EXACT;
+	unsigned back = question != XP_ASK_EXACT && question != XP_ASK_EXACT_SHAPE;
+	bool of_shape = question == XP_ASK_EXACT_SHAPE || question == XP_ASK_RETURN_SHAPE;
 	uint64_t inside;
 
 	*rule = (struct xp_rule){ .kind = XP_RULE_NONE };
 	if (code->pid) {
-		if (question != XP_ASK_CALL)
+		if (of_shape)
+			xp_live_shape(code->pid, file_off, back, rule);
+		else if (question != XP_ASK_CALL)
 			xp_live_rule(code->pid, file_off, back, rule);
 		return;
 	}
@@ -403,7 +432,11 @@ void xp_code_ask(struct xp_code *code, uint64_t file_off, enum xp_question quest
 		open_code(code);
 	if (!code->binary || !xp_binary_vaddr(code->binary, file_off - back, &inside))
 		return;
-	if (question == XP_ASK_CALL) {
+	if (of_shape) {
+		if (code->arch)
+			xp_shape_rule(code->arch, read_binary, code->binary, inside + back, back,
+				      rule);
+	} else if (question == XP_ASK_CALL) {
 		if (code->arch)
 			describe_call(code, inside + back, rule);
 	} else if (!(code->is_go && xp_go_rule(&code->go, code->arch, inside, rule)) &&

@@ -7,9 +7,11 @@
 struct xp_code;
 
 enum xp_question {
-	XP_ASK_EXACT,  /* how to leave a frame that was interrupted at this address */
-	XP_ASK_RETURN, /* how to leave a frame that will resume at this address */
-	XP_ASK_CALL,   /* which call ends at this address */
+	XP_ASK_EXACT,	     /* how to leave a frame that was interrupted at this address */
+	XP_ASK_RETURN,	     /* how to leave a frame that will resume at this address */
+	XP_ASK_CALL,	     /* which call ends at this address */
+	XP_ASK_EXACT_SHAPE,  /* for want of a rule, what the instructions tell of the first */
+	XP_ASK_RETURN_SHAPE, /* and of the second */
 };
 
 /* Borrows `fd`, and reads nothing until it is asked. One thread at a time. */

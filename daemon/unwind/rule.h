@@ -6,7 +6,8 @@
 #include <stdint.h>
 
 enum {
-	XP_RULE_MAX_SAVED = 12
+	XP_RULE_MAX_SAVED = 12,
+	XP_MAX_FUNCTION_BYTES = 1 << 16, /* none without CFI is taken to be longer */
 };
 
 enum xp_rule_kind {
@@ -17,13 +18,14 @@ enum xp_rule_kind {
 	XP_RULE_SIGCONTEXT,  /* the stack pointer leads to the kernel's saved registers */
 	XP_RULE_OTHER_STACK, /* the caller may be on a stack that was not copied */
 	XP_RULE_CALL,	     /* not a frame: describes the call before a return address */
+	XP_RULE_SHAPE,	     /* not a frame: what the instructions tell of one */
 };
 
 enum xp_rule_flag {
 	XP_RULE_SIGNAL = 1,	 /* the caller was interrupted, and made no call */
 	XP_RULE_NEAR_ENTRY = 2,	 /* NONE: in the dynamic loader's entry code */
 	XP_RULE_AFTER_CLONE = 4, /* the root, if the system call returned zero */
-	XP_RULE_FRAMELESS = 8,	 /* OTHER_STACK: a chain of frame pointers skips its caller */
+	XP_RULE_LINKED = 8,	 /* the frame pointer is this frame's, and so leads to its caller */
 };
 
 enum xp_call_kind {
@@ -31,6 +33,18 @@ enum xp_call_kind {
 	XP_CALL_UNKNOWN,   /* through a register or a PLT */
 	XP_CALL_DESCRIBED, /* to a function that has CFI */
 	XP_CALL_BARE,	   /* to a function that has none */
+};
+
+enum xp_answer {
+	XP_MAYBE,
+	XP_NO,
+	XP_YES
+};
+
+struct xp_shape {
+	enum xp_answer linked; /* as XP_RULE_LINKED */
+	enum xp_answer empty;  /* the return address is where the call left it */
+	bool dispatches;       /* it goes on by an indirect jump, with the stack as it is */
 };
 
 struct xp_program;
@@ -51,6 +65,7 @@ struct xp_rule {
 			enum xp_call_kind kind;
 			int64_t distance; /* from the return address to the callee */
 		} call;
+		struct xp_shape shape;
 	};
 };
 

@@ -12,6 +12,9 @@ void xp_rule_cache_init(struct xp_rule_cache *cache)
 		.sets = (void *)(memory + -(uintptr_t)memory % sizeof(*cache->sets)),
 		.programs = g_hash_table_new_full(NULL, NULL, (GDestroyNotify)xp_program_free,
 						  NULL),
+		.skipped = xp_image_placeholder(
+			"[skipped]",
+			"a function kept no frame pointer, so its caller may be missing"),
 	};
 }
 
@@ -24,6 +27,7 @@ static void release(struct xp_rule_cache *cache, const struct xp_rule *rule)
 void xp_rule_cache_clear(struct xp_rule_cache *cache)
 {
 	g_clear_pointer(&cache->programs, g_hash_table_unref);
+	g_clear_pointer(&cache->skipped, xp_image_put);
 	g_clear_pointer(&cache->memory, g_free);
 }
 
@@ -36,7 +40,8 @@ const struct xp_rule *xp_rule_cache_refill(struct xp_rule_cache *cache, struct x
 		release(cache, &entry.rule);
 		entry.place = place;
 		entry.serial = serial;
-		xp_code_ask(code, place >> 2, place & 3, &entry.rule);
+		xp_code_ask(code, place >> XP_QUESTION_BITS, place % XP_BIT(XP_QUESTION_BITS),
+			    &entry.rule);
 		if (entry.rule.kind == XP_RULE_PROGRAM)
 			g_hash_table_add(cache->programs, entry.rule.program);
 		cache->misses++;

@@ -4,12 +4,14 @@
 
 #include <glib.h>
 
+#include "daemon/image.h"
 #include "daemon/unwind/code.h"
 #include "libbase/interner.h"
 
 enum {
 	XP_RULE_CACHE_SETS = 1 << 14,
-	XP_RULE_CACHE_WAYS = 2
+	XP_RULE_CACHE_WAYS = 2,
+	XP_QUESTION_BITS = 3
 };
 
 struct xp_cached_rule {
@@ -21,7 +23,8 @@ struct xp_cached_rule {
 struct xp_rule_cache {
 	struct xp_cached_rule (*sets)[XP_RULE_CACHE_WAYS]; /* the more recently used first */
 	void *memory;
-	GHashTable *programs; /* owns those of the cached rules */
+	GHashTable *programs;	  /* owns those of the cached rules */
+	struct xp_image *skipped; /* the placeholder for callers that no rule can find */
 	uint64_t misses;
 };
 
@@ -36,7 +39,7 @@ static inline const struct xp_rule *xp_rule_cache_get(struct xp_rule_cache *cach
 						      struct xp_code *code, uint64_t serial,
 						      uint64_t file_off, enum xp_question question)
 {
-	uint64_t place = file_off << 2 | question;
+	uint64_t place = file_off << XP_QUESTION_BITS | question;
 	struct xp_cached_rule *set = cache->sets[xp_hash(place, serial) % XP_RULE_CACHE_SETS];
 
 	if (set->place == place && set->serial == serial)

@@ -2,14 +2,17 @@
 
 #define CONTEXT_USER_DEFERRED ((uint64_t)-640)
 
+/* The kernel's entry code is no deeper than this, and its code for exit is. */
+enum {
+	MAX_ENTRY_FRAMES = 3
+};
+
 void xp_stacks_init(struct xp_stacks *stacks, struct xp_kernel *kernel)
 {
 	stacks->kernel = kernel;
 	stacks->unmapped = xp_image_placeholder("[unknown]", "no known mapping held the address");
 	stacks->unverified = xp_image_placeholder(
 		"[unverified]", "the collector may have missed records of mappings shortly before");
-	stacks->skipped = xp_image_placeholder(
-		"[skipped]", "Go changed stacks here, and kept no record of this caller");
 	stacks->guest = xp_image_placeholder("[guest]", "the code is a virtual machine's");
 	stacks->archs[PERF_SAMPLE_REGS_ABI_32] = xp_arch_of_abi(PERF_SAMPLE_REGS_ABI_32);
 	stacks->archs[PERF_SAMPLE_REGS_ABI_64] = xp_arch_of_abi(PERF_SAMPLE_REGS_ABI_64);
@@ -21,7 +24,6 @@ void xp_stacks_clear(struct xp_stacks *stacks)
 	xp_rule_cache_clear(&stacks->rules);
 	xp_image_put(stacks->unmapped);
 	xp_image_put(stacks->unverified);
-	xp_image_put(stacks->skipped);
 	xp_image_put(stacks->guest);
 }
 
@@ -66,15 +68,29 @@ static bool is_deferred(const struct xp_sample *sample)
 	       chain_entry(sample, sample->chain_length - 2) == CONTEXT_USER_DEFERRED;
 }
 
-/* Adds the user's part of the kernel's chain, from its entry `from` on. */
+static size_t count_gaps(const struct xp_stacks *stacks)
+{
+	size_t gaps = 0;
+
+	for (size_t i = 0; i < stacks->frames.count; i++)
+		gaps += stacks->frames.frame[i].image == stacks->rules.skipped;
+	return gaps;
+}
+
+/*
+ * Adds the user's part of the kernel's chain, from its entry `from` on. A chain `of_calls` is the
+ * processor's own record of them, and owes nothing to frame pointers.
+ */
 static enum xp_walk_end follow_user_chain(struct xp_stacks *stacks, const struct xp_maps *maps,
-					  const struct xp_sample *sample, size_t from)
+					  const struct xp_sample *sample, size_t from,
+					  bool of_calls)
 {
 	struct xp_frames *frames = &stacks->frames;
 	size_t first, count = chain_part(sample, PERF_CONTEXT_USER, &first);
 
 	if (!count)
-		return sample->in_user || is_deferred(sample) ? XP_WALK_CHAIN_END : XP_WALK_ROOT;
+		return sample->in_user || is_deferred(sample) ? XP_WALK_CHAIN_END :
+								XP_WALK_NO_REGISTERS;
 	for (size_t i = from; i < count; i++) {
 		struct xp_frame frame = user_frame(stacks, maps,
 						   chain_entry(sample, first + i) - (i > 0));
@@ -82,11 +98,14 @@ static enum xp_walk_end follow_user_chain(struct xp_stacks *stacks, const struct
 		/* What follows a wrong frame pointer is noise. */
 		if (i && frame.image == stacks->unmapped)
 			break;
+		if (i && !of_calls &&
+		    xp_walk_hides_caller(&stacks->rules, &frames->frame[frames->count - 1], i == 1))
+			xp_frames_add(frames, stacks->rules.skipped, 0);
 		xp_frames_add(frames, frame.image, frame.offset);
 	}
-	return xp_walk_is_root(&stacks->rules, &frames->frame[frames->count - 1]) ?
-		       XP_WALK_ROOT :
-		       XP_WALK_CHAIN_END;
+	if (!xp_walk_is_root(&stacks->rules, &frames->frame[frames->count - 1]))
+		return XP_WALK_CHAIN_END;
+	return count_gaps(stacks) ? XP_WALK_SKIPPED : XP_WALK_ROOT;
 }
 
 /*
@@ -99,6 +118,7 @@ static enum xp_walk_end cross_stacks(struct xp_stacks *stacks, const struct xp_m
 	struct xp_frames *frames = &stacks->frames;
 	size_t walked = frames->count, first, count = chain_part(sample, PERF_CONTEXT_USER, &first);
 	const struct xp_frame *last = &frames->frame[walked - 1];
+	enum xp_walk_end end;
 
 	for (size_t i = 1; i < count; i++) {
 		struct xp_frame frame = user_frame(stacks, maps,
@@ -106,10 +126,9 @@ static enum xp_walk_end cross_stacks(struct xp_stacks *stacks, const struct xp_m
 
 		if (frame.image != last->image || frame.offset != last->offset)
 			continue;
-		if (xp_walk_hides_caller(&stacks->rules, last))
-			xp_frames_add(frames, stacks->skipped, 0);
-		if (follow_user_chain(stacks, maps, sample, i + 1) == XP_WALK_ROOT)
-			return XP_WALK_ROOT;
+		end = follow_user_chain(stacks, maps, sample, i + 1, false);
+		if (end != XP_WALK_CHAIN_END)
+			return end;
 		break;
 	}
 	frames->count = walked;
@@ -124,8 +143,8 @@ static enum xp_walk_end unwind_user(struct xp_stacks *stacks, const struct xp_ma
 					     NULL;
 	struct xp_regs regs;
 
-	if (!sample->regs) /* a kernel thread */
-		return sample->in_user ? XP_WALK_NO_RULE : XP_WALK_ROOT;
+	if (!sample->regs)
+		return XP_WALK_NO_REGISTERS;
 	if (!arch)
 		return XP_WALK_NO_RULE;
 	if (!stacks->replaying)
@@ -134,6 +153,33 @@ static enum xp_walk_end unwind_user(struct xp_stacks *stacks, const struct xp_ma
 		return XP_WALK_NO_RULE;
 	return xp_walk(&stacks->rules, arch, maps, &regs, sample->stack, sample->stack_size,
 		       &stacks->frames);
+}
+
+/* io_uring, vhost and KVM add threads to a process that run only in the kernel, and name them. */
+static bool is_kernel_worker(const struct xp_thread *thread)
+{
+	static const char *const prefixes[] = { "iou-wrk-", "iou-sqp-", "vhost-", "kvm-nx-lpage-" };
+
+	for (size_t i = 0; i < G_N_ELEMENTS(prefixes); i++)
+		if (g_str_has_prefix(thread->comm, prefixes[i]))
+			return true;
+	return false;
+}
+
+/*
+ * Whether a sample in the kernel rightly gave no user frame. A PMU's interrupt may also find a
+ * user's task in the entry code, where its registers are not saved yet.
+ */
+static bool lacks_user_stack(const struct xp_thread *thread, const struct perf_event_attr *attr,
+			     enum xp_walk_end end, size_t kernel_frames)
+{
+	if (thread->process->exec == XP_EXEC_LOADED || is_kernel_worker(thread))
+		return true;
+	if (end != XP_WALK_NO_REGISTERS)
+		return false;
+	/* Older kernels drop a task's memory, and so its chain, before they announce its exit. */
+	return !thread->process->maps.count ||
+	       (!(attr->sample_type & PERF_SAMPLE_STACK_USER) && kernel_frames > MAX_ENTRY_FRAMES);
 }
 
 /* Adds the kernel's frames after its leaf, then the user's. */
@@ -163,14 +209,17 @@ static enum xp_walk_end add_callers(struct xp_stacks *stacks, const struct xp_re
 	else if (attr->exclude_callchain_user && thread->process->maps.count)
 		end = XP_WALK_CHAIN_END;
 	else
-		end = follow_user_chain(stacks, maps, sample, 0);
+		end = follow_user_chain(stacks, maps, sample, 0,
+					sample->branch_count && (attr->branch_sample_type &
+								 PERF_SAMPLE_BRANCH_CALL_STACK));
 	if (end == XP_WALK_CHAIN_END && attr->sample_max_stack &&
-	    stacks->frames.count >= attr->sample_max_stack &&
+	    stacks->frames.count - count_gaps(stacks) >= attr->sample_max_stack &&
 	    !(attr->sample_type & PERF_SAMPLE_STACK_USER))
 		return XP_WALK_TOO_DEEP;
 	if (end == XP_WALK_OTHER_STACK)
 		return cross_stacks(stacks, maps, sample);
-	if (thread->process->exec == XP_EXEC_LOADED && stacks->frames.count == kernel_frames)
+	if (sample->in_kernel && stacks->frames.count == kernel_frames &&
+	    lacks_user_stack(thread, attr, end, kernel_frames))
 		return XP_WALK_ROOT;
 	if (end == XP_WALK_SHORT_COPY && sample->stack_size < sample->stack_room)
 		return XP_WALK_STACK_GAP;

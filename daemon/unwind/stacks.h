@@ -11,7 +11,7 @@ struct xp_stacks {
 	bool replaying; /* the samples may have other registers than the collector asks for */
 	struct xp_rule_cache rules;
 	struct xp_kernel *kernel;
-	struct xp_image *unmapped, *unverified, *skipped, *guest;
+	struct xp_image *unmapped, *unverified, *guest;
 	struct xp_frames frames; /* of the last sample; one at least */
 };
 

@@ -5,14 +5,10 @@
 
 #define STEPPED XP_WALK_NONE
 
-/* No function is taken to be longer, when a call is matched with the code that it led to. */
-enum {
-	MAX_FUNCTION_BYTES = 1 << 16
-};
-
 enum {
 	CACHE_LINE_BYTES = 64,
-	PREFETCHED_BYTES = 4096
+	PREFETCHED_BYTES = 4096,
+	LOCAL_CALL_BYTES = 256
 };
 
 struct walk {
@@ -21,9 +17,10 @@ struct walk {
 	const struct xp_maps *maps;
 	struct xp_stack_copy stack;
 	struct xp_regs *regs;
+	struct xp_frames *frames;
 	bool interrupted;      /* the pc is exact, not a return address */
-	bool in_file;	       /* generated code is taken to keep a frame pointer */
 	bool by_frame_pointer; /* this frame was reached that way */
+	bool has_gap;
 };
 
 static const struct xp_rule no_rule = { .kind = XP_RULE_NONE };
@@ -63,10 +60,27 @@ static const struct xp_rule *ask(struct xp_rule_cache *rules, const struct xp_im
 				 uint64_t file_off, enum xp_question question)
 {
 	/* What is recognized at a return address is a stub, and those stay. Other code may not. */
-	uint64_t serial = image->serial + (question == XP_ASK_EXACT ? image->age : 0);
+	bool lapses = question == XP_ASK_EXACT || question == XP_ASK_EXACT_SHAPE;
+	uint64_t serial = image->serial + (lapses ? image->age : 0);
 
 	return image->code ? xp_rule_cache_get(rules, image->code, serial, file_off, question) :
 			     &no_rule;
+}
+
+static struct xp_shape shape_at(struct xp_rule_cache *rules, const struct xp_image *image,
+				uint64_t file_off, bool interrupted)
+{
+	const struct xp_rule *rule = ask(rules, image, file_off,
+					 interrupted ? XP_ASK_EXACT_SHAPE : XP_ASK_RETURN_SHAPE);
+	struct xp_shape shape = { .linked = XP_MAYBE };
+
+	if (rule->kind == XP_RULE_SHAPE)
+		shape = rule->shape;
+	/* Generated code that has no prologue and only dispatches is a stub, as for virtual calls.
+	 */
+	if (image->generated && shape.dispatches && shape.linked == XP_MAYBE)
+		shape.empty = XP_YES;
+	return shape;
 }
 
 static enum xp_walk_end step_by_offsets(struct walk *walk, const struct xp_rule *rule)
@@ -139,57 +153,67 @@ static uint64_t judge(struct walk *walk, uint64_t return_address, uint64_t pc)
 		return POSSIBLE;
 	if (rule->call.kind == XP_CALL_BARE) {
 		into = pc - (return_address + (uint64_t)rule->call.distance);
-		return into < MAX_FUNCTION_BYTES ? CALLS_HERE + MAX_FUNCTION_BYTES - into :
-						   POSSIBLE_BUT_ELSEWHERE;
+		return into < XP_MAX_FUNCTION_BYTES ? CALLS_HERE + XP_MAX_FUNCTION_BYTES - into :
+						      POSSIBLE_BUT_ELSEWHERE;
 	}
 	/* A signal handler returns to a trampoline, which no call precedes. */
 	rule = ask(walk->rules, mapping->image, offset, XP_ASK_RETURN);
 	return rule->flags & XP_RULE_SIGNAL ? POSSIBLE : REFUTED;
 }
 
-/* On aarch64 the CFA is based on sp even so, and only the saved pair shows the frame record. */
-static bool keeps_frame_pointer(const struct xp_arch *arch, const struct xp_rule *rule)
-{
-	for (unsigned i = 0; arch->link != arch->pc && i < rule->saved_count; i++)
-		if (rule->saved.reg[i] == arch->fp)
-			return true;
-	return rule->cfa_reg == arch->fp;
-}
-
 /*
- * Code that keeps no frame pointer leaves a caller's in the register. That caller's own call is
- * then still on the stack below it: a return address into a function whose CFI uses the register.
- * A stale word can look the same, which costs the rest of the stack but gives no wrong one.
+ * If the frame pointer is some caller's, the call that this caller made is still on the stack below
+ * it. A stale word can look the same, which costs a needless gap but gives no wrong call.
  */
-static bool is_callers_frame_pointer(struct walk *walk, uint64_t sp, uint64_t fp)
+static bool has_call_below(struct walk *walk)
 {
+	const struct xp_arch *arch = walk->arch;
+	const uint64_t *value = walk->regs->value;
 	uint64_t word;
 
-	for (uint64_t at = sp; at < fp && xp_stack_read(&walk->stack, at, &word);
-	     at += walk->arch->word_size) {
-		const struct xp_mapping *mapping =
-			xp_maps_find(walk->maps, (word &= walk->arch->address_mask) - 1);
-		uint64_t offset = mapping ? xp_mapping_offset(mapping, word) : 0;
-		const struct xp_rule *rule =
-			mapping ? ask(walk->rules, mapping->image, offset, XP_ASK_CALL) : NULL;
+	for (uint64_t at = value[arch->fp] - arch->word_size;
+	     at >= value[arch->sp] && xp_stack_read(&walk->stack, at, &word);
+	     at -= arch->word_size) {
+		const struct xp_mapping *mapping = xp_maps_find(walk->maps,
+								(word &= arch->address_mask) - 1);
+		const struct xp_rule *rule;
+		uint64_t offset;
 
-		if (!rule || rule->kind != XP_RULE_CALL || rule->call.kind == XP_CALL_NONE ||
-		    rule->call.kind == XP_CALL_DESCRIBED)
+		if (!mapping || judge(walk, word, 0) == REFUTED)
 			continue;
+		offset = xp_mapping_offset(mapping, word);
+		/* HotSpot's interpreter calls a few bytes ahead, within its own frame. */
+		if (mapping->image->generated && value[arch->pc] - word < LOCAL_CALL_BYTES &&
+		    shape_at(walk->rules, mapping->image, offset, false).linked == XP_MAYBE)
+			return false;
 		rule = ask(walk->rules, mapping->image, offset, XP_ASK_RETURN);
-		if (rule->kind == XP_RULE_PROGRAM ||
-		    (rule->kind == XP_RULE_OFFSETS && keeps_frame_pointer(walk->arch, rule)))
+		if (rule->kind == XP_RULE_NONE || (rule->flags & (XP_RULE_LINKED | XP_RULE_SIGNAL)))
 			return true;
 	}
 	return false;
 }
 
+/* Whether the frame pointer, which leads to the return address `framed`, may skip a caller. */
+static bool may_skip(struct walk *walk, struct xp_shape shape, uint64_t framed)
+{
+	const struct xp_arch *arch = walk->arch;
+	const uint64_t *value = walk->regs->value;
+
+	if (shape.linked != XP_MAYBE)
+		return shape.linked == XP_NO;
+	/* The call may still be in the link register. */
+	if (walk->interrupted && arch->link != arch->pc &&
+	    ((value[arch->link] ^ framed) & arch->address_mask))
+		return true;
+	return has_call_below(walk);
+}
+
 /*
  * Without CFI there are two candidates: the frame pointer's, and for an interrupted function
  * that has no frame, the address that the call left. Either may be stale or another function's,
- * so each is checked against the call instruction before it.
+ * so each is checked against the call instruction before it, and against the frame's shape.
  */
-static enum xp_walk_end step_without_rule(struct walk *walk)
+static enum xp_walk_end step_without_rule(struct walk *walk, struct xp_shape shape)
 {
 	const struct xp_arch *arch = walk->arch;
 	struct xp_regs *regs = walk->regs;
@@ -204,14 +228,12 @@ static enum xp_walk_end step_without_rule(struct walk *walk)
 		framed_fit = judge(walk, framed & arch->address_mask, pc);
 	else if (has_fp && walk->by_frame_pointer)
 		return XP_WALK_SHORT_COPY;
-	if (framed_fit != REFUTED && framed_fit < CALLS_HERE && walk->in_file &&
-	    is_callers_frame_pointer(walk, sp, fp))
-		framed_fit = REFUTED;
-	if (walk->interrupted && framed_fit != POSSIBLE &&
+	if (walk->interrupted && shape.empty != XP_NO && shape.linked != XP_YES &&
 	    (!pushed || xp_stack_read(&walk->stack, sp, &bare)))
 		bare_fit = judge(walk, bare & arch->address_mask, pc);
 
-	if (bare_fit > framed_fit && bare_fit >= CALLS_HERE) {
+	if (shape.empty == XP_YES ? bare_fit != REFUTED :
+				    bare_fit > framed_fit && bare_fit >= CALLS_HERE) {
 		regs->known &= arch->preserved;
 		xp_regs_set(regs, arch->pc, bare);
 		xp_regs_set(regs, arch->sp, pushed ? sp + word : sp);
@@ -220,6 +242,8 @@ static enum xp_walk_end step_without_rule(struct walk *walk)
 	}
 	if (framed_fit == REFUTED)
 		return XP_WALK_NO_RULE;
+	if (may_skip(walk, shape, framed))
+		walk->has_gap |= xp_frames_add(walk->frames, walk->rules->skipped, 0);
 	regs->known = 0;
 	xp_regs_set(regs, arch->fp, saved_fp);
 	xp_regs_set(regs, arch->pc, framed);
@@ -228,20 +252,51 @@ static enum xp_walk_end step_without_rule(struct walk *walk)
 	return STEPPED;
 }
 
-static enum xp_walk_end step(struct walk *walk, const struct xp_rule *rule)
+/*
+ * On aarch64, CFI that is based on sp tells where the frame pointer is saved, but not whether it
+ * was then set. Returns the slot's distance from sp; for any other rule, a negative number.
+ */
+static int64_t record_offset(const struct xp_arch *arch, const struct xp_rule *rule)
+{
+	if (arch->link == arch->pc || rule->kind != XP_RULE_OFFSETS || rule->cfa_reg != arch->sp)
+		return -1;
+	for (unsigned i = 0; i < rule->saved_count; i++)
+		if (rule->saved.reg[i] == arch->fp)
+			return (int64_t)rule->cfa_offset + rule->saved.offset[i];
+	return -1;
+}
+
+/* That record may lie anywhere in a frame, so following the callee's did not give this one's sp. */
+static enum xp_walk_end step_from_record(struct walk *walk, const struct xp_image *image,
+					 uint64_t offset, struct xp_rule rule)
+{
+	uint64_t *value = walk->regs->value;
+	uint64_t sp = value[walk->arch->fp] - (uint64_t)record_offset(walk->arch, &rule);
+
+	if (shape_at(walk->rules, image, offset, false).linked == XP_YES)
+		value[walk->arch->sp] = MAX(value[walk->arch->sp], sp);
+	return step_by_offsets(walk, &rule);
+}
+
+static enum xp_walk_end step(struct walk *walk, const struct xp_image *image, uint64_t offset,
+			     const struct xp_rule *rule)
 {
 	const struct xp_arch *arch = walk->arch;
-	bool near_entry = rule->flags & XP_RULE_NEAR_ENTRY;
+	bool near_entry = rule->flags & XP_RULE_NEAR_ENTRY,
+	     by_frame_pointer = walk->by_frame_pointer;
 	enum xp_walk_end end;
 
 	if ((rule->flags & XP_RULE_AFTER_CLONE) && xp_regs_has(walk->regs, arch->result) &&
 	    !walk->regs->value[arch->result])
 		return XP_WALK_ROOT;
 	if (rule->kind == XP_RULE_NONE) {
-		end = step_without_rule(walk);
+		end = step_without_rule(walk,
+					shape_at(walk->rules, image, offset, walk->interrupted));
 		return end && near_entry ? XP_WALK_ROOT : end;
 	}
 	walk->by_frame_pointer = false;
+	if (by_frame_pointer && record_offset(arch, rule) >= 0)
+		return step_from_record(walk, image, offset, *rule);
 	switch (rule->kind) {
 	case XP_RULE_OFFSETS:
 		return step_by_offsets(walk, rule);
@@ -266,6 +321,7 @@ enum xp_walk_end xp_walk(struct xp_rule_cache *rules, const struct xp_arch *arch
 		.maps = maps,
 		.stack = { stack, regs->value[arch->sp], stack_size, arch->word_size },
 		.regs = regs,
+		.frames = frames,
 		.interrupted = true,
 	};
 	const struct xp_mapping *mapping = NULL;
@@ -278,7 +334,7 @@ enum xp_walk_end xp_walk(struct xp_rule_cache *rules, const struct xp_arch *arch
 		uint64_t pc = regs->value[arch->pc] &= arch->address_mask;
 		uint64_t inside = pc - !walk.interrupted, offset;
 		const struct xp_rule *rule;
-		bool signal;
+		bool signal, in_file;
 
 		if (!mapping || inside < mapping->start || inside >= mapping->end)
 			mapping = xp_maps_find(maps, inside);
@@ -291,17 +347,16 @@ enum xp_walk_end xp_walk(struct xp_rule_cache *rules, const struct xp_arch *arch
 		signal = rule->flags & XP_RULE_SIGNAL;
 		if (!xp_frames_add(frames, mapping->image, offset - (!walk.interrupted && !signal)))
 			return XP_WALK_TOO_DEEP;
-		walk.in_file = mapping->image->kind == XP_IMAGE_FILE;
-		if (walk.in_file && mapping->image->code &&
-		    mapping->image->machine != arch->elf_machine)
+		in_file = mapping->image->kind == XP_IMAGE_FILE;
+		if (in_file && mapping->image->code && mapping->image->machine != arch->elf_machine)
 			return XP_WALK_NO_RULE;
 		/* Generated code is read as the host's own kind. */
-		if (!walk.in_file && arch != xp_arch_native())
+		if (!in_file && arch != xp_arch_native())
 			rule = &no_rule;
-		end = step(&walk, rule);
+		end = step(&walk, mapping->image, offset, rule);
 		walk.interrupted = signal;
 	}
-	return end;
+	return end == XP_WALK_ROOT && walk.has_gap ? XP_WALK_SKIPPED : end;
 }
 
 bool xp_walk_is_root(struct xp_rule_cache *rules, const struct xp_frame *caller)
@@ -311,8 +366,21 @@ bool xp_walk_is_root(struct xp_rule_cache *rules, const struct xp_frame *caller)
 	return rule->kind == XP_RULE_ROOT || (rule->flags & XP_RULE_NEAR_ENTRY);
 }
 
-bool xp_walk_hides_caller(struct xp_rule_cache *rules, const struct xp_frame *caller)
+bool xp_walk_hides_caller(struct xp_rule_cache *rules, const struct xp_frame *frame,
+			  bool interrupted)
 {
-	return ask(rules, caller->image, caller->offset + 1, XP_ASK_RETURN)->flags &
-	       XP_RULE_FRAMELESS;
+	const struct xp_image *image = frame->image;
+	uint64_t offset = frame->offset + !interrupted;
+	const struct xp_rule *rule = ask(rules, image, offset,
+					 interrupted ? XP_ASK_EXACT : XP_ASK_RETURN);
+	const struct xp_arch *arch = image->code ? xp_arch_of_machine(image->machine) : NULL;
+	enum xp_answer linked;
+
+	if (arch && record_offset(arch, rule) >= 0)
+		return shape_at(rules, image, offset, interrupted).linked == XP_NO;
+	if (rule->kind != XP_RULE_NONE)
+		return rule->kind != XP_RULE_ROOT && !(rule->flags & XP_RULE_LINKED);
+	/* A compiler's function shows its prologue. An interpreter's generated code need not. */
+	linked = shape_at(rules, image, offset, interrupted).linked;
+	return image->kind == XP_IMAGE_FILE && arch ? linked != XP_YES : linked == XP_NO;
 }

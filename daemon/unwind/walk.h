@@ -39,14 +39,16 @@ bool xp_regs_pick(struct xp_regs *regs, const struct xp_arch *arch, const void *
 
 /*
  * Appends the frame that `regs` describes, then its callers, and says why it stopped.
+ * Where a caller may be missing, a frame in rules->skipped stands for it.
  * `stack` holds the bytes from the stack pointer up. Uses up `regs`.
  */
 enum xp_walk_end xp_walk(struct xp_rule_cache *rules, const struct xp_arch *arch,
 			 const struct xp_maps *maps, struct xp_regs *regs, const void *stack,
 			 size_t stack_size, struct xp_frames *frames);
 
-/* Whether a chain of frame pointers leaves out the caller of a frame that has changed stacks. */
-bool xp_walk_hides_caller(struct xp_rule_cache *rules, const struct xp_frame *caller);
+/* Whether the kernel's chain of frame pointers may have left out the caller of a frame. */
+bool xp_walk_hides_caller(struct xp_rule_cache *rules, const struct xp_frame *frame,
+			  bool interrupted);
 
 /* Whether a caller's frame is known to be the outermost of its thread. */
 bool xp_walk_is_root(struct xp_rule_cache *rules, const struct xp_frame *caller);

@@ -33,7 +33,9 @@ static int pushed_at(const struct xp_code_site *site)
 	if (*pc == 0x8b && (pc[1] & 0xc7) == 0x04 &&
 	    XP_CODE_IS(pc + 2, "\x24\xc3")) /* get_pc_thunk */
 		return 0;
-	if (pc[-1] == 0x55 && XP_CODE_IS(unprefixed, "\x89\xe5")) /* push fp; mov sp, fp */
+	/* push fp; mov sp, fp, in either encoding */
+	if (pc[-1] == 0x55 &&
+	    (XP_CODE_IS(unprefixed, "\x89\xe5") || XP_CODE_IS(unprefixed, "\x8b\xec")))
 		return 1;
 	return -1;
 }

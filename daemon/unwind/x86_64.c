@@ -92,8 +92,11 @@ const struct xp_arch xp_arch_x86_64 = {
 	.preserved = XP_BIT(RBX) | XP_BIT(RBP) | XP_BIT(R12) | XP_BIT(R13) | XP_BIT(R14) |
 		     XP_BIT(R15),
 	.syscall_size = 2,
+	.code_alignment = 1,
 	.sigcontext = sigcontext,
 	.recognize = recognize,
 	.after_syscall = after_syscall,
 	.call_before = xp_x86_call_before,
+	.may_save_fp = xp_x86_may_save_fp,
+	.decode = xp_x86_decode,
 };

@@ -72,7 +72,8 @@ bool fuzz_unwind(const uint8_t *data, size_t size)
 	xp_regs_set(&regs, arch->sp, STACK_AT);
 	frames.count = 0;
 	end = xp_walk(&rules, arch, &maps, &regs, stack, STACK_BYTES, &frames);
-	g_assert_true(end >= XP_WALK_ROOT && end <= XP_WALK_OTHER_STACK);
+	g_assert_true((end >= XP_WALK_ROOT && end <= XP_WALK_OTHER_STACK) ||
+		      end == XP_WALK_SKIPPED);
 	for (size_t i = 0; i < frames.count; i++)
 		g_assert_cmpuint(frames.frame[i].offset, <=, MAPPING_BYTES);
 	xp_maps_clear(&maps);

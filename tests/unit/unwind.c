@@ -2,9 +2,9 @@
 #include <dwarf.h>
 #include <unistd.h>
 
-#include "daemon/tasks.h"
 #include "daemon/unwind/program.h"
-#include "daemon/unwind/walk.h"
+#include "daemon/unwind/shape.h"
+#include "daemon/unwind/stacks.h"
 #include "tests/unit/suites.h"
 
 /* How far the CFA is above sp at byte `at` of `code`, in a PLT; -1 if it is not recognized. */
@@ -139,7 +139,8 @@ START_TEST(a_walk_over_noise_ends_with_a_reason_and_caches_its_rules)
 			xp_regs_set(&regs, arch->sp, 0x7000);
 			frames->count = 0;
 			end = xp_walk(&rules, arch, maps, &regs, stack, sizeof(stack), frames);
-			ck_assert(end >= XP_WALK_ROOT && end <= XP_WALK_TOO_DEEP);
+			ck_assert((end >= XP_WALK_ROOT && end <= XP_WALK_TOO_DEEP) ||
+				  end == XP_WALK_SKIPPED);
 		}
 		misses[pass] = rules.misses;
 	}
@@ -150,10 +151,159 @@ START_TEST(a_walk_over_noise_ends_with_a_reason_and_caches_its_rules)
 }
 END_TEST
 
+struct snippet {
+	const void *bytes;
+	size_t size;
+};
+
+static void read_snippet(const void *source, uint64_t address, size_t before, uint8_t *bytes,
+			 size_t size)
+{
+	const struct snippet *snippet = source;
+
+	memset(bytes, 0, size);
+	memcpy(bytes + before - address, snippet->bytes, snippet->size);
+}
+
+static struct xp_shape shape_in(const struct xp_arch *arch, struct snippet snippet, size_t at,
+				bool is_return)
+{
+	struct xp_rule rule;
+
+	xp_shape_rule(arch, read_snippet, &snippet, at, is_return, &rule);
+	return rule.shape;
+}
+
+/* Whether the frame pointer is its own, for the function whose call ends `before`. */
+#define LINKED(arch, before, after)                                                       \
+	shape_in(&xp_arch_##arch, (struct snippet){ before after, sizeof(before after) }, \
+		 sizeof(before) - 1, true)                                                \
+		.linked
+
+#define ENTER "\x55\x48\x89\xe5"
+#define CALL "\xff\xd0"
+#define POP_RET "\x5d\xc3"
+#define SUB "\x48\x83\xec\x10"
+#define ADD "\x48\x83\xc4\x10"
+
+START_TEST(x86_code_shows_whose_the_frame_pointer_is)
+{
+	ck_assert_int_eq(LINKED(x86_64, ENTER CALL, POP_RET), XP_YES);
+	ck_assert_int_eq(LINKED(i386, "\x55\x89\xe5" CALL, POP_RET), XP_YES);
+	/* With a mov scheduled into the prologue; then with push %r13 and a store of it. */
+	ck_assert_int_eq(LINKED(x86_64, "\x55\xb8\1\0\0\0\x48\x89\xe5" CALL, POP_RET), XP_YES);
+	ck_assert_int_eq(LINKED(x86_64, ENTER "\x41\x55" SUB "\x4c\x89\x6c\x24\x08" CALL, ""),
+			 XP_YES);
+	/* Past an epilogue: in the same function only if a branch leads there. */
+	ck_assert_int_eq(LINKED(x86_64, ENTER "\x74\x02" POP_RET CALL, POP_RET), XP_YES);
+	ck_assert_int_eq(LINKED(x86_64, ENTER POP_RET SUB CALL, ADD "\xc3"), XP_NO);
+	ck_assert_int_eq(LINKED(x86_64, ENTER "\x5d\xeb\x02" SUB CALL, ADD "\xc3"), XP_NO);
+	/* The register points to a local. */
+	ck_assert_int_eq(LINKED(x86_64, "\x55" SUB "\x48\x89\xe5" CALL, ADD POP_RET), XP_NO);
+	/* HotSpot's two prologues, with -XX:+PreserveFramePointer and without. */
+	ck_assert_int_eq(LINKED(x86_64, "\x55\x48\x8b\xec" SUB CALL, ADD POP_RET), XP_YES);
+	ck_assert_int_eq(LINKED(x86_64, "\x55" SUB CALL, ADD POP_RET), XP_NO);
+#define STORE "\x48\x81\xec\x18\0\0\0\x48\x89\x6c\x24\x10"
+	ck_assert_int_eq(LINKED(x86_64, STORE "\x48\x8b\xec\x48\x83\xc5\x10" CALL, ADD POP_RET),
+			 XP_YES);
+	ck_assert_int_eq(LINKED(x86_64, STORE CALL, ADD POP_RET), XP_NO);
+	/* No prologue is in sight. */
+	ck_assert_int_eq(LINKED(x86_64, CALL, "\xc9\xc3"), XP_YES);
+	ck_assert_int_eq(LINKED(x86_64, CALL, "\xff\xe0"), XP_MAYBE);
+}
+END_TEST
+
+START_TEST(aarch64_code_shows_whose_the_frame_pointer_is)
+{
+	static const char code[] = "\xfd\x7b\xbf\xa9"  /* 0: stp x29, x30, [sp, #-16]! */
+				   "\xfd\x03\x00\x91"  /* mov x29, sp */
+				   "\x60\x00\x00\xb4"  /* cbz x0, 20 */
+				   "\xfd\x7b\xc1\xa8"  /* ldp x29, x30, [sp], #16 */
+				   "\xc0\x03\x5f\xd6"  /* ret */
+				   "\x20\x00\x3f\xd6"  /* 20: blr x1 */
+				   "\xfd\xff\xff\x17"  /* b 12 */
+				   "\xfe\x0f\x1f\xf8"  /* 28: str x30, [sp, #-16]! */
+				   "\x20\x00\x3f\xd6"  /* blr x1 */
+				   "\xfe\x07\x41\xf8"  /* ldr x30, [sp], #16 */
+				   "\xc0\x03\x5f\xd6"  /* ret */
+				   "\x00\x04\x00\xf1"  /* 44: subs x0, x0, #1 */
+				   "\xe1\xff\xff\x54"  /* b.ne 44 */
+				   "\xc0\x03\x5f\xd6"  /* ret */
+				   "\xff\x83\x00\xd1"  /* 56: sub sp, sp, #32 */
+				   "\xfd\x7b\x01\xa9"  /* stp x29, x30, [sp, #16] */
+				   "\xfd\x43\x00\x91"  /* add x29, sp, #16 */
+				   "\x20\x00\x3f\xd6"; /* blr x1 */
+	const struct snippet snippet = { code, sizeof(code) };
+	const struct xp_arch *arm = &xp_arch_aarch64;
+
+	ck_assert_int_eq(shape_in(arm, snippet, 24, true).linked, XP_YES);
+	ck_assert_int_eq(shape_in(arm, snippet, 36, true).linked, XP_NO);
+	ck_assert_int_eq(shape_in(arm, snippet, 36, false).empty, XP_NO);
+	ck_assert_int_eq(shape_in(arm, snippet, 44, false).empty, XP_YES);
+	ck_assert_int_eq(shape_in(arm, snippet, 72, true).linked, XP_YES);
+}
+END_TEST
+
+/* How a sample in the kernel ends, if it has that many frames there and nothing of the user's. */
+static enum xp_walk_end end_in_kernel(struct xp_thread *thread, uint64_t sample_type, size_t depth)
+{
+	const uint64_t ip = UINT64_C(0xffffffff81000000);
+	const uint64_t chain[] = { PERF_CONTEXT_KERNEL, ip, ip, ip, ip, ip, ip };
+	const struct perf_event_attr attr = { .sample_type = sample_type | PERF_SAMPLE_CALLCHAIN,
+					      .sample_max_stack = PERF_MAX_STACK_DEPTH };
+	const struct xp_record record = {
+		.type = PERF_RECORD_SAMPLE,
+		.sample = { .ip = ip, .in_kernel = true, .chain = chain, .chain_length = 1 + depth }
+	};
+	g_autofree struct xp_stacks *stacks = g_new0(struct xp_stacks, 1);
+	struct xp_kernel *kernel = xp_kernel_new();
+	enum xp_walk_end end;
+
+	xp_stacks_init(stacks, kernel);
+	end = xp_stacks_gather(stacks, &record, &attr, thread, false);
+	xp_stacks_clear(stacks);
+	xp_kernel_free(kernel);
+	return end;
+}
+
+START_TEST(only_a_task_without_a_user_stack_is_complete_without_one)
+{
+	const uint64_t type = _i ? PERF_SAMPLE_STACK_USER : 0;
+	struct xp_process kernels = { 0 }, users = { .maps.count = 1 };
+	struct xp_process loading = { .maps.count = 1, .exec = XP_EXEC_LOADING };
+	struct xp_process loaded = { .maps.count = 1, .exec = XP_EXEC_LOADED };
+	struct xp_thread user = { .process = &users, .comm = "app" };
+	const struct {
+		struct xp_process *process;
+		const char *comm;
+		uint64_t exited_ns;
+	} others[] = {
+		{ &kernels, "swapper", 0 },  { &kernels, "kworker/0:1", 0 },
+		{ &users, "iou-wrk-77", 0 }, { &users, "iou-sqp-77", 0 },
+		{ &users, "vhost-77", 0 },   { &users, "app", 1 },
+		{ &loading, "app", 0 },	     { &loaded, "app", 0 },
+	};
+
+	ck_assert_int_eq(end_in_kernel(&user, type, 1), XP_WALK_NO_REGISTERS);
+	for (size_t i = 0; i < G_N_ELEMENTS(others); i++) {
+		struct xp_thread other = { .process = others[i].process,
+					   .exited_ns = others[i].exited_ns };
+
+		g_strlcpy(other.comm, others[i].comm, sizeof(other.comm));
+		ck_assert_int_eq(end_in_kernel(&other, type, 1), XP_WALK_ROOT);
+	}
+	/* Deep in the kernel a chain is empty only in exit, which may not be announced yet. */
+	ck_assert_int_eq(end_in_kernel(&user, type, 6), type ? XP_WALK_NO_REGISTERS : XP_WALK_ROOT);
+}
+END_TEST
+
 void add_unwind_tests(TCase *tests)
 {
 	tcase_add_test(tests, each_step_of_lazy_binding_has_its_frame);
 	tcase_add_test(tests, calls_are_told_from_other_instructions);
 	tcase_add_test(tests, expressions_are_evaluated_within_bounds);
 	tcase_add_test(tests, a_walk_over_noise_ends_with_a_reason_and_caches_its_rules);
+	tcase_add_test(tests, x86_code_shows_whose_the_frame_pointer_is);
+	tcase_add_test(tests, aarch64_code_shows_whose_the_frame_pointer_is);
+	tcase_add_loop_test(tests, only_a_task_without_a_user_stack_is_complete_without_one, 0, 2);
 }
