@@ -99,7 +99,8 @@ static enum xp_walk_end follow_user_chain(struct xp_stacks *stacks, const struct
 		if (i && frame.image == stacks->unmapped)
 			break;
 		if (i && !of_calls &&
-		    xp_walk_hides_caller(&stacks->rules, &frames->frame[frames->count - 1], i == 1))
+		    xp_walk_hides_caller(&stacks->rules, &frames->frame[frames->count - 1],
+					 i == 1 && !from))
 			xp_frames_add(frames, stacks->rules.skipped, 0);
 		xp_frames_add(frames, frame.image, frame.offset);
 	}
@@ -108,30 +109,44 @@ static enum xp_walk_end follow_user_chain(struct xp_stacks *stacks, const struct
 	return count_gaps(stacks) ? XP_WALK_SKIPPED : XP_WALK_ROOT;
 }
 
-/*
- * The goroutine's stack was not copied, but Go keeps frame pointers across the change. The kernel's
- * chain of them is taken if it passes through the last frame and reaches the root.
- */
-static enum xp_walk_end cross_stacks(struct xp_stacks *stacks, const struct xp_maps *maps,
-				     const struct xp_sample *sample)
+/* The first entry of the user's chain that leads beyond the frames from `leaf` on; 0 if none. */
+static size_t entry_beyond(struct xp_stacks *stacks, const struct xp_maps *maps,
+			   const struct xp_sample *sample, size_t leaf)
 {
-	struct xp_frames *frames = &stacks->frames;
-	size_t walked = frames->count, first, count = chain_part(sample, PERF_CONTEXT_USER, &first);
-	const struct xp_frame *last = &frames->frame[walked - 1];
-	enum xp_walk_end end;
+	const struct xp_frames *frames = &stacks->frames;
+	const struct xp_frame *last = &frames->frame[frames->count - 1];
+	size_t first, count = chain_part(sample, PERF_CONTEXT_USER, &first), linked = 0;
 
 	for (size_t i = 1; i < count; i++) {
 		struct xp_frame frame = user_frame(stacks, maps,
 						   chain_entry(sample, first + i) - 1);
 
-		if (frame.image != last->image || frame.offset != last->offset)
-			continue;
-		end = follow_user_chain(stacks, maps, sample, i + 1, false);
-		if (end != XP_WALK_CHAIN_END)
-			return end;
-		break;
+		if (frame.image == last->image && frame.offset == last->offset)
+			return i + 1;
 	}
-	frames->count = walked;
+	/* C code without frame pointers hides the last. Each frame that has one gave an entry. */
+	if (frames->count < leaf + 2 ||
+	    !xp_walk_hides_caller(&stacks->rules, last - 1, frames->count == leaf + 2))
+		return 0;
+	for (size_t i = leaf; i < frames->count - 1; i++)
+		linked += !xp_walk_hides_caller(&stacks->rules, &frames->frame[i], i == leaf);
+	return linked + 1 < count ? linked + 1 : 0;
+}
+
+/*
+ * The goroutine's stack was not copied, but Go keeps frame pointers across the change. The kernel's
+ * chain of them is taken if it reaches the root.
+ */
+static enum xp_walk_end cross_stacks(struct xp_stacks *stacks, const struct xp_maps *maps,
+				     const struct xp_sample *sample, size_t leaf)
+{
+	size_t walked = stacks->frames.count, from = entry_beyond(stacks, maps, sample, leaf);
+	enum xp_walk_end end = from ? follow_user_chain(stacks, maps, sample, from, false) :
+				      XP_WALK_CHAIN_END;
+
+	if (end != XP_WALK_CHAIN_END)
+		return end;
+	stacks->frames.count = walked;
 	return XP_WALK_OTHER_STACK;
 }
 
@@ -217,7 +232,7 @@ static enum xp_walk_end add_callers(struct xp_stacks *stacks, const struct xp_re
 	    !(attr->sample_type & PERF_SAMPLE_STACK_USER))
 		return XP_WALK_TOO_DEEP;
 	if (end == XP_WALK_OTHER_STACK)
-		return cross_stacks(stacks, maps, sample);
+		return cross_stacks(stacks, maps, sample, kernel_frames);
 	if (sample->in_kernel && stacks->frames.count == kernel_frames &&
 	    lacks_user_stack(thread, attr, end, kernel_frames))
 		return XP_WALK_ROOT;
