@@ -140,6 +140,9 @@ double xp_share_error(const struct xp_whole *whole, const struct xp_sum *sum)
 
 	if (all == 0)
 		return 0;
+	/* That all n samples agree shows only that the rest is less than 3 / n. */
+	if (sum->count == whole->all.count && sum->weight == whole->all.weight && !whole->is_metric)
+		return fmin(3 * part / (all * all), 1);
 	return Z_95 * sqrt((1 - share) * (1 - share) * part + share * share * rest) / all;
 }
 

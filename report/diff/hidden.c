@@ -94,6 +94,16 @@ static struct xp_margin *incomplete_at(struct xp_hidden *hidden, int side, uint3
 		     index);
 }
 
+/* Where kernel mode was denied, a clock has it as unsampled; other events are not even counted. */
+static bool is_uncounted_on(const struct xp_measure *measure, int side,
+			    const struct xp_profile_image *leaf)
+{
+	uint64_t flags = measure->of[side]->info.flags;
+
+	return !(flags & XP_EVENT_NANOSECONDS) && (flags & XP_EVENT_NO_KERNEL) &&
+	       xp_image_is_kernel(leaf);
+}
+
 static void add_stack(struct xp_hidden *hidden, int side, const struct xp_stack *stack)
 {
 	const struct xp_comparison *comparison = hidden->comparison;
@@ -107,6 +117,10 @@ static void add_stack(struct xp_hidden *hidden, int side, const struct xp_stack 
 	scale = 1 / XP_MEASURE(comparison, measure)->divisor[side];
 	xp_margin_add_sum(&bin_at(hidden, side, measure, stack->place, unseen)->held[side],
 			  &stack->sum, scale);
+	if (is_uncounted_on(XP_MEASURE(comparison, measure), !side,
+			    XP_IMAGE(profile, XP_PLACE(profile, stack->place)->image)))
+		xp_margin_add_sum(&bin_at(hidden, side, measure, 0, XP_LOST_NAME)->held[!side],
+				  &stack->sum, scale);
 	if (!comparison->options.inclusive || !(comparison->options.keys & XP_FRAME_KEYS))
 		return;
 	for (uint32_t node = stack->caller; node; node = XP_NODE(profile, node)->parent)

@@ -18,6 +18,7 @@ enum {
 struct folding {
 	const struct xp_extract *extract;
 	bool weighs; /* lines end in a weight, since the number of samples would mean nothing */
+	bool evens;  /* the samples weigh too differently to be counted */
 	struct xp_words words;
 	GArray *lengths; /* size_t, for each word */
 	struct xp_paths paths;
@@ -65,15 +66,27 @@ static bool is_uneven(const struct xp_extract *extract)
 	return moved > NOTABLE_SHIFT * all->gains;
 }
 
-/* The format has one number, so what was not seen gets the samples that it would have had. */
+/*
+ * A clock at one rate has uneven weights only where a tick came late, and that time was not the
+ * program's.
+ */
+static bool has_one_rate(const struct xp_extract *extract)
+{
+	const struct xp_profile_event *event = XP_EVENT(extract->profile,
+							xp_extract_stack(extract, 0)->event);
+
+	return xp_event_is_cpu_time(&event->info) && !event->mixed;
+}
+
+/* The format has one number. Where samples would mislead, it is the weight in typical samples. */
 static double number_for(const struct folding *folding, const struct xp_stack *stack)
 {
 	double weight = xp_extract_weight(folding->extract, stack);
 
 	if (folding->weighs)
 		return weight;
-	if (xp_stack_is_unseen(stack))
-		return fmax(round(weight / xp_quantity_mean(XP_QUANTITY(folding->extract, 0))), 1);
+	if (folding->evens || xp_stack_is_unseen(stack))
+		return weight / xp_quantity_mean(XP_QUANTITY(folding->extract, 0));
 	return (double)stack->sum.count;
 }
 
@@ -133,6 +146,7 @@ static void write_lines(const struct folding *folding, FILE *out)
 		double sum = g_array_index(folding->counts, double, i);
 		char count[48];
 
+		sum = folding->weighs ? sum : round(sum);
 		g_string_append(text, xp_words_text(&folding->words, line->b >> 1));
 		if (line->b & 1)
 			g_string_append(text, ";" XP_TRUNCATED);
@@ -163,10 +177,11 @@ void xp_folded_write(struct xp_extract *extract, FILE *out)
 		xp_extract_note(extract, "the numbers are not samples, but %s of %s",
 				xp_quantity_is_time(quantity) ? "nanoseconds" : "values",
 				quantity->info.name);
-	else if (is_uneven(extract))
+	folding.evens = !folding.weighs && is_uneven(extract) && !has_one_rate(extract);
+	if (folding.evens)
 		xp_extract_note(
 			extract,
-			"the numbers are samples, whose weights differ here; --metric '%s' gives the weights, as a report has them",
+			"the samples differ in weight, so the numbers are weights in units of their mean; --metric '%s' gives them in the event's unit",
 			quantity->info.name);
 	xp_words_init(&folding.words);
 	xp_paths_init(&folding.paths, extract->profile, word_of, &folding);

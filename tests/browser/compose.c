@@ -1,5 +1,5 @@
 /*
- * compose DIR [LOST [flat|waits]]: writes a session from lines on stdin, so that a test knows
+ * compose DIR [LOST [flat|waits|user]]: writes a session from lines on stdin, so that a test knows
  * every figure.
  *
  *   TENTH EVENT COMMAND PID TID COUNT OUTERMOST;...;LEAF
@@ -8,6 +8,7 @@
  * of the last two stands for 10. A frame is JIT code unless it ends in _[k], and a stack that
  * starts with [truncated] is so; one with a frame [skipped] has a gap, and the frame ? has no name.
  * With "flat" a stack is only its leaf, and with "waits" there is also the event off-cpu.
+ * With "user" the events leave out kernel mode.
  *
  *   flush TENTH CPU_MS FOLLOWED_MS LOST
  *
@@ -43,7 +44,7 @@ enum {
 	FUNCTION_BYTES = 16
 };
 
-static const struct xp_event_info events[] = {
+static struct xp_event_info events[] = {
 	{ 0, .name = "cpu-clock", .period = XP_SECOND / 1000, .flags = XP_EVENT_NANOSECONDS },
 	{ 1, .name = "hits", .period = 10 },
 	{ 2, .name = "misses", .period = 10 },
@@ -185,8 +186,10 @@ int main(int argc, char **argv)
 	size_t size = 0;
 
 	if (argc < 2)
-		return check(
-			xp_refuse(&err, -EINVAL, "usage: compose DIR [LOST [flat|waits]] <LINES"));
+		return check(xp_refuse(&err, -EINVAL,
+				       "usage: compose DIR [LOST [flat|waits|user]] <LINES"));
+	for (size_t i = 0; i < G_N_ELEMENTS(events) && !strcmp(kind, "user"); i++)
+		events[i].flags |= XP_EVENT_NO_KERNEL;
 	check(xp_store_open(argv[1], false, &store, &err));
 	check(xp_writer_open(check(xp_store_begin_segment(store, &err)), &run, events,
 			     composer.event_count, &composer.writer, &err));

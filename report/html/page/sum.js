@@ -142,5 +142,6 @@ export function shareError(whole, sum) {
 	const rest = Math.max(whole[VARIANCE] - sum[VARIANCE], 0);
 
 	if (!whole[SIZE]) return 0;
+	if (sum[ROWS] === whole[ROWS]) return Math.min((3 * sum[VARIANCE]) / whole[SIZE] ** 2, 1);
 	return (Z_95 * Math.sqrt((1 - share) ** 2 * sum[VARIANCE] + share ** 2 * rest)) / whole[SIZE];
 }
