@@ -433,6 +433,7 @@ static int load_segment(struct loader *loader, const char *path, bool live, stru
 
 	*segment = (struct segment){ 0 };
 	xp_clip_start_segment(&loader->clip);
+	xp_unseen_start_segment(loader->unseen);
 	for (size_t i = 0; i < G_N_ELEMENTS(tables); i++)
 		*tables[i] = g_array_new(FALSE, TRUE, sizeof(uint32_t));
 	assign(segment->nodes, 0, 0);

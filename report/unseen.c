@@ -42,7 +42,7 @@ struct xp_unseen *xp_unseen_new(struct xp_clip *clip)
 	return unseen;
 }
 
-static void forget_segment(struct xp_unseen *unseen)
+void xp_unseen_start_segment(struct xp_unseen *unseen)
 {
 	for (size_t id = 0; id < XP_MAX_EVENTS; id++)
 		g_clear_pointer(&unseen->flushes[id], g_array_unref);
@@ -50,7 +50,7 @@ static void forget_segment(struct xp_unseen *unseen)
 
 void xp_unseen_free(struct xp_unseen *unseen)
 {
-	forget_segment(unseen);
+	xp_unseen_start_segment(unseen);
 	xp_interner_clear(&unseen->owners);
 	xp_interner_clear(&unseen->known);
 	g_array_unref(unseen->parts);
@@ -72,8 +72,6 @@ static void take_flush(struct xp_unseen *unseen, size_t id)
 
 void xp_unseen_take(struct xp_unseen *unseen, const struct xp_entry *entry)
 {
-	if (entry->tag == XP_ENTRY_RUN)
-		forget_segment(unseen);
 	if (entry->tag == XP_ENTRY_EVENT && !unseen->flushes[entry->event.id]) {
 		unseen->events[entry->event.id] =
 			(struct xp_event_coverage){ .info = entry->event };

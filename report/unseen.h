@@ -20,7 +20,10 @@ struct xp_unseen_rows {
 struct xp_unseen *xp_unseen_new(struct xp_clip *clip);
 void xp_unseen_free(struct xp_unseen *unseen);
 
-/* Takes the events and the flushes, after the clip has. A run starts a segment. */
+/* Forgets the last segment's flushes. */
+void xp_unseen_start_segment(struct xp_unseen *unseen);
+
+/* Takes the events and the flushes, after the clip has. */
 void xp_unseen_take(struct xp_unseen *unseen, const struct xp_entry *entry);
 
 /* At the end of a segment, for each of its events: places what it missed in time. */
