@@ -21,6 +21,7 @@ enum {
 	TOTAL = 1024 * MIB,
 	MEMORY_SHARE = 32,
 	SMALLEST_COPY = 8 * KIB,
+	LIGHT_MS = 1500,
 };
 
 struct xp_ring_sizes xp_budget_rings(const struct xp_demand *demand)
@@ -67,4 +68,11 @@ uint64_t xp_budget_stack_copy(const struct xp_demand *demand, uint64_t ring_byte
 		return demand->stack_copy;
 	each = (MAX(each, SMALLEST_COPY + SAMPLE_OVERHEAD) - SAMPLE_OVERHEAD) / KIB * KIB;
 	return MIN(each, demand->stack_copy);
+}
+
+uint64_t xp_budget_light_copy(const struct xp_demand *demand, uint64_t ring_bytes)
+{
+	uint64_t each = ring_bytes / MAX(demand->rate_hz * LIGHT_MS / 1000, 1);
+
+	return (MAX(each, KIB + SAMPLE_OVERHEAD) - SAMPLE_OVERHEAD) / KIB * KIB;
 }

@@ -27,4 +27,7 @@ bool xp_budget_shrink(struct xp_ring_sizes *sizes);
 
 uint64_t xp_budget_stack_copy(const struct xp_demand *demand, uint64_t ring_bytes);
 
+/* The copy with which a ring lasts through seconds of waiting for a CPU. */
+uint64_t xp_budget_light_copy(const struct xp_demand *demand, uint64_t ring_bytes);
+
 #endif

@@ -5,7 +5,6 @@
 #include <stdlib.h>
 #include <sys/utsname.h>
 
-#include "daemon/cgroup.h"
 #include "daemon/commands.h"
 #include "daemon/kallsyms.h"
 #include "daemon/plan.h"
@@ -105,30 +104,13 @@ static int check_tracing(struct xp_error *why)
 
 static int check_brief_tasks(struct xp_error *why)
 {
-	struct xp_cgroup *cgroup;
 	struct xp_error cause;
 	int result = check_system(&cause);
 
 	if (result)
 		return xp_refuse(why, result,
 				 "those briefer than a sampling period are missed; use sudo");
-	result = xp_cgroup_create(getpid(), &cgroup, &cause);
-	if (result)
-		return xp_refuse(why, result,
-				 "%s; use sudo, with cgroup2 mounted writable, or use -a instead",
-				 cause.message);
-	result = try_event("cpu-clock:u",
-			   (struct xp_counter_scope){ xp_cgroup_fd(cgroup), sched_getcpu(),
-						      PERF_FLAG_PID_CGROUP },
-			   &cause);
-	xp_cgroup_destroy(cgroup);
-	if (result)
-		return xp_refuse(
-			why, result,
-			"the kernel refuses counters for a cgroup (%s); it needs "
-			"CONFIG_CGROUP_PERF, and a controller enabled in cgroup.subtree_control",
-			g_strerror(-result));
-	return found(why, "sampled, through a cgroup for the target");
+	return found(why, "sampled, by counters on the CPUs while any are about");
 }
 
 static int check_kernel_names(struct xp_error *why)
@@ -185,17 +167,17 @@ static int check_rate(struct xp_error *why)
 static int check_descriptors(struct xp_error *why)
 {
 	enum {
-		ENOUGH_THREADS = 100
+		ENOUGH_THREADS = 100,
+		COUNTERS_PER_CPU = 4 /* of a thread: the sideband, two clocks and a standby */
 	};
 	struct rlimit files = { 0 };
 	uint64_t threads;
 
 	getrlimit(RLIMIT_NOFILE, &files);
-	threads = files.rlim_cur / 2 / (uint64_t)sysconf(_SC_NPROCESSORS_ONLN);
-	return xp_refuse(
-		why, threads < ENOUGH_THREADS ? -EMFILE : 0,
-		"enough for -p without a cgroup on about %s threads; 'ulimit -Hn N' as root raises that",
-		xp_text_count(threads).text);
+	threads = files.rlim_cur / COUNTERS_PER_CPU / (uint64_t)sysconf(_SC_NPROCESSORS_ONLN);
+	return xp_refuse(why, threads < ENOUGH_THREADS ? -EMFILE : 0,
+			 "enough for -p on about %s threads; 'ulimit -Hn N' as root raises that",
+			 xp_text_count(threads).text);
 }
 
 static const struct {
@@ -235,7 +217,6 @@ int xp_doctor_main(int argc, char **argv)
 		xp_say("%s", why.message);
 		return XP_EXIT_FAILURE;
 	}
-	xp_cgroup_sweep();
 	uname(&host);
 	printf("Linux %s on %s, uid %u, kernel.perf_event_paranoid = %" PRId64 "\n\n", host.release,
 	       host.machine, geteuid(), xp_host_sysctl("perf_event_paranoid", -1));

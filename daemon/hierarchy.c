@@ -8,17 +8,12 @@
 #include <sys/stat.h>
 
 #include "libbase/file.h"
+#include "libprocess/procfs.h"
 #include "libsession/cgroup_path.h"
 
 enum {
 	MAX_DEPTH = 64
 };
-
-void xp_hierarchy_clear(struct xp_hierarchy *hierarchy)
-{
-	g_free(hierarchy->mount);
-	g_free(hierarchy->own);
-}
 
 static bool lists_perf_event(const char *list)
 {
@@ -31,7 +26,7 @@ static bool lists_perf_event(const char *list)
 static char *cgroup_of(pid_t pid, bool *version_1)
 {
 	g_autofree char *path = g_strdup_printf("/proc/%d/cgroup", pid);
-	g_autofree char *text = xp_file_text(pid == getpid() ? "/proc/self/cgroup" : path);
+	g_autofree char *text = xp_file_text(pid ? path : "/proc/self/cgroup");
 	g_auto(GStrv) lines = g_strsplit(text ? text : "", "\n", -1);
 	char *own = NULL;
 
@@ -50,25 +45,46 @@ static char *cgroup_of(pid_t pid, bool *version_1)
 	return own;
 }
 
-bool xp_hierarchy_find(pid_t pid, struct xp_hierarchy *found)
+/* NULL if none is mounted. */
+static char *find_mount(void)
 {
 	bool version_1;
-	FILE *mounts = setmntent("/proc/self/mounts", "re");
+	g_autofree char *own = cgroup_of(0, &version_1);
+	FILE *mounts = own ? setmntent("/proc/self/mounts", "re") : NULL;
 	struct mntent entry;
-	char line[8192];
+	char line[8192], *mount = NULL;
 
-	*found = (struct xp_hierarchy){ .own = cgroup_of(pid, &version_1) };
-	while (mounts && !found->mount && getmntent_r(mounts, &entry, line, sizeof(line)))
+	while (mounts && !mount && getmntent_r(mounts, &entry, line, sizeof(line)))
 		if (version_1 ?
 			    !strcmp(entry.mnt_type, "cgroup") && lists_perf_event(entry.mnt_opts) :
 			    !strcmp(entry.mnt_type, "cgroup2"))
-			found->mount = g_strdup(entry.mnt_dir);
+			mount = g_strdup(entry.mnt_dir);
 	if (mounts)
 		endmntent(mounts);
-	return found->mount && found->own;
+	return mount;
 }
 
-GPtrArray *xp_hierarchy_children(int fd)
+static bool is_within(const char *path, const char *cgroup)
+{
+	return !strcmp(cgroup, "/") ||
+	       (g_str_has_prefix(path, cgroup) && strchr("/", path[strlen(cgroup)]));
+}
+
+void xp_hierarchy_include(char **path, pid_t tid)
+{
+	bool version_1;
+	g_autofree char *own = xp_procfs_is_usable() ? cgroup_of(tid, &version_1) : g_strdup("/");
+
+	if (!*path)
+		*path = g_steal_pointer(&own);
+	while (own && !is_within(own, *path)) {
+		g_autofree char *below = *path;
+
+		*path = g_path_get_dirname(below);
+	}
+}
+
+static GPtrArray *children_of(int fd)
 {
 	GPtrArray *names = g_ptr_array_new_with_free_func(g_free);
 	struct stat status;
@@ -87,7 +103,7 @@ GPtrArray *xp_hierarchy_children(int fd)
 
 static void walk(int fd, const char *path, int depth, xp_cgroup_visitor *visit, void *user)
 {
-	g_autoptr(GPtrArray) children = xp_hierarchy_children(fd);
+	g_autoptr(GPtrArray) children = children_of(fd);
 	struct stat status;
 
 	if (!fstat(fd, &status))
@@ -102,10 +118,8 @@ static void walk(int fd, const char *path, int depth, xp_cgroup_visitor *visit, 
 
 void xp_hierarchy_walk(xp_cgroup_visitor *visit, void *user)
 {
-	__attribute__((cleanup(xp_hierarchy_clear))) struct xp_hierarchy hierarchy = { 0 };
-	XP_AUTO_FD fd = xp_hierarchy_find(getpid(), &hierarchy) ?
-				xp_file_open_dir(AT_FDCWD, hierarchy.mount) :
-				-1;
+	g_autofree char *mount = find_mount();
+	XP_AUTO_FD fd = mount ? xp_file_open_dir(AT_FDCWD, mount) : -1;
 
 	walk(fd, "/", 0, visit, user);
 }
@@ -138,16 +152,16 @@ static int open_below(const char *mount, const char *name, char **path)
 
 int xp_hierarchy_open(const char *name, char **path, struct xp_error *err)
 {
-	__attribute__((cleanup(xp_hierarchy_clear))) struct xp_hierarchy hierarchy = { 0 };
+	g_autofree char *mount = find_mount();
 	g_autoptr(GPtrArray) paths = g_ptr_array_new_with_free_func(g_free);
 	int fd;
 
-	if (!xp_hierarchy_find(getpid(), &hierarchy))
+	if (!mount)
 		return xp_refuse(err, -ENOENT, "no cgroup file system with perf_event is mounted");
-	if (g_str_has_prefix(name, hierarchy.mount) && strchr("/", name[strlen(hierarchy.mount)]))
-		fd = open_below(hierarchy.mount, name + strlen(hierarchy.mount), path);
+	if (g_str_has_prefix(name, mount) && strchr("/", name[strlen(mount)]))
+		fd = open_below(mount, name + strlen(mount), path);
 	else
-		fd = *name ? open_below(hierarchy.mount, name, path) : -ENOENT;
+		fd = *name ? open_below(mount, name, path) : -ENOENT;
 	if (fd == -ENOENT && *name)
 		xp_hierarchy_walk(offer, &(struct search){ name, paths });
 	if (paths->len > 1)
@@ -156,9 +170,17 @@ int xp_hierarchy_open(const char *name, char **path, struct xp_error *err)
 				 paths->len, name, (const char *)paths->pdata[0],
 				 (const char *)paths->pdata[1]);
 	if (paths->len)
-		fd = open_below(hierarchy.mount, paths->pdata[0], path);
+		fd = open_below(mount, paths->pdata[0], path);
 	if (fd == -ENOENT)
 		return xp_refuse(err, fd, "there is no cgroup, unit or container '%s' under %s",
-				 name, hierarchy.mount);
+				 name, mount);
 	return fd < 0 ? xp_fail(err, fd, "cannot open the cgroup %s", name) : fd;
+}
+
+int xp_hierarchy_open_path(const char *path)
+{
+	g_autofree char *mount = find_mount(), *opened = NULL;
+
+	/* Outside our cgroup namespace, a path starts with "/..". */
+	return mount && !g_str_has_prefix(path, "/..") ? open_below(mount, path, &opened) : -ENOENT;
 }

@@ -21,7 +21,7 @@ void xp_hotplug_start(struct xp_hotplug *hotplug)
 static void join(struct xp_hotplug *hotplug, int cpu, uint64_t since_ns)
 {
 	struct xp_error err;
-	int result = xp_sampler_join(hotplug->sampler, cpu, &err);
+	int result = xp_counters_join(hotplug->counters, cpu, &err);
 
 	if (result == -ENODEV) /* it is still starting, or has gone again */
 		return;
@@ -42,7 +42,7 @@ static void join_uncovered(struct xp_hotplug *hotplug, const char *before, uint6
 	for (guint i = 0; cpus && i < cpus->len; i++) {
 		int cpu = g_array_index(cpus, int, i);
 
-		if (!xp_cpu_list_allows(before, cpu) || !xp_sampler_covers(hotplug->sampler, cpu))
+		if (!xp_cpu_list_allows(before, cpu) || !xp_counters_cover(hotplug->counters, cpu))
 			join(hotplug, cpu, since_ns);
 	}
 }

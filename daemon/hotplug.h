@@ -2,11 +2,11 @@
 #ifndef XP_HOTPLUG_H
 #define XP_HOTPLUG_H
 
-#include "daemon/sampler.h"
+#include "daemon/counters.h"
 
 /* A zeroed struct does nothing, and may be cleared. */
 struct xp_hotplug {
-	struct xp_sampler *sampler;
+	struct xp_counters *counters;
 	struct xp_pipeline *pipeline;
 	const struct xp_request *request;
 	int fd;
@@ -22,7 +22,7 @@ void xp_hotplug_start(struct xp_hotplug *hotplug);
 /* Cheap, and comes before each drain: a new CPU's mappings must not be missed unawares. */
 void xp_hotplug_look(struct xp_hotplug *hotplug);
 
-/* Comes after xp_sampler_read(), which shows a CPU that went and came back between two looks. */
+/* Comes after xp_counters_read(), which shows a CPU that went and came back between two looks. */
 void xp_hotplug_check(struct xp_hotplug *hotplug);
 
 void xp_hotplug_clear(struct xp_hotplug *hotplug);

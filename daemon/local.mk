@@ -6,9 +6,9 @@ libdaemon_a_SOURCES = \
 	daemon/batch.c daemon/batch.h \
 	daemon/bpf.c daemon/bpf.h \
 	daemon/budget.c daemon/budget.h \
-	daemon/cgroup.c daemon/cgroup.h \
 	daemon/cgroup_names.c daemon/cgroup_names.h \
 	daemon/commands.h \
+	daemon/counters.c daemon/counters.h \
 	daemon/doctor.c \
 	daemon/hierarchy.c daemon/hierarchy.h \
 	daemon/hotplug.c daemon/hotplug.h \
@@ -35,12 +35,14 @@ libdaemon_a_SOURCES = \
 	daemon/sampler.c daemon/sampler.h \
 	daemon/scribe.c daemon/scribe.h \
 	daemon/service.c daemon/service.h \
+	daemon/standby.c daemon/standby.h \
 	daemon/start_command.c \
 	daemon/summary.c daemon/summary.h \
 	daemon/switches.c daemon/switches.h \
 	daemon/target.c daemon/target.h \
 	daemon/tasks.c daemon/tasks.h \
 	daemon/totals.c daemon/totals.h \
+	daemon/twins.c daemon/twins.h \
 	daemon/vdso.c daemon/vdso.h \
 	daemon/vitals.c daemon/vitals.h \
 	daemon/waits.c daemon/waits.h \

@@ -69,7 +69,7 @@ static bool is_double(struct xp_thread *thread, const struct xp_source *source)
 {
 	if (!thread->attachment)
 		thread->attachment = source->attachment;
-	return thread->attachment != source->attachment;
+	return source->attachment && thread->attachment != source->attachment;
 }
 
 static void observe(void *user, const struct xp_observation *seen)
@@ -148,6 +148,9 @@ static void on_sample(struct xp_pipeline *pipeline, const struct xp_source *sour
 		thread->process->exec = XP_EXEC_OVER;
 	note_cgroup(thread, sample);
 	seen.end = gather_frames(pipeline, record, source->attr, thread);
+	if (seen.end == XP_WALK_SHORT_COPY && source->reduced)
+		seen.end = XP_WALK_REDUCED_COPY;
+	thread->samples++;
 	observe(pipeline, &seen);
 }
 
@@ -200,15 +203,4 @@ void xp_pipeline_take(struct xp_pipeline *pipeline, const struct xp_source *sour
 		if (record->type == PERF_RECORD_FORK && pipeline->switches)
 			xp_switches_fork(pipeline->switches, record);
 	}
-}
-
-void xp_pipeline_feed(struct xp_pipeline *pipeline, const struct xp_source *source,
-		      const void *bytes, size_t size)
-{
-	struct xp_record record;
-
-	if (xp_record_decode(bytes, size, source->attr, &record))
-		xp_pipeline_take(pipeline, source, &record);
-	else
-		pipeline->intake[source->event].lost++;
 }

@@ -14,6 +14,7 @@ struct xp_source {
 	const struct perf_event_attr *attr;
 	uint32_t event;	     /* its index, or XP_SIDEBAND for mappings and tasks */
 	uint32_t attachment; /* the thread that it was attached to with -p; else 0 */
+	bool reduced;	     /* it copies less of the stack than the recording asked for */
 };
 
 /* What the records said of one event, since the start. */
@@ -44,10 +45,6 @@ struct xp_pipeline {
 struct xp_pipeline *xp_pipeline_new(struct xp_kernel *kernel, xp_image_sink *sink, void *user);
 void xp_pipeline_free(struct xp_pipeline *pipeline);
 
-void xp_pipeline_feed(struct xp_pipeline *pipeline, const struct xp_source *source,
-		      const void *bytes, size_t size);
-
-/* The same for a record that has been decoded. */
 void xp_pipeline_take(struct xp_pipeline *pipeline, const struct xp_source *source,
 		      const struct xp_record *record);
 

@@ -5,6 +5,7 @@
 #include <sched.h>
 #include <string.h>
 
+#include "daemon/twins.h"
 #include "daemon/unwind/arch.h"
 #include "libbase/clock.h"
 #include "libbase/file.h"
@@ -271,8 +272,13 @@ static int select_events(const struct xp_request *request, struct xp_plan *plan,
 		return result;
 	plan->trial.whole_cpus = xp_request_is_wide(request);
 	xp_selection_init(&plan->selection, plan->trial.catalog, false);
+	/* Every machine has the clock, so the daemons of a fleet all record the same. */
 	if (request->wall || !request->events)
-		result = xp_selection_add(&plan->selection, request->wall ? "wall" : "cycles", err);
+		result = xp_selection_add(&plan->selection,
+					  request->wall	   ? "wall" :
+					  request->service ? "cpu-clock" :
+							     "cycles",
+					  err);
 	for (char *const *list = request->events; list && *list && !result; list++)
 		result = xp_selection_add(&plan->selection, *list, err);
 
@@ -347,6 +353,52 @@ static int settle_events(const struct xp_request *request, struct xp_plan *plan,
 	return result;
 }
 
+static const struct xp_event *first_counter_of(const struct xp_plan *plan, size_t event)
+{
+	return XP_EVENT_AT(plan->selection.events, plan->first_counter[event]);
+}
+
+static bool takes_hardware(const struct xp_event *event)
+{
+	return event->attr.type != PERF_TYPE_SOFTWARE && !is_sampled_whole(event);
+}
+
+/* Twins take two of the PMU's counters, which are spare only beside few other events. */
+static void split_frequencies(struct xp_plan *plan)
+{
+	size_t hardware = 0;
+
+	for (size_t i = 0; i < plan->count; i++)
+		hardware += takes_hardware(first_counter_of(plan, i));
+	for (size_t i = 0; i < plan->count; i++) {
+		const struct xp_event *event = first_counter_of(plan, i);
+		bool spare = hardware == 1 && xp_event_is_cycles(&event->attr) && !event->group;
+
+		if (event->attr.freq && (xp_event_is_clock(&event->attr) || spare))
+			plan->split[i] = xp_twins_draw(&event->attr);
+	}
+}
+
+static enum xp_standby_kind choose_standby(const struct xp_request *request,
+					   const struct xp_plan *plan)
+{
+	if (xp_request_is_wide(request))
+		return XP_STANDBY_NONE;
+	if (xp_plan_may_watch_cpus())
+		return request->no_cgroup ? XP_STANDBY_NONE : XP_STANDBY_SHARED;
+	return plan->stacks == XP_STACKS_CFI ? XP_STANDBY_LIGHT : XP_STANDBY_NONE;
+}
+
+bool xp_plan_has_standby(const struct xp_plan *plan, uint32_t event)
+{
+	bool grouped = first_counter_of(plan, event)->group;
+
+	if (plan->standby == XP_STANDBY_LIGHT)
+		return plan->split[event] && !grouped && plan->light_copy < plan->stack_copy;
+	/* Where each occurrence is sampled, a brief task loses nothing. A group stays together. */
+	return plan->standby == XP_STANDBY_SHARED && (plan->info[event].period != 1 || grouped);
+}
+
 /* Linux 5.7, with CONFIG_CGROUP_PERF. */
 static bool has_cgroup_ids(void)
 {
@@ -372,12 +424,17 @@ int xp_plan_make(const struct xp_request *request, struct xp_plan *plan, struct 
 	/* As a clock, it also counts the targets' CPU time. */
 	plan->sideband.config = PERF_COUNT_SW_CPU_CLOCK;
 	plan->clock = plan->sideband;
-	plan->sideband.ksymbol = xp_request_is_wide(request);
+	plan->standby = choose_standby(request, plan);
+	plan->sideband.ksymbol = plan->standby != XP_STANDBY_SHARED;
 	plan->sideband.cgroup = xp_request_is_wide(request) && has_cgroup_ids();
 	plan->sideband.mmap = plan->sideband.mmap2 = plan->sideband.build_id = 1;
 	plan->sideband.comm = plan->sideband.comm_exec = plan->sideband.task = 1;
 	result = select_events(request, plan, err);
-	return result ? result : settle_events(request, plan, err);
+	if (!result)
+		result = settle_events(request, plan, err);
+	if (!result)
+		split_frequencies(plan);
+	return result;
 }
 
 void xp_plan_clear(struct xp_plan *plan)

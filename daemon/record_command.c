@@ -16,7 +16,7 @@ struct options {
 	struct xp_options shared;
 	char **pids;
 	char *repeat;
-	int no_cgroup;
+	int children, no_cgroup;
 };
 
 static bool repeating_set_up;
@@ -34,12 +34,14 @@ static int parse(int argc, char **argv, struct options *o, char ***command)
 	const struct poptOption table[] = {
 		{ "pid", 'p', POPT_ARG_ARGV, &o->pids, 0,
 		  "Sample running processes, with their threads and future children", "PIDS" },
+		{ "children", 0, POPT_ARG_NONE, &o->children, 0,
+		  "With -p, also sample the descendants that exist already", NULL },
 		{ "session-dir", 'd', POPT_ARG_STRING, &o->shared.dir, 0,
 		  "Where to write (default: ./" XP_DEFAULT_DIR ")", "DIR" },
 		{ "repeat", 'r', POPT_ARG_STRING, &o->repeat, 0,
 		  "Record N runs, so that 'xprof diff' knows how much they vary", "N" },
 		{ "no-cgroup", 0, POPT_ARG_NONE, &o->no_cgroup, 0,
-		  "Leave the target in its cgroup; brief tasks are then missed", NULL },
+		  "Use per-task counters only; brief tasks are then missed", NULL },
 		{ NULL, 0, POPT_ARG_INCLUDE_TABLE, xp_options_table(&o->shared), 0, "Sampling:", NULL },
 		POPT_TABLEEND,
 	};
@@ -64,6 +66,7 @@ static int parse(int argc, char **argv, struct options *o, char ***command)
 
 static int read_target(const struct options *o, struct xp_request *request, struct xp_error *err)
 {
+	request->children = o->children;
 	request->no_cgroup = o->no_cgroup;
 	if (o->pids && xp_request_is_wide(request))
 		return xp_refuse(err, -EINVAL, "choose one of %s and -p",

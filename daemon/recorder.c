@@ -12,6 +12,8 @@
 #include "daemon/privilege.h"
 #include "daemon/retention.h"
 #include "daemon/scribe.h"
+#include "daemon/standby.h"
+#include "daemon/target.h"
 #include "daemon/totals.h"
 #include "daemon/vitals.h"
 #include "daemon/waker.h"
@@ -43,7 +45,9 @@ struct xp_recorder {
 	struct xp_kernel *kernel;
 	struct xp_pipeline *pipeline;
 	struct xp_rings rings;
+	struct xp_counters *counters;
 	struct xp_sampler *sampler;
+	struct xp_standby standby;
 	struct xp_target target;
 	struct xp_scribe *scribe;
 	struct xp_hotplug hotplug;
@@ -78,6 +82,7 @@ static int open_rings(struct xp_recorder *recorder, struct xp_error *err)
 
 	if (result)
 		return result;
+	plan->light_copy = xp_budget_light_copy(&demand, ring_bytes);
 	/* A size that the user chose yields only to a ring that could hardly hold it. */
 	copy = recorder->request->stack_copy ? MIN(plan->stack_copy, ring_bytes / 4) :
 					       xp_budget_stack_copy(&demand, ring_bytes);
@@ -94,6 +99,13 @@ static int open_rings(struct xp_recorder *recorder, struct xp_error *err)
 	return 0;
 }
 
+/* Whether tasks that are briefer than a sampling period are missed. */
+static bool is_per_task(const struct xp_recorder *recorder)
+{
+	return !xp_request_is_wide(recorder->request) &&
+	       recorder->plan.standby != XP_STANDBY_SHARED;
+}
+
 static int open_scribe(struct xp_recorder *recorder, struct xp_error *err)
 {
 	const struct xp_request *request = recorder->request;
@@ -105,7 +117,7 @@ static int open_scribe(struct xp_recorder *recorder, struct xp_error *err)
 			 .target = request->target,
 			 .stack_mode = recorder->plan.stacks,
 			 .stack_copy = recorder->plan.stack_copy,
-			 .per_task = recorder->target.per_task,
+			 .per_task = is_per_task(recorder),
 			 .description = recorder->target.description,
 			 .host = recorder->host.nodename,
 			 .kernel = recorder->host.release,
@@ -173,8 +185,7 @@ static int settle_in(struct xp_recorder *recorder, struct xp_error *err)
 					  &recorder->cache, err) :
 		    xp_cache_open(request->dir, request->cache_bytes, &recorder->cache, err))
 		xp_notice(request, "%s", err->message);
-	if (xp_request_is_wide(request))
-		xp_kernel_list_code(recorder->kernel);
+	xp_kernel_list_code(recorder->kernel);
 	xp_priority_raise(&recorder->priority, deserves_real_time(recorder));
 	return request->service ? xp_privilege_drop(err) : 0;
 }
@@ -197,12 +208,21 @@ static int open_parts(struct xp_recorder *recorder, struct xp_error *err)
 	uname(&recorder->host);
 	recorder->kernel = xp_kernel_new();
 	recorder->pipeline = xp_pipeline_new(recorder->kernel, on_image, recorder);
-	recorder->sampler = xp_sampler_new(&recorder->plan, &recorder->rings, recorder->pipeline,
-					   request->cpus);
+	recorder->counters = xp_counters_new(&recorder->plan, &recorder->rings, request->cpus);
+	recorder->sampler = xp_sampler_new(&recorder->plan, &recorder->rings, recorder->counters,
+					   recorder->pipeline);
+	recorder->standby = (struct xp_standby){ .request = request,
+						 .plan = &recorder->plan,
+						 .counters = recorder->counters,
+						 .sampler = recorder->sampler,
+						 .pipeline = recorder->pipeline };
 	recorder->target = (struct xp_target){ .request = request,
-					       .sampler = recorder->sampler,
+					       .counters = recorder->counters,
 					       .tasks = recorder->pipeline->tasks };
 	result = xp_target_open(&recorder->target, &recorder->heritage, err);
+	/* A task's own counters hear only of the BPF programs that it loads itself. */
+	if (!result && !recorder->plan.sideband.ksymbol)
+		result = xp_counters_watch(recorder->counters, XP_WATCH_KERNEL, 0, err);
 	if (result)
 		return result;
 	if (*request->command)
@@ -270,13 +290,18 @@ int xp_recorder_start(struct xp_recorder *recorder, struct xp_error *err)
 
 	if (recorder->plan.sideband.cgroup)
 		xp_cgroup_names_walk(&recorder->pipeline->cgroups, 0);
-	recorder->hotplug = (struct xp_hotplug){ .sampler = recorder->sampler,
+	recorder->hotplug = (struct xp_hotplug){ .counters = recorder->counters,
 						 .pipeline = recorder->pipeline,
 						 .request = request };
 	if (xp_request_is_wide(request))
 		xp_hotplug_start(&recorder->hotplug);
-	result = xp_target_start(&recorder->target, err);
-	if (result)
+	xp_target_enable(&recorder->target);
+	if (request->target == XP_TARGET_PIDS)
+		xp_standby_attached(&recorder->standby);
+	if (recorder->pipeline->switches)
+		xp_switches_begin(recorder->pipeline->switches, xp_now_ns());
+	if (*request->command &&
+	    (result = xp_child_exec(&recorder->target.child, *request->command, err)))
 		return result;
 	read_idle(recorder);
 	recorder->start_ns = xp_now_ns();
@@ -328,16 +353,13 @@ static void flush(struct xp_recorder *recorder, bool last)
 {
 	struct xp_totals *now = &recorder->totals;
 	struct xp_aggregate *aggregate = recorder->pipeline->aggregate;
-	uint64_t read_every =
-		xp_sampler_counter_count(recorder->sampler) / COUNTER_READS_PER_FLUSH + 1;
-	uint64_t lineage_ns = 0, drained_ns, now_unix_ns;
+	uint64_t read_every = xp_counters_open_count(recorder->counters) / COUNTER_READS_PER_FLUSH +
+			      1;
+	uint64_t drained_ns, now_unix_ns;
 	struct xp_batch *batch;
 
-	/* Together: against counters that were read earlier, the lineage would seem to have
-	 * escaped. */
 	if (last || ++recorder->flushes % read_every == 0) {
-		lineage_ns = xp_target_lineage_ns(&recorder->target);
-		xp_sampler_read(recorder->sampler);
+		xp_counters_read(recorder->counters);
 		read_idle(recorder);
 		xp_hotplug_check(&recorder->hotplug);
 	}
@@ -345,7 +367,10 @@ static void flush(struct xp_recorder *recorder, bool last)
 	drain(recorder, 0);
 	if (recorder->pipeline->switches)
 		xp_switches_credit(recorder->pipeline->switches, drained_ns);
-	xp_totals_update(now, &recorder->target, recorder->plan.count, lineage_ns);
+	/* The counters miss a program that turns setuid; wait4() does not. */
+	xp_totals_update(
+		now, recorder->sampler, recorder->plan.count,
+		recorder->request->target == XP_TARGET_COMMAND ? recorder->target.child.cpu_ns : 0);
 	now->progress.cpus_added = recorder->hotplug.added;
 	now->progress.elapsed_ns = xp_now_ns() - recorder->start_ns;
 	now_unix_ns = xp_clock_ns(CLOCK_REALTIME);
@@ -386,9 +411,8 @@ static void sum_up(struct xp_recorder *recorder, struct xp_outcome *outcome)
 		.coverage = { .event_count = recorder->plan.count,
 			      .lost_records = totals->progress.lost_records,
 			      .stack_copy = recorder->plan.stack_copy,
-			      .escaped_ns = totals->progress.escaped_ns,
 			      .cpus_added = totals->progress.cpus_added,
-			      .per_task = recorder->target.per_task },
+			      .per_task = is_per_task(recorder) },
 		.elapsed_ns = totals->progress.elapsed_ns,
 		.bytes = status.bytes,
 		.write_failed = status.failed,
@@ -430,7 +454,7 @@ static void sample_until_end(struct xp_recorder *recorder, xp_progress_hook *pro
 	struct xp_outcome so_far = { 0 };
 
 	while (now < end_ns && !so_far.orphaned && !so_far.cgroup_gone) {
-		uint64_t recheck_ns = xp_target_recheck(&recorder->target, now);
+		uint64_t recheck_ns = xp_standby_update(&recorder->standby);
 		bool signalled = xp_waker_sleep(&waker, MIN(MIN(flush_ns, end_ns), recheck_ns));
 
 		if (signalled && take_signals(recorder))
@@ -451,30 +475,17 @@ static void sample_until_end(struct xp_recorder *recorder, xp_progress_hook *pro
 	}
 }
 
-static void *sweep_cgroups(void *unused)
-{
-	xp_cgroup_sweep();
-	return unused;
-}
-
 void xp_recorder_run(struct xp_recorder *recorder, xp_progress_hook *progress,
 		     struct xp_outcome *outcome)
 {
-	GThread *sweeper = recorder->request->service ?
-				   NULL :
-				   g_thread_try_new("sweeper", sweep_cgroups, NULL, NULL);
-
 	sample_until_end(recorder, progress);
 	xp_hotplug_clear(&recorder->hotplug);
-	xp_sampler_disable(recorder->sampler);
+	xp_counters_disable(recorder->counters);
 	xp_priority_restore(&recorder->priority);
 	flush(recorder, true);
 	/* While the scribe works. */
-	g_clear_pointer(&recorder->sampler, xp_sampler_free);
+	g_clear_pointer(&recorder->counters, xp_counters_free);
 	xp_rings_close(&recorder->rings);
-	xp_target_release(&recorder->target);
-	if (sweeper)
-		g_thread_join(sweeper);
 	xp_scribe_finish(recorder->scribe);
 	sum_up(recorder, outcome);
 	if (recorder->request->target == XP_TARGET_COMMAND && !recorder->target.child.pid)
@@ -507,7 +518,9 @@ void xp_recorder_close(struct xp_recorder *recorder)
 		return;
 	xp_priority_restore(&recorder->priority);
 	xp_scribe_free(recorder->scribe);
+	xp_standby_clear(&recorder->standby);
 	xp_sampler_free(recorder->sampler);
+	xp_counters_free(recorder->counters);
 	xp_target_close(&recorder->target);
 	xp_rings_close(&recorder->rings);
 	xp_pipeline_free(recorder->pipeline);

@@ -27,6 +27,7 @@ struct xp_request {
 	GArray *pids;	    /* uint32_t */
 	const char *cgroup; /* -G's */
 	const char *cpus;   /* a list; "" for all */
+	bool children;	    /* the descendants that -p's processes have already, too */
 	bool no_cgroup;
 	bool ends_on_signal;	  /* even if the command survives the signal */
 	uint64_t duration_ns;	  /* 0: no limit */

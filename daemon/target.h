@@ -2,23 +2,19 @@
 #ifndef XP_TARGET_H
 #define XP_TARGET_H
 
-#include "daemon/cgroup.h"
-#include "daemon/sampler.h"
+#include "daemon/counters.h"
 #include "libprocess/child.h"
 
 /* A zeroed struct may be closed. */
 struct xp_target {
 	const struct xp_request *request;
-	struct xp_sampler *sampler;
+	struct xp_counters *counters;
 	struct xp_tasks *tasks;
 	struct xp_child child;
-	GPtrArray *cgroups;
-	int lineage_fd;	      /* if positive: counts the time of the command and its descendants */
 	int cgroup_fd;	      /* if positive: -G's */
 	GArray *processes;    /* -p's */
 	GHashTable *attached; /* tid to pid */
-	bool per_task;	      /* some of its counters are inherited */
-	uint64_t start_ns, recheck_ns;
+	size_t left_out; /* descendants of -p's processes, which only --children would sample */
 	char *description;
 };
 
@@ -26,23 +22,14 @@ struct xp_target {
 int xp_target_open(struct xp_target *target, const struct xp_heritage *heritage,
 		   struct xp_error *err);
 
-/* Enables the counters and runs the command. */
-int xp_target_start(struct xp_target *target, struct xp_error *err);
-
-/* Catches up with threads that the start missed. Returns when to call it next, or UINT64_MAX. */
-uint64_t xp_target_recheck(struct xp_target *target, uint64_t now_ns);
+/* Enables the counters, but for those of a command, which wait for its exec. */
+void xp_target_enable(struct xp_target *target);
 
 /* Whether the command, or every -p process, has ended. */
 bool xp_target_has_ended(struct xp_target *target);
 
 /* Whether the cgroup of -G has been removed. One that takes its name is another. */
 bool xp_target_lost_cgroup(const struct xp_target *target);
-
-/* The CPU time since the start of the targets that were given a cgroup, inside it or not. */
-uint64_t xp_target_lineage_ns(struct xp_target *target);
-
-/* Moves the targets back out of their cgroups. */
-void xp_target_release(struct xp_target *target);
 
 /* A command that was started is left running. */
 void xp_target_close(struct xp_target *target);

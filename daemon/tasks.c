@@ -7,6 +7,11 @@
 /* A thread is sampled for a while after its EXIT, as the kernel frees its memory. */
 #define LINGER_NS (2 * XP_SECOND)
 
+/* A task goes without about one sample. With fewer than these, that matters. */
+enum {
+	FEW_SAMPLES = 20
+};
+
 struct departure {
 	uint32_t tid;
 	uint64_t time_ns;
@@ -18,6 +23,7 @@ struct xp_tasks {
 	GHashTable *processes; /* by pid */
 	struct xp_jit_watches watches;
 	GQueue departures;
+	struct xp_census census;
 	uint64_t generation;
 	bool replaying;
 };
@@ -57,6 +63,7 @@ static void remove_thread(struct xp_tasks *tasks, struct xp_thread *thread)
 
 	g_hash_table_remove(tasks->threads, GUINT_TO_POINTER(thread->tid));
 	g_queue_unlink(&process->threads, &thread->link);
+	tasks->census.living -= !thread->exited_ns;
 	xp_wait_clear(&thread->wait);
 	g_free(thread);
 	if (process->threads.length)
@@ -105,6 +112,7 @@ static struct xp_thread *add_thread(struct xp_tasks *tasks, struct xp_process *p
 	thread->tid = tid;
 	thread->process = process;
 	thread->link.data = thread;
+	tasks->census.living++;
 	memcpy(thread->comm, process->comm, XP_COMM_BYTES);
 	g_queue_push_tail_link(&process->threads, &thread->link);
 	if (old)
@@ -301,6 +309,8 @@ static void depart(struct xp_tasks *tasks, struct xp_thread *thread, uint64_t ti
 {
 	struct departure departure = { thread->tid, time_ns };
 
+	tasks->census.living -= !thread->exited_ns && time_ns;
+	tasks->census.brief += thread->samples < FEW_SAMPLES;
 	thread->exited_ns = time_ns;
 	g_queue_push_tail(&tasks->departures, g_memdup2(&departure, sizeof(departure)));
 	if (thread->process->jit && !has_living_thread(thread->process))
@@ -343,8 +353,10 @@ static void on_comm(struct xp_tasks *tasks, const struct xp_record *record)
 	process->exec = XP_EXEC_LOADING;
 	process->hidden = false;
 	/* If another thread called exec, it now has the id of the leader, which has just exited. */
-	if (thread->exited_ns)
+	if (thread->exited_ns) {
 		thread->attachment = 0;
+		tasks->census.living++;
+	}
 	thread->exited_ns = 0;
 	for (GList *item = process->threads.head; item; item = item->next) {
 		struct xp_thread *other = item->data;
@@ -403,6 +415,11 @@ void xp_tasks_each(struct xp_tasks *tasks, void (*visit)(void *user, struct xp_t
 			visit(user, thread);
 }
 
+struct xp_census xp_tasks_census(const struct xp_tasks *tasks)
+{
+	return tasks->census;
+}
+
 size_t xp_tasks_count(const struct xp_tasks *tasks)
 {
 	return g_hash_table_size(tasks->threads);
@@ -418,7 +435,7 @@ size_t xp_tasks_running(const struct xp_tasks *tasks)
 	     g_hash_table_iter_next(&all, NULL, &value);) {
 		const struct xp_process *process = value;
 
-		/* Its EXIT may have been lost, or written outside the cgroup. */
+		/* Its EXIT may have been lost. */
 		running += has_living_thread(process) && process->pid &&
 			   xp_procfs_pid_of(process->pid);
 	}

@@ -44,6 +44,7 @@ struct xp_thread {
 	uint32_t attachment; /* the thread whose counters speak for this one; 0 if not known yet */
 	uint32_t segment, context; /* its number in that segment; segment 0 for none */
 	uint64_t cgroup;	   /* the id in its last sample */
+	uint64_t samples;
 	struct xp_wait wait;
 };
 
@@ -81,6 +82,13 @@ void xp_tasks_distrust(struct xp_tasks *tasks);
 /* Calls `visit` with each thread that has not exited. It may not add or remove any. */
 void xp_tasks_each(struct xp_tasks *tasks, void (*visit)(void *user, struct xp_thread *thread),
 		   void *user);
+
+struct xp_census {
+	size_t living;	/* threads that have not exited */
+	uint64_t brief; /* those that have, after only a few samples */
+};
+
+struct xp_census xp_tasks_census(const struct xp_tasks *tasks);
 
 /* The threads that it knows, and the processes that have one running. */
 size_t xp_tasks_count(const struct xp_tasks *tasks);

@@ -2,22 +2,16 @@
 
 #include "libsession/coverage.h"
 
-void xp_totals_update(struct xp_totals *totals, const struct xp_target *target, size_t events,
-		      uint64_t lineage_ns)
+void xp_totals_update(struct xp_totals *totals, const struct xp_sampler *sampler, size_t events,
+		      uint64_t least_cpu_ns)
 {
 	struct xp_progress *progress = &totals->progress;
-	uint64_t cpu_ns = xp_sampler_cpu_ns(target->sampler);
-	uint64_t escaped_ns = lineage_ns - MIN(lineage_ns, cpu_ns);
+	uint64_t cpu_ns = MAX(xp_sampler_cpu_ns(sampler), least_cpu_ns);
 
 	for (uint32_t i = 0; i < events; i++)
-		totals->tallies[i] = xp_sampler_tally(target->sampler, i);
-	progress->escaped_ns = MAX(progress->escaped_ns, escaped_ns);
-	cpu_ns += escaped_ns;
-	/* The counters miss a program that turns setuid; wait4() does not. */
-	if (target->request->target == XP_TARGET_COMMAND)
-		cpu_ns = MAX(cpu_ns, target->child.cpu_ns);
+		totals->tallies[i] = xp_sampler_tally(sampler, i);
 	progress->cpu_ns = MAX(progress->cpu_ns, cpu_ns);
-	progress->lost_records = xp_sampler_tally(target->sampler, XP_SIDEBAND).lost;
+	progress->lost_records = xp_sampler_tally(sampler, XP_SIDEBAND).lost;
 }
 
 void xp_totals_since(const struct xp_totals *now, const struct xp_totals *base, size_t events,

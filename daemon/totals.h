@@ -3,7 +3,7 @@
 #define XP_TOTALS_H
 
 #include "daemon/batch.h"
-#include "daemon/target.h"
+#include "daemon/sampler.h"
 
 struct xp_totals {
 	struct xp_tally tallies[XP_MAX_EVENTS];
@@ -11,8 +11,8 @@ struct xp_totals {
 };
 
 /* From the sampler's last read and drain. The time and the idle time are the caller's to set. */
-void xp_totals_update(struct xp_totals *totals, const struct xp_target *target, size_t events,
-		      uint64_t lineage_ns);
+void xp_totals_update(struct xp_totals *totals, const struct xp_sampler *sampler, size_t events,
+		      uint64_t least_cpu_ns);
 
 /* Sets the batch's tallies and progress to what has been added since `base`. */
 void xp_totals_since(const struct xp_totals *now, const struct xp_totals *base, size_t events,

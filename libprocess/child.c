@@ -1,9 +1,7 @@
 #include "libprocess/child.h"
 
-#include <linux/sched.h>
 #include <string.h>
 #include <sys/socket.h>
-#include <sys/syscall.h>
 #include <sys/wait.h>
 
 #include "libbase/clock.h"
@@ -31,21 +29,14 @@ static _Noreturn void become(char *const *argv, const struct xp_heritage *herita
 }
 
 int xp_child_fork(struct xp_child *child, char *const *argv, const struct xp_heritage *heritage,
-		  int cgroup_fd, struct xp_error *err)
+		  struct xp_error *err)
 {
-	struct clone_args args = { .flags = CLONE_INTO_CGROUP,
-				   .exit_signal = SIGCHLD,
-				   .cgroup = (uint64_t)cgroup_fd };
 	int ends[2];
 	pid_t pid;
 
 	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends))
 		return xp_fail(err, -errno, "cannot start %s", argv[0]);
-	/* Moving it afterwards waits for an RCU grace period, which is longer than all start-up. */
-	pid = cgroup_fd < 0 ? -1 : (pid_t)syscall(SYS_clone3, &args, sizeof(args));
-	child->in_cgroup = pid >= 0;
-	if (pid < 0)
-		pid = fork();
+	pid = fork();
 	if (!pid) {
 		close(ends[0]);
 		become(argv, heritage, ends[1]);

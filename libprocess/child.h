@@ -11,15 +11,15 @@
 struct xp_child {
 	pid_t pid; /* 0 before it is forked and after it is reaped */
 	int channel;
-	bool in_cgroup, released;
+	bool released;
 	int status;	 /* once it has ended, as a shell would give it */
 	int signal;	 /* that ended it, or 0 */
 	uint64_t cpu_ns; /* its own, and that of the descendants that it waited for */
 };
 
-/* Comes before any thread is started. Tries to start it in `cgroup_fd`, unless that is -1. */
+/* Comes before any thread is started. */
 int xp_child_fork(struct xp_child *child, char *const *argv, const struct xp_heritage *heritage,
-		  int cgroup_fd, struct xp_error *err);
+		  struct xp_error *err);
 
 /* Lets it go. `channel` becomes readable once its exec has succeeded or failed. */
 void xp_child_release(struct xp_child *child);

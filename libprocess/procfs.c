@@ -9,6 +9,7 @@
 #include "libbase/file.h"
 
 enum {
+	STAT_PARENT = 2,
 	STAT_START = 20,
 	STAT_CPU = 37
 };
@@ -114,6 +115,34 @@ static uint64_t stat_field(uint32_t pid, uint32_t tid, guint place)
 uint32_t xp_procfs_last_cpu(uint32_t pid, uint32_t tid)
 {
 	return (uint32_t)stat_field(pid, tid, STAT_CPU);
+}
+
+GArray *xp_procfs_descendants(const uint32_t *pids, size_t count)
+{
+	g_autoptr(GArray) all = xp_procfs_ids(0);
+	g_autoptr(GHashTable) parents = g_hash_table_new(NULL, NULL);
+	g_autoptr(GHashTable) roots = g_hash_table_new(NULL, NULL);
+	GArray *found = g_array_new(FALSE, FALSE, sizeof(uint32_t));
+
+	for (size_t i = 0; i < count; i++)
+		g_hash_table_add(roots, GUINT_TO_POINTER(pids[i]));
+	for (guint i = 0; i < all->len; i++) {
+		uint32_t pid = g_array_index(all, uint32_t, i);
+
+		if (pid != (uint32_t)getpid())
+			g_hash_table_insert(parents, GUINT_TO_POINTER(pid),
+					    GUINT_TO_POINTER(stat_field(pid, pid, STAT_PARENT)));
+	}
+	for (guint i = 0; i < all->len; i++) {
+		void *pid = GUINT_TO_POINTER(g_array_index(all, uint32_t, i)), *above = pid;
+
+		/* Ids that were reused during the reading could form a loop. */
+		for (guint depth = 0; above && !g_hash_table_contains(roots, above); depth++)
+			above = depth < all->len ? g_hash_table_lookup(parents, above) : NULL;
+		if (above && above != pid && !xp_procfs_is_zombie(GPOINTER_TO_UINT(pid)))
+			g_array_append_val(found, g_array_index(all, uint32_t, i));
+	}
+	return found;
 }
 
 /* The last number in a line of a status; `otherwise` if there is no such line. */

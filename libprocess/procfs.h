@@ -19,6 +19,9 @@ bool xp_procfs_is_usable(void);
 /* The ids (uint32_t) of a process's threads, or with pid 0, of all processes. */
 GArray *xp_procfs_ids(uint32_t pid);
 
+/* The living processes (uint32_t) below these, but for this one and those below it. */
+GArray *xp_procfs_descendants(const uint32_t *pids, size_t count);
+
 /* The process that a thread belongs to, or 0. */
 uint32_t xp_procfs_pid_of(uint32_t tid);
 

@@ -375,7 +375,7 @@ int xp_run(struct xp_runner *runner, struct xp_ledger *ledger, struct xp_error *
 	g_array_set_clear_func(pidfds, (GDestroyNotify)xp_close);
 	xp_ledger_init(&run.told, runner->choice->firsts->len);
 	xp_follower_defer_suspension(follows(runner->request));
-	result = *command ? xp_child_fork(&runner->child, command, runner->heritage, -1, err) : 0;
+	result = *command ? xp_child_fork(&runner->child, command, runner->heritage, err) : 0;
 	if (!result)
 		result = count_in_thread(&run);
 	if (result && !runner->child.released) {
