@@ -15,6 +15,18 @@ enum {
 	PATIENCE_S = 60
 };
 
+/* One that has given up its lock has written all, but cannot end while a FUSE server hangs. */
+static bool await_end(const char *dir, pid_t pid, int pidfd)
+{
+	for (int second = 0; second < PATIENCE_S; second++) {
+		bool finished = xp_lock_holder(dir, XP_PULSE_FILE) != pid;
+
+		if (poll(&(struct pollfd){ pidfd, POLLIN, 0 }, 1, 1000) > 0 || finished)
+			return true;
+	}
+	return false;
+}
+
 static int stop(const char *dir, struct xp_error *err)
 {
 	pid_t pid = xp_daemon_find(dir, err);
@@ -35,7 +47,7 @@ static int stop(const char *dir, struct xp_error *err)
 		return xp_fail(err, pidfd < 0 ? -cause : -errno,
 			       "cannot signal the daemon (pid %d)", pid);
 	syscall(SYS_pidfd_send_signal, pidfd, SIGCONT, NULL, 0);
-	if (poll(&(struct pollfd){ pidfd, POLLIN, 0 }, 1, PATIENCE_S * 1000) <= 0)
+	if (!await_end(dir, pid, pidfd))
 		return xp_refuse(
 			err, -ETIMEDOUT,
 			"the daemon (pid %d) has not ended after %d s; it may be waiting for a disk",

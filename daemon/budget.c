@@ -2,6 +2,8 @@
 
 #include <glib.h>
 
+#include "libbase/clock.h"
+
 enum {
 	KIB = 1024,
 	MIB = 1024 * KIB,
@@ -22,6 +24,8 @@ enum {
 	MEMORY_SHARE = 32,
 	SMALLEST_COPY = 8 * KIB,
 	LIGHT_MS = 1500,
+	LEAST_PATIENCE_MS = 10,
+	MOST_PATIENCE_MS = 100,
 };
 
 struct xp_ring_sizes xp_budget_rings(const struct xp_demand *demand)
@@ -75,4 +79,12 @@ uint64_t xp_budget_light_copy(const struct xp_demand *demand, uint64_t ring_byte
 	uint64_t each = ring_bytes / MAX(demand->rate_hz * LIGHT_MS / 1000, 1);
 
 	return (MAX(each, KIB + SAMPLE_OVERHEAD) - SAMPLE_OVERHEAD) / KIB * KIB;
+}
+
+uint64_t xp_budget_patience_ns(const struct xp_demand *demand, uint64_t ring_bytes)
+{
+	uint64_t lasts_ms = ring_bytes * 1000 / MAX(demand->rate_hz, 1) /
+			    (demand->stack_copy + SAMPLE_OVERHEAD);
+
+	return CLAMP(lasts_ms / 2, LEAST_PATIENCE_MS, MOST_PATIENCE_MS) * XP_MS;
 }

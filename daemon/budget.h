@@ -30,4 +30,7 @@ uint64_t xp_budget_stack_copy(const struct xp_demand *demand, uint64_t ring_byte
 /* The copy with which a ring lasts through seconds of waiting for a CPU. */
 uint64_t xp_budget_light_copy(const struct xp_demand *demand, uint64_t ring_bytes);
 
+/* For how long the collector can wait for something else, before a ring is nearly full. */
+uint64_t xp_budget_patience_ns(const struct xp_demand *demand, uint64_t ring_bytes);
+
 #endif

@@ -28,7 +28,8 @@ static char *cgroup_of(pid_t pid, bool *version_1)
 	g_autofree char *path = g_strdup_printf("/proc/%d/cgroup", pid);
 	g_autofree char *text = xp_file_text(pid ? path : "/proc/self/cgroup");
 	g_auto(GStrv) lines = g_strsplit(text ? text : "", "\n", -1);
-	char *own = NULL;
+	/* The file is empty until a hierarchy has been mounted. */
+	char *own = text ? g_strdup("/") : NULL;
 
 	*version_1 = false;
 	for (char **line = lines; *line && !*version_1; line++) {

@@ -43,3 +43,15 @@ void xp_idle_clear(struct xp_idle *idle)
 {
 	g_clear_pointer(&idle->ticks, g_array_unref);
 }
+
+/* "cpu user nice system idle iowait irq softirq steal ..." */
+uint64_t xp_idle_stolen_ns(void)
+{
+	g_autofree char *text = xp_file_text("/proc/stat");
+	char *at = text ? text + strcspn(text, " ") : NULL;
+	uint64_t ticks = 0;
+
+	for (int field = 0; at && field < 8; field++)
+		ticks = strtoull(at, &at, 10);
+	return ticks * (XP_SECOND / (uint64_t)sysconf(_SC_CLK_TCK));
+}

@@ -15,4 +15,7 @@ struct xp_idle {
 uint64_t xp_idle_read_ns(struct xp_idle *idle, const char *cpus);
 void xp_idle_clear(struct xp_idle *idle);
 
+/* What a hypervisor has taken from all CPUs since the boot. */
+uint64_t xp_idle_stolen_ns(void);
+
 #endif

@@ -5,11 +5,12 @@
 #include "daemon/unwind/code.h"
 #include "libbase/clock.h"
 #include "libbase/file.h"
+#include "libbase/io_job.h"
 #include "libsession/binary.h"
 
 struct xp_image *xp_image_new(enum xp_image_kind kind, const char *path)
 {
-	static uint64_t last_serial;
+	static _Atomic uint64_t last_serial;
 	struct xp_image *image = g_new(struct xp_image, 1);
 
 	*image = (struct xp_image){ .references = 1,
@@ -48,16 +49,59 @@ void xp_image_attach(struct xp_image *image, int fd, const struct stat *status)
 	image->code = xp_code_new(fd);
 }
 
-static bool has_same_content(const struct xp_image *image, const struct stat *status)
+void xp_image_settle(struct xp_image *image, struct xp_image *found, char *problem)
 {
-	g_autoptr(xp_binary_t) binary = NULL;
+	image->problem = found ? g_steal_pointer(&found->problem) : problem;
+	if (found) {
+		g_free(image->build_id);
+		image->build_id = g_steal_pointer(&found->build_id);
+		image->code = g_steal_pointer(&found->code);
+		image->fd = found->fd;
+		found->fd = -1;
+		image->status = found->status;
+		image->machine = found->machine;
+		image->intact_ns = found->intact_ns;
+	}
+	/* Publishes those to the writing thread. */
+	atomic_store(&image->sought, false);
+}
+
+struct rereading {
+	struct xp_io_job job;
+	struct xp_image *image;
+	bool same;
+};
+
+static void reread_build_id(void *job)
+{
+	struct rereading *rereading = job;
+	g_autoptr(xp_binary_t) binary = xp_binary_new(rereading->image->fd, ELF_C_READ);
+
+	rereading->same = binary && !strcmp(binary->build_id, rereading->image->build_id);
+}
+
+static void end_rereading(void *job)
+{
+	xp_image_put(((struct rereading *)job)->image);
+}
+
+static bool has_same_content(struct xp_image *image, const struct stat *status)
+{
+	struct rereading *rereading;
+	bool same;
 
 	if (status->st_size != image->status.st_size)
 		return false;
 	if (xp_timespec_ns(status->st_mtim) == xp_timespec_ns(image->status.st_mtim))
 		return true;
-	binary = *image->build_id ? xp_binary_new(image->fd, ELF_C_READ) : NULL;
-	return binary && !strcmp(binary->build_id, image->build_id);
+	if (!*image->build_id)
+		return false;
+	rereading = g_new(struct rereading, 1);
+	*rereading = (struct rereading){ .job = { .work = reread_build_id, .clear = end_rereading },
+					 .image = xp_image_get(image) };
+	same = xp_io_job_run(&rereading->job) && rereading->same;
+	xp_io_job_free(&rereading->job);
+	return same;
 }
 
 /* Writing to a library changes the code of every process that has it mapped. */
@@ -68,7 +112,7 @@ struct xp_image *xp_image_as_of(struct xp_image *image, uint64_t time_ns)
 
 	if (image->overwritten)
 		return image->overwritten;
-	if (fstat(image->fd, &status) || has_same_content(image, &status)) {
+	if (xp_io_known_status(image->fd, &status) || has_same_content(image, &status)) {
 		image->intact_ns = now_ns;
 		return image;
 	}
@@ -91,7 +135,7 @@ void xp_image_put(struct xp_image *image)
 		return;
 	xp_image_put(image->overwritten);
 	xp_code_free(image->code);
-	xp_close(&image->fd);
+	xp_io_close(&image->fd);
 	g_free(image->path);
 	g_free(image->build_id);
 	g_free(image->problem);

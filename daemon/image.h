@@ -2,6 +2,7 @@
 #ifndef XP_IMAGE_H
 #define XP_IMAGE_H
 
+#include <stdatomic.h>
 #include <sys/stat.h>
 
 #include "libsession/format.h"
@@ -11,6 +12,9 @@ struct xp_code;
 /* Shared between threads, by counted reference. */
 struct xp_image {
 	int references;
+
+	/* Its file is still being looked for. Until then, other threads may read only its path. */
+	atomic_bool sought;
 
 	/* Fixed once it is shared. */
 	enum xp_image_kind kind;
@@ -33,18 +37,21 @@ struct xp_image {
 
 	/* The draining thread's. */
 	struct xp_code *code;
+	atomic_bool code_lent; /* to a job, which gives it back as it ends */
 	uint64_t
 		age; /* of generated code: changes when rules that were read from it are to lapse */
 	uint64_t last_mapped;
+	uint64_t mapped_device;	      /* as records give it, which can differ from its status */
 	uint64_t intact_ns;	      /* its file is known to have been unchanged until then */
 	struct xp_image *overwritten; /* stands for it after that, once it has changed */
 	uint32_t segment, id;	      /* its number in that segment */
 
-	/* The writing thread's. */
-	char *identity;
+	/* The copier's. */
+	char *_Atomic identity;
+	bool identifying;
+	atomic_bool copying;
 };
 
-/* Only the draining thread creates images. */
 struct xp_image *xp_image_new(enum xp_image_kind kind, const char *path);
 
 /* Stands for code that cannot be named, for the reason `problem`. */
@@ -52,6 +59,9 @@ struct xp_image *xp_image_placeholder(const char *path, const char *problem);
 
 /* Gives it the ELF file behind `fd`, and takes over `fd`. If it is not ELF, sets `problem`. */
 void xp_image_attach(struct xp_image *image, int fd, const struct stat *status);
+
+/* Ends the search for its file: it takes over that of `found`, or else the `problem`. */
+void xp_image_settle(struct xp_image *image, struct xp_image *found, char *problem);
 
 /* What ran from its mappings at a time after `intact_ns`: itself, or a stand-in. Borrowed. */
 struct xp_image *xp_image_as_of(struct xp_image *image, uint64_t time_ns);

@@ -4,7 +4,9 @@
 #include <inttypes.h>
 #include <signal.h>
 #include <string.h>
+#include <sys/sysmacros.h>
 
+#include "daemon/file_search.h"
 #include "daemon/vdso.h"
 #include "libbase/clock.h"
 #include "libbase/file.h"
@@ -40,9 +42,16 @@ struct sighting {
 	uint64_t time_ns;
 };
 
+/* A file whose file system has not answered yet. Its samples go to the image meanwhile. */
+struct awaited {
+	struct xp_image *image;
+	struct xp_file_search *search;
+};
+
 struct xp_images {
 	struct xp_files *recorded; /* NULL if the mappings are live */
 	GHashTable *by_key;
+	GHashTable *awaited; /* struct awaited, by what its record says */
 	struct confirmed confirmed[CONFIRMED];
 	struct sighting latest;
 	uint64_t misses;
@@ -52,15 +61,14 @@ struct xp_images {
 	guint trim_at;
 };
 
-/* What a record says of the mapped file. */
-struct wanted {
-	const struct xp_kin *kin;
-	const struct xp_mapping_record *mapping;
-	const char *path; /* without XP_DELETED */
-	const char *build_id;
-	uint64_t mapped_ns, now_ns;
-	uint64_t mapped_unix_ns, now_unix_ns;
-};
+static void awaited_free(void *data)
+{
+	struct awaited *awaited = data;
+
+	xp_io_job_free(&awaited->search->job);
+	xp_image_put(awaited->image);
+	g_free(awaited);
+}
 
 struct xp_images *xp_images_new(void)
 {
@@ -68,6 +76,7 @@ struct xp_images *xp_images_new(void)
 
 	images->by_key = g_hash_table_new_full(g_str_hash, g_str_equal, g_free,
 					       (GDestroyNotify)xp_image_put);
+	images->awaited = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, awaited_free);
 	return images;
 }
 
@@ -92,6 +101,7 @@ void xp_images_free(struct xp_images *images)
 	if (!images)
 		return;
 	expire(images, UINT64_MAX);
+	g_hash_table_unref(images->awaited);
 	g_hash_table_unref(images->by_key);
 	xp_image_put(images->vdso[0]);
 	xp_image_put(images->vdso[1]);
@@ -134,7 +144,7 @@ static struct xp_image *stand_in(struct xp_images *images, enum xp_image_kind ki
 	return image;
 }
 
-static char *key_of(const struct wanted *wanted, const struct stat *status)
+static char *key_of(const struct xp_wanted_file *wanted, const struct stat *status)
 {
 	return g_strdup_printf("%jx %jx %jx %" PRIx64 " %" PRIx64 " %s", (uintmax_t)status->st_dev,
 			       (uintmax_t)status->st_ino, (uintmax_t)status->st_size,
@@ -142,112 +152,66 @@ static char *key_of(const struct wanted *wanted, const struct stat *status)
 			       wanted->path);
 }
 
-/* A time in the future comes from another machine's clock, and tells nothing. */
-static bool since_mapping(const struct wanted *wanted, struct timespec time)
+static uint64_t device_of(const struct xp_mapping_record *mapping)
 {
-	uint64_t ns = xp_timespec_ns(time);
-
-	return ns > wanted->mapped_unix_ns && ns <= wanted->now_unix_ns;
+	return makedev(mapping->major, mapping->minor);
 }
 
-/*
- * An inode can be overwritten in place, or freed and used again, between the mapping and now.
- * Either moves its ctime. So do deleting and renaming, which do no harm: a route that leads
- * through the mapping itself proves the inode, and there mtime alone tells.
- */
-static bool is_wanted_inode(const struct wanted *wanted, int route, bool pinned,
-			    const struct stat *status)
+/* Whether an image, to which the mapping's path has led, is what was mapped. */
+static bool fits(const struct xp_image *image, const struct xp_wanted_file *wanted)
 {
-	return status->st_ino == wanted->mapping->inode &&
-	       xp_route_has_device(route, status, wanted->mapping) &&
-	       !since_mapping(wanted, pinned ? status->st_mtim : status->st_ctim);
+	if (!image || xp_is_since_mapping(wanted, image->status.st_ctim))
+		return false;
+	if (*wanted->build_id)
+		return !strcmp(image->build_id, wanted->build_id);
+	return image->status.st_ino == wanted->mapping.inode &&
+	       image->mapped_device == device_of(&wanted->mapping);
 }
 
-/* `route` is an O_PATH descriptor or -errno. Returns 0 and the image; -ESTALE for another file. */
-static int try_route(struct xp_images *images, const struct wanted *wanted, int route, bool pinned,
-		     struct xp_image **result)
+/* Most files were opened before, and the kernel's caches lead to them without another thread. */
+static struct xp_image *find_known(const struct xp_images *images,
+				   const struct xp_wanted_file *wanted, uint32_t tid)
 {
+	XP_AUTO_FD route = xp_route_open_known(tid, wanted->path);
 	g_autofree char *key = NULL;
 	struct xp_image *image;
 	struct stat status;
-	int fd;
 
-	if (route < 0 || fstat(route, &status))
-		return route < 0 ? route : -errno;
+	if (route < 0 || xp_io_known_status(route, &status))
+		return NULL;
 	key = key_of(wanted, &status);
 	image = g_hash_table_lookup(images->by_key, key);
-	if (!image) {
-		if (!*wanted->build_id && !is_wanted_inode(wanted, route, pinned, &status))
-			return -ESTALE;
-		fd = xp_file_reopen_regular(route);
-		if (fd == -EMFILE) {
-			trim(images, 0);
-			fd = xp_file_reopen_regular(route);
-		}
-		if (fd < 0)
-			return fd;
-		image = xp_image_new(XP_IMAGE_FILE, wanted->path);
-		xp_image_attach(image, fd, &status);
-		g_hash_table_replace(images->by_key, g_steal_pointer(&key), image);
-	}
-	if (*wanted->build_id ? strcmp(image->build_id, wanted->build_id) != 0 :
-				!is_wanted_inode(wanted, route, pinned, &status))
-		return -ESTALE;
-	*result = image;
-	return 0;
+	return fits(image, wanted) ? image : NULL;
 }
 
 static gboolean has_build_id(void *key, void *value, void *user)
 {
 	const struct xp_image *image = value;
-	const struct wanted *wanted = user;
+	const struct xp_wanted_file *wanted = user;
 
 	(void)key;
 	return image->code && !strcmp(image->build_id, wanted->build_id) &&
 	       !strcmp(image->path, wanted->path);
 }
 
-static bool is_untouched(const struct wanted *wanted, int route)
+/* The image for a search that is done. */
+static struct xp_image *conclude(struct xp_images *images, struct xp_file_search *search)
 {
-	struct stat status;
+	const struct xp_wanted_file *wanted = &search->wanted;
+	g_autofree char *key = NULL, *problem = NULL;
+	struct xp_image *image;
 
-	return !fstat(route, &status) && !since_mapping(wanted, status.st_ctim);
-}
-
-static int open_route(struct xp_images *images, enum xp_route route, const struct wanted *wanted)
-{
-	int fd = xp_route_open(route, wanted->kin, wanted->mapping, wanted->path);
-
-	if (fd != -EMFILE)
-		return fd;
-	trim(images, 0);
-	return xp_route_open(route, wanted->kin, wanted->mapping, wanted->path);
-}
-
-static struct xp_image *find_file(struct xp_images *images, const struct wanted *wanted)
-{
-	/* Most brief tasks are gone by now, and each failed look in /proc is dear. */
-	bool gone = kill((pid_t)wanted->kin->tid, 0) && errno == ESRCH;
-	XP_AUTO_FD in_root = gone ? -ENOENT : open_route(images, XP_ROUTE_IN_ROOT, wanted);
-	struct xp_image *image = NULL;
-	g_autofree char *problem = NULL;
-	int cause = -ENOENT;
-
-	/* The common case: the path as the task sees it, not touched since the mapping. */
-	if (is_untouched(wanted, in_root) && !try_route(images, wanted, in_root, false, &image)) {
-		images->latest = (struct sighting){ image, wanted->kin->tid, wanted->now_ns };
+	if (search->found) {
+		key = key_of(wanted, &search->found->status);
+		image = g_hash_table_lookup(images->by_key, key);
+		if (!image || strcmp(image->build_id, search->found->build_id) != 0)
+			g_hash_table_replace(images->by_key, g_steal_pointer(&key),
+					     image = xp_image_get(search->found));
+		images->latest = (struct sighting){ search->in_place ? image : NULL,
+						    wanted->kin.tid, wanted->now_ns };
+		if (!*wanted->build_id)
+			image->mapped_device = device_of(&wanted->mapping);
 		return image;
-	}
-
-	for (int route = gone ? XP_ROUTE_PATH : 0; route < XP_ROUTES; route++) {
-		bool pinned = route < XP_ROUTE_IN_ROOT;
-		XP_AUTO_FD fd = open_route(images, route, wanted);
-		int result = try_route(images, wanted, fd, pinned, &image);
-
-		if (!result)
-			return image;
-		if (!pinned && route <= XP_ROUTE_PATH && result != -ENOENT)
-			cause = result;
 	}
 	if (*wanted->build_id &&
 	    (image = g_hash_table_find(images->by_key, has_build_id, (void *)wanted))) {
@@ -256,37 +220,66 @@ static struct xp_image *find_file(struct xp_images *images, const struct wanted 
 		image->intact_ns = UINT64_MAX;
 		return image;
 	}
-
 	images->misses++;
-	if (cause == -ESTALE)
-		problem = g_strdup(
-			"it was replaced before the collector could open it, or lay in a "
-			"mount namespace that had gone");
-	else if (cause == -ENOENT)
-		problem = g_strdup(
-			"it was deleted, or out of reach, before the collector could open it");
-	else
-		problem = g_strdup_printf("the collector could not open it: %s",
-					  g_strerror(-cause));
+	problem = xp_file_search_problem(search);
 	return stand_in(images, XP_IMAGE_FILE, wanted->path, wanted->build_id, problem);
+}
+
+static struct xp_image *search_for(struct xp_images *images, const struct xp_wanted_file *wanted,
+				   bool gone)
+{
+	g_autofree char *key = g_strdup_printf("%" PRIx64 " %" PRIx64 " %s %s",
+					       device_of(&wanted->mapping), wanted->mapping.inode,
+					       wanted->build_id, wanted->path);
+	const struct awaited *earlier = g_hash_table_lookup(images->awaited, key);
+	struct xp_file_search *search;
+	struct xp_image *image;
+	bool done;
+
+	if (earlier)
+		return earlier->image;
+	search = xp_file_search_new(wanted, gone);
+	done = xp_io_job_run(&search->job);
+	if (done && !search->found && search->cause == -EMFILE) {
+		trim(images, 0);
+		xp_io_job_free(&search->job);
+		search = xp_file_search_new(wanted, gone);
+		done = xp_io_job_run(&search->job);
+	}
+	if (done) {
+		image = conclude(images, search);
+		xp_io_job_free(&search->job);
+		return image;
+	}
+	image = xp_image_new(XP_IMAGE_FILE, wanted->path);
+	image->sought = true;
+	g_hash_table_insert(images->awaited, g_steal_pointer(&key),
+			    g_memdup2(&(struct awaited){ image, search }, sizeof(struct awaited)));
+	return image;
 }
 
 /*
  * A task can map one file faster than its path can be followed, so one look serves all the mappings
  * that came before it. Not those after: another file may have the path and the build ID by then.
  */
-static struct xp_image *find_file_again(struct xp_images *images, const struct wanted *wanted)
+static struct xp_image *find_file(struct xp_images *images, const struct xp_wanted_file *wanted)
 {
 	const struct sighting *latest = &images->latest;
+	uint32_t tid = wanted->kin.tid;
 	struct xp_image *image = latest->image;
+	bool gone;
 
-	if (image && latest->tid == wanted->kin->tid && wanted->mapped_ns < latest->time_ns &&
-	    !strcmp(image->path, wanted->mapping->path) &&
-	    !since_mapping(wanted, image->status.st_ctim) &&
-	    (*wanted->build_id ? !strcmp(image->build_id, wanted->build_id) :
-				 is_wanted_inode(wanted, image->fd, false, &image->status)))
+	if (image && latest->tid == tid && wanted->mapped_ns < latest->time_ns &&
+	    !strcmp(image->path, wanted->mapping.path) && fits(image, wanted))
 		return image;
-	return find_file(images, wanted);
+	/* Most brief tasks are gone by now, and each failed look in /proc is dear. */
+	gone = kill((pid_t)tid, 0) && errno == ESRCH;
+	image = find_known(images, wanted, gone ? 0 : tid);
+	if (!image)
+		return search_for(images, wanted, gone);
+	if (!gone)
+		images->latest = (struct sighting){ image, tid, wanted->now_ns };
+	return image;
 }
 
 static struct xp_image *find_vdso(struct xp_images *images, uint32_t tid,
@@ -334,14 +327,14 @@ static struct xp_image *find_any(struct xp_images *images, const struct xp_kin *
 	/* The age first: a delay between the two readings must not move the mapping earlier. */
 	uint64_t now_ns = xp_now_ns(), age_ns = mapped_ns ? now_ns - mapped_ns : 0,
 		 now_unix_ns = xp_clock_ns(CLOCK_REALTIME);
-	const struct wanted wanted = { .kin = kin,
-				       .mapping = mapping,
-				       .path = path,
-				       .build_id = build_id,
-				       .mapped_ns = now_ns - age_ns,
-				       .now_ns = now_ns,
-				       .mapped_unix_ns = now_unix_ns - age_ns,
-				       .now_unix_ns = now_unix_ns };
+	const struct xp_wanted_file wanted = { .kin = *kin,
+					       .mapping = *mapping,
+					       .path = path,
+					       .build_id = build_id,
+					       .mapped_ns = now_ns - age_ns,
+					       .now_ns = now_ns,
+					       .mapped_unix_ns = now_unix_ns - age_ns,
+					       .now_unix_ns = now_unix_ns };
 	struct xp_image *image;
 
 	/* The kernel's own names: "[heap]", "//anon", "//toolong". */
@@ -351,7 +344,7 @@ static struct xp_image *find_any(struct xp_images *images, const struct xp_kin *
 	if (g_str_has_suffix(path, XP_DELETED))
 		path[strlen(path) - strlen(XP_DELETED)] = '\0';
 	image = images->recorded ? xp_files_find(images->recorded, mapping, path, mapped_ns) :
-				   find_file_again(images, &wanted);
+				   find_file(images, &wanted);
 	if (holds_generated_code(image, mapping, path))
 		return anonymous(images, "[anon]");
 	return image;
@@ -371,7 +364,7 @@ static bool still_holds(struct confirmed *slot, uint64_t mapped_ns)
 
 	if (mapped_ns < slot->looked_ns + XP_SECOND)
 		return true;
-	if (fstat(slot->image->fd, &status) ||
+	if (xp_io_known_status(slot->image->fd, &status) ||
 	    xp_timespec_ns(status.st_ctim) != xp_timespec_ns(slot->image->status.st_ctim))
 		return false;
 	slot->looked_ns = mapped_ns;
@@ -423,6 +416,25 @@ struct xp_image *xp_images_find(struct xp_images *images, const struct xp_kin *k
 		image = find_any(images, kin, mapping, mapped_ns);
 	image->last_mapped = ++images->clock;
 	return image;
+}
+
+static gboolean is_answered(void *key, void *value, void *unused)
+{
+	const struct awaited *awaited = value;
+	struct xp_file_search *search = awaited->search;
+
+	(void)key;
+	(void)unused;
+	if (!xp_io_job_is_done(&search->job))
+		return false;
+	xp_image_settle(awaited->image, search->found,
+			search->found ? NULL : xp_file_search_problem(search));
+	return true;
+}
+
+void xp_images_take_answers(struct xp_images *images)
+{
+	g_hash_table_foreach_remove(images->awaited, is_answered, NULL);
 }
 
 uint64_t xp_images_misses(const struct xp_images *images)

@@ -20,6 +20,9 @@ void xp_images_replay(struct xp_images *images, struct xp_files *files);
 struct xp_image *xp_images_find(struct xp_images *images, const struct xp_kin *kin,
 				const struct xp_mapping_record *mapping, uint64_t mapped_ns);
 
+/* Gives the images that are `sought` their files, if those have been found meanwhile. */
+void xp_images_take_answers(struct xp_images *images);
+
 /* How often a file could not be had, as when it had gone before it was looked for. */
 uint64_t xp_images_misses(const struct xp_images *images);
 

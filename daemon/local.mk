@@ -8,8 +8,10 @@ libdaemon_a_SOURCES = \
 	daemon/budget.c daemon/budget.h \
 	daemon/cgroup_names.c daemon/cgroup_names.h \
 	daemon/commands.h \
+	daemon/copier.c daemon/copier.h \
 	daemon/counters.c daemon/counters.h \
 	daemon/doctor.c \
+	daemon/file_search.c daemon/file_search.h \
 	daemon/hierarchy.c daemon/hierarchy.h \
 	daemon/hotplug.c daemon/hotplug.h \
 	daemon/idle.c daemon/idle.h \

@@ -23,7 +23,7 @@ struct poptOption *xp_options_table(struct xp_options *o)
 		{ "duration", 0, POPT_ARG_STRING, &o->duration, 0,
 		  "Stop sampling after this long (500ms, 10s, 2m)", "TIME" },
 		{ "event", 'e', POPT_ARG_ARGV, &o->events, 0,
-		  "Events or metrics to sample (default: cycles, else cpu-clock)", "EVENTS" },
+		  "Events or metrics to sample (default: cycles; for start, cpu-clock)", "EVENTS" },
 		{ "wall", 0, POPT_ARG_NONE, &o->wall, 0,
 		  "Sample elapsed time: on a CPU, and waiting. Needs privilege.", NULL },
 		{ "allow-undocumented", 0, POPT_ARG_NONE, &o->allow_undocumented, 0,

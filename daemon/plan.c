@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <inttypes.h>
+#include <limits.h>
 #include <sched.h>
 #include <string.h>
 
@@ -9,6 +10,7 @@
 #include "daemon/unwind/arch.h"
 #include "libbase/clock.h"
 #include "libbase/file.h"
+#include "libbase/io_job.h"
 #include "libperf/counter.h"
 #include "libperf/host.h"
 #include "libperf/record.h"
@@ -84,12 +86,32 @@ static void set_rate(const struct xp_request *request, struct xp_event *event)
 		attr->sample_freq = MIN(attr->sample_freq, XP_SECOND / XP_SHORTEST_CLOCK_PERIOD_NS);
 }
 
-static bool is_go_program(const char *path)
+struct go_question {
+	struct xp_io_job job;
+	char path[PATH_MAX];
+	bool is_go;
+};
+
+static void look_for_go(void *job)
 {
-	XP_AUTO_FD fd = path ? xp_file_open_regular(AT_FDCWD, path) : -1;
+	struct go_question *question = job;
+	XP_AUTO_FD fd = xp_file_open_regular(AT_FDCWD, question->path);
 	g_autoptr(xp_binary_t) binary = fd < 0 ? NULL : xp_binary_new(fd, ELF_C_READ);
 
-	return binary && xp_go_is_program(binary);
+	question->is_go = binary && xp_go_is_program(binary);
+}
+
+/* One that cannot be read in time may be. */
+static bool is_go_program(const char *path)
+{
+	struct go_question *question = g_new0(struct go_question, 1);
+	bool is_go;
+
+	question->job.work = look_for_go;
+	g_strlcpy(question->path, path, sizeof(question->path));
+	is_go = !xp_io_job_run(&question->job) || question->is_go;
+	xp_io_job_free(&question->job);
+	return is_go;
 }
 
 /* Only Go needs the frame pointers beside a copy, and in other code following them can fault. */
@@ -106,7 +128,7 @@ static bool may_run_go(const struct xp_request *request)
 		if (is_go_program(exe))
 			return true;
 	}
-	return xp_request_is_wide(request) || is_go_program(program);
+	return xp_request_is_wide(request) || (program && is_go_program(program));
 }
 
 static void set_stacks(const struct xp_plan *plan, struct perf_event_attr *attr)

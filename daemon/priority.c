@@ -9,11 +9,10 @@ enum {
 void xp_priority_raise(struct xp_priority *priority, bool real_time)
 {
 	*priority = (struct xp_priority){ .raised = true,
-					  .policy = sched_getscheduler(0) | SCHED_RESET_ON_FORK,
+					  .policy = sched_getscheduler(0),
 					  .nice = getpriority(PRIO_PROCESS, 0) };
 	sched_getparam(0, &priority->param);
-	if (real_time &&
-	    !sched_setscheduler(0, SCHED_FIFO | SCHED_RESET_ON_FORK, &(struct sched_param){ 1 }))
+	if (real_time && !sched_setscheduler(0, SCHED_FIFO, &(struct sched_param){ 1 }))
 		return;
 	if (!sched_setscheduler(0, priority->policy, &(struct sched_param){ 0 }))
 		setpriority(PRIO_PROCESS, 0, COLLECTOR_NICE);

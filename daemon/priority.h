@@ -12,7 +12,7 @@ struct xp_priority {
 	struct sched_param param;
 };
 
-/* Both act on the calling thread alone. Its children and new threads inherit nothing. */
+/* Both act on the calling thread alone. A thread that it starts restores itself, from a copy. */
 void xp_priority_raise(struct xp_priority *priority, bool real_time);
 void xp_priority_restore(struct xp_priority *priority);
 

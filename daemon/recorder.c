@@ -19,6 +19,7 @@
 #include "daemon/waker.h"
 #include "libbase/clock.h"
 #include "libbase/file.h"
+#include "libbase/io_job.h"
 #include "libprocess/signals.h"
 #include "libsession/pulse.h"
 
@@ -27,6 +28,8 @@
 /* With the drain and the write after it, a sample is on disk within twice this. */
 #define FLUSH_NS (500 * XP_MS)
 #define SERVICE_FLUSH_NS XP_SECOND
+/* The kernel rounds stolen time down to this. */
+#define STOLEN_TICK_NS (10 * XP_MS)
 #define JIT_REST_NS (4 * XP_MS)
 #define SERVICE_JIT_REST_NS (200 * XP_MS)
 
@@ -60,6 +63,7 @@ struct xp_recorder {
 
 	uint64_t start_ns, start_unix_ns;
 	uint64_t segment_unix_ns;
+	uint64_t patience_ns; /* with a file system */
 	uint64_t flushes;
 	struct xp_totals totals, at_segment_start;
 };
@@ -82,6 +86,7 @@ static int open_rings(struct xp_recorder *recorder, struct xp_error *err)
 
 	if (result)
 		return result;
+	recorder->patience_ns = xp_budget_patience_ns(&demand, ring_bytes);
 	plan->light_copy = xp_budget_light_copy(&demand, ring_bytes);
 	/* A size that the user chose yields only to a ring that could hardly hold it. */
 	copy = recorder->request->stack_copy ? MIN(plan->stack_copy, ring_bytes / 4) :
@@ -112,6 +117,7 @@ static int open_scribe(struct xp_recorder *recorder, struct xp_error *err)
 	struct xp_scribe_setup setup = {
 		.store = recorder->store,
 		.kernel = recorder->kernel,
+		.priority = recorder->priority,
 		.run = { .started_unix_ns = recorder->segment_unix_ns,
 			 .slice_ns = XP_SLICE_NS,
 			 .target = request->target,
@@ -123,7 +129,8 @@ static int open_scribe(struct xp_recorder *recorder, struct xp_error *err)
 			 .kernel = recorder->host.release,
 			 .machine = recorder->host.machine,
 			 .repeat = request->repeat,
-			 .repeats = request->repeats },
+			 .repeats = request->repeats,
+			 .left_out = recorder->target.left_out },
 		.events = recorder->plan.info,
 		.event_count = recorder->plan.count,
 		.metrics = recorder->plan.metrics,
@@ -197,6 +204,7 @@ static int open_parts(struct xp_recorder *recorder, struct xp_error *err)
 
 	if (!result && *request->command)
 		xp_witness_start(&recorder->witness);
+	xp_io_set_patience(XP_SECOND);
 	if (!result)
 		result = xp_plan_make(request, &recorder->plan, err);
 	if (!result)
@@ -228,6 +236,7 @@ static int open_parts(struct xp_recorder *recorder, struct xp_error *err)
 	if (*request->command)
 		xp_heritage_close_streams();
 	result = settle_in(recorder, err);
+	xp_io_set_patience(recorder->patience_ns);
 	recorder->segment_unix_ns = xp_clock_ns(CLOCK_REALTIME);
 	return result ? result : open_scribe(recorder, err);
 }
@@ -274,6 +283,8 @@ static void read_idle(struct xp_recorder *recorder)
 	    !xp_event_is_cpu_time(&recorder->plan.info[0]))
 		recorder->totals.progress.idle_ns = xp_idle_read_ns(&recorder->idle,
 								    recorder->request->cpus);
+	if (recorder->plan.standby == XP_STANDBY_SHARED)
+		recorder->totals.progress.stolen_ns = xp_idle_stolen_ns();
 }
 
 static void pass_on_warnings(struct xp_recorder *recorder)
@@ -304,6 +315,7 @@ int xp_recorder_start(struct xp_recorder *recorder, struct xp_error *err)
 	    (result = xp_child_exec(&recorder->target.child, *request->command, err)))
 		return result;
 	read_idle(recorder);
+	recorder->at_segment_start.progress.stolen_ns = recorder->totals.progress.stolen_ns;
 	recorder->start_ns = xp_now_ns();
 	recorder->start_unix_ns = recorder->segment_unix_ns = xp_clock_ns(CLOCK_REALTIME);
 	xp_aggregate_start_segment(recorder->pipeline->aggregate, recorder->start_ns);
@@ -338,6 +350,7 @@ static bool needs_segment(struct xp_recorder *recorder, uint64_t elapsed_ns, uin
 static void drain(struct xp_recorder *recorder, uint64_t jit_rest_ns)
 {
 	xp_hotplug_look(&recorder->hotplug);
+	xp_tasks_take_answers(recorder->pipeline->tasks);
 	xp_sampler_drain(recorder->sampler);
 	xp_jit_watches_look(xp_tasks_jit_watches(recorder->pipeline->tasks), jit_rest_ns);
 }
@@ -365,6 +378,10 @@ static void flush(struct xp_recorder *recorder, bool last)
 	}
 	drained_ns = xp_now_ns();
 	drain(recorder, 0);
+	if (last) {
+		xp_io_settle();
+		xp_tasks_take_answers(recorder->pipeline->tasks);
+	}
 	if (recorder->pipeline->switches)
 		xp_switches_credit(recorder->pipeline->switches, drained_ns);
 	/* The counters miss a program that turns setuid; wait4() does not. */
@@ -379,6 +396,8 @@ static void flush(struct xp_recorder *recorder, bool last)
 	batch->jit_growth = xp_jit_watches_take(xp_tasks_jit_watches(recorder->pipeline->tasks));
 	batch->origin_ns = recorder->start_ns;
 	xp_totals_since(now, &recorder->at_segment_start, recorder->plan.count, batch);
+	if (recorder->plan.standby == XP_STANDBY_SHARED)
+		batch->progress.stolen_ns += STOLEN_TICK_NS;
 	batch->progress.state = last ? XP_SEGMENT_CLOSED : XP_SEGMENT_OPEN;
 	batch->progress.ending = last ? 1 + (uint64_t)status_of(recorder) : 0;
 	if (!last && needs_segment(recorder, batch->progress.elapsed_ns, now_unix_ns)) {
@@ -412,6 +431,10 @@ static void sum_up(struct xp_recorder *recorder, struct xp_outcome *outcome)
 			      .lost_records = totals->progress.lost_records,
 			      .stack_copy = recorder->plan.stack_copy,
 			      .cpus_added = totals->progress.cpus_added,
+			      .left_out = recorder->target.left_out,
+			      .followed_ns = xp_request_is_wide(recorder->request) ?
+						     0 :
+						     totals->progress.elapsed_ns,
 			      .per_task = is_per_task(recorder) },
 		.elapsed_ns = totals->progress.elapsed_ns,
 		.bytes = status.bytes,
@@ -427,7 +450,8 @@ static void sum_up(struct xp_recorder *recorder, struct xp_outcome *outcome)
 	}
 	coverage->sum.dropped = status.dropped;
 	coverage->sum.stored -= status.dropped;
-	memcpy(coverage->ends, recorder->pipeline->ends, sizeof(coverage->ends));
+	for (int end = 0; end < XP_WALK_END_COUNT; end++)
+		coverage->ends[end] = recorder->pipeline->ends[end] - status.dropped_ends[end];
 }
 
 static bool take_signals(struct xp_recorder *recorder)
@@ -482,6 +506,7 @@ void xp_recorder_run(struct xp_recorder *recorder, xp_progress_hook *progress,
 	xp_hotplug_clear(&recorder->hotplug);
 	xp_counters_disable(recorder->counters);
 	xp_priority_restore(&recorder->priority);
+	xp_io_set_patience(XP_SECOND);
 	flush(recorder, true);
 	/* While the scribe works. */
 	g_clear_pointer(&recorder->counters, xp_counters_free);
@@ -525,7 +550,9 @@ void xp_recorder_close(struct xp_recorder *recorder)
 	xp_rings_close(&recorder->rings);
 	xp_pipeline_free(recorder->pipeline);
 	xp_kernel_free(recorder->kernel);
-	xp_cache_close(recorder->cache);
+	/* A copy that is stuck may yet wake up. */
+	if (xp_io_settle())
+		xp_cache_close(recorder->cache);
 	xp_store_close(recorder->store);
 	xp_close(&recorder->pulse_fd);
 	g_free(recorder->pulse_events);
@@ -534,5 +561,6 @@ void xp_recorder_close(struct xp_recorder *recorder)
 	xp_plan_clear(&recorder->plan);
 	xp_witness_stop(&recorder->witness);
 	xp_close(&recorder->heritage.signal_fd);
+	xp_io_set_patience(0);
 	g_free(recorder);
 }

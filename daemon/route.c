@@ -8,10 +8,15 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/statfs.h>
+#include <sys/syscall.h>
 #include <sys/sysmacros.h>
 
 #include "libbase/file.h"
 #include "libsession/binary.h"
+
+#ifndef RESOLVE_CACHED /* Linux 5.12 */
+#define RESOLVE_CACHED 0x20
+#endif
 
 enum {
 	DESCRIPTORS_SEARCHED = 256
@@ -27,10 +32,26 @@ static int open_in_proc(uint32_t tid, const char *name)
 	return fd < 0 ? -errno : fd;
 }
 
-/* In the root of a task, or for 0 in ours. */
+/* Of a task, or for 0 ours. */
+static int open_root(uint32_t tid)
+{
+	return tid ? open_in_proc(tid, "root") : open("/", O_PATH | O_CLOEXEC);
+}
+
+int xp_route_open_known(uint32_t tid, const char *path)
+{
+	const struct open_how how = { .flags = O_PATH | O_CLOEXEC,
+				      .resolve = RESOLVE_IN_ROOT | RESOLVE_NO_SYMLINKS |
+						 RESOLVE_CACHED };
+	XP_AUTO_FD root_fd = open_root(tid);
+	int fd = (int)syscall(SYS_openat2, root_fd, path, &how, sizeof(how));
+
+	return fd < 0 ? -errno : fd;
+}
+
 static int open_beneath(uint32_t tid, const char *path, uint64_t resolve)
 {
-	XP_AUTO_FD root_fd = tid ? open_in_proc(tid, "root") : open("/", O_PATH | O_CLOEXEC);
+	XP_AUTO_FD root_fd = open_root(tid);
 	int fd = root_fd < 0 ? -errno : xp_file_find_in_root(root_fd, path, resolve);
 
 	return fd == -ELOOP ? -ESTALE : fd;

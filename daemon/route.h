@@ -31,6 +31,9 @@ enum xp_route {
 int xp_route_open(enum xp_route route, const struct xp_kin *kin,
 		  const struct xp_mapping_record *mapping, const char *path);
 
+/* The same path, in a task's root or for 0 in ours, but only if no file system need be asked. */
+int xp_route_open_known(uint32_t tid, const char *path);
+
 /* Whether the file that a route has led to, with this status, is on the mapping's device. */
 bool xp_route_has_device(int route, const struct stat *status,
 			 const struct xp_mapping_record *mapping);

@@ -1,12 +1,16 @@
 #include "daemon/scribe.h"
 
+#include "daemon/copier.h"
 #include "daemon/jit/names.h"
 #include "daemon/kernel_names.h"
 #include "daemon/retention.h"
 #include "libbase/clock.h"
+#include "libbase/io_job.h"
 #include "libbase/text.h"
-#include "libsession/binary.h"
 #include "libsession/pulse.h"
+
+/* Samples must be on disk within a second, whatever becomes of their binaries. */
+#define PATIENCE_NS (100 * XP_MS)
 
 enum {
 	JOBS_IN_HAND = 8,
@@ -15,6 +19,7 @@ enum {
 
 struct job {
 	enum {
+		BEGIN,
 		COMMIT,
 		IMAGE,
 		BATCH,
@@ -28,7 +33,8 @@ struct job {
 
 struct xp_scribe {
 	struct xp_scribe_setup setup;
-	GThreadPool *writing, *copying; /* of one thread each, so jobs keep their order */
+	GThreadPool *writing; /* of one thread, so jobs keep their order */
+	struct xp_copier *copier;
 	GAsyncQueue *warnings;
 
 	/* The writing thread's. */
@@ -36,14 +42,12 @@ struct xp_scribe {
 	struct xp_kernel_names *names;
 	struct xp_jit_names *jit_names;
 	struct xp_retention retention;
-	char *fault; /* why writing fails now, or NULL */
+	GArray *unanswered; /* struct job: the images of this segment that are not identified yet */
+	char *fault;	    /* why writing fails now, or NULL */
 	uint64_t closed_bytes, closed_dropped;
 	uint64_t homeless[XP_MAX_EVENTS]; /* dropped samples that no segment tells of yet */
 	uint64_t carried[XP_MAX_EVENTS];  /* the same, as this segment will record them */
 	struct xp_run_info gap; /* from which on no segment could be started; zeros if one could */
-
-	/* The copying thread's. */
-	bool copy_failed;
 
 	GMutex lock;
 	struct xp_scribe_status status;
@@ -190,27 +194,45 @@ static void rotate(struct xp_scribe *scribe, const struct xp_batch *last)
 	}
 }
 
-/* "" if the file has changed since it was mapped. */
-static char *identify(const struct xp_image *image)
+/* Returns false if its file has not been read yet. A later entry then replaces this one. */
+static bool describe_file(struct xp_scribe *scribe, struct xp_image *image,
+			  struct xp_image_info *info)
 {
-	g_autoptr(xp_binary_t) binary = xp_binary_new(image->fd, ELF_C_READ);
-	g_autofree char *identity = binary ? xp_binary_identity(binary) : NULL;
+	/* Pairs with the store in xp_image_settle(). */
+	bool sought = atomic_load(&image->sought);
 
-	return g_strdup(identity && xp_file_unchanged(image->fd, &image->status) ? identity : "");
+	/* In each segment: that renews a copy in use, and makes up for one that failed. */
+	if (!sought && image->fd >= 0)
+		info->identity = xp_copier_take(scribe->copier, image);
+	if (sought || (image->fd >= 0 && !info->identity)) {
+		info->problem = "its file system did not answer";
+		return false;
+	}
+	info->size = (uint64_t)image->status.st_size;
+	info->modified_unix_ns = xp_timespec_ns(image->status.st_mtim);
+	info->build_id = image->build_id;
+	info->problem = info->identity && !*info->identity ?
+				"it was overwritten or touched before the collector could read it" :
+				image->problem;
+	return true;
+}
+
+static void add_image_entry(struct xp_scribe *scribe, const struct xp_image_info *info)
+{
+	if (scribe->writer)
+		xp_writer_add(scribe->writer,
+			      &(struct xp_entry){ .tag = XP_ENTRY_IMAGE, .image = *info });
 }
 
 static void write_image(struct xp_scribe *scribe, uint32_t id, struct xp_image *image)
 {
-	struct xp_image_info info = { .id = id,
-				      .kind = image->kind,
-				      .size = (uint64_t)image->status.st_size,
-				      .path = image->path,
-				      .build_id = image->build_id,
-				      .problem = image->problem,
-				      .modified_unix_ns = xp_timespec_ns(image->status.st_mtim) };
+	struct xp_image_info info = { .id = id, .kind = image->kind, .path = image->path };
 	struct xp_entry symbol = { .tag = XP_ENTRY_SYMBOL, .symbol = image->symbol };
 	g_autofree char *load = NULL;
 
+	if (!describe_file(scribe, image, &info))
+		g_array_append_vals(scribe->unanswered,
+				    &(struct job){ .id = id, .image = xp_image_get(image) }, 1);
 	if (image->kind == XP_IMAGE_KERNEL || image->kind == XP_IMAGE_MODULE) {
 		info.problem = xp_kernel_names_add_image(scribe->names, id, image);
 		info.load = load = xp_kernel_names_load_of(scribe->names, image);
@@ -219,26 +241,47 @@ static void write_image(struct xp_scribe *scribe, uint32_t id, struct xp_image *
 		info.build_id = xp_kernel_names_build_id(scribe->names);
 	if (image->generated)
 		info.load = xp_jit_names_add_image(scribe->jit_names, id, image);
-	if (image->fd >= 0 && !image->identity)
-		image->identity = identify(image);
-	/* In each segment: that renews a copy in use, and makes up for one that failed. */
-	if (image->identity && *image->identity && scribe->setup.cache)
-		g_thread_pool_push(scribe->copying, xp_image_get(image), NULL);
-	info.identity = image->identity;
-	if (image->identity && !*image->identity)
-		info.problem = "it was overwritten or touched before the collector could read it";
-	if (scribe->writer)
-		xp_writer_add(scribe->writer,
-			      &(struct xp_entry){ .tag = XP_ENTRY_IMAGE, .image = info });
+	add_image_entry(scribe, &info);
 	symbol.symbol.image = id;
 	if (scribe->writer && image->symbol.name)
 		xp_writer_add(scribe->writer, &symbol);
+}
+
+/* Before the segment closes, a slow file system gets its time. */
+static void write_answered(struct xp_scribe *scribe, bool closing)
+{
+	if (closing && scribe->unanswered->len)
+		xp_io_settle();
+	for (guint i = scribe->unanswered->len; i-- > 0;) {
+		const struct job *job = &g_array_index(scribe->unanswered, struct job, i);
+		struct xp_image_info info = { .id = job->id, .path = job->image->path };
+		bool answered = describe_file(scribe, job->image, &info);
+
+		if (answered)
+			add_image_entry(scribe, &info);
+		if (answered || closing)
+			g_array_remove_index_fast(scribe->unanswered, i);
+	}
+}
+
+/* What could not be written are the last rows, with `count` samples. */
+static void note_dropped(struct xp_scribe *scribe, const GArray *rows, uint64_t count)
+{
+	g_mutex_lock(&scribe->lock);
+	for (guint i = rows->len; i-- > 0 && count;) {
+		const struct xp_row *row = &g_array_index(rows, struct xp_row, i);
+
+		scribe->status.dropped_ends[row->end] += row->count;
+		count -= row->count;
+	}
+	g_mutex_unlock(&scribe->lock);
 }
 
 static void write_batch(struct xp_scribe *scribe, struct xp_batch *batch)
 {
 	struct xp_writer *writer = scribe->writer;
 	const GArray *callers = batch->tree.locations;
+	uint64_t dropped = xp_writer_dropped(writer);
 	struct xp_error err;
 	int result;
 
@@ -267,6 +310,7 @@ static void write_batch(struct xp_scribe *scribe, struct xp_batch *batch)
 	xp_writer_add_tree(writer, &batch->tree);
 	result = xp_writer_flush(writer, batch->rows, batch->tallies, scribe->setup.event_count,
 				 &batch->progress, &err);
+	note_dropped(scribe, batch->rows, xp_writer_dropped(writer) - dropped);
 	if (result)
 		note_failure(scribe, &err);
 	else if (batch->rows->len)
@@ -286,6 +330,7 @@ static void drop_batch(struct xp_scribe *scribe, const struct xp_batch *batch)
 		scribe->homeless[row->event] += row->count;
 		scribe->closed_dropped += row->count;
 	}
+	note_dropped(scribe, batch->rows, UINT64_MAX);
 }
 
 static void publish_status(struct xp_scribe *scribe)
@@ -324,6 +369,10 @@ static void run_job(void *data, void *user)
 	struct xp_scribe *scribe = user;
 
 	switch (job->kind) {
+	case BEGIN:
+		xp_priority_restore(&scribe->setup.priority);
+		xp_io_set_patience(PATIENCE_NS);
+		return;
 	case COMMIT:
 		commit_segment(scribe);
 		xp_retention_survey(&scribe->retention, 1);
@@ -337,6 +386,7 @@ static void run_job(void *data, void *user)
 		xp_image_put(job->image);
 		break;
 	case BATCH:
+		write_answered(scribe, job->batch->progress.state == XP_SEGMENT_CLOSED);
 		xp_jit_names_save(scribe->jit_names, job->batch, scribe->writer);
 		if (scribe->writer)
 			write_batch(scribe, job->batch);
@@ -351,22 +401,14 @@ static void run_job(void *data, void *user)
 	publish_status(scribe);
 }
 
-static void copy_image(void *data, void *user)
+static void push(struct xp_scribe *scribe, struct job job)
 {
-	struct xp_image *image = data;
-	struct xp_scribe *scribe = user;
-	struct xp_error err;
+	g_thread_pool_push(scribe->writing, g_memdup2(&job, sizeof(job)), NULL);
+}
 
-	if (xp_cache_add(scribe->setup.cache, image->identity, image->fd, &image->status, &err) &&
-	    !scribe->copy_failed) {
-		scribe->copy_failed = true;
-		g_async_queue_push(
-			scribe->warnings,
-			g_strdup_printf("no copy of %s was kept: %s; its samples have names "
-					"only while the file stays as it is",
-					image->path, err.message));
-	}
-	xp_image_put(image);
+static void put_image_of(void *job)
+{
+	xp_image_put(((struct job *)job)->image);
 }
 
 /* They may be lower than the last daemon's. */
@@ -396,9 +438,12 @@ int xp_scribe_new(const struct xp_scribe_setup *setup, struct xp_scribe **result
 	scribe->warnings = g_async_queue_new_full(g_free);
 	scribe->names = xp_kernel_names_new(setup->kernel, setup->cache);
 	scribe->jit_names = xp_jit_names_new();
+	scribe->unanswered = g_array_new(FALSE, FALSE, sizeof(struct job));
+	g_array_set_clear_func(scribe->unanswered, put_image_of);
 	scribe->retention = (struct xp_retention){ .dir_fd = xp_store_fd(setup->store),
 						   .max_bytes = setup->max_bytes,
-						   .max_age_ns = setup->max_age_ns };
+						   .max_age_ns = setup->max_age_ns,
+						   .cache = setup->cache };
 	g_mutex_init(&scribe->lock);
 	/* A large session takes seconds to measure, which the rings could not wait for. */
 	if (setup->pulse_fd >= 0)
@@ -407,8 +452,11 @@ int xp_scribe_new(const struct xp_scribe_setup *setup, struct xp_scribe **result
 		status = begin_segment(scribe, &setup->run, err);
 	if (!status)
 		scribe->writing = g_thread_pool_new(run_job, scribe, 1, TRUE, &failure);
-	if (!status && !failure)
-		scribe->copying = g_thread_pool_new(copy_image, scribe, 1, TRUE, &failure);
+	if (!status && !failure) {
+		push(scribe, (struct job){ .kind = BEGIN });
+		scribe->copier = xp_copier_new(setup->cache, &setup->priority, scribe->warnings,
+					       &failure);
+	}
 	if (failure)
 		status = xp_refuse(err, -EAGAIN, "%s; raise the limit with 'ulimit -u'",
 				   failure->message);
@@ -417,11 +465,6 @@ int xp_scribe_new(const struct xp_scribe_setup *setup, struct xp_scribe **result
 	else
 		*result = scribe;
 	return status;
-}
-
-static void push(struct xp_scribe *scribe, struct job job)
-{
-	g_thread_pool_push(scribe->writing, g_memdup2(&job, sizeof(job)), NULL);
 }
 
 void xp_scribe_commit(struct xp_scribe *scribe)
@@ -485,12 +528,11 @@ char *xp_scribe_next_warning(struct xp_scribe *scribe)
 
 void xp_scribe_finish(struct xp_scribe *scribe)
 {
-	/* In this order: the writing thread gives work to the copying thread. */
+	/* In this order: the writing thread gives work to the copier. */
 	if (scribe->writing)
 		g_thread_pool_free(scribe->writing, FALSE, TRUE);
-	if (scribe->copying)
-		g_thread_pool_free(scribe->copying, FALSE, TRUE);
-	scribe->writing = scribe->copying = NULL;
+	scribe->writing = NULL;
+	g_clear_pointer(&scribe->copier, xp_copier_free);
 	end_segment(scribe);
 }
 
@@ -500,6 +542,7 @@ void xp_scribe_free(struct xp_scribe *scribe)
 		return;
 	xp_scribe_finish(scribe);
 	xp_kernel_names_free(scribe->names);
+	g_array_unref(scribe->unanswered);
 	xp_jit_names_free(scribe->jit_names);
 	xp_retention_clear(&scribe->retention);
 	g_free(scribe->fault);

@@ -1,6 +1,6 @@
 /*
  * Does all that is slow, on threads of its own, so that the rings keep being drained: one
- * identifies binaries and writes the session, another copies binaries to the cache.
+ * writes the session, and another is the copier's.
  * Its functions are for the draining thread, and only two of them wait.
  */
 #ifndef XP_SCRIBE_H
@@ -8,6 +8,7 @@
 
 #include "daemon/batch.h"
 #include "daemon/kernel.h"
+#include "daemon/priority.h"
 #include "libsession/cache.h"
 #include "libsession/store.h"
 
@@ -18,6 +19,7 @@ struct xp_scribe_setup {
 	struct xp_store *store;
 	struct xp_cache *cache; /* may be NULL */
 	struct xp_kernel *kernel;
+	struct xp_priority priority; /* that its threads step back to */
 	struct xp_run_info run;
 	const struct xp_event_info *events;
 	size_t event_count;
@@ -31,9 +33,10 @@ struct xp_scribe_status {
 	uint64_t bytes;
 	uint64_t open_bytes; /* that the open segment takes of the disk */
 	uint64_t dropped;    /* samples */
-	bool failed;	     /* at some time */
-	bool orphaned;	     /* the status file is gone, so nobody could find the daemon */
-	bool needs_segment;  /* the last one could not be started */
+	uint64_t dropped_ends[XP_WALK_END_COUNT];
+	bool failed;	    /* at some time */
+	bool orphaned;	    /* the status file is gone, so nobody could find the daemon */
+	bool needs_segment; /* the last one could not be started */
 };
 
 /* Unless it is a daemon's, starts a segment that stays out of the session until the commit. */

@@ -63,10 +63,17 @@ static bool wants_light(struct xp_standby *standby, uint64_t now_ns)
 	return now_ns < standby->until_ns;
 }
 
-static void include_cgroup(void *path, struct xp_thread *thread)
+struct survey {
+	char **path;
+	GHashTable *processes; /* one thread stands for each */
+};
+
+static void include_cgroup(void *user, struct xp_thread *thread)
 {
-	if (thread->tid == thread->process->pid || thread->process->threads.length == 1)
-		xp_hierarchy_include(path, (pid_t)thread->tid);
+	const struct survey *survey = user;
+
+	if (g_hash_table_add(survey->processes, thread->process))
+		xp_hierarchy_include(survey->path, (pid_t)thread->tid);
 }
 
 /*
@@ -76,13 +83,15 @@ static void include_cgroup(void *path, struct xp_thread *thread)
 static bool follow_cgroups(struct xp_standby *standby, uint64_t now_ns)
 {
 	g_autofree char *path = g_strdup(standby->cgroup);
+	g_autoptr(GHashTable) seen = NULL;
 	XP_AUTO_FD fd = -1;
 	struct xp_error err;
 
 	if (!g_strcmp0(path, "/") || (path && now_ns < standby->looked_ns + LOOK_NS))
 		return false;
 	standby->looked_ns = now_ns;
-	xp_tasks_each(standby->pipeline->tasks, include_cgroup, &path);
+	seen = g_hash_table_new(NULL, NULL);
+	xp_tasks_each(standby->pipeline->tasks, include_cgroup, &(struct survey){ &path, seen });
 	if (!path || !g_strcmp0(path, standby->cgroup))
 		return false;
 	fd = xp_hierarchy_open_path(path);

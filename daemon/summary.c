@@ -84,7 +84,7 @@ void xp_summary_print(const struct xp_outcome *outcome, const struct xp_request 
 	uint64_t stacks = xp_coverage_stacks(coverage);
 
 	if (quiet && !sum->lost && !sum->dropped && !coverage->lost_records && !sum->unreadable &&
-	    !sum->gaps)
+	    !sum->gaps && !coverage->left_out)
 		return;
 	if (request->repeats)
 		g_string_printf(text, "run %u of %u: ", (unsigned)request->repeat,
@@ -103,6 +103,7 @@ void xp_summary_print(const struct xp_outcome *outcome, const struct xp_request 
 	g_string_append_printf(text, "; %s in %s", size, dir);
 
 	xp_coverage_caveats(coverage, caveats);
+	xp_coverage_advice(coverage, caveats);
 	for (guint i = 0; i < caveats->len; i++)
 		g_string_append_printf(text, "\n%s", (const char *)caveats->pdata[i]);
 	if (outcome->survivors)

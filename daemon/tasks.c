@@ -451,3 +451,8 @@ void xp_tasks_close_unused_files(struct xp_tasks *tasks)
 {
 	xp_images_close_unused(tasks->images);
 }
+
+void xp_tasks_take_answers(struct xp_tasks *tasks)
+{
+	xp_images_take_answers(tasks->images);
+}

@@ -95,6 +95,7 @@ size_t xp_tasks_count(const struct xp_tasks *tasks);
 size_t xp_tasks_running(const struct xp_tasks *tasks);
 
 /* See the same in images.h. */
+void xp_tasks_take_answers(struct xp_tasks *tasks);
 void xp_tasks_close_unused_files(struct xp_tasks *tasks);
 uint64_t xp_tasks_missed_files(const struct xp_tasks *tasks);
 

@@ -8,6 +8,7 @@ libbase_a_SOURCES = \
 	libbase/guard.c libbase/guard.h \
 	libbase/heap.c libbase/heap.h \
 	libbase/interner.c libbase/interner.h \
+	libbase/io_job.c libbase/io_job.h \
 	libbase/json.c libbase/json.h \
 	libbase/output.c libbase/output.h \
 	libbase/put.h \

@@ -16,8 +16,8 @@ enum {
 
 bool xp_procfs_is_usable(void)
 {
-	/* Asked before every read of a task's files, and by the draining thread alone. */
-	static int usable = -1;
+	/* Asked before every read of a task's files. */
+	static _Atomic int usable = -1;
 
 	if (usable < 0) {
 		g_autofree char *self = g_file_read_link("/proc/self", NULL);

@@ -5,6 +5,7 @@
 #include <inttypes.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <sys/uio.h>
 #include <zlib.h>
 
 #include "libbase/clock.h"
@@ -247,12 +248,17 @@ void xp_binary_read(const struct xp_binary *binary, uint64_t elf_vaddr, size_t b
 		const GElf_Phdr *load = &g_array_index(binary->loads, GElf_Phdr, i);
 		uint64_t into = elf_vaddr - load->p_vaddr;
 		size_t back = MIN(before, into), skip = before - back;
+		struct iovec to = { bytes + skip, MIN(size - skip, load->p_filesz - into + back) };
+		ssize_t got;
 
 		if (into >= load->p_filesz)
 			continue;
-		if (pread(binary->fd, bytes + skip, MIN(size - skip, load->p_filesz - into + back),
-			  (off_t)(load->p_offset + into - back)) < 0)
+		got = preadv2(binary->fd, &to, 1, (off_t)(load->p_offset + into - back),
+			      binary->would_wait ? RWF_NOWAIT : 0);
+		if (got < 0)
 			memset(bytes, 0, size);
+		if (binary->would_wait && got != (ssize_t)to.iov_len)
+			*binary->would_wait = true;
 		return;
 	}
 }

@@ -13,6 +13,8 @@ typedef struct xp_binary {
 	GElf_Ehdr header;
 	GArray *loads;	/* the GElf_Phdr of each PT_LOAD */
 	char *build_id; /* hex, or "" */
+	/* If not NULL, xp_binary_read() reads only what is in memory, and else sets this. */
+	bool *would_wait;
 } xp_binary_t;
 
 /*

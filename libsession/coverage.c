@@ -66,6 +66,7 @@ void xp_progress_add(struct xp_progress *sum, const struct xp_progress *part, in
 	sum->lost_records += factor * part->lost_records;
 	sum->escaped_ns += factor * part->escaped_ns;
 	sum->idle_ns += factor * part->idle_ns;
+	sum->stolen_ns += factor * part->stolen_ns;
 	sum->cpus_added += factor * part->cpus_added;
 }
 
@@ -304,6 +305,13 @@ void xp_coverage_caveats(const struct xp_coverage *coverage, GPtrArray *lines)
 	uint64_t stacks = xp_coverage_stacks(coverage);
 	uint64_t truncated = stacks - coverage->ends[XP_WALK_ROOT];
 
+	if (coverage->left_out)
+		g_ptr_array_add(
+			lines,
+			g_strdup_printf(
+				"The target had %s descendant%s already, which went unsampled. Add --children to sample them too.",
+				xp_text_count(coverage->left_out).text,
+				xp_plural(coverage->left_out)));
 	if (sum->lost)
 		g_ptr_array_add(lines, describe_loss(coverage, stacks));
 	if (sum->dropped)
@@ -356,7 +364,7 @@ void xp_coverage_advice(const struct xp_coverage *coverage, GPtrArray *lines)
 		if (coverage->events[i].info.flags & XP_EVENT_WAITS)
 			return;
 	/* Samples without any CPU time mean that it was not measured. */
-	if (!coverage->event_count ||
+	if (!coverage->event_count || coverage->left_out ||
 	    !(xp_event_is_cpu_time(&first->info) || is_cycles(&first->info)) ||
 	    load >= WAITING_LOAD || coverage->followed_ns < WAITING_NS ||
 	    (!first->cpu_ns && first->tally.stored) || xp_coverage_is_imported(coverage))

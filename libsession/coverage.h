@@ -21,6 +21,7 @@ struct xp_coverage {
 	uint64_t stack_copy;
 	uint64_t escaped_ns;
 	uint64_t cpus_added;
+	uint64_t left_out;    /* as in struct xp_run_info */
 	uint64_t followed_ns; /* the duration, if the targets were a command or processes; else 0 */
 	bool per_task;
 };

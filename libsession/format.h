@@ -72,6 +72,8 @@ struct xp_run_info {
 	uint64_t offset_ns;	  /* from the start of the recording, on the monotonic clock */
 	uint64_t repeat, repeats; /* its number, from 1, in a series of so many; else zeros */
 	uint64_t earlier_samples; /* that the recording stored in its earlier segments */
+	uint64_t left_out; /* descendants of -p's processes that existed already, and were not
+			      sampled */
 };
 
 enum xp_event_flag {
@@ -155,9 +157,11 @@ struct xp_symbol_info {
 };
 
 enum xp_jit_flag {
-	XP_JIT_REPLACES = 1, /* other code was known at some of its addresses */
-	XP_JIT_HORIZON = 2,  /* no code: what came after it could not be read */
-	XP_JIT_DOUBTFUL = 4, /* another process may have announced it */
+	XP_JIT_REPLACES = 1,  /* other code was known at some of its addresses */
+	XP_JIT_HORIZON = 2,   /* no code: what came after it could not be read */
+	XP_JIT_DOUBTFUL = 4,  /* another process may have announced it */
+	XP_JIT_FROM_DUMP = 8, /* of the process's jitdump, which is numbered apart from its map */
+	XP_JIT_CUT = 16,      /* of a horizon: the file only ends inside a record */
 };
 
 enum {
@@ -206,10 +210,11 @@ struct xp_progress {
 	uint64_t cpu_ns;       /* used by the targets */
 	uint64_t lost_records; /* about mappings and tasks */
 	uint64_t state;
-	uint64_t escaped_ns; /* the part of cpu_ns that was used outside the sampled cgroup */
+	uint64_t escaped_ns; /* the part of cpu_ns outside the sampled cgroup; no longer written */
 	uint64_t idle_ns;    /* the part that was idle; measured only if no clock is sampled */
 	uint64_t cpus_added; /* that came online, and were joined a moment later */
 	uint64_t ending;     /* at the end of a recording, 1 plus its exit status; else 0 */
+	uint64_t stolen_ns;  /* the most that a hypervisor took of cpu_ns; 0 if not measured */
 };
 
 /* What a daemon says of itself, since its start. No segment holds this. */

@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "libbase/command.h"
+#include "libbase/extension.h"
 #include "libbase/output.h"
 #include "libbase/text.h"
 #include "libevents/word.h"
@@ -43,7 +44,7 @@ static int parse(int argc, char **argv, struct options *o)
 		  "Count each event over a small workload", NULL },
 		{ "allow-undocumented", 0, POPT_ARG_NONE, &o->allow_undocumented, 0,
 		  "Permit events that the CPU's maker does not document", NULL },
-		{ "format", 0, POPT_ARG_STRING, &o->format, 0, "text (default), json or xml", "FORMAT" },
+		{ "format", 0, POPT_ARG_STRING, &o->format, 0, "text, json or xml (default: by -o's extension, else text)", "FORMAT" },
 		{ "output", 'o', POPT_ARG_STRING, &o->output, 0, "Write to a file", "FILE" },
 		{ "no-pager", 0, POPT_ARG_NONE, &o->no_pager, 0, "Do not page the output", NULL },
 		POPT_TABLEEND,
@@ -74,7 +75,7 @@ static int read_format(const struct options *o, struct xp_error *err)
 	if (o->cpu && o->probe)
 		return xp_refuse(err, -EINVAL,
 				 "--probe runs on this machine, so it takes no --cpu");
-	return xp_option_choice("--format", o->format, formats, err);
+	return xp_format_choose(o->format, o->output, formats, err);
 }
 
 static void say_why_none(struct xp_catalog *catalog, const char *pattern)

@@ -194,6 +194,7 @@ static void add_run(struct xp_profile *profile, const struct xp_run_info *run)
 	if (!run->part || !profile->runs->len)
 		g_array_append_val(profile->runs, *run);
 	profile->coverage.per_task |= run->per_task;
+	profile->coverage.left_out = MAX(profile->coverage.left_out, run->left_out);
 	profile->coverage.stack_copy = MAX(profile->coverage.stack_copy, run->stack_copy);
 }
 

@@ -216,6 +216,7 @@ static void say_caveats(const struct xp_query *query)
 {
 	g_autoptr(GPtrArray) caveats = xp_header_caveats(query->profile, &query->filter);
 
+	xp_coverage_advice(&query->profile->coverage, caveats);
 	for (guint i = 0; i < caveats->len; i++)
 		xp_say("%s", (const char *)caveats->pdata[i]);
 }

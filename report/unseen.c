@@ -120,14 +120,16 @@ static void spread(struct xp_unseen *unseen, struct part part, struct xp_window 
 /*
  * A clock that followed every task, and was never throttled, misses only the ticks for which a
  * hypervisor had taken its CPU away. The kernel counts that time, but the targets did not use it.
+ * Inherited counters may miss a task even with privilege, so beside them that time is measured.
  */
 static bool is_stolen(const struct xp_clip *clip, const struct xp_event_coverage *event)
 {
-	double cpu_ns = (double)event->cpu_ns;
+	double cpu_ns = (double)event->cpu_ns, measured_ns = (double)clip->all.progress.stolen_ns;
 	double unsampled = xp_shortfall(event) - xp_lost_weight(event) * (double)event->tally.lost;
 
 	return xp_event_is_cpu_time(&event->info) && !clip->run.per_task &&
 	       !event->tally.throttles && unsampled < MOST_STOLEN * cpu_ns &&
+	       (!measured_ns || unsampled < measured_ns) &&
 	       (double)event->tally.enabled_ns > (1 - CLOCKS_APART) * cpu_ns;
 }
 

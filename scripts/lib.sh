@@ -9,7 +9,7 @@ build_packages=(gcc libc6-dev make autoconf automake pkg-config binutils-dev bin
 	libiberty-dev libarchive-dev libcap-dev libcurl4-openssl-dev libdebuginfod-dev libdw-dev libelf-dev libglib2.0-dev
 	libjson-c-dev liblzma-dev libncurses-dev libpfm4-dev libpopt-dev libprotobuf-c-dev protobuf-c-compiler
 	libxml2-dev libzstd-dev zlib1g-dev)
-test_packages=(bash-completion check curl dwz g++ jq libxml2-utils locales mandoc openssl procps python3 tmux
+test_packages=(bash-completion check curl dwz g++ jq libfuse3-dev libxml2-utils locales mandoc openssl procps python3 tmux
 	xz-utils zsh zstd)
 heavy_packages=(clang clickhouse-server lld llvm mold cpio debuginfod gdc qemu-system-arm qemu-system-ppc
 	qemu-system-x86 systemd valgrind fonts-dejavu-core)
@@ -23,7 +23,7 @@ command -v node >/dev/null || heavy_packages+=(nodejs)
 command -v npm >/dev/null || heavy_packages+=(npm)
 command -v rustc >/dev/null || heavy_packages+=(rustc)
 [ "$(uname -m)" != x86_64 ] || heavy_packages+=(gcc-multilib)
-lint_packages=(check clang clang-format clang-tidy cppcheck flake8 g++ git shellcheck)
+lint_packages=(check clang clang-format clang-tidy cppcheck flake8 g++ git libfuse3-dev shellcheck)
 bench_packages=(g++ jq)
 command -v perf >/dev/null || bench_packages+=(linux-perf) heavy_packages+=(linux-perf)
 

@@ -2,6 +2,7 @@
 SHELL_TESTS += \
 	tests/shell/annotate.test \
 	tests/shell/archive.test \
+	tests/shell/counters.test \
 	tests/shell/daemon.test \
 	tests/shell/debug_files.test \
 	tests/shell/diff.test \
@@ -15,6 +16,7 @@ SHELL_TESTS += \
 	tests/shell/names.test \
 	tests/shell/record.test \
 	tests/shell/report.test \
+	tests/shell/stalls.test \
 	tests/shell/stat.test \
 	tests/shell/surroundings.test \
 	tests/shell/system.test \

@@ -5,7 +5,7 @@
 
 #include "libbase/file.h"
 
-#define STAGE ".import"
+#define STAGE XP_IMPORT_DIR
 
 static int sweep(const struct xp_staging *staging, struct xp_error *err)
 {

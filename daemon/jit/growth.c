@@ -1,6 +1,8 @@
 #include "daemon/jit/growth.h"
 
-#include "libbase/file.h"
+#include <unistd.h>
+
+#include "libbase/io_job.h"
 
 enum {
 	MARK_BYTES = 1024
@@ -24,5 +26,5 @@ void xp_jit_growth_clear(void *growth)
 
 	g_clear_pointer(&self->image, xp_image_put);
 	g_clear_pointer(&self->bytes, g_free);
-	xp_close(&self->fd);
+	xp_io_close(&self->fd);
 }

@@ -2,7 +2,6 @@
 
 #include "daemon/jit/space.h"
 #include "daemon/jit/tail.h"
-#include "libsession/jit_flags.h"
 
 enum {
 	/* For all processes together: any user can write these files. */

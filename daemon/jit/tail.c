@@ -1,14 +1,27 @@
 #include "daemon/jit/tail.h"
 
-#include "libbase/file.h"
+#include <unistd.h>
+
+#include "libbase/io_job.h"
 
 enum {
 	WINDOW_BYTES = 1 << 17, /* no line, or name in a record, is longer */
 	BLOCK_BYTES = 512,	/* a buffer is flushed in multiples of this */
 };
 
+/* Reads bytes that were left in the file. They count only if it still ends as it did. */
+struct fetch {
+	struct xp_io_job job;
+	int fd;
+	uint64_t start, end;
+	guint size, mark;
+	bool intact;
+	guint8 bytes[];
+};
+
 struct xp_jit_tail {
 	int fd;
+	struct fetch *fetch; /* one that has not returned, or NULL */
 	bool timed, broken;
 	bool buffered; /* it has been seen to end inside a line, or to be written anew */
 	GArray *steps; /* struct xp_jit_growth, from the first that is not wholly read */
@@ -37,7 +50,8 @@ void xp_jit_tail_free(struct xp_jit_tail *tail)
 {
 	if (!tail)
 		return;
-	xp_close(&tail->fd);
+	xp_io_job_free((struct xp_io_job *)tail->fetch);
+	xp_io_close(&tail->fd);
 	g_array_unref(tail->steps);
 	g_byte_array_unref(tail->rest);
 	g_free(tail);
@@ -135,25 +149,42 @@ static void decode_rest(struct xp_jit_tail *tail)
 	tail->broken |= length < 0 || rest->len >= WINDOW_BYTES;
 }
 
-/* Bytes that were left in the file count only if it still ends as it did. */
-static bool fetch(struct xp_jit_tail *tail, const struct xp_jit_growth *step, uint64_t start,
-		  guint size)
+static void read_bytes(void *job)
 {
-	guint held = tail->rest->len;
+	struct fetch *fetch = job;
 
+	fetch->intact = pread(fetch->fd, fetch->bytes, fetch->size, (off_t)fetch->start) ==
+				(ssize_t)fetch->size &&
+			xp_jit_mark(fetch->fd, fetch->end, NULL) == fetch->mark;
+}
+
+/* Adds to `rest`. Returns false if the file system has not answered yet. */
+static bool fetch_rest(struct xp_jit_tail *tail, const struct xp_jit_growth *step, uint64_t start,
+		       guint size)
+{
 	if (step->bytes && start >= step->from)
 		return g_byte_array_append(tail->rest, (guint8 *)step->bytes + (start - step->from),
 					   size);
-	g_byte_array_set_size(tail->rest, held + size);
-	return pread(tail->fd, tail->rest->data + held, size, (off_t)start) == (ssize_t)size &&
-	       xp_jit_mark(tail->fd, step->size, NULL) == step->mark;
+	if (!tail->fetch) {
+		tail->fetch = g_malloc(sizeof(struct fetch) + size);
+		*tail->fetch = (struct fetch){
+			{ .work = read_bytes }, tail->fd, start, step->size, size, step->mark, false
+		};
+		xp_io_job_run(&tail->fetch->job);
+	}
+	if (!xp_io_job_is_done(&tail->fetch->job))
+		return false;
+	tail->broken = !tail->fetch->intact;
+	g_byte_array_append(tail->rest, tail->fetch->bytes, tail->broken ? 0 : size);
+	xp_io_job_free((struct xp_io_job *)g_steal_pointer(&tail->fetch));
+	return true;
 }
 
 /* A JVM writes its whole map again each time that it is asked. */
 static void restart(struct xp_jit_tail *tail, struct xp_jit_growth *step)
 {
 	tail->buffered |= tail->read_ns && !step->is_dump;
-	xp_close(&tail->fd);
+	xp_io_close(&tail->fd);
 	tail->fd = step->fd;
 	step->fd = -1;
 	tail->broken = false;
@@ -161,7 +192,7 @@ static void restart(struct xp_jit_tail *tail, struct xp_jit_growth *step)
 	g_byte_array_set_size(tail->rest, 0);
 }
 
-/* Returns false if the budget is used up. */
+/* Returns false if the budget is used up, or the file does not answer. */
 static bool read_step(struct xp_jit_tail *tail, struct xp_jit_growth *step, uint64_t *budget)
 {
 	uint64_t first, start;
@@ -180,10 +211,9 @@ static bool read_step(struct xp_jit_tail *tail, struct xp_jit_growth *step, uint
 	     !tail->broken && (start = tail->at + tail->rest->len) < step->size;) {
 		guint size = (guint)MIN(WINDOW_BYTES, step->size - start);
 
-		if (size > *budget)
+		if (size > *budget || !fetch_rest(tail, step, start, size))
 			return false;
 		*budget -= size;
-		tail->broken = !fetch(tail, step, start, size);
 		decode_rest(tail);
 	}
 	/* A record that claims more bytes than the file has may hide those that follow it. */

@@ -1,15 +1,12 @@
 #include "daemon/jit/watch.h"
 
-#include <fcntl.h>
-#include <stdio.h>
 #include <string.h>
 
 #include "daemon/import/jit_files.h"
-#include "daemon/jit/feed.h"
+#include "daemon/jit/lookout.h"
 #include "daemon/unwind/code.h"
 #include "libbase/clock.h"
 #include "libbase/file.h"
-#include "libprocess/procfs.h"
 
 #define COPIED_PER_TAKE (16 << 20)
 /* Leaves room below it for the serials of images. */
@@ -19,11 +16,12 @@ struct xp_jit_watch {
 	GList link;
 	struct xp_image *image;
 	uint32_t pid;
-	struct xp_procfs_self self;
-	uint64_t began_ns, looked_ns;
-	int tmp_fd; /* keeps a container's /tmp within reach after its last process */
-	struct xp_jit_feed map, dump;
-	bool ended;
+	uint64_t began_ns;
+	struct xp_jit_lookout *lookout;	   /* of a living process */
+	bool blocked;			   /* its last look has not returned */
+	struct xp_dump_mapping *announced; /* owned, until the lookout can take it */
+	bool has_map, ended;
+	int dump_fd; /* of a process of the past */
 };
 
 static void add_growth(struct xp_jit_watches *watches, const struct xp_jit_watch *watch,
@@ -37,110 +35,71 @@ static void add_growth(struct xp_jit_watches *watches, const struct xp_jit_watch
 	g_array_append_val(watches->growth, growth);
 }
 
-static void note_status(struct xp_jit_watches *watches, const struct xp_jit_watch *watch,
-			struct xp_jit_feed *feed, const struct stat *status)
-{
-	uint64_t budget = COPIED_PER_TAKE - watches->copied;
-	struct xp_jit_growth growth;
-
-	if (xp_jit_feed_look(feed, status, watch->began_ns, watch->looked_ns, &budget, &growth))
-		add_growth(watches, watch, growth);
-	watches->copied = COPIED_PER_TAKE - budget;
-}
-
-static void drop_feed(struct xp_jit_watches *watches, struct xp_jit_feed *feed)
-{
-	watches->maps -= feed->fd >= 0 && !feed->is_dump;
-	xp_close(&feed->fd);
-}
-
 /* Containers that share /tmp may each have a process with that pid. */
-static void notice_sharing(struct xp_jit_watches *watches, struct xp_jit_feed *feed,
-			   const struct stat *status)
+static bool is_shared(struct xp_jit_watches *watches, struct xp_jit_lookout *lookout, bool is_dump)
 {
-	for (GList *item = watches->all.head; item; item = item->next) {
-		struct xp_jit_watch *watch = item->data;
-		struct xp_jit_feed *other = feed->is_dump ? &watch->dump : &watch->map;
+	struct xp_jit_feed *feed = is_dump ? &lookout->dump : &lookout->map;
 
-		if (other->seen && other->status.st_ino == status->st_ino &&
-		    other->status.st_dev == status->st_dev)
+	for (GList *item = watches->all.head; item; item = item->next) {
+		const struct xp_jit_watch *watch = item->data;
+		struct xp_jit_feed *other = is_dump ? &watch->lookout->dump : &watch->lookout->map;
+
+		if (!watch->blocked && other != feed && other->seen &&
+		    other->status.st_ino == feed->status.st_ino &&
+		    other->status.st_dev == feed->status.st_dev)
 			other->shared = feed->shared = true;
 	}
+	return feed->shared;
 }
 
-/* Anyone can make a file in /tmp. The process may have changed its user since it was asked. */
-static bool is_its_own(struct xp_jit_watch *watch, const struct stat *status)
+static void take_growth(struct xp_jit_watches *watches, struct xp_jit_watch *watch)
 {
-	return S_ISREG(status->st_mode) && status->st_nlink <= 1 &&
-	       (!status->st_uid || status->st_uid == watch->self.uid ||
-		(xp_procfs_self(watch->pid, &watch->self) && status->st_uid == watch->self.uid));
-}
+	struct xp_jit_lookout *lookout = watch->lookout;
 
-/* `route` is an O_PATH descriptor, or negative. */
-static bool adopt(struct xp_jit_watches *watches, struct xp_jit_watch *watch, int route,
-		  struct xp_jit_feed *feed)
-{
-	struct stat status;
-	int fd;
+	for (guint i = 0; i < lookout->growth->len; i++) {
+		struct xp_jit_growth growth = g_array_index(lookout->growth, struct xp_jit_growth,
+							    i);
 
-	if (route < 0 || fstat(route, &status) || !is_its_own(watch, &status) ||
-	    (fd = xp_file_reopen_regular(route)) < 0)
-		return false;
-	drop_feed(watches, feed);
-	*feed = (struct xp_jit_feed){ .fd = fd, .is_dump = feed->is_dump };
-	watches->maps += !feed->is_dump;
-	notice_sharing(watches, feed, &status);
-	note_status(watches, watch, feed, &status);
-	return true;
+		growth.doubtful |= growth.fd >= 0 && is_shared(watches, lookout, growth.is_dump);
+		watches->copied += growth.bytes ? growth.size - growth.from : 0;
+		add_growth(watches, watch, growth);
+	}
+	g_array_set_size(lookout->growth, 0);
+	watches->maps += !watch->has_map && lookout->map.fd >= 0;
+	watch->has_map = lookout->map.fd >= 0;
 }
 
 static void look(struct xp_jit_watches *watches, struct xp_jit_watch *watch)
 {
-	uint64_t now_ns = xp_now_ns();
-	struct stat status;
-	char name[32];
+	uint64_t budget = COPIED_PER_TAKE - MIN(COPIED_PER_TAKE, watches->copied);
 
-	snprintf(name, sizeof(name), "perf-%u.map", watch->self.pid);
-	if (!fstatat(watch->tmp_fd, name, &status, AT_SYMLINK_NOFOLLOW) &&
-	    (watch->map.fd < 0 || status.st_ino != watch->map.status.st_ino)) {
-		XP_AUTO_FD route = openat(watch->tmp_fd, name, O_PATH | O_NOFOLLOW | O_CLOEXEC);
-
-		adopt(watches, watch, route, &watch->map);
-	} else if (watch->map.fd >= 0 && !fstat(watch->map.fd, &status)) {
-		note_status(watches, watch, &watch->map, &status);
-	}
-	if (watch->dump.fd >= 0 && !fstat(watch->dump.fd, &status))
-		note_status(watches, watch, &watch->dump, &status);
-	watch->looked_ns = now_ns;
-	watch->image->age = now_ns / XP_SECOND << AGE_SHIFT;
+	watch->image->age = xp_now_ns() / XP_SECOND << AGE_SHIFT;
+	if (watch->blocked && !xp_io_job_is_done(&watch->lookout->job))
+		return;
+	if (!watch->lookout->announced)
+		watch->lookout->announced = g_steal_pointer(&watch->announced);
+	watch->blocked = !xp_jit_lookout_look(watch->lookout, budget);
+	if (!watch->blocked)
+		take_growth(watches, watch);
 }
 
 struct xp_jit_watch *xp_jit_watch_new(struct xp_jit_watches *watches, uint32_t pid, uint32_t tid,
 				      uint64_t began_ns)
 {
 	struct xp_jit_watch *watch = g_new0(struct xp_jit_watch, 1);
-	uint64_t now_ns = xp_now_ns();
 
 	watch->image = xp_image_new(XP_IMAGE_ANONYMOUS, "[anon]");
 	watch->image->problem = g_strdup("no file holds this code");
 	watch->image->generated = true;
 	watch->pid = pid;
-	watch->map.fd = watch->dump.fd = watch->tmp_fd = -1;
-	watch->dump.is_dump = true;
+	watch->dump_fd = -1;
 	watch->began_ns = began_ns;
 	watch->link.data = watch;
 	g_queue_push_tail_link(&watches->all, &watch->link);
 	if (watches->era)
 		return watch;
 	watch->image->code = xp_code_new_live(pid);
-	/* One that has gone already is taken for a neighbour of ours. */
-	watch->self = (struct xp_procfs_self){ .pid = pid, .uid = geteuid() };
-	xp_procfs_self(pid, &watch->self);
-	watch->tmp_fd = xp_route_open_tmp(tid);
-	if (watch->tmp_fd < 0 && watch->self.pid == pid)
-		watch->tmp_fd = xp_route_open_tmp(0);
-	watch->began_ns = began_ns ? began_ns : now_ns - MIN(now_ns, watch->self.age_ns);
-	watch->looked_ns = watch->began_ns;
+	watch->lookout = xp_jit_lookout_new(pid, tid, began_ns);
 	look(watches, watch);
 	return watch;
 }
@@ -159,7 +118,7 @@ static void look_last(struct xp_jit_watches *watches, struct xp_jit_watch *watch
 static void look_back(struct xp_jit_watches *watches, const struct xp_jit_watch *watch,
 		      uint64_t ended_ns)
 {
-	const struct xp_jit_life life = { watch->pid, watch->began_ns, ended_ns, watch->dump.fd };
+	const struct xp_jit_life life = { watch->pid, watch->began_ns, ended_ns, watch->dump_fd };
 	struct xp_jit_growth growth;
 
 	/* Its image has a number once it has been sampled. */
@@ -179,9 +138,11 @@ void xp_jit_watch_end(struct xp_jit_watches *watches, struct xp_jit_watch *watch
 		look_back(watches, watch, ended_ns);
 	else
 		look_last(watches, watch, ended_ns);
-	drop_feed(watches, &watch->map);
-	drop_feed(watches, &watch->dump);
-	xp_close(&watch->tmp_fd);
+	watches->maps -= watch->has_map;
+	if (watch->lookout)
+		xp_io_job_free(&watch->lookout->job);
+	g_free(watch->announced);
+	xp_close(&watch->dump_fd);
 	g_queue_unlink(&watches->all, &watch->link);
 	watch->ended = true;
 }
@@ -212,20 +173,14 @@ bool xp_jit_is_dump(const char *path)
 void xp_jit_watch_add_dump(struct xp_jit_watches *watches, struct xp_jit_watch *watch,
 			   const struct xp_kin *kin, const struct xp_mapping_record *mapping)
 {
-	if (watches->era) {
-		if (!watch->ended && watch->dump.fd < 0)
-			watch->dump.fd = xp_jit_files_open_dump(watches->era, mapping);
+	if (watch->ended)
 		return;
-	}
-	for (int way = 0; way < XP_ROUTES && !watch->ended; way++) {
-		XP_AUTO_FD route = xp_route_open(way, kin, mapping, mapping->path);
-		struct stat status;
-
-		if (route < 0 || fstat(route, &status) || status.st_ino != mapping->inode)
-			continue;
-		if ((watch->dump.fd >= 0 && status.st_ino == watch->dump.status.st_ino) ||
-		    adopt(watches, watch, route, &watch->dump))
-			return;
+	if (watches->era && watch->dump_fd < 0) {
+		watch->dump_fd = xp_jit_files_open_dump(watches->era, mapping);
+	} else if (!watches->era) {
+		g_free(watch->announced);
+		watch->announced = xp_dump_mapping_new(kin, mapping);
+		look(watches, watch);
 	}
 }
 

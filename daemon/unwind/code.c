@@ -196,6 +196,10 @@ static Dwarf_CFI *debug_frame_of(struct xp_code *code)
 {
 	if (code->sought_debug_frame)
 		return code->debug_frame;
+	if (code->binary->would_wait) {
+		*code->binary->would_wait = true;
+		return NULL;
+	}
 	code->sought_debug_frame = true;
 	code->dwarf = open_debug_frame(code->binary, &code->debug_guard);
 	if (!code->dwarf) {
@@ -446,4 +450,21 @@ void xp_code_ask(struct xp_code *code, uint64_t file_off, enum xp_question quest
 				    rule)) {
 		rule_from_instructions(code, inside + back, back, rule);
 	}
+}
+
+bool xp_code_ask_at_once(struct xp_code *code, uint64_t file_off, enum xp_question question,
+			 struct xp_rule *rule)
+{
+	bool would_wait = false;
+
+	if (!code->pid && !code->opened)
+		return false;
+	if (code->binary)
+		code->binary->would_wait = &would_wait;
+	xp_code_ask(code, file_off, question, rule);
+	if (code->binary)
+		code->binary->would_wait = NULL;
+	if (would_wait && rule->kind == XP_RULE_PROGRAM)
+		xp_program_free(rule->program);
+	return !would_wait;
 }

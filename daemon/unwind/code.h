@@ -25,4 +25,8 @@ void xp_code_free(struct xp_code *code);
 void xp_code_ask(struct xp_code *code, uint64_t file_off, enum xp_question question,
 		 struct xp_rule *rule);
 
+/* The same, but false and no rule if that takes bytes that are not in memory. */
+bool xp_code_ask_at_once(struct xp_code *code, uint64_t file_off, enum xp_question question,
+			 struct xp_rule *rule);
+
 #endif

@@ -26,17 +26,19 @@ struct xp_rule_cache {
 	GHashTable *programs;	  /* owns those of the cached rules */
 	struct xp_image *skipped; /* the placeholder for callers that no rule can find */
 	uint64_t misses;
+	bool stalled; /* set when a file system does not answer, which gives XP_RULE_NONE */
 };
 
 void xp_rule_cache_init(struct xp_rule_cache *cache);
 void xp_rule_cache_clear(struct xp_rule_cache *cache);
 
 const struct xp_rule *xp_rule_cache_refill(struct xp_rule_cache *cache, struct xp_cached_rule *set,
-					   struct xp_code *code, uint64_t serial, uint64_t place);
+					   struct xp_image *image, uint64_t serial, uint64_t place);
 
-/* `serial` stands for `code`, and for no other ever. The rule is valid until the next call. */
+/* `serial` stands for the image's code, and for no other ever. The rule is valid until the next
+ * call. */
 static inline const struct xp_rule *xp_rule_cache_get(struct xp_rule_cache *cache,
-						      struct xp_code *code, uint64_t serial,
+						      struct xp_image *image, uint64_t serial,
 						      uint64_t file_off, enum xp_question question)
 {
 	uint64_t place = file_off << XP_QUESTION_BITS | question;
@@ -44,7 +46,7 @@ static inline const struct xp_rule *xp_rule_cache_get(struct xp_rule_cache *cach
 
 	if (set->place == place && set->serial == serial)
 		return &set->rule;
-	return xp_rule_cache_refill(cache, set, code, serial, place);
+	return xp_rule_cache_refill(cache, set, image, serial, place);
 }
 
 #endif

@@ -61,7 +61,7 @@ static size_t chain_part(const struct xp_sample *sample, uint64_t marker, size_t
 	return end - at;
 }
 
-/* Whether the user's part of the chain was left for a later record, which is not read. */
+/* Whether the user's part of the chain was left for a later record, which never came. */
 static bool is_deferred(const struct xp_sample *sample)
 {
 	return sample->chain_length >= 2 &&

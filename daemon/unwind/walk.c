@@ -56,18 +56,20 @@ bool xp_regs_pick(struct xp_regs *regs, const struct xp_arch *arch, const void *
 	return xp_regs_has(regs, arch->sp) && xp_regs_has(regs, arch->pc);
 }
 
-static const struct xp_rule *ask(struct xp_rule_cache *rules, const struct xp_image *image,
+static const struct xp_rule *ask(struct xp_rule_cache *rules, struct xp_image *image,
 				 uint64_t file_off, enum xp_question question)
 {
 	/* What is recognized at a return address is a stub, and those stay. Other code may not. */
 	bool lapses = question == XP_ASK_EXACT || question == XP_ASK_EXACT_SHAPE;
 	uint64_t serial = image->serial + (lapses ? image->age : 0);
 
-	return image->code ? xp_rule_cache_get(rules, image->code, serial, file_off, question) :
-			     &no_rule;
+	if (image->code)
+		return xp_rule_cache_get(rules, image, serial, file_off, question);
+	rules->stalled |= image->sought;
+	return &no_rule;
 }
 
-static struct xp_shape shape_at(struct xp_rule_cache *rules, const struct xp_image *image,
+static struct xp_shape shape_at(struct xp_rule_cache *rules, struct xp_image *image,
 				uint64_t file_off, bool interrupted)
 {
 	const struct xp_rule *rule = ask(rules, image, file_off,
@@ -267,8 +269,8 @@ static int64_t record_offset(const struct xp_arch *arch, const struct xp_rule *r
 }
 
 /* That record may lie anywhere in a frame, so following the callee's did not give this one's sp. */
-static enum xp_walk_end step_from_record(struct walk *walk, const struct xp_image *image,
-					 uint64_t offset, struct xp_rule rule)
+static enum xp_walk_end step_from_record(struct walk *walk, struct xp_image *image, uint64_t offset,
+					 struct xp_rule rule)
 {
 	uint64_t *value = walk->regs->value;
 	uint64_t sp = value[walk->arch->fp] - (uint64_t)record_offset(walk->arch, &rule);
@@ -278,7 +280,7 @@ static enum xp_walk_end step_from_record(struct walk *walk, const struct xp_imag
 	return step_by_offsets(walk, &rule);
 }
 
-static enum xp_walk_end step(struct walk *walk, const struct xp_image *image, uint64_t offset,
+static enum xp_walk_end step(struct walk *walk, struct xp_image *image, uint64_t offset,
 			     const struct xp_rule *rule)
 {
 	const struct xp_arch *arch = walk->arch;
@@ -330,7 +332,8 @@ enum xp_walk_end xp_walk(struct xp_rule_cache *rules, const struct xp_arch *arch
 	/* The copy is in no cache yet, and each frame would wait for its own lines in turn. */
 	for (size_t at = 0; at < MIN(stack_size, PREFETCHED_BYTES); at += CACHE_LINE_BYTES)
 		__builtin_prefetch(walk.stack.bytes + at);
-	while (end == STEPPED) {
+	rules->stalled = false;
+	while (end == STEPPED && !rules->stalled) {
 		uint64_t pc = regs->value[arch->pc] &= arch->address_mask;
 		uint64_t inside = pc - !walk.interrupted, offset;
 		const struct xp_rule *rule;
@@ -353,9 +356,12 @@ enum xp_walk_end xp_walk(struct xp_rule_cache *rules, const struct xp_arch *arch
 		/* Generated code is read as the host's own kind. */
 		if (!in_file && arch != xp_arch_native())
 			rule = &no_rule;
-		end = step(&walk, mapping->image, offset, rule);
+		if (!rules->stalled)
+			end = step(&walk, mapping->image, offset, rule);
 		walk.interrupted = signal;
 	}
+	if (rules->stalled)
+		return XP_WALK_STALLED;
 	return end == XP_WALK_ROOT && walk.has_gap ? XP_WALK_SKIPPED : end;
 }
 
@@ -369,13 +375,15 @@ bool xp_walk_is_root(struct xp_rule_cache *rules, const struct xp_frame *caller)
 bool xp_walk_hides_caller(struct xp_rule_cache *rules, const struct xp_frame *frame,
 			  bool interrupted)
 {
-	const struct xp_image *image = frame->image;
+	struct xp_image *image = frame->image;
 	uint64_t offset = frame->offset + !interrupted;
 	const struct xp_rule *rule = ask(rules, image, offset,
 					 interrupted ? XP_ASK_EXACT : XP_ASK_RETURN);
 	const struct xp_arch *arch = image->code ? xp_arch_of_machine(image->machine) : NULL;
 	enum xp_answer linked;
 
+	if (image->sought)
+		return true;
 	if (arch && record_offset(arch, rule) >= 0)
 		return shape_at(rules, image, offset, interrupted).linked == XP_NO;
 	if (rule->kind != XP_RULE_NONE)

@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "libbase/command.h"
+#include "libbase/extension.h"
 #include "libbase/text.h"
 #include "report/annotate/print.h"
 #include "report/query.h"
@@ -64,7 +65,7 @@ static int parse(int argc, char **argv, struct options *o)
 		  "Read the sources that were below OLD from NEW", "OLD=NEW" },
 		{ "encoding", 0, POPT_ARG_STRING, &o->encoding, 0,
 		  "That of the sources (default: UTF-8)", "NAME" },
-		{ "format", 0, POPT_ARG_STRING, &o->format, 0, "text (default) or json", "FORMAT" },
+		{ "format", 0, POPT_ARG_STRING, &o->format, 0, "text or json (default: by -o's extension, else text)", "FORMAT" },
 		{ "no-pager", 0, POPT_ARG_NONE, &o->no_pager, 0, "Do not page the output", NULL },
 		{ NULL, 0, POPT_ARG_INCLUDE_TABLE, xp_query_options(&o->query), 0,
 		  "Input, output and filters:", NULL },
@@ -92,7 +93,7 @@ static int read_options(const struct options *o, struct job *job, struct xp_erro
 {
 	static const char *const formats[] = { "text", "json", NULL };
 	static const char *const syntaxes[] = { "att", "intel", "at&t", NULL };
-	int json = xp_option_choice("--format", o->format, formats, err);
+	int json = xp_format_choose(o->format, o->query.output, formats, err);
 	int syntax = json < 0 ? json : xp_option_choice("--syntax", o->syntax, syntaxes, err);
 	int result = MIN(syntax, 0);
 	uint64_t context = DEFAULT_CONTEXT;

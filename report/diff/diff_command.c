@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "libbase/command.h"
+#include "libbase/extension.h"
 #include "libbase/output.h"
 #include "libsession/session.h"
 #include "report/commands.h"
@@ -76,7 +77,7 @@ static int parse(int argc, char **argv, struct options *o)
 		{ "new-until", 0, POPT_ARG_STRING, &o->until[XP_NEW], 0, "--until, for NEW alone", "TIME" },
 		{ "threshold", 0, POPT_ARG_STRING, &o->threshold, 0,
 		  "Hide unmarked rows that are smaller (default: 0.5 for text, else 0)", "PCT" },
-		{ "format", 0, POPT_ARG_STRING, &o->format, 0, "text (default), json, csv or html", "FORMAT" },
+		{ "format", 0, POPT_ARG_STRING, &o->format, 0, "text, json, csv or html (default: by -o's extension, else text)", "FORMAT" },
 		{ "no-pager", 0, POPT_ARG_NONE, &o->no_pager, 0, "Do not page the output", NULL },
 		{ NULL, 0, POPT_ARG_INCLUDE_TABLE, xp_query_options(&o->query), 0,
 		  "Input, output and filters:", NULL },
@@ -116,7 +117,7 @@ static int read_wishes(const struct options *o, struct wishes *wishes, struct xp
 	static const char *const formats[] = { "text", "json", "csv", "html", NULL };
 	const unsigned by_symbol = XP_KEY(XP_BY_SYMBOL) | XP_KEY(XP_BY_IMAGE);
 	g_auto(GStrv) keys = xp_option_split(o->by);
-	int format = xp_option_choice("--format", o->format, formats, err);
+	int format = xp_format_choose(o->format, o->query.output, formats, err);
 	int result = format < 0 ? format : xp_keys_parse(keys, &wishes->diff.keys, err);
 
 	if (result)

@@ -233,8 +233,8 @@ int xp_http_post(struct xp_http *http, const struct xp_post *post, struct xp_err
 					 "");
 	}
 	curl_easy_getinfo(http->curl, CURLINFO_RESPONSE_CODE, &http->status);
-	/* A server that says "unavailable" has not begun. A gateway cannot know. */
-	http->in_doubt = http->status >= 500 && http->status != 501 && http->status != 503;
+	/* A gateway that gave up waiting cannot know. Any other failure is taken at its word. */
+	http->in_doubt = http->status == 504;
 	if (http->status / 100 == 2)
 		return 0;
 	curl_easy_getinfo(http->curl, CURLINFO_RETRY_AFTER, &seconds);

@@ -22,6 +22,7 @@ libexec_xprof_xprof_fleet_SOURCES = \
 	report/fleet/push_command.c \
 	report/fleet/pusher.c report/fleet/pusher.h \
 	report/fleet/pyroscope_sink.c \
+	report/fleet/pyroscope_window.c report/fleet/pyroscope_window.h \
 	report/fleet/retry.c report/fleet/retry.h \
 	report/fleet/rowbinary.h \
 	report/fleet/schema.c report/fleet/schema.h \

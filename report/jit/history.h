@@ -4,7 +4,6 @@
 
 #include "libbase/window.h"
 #include "libsession/format.h"
-#include "libsession/jit_flags.h"
 
 struct xp_jit_history;
 

@@ -50,6 +50,8 @@ static const char *why_not_found(const struct xp_object *object)
 
 		if (strcmp(attempt->path, object->info.path) != 0)
 			continue;
+		if (!strcmp(attempt->outcome, XP_NO_ANSWER))
+			return XP_NO_ANSWER ", and the cache has no copy";
 		if (attempt->outcome == g_strerror(EACCES))
 			return "this user may not read the file, and the cache has no copy";
 		if (strcmp(attempt->outcome, XP_NOT_THERE) != 0)
@@ -68,7 +70,7 @@ static struct xp_binary *find_binary(struct xp_object *object)
 	struct xp_binary *binary = xp_search_cache(search, &wanted);
 
 	wanted.check = has_identity;
-	if (!binary && *info->path == '/')
+	if (!binary && *info->path == '/' && (*info->identity || *info->build_id))
 		binary = xp_search_rooted(search, &wanted, "%s", info->path);
 	if (!binary)
 		binary = xp_search_debug_dirs(search, &wanted, true, "%s", search->name);

@@ -3,11 +3,14 @@
 #include <fcntl.h>
 #include <string.h>
 
+#include "libbase/clock.h"
 #include "libbase/file.h"
+#include "libbase/io_job.h"
 #include "libsession/cache.h"
 #include "report/symbols/servers.h"
 
 #define SYSTEM_DEBUG_DIR "/usr/lib/debug"
+#define PATIENCE_NS (5 * XP_SECOND)
 
 #define FORMATTED(name, format)                  \
 	g_autofree char *name = NULL;            \
@@ -62,6 +65,7 @@ static struct xp_binary *try(struct xp_search *search, const struct xp_wanted *w
 	struct xp_binary *binary = xp_search_adopt(fd, access);
 	const char *fault = binary			    ? wanted->check(binary, wanted->facts) :
 			    fd == -ENOENT || fd == -ENOTDIR ? XP_NOT_THERE :
+			    fd == -ETIMEDOUT		    ? XP_NO_ANSWER :
 			    fd < 0			    ? g_strerror(-fd) :
 							      "not an ELF file";
 
@@ -77,20 +81,53 @@ static struct xp_binary *try(struct xp_search *search, const struct xp_wanted *w
 	return binary;
 }
 
-/* Read, not mapped: a build may be rewriting it. A sysroot's absolute links are its own, if they
- * can be. */
+struct opening {
+	struct xp_io_job job;
+	char *root, *inner, *path;
+	int fd; /* or -errno */
+};
+
+/* A sysroot's absolute links are its own, if they can be. */
+static void open_below(void *job)
+{
+	struct opening *opening = job;
+	XP_AUTO_FD root_fd = *opening->root ? open(opening->root, O_PATH | O_CLOEXEC) : -1;
+	XP_AUTO_FD handle = root_fd < 0 ? -1 : xp_file_find_in_root(root_fd, opening->inner, 0);
+
+	opening->fd = handle < 0 ? xp_file_open_regular(AT_FDCWD, opening->path) :
+				   xp_file_reopen_regular(handle);
+}
+
+static void opening_clear(void *job)
+{
+	struct opening *opening = job;
+
+	xp_close(&opening->fd);
+	g_free(opening->root);
+	g_free(opening->inner);
+	g_free(opening->path);
+}
+
+/* Read, not mapped: a build may be rewriting it. */
 static struct xp_binary *try_below(struct xp_search *search, const struct xp_wanted *wanted,
 				   const char *root, const char *dir, const char *name)
 {
-	g_autofree char *inner = g_build_filename(dir, name, NULL);
+	struct opening *opening = g_new(struct opening, 1);
+	char *inner = g_build_filename(dir, name, NULL);
 	g_autofree char *path = g_build_filename(root, inner, NULL);
-	XP_AUTO_FD root_fd = *root ? open(root, O_PATH | O_CLOEXEC) : -1;
-	XP_AUTO_FD handle = root_fd < 0 ? -1 : xp_file_find_in_root(root_fd, inner, 0);
+	int fd = -ETIMEDOUT;
 
-	return try(search, wanted, path,
-		   handle < 0 ? xp_file_open_regular(AT_FDCWD, path) :
-				xp_file_reopen_regular(handle),
-		   ELF_C_READ);
+	*opening = (struct opening){ { .work = open_below, .clear = opening_clear },
+				     g_strdup(root),
+				     inner,
+				     g_strdup(path),
+				     fd };
+	if (xp_io_job_run_for(&opening->job, PATIENCE_NS)) {
+		fd = opening->fd;
+		opening->fd = -1;
+	}
+	xp_io_job_free(&opening->job);
+	return try(search, wanted, path, fd, ELF_C_READ);
 }
 
 struct xp_binary *xp_search_at(struct xp_search *search, const struct xp_wanted *wanted,

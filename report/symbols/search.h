@@ -6,6 +6,7 @@
 #include "libsession/binary.h"
 #include "report/profile.h"
 
+#define XP_NO_ANSWER "its file system did not answer"
 #define XP_NOT_THERE "not there"
 
 struct xp_search {

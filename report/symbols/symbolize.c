@@ -53,7 +53,7 @@ static const char *made_up_name(const struct job *job, const struct xp_range *ra
 	if (range->found)
 		name = g_strdup_printf("%s+0x%" PRIx64, base, range->start);
 	else if (image->info.kind == XP_IMAGE_UNMAPPED)
-		name = g_strdup("[unresolved]");
+		name = g_strdup(strcmp(base, "[skipped]") ? "[unresolved]" : base);
 	else if (*base == '[')
 		name = g_strconcat("[unresolved in ", base + 1, NULL);
 	else

@@ -87,6 +87,8 @@ static const char *why_no_samples(const struct xp_profile *profile, bool has_cav
 		return "the recording is still running, and has taken none so far";
 	if (profile->unfinished)
 		return "the recorder was killed, or could not write, before it stored any";
+	if (profile->coverage.left_out)
+		return "the work may be in the target's children";
 	if (has_caveats)
 		return "the target went unsampled";
 	return "the target did too little for even one; run it for longer, or sample more often (-F, -c)";

@@ -10,10 +10,11 @@
  * With "flat" a stack is only its leaf, and with "waits" there is also the event off-cpu.
  * With "user" the events leave out kernel mode.
  *
- *   flush TENTH CPU_MS FOLLOWED_MS LOST
+ *   flush TENTH CPU_MS FOLLOWED_MS LOST [STOLEN_MS]
  *
  * says how much CPU time there was up to then, for how much of it a counter followed every task,
- * and how many of the clock's samples were lost. The samples of that time come before it.
+ * how many of the clock's samples were lost, and what a hypervisor took. The samples of that time
+ * come before it.
  */
 #include <stdio.h>
 #include <stdlib.h>
@@ -161,6 +162,7 @@ static void add_flush(struct composer *composer, char *numbers)
 	composer->progress.cpu_ns = strtoull(numbers, &numbers, 10) * XP_MS;
 	composer->tallies->running_ns = strtoull(numbers, &numbers, 10) * XP_MS;
 	composer->tallies->lost = strtoull(numbers, &numbers, 10);
+	composer->progress.stolen_ns = strtoull(numbers, &numbers, 10) * XP_MS;
 	flush(composer);
 }
 

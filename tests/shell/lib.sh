@@ -171,9 +171,9 @@ count() {
 	jq --arg e "$1" "[.rows[] | select(.event == \$e and ${3:-true}) | .${2:-count}] | add" counts
 }
 
-# Keeps the session's stacks in the file `folded`, which the functions below read.
+# Keeps the stacks of the session's samples in the file `folded`, which the functions below read.
 fold() {
-	xprof export --format=folded "$@" >folded
+	xprof export --format=folded "$@" | sed -E '/^\[(lost|unsampled)\];/d' >folded
 }
 
 # samples REGEX [EXCEPT]: the samples whose stack, with a ";" after its leaf, matches only the first.
@@ -220,6 +220,24 @@ await() {
 
 has_samples() {
 	[ "$(json .totals.samples "${@:2}")" -ge "$1" ]
+}
+
+# Sets `cgroups` to a new cgroup, with a service and a container in it.
+make_cgroups() {
+	local mount
+	need_root
+	mount=$(awk '$3 == "cgroup" && $4 ~ /perf_event/ { one = $2 } $3 == "cgroup2" { two = $2 }
+		END { print one ? one : two }' /proc/self/mounts)
+	cgroups=$mount/xprof-test-$BASHPID
+	unit=web$BASHPID.service
+	{ [ -n "$mount" ] && mkdir -p "$cgroups/$unit"; } || skip "cannot make a cgroup"
+	trap 'end_jobs; sleep 0.2; rmdir "$cgroups"/*/ "$cgroups"' EXIT
+}
+
+# within CGROUP COMMAND...
+within() {
+	mkdir -p "$cgroups/$1"
+	(echo $BASHPID >"$cgroups/$1/cgroup.procs" && exec "${@:2}")
 }
 
 # start_daemon [OPTION...]: in xprof_data, unless -d says otherwise. It ends with the test.

@@ -1,0 +1,271 @@
+#include "report/fleet/pyroscope_window.h"
+
+#include <string.h>
+
+#include "libbase/clock.h"
+#include "libbase/json.h"
+#include "libbase/text.h"
+#include "libsession/cgroup_path.h"
+#include "report/export/pprof.h"
+#include "report/waits.h"
+
+#define SERVICE_LABEL "service_name"
+#define WORD_CHARACTERS G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "_"
+
+/* Below the least that a release of Pyroscope has had as its default limit. */
+enum {
+	MOST_SAMPLES = 2000,  /* in a profile */
+	MOST_BYTES = 1 << 20, /* of a profile, uncompressed */
+	MOST_FRAMES = 1000,
+	MOST_LABELS = 20, /* of the user's; the server adds its own */
+	LONGEST_NAME = 1024,
+	LONGEST_VALUE = 2048,
+};
+
+/* One event in one cgroup. */
+struct series {
+	const struct xp_sink *sink;
+	GArray *requests;
+	const struct xp_parcel *parcel;
+	const struct xp_event_info *event;
+	const char *cgroup;
+	struct xp_window time;
+};
+
+static void clear_request(void *request)
+{
+	g_free(((struct xp_pyroscope_request *)request)->body);
+}
+
+static void add_label(json_object *labels, const char *name, const char *value)
+{
+	g_autofree char *text = xp_text_printable(value);
+	json_object *label = json_object_new_object();
+
+	if (strlen(text) > LONGEST_VALUE)
+		*g_utf8_find_prev_char(text, text + LONGEST_VALUE + 1) = '\0';
+	xp_json_put(label, "name", json_object_new_string(name));
+	xp_json_put(label, "value", json_object_new_string(text));
+	json_object_array_add(labels, label);
+}
+
+/* The unit or the container; else the command that was recorded; else the host as a whole. */
+static char *service_of(const struct series *series)
+{
+	const struct xp_run_info *run = &series->parcel->run;
+	char *unit = xp_cgroup_unit(series->cgroup);
+	g_autofree char *container = xp_cgroup_container(series->cgroup);
+	g_auto(GStrv) words = NULL;
+
+	if (container) {
+		g_free(unit);
+		return g_strndup(container, 12);
+	}
+	if (unit)
+		return unit;
+	if (run->target == XP_TARGET_COMMAND &&
+	    g_shell_parse_argv(run->description, NULL, &words, NULL))
+		return g_path_get_basename(*words);
+	return g_strdup("system");
+}
+
+/* Pyroscope parts the names of a profile's type with colons. Only one event can be the CPU's. */
+static char *type_of(const struct series *series)
+{
+	const struct xp_profile *profile = series->parcel->profile;
+	guint first = 0;
+
+	while (first < profile->events->len &&
+	       !xp_event_is_cpu_time(&XP_EVENT(profile, first)->info))
+		first++;
+	if (first < profile->events->len && series->event == &XP_EVENT(profile, first)->info)
+		return g_strdup("cpu");
+	return g_strcanon(g_strconcat(g_ascii_isdigit(*series->event->name) ? "_" : "",
+				      series->event->name, NULL),
+			  WORD_CHARACTERS, '_');
+}
+
+static json_object *labels_of(const struct series *series, const char *type)
+{
+	json_object *labels = json_object_new_array();
+	g_autofree char *service = service_of(series);
+
+	add_label(labels, "__name__", g_str_equal(type, "cpu") ? "process_cpu" : type);
+	add_label(labels, XP_HOST_LABEL, xp_sink_host(series->sink, &series->parcel->run));
+	if (*series->cgroup)
+		add_label(labels, XP_CGROUP_LABEL, series->cgroup);
+	for (char *const *label = series->sink->options->labels; *label; label++) {
+		g_auto(GStrv) parts = g_strsplit(*label, "=", 2);
+
+		add_label(labels, parts[0], parts[1]);
+		if (xp_label_value(*label, SERVICE_LABEL))
+			g_clear_pointer(&service, g_free);
+	}
+	if (service)
+		add_label(labels, SERVICE_LABEL, service);
+	return labels;
+}
+
+static json_object *list_of_one(json_object *item)
+{
+	json_object *list = json_object_new_array();
+
+	json_object_array_add(list, item);
+	return list;
+}
+
+static void add_request(const struct series *series, const char *type, GBytes *file,
+			uint64_t samples)
+{
+	g_autofree char *text = g_base64_encode(g_bytes_get_data(file, NULL),
+						g_bytes_get_size(file));
+	json_object *body = json_object_new_object(), *entry = json_object_new_object(),
+		    *profile = json_object_new_object();
+	struct xp_pyroscope_request request = { .samples = samples };
+
+	xp_json_put(profile, "rawProfile", json_object_new_string(text));
+	xp_json_put(entry, "labels", labels_of(series, type));
+	xp_json_put(entry, "samples", list_of_one(profile));
+	xp_json_put(body, "series", list_of_one(entry));
+	request.body = g_strdup(json_object_to_json_string_ext(
+		body, JSON_C_TO_STRING_PLAIN | JSON_C_TO_STRING_NOSLASHESCAPE));
+	json_object_put(body);
+	g_array_append_val(series->requests, request);
+}
+
+/* Pyroscope keeps one of a series' profiles that have the same time, so each part gets its own. */
+static void encode(struct series *series, const uint32_t *stacks, guint count)
+{
+	struct xp_profile *profile = series->parcel->profile;
+	g_autoptr(GArray) part = g_array_append_vals(g_array_new(FALSE, FALSE, sizeof(uint32_t)),
+						     stacks, count);
+	g_autofree char *type = type_of(series);
+	const struct xp_event_info *event = series->event;
+	bool is_time = event->flags & XP_EVENT_NANOSECONDS;
+	const struct xp_pprof_series head = { type, is_time ? "nanoseconds" : "count",
+					      is_time && event->frequency ?
+						      XP_SECOND / event->frequency :
+						      MAX(event->period, 1),
+					      series->time };
+	g_autoptr(GBytes) file = NULL;
+	uint64_t samples = 0;
+	size_t bytes = 0;
+
+	if (count <= MOST_SAMPLES)
+		file = xp_pprof_encode_series(profile, part, &head, &bytes);
+	if (!file || (bytes > MOST_BYTES && count > 1)) {
+		encode(series, stacks, count / 2);
+		encode(series, stacks + count / 2, count - count / 2);
+		return;
+	}
+	for (guint i = 0; i < count; i++)
+		samples += XP_STACK(profile, stacks[i])->sum.count;
+	add_request(series, type, file, samples);
+	series->time.since += XP_MS;
+	series->time.until = MAX(series->time.until, series->time.since);
+}
+
+static void free_array(void *array)
+{
+	g_array_unref(array);
+}
+
+/*
+ * The server would cut a deep stack at its leaf, and so credit a caller with the time. This keeps
+ * the innermost frames, and leaves room for the one that marks a stack as truncated.
+ */
+static void cut_root(struct xp_profile *profile, struct xp_profile_index *index,
+		     struct xp_stack *stack, GArray *frames)
+{
+	xp_profile_frames(profile, stack, frames);
+	if (frames->len + xp_stack_is_truncated(stack) <= MOST_FRAMES)
+		return;
+	stack->end = XP_WALK_TOO_DEEP;
+	stack->caller = 0;
+	for (guint i = MOST_FRAMES - 2; i > 0; i--)
+		stack->caller = xp_profile_node(
+			profile, index,
+			(struct xp_node){ stack->caller, g_array_index(frames, uint32_t, i) });
+}
+
+static void cut_roots(struct xp_profile *profile, const GArray *stacks)
+{
+	g_autoptr(GArray) frames = g_array_new(FALSE, FALSE, sizeof(uint32_t));
+	struct xp_profile_index index = { .unindexed_nodes = profile->nodes->len - 1 };
+
+	for (guint i = 0; i < stacks->len; i++)
+		cut_root(profile, &index, XP_STACK(profile, g_array_index(stacks, uint32_t, i)),
+			 frames);
+	xp_interner_clear(&index.nodes);
+}
+
+GArray *xp_pyroscope_requests(const struct xp_sink *sink, const struct xp_parcel *parcel,
+			      const struct xp_cut *cut)
+{
+	const struct xp_profile *profile = parcel->profile;
+	g_autoptr(GPtrArray) groups = g_ptr_array_new_with_free_func(free_array);
+	GArray *requests = g_array_new(FALSE, FALSE, sizeof(struct xp_pyroscope_request));
+	struct xp_interner known = { 0 };
+	uint64_t negative = 0;
+
+	g_array_set_clear_func(requests, clear_request);
+	xp_waits_trim(parcel->profile);
+	cut_roots(parcel->profile, cut->stacks);
+	for (guint i = 0; i < cut->stacks->len; i++) {
+		uint32_t index = g_array_index(cut->stacks, uint32_t, i), group;
+		const struct xp_stack *stack = XP_STACK(profile, index);
+		const struct xp_context_info *context = XP_CONTEXT(profile, stack->context);
+
+		negative += stack->sum.weight < 0 ? stack->sum.count : 0;
+		if ((context->flags & XP_CONTEXT_IDLE) || stack->sum.weight <= 0)
+			continue;
+		group = xp_intern(&known, stack->event, (uintptr_t)context->cgroup);
+		if (group == groups->len)
+			g_ptr_array_add(groups, g_array_new(FALSE, FALSE, sizeof(uint32_t)));
+		g_array_append_val(groups->pdata[group], index);
+	}
+	for (guint i = 0; i < groups->len; i++) {
+		const GArray *stacks = groups->pdata[i];
+		const struct xp_stack *first = XP_STACK(profile,
+							g_array_index(stacks, uint32_t, 0));
+
+		encode(&(struct series){ sink, requests, parcel,
+					 &XP_EVENT(profile, first->event)->info,
+					 XP_CONTEXT(profile, first->context)->cgroup, cut->time },
+		       (const uint32_t *)(const void *)stacks->data, stacks->len);
+	}
+	xp_interner_clear(&known);
+	if (negative)
+		sink->options->say(
+			"%s samples with a negative weight are left out, as Pyroscope would drop them",
+			xp_text_count(negative).text);
+	return requests;
+}
+
+int xp_pyroscope_check_labels(const struct xp_sink_options *options, struct xp_error *err)
+{
+	if (options->tenant && !g_regex_match_simple("^[[:graph:]]+$", options->tenant,
+						     G_REGEX_RAW | G_REGEX_DOLLAR_ENDONLY, 0))
+		return xp_refuse(err, -EINVAL,
+				 "a tenant has only ASCII letters, digits and signs, not '%s'",
+				 options->tenant);
+	if (g_strv_length((char **)options->labels) > MOST_LABELS)
+		return xp_refuse(err, -EINVAL, "Pyroscope takes at most %d labels of yours",
+				 MOST_LABELS);
+	for (char *const *label = options->labels; *label; label++) {
+		int length = (int)strcspn(*label, "=");
+
+		if ((*label)[strspn(*label, WORD_CHARACTERS ".")] != '=' ||
+		    g_ascii_isdigit(**label) || g_str_has_prefix(*label, "__") ||
+		    length > LONGEST_NAME)
+			return xp_refuse(
+				err, -EINVAL,
+				"Pyroscope takes letters, digits, '_' and '.' in a label's key, and no digit or '__' at its start; not '%.*s'",
+				length, *label);
+		if (strlen(*label + length + 1) > LONGEST_VALUE)
+			return xp_refuse(err, -EINVAL,
+					 "Pyroscope takes at most %d bytes in the value of %.*s",
+					 LONGEST_VALUE, length, *label);
+	}
+	return 0;
+}
