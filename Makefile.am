@@ -31,7 +31,7 @@ systemd/xprof-push.service: systemd/xprof-push.service.in Makefile
 SHELL_TESTS =
 check_PROGRAMS =
 dist_pkgdata_DATA =
-dist_doc_DATA = README.md doc/admin.md doc/annotate.md doc/architecture.md doc/diff.md \
+dist_doc_DATA = NEWS README.md doc/admin.md doc/annotate.md doc/architecture.md doc/diff.md \
 	doc/symbols.md doc/events.md doc/format.md \
 	doc/install.md doc/libevents.md doc/oprofile.md doc/security.md \
 	doc/metrics.md doc/performance.md doc/record.md doc/report.md doc/stat.md doc/count.c \
