@@ -112,12 +112,12 @@ const char *xp_copier_take(struct xp_copier *copier, struct xp_image *image)
 	return identity;
 }
 
-void xp_copier_free(struct xp_copier *copier)
+void xp_copier_free(struct xp_copier *copier, uint64_t most_ns)
 {
 	if (!copier)
 		return;
 	if (copier->thread)
 		g_thread_pool_free(copier->thread, FALSE, TRUE);
-	xp_io_settle();
+	xp_io_settle(most_ns);
 	g_atomic_rc_box_release_full(copier, clear_copier);
 }

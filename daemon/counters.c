@@ -1,6 +1,7 @@
 #include "daemon/counters.h"
 
 #include <sys/ioctl.h>
+#include <sys/resource.h>
 
 #include "daemon/twins.h"
 #include "libbase/clock.h"
@@ -8,7 +9,7 @@
 #include "libperf/host.h"
 #include "libperf/refusal.h"
 
-/* Each thread takes several counters on every CPU, and opening them takes time. */
+/* Each thread takes several counters on every CPU, which cost time and descriptors. */
 enum {
 	MANY_COUNTERS = 1 << 14
 };
@@ -39,6 +40,7 @@ struct xp_counters {
 	GPtrArray *all;
 	GHashTable *by_id;
 	size_t closed;
+	uint64_t threads_counters, many;
 	struct watch wide[2]; /* to repeat on a new CPU: the tasks', then the target's */
 	size_t wide_count;
 	bool standby;
@@ -63,10 +65,13 @@ struct xp_counters *xp_counters_new(const struct xp_plan *plan, struct xp_rings 
 				    const char *cpus)
 {
 	struct xp_counters *counters = g_new(struct xp_counters, 1);
+	struct rlimit files = { 0 };
 
+	getrlimit(RLIMIT_NOFILE, &files);
 	*counters = (struct xp_counters){ .plan = plan,
 					  .rings = rings,
 					  .cpus = cpus,
+					  .many = MIN(MANY_COUNTERS, files.rlim_cur / 4),
 					  .all = g_ptr_array_new_with_free_func(counter_free),
 					  .by_id = g_hash_table_new(g_int64_hash, g_int64_equal) };
 	return counters;
@@ -156,7 +161,8 @@ static int open_sideband(struct xp_counters *counters, struct station *station,
 
 bool xp_counters_need_shared(const struct xp_counters *counters)
 {
-	return counters->plan->standby == XP_STANDBY_SHARED && counters->all->len > MANY_COUNTERS;
+	return counters->plan->standby == XP_STANDBY_SHARED &&
+	       counters->threads_counters > counters->many;
 }
 
 static int open_event(struct xp_counters *counters, struct station *station, uint32_t event,
@@ -225,8 +231,14 @@ int xp_counters_watch(struct xp_counters *counters, enum xp_watch_kind kind, int
 		      struct xp_error *err)
 {
 	struct watch watch = { kind, id, false };
+	guint first = counters->all->len;
 	int result = open_stations(counters, watch, err);
 
+	if (kind == XP_WATCH_THREAD)
+		counters->threads_counters += counters->all->len - first;
+	for (guint i = first; kind == XP_WATCH_THREAD && i < counters->all->len; i++)
+		if (counter_at(counters, i)->role.source.event == XP_SIDEBAND)
+			ioctl(counter_at(counters, i)->fd, PERF_EVENT_IOC_ENABLE, 0);
 	if (!result && kind >= XP_WATCH_CGROUP && kind != XP_WATCH_KERNEL)
 		counters->wide[counters->wide_count++] = watch;
 	return result;

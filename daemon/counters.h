@@ -40,7 +40,10 @@ struct xp_counters *xp_counters_new(const struct xp_plan *plan, struct xp_rings 
 				    const char *cpus);
 void xp_counters_free(struct xp_counters *counters);
 
-/* Opens every event on every CPU, disabled. After a failure, none of them is left open. */
+/*
+ * Opens every event on every CPU, disabled. After a failure, none of them is left open. A thread's
+ * sideband starts at once, and so tells which tasks have inherited the counters.
+ */
 int xp_counters_watch(struct xp_counters *counters, enum xp_watch_kind kind, int id,
 		      struct xp_error *err);
 

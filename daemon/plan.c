@@ -102,14 +102,14 @@ static void look_for_go(void *job)
 }
 
 /* One that cannot be read in time may be. */
-static bool is_go_program(const char *path)
+static bool is_go_program(const char *path, uint64_t patience_ns)
 {
 	struct go_question *question = g_new0(struct go_question, 1);
 	bool is_go;
 
 	question->job.work = look_for_go;
 	g_strlcpy(question->path, path, sizeof(question->path));
-	is_go = !xp_io_job_run(&question->job) || question->is_go;
+	is_go = !xp_io_job_run_for(&question->job, patience_ns) || question->is_go;
 	xp_io_job_free(&question->job);
 	return is_go;
 }
@@ -125,10 +125,11 @@ static bool may_run_go(const struct xp_request *request)
 		g_autofree char *exe = g_strdup_printf("/proc/%u/exe",
 						       g_array_index(request->pids, uint32_t, i));
 
-		if (is_go_program(exe))
+		/* No thread may start before a command is forked. */
+		if (*request->command || is_go_program(exe, XP_SECOND))
 			return true;
 	}
-	return xp_request_is_wide(request) || (program && is_go_program(program));
+	return xp_request_is_wide(request) || (program && is_go_program(program, 0));
 }
 
 static void set_stacks(const struct xp_plan *plan, struct perf_event_attr *attr)

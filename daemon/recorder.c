@@ -204,7 +204,6 @@ static int open_parts(struct xp_recorder *recorder, struct xp_error *err)
 
 	if (!result && *request->command)
 		xp_witness_start(&recorder->witness);
-	xp_io_set_patience(XP_SECOND);
 	if (!result)
 		result = xp_plan_make(request, &recorder->plan, err);
 	if (!result)
@@ -226,6 +225,7 @@ static int open_parts(struct xp_recorder *recorder, struct xp_error *err)
 						 .pipeline = recorder->pipeline };
 	recorder->target = (struct xp_target){ .request = request,
 					       .counters = recorder->counters,
+					       .sampler = recorder->sampler,
 					       .tasks = recorder->pipeline->tasks };
 	result = xp_target_open(&recorder->target, &recorder->heritage, err);
 	/* A task's own counters hear only of the BPF programs that it loads itself. */
@@ -379,7 +379,7 @@ static void flush(struct xp_recorder *recorder, bool last)
 	drained_ns = xp_now_ns();
 	drain(recorder, 0);
 	if (last) {
-		xp_io_settle();
+		xp_io_settle(XP_SECOND);
 		xp_tasks_take_answers(recorder->pipeline->tasks);
 	}
 	if (recorder->pipeline->switches)
@@ -551,7 +551,7 @@ void xp_recorder_close(struct xp_recorder *recorder)
 	xp_pipeline_free(recorder->pipeline);
 	xp_kernel_free(recorder->kernel);
 	/* A copy that is stuck may yet wake up. */
-	if (xp_io_settle())
+	if (xp_io_settle(0))
 		xp_cache_close(recorder->cache);
 	xp_store_close(recorder->store);
 	xp_close(&recorder->pulse_fd);

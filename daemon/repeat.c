@@ -1,5 +1,6 @@
 #include "daemon/repeat.h"
 
+#include <fcntl.h>
 #include <inttypes.h>
 #include <poll.h>
 #include <string.h>
@@ -10,23 +11,53 @@
 #include "libprocess/heritage.h"
 #include "libprocess/signals.h"
 
+enum {
+	EXIT_PATIENCE_MS = 1000
+};
+
 struct series {
 	struct xp_heritage heritage;
 	struct xp_witness witness;
 	int interruption; /* a signal that asked for the end, which the command may have survived */
 };
 
-static int await(struct series *series, pid_t recorder)
+/* A run that has told its status is over, though a FUSE server may keep its process from ending. */
+static int await(struct series *series, pid_t recorder, int told_fd)
 {
-	int status = 0;
+	struct pollfd fds[] = { { series->heritage.signal_fd, POLLIN, 0 }, { told_fd, POLLIN, 0 } };
+	int status = 0, told = -1;
 
 	while (!waitpid(recorder, &status, WNOHANG)) {
-		poll(&(struct pollfd){ series->heritage.signal_fd, POLLIN, 0 }, 1, -1);
+		if (!poll(fds, G_N_ELEMENTS(fds), told < 0 ? -1 : EXIT_PATIENCE_MS))
+			return told;
+		if (fds[1].revents && read(told_fd, &told, sizeof(told)) <= 0)
+			fds[1].fd = -1;
 		xp_signals_note_ending(&series->interruption);
 		xp_signals_take(series->heritage.signal_fd, &series->witness, recorder);
 	}
 	xp_signals_note_ending(&series->interruption);
 	return WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
+}
+
+static int run_once(struct series *series, const struct xp_request *run, bool quiet,
+		    int (*record)(const struct xp_request *request, bool quiet))
+{
+	int ends[2] = { -1, -1 }, status = XP_RECORD_FAILURE;
+	pid_t recorder = pipe2(ends, O_CLOEXEC) ? -1 : fork();
+
+	if (!recorder) {
+		xp_close(&series->heritage.signal_fd);
+		xp_heritage_restore(&series->heritage);
+		status = record(run, quiet);
+		_exit(write(ends[1], &status, sizeof(status)) < 0 ? XP_RECORD_FAILURE : status);
+	}
+	if (recorder < 0)
+		xp_say("cannot start a run: %s", strerror(errno));
+	else
+		status = await(series, recorder, ends[0]);
+	xp_close(&ends[0]);
+	xp_close(&ends[1]);
+	return status;
 }
 
 int xp_repeat_record(const struct xp_request *request, bool quiet,
@@ -44,18 +75,8 @@ int xp_repeat_record(const struct xp_request *request, bool quiet,
 	}
 	xp_witness_start(&series.witness);
 	do {
-		pid_t recorder;
-
 		run.append |= run.repeat++ > 0;
-		recorder = fork();
-		if (!recorder) {
-			xp_close(&series.heritage.signal_fd);
-			xp_heritage_restore(&series.heritage);
-			_exit(record(&run, quiet));
-		}
-		if (recorder < 0)
-			xp_say("cannot start a run: %s", strerror(errno));
-		status = recorder < 0 ? XP_RECORD_FAILURE : await(&series, recorder);
+		status = run_once(&series, &run, quiet, record);
 		first = run.repeat == 1 ? status : first;
 		/* A command may always exit with 1, as grep does. */
 		goes_on = !series.interruption && status == first && status < XP_RECORD_FAILURE;

@@ -73,7 +73,14 @@ static bool is_targets(const struct xp_sampler *sampler, const struct xp_record 
 
 	return thread && record->pid && record->pid < XP_FOREIGN_ID &&
 	       thread->process->pid == record->pid &&
-	       (!thread->exited_ns || record->sample.in_kernel);
+	       (!thread->exited_ns ||
+		(record->type == PERF_RECORD_SAMPLE && record->sample.in_kernel));
+}
+
+static bool tells_of_a_task(const struct xp_record *record)
+{
+	return record->type == PERF_RECORD_SAMPLE || record->type == PERF_RECORD_SWITCH ||
+	       record->type == PERF_RECORD_SWITCH_CPU_WIDE;
 }
 
 static void deliver(void *user, uint64_t id, const void *bytes, size_t size)
@@ -88,10 +95,10 @@ static void deliver(void *user, uint64_t id, const void *bytes, size_t size)
 		sampler->pipeline->intake[role->source.event].lost++;
 		return;
 	}
+	if (tells_of_a_task(&record) && (!is_on_duty(sampler, role->duty, record.time_ns) ||
+					 (role->shared && !is_targets(sampler, &record))))
+		return;
 	if (record.type == PERF_RECORD_SAMPLE) {
-		if (!is_on_duty(sampler, role->duty, record.time_ns) ||
-		    (role->shared && !is_targets(sampler, &record)))
-			return;
 		record.sample.period = xp_twins_part(record.sample.period, role->share);
 		if (role->shared)
 			sampler->shared_weight[role->source.event] += record.sample.period;

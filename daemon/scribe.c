@@ -11,6 +11,8 @@
 
 /* Samples must be on disk within a second, whatever becomes of their binaries. */
 #define PATIENCE_NS (100 * XP_MS)
+/* For how long a daemon that stops goes on copying. */
+#define DAEMON_COPIES_NS (15 * XP_SECOND)
 
 enum {
 	JOBS_IN_HAND = 8,
@@ -251,7 +253,7 @@ static void write_image(struct xp_scribe *scribe, uint32_t id, struct xp_image *
 static void write_answered(struct xp_scribe *scribe, bool closing)
 {
 	if (closing && scribe->unanswered->len)
-		xp_io_settle();
+		xp_io_settle(XP_SECOND);
 	for (guint i = scribe->unanswered->len; i-- > 0;) {
 		const struct job *job = &g_array_index(scribe->unanswered, struct job, i);
 		struct xp_image_info info = { .id = job->id, .path = job->image->path };
@@ -532,7 +534,8 @@ void xp_scribe_finish(struct xp_scribe *scribe)
 	if (scribe->writing)
 		g_thread_pool_free(scribe->writing, FALSE, TRUE);
 	scribe->writing = NULL;
-	g_clear_pointer(&scribe->copier, xp_copier_free);
+	xp_copier_free(g_steal_pointer(&scribe->copier),
+		       scribe->setup.pulse_fd >= 0 ? DAEMON_COPIES_NS : UINT64_MAX);
 	end_segment(scribe);
 }
 

@@ -7,7 +7,9 @@
 #define FIRST_RECHECK_NS (2 * XP_MS)
 #define LAST_RECHECK_NS XP_SECOND
 #define SHARED_HOLD_NS (500 * XP_MS)
-#define LOOK_NS (100 * XP_MS)
+/* Cgroups are looked at the less often, the more threads there are. */
+#define LOOK_NS_PER_THREAD (XP_MS / 2)
+#define LONGEST_LOOK_NS (100 * XP_MS)
 #define LIGHT_HOLD_NS XP_SECOND
 #define LONGEST_HOLD_NS (16 * XP_SECOND)
 #define LATE_NS (150 * XP_MS) /* between two drains */
@@ -24,11 +26,16 @@ static bool wants_shared(struct xp_standby *standby, uint64_t now_ns)
 {
 	struct xp_census census = xp_tasks_census(standby->pipeline->tasks);
 	uint64_t samples = standby->pipeline->intake[0].samples;
+	uint64_t cpu_ns = xp_counters_cpu_ns(standby->counters);
+	bool stirs = census.living > standby->census.living || cpu_ns > standby->cpu_ns + XP_MS;
 
-	if (census.brief != standby->brief_tasks ||
-	    (census.living >= MANY_THREADS && samples < census.living * SAMPLES_PER_THREAD))
-		standby->until_ns = now_ns + SHARED_HOLD_NS;
-	standby->brief_tasks = census.brief;
+	if (census.brief != standby->census.brief)
+		standby->until_ns = MAX(standby->until_ns, now_ns + SHARED_HOLD_NS);
+	/* The CPU time is read only at each flush. */
+	if (stirs && census.living >= MANY_THREADS && samples < census.living * SAMPLES_PER_THREAD)
+		standby->until_ns = now_ns + 2 * SHARED_HOLD_NS;
+	standby->census = census;
+	standby->cpu_ns = cpu_ns;
 	return census.living &&
 	       (now_ns < standby->until_ns || xp_counters_need_shared(standby->counters));
 }
@@ -82,12 +89,15 @@ static void include_cgroup(void *user, struct xp_thread *thread)
  */
 static bool follow_cgroups(struct xp_standby *standby, uint64_t now_ns)
 {
+	size_t threads = xp_tasks_census(standby->pipeline->tasks).living;
 	g_autofree char *path = g_strdup(standby->cgroup);
 	g_autoptr(GHashTable) seen = NULL;
 	XP_AUTO_FD fd = -1;
 	struct xp_error err;
 
-	if (!g_strcmp0(path, "/") || (path && now_ns < standby->looked_ns + LOOK_NS))
+	if (!g_strcmp0(path, "/") ||
+	    (path &&
+	     now_ns < standby->looked_ns + MIN(threads * LOOK_NS_PER_THREAD, LONGEST_LOOK_NS)))
 		return false;
 	standby->looked_ns = now_ns;
 	seen = g_hash_table_new(NULL, NULL);

@@ -25,8 +25,9 @@ struct xp_standby {
 	uint64_t until_ns;
 	uint64_t changed_ns, recheck_ns;
 
-	char *cgroup; /* that of the shared counters; NULL until they are open */
-	uint64_t brief_tasks, looked_ns;
+	char *cgroup;		 /* that of the shared counters; NULL until they are open */
+	struct xp_census census; /* as last seen, like the next */
+	uint64_t cpu_ns, looked_ns;
 
 	uint64_t overruns, hold_ns, drained_ns, counted_ns;
 	uint32_t overflows; /* a bit for each of the last drains */

@@ -4,7 +4,9 @@
 #include <sys/syscall.h>
 
 #include "daemon/hierarchy.h"
+#include "libbase/clock.h"
 #include "libbase/file.h"
+#include "libbase/io_job.h"
 #include "libbase/text.h"
 
 /* A thread made after the last scan inherits from one that is attached by then, nearly always. */
@@ -35,19 +37,33 @@ static int open_command(struct xp_target *target, const struct xp_heritage *heri
 	return xp_counters_watch(target->counters, XP_WATCH_CHILD, child->pid, err);
 }
 
+/*
+ * Takes out of a list the tasks that have counters already. One that was made since its creator got
+ * them has inherited those, and was announced; a second set would count its time twice.
+ */
+static void drop_covered(struct xp_target *target, GArray *ids)
+{
+	xp_sampler_drain(target->sampler);
+	for (guint i = ids->len; i-- > 0;) {
+		uint32_t id = g_array_index(ids, uint32_t, i);
+
+		if (g_hash_table_contains(target->attached, GUINT_TO_POINTER(id)) ||
+		    xp_tasks_known(target->tasks, id))
+			g_array_remove_index_fast(ids, i);
+	}
+}
+
 /* Returns the number of threads that were new, or -errno. */
 static int attach_new_threads(struct xp_target *target, uint32_t pid, struct xp_error *err)
 {
 	g_autoptr(GArray) tids = xp_procfs_ids(pid);
 	int added = 0;
 
+	drop_covered(target, tids);
 	for (guint i = 0; i < tids->len; i++) {
 		uint32_t tid = g_array_index(tids, uint32_t, i);
-		int result;
+		int result = xp_counters_watch(target->counters, XP_WATCH_THREAD, (int)tid, err);
 
-		if (g_hash_table_contains(target->attached, GUINT_TO_POINTER(tid)))
-			continue;
-		result = xp_counters_watch(target->counters, XP_WATCH_THREAD, (int)tid, err);
 		if (result == -ESRCH) /* gone since the listing, or a main thread that has left */
 			continue;
 		if (result)
@@ -190,10 +206,12 @@ int xp_target_open(struct xp_target *target, const struct xp_heritage *heritage,
 		return xp_refuse(err, -ENOENT,
 				 "-p and -a need this pid namespace's own /proc; mount it, as "
 				 "'unshare --mount-proc' does");
-	result = xp_request_is_wide(request) ? open_wide(target, err) : open_processes(target, err);
-	if (!result && *request->command)
-		result = xp_child_fork(&target->child, request->command, heritage, err);
-	return result;
+	if (*request->command &&
+	    (result = xp_child_fork(&target->child, request->command, heritage, err)))
+		return result;
+	/* From here on, mapped files are opened. */
+	xp_io_set_patience(XP_SECOND / 10);
+	return xp_request_is_wide(request) ? open_wide(target, err) : open_processes(target, err);
 }
 
 /* What existed before the sideband was enabled is never announced. */

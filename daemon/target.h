@@ -2,13 +2,14 @@
 #ifndef XP_TARGET_H
 #define XP_TARGET_H
 
-#include "daemon/counters.h"
+#include "daemon/sampler.h"
 #include "libprocess/child.h"
 
 /* A zeroed struct may be closed. */
 struct xp_target {
 	const struct xp_request *request;
 	struct xp_counters *counters;
+	struct xp_sampler *sampler;
 	struct xp_tasks *tasks;
 	struct xp_child child;
 	int cgroup_fd;	      /* if positive: -G's */

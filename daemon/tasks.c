@@ -125,7 +125,7 @@ static struct xp_jit_watch *jit_of(struct xp_tasks *tasks, struct xp_process *pr
 {
 	if (!process->jit)
 		process->jit = xp_jit_watch_new(&tasks->watches, process->pid, tid,
-						process->began_ns);
+						process->began_ns, &process->maps);
 	return process->jit;
 }
 

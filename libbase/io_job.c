@@ -107,18 +107,40 @@ void xp_io_set_patience(uint64_t patience_ns)
 }
 
 /* One that computes, or waits for a CPU, is no slower than its caller would have been. */
-static bool is_running(const struct worker *worker)
+static bool is_running(uint32_t tid)
 {
-	g_autofree char *path = g_strdup_printf("/proc/self/task/%u/status", worker->tid);
+	g_autofree char *path = g_strdup_printf("/proc/self/task/%u/status", tid);
 	g_autofree char *status = xp_file_text(path);
 
-	return !worker->tid || (status && strstr(status, "\nState:\tR"));
+	return !tid || (status && strstr(status, "\nState:\tR"));
+}
+
+/* Takes and leaves the lock held. Returns whether the job is done. */
+static bool await(struct worker *worker, const struct xp_io_job *job, uint64_t patience_ns)
+{
+	uint64_t wait_ns = xp_now_ns() < wary_until_ns ? patience_ns / WARY_SHARE : patience_ns;
+	bool running = true;
+
+	for (; running; wait_ns = patience_ns / WARY_SHARE) {
+		int64_t until_us = g_get_monotonic_time() + (int64_t)wait_ns / 1000;
+		uint32_t tid;
+
+		while (!job->done && g_cond_wait_until(&worker->changed, &lock, until_us))
+			;
+		if (job->done)
+			break;
+		/* Or it might be found asleep on the lock. */
+		tid = worker->tid;
+		g_mutex_unlock(&lock);
+		running = is_running(tid);
+		g_mutex_lock(&lock);
+	}
+	return job->done;
 }
 
 bool xp_io_job_run_for(struct xp_io_job *job, uint64_t patience_ns)
 {
 	struct worker *worker = patience_ns ? find_worker() : NULL;
-	uint64_t wait_ns = xp_now_ns() < wary_until_ns ? patience_ns / WARY_SHARE : patience_ns;
 	G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = NULL;
 
 	if (!worker) {
@@ -126,19 +148,12 @@ bool xp_io_job_run_for(struct xp_io_job *job, uint64_t patience_ns)
 		return job->done = true;
 	}
 	locker = g_mutex_locker_new(&lock);
-	if (unfinished.length >= MAX_UNFINISHED)
-		return job->done = true;
-	job->done = false;
+	job->done = unfinished.length >= MAX_UNFINISHED;
+	if (job->done)
+		return false;
 	worker->job = job;
 	g_cond_broadcast(&worker->changed);
-	do {
-		int64_t until_us = g_get_monotonic_time() + (int64_t)wait_ns / 1000;
-
-		while (!job->done && g_cond_wait_until(&worker->changed, &lock, until_us))
-			;
-		wait_ns = patience_ns / WARY_SHARE;
-	} while (!job->done && is_running(worker));
-	if (job->done)
+	if (await(worker, job, patience_ns))
 		return true;
 	worker->dismissed = true;
 	g_queue_push_tail(&unfinished, worker);
@@ -186,16 +201,16 @@ static uint64_t cpu_time_ns(void)
 	return sum;
 }
 
-bool xp_io_settle(void)
+bool xp_io_settle(uint64_t most_ns)
 {
 	/* Kept, so that the same stuck jobs are waited for only once. */
 	static _Atomic uint64_t last_ns, stuck_ns;
-	uint64_t used_ns;
+	uint64_t start_ns = xp_now_ns(), used_ns;
 
 	while ((used_ns = cpu_time_ns())) {
 		if (used_ns != last_ns)
 			stuck_ns = xp_now_ns() + STUCK_NS;
-		else if (xp_now_ns() > stuck_ns)
+		if (xp_now_ns() > stuck_ns || xp_now_ns() - start_ns >= most_ns)
 			return false;
 		last_ns = used_ns;
 		g_usleep(SETTLE_POLL_US);

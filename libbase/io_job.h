@@ -25,7 +25,8 @@ void xp_io_set_patience(uint64_t patience_ns);
 
 /*
  * Returns whether the job is done. Until it is, the caller must leave its fields alone. While a
- * thousand others are blocked, it is done at once, with no work. One that is done can run again.
+ * thousand others are blocked, it fails too, and then counts as done, with no work. One that is
+ * done can run again.
  */
 bool xp_io_job_run(struct xp_io_job *job);
 
@@ -37,8 +38,11 @@ bool xp_io_job_is_done(struct xp_io_job *job);
 /* Takes NULL too. A job that is not done is freed when it is. */
 void xp_io_job_free(struct xp_io_job *job);
 
-/* Waits for the unfinished jobs of all threads, while any makes progress. False if some remain. */
-bool xp_io_settle(void);
+/*
+ * Waits for the unfinished jobs of all threads, while any makes progress, and for so long at most.
+ * False if some remain.
+ */
+bool xp_io_settle(uint64_t most_ns);
 
 /* As xp_close(). */
 void xp_io_close(int *fd);

@@ -84,7 +84,7 @@ static void look(struct xp_jit_watches *watches, struct xp_jit_watch *watch)
 }
 
 struct xp_jit_watch *xp_jit_watch_new(struct xp_jit_watches *watches, uint32_t pid, uint32_t tid,
-				      uint64_t began_ns)
+				      uint64_t began_ns, const struct xp_maps *maps)
 {
 	struct xp_jit_watch *watch = g_new0(struct xp_jit_watch, 1);
 
@@ -98,7 +98,7 @@ struct xp_jit_watch *xp_jit_watch_new(struct xp_jit_watches *watches, uint32_t p
 	g_queue_push_tail_link(&watches->all, &watch->link);
 	if (watches->era)
 		return watch;
-	watch->image->code = xp_code_new_live(pid);
+	watch->image->code = xp_code_new_live(pid, maps);
 	watch->lookout = xp_jit_lookout_new(pid, tid, began_ns);
 	look(watches, watch);
 	return watch;

@@ -9,6 +9,7 @@
 
 #include "daemon/import/era.h"
 #include "daemon/jit/growth.h"
+#include "daemon/maps.h"
 #include "daemon/route.h"
 
 struct xp_jit_watch;
@@ -25,7 +26,7 @@ struct xp_jit_watches {
 
 /* `began_ns` is the time of its fork or exec, or 0 if that is unknown. */
 struct xp_jit_watch *xp_jit_watch_new(struct xp_jit_watches *watches, uint32_t pid, uint32_t tid,
-				      uint64_t began_ns);
+				      uint64_t began_ns, const struct xp_maps *maps);
 
 /* Takes a last look. What was written after the process's exit or exec is not its own. */
 void xp_jit_watch_end(struct xp_jit_watches *watches, struct xp_jit_watch *watch,

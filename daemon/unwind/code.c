@@ -20,7 +20,7 @@ enum {
 
 struct xp_code {
 	int fd;
-	uint32_t pid; /* instead, for generated code */
+	struct xp_live_code live; /* instead, for generated code */
 	bool opened, sought_debug_frame, is_go;
 	struct xp_go_table go;
 	struct xp_binary *binary;
@@ -44,11 +44,11 @@ struct xp_code *xp_code_new(int fd)
 	return code;
 }
 
-struct xp_code *xp_code_new_live(uint32_t pid)
+struct xp_code *xp_code_new_live(uint32_t pid, const struct xp_maps *maps)
 {
 	struct xp_code *code = xp_code_new(-1);
 
-	code->pid = pid;
+	code->live = (struct xp_live_code){ pid, maps };
 	return code;
 }
 
@@ -425,11 +425,11 @@ void xp_code_ask(struct xp_code *code, uint64_t file_off, enum xp_question quest
 	uint64_t inside;
 
 	*rule = (struct xp_rule){ .kind = XP_RULE_NONE };
-	if (code->pid) {
+	if (code->live.pid) {
 		if (of_shape)
-			xp_live_shape(code->pid, file_off, back, rule);
+			xp_live_shape(&code->live, file_off, back, rule);
 		else if (question != XP_ASK_CALL)
-			xp_live_rule(code->pid, file_off, back, rule);
+			xp_live_rule(&code->live, file_off, back, rule);
 		return;
 	}
 	if (!code->opened)
@@ -457,7 +457,7 @@ bool xp_code_ask_at_once(struct xp_code *code, uint64_t file_off, enum xp_questi
 {
 	bool would_wait = false;
 
-	if (!code->pid && !code->opened)
+	if (!code->live.pid && !code->opened)
 		return false;
 	if (code->binary)
 		code->binary->would_wait = &would_wait;

@@ -5,6 +5,7 @@
 #include "daemon/unwind/arch.h"
 
 struct xp_code;
+struct xp_maps;
 
 enum xp_question {
 	XP_ASK_EXACT,	     /* how to leave a frame that was interrupted at this address */
@@ -17,8 +18,8 @@ enum xp_question {
 /* Borrows `fd`, and reads nothing until it is asked. One thread at a time. */
 struct xp_code *xp_code_new(int fd);
 
-/* For the generated code of a process, whose offsets are addresses. */
-struct xp_code *xp_code_new_live(uint32_t pid);
+/* For the generated code of a process, whose offsets are addresses. Asking uses its `maps`. */
+struct xp_code *xp_code_new_live(uint32_t pid, const struct xp_maps *maps);
 void xp_code_free(struct xp_code *code);
 
 /* Slow: go through a rule cache. The caller owns the rule's program, if it has one. */

@@ -2,12 +2,20 @@
 #ifndef XP_LIVE_H
 #define XP_LIVE_H
 
+#include "daemon/maps.h"
 #include "daemon/unwind/arch.h"
 
+struct xp_live_code {
+	uint32_t pid;
+	const struct xp_maps *maps; /* the process's own */
+};
+
 /* Leaves `rule` alone unless the instructions make the frame certain. */
-void xp_live_rule(uint32_t pid, uint64_t address, bool is_return, struct xp_rule *rule);
+void xp_live_rule(const struct xp_live_code *code, uint64_t address, bool is_return,
+		  struct xp_rule *rule);
 
 /* Gives an XP_RULE_SHAPE. */
-void xp_live_shape(uint32_t pid, uint64_t address, bool is_return, struct xp_rule *rule);
+void xp_live_shape(const struct xp_live_code *code, uint64_t address, bool is_return,
+		   struct xp_rule *rule);
 
 #endif
