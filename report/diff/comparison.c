@@ -332,3 +332,30 @@ bool xp_diff_row_exceeds(const struct xp_comparison *comparison, const struct xp
 	       row->change.change - row->change.hidden >
 		       share * XP_MEASURE(comparison, row->measure)->old_total;
 }
+
+/* A clock that was denied kernel mode has that time all the same, as unsampled. */
+static uint64_t modes_left_out(const struct xp_event_info *event)
+{
+	if ((event->flags & XP_EVENT_NANOSECONDS) && (event->flags & XP_EVENT_KERNEL_DENIED))
+		return 0;
+	return event->flags & (XP_EVENT_NO_KERNEL | XP_EVENT_NO_USER);
+}
+
+bool xp_measure_hides_excess(const struct xp_comparison *comparison, uint32_t measure, double share)
+{
+	const struct xp_measure *both = XP_MEASURE(comparison, measure);
+
+	if (!xp_diff_row_exceeds(comparison, &both->total, share) ||
+	    (modes_left_out(&both->of[XP_OLD]->info) & ~modes_left_out(&both->of[XP_NEW]->info)))
+		return false;
+	for (guint i = 0; i < comparison->rows->len; i++) {
+		const struct xp_diff_row *row = XP_DIFF_ROW(comparison, i);
+		const struct xp_change *change = &row->change;
+
+		if (row->measure == measure && change->change > 0 &&
+		    (xp_change_is_withheld(change) ||
+		     (change->verdict && change->change > share * both->old_total)))
+			return true;
+	}
+	return false;
+}

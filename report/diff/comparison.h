@@ -86,4 +86,8 @@ bool xp_diff_row_matters(const struct xp_diff_row *row, double share);
 bool xp_diff_row_exceeds(const struct xp_comparison *comparison, const struct xp_diff_row *row,
 			 double share);
 
+/* Whether a measure's total did so, and what a side may hide could keep a row from doing so. */
+bool xp_measure_hides_excess(const struct xp_comparison *comparison, uint32_t measure,
+			     double share);
+
 #endif

@@ -258,6 +258,23 @@ static void print(const struct xp_comparison *comparison, const struct options *
 	}
 }
 
+/* Rows that cannot be judged must not let a regression pass that the total shows. */
+static bool check_totals(const struct xp_comparison *comparison, double limit)
+{
+	for (guint i = 0; i < comparison->measures->len; i++) {
+		const struct xp_measure *measure = XP_MEASURE(comparison, i);
+		const struct xp_diff_row *total = &measure->total;
+
+		if (!xp_measure_hides_excess(comparison, i, limit))
+			continue;
+		xp_say("regression: the total grew by %s of %s, more than %g%%; no row can be blamed, as a side did not see, name or unwind enough",
+		       xp_diff_figure(comparison, total, total->change.change, false).text,
+		       measure->of[XP_NEW]->info.name, limit * 100);
+		return true;
+	}
+	return false;
+}
+
 static int check(const struct xp_comparison *comparison, double limit)
 {
 	unsigned found = 0;
@@ -277,7 +294,7 @@ static int check(const struct xp_comparison *comparison, double limit)
 	}
 	if (found > REGRESSIONS_SHOWN)
 		xp_say("and %u more", found - REGRESSIONS_SHOWN);
-	if (found)
+	if (found || check_totals(comparison, limit))
 		return EXIT_REGRESSION;
 	if (xp_comparison_ended_differently(comparison))
 		xp_say("--fail-above cannot vouch for a command that ended with another status");

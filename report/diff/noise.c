@@ -36,6 +36,11 @@ static double margin(const struct xp_reading *old, const struct xp_reading *new,
 		    margin_between_runs(old, new, risk));
 }
 
+bool xp_change_is_withheld(const struct xp_change *change)
+{
+	return !change->verdict && fabs(change->change) > change->noise - change->hidden;
+}
+
 struct xp_change xp_change_between(const struct xp_reading *old, const struct xp_reading *new,
 				   double risk)
 {

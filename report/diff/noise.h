@@ -2,6 +2,7 @@
 #ifndef XP_NOISE_H
 #define XP_NOISE_H
 
+#include <stdbool.h>
 #include <stdint.h>
 
 /* The chances of a false alarm that all the rows of a comparison share, and all its totals. */
@@ -30,6 +31,9 @@ static inline const char *xp_verdict_name(int verdict)
 {
 	return !verdict ? "same" : verdict > 0 ? "grew" : "shrank";
 }
+
+/* Whether only what a side may hide keeps it from a verdict. */
+bool xp_change_is_withheld(const struct xp_change *change);
 
 /* `risk` is this row's part of the chance of a false alarm. */
 struct xp_change xp_change_between(const struct xp_reading *old, const struct xp_reading *new,

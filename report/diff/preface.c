@@ -253,11 +253,8 @@ static void add_withheld(const struct xp_comparison *comparison, GPtrArray *line
 {
 	uint64_t count = 0;
 
-	for (guint i = 0; i < comparison->rows->len; i++) {
-		const struct xp_change *change = &XP_DIFF_ROW(comparison, i)->change;
-
-		count += !change->verdict && fabs(change->change) > change->noise - change->hidden;
-	}
+	for (guint i = 0; i < comparison->rows->len; i++)
+		count += xp_change_is_withheld(&XP_DIFF_ROW(comparison, i)->change);
 	if (count)
 		g_ptr_array_add(
 			lines,

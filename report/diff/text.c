@@ -182,14 +182,20 @@ static void print_preface(const struct xp_comparison *comparison,
 static void print_outcome(const struct xp_comparison *comparison,
 			  const struct xp_terminal *terminal)
 {
-	uint64_t grew = 0, shrank = 0, all = comparison->rows->len;
+	uint64_t grew = 0, shrank = 0, withheld = 0, all = comparison->rows->len;
 	g_autofree char *text = NULL;
 
 	for (guint i = 0; i < all; i++) {
 		grew += XP_DIFF_ROW(comparison, i)->change.verdict > 0;
 		shrank += XP_DIFF_ROW(comparison, i)->change.verdict < 0;
+		withheld += xp_change_is_withheld(&XP_DIFF_ROW(comparison, i)->change);
 	}
-	if (grew + shrank)
+	if (withheld)
+		text = g_strdup_printf(
+			"Of %s row%s, %s grew and %s shrank beyond noise, and %s cannot be judged.",
+			xp_text_count(all).text, xp_plural(all), xp_text_count(grew).text,
+			xp_text_count(shrank).text, xp_text_count(withheld).text);
+	else if (grew + shrank)
 		text = g_strdup_printf("Of %s row%s, %s grew and %s shrank beyond noise.",
 				       xp_text_count(all).text, xp_plural(all),
 				       xp_text_count(grew).text, xp_text_count(shrank).text);
