@@ -115,6 +115,7 @@ static struct xp_cache *cache_new(const char *path, int fd, const char *session_
 				    .max_bytes = max_bytes,
 				    .mode = 0600,
 				    .allowance = (int64_t)max_bytes };
+	xp_eviction_inherit(fd);
 	note_total(cache, (uint64_t)xp_file_number(total, INT64_MAX));
 	return cache;
 }
@@ -208,6 +209,7 @@ int xp_cache_probe(struct xp_error *why)
 			"cannot write in %s, so each session directory keeps its own copies; "
 			"set XDG_CACHE_HOME to share them",
 			path);
+	xp_eviction_inherit(fd);
 	text = xp_eviction_explain(fd, path, &held_bytes);
 	return xp_refuse(why, 0, "%s", text);
 }
@@ -318,8 +320,10 @@ static void hold_once(const char *cache_dir, const char *session_dir)
 	XP_AUTO_FD fd = g_quark_try_string(key) ? -1 : open_own_dir(cache_dir);
 
 	g_quark_from_string(key);
-	if (fd >= 0)
-		xp_holds_add(fd, session_dir);
+	if (fd < 0)
+		return;
+	xp_eviction_inherit(fd);
+	xp_holds_add(fd, session_dir);
 }
 
 int xp_cache_find(const char *session_dir, const char *identity)

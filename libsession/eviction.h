@@ -12,6 +12,12 @@
 bool xp_is_cache_entry(int dir_fd, const char *name);
 
 /*
+ * Before a cache gets its first hold: the copies that it has by then are spared for 180 days, and
+ * do not count against the cap, since any of them may be needed by a session that it does not know.
+ */
+void xp_eviction_inherit(int dir_fd);
+
+/*
  * If the copies take more than `max_bytes`, deletes the least recently used of those that no
  * session needs. Any used since `spare_unix_ns` stay too. Returns the bytes that are left.
  */

@@ -10,6 +10,7 @@
 #define XP_HOLDS_H
 
 #include <glib.h>
+#include <stdbool.h>
 
 #define XP_HOLDS_DIR ".holds"
 
@@ -19,7 +20,8 @@ void xp_holds_add(int cache_fd, const char *session_dir);
 /*
  * Reads the tables of all held sessions, after holding those that lie beside them, as a copy does.
  * Maps each identity to a session directory that uses it, or to "" if that is not known.
+ * If a held path does not answer in time, it reads only the links, and *complete is false.
  */
-GHashTable *xp_holds_read(int cache_fd);
+GHashTable *xp_holds_read(int cache_fd, bool *complete);
 
 #endif

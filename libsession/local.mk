@@ -11,6 +11,7 @@ libsession_a_SOURCES = \
 	libsession/golang.c libsession/golang.h \
 	libsession/holds.c libsession/holds.h \
 	libsession/layout.c libsession/layout.h \
+	libsession/probe.c libsession/probe.h \
 	libsession/pulse.c libsession/pulse.h \
 	libsession/reader.c libsession/reader.h \
 	libsession/session.c libsession/session.h \
