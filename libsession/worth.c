@@ -1,23 +1,25 @@
 #include "libsession/worth.h"
 
-#include <signal.h>
-
 #include "libbase/clock.h"
 #include "libsession/layout.h"
 #include "libsession/reader.h"
 
-/* At a high rate, even a failure at start-up has many samples. */
+/* An interpreter that fails at start-up can have hundreds of samples, so time is the measure. */
+#define FAILED_START_NS XP_SECOND
 #define INSTANT_NS (100 * XP_MS)
+#define NEGLIGIBLE_NS (10 * XP_MS)
 
 enum {
 	STRAY_SAMPLES = 5, /* as `true` may catch */
-	FEW_SAMPLES = 100  /* more than an interpreter takes to start and fail */
+	FEW_SAMPLES =
+		100 /* perf does not store whether its command failed, so an import needs more */
 };
 
 struct survey {
-	uint64_t samples[XP_MAX_EVENTS];
+	struct xp_tally tallies[XP_MAX_EVENTS];
+	uint64_t flags[XP_MAX_EVENTS];
 	struct xp_progress progress;
-	bool imported, damaged;
+	bool damaged;
 };
 
 static void on_entry(void *user, const struct xp_entry *entry)
@@ -25,11 +27,11 @@ static void on_entry(void *user, const struct xp_entry *entry)
 	struct survey *survey = user;
 
 	if (entry->tag == XP_ENTRY_TALLY)
-		survey->samples[entry->tally.event] = entry->tally.stored;
+		survey->tallies[entry->tally.event] = entry->tally;
 	else if (entry->tag == XP_ENTRY_PROGRESS)
 		survey->progress = entry->progress;
-	else if (entry->tag == XP_ENTRY_EVENT && (entry->event.flags & XP_EVENT_IMPORTED))
-		survey->imported = true;
+	else if (entry->tag == XP_ENTRY_EVENT)
+		survey->flags[entry->event.id] = entry->event.flags;
 }
 
 static void on_damage(void *user, const char *message)
@@ -38,17 +40,26 @@ static void on_damage(void *user, const char *message)
 	((struct survey *)user)->damaged = true;
 }
 
+/* An open segment's recorder was killed. */
 static bool has_failed(const struct xp_progress *progress)
 {
-	uint64_t status = progress->ending ? progress->ending - 1 : 0;
+	return progress->state == XP_SEGMENT_OPEN || progress->ending > 1;
+}
 
-	/* The recorder was killed. */
-	if (progress->state == XP_SEGMENT_OPEN)
-		return true;
-	/* That is how a recording of a server is meant to end. */
-	if (status == 128 + SIGINT || status == 128 + SIGTERM)
-		return progress->elapsed_ns < XP_SECOND;
-	return status;
+static bool is_nearly_empty(const struct survey *survey)
+{
+	uint64_t least = survey->flags[0] & XP_EVENT_IMPORTED ? FEW_SAMPLES : STRAY_SAMPLES;
+	uint64_t samples = 0, untimed = 0, weight_ns = 0;
+
+	for (size_t i = 0; i < XP_MAX_EVENTS; i++) {
+		samples += survey->tallies[i].stored;
+		if (survey->flags[i] & XP_EVENT_NANOSECONDS)
+			weight_ns += survey->tallies[i].weight;
+		else
+			untimed += survey->tallies[i].stored;
+	}
+	return !samples || (!untimed && weight_ns < NEGLIGIBLE_NS) ||
+	       (survey->progress.elapsed_ns < INSTANT_NS && samples < least);
 }
 
 static bool is_slight(const char *segment)
@@ -57,18 +68,11 @@ static bool is_slight(const char *segment)
 	struct survey survey = { 0 };
 	const struct xp_segment_visitor visitor = { on_entry, .warn = on_damage, .user = &survey,
 						    .strings = strings, .live = true };
-	uint64_t samples = 0;
-	bool instant;
 
 	if (xp_segment_read(segment, &visitor, NULL) || survey.damaged)
 		return false;
-	for (size_t i = 0; i < XP_MAX_EVENTS; i++)
-		samples += survey.samples[i];
-	instant = survey.progress.elapsed_ns < INSTANT_NS;
-	if (has_failed(&survey.progress))
-		return instant || samples < FEW_SAMPLES;
-	/* perf does not store whether its command failed. */
-	return !samples || (instant && samples < (survey.imported ? FEW_SAMPLES : STRAY_SAMPLES));
+	return is_nearly_empty(&survey) ||
+	       (has_failed(&survey.progress) && survey.progress.elapsed_ns < FAILED_START_NS);
 }
 
 bool xp_session_is_slight(const char *dir, const char *name)

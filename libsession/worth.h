@@ -4,7 +4,7 @@
 
 #include <stdbool.h>
 
-/* True if it is absent, or if each of its runs is empty, or failed with a few samples. */
+/* True if it is absent, or if each of its runs is nearly empty, or failed within a second. */
 bool xp_session_is_slight(const char *dir, const char *name);
 
 #endif
