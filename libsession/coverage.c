@@ -150,6 +150,20 @@ static bool knows_whole(const struct xp_event_coverage *event)
 	       !is_clock_of_one_mode(&event->info);
 }
 
+double xp_coverage_unsampled(const struct xp_coverage *coverage, size_t index)
+{
+	const struct xp_event_coverage *event = &coverage->events[index];
+
+	if (coverage->windowed && knows_whole(event))
+		return 1 - (1 - coverage->unsampled[index]) / xp_tally_scale(&event->tally);
+	return xp_unsampled_share(event);
+}
+
+bool xp_knows_unsampled(const struct xp_event_coverage *event)
+{
+	return whole_of(event) || (event->info.flags & XP_EVENT_WAITS);
+}
+
 double xp_shortfall(const struct xp_event_coverage *event)
 {
 	double scale = xp_tally_scale(&event->tally), whole = (double)whole_of(event);
@@ -266,13 +280,13 @@ static const char *why_unsampled(const struct xp_coverage *coverage,
 		       "";
 }
 
-static void add_unsampled(const struct xp_coverage *coverage, const struct xp_event_coverage *event,
-			  GPtrArray *lines)
+static void add_unsampled(const struct xp_coverage *coverage, size_t index, GPtrArray *lines)
 {
+	const struct xp_event_coverage *event = &coverage->events[index];
 	bool clock = event->info.flags & XP_EVENT_NANOSECONDS;
 	bool one_mode = is_clock_of_one_mode(&event->info);
 	double scale = xp_tally_scale(&event->tally);
-	double share = 1 - (1 - xp_unsampled_share(event)) * scale;
+	double share = 1 - (1 - xp_coverage_unsampled(coverage, index)) * scale;
 
 	if (scale > 1)
 		g_ptr_array_add(
@@ -350,7 +364,7 @@ void xp_coverage_caveats(const struct xp_coverage *coverage, GPtrArray *lines)
 				xp_text_count(coverage->cpus_added).text,
 				xp_plural(coverage->cpus_added)));
 	for (size_t i = 0; i < coverage->event_count; i++)
-		add_unsampled(coverage, &coverage->events[i], lines);
+		add_unsampled(coverage, i, lines);
 	if (truncated >= NOTABLE_SAMPLES && part_of((double)truncated, stacks) >= NOTABLE_TRUNCATED)
 		g_ptr_array_add(lines, describe_truncation(coverage, truncated));
 }

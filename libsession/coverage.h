@@ -24,6 +24,10 @@ struct xp_coverage {
 	uint64_t left_out;    /* as in struct xp_run_info */
 	uint64_t followed_ns; /* the duration, if the targets were a command or processes; else 0 */
 	bool per_task;
+
+	/* A window's tallies are only prorated, so its rows say what share went unsampled. */
+	bool windowed;
+	double unsampled[XP_MAX_EVENTS];
 };
 
 /* Adds every figure of `part` to `sum`; with sign -1, subtracts. */
@@ -40,6 +44,12 @@ double xp_tally_scale(const struct xp_tally *tally);
  * kernel took no sample. Lost samples were taken, and are no part of it.
  */
 double xp_unsampled_share(const struct xp_event_coverage *event);
+
+/* The same for the event at `index` of a profile, which may be limited to a window. */
+double xp_coverage_unsampled(const struct xp_coverage *coverage, size_t index);
+
+/* Whether it is known how much the targets did in all. If not, that share reads 0. */
+bool xp_knows_unsampled(const struct xp_event_coverage *event);
 
 /* What a typical sample weighs in a report. */
 double xp_sample_weight(const struct xp_event_coverage *event);

@@ -530,6 +530,19 @@ static void plan_time(struct xp_profile *profile, const struct xp_load_options *
 				xp_clip_choose_period(span.until - MIN(span.until, span.since));
 }
 
+static void note_unsampled_in_window(struct xp_profile *profile)
+{
+	profile->coverage.windowed = true;
+	for (guint i = 0; i < profile->stacks->len; i++) {
+		const struct xp_stack *stack = XP_STACK(profile, i);
+
+		if (stack->event < XP_MAX_EVENTS &&
+		    !g_strcmp0(xp_stack_unseen_name(profile, stack), XP_UNSAMPLED_NAME))
+			profile->coverage.unsampled[stack->event] +=
+				stack->sum.gross / XP_EVENT(profile, stack->event)->whole.all.gross;
+	}
+}
+
 static void note_whole_span(struct xp_profile *profile)
 {
 	struct xp_session session;
@@ -599,6 +612,8 @@ int xp_profile_load(struct xp_profile *profile, const struct xp_load_options *op
 		return result;
 	for (guint i = 0; i < unseen->len; i++)
 		xp_profile_add_stack(profile, options, *XP_AT(unseen, xp_stack, i));
+	if (xp_window_is_set(&options->window) && !options->samples_only)
+		note_unsampled_in_window(profile);
 	xp_profile_sum_up(profile, options);
 	if (!profile->elapsed_ns && xp_window_is_set(&options->window))
 		note_whole_span(profile);

@@ -5,6 +5,7 @@
 /* Of the targets' CPU time: the most that is put down to late ticks, and to reading two clocks. */
 #define MOST_STOLEN 0.2
 #define CLOCKS_APART 0.01
+#define Z_95 1.96
 
 /* An event's figures at a flush, from the start of the segment. */
 struct flush {
@@ -19,6 +20,8 @@ struct part {
 	const char *host;
 	bool idle;
 	double weight, variance;
+	/* Where the window cuts a flush: what it was given of that, and how far off this may be. */
+	double apportioned, doubt;
 };
 
 struct xp_unseen {
@@ -85,16 +88,23 @@ void xp_unseen_take(struct xp_unseen *unseen, const struct xp_entry *entry)
 }
 
 /* It is as uncertain as the samples of this size that it stands for. */
-static void add_part(struct xp_unseen *unseen, struct part part, double weight, double grain)
+static void add_part(struct xp_unseen *unseen, struct part part, double weight, double share,
+		     double grain)
 {
 	uint64_t owner = xp_intern(&unseen->owners, (uintptr_t)part.host, part.event);
 	uint32_t index = xp_intern(&unseen->known, owner << 32 | part.period,
 				   (uint64_t)part.kind << 1 | part.idle);
+	struct part *sum;
 
 	if (index == unseen->parts->len)
 		g_array_append_val(unseen->parts, part);
-	XP_AT(unseen->parts, part, index)->weight += weight;
-	XP_AT(unseen->parts, part, index)->variance += weight * fmax(grain - 1, 0);
+	sum = XP_AT(unseen->parts, part, index);
+	sum->weight += weight * share;
+	sum->variance += weight * share * fmax(grain - 1, 0);
+	if (share < 1) {
+		sum->apportioned += weight * share;
+		sum->doubt += weight * fmax(share, 1 - share);
+	}
 }
 
 /* Shares a weight evenly over the time between two flushes, and keeps what is in the window. */
@@ -110,11 +120,11 @@ static void spread(struct xp_unseen *unseen, struct part part, struct xp_window 
 	if (!clip->profile->period_ns || left.since == left.until) {
 		if (clip->profile->period_ns)
 			part.period = xp_clip_period_at(clip, left.since);
-		add_part(unseen, part, weight * share, grain);
+		add_part(unseen, part, weight, share, grain);
 		return;
 	}
 	for (uint64_t step; (step = xp_clip_step(clip, &left, &part.period));)
-		add_part(unseen, part, weight * share * (double)step / length, grain);
+		add_part(unseen, part, weight * (double)step / length, share, grain);
 }
 
 /*
@@ -182,7 +192,8 @@ static bool *find_notable(const struct xp_unseen *unseen)
 	for (guint i = 0; i < unseen->parts->len; i++) {
 		const struct part *part = XP_AT(unseen->parts, part, i);
 
-		unsampled[part->event] += part->kind == XP_UNSAMPLED ? part->weight : 0;
+		if (part->kind == XP_UNSAMPLED)
+			unsampled[part->event] += part->weight - part->apportioned + part->doubt;
 	}
 	for (guint i = 0; i < profile->events->len; i++) {
 		const struct xp_event_coverage event = xp_event_coverage(XP_EVENT(profile, i));
@@ -190,6 +201,34 @@ static bool *find_notable(const struct xp_unseen *unseen)
 		notable[i] = xp_unsampled_matters(&event, unsampled[i]);
 	}
 	return notable;
+}
+
+/*
+ * All of a cut flush's unseen weight may lie in the window, or none. Each interval must reach both
+ * ends, so the doubts add up as they are, not as squares. A share's error is figured on a whole
+ * that has the apportioned weight; without that weight the whole is smaller, and the error larger.
+ */
+static void allow_for_cuts(struct xp_unseen *unseen, uint32_t event)
+{
+	double all = XP_EVENT(unseen->clip->profile, event)->whole.all.gross, sure = all;
+	double doubt = 0, scale;
+
+	for (guint i = 0; i < unseen->parts->len; i++) {
+		const struct part *part = XP_AT(unseen->parts, part, i);
+
+		if (part->event != event || part->idle)
+			continue;
+		all += part->weight;
+		sure += part->weight - part->apportioned;
+		doubt += part->doubt;
+	}
+	scale = (sure >= 1 ? all / sure : 1) / Z_95;
+	for (guint i = 0; i < unseen->parts->len; i++) {
+		struct part *part = XP_AT(unseen->parts, part, i);
+
+		if (part->event == event)
+			part->variance += part->doubt * doubt * scale * scale;
+	}
 }
 
 static uint32_t add_place(struct xp_profile *profile, const char *name)
@@ -216,6 +255,8 @@ GArray *xp_unseen_stacks(struct xp_unseen *unseen)
 	struct xp_interner contexts = { 0 };
 	bool cgroups = false;
 
+	for (guint i = 0; i < profile->events->len; i++)
+		allow_for_cuts(unseen, i);
 	for (guint i = 0; i < first_context; i++)
 		cgroups |= *XP_CONTEXT(profile, i)->cgroup != '\0';
 	for (guint i = 0; i < unseen->parts->len; i++) {

@@ -39,8 +39,9 @@ static json_object *totals_of(const struct xp_view *view)
 	xp_json_put(totals, "samples", xp_json_count(view->samples));
 	xp_json_put(totals, "lost", xp_json_count(coverage->sum.lost + coverage->sum.dropped));
 	xp_json_put(totals, "complete_stacks", xp_json_count(view->complete));
-	xp_json_put(totals, "unsampled_share",
-		    xp_json_real(xp_unsampled_share(&coverage->events[0])));
+	xp_json_put(totals, "unsampled_share", xp_json_real(xp_coverage_unsampled(coverage, 0)));
+	xp_json_put(totals, "unsampled_known",
+		    xp_json_bool(xp_knows_unsampled(&coverage->events[0])));
 	xp_json_put(totals, "recorded", xp_json_count(xp_profile_recorded(profile)));
 	xp_json_put(totals, "idle", xp_json_count(idle));
 	xp_json_put(totals, "unwritten", xp_json_count(coverage->sum.dropped));
@@ -55,8 +56,9 @@ static json_object *totals_of(const struct xp_view *view)
 	return totals;
 }
 
-static json_object *event_of(const struct xp_profile_event *event)
+static json_object *event_of(const struct xp_profile *profile, guint index)
 {
+	const struct xp_profile_event *event = XP_EVENT(profile, index);
 	json_object *object = json_object_new_object();
 	const struct xp_event_coverage coverage = xp_event_coverage(event);
 	uint64_t flags = event->info.flags;
@@ -74,7 +76,11 @@ static json_object *event_of(const struct xp_profile_event *event)
 	xp_json_put(object, "unseen_weight",
 		    json_object_new_int64((int64_t)fmin(event->unseen, 0x1p62)));
 	xp_json_put(object, "lost", xp_json_count(event->tally.lost + event->tally.dropped));
-	xp_json_put(object, "unsampled_share", xp_json_real(xp_unsampled_share(&coverage)));
+	xp_json_put(object, "unsampled_share",
+		    xp_json_real(index < profile->coverage.event_count ?
+					 xp_coverage_unsampled(&profile->coverage, index) :
+					 xp_unsampled_share(&coverage)));
+	xp_json_put(object, "unsampled_known", xp_json_bool(xp_knows_unsampled(&coverage)));
 	xp_json_put(object, "scale", xp_json_real(xp_tally_scale(&event->tally)));
 	return object;
 }
@@ -285,7 +291,7 @@ static json_object *head_of(const struct xp_view *view)
 	json_object *head = json_object_new_object();
 
 	for (guint i = 0; i < profile->events->len; i++)
-		json_object_array_add(events, event_of(XP_EVENT(profile, i)));
+		json_object_array_add(events, event_of(profile, i));
 	for (guint i = 0; i < profile->runs->len; i++)
 		json_object_array_add(runs, run_of(XP_AT(profile->runs, xp_run_info, i)));
 	for (guint i = 0; i < profile->metrics->len; i++) {

@@ -47,7 +47,7 @@ static GPtrArray *names_held(struct xp_profile *profile, enum xp_by by, const ch
 		g_autofree char *printable = xp_text_printable(name);
 		g_autofree char *brief = xp_text_elide(printable, NAME_WIDTH);
 
-		if ((!part || strcasestr(name, part)) &&
+		if (!XP_AT(view.lines, xp_line, i)->unseen && (!part || strcasestr(name, part)) &&
 		    !g_ptr_array_find_with_equal_func(names, brief, g_str_equal, NULL))
 			g_ptr_array_add(names, g_steal_pointer(&brief));
 	}

@@ -61,8 +61,9 @@ static char *describe_event(const struct xp_profile_event *event)
 	GString *line = g_string_new(info->name);
 
 	if (info->flags & XP_EVENT_WAITS) {
-		g_string_append_printf(line, ", every wait measured: %s blocked or preempted",
-				       xp_figure_of(event, (double)event->whole.all.weight).text);
+		g_string_append_printf(line, ", every wait measured: %s blocked%s",
+				       xp_figure_of(event, (double)event->whole.all.weight).text,
+				       info->flags & XP_EVENT_IMPORTED ? "" : " or preempted");
 		return g_string_free(line, FALSE);
 	}
 	if (info->flags & XP_EVENT_REPLACES_CYCLES)
