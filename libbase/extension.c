@@ -15,13 +15,14 @@ static const struct kind {
 	const char *cure;
 } kinds[] = {
 	{ "*.speedscope.json *.speedscope", "speedscope", EXPORT },
-	{ "*.pb.gz *.pprof.gz *.pprof *.pb", "pprof", EXPORT },
+	{ "*.pb.gz *.pprof.gz *.pprof *.prof *.pb", "pprof", EXPORT },
 	{ "*.folded *.collapsed", "folded", EXPORT },
 	{ "*.json", "json", REPORT },
 	{ "*.csv", "csv", REPORT },
 	{ "*.xml", "xml", REPORT },
 	{ "*.html *.htm", "html", REPORT },
-	{ "*.tar.zst *.tzst *.tar *.zst", "archive", "'xprof archive' writes that" },
+	{ "*.tar.zst *.tzst *.zst", "archive", "'xprof archive' writes that" },
+	{ "*.tar", NULL, "'xprof archive' always compresses, so name it FILE.tar.zst" },
 	{ "*.svg *.png *.jpg *.jpeg *.gif *.pdf *.ps *.dot", NULL,
 	  "xprof writes no pictures; 'xprof report -o FILE.html' has a flame graph" },
 	{ "*.gz *.tgz *.bz2 *.xz *.zip", NULL,

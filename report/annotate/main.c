@@ -3,6 +3,7 @@
 
 #include "libbase/command.h"
 #include "libbase/extension.h"
+#include "libbase/output.h"
 #include "libbase/text.h"
 #include "report/annotate/print.h"
 #include "report/query.h"
@@ -117,7 +118,7 @@ static int read_options(const struct options *o, struct job *job, struct xp_erro
 static int begin_output(struct job *job)
 {
 	const GPtrArray *caveats = job->caveats;
-	int status = xp_command_redirect(job->o->query.output);
+	int status = xp_output_open(job->o->query.output);
 
 	if (status)
 		return status;
@@ -233,7 +234,7 @@ static int run(int argc, char **argv)
 		xp_say("%s", err.message);
 	status = !result ? annotate_all(&job) : result == -ENOENT ? XP_EXIT_FAILURE : XP_EXIT_USAGE;
 	xp_columns_clear(&job.columns);
-	return status;
+	return xp_output_close(status);
 }
 
 int main(int argc, char **argv)
