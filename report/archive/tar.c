@@ -3,6 +3,7 @@
 #include <archive.h>
 #include <archive_entry.h>
 #include <fcntl.h>
+#include <fnmatch.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <sys/statvfs.h>
@@ -22,7 +23,7 @@ enum {
 
 struct xp_tar {
 	struct archive *out;
-	ZSTD_CCtx *zstd;
+	ZSTD_CCtx *zstd; /* NULL for a name that asks for plain tar */
 	int fd;
 	const char *name;
 	int result;
@@ -44,6 +45,18 @@ static void check(struct xp_tar *tar, bool failed)
 		tar->result = refuse(tar->out, "write", tar->name, &tar->err);
 }
 
+static int write_all(int fd, const char *data, size_t size)
+{
+	for (size_t done = 0; done < size;) {
+		ssize_t put = write(fd, data + done, size - done);
+
+		if (put < 0 && errno != EINTR)
+			return -errno;
+		done += (size_t)MAX(put, 0);
+	}
+	return 0;
+}
+
 /*
  * libarchive's own filter (in 3.6) writes no checksum, and tar has one for its headers alone. A
  * damaged binary or debug file would then unpack, and give wrong names.
@@ -53,22 +66,19 @@ static int pack(struct xp_tar *tar, const void *data, size_t size, ZSTD_EndDirec
 	ZSTD_inBuffer input = { data, size, 0 };
 	char packed[PACKED_BYTES];
 	size_t held;
+	int result;
 
+	if (!tar->zstd)
+		return write_all(tar->fd, data, size);
 	do {
 		ZSTD_outBuffer output = { packed, sizeof(packed), 0 };
 
 		held = ZSTD_compressStream2(tar->zstd, &output, &input, mode);
 		if (ZSTD_isError(held))
 			return -ENOMEM;
-		for (size_t done = 0; done < output.pos;) {
-			ssize_t put = write(tar->fd, packed + done, output.pos - done);
-
-			if (put < 0 && errno != EINTR)
-				return -errno;
-			done += (size_t)MAX(put, 0);
-		}
-	} while (input.pos < input.size || (mode == ZSTD_e_end && held));
-	return 0;
+		result = write_all(tar->fd, packed, output.pos);
+	} while (!result && (input.pos < input.size || (mode == ZSTD_e_end && held)));
+	return result;
 }
 
 static la_ssize_t write_block(struct archive *out, void *tar, const void *data, size_t size)
@@ -85,10 +95,12 @@ struct xp_tar *xp_tar_new(int fd, const char *name)
 	struct xp_tar *tar = g_new0(struct xp_tar, 1);
 
 	tar->out = archive_write_new();
-	tar->zstd = ZSTD_createCCtx();
 	tar->fd = fd;
 	tar->name = name;
-	ZSTD_CCtx_setParameter(tar->zstd, ZSTD_c_checksumFlag, 1);
+	if (fnmatch("*.tar", name, FNM_CASEFOLD)) {
+		tar->zstd = ZSTD_createCCtx();
+		ZSTD_CCtx_setParameter(tar->zstd, ZSTD_c_checksumFlag, 1);
+	}
 	archive_write_set_format_pax_restricted(tar->out);
 	archive_write_set_bytes_in_last_block(tar->out, 1);
 	check(tar, archive_write_open(tar->out, tar, NULL, write_block, NULL));

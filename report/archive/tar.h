@@ -6,7 +6,7 @@
 
 struct xp_tar;
 
-/* Borrows both; `name` is for messages. */
+/* Borrows both; `name` is for messages, and if it ends in .tar nothing is compressed. */
 struct xp_tar *xp_tar_new(int fd, const char *name);
 
 /* Adds what is behind `fd` at a path within the session directory. A failure shows at the end. */
