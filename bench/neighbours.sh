@@ -9,7 +9,7 @@ interruption() {
 	sleep 0.5
 	gap=$(taskset -c 1 ./detour 4000 "$1" 2>/dev/null) || gap=
 	wait $!
-	[ -z "$gap" ] && echo none || awk -v us="$gap" 'BEGIN { printf "%.2f\n", us * 999 / 1e4 }'
+	awk -v us="$gap" 'BEGIN { print us == "" ? "none" : sprintf("%.2f", us * 999 / 1e4) }'
 }
 
 measure_neighbours() {

@@ -22,8 +22,8 @@ struct xp_image {
 	char *path;
 	char *build_id; /* hex, or "" */
 	char *problem;	/* why a file has no descriptor; else NULL */
-	int fd;
 	struct stat status;
+	int fd;
 	uint16_t machine;
 	bool generated;	      /* memory that a JIT compiler may write to */
 	uint64_t module_list; /* the version of the list in which a module first appeared */
@@ -37,7 +37,6 @@ struct xp_image {
 
 	/* The draining thread's. */
 	struct xp_code *code;
-	atomic_bool code_lent; /* to a job, which gives it back as it ends */
 	uint64_t
 		age; /* of generated code: changes when rules that were read from it are to lapse */
 	uint64_t last_mapped;
@@ -45,11 +44,12 @@ struct xp_image {
 	uint64_t intact_ns;	      /* its file is known to have been unchanged until then */
 	struct xp_image *overwritten; /* stands for it after that, once it has changed */
 	uint32_t segment, id;	      /* its number in that segment */
+	atomic_bool code_lent;	      /* `code` is with a job, which gives it back as it ends */
 
 	/* The copier's. */
-	char *_Atomic identity;
 	bool identifying;
 	atomic_bool copying;
+	char *_Atomic identity;
 };
 
 struct xp_image *xp_image_new(enum xp_image_kind kind, const char *path);
