@@ -8,15 +8,10 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/statfs.h>
-#include <sys/syscall.h>
 #include <sys/sysmacros.h>
 
 #include "libbase/file.h"
 #include "libsession/binary.h"
-
-#ifndef RESOLVE_CACHED /* Linux 5.12 */
-#define RESOLVE_CACHED 0x20
-#endif
 
 enum {
 	DESCRIPTORS_SEARCHED = 256
@@ -40,13 +35,9 @@ static int open_root(uint32_t tid)
 
 int xp_route_open_known(uint32_t tid, const char *path)
 {
-	const struct open_how how = { .flags = O_PATH | O_CLOEXEC,
-				      .resolve = RESOLVE_IN_ROOT | RESOLVE_NO_SYMLINKS |
-						 RESOLVE_CACHED };
 	XP_AUTO_FD root_fd = open_root(tid);
-	int fd = (int)syscall(SYS_openat2, root_fd, path, &how, sizeof(how));
 
-	return fd < 0 ? -errno : fd;
+	return xp_file_find_known(root_fd, path, RESOLVE_IN_ROOT | RESOLVE_NO_SYMLINKS);
 }
 
 static int open_beneath(uint32_t tid, const char *path, uint64_t resolve)

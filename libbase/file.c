@@ -9,6 +9,10 @@
 #include <sys/stat.h>
 #include <sys/syscall.h>
 
+#ifndef RESOLVE_CACHED /* Linux 5.12 */
+#define RESOLVE_CACHED 0x20
+#endif
+
 int xp_file_open_regular(int dir_fd, const char *path)
 {
 	XP_AUTO_FD handle = openat(dir_fd, path, O_PATH | O_CLOEXEC);
@@ -40,6 +44,15 @@ int xp_file_find_in_root(int root_fd, const char *path, uint64_t resolve)
 
 	if (fd < 0 && (errno == ENOSYS || errno == EPERM)) /* Linux 5.6 */
 		fd = openat(root_fd, path + strspn(path, "/"), O_PATH | O_NOFOLLOW | O_CLOEXEC);
+	return fd < 0 ? -errno : fd;
+}
+
+int xp_file_find_known(int dir_fd, const char *path, uint64_t resolve)
+{
+	const struct open_how how = { .flags = O_PATH | O_CLOEXEC,
+				      .resolve = RESOLVE_CACHED | resolve };
+	int fd = (int)syscall(SYS_openat2, dir_fd, path, &how, sizeof(how));
+
 	return fd < 0 ? -errno : fd;
 }
 

@@ -30,6 +30,12 @@ int xp_file_reopen_regular(int handle);
 /* An O_PATH descriptor or -errno. Links lead within the root; `resolve` adds openat2() flags. */
 int xp_file_find_in_root(int root_fd, const char *path, uint64_t resolve);
 
+/*
+ * An O_PATH descriptor or -errno, from the kernel's caches alone: -ENOENT only if they know that,
+ * and some other error if a file system would have to be asked. `resolve` adds openat2() flags.
+ */
+int xp_file_find_known(int dir_fd, const char *path, uint64_t resolve);
+
 /* Opens a directory that is not a symbolic link. Returns -1 with errno set on failure. */
 int xp_file_open_dir(int parent_fd, const char *path);
 

@@ -108,18 +108,19 @@ static void opening_clear(void *job)
 	g_free(opening->path);
 }
 
-/* Read, not mapped: a build may be rewriting it. */
-static struct xp_binary *try_below(struct xp_search *search, const struct xp_wanted *wanted,
-				   const char *root, const char *dir, const char *name)
+/* Returns a descriptor or -errno. Most of the places that are tried are known to be empty. */
+static int open_in_time(const char *root, const char *inner, const char *path)
 {
-	struct opening *opening = g_new(struct opening, 1);
-	char *inner = g_build_filename(dir, name, NULL);
-	g_autofree char *path = g_build_filename(root, inner, NULL);
+	XP_AUTO_FD known = *root ? -EAGAIN : xp_file_find_known(AT_FDCWD, path, 0);
+	struct opening *opening;
 	int fd = -ETIMEDOUT;
 
+	if (known == -ENOENT)
+		return known;
+	opening = g_new(struct opening, 1);
 	*opening = (struct opening){ { .work = open_below, .clear = opening_clear },
 				     g_strdup(root),
-				     inner,
+				     g_strdup(inner),
 				     g_strdup(path),
 				     fd };
 	if (xp_io_job_run_for(&opening->job, PATIENCE_NS)) {
@@ -127,7 +128,17 @@ static struct xp_binary *try_below(struct xp_search *search, const struct xp_wan
 		opening->fd = -1;
 	}
 	xp_io_job_free(&opening->job);
-	return try(search, wanted, path, fd, ELF_C_READ);
+	return fd;
+}
+
+/* Read, not mapped: a build may be rewriting it. */
+static struct xp_binary *try_below(struct xp_search *search, const struct xp_wanted *wanted,
+				   const char *root, const char *dir, const char *name)
+{
+	g_autofree char *inner = g_build_filename(dir, name, NULL);
+	g_autofree char *path = g_build_filename(root, inner, NULL);
+
+	return try(search, wanted, path, open_in_time(root, inner, path), ELF_C_READ);
 }
 
 struct xp_binary *xp_search_at(struct xp_search *search, const struct xp_wanted *wanted,

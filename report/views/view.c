@@ -51,40 +51,45 @@ static void add_to_total(struct xp_line *line, const struct xp_stack *stack)
 		line->unseen = NULL;
 }
 
-static void add_table_frame(struct builder *builder, uint32_t number, uint32_t group,
-			    uint32_t place, bool is_leaf)
+static inline uint32_t table_line(struct builder *builder, const struct xp_stack *stack,
+				  uint32_t group, uint32_t place)
 {
-	const struct xp_stack *stack = XP_STACK(builder->view->profile, number);
 	uint64_t *known = &builder->row_of_place[place];
-	uint32_t index, *counted_for;
 
-	if (!xp_filter_keeps_frame(builder->filter, place))
-		return;
 	if (*known >> 32 != group + 1)
 		*known = (uint64_t)(group + 1) << 32 |
 			 line_for(builder, group, builder->grouping.of_place[place], stack,
 				  (struct xp_line){ .place = place, .parent = XP_NONE });
-	index = (uint32_t)*known;
-	if (is_leaf)
-		xp_sum_add(&line_at(builder, index)->self, &stack->sum);
-	/* However often a function recurs in a stack, the sample counts once for it. */
-	counted_for = &g_array_index(builder->counted_for, uint32_t, index);
-	if (*counted_for != number + 1)
-		add_to_total(line_at(builder, index), stack);
-	*counted_for = number + 1;
+	return (uint32_t)*known;
 }
 
 /* Returns whether the sample is one of those that the self column adds up. */
 static bool add_to_table(struct builder *builder, uint32_t number, uint32_t group)
 {
-	const struct xp_profile *profile = builder->view->profile;
-	const struct xp_stack *stack = XP_STACK(profile, number);
+	const struct xp_stack *stack = XP_STACK(builder->view->profile, number);
+	const struct xp_node *nodes = XP_NODE(builder->view->profile, 0);
+	const struct xp_filter *filter = builder->filter;
+	uint32_t place = stack->place, next = builder->view->has_totals ? stack->caller : 0;
+	bool counted = xp_filter_keeps_frame(filter, place);
 
-	add_table_frame(builder, number, group, stack->place, true);
-	for (uint32_t node = builder->view->has_totals ? stack->caller : 0; node;
-	     node = XP_NODE(profile, node)->parent)
-		add_table_frame(builder, number, group, XP_NODE(profile, node)->location, false);
-	return xp_filter_keeps_frame(builder->filter, stack->place);
+	if (counted)
+		xp_sum_add(&line_at(builder, table_line(builder, stack, group, place))->self,
+			   &stack->sum);
+	for (;; place = nodes[next].location, next = nodes[next].parent) {
+		if (xp_filter_keeps_frame(filter, place)) {
+			uint32_t index = table_line(builder, stack, group, place);
+			uint32_t *counted_for = &g_array_index(builder->counted_for, uint32_t,
+							       index);
+
+			/* However often a function recurs in a stack, the sample counts once for
+			 * it. */
+			if (*counted_for != number + 1)
+				add_to_total(line_at(builder, index), stack);
+			*counted_for = number + 1;
+		}
+		if (!next)
+			return counted;
+	}
 }
 
 /* Moves from the line `at` to its child, and counts the sample there. */
