@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <string.h>
+#include <sys/sysmacros.h>
 
 #include "libbase/clock.h"
 #include "libbase/file.h"
@@ -113,10 +114,14 @@ static int open_in_time(const char *root, const char *inner, const char *path)
 {
 	XP_AUTO_FD known = *root ? -EAGAIN : xp_file_find_known(AT_FDCWD, path, 0);
 	struct opening *opening;
+	struct stat status;
 	int fd = -ETIMEDOUT;
 
 	if (known == -ENOENT)
 		return known;
+	/* A file on a disk waits for no server. */
+	if (known >= 0 && !xp_io_known_status(known, &status) && major(status.st_dev))
+		return xp_file_reopen_regular(known);
 	opening = g_new(struct opening, 1);
 	*opening = (struct opening){ { .work = open_below, .clear = opening_clear },
 				     g_strdup(root),
