@@ -28,8 +28,6 @@
 /* With the drain and the write after it, a sample is on disk within twice this. */
 #define FLUSH_NS (500 * XP_MS)
 #define SERVICE_FLUSH_NS XP_SECOND
-/* The kernel rounds stolen time down to this. */
-#define STOLEN_TICK_NS (10 * XP_MS)
 #define JIT_REST_NS (4 * XP_MS)
 #define SERVICE_JIT_REST_NS (200 * XP_MS)
 
@@ -64,6 +62,7 @@ struct xp_recorder {
 	uint64_t start_ns, start_unix_ns;
 	uint64_t segment_unix_ns;
 	uint64_t patience_ns; /* with a file system */
+	uint64_t stolen_before_ns;
 	uint64_t flushes;
 	struct xp_totals totals, at_segment_start;
 };
@@ -284,7 +283,14 @@ static void read_idle(struct xp_recorder *recorder)
 		recorder->totals.progress.idle_ns = xp_idle_read_ns(&recorder->idle,
 								    recorder->request->cpus);
 	if (recorder->plan.standby == XP_STANDBY_SHARED)
-		recorder->totals.progress.stolen_ns = xp_idle_stolen_ns();
+		recorder->totals.progress.stolen_ns = xp_idle_stolen_ns() -
+						      recorder->stolen_before_ns;
+}
+
+/* What to add to stolen time, which the kernel rounds down; 0 where that is not measured. */
+static uint64_t rounding_ns(const struct xp_recorder *recorder)
+{
+	return recorder->plan.standby == XP_STANDBY_SHARED ? 10 * XP_MS : 0;
 }
 
 static void pass_on_warnings(struct xp_recorder *recorder)
@@ -314,8 +320,8 @@ int xp_recorder_start(struct xp_recorder *recorder, struct xp_error *err)
 	if (*request->command &&
 	    (result = xp_child_exec(&recorder->target.child, *request->command, err)))
 		return result;
+	recorder->stolen_before_ns = xp_idle_stolen_ns();
 	read_idle(recorder);
-	recorder->at_segment_start.progress.stolen_ns = recorder->totals.progress.stolen_ns;
 	recorder->start_ns = xp_now_ns();
 	recorder->start_unix_ns = recorder->segment_unix_ns = xp_clock_ns(CLOCK_REALTIME);
 	xp_aggregate_start_segment(recorder->pipeline->aggregate, recorder->start_ns);
@@ -396,8 +402,7 @@ static void flush(struct xp_recorder *recorder, bool last)
 	batch->jit_growth = xp_jit_watches_take(xp_tasks_jit_watches(recorder->pipeline->tasks));
 	batch->origin_ns = recorder->start_ns;
 	xp_totals_since(now, &recorder->at_segment_start, recorder->plan.count, batch);
-	if (recorder->plan.standby == XP_STANDBY_SHARED)
-		batch->progress.stolen_ns += STOLEN_TICK_NS;
+	batch->progress.stolen_ns += rounding_ns(recorder);
 	batch->progress.state = last ? XP_SEGMENT_CLOSED : XP_SEGMENT_OPEN;
 	batch->progress.ending = last ? 1 + (uint64_t)status_of(recorder) : 0;
 	if (!last && needs_segment(recorder, batch->progress.elapsed_ns, now_unix_ns)) {
@@ -432,6 +437,7 @@ static void sum_up(struct xp_recorder *recorder, struct xp_outcome *outcome)
 			      .stack_copy = recorder->plan.stack_copy,
 			      .cpus_added = totals->progress.cpus_added,
 			      .left_out = recorder->target.left_out,
+			      .stolen_ns = totals->progress.stolen_ns + rounding_ns(recorder),
 			      .followed_ns = xp_request_is_wide(recorder->request) ?
 						     0 :
 						     totals->progress.elapsed_ns,

@@ -11,6 +11,10 @@
 #define NOTABLE_LOST 0.001
 #define NOTABLE_TRUNCATED 0.01
 #define SWITCHING_SHARE 0.2
+/* Of the targets' CPU time: the most that is put down to late ticks, and to reading two clocks. */
+#define MOST_STOLEN 0.2
+#define CLOCKS_APART 0.01
+#define ENDS_NS (20 * XP_MS)
 /* Targets that keep less than this much of one CPU busy, for so long, mostly wait. */
 #define WAITING_LOAD (1.0 / 3)
 #define WAITING_NS (XP_SECOND / 4)
@@ -101,13 +105,16 @@ double xp_tally_scale(const struct xp_tally *tally)
 
 /*
  * The share of the targets' CPU time for which a counter followed them. Its clock also misses a
- * little at each context switch, in which nothing of theirs happens.
+ * little at each context switch, and before the exec and after the exit of a command. Nothing of
+ * theirs happens then.
  */
 static double followed_share(const struct xp_event_coverage *event)
 {
 	double share = part_of((double)event->tally.enabled_ns, event->cpu_ns);
 
-	return share < 1 - SWITCHING_SHARE ? share : 1;
+	return share < 1 - SWITCHING_SHARE && event->cpu_ns > event->tally.enabled_ns + ENDS_NS ?
+		       share :
+		       1;
 }
 
 double xp_unsampled_share(const struct xp_event_coverage *event)
@@ -190,6 +197,18 @@ double xp_lost_weight(const struct xp_event_coverage *event)
 	if (knows_whole(event) && event->tally.lost)
 		return MIN(typical, xp_shortfall(event) / (double)event->tally.lost);
 	return typical;
+}
+
+bool xp_is_stolen(const struct xp_event_coverage *event, bool per_task, uint64_t stolen_ns)
+{
+	double cpu_ns = (double)event->cpu_ns;
+	double unsampled = xp_shortfall(event) - xp_lost_weight(event) * (double)event->tally.lost;
+
+	if (!xp_event_is_cpu_time(&event->info) || per_task || event->tally.throttles ||
+	    unsampled >= MOST_STOLEN * cpu_ns)
+		return false;
+	return stolen_ns ? unsampled < (double)stolen_ns :
+			   (double)event->tally.enabled_ns > (1 - CLOCKS_APART) * cpu_ns;
 }
 
 /* Among n samples, a part smaller than the root of n moves no share out of its interval. */
@@ -276,7 +295,7 @@ static const char *why_unsampled(const struct xp_coverage *coverage,
 	if (coverage->per_task)
 		return ", as with tasks briefer than a sampling period";
 	return event->info.flags & XP_EVENT_NANOSECONDS ?
-		       ", as in a setuid program, or while a hypervisor has the CPU" :
+		       ", as in a setuid program, at the end of an exit, or while a hypervisor has the CPU" :
 		       "";
 }
 
@@ -299,6 +318,8 @@ static void add_unsampled(const struct xp_coverage *coverage, size_t index, GPtr
 				g_strdup_printf("%s never got a counter.", event->info.name));
 		return;
 	}
+	if (coverage->stolen_ns && xp_is_stolen(event, coverage->per_task, coverage->stolen_ns))
+		return;
 	/* Any run ends within a period. */
 	if ((one_mode && !coverage->per_task) || share < NOTABLE_UNSAMPLED ||
 	    share * (double)whole_of(event) < NOTABLE_PERIODS * period_of(event))

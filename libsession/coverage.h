@@ -19,7 +19,7 @@ struct xp_coverage {
 	uint64_t ends[XP_WALK_END_COUNT];
 	uint64_t lost_records;
 	uint64_t stack_copy;
-	uint64_t escaped_ns;
+	uint64_t escaped_ns, stolen_ns;
 	uint64_t cpus_added;
 	uint64_t left_out;    /* as in struct xp_run_info */
 	uint64_t followed_ns; /* the duration, if the targets were a command or processes; else 0 */
@@ -62,6 +62,13 @@ double xp_shortfall(const struct xp_event_coverage *event);
 
 /* What each of the samples that the kernel dropped would have weighed. */
 double xp_lost_weight(const struct xp_event_coverage *event);
+
+/*
+ * A clock that followed every task, and was never throttled, misses only the ticks for which a
+ * hypervisor had taken its CPU away. The kernel counts that time, but the targets did not use it.
+ * This tells whether that explains all that went unsampled. `stolen_ns` is 0 if not measured.
+ */
+bool xp_is_stolen(const struct xp_event_coverage *event, bool per_task, uint64_t stolen_ns);
 
 /* Whether so much unsampled weight is more than a run leaves over, and could move a share. */
 bool xp_unsampled_matters(const struct xp_event_coverage *event, double weight);

@@ -399,6 +399,7 @@ static void close_segment(struct loader *loader, const char *path, bool live)
 	profile->cpu_ns += progress->cpu_ns;
 	profile->idle_ns += progress->idle_ns;
 	profile->coverage.escaped_ns += progress->escaped_ns;
+	profile->coverage.stolen_ns += progress->stolen_ns;
 	profile->coverage.lost_records += progress->lost_records;
 	profile->coverage.cpus_added += progress->cpus_added;
 	profile->unfinished |= !live && progress->state != XP_SEGMENT_CLOSED &&

@@ -2,9 +2,6 @@
 
 #include <math.h>
 
-/* Of the targets' CPU time: the most that is put down to late ticks, and to reading two clocks. */
-#define MOST_STOLEN 0.2
-#define CLOCKS_APART 0.01
 #define Z_95 1.96
 
 /* An event's figures at a flush, from the start of the segment. */
@@ -128,22 +125,6 @@ static void spread(struct xp_unseen *unseen, struct part part, struct xp_window 
 }
 
 /*
- * A clock that followed every task, and was never throttled, misses only the ticks for which a
- * hypervisor had taken its CPU away. The kernel counts that time, but the targets did not use it.
- * Inherited counters may miss a task even with privilege, so beside them that time is measured.
- */
-static bool is_stolen(const struct xp_clip *clip, const struct xp_event_coverage *event)
-{
-	double cpu_ns = (double)event->cpu_ns, measured_ns = (double)clip->all.progress.stolen_ns;
-	double unsampled = xp_shortfall(event) - xp_lost_weight(event) * (double)event->tally.lost;
-
-	return xp_event_is_cpu_time(&event->info) && !clip->run.per_task &&
-	       !event->tally.throttles && unsampled < MOST_STOLEN * cpu_ns &&
-	       (!measured_ns || unsampled < measured_ns) &&
-	       (double)event->tally.enabled_ns > (1 - CLOCKS_APART) * cpu_ns;
-}
-
-/*
  * At a flush, the tasks are part of the way to their next samples, and some samples are still in
  * the rings. So a shortfall counts only as far as no later flush has made it up.
  */
@@ -155,7 +136,10 @@ void xp_unseen_place(struct xp_unseen *unseen, uint32_t id, const struct xp_unse
 	struct part busy = lost, idle;
 	double grain = xp_sample_weight(event), per_lost = xp_lost_weight(event);
 	double idle_share = rows->idle / fmax(rows->idle + rows->busy, 1);
-	double later = is_stolen(unseen->clip, event) ? 0 : INFINITY;
+	double later = xp_is_stolen(event, unseen->clip->run.per_task,
+				    unseen->clip->all.progress.stolen_ns) ?
+			       0 :
+			       INFINITY;
 
 	if (!flushes)
 		return;
