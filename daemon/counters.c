@@ -184,7 +184,8 @@ static int open_event(struct xp_counters *counters, struct station *station, uin
 	}
 	if (result || !relieved || plan->standby != XP_STANDBY_LIGHT)
 		return result;
-	/* The faster twin again, but alone, and so with all the weight. */
+	/* The last counter again. If that is the faster twin, it is now alone, with all the weight.
+	 */
 	wanted.attr.sample_stack_user = (uint32_t)plan->light_copy;
 	wanted.role.share = 1;
 	wanted.role.duty = XP_DUTY_STANDBY;

@@ -56,11 +56,16 @@ static bool is_sampled_whole(const struct xp_event *event)
 	return event->attr.type == PERF_TYPE_TRACEPOINT || event->attr.type == PERF_TYPE_BREAKPOINT;
 }
 
+static uint64_t rate_limit(void)
+{
+	return (uint64_t)xp_host_sysctl("perf_event_max_sample_rate", INT64_MAX);
+}
+
 /* An event's own rate comes before -F and -c. */
 static void set_rate(const struct xp_request *request, struct xp_event *event)
 {
 	struct perf_event_attr *attr = &event->attr;
-	uint64_t limit = (uint64_t)xp_host_sysctl("perf_event_max_sample_rate", INT64_MAX);
+	uint64_t limit = rate_limit();
 
 	if (event->off_cpu) {
 		attr->freq = 0;
@@ -381,24 +386,21 @@ static const struct xp_event *first_counter_of(const struct xp_plan *plan, size_
 	return XP_EVENT_AT(plan->selection.events, plan->first_counter[event]);
 }
 
-static bool takes_hardware(const struct xp_event *event)
+static void avoid_lockstep(struct xp_plan *plan)
 {
-	return event->attr.type != PERF_TYPE_SOFTWARE && !is_sampled_whole(event);
-}
+	GArray *counters = plan->selection.events;
 
-/* Twins take two of the PMU's counters, which are spare only beside few other events. */
-static void split_frequencies(struct xp_plan *plan)
-{
-	size_t hardware = 0;
-
-	for (size_t i = 0; i < plan->count; i++)
-		hardware += takes_hardware(first_counter_of(plan, i));
 	for (size_t i = 0; i < plan->count; i++) {
-		const struct xp_event *event = first_counter_of(plan, i);
-		bool spare = hardware == 1 && xp_event_is_cycles(&event->attr) && !event->group;
+		const struct perf_event_attr *attr = &first_counter_of(plan, i)->attr;
 
-		if (event->attr.freq && (xp_event_is_clock(&event->attr) || spare))
-			plan->split[i] = xp_twins_draw(&event->attr);
+		if (attr->freq && xp_event_is_clock(attr))
+			plan->split[i] = xp_twins_draw();
+	}
+	for (guint i = 0; i < counters->len; i++) {
+		struct perf_event_attr *attr = &XP_EVENT_AT(counters, i)->attr;
+
+		if (attr->freq && !xp_event_is_clock(attr))
+			attr->sample_freq = xp_twins_detune(attr->sample_freq, rate_limit());
 	}
 }
 
@@ -414,10 +416,13 @@ static enum xp_standby_kind choose_standby(const struct xp_request *request,
 
 bool xp_plan_has_standby(const struct xp_plan *plan, uint32_t event)
 {
-	bool grouped = first_counter_of(plan, event)->group;
+	const struct xp_event *counter = first_counter_of(plan, event);
+	bool grouped = counter->group;
 
 	if (plan->standby == XP_STANDBY_LIGHT)
-		return plan->split[event] && !grouped && plan->light_copy < plan->stack_copy;
+		return (plan->split[event] ||
+			(counter->attr.freq && xp_event_is_cycles(&counter->attr))) &&
+		       !grouped && plan->light_copy < plan->stack_copy;
 	/* Where each occurrence is sampled, a brief task loses nothing. A group stays together. */
 	return plan->standby == XP_STANDBY_SHARED && (plan->info[event].period != 1 || grouped);
 }
@@ -456,7 +461,7 @@ int xp_plan_make(const struct xp_request *request, struct xp_plan *plan, struct 
 	if (!result)
 		result = settle_events(request, plan, err);
 	if (!result)
-		split_frequencies(plan);
+		avoid_lockstep(plan);
 	return result;
 }
 

@@ -4,31 +4,34 @@
 #include <math.h>
 
 #include "libbase/clock.h"
-#include "libevents/events.h"
 
 /* Well clear of a third and a half, at which the twins would keep step with each other. */
 #define LEAST_SHARE 0.345
 #define MOST_SHARE 0.455
+/* Of a frequency: far enough that a loop of that frequency slips by within 50 samples. */
+#define LEAST_DETUNING 0.02
+#define MOST_DETUNING 0.05
 
-double xp_twins_draw(const struct perf_event_attr *attr)
+double xp_twins_draw(void)
 {
-	double share = g_random_double_range(LEAST_SHARE, MOST_SHARE);
-	double hz = (double)attr->sample_freq;
-
-	/* A clock takes any period, and other counters whole frequencies. */
-	return xp_event_is_clock(attr) ? share : floor(share * hz) / hz;
+	return g_random_double_range(LEAST_SHARE, MOST_SHARE);
 }
 
 double xp_twins_tune(struct perf_event_attr *attr, double split, unsigned twin)
 {
 	double share = split && !twin ? split : 1 - split;
 
-	if (split && xp_event_is_clock(attr)) {
+	if (split) {
 		attr->sample_period =
 			(uint64_t)llround(XP_SECOND / (share * (double)attr->sample_freq));
 		attr->freq = 0;
-	} else if (split) {
-		attr->sample_freq = xp_twins_part(attr->sample_freq, share);
 	}
 	return share;
+}
+
+uint64_t xp_twins_detune(uint64_t hz, uint64_t most_hz)
+{
+	uint64_t by = xp_twins_part(hz, g_random_double_range(LEAST_DETUNING, MOST_DETUNING));
+
+	return hz + by <= most_hz && g_random_boolean() ? hz + by : hz - by;
 }

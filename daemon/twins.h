@@ -1,8 +1,8 @@
 /*
  * A counter with a steady period can lock step with periodic work, and then always samples the same
- * part of it. The period of an inherited counter cannot be varied. So a frequency is shared between
- * two counters, in a ratio that each recording draws afresh: neither period is one that a program
- * would choose, and together they keep the rate.
+ * part of it. The period of an inherited counter cannot be varied. So a clock's frequency is shared
+ * between two counters, in a ratio that each recording draws afresh: neither period is one that a
+ * program would choose, and together they keep the rate.
  */
 #ifndef XP_TWINS_H
 #define XP_TWINS_H
@@ -10,8 +10,8 @@
 #include <linux/perf_event.h>
 #include <stdint.h>
 
-/* The slower twin's share of the frequency in `attr`; 0 if that is too low to be shared. */
-double xp_twins_draw(const struct perf_event_attr *attr);
+/* The slower twin's share of the frequency. */
+double xp_twins_draw(void);
 
 /* A `split` of 0 stands for one counter, as it was asked for. */
 static inline unsigned xp_twins_count(double split)
@@ -21,6 +21,9 @@ static inline unsigned xp_twins_count(double split)
 
 /* Gives `attr` the rate of twin 0, the slower, or of twin 1. Returns its share of the samples. */
 double xp_twins_tune(struct perf_event_attr *attr, double split, unsigned twin);
+
+/* A PMU has no counter to spare, so there one runs a few percent faster or slower instead. */
+uint64_t xp_twins_detune(uint64_t hz, uint64_t most_hz);
 
 /* Each twin counts all that happens, so only its share of a count or a period is its own. */
 static inline uint64_t xp_twins_part(uint64_t amount, double share)
