@@ -21,9 +21,12 @@ struct image_job {
 	struct xp_copier *copier;
 };
 
-static void clear_copier(void *copier)
+static void clear_copier(void *data)
 {
-	g_async_queue_unref(((struct xp_copier *)copier)->warnings);
+	const struct xp_copier *copier = data;
+
+	xp_cache_unref(copier->cache);
+	g_async_queue_unref(copier->warnings);
 }
 
 static void clear_job(void *data)
@@ -90,7 +93,7 @@ struct xp_copier *xp_copier_new(struct xp_cache *cache, const struct xp_priority
 {
 	struct xp_copier *copier = g_atomic_rc_box_new0(struct xp_copier);
 
-	copier->cache = cache;
+	copier->cache = xp_cache_ref(cache);
 	copier->priority = *priority;
 	copier->warnings = g_async_queue_ref(warnings);
 	copier->thread = g_thread_pool_new(serve, copier, 1, TRUE, failure);

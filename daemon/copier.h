@@ -13,7 +13,7 @@
 
 struct xp_copier;
 
-/* Borrows `cache`, which may be NULL. A failure is told to `warnings`, as a string. */
+/* `cache` may be NULL. A failure is told to `warnings`, as a string. */
 struct xp_copier *xp_copier_new(struct xp_cache *cache, const struct xp_priority *priority,
 				GAsyncQueue *warnings, GError **failure);
 
@@ -23,7 +23,7 @@ struct xp_copier *xp_copier_new(struct xp_cache *cache, const struct xp_priority
  */
 const char *xp_copier_take(struct xp_copier *copier, struct xp_image *image);
 
-/* Waits for the copies that make progress, for so long at most. The others still use the cache. */
+/* Waits for the copies that make progress, for so long at most. */
 void xp_copier_free(struct xp_copier *copier, uint64_t most_ns);
 
 #endif

@@ -556,9 +556,7 @@ void xp_recorder_close(struct xp_recorder *recorder)
 	xp_rings_close(&recorder->rings);
 	xp_pipeline_free(recorder->pipeline);
 	xp_kernel_free(recorder->kernel);
-	/* A copy that is stuck may yet wake up. */
-	if (xp_io_settle(0))
-		xp_cache_close(recorder->cache);
+	xp_cache_close(recorder->cache);
 	xp_store_close(recorder->store);
 	xp_close(&recorder->pulse_fd);
 	g_free(recorder->pulse_events);

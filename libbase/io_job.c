@@ -201,7 +201,7 @@ static uint64_t cpu_time_ns(void)
 	return sum;
 }
 
-bool xp_io_settle(uint64_t most_ns)
+void xp_io_settle(uint64_t most_ns)
 {
 	/* Kept, so that the same stuck jobs are waited for only once. */
 	static _Atomic uint64_t last_ns, stuck_ns;
@@ -211,11 +211,10 @@ bool xp_io_settle(uint64_t most_ns)
 		if (used_ns != last_ns)
 			stuck_ns = xp_now_ns() + STUCK_NS;
 		if (xp_now_ns() > stuck_ns || xp_now_ns() - start_ns >= most_ns)
-			return false;
+			return;
 		last_ns = used_ns;
 		g_usleep(SETTLE_POLL_US);
 	}
-	return true;
 }
 
 struct closing {

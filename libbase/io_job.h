@@ -40,9 +40,8 @@ void xp_io_job_free(struct xp_io_job *job);
 
 /*
  * Waits for the unfinished jobs of all threads, while any makes progress, and for so long at most.
- * False if some remain.
  */
-bool xp_io_settle(uint64_t most_ns);
+void xp_io_settle(uint64_t most_ns);
 
 /* As xp_close(). */
 void xp_io_close(int *fd);

@@ -107,7 +107,7 @@ static struct xp_cache *cache_new(const char *path, int fd, const char *session_
 				  uint64_t max_bytes)
 {
 	g_autofree char *total = g_build_filename(path, TOTAL_FILE, NULL);
-	struct xp_cache *cache = g_new(struct xp_cache, 1);
+	struct xp_cache *cache = g_atomic_rc_box_new(struct xp_cache);
 
 	*cache = (struct xp_cache){ .path = g_strdup(path),
 				    .session_dir = g_strdup(session_dir),
@@ -214,15 +214,31 @@ int xp_cache_probe(struct xp_error *why)
 	return xp_refuse(why, 0, "%s", text);
 }
 
-void xp_cache_close(struct xp_cache *cache)
+struct xp_cache *xp_cache_ref(struct xp_cache *cache)
 {
-	if (!cache)
-		return;
-	settle(cache, cache->bytes != cache->counted_bytes);
+	return cache ? g_atomic_rc_box_acquire(cache) : NULL;
+}
+
+static void cache_clear(void *data)
+{
+	struct xp_cache *cache = data;
+
 	close(cache->dir_fd);
 	g_free(cache->path);
 	g_free(cache->session_dir);
-	g_free(cache);
+}
+
+void xp_cache_unref(struct xp_cache *cache)
+{
+	if (cache)
+		g_atomic_rc_box_release_full(cache, cache_clear);
+}
+
+void xp_cache_close(struct xp_cache *cache)
+{
+	if (cache)
+		settle(cache, cache->bytes != cache->counted_bytes);
+	xp_cache_unref(cache);
 }
 
 bool xp_file_unchanged(int fd, const struct stat *then)

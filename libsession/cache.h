@@ -30,6 +30,10 @@ int xp_cache_open_guarded(const char *session_dir, uint64_t max_bytes, gid_t gro
 			  struct xp_cache **cache, struct xp_error *err);
 void xp_cache_close(struct xp_cache *cache);
 
+/* For a copy that may go on after the close. Both take NULL. */
+struct xp_cache *xp_cache_ref(struct xp_cache *cache);
+void xp_cache_unref(struct xp_cache *cache);
+
 /* Fills in what a daemon's status says of it. */
 void xp_cache_describe(struct xp_cache *cache, struct xp_pulse *pulse);
 

@@ -22,6 +22,12 @@ SHELL_TESTS += \
 	tests/shell/system.test \
 	tests/shell/top.test
 TESTS = $(SHELL_TESTS)
+# A recorder of the whole system would meet its hung mounts, and could then not end.
+tests/shell/stalls.log: \
+	tests/shell/clickhouse.log tests/shell/completion.log tests/shell/counters.log \
+	tests/shell/daemon.log tests/shell/jit.log tests/shell/keeping.log tests/shell/names.log \
+	tests/shell/oprofile_events.log tests/shell/pyroscope.log tests/shell/record.log \
+	tests/shell/system.log tests/shell/top.log
 TAP_DRIVER = env AM_TAP_AWK='$(AWK)' $(SHELL) $(top_srcdir)/build-aux/tap-driver.sh --comments
 LOG_DRIVER = $(TAP_DRIVER)
 TEST_LOG_DRIVER = $(TAP_DRIVER)
