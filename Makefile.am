@@ -9,35 +9,34 @@ pkglibexec_PROGRAMS = libexec/xprof/xprofd libexec/xprof/xprof-report \
 	libexec/xprof/xprof-stat libexec/xprof/xprof-list libexec/xprof/xprof-control \
 	libexec/xprof/xprof-annotate
 noinst_LIBRARIES = libdaemon.a libreport.a libstat.a libprocess.a libperf.a libevents.a \
-	libsession.a libbase.a
+	libsession.a libbinary.a libbase.a
 
-LOWER_LIBS = libevents.a libsession.a libbase.a $(BASE_LIBS) $(DL_LIBS) -lm
+LOWER_LIBS = libevents.a libsession.a libbinary.a libbase.a $(BASE_LIBS) $(DL_LIBS) -lm
 DAEMON_LIBS = libdaemon.a libprocess.a libperf.a $(LOWER_LIBS) $(CAP_LIBS)
 REPORT_LIBS = libreport.a $(LOWER_LIBS) $(JSON_LIBS) $(LZMA_LIBS) $(BFD_LIBS)
 
 # Not $(libdir): systemd looks in lib/ on every architecture.
 unitdir = $(prefix)/lib/systemd/system
-unit_DATA = systemd/xprof.service
+unit_DATA = share/systemd/xprof.service
 CLEANFILES = $(unit_DATA)
 
-MAKE_UNIT = $(AM_V_GEN)$(MKDIR_P) systemd && \
+MAKE_UNIT = $(AM_V_GEN)$(MKDIR_P) share/systemd && \
 	sed -e 's|[@]bindir@|$(bindir)|' -e 's|[@]docdir@|$(docdir)|' $(srcdir)/$@.in >$@
 
-systemd/xprof.service: systemd/xprof.service.in Makefile
+share/systemd/xprof.service: share/systemd/xprof.service.in Makefile
 	$(MAKE_UNIT)
-systemd/xprof-push.service: systemd/xprof-push.service.in Makefile
+share/systemd/xprof-push.service: share/systemd/xprof-push.service.in Makefile
 	$(MAKE_UNIT)
 
-SHELL_TESTS =
 check_PROGRAMS =
 dist_pkgdata_DATA =
-dist_doc_DATA = NEWS README.md doc/admin.md doc/annotate.md doc/architecture.md doc/diff.md \
-	doc/symbols.md doc/events.md doc/format.md \
-	doc/install.md doc/libevents.md doc/oprofile.md doc/security.md \
-	doc/metrics.md doc/performance.md doc/record.md doc/report.md doc/stat.md doc/count.c \
-	events/COPYING.libpfm4
+dist_doc_DATA = NEWS README.md events/COPYING.libpfm4 doc/admin.md doc/annotate.md \
+	doc/architecture.md doc/compatibility.md doc/count.c doc/diff.md doc/events.md doc/export.md \
+	doc/fleet.md doc/format.md doc/html.md doc/import.md doc/install.md doc/libevents.md \
+	doc/limits.md doc/metrics.md doc/oprofile.md doc/performance.md doc/record.md doc/report.md \
+	doc/report.png doc/security.md doc/stacks.md doc/stat.md doc/symbols.md
 EXTRA_DIST = $(SHELL_TESTS) tests/shell/lib.sh tests/guest tests/install.test tests/workloads \
-	bench scripts events libevents/embed.awk libevents/libevents.map systemd/xprof.service.in
+	bench scripts events libevents/embed.awk libevents/libevents.map share/systemd/xprof.service.in
 
 AM_DISTCHECK_CONFIGURE_FLAGS = --enable-oprofile-names
 
@@ -49,22 +48,23 @@ dist-hook:
 		-prune -exec rm -r {} +
 
 include libbase/local.mk
+include libbinary/local.mk
 include libsession/local.mk
 include libevents/local.mk
 include libperf/local.mk
 include libprocess/local.mk
-include control/local.mk
-include list/local.mk
-include stat/local.mk
+include commands/control/local.mk
+include commands/list/local.mk
+include commands/stat/local.mk
 include daemon/local.mk
 include report/local.mk
 include report/export/local.mk
 include report/fleet/local.mk
 include report/html/local.mk
 include compat/local.mk
-include cli/local.mk
-include completion/local.mk
-include man/local.mk
+include commands/xprof/local.mk
+include share/completion/local.mk
+include share/man/local.mk
 include tests/released/local.mk
 include debian/local.mk
 include tests/local.mk

@@ -1,6 +1,6 @@
 AC_PREREQ([2.69])
 AC_INIT([xprof], [0.1])
-AC_CONFIG_SRCDIR([cli/xprof.c])
+AC_CONFIG_SRCDIR([commands/xprof/xprof.c])
 AC_CONFIG_AUX_DIR([build-aux])
 AC_CONFIG_HEADERS([config.h])
 AM_INIT_AUTOMAKE([1.16 foreign subdir-objects tar-ustar -Wall])

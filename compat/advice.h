@@ -1,6 +1,6 @@
 /* The advice in xprof's messages, in terms of the flags that OProfile's commands have. */
-#ifndef XP_OP_ADVICE_H
-#define XP_OP_ADVICE_H
+#ifndef XP_COMPAT_ADVICE_H
+#define XP_COMPAT_ADVICE_H
 
 /* Free the result with g_free(). */
 char *xp_op_reword(const char *message);

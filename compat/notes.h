@@ -1,6 +1,6 @@
 /* What operf attaches to a session, for the reports to give in OProfile's terms. */
-#ifndef XP_OP_NOTES_H
-#define XP_OP_NOTES_H
+#ifndef XP_COMPAT_NOTES_H
+#define XP_COMPAT_NOTES_H
 
 #include <glib.h>
 

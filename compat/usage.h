@@ -1,6 +1,6 @@
 /* The command line of one of OProfile's programs: parsing, --help, --usage and --version. */
-#ifndef XP_OP_USAGE_H
-#define XP_OP_USAGE_H
+#ifndef XP_COMPAT_USAGE_H
+#define XP_COMPAT_USAGE_H
 
 #include "libbase/command.h"
 

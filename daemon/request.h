@@ -1,6 +1,6 @@
 /* What the user asked the collector to do. */
-#ifndef XP_REQUEST_H
-#define XP_REQUEST_H
+#ifndef XP_DAEMON_REQUEST_H
+#define XP_DAEMON_REQUEST_H
 
 #include <glib.h>
 #include <sys/types.h>

@@ -1,5 +1,5 @@
-#ifndef XP_CLOCK_H
-#define XP_CLOCK_H
+#ifndef XP_BASE_CLOCK_H
+#define XP_BASE_CLOCK_H
 
 #include <stdint.h>
 #include <time.h>

@@ -1,6 +1,6 @@
 /* What the commands share: options and messages. Nothing below a command may call these. */
-#ifndef XP_COMMAND_H
-#define XP_COMMAND_H
+#ifndef XP_BASE_COMMAND_H
+#define XP_BASE_COMMAND_H
 
 #include <glib.h>
 #include <popt.h>

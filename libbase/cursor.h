@@ -2,8 +2,8 @@
  * Bounded reading of untrusted bytes. A read past the end returns zero or NULL and sets
  * `failed`, which stays set, so a parser may check once after a run of reads.
  */
-#ifndef XP_CURSOR_H
-#define XP_CURSOR_H
+#ifndef XP_BASE_CURSOR_H
+#define XP_BASE_CURSOR_H
 
 #include <endian.h>
 #include <stdbool.h>

@@ -1,6 +1,6 @@
 /* How a library tells its caller what went wrong. */
-#ifndef XP_ERROR_H
-#define XP_ERROR_H
+#ifndef XP_BASE_ERROR_H
+#define XP_BASE_ERROR_H
 
 #include <errno.h>
 

@@ -1,6 +1,6 @@
 /* The format that the name of an output file asks for. */
-#ifndef XP_EXTENSION_H
-#define XP_EXTENSION_H
+#ifndef XP_BASE_EXTENSION_H
+#define XP_BASE_EXTENSION_H
 
 #include "libbase/error.h"
 

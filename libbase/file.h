@@ -1,6 +1,6 @@
 /* Files, where GLib has no call for the job. */
-#ifndef XP_FILE_H
-#define XP_FILE_H
+#ifndef XP_BASE_FILE_H
+#define XP_BASE_FILE_H
 
 #include <glib.h>
 #include <stdbool.h>

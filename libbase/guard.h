@@ -1,6 +1,6 @@
 /* Directories that no other user can change, or put another in the place of. */
-#ifndef XP_GUARD_H
-#define XP_GUARD_H
+#ifndef XP_BASE_GUARD_H
+#define XP_BASE_GUARD_H
 
 #include <stdbool.h>
 #include <sys/types.h>

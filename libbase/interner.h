@@ -3,8 +3,8 @@
  * `keys` is the table by number, so callers keep their values in a parallel array.
  * A zeroed struct is an empty interner. Only growth allocates.
  */
-#ifndef XP_INTERNER_H
-#define XP_INTERNER_H
+#ifndef XP_BASE_INTERNER_H
+#define XP_BASE_INTERNER_H
 
 #include <stdint.h>
 

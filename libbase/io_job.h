@@ -3,8 +3,8 @@
  * other programs' files are touched on a second thread. The caller waits for that thread, since the
  * answer nearly always comes at once; if not, it goes on and leaves the job to finish when it can.
  */
-#ifndef XP_IO_JOB_H
-#define XP_IO_JOB_H
+#ifndef XP_BASE_IO_JOB_H
+#define XP_BASE_IO_JOB_H
 
 #include <stdbool.h>
 #include <stdint.h>

@@ -1,6 +1,6 @@
 /* A command's -o FILE, which keeps what it held until the new content is complete. */
-#ifndef XP_OUTPUT_H
-#define XP_OUTPUT_H
+#ifndef XP_BASE_OUTPUT_H
+#define XP_BASE_OUTPUT_H
 
 /*
  * Points stdout at a draft beside the file, unless `path` is NULL or "-". A device, a pipe and a

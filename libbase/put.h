@@ -1,6 +1,6 @@
 /* Writes the values that cursor.h reads. */
-#ifndef XP_PUT_H
-#define XP_PUT_H
+#ifndef XP_BASE_PUT_H
+#define XP_BASE_PUT_H
 
 #include <glib.h>
 #include <stdint.h>

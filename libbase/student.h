@@ -1,6 +1,6 @@
 /* Student's t distribution. */
-#ifndef XP_STUDENT_H
-#define XP_STUDENT_H
+#ifndef XP_BASE_STUDENT_H
+#define XP_BASE_STUDENT_H
 
 /*
  * The t that is exceeded, in either direction, with this chance. `freedom` is rounded down, and may

@@ -1,6 +1,6 @@
 /* Stdout as a place for people: width, colour and a pager, all only on a terminal. */
-#ifndef XP_TERMINAL_H
-#define XP_TERMINAL_H
+#ifndef XP_BASE_TERMINAL_H
+#define XP_BASE_TERMINAL_H
 
 #include <stdbool.h>
 #include <stdio.h>

@@ -1,6 +1,6 @@
 /* Text for people: names that came from a profiled program, and figures. */
-#ifndef XP_TEXT_H
-#define XP_TEXT_H
+#ifndef XP_BASE_TEXT_H
+#define XP_BASE_TEXT_H
 
 #include <stdarg.h>
 #include <stdint.h>

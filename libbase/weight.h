@@ -1,6 +1,6 @@
 /* Arithmetic on signed sample weights. */
-#ifndef XP_WEIGHT_H
-#define XP_WEIGHT_H
+#ifndef XP_BASE_WEIGHT_H
+#define XP_BASE_WEIGHT_H
 
 #include <stdbool.h>
 #include <stdint.h>

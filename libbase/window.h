@@ -1,6 +1,6 @@
 /* A stretch of wall-clock time, as --since and --until give it. */
-#ifndef XP_WINDOW_H
-#define XP_WINDOW_H
+#ifndef XP_BASE_WINDOW_H
+#define XP_BASE_WINDOW_H
 
 #include <stdbool.h>
 #include <stdint.h>

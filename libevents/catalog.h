@@ -1,6 +1,6 @@
 /* Where the events of one CPU come from. Each source is read when it is first needed. */
-#ifndef XP_CATALOG_H
-#define XP_CATALOG_H
+#ifndef XP_EVENTS_CATALOG_H
+#define XP_EVENTS_CATALOG_H
 
 #include "libevents/sysfs.h"
 #include "libevents/table.h"

@@ -1,6 +1,6 @@
 /* Turns a code into the counters that it needs on this machine's PMUs. */
-#ifndef XP_COUNTERS_H
-#define XP_COUNTERS_H
+#ifndef XP_EVENTS_COUNTERS_H
+#define XP_EVENTS_COUNTERS_H
 
 #include "libevents/catalog.h"
 

@@ -1,6 +1,6 @@
 /* Some bits of an event's config words, as sysfs and the tables describe them. */
-#ifndef XP_FIELD_H
-#define XP_FIELD_H
+#ifndef XP_EVENTS_FIELD_H
+#define XP_EVENTS_FIELD_H
 
 #include <glib.h>
 

@@ -1,6 +1,6 @@
 /* Every name that a catalog has. */
-#ifndef XP_LISTING_H
-#define XP_LISTING_H
+#ifndef XP_EVENTS_LISTING_H
+#define XP_EVENTS_LISTING_H
 
 #include "libevents/catalog.h"
 

@@ -1,6 +1,6 @@
 /* A metric: a sum of events with coefficients, or the ratio of two such sums. */
-#ifndef XP_METRIC_H
-#define XP_METRIC_H
+#ifndef XP_EVENTS_METRIC_H
+#define XP_EVENTS_METRIC_H
 
 #include <glib.h>
 #include <stdbool.h>

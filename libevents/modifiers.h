@@ -1,6 +1,6 @@
 /* The letters after an event, as in "cycles:upp". */
-#ifndef XP_MODIFIERS_H
-#define XP_MODIFIERS_H
+#ifndef XP_EVENTS_MODIFIERS_H
+#define XP_EVENTS_MODIFIERS_H
 
 #include <glib.h>
 

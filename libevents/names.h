@@ -1,6 +1,6 @@
 /* Looks a name up, in the generic events, the CPU's tables, libpfm4, sysfs and tracefs. */
-#ifndef XP_NAMES_H
-#define XP_NAMES_H
+#ifndef XP_EVENTS_NAMES_H
+#define XP_EVENTS_NAMES_H
 
 #include "libevents/counters.h"
 

@@ -2,8 +2,8 @@
  * libpfm4's names. It is loaded on first use, since linking it would add a millisecond and
  * 2 MB to every start; without it these find nothing. `pmu` is NULL for this machine's.
  */
-#ifndef XP_PFM_H
-#define XP_PFM_H
+#ifndef XP_EVENTS_PFM_H
+#define XP_EVENTS_PFM_H
 
 #include "libevents/table.h"
 

@@ -1,6 +1,6 @@
 /* What -e asks for: events, and metrics with the events that they need. */
-#ifndef XP_SELECTION_H
-#define XP_SELECTION_H
+#ifndef XP_EVENTS_SELECTION_H
+#define XP_EVENTS_SELECTION_H
 
 #include "libevents/counters.h"
 #include "libevents/metric.h"

@@ -1,6 +1,6 @@
 /* What to say of a name that a CPU does not have. */
-#ifndef XP_SUGGEST_H
-#define XP_SUGGEST_H
+#ifndef XP_EVENTS_SUGGEST_H
+#define XP_EVENTS_SUGGEST_H
 
 #include "libevents/catalog.h"
 

@@ -1,6 +1,6 @@
 /* The PMUs that the kernel describes in sysfs. $XPROF_SYSFS names another tree than /sys. */
-#ifndef XP_SYSFS_H
-#define XP_SYSFS_H
+#ifndef XP_EVENTS_SYSFS_H
+#define XP_EVENTS_SYSFS_H
 
 #include "libevents/field.h"
 

@@ -1,6 +1,6 @@
 /* The files of events/, parsed. doc/events.md gives their format. */
-#ifndef XP_TABLE_H
-#define XP_TABLE_H
+#ifndef XP_EVENTS_TABLE_H
+#define XP_EVENTS_TABLE_H
 
 #include "libbase/error.h"
 #include "libevents/field.h"

@@ -1,6 +1,6 @@
 /* The terms between the slashes of "pmu/event=0x3c,umask=1/" and "cycles/period=1000/". */
-#ifndef XP_TERMS_H
-#define XP_TERMS_H
+#ifndef XP_EVENTS_TERMS_H
+#define XP_EVENTS_TERMS_H
 
 #include "libevents/counters.h"
 

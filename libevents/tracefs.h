@@ -1,6 +1,6 @@
 /* The kernel's tracepoints. */
-#ifndef XP_TRACEFS_H
-#define XP_TRACEFS_H
+#ifndef XP_EVENTS_TRACEFS_H
+#define XP_EVENTS_TRACEFS_H
 
 #include <glib.h>
 #include <stdint.h>

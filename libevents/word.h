@@ -1,6 +1,6 @@
 /* The words of event texts and tables: names, numbers and lists. */
-#ifndef XP_WORD_H
-#define XP_WORD_H
+#ifndef XP_EVENTS_WORD_H
+#define XP_EVENTS_WORD_H
 
 #include <glib.h>
 #include <stdbool.h>

@@ -1,6 +1,6 @@
 /* One descriptor from perf_event_open(2). */
-#ifndef XP_COUNTER_H
-#define XP_COUNTER_H
+#ifndef XP_PERF_COUNTER_H
+#define XP_PERF_COUNTER_H
 
 #include <linux/perf_event.h>
 #include <stdint.h>

@@ -1,6 +1,6 @@
 /* What this machine's kernel says of itself and of its limits. */
-#ifndef XP_HOST_H
-#define XP_HOST_H
+#ifndef XP_PERF_HOST_H
+#define XP_PERF_HOST_H
 
 #include <glib.h>
 #include <stdbool.h>

@@ -1,6 +1,6 @@
 /* Reads several rings in time order, in place. No system calls. */
-#ifndef XP_MERGE_H
-#define XP_MERGE_H
+#ifndef XP_PERF_MERGE_H
+#define XP_PERF_MERGE_H
 
 #include "libperf/ring.h"
 

@@ -1,6 +1,6 @@
 /* Decodes the kernel's records. Takes bytes and gives values; no system calls. */
-#ifndef XP_RECORD_H
-#define XP_RECORD_H
+#ifndef XP_PERF_RECORD_H
+#define XP_PERF_RECORD_H
 
 #include <linux/perf_event.h>
 #include <stdbool.h>

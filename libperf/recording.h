@@ -1,6 +1,6 @@
 /* Opens a recording of perf's: a file, a directory of them, or a pipe. */
-#ifndef XP_RECORDING_H
-#define XP_RECORDING_H
+#ifndef XP_PERF_RECORDING_H
+#define XP_PERF_RECORDING_H
 
 #include <signal.h>
 

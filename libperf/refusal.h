@@ -1,6 +1,6 @@
 /* Turns a refusal by perf_event_open(2) into its cause and its cure, the event apart. */
-#ifndef XP_REFUSAL_H
-#define XP_REFUSAL_H
+#ifndef XP_PERF_REFUSAL_H
+#define XP_PERF_REFUSAL_H
 
 #include <stdbool.h>
 

@@ -1,6 +1,6 @@
 /* A ring that the kernel fills with records. One reader per ring. */
-#ifndef XP_RING_H
-#define XP_RING_H
+#ifndef XP_PERF_RING_H
+#define XP_PERF_RING_H
 
 #include <linux/perf_event.h>
 #include <stdbool.h>

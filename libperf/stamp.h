@@ -1,6 +1,6 @@
 /* The clock that stamps records. Its default, the scheduler's, can be read in no other way. */
-#ifndef XP_STAMP_H
-#define XP_STAMP_H
+#ifndef XP_PERF_STAMP_H
+#define XP_PERF_STAMP_H
 
 #include <linux/perf_event.h>
 #include <stdint.h>

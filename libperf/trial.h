@@ -1,6 +1,6 @@
 /* Asks the kernel whether it takes an event, and if not, why. */
-#ifndef XP_TRIAL_H
-#define XP_TRIAL_H
+#ifndef XP_PERF_TRIAL_H
+#define XP_PERF_TRIAL_H
 
 #include <glib.h>
 

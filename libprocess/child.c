@@ -13,7 +13,8 @@ enum {
 	BY_SIGNAL = 128
 };
 
-static _Noreturn void become(char *const *argv, const struct xp_heritage *heritage, int channel)
+static _Noreturn void become(char *const *argv, const struct xp_original_state *original_state,
+			     int channel)
 {
 	int cause;
 	char go;
@@ -21,15 +22,15 @@ static _Noreturn void become(char *const *argv, const struct xp_heritage *herita
 	/* The end of the stream instead: the collector gave up, or died. */
 	if (read(channel, &go, 1) != 1)
 		_exit(CANNOT_RUN);
-	xp_heritage_restore(heritage);
+	xp_original_state_restore(original_state);
 	execvp(argv[0], argv);
 	cause = errno;
 	send(channel, &cause, sizeof(cause), MSG_NOSIGNAL);
 	_exit(cause == ENOENT ? NOT_FOUND : CANNOT_RUN);
 }
 
-int xp_child_fork(struct xp_child *child, char *const *argv, const struct xp_heritage *heritage,
-		  struct xp_error *err)
+int xp_child_fork(struct xp_child *child, char *const *argv,
+		  const struct xp_original_state *original_state, struct xp_error *err)
 {
 	int ends[2];
 	pid_t pid;
@@ -39,7 +40,7 @@ int xp_child_fork(struct xp_child *child, char *const *argv, const struct xp_her
 	pid = fork();
 	if (!pid) {
 		close(ends[0]);
-		become(argv, heritage, ends[1]);
+		become(argv, original_state, ends[1]);
 	}
 	close(ends[1]);
 	if (pid < 0) {

@@ -1,12 +1,12 @@
 /* The command: forked, held until its counters are ready, then left entirely to itself. */
-#ifndef XP_CHILD_H
-#define XP_CHILD_H
+#ifndef XP_PROCESS_CHILD_H
+#define XP_PROCESS_CHILD_H
 
 #include <stdbool.h>
 #include <stdint.h>
 #include <sys/types.h>
 
-#include "libprocess/heritage.h"
+#include "libprocess/original_state.h"
 
 struct xp_child {
 	pid_t pid; /* 0 before it is forked and after it is reaped */
@@ -18,8 +18,8 @@ struct xp_child {
 };
 
 /* Comes before any thread is started. */
-int xp_child_fork(struct xp_child *child, char *const *argv, const struct xp_heritage *heritage,
-		  struct xp_error *err);
+int xp_child_fork(struct xp_child *child, char *const *argv,
+		  const struct xp_original_state *original_state, struct xp_error *err);
 
 /* Lets it go. `channel` becomes readable once its exec has succeeded or failed. */
 void xp_child_release(struct xp_child *child);

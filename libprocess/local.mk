@@ -1,5 +1,5 @@
 libprocess_a_SOURCES = \
 	libprocess/child.c libprocess/child.h \
-	libprocess/heritage.c libprocess/heritage.h \
+	libprocess/original_state.c libprocess/original_state.h \
 	libprocess/procfs.c libprocess/procfs.h \
 	libprocess/signals.c libprocess/signals.h

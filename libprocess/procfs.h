@@ -1,6 +1,6 @@
 /* What /proc says of tasks that the kernel never announced. They may vanish at any moment. */
-#ifndef XP_PROCFS_H
-#define XP_PROCFS_H
+#ifndef XP_PROCESS_PROCFS_H
+#define XP_PROCESS_PROCFS_H
 
 #include <glib.h>
 

@@ -10,7 +10,7 @@
 
 #include "libbase/clock.h"
 #include "libbase/file.h"
-#include "libprocess/heritage.h"
+#include "libprocess/original_state.h"
 
 enum {
 	ANSWER_MS = 200
@@ -27,7 +27,7 @@ static _Noreturn void bear_witness(int channel)
 
 	sigfillset(&signals);
 	sigprocmask(SIG_SETMASK, &signals, NULL);
-	xp_heritage_close_streams();
+	xp_original_state_close_streams();
 	close(STDERR_FILENO);
 	/* Under xprof's name, pkill would signal it too, and so look like a signal to the group. */
 	prctl(PR_SET_NAME, "signal-witness");

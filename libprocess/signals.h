@@ -4,8 +4,8 @@
  * A receiver cannot tell those apart. So an idle process, the witness, sits in the group with all
  * signals blocked: if it has the signal too, the group got it.
  */
-#ifndef XP_SIGNALS_H
-#define XP_SIGNALS_H
+#ifndef XP_PROCESS_SIGNALS_H
+#define XP_PROCESS_SIGNALS_H
 
 #include <stdbool.h>
 #include <sys/types.h>

@@ -190,11 +190,11 @@ int xp_cache_open_guarded(const char *session_dir, uint64_t max_bytes, gid_t gro
 	return check_cap(*cache, err);
 }
 
-void xp_cache_describe(struct xp_cache *cache, struct xp_pulse *pulse)
+void xp_cache_describe(struct xp_cache *cache, struct xp_daemon_status *daemon_status)
 {
-	pulse->cache_dir = cache->path;
-	pulse->cache_bytes = atomic_load(&cache->bytes);
-	pulse->max_cache_bytes = cache->max_bytes;
+	daemon_status->cache_dir = cache->path;
+	daemon_status->cache_bytes = atomic_load(&cache->bytes);
+	daemon_status->max_cache_bytes = cache->max_bytes;
 }
 
 int xp_cache_probe(struct xp_error *why)

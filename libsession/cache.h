@@ -3,8 +3,8 @@
  * paths later. Any number of processes and threads may share a cache. A copy stays for as long as a
  * session needs it, whatever the cap: see holds.h.
  */
-#ifndef XP_CACHE_H
-#define XP_CACHE_H
+#ifndef XP_SESSION_CACHE_H
+#define XP_SESSION_CACHE_H
 
 #include <glib.h>
 #include <stdbool.h>
@@ -35,7 +35,7 @@ struct xp_cache *xp_cache_ref(struct xp_cache *cache);
 void xp_cache_unref(struct xp_cache *cache);
 
 /* Fills in what a daemon's status says of it. */
-void xp_cache_describe(struct xp_cache *cache, struct xp_pulse *pulse);
+void xp_cache_describe(struct xp_cache *cache, struct xp_daemon_status *daemon_status);
 
 /* Whether the user's cache can be written. `why` says why not, or what takes its space. */
 int xp_cache_probe(struct xp_error *why);

@@ -1,6 +1,6 @@
 /* What a cgroup's path tells. Free each result with g_free(). */
-#ifndef XP_CGROUP_PATH_H
-#define XP_CGROUP_PATH_H
+#ifndef XP_SESSION_CGROUP_PATH_H
+#define XP_SESSION_CGROUP_PATH_H
 
 #include <stdbool.h>
 

@@ -1,6 +1,6 @@
 /* The framing of every session file: a header, then checksummed, compressed chunks. */
-#ifndef XP_CHUNK_H
-#define XP_CHUNK_H
+#ifndef XP_SESSION_CHUNK_H
+#define XP_SESSION_CHUNK_H
 
 #include <glib.h>
 #include <zstd.h>

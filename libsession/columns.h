@@ -1,6 +1,6 @@
 /* The payloads of the sample files and of the stacks file, in both directions. */
-#ifndef XP_COLUMNS_H
-#define XP_COLUMNS_H
+#ifndef XP_SESSION_COLUMNS_H
+#define XP_SESSION_COLUMNS_H
 
 #include <glib.h>
 

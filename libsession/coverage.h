@@ -1,6 +1,6 @@
 /* What a profile is missing, in figures and in words: the same for the recorder and for readers. */
-#ifndef XP_COVERAGE_H
-#define XP_COVERAGE_H
+#ifndef XP_SESSION_COVERAGE_H
+#define XP_SESSION_COVERAGE_H
 
 #include <glib.h>
 

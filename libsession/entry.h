@@ -1,6 +1,6 @@
 /* The entries of the tables file, in both directions. */
-#ifndef XP_ENTRY_H
-#define XP_ENTRY_H
+#ifndef XP_SESSION_ENTRY_H
+#define XP_SESSION_ENTRY_H
 
 #include <glib.h>
 
@@ -16,7 +16,7 @@ enum xp_entry_tag {
 	XP_ENTRY_TALLY,
 	XP_ENTRY_PROGRESS,
 	XP_ENTRY_METRIC,
-	XP_ENTRY_PULSE,
+	XP_ENTRY_STATUS,
 	XP_ENTRY_JIT,
 	XP_ENTRY_NOTE,
 	XP_ENTRY_TAG_END,
@@ -33,7 +33,7 @@ struct xp_entry {
 		struct xp_tally tally;
 		struct xp_progress progress;
 		struct xp_metric_info metric;
-		struct xp_pulse pulse;
+		struct xp_daemon_status daemon_status;
 		struct xp_jit_info jit;
 		struct xp_note note;
 	};

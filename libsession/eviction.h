@@ -1,6 +1,6 @@
 /* The space that a cache's directory takes: which copies go, and what holds the others. */
-#ifndef XP_EVICTION_H
-#define XP_EVICTION_H
+#ifndef XP_SESSION_EVICTION_H
+#define XP_SESSION_EVICTION_H
 
 #include <stdbool.h>
 #include <stdint.h>

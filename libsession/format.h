@@ -1,6 +1,6 @@
 /* What a segment holds. doc/format.md gives the bytes; every number here is part of them. */
-#ifndef XP_FORMAT_H
-#define XP_FORMAT_H
+#ifndef XP_SESSION_FORMAT_H
+#define XP_SESSION_FORMAT_H
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -218,7 +218,7 @@ struct xp_progress {
 };
 
 /* What a daemon says of itself, since its start. No segment holds this. */
-struct xp_pulse {
+struct xp_daemon_status {
 	uint64_t started_unix_ns, uptime_ns;
 	uint64_t beat_ns; /* when this was written, on the monotonic clock */
 	uint64_t samples, lost, dropped, throttles, lost_records;

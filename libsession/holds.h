@@ -6,8 +6,8 @@
  * link follows a session that is moved, and its count tells when that was deleted. The path serves
  * on another file system, and for segments that come later.
  */
-#ifndef XP_HOLDS_H
-#define XP_HOLDS_H
+#ifndef XP_SESSION_HOLDS_H
+#define XP_SESSION_HOLDS_H
 
 #include <glib.h>
 #include <stdbool.h>

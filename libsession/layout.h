@@ -1,6 +1,6 @@
 /* The names in a session directory, and the removal of what xprof wrote there, and only that. */
-#ifndef XP_LAYOUT_H
-#define XP_LAYOUT_H
+#ifndef XP_SESSION_LAYOUT_H
+#define XP_SESSION_LAYOUT_H
 
 #include <glib.h>
 #include <stdbool.h>
@@ -16,7 +16,7 @@
 #define XP_INCOMING ".incoming"
 #define XP_IMPORT_DIR ".import"
 #define XP_LOCK_FILE ".lock"
-#define XP_PULSE_FILE ".status"
+#define XP_STATUS_FILE ".status"
 #define XP_SAMPLES_DIR "samples"
 
 enum {

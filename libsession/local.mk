@@ -1,5 +1,4 @@
 libsession_a_SOURCES = \
-	libsession/binary.c libsession/binary.h \
 	libsession/cache.c libsession/cache.h \
 	libsession/cgroup_path.c libsession/cgroup_path.h \
 	libsession/chunk.c libsession/chunk.h \
@@ -8,17 +7,14 @@ libsession_a_SOURCES = \
 	libsession/entry.c libsession/entry.h \
 	libsession/eviction.c libsession/eviction.h \
 	libsession/format.h \
-	libsession/golang.c libsession/golang.h \
 	libsession/holds.c libsession/holds.h \
 	libsession/layout.c libsession/layout.h \
 	libsession/probe.c libsession/probe.h \
-	libsession/pulse.c libsession/pulse.h \
+	libsession/status_file.c libsession/status_file.h \
 	libsession/reader.c libsession/reader.h \
 	libsession/session.c libsession/session.h \
-	libsession/sift.c libsession/sift.h \
+	libsession/segment_filter.c libsession/segment_filter.h \
 	libsession/snapshot.c libsession/snapshot.h \
 	libsession/store.c libsession/store.h \
 	libsession/worth.c libsession/worth.h \
 	libsession/writer.c libsession/writer.h
-
-SHELL_TESTS += tests/shell/keeping.test tests/shell/command_line.test

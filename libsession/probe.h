@@ -2,8 +2,8 @@
  * While a FUSE server sits on a request, Linux does not let the process that made it end. So before
  * xprof visits directories that it has no other business with, a detached process tries them.
  */
-#ifndef XP_PROBE_H
-#define XP_PROBE_H
+#ifndef XP_SESSION_PROBE_H
+#define XP_SESSION_PROBE_H
 
 #include <glib.h>
 #include <stdbool.h>

@@ -1,6 +1,6 @@
 /* Reads one segment, finished or live, without a lock. */
-#ifndef XP_READER_H
-#define XP_READER_H
+#ifndef XP_SESSION_READER_H
+#define XP_SESSION_READER_H
 
 #include "libbase/error.h"
 #include "libsession/columns.h"

@@ -4,8 +4,8 @@
 #include <string.h>
 
 #include "libbase/file.h"
-#include "libsession/pulse.h"
 #include "libsession/reader.h"
+#include "libsession/status_file.h"
 
 enum {
 	NAMES_LISTED = 20
@@ -14,7 +14,7 @@ enum {
 /* The members of a daemon's group can open only the second. */
 static bool is_locked(const char *dir)
 {
-	return xp_lock_holder(dir, XP_LOCK_FILE) >= 0 || xp_lock_holder(dir, XP_PULSE_FILE) >= 0;
+	return xp_lock_holder(dir, XP_LOCK_FILE) >= 0 || xp_lock_holder(dir, XP_STATUS_FILE) >= 0;
 }
 
 const char *xp_session_dir(const char *dir)

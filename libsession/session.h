@@ -1,6 +1,6 @@
 /* A session as a reader finds it. */
-#ifndef XP_SESSION_H
-#define XP_SESSION_H
+#ifndef XP_SESSION_SESSION_H
+#define XP_SESSION_SESSION_H
 
 #include "libbase/window.h"
 #include "libsession/layout.h"

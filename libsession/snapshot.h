@@ -1,6 +1,6 @@
 /* Keeps a session as it is now under another name, while its recorder goes on. */
-#ifndef XP_SNAPSHOT_H
-#define XP_SNAPSHOT_H
+#ifndef XP_SESSION_SNAPSHOT_H
+#define XP_SESSION_SNAPSHOT_H
 
 #include "libsession/session.h"
 

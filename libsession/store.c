@@ -6,7 +6,7 @@
 #include <sys/stat.h>
 
 #include "libbase/file.h"
-#include "libsession/pulse.h"
+#include "libsession/status_file.h"
 #include "libsession/worth.h"
 
 struct xp_store {
@@ -23,7 +23,7 @@ static int refuse_busy(const struct xp_store *store, pid_t pid, struct xp_error 
 			 "another xprof (pid %d) is already recording into %s; %s, or "
 			 "choose another directory with -d",
 			 pid, store->dir,
-			 xp_lock_holder(store->dir, XP_PULSE_FILE) == pid ?
+			 xp_lock_holder(store->dir, XP_STATUS_FILE) == pid ?
 				 "end it with 'xprof stop'" :
 				 "wait for it");
 }
@@ -34,7 +34,7 @@ static int take_lock(struct xp_store *store, struct xp_error *err)
 	int fd = openat(store->dir_fd, XP_LOCK_FILE, O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC,
 			0600);
 	/* Someone may have deleted the file that a daemon has locked. */
-	pid_t daemon = xp_lock_holder(store->dir, XP_PULSE_FILE);
+	pid_t daemon = xp_lock_holder(store->dir, XP_STATUS_FILE);
 	int cause;
 
 	if (fd < 0)
@@ -71,7 +71,7 @@ static int prepare(struct xp_store *store, struct xp_error *err)
 			"cannot use %s as the session directory: %s; choose another with -d",
 			store->dir, g_strerror(errno));
 	result = take_lock(store, err);
-	if (!result && store->replace && !faccessat(store->dir_fd, XP_PULSE_FILE, F_OK, 0) &&
+	if (!result && store->replace && !faccessat(store->dir_fd, XP_STATUS_FILE, F_OK, 0) &&
 	    !faccessat(store->dir_fd, XP_CURRENT, F_OK, 0))
 		return xp_refuse(err, -EEXIST,
 				 "%s holds a daemon's history, which this recording would replace; "
@@ -108,8 +108,8 @@ static bool is_part_of_session(int dir_fd, const char *name)
 
 static bool is_own_entry(const struct xp_store *store, const char *name)
 {
-	static const char *const own[] = { XP_CURRENT,	  XP_CACHE_DIR, XP_LOCK_FILE,
-					   XP_PULSE_FILE, XP_INCOMING,	NULL };
+	static const char *const own[] = { XP_CURRENT,	   XP_CACHE_DIR, XP_LOCK_FILE,
+					   XP_STATUS_FILE, XP_INCOMING,	 NULL };
 
 	return g_strv_contains(own, name) ||
 	       !xp_layout_sweep(store->dir_fd, store->dir, name, XP_SESSION, XP_CHECK, NULL);

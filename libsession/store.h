@@ -1,6 +1,6 @@
 /* A session directory as its one writer has it: the lock, and new segments. */
-#ifndef XP_STORE_H
-#define XP_STORE_H
+#ifndef XP_SESSION_STORE_H
+#define XP_SESSION_STORE_H
 
 #include "libbase/guard.h"
 #include "libsession/layout.h"

@@ -1,6 +1,6 @@
 /* Whether a session is worth the place of an older one. */
-#ifndef XP_WORTH_H
-#define XP_WORTH_H
+#ifndef XP_SESSION_WORTH_H
+#define XP_SESSION_WORTH_H
 
 #include <stdbool.h>
 

@@ -1,6 +1,6 @@
 /* Writes one segment. One thread at a time. */
-#ifndef XP_WRITER_H
-#define XP_WRITER_H
+#ifndef XP_SESSION_WRITER_H
+#define XP_SESSION_WRITER_H
 
 #include "libbase/error.h"
 #include "libsession/columns.h"

@@ -1,4 +1,4 @@
-libexec_xprof_xprof_report_SOURCES = report/main.c
+libexec_xprof_xprof_report_SOURCES = report/cmd/main.c
 libexec_xprof_xprof_report_LDADD = $(REPORT_LIBS)
 
 libexec_xprof_xprof_annotate_LDADD = libreport.a $(LOWER_LIBS) $(JSON_LIBS) $(LZMA_LIBS) \
@@ -8,7 +8,7 @@ libexec_xprof_xprof_annotate_SOURCES = \
 	report/annotate/excerpt.c report/annotate/excerpt.h \
 	report/annotate/json.c \
 	report/annotate/listing.c report/annotate/listing.h \
-	report/annotate/main.c \
+	report/cmd/annotate_command.c \
 	report/annotate/print.h \
 	report/annotate/subjects.c report/annotate/subjects.h \
 	report/annotate/text.c
@@ -19,7 +19,7 @@ endif
 libexec_xprof_xprof_archive_CFLAGS = $(AM_CFLAGS) $(ARCHIVE_CFLAGS)
 libexec_xprof_xprof_archive_LDADD = $(REPORT_LIBS) $(ARCHIVE_LIBS)
 libexec_xprof_xprof_archive_SOURCES = \
-	report/archive/archive_command.c \
+	report/cmd/archive_command.c \
 	report/archive/commands.h \
 	report/archive/main.c \
 	report/archive/scratch.c report/archive/scratch.h \
@@ -31,20 +31,18 @@ endif
 libexec_xprof_xprof_top_CFLAGS = $(AM_CFLAGS) $(CURSES_CFLAGS)
 libexec_xprof_xprof_top_LDADD = $(REPORT_LIBS) $(CURSES_LIBS)
 libexec_xprof_xprof_top_SOURCES = \
-	report/top/board.c report/top/board.h \
-	report/top/main.c \
-	report/top/screen.c report/top/screen.h \
-	report/top/source.c report/top/source.h
-
-SHELL_TESTS += tests/shell/shares.test
+	report/browse/live_view.c report/browse/live_view.h \
+	report/cmd/top_command.c \
+	report/browse/screen.c report/browse/screen.h \
+	report/browse/live_session.c report/browse/live_session.h
 
 libreport_a_SOURCES = \
 	report/annotate/targets.c report/annotate/targets.h \
-	report/clip.c report/clip.h \
-	report/commands.h \
+	report/load/clip.c report/load/clip.h \
+	report/cmd/commands.h \
 	report/diff/code.c report/diff/code.h \
 	report/diff/comparison.c report/diff/comparison.h \
-	report/diff/diff_command.c \
+	report/cmd/diff_command.c \
 	report/diff/document.c \
 	report/diff/hidden.c report/diff/hidden.h \
 	report/diff/html.c \
@@ -52,23 +50,23 @@ libreport_a_SOURCES = \
 	report/diff/noise.c report/diff/noise.h \
 	report/diff/preface.c report/diff/preface.h \
 	report/diff/print.h \
-	report/diff/roster.c report/diff/roster.h \
+	report/diff/pairing.c report/diff/pairing.h \
 	report/diff/side.c report/diff/side.h \
 	report/diff/stem.c report/diff/stem.h \
 	report/diff/tasks.c report/diff/tasks.h \
 	report/diff/text.c \
-	report/filter.c report/filter.h \
-	report/gaps.c report/gaps.h \
-	report/inlining.c report/inlining.h \
-	report/jit/frames.c report/jit/frames.h \
-	report/jit/history.c report/jit/history.h \
-	report/load.c report/load.h \
-	report/lookup_options.c report/lookup_options.h \
-	report/profile.c report/profile.h \
-	report/query.c report/query.h \
-	report/report_command.c report/report_command.h \
-	report/sources.c report/sources.h \
-	report/sum.c report/sum.h \
+	report/model/filter.c report/model/filter.h \
+	report/model/gaps.c report/model/gaps.h \
+	report/model/inlining.c report/model/inlining.h \
+	report/load/jit_frames.c report/load/jit_frames.h \
+	report/load/jit_history.c report/load/jit_history.h \
+	report/load/load.c report/load/load.h \
+	report/cmd/lookup_options.c report/cmd/lookup_options.h \
+	report/model/profile.c report/model/profile.h \
+	report/cmd/query.c report/cmd/query.h \
+	report/cmd/report_command.c report/cmd/report_command.h \
+	report/symbols/source_files.c report/symbols/source_files.h \
+	report/model/sum.c report/model/sum.h \
 	report/symbols/bounds.c report/symbols/bounds.h \
 	report/symbols/disassembly.c report/symbols/disassembly.h \
 	report/symbols/dwarf/addresses.h \
@@ -93,8 +91,8 @@ libreport_a_SOURCES = \
 	report/symbols/symbolize.c report/symbols/symbolize.h \
 	report/symbols/symtab.c report/symbols/symtab.h \
 	report/symbols/vmlinux.c report/symbols/vmlinux.h \
-	report/unpacked.c report/unpacked.h \
-	report/unseen.c report/unseen.h \
+	report/load/unpacked.c report/load/unpacked.h \
+	report/load/unseen.c report/load/unseen.h \
 	report/views/csv.c report/views/csv.h \
 	report/views/document.c report/views/document.h \
 	report/views/empty.c report/views/empty.h \
@@ -108,5 +106,5 @@ libreport_a_SOURCES = \
 	report/views/text.c report/views/text.h \
 	report/views/timeline.c report/views/timeline.h \
 	report/views/view.c report/views/view.h \
-	report/waits.c report/waits.h \
-	report/weigh.c report/weigh.h
+	report/model/waits.c report/model/waits.h \
+	report/model/weigh.c report/model/weigh.h

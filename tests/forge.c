@@ -9,7 +9,7 @@
 #include <sys/stat.h>
 
 #include "libbase/clock.h"
-#include "libsession/binary.h"
+#include "libbinary/binary.h"
 #include "libsession/store.h"
 #include "libsession/writer.h"
 

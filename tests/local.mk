@@ -1,26 +1,46 @@
 # `make check` runs the tests that need no guest; scripts/test sets the machine up first.
-SHELL_TESTS += \
+SHELL_TESTS = \
 	tests/shell/annotate.test \
 	tests/shell/archive.test \
+	tests/shell/command_line.test \
+	tests/shell/completion.test \
 	tests/shell/counters.test \
 	tests/shell/daemon.test \
 	tests/shell/debug_files.test \
 	tests/shell/diff.test \
+	tests/shell/export.test \
 	tests/shell/faults.test \
 	tests/shell/functions.test \
+	tests/shell/gaps.test \
+	tests/shell/go.test \
+	tests/shell/html.test \
+	tests/shell/import.test \
 	tests/shell/jit.test \
+	tests/shell/keeping.test \
+	tests/shell/languages.test \
 	tests/shell/limits.test \
 	tests/shell/lines.test \
 	tests/shell/list.test \
 	tests/shell/metrics.test \
 	tests/shell/names.test \
+	tests/shell/oprofile_events.test \
+	tests/shell/oprofile_reports.test \
 	tests/shell/record.test \
+	tests/shell/released.test \
 	tests/shell/report.test \
+	tests/shell/shares.test \
+	tests/shell/stacks.test \
 	tests/shell/stalls.test \
 	tests/shell/stat.test \
 	tests/shell/surroundings.test \
 	tests/shell/system.test \
 	tests/shell/top.test
+if HAVE_MAN
+SHELL_TESTS += tests/shell/manual.test
+endif
+if HAVE_FLEET
+SHELL_TESTS += tests/shell/clickhouse.test tests/shell/pyroscope.test
+endif
 TESTS = $(SHELL_TESTS)
 # A recorder of the whole system would meet its hung mounts, and could then not end.
 tests/shell/stalls.log: \

@@ -1,11 +1,11 @@
 /* ocount's two layouts. */
-#ifndef XP_OP_COUNTS_H
-#define XP_OP_COUNTS_H
+#ifndef XP_COMPAT_EVENTS_COUNTS_H
+#define XP_COMPAT_EVENTS_COUNTS_H
 
 #include <stdio.h>
 
+#include "commands/stat/table.h"
 #include "compat/events/spec.h"
-#include "stat/table.h"
 
 struct xp_op_counts {
 	FILE *out;
@@ -17,7 +17,7 @@ struct xp_op_counts {
 };
 
 /* Prints a whole run or, if the request has an interval, the one that ended at `unix_ns`. */
-void xp_op_counts_print(const struct xp_op_counts *counts, const struct xp_ledger *ledger,
+void xp_op_counts_print(const struct xp_op_counts *counts, const struct xp_count_set *count_set,
 			uint64_t unix_ns);
 
 #endif

@@ -1,6 +1,6 @@
 /* A CPU under OProfile's names for it, and what it can count. */
-#ifndef XP_OP_CPU_H
-#define XP_OP_CPU_H
+#ifndef XP_COMPAT_EVENTS_CPU_H
+#define XP_COMPAT_EVENTS_CPU_H
 
 #include "libevents/catalog.h"
 

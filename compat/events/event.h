@@ -1,6 +1,6 @@
 /* An event as OProfile describes one: with numbered unit masks, counters and a minimum count. */
-#ifndef XP_OP_EVENT_H
-#define XP_OP_EVENT_H
+#ifndef XP_COMPAT_EVENTS_EVENT_H
+#define XP_COMPAT_EVENTS_EVENT_H
 
 #include "compat/events/cpu.h"
 

@@ -29,5 +29,3 @@ libexec_xprof_oprofile_ophelp_SOURCES = \
 oprofile_PROGRAMS += libexec/xprof/oprofile/op-check-perfevents
 libexec_xprof_oprofile_op_check_perfevents_LDADD = libcompat.a libperf.a $(LOWER_LIBS)
 libexec_xprof_oprofile_op_check_perfevents_SOURCES = compat/events/check_perfevents.c
-
-SHELL_TESTS += tests/shell/oprofile_events.test

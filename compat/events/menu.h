@@ -1,6 +1,6 @@
 /* ophelp's list of events (struct xp_op_event), on stdout. */
-#ifndef XP_OP_MENU_H
-#define XP_OP_MENU_H
+#ifndef XP_COMPAT_EVENTS_MENU_H
+#define XP_COMPAT_EVENTS_MENU_H
 
 #include "compat/events/event.h"
 

@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-#include "daemon/plan.h"
+#include "daemon/source/perf/plan.h"
 #include "libsession/reader.h"
 #include "libsession/session.h"
 

@@ -1,6 +1,6 @@
 /* The names under which a session stores operf's events. Its readers tell events apart by name. */
-#ifndef XP_OP_NAMING_H
-#define XP_OP_NAMING_H
+#ifndef XP_COMPAT_EVENTS_NAMING_H
+#define XP_COMPAT_EVENTS_NAMING_H
 
 #include "compat/events/spec.h"
 

@@ -2,13 +2,13 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "commands/stat/run.h"
+#include "commands/stat/scope.h"
 #include "compat/advice.h"
 #include "compat/events/counts.h"
 #include "compat/events/workload.h"
 #include "compat/usage.h"
 #include "libbase/clock.h"
-#include "stat/run.h"
-#include "stat/scope.h"
 
 enum {
 	INTERVAL_STEP_MS = 100
@@ -26,7 +26,7 @@ struct job {
 	struct xp_stat_request request;
 	GPtrArray *specs, *notes;
 	char *target;
-	struct xp_heritage heritage;
+	struct xp_original_state original_state;
 	struct xp_witness witness;
 	struct xp_choice choice;
 	struct xp_op_counts counts;
@@ -204,7 +204,7 @@ static void describe_events(const struct job *job)
 static int prepare(struct job *job, struct xp_error *err)
 {
 	const struct options *o = &job->options;
-	int result = xp_heritage_take(&job->heritage, err);
+	int result = xp_original_state_take(&job->original_state, err);
 
 	if (!result && *o->command)
 		xp_witness_start(&job->witness);
@@ -232,11 +232,11 @@ static void on_start(void *user)
 		xp_say("press Ctrl-C, or run 'kill -SIGINT %d', to stop counting", getpid());
 }
 
-static bool print_counts(void *user, const struct xp_ledger *ledger, uint64_t time_ns)
+static bool print_counts(void *user, const struct xp_count_set *count_set, uint64_t time_ns)
 {
 	struct job *job = user;
 
-	xp_op_counts_print(&job->counts, ledger, job->start_unix_ns + time_ns);
+	xp_op_counts_print(&job->counts, count_set, job->start_unix_ns + time_ns);
 	if (fflush(job->counts.out) || ferror(job->counts.out))
 		job->write_error = errno;
 	return !job->write_error;
@@ -246,22 +246,22 @@ static int count(struct job *job)
 {
 	struct xp_runner runner = { .request = &job->request,
 				    .choice = &job->choice,
-				    .heritage = &job->heritage,
+				    .original_state = &job->original_state,
 				    .witness = &job->witness,
 				    .notes = job->notes,
 				    .on_start = on_start,
 				    .on_interval = print_counts,
 				    .user = job };
-	__attribute__((cleanup(xp_ledger_clear))) struct xp_ledger ledger = { 0 };
+	__attribute__((cleanup(xp_count_set_clear))) struct xp_count_set count_set = { 0 };
 	struct xp_error err;
 
-	if (xp_run(&runner, &ledger, &err))
+	if (xp_run(&runner, &count_set, &err))
 		return xp_op_error("%s", err.message);
 	for (guint i = 0; i < job->notes->len; i++)
 		xp_op_notice(job->notes->pdata[i]);
 	xp_op_workload_finish(&runner.child, *job->request.command);
 	if (!job->request.interval_ns)
-		print_counts(job, &ledger, ledger.elapsed_ns);
+		print_counts(job, &count_set, count_set.elapsed_ns);
 	if (job->write_error && job->write_error != EPIPE)
 		return xp_op_error("cannot write the counts: %s", g_strerror(job->write_error));
 	return EXIT_SUCCESS;

@@ -11,10 +11,10 @@
 #include "compat/events/workload.h"
 #include "compat/notes.h"
 #include "compat/usage.h"
-#include "daemon/plan.h"
+#include "daemon/source/perf/plan.h"
 #include "libbase/file.h"
 #include "libbase/text.h"
-#include "libsession/binary.h"
+#include "libbinary/binary.h"
 #include "libsession/cache.h"
 #include "libsession/layout.h"
 

@@ -1,6 +1,6 @@
 /* OProfile's event specifications, parsed and resolved into libevents' syntax. */
-#ifndef XP_OP_SPEC_H
-#define XP_OP_SPEC_H
+#ifndef XP_COMPAT_EVENTS_SPEC_H
+#define XP_COMPAT_EVENTS_SPEC_H
 
 #include "compat/events/event.h"
 

@@ -1,6 +1,6 @@
 /* The command that operf or ocount runs, whose status they mention and do not pass on. */
-#ifndef XP_OP_WORKLOAD_H
-#define XP_OP_WORKLOAD_H
+#ifndef XP_COMPAT_EVENTS_WORKLOAD_H
+#define XP_COMPAT_EVENTS_WORKLOAD_H
 
 #include "libprocess/child.h"
 

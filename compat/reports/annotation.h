@@ -1,9 +1,9 @@
 /* What opannotate adds to a listing: the counts in its margin, and the comments. */
-#ifndef XP_OP_ANNOTATION_H
-#define XP_OP_ANNOTATION_H
+#ifndef XP_COMPAT_REPORTS_ANNOTATION_H
+#define XP_COMPAT_REPORTS_ANNOTATION_H
 
 #include "compat/reports/rows.h"
-#include "report/sources.h"
+#include "report/symbols/source_files.h"
 
 struct xp_op_annotation {
 	struct xp_op_samples *samples;

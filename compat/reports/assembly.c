@@ -22,8 +22,8 @@ struct listing {
 	const struct xp_op_annotation *annotation;
 	uint32_t image;
 	struct xp_op_code code;
-	GArray *instructions, *remarks; /* struct xp_instruction */
-	struct xp_source *sources;	/* of each instruction; or NULL */
+	GArray *instructions, *remarks;	    /* struct xp_instruction */
+	struct xp_source_position *sources; /* of each instruction; or NULL */
 	GHashTable *files;
 	struct xp_op_tallies tallies; /* by the number of an instruction, or of a function */
 	guint next, next_remark;
@@ -83,7 +83,7 @@ static void find_sources(struct listing *listing)
 
 	for (guint i = 0; i < count; i++)
 		addresses[i] = address_at(listing, i);
-	listing->sources = g_new0(struct xp_source, count);
+	listing->sources = g_new0(struct xp_source_position, count);
 	xp_origins_find(
 		listing->code.object, units, addresses, count,
 		&(struct xp_origins){ .sources = listing->sources,
@@ -126,7 +126,7 @@ static void G_GNUC_PRINTF(3, 4)
 	puts(text);
 }
 
-static void put_source(struct listing *listing, struct xp_source source)
+static void put_source(struct listing *listing, struct xp_source_position source)
 {
 	struct source_file *file = g_hash_table_lookup(listing->files, source.file);
 
@@ -149,7 +149,8 @@ static void put_instruction(struct listing *listing, int width, bool first)
 	guint index = listing->next;
 	const struct xp_instruction *instruction = XP_AT(listing->instructions, xp_instruction,
 							 index);
-	const struct xp_source *source = listing->sources ? &listing->sources[index] : NULL;
+	const struct xp_source_position *source = listing->sources ? &listing->sources[index] :
+								     NULL;
 
 	for (const struct xp_instruction *remark;
 	     listing->next_remark < listing->remarks->len &&

@@ -1,6 +1,6 @@
 /* Compares the symbols of two profiles by their shares, as OProfile does. */
-#ifndef XP_OP_CHANGES_H
-#define XP_OP_CHANGES_H
+#ifndef XP_COMPAT_REPORTS_CHANGES_H
+#define XP_COMPAT_REPORTS_CHANGES_H
 
 #include "compat/reports/rows.h"
 

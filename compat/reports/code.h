@@ -1,6 +1,6 @@
 /* The machine code of the symbols that a report lists. */
-#ifndef XP_OP_CODE_H
-#define XP_OP_CODE_H
+#ifndef XP_COMPAT_REPORTS_CODE_H
+#define XP_COMPAT_REPORTS_CODE_H
 
 #include "compat/reports/rows.h"
 #include "report/symbols/object.h"

@@ -1,6 +1,6 @@
 /* The classes of samples that a report sets side by side, and the lines that describe them. */
-#ifndef XP_OP_COLUMNS_H
-#define XP_OP_COLUMNS_H
+#ifndef XP_COMPAT_REPORTS_COLUMNS_H
+#define XP_COMPAT_REPORTS_COLUMNS_H
 
 #include <stdio.h>
 

@@ -5,7 +5,7 @@
 #include <sys/stat.h>
 
 #include "libbase/file.h"
-#include "libsession/sift.h"
+#include "libsession/segment_filter.h"
 #include "libsession/store.h"
 
 #define PARTIAL ".archiving"
@@ -92,7 +92,7 @@ static bool keeps_row(void *user, const struct xp_row *row)
 static int copy_segments(struct chooser *chooser, const struct xp_session *session, int to_fd,
 			 struct xp_error *err)
 {
-	const struct xp_sieve sieve = { keeps_entry, keeps_row, chooser };
+	const struct xp_segment_filter filter = { keeps_entry, keeps_row, chooser };
 	int result = 0;
 
 	for (guint i = 0; i < session->segments->len && !result; i++) {
@@ -104,9 +104,9 @@ static int copy_segments(struct chooser *chooser, const struct xp_session *sessi
 		g_ptr_array_set_size(chooser->contexts, 0);
 		g_ptr_array_set_size(chooser->images, 0);
 		result = fd < 0 ? xp_fail(err, -errno, "cannot copy %s", path) :
-				  xp_sift_segment(path,
-						  session->live && i + 1 == session->segments->len,
-						  &sieve, fd, err);
+				  xp_segment_filter_copy(
+					  path, session->live && i + 1 == session->segments->len,
+					  &filter, fd, err);
 	}
 	return result;
 }

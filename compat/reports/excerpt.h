@@ -1,6 +1,6 @@
 /* Writes the chosen samples as sessions of their own. */
-#ifndef XP_OP_EXCERPT_H
-#define XP_OP_EXCERPT_H
+#ifndef XP_COMPAT_REPORTS_EXCERPT_H
+#define XP_COMPAT_REPORTS_EXCERPT_H
 
 #include "compat/reports/samples.h"
 

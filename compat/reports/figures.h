@@ -1,6 +1,6 @@
 /* OProfile's percentages, and the comparisons that its orders are made of. */
-#ifndef XP_OP_FIGURES_H
-#define XP_OP_FIGURES_H
+#ifndef XP_COMPAT_REPORTS_FIGURES_H
+#define XP_COMPAT_REPORTS_FIGURES_H
 
 #include <stdbool.h>
 #include <stddef.h>

@@ -43,5 +43,3 @@ libexec_xprof_oprofile_oparchive_SOURCES = \
 
 libexec_xprof_oprofile_opgprof_LDADD = $(OPREPORTS_LIBS) libexport.a $(REPORT_LIBS)
 libexec_xprof_oprofile_opgprof_SOURCES = compat/reports/opgprof.c
-
-SHELL_TESTS += tests/shell/oprofile_reports.test

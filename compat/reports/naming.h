@@ -1,10 +1,10 @@
 /* What OProfile calls a profile's events, applications, binaries and symbols. */
-#ifndef XP_OP_NAMING_H
-#define XP_OP_NAMING_H
+#ifndef XP_COMPAT_REPORTS_NAMING_H
+#define XP_COMPAT_REPORTS_NAMING_H
 
 #include "compat/notes.h"
 #include "compat/reports/options.h"
-#include "report/profile.h"
+#include "report/model/profile.h"
 
 #define XP_OP_NO_SYMBOLS "(no symbols)"
 

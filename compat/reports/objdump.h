@@ -1,6 +1,6 @@
 /* Instructions from objdump itself, for a user who has options to give it. */
-#ifndef XP_OP_OBJDUMP_H
-#define XP_OP_OBJDUMP_H
+#ifndef XP_COMPAT_REPORTS_OBJDUMP_H
+#define XP_COMPAT_REPORTS_OBJDUMP_H
 
 #include "compat/reports/code.h"
 #include "report/symbols/disassembly.h"

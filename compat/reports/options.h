@@ -1,6 +1,6 @@
 /* The options that the readers share. */
-#ifndef XP_OP_OPTIONS_H
-#define XP_OP_OPTIONS_H
+#ifndef XP_COMPAT_REPORTS_OPTIONS_H
+#define XP_COMPAT_REPORTS_OPTIONS_H
 
 #include "compat/reports/profile_spec.h"
 #include "compat/usage.h"

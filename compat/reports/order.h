@@ -1,6 +1,6 @@
 /* The order of rows. */
-#ifndef XP_OP_ORDER_H
-#define XP_OP_ORDER_H
+#ifndef XP_COMPAT_REPORTS_ORDER_H
+#define XP_COMPAT_REPORTS_ORDER_H
 
 #include "compat/reports/rows.h"
 

@@ -1,6 +1,6 @@
 /* opreport's layouts. */
-#ifndef XP_OP_PRINT_H
-#define XP_OP_PRINT_H
+#ifndef XP_COMPAT_REPORTS_PRINT_H
+#define XP_COMPAT_REPORTS_PRINT_H
 
 #include "compat/reports/order.h"
 

@@ -1,6 +1,6 @@
 /* A profile specification: the words that choose sessions, binaries, events and tasks. */
-#ifndef XP_OP_PROFILE_SPEC_H
-#define XP_OP_PROFILE_SPEC_H
+#ifndef XP_COMPAT_REPORTS_PROFILE_SPEC_H
+#define XP_COMPAT_REPORTS_PROFILE_SPEC_H
 
 #include <glib.h>
 #include <stdbool.h>

@@ -1,6 +1,6 @@
 /* The samples added up by application, binary or symbol. */
-#ifndef XP_OP_ROWS_H
-#define XP_OP_ROWS_H
+#ifndef XP_COMPAT_REPORTS_ROWS_H
+#define XP_COMPAT_REPORTS_ROWS_H
 
 #include "compat/reports/columns.h"
 
@@ -13,7 +13,7 @@ enum xp_op_grain {
 /* A part of a row's samples: those at one address, or those of one call. */
 struct xp_op_part {
 	uint64_t address;
-	struct xp_source source;
+	struct xp_source_position source;
 	const struct xp_op_row *other; /* end of a call */
 	uint32_t last_stack;	       /* plus 1 */
 	uint64_t counts[];
@@ -26,7 +26,7 @@ struct xp_op_row {
 	uint32_t place;	    /* one of its own */
 	const char *name;
 	uint64_t address;
-	struct xp_source source;
+	struct xp_source_position source;
 	bool shown; /* it has passed the filters of symbols */
 
 	/* These hold struct xp_op_part, and are NULL if there is none. */

@@ -9,8 +9,8 @@
 #include "libbase/text.h"
 #include "libevents/word.h"
 #include "libsession/layout.h"
-#include "report/filter.h"
-#include "report/load.h"
+#include "report/load/load.h"
+#include "report/model/filter.h"
 #include "report/symbols/symbolize.h"
 #include "report/views/header.h"
 

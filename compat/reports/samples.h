@@ -1,6 +1,6 @@
 /* The samples that a profile specification chooses. */
-#ifndef XP_OP_SAMPLES_H
-#define XP_OP_SAMPLES_H
+#ifndef XP_COMPAT_REPORTS_SAMPLES_H
+#define XP_COMPAT_REPORTS_SAMPLES_H
 
 #include "compat/reports/naming.h"
 #include "libsession/session.h"

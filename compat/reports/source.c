@@ -40,7 +40,7 @@ static uint64_t *counts_at(struct job *job, const char *path, uint64_t line)
 				(struct xp_key){ (uintptr_t)path, line });
 }
 
-static struct file *file_of(struct job *job, struct xp_source source, uint32_t image)
+static struct file *file_of(struct job *job, struct xp_source_position source, uint32_t image)
 {
 	uint32_t index = xp_intern(&job->paths, (uintptr_t)source.file, 0);
 	struct file *file;

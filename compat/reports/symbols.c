@@ -97,7 +97,8 @@ static void put_counts(struct table *table, struct series series, uint32_t colum
 }
 
 static void put_figures(struct table *table, struct series series, uint64_t address,
-			const uint64_t *counts, const double *changes, struct xp_source source)
+			const uint64_t *counts, const double *changes,
+			struct xp_source_position source)
 {
 	if (table->layout->addresses)
 		put(table, ADDRESS_WIDTH, "%0*" PRIx64, table->wide ? 16 : 8, address);

@@ -1,8 +1,8 @@
 /* What --verbose tells on stderr. */
-#ifndef XP_OP_VERBOSE_H
-#define XP_OP_VERBOSE_H
+#ifndef XP_COMPAT_REPORTS_VERBOSE_H
+#define XP_COMPAT_REPORTS_VERBOSE_H
 
-#include "report/profile.h"
+#include "report/model/profile.h"
 
 /* `verbosity` holds bits of enum xp_op_verbosity. */
 void xp_op_verbose_tell(const struct xp_profile *profile, unsigned verbosity);

@@ -1,6 +1,6 @@
 /* The start of opreport's XML, which declares the classes; and the counts that refer to them. */
-#ifndef XP_OP_XML_HEAD_H
-#define XP_OP_XML_HEAD_H
+#ifndef XP_COMPAT_REPORTS_XML_HEAD_H
+#define XP_COMPAT_REPORTS_XML_HEAD_H
 
 #include "compat/reports/print.h"
 #include "libbase/xml.h"

@@ -59,7 +59,7 @@ static void put_address(xmlTextWriter *xml, const char *name, uint64_t address)
 }
 
 /* A file that is the symbol's own goes without saying. */
-static void put_source(xmlTextWriter *xml, struct xp_source source, const char *usual_file)
+static void put_source(xmlTextWriter *xml, struct xp_source_position source, const char *usual_file)
 {
 	if (!source.file)
 		return;

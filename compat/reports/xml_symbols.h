@@ -1,6 +1,6 @@
 /* The tables at the end of opreport's XML: symbols, their details and their code. */
-#ifndef XP_OP_XML_SYMBOLS_H
-#define XP_OP_XML_SYMBOLS_H
+#ifndef XP_COMPAT_REPORTS_XML_SYMBOLS_H
+#define XP_COMPAT_REPORTS_XML_SYMBOLS_H
 
 #include "compat/reports/rows.h"
 #include "libbase/xml.h"

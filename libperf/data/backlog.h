@@ -1,6 +1,6 @@
 /* Records that wait for their turn: perf writes each CPU's ring in one piece. */
-#ifndef XP_DATA_BACKLOG_H
-#define XP_DATA_BACKLOG_H
+#ifndef XP_PERF_DATA_BACKLOG_H
+#define XP_PERF_DATA_BACKLOG_H
 
 #include "libperf/data/manifest.h"
 #include "libperf/record.h"

@@ -1,6 +1,6 @@
 /* Where the bytes of a perf.data file come from. No reader of them makes a system call. */
-#ifndef XP_DATA_BYTES_H
-#define XP_DATA_BYTES_H
+#ifndef XP_PERF_DATA_BYTES_H
+#define XP_PERF_DATA_BYTES_H
 
 #include <stdbool.h>
 #include <stddef.h>

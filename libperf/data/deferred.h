@@ -3,8 +3,8 @@
  * record of their own, with that cookie, when the thread leaves the kernel. This holds such samples
  * back until then. Other records overtake them, as a thread may stay in the kernel for hours.
  */
-#ifndef XP_DATA_DEFERRED_H
-#define XP_DATA_DEFERRED_H
+#ifndef XP_PERF_DATA_DEFERRED_H
+#define XP_PERF_DATA_DEFERRED_H
 
 #include "libperf/data/reader.h"
 

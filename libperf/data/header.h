@@ -1,6 +1,6 @@
 /* The start of a recording; and in the file form, the sections that it points to. */
-#ifndef XP_DATA_HEADER_H
-#define XP_DATA_HEADER_H
+#ifndef XP_PERF_DATA_HEADER_H
+#define XP_PERF_DATA_HEADER_H
 
 #include "libbase/error.h"
 #include "libperf/data/bytes.h"

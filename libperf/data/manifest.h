@@ -1,6 +1,6 @@
 /* What a recording says of itself: in a file's header and features, or in a pipe's records. */
-#ifndef XP_DATA_MANIFEST_H
-#define XP_DATA_MANIFEST_H
+#ifndef XP_PERF_DATA_MANIFEST_H
+#define XP_PERF_DATA_MANIFEST_H
 
 #include <glib.h>
 #include <linux/perf_event.h>

@@ -3,8 +3,8 @@
  * wait gets a sample when it ends. The others are added up by stack, and written last, with no
  * time.
  */
-#ifndef XP_DATA_OFF_CPU_H
-#define XP_DATA_OFF_CPU_H
+#ifndef XP_PERF_DATA_OFF_CPU_H
+#define XP_PERF_DATA_OFF_CPU_H
 
 #include "libperf/data/manifest.h"
 #include "libperf/record.h"

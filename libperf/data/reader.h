@@ -1,6 +1,6 @@
 /* Reads a recording of perf's, in any of its forms, as records in time order. */
-#ifndef XP_DATA_READER_H
-#define XP_DATA_READER_H
+#ifndef XP_PERF_DATA_READER_H
+#define XP_PERF_DATA_READER_H
 
 #include "libperf/data/header.h"
 #include "libperf/record.h"

@@ -1,6 +1,6 @@
 /* Cuts a run of bytes into records, and unpacks those that `perf record -z` has compressed. */
-#ifndef XP_DATA_STREAM_H
-#define XP_DATA_STREAM_H
+#ifndef XP_PERF_DATA_STREAM_H
+#define XP_PERF_DATA_STREAM_H
 
 #include <glib.h>
 

@@ -1,6 +1,6 @@
 /* The descriptions of tracepoints that perf copies from tracefs. Only their names are read. */
-#ifndef XP_DATA_TRACING_H
-#define XP_DATA_TRACING_H
+#ifndef XP_PERF_DATA_TRACING_H
+#define XP_PERF_DATA_TRACING_H
 
 #include "libbase/cursor.h"
 

@@ -1,6 +1,6 @@
 #include "report/annotate/columns.h"
 
-#include "report/weigh.h"
+#include "report/model/weigh.h"
 
 static void clear_column(void *data)
 {

@@ -1,9 +1,9 @@
 /* The figures beside the code: one column for each event and metric, and one for callees. */
-#ifndef XP_ANNOTATE_COLUMNS_H
-#define XP_ANNOTATE_COLUMNS_H
+#ifndef XP_REPORT_ANNOTATE_COLUMNS_H
+#define XP_REPORT_ANNOTATE_COLUMNS_H
 
 #include "libbase/error.h"
-#include "report/filter.h"
+#include "report/model/filter.h"
 
 struct xp_column {
 	struct xp_profile_event measure;

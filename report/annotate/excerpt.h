@@ -1,6 +1,6 @@
 /* Chooses what to show of a listing: the hot rows with their context, or all. */
-#ifndef XP_EXCERPT_H
-#define XP_EXCERPT_H
+#ifndef XP_REPORT_ANNOTATE_EXCERPT_H
+#define XP_REPORT_ANNOTATE_EXCERPT_H
 
 #include "report/annotate/listing.h"
 
@@ -15,7 +15,7 @@ enum xp_excerpt_kind {
 struct xp_excerpt_row {
 	enum xp_excerpt_kind kind;
 	const struct xp_listed_instruction *instruction; /* for the first two kinds */
-	struct xp_source source;
+	struct xp_source_position source;
 	struct xp_sum *cells; /* owned */
 };
 

@@ -28,7 +28,7 @@ static void put_cells(json_object *row, const struct xp_columns *columns,
 	xp_json_put(row, "calls", cell_of(columns, cells, xp_columns_callees(columns)));
 }
 
-static json_object *row_of(const struct xp_listing *listing, struct xp_source source,
+static json_object *row_of(const struct xp_listing *listing, struct xp_source_position source,
 			   const char *text, const struct xp_sum *cells)
 {
 	json_object *row = json_object_new_object();
@@ -42,7 +42,7 @@ static json_object *row_of(const struct xp_listing *listing, struct xp_source so
 
 /* With its callees, in the lead column. */
 static void put_total(json_object *object, const struct xp_columns *columns,
-		      const struct xp_subject *subject)
+		      const struct xp_hot_function *subject)
 {
 	const struct xp_whole *whole = &XP_COLUMN(columns, columns->lead)->measure.whole;
 	struct xp_sum total = subject->totals[columns->lead];
@@ -55,7 +55,7 @@ static void put_total(json_object *object, const struct xp_columns *columns,
 
 json_object *xp_listing_json(struct xp_listing *listing, bool source, bool assembly)
 {
-	const struct xp_subject *subject = listing->subject;
+	const struct xp_hot_function *subject = listing->subject;
 	json_object *object = json_object_new_object(), *warnings = json_object_new_array();
 	json_object *instructions = json_object_new_array(), *lines = json_object_new_array();
 

@@ -125,7 +125,7 @@ static void find_origins(struct xp_listing *listing, bool wanted)
 {
 	guint count = listing->instructions->len;
 	g_autofree uint64_t *addresses = g_new(uint64_t, count);
-	g_autofree struct xp_source *sources = g_new0(struct xp_source, count);
+	g_autofree struct xp_source_position *sources = g_new0(struct xp_source_position, count);
 	g_autofree uint32_t *calls = g_new0(uint32_t, count);
 	struct xp_origins origins = { .sources = sources,
 				      .innermost = calls,
@@ -158,7 +158,8 @@ struct counting {
 	GHashTable *counted;	  /* the cells whose callees have the stack in hand */
 };
 
-static struct xp_sum *cells_of_line(struct counting *counting, struct xp_source source, bool is_own)
+static struct xp_sum *cells_of_line(struct counting *counting, struct xp_source_position source,
+				    bool is_own)
 {
 	GArray *lines = counting->listing->lines;
 	uint32_t index = xp_intern(&counting->lines, (uintptr_t)source.file, source.line);
@@ -200,7 +201,7 @@ static void count_at(struct counting *counting, const struct xp_listed_instructi
 
 static int in_reading_order(const void *left, const void *right, void *own_file)
 {
-	const struct xp_source *a = left, *b = right;
+	const struct xp_source_position *a = left, *b = right;
 
 	if (a->file == b->file)
 		return (a->line > b->line) - (a->line < b->line);
@@ -299,7 +300,7 @@ const GPtrArray *xp_listing_file(struct xp_listing *listing, const char *path)
 	return lines;
 }
 
-const char *xp_listing_text(struct xp_listing *listing, struct xp_source source)
+const char *xp_listing_text(struct xp_listing *listing, struct xp_source_position source)
 {
 	const GPtrArray *lines = xp_listing_file(listing, source.file);
 

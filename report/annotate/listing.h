@@ -1,22 +1,22 @@
 /* One function's instructions and source lines, with their samples. */
-#ifndef XP_ANNOTATE_LISTING_H
-#define XP_ANNOTATE_LISTING_H
+#ifndef XP_REPORT_ANNOTATE_LISTING_H
+#define XP_REPORT_ANNOTATE_LISTING_H
 
 #include "report/annotate/subjects.h"
-#include "report/sources.h"
 #include "report/symbols/object.h"
+#include "report/symbols/source_files.h"
 
 struct xp_listed_instruction {
 	uint64_t address;
 	const char *text; /* NULL if only the sampled addresses are known */
-	struct xp_source source;
+	struct xp_source_position source;
 	uint32_t call;	/* in the profile's, plus 1 */
 	bool is_target; /* of a jump within the function */
 	struct xp_sum *cells;
 };
 
 struct xp_listed_line {
-	struct xp_source source;
+	struct xp_source_position source;
 	bool is_own;	      /* of the function itself, and not of one that it has inlined */
 	struct xp_sum *cells; /* its callees include the inlined ones */
 };
@@ -24,7 +24,7 @@ struct xp_listed_line {
 struct xp_listing {
 	struct xp_profile *profile;
 	const struct xp_columns *columns;
-	const struct xp_subject *subject;
+	const struct xp_hot_function *subject;
 	GArray *instructions; /* by address */
 	GArray *lines; /* that have code: the function's own file first, then by file and line */
 	GPtrArray *warnings;
@@ -50,6 +50,6 @@ void xp_listing_clear(struct xp_listing *listing);
 const GPtrArray *xp_listing_file(struct xp_listing *listing, const char *path);
 
 /* The printable text of a line; NULL if that cannot be had. */
-const char *xp_listing_text(struct xp_listing *listing, struct xp_source source);
+const char *xp_listing_text(struct xp_listing *listing, struct xp_source_position source);
 
 #endif

@@ -1,6 +1,6 @@
 /* A listing as text, or as JSON. */
-#ifndef XP_ANNOTATE_PRINT_H
-#define XP_ANNOTATE_PRINT_H
+#ifndef XP_REPORT_ANNOTATE_PRINT_H
+#define XP_REPORT_ANNOTATE_PRINT_H
 
 #include "libbase/json.h"
 #include "libbase/terminal.h"

@@ -15,7 +15,7 @@ struct finder {
 
 static void clear_subject(void *subject)
 {
-	g_free(((struct xp_subject *)subject)->totals);
+	g_free(((struct xp_hot_function *)subject)->totals);
 }
 
 static void note_hidden(const struct finder *finder, struct xp_margin *margin, uint32_t number)
@@ -39,38 +39,40 @@ static void count(struct finder *finder, uint32_t number, uint32_t at, bool is_l
 		return;
 	index = xp_intern(&finder->known, place->function, place->image);
 	if (index == finder->subjects->len) {
-		g_array_append_vals(finder->subjects,
-				    &(struct xp_subject){ place->function, place->image,
-							  .totals = xp_cells_new(finder->columns) },
-				    1);
+		g_array_append_vals(
+			finder->subjects,
+			&(struct xp_hot_function){ place->function, place->image,
+						   .totals = xp_cells_new(finder->columns) },
+			1);
 		g_array_set_size(finder->counted_for, index + 1);
 	}
 	counted_for = &g_array_index(finder->counted_for, uint32_t, index);
 	if (*counted_for == number + 1)
 		return;
 	*counted_for = number + 1;
-	xp_cells_count(finder->columns, XP_AT(finder->subjects, xp_subject, index)->totals,
+	xp_cells_count(finder->columns, XP_AT(finder->subjects, xp_hot_function, index)->totals,
 		       XP_STACK(finder->profile, number), is_leaf);
-	note_hidden(finder, &XP_AT(finder->subjects, xp_subject, index)->margin, number);
+	note_hidden(finder, &XP_AT(finder->subjects, xp_hot_function, index)->margin, number);
 }
 
 static int hottest_first(const void *left, const void *right)
 {
-	const struct xp_subject *a = left, *b = right;
+	const struct xp_hot_function *a = left, *b = right;
 
 	if (a->heat != b->heat)
 		return a->heat < b->heat ? 1 : -1;
 	return (a->callees_heat < b->callees_heat) - (a->callees_heat > b->callees_heat);
 }
 
-GArray *xp_subjects_find(const struct xp_profile *profile, const struct xp_filter *filter,
-			 const struct xp_columns *columns, const bool *chosen)
+GArray *xp_hot_functions_find(const struct xp_profile *profile, const struct xp_filter *filter,
+			      const struct xp_columns *columns, const bool *chosen)
 {
 	struct finder finder = { profile,
 				 filter,
 				 columns,
 				 chosen,
-				 .subjects = g_array_new(FALSE, FALSE, sizeof(struct xp_subject)),
+				 .subjects = g_array_new(FALSE, FALSE,
+							 sizeof(struct xp_hot_function)),
 				 .counted_for = g_array_new(FALSE, TRUE, sizeof(uint32_t)) };
 
 	g_array_set_clear_func(finder.subjects, clear_subject);
@@ -85,7 +87,7 @@ GArray *xp_subjects_find(const struct xp_profile *profile, const struct xp_filte
 			count(&finder, i, XP_NODE(profile, node)->location, false);
 	}
 	for (guint i = finder.subjects->len; i-- > 0;) {
-		struct xp_subject *subject = XP_AT(finder.subjects, xp_subject, i);
+		struct xp_hot_function *subject = XP_AT(finder.subjects, xp_hot_function, i);
 		struct xp_margin own = subject->margin;
 		uint64_t samples = 0;
 

@@ -1,11 +1,11 @@
 /* The functions to annotate. */
-#ifndef XP_SUBJECTS_H
-#define XP_SUBJECTS_H
+#ifndef XP_REPORT_ANNOTATE_SUBJECTS_H
+#define XP_REPORT_ANNOTATE_SUBJECTS_H
 
 #include "report/annotate/columns.h"
 
 /* A function as one binary has it. */
-struct xp_subject {
+struct xp_hot_function {
 	uint32_t function, image;
 	struct xp_sum *totals; /* cells; callees count only where it is not the leaf too */
 	struct xp_margin
@@ -13,8 +13,8 @@ struct xp_subject {
 	double heat, callees_heat;
 };
 
-/* struct xp_subject: those of the `chosen` functions that have samples, the hottest first. */
-GArray *xp_subjects_find(const struct xp_profile *profile, const struct xp_filter *filter,
-			 const struct xp_columns *columns, const bool *chosen);
+/* struct xp_hot_function: those of the `chosen` functions that have samples, the hottest first. */
+GArray *xp_hot_functions_find(const struct xp_profile *profile, const struct xp_filter *filter,
+			      const struct xp_columns *columns, const bool *chosen);
 
 #endif

@@ -1,6 +1,6 @@
 /* Names the addresses that instructions jump to, or call. */
-#ifndef XP_TARGETS_H
-#define XP_TARGETS_H
+#ifndef XP_REPORT_ANNOTATE_TARGETS_H
+#define XP_REPORT_ANNOTATE_TARGETS_H
 
 #include "report/symbols/disassembly.h"
 #include "report/symbols/object.h"

@@ -9,7 +9,7 @@
 #include "report/archive/scratch.h"
 #include "report/archive/tar.h"
 
-/* For report/unpacked.c: answers on stdout, and keeps the files until stdin ends. */
+/* For report/load/unpacked.c: answers on stdout, and keeps the files until stdin ends. */
 static int keep(const char *path)
 {
 	struct xp_error err;

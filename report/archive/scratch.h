@@ -1,6 +1,6 @@
 /* A private temporary directory. */
-#ifndef XP_SCRATCH_H
-#define XP_SCRATCH_H
+#ifndef XP_REPORT_ARCHIVE_SCRATCH_H
+#define XP_REPORT_ARCHIVE_SCRATCH_H
 
 #include "libbase/error.h"
 

@@ -1,6 +1,6 @@
 /* An archive's bytes: a session directory as a tar file, compressed with zstd. */
-#ifndef XP_TAR_H
-#define XP_TAR_H
+#ifndef XP_REPORT_ARCHIVE_TAR_H
+#define XP_REPORT_ARCHIVE_TAR_H
 
 #include "libbase/error.h"
 

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "report/diff/roster.h"
+#include "report/diff/pairing.h"
 #include "report/diff/stem.h"
 #include "report/symbols/spelling.h"
 #include "report/symbols/symbolize.h"
@@ -23,7 +23,7 @@ enum {
 struct matcher {
 	const struct xp_side *sides;
 	struct xp_code_match *match;
-	struct xp_roster images;
+	struct xp_pairing images;
 	uint32_t *member_of[XP_SIDES]; /* by image; XP_NONE if it has no place */
 	const char **names[XP_SIDES];  /* by function; NULL if it has none */
 	GStringChunk *strings;	       /* in which equal ones, of either side, have one address */
@@ -45,8 +45,8 @@ static void list_side(struct matcher *matcher, int side)
 		const struct xp_profile_image *image = XP_IMAGE(profile, index);
 
 		if (member_of[index] == XP_NONE)
-			member_of[index] = xp_roster_add(&matcher->images, side, image->info.path,
-							 image);
+			member_of[index] = xp_pairing_add(&matcher->images, side, image->info.path,
+							  image);
 	}
 	for (guint i = 0; i < profile->functions->len; i++) {
 		struct xp_function *function = XP_FUNCTION(profile, i);
@@ -130,7 +130,7 @@ static guint count_common(GHashTable *one, GHashTable *other)
 static void pair_by_functions(struct matcher *matcher)
 {
 	g_autoptr(GPtrArray) sets = names_of_unpaired(matcher);
-	struct xp_roster *images = &matcher->images;
+	struct xp_pairing *images = &matcher->images;
 
 	for (guint old = 0; old < sets->len && XP_MEMBER(images, old)->side == XP_OLD; old++) {
 		guint size = g_hash_table_size(sets->pdata[old]), best = 0, most = 0;
@@ -149,7 +149,7 @@ static void pair_by_functions(struct matcher *matcher)
 			}
 		}
 		if (most)
-			xp_roster_join(images, old, best);
+			xp_pairing_join(images, old, best);
 	}
 }
 
@@ -197,10 +197,10 @@ static void number_images(const struct matcher *matcher, int side)
 
 static void pair_images(struct matcher *matcher)
 {
-	xp_roster_pair_equal(&matcher->images);
+	xp_pairing_pair_equal(&matcher->images);
 	for (int level = 0; level < IMAGE_LIKENESSES; level++)
-		xp_roster_pair(&matcher->images, image_likeness, level,
-			       level == SAME_BUT_FOR_VERSION);
+		xp_pairing_pair(&matcher->images, image_likeness, level,
+				level == SAME_BUT_FOR_VERSION);
 	/* On a whole system, it would pair any two programs that were seen only in main(). */
 	if (matcher->sides[XP_OLD].is_command && matcher->sides[XP_NEW].is_command)
 		pair_by_functions(matcher);
@@ -297,24 +297,24 @@ static char *file_likeness(const struct xp_member *member, int level)
 	return g_strdup(at);
 }
 
-static void pair_files(const struct xp_side *sides, struct xp_roster *files)
+static void pair_files(const struct xp_side *sides, struct xp_pairing *files)
 {
 	for (int side = 0; side < XP_SIDES; side++)
 		for (guint i = 0; i < sides[side].profile->places->len; i++)
 			if (XP_PLACE(sides[side].profile, i)->source.file)
-				xp_roster_add(files, side,
-					      XP_PLACE(sides[side].profile, i)->source.file, NULL);
-	xp_roster_pair_equal(files);
+				xp_pairing_add(files, side,
+					       XP_PLACE(sides[side].profile, i)->source.file, NULL);
+	xp_pairing_pair_equal(files);
 	for (int level = FILE_COMPONENTS; level; level--)
-		xp_roster_pair(files, file_likeness, level, true);
+		xp_pairing_pair(files, file_likeness, level, true);
 }
 
 static void number_places(struct matcher *matcher, unsigned keys)
 {
-	__attribute__((cleanup(xp_roster_clear))) struct xp_roster files;
+	__attribute__((cleanup(xp_pairing_clear))) struct xp_pairing files;
 	struct xp_interner frames = { 0 }, sources = { 0 };
 
-	xp_roster_init(&files);
+	xp_pairing_init(&files);
 	pair_files(matcher->sides, &files);
 	for (int side = 0; side < XP_SIDES; side++) {
 		const struct xp_profile *profile = matcher->sides[side].profile;
@@ -340,8 +340,8 @@ static void number_places(struct matcher *matcher, unsigned keys)
 			if (!(keys & XP_SOURCE_KEYS))
 				continue;
 			if (place->source.file) {
-				uint32_t member = xp_roster_add(&files, side, place->source.file,
-								NULL);
+				uint32_t member = xp_pairing_add(&files, side, place->source.file,
+								 NULL);
 
 				file = XP_MEMBER(&files, member)->group;
 			}
@@ -361,7 +361,7 @@ void xp_code_match_init(struct xp_code_match *match, const struct xp_side *sides
 	uint32_t matches;
 
 	*match = (struct xp_code_match){ .renamed = g_ptr_array_new_with_free_func(g_free) };
-	xp_roster_init(&matcher.images);
+	xp_pairing_init(&matcher.images);
 	for (int side = 0; side < XP_SIDES; side++)
 		list_side(&matcher, side);
 	pair_images(&matcher);
@@ -375,7 +375,7 @@ void xp_code_match_init(struct xp_code_match *match, const struct xp_side *sides
 		g_free(matcher.member_of[side]);
 		g_free(matcher.names[side]);
 	}
-	xp_roster_clear(&matcher.images);
+	xp_pairing_clear(&matcher.images);
 	g_string_chunk_free(matcher.strings);
 	g_free(matcher.rebuilt);
 }

@@ -1,6 +1,6 @@
 /* Finds the same code in two profiles, although it was rebuilt, moved or renamed between them. */
-#ifndef XP_DIFF_CODE_H
-#define XP_DIFF_CODE_H
+#ifndef XP_REPORT_DIFF_CODE_H
+#define XP_REPORT_DIFF_CODE_H
 
 #include "report/diff/side.h"
 

@@ -1,6 +1,6 @@
 /* Two profiles, row against row. */
-#ifndef XP_COMPARISON_H
-#define XP_COMPARISON_H
+#ifndef XP_REPORT_DIFF_COMPARISON_H
+#define XP_REPORT_DIFF_COMPARISON_H
 
 #include "report/diff/code.h"
 #include "report/diff/noise.h"

@@ -2,8 +2,8 @@
  * How much of a row one side may hold elsewhere: in weight that was not seen, in code that it
  * could not name, or in stacks that lack callers. A change within that is no finding.
  */
-#ifndef XP_DIFF_HIDDEN_H
-#define XP_DIFF_HIDDEN_H
+#ifndef XP_REPORT_DIFF_HIDDEN_H
+#define XP_REPORT_DIFF_HIDDEN_H
 
 #include "report/diff/comparison.h"
 

@@ -1,6 +1,6 @@
 /* Which events of two profiles can be compared. */
-#ifndef XP_DIFF_MEASURES_H
-#define XP_DIFF_MEASURES_H
+#ifndef XP_REPORT_DIFF_MEASURES_H
+#define XP_REPORT_DIFF_MEASURES_H
 
 #include "report/diff/comparison.h"
 

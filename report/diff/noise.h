@@ -1,6 +1,6 @@
 /* Whether two figures differ by more than chance. doc/diff.md gives the method. */
-#ifndef XP_NOISE_H
-#define XP_NOISE_H
+#ifndef XP_REPORT_DIFF_NOISE_H
+#define XP_REPORT_DIFF_NOISE_H
 
 #include <stdbool.h>
 #include <stdint.h>

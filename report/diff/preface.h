@@ -1,6 +1,6 @@
 /* What a comparison says before its rows. The sentences (char *) may hold any bytes. */
-#ifndef XP_PREFACE_H
-#define XP_PREFACE_H
+#ifndef XP_REPORT_DIFF_PREFACE_H
+#define XP_REPORT_DIFF_PREFACE_H
 
 #include "report/diff/comparison.h"
 

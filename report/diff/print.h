@@ -1,11 +1,11 @@
 /* A comparison on stdout, in each format. doc/diff.md describes them. */
-#ifndef XP_DIFF_PRINT_H
-#define XP_DIFF_PRINT_H
+#ifndef XP_REPORT_DIFF_PRINT_H
+#define XP_REPORT_DIFF_PRINT_H
 
 #include "libbase/terminal.h"
 #include "libbase/text.h"
 #include "report/diff/comparison.h"
-#include "report/sources.h"
+#include "report/symbols/source_files.h"
 #include "report/views/document.h"
 
 /* For `threshold`, see xp_diff_row_matters(). */

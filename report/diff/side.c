@@ -5,7 +5,7 @@ enum {
 	LEAST_FAILURE = 125 /* xprof's own, a command that did not start, or a signal */
 };
 
-#define COURSE(profile, index) XP_AT((profile)->courses, xp_course, index)
+#define RESULT(profile, index) XP_AT((profile)->run_results, xp_run_result, index)
 
 /*
  * Sets each repetition's number among those that count, or XP_NONE, and returns how many do.
@@ -17,11 +17,11 @@ static uint32_t number_sound_runs(const struct xp_profile *profile, uint32_t *nu
 	uint32_t count = 0;
 
 	for (guint i = 0; i < profile->runs->len; i++) {
-		const struct xp_course *course = COURSE(profile, i);
+		const struct xp_run_result *result = RESULT(profile, i);
 
-		if (!usual && !course->clipped && course->ending <= LEAST_FAILURE)
-			usual = course->ending;
-		numbers[i] = usual && course->ending == usual && !course->clipped ? count++ :
+		if (!usual && !result->clipped && result->ending <= LEAST_FAILURE)
+			usual = result->ending;
+		numbers[i] = usual && result->ending == usual && !result->clipped ? count++ :
 										    XP_NONE;
 	}
 	return count;
@@ -29,7 +29,7 @@ static uint32_t number_sound_runs(const struct xp_profile *profile, uint32_t *nu
 
 static void renumber(struct xp_profile *profile, const uint32_t *numbers, uint32_t count)
 {
-	g_autofree struct xp_course *courses = g_new0(struct xp_course, count);
+	g_autofree struct xp_run_result *run_results = g_new0(struct xp_run_result, count);
 	guint kept = 0;
 
 	for (guint i = 0; i < profile->stacks->len; i++) {
@@ -40,14 +40,14 @@ static void renumber(struct xp_profile *profile, const uint32_t *numbers, uint32
 			*XP_STACK(profile, kept++) = stack;
 	}
 	g_array_set_size(profile->stacks, kept);
-	for (guint i = 0; i < profile->courses->len; i++) {
+	for (guint i = 0; i < profile->run_results->len; i++) {
 		if (numbers[i] == XP_NONE)
 			continue;
-		courses[numbers[i]].elapsed_ns += COURSE(profile, i)->elapsed_ns;
-		courses[numbers[i]].clipped |= COURSE(profile, i)->clipped;
-		courses[numbers[i]].ending = COURSE(profile, i)->ending;
+		run_results[numbers[i]].elapsed_ns += RESULT(profile, i)->elapsed_ns;
+		run_results[numbers[i]].clipped |= RESULT(profile, i)->clipped;
+		run_results[numbers[i]].ending = RESULT(profile, i)->ending;
 	}
-	g_array_append_vals(g_array_set_size(profile->courses, 0), courses, count);
+	g_array_append_vals(g_array_set_size(profile->run_results, 0), run_results, count);
 }
 
 void xp_side_settle(struct xp_side *side)
@@ -58,7 +58,7 @@ void xp_side_settle(struct xp_side *side)
 	g_autofree uint32_t *numbers = g_new0(uint32_t, count + 1);
 	bool repeated = true;
 
-	g_array_set_size(profile->courses, MAX(count, 1));
+	g_array_set_size(profile->run_results, MAX(count, 1));
 	side->is_command = count > 0;
 	for (guint i = 0; i < count; i++) {
 		repeated &= runs[i].repeat && runs[i].description == runs[0].description;
@@ -71,11 +71,11 @@ void xp_side_settle(struct xp_side *side)
 		side->runs = 1;
 	}
 	renumber(profile, numbers, side->runs);
-	side->is_command &= !COURSE(profile, 0)->clipped;
-	side->status = side->is_command ? (int)COURSE(profile, 0)->ending - 1 : -1;
+	side->is_command &= !RESULT(profile, 0)->clipped;
+	side->status = side->is_command ? (int)RESULT(profile, 0)->ending - 1 : -1;
 }
 
 uint64_t xp_side_run_ns(const struct xp_side *side, uint32_t run)
 {
-	return COURSE(side->profile, run)->elapsed_ns;
+	return RESULT(side->profile, run)->elapsed_ns;
 }

@@ -1,8 +1,8 @@
 /* One of the two profiles of a comparison. */
-#ifndef XP_DIFF_SIDE_H
-#define XP_DIFF_SIDE_H
+#ifndef XP_REPORT_DIFF_SIDE_H
+#define XP_REPORT_DIFF_SIDE_H
 
-#include "report/filter.h"
+#include "report/model/filter.h"
 
 enum {
 	XP_OLD,

@@ -1,10 +1,10 @@
 #include "report/diff/tasks.h"
 
-#include "report/diff/roster.h"
+#include "report/diff/pairing.h"
 #include "report/views/keys.h"
 
 struct matcher {
-	struct xp_roster commands;
+	struct xp_pairing commands;
 	struct xp_interner keys; /* numbers pairs of numbers, and so any tuple */
 	GStringChunk *strings;
 	bool by_name;
@@ -40,7 +40,7 @@ static uint64_t text_key(const struct matcher *matcher, const char *text)
 
 static uint32_t command_key(struct matcher *matcher, int side, const char *command)
 {
-	uint32_t member = xp_roster_add(&matcher->commands, side, command, NULL);
+	uint32_t member = xp_pairing_add(&matcher->commands, side, command, NULL);
 
 	return XP_MEMBER(&matcher->commands, member)->group;
 }
@@ -58,14 +58,14 @@ static void pair_commands(struct matcher *matcher, const struct xp_side *sides)
 		for (guint i = 0; i < sides[side].profile->stacks->len; i++) {
 			const struct xp_profile *profile = sides[side].profile;
 
-			xp_roster_add(&matcher->commands, side,
-				      XP_CONTEXT(profile, XP_STACK(profile, i)->context)->command,
-				      xp_stack_unseen_name(profile, XP_STACK(profile, i)));
+			xp_pairing_add(&matcher->commands, side,
+				       XP_CONTEXT(profile, XP_STACK(profile, i)->context)->command,
+				       xp_stack_unseen_name(profile, XP_STACK(profile, i)));
 		}
-	xp_roster_pair_equal(&matcher->commands);
+	xp_pairing_pair_equal(&matcher->commands);
 	/* As ./before and ./after. */
 	if (matcher->by_name)
-		xp_roster_pair(&matcher->commands, any_leftover, 0, true);
+		xp_pairing_pair(&matcher->commands, any_leftover, 0, true);
 }
 
 static int compare_tasks(const void *left, const void *right)
@@ -180,7 +180,7 @@ void xp_tasks_match(const struct xp_side *sides, unsigned keys, uint32_t **of_co
 				   .by_name = sides[XP_OLD].is_command &&
 					      sides[XP_NEW].is_command };
 
-	xp_roster_init(&matcher.commands);
+	xp_pairing_init(&matcher.commands);
 	if (keys & (XP_KEY(XP_BY_COMMAND) | XP_KEY(XP_BY_PID)))
 		pair_commands(&matcher, sides);
 	for (int side = 0; side < XP_SIDES; side++)
@@ -208,7 +208,7 @@ void xp_tasks_match(const struct xp_side *sides, unsigned keys, uint32_t **of_co
 						   text_key(&matcher, context->host), 0);
 		}
 	}
-	xp_roster_clear(&matcher.commands);
+	xp_pairing_clear(&matcher.commands);
 	xp_interner_clear(&matcher.keys);
 	g_string_chunk_free(matcher.strings);
 }

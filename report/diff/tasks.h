@@ -1,6 +1,6 @@
 /* Finds the same commands, processes and threads in two profiles. */
-#ifndef XP_DIFF_TASKS_H
-#define XP_DIFF_TASKS_H
+#ifndef XP_REPORT_DIFF_TASKS_H
+#define XP_REPORT_DIFF_TASKS_H
 
 #include "report/diff/side.h"
 

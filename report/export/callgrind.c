@@ -93,8 +93,8 @@ static void find_entries(struct graph *graph)
 }
 
 /* Returns XP_NONE if there is one of that file and name, unless they are to be `joined`. */
-static uint32_t add_routine(struct graph *graph, const char *object, struct xp_source source,
-			    const char *name, bool joined)
+static uint32_t add_routine(struct graph *graph, const char *object,
+			    struct xp_source_position source, const char *name, bool joined)
 {
 	struct routine routine = { name_of(&graph->objects, object),
 				   name_of(&graph->files, source.file),
@@ -112,7 +112,7 @@ static uint32_t routine_of(struct graph *graph, uint32_t index)
 	struct xp_function *function = XP_FUNCTION(graph->profile, index);
 	const struct xp_profile_image *image = XP_IMAGE(graph->profile, function->image);
 	g_autofree char *label = NULL, *longer = NULL;
-	struct xp_source source = { 0 };
+	struct xp_source_position source = { 0 };
 	uint32_t routine;
 
 	if (graph->routine_of[index])
@@ -158,7 +158,7 @@ static void add_hot_routines(struct graph *graph)
 		routine_of(graph, (uint32_t)XP_AT(ranking, xp_key, i)->b);
 }
 
-static uint32_t site_in(struct graph *graph, uint32_t routine, struct xp_source source)
+static uint32_t site_in(struct graph *graph, uint32_t routine, struct xp_source_position source)
 {
 	uint64_t file = source.file ? name_of(&graph->files, source.file) :
 				      ROUTINE(graph, routine)->file;
@@ -179,7 +179,7 @@ static uint32_t site_of(struct graph *graph, uint32_t index)
 /* The site of a routine that is no code. */
 static uint32_t site_named(struct graph *graph, const char *name)
 {
-	const struct xp_source nowhere = { 0 };
+	const struct xp_source_position nowhere = { 0 };
 
 	return site_in(graph, add_routine(graph, NULL, nowhere, name, true), nowhere);
 }

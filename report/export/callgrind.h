@@ -1,6 +1,6 @@
 /* The callgrind format: the cost of each source line, and of each call from it. */
-#ifndef XP_CALLGRIND_H
-#define XP_CALLGRIND_H
+#ifndef XP_REPORT_EXPORT_CALLGRIND_H
+#define XP_REPORT_EXPORT_CALLGRIND_H
 
 #include <stdio.h>
 

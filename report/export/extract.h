@@ -1,9 +1,9 @@
 /* What an export is made from: the stacks that pass the filter, and what they measure. */
-#ifndef XP_EXTRACT_H
-#define XP_EXTRACT_H
+#ifndef XP_REPORT_EXPORT_EXTRACT_H
+#define XP_REPORT_EXPORT_EXTRACT_H
 
 #include "libbase/error.h"
-#include "report/filter.h"
+#include "report/model/filter.h"
 
 /* Stands for the callers that were not reached. */
 #define XP_TRUNCATED "[truncated]"

@@ -1,6 +1,6 @@
 /* Stacks as "command;outermost;...;leaf COUNT" lines, which flame graph tools read. */
-#ifndef XP_FOLDED_H
-#define XP_FOLDED_H
+#ifndef XP_REPORT_EXPORT_FOLDED_H
+#define XP_REPORT_EXPORT_FOLDED_H
 
 #include <stdio.h>
 

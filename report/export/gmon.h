@@ -1,6 +1,6 @@
 /* gmon.out, which gprof reads beside the binary: the samples and the calls within one image. */
-#ifndef XP_GMON_H
-#define XP_GMON_H
+#ifndef XP_REPORT_EXPORT_GMON_H
+#define XP_REPORT_EXPORT_GMON_H
 
 #include <stdio.h>
 

@@ -1,6 +1,6 @@
 /* What gprof makes of a binary. It credits code that it has no symbol for to the symbol before. */
-#ifndef XP_GPROF_H
-#define XP_GPROF_H
+#ifndef XP_REPORT_EXPORT_GPROF_H
+#define XP_REPORT_EXPORT_GPROF_H
 
 #include "report/symbols/object.h"
 

@@ -1,6 +1,6 @@
 /* Compresses into memory, piece by piece. Like GLib, it aborts when memory runs out. */
-#ifndef XP_GZIP_H
-#define XP_GZIP_H
+#ifndef XP_REPORT_EXPORT_GZIP_H
+#define XP_REPORT_EXPORT_GZIP_H
 
 #include <glib.h>
 

@@ -3,7 +3,7 @@ libexec_xprof_xprof_export_CFLAGS = $(AM_CFLAGS) $(XML_CFLAGS)
 libexec_xprof_xprof_export_LDADD = libexport.a $(REPORT_LIBS) $(XML_LIBS) $(PROTOBUF_LIBS)
 libexec_xprof_xprof_export_SOURCES = \
 	report/export/main.c \
-	report/export_command.c \
+	report/cmd/export_command.c \
 	report/views/xml.c report/views/xml.h
 
 noinst_LIBRARIES += libexport.a
@@ -35,8 +35,6 @@ report/export/pprof.pb-c.c: report/export/pprof.pb-c.h
 dist_pkgdata_DATA += report/views/report.xsd
 EXTRA_DIST += report/export/pprof.proto tests/consumers/package.json \
 	tests/consumers/package-lock.json tests/consumers/speedscope.js tests/consumers/tables.py
-dist_doc_DATA += doc/export.md
-SHELL_TESTS += tests/shell/export.test
 
 check_PROGRAMS += tests/consumers/compose
 tests_consumers_compose_LDADD = $(LOWER_LIBS)

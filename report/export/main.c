@@ -2,8 +2,8 @@
 
 #include "libbase/command.h"
 #include "libbase/heap.h"
-#include "report/commands.h"
-#include "report/report_command.h"
+#include "report/cmd/commands.h"
+#include "report/cmd/report_command.h"
 #include "report/views/xml.h"
 
 int main(int argc, char **argv)

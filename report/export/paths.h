@@ -1,8 +1,8 @@
 /* Stacks as sequences of words, one for each frame's function: equal sequences get one number. */
-#ifndef XP_PATHS_H
-#define XP_PATHS_H
+#ifndef XP_REPORT_EXPORT_PATHS_H
+#define XP_REPORT_EXPORT_PATHS_H
 
-#include "report/profile.h"
+#include "report/model/profile.h"
 
 typedef uint32_t xp_paths_namer(void *user, struct xp_function *function);
 

@@ -1,6 +1,6 @@
 /* A gzipped pprof profile. */
-#ifndef XP_PPROF_H
-#define XP_PPROF_H
+#ifndef XP_REPORT_EXPORT_PPROF_H
+#define XP_REPORT_EXPORT_PPROF_H
 
 #include "report/export/extract.h"
 

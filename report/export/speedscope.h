@@ -1,6 +1,6 @@
 /* speedscope's own JSON: sampled profiles that share one table of frames. */
-#ifndef XP_SPEEDSCOPE_H
-#define XP_SPEEDSCOPE_H
+#ifndef XP_REPORT_EXPORT_SPEEDSCOPE_H
+#define XP_REPORT_EXPORT_SPEEDSCOPE_H
 
 #include <stdio.h>
 

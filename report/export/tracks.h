@@ -1,6 +1,6 @@
 /* The columns of the formats that give each stack several whole numbers: pprof and callgrind. */
-#ifndef XP_TRACKS_H
-#define XP_TRACKS_H
+#ifndef XP_REPORT_EXPORT_TRACKS_H
+#define XP_REPORT_EXPORT_TRACKS_H
 
 #include "report/export/extract.h"
 

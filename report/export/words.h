@@ -1,6 +1,6 @@
 /* Numbers texts 0, 1, 2... in order of arrival, for the formats that name each only once. */
-#ifndef XP_WORDS_H
-#define XP_WORDS_H
+#ifndef XP_REPORT_EXPORT_WORDS_H
+#define XP_REPORT_EXPORT_WORDS_H
 
 #include <glib.h>
 #include <stdint.h>

@@ -326,8 +326,8 @@ static void add_run(const struct xp_batches *batches, const struct summary *summ
 				       label == batches->source->labels ? " with " : ", ", *label);
 	run.description = g_string_chunk_insert_const(profile->strings, description->str);
 	g_array_append_val(profile->runs, run);
-	g_array_append_vals(profile->courses,
-			    &(struct xp_course){ .elapsed_ns = profile->elapsed_ns }, 1);
+	g_array_append_vals(profile->run_results,
+			    &(struct xp_run_result){ .elapsed_ns = profile->elapsed_ns }, 1);
 }
 
 static void add_remarks(const struct xp_batches *batches, const struct summary *summary)

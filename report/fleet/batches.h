@@ -1,9 +1,9 @@
 /* The batches that a reader asks for, in SQL, and what they say of themselves. */
-#ifndef XP_BATCHES_H
-#define XP_BATCHES_H
+#ifndef XP_REPORT_FLEET_BATCHES_H
+#define XP_REPORT_FLEET_BATCHES_H
 
-#include "report/clip.h"
 #include "report/fleet/schema.h"
+#include "report/load/clip.h"
 
 /* Set the first four, and zero the rest. */
 struct xp_batches {

@@ -1,6 +1,6 @@
 /* How far the sessions of one directory have been sent to one destination. */
-#ifndef XP_BOOKMARK_H
-#define XP_BOOKMARK_H
+#ifndef XP_REPORT_FLEET_BOOKMARK_H
+#define XP_REPORT_FLEET_BOOKMARK_H
 
 #include "report/fleet/sink.h"
 

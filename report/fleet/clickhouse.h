@@ -1,6 +1,6 @@
 /* SQL over ClickHouse's HTTP interface. Users' text enters a query only through xp_sql_text(). */
-#ifndef XP_CLICKHOUSE_H
-#define XP_CLICKHOUSE_H
+#ifndef XP_REPORT_FLEET_CLICKHOUSE_H
+#define XP_REPORT_FLEET_CLICKHOUSE_H
 
 #include "report/fleet/http.h"
 #include "report/fleet/rowbinary.h"

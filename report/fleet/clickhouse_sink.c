@@ -34,7 +34,7 @@ struct row {
 
 struct shipment {
 	const struct sink *sink;
-	const struct xp_parcel *parcel;
+	const struct xp_upload_batch *upload;
 	struct xp_entities *entities;
 	const char *host;
 	GString *samples, *batches;
@@ -42,7 +42,7 @@ struct shipment {
 
 static GArray *gather_rows(const struct shipment *shipment, const struct xp_cut *cut)
 {
-	const struct xp_profile *profile = shipment->parcel->profile;
+	const struct xp_profile *profile = shipment->upload->profile;
 	GArray *rows = g_array_new(FALSE, FALSE, sizeof(struct row));
 	struct xp_interner settings = { 0 }, known = { 0 };
 
@@ -86,7 +86,7 @@ static uint32_t time_of(const struct xp_profile *profile, const struct xp_cut *c
 
 static void put_samples(const struct shipment *shipment, const struct xp_cut *cut, uint64_t batch)
 {
-	const struct xp_profile *profile = shipment->parcel->profile;
+	const struct xp_profile *profile = shipment->upload->profile;
 	g_autoptr(GArray) rows = gather_rows(shipment, cut);
 	GString *out = shipment->samples;
 
@@ -113,8 +113,8 @@ static void put_samples(const struct shipment *shipment, const struct xp_cut *cu
 static void put_batch_head(const struct shipment *shipment, const struct xp_cut *cut,
 			   uint64_t batch, GString *out)
 {
-	const struct xp_run_info *run = &shipment->parcel->run;
-	const struct xp_profile *profile = shipment->parcel->profile;
+	const struct xp_run_info *run = &shipment->upload->run;
+	const struct xp_profile *profile = shipment->upload->profile;
 	char *const *labels = shipment->sink->base.options->labels;
 
 	put_day(out, cut);
@@ -146,22 +146,22 @@ static void put_batch_head(const struct shipment *shipment, const struct xp_cut 
 
 static void put_batch(const struct shipment *shipment, guint index)
 {
-	const struct xp_parcel *parcel = shipment->parcel;
-	const struct xp_cut *cut = XP_CUT(parcel, index);
-	bool last = parcel->ended && index + 1 == parcel->cuts->len;
+	const struct xp_upload_batch *upload = shipment->upload;
+	const struct xp_cut *cut = XP_CUT(upload, index);
+	bool last = upload->ended && index + 1 == upload->cuts->len;
 	struct xp_batch_figures figures = { .progress = cut->progress,
-					    .missing = last ? parcel->profile->missing : 0,
-					    .unfinished = last && parcel->unfinished,
-					    .removed_ns = index ? 0 : parcel->removed_ns,
+					    .missing = last ? upload->profile->missing : 0,
+					    .unfinished = last && upload->unfinished,
+					    .removed_ns = index ? 0 : upload->removed_ns,
 					    .removed_samples = index ? 0 :
-								       parcel->removed_samples };
+								       upload->removed_samples };
 	g_autoptr(GString) head = g_string_new(NULL);
 	uint64_t batch = xp_random_id();
 
 	put_samples(shipment, cut, batch);
 	put_batch_head(shipment, cut, batch, head);
-	for (guint i = 0; i < MIN(parcel->profile->events->len, XP_MAX_EVENTS); i++) {
-		const struct xp_event_info *event = &XP_EVENT(parcel->profile, i)->info;
+	for (guint i = 0; i < MIN(upload->profile->events->len, XP_MAX_EVENTS); i++) {
+		const struct xp_event_info *event = &XP_EVENT(upload->profile, i)->info;
 		const uint64_t numbers[] = { event->type, event->config, event->flags,
 					     event->frequency, event->period };
 
@@ -183,13 +183,13 @@ static int insert(struct sink *sink, enum xp_table_id table, const GString *rows
 }
 
 /* Each try has ids of its own, since the rows of a failed one may have arrived. */
-static int send_parcel(struct xp_sink *base, struct xp_parcel *parcel, struct xp_mark *mark,
+static int send_upload(struct xp_sink *base, struct xp_upload_batch *upload, struct xp_mark *mark,
 		       struct xp_error *err)
 {
 	struct sink *sink = (struct sink *)base;
 	g_autoptr(GString) samples = g_string_new(NULL), batches = g_string_new(NULL);
 	const struct shipment shipment = {
-		sink,	 parcel, xp_entities_new(parcel->profile), xp_sink_host(base, &parcel->run),
+		sink,	 upload, xp_entities_new(upload->profile), xp_sink_host(base, &upload->run),
 		samples, batches
 	};
 	int result;
@@ -199,7 +199,7 @@ static int send_parcel(struct xp_sink *base, struct xp_parcel *parcel, struct xp
 		xp_interner_clear(&sink->stored);
 		sink->stored_since_ns = xp_now_ns();
 	}
-	for (guint i = 0; i < parcel->cuts->len; i++)
+	for (guint i = 0; i < upload->cuts->len; i++)
 		put_batch(&shipment, i);
 	result = xp_entities_send(shipment.entities, &sink->server, &sink->stored, err);
 	xp_entities_free(shipment.entities);
@@ -207,10 +207,10 @@ static int send_parcel(struct xp_sink *base, struct xp_parcel *parcel, struct xp
 		result = insert(sink, XP_TABLE_SAMPLES, samples, err);
 	if (!result)
 		result = insert(sink, XP_TABLE_BATCHES, batches, err);
-	for (guint i = 0; i < parcel->cuts->len && !result; i++) {
-		base->samples += XP_CUT(parcel, i)->samples;
-		if (XP_CUT(parcel, i)->whole)
-			mark->until_unix_ns = XP_CUT(parcel, i)->start_unix_ns + base->length_ns;
+	for (guint i = 0; i < upload->cuts->len && !result; i++) {
+		base->samples += XP_CUT(upload, i)->samples;
+		if (XP_CUT(upload, i)->whole)
+			mark->until_unix_ns = XP_CUT(upload, i)->start_unix_ns + base->length_ns;
 	}
 	return result;
 }
@@ -260,7 +260,7 @@ int xp_clickhouse_sink_new(const struct xp_sink_options *options, struct xp_sink
 				       .length_ns = XP_BATCH_SECONDS * XP_SECOND,
 				       .takes_partial = true,
 				       .connect = connect_to,
-				       .send = send_parcel,
+				       .send = send_upload,
 				       .period_ns = period_for,
 				       .free = free_sink };
 	*result = &sink->base;

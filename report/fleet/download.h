@@ -1,6 +1,6 @@
 /* Loads a profile from ClickHouse, which adds the samples up over hosts and time. */
-#ifndef XP_DOWNLOAD_H
-#define XP_DOWNLOAD_H
+#ifndef XP_REPORT_FLEET_DOWNLOAD_H
+#define XP_REPORT_FLEET_DOWNLOAD_H
 
 #include "report/fleet/source.h"
 

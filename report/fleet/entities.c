@@ -1,6 +1,6 @@
 #include "report/fleet/entities.h"
 
-#include "report/fleet/parcel.h"
+#include "report/fleet/upload_batch.h"
 
 enum {
 	KINDS = XP_TABLE_STACKS + 1

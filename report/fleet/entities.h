@@ -1,9 +1,9 @@
 /* What rows of samples refer to by hash: frames, tasks and stacks. The server has each once. */
-#ifndef XP_ENTITIES_H
-#define XP_ENTITIES_H
+#ifndef XP_REPORT_FLEET_ENTITIES_H
+#define XP_REPORT_FLEET_ENTITIES_H
 
 #include "report/fleet/schema.h"
-#include "report/profile.h"
+#include "report/model/profile.h"
 
 struct xp_entities;
 

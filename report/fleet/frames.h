@@ -1,7 +1,7 @@
 /* Brings frames and stacks from ClickHouse into a profile, as places and nodes that have their
  * names. */
-#ifndef XP_FLEET_FRAMES_H
-#define XP_FLEET_FRAMES_H
+#ifndef XP_REPORT_FLEET_FRAMES_H
+#define XP_REPORT_FLEET_FRAMES_H
 
 #include "report/fleet/schema.h"
 

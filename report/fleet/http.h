@@ -1,6 +1,6 @@
 /* POST requests to one server, and whether a failure is worth another try. */
-#ifndef XP_HTTP_H
-#define XP_HTTP_H
+#ifndef XP_REPORT_FLEET_HTTP_H
+#define XP_REPORT_FLEET_HTTP_H
 
 #include "report/fleet/source.h"
 

@@ -2,13 +2,12 @@ libreport_a_SOURCES += report/fleet/source.c report/fleet/source.h
 
 if HAVE_FLEET
 pkglibexec_PROGRAMS += libexec/xprof/xprof-fleet
-unit_DATA += systemd/xprof-push.service
-SHELL_TESTS += tests/shell/clickhouse.test tests/shell/pyroscope.test
+unit_DATA += share/systemd/xprof-push.service
 endif
 libexec_xprof_xprof_fleet_CFLAGS = $(AM_CFLAGS) $(XML_CFLAGS) $(CURL_CFLAGS)
 libexec_xprof_xprof_fleet_LDADD = $(libexec_xprof_xprof_export_LDADD) $(CURL_LIBS)
 libexec_xprof_xprof_fleet_SOURCES = \
-	report/export_command.c \
+	report/cmd/export_command.c \
 	report/fleet/batches.c report/fleet/batches.h \
 	report/fleet/bookmark.c report/fleet/bookmark.h \
 	report/fleet/clickhouse.c report/fleet/clickhouse.h \
@@ -18,8 +17,8 @@ libexec_xprof_xprof_fleet_SOURCES = \
 	report/fleet/frames.c report/fleet/frames.h \
 	report/fleet/http.c report/fleet/http.h \
 	report/fleet/main.c \
-	report/fleet/parcel.c report/fleet/parcel.h \
-	report/fleet/push_command.c \
+	report/fleet/upload_batch.c report/fleet/upload_batch.h \
+	report/cmd/push_command.c \
 	report/fleet/pusher.c report/fleet/pusher.h \
 	report/fleet/pyroscope_sink.c \
 	report/fleet/pyroscope_window.c report/fleet/pyroscope_window.h \
@@ -29,5 +28,4 @@ libexec_xprof_xprof_fleet_SOURCES = \
 	report/fleet/sink.h \
 	report/views/xml.c
 
-dist_doc_DATA += doc/fleet.md
-EXTRA_DIST += systemd/xprof-push.service.in tests/servers
+EXTRA_DIST += share/systemd/xprof-push.service.in tests/servers

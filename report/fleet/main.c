@@ -1,9 +1,9 @@
 #include <string.h>
 
 #include "libbase/command.h"
-#include "report/commands.h"
+#include "report/cmd/commands.h"
+#include "report/cmd/report_command.h"
 #include "report/fleet/download.h"
-#include "report/report_command.h"
 #include "report/views/xml.h"
 
 int main(int argc, char **argv)

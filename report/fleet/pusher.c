@@ -69,7 +69,7 @@ static uint64_t number_of(const struct pass *pass, guint index)
 
 /* What retention took between the bookmark and this segment. The count is whole only within one
  * recording. */
-static void find_removed(const struct pass *pass, guint index, struct xp_parcel *parcel)
+static void find_removed(const struct pass *pass, guint index, struct xp_upload_batch *upload)
 {
 	struct xp_pusher *pusher = pass->pusher;
 	const struct xp_run_info *run = &pass->runs[index];
@@ -90,14 +90,14 @@ static void find_removed(const struct pass *pass, guint index, struct xp_parcel 
 				"a new recording replaced %s before what followed %s was sent; if that is still there, push it with --session previous",
 				pass->session.path, xp_text_moment(at.unix_ns).text);
 	} else if (at.segment && (cut_short || number > at.number + 1)) {
-		parcel->removed_ns = run->started_unix_ns - MIN(at.unix_ns, run->started_unix_ns);
-		parcel->removed_samples = samples;
+		upload->removed_ns = run->started_unix_ns - MIN(at.unix_ns, run->started_unix_ns);
+		upload->removed_samples = samples;
 		warn_once(
 			pusher,
 			"%s%s samples, from %s to %s (%s), were removed from %s before they were sent",
 			one_recording ? "" : "at least ", xp_text_count(samples).text,
 			xp_text_moment(at.unix_ns).text, xp_text_moment(run->started_unix_ns).text,
-			xp_text_duration(parcel->removed_ns).text, pass->session.path);
+			xp_text_duration(upload->removed_ns).text, pass->session.path);
 		return;
 	} else if (at.segment) {
 		return;
@@ -113,19 +113,19 @@ static void find_removed(const struct pass *pass, guint index, struct xp_parcel 
 			xp_text_count(run->earlier_samples).text, pass->session.path);
 }
 
-static int move_bookmark(const struct pass *pass, guint index, const struct xp_parcel *parcel,
+static int move_bookmark(const struct pass *pass, guint index, const struct xp_upload_batch *upload,
 			 const struct xp_mark *mark, struct xp_error *err)
 {
 	const struct xp_run_info *run = &pass->runs[index];
 	uint64_t until_unix_ns = mark->done ? UINT64_MAX : mark->until_unix_ns;
 	struct xp_position at = { xp_segment_id(run), number_of(pass, index), run->part,
-				  CLAMP(until_unix_ns, run->started_unix_ns, parcel->until_unix_ns),
-				  run->earlier_samples + parcel->earlier_samples };
+				  CLAMP(until_unix_ns, run->started_unix_ns, upload->until_unix_ns),
+				  run->earlier_samples + upload->earlier_samples };
 
-	for (guint i = 0; i < parcel->cuts->len && XP_CUT(parcel, i)->start_unix_ns < until_unix_ns;
+	for (guint i = 0; i < upload->cuts->len && XP_CUT(upload, i)->start_unix_ns < until_unix_ns;
 	     i++)
 		for (size_t event = 0; event < XP_MAX_EVENTS; event++)
-			at.samples += XP_CUT(parcel, i)->tallies[event].stored;
+			at.samples += XP_CUT(upload, i)->tallies[event].stored;
 	return xp_bookmark_move(pass->pusher->bookmark, pass->name, &at, mark, err);
 }
 
@@ -139,46 +139,46 @@ static uint64_t earliest_wanted(const struct xp_pusher *pusher)
 }
 
 /* However the pusher ends, the disk tells of any request that the server may have stored. */
-static int send_next(struct xp_pusher *pusher, struct xp_parcel *parcel, struct xp_mark *mark,
+static int send_next(struct xp_pusher *pusher, struct xp_upload_batch *upload, struct xp_mark *mark,
 		     struct xp_error *err)
 {
 	struct xp_sink *sink = pusher->sink;
-	uint64_t segment = xp_segment_id(&parcel->run);
+	uint64_t segment = xp_segment_id(&upload->run);
 	int result, more;
 
 	if (!sink->announce)
-		return sink->send(sink, parcel, mark, err);
-	result = sink->announce(sink, parcel, mark, err);
+		return sink->send(sink, upload, mark, err);
+	result = sink->announce(sink, upload, mark, err);
 	if (!result)
 		result = xp_bookmark_note(pusher->bookmark, segment, mark, err);
 	if (result)
 		return result;
-	more = sink->send(sink, parcel, mark, err);
+	more = sink->send(sink, upload, mark, err);
 	result = xp_bookmark_note(pusher->bookmark, segment, mark, err);
 	return result ? result : more;
 }
 
-static int send_all(const struct pass *pass, guint index, struct xp_parcel *parcel,
+static int send_all(const struct pass *pass, guint index, struct xp_upload_batch *upload,
 		    struct xp_mark *mark, struct xp_error *err)
 {
 	struct xp_pusher *pusher = pass->pusher;
-	int more = parcel->cuts->len > 0, result = 0;
+	int more = upload->cuts->len > 0, result = 0;
 
 	do {
 		if (more)
 			do
-				more = send_next(pusher, parcel, mark, err);
+				more = send_next(pusher, upload, mark, err);
 			while (xp_retry_again(&pusher->retry, more, pusher->sink->http, err));
 		/* It has grown too old during an outage, and the next pass will leave it out. */
-		if (more == -EPERM && MAX(mark->until_unix_ns, XP_CUT(parcel, 0)->start_unix_ns) <
+		if (more == -EPERM && MAX(mark->until_unix_ns, XP_CUT(upload, 0)->start_unix_ns) <
 					      earliest_wanted(pusher))
 			return -ESTALE;
 		if (more < 0)
 			return more;
-		mark->done = !more && parcel->ended;
-		mark->reach_unix_ns = mark->done && !parcel->final ? parcel->until_unix_ns : 0;
+		mark->done = !more && upload->ended;
+		mark->reach_unix_ns = mark->done && !upload->final ? upload->until_unix_ns : 0;
 		if (!more || !mark->part)
-			result = move_bookmark(pass, index, parcel, mark, err);
+			result = move_bookmark(pass, index, upload, mark, err);
 	} while (more && !result);
 	return result;
 }
@@ -210,37 +210,38 @@ static int push_segment(struct pass *pass, guint index, struct xp_error *err)
 	const struct xp_mark before = mark_of(pass, index);
 	const struct xp_mark earliest = { .until_unix_ns = pass->since_unix_ns };
 	struct xp_mark mark = before.until_unix_ns < earliest.until_unix_ns ? earliest : before;
-	const struct xp_parcel_order order = { .session = &pass->session,
-					       .index = index,
-					       .id = xp_segment_id(run),
-					       .length_ns = sink->length_ns,
-					       .period_ns = sink->period_ns(sink, run),
-					       .sent_unix_ns = before.until_unix_ns,
-					       .since_unix_ns = mark.until_unix_ns,
-					       .partial = pass->partial && sink->takes_partial,
-					       .lookup = pusher->lookup };
-	__attribute__((cleanup(xp_parcel_clear))) struct xp_parcel parcel = { 0 };
+	const struct xp_upload_batch_order order = { .session = &pass->session,
+						     .index = index,
+						     .id = xp_segment_id(run),
+						     .length_ns = sink->length_ns,
+						     .period_ns = sink->period_ns(sink, run),
+						     .sent_unix_ns = before.until_unix_ns,
+						     .since_unix_ns = mark.until_unix_ns,
+						     .partial = pass->partial &&
+								sink->takes_partial,
+						     .lookup = pusher->lookup };
+	__attribute__((cleanup(xp_upload_batch_clear))) struct xp_upload_batch upload = { 0 };
 	int result;
 
 	if (before.done)
 		return 0;
-	result = xp_parcel_load(&parcel, &order, err);
+	result = xp_upload_batch_load(&upload, &order, err);
 	if (result)
 		return result;
-	for (guint i = 0; parcel.profile && i < parcel.profile->warnings->len; i++)
-		warn_once(pusher, "warning: %s", (const char *)parcel.profile->warnings->pdata[i]);
+	for (guint i = 0; upload.profile && i < upload.profile->warnings->len; i++)
+		warn_once(pusher, "warning: %s", (const char *)upload.profile->warnings->pdata[i]);
 	/* Until there is something to send, the bookmark stays, and with it the knowledge of a gap.
 	 */
-	if (parcel.cuts->len || parcel.ended ||
+	if (upload.cuts->len || upload.ended ||
 	    mark.until_unix_ns > MAX(before.until_unix_ns, run->started_unix_ns)) {
-		find_removed(pass, index, &parcel);
-		result = send_all(pass, index, &parcel, &mark, err);
+		find_removed(pass, index, &upload);
+		result = send_all(pass, index, &upload, &mark, err);
 	}
 	/* While the bookmark stays, the next pass counts them. */
 	if (!result ||
 	    xp_bookmark_mark(pusher->bookmark, order.id).until_unix_ns > before.until_unix_ns)
-		pass->passed_over += parcel.passed_over;
-	pusher->live = !parcel.ended;
+		pass->passed_over += upload.passed_over;
+	pusher->live = !upload.ended;
 	pusher->waiting_unix_ns = MAX(
 		mark.until_unix_ns, run->started_unix_ns - run->started_unix_ns % sink->length_ns);
 	return result;

@@ -1,6 +1,6 @@
 /* Sends what a session has beyond the bookmark, segment by segment. */
-#ifndef XP_PUSHER_H
-#define XP_PUSHER_H
+#ifndef XP_REPORT_FLEET_PUSHER_H
+#define XP_REPORT_FLEET_PUSHER_H
 
 #include "report/fleet/bookmark.h"
 #include "report/fleet/retry.h"

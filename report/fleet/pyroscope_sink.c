@@ -36,11 +36,11 @@ static int post(struct sink *sink, const char *body, struct xp_error *err)
 }
 
 /* The first that is not wholly sent, or NULL. */
-static const struct xp_cut *cut_at(const struct xp_parcel *parcel, const struct xp_mark *mark)
+static const struct xp_cut *cut_at(const struct xp_upload_batch *upload, const struct xp_mark *mark)
 {
-	for (guint i = 0; i < parcel->cuts->len; i++)
-		if (XP_CUT(parcel, i)->start_unix_ns >= mark->until_unix_ns)
-			return XP_CUT(parcel, i);
+	for (guint i = 0; i < upload->cuts->len; i++)
+		if (XP_CUT(upload, i)->start_unix_ns >= mark->until_unix_ns)
+			return XP_CUT(upload, i);
 	return NULL;
 }
 
@@ -63,12 +63,12 @@ static void pass_unconfirmed(struct sink *sink, struct xp_mark *mark, const char
 	mark->part++;
 }
 
-static int announce(struct xp_sink *base, struct xp_parcel *parcel, struct xp_mark *mark,
+static int announce(struct xp_sink *base, struct xp_upload_batch *upload, struct xp_mark *mark,
 		    struct xp_error *err)
 {
 	struct sink *sink = (struct sink *)base;
-	const struct xp_cut *cut = cut_at(parcel, mark);
-	struct xp_key window = { xp_segment_id(&parcel->run), cut->start_unix_ns };
+	const struct xp_cut *cut = cut_at(upload, mark);
+	struct xp_key window = { xp_segment_id(&upload->run), cut->start_unix_ns };
 	const struct xp_pyroscope_request *request;
 
 	/* Or an outage would cost a profile for each try. A server that works refuses this with
@@ -78,7 +78,7 @@ static int announce(struct xp_sink *base, struct xp_parcel *parcel, struct xp_ma
 	sink->may_be_down = false;
 	if (!sink->requests || window.a != sink->window.a || window.b != sink->window.b) {
 		g_clear_pointer(&sink->requests, g_array_unref);
-		sink->requests = xp_pyroscope_requests(base, parcel, cut);
+		sink->requests = xp_pyroscope_requests(base, upload, cut);
 		sink->window = window;
 	}
 	if (mark->unconfirmed)
@@ -95,7 +95,7 @@ static bool may_be_stored(const struct xp_http *http)
 	return http->in_doubt || strstr(http->answer->str, "active series limit");
 }
 
-static int send_parcel(struct xp_sink *base, struct xp_parcel *parcel, struct xp_mark *mark,
+static int send_upload(struct xp_sink *base, struct xp_upload_batch *upload, struct xp_mark *mark,
 		       struct xp_error *err)
 {
 	struct sink *sink = (struct sink *)base;
@@ -114,7 +114,7 @@ static int send_parcel(struct xp_sink *base, struct xp_parcel *parcel, struct xp
 	if (++mark->part < sink->requests->len)
 		return 1;
 	*mark = (struct xp_mark){ .until_unix_ns = mark->until_unix_ns + WINDOW_NS };
-	return cut_at(parcel, mark) != NULL;
+	return cut_at(upload, mark) != NULL;
 }
 
 static int connect_to(struct xp_sink *base, char **identity, struct xp_error *err)
@@ -150,7 +150,7 @@ int xp_pyroscope_sink_new(const struct xp_sink_options *options, struct xp_sink 
 				       .length_ns = WINDOW_NS,
 				       .connect = connect_to,
 				       .announce = announce,
-				       .send = send_parcel,
+				       .send = send_upload,
 				       .period_ns = period_for,
 				       .free = free_sink };
 	*result = &sink->base;

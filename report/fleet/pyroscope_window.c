@@ -7,7 +7,7 @@
 #include "libbase/text.h"
 #include "libsession/cgroup_path.h"
 #include "report/export/pprof.h"
-#include "report/waits.h"
+#include "report/model/waits.h"
 
 #define SERVICE_LABEL "service_name"
 #define WORD_CHARACTERS G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "_"
@@ -26,7 +26,7 @@ enum {
 struct series {
 	const struct xp_sink *sink;
 	GArray *requests;
-	const struct xp_parcel *parcel;
+	const struct xp_upload_batch *upload;
 	const struct xp_event_info *event;
 	const char *cgroup;
 	struct xp_window time;
@@ -52,7 +52,7 @@ static void add_label(json_object *labels, const char *name, const char *value)
 /* The unit or the container; else the command that was recorded; else the host as a whole. */
 static char *service_of(const struct series *series)
 {
-	const struct xp_run_info *run = &series->parcel->run;
+	const struct xp_run_info *run = &series->upload->run;
 	char *unit = xp_cgroup_unit(series->cgroup);
 	g_autofree char *container = xp_cgroup_container(series->cgroup);
 	g_auto(GStrv) words = NULL;
@@ -72,7 +72,7 @@ static char *service_of(const struct series *series)
 /* Pyroscope parts the names of a profile's type with colons. Only one event can be the CPU's. */
 static char *type_of(const struct series *series)
 {
-	const struct xp_profile *profile = series->parcel->profile;
+	const struct xp_profile *profile = series->upload->profile;
 	guint first = 0;
 
 	while (first < profile->events->len &&
@@ -91,7 +91,7 @@ static json_object *labels_of(const struct series *series, const char *type)
 	g_autofree char *service = service_of(series);
 
 	add_label(labels, "__name__", g_str_equal(type, "cpu") ? "process_cpu" : type);
-	add_label(labels, XP_HOST_LABEL, xp_sink_host(series->sink, &series->parcel->run));
+	add_label(labels, XP_HOST_LABEL, xp_sink_host(series->sink, &series->upload->run));
 	if (*series->cgroup)
 		add_label(labels, XP_CGROUP_LABEL, series->cgroup);
 	for (char *const *label = series->sink->options->labels; *label; label++) {
@@ -136,7 +136,7 @@ static void add_request(const struct series *series, const char *type, GBytes *f
 /* Pyroscope keeps one of a series' profiles that have the same time, so each part gets its own. */
 static void encode(struct series *series, const uint32_t *stacks, guint count)
 {
-	struct xp_profile *profile = series->parcel->profile;
+	struct xp_profile *profile = series->upload->profile;
 	g_autoptr(GArray) part = g_array_append_vals(g_array_new(FALSE, FALSE, sizeof(uint32_t)),
 						     stacks, count);
 	g_autofree char *type = type_of(series);
@@ -199,18 +199,18 @@ static void cut_roots(struct xp_profile *profile, const GArray *stacks)
 	xp_interner_clear(&index.nodes);
 }
 
-GArray *xp_pyroscope_requests(const struct xp_sink *sink, const struct xp_parcel *parcel,
+GArray *xp_pyroscope_requests(const struct xp_sink *sink, const struct xp_upload_batch *upload,
 			      const struct xp_cut *cut)
 {
-	const struct xp_profile *profile = parcel->profile;
+	const struct xp_profile *profile = upload->profile;
 	g_autoptr(GPtrArray) groups = g_ptr_array_new_with_free_func(free_array);
 	GArray *requests = g_array_new(FALSE, FALSE, sizeof(struct xp_pyroscope_request));
 	struct xp_interner known = { 0 };
 	uint64_t negative = 0;
 
 	g_array_set_clear_func(requests, clear_request);
-	xp_waits_trim(parcel->profile);
-	cut_roots(parcel->profile, cut->stacks);
+	xp_waits_trim(upload->profile);
+	cut_roots(upload->profile, cut->stacks);
 	for (guint i = 0; i < cut->stacks->len; i++) {
 		uint32_t index = g_array_index(cut->stacks, uint32_t, i), group;
 		const struct xp_stack *stack = XP_STACK(profile, index);
@@ -229,7 +229,7 @@ GArray *xp_pyroscope_requests(const struct xp_sink *sink, const struct xp_parcel
 		const struct xp_stack *first = XP_STACK(profile,
 							g_array_index(stacks, uint32_t, 0));
 
-		encode(&(struct series){ sink, requests, parcel,
+		encode(&(struct series){ sink, requests, upload,
 					 &XP_EVENT(profile, first->event)->info,
 					 XP_CONTEXT(profile, first->context)->cgroup, cut->time },
 		       (const uint32_t *)(const void *)stacks->data, stacks->len);

@@ -1,7 +1,7 @@
 /* Makes a window into requests for Pyroscope: a profile for each event and cgroup, split as its
  * size needs. */
-#ifndef XP_PYROSCOPE_WINDOW_H
-#define XP_PYROSCOPE_WINDOW_H
+#ifndef XP_REPORT_FLEET_PYROSCOPE_WINDOW_H
+#define XP_REPORT_FLEET_PYROSCOPE_WINDOW_H
 
 #include "report/fleet/sink.h"
 
@@ -12,7 +12,7 @@ struct xp_pyroscope_request {
 };
 
 /* Returns an array of those, always in the same order. It trims the profile's stacks. */
-GArray *xp_pyroscope_requests(const struct xp_sink *sink, const struct xp_parcel *parcel,
+GArray *xp_pyroscope_requests(const struct xp_sink *sink, const struct xp_upload_batch *upload,
 			      const struct xp_cut *cut);
 
 /* -EINVAL if the server would refuse the user's labels or tenant. */

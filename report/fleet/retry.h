@@ -1,6 +1,6 @@
 /* Waiting between tries, until patience runs out or a signal asks for the end. */
-#ifndef XP_RETRY_H
-#define XP_RETRY_H
+#ifndef XP_REPORT_FLEET_RETRY_H
+#define XP_REPORT_FLEET_RETRY_H
 
 #include "report/fleet/http.h"
 

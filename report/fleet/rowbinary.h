@@ -1,7 +1,7 @@
 /* ClickHouse's RowBinary: little-endian numbers; strings and arrays after their length in LEB128.
  */
-#ifndef XP_ROWBINARY_H
-#define XP_ROWBINARY_H
+#ifndef XP_REPORT_FLEET_ROWBINARY_H
+#define XP_REPORT_FLEET_ROWBINARY_H
 
 #include "libbase/cursor.h"
 #include "libbase/put.h"

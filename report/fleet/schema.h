@@ -1,6 +1,6 @@
 /* The tables in ClickHouse. doc/fleet.md says what they hold, and why. */
-#ifndef XP_SCHEMA_H
-#define XP_SCHEMA_H
+#ifndef XP_REPORT_FLEET_SCHEMA_H
+#define XP_REPORT_FLEET_SCHEMA_H
 
 #include "libsession/format.h"
 #include "report/fleet/clickhouse.h"

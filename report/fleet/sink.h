@@ -1,9 +1,9 @@
 /* A kind of server that `xprof push` sends to. */
-#ifndef XP_SINK_H
-#define XP_SINK_H
+#ifndef XP_REPORT_FLEET_SINK_H
+#define XP_REPORT_FLEET_SINK_H
 
 #include "report/fleet/http.h"
-#include "report/fleet/parcel.h"
+#include "report/fleet/upload_batch.h"
 
 /* How far a segment has been sent. */
 struct xp_mark {
@@ -42,12 +42,13 @@ struct xp_sink {
 	 * NULL unless the server would count a repeated request twice. It comes before each send(),
 	 * and notes in the mark what that will send; the mark is then written to the disk.
 	 */
-	int (*announce)(struct xp_sink *sink, struct xp_parcel *parcel, struct xp_mark *mark,
+	int (*announce)(struct xp_sink *sink, struct xp_upload_batch *upload, struct xp_mark *mark,
 			struct xp_error *err);
 
-	/* Sends some of the parcel, from the mark on, and moves that. Returns 1 if there is more.
+	/* Sends some of the upload batch, from the mark on, and moves that. Returns 1 if there is
+	 * more.
 	 */
-	int (*send)(struct xp_sink *sink, struct xp_parcel *parcel, struct xp_mark *mark,
+	int (*send)(struct xp_sink *sink, struct xp_upload_batch *upload, struct xp_mark *mark,
 		    struct xp_error *err);
 
 	/* How finely it keeps the times of a recording's samples. */

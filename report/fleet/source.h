@@ -1,11 +1,11 @@
 /* The options that point a reader at ClickHouse. Every reader has them; only one program has
  * libcurl. */
-#ifndef XP_FLEET_SOURCE_H
-#define XP_FLEET_SOURCE_H
+#ifndef XP_REPORT_FLEET_SOURCE_H
+#define XP_REPORT_FLEET_SOURCE_H
 
 #include <popt.h>
 
-#include "report/load.h"
+#include "report/load/load.h"
 
 #define XP_HOST_LABEL "host"
 #define XP_CGROUP_LABEL "cgroup"

@@ -1,6 +1,6 @@
 /* The data of a page. page/data.js gives the type of every key. */
-#ifndef XP_HTML_DATA_H
-#define XP_HTML_DATA_H
+#ifndef XP_REPORT_HTML_DATA_H
+#define XP_REPORT_HTML_DATA_H
 
 #include "libbase/json.h"
 #include "report/html/digest.h"

@@ -1,6 +1,6 @@
 /* What a page keeps of one or two profiles: one tree of calls, and the samples that end in it. */
-#ifndef XP_HTML_DIGEST_H
-#define XP_HTML_DIGEST_H
+#ifndef XP_REPORT_HTML_DIGEST_H
+#define XP_REPORT_HTML_DIGEST_H
 
 #include "report/html/page.h"
 

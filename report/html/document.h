@@ -1,6 +1,6 @@
 /* Puts a page's data, markup, style and script together. */
-#ifndef XP_HTML_DOCUMENT_H
-#define XP_HTML_DOCUMENT_H
+#ifndef XP_REPORT_HTML_DOCUMENT_H
+#define XP_REPORT_HTML_DOCUMENT_H
 
 #include "libbase/json.h"
 

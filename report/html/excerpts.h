@@ -1,6 +1,6 @@
 /* The source that a page carries: the lines round the samples of its hot functions. */
-#ifndef XP_HTML_EXCERPTS_H
-#define XP_HTML_EXCERPTS_H
+#ifndef XP_REPORT_HTML_EXCERPTS_H
+#define XP_REPORT_HTML_EXCERPTS_H
 
 #include "libbase/json.h"
 #include "report/html/digest.h"

@@ -6,7 +6,7 @@ libreport_a_SOURCES += \
 	report/html/document.c report/html/document.h \
 	report/html/excerpts.c report/html/excerpts.h \
 	report/html/measures.c report/html/measures.h \
-	report/html/options.c report/html/options.h \
+	report/cmd/html_options.c report/cmd/html_options.h \
 	report/html/page.h \
 	report/html/plan.c report/html/plan.h \
 	report/html/report.c report/html/report.h \
@@ -56,7 +56,5 @@ report/html/assets.c: report/html/embed.awk $(PAGE_FILES) Makefile
 	$(AM_V_GEN)$(MKDIR_P) report/html && (cd $(srcdir) && \
 		LC_ALL=C $(AWK) -f report/html/embed.awk $(PAGE_FILES)) >$@.new && mv $@.new $@
 
-SHELL_TESTS += tests/shell/html.test
-dist_doc_DATA += doc/html.md doc/report.png
 EXTRA_DIST += $(PAGE_FILES) report/html/embed.awk tests/browser/cases.mjs tests/browser/chromium.mjs \
 	tests/browser/reader.mjs .npmrc eslint.config.mjs package-lock.json package.json tsconfig.json

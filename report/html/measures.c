@@ -4,7 +4,7 @@
 #include "libevents/catalog.h"
 #include "report/html/data.h"
 #include "report/html/values.h"
-#include "report/weigh.h"
+#include "report/model/weigh.h"
 
 static const char *text_of(json_object *measure, const char *key)
 {

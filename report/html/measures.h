@@ -1,9 +1,9 @@
 /* The events and metrics that a report's page offers. */
-#ifndef XP_HTML_MEASURES_H
-#define XP_HTML_MEASURES_H
+#ifndef XP_REPORT_HTML_MEASURES_H
+#define XP_REPORT_HTML_MEASURES_H
 
 #include "libbase/json.h"
-#include "report/query.h"
+#include "report/cmd/query.h"
 
 /*
  * From a query that has run with raw stacks. The first is the one that a report would show. If

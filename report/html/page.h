@@ -4,8 +4,8 @@
 
 #include <stdio.h>
 
-#include "report/filter.h"
-#include "report/sources.h"
+#include "report/model/filter.h"
+#include "report/symbols/source_files.h"
 
 /* One of the two profiles of a comparison. */
 struct xp_page_side {

@@ -6,7 +6,7 @@
 #include "libbase/clock.h"
 #include "libbase/file.h"
 #include "libsession/session.h"
-#include "report/clip.h"
+#include "report/load/clip.h"
 
 enum {
 	PERIODS = 300,

@@ -1,8 +1,8 @@
 /* How much detail a page can afford. */
-#ifndef XP_HTML_PLAN_H
-#define XP_HTML_PLAN_H
+#ifndef XP_REPORT_HTML_PLAN_H
+#define XP_REPORT_HTML_PLAN_H
 
-#include "report/query.h"
+#include "report/cmd/query.h"
 
 /*
  * Sets the `tasks` and, unless it is set, the `period_ns` of `needs`, by the size and the length of

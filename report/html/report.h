@@ -1,9 +1,9 @@
 /* A report as one HTML file that needs no other. */
-#ifndef XP_HTML_REPORT_H
-#define XP_HTML_REPORT_H
+#ifndef XP_REPORT_HTML_REPORT_H
+#define XP_REPORT_HTML_REPORT_H
 
-#include "report/html/options.h"
-#include "report/query.h"
+#include "report/cmd/html_options.h"
+#include "report/cmd/query.h"
 
 /* What the page shows when it opens. */
 struct xp_html_view {

@@ -1,6 +1,6 @@
 /* The values in a page's data, as page/data.js reads them. */
-#ifndef XP_HTML_VALUES_H
-#define XP_HTML_VALUES_H
+#ifndef XP_REPORT_HTML_VALUES_H
+#define XP_REPORT_HTML_VALUES_H
 
 #include <glib.h>
 

@@ -1,8 +1,8 @@
 /* Where functions begin and end according to .eh_frame, which stripping leaves in place. */
-#ifndef XP_BOUNDS_H
-#define XP_BOUNDS_H
+#ifndef XP_REPORT_SYMBOLS_BOUNDS_H
+#define XP_REPORT_SYMBOLS_BOUNDS_H
 
-#include "libsession/binary.h"
+#include "libbinary/binary.h"
 #include "report/symbols/match.h"
 
 /* Offers a nameless range for each function. */

@@ -1,9 +1,9 @@
 /* A binary's instructions as text, through libopcodes. */
-#ifndef XP_DISASSEMBLY_H
-#define XP_DISASSEMBLY_H
+#ifndef XP_REPORT_SYMBOLS_DISASSEMBLY_H
+#define XP_REPORT_SYMBOLS_DISASSEMBLY_H
 
 #include "libbase/error.h"
-#include "libsession/binary.h"
+#include "libbinary/binary.h"
 
 struct xp_instruction {
 	uint64_t address;

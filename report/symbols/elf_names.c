@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "libsession/golang.h"
+#include "libbinary/golang.h"
 #include "report/symbols/bounds.h"
 #include "report/symbols/minidebug.h"
 #include "report/symbols/plt.h"

@@ -1,6 +1,6 @@
 /* Decides what each address of an ELF file is called, or that it has no name. */
-#ifndef XP_ELF_NAMES_H
-#define XP_ELF_NAMES_H
+#ifndef XP_REPORT_SYMBOLS_ELF_NAMES_H
+#define XP_REPORT_SYMBOLS_ELF_NAMES_H
 
 #include "report/symbols/match.h"
 #include "report/symbols/object.h"

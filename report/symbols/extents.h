@@ -1,6 +1,6 @@
 /* Which bytes to show as the code of the functions at some addresses. */
-#ifndef XP_EXTENTS_H
-#define XP_EXTENTS_H
+#ifndef XP_REPORT_SYMBOLS_EXTENTS_H
+#define XP_REPORT_SYMBOLS_EXTENTS_H
 
 #include "report/symbols/elf_names.h"
 

@@ -1,6 +1,6 @@
 /* What is asked of the binaries, and where they and their debug files may be. */
-#ifndef XP_LOOKUP_H
-#define XP_LOOKUP_H
+#ifndef XP_REPORT_SYMBOLS_LOOKUP_H
+#define XP_REPORT_SYMBOLS_LOOKUP_H
 
 #include <stdbool.h>
 

@@ -2,8 +2,8 @@
  * Matches a few sampled addresses against many ranges. Each range looks the addresses up, so the
  * ranges, of which a binary may have 100,000, are never sorted.
  */
-#ifndef XP_MATCH_H
-#define XP_MATCH_H
+#ifndef XP_REPORT_SYMBOLS_MATCH_H
+#define XP_REPORT_SYMBOLS_MATCH_H
 
 #include <glib.h>
 #include <stdbool.h>

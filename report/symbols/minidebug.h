@@ -1,8 +1,8 @@
 /* MiniDebugInfo: the symbols that a stripped binary keeps, compressed, in .gnu_debugdata. */
-#ifndef XP_MINIDEBUG_H
-#define XP_MINIDEBUG_H
+#ifndef XP_REPORT_SYMBOLS_MINIDEBUG_H
+#define XP_REPORT_SYMBOLS_MINIDEBUG_H
 
-#include "libsession/binary.h"
+#include "libbinary/binary.h"
 
 /* As a file of its own, for xp_search_close(); or NULL. */
 struct xp_binary *xp_minidebug_open(const struct xp_binary *binary);

@@ -1,6 +1,6 @@
 /* The files of one image: the very binary that was sampled, and its debug file. */
-#ifndef XP_OBJECT_H
-#define XP_OBJECT_H
+#ifndef XP_REPORT_SYMBOLS_OBJECT_H
+#define XP_REPORT_SYMBOLS_OBJECT_H
 
 #include "report/symbols/search.h"
 

@@ -1,9 +1,9 @@
 #include "report/symbols/origins.h"
 
-#include "libsession/golang.h"
+#include "libbinary/golang.h"
 
 static void find_in_go_table(const struct xp_go_table *table, uint64_t elf_vaddr,
-			     GStringChunk *strings, struct xp_source *source)
+			     GStringChunk *strings, struct xp_source_position *source)
 {
 	struct xp_go_function function;
 	g_autofree char *file = xp_go_find(table, elf_vaddr, &function) ?

@@ -1,6 +1,6 @@
 /* Where code came from: the source line and the inlined calls of each address. */
-#ifndef XP_ORIGINS_H
-#define XP_ORIGINS_H
+#ifndef XP_REPORT_SYMBOLS_ORIGINS_H
+#define XP_REPORT_SYMBOLS_ORIGINS_H
 
 #include "report/symbols/dwarf/units.h"
 

@@ -2,10 +2,10 @@
  * Names the stubs of a PLT after the functions that they lead to. BFD's own synthetic symbols
  * miss static executables and mold's layout, and leave indirect functions as numbers.
  */
-#ifndef XP_PLT_H
-#define XP_PLT_H
+#ifndef XP_REPORT_SYMBOLS_PLT_H
+#define XP_REPORT_SYMBOLS_PLT_H
 
-#include "libsession/binary.h"
+#include "libbinary/binary.h"
 #include "report/symbols/match.h"
 
 /*

@@ -1,10 +1,10 @@
 /* Tries the files that may belong to an image, checks each, and keeps a trail of where it looked.
  */
-#ifndef XP_SEARCH_H
-#define XP_SEARCH_H
+#ifndef XP_REPORT_SYMBOLS_SEARCH_H
+#define XP_REPORT_SYMBOLS_SEARCH_H
 
-#include "libsession/binary.h"
-#include "report/profile.h"
+#include "libbinary/binary.h"
+#include "report/model/profile.h"
 
 #define XP_NO_ANSWER "its file system did not answer"
 #define XP_NOT_THERE "not there"

@@ -1,6 +1,6 @@
 /* Fetches files from debuginfod. Its library, which brings curl, is loaded only for that. */
-#ifndef XP_SERVERS_H
-#define XP_SERVERS_H
+#ifndef XP_REPORT_SYMBOLS_SERVERS_H
+#define XP_REPORT_SYMBOLS_SERVERS_H
 
 #include "report/symbols/lookup.h"
 

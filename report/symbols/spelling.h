@@ -1,6 +1,6 @@
 /* The ways to write a function's name. Free each result with g_free(); it may hold any bytes. */
-#ifndef XP_SPELLING_H
-#define XP_SPELLING_H
+#ifndef XP_REPORT_SYMBOLS_SPELLING_H
+#define XP_REPORT_SYMBOLS_SPELLING_H
 
 #include "report/symbols/lookup.h"
 

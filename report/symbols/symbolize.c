@@ -160,7 +160,8 @@ static void find_entries(const struct job *job, struct xp_object *object, struct
 	struct xp_profile *profile = job->profile;
 	g_autofree uint64_t *starts = g_new(uint64_t, job->count);
 	g_autofree struct xp_function **functions = g_new(struct xp_function *, job->count);
-	g_autofree struct xp_source *sources = g_new0(struct xp_source, job->count);
+	g_autofree struct xp_source_position *sources = g_new0(struct xp_source_position,
+							       job->count);
 	size_t count = 0;
 
 	for (size_t i = 0; i < job->count; i++) {
@@ -187,7 +188,8 @@ static void find_entries(const struct job *job, struct xp_object *object, struct
 static void find_origins(const struct job *job, struct xp_object *object, const uint64_t *addresses)
 {
 	struct xp_profile *profile = job->profile;
-	g_autofree struct xp_source *sources = g_new0(struct xp_source, job->count);
+	g_autofree struct xp_source_position *sources = g_new0(struct xp_source_position,
+							       job->count);
 	g_autofree uint32_t *calls = g_new0(uint32_t, job->count);
 	struct xp_origins origins = { .sources = sources,
 				      .innermost = profile->lookup.inlines ? calls : NULL,

@@ -1,8 +1,8 @@
 /* Gives every place of a profile its function, and what else its `lookup` asks for. */
-#ifndef XP_SYMBOLIZE_H
-#define XP_SYMBOLIZE_H
+#ifndef XP_REPORT_SYMBOLS_SYMBOLIZE_H
+#define XP_REPORT_SYMBOLS_SYMBOLIZE_H
 
-#include "report/profile.h"
+#include "report/model/profile.h"
 
 /* Opens each image once, and looks each distinct address up once. A second call does nothing. */
 void xp_symbolize(struct xp_profile *profile);

@@ -1,8 +1,8 @@
 /* A binary's symbol tables, through BFD. One thread at a time, for all of them. */
-#ifndef XP_SYMTAB_H
-#define XP_SYMTAB_H
+#ifndef XP_REPORT_SYMBOLS_SYMTAB_H
+#define XP_REPORT_SYMBOLS_SYMTAB_H
 
-#include "libsession/binary.h"
+#include "libbinary/binary.h"
 #include "report/symbols/match.h"
 
 struct xp_symtab;

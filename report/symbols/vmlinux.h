@@ -1,6 +1,6 @@
 /* Finds the file of a recorded kernel, and how far KASLR had moved it. */
-#ifndef XP_VMLINUX_H
-#define XP_VMLINUX_H
+#ifndef XP_REPORT_SYMBOLS_VMLINUX_H
+#define XP_REPORT_SYMBOLS_VMLINUX_H
 
 #include "report/symbols/search.h"
 

@@ -1,6 +1,6 @@
 /* A report as CSV: its rows alone, under a line of column names. */
-#ifndef XP_VIEWS_CSV_H
-#define XP_VIEWS_CSV_H
+#ifndef XP_REPORT_VIEWS_CSV_H
+#define XP_REPORT_VIEWS_CSV_H
 
 #include "report/views/document.h"
 

@@ -1,6 +1,6 @@
 /* A report as JSON values, which JSON, CSV and XML print; doc/report.md describes the keys. */
-#ifndef XP_VIEWS_DOCUMENT_H
-#define XP_VIEWS_DOCUMENT_H
+#ifndef XP_REPORT_VIEWS_DOCUMENT_H
+#define XP_REPORT_VIEWS_DOCUMENT_H
 
 #include "libbase/json.h"
 #include "report/views/view.h"

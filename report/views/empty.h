@@ -1,8 +1,8 @@
 /* Why a result is empty, and what the session does hold. */
-#ifndef XP_EMPTY_H
-#define XP_EMPTY_H
+#ifndef XP_REPORT_VIEWS_EMPTY_H
+#define XP_REPORT_VIEWS_EMPTY_H
 
-#include "report/filter.h"
+#include "report/model/filter.h"
 
 /* `callee` is the argument of --callers, or NULL. Free the lines with g_free(). */
 char *xp_empty_explain(struct xp_profile *profile, const struct xp_patterns *patterns,

@@ -1,6 +1,6 @@
 /* The columns of numbers in a text report: shares of an event, or the values of a metric. */
-#ifndef XP_FIGURES_H
-#define XP_FIGURES_H
+#ifndef XP_REPORT_VIEWS_FIGURES_H
+#define XP_REPORT_VIEWS_FIGURES_H
 
 #include "libbase/terminal.h"
 #include "libbase/text.h"

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "libbase/clock.h"
-#include "report/gaps.h"
+#include "report/model/gaps.h"
 #include "report/symbols/spelling.h"
 #include "report/symbols/symbolize.h"
 #include "report/views/figures.h"

@@ -1,9 +1,9 @@
 /* What a report says before its rows: what was measured, and what is missing. */
-#ifndef XP_HEADER_H
-#define XP_HEADER_H
+#ifndef XP_REPORT_VIEWS_HEADER_H
+#define XP_REPORT_VIEWS_HEADER_H
 
 #include "libbase/text.h"
-#include "report/filter.h"
+#include "report/model/filter.h"
 
 /* Both return sentences (char *) that may hold any bytes. `filter` may be NULL. */
 GPtrArray *xp_header_facts(const struct xp_profile *profile);

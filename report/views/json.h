@@ -1,6 +1,6 @@
 /* A report as JSON, with a row to a line. */
-#ifndef XP_VIEWS_JSON_H
-#define XP_VIEWS_JSON_H
+#ifndef XP_REPORT_VIEWS_JSON_H
+#define XP_REPORT_VIEWS_JSON_H
 
 #include "report/views/document.h"
 

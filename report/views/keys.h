@@ -1,9 +1,9 @@
 /* What samples are grouped by: the keys of --by. */
-#ifndef XP_KEYS_H
-#define XP_KEYS_H
+#ifndef XP_REPORT_VIEWS_KEYS_H
+#define XP_REPORT_VIEWS_KEYS_H
 
 #include "libbase/error.h"
-#include "report/profile.h"
+#include "report/model/profile.h"
 
 /* In the order of their columns. Those from XP_BY_IMAGE on belong to a frame, not to a sample. */
 enum xp_by {

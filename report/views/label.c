@@ -10,8 +10,8 @@
 
 #define INLINED " [inlined]"
 
-static char *source_label(const struct xp_source *source, const struct xp_profile_image *image,
-			  bool with_line)
+static char *source_label(const struct xp_source_position *source,
+			  const struct xp_profile_image *image, bool with_line)
 {
 	const char *base = xp_image_base_name(image);
 

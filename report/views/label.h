@@ -1,6 +1,6 @@
 /* The printable text of a line under each key. Free each result with g_free(). */
-#ifndef XP_LABEL_H
-#define XP_LABEL_H
+#ifndef XP_REPORT_VIEWS_LABEL_H
+#define XP_REPORT_VIEWS_LABEL_H
 
 #include "report/views/view.h"
 

@@ -2,7 +2,7 @@
 
 #include "libbase/json.h"
 #include "libbase/text.h"
-#include "report/gaps.h"
+#include "report/model/gaps.h"
 
 static const char *const kinds[XP_GAP_KINDS] = { "names", "lines", "inlined calls" };
 

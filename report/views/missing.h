@@ -1,6 +1,6 @@
 /* report --missing: the images that lack names or lines, and where their files were sought. */
-#ifndef XP_MISSING_H
-#define XP_MISSING_H
+#ifndef XP_REPORT_VIEWS_MISSING_H
+#define XP_REPORT_VIEWS_MISSING_H
 
 #include "libbase/terminal.h"
 #include "report/views/document.h"

@@ -1,6 +1,6 @@
 /* The guide lines that show the shape of a tree in text. */
-#ifndef XP_OUTLINE_H
-#define XP_OUTLINE_H
+#ifndef XP_REPORT_VIEWS_OUTLINE_H
+#define XP_REPORT_VIEWS_OUTLINE_H
 
 #include "report/views/view.h"
 

@@ -1,6 +1,6 @@
 /* A view as text that fits the terminal. */
-#ifndef XP_VIEWS_TEXT_H
-#define XP_VIEWS_TEXT_H
+#ifndef XP_REPORT_VIEWS_TEXT_H
+#define XP_REPORT_VIEWS_TEXT_H
 
 #include "libbase/terminal.h"
 #include "report/views/view.h"

@@ -1,6 +1,6 @@
 /* Load over time, with what took the most in each period. */
-#ifndef XP_TIMELINE_H
-#define XP_TIMELINE_H
+#ifndef XP_REPORT_VIEWS_TIMELINE_H
+#define XP_REPORT_VIEWS_TIMELINE_H
 
 #include "libbase/terminal.h"
 #include "report/views/view.h"

@@ -1,8 +1,8 @@
 /* The rows of a report, ready to be printed in any format. */
-#ifndef XP_VIEW_H
-#define XP_VIEW_H
+#ifndef XP_REPORT_VIEWS_VIEW_H
+#define XP_REPORT_VIEWS_VIEW_H
 
-#include "report/filter.h"
+#include "report/model/filter.h"
 #include "report/views/keys.h"
 
 enum xp_view_kind {

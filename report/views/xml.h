@@ -1,6 +1,6 @@
 /* A report as XML; report.xsd describes it. */
-#ifndef XP_VIEWS_XML_H
-#define XP_VIEWS_XML_H
+#ifndef XP_REPORT_VIEWS_XML_H
+#define XP_REPORT_VIEWS_XML_H
 
 #include "report/views/document.h"
 

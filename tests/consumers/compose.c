@@ -11,7 +11,7 @@
 #include <string.h>
 
 #include "libbase/clock.h"
-#include "libsession/binary.h"
+#include "libbinary/binary.h"
 #include "libsession/store.h"
 #include "libsession/writer.h"
 

@@ -1,6 +1,6 @@
 /* Holds a decoded record to what libperf/record.h says of it. */
-#ifndef XP_FUZZ_DECODED_H
-#define XP_FUZZ_DECODED_H
+#ifndef XP_TESTS_FUZZ_DECODED_H
+#define XP_TESTS_FUZZ_DECODED_H
 
 #include "libperf/record.h"
 #include "tests/fuzz/target.h"

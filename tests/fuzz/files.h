@@ -1,6 +1,6 @@
 /* Files for the targets whose parser takes a path. They last until the process exits. */
-#ifndef XP_FUZZ_FILES_H
-#define XP_FUZZ_FILES_H
+#ifndef XP_TESTS_FUZZ_FILES_H
+#define XP_TESTS_FUZZ_FILES_H
 
 #include <stddef.h>
 

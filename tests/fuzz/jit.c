@@ -2,9 +2,9 @@
  * The input is a perf map or a jitdump. It must announce the same code whether it is read at once
  * or as it grows, and the last code at an address must be what a report finds there.
  */
-#include "daemon/jit/space.h"
-#include "daemon/jit/tail.h"
-#include "report/jit/history.h"
+#include "daemon/stack/runtime/jit/space.h"
+#include "daemon/stack/runtime/jit/tail.h"
+#include "report/load/jit_history.h"
 #include "tests/fuzz/target.h"
 
 #define LOAD "process"

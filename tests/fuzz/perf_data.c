@@ -2,8 +2,8 @@
  * The input is a perf.data file. One that is whole and has samples is also imported, and the
  * session must then give back every sample that the import counted.
  */
-#include "daemon/import/importer.h"
-#include "report/load.h"
+#include "daemon/run/importer.h"
+#include "report/load/load.h"
 #include "tests/fuzz/decoded.h"
 #include "tests/fuzz/files.h"
 
@@ -76,7 +76,7 @@ static bool import(const uint8_t *data, size_t size)
 					   .name = "input",
 					   .dir = dir,
 					   .cache_bytes = 1 << 20,
-					   .shelves = { empty, (char *[]){ NULL }, empty },
+					   .search_paths = { empty, (char *[]){ NULL }, empty },
 					   .notice = ignore };
 	struct xp_outcome outcome;
 	struct xp_error err;

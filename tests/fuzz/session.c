@@ -4,12 +4,12 @@
  * segment. A part is compressed and framed here; after a capital letter, it is stored as it is.
  */
 #include "libsession/chunk.h"
-#include "report/load.h"
+#include "report/load/load.h"
+#include "report/model/waits.h"
+#include "report/model/weigh.h"
 #include "report/views/json.h"
 #include "report/views/text.h"
 #include "report/views/timeline.h"
-#include "report/waits.h"
-#include "report/weigh.h"
 #include "tests/fuzz/files.h"
 #include "tests/fuzz/target.h"
 

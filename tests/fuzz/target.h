@@ -1,6 +1,6 @@
 /* What a fuzz target is. doc/architecture.md says how to run them. */
-#ifndef XP_FUZZ_TARGET_H
-#define XP_FUZZ_TARGET_H
+#ifndef XP_TESTS_FUZZ_TARGET_H
+#define XP_TESTS_FUZZ_TARGET_H
 
 #include <glib.h>
 #include <stdbool.h>

@@ -5,10 +5,10 @@
  */
 #include <sys/mman.h>
 
-#include "daemon/unwind/walk.h"
+#include "daemon/stack/unwind/walk.h"
 #include "libbase/cursor.h"
 #include "libbase/file.h"
-#include "libsession/binary.h"
+#include "libbinary/binary.h"
 #include "tests/fuzz/target.h"
 
 enum {

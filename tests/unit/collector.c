@@ -1,7 +1,7 @@
 /* The collector's bookkeeping: maps, tasks, ring sizes, kernel symbols and refusals. */
-#include "daemon/budget.h"
-#include "daemon/kallsyms.h"
-#include "daemon/tasks.h"
+#include "daemon/source/perf/budget.h"
+#include "daemon/system/live/kallsyms.h"
+#include "daemon/system/tasks.h"
 #include "libbase/clock.h"
 #include "libperf/host.h"
 #include "libperf/refusal.h"

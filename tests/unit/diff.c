@@ -5,7 +5,7 @@
 #include "libbase/student.h"
 #include "report/diff/comparison.h"
 #include "report/diff/stem.h"
-#include "report/weigh.h"
+#include "report/model/weigh.h"
 #include "tests/unit/suites.h"
 
 enum {
@@ -79,7 +79,8 @@ static struct xp_profile *simulate(GRand *random, const struct scene *scene, int
 
 		g_array_append_vals(profile->runs,
 				    &(struct xp_run_info){ .repeat = run + 1, .repeats = runs }, 1);
-		g_array_append_vals(profile->courses, &(struct xp_course){ .ending = 1 }, 1);
+		g_array_append_vals(profile->run_results, &(struct xp_run_result){ .ending = 1 },
+				    1);
 		for (int row = 0; row <= scene->rows; row++) {
 			double share = (row < scene->rows) * pow(row + 1, -scene->skew) / all +
 				       (row == scene->growing) * growth;

@@ -1,7 +1,7 @@
 /* The reader of perf.data, on recordings that are built in memory. */
 #include <zstd.h>
 
-#include "daemon/unwind/walk.h"
+#include "daemon/stack/unwind/walk.h"
 #include "libperf/data/reader.h"
 #include "tests/unit/suites.h"
 

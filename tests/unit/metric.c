@@ -3,7 +3,7 @@
 #include <stdio.h>
 
 #include "libevents/selection.h"
-#include "report/sum.h"
+#include "report/model/sum.h"
 #include "tests/unit/suites.h"
 
 /* "NAME: EXPRESSION", or the error. */

@@ -1,10 +1,10 @@
 /* Small sessions for tests, written through the real writer. */
-#ifndef XP_TEST_SESSIONS_H
-#define XP_TEST_SESSIONS_H
+#ifndef XP_TESTS_UNIT_SESSIONS_H
+#define XP_TESTS_UNIT_SESSIONS_H
 
 #include "libsession/store.h"
 #include "libsession/writer.h"
-#include "report/load.h"
+#include "report/load/load.h"
 
 /* The kernel image of these sessions has functions "a", "b" and "c", at these addresses. */
 enum {

@@ -1,8 +1,8 @@
 /* The pairing of entries and returns, and the statistics of repeated runs. */
 #include <math.h>
 
-#include "stat/calls.h"
-#include "stat/table.h"
+#include "commands/stat/calls.h"
+#include "commands/stat/table.h"
 #include "tests/unit/suites.h"
 
 /*
@@ -14,13 +14,13 @@ static void expect_calls(const char *script, bool has_sp, const char *expected)
 	g_auto(GStrv) words = g_strsplit(script, " ", -1);
 	g_autofree char *got = NULL;
 	const struct xp_subject *f;
-	struct xp_ledger ledger;
+	struct xp_count_set count_set;
 	struct xp_calls *calls;
 
-	xp_ledger_init(&ledger, 1);
-	f = xp_ledger_add(&ledger, -1, 0);
-	xp_ledger_add(&ledger, -1, 1);
-	calls = xp_calls_new((struct xp_subject *const *)ledger.subjects->pdata, 2, 1);
+	xp_count_set_init(&count_set, 1);
+	f = xp_count_set_add(&count_set, -1, 0);
+	xp_count_set_add(&count_set, -1, 1);
+	calls = xp_calls_new((struct xp_subject *const *)count_set.subjects->pdata, 2, 1);
 	for (char **word = words; *word; word++) {
 		xp_calls_advance(calls, &(uint64_t){ 1 });
 		if (**word == '!')
@@ -37,7 +37,7 @@ static void expect_calls(const char *script, bool has_sp, const char *expected)
 			      (int)f->calls.nested_hits[0]);
 	ck_assert_msg(!strcmp(got, expected), "%s: %s", script, got);
 	xp_calls_free(calls);
-	xp_ledger_clear(&ledger);
+	xp_count_set_clear(&count_set);
 }
 
 START_TEST(a_function_is_credited_once_however_it_recurs_or_ends)

@@ -1,5 +1,5 @@
-#ifndef XP_SUITES_H
-#define XP_SUITES_H
+#ifndef XP_TESTS_UNIT_SUITES_H
+#define XP_TESTS_UNIT_SUITES_H
 
 #include <check.h>
 

@@ -2,9 +2,9 @@
 #include <dwarf.h>
 #include <unistd.h>
 
-#include "daemon/unwind/program.h"
-#include "daemon/unwind/shape.h"
-#include "daemon/unwind/stacks.h"
+#include "daemon/stack/stacks.h"
+#include "daemon/stack/unwind/program.h"
+#include "daemon/stack/unwind/shape.h"
 #include "tests/unit/suites.h"
 
 /* How far the CFA is above sp at byte `at` of `code`, in a PLT; -1 if it is not recognized. */

@@ -1,4 +1,4 @@
-// The weight of some samples and how well it is known, by the arithmetic of report/sum.c.
+// The weight of some samples and how well it is known, by the arithmetic of report/model/sum.c.
 
 /** @import { Measure } from './data.js' */
 

@@ -1,6 +1,6 @@
 /* The sampled addresses that lie in one unit of DWARF, and where their answers go. */
-#ifndef XP_ADDRESSES_H
-#define XP_ADDRESSES_H
+#ifndef XP_REPORT_SYMBOLS_DWARF_ADDRESSES_H
+#define XP_REPORT_SYMBOLS_DWARF_ADDRESSES_H
 
 #include <stdbool.h>
 #include <stddef.h>

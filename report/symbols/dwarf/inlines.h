@@ -1,6 +1,6 @@
 /* Finds the inlined calls that hold some addresses, in one pass over a unit. */
-#ifndef XP_INLINES_H
-#define XP_INLINES_H
+#ifndef XP_REPORT_SYMBOLS_DWARF_INLINES_H
+#define XP_REPORT_SYMBOLS_DWARF_INLINES_H
 
 #include "report/symbols/dwarf/line_table.h"
 #include "report/symbols/dwarf/split_ranges.h"

@@ -203,7 +203,7 @@ struct row {
 struct machine {
 	struct xp_line_table *table;
 	const struct xp_addresses *addresses;
-	struct xp_source *sources;
+	struct xp_source_position *sources;
 	struct row now, last;
 	bool in_sequence;
 	size_t next; /* the first address that the sequence has not passed */
@@ -221,7 +221,7 @@ static void add_row(struct machine *machine)
 	       addresses->sorted[machine->next] < machine->now.address;
 	     machine->next++)
 		if (!machine->sources[machine->next].file)
-			machine->sources[machine->next] = (struct xp_source){
+			machine->sources[machine->next] = (struct xp_source_position){
 				xp_line_table_file(machine->table, machine->last.file),
 				machine->last.line
 			};
@@ -237,7 +237,7 @@ static void add_code_row(struct machine *machine)
 	if (addresses->are_entries && !machine->now.minor && machine->next < addresses->count &&
 	    addresses->sorted[machine->next] == machine->now.address &&
 	    !machine->sources[machine->next].file)
-		machine->sources[machine->next] = (struct xp_source){
+		machine->sources[machine->next] = (struct xp_source_position){
 			xp_line_table_file(machine->table, machine->now.file), machine->now.line
 		};
 }
@@ -294,7 +294,7 @@ static void run_standard(struct machine *machine, struct xp_cursor *program, uns
 }
 
 void xp_line_table_find(struct xp_line_table *table, const struct xp_addresses *addresses,
-			struct xp_source *sources)
+			struct xp_source_position *sources)
 {
 	struct machine machine = { table, addresses, sources, .now = { .file = 1, .line = 1 } };
 

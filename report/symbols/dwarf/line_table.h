@@ -3,11 +3,11 @@
  * lines of code that the linker dropped into those of real code; and it keeps every row. This runs
  * the program once, and keeps only the rows of the sampled addresses.
  */
-#ifndef XP_LINE_TABLE_H
-#define XP_LINE_TABLE_H
+#ifndef XP_REPORT_SYMBOLS_DWARF_LINE_TABLE_H
+#define XP_REPORT_SYMBOLS_DWARF_LINE_TABLE_H
 
 #include "libbase/cursor.h"
-#include "report/profile.h"
+#include "report/model/profile.h"
 #include "report/symbols/dwarf/addresses.h"
 
 struct xp_line_table;
@@ -27,6 +27,6 @@ const char *xp_line_table_file(struct xp_line_table *table, uint64_t number);
 
 /* Sets sources[i] for each of the addresses that the table covers. */
 void xp_line_table_find(struct xp_line_table *table, const struct xp_addresses *addresses,
-			struct xp_source *sources);
+			struct xp_source_position *sources);
 
 #endif

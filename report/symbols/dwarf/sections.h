@@ -1,9 +1,9 @@
 /* Readies the debug sections of a file for libdw, and gives their bytes. */
-#ifndef XP_SECTIONS_H
-#define XP_SECTIONS_H
+#ifndef XP_REPORT_SYMBOLS_DWARF_SECTIONS_H
+#define XP_REPORT_SYMBOLS_DWARF_SECTIONS_H
 
 #include "libbase/cursor.h"
-#include "libsession/binary.h"
+#include "libbinary/binary.h"
 
 /*
  * Decompresses the sections that lines and inlined calls need, and hides the others, which libdw

@@ -2,8 +2,8 @@
  * Split DWARF: finds a skeleton's unit in its .dwo file or in a package. libdw looks only beside
  * the file that it reads, which here is a copy, and knows packages only from 0.191.
  */
-#ifndef XP_SPLIT_H
-#define XP_SPLIT_H
+#ifndef XP_REPORT_SYMBOLS_DWARF_SPLIT_H
+#define XP_REPORT_SYMBOLS_DWARF_SPLIT_H
 
 #include <elfutils/libdw.h>
 

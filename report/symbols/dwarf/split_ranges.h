@@ -1,11 +1,11 @@
 /* The addresses of a split unit's entries, which lie partly in the file of its skeleton. */
-#ifndef XP_SPLIT_RANGES_H
-#define XP_SPLIT_RANGES_H
+#ifndef XP_REPORT_SYMBOLS_DWARF_SPLIT_RANGES_H
+#define XP_REPORT_SYMBOLS_DWARF_SPLIT_RANGES_H
 
 #include <elfutils/libdw.h>
 
 #include "libbase/cursor.h"
-#include "libsession/binary.h"
+#include "libbinary/binary.h"
 
 struct xp_split_ranges {
 	struct xp_cursor info, addresses, lists;

@@ -229,7 +229,7 @@ void xp_units_find(struct xp_units *units, const uint64_t *sorted, size_t count,
 	g_autoptr(GArray) assigned = assign_units(units, sorted, count);
 	const struct xp_key *pairs = (const void *)assigned->data;
 	g_autofree uint64_t *addresses = g_new(uint64_t, count);
-	g_autofree struct xp_source *sources = g_new0(struct xp_source, count);
+	g_autofree struct xp_source_position *sources = g_new0(struct xp_source_position, count);
 	g_autofree uint32_t *innermost = g_new0(uint32_t, count);
 	struct xp_origins part = *origins;
 

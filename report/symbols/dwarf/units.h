@@ -1,6 +1,6 @@
 /* The DWARF of an object: takes addresses to their units, and those to lines and inlined calls. */
-#ifndef XP_UNITS_H
-#define XP_UNITS_H
+#ifndef XP_REPORT_SYMBOLS_DWARF_UNITS_H
+#define XP_REPORT_SYMBOLS_DWARF_UNITS_H
 
 #include "report/symbols/object.h"
 
@@ -8,8 +8,8 @@ struct xp_units;
 
 /* What is known of some addresses. The arrays have an element for each. */
 struct xp_origins {
-	struct xp_source *sources; /* zeroed */
-	uint32_t *innermost;	   /* zeroed; see xp_inline_query. NULL for lines alone. */
+	struct xp_source_position *sources; /* zeroed */
+	uint32_t *innermost;		    /* zeroed; see xp_inline_query. NULL for lines alone. */
 	GArray *calls;
 	GStringChunk *strings;
 	const char *problem; /* set if some of the DWARF is missing */

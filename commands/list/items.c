@@ -1,0 +1,228 @@
+#include "commands/list/items.h"
+
+#include <fnmatch.h>
+#include <inttypes.h>
+#include <string.h>
+
+#include "libevents/pfm.h"
+#include "libevents/word.h"
+
+enum {
+	LONGEST_SWEEP = 1 << 16
+};
+
+struct search {
+	struct xp_items *items;
+	char *const *patterns;
+	bool *matched;
+};
+
+const char *xp_kind_name(enum xp_event_kind kind)
+{
+	static const char *const names[XP_KIND_COUNT] = {
+		[XP_KIND_HARDWARE] = "hardware",
+		[XP_KIND_SOFTWARE] = "software",
+		[XP_KIND_CACHE] = "cache",
+		[XP_KIND_METRIC] = "metric",
+		[XP_KIND_CPU] = "cpu",
+		[XP_KIND_PMU] = "pmu",
+		[XP_KIND_TRACEPOINT] = "tracepoint",
+		[XP_KIND_GIVEN] = "given",
+	};
+
+	return names[kind];
+}
+
+const char *xp_items_cpu(const struct xp_items *items)
+{
+	const struct xp_cpu_model *cpu = xp_catalog_cpu(items->catalog);
+	const char *name = "this";
+
+	if (!cpu)
+		xp_pfm_pmu(items->catalog->pfm_pmu, &name);
+	return cpu ? cpu->name : name;
+}
+
+static void item_free(void *data)
+{
+	struct xp_item *item = data;
+
+	g_free(item->name);
+	g_free(item->description);
+	g_strfreev(item->aliases);
+	xp_verdict_clear(&item->verdict);
+	g_ptr_array_unref(item->masks);
+	g_free(item);
+}
+
+static struct xp_item *item_new(struct xp_items *items, enum xp_event_kind kind, const char *name,
+				const char *description, const char *text)
+{
+	struct xp_item *item = g_new0(struct xp_item, 1);
+
+	item->kind = kind;
+	item->name = g_strdup(name);
+	item->description = g_strdup(description);
+	item->masks = g_ptr_array_new_with_free_func(item_free);
+	xp_judge(items->catalog, text, kind == XP_KIND_TRACEPOINT, &item->verdict);
+	return item;
+}
+
+static void prepare(struct xp_items *items)
+{
+	if (items->items)
+		return;
+	items->items = g_ptr_array_new_with_free_func(item_free);
+	items->hidden = g_ptr_array_new_with_free_func(item_free);
+}
+
+static bool is_refused(const struct xp_item *item)
+{
+	return item->verdict.fault && item->verdict.fault != XP_NO_TABLE;
+}
+
+static void probe(const struct xp_items *items, struct xp_item *item)
+{
+	if (items->probe)
+		item->probe = xp_probe_run(items->catalog, &item->verdict);
+}
+
+/* An event that must have a mask is as good as the best of them. */
+static void add_masks(struct xp_items *items, struct xp_item *item, const GArray *masks)
+{
+	bool needs_mask = item->verdict.fault == XP_BAD_SYNTAX;
+
+	for (guint i = 0; i < masks->len; i++) {
+		const struct xp_unit_mask *mask = &g_array_index(masks, struct xp_unit_mask, i);
+		g_autofree char *text = g_strconcat(item->name, ":", mask->name, NULL);
+		struct xp_item *masked = item_new(items, item->kind, mask->name, mask->description,
+						  text);
+
+		masked->is_default = mask->is_default;
+		if (needs_mask && (!i || (item->verdict.fault && !masked->verdict.fault))) {
+			g_free(item->verdict.reason);
+			item->verdict.reason = g_strdup(masked->verdict.reason);
+			item->verdict.fault = masked->verdict.fault;
+		}
+		probe(items, masked);
+		if (items->all || !is_refused(masked))
+			g_ptr_array_add(item->masks, masked);
+		else
+			item_free(masked);
+	}
+}
+
+static bool holds(const char *text, const char *pattern)
+{
+	g_autofree char *folded = xp_word_fold(text);
+
+	return strpbrk(pattern, "*?[") ? !fnmatch(pattern, folded, 0) :
+					 strstr(folded, pattern) != NULL;
+}
+
+static bool matches(const struct xp_listed *listed, const char *typed)
+{
+	const struct xp_named_event *event = &listed->event;
+	g_autofree char *pattern = xp_word_fold(typed);
+	uint64_t code;
+	bool any = holds(event->name, pattern) || !strcmp(pattern, xp_kind_name(listed->kind)) ||
+		   (!strpbrk(pattern, "*?[") && holds(event->description, pattern));
+
+	if (g_str_has_prefix(pattern, "0x") && xp_word_number(pattern, &code))
+		any |= listed->kind == XP_KIND_CPU && code && event->config == code;
+	for (char **alias = event->aliases; alias && *alias; alias++)
+		any |= holds(*alias, pattern);
+	for (guint i = 0; i < event->masks->len; i++)
+		any |= holds(g_array_index(event->masks, struct xp_unit_mask, i).name, pattern);
+	return any;
+}
+
+static void consider(void *user, const struct xp_listed *listed)
+{
+	const struct search *search = user;
+	const struct xp_named_event *event = &listed->event;
+	struct xp_items *items = search->items;
+	bool wanted = !*search->patterns, by_colon = false;
+	struct xp_item *item;
+
+	for (int i = 0; search->patterns[i]; i++) {
+		if (!matches(listed, search->patterns[i]))
+			continue;
+		wanted = search->matched[i] = true;
+		by_colon |= strchr(search->patterns[i], ':') != NULL;
+	}
+	/* There are thousands, and each takes some 30 ms to close. */
+	if (wanted && items->probe && listed->kind == XP_KIND_TRACEPOINT && !by_colon) {
+		items->unprobed++;
+		return;
+	}
+	if (!wanted)
+		return;
+	item = item_new(items, listed->kind, event->name, event->description, event->name);
+	item->aliases = g_strdupv(event->aliases);
+	item->undocumented = event->undocumented;
+	probe(items, item);
+	add_masks(items, item, event->masks);
+	g_ptr_array_add(items->all || !is_refused(item) ? items->items : items->hidden, item);
+}
+
+void xp_items_add(struct xp_items *items, const char *text)
+{
+	struct xp_item *item = item_new(items, XP_KIND_GIVEN, text, "", text);
+
+	prepare(items);
+	probe(items, item);
+	g_ptr_array_add(items->items, item);
+}
+
+/* "r0-rff". Returns 1 if the text is no range. */
+static int add_range(struct xp_items *items, const char *text, struct xp_error *err)
+{
+	g_auto(GStrv) ends = g_strsplit(text, "-", 2);
+	g_autofree char *end =
+		ends[1] ? g_strconcat(strchr("rR", *ends[1]) ? "" : "r", ends[1], NULL) : NULL;
+	uint64_t first, last;
+
+	if (!end || !xp_word_raw_code(ends[0], &first) || !xp_word_raw_code(end, &last))
+		return 1;
+	if (first > last || last - first >= LONGEST_SWEEP)
+		return xp_refuse(err, -EINVAL,
+				 "%s: a range of raw codes runs upwards, over at most %d of them",
+				 text, LONGEST_SWEEP);
+	for (uint64_t step = 0; step <= last - first; step++) {
+		g_autofree char *name = g_strdup_printf("r%" PRIx64, first + step);
+
+		xp_items_add(items, name);
+	}
+	return 0;
+}
+
+static bool is_event(struct xp_catalog *catalog, const char *text)
+{
+	g_autofree struct xp_event *events = NULL;
+	size_t count;
+
+	return !xp_events_parse(catalog, text, &events, &count, NULL);
+}
+
+int xp_items_search(struct xp_items *items, char *const *patterns, struct xp_error *err)
+{
+	g_autofree bool *matched = g_new0(bool, g_strv_length((char **)patterns) + 1);
+	int result;
+
+	prepare(items);
+	result = xp_listing_each(items->catalog, true, consider,
+				 &(struct search){ items, patterns, matched }, err);
+	for (int i = 0; patterns[i] && result >= 0; i++) {
+		result = matched[i] ? 0 : add_range(items, patterns[i], err);
+		if (result > 0 && is_event(items->catalog, patterns[i]))
+			xp_items_add(items, patterns[i]);
+	}
+	return MIN(result, 0);
+}
+
+void xp_items_clear(struct xp_items *items)
+{
+	g_clear_pointer(&items->items, g_ptr_array_unref);
+	g_clear_pointer(&items->hidden, g_ptr_array_unref);
+}

@@ -1,0 +1,43 @@
+/* The events that `xprof list` shows, each with its verdict. */
+#ifndef XP_COMMANDS_LIST_ITEMS_H
+#define XP_COMMANDS_LIST_ITEMS_H
+
+#include "commands/list/probe.h"
+#include "libevents/listing.h"
+
+/* An event, or one of its unit masks. */
+struct xp_item {
+	enum xp_event_kind kind;
+	char *name, *description;
+	char **aliases; /* may be NULL */
+	bool undocumented, is_default;
+	struct xp_verdict verdict;
+	struct xp_probe probe;
+	GPtrArray *masks; /* struct xp_item */
+};
+
+/* Set the first three, and zero the rest. */
+struct xp_items {
+	struct xp_catalog *catalog;
+	bool all;   /* keep what would be refused */
+	bool probe; /* count each */
+
+	GPtrArray *items;
+	GPtrArray *hidden;
+	guint unprobed; /* tracepoints that match */
+};
+
+/* Adds what matches one of the patterns, or everything if there is none. */
+int xp_items_search(struct xp_items *items, char *const *patterns, struct xp_error *err);
+
+/* Adds any text, whatever its verdict. */
+void xp_items_add(struct xp_items *items, const char *text);
+
+void xp_items_clear(struct xp_items *items);
+
+const char *xp_kind_name(enum xp_event_kind kind);
+
+/* "power8"; for this machine what it is recognized as, or else "this". */
+const char *xp_items_cpu(const struct xp_items *items);
+
+#endif

@@ -1,0 +1,123 @@
+#include "commands/list/verdict.h"
+
+enum {
+	TRIAL_PERIOD = 1000000
+};
+
+/* The counters keep the modes that were asked for. */
+static int ask_kernel(struct xp_catalog *catalog, const GArray *counters, bool quickly,
+		      struct xp_error *why)
+{
+	g_autoptr(GArray) tried = g_array_copy((GArray *)counters);
+	struct xp_trial trial = { .catalog = catalog };
+	bool user_only = false;
+	int result = 0;
+
+	for (guint i = 0; i < tried->len && !result; i++) {
+		struct xp_event *event = XP_EVENT_AT(tried, i);
+
+		if (quickly && event->attr.type == PERF_TYPE_TRACEPOINT)
+			continue;
+		result = xp_trial_count(&trial, event, why);
+		user_only |= trial.kernel_denied;
+		if (!event->attr.sample_period && event->attr.precise_ip)
+			event->attr.sample_period = TRIAL_PERIOD;
+		if (!result && event->attr.sample_period)
+			result = xp_trial_sample(&trial, event, why);
+	}
+	if (!result)
+		result = xp_trial_groups(&trial, XP_EVENT_AT(tried, 0), tried->len, why);
+	xp_trial_clear(&trial);
+	if (result)
+		return result;
+	return xp_refuse(why, 0, "the kernel accepts it%s",
+			 user_only ? ", for this user in user mode only" : "");
+}
+
+static int ask_rules(struct xp_catalog *catalog, const GArray *counters, struct xp_error *why)
+{
+	int result = xp_events_check(catalog, XP_EVENT_AT(counters, 0), counters->len, why);
+
+	return result ? result :
+			xp_refuse(why, 0, "no rule that is known for %s refuses it",
+				  xp_catalog_subject(catalog));
+}
+
+void xp_judge(struct xp_catalog *catalog, const char *text, bool quickly,
+	      struct xp_verdict *verdict)
+{
+	struct xp_selection selection;
+	struct xp_error why;
+	int fault;
+
+	xp_selection_init(&selection, catalog, true);
+	fault = xp_selection_add(&selection, text, &why);
+	if (fault)
+		g_array_set_size(selection.events, 0);
+	/* The code of a name that lacks only the flag is worth showing. */
+	if (fault == XP_UNDOCUMENTED) {
+		catalog->flags |= XP_ALLOW_UNDOCUMENTED;
+		xp_selection_add(&selection, text, NULL);
+		catalog->flags &= ~XP_ALLOW_UNDOCUMENTED;
+	}
+	if (!fault)
+		fault = catalog->live ? ask_kernel(catalog, selection.events, quickly, &why) :
+					ask_rules(catalog, selection.events, &why);
+	*verdict = (struct xp_verdict){ fault, g_strdup(why.message), g_array_ref(selection.events),
+					NULL };
+	if (selection.metrics->len == 1)
+		verdict->expression = g_strdup(
+			((const struct xp_metric *)selection.metrics->pdata[0])->expression);
+	xp_selection_clear(&selection);
+}
+
+void xp_verdict_clear(struct xp_verdict *verdict)
+{
+	g_clear_pointer(&verdict->reason, g_free);
+	g_clear_pointer(&verdict->expression, g_free);
+	g_clear_pointer(&verdict->counters, g_array_unref);
+}
+
+const char *xp_verdict_word(int fault)
+{
+	switch (fault) {
+	case 0:
+		return "accepted";
+	case XP_BAD_SYNTAX:
+	case XP_UNKNOWN_NAME:
+	case XP_FOREIGN_NAME:
+	case XP_NO_TABLE:
+		return "unknown";
+	default:
+		return "rejected";
+	}
+}
+
+const char *xp_verdict_cause(int fault)
+{
+	switch (fault) {
+	case 0:
+		return NULL;
+	case XP_BAD_SYNTAX:
+		return "bad_syntax";
+	case XP_UNKNOWN_NAME:
+		return "unknown_name";
+	case XP_FOREIGN_NAME:
+	case XP_NOT_ON_MODEL:
+		return "not_on_model";
+	case XP_NO_SENSE:
+		return "no_sense";
+	case XP_UNDOCUMENTED:
+		return "undocumented";
+	case XP_NO_PMU:
+		return "no_pmu";
+	case XP_NO_PERMISSION:
+		return "no_permission";
+	case XP_GROUP_TOO_LARGE:
+		return "group_too_large";
+	case XP_NO_TABLE:
+		return "no_table";
+	default:
+		return "refused";
+	}
+}

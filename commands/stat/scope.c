@@ -1,0 +1,78 @@
+#include "commands/stat/scope.h"
+
+#include "libbase/command.h"
+#include "libperf/host.h"
+#include "libprocess/procfs.h"
+
+static bool has_number(const GArray *numbers, guint count, int number)
+{
+	for (guint i = 0; i < count; i++)
+		if (g_array_index(numbers, int, i) == number)
+			return true;
+	return false;
+}
+
+int xp_stat_read_pids(char *const *values, GArray *pids, GString *target, struct xp_error *err)
+{
+	g_autoptr(GArray) ids = g_array_new(FALSE, FALSE, sizeof(uint32_t));
+	int result = xp_option_pids("-p", values, ids, err);
+
+	if (!result && !xp_procfs_is_usable())
+		return xp_refuse(err, -ENOENT, "-p needs this pid namespace's own /proc");
+	for (guint i = 0; i < ids->len && !result; i++) {
+		uint32_t id = g_array_index(ids, uint32_t, i), pid = xp_procfs_pid_of(id);
+		char name[XP_COMM_BYTES] = "";
+
+		if (!pid)
+			return xp_refuse(err, -ESRCH, "there is no process %u", id);
+		if (pid != id)
+			xp_say("%u is a thread of process %u; counting all its threads", id, pid);
+		if (has_number(pids, pids->len, (int)pid))
+			continue;
+		g_array_append_val(pids, pid);
+		xp_procfs_comm(pid, pid, name);
+		g_string_append_printf(target, "%spid %u (%s)", target->len ? ", " : "", pid, name);
+	}
+	return result;
+}
+
+int xp_stat_read_cpus(const char *text, GArray **result, struct xp_error *err)
+{
+	g_autoptr(GArray) online = xp_host_cpus();
+	GArray *cpus = *result = xp_cpu_list_parse(text);
+
+	if (!cpus)
+		return xp_refuse(err, -EINVAL, "--cpus takes " XP_CPU_LIST_FORM ", not '%s'", text);
+	for (guint i = cpus->len; i-- > 0;) {
+		int cpu = g_array_index(cpus, int, i);
+
+		if (!has_number(online, online->len, cpu))
+			return xp_refuse(err, -ENODEV, "there is no CPU %d, or it is offline", cpu);
+		if (has_number(cpus, i, cpu))
+			g_array_remove_index(cpus, i);
+	}
+	return 0;
+}
+
+int xp_stat_read_tids(char *const *values, struct xp_stat_request *request, struct xp_error *err)
+{
+	int result;
+
+	request->tids = g_array_new(FALSE, FALSE, sizeof(uint32_t));
+	result = xp_option_pids("-r", values, request->tids, err);
+	for (guint i = 0; i < request->tids->len && !result; i++) {
+		uint32_t tid = g_array_index(request->tids, uint32_t, i);
+		uint32_t pid = xp_procfs_pid_of(tid);
+
+		if (!pid)
+			return xp_refuse(err, -ESRCH, "there is no thread %u", tid);
+		if (!has_number(request->pids, request->pids->len, (int)pid))
+			g_array_append_val(request->pids, pid);
+	}
+	return result;
+}
+
+bool xp_stat_wants_thread(const struct xp_stat_request *request, uint32_t tid)
+{
+	return !request->tids || has_number(request->tids, request->tids->len, (int)tid);
+}

@@ -1,0 +1,34 @@
+/* A command's --help, taken apart. Man pages and completion know the options from nowhere else. */
+#ifndef XP_COMMANDS_XPROF_HELP_H
+#define XP_COMMANDS_XPROF_HELP_H
+
+#include <glib.h>
+
+/* An option, or a subcommand. */
+struct xp_help_entry {
+	char *name;    /* "--format" or "report" */
+	char *letter;  /* "-d", or "" */
+	char *value;   /* "FORMAT", or "" if it takes none */
+	char *heading; /* of the group that it starts, or NULL */
+	GString *text;
+};
+
+struct xp_help {
+	GString *usage; /* "xprof report [OPTION...]" */
+	GString *about;
+	GString *examples; /* lines, as is `about` */
+	GPtrArray *entries;
+};
+
+/* What a program prints; NULL if it fails. It is sought in PATH, and its stderr is dropped. */
+char *xp_output_of(const char *const *argv);
+
+/* Runs `program [command] --help`. NULL if that fails, or prints something else. */
+struct xp_help *xp_help_read(const char *program, const char *command);
+
+void xp_help_free(struct xp_help *help);
+
+/* By name or letter; NULL if there is none. */
+const struct xp_help_entry *xp_help_find(const struct xp_help *help, const char *word);
+
+#endif

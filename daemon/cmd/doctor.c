@@ -1,0 +1,234 @@
+/* Tries what `xprof record` would do, and shows each limit with the command that lifts it. */
+#include <inttypes.h>
+#include <sched.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/utsname.h>
+
+#include "daemon/cmd/commands.h"
+#include "daemon/source/perf/plan.h"
+#include "daemon/source/perf/rings.h"
+#include "daemon/stack/unwind/arch.h"
+#include "daemon/system/live/kallsyms.h"
+#include "libbase/command.h"
+#include "libbase/file.h"
+#include "libbase/text.h"
+#include "libevents/tracefs.h"
+#include "libperf/host.h"
+#include "libperf/refusal.h"
+#include "libprocess/original_state.h"
+
+enum {
+	SUBJECT_WIDTH = 18,
+	TEXT_COLUMN = 9 + SUBJECT_WIDTH
+};
+
+/* Each check describes in `why` what it found, good or bad. */
+typedef int check(struct xp_error *why);
+
+static int try_event(const char *name, struct xp_counter_scope scope, struct xp_error *why)
+{
+	struct xp_event event;
+	int result = xp_event_parse(name, &event, why);
+	XP_AUTO_FD fd = -1;
+
+	if (result)
+		return result;
+	event.attr.sample_period = 1000000;
+	event.attr.disabled = 1;
+	fd = xp_counter_open(&event.attr, scope);
+	return fd < 0 ? xp_refusal(fd, event.name, &event.attr, scope, why) : 0;
+}
+
+static int found(struct xp_error *why, const char *text)
+{
+	return xp_refuse(why, 0, "%s", text);
+}
+
+static const struct xp_counter_scope itself = { .pid = 0, .cpu = -1 };
+
+static int check_own(struct xp_error *why)
+{
+	found(why, "commands and processes of this user can be sampled");
+	return try_event("cpu-clock:u", itself, why);
+}
+
+static int check_kernel(struct xp_error *why)
+{
+	found(why, "time in the kernel is sampled too");
+	return try_event("cpu-clock", itself, why);
+}
+
+static int check_system(struct xp_error *why)
+{
+	found(why, "-a can sample every process");
+	return try_event("cpu-clock:u", (struct xp_counter_scope){ -1, sched_getcpu(), 0 }, why);
+}
+
+static int check_others(struct xp_error *why)
+{
+	found(why, "-p can sample any process (tried on process 1)");
+	return try_event("cpu-clock:u", (struct xp_counter_scope){ 1, -1, 0 }, why);
+}
+
+static int check_hardware(struct xp_error *why)
+{
+	g_autoptr(xp_catalog_t) catalog = NULL;
+	struct xp_trial trial = { 0 };
+	struct xp_event cycles;
+	int result = xp_catalog_open(NULL, 0, &catalog, why);
+
+	trial.catalog = catalog;
+	if (!result)
+		result = xp_event_parse("cycles/period=1000000/u", &cycles, why);
+	g_strlcpy(cycles.name, "cycles", sizeof(cycles.name));
+	if (!result)
+		result = xp_trial_count(&trial, &cycles, why);
+	if (!result)
+		result = xp_trial_sample(&trial, &cycles, why);
+	return result ? result : found(why, "cycles can be sampled");
+}
+
+static int check_tracing(struct xp_error *why)
+{
+	XP_AUTO_FD tracefs = xp_tracefs_open();
+
+	if (tracefs == -ENODEV)
+		return xp_refuse(why, tracefs, "this kernel was built without CONFIG_FTRACE");
+	if (tracefs < 0 || faccessat(tracefs, "uprobe_events", W_OK, 0))
+		return xp_refuse(
+			why, -EACCES,
+			"tracepoints and 'stat --function' need tracefs and uprobes; use sudo");
+	return found(why, "tracepoints and 'stat --function' can be used");
+}
+
+static int check_brief_tasks(struct xp_error *why)
+{
+	struct xp_error cause;
+	int result = check_system(&cause);
+
+	if (result)
+		return xp_refuse(why, result,
+				 "those briefer than a sampling period are missed; use sudo");
+	return found(why, "sampled, by counters on the CPUs while any are about");
+}
+
+static int check_kernel_names(struct xp_error *why)
+{
+	struct xp_kallsyms *table = xp_kallsyms_load(XP_KALLSYMS_CORE, NULL);
+	int64_t restriction = xp_host_sysctl("kptr_restrict", 0);
+
+	if (table) {
+		xp_kallsyms_free(table);
+		return found(why, "/proc/kallsyms shows addresses");
+	}
+	return xp_refuse(why, -EACCES, "/proc/kallsyms hides its addresses; %s",
+			 restriction > 1 ?
+				 "run 'sudo sysctl kernel.kptr_restrict=1', and use sudo" :
+				 "use sudo, or run 'sudo sysctl kernel.kptr_restrict=0 "
+				 "kernel.perf_event_paranoid=1'");
+}
+
+static int check_stacks(struct xp_error *why)
+{
+	struct xp_demand demand = { .rate_hz = XP_DEFAULT_HZ, .stack_copy = XP_LARGEST_STACK_COPY };
+	struct xp_rings rings;
+	uint64_t copy;
+	int result;
+
+	if (!xp_arch_native())
+		return xp_refuse(why, -ENOTSUP,
+				 "on this architecture they come from frame pointers; build with "
+				 "-fno-omit-frame-pointer");
+	result = xp_rings_open(&rings, &demand, why);
+	copy = xp_budget_stack_copy(&demand, rings.sizes.samples);
+	xp_rings_close(&rings);
+	if (result)
+		return result;
+	if (copy < demand.stack_copy)
+		return xp_refuse(why, -ENOMEM,
+				 "locked memory allows only %" PRIu64
+				 " KiB of each stack to be copied; "
+				 "use sudo, or run 'sudo sysctl kernel.perf_event_mlock_kb=4096'",
+				 copy / 1024);
+	return found(why, "unwound without frame pointers, from the top 64 KiB of the stack");
+}
+
+static int check_rate(struct xp_error *why)
+{
+	int64_t limit = xp_host_sysctl("perf_event_max_sample_rate", 0);
+
+	return xp_refuse(why, limit < XP_DEFAULT_HZ ? -ERANGE : 0,
+			 "up to %" PRId64 " Hz; 'sudo sysctl kernel.perf_event_max_sample_rate=N' "
+			 "raises that",
+			 limit);
+}
+
+static int check_descriptors(struct xp_error *why)
+{
+	enum {
+		ENOUGH_THREADS = 100,
+		COUNTERS_PER_CPU = 4 /* of a thread: the sideband, two clocks and a standby */
+	};
+	struct rlimit files = { 0 };
+	uint64_t threads;
+
+	getrlimit(RLIMIT_NOFILE, &files);
+	threads = files.rlim_cur / COUNTERS_PER_CPU / (uint64_t)sysconf(_SC_NPROCESSORS_ONLN);
+	return xp_refuse(why, threads < ENOUGH_THREADS ? -EMFILE : 0,
+			 "enough for -p on about %s threads; 'ulimit -Hn N' as root raises that",
+			 xp_text_count(threads).text);
+}
+
+static const struct {
+	const char *subject;
+	check *run;
+} checks[] = {
+	{ "own programs", check_own },		{ "kernel mode", check_kernel },
+	{ "kernel names", check_kernel_names }, { "hardware events", check_hardware },
+	{ "tracing", check_tracing },		{ "stacks", check_stacks },
+	{ "brief tasks", check_brief_tasks },	{ "other users", check_others },
+	{ "whole system", check_system },	{ "sampling rate", check_rate },
+	{ "descriptors", check_descriptors },	{ "cache", xp_cache_probe },
+};
+
+int xp_doctor_main(int argc, char **argv)
+{
+	static const struct poptOption none[] = { POPT_TABLEEND };
+	static const struct xp_usage usage = {
+		.name = "doctor",
+		.synopsis = "",
+		.about =
+			"Shows what this user can profile on this machine, and how to lift each limit.\n"
+			"The exit status is 1 if nothing can be profiled.",
+		.examples = "  xprof doctor\n",
+		.options = none,
+	};
+	g_auto(GStrv) operands = NULL;
+	int parsed = xp_command_parse(&usage, argc, argv, &operands), status = EXIT_SUCCESS;
+	struct xp_original_state original_state;
+	struct utsname host;
+	struct xp_error why;
+
+	if (parsed)
+		return parsed < 0 ? XP_EXIT_USAGE : EXIT_SUCCESS;
+	/* The same raised limits as a recording has. */
+	if (xp_original_state_take(&original_state, &why)) {
+		xp_say("%s", why.message);
+		return XP_EXIT_FAILURE;
+	}
+	uname(&host);
+	printf("Linux %s on %s, uid %u, kernel.perf_event_paranoid = %" PRId64 "\n\n", host.release,
+	       host.machine, geteuid(), xp_host_sysctl("perf_event_paranoid", -1));
+	for (size_t i = 0; i < G_N_ELEMENTS(checks); i++) {
+		int result = checks[i].run(&why);
+		g_autofree char *printable = xp_text_printable(why.message);
+		g_autofree char *text = xp_text_wrap(printable, TEXT_COLUMN, xp_stdout_width());
+
+		printf("%-8s %-*s%s\n", result ? "LIMITED" : "ok", SUBJECT_WIDTH, checks[i].subject,
+		       text);
+		if (result && checks[i].run == check_own)
+			status = XP_EXIT_FAILURE;
+	}
+	return status;
+}

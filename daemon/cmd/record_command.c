@@ -1,0 +1,156 @@
+#include <stdlib.h>
+
+#include "daemon/cmd/commands.h"
+#include "daemon/cmd/options.h"
+#include "daemon/cmd/repeat.h"
+#include "daemon/cmd/summary.h"
+#include "daemon/source/perf/plan.h"
+#include "libbase/command.h"
+#include "libsession/layout.h"
+
+enum {
+	MAX_REPEATS = 1000
+};
+
+struct options {
+	struct xp_options shared;
+	char **pids;
+	char *repeat;
+	int children, no_cgroup;
+};
+
+static bool repeating_set_up;
+
+static void options_clear(struct options *options)
+{
+	xp_options_clear(&options->shared);
+	xp_option_list_free(options->pids);
+	free(options->repeat);
+}
+
+static int parse(int argc, char **argv, struct options *o, char ***command)
+{
+	/* clang-format off */
+	const struct poptOption table[] = {
+		{ "pid", 'p', POPT_ARG_ARGV, &o->pids, 0,
+		  "Sample running processes, with their threads and future children", "PIDS" },
+		{ "children", 0, POPT_ARG_NONE, &o->children, 0,
+		  "With -p, also sample the descendants that exist already", NULL },
+		{ "session-dir", 'd', POPT_ARG_STRING, &o->shared.dir, 0,
+		  "Where to write (default: ./" XP_DEFAULT_DIR ")", "DIR" },
+		{ "repeat", 'r', POPT_ARG_STRING, &o->repeat, 0,
+		  "Record N runs, so that 'xprof diff' knows how much they vary", "N" },
+		{ "no-cgroup", 0, POPT_ARG_NONE, &o->no_cgroup, 0,
+		  "Use per-task counters only; brief tasks are then missed", NULL },
+		{ NULL, 0, POPT_ARG_INCLUDE_TABLE, xp_options_table(&o->shared), 0, "Sampling:", NULL },
+		POPT_TABLEEND,
+	};
+	/* clang-format on */
+	const struct xp_usage usage = {
+		.name = "record",
+		.synopsis = "[OPTION...] (-- COMMAND [ARG...] | -p PIDS | -a | -G CGROUP)",
+		.about =
+			"Samples a command and its descendants, running processes, or the system.\n"
+			"The exit status is the command's, or 125 if xprof itself failed.",
+		.examples = "  xprof record -- g++ -O2 -c big.cc\n"
+			    "  xprof record -p 1234 --duration 30s\n"
+			    "  xprof record -e page-faults -c 1 -- ./app\n"
+			    "  xprof record -e 'hits = cache-references - cache-misses' -- ./app\n"
+			    "  sudo xprof record --wall -p 1234 --duration 10s\n",
+		.options = table,
+		.takes_command = true,
+	};
+
+	return xp_command_parse(&usage, argc, argv, command);
+}
+
+static int read_target(const struct options *o, struct xp_request *request, struct xp_error *err)
+{
+	request->children = o->children;
+	request->no_cgroup = o->no_cgroup;
+	if (o->pids && xp_request_is_wide(request))
+		return xp_refuse(err, -EINVAL, "choose one of %s and -p",
+				 o->shared.system ? "-a" :
+				 request->cgroup  ? "-G" :
+						    "--cpus");
+	if (!o->pids && !xp_request_is_wide(request) && !*request->command)
+		return xp_refuse(err, -EINVAL,
+				 "nothing to sample: give a command after --, or -p PIDS, or -a");
+	if (!o->pids)
+		return 0;
+	request->target = XP_TARGET_PIDS;
+	return xp_option_pids("-p", o->pids, request->pids, err);
+}
+
+static int read_repeats(const struct options *o, struct xp_request *request, struct xp_error *err)
+{
+	if (!o->repeat)
+		return 0;
+	if (!*request->command && !request->duration_ns)
+		return xp_refuse(err, -EINVAL, "--repeat needs a command, or --duration");
+	return xp_option_number("--repeat", o->repeat, 1, MAX_REPEATS, &request->repeats, err);
+}
+
+static void print_notice(const char *message)
+{
+	/* Each run of a series makes the same decisions. */
+	if (repeating_set_up)
+		return;
+	xp_summary_end_progress();
+	xp_say("%s", message);
+}
+
+static int record(const struct xp_request *request, bool quiet)
+{
+	struct xp_recorder *recorder;
+	struct xp_outcome outcome = { 0 };
+	struct xp_error err;
+	int status;
+
+	repeating_set_up = request->repeat > 1;
+	status = xp_recorder_open(request, &recorder, &err);
+	repeating_set_up = false;
+	if (status) {
+		xp_say("%s", err.message);
+		return XP_RECORD_FAILURE;
+	}
+	if (xp_recorder_start(recorder, &err)) {
+		xp_say("%s", err.message);
+	} else {
+		if (!quiet && !*request->command && !request->duration_ns)
+			xp_say("sampling; press Ctrl-C to stop");
+		xp_recorder_run(recorder, quiet ? NULL : xp_summary_progress, &outcome);
+		xp_summary_end_progress();
+		xp_summary_print(&outcome, request, quiet);
+	}
+	status = xp_recorder_wait(recorder);
+	xp_recorder_close(recorder);
+	return outcome.write_failed ? XP_RECORD_FAILURE : status;
+}
+
+int xp_record_main(int argc, char **argv)
+{
+	__attribute__((cleanup(options_clear))) struct options options = { 0 };
+	g_autoptr(GArray) pids = g_array_new(FALSE, FALSE, sizeof(uint32_t));
+	g_auto(GStrv) command = NULL;
+	int parsed = parse(argc, argv, &options, &command);
+	struct xp_request request = {
+		.dir = XP_DEFAULT_DIR,
+		.default_hz = XP_DEFAULT_HZ,
+		.command = command,
+		.pids = pids,
+		.notice = print_notice,
+	};
+	struct xp_error err;
+
+	if (parsed)
+		return parsed < 0 ? XP_RECORD_FAILURE : xp_command_finish(EXIT_SUCCESS);
+	if (xp_options_read(&options.shared, &request, &err) ||
+	    read_target(&options, &request, &err) || read_repeats(&options, &request, &err)) {
+		xp_say("%s", err.message);
+		return XP_RECORD_FAILURE;
+	}
+	if (request.repeats)
+		return xp_repeat_record(&request, options.shared.quiet, record);
+	return record(&request, options.shared.quiet);
+}

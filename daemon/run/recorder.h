@@ -1,0 +1,45 @@
+/* One recording from start to end: sets the collector up, drains the rings, flushes. */
+#ifndef XP_DAEMON_RUN_RECORDER_H
+#define XP_DAEMON_RUN_RECORDER_H
+
+#include "daemon/request.h"
+#include "libbase/error.h"
+#include "libprocess/child.h"
+#include "libsession/coverage.h"
+
+struct xp_recorder;
+
+struct xp_outcome {
+	struct xp_coverage coverage;
+	uint64_t elapsed_ns;
+	uint64_t bytes;
+	size_t survivors; /* processes of the command that still ran when it ended */
+	bool write_failed;
+	bool cgroup_gone; /* that of -G */
+	bool orphaned;	  /* the daemon's directory was deleted, which ended it */
+};
+
+/* Called after each flush, unless it is NULL. */
+typedef void xp_progress_hook(const struct xp_outcome *so_far);
+
+/* Borrows the request. Makes all ready, but runs nothing and changes no profile. */
+int xp_recorder_open(const struct xp_request *request, struct xp_recorder **result,
+		     struct xp_error *err);
+
+/* Runs the command and starts the profile. Fails if that cannot be run, or the daemon cannot write.
+ */
+int xp_recorder_start(struct xp_recorder *recorder, struct xp_error *err);
+
+/* Samples until the target ends, the time is up, or, with no command, a signal comes. */
+void xp_recorder_run(struct xp_recorder *recorder, xp_progress_hook *progress,
+		     struct xp_outcome *outcome);
+
+/* Waits for the command, if there is one, and returns its status as a shell would. */
+int xp_recorder_wait(struct xp_recorder *recorder);
+
+/* The command, borrowed, for a caller that will not wait for it. */
+struct xp_child *xp_recorder_child(struct xp_recorder *recorder);
+
+void xp_recorder_close(struct xp_recorder *recorder);
+
+#endif

@@ -1,0 +1,36 @@
+/* How large the rings should be, and how large a stack copy they can afford. Pure arithmetic. */
+#ifndef XP_DAEMON_SOURCE_PERF_BUDGET_H
+#define XP_DAEMON_SOURCE_PERF_BUDGET_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+struct xp_ring_sizes {
+	uint64_t samples, sideband; /* bytes for each CPU; powers of two */
+	bool ample; /* a sample ring holds twice what is needed, and may fill further before a
+		       wake-up */
+};
+
+struct xp_demand {
+	uint64_t rate_hz;
+	uint64_t stack_copy;
+	bool patient; /* the collector wants to be woken seldom */
+	bool bursty;
+	uint64_t cpus;
+	uint64_t memory_bytes; /* of the machine */
+};
+
+struct xp_ring_sizes xp_budget_rings(const struct xp_demand *demand);
+
+/* The next sizes to try when locked memory is short. False if these are the smallest. */
+bool xp_budget_shrink(struct xp_ring_sizes *sizes);
+
+uint64_t xp_budget_stack_copy(const struct xp_demand *demand, uint64_t ring_bytes);
+
+/* The copy with which a ring lasts through seconds of waiting for a CPU. */
+uint64_t xp_budget_light_copy(const struct xp_demand *demand, uint64_t ring_bytes);
+
+/* For how long the collector can wait for something else, before a ring is nearly full. */
+uint64_t xp_budget_patience_ns(const struct xp_demand *demand, uint64_t ring_bytes);
+
+#endif

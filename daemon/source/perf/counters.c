@@ -1,0 +1,476 @@
+#include "daemon/source/perf/counters.h"
+
+#include <sys/ioctl.h>
+#include <sys/resource.h>
+
+#include "daemon/source/perf/split_clock.h"
+#include "libbase/clock.h"
+#include "libbase/file.h"
+#include "libperf/host.h"
+#include "libperf/refusal.h"
+
+/* Each thread takes several counters on every CPU, which cost time and descriptors. */
+enum {
+	MANY_COUNTERS = 1 << 14
+};
+
+struct counter {
+	struct xp_counter_role role; /* first, and its id too: the key of by_id */
+	struct perf_event_attr attr;
+	int fd;
+	int cpu;
+	enum xp_watch_kind kind;
+	bool may_yield; /* it may have to share the hardware */
+	bool stalled;
+	struct xp_counter_value value; /* as last read; it stays when the counter is closed */
+	/* Of a clock: its running time before the events started, and while standby ones ran. */
+	uint64_t lead_ns, paused_ns, paused_at_ns;
+};
+
+struct watch {
+	enum xp_watch_kind kind;
+	int id;
+	bool shared;
+};
+
+struct xp_counters {
+	const struct xp_plan *plan;
+	struct xp_rings *rings;
+	const char *cpus;
+	GPtrArray *all;
+	GHashTable *by_id;
+	size_t closed;
+	uint64_t threads_counters, many;
+	struct watch wide[2]; /* to repeat on a new CPU: the tasks', then the target's */
+	size_t wide_count;
+	bool standby;
+	uint64_t unwatched_ns;
+	struct xp_counter_value totals[XP_SIDEBAND + 1];
+};
+
+static void counter_free(void *data)
+{
+	struct counter *counter = data;
+
+	xp_close(&counter->fd);
+	g_free(counter);
+}
+
+static struct counter *counter_at(const struct xp_counters *counters, guint index)
+{
+	return counters->all->pdata[index];
+}
+
+struct xp_counters *xp_counters_new(const struct xp_plan *plan, struct xp_rings *rings,
+				    const char *cpus)
+{
+	struct xp_counters *counters = g_new(struct xp_counters, 1);
+	struct rlimit files = { 0 };
+
+	getrlimit(RLIMIT_NOFILE, &files);
+	*counters = (struct xp_counters){ .plan = plan,
+					  .rings = rings,
+					  .cpus = cpus,
+					  .many = MIN(MANY_COUNTERS, files.rlim_cur / 4),
+					  .all = g_ptr_array_new_with_free_func(counter_free),
+					  .by_id = g_hash_table_new(g_int64_hash, g_int64_equal) };
+	return counters;
+}
+
+void xp_counters_free(struct xp_counters *counters)
+{
+	if (!counters)
+		return;
+	g_hash_table_unref(counters->by_id);
+	g_ptr_array_unref(counters->all);
+	g_free(counters);
+}
+
+/* One target on one CPU. */
+struct station {
+	struct watch watch;
+	guint cpu_index;
+	int cpu;
+	uint32_t group; /* of the last event */
+	int leader_fd;
+};
+
+/* `wanted` has the attributes, and the event, share and duty of its role. */
+static int open_counter(struct xp_counters *counters, struct station *station,
+			const struct counter *wanted, uint32_t group, struct xp_error *err)
+{
+	const struct xp_rings *rings = counters->rings;
+	struct counter *counter = g_memdup2(wanted, sizeof(*wanted));
+	struct perf_event_attr *attr = &counter->attr;
+	enum xp_watch_kind kind = station->watch.kind;
+	bool sideband = counter->role.source.event == XP_SIDEBAND;
+	bool follows = group && group == station->group;
+	const char *name = counters->plan->info[sideband ? 0 : counter->role.source.event].name;
+	struct xp_counter_scope scope = {
+		.pid = kind >= XP_WATCH_SYSTEM ? -1 : station->watch.id,
+		.cpu = station->cpu,
+		.flags = kind == XP_WATCH_CGROUP ? PERF_FLAG_PID_CGROUP : 0,
+	};
+
+	attr->inherit = kind == XP_WATCH_CHILD || kind == XP_WATCH_THREAD;
+	attr->enable_on_exec = kind == XP_WATCH_CHILD && counter->role.duty != XP_DUTY_STANDBY;
+	attr->exclude_idle |= station->watch.shared && attr->type == PERF_TYPE_SOFTWARE;
+	attr->disabled = !follows && kind != XP_WATCH_KERNEL;
+	counter->role.source.attr = attr;
+	counter->role.source.attachment = kind == XP_WATCH_THREAD ? (uint32_t)scope.pid : 0;
+	counter->role.shared = station->watch.shared;
+	counter->cpu = scope.cpu;
+	counter->kind = kind;
+	counter->may_yield = group || (attr->type != PERF_TYPE_SOFTWARE &&
+				       attr->type != PERF_TYPE_TRACEPOINT);
+	counter->fd = xp_counter_open_in(attr, scope, follows ? station->leader_fd : -1);
+	g_ptr_array_add(counters->all, counter);
+	if (counter->fd < 0)
+		return xp_refusal(counter->fd, name, attr, scope, err);
+	if (!follows) {
+		station->group = group;
+		station->leader_fd = counter->fd;
+	}
+	if (ioctl(counter->fd, PERF_EVENT_IOC_ID, &counter->role.id) ||
+	    ioctl(counter->fd, PERF_EVENT_IOC_SET_OUTPUT,
+		  rings->fd[station->cpu_index + (sideband ? rings->cpus->len : 0)]))
+		return xp_fail(err, -errno, "cannot connect %s to the ring of CPU %d", name,
+			       scope.cpu);
+	return 0;
+}
+
+static int open_sideband(struct xp_counters *counters, struct station *station,
+			 struct xp_error *err)
+{
+	const struct watch *watch = &station->watch;
+	bool spoken_for = counters->wide[0].kind == XP_WATCH_TASKS && watch->kind != XP_WATCH_TASKS;
+	struct counter wanted = {
+		.role = { .source.event = XP_SIDEBAND,
+			  .share = 1,
+			  .duty = watch->shared ? XP_DUTY_STANDBY : XP_DUTY_ALWAYS },
+		.attr = spoken_for || watch->shared ? counters->plan->clock :
+						      counters->plan->sideband,
+	};
+
+	if (watch->kind == XP_WATCH_KERNEL) {
+		wanted.attr = xp_plan_silent_event();
+		wanted.attr.ksymbol = 1;
+	}
+	return open_counter(counters, station, &wanted, 0, err);
+}
+
+bool xp_counters_need_shared(const struct xp_counters *counters)
+{
+	return counters->plan->standby == XP_STANDBY_SHARED &&
+	       counters->threads_counters > counters->many;
+}
+
+static int open_event(struct xp_counters *counters, struct station *station, uint32_t event,
+		      struct xp_error *err)
+{
+	const struct xp_plan *plan = counters->plan;
+	const struct xp_event *source = xp_plan_counter(plan, event, station->cpu);
+	bool shared = station->watch.shared, relieved = xp_plan_has_standby(plan, event);
+	struct counter wanted = { .role.source.event = event };
+	int result = 0;
+
+	if (!source || (shared ? !relieved : relieved && xp_counters_need_shared(counters)))
+		return 0;
+	wanted.role.duty = shared ? XP_DUTY_STANDBY : relieved ? XP_DUTY_USUAL : XP_DUTY_ALWAYS;
+	for (unsigned twin = 0; twin < xp_split_clock_count(plan->split[event]) && !result;
+	     twin++) {
+		wanted.attr = source->attr;
+		wanted.role.share = xp_split_clock_tune(&wanted.attr, plan->split[event], twin);
+		result = open_counter(counters, station, &wanted, source->group, err);
+	}
+	if (result || !relieved || plan->standby != XP_STANDBY_LIGHT)
+		return result;
+	/* The last counter again. If that is the faster twin, it is now alone, with all the weight.
+	 */
+	wanted.attr.sample_stack_user = (uint32_t)plan->light_copy;
+	wanted.role.share = 1;
+	wanted.role.duty = XP_DUTY_STANDBY;
+	wanted.role.source.reduced = true;
+	return open_counter(counters, station, &wanted, 0, err);
+}
+
+static int open_station(struct xp_counters *counters, struct watch watch, guint cpu_index,
+			struct xp_error *err)
+{
+	int cpu = g_array_index(counters->rings->cpus, int, cpu_index), result;
+	struct station station = { watch, cpu_index, cpu, 0, -1 };
+	size_t events = watch.kind >= XP_WATCH_TASKS ? 0 : counters->plan->count;
+
+	if (events && !xp_cpu_list_allows(counters->cpus, cpu))
+		return 0;
+	result = open_sideband(counters, &station, err);
+	for (uint32_t event = 0; event < events && !result; event++)
+		result = open_event(counters, &station, event, err);
+	return result;
+}
+
+/* Keeps the counters from `first` on, or after a failure closes them. */
+static int settle(struct xp_counters *counters, guint first, int result)
+{
+	if (result)
+		g_ptr_array_set_size(counters->all, (int)first);
+	for (guint i = first; i < counters->all->len; i++)
+		g_hash_table_add(counters->by_id, counter_at(counters, i));
+	return result;
+}
+
+static int open_stations(struct xp_counters *counters, struct watch watch, struct xp_error *err)
+{
+	guint first = counters->all->len;
+	int result = 0;
+
+	for (guint cpu = 0; cpu < counters->rings->cpus->len && !result; cpu++)
+		result = open_station(counters, watch, cpu, err);
+	return settle(counters, first, result);
+}
+
+int xp_counters_watch(struct xp_counters *counters, enum xp_watch_kind kind, int id,
+		      struct xp_error *err)
+{
+	struct watch watch = { kind, id, false };
+	guint first = counters->all->len;
+	int result = open_stations(counters, watch, err);
+
+	if (kind == XP_WATCH_THREAD)
+		counters->threads_counters += counters->all->len - first;
+	for (guint i = first; kind == XP_WATCH_THREAD && i < counters->all->len; i++)
+		if (counter_at(counters, i)->role.source.event == XP_SIDEBAND)
+			ioctl(counter_at(counters, i)->fd, PERF_EVENT_IOC_ENABLE, 0);
+	if (!result && kind >= XP_WATCH_CGROUP && kind != XP_WATCH_KERNEL)
+		counters->wide[counters->wide_count++] = watch;
+	return result;
+}
+
+static void retire(struct xp_counters *counters, struct counter *counter)
+{
+	if (counter->fd < 0)
+		return;
+	xp_counter_read(counter->fd, &counter->value);
+	xp_close(&counter->fd);
+	counter->stalled = true;
+	counters->closed++;
+}
+
+int xp_counters_share(struct xp_counters *counters, int cgroup_fd, struct xp_error *err)
+{
+	struct watch watch = { cgroup_fd < 0 ? XP_WATCH_SYSTEM : XP_WATCH_CGROUP, cgroup_fd, true };
+	guint earlier = counters->all->len;
+	int result = open_stations(counters, watch, err);
+
+	for (guint i = 0; i < earlier && !result; i++)
+		if (counter_at(counters, i)->role.shared)
+			retire(counters, counter_at(counters, i));
+	return result;
+}
+
+bool xp_counters_cover(const struct xp_counters *counters, int cpu)
+{
+	for (guint i = counters->all->len; i-- > 0;) {
+		const struct counter *counter = counter_at(counters, i);
+
+		/* Only these clocks never pause. */
+		if (counter->cpu == cpu && counter->role.source.event == XP_SIDEBAND &&
+		    counter->kind >= XP_WATCH_SYSTEM)
+			return !counter->stalled;
+	}
+	return false;
+}
+
+int xp_counters_join(struct xp_counters *counters, int cpu, struct xp_error *err)
+{
+	struct xp_rings *rings = counters->rings;
+	guint index = 0, first = counters->all->len;
+	int result = 0;
+
+	for (guint i = 0; i < first; i++)
+		if (counter_at(counters, i)->cpu == cpu)
+			retire(counters, counter_at(counters, i));
+	while (index < rings->cpus->len && g_array_index(rings->cpus, int, index) != cpu)
+		index++;
+	if (index == rings->cpus->len)
+		result = xp_rings_add(rings, cpu, err);
+	for (size_t i = 0; i < counters->wide_count && !result; i++)
+		result = open_station(counters, counters->wide[i], index, err);
+	result = settle(counters, first, result);
+	for (guint i = first; i < counters->all->len; i++)
+		ioctl(counter_at(counters, i)->fd, PERF_EVENT_IOC_ENABLE, 0);
+	return result;
+}
+
+static bool is_sideband(const struct counter *counter)
+{
+	return counter->role.source.event == XP_SIDEBAND && !counter->role.shared;
+}
+
+/* Whether its time stands for the targets' CPU time. */
+static bool is_clock(const struct counter *counter)
+{
+	return is_sideband(counter) && counter->kind < XP_WATCH_TASKS;
+}
+
+static void control(struct xp_counters *counters, bool sideband, enum xp_duty duty,
+		    unsigned long request)
+{
+	for (guint i = 0; i < counters->all->len; i++) {
+		const struct counter *counter = counter_at(counters, i);
+
+		if (is_sideband(counter) == sideband && counter->role.duty == duty)
+			ioctl(counter->fd, request, 0);
+	}
+}
+
+void xp_counters_enable_sideband(struct xp_counters *counters)
+{
+	control(counters, true, XP_DUTY_ALWAYS, PERF_EVENT_IOC_ENABLE);
+}
+
+void xp_counters_enable_events(struct xp_counters *counters)
+{
+	/* Of the targets' CPU time, only the rest matters. */
+	for (guint i = 0; i < counters->all->len; i++) {
+		struct counter *counter = counter_at(counters, i);
+		struct xp_counter_value value;
+
+		if (!is_clock(counter) || xp_counter_read(counter->fd, &value))
+			continue;
+		counter->lead_ns = value.running_ns;
+		counters->unwatched_ns += value.count;
+	}
+	control(counters, false, XP_DUTY_ALWAYS, PERF_EVENT_IOC_ENABLE);
+	control(counters, false, XP_DUTY_USUAL, PERF_EVENT_IOC_ENABLE);
+}
+
+/* A counter that shares the hardware is judged by the time in which it was on. */
+static void note_pause(struct xp_counters *counters, bool begins)
+{
+	for (guint i = 0; i < counters->all->len; i++) {
+		struct counter *counter = counter_at(counters, i);
+		struct xp_counter_value value;
+
+		if (!is_clock(counter) || xp_counter_read(counter->fd, &value))
+			continue;
+		if (begins)
+			counter->paused_at_ns = value.running_ns;
+		else
+			counter->paused_ns += value.running_ns - counter->paused_at_ns;
+	}
+}
+
+uint64_t xp_counters_set_standby(struct xp_counters *counters, bool standby)
+{
+	uint64_t now_ns;
+
+	if (standby != counters->standby)
+		note_pause(counters, standby);
+	xp_counters_enable_sideband(counters);
+	control(counters, false, XP_DUTY_ALWAYS, PERF_EVENT_IOC_ENABLE);
+	control(counters, false, standby ? XP_DUTY_STANDBY : XP_DUTY_USUAL, PERF_EVENT_IOC_ENABLE);
+	now_ns = xp_now_ns();
+	control(counters, false, standby ? XP_DUTY_USUAL : XP_DUTY_STANDBY, PERF_EVENT_IOC_DISABLE);
+	counters->standby = standby;
+	return now_ns;
+}
+
+void xp_counters_disable(struct xp_counters *counters)
+{
+	for (int duty = XP_DUTY_ALWAYS; duty <= XP_DUTY_STANDBY; duty++)
+		control(counters, false, duty, PERF_EVENT_IOC_DISABLE);
+	control(counters, true, XP_DUTY_ALWAYS, PERF_EVENT_IOC_DISABLE);
+}
+
+const struct xp_counter_role *xp_counters_find(const struct xp_counters *counters, uint64_t id)
+{
+	return g_hash_table_lookup(counters->by_id, &id);
+}
+
+size_t xp_counters_open_count(const struct xp_counters *counters)
+{
+	return counters->all->len - counters->closed;
+}
+
+bool xp_counters_know_loss(const struct xp_counters *counters)
+{
+	return counters->all->len && (counter_at(counters, 0)->attr.read_format & XP_FORMAT_LOST);
+}
+
+/* The time in which a counter was on, by the clock of its station. */
+static uint64_t time_on(const struct xp_counters *counters, const struct counter *counter,
+			const struct counter *clock)
+{
+	uint64_t all_ns = clock->value.running_ns, paused_ns = clock->paused_ns;
+
+	if (counter->role.duty == XP_DUTY_ALWAYS || counter->role.shared)
+		return all_ns - MIN(all_ns, clock->lead_ns);
+	paused_ns += counters->standby ? all_ns - MIN(all_ns, clock->paused_at_ns) : 0;
+	return counter->role.duty == XP_DUTY_STANDBY ?
+		       paused_ns :
+		       all_ns - MIN(all_ns, clock->lead_ns + paused_ns);
+}
+
+/*
+ * Each sideband counter is followed by the events of its target and CPU. For a cgroup the kernel's
+ * times can be far too long, so they serve only as a ratio, and the sideband's clock gives the
+ * time. A task's counter is enabled while the task runs on other CPUs too.
+ */
+void xp_counters_read(struct xp_counters *counters)
+{
+	double due_ns[XP_SIDEBAND + 1] = { 0 }, missed_ns[XP_SIDEBAND + 1] = { 0 };
+	const struct counter *clock = NULL;
+
+	memset(counters->totals, 0, sizeof(counters->totals));
+	for (guint i = 0; i < counters->all->len; i++) {
+		struct counter *counter = counter_at(counters, i);
+		uint32_t event = counter->role.source.event;
+		struct xp_counter_value value = counter->value, *total = &counters->totals[event];
+		uint64_t on_ns, wanted_ns;
+		double weight;
+
+		if (counter->fd >= 0)
+			xp_counter_read(counter->fd, &value);
+		counter->stalled = value.count == counter->value.count;
+		counter->value = value;
+		total->lost += value.lost;
+		if (event == XP_SIDEBAND)
+			clock = counter;
+		if (!clock || counter->kind >= XP_WATCH_TASKS)
+			continue;
+		if (!counter->role.shared)
+			total->count += xp_split_clock_part(value.count, counter->role.share);
+		if (counter->role.duty != XP_DUTY_STANDBY)
+			total->enabled_ns += xp_split_clock_part(clock->value.count,
+								 counter->role.share);
+		on_ns = time_on(counters, counter, clock);
+		wanted_ns = MIN(value.enabled_ns, on_ns);
+		weight = counter->role.share * (double)MIN(on_ns, clock->value.count);
+		due_ns[event] += weight;
+		if (counter->may_yield && value.running_ns < wanted_ns)
+			missed_ns[event] += weight *
+					    (1 - (double)value.running_ns / (double)wanted_ns);
+	}
+	for (size_t event = 0; event <= XP_SIDEBAND; event++) {
+		struct xp_counter_value *total = &counters->totals[event];
+
+		if (xp_counters_need_shared(counters))
+			total->enabled_ns = counters->totals[XP_SIDEBAND].enabled_ns;
+		total->running_ns = xp_split_clock_part(
+			total->enabled_ns,
+			missed_ns[event] ? 1 - missed_ns[event] / due_ns[event] : 1);
+	}
+}
+
+struct xp_counter_value xp_counters_total(const struct xp_counters *counters, uint32_t event)
+{
+	return counters->totals[event];
+}
+
+uint64_t xp_counters_cpu_ns(const struct xp_counters *counters)
+{
+	uint64_t all_ns = counters->totals[XP_SIDEBAND].running_ns;
+
+	return all_ns - MIN(all_ns, counters->unwatched_ns);
+}

@@ -1,0 +1,492 @@
+#include "daemon/source/perf/plan.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+#include <limits.h>
+#include <sched.h>
+#include <string.h>
+
+#include "daemon/source/perf/split_clock.h"
+#include "daemon/stack/unwind/arch.h"
+#include "libbase/clock.h"
+#include "libbase/file.h"
+#include "libbase/io_job.h"
+#include "libbinary/golang.h"
+#include "libperf/counter.h"
+#include "libperf/host.h"
+#include "libperf/record.h"
+
+static void set_common(struct perf_event_attr *attr)
+{
+	attr->sample_type = XP_SAMPLE_BASE;
+	attr->sample_id_all = 1;
+	attr->use_clockid = 1;
+	attr->clockid = CLOCK_MONOTONIC;
+	attr->disabled = 1;
+}
+
+struct perf_event_attr xp_plan_silent_event(void)
+{
+	struct perf_event_attr attr = { .type = PERF_TYPE_SOFTWARE,
+					.config = PERF_COUNT_SW_DUMMY,
+					.exclude_kernel = 1,
+					.exclude_hv = 1 };
+
+	set_common(&attr);
+	return attr;
+}
+
+static bool opens(struct perf_event_attr *attr, struct xp_counter_scope scope)
+{
+	XP_AUTO_FD fd = xp_counter_open(attr, scope);
+
+	return fd >= 0;
+}
+
+bool xp_plan_may_watch_cpus(void)
+{
+	struct perf_event_attr attr = xp_plan_silent_event();
+
+	return opens(&attr, (struct xp_counter_scope){ -1, sched_getcpu(), 0 });
+}
+
+/* These happen in bursts, which a changing period follows badly, and are cheap to count. */
+static bool is_sampled_whole(const struct xp_event *event)
+{
+	return event->attr.type == PERF_TYPE_TRACEPOINT || event->attr.type == PERF_TYPE_BREAKPOINT;
+}
+
+static uint64_t rate_limit(void)
+{
+	return (uint64_t)xp_host_sysctl("perf_event_max_sample_rate", INT64_MAX);
+}
+
+/* An event's own rate comes before -F and -c. */
+static void set_rate(const struct xp_request *request, struct xp_event *event)
+{
+	struct perf_event_attr *attr = &event->attr;
+	uint64_t limit = rate_limit();
+
+	if (event->off_cpu) {
+		attr->freq = 0;
+		attr->sample_period = attr->context_switch = 1;
+	} else if (!attr->sample_period && !request->period && !request->frequency) {
+		attr->freq = !is_sampled_whole(event);
+		attr->sample_period = attr->freq ? MIN(request->default_hz, limit) : 1;
+	} else if (!attr->sample_period) {
+		attr->freq = !request->period;
+		attr->sample_period = attr->freq ? request->frequency : request->period;
+	}
+	/*
+	 * With a fixed period, this bit makes software events sample every time. At a period of 1
+	 * that is right, and lets a tracepoint weigh more than 1.
+	 */
+	if (attr->freq || (attr->sample_period == 1 && attr->type == PERF_TYPE_TRACEPOINT))
+		attr->sample_type |= PERF_SAMPLE_PERIOD;
+	if (!xp_event_is_clock(attr))
+		return;
+	if (!attr->freq)
+		attr->sample_period = MAX(attr->sample_period, XP_SHORTEST_CLOCK_PERIOD_NS);
+	else if (limit > XP_SECOND / XP_SHORTEST_CLOCK_PERIOD_NS)
+		attr->sample_freq = MIN(attr->sample_freq, XP_SECOND / XP_SHORTEST_CLOCK_PERIOD_NS);
+}
+
+struct go_question {
+	struct xp_io_job job;
+	char path[PATH_MAX];
+	bool is_go;
+};
+
+static void look_for_go(void *job)
+{
+	struct go_question *question = job;
+	XP_AUTO_FD fd = xp_file_open_regular(AT_FDCWD, question->path);
+	g_autoptr(xp_binary_t) binary = fd < 0 ? NULL : xp_binary_new(fd, ELF_C_READ);
+
+	question->is_go = binary && xp_go_is_program(binary);
+}
+
+/* One that cannot be read in time may be. */
+static bool is_go_program(const char *path, uint64_t patience_ns)
+{
+	struct go_question *question = g_new0(struct go_question, 1);
+	bool is_go;
+
+	question->job.work = look_for_go;
+	g_strlcpy(question->path, path, sizeof(question->path));
+	is_go = !xp_io_job_run_for(&question->job, patience_ns) || question->is_go;
+	xp_io_job_free(&question->job);
+	return is_go;
+}
+
+/* Only Go needs the frame pointers beside a copy, and in other code following them can fault. */
+static bool may_run_go(const struct xp_request *request)
+{
+	g_autofree char *program = request->target == XP_TARGET_COMMAND ?
+					   g_find_program_in_path(*request->command) :
+					   NULL;
+
+	for (guint i = 0; request->target == XP_TARGET_PIDS && i < request->pids->len; i++) {
+		g_autofree char *exe = g_strdup_printf("/proc/%u/exe",
+						       g_array_index(request->pids, uint32_t, i));
+
+		/* No thread may start before a command is forked. */
+		if (*request->command || is_go_program(exe, XP_SECOND))
+			return true;
+	}
+	return xp_request_is_wide(request) || (program && is_go_program(program, 0));
+}
+
+static void set_stacks(const struct xp_plan *plan, struct perf_event_attr *attr)
+{
+	if (plan->stacks == XP_STACKS_NONE)
+		return;
+	if (plan->user_chain || !attr->exclude_kernel) {
+		attr->sample_type |= PERF_SAMPLE_CALLCHAIN;
+		attr->sample_max_stack = (uint16_t)MIN(xp_host_sysctl("perf_event_max_stack", 127),
+						       1024);
+		attr->exclude_callchain_kernel = attr->exclude_kernel;
+	}
+	if (plan->stacks == XP_STACKS_CFI) {
+		attr->sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
+		attr->sample_regs_user = xp_arch_native()->perf_regs;
+		attr->sample_stack_user = (uint32_t)plan->stack_copy;
+		attr->exclude_callchain_user = !plan->user_chain;
+	}
+}
+
+static int try_counter(const struct xp_request *request, struct xp_plan *plan,
+		       struct xp_event *event, uint64_t *flags, struct xp_error *err)
+{
+	int result;
+
+	if (event->off_cpu && event->modes_chosen)
+		return xp_refuse(err, XP_BAD_SYNTAX,
+				 "%s: a wait has no mode; leave out the modifier", event->name);
+	set_common(&event->attr);
+	result = xp_trial_count(&plan->trial, event, err);
+	if (result)
+		return result;
+	*flags |= plan->trial.kernel_denied ? XP_EVENT_KERNEL_DENIED : 0;
+	set_rate(request, event);
+	set_stacks(plan, &event->attr);
+	event->attr.sample_type |= plan->sideband.cgroup ? PERF_SAMPLE_CGROUP : 0;
+	return xp_trial_sample(&plan->trial, event, err);
+}
+
+static struct xp_event clock_for(const struct xp_event *cycles)
+{
+	const struct perf_event_attr *attr = &cycles->attr;
+	struct xp_event clock = xp_event_blank(attr->exclude_kernel ? "cpu-clock:u" :
+					       attr->exclude_user   ? "cpu-clock:k" :
+								      "cpu-clock",
+					       PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CPU_CLOCK);
+
+	clock.attr.exclude_user = attr->exclude_user;
+	clock.attr.exclude_kernel = attr->exclude_kernel;
+	clock.attr.freq = attr->freq;
+	clock.attr.sample_period = attr->sample_period;
+	clock.modes_chosen = cycles->modes_chosen;
+	clock.group = cycles->group;
+	return clock;
+}
+
+static guint parts_at(const GArray *counters, guint first)
+{
+	guint count = 1;
+
+	while (first + count < counters->len && XP_EVENT_AT(counters, first + count)->part)
+		count++;
+	return count;
+}
+
+static int negotiate(const struct xp_request *request, struct xp_plan *plan, guint first,
+		     uint64_t *flags, struct xp_error *err)
+{
+	GArray *counters = plan->selection.events;
+	const struct xp_event asked = *XP_EVENT_AT(counters, first);
+	guint parts = parts_at(counters, first);
+	int result = 0;
+
+	for (guint i = first; i < first + parts && !result; i++)
+		result = try_counter(request, plan, XP_EVENT_AT(counters, i), flags, err);
+	/* In a metric, nanoseconds cannot stand in for cycles. */
+	if (!xp_event_is_cycles(&asked.attr) ||
+	    (result != XP_NO_PMU && result != XP_NOT_ON_MODEL) ||
+	    xp_selection_has_term(&plan->selection, asked.name))
+		return result;
+	g_array_remove_range(counters, first + 1, parts - 1);
+	*XP_EVENT_AT(counters, first) = clock_for(&asked);
+	*flags = XP_EVENT_REPLACES_CYCLES;
+	return try_counter(request, plan, XP_EVENT_AT(counters, first), flags, err);
+}
+
+static void keep_event(struct xp_plan *plan, guint first, uint64_t flags)
+{
+	const struct xp_event *event = XP_EVENT_AT(plan->selection.events, first);
+	const struct perf_event_attr *attr = &event->attr;
+	bool clock = xp_event_is_clock(attr);
+
+	plan->first_counter[plan->count] = first;
+	plan->info[plan->count] = (struct xp_event_info){
+		.id = plan->count,
+		.type = attr->type,
+		.config = attr->config,
+		.flags = flags | (attr->exclude_user ? XP_EVENT_NO_USER : 0) |
+			 (attr->exclude_kernel ? XP_EVENT_NO_KERNEL : 0) |
+			 (clock || event->off_cpu ? XP_EVENT_NANOSECONDS : 0) |
+			 (event->off_cpu ? XP_EVENT_WAITS : 0),
+		.frequency = attr->freq ? attr->sample_freq : 0,
+		.period = attr->freq ? 0 : attr->sample_period,
+		.name = event->name,
+	};
+	plan->count++;
+	if (attr->freq)
+		plan->rate_hz += attr->sample_freq;
+	else
+		plan->rate_hz += clock ? XP_SECOND / attr->sample_period : XP_DEFAULT_HZ;
+	plan->bursty |= !clock && (!attr->freq || attr->type == PERF_TYPE_SOFTWARE ||
+				   is_sampled_whole(event));
+}
+
+static void announce_rate(const struct xp_request *request, const struct xp_event *asked,
+			  const struct xp_event *settled)
+{
+	const struct perf_event_attr *attr = &settled->attr;
+	uint64_t wanted = asked->attr.sample_period ? asked->attr.sample_period :
+			  request->period	    ? request->period :
+			  request->frequency	    ? request->frequency :
+						      request->default_hz;
+
+	if (!attr->freq && attr->sample_period > wanted)
+		xp_notice(request, "%s runs at its shortest period, %" PRIu64 " ns", settled->name,
+			  (uint64_t)attr->sample_period);
+	else if (attr->freq && attr->sample_freq < wanted)
+		xp_notice(request, "%s runs at %" PRIu64 " Hz, the most that this kernel allows",
+			  settled->name, (uint64_t)attr->sample_freq);
+}
+
+static void announce(const struct xp_request *request, const struct xp_plan *plan, uint64_t flags)
+{
+	if (flags & XP_EVENT_REPLACES_CYCLES)
+		xp_notice(request, "no PMU here can sample cycles; using cpu-clock instead");
+	if (flags & XP_EVENT_KERNEL_DENIED)
+		xp_notice(request, "sampling user mode only; kernel mode needs root or "
+				   "kernel.perf_event_paranoid=1");
+	for (size_t i = 0; i < plan->count && !request->frequency; i++) {
+		const struct xp_event_info *info = &plan->info[i];
+
+		if (info->type != PERF_TYPE_SOFTWARE || !info->frequency ||
+		    (info->flags & XP_EVENT_NANOSECONDS) ||
+		    !xp_selection_has_term(&plan->selection, info->name))
+			continue;
+		xp_notice(
+			request,
+			"%s comes in bursts, which a fixed frequency follows only roughly; for close differences give a period, such as -c 10",
+			info->name);
+		break;
+	}
+	if (plan->stacks != request->stacks)
+		xp_notice(request, "on this architecture, stacks come from frame pointers");
+}
+
+static int select_events(const struct xp_request *request, struct xp_plan *plan,
+			 struct xp_error *err)
+{
+	int result = xp_catalog_open(NULL, request->allow_undocumented ? XP_ALLOW_UNDOCUMENTED : 0,
+				     &plan->trial.catalog, err);
+
+	if (result)
+		return result;
+	plan->trial.whole_cpus = xp_request_is_wide(request);
+	xp_selection_init(&plan->selection, plan->trial.catalog, false);
+	/* Every machine has the clock, so the daemons of a fleet all record the same. */
+	if (request->wall || !request->events)
+		result = xp_selection_add(&plan->selection,
+					  request->wall	   ? "wall" :
+					  request->service ? "cpu-clock" :
+							     "cycles",
+					  err);
+	for (char *const *list = request->events; list && *list && !result; list++)
+		result = xp_selection_add(&plan->selection, *list, err);
+
+	plan->metrics = g_array_new(FALSE, FALSE, sizeof(struct xp_metric_info));
+	for (guint i = 0; i < plan->selection.metrics->len; i++) {
+		const struct xp_metric *metric = plan->selection.metrics->pdata[i];
+
+		g_array_append_vals(plan->metrics,
+				    &(struct xp_metric_info){ metric->name, metric->expression },
+				    1);
+	}
+	return result;
+}
+
+static int keep_distinct(struct xp_plan *plan, const GArray *all_flags, struct xp_error *err)
+{
+	GArray *counters = plan->selection.events;
+	bool waits = false;
+
+	for (guint first = 0, i = 0; first < counters->len; i++) {
+		const struct xp_event *event = XP_EVENT_AT(counters, first);
+		bool repeats = xp_selection_find(&plan->selection, event->name) < (int)first;
+
+		if (repeats && event->group && !xp_event_is_clock(&event->attr))
+			return xp_refuse(
+				err, XP_BAD_SYNTAX,
+				"%s is in the groups twice; name each, as in EVENT/name=NAME/",
+				event->name);
+		/* The clock may have stood in for cycles. */
+		if (repeats) {
+			g_array_remove_range(counters, first, parts_at(counters, first));
+			continue;
+		}
+		if (plan->count == XP_MAX_EVENTS)
+			return xp_refuse(err, -E2BIG, "at most %d events can be sampled at once",
+					 XP_MAX_EVENTS);
+		if (waits && event->off_cpu)
+			return xp_refuse(err, XP_BAD_SYNTAX, "off-cpu can be recorded only once");
+		waits |= event->off_cpu;
+		keep_event(plan, first, g_array_index(all_flags, uint64_t, i));
+		first += parts_at(counters, first);
+	}
+	return 0;
+}
+
+static int settle_events(const struct xp_request *request, struct xp_plan *plan,
+			 struct xp_error *err)
+{
+	g_autoptr(GArray) all_flags = g_array_new(FALSE, FALSE, sizeof(uint64_t));
+	GArray *counters = plan->selection.events;
+	uint64_t any_flags = 0;
+	int result = 0;
+
+	for (guint first = 0; first < counters->len && !result;
+	     first += parts_at(counters, first)) {
+		const struct xp_event asked = *XP_EVENT_AT(counters, first);
+		uint64_t flags = 0;
+
+		result = negotiate(request, plan, first, &flags, err);
+		if (!result)
+			announce_rate(request, &asked, XP_EVENT_AT(counters, first));
+		g_array_append_val(all_flags, flags);
+		any_flags |= flags;
+	}
+	if (!result)
+		result = xp_trial_groups(&plan->trial, XP_EVENT_AT(counters, 0), counters->len,
+					 err);
+	if (!result)
+		result = keep_distinct(plan, all_flags, err);
+	if (!result)
+		announce(request, plan, any_flags);
+	return result;
+}
+
+static const struct xp_event *first_counter_of(const struct xp_plan *plan, size_t event)
+{
+	return XP_EVENT_AT(plan->selection.events, plan->first_counter[event]);
+}
+
+static void avoid_lockstep(struct xp_plan *plan)
+{
+	GArray *counters = plan->selection.events;
+
+	for (size_t i = 0; i < plan->count; i++) {
+		const struct perf_event_attr *attr = &first_counter_of(plan, i)->attr;
+
+		if (attr->freq && xp_event_is_clock(attr))
+			plan->split[i] = xp_split_clock_draw();
+	}
+	for (guint i = 0; i < counters->len; i++) {
+		struct perf_event_attr *attr = &XP_EVENT_AT(counters, i)->attr;
+
+		if (attr->freq && !xp_event_is_clock(attr))
+			attr->sample_freq = xp_split_clock_detune(attr->sample_freq, rate_limit());
+	}
+}
+
+static enum xp_standby_kind choose_standby(const struct xp_request *request,
+					   const struct xp_plan *plan)
+{
+	if (xp_request_is_wide(request))
+		return XP_STANDBY_NONE;
+	if (xp_plan_may_watch_cpus())
+		return request->no_cgroup ? XP_STANDBY_NONE : XP_STANDBY_SHARED;
+	return plan->stacks == XP_STACKS_CFI ? XP_STANDBY_LIGHT : XP_STANDBY_NONE;
+}
+
+bool xp_plan_has_standby(const struct xp_plan *plan, uint32_t event)
+{
+	const struct xp_event *counter = first_counter_of(plan, event);
+	bool grouped = counter->group;
+
+	if (plan->standby == XP_STANDBY_LIGHT)
+		return (plan->split[event] ||
+			(counter->attr.freq && xp_event_is_cycles(&counter->attr))) &&
+		       !grouped && plan->light_copy < plan->stack_copy;
+	/* Where each occurrence is sampled, a brief task loses nothing. A group stays together. */
+	return plan->standby == XP_STANDBY_SHARED && (plan->info[event].period != 1 || grouped);
+}
+
+/* Linux 5.7, with CONFIG_CGROUP_PERF. */
+static bool has_cgroup_ids(void)
+{
+	struct perf_event_attr attr = xp_plan_silent_event();
+
+	attr.sample_type |= PERF_SAMPLE_CGROUP;
+	return opens(&attr, (struct xp_counter_scope){ 0, -1, 0 });
+}
+
+int xp_plan_make(const struct xp_request *request, struct xp_plan *plan, struct xp_error *err)
+{
+	int result;
+
+	memset(plan, 0, sizeof(*plan));
+	plan->stacks = request->stacks == XP_STACKS_CFI && !xp_arch_native() ? XP_STACKS_CHAIN :
+									       request->stacks;
+	plan->user_chain = plan->stacks == XP_STACKS_CHAIN ||
+			   (plan->stacks == XP_STACKS_CFI && may_run_go(request));
+	if (plan->stacks == XP_STACKS_CFI)
+		plan->stack_copy = request->stack_copy ? request->stack_copy :
+							 XP_LARGEST_STACK_COPY;
+	plan->sideband = xp_plan_silent_event();
+	/* As a clock, it also counts the targets' CPU time. */
+	plan->sideband.config = PERF_COUNT_SW_CPU_CLOCK;
+	plan->clock = plan->sideband;
+	plan->standby = choose_standby(request, plan);
+	plan->sideband.ksymbol = plan->standby != XP_STANDBY_SHARED;
+	plan->sideband.cgroup = xp_request_is_wide(request) && has_cgroup_ids();
+	plan->sideband.mmap = plan->sideband.mmap2 = plan->sideband.build_id = 1;
+	plan->sideband.comm = plan->sideband.comm_exec = plan->sideband.task = 1;
+	result = select_events(request, plan, err);
+	if (!result)
+		result = settle_events(request, plan, err);
+	if (!result)
+		avoid_lockstep(plan);
+	return result;
+}
+
+void xp_plan_clear(struct xp_plan *plan)
+{
+	g_clear_pointer(&plan->metrics, g_array_unref);
+	xp_selection_clear(&plan->selection);
+	xp_trial_clear(&plan->trial);
+	g_clear_pointer(&plan->trial.catalog, xp_catalog_close);
+}
+
+struct xp_event *xp_plan_counter(const struct xp_plan *plan, uint32_t event, int cpu)
+{
+	const GArray *counters = plan->selection.events;
+	guint first = plan->first_counter[event];
+
+	for (guint i = first; i < first + parts_at(counters, first); i++)
+		if (xp_cpu_list_allows(XP_EVENT_AT(counters, i)->cpus, cpu))
+			return XP_EVENT_AT(counters, i);
+	return NULL;
+}
+
+void xp_plan_set_stack_copy(struct xp_plan *plan, uint64_t bytes)
+{
+	plan->stack_copy = bytes;
+	for (guint i = 0; i < plan->selection.events->len; i++)
+		XP_EVENT_AT(plan->selection.events, i)->attr.sample_stack_user = (uint32_t)bytes;
+}

@@ -1,0 +1,136 @@
+#include "daemon/source/perf/rings.h"
+
+#include <string.h>
+
+#include "daemon/source/perf/plan.h"
+#include "libbase/file.h"
+#include "libperf/host.h"
+#include "libperf/refusal.h"
+
+enum {
+	LARGEST_WATERMARK = 4 << 20
+};
+
+static size_t ring_count(const struct xp_rings *rings)
+{
+	return rings->cpus ? 2 * (size_t)rings->cpus->len : 0;
+}
+
+static void unmap_all(struct xp_rings *rings)
+{
+	for (size_t i = 0; i < ring_count(rings); i++) {
+		xp_ring_unmap(&rings->ring[i]);
+		xp_close(&rings->fd[i]);
+	}
+}
+
+/*
+ * A ring belongs to a silent event on the collector itself. It then exists before the counters,
+ * whose stack copies must fit it, and never hangs up as it would with a target's thread.
+ * Returns 1 if memory is short.
+ */
+static int map_one(struct xp_rings *rings, size_t i, struct xp_error *err)
+{
+	bool sideband = i >= rings->cpus->len;
+	uint64_t size = sideband ? rings->sizes.sideband : rings->sizes.samples;
+	struct xp_counter_scope scope = {
+		.cpu = g_array_index(rings->cpus, int, sideband ? i - rings->cpus->len : i)
+	};
+	struct perf_event_attr attr = xp_plan_silent_event();
+	int result;
+
+	attr.watermark = 1;
+	/* A new mapping wakes us at once: its file may not be there for long. */
+	attr.wakeup_watermark = sideband ? 1 :
+					   (uint32_t)MIN(size / (rings->sizes.ample ? 2 : 4),
+							 LARGEST_WATERMARK);
+	rings->fd[i] = xp_counter_open(&attr, scope);
+	if (rings->fd[i] < 0)
+		return xp_refusal(rings->fd[i], "events", &attr, scope, err);
+	result = xp_ring_map(&rings->ring[i], rings->fd[i], size);
+	if (!result)
+		return 0;
+	xp_fail(err, result, "cannot map the ring of CPU %d", scope.cpu);
+	return result == -EPERM || result == -ENOMEM ? 1 : result;
+}
+
+static int map_all(struct xp_rings *rings, struct xp_error *err)
+{
+	int result = 0;
+
+	for (size_t i = 0; i < ring_count(rings) && !result; i++)
+		result = map_one(rings, i, err);
+	return result;
+}
+
+int xp_rings_add(struct xp_rings *rings, int cpu, struct xp_error *err)
+{
+	size_t count = rings->cpus->len;
+	struct xp_rings added = { g_array_new(FALSE, FALSE, sizeof(int)), g_new0(struct xp_ring, 2),
+				  g_memdup2((int[]){ -1, -1 }, 2 * sizeof(int)), rings->sizes };
+	int result;
+
+	g_array_append_val(added.cpus, cpu);
+	result = map_all(&added, err);
+	if (!result) {
+		rings->ring = g_renew(struct xp_ring, rings->ring, 2 * count + 2);
+		rings->fd = g_renew(int, rings->fd, 2 * count + 2);
+		memmove(rings->ring + count + 1, rings->ring + count, count * sizeof(*rings->ring));
+		memmove(rings->fd + count + 1, rings->fd + count, count * sizeof(*rings->fd));
+		for (size_t i = 0; i < 2; i++) {
+			rings->ring[count + i * (count + 1)] = added.ring[i];
+			rings->fd[count + i * (count + 1)] = added.fd[i];
+		}
+		g_array_append_val(rings->cpus, cpu);
+		g_array_set_size(added.cpus, 0);
+	}
+	xp_rings_close(&added);
+	return result > 0 ? -ENOMEM : result;
+}
+
+int xp_rings_open(struct xp_rings *rings, struct xp_demand *demand, struct xp_error *err)
+{
+	int result;
+
+	*rings = (struct xp_rings){ .cpus = xp_host_cpus() };
+	if (!rings->cpus)
+		return xp_refuse(err, -EINVAL, "cannot read the list of online CPUs");
+	rings->ring = g_new0(struct xp_ring, ring_count(rings));
+	rings->fd = g_new0(int, ring_count(rings));
+	for (size_t i = 0; i < ring_count(rings); i++)
+		rings->fd[i] = -1;
+	demand->cpus = rings->cpus->len;
+	demand->memory_bytes = (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)sysconf(_SC_PAGESIZE);
+	rings->sizes = xp_budget_rings(demand);
+
+	while ((result = map_all(rings, err)) > 0) {
+		unmap_all(rings);
+		if (!xp_budget_shrink(&rings->sizes))
+			return xp_refuse(
+				err, -ENOMEM,
+				"there is too little locked memory for even the smallest rings; "
+				"stop your other profilers, or raise 'ulimit -l' or "
+				"kernel.perf_event_mlock_kb");
+	}
+	return result;
+}
+
+void xp_rings_close(struct xp_rings *rings)
+{
+	unmap_all(rings);
+	g_clear_pointer(&rings->cpus, g_array_unref);
+	g_clear_pointer(&rings->ring, g_free);
+	g_clear_pointer(&rings->fd, g_free);
+}
+
+bool xp_rings_are_crowded(struct xp_rings *rings)
+{
+	for (size_t i = 0; i < rings->cpus->len; i++) {
+		struct xp_ring *ring = &rings->ring[i];
+
+		xp_ring_refresh(ring);
+		if (2 * (ring->head - ring->tail) + XP_RECORD_MAX_BYTES > ring->size)
+			return true;
+	}
+	return false;
+}

@@ -1,0 +1,36 @@
+/*
+ * Two rings for each CPU: one for samples, and one for records of mappings and tasks, which a
+ * flood of samples then cannot push out.
+ */
+#ifndef XP_DAEMON_SOURCE_PERF_RINGS_H
+#define XP_DAEMON_SOURCE_PERF_RINGS_H
+
+#include <glib.h>
+
+#include "daemon/source/perf/budget.h"
+#include "libbase/error.h"
+#include "libperf/ring.h"
+
+struct xp_rings {
+	GArray *cpus;	      /* int */
+	struct xp_ring *ring; /* the sample rings in the order of `cpus`, then the sideband rings */
+	int *fd;	      /* of each ring: to poll, and to redirect counters to */
+	struct xp_ring_sizes sizes;
+};
+
+/* Fills in the machine's part of `demand`, and maps what locked memory allows of it. */
+int xp_rings_open(struct xp_rings *rings, struct xp_demand *demand, struct xp_error *err);
+
+/* For a CPU that has come online. The arrays move. */
+int xp_rings_add(struct xp_rings *rings, int cpu, struct xp_error *err);
+
+/* Takes a zeroed struct too. */
+void xp_rings_close(struct xp_rings *rings);
+
+/*
+ * Whether a sample ring is about half full. One that overflows is so at the start of that drain or
+ * of the next.
+ */
+bool xp_rings_are_crowded(struct xp_rings *rings);
+
+#endif

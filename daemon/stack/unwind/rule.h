@@ -1,0 +1,78 @@
+/* How to get from a frame to its caller, as a small value. */
+#ifndef XP_DAEMON_STACK_UNWIND_RULE_H
+#define XP_DAEMON_STACK_UNWIND_RULE_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+enum {
+	XP_RULE_MAX_SAVED = 12,
+	XP_MAX_FUNCTION_BYTES = 1 << 16, /* none without CFI is taken to be longer */
+};
+
+enum xp_rule_kind {
+	XP_RULE_NONE,	     /* nothing describes the address */
+	XP_RULE_ROOT,	     /* there is no caller */
+	XP_RULE_OFFSETS,     /* CFA = register + offset; registers are saved at offsets from it */
+	XP_RULE_PROGRAM,     /* anything else that CFI can say */
+	XP_RULE_SIGCONTEXT,  /* the stack pointer leads to the kernel's saved registers */
+	XP_RULE_OTHER_STACK, /* the caller may be on a stack that was not copied */
+	XP_RULE_CALL,	     /* not a frame: describes the call before a return address */
+	XP_RULE_SHAPE,	     /* not a frame: what the instructions tell of one */
+};
+
+enum xp_rule_flag {
+	XP_RULE_SIGNAL = 1,	 /* the caller was interrupted, and made no call */
+	XP_RULE_NEAR_ENTRY = 2,	 /* NONE: in the dynamic loader's entry code */
+	XP_RULE_AFTER_CLONE = 4, /* the root, if the system call returned zero */
+	XP_RULE_LINKED = 8,	 /* the frame pointer is this frame's, and so leads to its caller */
+};
+
+enum xp_call_kind {
+	XP_CALL_NONE,	   /* no call ends here */
+	XP_CALL_UNKNOWN,   /* through a register or a PLT */
+	XP_CALL_DESCRIBED, /* to a function that has CFI */
+	XP_CALL_BARE,	   /* to a function that has none */
+};
+
+enum xp_answer {
+	XP_MAYBE,
+	XP_NO,
+	XP_YES
+};
+
+struct xp_shape {
+	enum xp_answer linked; /* as XP_RULE_LINKED */
+	enum xp_answer empty;  /* the return address is where the call left it */
+	bool dispatches;       /* it goes on by an indirect jump, with the stack as it is */
+};
+
+struct xp_program;
+
+struct xp_rule {
+	uint8_t kind;
+	uint8_t flags;
+	uint8_t cfa_reg; /* registers go by their DWARF numbers */
+	uint8_t saved_count;
+	int32_t cfa_offset;
+	union {
+		struct {
+			uint8_t reg[XP_RULE_MAX_SAVED];
+			int16_t offset[XP_RULE_MAX_SAVED];
+		} saved;
+		struct xp_program *program; /* owned */
+		struct {
+			enum xp_call_kind kind;
+			int64_t distance; /* from the return address to the callee */
+		} call;
+		struct xp_shape shape;
+	};
+};
+
+static inline void xp_rule_save(struct xp_rule *rule, unsigned reg, int offset)
+{
+	rule->saved.reg[rule->saved_count] = (uint8_t)reg;
+	rule->saved.offset[rule->saved_count++] = (int16_t)offset;
+}
+
+#endif

@@ -1,0 +1,18 @@
+/*
+ * Code that keeps no frame pointer leaves a caller's in the register, and following that skips
+ * the caller. Where there is no CFI to tell, this reads the instructions round an address.
+ */
+#ifndef XP_DAEMON_STACK_UNWIND_SHAPE_H
+#define XP_DAEMON_STACK_UNWIND_SHAPE_H
+
+#include "daemon/stack/unwind/arch.h"
+
+/* Fills `bytes` from `before` bytes ahead of `address`, with zeros for what is not there. */
+typedef void xp_code_reader(const void *source, uint64_t address, size_t before, uint8_t *bytes,
+			    size_t size);
+
+/* Describes the frame when the instruction at `address` is next to run, or to be returned to. */
+void xp_shape_rule(const struct xp_arch *arch, xp_code_reader *read, const void *source,
+		   uint64_t address, bool is_return, struct xp_rule *rule);
+
+#endif

@@ -1,0 +1,56 @@
+/* Walks a copy of a user stack. Only a miss in the rule cache allocates or makes a system call. */
+#ifndef XP_DAEMON_STACK_UNWIND_WALK_H
+#define XP_DAEMON_STACK_UNWIND_WALK_H
+
+#include "daemon/stack/unwind/rule_cache.h"
+#include "daemon/system/maps.h"
+#include "libsession/format.h"
+
+/* A copy of 64 KiB holds no more return addresses than this, and the kernel's frames fit too. */
+enum {
+	XP_MAX_FRAMES = 17 << 10
+};
+
+struct xp_frame {
+	struct xp_image *image;
+	uint64_t offset; /* for a caller, inside its call instruction */
+};
+
+/* Innermost first. */
+struct xp_frames {
+	size_t count;
+	struct xp_frame frame[XP_MAX_FRAMES];
+};
+
+static inline bool xp_frames_add(struct xp_frames *frames, struct xp_image *image, uint64_t offset)
+{
+	if (frames->count == XP_MAX_FRAMES)
+		return false;
+	frames->frame[frames->count++] = (struct xp_frame){ image, offset };
+	return true;
+}
+
+/* `sampled` is a sample's registers, in the order of arch->perf_regs. */
+void xp_regs_load(struct xp_regs *regs, const struct xp_arch *arch, const void *sampled);
+
+/* The same where `mask` was asked for instead. False if sp or the pc is not among them. */
+bool xp_regs_pick(struct xp_regs *regs, const struct xp_arch *arch, const void *sampled,
+		  uint64_t mask);
+
+/*
+ * Appends the frame that `regs` describes, then its callers, and says why it stopped.
+ * Where a caller may be missing, a frame in rules->skipped stands for it.
+ * `stack` holds the bytes from the stack pointer up. Uses up `regs`.
+ */
+enum xp_walk_end xp_walk(struct xp_rule_cache *rules, const struct xp_arch *arch,
+			 const struct xp_maps *maps, struct xp_regs *regs, const void *stack,
+			 size_t stack_size, struct xp_frames *frames);
+
+/* Whether the kernel's chain of frame pointers may have left out the caller of a frame. */
+bool xp_walk_hides_caller(struct xp_rule_cache *rules, const struct xp_frame *frame,
+			  bool interrupted);
+
+/* Whether a caller's frame is known to be the outermost of its thread. */
+bool xp_walk_is_root(struct xp_rule_cache *rules, const struct xp_frame *caller);
+
+#endif

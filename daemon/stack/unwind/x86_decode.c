@@ -1,0 +1,198 @@
+/* The length and the effect of an x86 instruction, in 32-bit and 64-bit code. */
+#include <glib.h>
+
+#include "daemon/stack/unwind/x86.h"
+
+enum {
+	SP = 4,
+	BP = 5,
+	NO_REGISTER = 16,
+	REX_B = 1,
+	REX_R = 4,
+	REX_W = 8,
+	MAX_PREFIXES = 14,
+	ESCAPED = 0x100, /* times the number of its map, is added to an opcode */
+};
+
+/*
+ * What follows each opcode. m: ModRM. b, w, z: an immediate of a byte, a word, or the operand size
+ * up to 32 bits; in capitals, after ModRM. v: one of the whole operand size. a: an address.
+ * t: ModRM, and for TEST an immediate. x: not used by compilers.
+ */
+static const char plain_forms[] = "mmmmbz..mmmmbz..mmmmbz..mmmmbz.."
+				  "mmmmbz..mmmmbz..mmmmbz..mmmmbz.."
+				  "................................"
+				  "xxmm....zZbB....bbbbbbbbbbbbbbbb"
+				  "BZBBmmmmmmmmmmmm..........x....."
+				  "aaaa....bz......bbbbbbbbvvvvvvvv"
+				  "BBw.mmBZx.xxxbxxmmmmbb..mmmmmmmm"
+				  "bbbbbbbbzzxb........x.tt......mm";
+static const char escaped_forms[] = "mmmmx.....xxxm.Bmmmmmmmmmmmmmmmm"
+				    "mmmmxxxxmmmmmmmm........xxxxxxxx"
+				    "mmmmmmmmmmmmmmmmmmmmmmmmmmmmmmmm"
+				    "mmmmmmmmmmmmmmmmBBBBmmm.mmmmmmmm"
+				    "zzzzzzzzzzzzzzzzmmmmmmmmmmmmmmmm"
+				    "...mBmxx...mBmmmmmmmmmmmmmBmmmmm"
+				    "mmBmBBBm........mmmmmmmmmmmmmmmm"
+				    "mmmmmmmmmmmmmmmmmmmmmmmmmmmmmmmm";
+
+struct parts {
+	const uint8_t *next; /* the first byte that is not read yet */
+	bool is_64_bit, short_operand, short_address;
+	unsigned rex, opcode;
+	unsigned reg, base; /* the operands that ModRM names */
+	bool in_memory;	    /* the second is at `base` plus `displacement` */
+	int64_t displacement, immediate;
+};
+
+static int64_t take_signed(struct parts *parts, unsigned size)
+{
+	uint64_t value = 0, sign = size ? XP_BIT(8 * size - 1) : 0;
+
+	for (unsigned i = 0; i < size; i++)
+		value |= (uint64_t)*parts->next++ << 8 * i;
+	return (int64_t)((value ^ sign) - sign);
+}
+
+static void take_opcode(struct parts *parts)
+{
+	static const char prefixes[] = "\x26\x2e\x36\x3e\x64\x65\x66\x67\xf0\xf2\xf3";
+	const uint8_t *at = parts->next;
+	unsigned map = 0;
+
+	for (; at < parts->next + MAX_PREFIXES && *at && strchr(prefixes, *at); at++) {
+		parts->short_operand |= *at == 0x66;
+		parts->short_address |= *at == 0x67;
+	}
+	if (parts->is_64_bit && (*at & 0xf0) == 0x40)
+		parts->rex = *at++;
+	if (*at == 0x0f) {
+		map = at[1] == 0x38 ? 2 : at[1] == 0x3a ? 3 : 1;
+		at += map == 1 ? 1 : 2;
+	} else if (((*at | 1) == 0xc5 || *at == 0x62) && (parts->is_64_bit || at[1] >= 0xc0)) {
+		/* VEX and EVEX */
+		map = *at == 0xc5 ? 1 : at[1] & 7;
+		at += *at == 0xc5 ? 2 : *at == 0xc4 ? 3 : 4;
+	}
+	parts->opcode = map * ESCAPED + *at;
+	parts->next = at + 1;
+}
+
+static void take_modrm(struct parts *parts)
+{
+	unsigned modrm = *parts->next++, mod = modrm >> 6, base = modrm & 7;
+	bool absolute;
+
+	parts->in_memory = mod != 3;
+	if (parts->in_memory && base == SP)
+		base = *parts->next++ & 7;
+	absolute = !mod && base == BP;
+	parts->reg = (modrm >> 3 & 7) + (parts->rex & REX_R ? 8 : 0);
+	parts->base = absolute ? NO_REGISTER : base + (parts->rex & REX_B ? 8 : 0);
+	parts->displacement = take_signed(parts, mod == 2 || absolute ? 4 : mod == 1);
+}
+
+static char form_of(unsigned opcode)
+{
+	if (opcode < 2 * ESCAPED)
+		return (opcode < ESCAPED ? plain_forms : escaped_forms)[opcode % ESCAPED];
+	return opcode / ESCAPED == 3 ? 'B' : 'm';
+}
+
+static unsigned immediate_size(const struct parts *parts, char form)
+{
+	unsigned operand = parts->short_operand && !(parts->rex & REX_W) ? 2 : 4;
+
+	switch (g_ascii_tolower(form)) {
+	case 'b':
+		return 1;
+	case 'w':
+		return 2;
+	case 'z':
+		return operand;
+	case 'v':
+		return parts->rex & REX_W ? 8 : operand;
+	case 'a':
+		return (parts->is_64_bit ? 8 : 4) >> parts->short_address;
+	case 't':
+		return (parts->reg & 7) > 1 ? 0 : parts->opcode & 1 ? operand : 1;
+	default:
+		return 0;
+	}
+}
+
+/* Of MOV, LEA and arithmetic between two operands. */
+static enum xp_effect effect_of_move(const struct parts *parts, int64_t *amount)
+{
+	bool to_reg = parts->opcode & 2 || parts->opcode == 0x8d, copies = parts->opcode >= 0x89;
+	unsigned to = to_reg ? parts->reg : parts->base, from = to_reg ? parts->base : parts->reg;
+
+	if ((parts->is_64_bit && !(parts->rex & REX_W)) || (parts->in_memory && !to_reg))
+		return XP_DOES_NOTHING;
+	*amount = parts->displacement;
+	if (copies && to == BP && from == SP)
+		return parts->in_memory && parts->opcode == 0x8b ? XP_POPS_FP : XP_SETS_FP;
+	*amount = 0;
+	if (to != SP)
+		return XP_DOES_NOTHING;
+	return copies && from == BP ? XP_RESETS_SP : XP_MOVES_SP;
+}
+
+static enum xp_effect effect_of(const struct parts *parts, int64_t *amount)
+{
+	unsigned op = parts->opcode, extension = parts->reg & 7;
+	int word = parts->is_64_bit ? 8 : 4;
+
+	*amount = parts->immediate;
+	if ((op == 0x55 || op == 0x5d) && !(parts->rex & REX_B))
+		return op == 0x55 ? XP_PUSHES_FP : XP_POPS_FP;
+	if ((op & ~15U) == 0x50 || (op | 2) == 0x6a || (op | 1) == 0x9d || op == 0x8f ||
+	    (op == 0xff && extension == 6)) {
+		*amount = (op & ~7U) == 0x58 || op == 0x9d || op == 0x8f ? -word : word;
+		return XP_MOVES_SP;
+	}
+	if ((op | 2) == 0x83 && !parts->in_memory && parts->base == SP && extension != 7) {
+		*amount *= extension == 5 ? 1 : extension ? 0 : -1; /* SUB, others, ADD */
+		return XP_MOVES_SP;
+	}
+	if ((op < 0x38 && (op & 5) == 1 && (op & 7) < 4) || (op | 2) == 0x8b || op == 0x8d)
+		return effect_of_move(parts, amount);
+	if ((op & ~15U) == 0x70 || (op & ~15U) == ESCAPED + 0x80)
+		return XP_BRANCHES;
+	if (op == 0xe8 || (op == 0xff && extension == 2))
+		return XP_CALLS;
+	if ((op | 2) == 0xeb)
+		return XP_JUMPS;
+	if (op == 0xff && extension == 4)
+		return XP_JUMPS_INDIRECTLY;
+	if ((op | 1) == 0xc3)
+		return XP_RETURNS;
+	return op == 0xc9 ? XP_LEAVES : XP_DOES_NOTHING;
+}
+
+bool xp_x86_may_save_fp(const uint8_t *at)
+{
+	/* After that prefix, the byte pushes %r13. */
+	return (at[0] == 0x55 && at[-1] != 0x41) || XP_CODE_IS(at, "\x48\x81\xec");
+}
+
+struct xp_decoded xp_x86_decode(const struct xp_arch *arch, const uint8_t *at)
+{
+	struct parts parts = { .next = at, .is_64_bit = arch->word_size == 8 };
+	struct xp_decoded found = { .effect = XP_STOPS };
+	char form;
+
+	take_opcode(&parts);
+	form = form_of(parts.opcode);
+	if (strchr("mtBZ", form))
+		take_modrm(&parts);
+	parts.immediate = take_signed(&parts, immediate_size(&parts, form));
+	found.length = (unsigned)(parts.next - at);
+	/* Zeros are what lies beyond the code. */
+	if (form != 'x' && (at[0] || at[1]))
+		found.effect = effect_of(&parts, &found.amount);
+	/* HotSpot may push it in two steps: sub $N, %rsp; mov %rbp, N-8(%rsp) */
+	if (XP_CODE_IS(at, "\x48\x81\xec") && XP_CODE_IS(parts.next, "\x48\x89\x6c\x24"))
+		return (struct xp_decoded){ .length = found.length + 5, .effect = XP_PUSHES_FP };
+	return found;
+}

@@ -1,0 +1,72 @@
+/* Something that code runs from: a binary under one path, anonymous memory, the kernel. */
+#ifndef XP_DAEMON_SYSTEM_IMAGE_H
+#define XP_DAEMON_SYSTEM_IMAGE_H
+
+#include <stdatomic.h>
+#include <sys/stat.h>
+
+#include "libsession/format.h"
+
+struct xp_code;
+
+/* Shared between threads, by counted reference. */
+struct xp_image {
+	int references;
+
+	/* Its file is still being looked for. Until then, other threads may read only its path. */
+	atomic_bool sought;
+
+	/* Fixed once it is shared. */
+	enum xp_image_kind kind;
+	uint64_t serial; /* never reused */
+	char *path;
+	char *build_id; /* hex, or "" */
+	char *problem;	/* why a file has no descriptor; else NULL */
+	struct stat status;
+	int fd;
+	uint16_t machine;
+	bool generated;	      /* memory that a JIT compiler may write to */
+	uint64_t module_list; /* the version of the list in which a module first appeared */
+	struct xp_symbol_info
+		symbol; /* of code that the kernel generated; its name is owned, or NULL */
+
+	/* Of a kernel or module that perf recorded. */
+	bool recorded;
+	char *kallsyms; /* a saved table with its names; NULL for the running kernel's */
+	uint64_t slide; /* a recorded address less the table's */
+
+	/* The draining thread's. */
+	struct xp_code *code;
+	uint64_t
+		age; /* of generated code: changes when rules that were read from it are to lapse */
+	uint64_t last_mapped;
+	uint64_t mapped_device;	      /* as records give it, which can differ from its status */
+	uint64_t intact_ns;	      /* its file is known to have been unchanged until then */
+	struct xp_image *overwritten; /* stands for it after that, once it has changed */
+	uint32_t segment, id;	      /* its number in that segment */
+	atomic_bool code_lent;	      /* `code` is with a job, which gives it back as it ends */
+
+	/* The copier's. */
+	bool identifying;
+	atomic_bool copying;
+	char *_Atomic identity;
+};
+
+struct xp_image *xp_image_new(enum xp_image_kind kind, const char *path);
+
+/* Stands for code that cannot be named, for the reason `problem`. */
+struct xp_image *xp_image_placeholder(const char *path, const char *problem);
+
+/* Gives it the ELF file behind `fd`, and takes over `fd`. If it is not ELF, sets `problem`. */
+void xp_image_attach(struct xp_image *image, int fd, const struct stat *status);
+
+/* Ends the search for its file: it takes over that of `found`, or else the `problem`. */
+void xp_image_settle(struct xp_image *image, struct xp_image *found, char *problem);
+
+/* What ran from its mappings at a time after `intact_ns`: itself, or a stand-in. Borrowed. */
+struct xp_image *xp_image_as_of(struct xp_image *image, uint64_t time_ns);
+
+struct xp_image *xp_image_get(struct xp_image *image);
+void xp_image_put(struct xp_image *image);
+
+#endif

@@ -1,0 +1,115 @@
+#include "daemon/system/maps.h"
+
+#include <glib.h>
+#include <string.h>
+
+enum {
+	USUAL_MAPPINGS = 8
+};
+
+/* The index of the first mapping that ends after `address`. */
+static size_t first_after(const struct xp_maps *maps, uint64_t address)
+{
+	size_t low = 0, high = maps->count;
+
+	while (low < high) {
+		size_t middle = (low + high) / 2;
+
+		if (maps->sorted[middle].end <= address)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low;
+}
+
+const struct xp_mapping *xp_maps_find(const struct xp_maps *maps, uint64_t address)
+{
+	size_t at = first_after(maps, address);
+
+	return at < maps->count && maps->sorted[at].start <= address ? &maps->sorted[at] : NULL;
+}
+
+static void make_room(struct xp_maps *maps, size_t spare)
+{
+	struct xp_mapping *room = g_new(struct xp_mapping, maps->count + 2 * spare);
+
+	if (maps->count)
+		memcpy(room + spare, maps->sorted, maps->count * sizeof(*room));
+	g_free(maps->room);
+	*maps = (struct xp_maps){ room + spare, maps->count, room, maps->count + 2 * spare };
+}
+
+/*
+ * Makes `count` places of those from `first` up to `last`. Programs map downwards or upwards, and
+ * so near one end: moving the shorter side keeps that linear.
+ */
+static void resize_span(struct xp_maps *maps, size_t first, size_t last, size_t count)
+{
+	size_t after = maps->count - last;
+	size_t spare_before = maps->room ? (size_t)(maps->sorted - maps->room) : 0;
+	struct xp_mapping *sorted;
+
+	if (MIN(spare_before, maps->capacity - spare_before - maps->count) < count)
+		make_room(maps, maps->count / 2 + USUAL_MAPPINGS);
+	sorted = maps->sorted;
+	if (first < after)
+		maps->sorted = memmove(sorted + last - count - first, sorted,
+				       first * sizeof(*sorted));
+	else
+		memmove(sorted + first + count, sorted + last, after * sizeof(*sorted));
+	maps->count = first + count + after;
+}
+
+void xp_maps_add(struct xp_maps *maps, struct xp_mapping mapping)
+{
+	size_t first = first_after(maps, mapping.start), last = first, count = 0;
+	struct xp_mapping pieces[3];
+
+	if (mapping.start >= mapping.end)
+		return;
+	while (last < maps->count && maps->sorted[last].start < mapping.end)
+		last++;
+	if (first < last && maps->sorted[first].start < mapping.start) {
+		pieces[count] = maps->sorted[first];
+		pieces[count++].end = mapping.start;
+	}
+	pieces[count++] = mapping;
+	if (first < last && maps->sorted[last - 1].end > mapping.end) {
+		pieces[count] = maps->sorted[last - 1];
+		pieces[count++].start = mapping.end;
+	}
+
+	for (size_t i = 0; i < count; i++)
+		xp_image_get(pieces[i].image);
+	for (size_t i = first; i < last; i++)
+		xp_image_put(maps->sorted[i].image);
+	resize_span(maps, first, last, count);
+	memcpy(maps->sorted + first, pieces, count * sizeof(mapping));
+}
+
+void xp_maps_set_generated(struct xp_maps *maps, struct xp_image *image)
+{
+	for (size_t i = 0; i < maps->count; i++) {
+		if (maps->sorted[i].image->generated) {
+			xp_image_put(maps->sorted[i].image);
+			maps->sorted[i].image = xp_image_get(image);
+		}
+	}
+}
+
+void xp_maps_copy(struct xp_maps *to, const struct xp_maps *from)
+{
+	to->room = to->sorted = g_memdup2(from->sorted, from->count * sizeof(*from->sorted));
+	to->count = to->capacity = from->count;
+	for (size_t i = 0; i < to->count; i++)
+		xp_image_get(to->sorted[i].image);
+}
+
+void xp_maps_clear(struct xp_maps *maps)
+{
+	for (size_t i = 0; i < maps->count; i++)
+		xp_image_put(maps->sorted[i].image);
+	g_free(maps->room);
+	*maps = (struct xp_maps){ 0 };
+}

@@ -1,0 +1,459 @@
+#include "daemon/system/tasks.h"
+
+#include <string.h>
+
+#include "libbase/clock.h"
+
+/* A thread is sampled for a while after its EXIT, as the kernel frees its memory. */
+#define LINGER_NS (2 * XP_SECOND)
+
+/* A task goes without about one sample. With fewer than these, that matters. */
+enum {
+	FEW_SAMPLES = 20
+};
+
+struct departure {
+	uint32_t tid;
+	uint64_t time_ns;
+};
+
+struct xp_tasks {
+	struct xp_images *images;
+	GHashTable *threads;   /* by tid; owns them, and they own their processes */
+	GHashTable *processes; /* by pid */
+	struct xp_jit_watches watches;
+	GQueue departures;
+	struct xp_thread_counts thread_counts;
+	uint64_t generation;
+	bool replaying;
+};
+
+struct xp_tasks *xp_tasks_new(void)
+{
+	struct xp_tasks *tasks = g_new0(struct xp_tasks, 1);
+
+	tasks->images = xp_images_new();
+	tasks->threads = g_hash_table_new(NULL, NULL);
+	tasks->processes = g_hash_table_new(NULL, NULL);
+	return tasks;
+}
+
+void xp_tasks_replay(struct xp_tasks *tasks, struct xp_files *files)
+{
+	tasks->replaying = true;
+	tasks->watches.provenance = xp_files_provenance(files);
+	xp_images_replay(tasks->images, files);
+}
+
+static void *lookup(GHashTable *table, uint32_t id)
+{
+	return g_hash_table_lookup(table, GUINT_TO_POINTER(id));
+}
+
+static void forget_code(struct xp_process *process)
+{
+	xp_maps_clear(&process->maps);
+	process->read_ns = 0;
+	g_clear_pointer(&process->program, g_ref_string_release);
+}
+
+static void remove_thread(struct xp_tasks *tasks, struct xp_thread *thread)
+{
+	struct xp_process *process = thread->process;
+
+	g_hash_table_remove(tasks->threads, GUINT_TO_POINTER(thread->tid));
+	g_queue_unlink(&process->threads, &thread->link);
+	tasks->thread_counts.living -= !thread->exited_ns;
+	xp_wait_clear(&thread->wait);
+	g_free(thread);
+	if (process->threads.length)
+		return;
+	if (lookup(tasks->processes, process->pid) == process)
+		g_hash_table_remove(tasks->processes, GUINT_TO_POINTER(process->pid));
+	xp_jit_watch_free(&tasks->watches, process->jit);
+	forget_code(process);
+	g_free(process);
+}
+
+void xp_tasks_free(struct xp_tasks *tasks)
+{
+	GList *threads;
+
+	if (!tasks)
+		return;
+	threads = g_hash_table_get_values(tasks->threads);
+	for (GList *item = threads; item; item = item->next)
+		remove_thread(tasks, item->data);
+	g_list_free(threads);
+	g_clear_pointer(&tasks->watches.growth, g_array_unref);
+	g_queue_clear_full(&tasks->departures, g_free);
+	g_hash_table_unref(tasks->threads);
+	g_hash_table_unref(tasks->processes);
+	xp_images_free(tasks->images);
+	g_free(tasks);
+}
+
+/* Both replace any holder of the id: ids are reused. */
+static struct xp_process *add_process(struct xp_tasks *tasks, uint32_t pid)
+{
+	struct xp_process *process = g_new0(struct xp_process, 1);
+
+	process->pid = pid;
+	process->generation = tasks->generation;
+	g_hash_table_insert(tasks->processes, GUINT_TO_POINTER(pid), process);
+	return process;
+}
+
+static struct xp_thread *add_thread(struct xp_tasks *tasks, struct xp_process *process,
+				    uint32_t tid)
+{
+	struct xp_thread *thread = g_new0(struct xp_thread, 1), *old = lookup(tasks->threads, tid);
+
+	thread->tid = tid;
+	thread->process = process;
+	thread->link.data = thread;
+	tasks->thread_counts.living++;
+	memcpy(thread->comm, process->comm, XP_COMM_BYTES);
+	g_queue_push_tail_link(&process->threads, &thread->link);
+	if (old)
+		remove_thread(tasks, old);
+	g_hash_table_insert(tasks->threads, GUINT_TO_POINTER(tid), thread);
+	return thread;
+}
+
+static struct xp_jit_watch *jit_of(struct xp_tasks *tasks, struct xp_process *process, uint32_t tid)
+{
+	if (!process->jit)
+		process->jit = xp_jit_watch_new(&tasks->watches, process->pid, tid,
+						process->began_ns, &process->maps);
+	return process->jit;
+}
+
+void xp_tasks_own_jit(struct xp_tasks *tasks, const struct xp_thread *thread)
+{
+	struct xp_process *process = thread->process;
+
+	xp_maps_set_generated(&process->maps,
+			      xp_jit_watch_image(jit_of(tasks, process, thread->tid)));
+	process->forked_jit = false;
+}
+
+struct xp_jit_watches *xp_tasks_jit_watches(struct xp_tasks *tasks)
+{
+	return &tasks->watches;
+}
+
+static void renamed(struct xp_process *process)
+{
+	for (GList *item = process->threads.head; item; item = item->next)
+		((struct xp_thread *)item->data)->segment = 0;
+}
+
+static void add_mapping(struct xp_tasks *tasks, struct xp_process *process, uint32_t tid,
+			const struct xp_mapping_record *record, uint64_t time_ns)
+{
+	struct xp_mapping mapping = { record->start, record->start + record->length, 0, NULL };
+	struct xp_ancestry ancestry = { .tid = tid };
+	struct xp_image *image;
+
+	memcpy(ancestry.ancestors, process->ancestors, sizeof(ancestry.ancestors));
+	if (xp_jit_is_dump(record->path)) {
+		xp_jit_watch_add_dump(&tasks->watches, jit_of(tasks, process, tid), &ancestry,
+				      record);
+		return;
+	}
+	image = xp_images_find(tasks->images, &ancestry, record, time_ns);
+	mapping.image = image->generated ? xp_jit_watch_image(jit_of(tasks, process, tid)) : image;
+	/* For the vDSO, as for anonymous memory, the kernel's offset may be an address. */
+	if (image->kind == XP_IMAGE_FILE)
+		mapping.bias = record->start - (image->path[0] == '/' ? record->file_off : 0);
+	xp_maps_add(&process->maps, mapping);
+	/* The first thing that exec maps. */
+	if (!process->program && image->path[0] == '/') {
+		process->program = g_ref_string_new(image->path);
+		renamed(process);
+	}
+}
+
+struct rereading {
+	struct xp_tasks *tasks;
+	struct xp_process *process;
+};
+
+static void add_listed_mapping(void *user, uint32_t tid, const struct xp_mapping_record *mapping)
+{
+	const struct rereading *rereading = user;
+
+	add_mapping(rereading->tasks, rereading->process, tid, mapping, 0);
+}
+
+static void reread(struct xp_tasks *tasks, struct xp_process *process)
+{
+	g_autofree char *program = NULL;
+
+	process->generation = tasks->generation;
+	process->exec = XP_EXEC_OVER;
+	process->hidden = false;
+	if (tasks->replaying || !process->pid || process->pid >= XP_FOREIGN_ID)
+		return;
+	forget_code(process);
+	program = xp_procfs_program(process->pid);
+	process->program = program ? g_ref_string_new(program) : NULL;
+	xp_procfs_mappings(process->pid, add_listed_mapping, &(struct rereading){ tasks, process });
+	process->read_ns = process->maps.count ? xp_now_ns() : 0;
+	xp_procfs_comm(process->pid, process->pid, process->comm);
+	for (GList *item = process->threads.head; item; item = item->next) {
+		struct xp_thread *thread = item->data;
+
+		xp_procfs_comm(process->pid, thread->tid, thread->comm);
+	}
+	renamed(process);
+}
+
+static const char *default_name(uint32_t pid)
+{
+	switch (pid) {
+	case 0:
+		return "swapper";
+	case XP_DYING_ID:
+		return "[exiting]";
+	case XP_FOREIGN_ID:
+		return "[other pid ns]";
+	default:
+		return "[unknown]";
+	}
+}
+
+struct xp_thread *xp_tasks_find(struct xp_tasks *tasks, uint32_t pid, uint32_t tid)
+{
+	struct xp_thread *thread = lookup(tasks->threads, tid);
+	struct xp_process *process;
+
+	if (!thread || thread->process->pid != pid) {
+		process = lookup(tasks->processes, pid);
+		if (!process) {
+			process = add_process(tasks, pid);
+			g_strlcpy(process->comm, default_name(pid), XP_COMM_BYTES);
+			reread(tasks, process);
+		}
+		thread = add_thread(tasks, process, tid);
+		if (tid != pid && tid != XP_DYING_ID && !tasks->replaying)
+			xp_procfs_comm(pid, tid, thread->comm);
+	}
+	if (thread->process->generation != tasks->generation)
+		reread(tasks, thread->process);
+	return thread;
+}
+
+struct xp_thread *xp_tasks_known(const struct xp_tasks *tasks, uint32_t tid)
+{
+	return lookup(tasks->threads, tid);
+}
+
+void xp_tasks_discover(struct xp_tasks *tasks, uint32_t pid)
+{
+	g_autoptr(GArray) tids = xp_procfs_ids(pid);
+
+	for (guint i = 0; i < tids->len; i++)
+		xp_tasks_find(tasks, pid, g_array_index(tids, uint32_t, i));
+}
+
+void xp_tasks_expect(struct xp_tasks *tasks, uint32_t pid)
+{
+	add_thread(tasks, add_process(tasks, pid), pid)->process->hidden = true;
+}
+
+static void on_fork(struct xp_tasks *tasks, const struct xp_record *record)
+{
+	struct xp_thread parent = *xp_tasks_find(tasks, record->parent.pid, record->parent.tid);
+	struct xp_process *process = parent.process;
+	struct xp_thread *thread;
+
+	if (!record->tid) /* outside our pid namespace */
+		return;
+	if (record->pid != record->parent.pid && record->tid != record->pid) {
+		/* Some versions of perf give an old thread the parent of its process. */
+		process = xp_tasks_find(tasks, record->pid, record->pid)->process;
+	} else if (record->pid != record->parent.pid) {
+		/* A new process gets no mapping records. */
+		process = add_process(tasks, record->pid);
+		process->birth = process->began_ns = record->time_ns;
+		process->ancestors[0] = record->parent.pid;
+		memcpy(process->ancestors + 1, parent.process->ancestors,
+		       sizeof(process->ancestors) - sizeof(*process->ancestors));
+		memcpy(process->comm, parent.comm, XP_COMM_BYTES);
+		if (record->time_ns < parent.process->read_ns) {
+			/* The parent may have mapped more since, so the child is read by itself. */
+			process->generation--;
+		} else if (!record->parent.long_ago) {
+			process->forked_jit = parent.process->jit || parent.process->forked_jit;
+			xp_maps_copy(&process->maps, &parent.process->maps);
+			if (parent.process->program)
+				process->program = g_ref_string_acquire(parent.process->program);
+		}
+	}
+	thread = add_thread(tasks, process, record->tid);
+	memcpy(thread->comm, parent.comm, XP_COMM_BYTES);
+	thread->attachment = parent.attachment;
+}
+
+static bool has_living_thread(const struct xp_process *process)
+{
+	const GList *item = process->threads.head;
+
+	while (item && ((const struct xp_thread *)item->data)->exited_ns)
+		item = item->next;
+	return item;
+}
+
+static void depart(struct xp_tasks *tasks, struct xp_thread *thread, uint64_t time_ns)
+{
+	struct departure departure = { thread->tid, time_ns };
+
+	tasks->thread_counts.living -= !thread->exited_ns && time_ns;
+	tasks->thread_counts.brief += thread->samples < FEW_SAMPLES;
+	thread->exited_ns = time_ns;
+	g_queue_push_tail(&tasks->departures, g_memdup2(&departure, sizeof(departure)));
+	if (thread->process->jit && !has_living_thread(thread->process))
+		xp_jit_watch_end(&tasks->watches, thread->process->jit, time_ns);
+}
+
+static void forget_departed(struct xp_tasks *tasks, uint64_t now_ns)
+{
+	const struct departure *oldest;
+
+	while ((oldest = g_queue_peek_head(&tasks->departures)) &&
+	       oldest->time_ns + LINGER_NS < now_ns) {
+		struct xp_thread *thread = lookup(tasks->threads, oldest->tid);
+
+		if (thread && thread->exited_ns == oldest->time_ns)
+			remove_thread(tasks, thread);
+		g_free(g_queue_pop_head(&tasks->departures));
+	}
+}
+
+static void on_comm(struct xp_tasks *tasks, const struct xp_record *record)
+{
+	struct xp_thread *thread = xp_tasks_find(tasks, record->pid, record->tid);
+	struct xp_process *process = thread->process;
+
+	g_strlcpy(thread->comm, record->comm.name, XP_COMM_BYTES);
+	thread->segment = 0;
+	if (record->tid == record->pid) {
+		memcpy(process->comm, thread->comm, XP_COMM_BYTES);
+		renamed(process);
+	}
+	if (!record->comm.exec)
+		return;
+
+	forget_code(process);
+	xp_jit_watch_end(&tasks->watches, process->jit, record->time_ns);
+	xp_jit_watch_free(&tasks->watches, g_steal_pointer(&process->jit));
+	process->forked_jit = false;
+	process->began_ns = record->time_ns;
+	process->exec = XP_EXEC_LOADING;
+	process->hidden = false;
+	/* If another thread called exec, it now has the id of the leader, which has just exited. */
+	if (thread->exited_ns) {
+		thread->attachment = 0;
+		tasks->thread_counts.living++;
+	}
+	thread->exited_ns = 0;
+	for (GList *item = process->threads.head; item; item = item->next) {
+		struct xp_thread *other = item->data;
+
+		if (other != thread && !other->exited_ns)
+			depart(tasks, other, record->time_ns);
+	}
+}
+
+static void on_mapping(struct xp_tasks *tasks, const struct xp_record *record)
+{
+	struct xp_process *process = xp_tasks_find(tasks, record->pid, record->tid)->process;
+
+	add_mapping(tasks, process, record->tid, &record->mapping, record->time_ns);
+	/* The last thing that exec maps. */
+	if (!strcmp(record->mapping.path, "[vdso]"))
+		process->exec = XP_EXEC_LOADED;
+	else if (process->exec == XP_EXEC_LOADED)
+		process->exec = XP_EXEC_OVER;
+}
+
+void xp_tasks_apply(struct xp_tasks *tasks, const struct xp_record *record)
+{
+	struct xp_thread *thread;
+
+	forget_departed(tasks, record->time_ns);
+	if (record->type == PERF_RECORD_FORK) {
+		on_fork(tasks, record);
+	} else if (!record->pid) {
+		return; /* outside our pid namespace, where all tasks look alike */
+	} else if (record->type == PERF_RECORD_COMM) {
+		on_comm(tasks, record);
+	} else if (record->type == PERF_RECORD_MMAP2) {
+		on_mapping(tasks, record);
+	} else if (record->type == PERF_RECORD_EXIT) {
+		thread = lookup(tasks->threads, record->tid);
+		if (thread)
+			depart(tasks, thread, record->time_ns);
+	}
+}
+
+void xp_tasks_distrust(struct xp_tasks *tasks)
+{
+	tasks->generation++;
+}
+
+void xp_tasks_each(struct xp_tasks *tasks, void (*visit)(void *user, struct xp_thread *thread),
+		   void *user)
+{
+	GHashTableIter all;
+	void *thread;
+
+	for (g_hash_table_iter_init(&all, tasks->threads);
+	     g_hash_table_iter_next(&all, NULL, &thread);)
+		if (!((const struct xp_thread *)thread)->exited_ns)
+			visit(user, thread);
+}
+
+struct xp_thread_counts xp_tasks_thread_counts(const struct xp_tasks *tasks)
+{
+	return tasks->thread_counts;
+}
+
+size_t xp_tasks_count(const struct xp_tasks *tasks)
+{
+	return g_hash_table_size(tasks->threads);
+}
+
+size_t xp_tasks_running(const struct xp_tasks *tasks)
+{
+	GHashTableIter all;
+	size_t running = 0;
+	void *value;
+
+	for (g_hash_table_iter_init(&all, tasks->processes);
+	     g_hash_table_iter_next(&all, NULL, &value);) {
+		const struct xp_process *process = value;
+
+		/* Its EXIT may have been lost. */
+		running += has_living_thread(process) && process->pid &&
+			   xp_procfs_pid_of(process->pid);
+	}
+	return running;
+}
+
+uint64_t xp_tasks_missed_files(const struct xp_tasks *tasks)
+{
+	return xp_images_misses(tasks->images);
+}
+
+void xp_tasks_close_unused_files(struct xp_tasks *tasks)
+{
+	xp_images_close_unused(tasks->images);
+}
+
+void xp_tasks_take_answers(struct xp_tasks *tasks)
+{
+	xp_images_take_answers(tasks->images);
+}

@@ -1,0 +1,3 @@
+libbinary_a_SOURCES = \
+	libbinary/binary.c libbinary/binary.h \
+	libbinary/golang.c libbinary/golang.h

@@ -1,0 +1,25 @@
+/* The live view on a terminal, and the keys that work it. */
+#ifndef XP_REPORT_BROWSE_SCREEN_H
+#define XP_REPORT_BROWSE_SCREEN_H
+
+#include "report/browse/live_view.h"
+
+struct xp_top_screen {
+	struct xp_live_view *live;
+	const char *source; /* for the title */
+	char *notice;	    /* owned; may be NULL */
+	bool paused, quit;
+	GString *typing; /* the filter, while it is being typed */
+	guint first;	 /* the row at the top */
+};
+
+/* False if the terminal's type is unknown. */
+bool xp_top_screen_open(void);
+void xp_top_screen_draw(struct xp_top_screen *screen);
+
+/* Waits for one key, or a change of size, and acts on it. */
+void xp_top_screen_listen(struct xp_top_screen *screen, int timeout_ms);
+
+void xp_top_screen_close(struct xp_top_screen *screen);
+
+#endif

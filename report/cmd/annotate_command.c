@@ -1,0 +1,246 @@
+#include <stdlib.h>
+#include <string.h>
+
+#include "libbase/command.h"
+#include "libbase/extension.h"
+#include "libbase/output.h"
+#include "libbase/text.h"
+#include "report/annotate/print.h"
+#include "report/cmd/query.h"
+#include "report/symbols/spelling.h"
+#include "report/symbols/symbolize.h"
+#include "report/views/header.h"
+
+#define DEFAULT_THRESHOLD 0.01
+
+enum {
+	DEFAULT_CONTEXT = 3,
+	MAX_CONTEXT = 1000000,
+	MAX_SKIPPED = 5, /* hotter functions that cannot be shown */
+};
+
+/* As popt leaves them. */
+struct options {
+	struct xp_query query;
+	char *format, *syntax, *context, *threshold, *encoding;
+	char **maps, **symbols;
+	int source, assembly, all, no_pager;
+};
+
+struct job {
+	struct options *o;
+	struct xp_listing_options listing;
+	struct xp_excerpt_options excerpt;
+	struct xp_columns columns;
+	const GPtrArray *caveats; /* of the profile */
+	bool json;
+	struct xp_terminal terminal; /* open once `shown` is not 0 */
+	guint shown;
+};
+
+static void options_clear(struct options *o)
+{
+	xp_query_clear(&o->query);
+	free(o->format);
+	free(o->syntax);
+	free(o->context);
+	free(o->threshold);
+	free(o->encoding);
+	xp_option_list_free(o->maps);
+	g_strfreev(o->symbols);
+}
+
+static int parse(int argc, char **argv, struct options *o)
+{
+	/* clang-format off */
+	const struct poptOption table[] = {
+		{ "source", 's', POPT_ARG_NONE, &o->source, 0, "Show the source (default: both)", NULL },
+		{ "assembly", 'a', POPT_ARG_NONE, &o->assembly, 0, "Show the instructions", NULL },
+		{ "syntax", 0, POPT_ARG_STRING, &o->syntax, 0, "For x86: att (default) or intel", "NAME" },
+		{ "all", 0, POPT_ARG_NONE, &o->all, 0, "Show the whole function", NULL },
+		{ "threshold", 0, POPT_ARG_STRING, &o->threshold, 0,
+		  "The share of the function that makes a row hot (default: 1)", "PCT" },
+		{ "context", 'C', POPT_ARG_STRING, &o->context, 0,
+		  "Rows to show round a hot one (default: 3)", "N" },
+		{ "source-map", 0, POPT_ARG_ARGV, &o->maps, 0,
+		  "Read the sources that were below OLD from NEW", "OLD=NEW" },
+		{ "encoding", 0, POPT_ARG_STRING, &o->encoding, 0,
+		  "That of the sources (default: UTF-8)", "NAME" },
+		{ "format", 0, POPT_ARG_STRING, &o->format, 0, "text or json (default: by -o's extension, else text)", "FORMAT" },
+		{ "no-pager", 0, POPT_ARG_NONE, &o->no_pager, 0, "Do not page the output", NULL },
+		{ NULL, 0, POPT_ARG_INCLUDE_TABLE, xp_query_options(&o->query), 0,
+		  "Input, output and filters:", NULL },
+		POPT_TABLEEND,
+	};
+	/* clang-format on */
+	const struct xp_usage usage = {
+		.name = "annotate",
+		.synopsis = "[OPTION...] [SYMBOL...]",
+		.about =
+			"Shows a function's source and instructions with their samples; by default the\n"
+			"hottest one's. Each event and metric has a column.",
+		.examples = "  xprof annotate\n"
+			    "  xprof annotate --source --all parse\n"
+			    "  xprof annotate --assembly --syntax intel 'Matrix::*'\n"
+			    "  xprof annotate --source-map /build/app=$HOME/src/app\n",
+		.options = table,
+		.takes_operands = true,
+	};
+
+	return xp_command_parse(&usage, argc, argv, &o->symbols);
+}
+
+static int read_options(const struct options *o, struct job *job, struct xp_error *err)
+{
+	static const char *const formats[] = { "text", "json", NULL };
+	static const char *const syntaxes[] = { "att", "intel", "at&t", NULL };
+	int json = xp_format_choose(o->format, o->query.output, formats, err);
+	int syntax = json < 0 ? json : xp_option_choice("--syntax", o->syntax, syntaxes, err);
+	int result = MIN(syntax, 0);
+	uint64_t context = DEFAULT_CONTEXT;
+
+	job->json = json > 0;
+	job->listing = (struct xp_listing_options){ .source = o->source || !o->assembly,
+						    .assembly = o->assembly || !o->source,
+						    .intel = syntax == 1,
+						    .files = { .maps = o->maps,
+							       .encoding = o->encoding } };
+	job->excerpt = (struct xp_excerpt_options){ .all = o->all, .threshold = DEFAULT_THRESHOLD };
+	if (!result && o->context)
+		result = xp_option_number("--context", o->context, 0, MAX_CONTEXT, &context, err);
+	if (!result && o->threshold)
+		result = xp_option_percent("--threshold", o->threshold, &job->excerpt.threshold,
+					   err);
+	job->excerpt.context = (uint32_t)context;
+	return result ? result : xp_source_options_check(&job->listing.files, err);
+}
+
+static int begin_output(struct job *job)
+{
+	const GPtrArray *caveats = job->caveats;
+	int status = xp_output_open(job->o->query.output);
+
+	if (status)
+		return status;
+	xp_terminal_open(&job->terminal, !job->o->no_pager && !job->json);
+	for (guint i = 0; i < caveats->len; i++) {
+		if (job->json)
+			xp_say("%s", (const char *)caveats->pdata[i]);
+		else
+			xp_terminal_paragraph(&job->terminal, XP_WARNING, "! ", caveats->pdata[i]);
+	}
+	if (job->json) {
+		xp_json_write(stdout, "{\"schema\":", xp_json_count(XP_JSON_SCHEMA));
+		xp_json_write(stdout, ",\n\"columns\":", xp_columns_json(&job->columns));
+		fputs(",\n\"functions\":[", stdout);
+	}
+	return 0;
+}
+
+static void print(struct job *job, struct xp_listing *listing)
+{
+	/* What was asked for and cannot be had gives way to the other. */
+	bool source = listing->has_source && (job->listing.source || !listing->has_assembly);
+	bool assembly = !source || (job->listing.assembly && listing->has_assembly);
+	g_autoptr(GArray) rows = NULL;
+
+	if (job->json) {
+		xp_json_write(stdout, job->shown ? ",\n" : "\n",
+			      xp_listing_json(listing, source, assembly));
+		return;
+	}
+	rows = assembly ? xp_excerpt_assembly(listing, &job->excerpt, source) :
+			  xp_excerpt_source(listing, &job->excerpt);
+	if (job->shown)
+		fputc('\n', job->terminal.out);
+	xp_listing_print(listing, rows, &job->terminal);
+}
+
+/* A function that cannot be shown is told of, and is no failure here. */
+static int annotate(struct job *job, const struct xp_hot_function *subject)
+{
+	struct xp_profile *profile = job->o->query.profile;
+	__attribute__((cleanup(xp_listing_clear))) struct xp_listing listing = {
+		.profile = profile, .columns = &job->columns, .subject = subject
+	};
+	struct xp_error err;
+	int status;
+
+	if (xp_listing_build(&listing, &job->o->query.filter, &job->listing, &err)) {
+		g_autofree char *name = xp_spell(XP_FUNCTION(profile, subject->function)->symbol,
+						 XP_NAMES_SHORT);
+
+		xp_say("cannot annotate %s in %s: %s", name,
+		       XP_IMAGE(profile, subject->image)->info.path, err.message);
+		return 0;
+	}
+	status = job->shown ? 0 : begin_output(job);
+	if (status)
+		return status;
+	print(job, &listing);
+	job->shown++;
+	return 0;
+}
+
+static int annotate_all(struct job *job)
+{
+	struct xp_query *query = &job->o->query;
+	char **symbols = *job->o->symbols ? job->o->symbols : NULL;
+	g_autofree bool *chosen = xp_filter_functions(query->profile, symbols);
+	g_autoptr(GArray) subjects = xp_hot_functions_find(query->profile, &query->filter,
+							   &job->columns, chosen);
+	g_autoptr(GPtrArray) caveats = xp_header_caveats(query->profile, &query->filter);
+	bool every = symbols || query->patterns.symbols;
+	int status = 0;
+
+	if (!subjects->len) {
+		xp_query_explain_empty(query, symbols ? *symbols : NULL);
+		if (symbols)
+			xp_say("if it is inlined, 'xprof report --inline --callers NAME' shows into what");
+	}
+	job->caveats = caveats;
+	/* Only now, so that no other binary's DWARF is read or fetched. */
+	query->profile->lookup.lines = job->listing.source;
+	for (guint i = 0;
+	     i < subjects->len && !status && (every || (!job->shown && i <= MAX_SKIPPED)); i++)
+		status = annotate(job, XP_AT(subjects, xp_hot_function, i));
+	if (!job->shown)
+		return XP_EXIT_FAILURE;
+	if (job->json)
+		fputs("\n]}\n", stdout);
+	xp_terminal_close(&job->terminal);
+	return status;
+}
+
+static int run(int argc, char **argv)
+{
+	__attribute__((cleanup(options_clear))) struct options o = { .query.is_local = true };
+	struct job job = { .o = &o };
+	int status = parse(argc, argv, &o), result;
+	struct xp_error err;
+
+	if (status)
+		return status < 0 ? XP_EXIT_USAGE : EXIT_SUCCESS;
+	if (read_options(&o, &job, &err)) {
+		xp_say("%s", err.message);
+		return XP_EXIT_USAGE;
+	}
+	status = xp_query_run(&o.query, (struct xp_query_needs){ .callers = true, .raw = true });
+	if (status)
+		return status;
+	result = xp_columns_init(&job.columns, o.query.profile, &o.query.filter, o.query.metrics,
+				 &err);
+	if (result)
+		xp_say("%s", err.message);
+	status = !result ? annotate_all(&job) : result == -ENOENT ? XP_EXIT_FAILURE : XP_EXIT_USAGE;
+	xp_columns_clear(&job.columns);
+	return xp_output_close(status);
+}
+
+int main(int argc, char **argv)
+{
+	if (argc > 1 && !strcmp(argv[1], "annotate"))
+		return xp_command_finish(run(argc - 1, argv + 1));
+	xp_say("xprof-annotate is started by 'xprof annotate'");
+	return XP_EXIT_USAGE;
+}

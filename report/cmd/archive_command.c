@@ -1,0 +1,250 @@
+#include <fcntl.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "libbase/clock.h"
+#include "libbase/command.h"
+#include "libbase/extension.h"
+#include "libbase/file.h"
+#include "libbase/text.h"
+#include "libsession/cache.h"
+#include "libsession/snapshot.h"
+#include "report/archive/commands.h"
+#include "report/archive/scratch.h"
+#include "report/archive/tar.h"
+#include "report/cmd/lookup_options.h"
+#include "report/load/load.h"
+#include "report/load/unpacked.h"
+#include "report/model/gaps.h"
+#include "report/symbols/symbolize.h"
+
+struct options {
+	char *dir, *session, *output, *since, *until;
+	struct xp_lookup_options lookup;
+};
+
+struct packing {
+	const struct options *options;
+	struct xp_unpacked source;
+	struct xp_session session;
+	char *scratch; /* holds the session as it was at one moment */
+	struct xp_profile *profile;
+	struct xp_tar *tar;
+	GHashTable *keys; /* of the files so far */
+};
+
+static volatile sig_atomic_t interrupted;
+
+static void options_clear(struct options *o)
+{
+	free(o->dir);
+	free(o->session);
+	free(o->output);
+	free(o->since);
+	free(o->until);
+	xp_lookup_options_clear(&o->lookup);
+}
+
+static void packing_clear(struct packing *packing)
+{
+	g_clear_pointer(&packing->keys, g_hash_table_unref);
+	xp_profile_free(packing->profile);
+	xp_scratch_free(packing->scratch);
+	xp_session_clear(&packing->session);
+	xp_unpacked_close(&packing->source);
+}
+
+static int parse(int argc, char **argv, struct options *o)
+{
+	/* clang-format off */
+	const struct poptOption table[] = {
+		{ "output", 'o', POPT_ARG_STRING, &o->output, 0, "The archive; - for stdout", "FILE" },
+		{ "session-dir", 'd', POPT_ARG_STRING, &o->dir, 0,
+		  "Where to read (default: ./" XP_DEFAULT_DIR ", else " XP_SYSTEM_DIR ")", "DIR" },
+		{ "session", 0, POPT_ARG_STRING, &o->session, 0,
+		  "current (default), previous, or one that was saved", "NAME" },
+		{ "since", 0, POPT_ARG_STRING, &o->since, 0, "Only the segments from this time", "TIME" },
+		{ "until", 0, POPT_ARG_STRING, &o->until, 0, "Only those up to this time", "TIME" },
+		{ NULL, 0, POPT_ARG_INCLUDE_TABLE, xp_lookup_options_table(&o->lookup), 0,
+		  "Symbols:", NULL },
+		POPT_TABLEEND,
+	};
+	/* clang-format on */
+	const struct xp_usage usage = {
+		.name = "archive",
+		.synopsis = "-o FILE [OPTION...]",
+		.about =
+			"Packs a session with its binaries and debug files. Every reader opens the\n"
+			"archive with -d, on any machine.",
+		.examples = "  xprof archive -o slow.tar.zst\n"
+			    "  xprof report -d slow.tar.zst\n",
+		.options = table,
+	};
+	g_auto(GStrv) operands = NULL;
+
+	return xp_command_parse(&usage, argc, argv, &operands);
+}
+
+static int take_session(struct packing *packing, const struct xp_window *window,
+			struct xp_error *err)
+{
+	const struct options *o = packing->options;
+	struct xp_profile *profile = packing->profile;
+	int result = xp_unpacked_open(&packing->source, o->dir, err);
+
+	if (!result)
+		result = xp_session_find(packing->source.dir ? packing->source.dir : o->dir,
+					 o->session, &packing->session, err);
+	if (result)
+		return result;
+	xp_session_narrow(&packing->session, window);
+	if (!packing->session.segments->len)
+		return xp_refuse(err, -ENOENT, "%s has nothing of that time",
+				 packing->session.path);
+	packing->scratch = xp_scratch_new(err);
+	result = packing->scratch ?
+			 xp_snapshot_save(&packing->session, packing->scratch, XP_CURRENT, err) :
+			 -EIO;
+	if (!result)
+		result = xp_profile_load(profile,
+					 &(struct xp_load_options){ .dir = packing->scratch,
+								    .callers = true,
+								    .idle = true },
+					 err);
+	/* The copies of its binaries may lie beside the original. */
+	g_free(profile->dir);
+	profile->dir = g_strdup(packing->session.dir);
+	return result;
+}
+
+static void add_segments(const struct packing *packing)
+{
+	XP_AUTO_FD top_fd = xp_file_open_dir(AT_FDCWD, packing->scratch);
+	g_autoptr(GPtrArray) segments = xp_file_list(top_fd, XP_CURRENT);
+
+	for (guint i = 0; segments && i < segments->len && !interrupted; i++) {
+		g_autofree char *segment = g_build_filename(XP_CURRENT, segments->pdata[i], NULL);
+		g_autoptr(GPtrArray) names = xp_file_list(top_fd, segment);
+
+		for (guint k = 0; names && k < names->len; k++) {
+			g_autofree char *path = g_build_filename(segment, names->pdata[k], NULL);
+			XP_AUTO_FD fd = xp_file_open_regular(top_fd, path);
+
+			xp_tar_add(packing->tar, path, fd);
+		}
+	}
+}
+
+static void add_used_file(void *user, const char *key, int fd)
+{
+	struct packing *packing = user;
+	g_autofree char *name = xp_cache_entry_name(key);
+	g_autofree char *path = name ? g_build_filename(XP_CACHE_DIR, name, NULL) : NULL;
+
+	if (path && !interrupted && g_hash_table_add(packing->keys, g_strdup(key)))
+		xp_tar_add(packing->tar, path, fd);
+}
+
+/* It gets just the files that a report with every line and inlined call would use. */
+static int write_archive(struct packing *packing, int fd, struct xp_error *err)
+{
+	struct xp_lookup *lookup = &packing->profile->lookup;
+	int result;
+
+	packing->tar = xp_tar_new(fd, packing->options->output);
+	packing->keys = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	add_segments(packing);
+	lookup->lines = lookup->inlines = true;
+	lookup->use = add_used_file;
+	lookup->user = packing;
+	xp_symbolize(packing->profile);
+	result = xp_tar_finish(packing->tar, err);
+	return interrupted ? xp_refuse(err, -EINTR, "interrupted") : result;
+}
+
+/* An earlier archive of that name stays until this one is whole. */
+static int write_output(struct packing *packing, struct xp_error *err)
+{
+	const char *path = packing->options->output;
+	g_autofree char *partial = g_strconcat(path, ".XXXXXX", NULL);
+	struct stat status;
+	bool in_place = !lstat(path, &status) && !S_ISREG(status.st_mode);
+	XP_AUTO_FD fd = -1;
+	int result;
+
+	if (!strcmp(path, "-"))
+		return write_archive(packing, STDOUT_FILENO, err);
+	fd = in_place ? open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600) :
+			g_mkstemp_full(partial, O_WRONLY | O_CLOEXEC, 0600);
+	if (fd < 0)
+		return xp_fail(err, -errno, "cannot write %s", path);
+	result = write_archive(packing, fd, err);
+	if (!result && !in_place && rename(partial, path))
+		result = xp_fail(err, -errno, "cannot write %s", path);
+	if (result && !in_place)
+		unlink(partial);
+	return result;
+}
+
+static void sum_up(const struct packing *packing)
+{
+	const struct xp_profile *profile = packing->profile;
+	g_autoptr(GArray) gaps = xp_gaps_find(profile, NULL, false);
+	uint64_t samples = xp_profile_samples(profile), lacking[XP_GAP_KINDS] = { 0 };
+	guint files = g_hash_table_size(packing->keys);
+
+	for (guint i = 0; i < profile->warnings->len; i++)
+		xp_say("warning: %s", (const char *)profile->warnings->pdata[i]);
+	for (guint i = 0; i < gaps->len; i++)
+		lacking[XP_AT(gaps, xp_gap, i)->kind] += XP_AT(gaps, xp_gap, i)->samples;
+	xp_say("packed %s sample%s with %u binar%s and debug files into %s",
+	       xp_text_count(samples).text, xp_plural(samples), files, files == 1 ? "y" : "ies",
+	       packing->options->output);
+	for (int kind = 0; kind < XP_GAP_KINDS; kind++)
+		if (lacking[kind])
+			xp_say("%s of them %s; 'xprof report --missing%s' says why",
+			       xp_text_percent((double)lacking[kind] / (double)samples).text,
+			       xp_gap_phrase(kind),
+			       kind == XP_GAP_NAMES ? "" : " --by line --inline");
+}
+
+static void on_signal(int signo)
+{
+	interrupted = signo;
+}
+
+int xp_archive_main(int argc, char **argv)
+{
+	static const char *const formats[] = { "archive", NULL };
+	__attribute__((cleanup(options_clear))) struct options o = { 0 };
+	__attribute__((cleanup(packing_clear))) struct packing packing = { .options = &o };
+	const struct sigaction once = { .sa_handler = on_signal, .sa_flags = SA_RESETHAND };
+	int status = parse(argc, argv, &o);
+	struct xp_window window;
+	struct xp_error err;
+
+	if (status)
+		return status < 0 ? XP_EXIT_USAGE : EXIT_SUCCESS;
+	packing.profile = xp_profile_new();
+	if (!o.output || !*o.output || (!strcmp(o.output, "-") && isatty(STDOUT_FILENO)))
+		status = xp_refuse(&err, -EINVAL, "name the archive with -o FILE");
+	if (status || xp_format_choose(NULL, o.output, formats, &err) ||
+	    xp_lookup_options_read(&o.lookup, &packing.profile->lookup, &err) ||
+	    xp_window_parse(o.since, o.until, xp_clock_ns(CLOCK_REALTIME), &window, &err)) {
+		xp_say("%s", err.message);
+		return XP_EXIT_USAGE;
+	}
+	/* To remove what is half made. */
+	sigaction(SIGINT, &once, NULL);
+	sigaction(SIGTERM, &once, NULL);
+	signal(SIGPIPE, SIG_IGN);
+	if (take_session(&packing, &window, &err) || write_output(&packing, &err)) {
+		xp_say("%s", err.message);
+		return XP_EXIT_FAILURE;
+	}
+	sum_up(&packing);
+	return EXIT_SUCCESS;
+}

@@ -1,0 +1,11 @@
+/* The commands of xprof-report and xprof-export: each has its name in argv[0], and gives a status.
+ */
+#ifndef XP_REPORT_CMD_COMMANDS_H
+#define XP_REPORT_CMD_COMMANDS_H
+
+int xp_report_main(int argc, char **argv);
+int xp_diff_main(int argc, char **argv);
+int xp_export_main(int argc, char **argv);
+int xp_push_main(int argc, char **argv);
+
+#endif

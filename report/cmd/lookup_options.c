@@ -1,0 +1,104 @@
+#include "report/cmd/lookup_options.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "libbase/command.h"
+#include "libbase/text.h"
+
+enum {
+	PROGRESS_WIDTH = 72
+};
+
+struct poptOption *xp_lookup_options_table(struct xp_lookup_options *o)
+{
+	/* clang-format off */
+	const struct poptOption table[] = {
+		{ "debug-dir", 0, POPT_ARG_ARGV, &o->debug_dirs, 0,
+		  "Also look here for debug files and unstripped binaries", "DIR" },
+		{ "sysroot", 0, POPT_ARG_STRING, &o->sysroot, 0,
+		  "The root of the recorded machine's or container's files", "DIR" },
+		{ "vmlinux", 0, POPT_ARG_STRING, &o->vmlinux, 0,
+		  "The kernel's file, for its lines and code", "FILE" },
+		{ "names", 0, POPT_ARG_STRING, &o->names, 0,
+		  "full (default), short (no parameters or template arguments) or mangled", "STYLE" },
+		POPT_TABLEEND,
+	};
+	/* clang-format on */
+
+	G_STATIC_ASSERT(sizeof(table) <= sizeof(o->table));
+	return memcpy(o->table, table, sizeof(table));
+}
+
+static void say(const char *message, bool passing)
+{
+	g_autofree char *printable = xp_text_printable(message);
+	g_autofree char *brief = xp_text_elide(printable, PROGRESS_WIDTH);
+
+	if (!passing)
+		xp_say("%s", message);
+	else if (isatty(STDERR_FILENO))
+		fprintf(stderr, "\r\033[K%s%s", *brief ? "xprof: " : "", brief);
+}
+
+static int check_path(const char *option, const char *path, bool is_dir, struct xp_error *err)
+{
+	struct stat status;
+
+	if (!path)
+		return 0;
+	if (stat(path, &status))
+		return xp_fail(err, -errno, "%s %s", option, path);
+	if (S_ISDIR(status.st_mode) != is_dir)
+		return xp_fail(err, is_dir ? -ENOTDIR : -EISDIR, "%s %s", option, path);
+	return 0;
+}
+
+/* Each value is a directory; or if there is none of that name, a list as in PATH. */
+static char **split_dirs(char *const *values)
+{
+	g_autoptr(GStrvBuilder) dirs = g_strv_builder_new();
+
+	for (; values && *values; values++) {
+		g_auto(GStrv) parts = g_strsplit(*values, ":", access(*values, F_OK) ? -1 : 1);
+
+		for (char **part = parts; *part; part++)
+			if (**part)
+				g_strv_builder_add(dirs, *part);
+	}
+	return g_strv_builder_end(dirs);
+}
+
+int xp_lookup_options_read(struct xp_lookup_options *o, struct xp_lookup *lookup,
+			   struct xp_error *err)
+{
+	static const char *const styles[] = { "full", "short", "mangled", NULL };
+	int style = xp_option_choice("--names", o->names, styles, err);
+	int result = style < 0 ? style : check_path("--sysroot", o->sysroot, true, err);
+
+	o->split_dirs = split_dirs(o->debug_dirs);
+	for (char **dir = o->split_dirs; *dir && !result; dir++)
+		result = check_path("--debug-dir", *dir, true, err);
+	if (!result)
+		result = check_path("--vmlinux", o->vmlinux, false, err);
+	if (!result)
+		*lookup = (struct xp_lookup){ .style = style,
+					      .sysroot = o->sysroot,
+					      .vmlinux = o->vmlinux,
+					      .debug_dirs = o->split_dirs,
+					      .network = true,
+					      .say = say };
+	return result;
+}
+
+void xp_lookup_options_clear(struct xp_lookup_options *o)
+{
+	free(o->sysroot);
+	free(o->vmlinux);
+	free(o->names);
+	xp_option_list_free(o->debug_dirs);
+	g_strfreev(o->split_dirs);
+}

@@ -1,0 +1,263 @@
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "libbase/clock.h"
+#include "libbase/command.h"
+#include "libbase/text.h"
+#include "report/cmd/commands.h"
+#include "report/cmd/lookup_options.h"
+#include "report/fleet/pusher.h"
+#include "report/load/unpacked.h"
+
+#define PATIENCE_NS (60 * XP_SECOND)
+
+/* As popt leaves them. */
+struct options {
+	char *clickhouse, *pyroscope, *cluster, *tenant, *host, *period;
+	char *dir, *session, *since, *state_dir, *patience;
+	char **labels;
+	int follow, lines, init, quiet;
+	struct xp_access access;
+	struct xp_lookup_options lookup;
+};
+
+struct job {
+	struct xp_sink_options sink_options;
+	GPtrArray *labels; /* ends in NULL */
+	char *host;
+	struct xp_lookup lookup;
+	struct xp_unpacked archive;
+	struct xp_pusher pusher;
+};
+
+static void options_clear(struct options *o)
+{
+	char *texts[] = { o->clickhouse, o->pyroscope, o->cluster, o->tenant,
+			  o->host,	 o->period,    o->dir,	   o->session,
+			  o->since,	 o->state_dir, o->patience };
+
+	for (size_t i = 0; i < G_N_ELEMENTS(texts); i++)
+		free(texts[i]);
+	xp_option_list_free(o->labels);
+	xp_access_clear(&o->access);
+	xp_lookup_options_clear(&o->lookup);
+}
+
+static void job_clear(struct job *job)
+{
+	xp_pusher_clear(&job->pusher);
+	if (job->pusher.sink)
+		job->pusher.sink->free(job->pusher.sink);
+	xp_unpacked_close(&job->archive);
+	g_ptr_array_unref(job->labels);
+	g_free(job->host);
+}
+
+static int parse(int argc, char **argv, struct options *o)
+{
+	/* clang-format off */
+	const struct poptOption table[] = {
+		{ "clickhouse", 0, POPT_ARG_STRING, &o->clickhouse, 0,
+		  "Its HTTP interface; ?database=NAME chooses another than xprof", "URL" },
+		{ "cluster", 0, POPT_ARG_STRING, &o->cluster, 0, "ClickHouse: use Distributed tables", "NAME" },
+		{ "init", 0, POPT_ARG_NONE, &o->init, 0, "ClickHouse: only create the tables", NULL },
+		{ "period", 0, POPT_ARG_STRING, &o->period, 0,
+		  "ClickHouse: how finely to keep times (default: 1m for a whole system, else 1s)", "TIME" },
+		{ "pyroscope", 0, POPT_ARG_STRING, &o->pyroscope, 0, "A Pyroscope server", "URL" },
+		{ "tenant", 0, POPT_ARG_STRING, &o->tenant, 0, "Pyroscope: the X-Scope-OrgID", "ID" },
+		{ NULL, 0, POPT_ARG_INCLUDE_TABLE, xp_access_table(&o->access), 0, NULL, NULL },
+		{ "follow", 'f', POPT_ARG_NONE, &o->follow, 0, "Keep sending as the session grows", NULL },
+		{ "label", 0, POPT_ARG_ARGV, &o->labels, 0, "Attach this to all samples", "KEY=VALUE" },
+		{ "host", 0, POPT_ARG_STRING, &o->host, 0, "The host's name (default: as recorded)", "NAME" },
+		{ "lines", 0, POPT_ARG_NONE, &o->lines, 0, "Also send source files and lines", NULL },
+		{ "session-dir", 'd', POPT_ARG_STRING, &o->dir, 0,
+		  "A session directory or an archive (default: ./" XP_DEFAULT_DIR ", else " XP_SYSTEM_DIR ")", "DIR" },
+		{ "session", 0, POPT_ARG_STRING, &o->session, 0,
+		  "current (default), previous, or one that was saved", "NAME" },
+		{ "since", 0, POPT_ARG_STRING, &o->since, 0, "Pass over what is older, for good", "TIME" },
+		{ "state-dir", 0, POPT_ARG_STRING, &o->state_dir, 0,
+		  "Where to keep the bookmarks (default: ~/.local/state/xprof)", "DIR" },
+		{ "retry-for", 0, POPT_ARG_STRING, &o->patience, 0,
+		  "Give up after failing for so long (default: 1m; with --follow, never)", "TIME" },
+		{ "quiet", 'q', POPT_ARG_NONE, &o->quiet, 0, "No summary", NULL },
+		{ NULL, 0, POPT_ARG_INCLUDE_TABLE, xp_lookup_options_table(&o->lookup), 0, "Symbols:", NULL },
+		POPT_TABLEEND,
+	};
+	/* clang-format on */
+	const struct xp_usage usage = {
+		.name = "push",
+		.synopsis = "(--clickhouse URL | --pyroscope URL) [OPTION...]",
+		.about =
+			"Sends a session's samples, with their names, to a server. It remembers how far it\n"
+			"got, and goes on from there the next time.",
+		.examples =
+			"  xprof push --clickhouse http://db:8123 --label version=2\n"
+			"  xprof push --clickhouse https://db:8443 --cluster main --credentials secret --follow\n"
+			"  xprof push --pyroscope http://pyroscope:4040 --follow --since -55m\n",
+		.options = table,
+	};
+	g_auto(GStrv) operands = NULL;
+
+	return xp_command_parse(&usage, argc, argv, &operands);
+}
+
+static gboolean has_same_key(const void *left, const void *right)
+{
+	return !strncmp(left, right, strcspn(left, "=") + 1);
+}
+
+static int read_labels(const struct options *o, struct job *job, struct xp_error *err)
+{
+	job->host = o->host ? g_strstrip(g_strdup(o->host)) : NULL;
+	if (job->host && !*job->host)
+		return xp_refuse(err, -EINVAL, "--host was given no name");
+	for (char **given = o->labels; given && *given; given++) {
+		g_autofree char *label = xp_label_tidy(*given, err);
+		const char *host = label ? xp_label_value(label, XP_HOST_LABEL) : NULL;
+
+		if (!label)
+			return -EINVAL;
+		if (xp_label_value(label, XP_CGROUP_LABEL))
+			return xp_refuse(
+				err, -EINVAL,
+				"the label cgroup is each sample's own; choose another key");
+		if ((host && job->host) ||
+		    g_ptr_array_find_with_equal_func(job->labels, label, has_same_key, NULL))
+			return xp_refuse(err, -EINVAL, "the label %.*s is given twice",
+					 (int)strcspn(label, "="), label);
+		if (host)
+			job->host = g_strdup(host);
+		else
+			g_ptr_array_add(job->labels, g_steal_pointer(&label));
+	}
+	g_ptr_array_add(job->labels, NULL);
+	return 0;
+}
+
+static int check_mix(const struct options *o, struct xp_error *err)
+{
+	struct xp_window window;
+
+	if (!o->clickhouse == !o->pyroscope)
+		return xp_refuse(
+			err, -EINVAL,
+			"give one of --clickhouse URL and --pyroscope URL; each destination has a push of its own");
+	if (o->pyroscope && (o->cluster || o->init || o->period))
+		return xp_refuse(err, -EINVAL, "--cluster, --init and --period need --clickhouse");
+	if (o->clickhouse && o->tenant)
+		return xp_refuse(err, -EINVAL, "--tenant needs --pyroscope");
+	if (o->init && o->follow)
+		return xp_refuse(err, -EINVAL, "choose one of --init and --follow");
+	return xp_window_parse(o->since, NULL, xp_clock_ns(CLOCK_REALTIME), &window, err);
+}
+
+static int read_options(struct options *o, struct job *job, struct xp_error *err)
+{
+	struct xp_sink_options *sink = &job->sink_options;
+	struct xp_pusher *pusher = &job->pusher;
+	int result = check_mix(o, err);
+
+	if (!result)
+		result = read_labels(o, job, err);
+	*sink = (struct xp_sink_options){ .url = o->clickhouse ? o->clickhouse : o->pyroscope,
+					  .access = &o->access,
+					  .cluster = o->cluster,
+					  .tenant = o->tenant,
+					  .host = job->host,
+					  .labels = (char **)job->labels->pdata,
+					  .say = xp_say };
+	*pusher = (struct xp_pusher){ .lookup = &job->lookup,
+				      .dir = o->dir,
+				      .session = o->session,
+				      .state_dir = o->state_dir,
+				      .since = o->since,
+				      .retry.patience_ns = o->follow ? 0 : PATIENCE_NS };
+	if (!result && o->period)
+		result = xp_option_duration("--period", o->period, &sink->period_ns, err);
+	if (!result && o->patience)
+		result = xp_option_duration("--retry-for", o->patience, &pusher->retry.patience_ns,
+					    err);
+	if (!result)
+		result = xp_lookup_options_read(&o->lookup, &job->lookup, err);
+	job->lookup.lines = o->lines;
+	if (result)
+		return result;
+	return (o->clickhouse ? xp_clickhouse_sink_new : xp_pyroscope_sink_new)(sink, &pusher->sink,
+										err);
+}
+
+/* Before the server is troubled. One that follows may wait for a recording. */
+static int find_session(const struct options *o, struct job *job, struct xp_error *err)
+{
+	__attribute__((cleanup(xp_session_clear))) struct xp_session session = { 0 };
+	int result = xp_unpacked_open(&job->archive, o->dir, err);
+
+	if (job->archive.dir) {
+		job->pusher.dir = job->archive.dir;
+		job->pusher.origin = o->dir;
+	}
+	if (!result)
+		result = xp_session_find(job->pusher.dir, o->session, &session, err);
+	return result == -ENOENT && o->follow ? 0 : result;
+}
+
+static void sum_up(const struct xp_pusher *pusher)
+{
+	const struct xp_sink *sink = pusher->sink;
+
+	if (sink->samples)
+		xp_say("sent %s sample%s to %s", xp_text_count(sink->samples).text,
+		       xp_plural(sink->samples), sink->http->url);
+	else
+		xp_say("nothing new for %s; the bookmark is %s", sink->http->url,
+		       xp_bookmark_path(pusher->bookmark));
+	if (pusher->live)
+		xp_say("the recording is still running; --follow sends the rest as it comes");
+}
+
+static int push(const struct options *o, struct job *job, struct xp_error *err)
+{
+	struct xp_pusher *pusher = &job->pusher;
+	int result = o->init ? 0 : find_session(o, job, err);
+
+	signal(SIGPIPE, SIG_IGN);
+	if (o->follow)
+		xp_stop_on_signals();
+	if (!result)
+		result = xp_pusher_connect(pusher, err);
+	if (result || o->init)
+		return result;
+	if (o->follow && !o->quiet)
+		xp_say("following %s, for %s", xp_session_dir(o->dir), pusher->sink->http->url);
+	result = o->follow ? xp_pusher_follow(pusher, err) : xp_pusher_push(pusher, true, err);
+	if (!result && !o->quiet && !o->follow)
+		sum_up(pusher);
+	return result;
+}
+
+int xp_push_main(int argc, char **argv)
+{
+	__attribute__((cleanup(options_clear))) struct options o = { 0 };
+	__attribute__((cleanup(
+		job_clear))) struct job job = { .labels = g_ptr_array_new_with_free_func(g_free) };
+	int result = parse(argc, argv, &o);
+	struct xp_error err;
+
+	if (result)
+		return result < 0 ? XP_EXIT_USAGE : EXIT_SUCCESS;
+	result = read_options(&o, &job, &err);
+	if (result) {
+		xp_say("%s", err.message);
+		return result == -EINVAL ? XP_EXIT_USAGE : XP_EXIT_FAILURE;
+	}
+	result = push(&o, &job, &err);
+	if (result)
+		xp_say("%s%s", err.message,
+		       result == XP_TRY_AGAIN ?
+			       "\nWhat was not sent stays in the session, for the next push." :
+			       "");
+	/* A service that is stopped during an outage has not failed. */
+	return !result || (result == XP_TRY_AGAIN && xp_stop_is_asked()) ? EXIT_SUCCESS :
+									   XP_EXIT_FAILURE;
+}

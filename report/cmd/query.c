@@ -1,0 +1,268 @@
+#include "report/cmd/query.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "libbase/clock.h"
+#include "libbase/command.h"
+#include "libsession/session.h"
+#include "report/model/inlining.h"
+#include "report/model/waits.h"
+#include "report/model/weigh.h"
+#include "report/symbols/symbolize.h"
+#include "report/views/empty.h"
+#include "report/views/keys.h"
+
+enum {
+	WARNINGS_SHOWN = 10
+};
+
+struct poptOption *xp_query_options(struct xp_query *query)
+{
+	struct xp_patterns *patterns = &query->patterns;
+	/* clang-format off */
+	const struct poptOption fleet = { NULL, 0, POPT_ARG_INCLUDE_TABLE,
+		xp_fleet_source_table(&query->fleet), 0, "Many machines, in place of -d:", NULL };
+	const struct poptOption refused = { "clickhouse", 0,
+		POPT_ARG_STRING | POPT_ARGFLAG_DOC_HIDDEN, &query->fleet.url, 0, NULL, NULL };
+	const struct poptOption table[] = {
+		{ "session-dir", 'd', POPT_ARG_STRING, &query->dir, 0,
+		  "A session directory or an archive (default: ./" XP_DEFAULT_DIR ", else " XP_SYSTEM_DIR ")", "DIR" },
+		{ "session", 0, POPT_ARG_STRING, &query->session, 0,
+		  "current (default), previous, or one that was saved", "NAME" },
+		{ "output", 'o', POPT_ARG_STRING, &query->output, 0, "Write to a file", "FILE" },
+		{ "since", 0, POPT_ARG_STRING, &query->since, 0,
+		  "From this time: 03:10, '2026-01-05 03:10', ISO 8601 or -15m", "TIME" },
+		{ "until", 0, POPT_ARG_STRING, &query->until, 0, "Up to this time", "TIME" },
+		{ "image", 0, POPT_ARG_ARGV, &patterns->images, 0,
+		  "Only these binaries, by path, base name or glob", "NAMES" },
+		{ "symbol", 0, POPT_ARG_ARGV, &patterns->symbols, 0,
+		  "Only these functions, by name or glob", "NAMES" },
+		{ "command", 0, POPT_ARG_ARGV, &patterns->commands, 0,
+		  "Only processes with these names", "NAMES" },
+		{ "pid", 'p', POPT_ARG_ARGV, &query->pids, 0, "Only these processes", "PIDS" },
+		{ "cgroup", 'G', POPT_ARG_ARGV, &patterns->cgroups, 0,
+		  "Only these cgroups, by path, unit, container id or glob", "NAMES" },
+		{ "event", 'e', POPT_ARG_ARGV, &patterns->events, 0, "Only these events", "EVENTS" },
+		{ "metric", 'M', POPT_ARG_ARGV, &query->metrics, 0,
+		  "Weigh by a metric: a name, or such as 'a - 2*b' or 'a / b'", "EXPR" },
+		{ "idle", 0, POPT_ARG_NONE, &query->idle, 0, "Include the time of idle CPUs", NULL },
+		{ NULL, 0, POPT_ARG_INCLUDE_TABLE, xp_lookup_options_table(&query->lookup), 0,
+		  "Symbols:", NULL },
+		query->is_local ? refused : fleet,
+		POPT_TABLEEND,
+	};
+	/* clang-format on */
+
+	G_STATIC_ASSERT(sizeof(table) <= sizeof(query->options));
+	return memcpy(query->options, table, sizeof(table));
+}
+
+static void print_warnings(const GPtrArray *warnings)
+{
+	for (guint i = 0; i < MIN(warnings->len, WARNINGS_SHOWN); i++)
+		xp_say("warning: %s", (const char *)warnings->pdata[i]);
+	if (warnings->len > WARNINGS_SHOWN)
+		xp_say("warning: and %u more of the kind", warnings->len - WARNINGS_SHOWN);
+}
+
+/* The metric that was asked for, with --metric or as an event; else the session's first. */
+static int weigh(struct xp_query *query, struct xp_query_needs needs, struct xp_error *err)
+{
+	struct xp_profile *profile = query->profile;
+	g_autoptr(xp_metric_t) metric = NULL;
+	char **events = query->patterns.events;
+	g_auto(GStrv) listed = xp_option_split(events);
+	const char *text;
+	int result;
+
+	if (!query->metrics && events && !events[1] && xp_weigh_stored(profile, *events))
+		query->metrics = g_steal_pointer(&query->patterns.events);
+	for (guint i = 0; listed[i] && !query->metrics; i++)
+		if (xp_weigh_stored(profile, listed[i]))
+			return xp_refuse(err, -EINVAL, "%s is a metric, and is shown alone",
+					 listed[i]);
+	if (query->metrics && (query->metrics[1] || query->patterns.events))
+		return xp_refuse(err, -EINVAL, "choose one --metric, or else --event");
+	if (!query->metrics &&
+	    (events || needs.events || !profile->metrics->len || profile->metrics_differ))
+		return 0;
+	text = query->metrics ? *query->metrics : XP_AT(profile->metrics, xp_metric_info, 0)->name;
+	result = xp_weigh_parse(profile, text, &metric, err);
+	if (!result && metric->is_ratio && needs.sums)
+		result = xp_refuse(err, -EINVAL, "%s is a ratio, and this format can only add up",
+				   metric->name);
+	if (!result)
+		xp_weigh(profile, g_steal_pointer(&metric));
+	if (result && !query->metrics)
+		xp_say("%s; taking the events instead", err->message);
+	return query->metrics ? result : 0;
+}
+
+static bool has_cgroups(const struct xp_profile *profile)
+{
+	for (guint i = 0; i < profile->contexts->len; i++)
+		if (*XP_CONTEXT(profile, i)->cgroup)
+			return true;
+	return false;
+}
+
+static int load(struct xp_query *query, struct xp_load_options *options, struct xp_error *err)
+{
+	int result = xp_unpacked_open(&query->archive, query->dir, err);
+
+	if (query->archive.dir && options->session && strcmp(options->session, XP_CURRENT) != 0)
+		return xp_refuse(err, -ENOENT,
+				 "an archive holds one session, current; leave out --session");
+	options->dir = query->archive.dir ? query->archive.dir : options->dir;
+	if (!result)
+		result = xp_profile_load(query->profile, options, err);
+	if (!result && query->archive.dir) {
+		g_free(query->profile->path);
+		query->profile->path = g_strdup(query->dir);
+	}
+	return result;
+}
+
+static struct xp_query_needs with_keys(struct xp_query_needs needs)
+{
+	needs.cpus |= (needs.keys & XP_KEY(XP_BY_CPU)) != 0;
+	needs.tasks |= (needs.keys & XP_KEY(XP_BY_PID)) != 0;
+	needs.cgroups |= (needs.keys & XP_KEY(XP_BY_CGROUP)) != 0;
+	needs.lines |= (needs.keys & XP_SOURCE_KEYS) != 0;
+	needs.events |= (needs.keys & XP_KEY(XP_BY_EVENT)) != 0;
+	return needs;
+}
+
+static int check_source(struct xp_query *query, struct xp_query_needs needs, struct xp_error *err)
+{
+	int result = xp_fleet_source_check(&query->fleet, &query->patterns.cgroups, err);
+
+	if (result || !query->fleet.url)
+		return result;
+	if (query->dir || query->session)
+		return xp_refuse(err, -EINVAL, "--clickhouse takes the place of -d and --session");
+	if (query->pids ||
+	    (needs.keys & (XP_KEY(XP_BY_PID) | XP_KEY(XP_BY_CPU) | XP_KEY(XP_BY_ADDRESS))))
+		return xp_refuse(
+			err, -EINVAL,
+			"ClickHouse holds no pids, threads, CPUs or addresses; those are in each host's own session");
+	if (needs.inlines)
+		return xp_refuse(
+			err, -EINVAL,
+			"ClickHouse holds no inlined calls; those are in each host's own session");
+	return 0;
+}
+
+int xp_query_run(struct xp_query *query, struct xp_query_needs asked)
+{
+	struct xp_query_needs needs = with_keys(asked);
+	struct xp_load_options options = { .hosts = needs.keys & XP_KEY(XP_BY_HOST),
+					   .dir = query->dir,
+					   .session = query->session,
+					   .callers = needs.callers,
+					   .cpus = needs.cpus,
+					   .idle = query->idle,
+					   .tasks = needs.tasks || query->pids,
+					   .timeline = needs.timeline,
+					   .period_ns = needs.period_ns,
+					   .compared = needs.compared };
+	struct xp_error err;
+	int result;
+
+	if (xp_window_parse(query->since, query->until, xp_clock_ns(CLOCK_REALTIME),
+			    &options.window, &err) ||
+	    check_source(query, needs, &err)) {
+		xp_say("%s", err.message);
+		return XP_EXIT_USAGE;
+	}
+	if (query->pids) {
+		query->patterns.pids = g_array_new(FALSE, FALSE, sizeof(uint32_t));
+		if (xp_option_pids("--pid", query->pids, query->patterns.pids, &err)) {
+			xp_say("%s", err.message);
+			return XP_EXIT_USAGE;
+		}
+	}
+	query->profile = xp_profile_new();
+	if (xp_lookup_options_read(&query->lookup, &query->profile->lookup, &err)) {
+		xp_say("%s", err.message);
+		return XP_EXIT_USAGE;
+	}
+	query->profile->lookup.lines = needs.lines;
+	query->profile->lookup.inlines = needs.inlines;
+	if (query->fleet.url)
+		result =
+			xp_fleet_reader(query->profile, &query->fleet, &options,
+					(struct xp_fleet_needs){ .cgroups = needs.cgroups ||
+									    query->patterns.cgroups,
+								 .frames = !needs.frameless },
+					&err);
+	else
+		result = load(query, &options, &err);
+	print_warnings(query->profile->warnings);
+	if (result) {
+		xp_say("%s", err.message);
+		return XP_EXIT_FAILURE;
+	}
+	if ((needs.cgroups || query->patterns.cgroups) && query->profile->contexts->len &&
+	    !has_cgroups(query->profile))
+		xp_say("%s has no cgroups; they are recorded by %s, from Linux 5.7",
+		       query->profile->path,
+		       xp_coverage_is_imported(&query->profile->coverage) ? "perf's --all-cgroups" :
+									    "'start', -a and -G");
+	result = needs.raw ? 0 : weigh(query, needs, &err);
+	if (result) {
+		xp_say("%s", err.message);
+		return result == -ENOENT ? XP_EXIT_FAILURE : XP_EXIT_USAGE;
+	}
+	xp_waits_trim(query->profile);
+	if (needs.inlines) {
+		xp_symbolize(query->profile);
+		xp_inlining_expand(query->profile);
+	}
+	xp_filter_init(&query->filter, query->profile, &query->patterns);
+	return 0;
+}
+
+void xp_query_title_hosts(struct xp_query *query)
+{
+	struct xp_profile *profile = query->profile;
+
+	for (guint i = 0; i < profile->contexts->len; i++) {
+		struct xp_context_info *context = XP_CONTEXT(profile, i);
+		g_autofree char *title = g_strconcat(context->host, *context->host ? ": " : "",
+						     context->command, NULL);
+
+		context->command = g_string_chunk_insert_const(profile->strings, title);
+	}
+}
+
+void xp_query_explain_empty(struct xp_query *query, const char *callee)
+{
+	g_autofree char *text = xp_empty_explain(query->profile, &query->patterns, callee);
+
+	xp_say("%s", text);
+}
+
+void xp_query_clear(struct xp_query *query)
+{
+	xp_filter_clear(&query->filter);
+	xp_profile_free(query->profile);
+	xp_unpacked_close(&query->archive);
+	xp_lookup_options_clear(&query->lookup);
+	xp_fleet_source_clear(&query->fleet);
+	free(query->dir);
+	free(query->session);
+	free(query->output);
+	free(query->since);
+	free(query->until);
+	xp_option_list_free(query->patterns.cgroups);
+	xp_option_list_free(query->pids);
+	xp_option_list_free(query->metrics);
+	xp_option_list_free(query->patterns.images);
+	xp_option_list_free(query->patterns.symbols);
+	xp_option_list_free(query->patterns.commands);
+	xp_option_list_free(query->patterns.events);
+	g_clear_pointer(&query->patterns.pids, g_array_unref);
+}

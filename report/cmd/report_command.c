@@ -1,0 +1,338 @@
+#include "report/cmd/report_command.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "libbase/clock.h"
+#include "libbase/command.h"
+#include "libbase/extension.h"
+#include "libbase/output.h"
+#include "report/cmd/commands.h"
+#include "report/cmd/query.h"
+#include "report/html/report.h"
+#include "report/symbols/symbolize.h"
+#include "report/views/csv.h"
+#include "report/views/header.h"
+#include "report/views/json.h"
+#include "report/views/missing.h"
+#include "report/views/text.h"
+#include "report/views/timeline.h"
+
+#define TABLE_THRESHOLD 0.001
+#define TREE_THRESHOLD 0.005
+
+enum format {
+	FORMAT_TEXT,
+	FORMAT_JSON,
+	FORMAT_CSV,
+	FORMAT_XML,
+	FORMAT_HTML,
+	FORMAT_COUNT,
+};
+
+static const char *const format_names[FORMAT_COUNT + 1] = {
+	[FORMAT_TEXT] = "text", [FORMAT_JSON] = "json", [FORMAT_CSV] = "csv",
+	[FORMAT_XML] = "xml",	[FORMAT_HTML] = "html",
+};
+
+/* As popt leaves them, but for the last two. */
+struct options {
+	struct xp_query query;
+	struct xp_html_options html;
+	char *format_name, *threshold, *sort, *callers, *period;
+	char **by;
+	int tree, flat, timeline, inlines, missing, no_pager;
+	enum format format;
+	xp_document_printer *print_xml; /* NULL in a program without libxml2 */
+};
+
+static void options_clear(struct options *options)
+{
+	xp_query_clear(&options->query);
+	xp_html_options_clear(&options->html);
+	free(options->format_name);
+	free(options->threshold);
+	free(options->sort);
+	free(options->callers);
+	free(options->period);
+	xp_option_list_free(options->by);
+}
+
+static int parse(int argc, char **argv, struct options *o)
+{
+	/* clang-format off */
+	const struct poptOption table[] = {
+		{ "by", 0, POPT_ARG_ARGV, &o->by, 0,
+		  "symbol (default), image, line, file, address, command, pid, thread, cgroup, cpu, event, host",
+		  "KEYS" },
+		{ "tree", 0, POPT_ARG_NONE, &o->tree, 0, "Show the call tree, top-down", NULL },
+		{ "callers", 0, POPT_ARG_STRING, &o->callers, 0,
+		  "Show who calls a function, bottom-up", "SYMBOL" },
+		{ "timeline", 0, POPT_ARG_NONE, &o->timeline, 0,
+		  "Show the load over time, and each period's top command (or --by key)", NULL },
+		{ "period", 0, POPT_ARG_STRING, &o->period, 0,
+		  "The length of a timeline's periods (default: to fit a screen)", "TIME" },
+		{ "flat", 0, POPT_ARG_NONE, &o->flat, 0, "Ignore the stacks: self figures only", NULL },
+		{ "inline", 0, POPT_ARG_NONE, &o->inlines, 0, "Show inlined calls as frames", NULL },
+		{ "missing", 0, POPT_ARG_NONE, &o->missing, 0,
+		  "List the binaries without symbols, and where those were sought", NULL },
+		{ "sort", 0, POPT_ARG_STRING, &o->sort, 0, "self (default) or total", "COLUMN" },
+		{ "threshold", 0, POPT_ARG_STRING, &o->threshold, 0,
+		  "Hide rows with a smaller total (default: 0.1; trees 0.5; other formats 0)", "PCT" },
+		{ "format", 0, POPT_ARG_STRING, &o->format_name, 0,
+		  "text, json, csv, xml or html (default: by the name of -o, else text)", "FORMAT" },
+		{ "no-pager", 0, POPT_ARG_NONE, &o->no_pager, 0, "Do not page the output", NULL },
+		{ NULL, 0, POPT_ARG_INCLUDE_TABLE, xp_query_options(&o->query), 0,
+		  "Input, output and filters:", NULL },
+		{ NULL, 0, POPT_ARG_INCLUDE_TABLE, xp_html_options_table(&o->html), 0,
+		  "With --format html:", NULL },
+		POPT_TABLEEND,
+	};
+	/* clang-format on */
+	const struct xp_usage usage = {
+		.name = "report",
+		.synopsis = "[OPTION...]",
+		.about =
+			"Shows where the time went. Self is a function's own code, Total includes its\n"
+			"callees, and +/- is the sampling error (95%), in percentage points.",
+		.examples = "  xprof report\n"
+			    "  xprof report --tree --command cc1plus\n"
+			    "  xprof report --callers malloc\n"
+			    "  xprof report --by line,symbol --inline --names short\n"
+			    "  xprof report --timeline --since 03:00 --until 03:30\n"
+			    "  xprof report --metric 'page-faults - major-faults'\n"
+			    "  xprof report -o profile.html\n"
+			    "  xprof report --clickhouse http://db:8123 --since -1h --by host\n"
+			    "  xprof report --by thread,image --format json\n",
+		.options = table,
+	};
+	g_auto(GStrv) operands = NULL;
+
+	return xp_command_parse(&usage, argc, argv, &operands);
+}
+
+static bool is(const char *value, const char *word)
+{
+	return value && !g_ascii_strcasecmp(value, word);
+}
+
+static int read_format(struct options *o, struct xp_error *err)
+{
+	static const char *const exports[] = { "folded",     "pprof", "callgrind",
+					       "speedscope", "gmon",  NULL };
+	int format = xp_format_choose(o->format_name, o->query.output, format_names, err);
+
+	for (const char *const *name = exports; *name; name++)
+		if (is(o->format_name, *name))
+			return xp_refuse(err, -EINVAL,
+					 "%s is no format of a report; use 'xprof export' for that",
+					 *name);
+	if (format < 0)
+		return format;
+	o->format = (enum format)format;
+	return 0;
+}
+
+static int read_view(const struct options *o, struct xp_view_options *view, struct xp_error *err)
+{
+	g_auto(GStrv) keys = xp_option_split(o->by);
+	int result = xp_keys_parse(keys, &view->keys, err);
+
+	if (result)
+		return result;
+	if (o->format == FORMAT_HTML &&
+	    ((view->keys & ~XP_KEY(XP_BY_HOST)) || o->threshold || o->missing))
+		return xp_refuse(
+			err, -EINVAL,
+			"--format html takes none of --by (but for host), --threshold and --missing: "
+			"the page has every function, and a picker of threads");
+	if (o->sort && !is(o->sort, "self") && !is(o->sort, "total"))
+		return xp_refuse(err, -EINVAL,
+				 "--sort takes self or total, not '%s'; --by sets the keys",
+				 o->sort);
+	if (o->tree + o->flat + (o->callers != NULL) > 1)
+		return xp_refuse(err, -EINVAL, "choose one of --tree, --callers and --flat");
+	if (o->timeline && (o->tree || o->callers || o->threshold || o->sort))
+		return xp_refuse(
+			err, -EINVAL,
+			"--timeline takes none of --tree, --callers, --threshold and --sort");
+	if (o->missing && (o->tree || o->callers || o->timeline))
+		return xp_refuse(err, -EINVAL,
+				 "--missing takes none of --tree, --callers and --timeline");
+	if (o->timeline) {
+		view->keys = view->keys ? view->keys : XP_KEY(XP_BY_COMMAND);
+		return 0;
+	}
+
+	view->kind = o->tree ? XP_VIEW_TREE : o->callers ? XP_VIEW_CALLERS : XP_VIEW_TABLE;
+	view->callee = o->callers;
+	view->by_total = is(o->sort, "total");
+	if (!view->keys || (view->kind != XP_VIEW_TABLE && !(view->keys & XP_FRAME_KEYS)))
+		view->keys |= XP_KEY(XP_BY_SYMBOL) | XP_KEY(XP_BY_IMAGE);
+	if (o->threshold)
+		return xp_option_percent("--threshold", o->threshold, &view->threshold, err);
+	view->relative = true;
+	if (o->format == FORMAT_TEXT)
+		view->threshold = view->kind == XP_VIEW_TABLE ? TABLE_THRESHOLD : TREE_THRESHOLD;
+	return 0;
+}
+
+static int read_needs(const struct options *o, unsigned keys, struct xp_query_needs *needs,
+		      struct xp_error *err)
+{
+	bool frames_matter = (keys & XP_FRAME_KEYS) || o->missing || o->query.patterns.images ||
+			     o->query.patterns.symbols;
+	int result;
+
+	*needs = (struct xp_query_needs){ .callers = frames_matter && !o->flat && !o->timeline,
+					  .keys = keys,
+					  .frameless = !frames_matter,
+					  .timeline = o->timeline,
+					  .inlines = o->inlines };
+	if (!o->period)
+		return 0;
+	if (!o->timeline && o->format != FORMAT_HTML)
+		return xp_refuse(err, -EINVAL, "--period needs --timeline");
+	result = xp_option_duration("--period", o->period, &needs->period_ns, err);
+	if (!result && needs->period_ns % XP_SECOND)
+		return xp_refuse(err, -EINVAL, "--period takes whole seconds, not '%s'", o->period);
+	return result;
+}
+
+/* It clears the document. */
+static void print_document(const struct options *o, struct xp_document *document)
+{
+	if (o->format == FORMAT_CSV)
+		xp_csv_print(document, stdout);
+	else if (o->format == FORMAT_XML)
+		o->print_xml(document, stdout);
+	else
+		xp_json_print(document, stdout);
+	xp_document_clear(document);
+}
+
+static void say_caveats(const struct xp_query *query)
+{
+	g_autoptr(GPtrArray) caveats = xp_header_caveats(query->profile, &query->filter);
+
+	xp_coverage_advice(&query->profile->coverage, caveats);
+	for (guint i = 0; i < caveats->len; i++)
+		xp_say("%s", (const char *)caveats->pdata[i]);
+}
+
+static void show(struct options *o, const struct xp_view *view)
+{
+	struct xp_document document;
+	struct xp_terminal terminal;
+
+	if (!view->lines->len && view->hidden)
+		xp_say("every row is below %.3g%%; --threshold 0 shows them",
+		       view->options.threshold * 100);
+	else if (!view->lines->len)
+		xp_query_explain_empty(&o->query, o->callers);
+
+	/* CSV has no place for them. */
+	if (o->format == FORMAT_CSV)
+		say_caveats(&o->query);
+	if (o->format != FORMAT_TEXT) {
+		xp_document_of_view(&document, view);
+		print_document(o, &document);
+	} else if (view->lines->len || view->profile->periods->len) {
+		xp_terminal_open(&terminal, !o->no_pager);
+		(o->timeline ? xp_timeline_print : xp_text_print)(view, &terminal);
+		xp_terminal_close(&terminal);
+	}
+}
+
+static void show_missing(const struct options *o)
+{
+	struct xp_document document;
+	struct xp_terminal terminal;
+
+	xp_symbolize(o->query.profile);
+	if (o->format != FORMAT_TEXT) {
+		xp_missing_document(&document, o->query.profile, &o->query.filter);
+		print_document(o, &document);
+		return;
+	}
+	xp_terminal_open(&terminal, !o->no_pager);
+	xp_missing_print(o->query.profile, &o->query.filter, &terminal);
+	xp_terminal_close(&terminal);
+}
+
+/* It returns only if it fails. */
+static int hand_over(int argc, char **argv)
+{
+	g_autofree char *self = g_file_read_link("/proc/self/exe", NULL);
+	g_autofree char *home = g_path_get_dirname(self ? self : "");
+	g_autofree char *program = g_build_filename(home, "xprof-export", NULL);
+	g_autofree char **line = g_new0(char *, argc + 2);
+
+	line[0] = program;
+	memcpy(line + 1, argv, argc * sizeof(*argv));
+	execv(program, line);
+	xp_say("cannot run %s: %s; install xprof again", program, g_strerror(errno));
+	return XP_EXIT_FAILURE;
+}
+
+int xp_report_with_xml(int argc, char **argv, xp_document_printer *print_xml)
+{
+	__attribute__((cleanup(options_clear))) struct options o = { .print_xml = print_xml };
+	struct xp_view_options wanted = { 0 };
+	int status = parse(argc, argv, &o);
+	struct xp_view view;
+	struct xp_error err;
+	struct xp_query_needs needs;
+
+	if (status)
+		return status < 0 ? XP_EXIT_USAGE : EXIT_SUCCESS;
+	if (read_format(&o, &err) || read_view(&o, &wanted, &err) ||
+	    read_needs(&o, wanted.keys, &needs, &err) ||
+	    xp_html_options_check(&o.html, o.format == FORMAT_HTML, &err)) {
+		xp_say("%s", err.message);
+		return XP_EXIT_USAGE;
+	}
+	if (o.format == FORMAT_XML && !print_xml)
+		return hand_over(argc, argv);
+	if (o.format == FORMAT_HTML)
+		return xp_html_report(
+			&o.query, &o.html,
+			&(struct xp_html_view){ .inlines = o.inlines,
+						.by_total = wanted.by_total,
+						.flat = o.flat,
+						.hosts = wanted.keys & XP_KEY(XP_BY_HOST),
+						.callee = o.callers,
+						.period_ns = needs.period_ns });
+	status = xp_query_run(&o.query, needs);
+	if (status)
+		return status;
+	if (wanted.kind != XP_VIEW_TABLE && o.query.profile->stacks->len &&
+	    !o.query.profile->has_callers) {
+		xp_say("%s has no stacks%s", o.query.profile->path,
+		       xp_coverage_is_imported(&o.query.profile->coverage) ?
+			       "; perf records them with -g or --call-graph dwarf" :
+			       ", as it was recorded with --flat; record again without it");
+		return XP_EXIT_FAILURE;
+	}
+	if (needs.timeline && xp_profile_is_timeless(o.query.profile)) {
+		xp_say("%s has no times, which --timeline needs", o.query.profile->path);
+		return XP_EXIT_FAILURE;
+	}
+	status = xp_output_open(o.query.output);
+	if (status)
+		return status;
+	if (o.missing) {
+		show_missing(&o);
+		return xp_output_close(EXIT_SUCCESS);
+	}
+	xp_view_build(&view, o.query.profile, &o.query.filter, &wanted);
+	show(&o, &view);
+	xp_view_clear(&view);
+	return xp_output_close(EXIT_SUCCESS);
+}
+
+int xp_report_main(int argc, char **argv)
+{
+	return xp_report_with_xml(argc, argv, NULL);
+}

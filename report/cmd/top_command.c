@@ -1,0 +1,221 @@
+#include <locale.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "libbase/clock.h"
+#include "libbase/command.h"
+#include "libsession/layout.h"
+#include "report/browse/live_session.h"
+#include "report/browse/screen.h"
+#include "report/load/load.h"
+
+#define EAGER_NS (250 * XP_MS)
+
+/* As popt leaves them. */
+struct options {
+	char *dir, *by, *window, *interval, *frequency;
+	char **pids;
+};
+
+struct top {
+	struct options options;
+	GArray *pids;
+	uint64_t window_ns, interval_ns;
+	int by;
+	struct xp_top_source source;
+};
+
+static volatile sig_atomic_t interrupted;
+
+static void top_clear(struct top *top)
+{
+	xp_top_source_close(&top->source);
+	free(top->options.dir);
+	free(top->options.by);
+	free(top->options.window);
+	free(top->options.interval);
+	free(top->options.frequency);
+	xp_option_list_free(top->options.pids);
+	g_array_unref(top->pids);
+}
+
+static int parse(int argc, char **argv, struct options *o)
+{
+	/* clang-format off */
+	const struct poptOption table[] = {
+		{ "session-dir", 'd', POPT_ARG_STRING, &o->dir, 0,
+		  "A live session (default: ./" XP_DEFAULT_DIR ", else " XP_SYSTEM_DIR ")", "DIR" },
+		{ "pid", 'p', POPT_ARG_ARGV, &o->pids, 0, "Only these processes", "PIDS" },
+		{ "by", 0, POPT_ARG_STRING, &o->by, 0, "symbol (default), pid, image or cgroup", "KEY" },
+		{ "window", 0, POPT_ARG_STRING, &o->window, 0,
+		  "How far back the rows reach, up to 1m (default: 5s)", "TIME" },
+		{ "interval", 'I', POPT_ARG_STRING, &o->interval, 0,
+		  "How often to update (default: 1s)", "TIME" },
+		{ "frequency", 'F', POPT_ARG_STRING, &o->frequency, 0,
+		  "Samples a second, if it samples by itself (default: 499)", "HZ" },
+		POPT_TABLEEND,
+	};
+	/* clang-format on */
+	const struct xp_usage usage = {
+		.name = "top",
+		.synopsis = "[OPTION...]",
+		.about =
+			"Shows the hottest code, live: from the daemon's session, or else by sampling.\n"
+			"Keys: s, p, i and c group by symbol, process, image and cgroup. Enter shows a row's\n"
+			"symbols or callers, and Esc goes back. / filters, Space pauses, and q quits.",
+		.examples = "  sudo xprof top\n"
+			    "  xprof top -p 1234\n",
+		.options = table,
+	};
+	g_auto(GStrv) operands = NULL;
+
+	return xp_command_parse(&usage, argc, argv, &operands);
+}
+
+static int read_options(struct top *top, struct xp_error *err)
+{
+	static const char *const names[] = { "symbol", "pid", "image", "cgroup", NULL };
+	static const enum xp_by keys[] = { XP_BY_SYMBOL, XP_BY_PID, XP_BY_IMAGE, XP_BY_CGROUP };
+	const struct options *o = &top->options;
+	int result = xp_option_choice("--by", o->by, names, err);
+
+	if (result < 0)
+		return result;
+	top->by = keys[result];
+	result = o->pids ? xp_option_pids("-p", o->pids, top->pids, err) : 0;
+	if (!result && o->window)
+		result = xp_option_duration("--window", o->window, &top->window_ns, err);
+	if (!result && o->interval)
+		result = xp_option_duration("--interval", o->interval, &top->interval_ns, err);
+	if (!result && (top->window_ns < 2 * XP_SECOND || top->window_ns > 60 * XP_SECOND))
+		return xp_refuse(
+			err, -EINVAL,
+			"--window takes from 2s to 1m; for more, use 'xprof report --since'");
+	if (!result && (!isatty(STDIN_FILENO) || !isatty(STDOUT_FILENO)))
+		return xp_refuse(
+			err, -ENOTTY,
+			"top needs a terminal; in a script, use 'xprof report --since -5s'");
+	return result;
+}
+
+static int open_source(struct top *top, struct xp_error *err)
+{
+	const struct options *o = &top->options;
+	g_autofree char *pids = o->pids ? g_strjoinv(",", o->pids) : NULL;
+	char *options[] = { "-F", o->frequency ? o->frequency : "499", pids ? "-p" : "-a", pids,
+			    NULL };
+
+	return xp_top_source_open(&top->source, o->dir, options, err);
+}
+
+/* Returns whether there are samples. */
+static bool load(const struct top *top, struct xp_top_screen *screen)
+{
+	const struct xp_load_options options = { .dir = top->source.dir,
+						 .callers = true,
+						 .tasks = true,
+						 .window.since = xp_clock_ns(CLOCK_REALTIME) -
+								 top->window_ns };
+	struct xp_profile *profile = xp_profile_new();
+	struct xp_error err;
+
+	g_clear_pointer(&screen->notice, g_free);
+	if (xp_profile_load(profile, &options, &err)) {
+		screen->notice = top->source.own && !screen->live->profile ? NULL :
+									     g_strdup(err.message);
+		xp_profile_free(profile);
+		return false;
+	}
+	if (!profile->live && !top->source.own)
+		screen->notice = g_strdup("! The daemon is not running.");
+	xp_live_view_show(screen->live, profile);
+	return profile->stacks->len;
+}
+
+static void on_signal(int signo)
+{
+	interrupted = signo;
+}
+
+static void run(struct top *top, struct xp_top_screen *screen)
+{
+	uint64_t due_ns = 0;
+	bool begun = false;
+
+	while (!screen->quit && !interrupted && !xp_top_source_has_ended(&top->source)) {
+		uint64_t now = xp_now_ns();
+
+		if (now >= due_ns && !screen->paused) {
+			begun |= load(top, screen);
+			/* On a large machine, reading must not become the hottest thing there. */
+			due_ns = now +
+				 MAX(begun ? top->interval_ns : EAGER_NS, 4 * (xp_now_ns() - now));
+		}
+		xp_top_screen_draw(screen);
+		xp_top_screen_listen(screen, EAGER_NS / XP_MS);
+	}
+}
+
+static int show(struct top *top)
+{
+	struct xp_live_view live;
+	struct xp_top_screen screen = { .live = &live,
+					.source = top->source.own ?
+							  "no live session, so sampling by itself" :
+							  top->source.dir };
+	g_autofree char *log = NULL;
+	bool failed;
+
+	if (!xp_top_screen_open()) {
+		xp_say("the terminal's type is unknown; set TERM, as to xterm");
+		return XP_EXIT_FAILURE;
+	}
+	xp_live_view_init(&live, top->by);
+	/* Its own recorder follows their children too. */
+	live.pids = top->pids->len && !top->source.own ? top->pids : NULL;
+	run(top, &screen);
+	xp_top_screen_close(&screen);
+	failed = xp_top_source_has_ended(&top->source) && top->source.status;
+	xp_live_view_clear(&live);
+	log = xp_top_source_log(&top->source);
+	if (failed)
+		fputs(log, stderr);
+	if (failed && WIFSIGNALED(top->source.status))
+		xp_say("the recorder was ended by signal %d", WTERMSIG(top->source.status));
+	else if (failed && top->source.denied)
+		xp_say("a daemon's session is private, unless it was started with --group");
+	else if (!failed && xp_top_source_has_ended(&top->source))
+		xp_say("the target has ended");
+	return failed ? XP_EXIT_FAILURE : EXIT_SUCCESS;
+}
+
+int main(int argc, char **argv)
+{
+	__attribute__((cleanup(
+		top_clear))) struct top top = { .pids = g_array_new(FALSE, FALSE, sizeof(uint32_t)),
+						.window_ns = 5 * XP_SECOND,
+						.interval_ns = XP_SECOND };
+	static const int signals[] = { SIGINT, SIGTERM, SIGHUP, SIGQUIT };
+	struct xp_error err;
+	int status;
+
+	if (argc < 2 || strcmp(argv[1], "top") != 0) {
+		xp_say("xprof-top is started by 'xprof top'");
+		return XP_EXIT_USAGE;
+	}
+	status = parse(argc - 1, argv + 1, &top.options);
+	if (status)
+		return status < 0 ? XP_EXIT_USAGE : xp_command_finish(EXIT_SUCCESS);
+	setlocale(LC_CTYPE, "");
+	for (size_t i = 0; i < G_N_ELEMENTS(signals); i++)
+		sigaction(signals[i], &(struct sigaction){ .sa_handler = on_signal }, NULL);
+	status = read_options(&top, &err) ? XP_EXIT_USAGE :
+		 open_source(&top, &err)  ? XP_EXIT_FAILURE :
+					    0;
+	if (status)
+		xp_say("%s", err.message);
+	return status ? status : show(&top);
+}

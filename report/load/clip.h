@@ -1,0 +1,66 @@
+/* Places the segments in time: what lies in the window that was asked for, and in which period. */
+#ifndef XP_REPORT_LOAD_CLIP_H
+#define XP_REPORT_LOAD_CLIP_H
+
+#include "libsession/entry.h"
+#include "report/model/profile.h"
+
+struct xp_figures_so_far {
+	struct xp_tally tallies[XP_MAX_EVENTS];
+	struct xp_progress progress;
+};
+
+/* Set `profile`, whose `asked` and `period_ns` it follows, and zero the rest. */
+struct xp_clip {
+	struct xp_profile *profile;
+	struct xp_interner periods;
+	uint64_t steps_back; /* counts the times that the wall clock went back */
+	uint64_t last_end;
+	int64_t zone_ns;
+
+	/* Of the segment being read. */
+	struct xp_run_info run;
+	struct xp_figures_so_far all, before; /* at this flush and the last */
+	struct xp_figures_so_far inside;      /* the part of them that is in the window */
+	bool clocked; /* its first event is CPU time, whose samples then give the load */
+	uint32_t last_slice, last_period;
+};
+
+void xp_clip_start_segment(struct xp_clip *clip);
+
+/* Takes the run, the events, the tallies and the progress. */
+void xp_clip_take(struct xp_clip *clip, const struct xp_entry *entry);
+
+/* The index of a slice's period, 0 without a timeline; XP_NONE if it is outside the window. */
+uint32_t xp_clip_period(struct xp_clip *clip, uint32_t slice);
+
+/* With a timeline: the index of the period that holds a moment, which is added if it is new. */
+uint32_t xp_clip_period_at(struct xp_clip *clip, uint64_t unix_ns);
+
+/* Of some time from the start of the segment: its part in the window, in Unix time; its share. */
+struct xp_window xp_clip_cut(const struct xp_clip *clip, struct xp_window elapsed);
+double xp_clip_share(const struct xp_clip *clip, struct xp_window elapsed);
+
+/* Takes the first period's part off some Unix time, and returns its length; 0 at the end. */
+uint64_t xp_clip_step(struct xp_clip *clip, struct xp_window *left, uint32_t *period);
+
+/* Notes in a timeline that this time was recorded, with so many busy CPUs and lost samples. */
+void xp_clip_spread(struct xp_clip *clip, uint64_t from, uint64_t to, double load, uint64_t lost);
+
+/* A slice's times, from the start of its recording. */
+static inline struct xp_window xp_clip_moment(const struct xp_clip *clip, uint32_t slice)
+{
+	uint64_t since = clip->run.offset_ns + slice * clip->run.slice_ns;
+
+	return (struct xp_window){ since, since + clip->run.slice_ns };
+}
+
+/* A round length, from a tenth of a second, that cuts a span into about `count` periods at most. */
+uint64_t xp_clip_fine_period(uint64_t span_ns, uint64_t count);
+
+/* The same in whole seconds, for a screenful of lines. */
+uint64_t xp_clip_choose_period(uint64_t span_ns);
+
+void xp_clip_clear(struct xp_clip *clip);
+
+#endif

@@ -1,0 +1,302 @@
+#include "report/model/filter.h"
+
+#include <fnmatch.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "libbase/command.h"
+#include "libbase/text.h"
+#include "libevents/events.h"
+#include "libevents/word.h"
+#include "libsession/cgroup_path.h"
+#include "report/symbols/spelling.h"
+#include "report/symbols/symbolize.h"
+
+enum {
+	COMM_LENGTH = 15,
+	SPELLINGS = 6
+};
+
+/* The ways to write the name of one thing; those not needed are NULL. */
+struct spellings {
+	const char *name[SPELLINGS];
+};
+
+static bool mark(const char *pattern, bool as_glob, const struct spellings *things, guint count,
+		 bool *chosen)
+{
+	bool any = false;
+
+	for (guint i = 0; i < count; i++) {
+		for (int k = 0; k < SPELLINGS && things[i].name[k]; k++) {
+			const char *name = things[i].name[k];
+
+			if (as_glob ? !fnmatch(pattern, name, 0) : !strcmp(pattern, name))
+				chosen[i] = any = true;
+		}
+	}
+	return any;
+}
+
+/*
+ * "f(char*)" and "[kernel]" look like globs, and "a,b" may be a file's name, so the literal
+ * reading of a value comes first. `respell` gives another way to write an item, or NULL.
+ */
+static bool *choose(char *const *values, char *(*respell)(const char *item),
+		    const struct spellings *things, guint count)
+{
+	bool *chosen = g_new(bool, count);
+
+	for (guint i = 0; i < count; i++)
+		chosen[i] = !values;
+	for (; values && *values; values++) {
+		if (mark(*values, false, things, count, chosen))
+			continue;
+		for (const char *at = *values, *end; *at; at = end + (*end == ',')) {
+			g_autofree char *item = g_strstrip(
+				g_strndup(at, (size_t)((end = xp_text_item_end(at)) - at)));
+			g_autofree char *other = respell ? respell(item) : NULL;
+
+			/* A bracket at the start is the kernel's kind of name, not a set. */
+			if (!mark(item, false, things, count, chosen) &&
+			    !(other && mark(other, false, things, count, chosen)) &&
+			    strpbrk(item + (*item == '['), "*?["))
+				mark(item, true, things, count, chosen);
+		}
+	}
+	return chosen;
+}
+
+/* The kernel shows the path with its links resolved. */
+static char *respell_image(const char *path)
+{
+	return strchr(path, '/') ? realpath(path, NULL) : NULL;
+}
+
+/* The kernel keeps only the start of a program's base name. */
+static char *respell_command(const char *command)
+{
+	g_autofree char *base = g_path_get_basename(command);
+
+	return g_strndup(base, COMM_LENGTH);
+}
+
+static char *respell_event(const char *name)
+{
+	struct xp_event event;
+
+	return xp_event_parse(name, &event, NULL) ? NULL : g_strdup(event.name);
+}
+
+/* Without template arguments and ABI tags: "ns::f<int>[abi:cxx11]" gives "ns::f". */
+static char *plain_name(const char *bare)
+{
+	g_autoptr(GString) plain = g_string_new(NULL);
+	int depth = 0;
+
+	for (const char *at = bare; *at && depth >= 0; at++) {
+		if (*at == '<' || g_str_has_prefix(at, "[abi:") || (depth && *at == '['))
+			depth++;
+		else if (*at == '>' || (depth && *at == ']'))
+			depth--;
+		else if (!depth)
+			g_string_append_c(plain, *at);
+	}
+	return g_strdup(depth ? bare : plain->str);
+}
+
+/* Without what a compiler adds to the name of a part or a copy of a function. */
+static char *original_name(const char *name)
+{
+	static const char *const marks[] = { " [clone ",    ".cold",	  ".part.", ".isra.",
+					     ".constprop.", ".lto_priv.", ".llvm." };
+	char *original = g_strdup(name);
+
+	for (size_t i = 0; i < G_N_ELEMENTS(marks); i++) {
+		char *at = strstr(original, marks[i]);
+
+		if (at && (!i || !g_ascii_isalpha(at[strlen(marks[i])])))
+			*at = '\0';
+	}
+	return original;
+}
+
+static void add_spellings(GArray *all, GPtrArray *made, const char *symbol,
+			  enum xp_name_style style)
+{
+	char *bare = xp_spell_bare(symbol), *name = xp_spell(symbol, XP_NAMES_FULL);
+	char *names[SPELLINGS] = { g_strdup(symbol),	name,
+				   original_name(name), bare,
+				   plain_name(bare),	xp_spell(symbol, style) };
+	struct spellings spellings;
+
+	for (int i = 0; i < SPELLINGS; i++) {
+		spellings.name[i] = names[i];
+		g_ptr_array_add(made, names[i]);
+	}
+	g_array_append_val(all, spellings);
+}
+
+bool *xp_filter_functions(struct xp_profile *profile, char *const *patterns)
+{
+	g_autoptr(GPtrArray) made = g_ptr_array_new_with_free_func(g_free);
+	g_autoptr(GArray) all = g_array_new(FALSE, FALSE, sizeof(struct spellings));
+	g_autoptr(GArray) owners = g_array_new(FALSE, FALSE, sizeof(guint));
+	g_autofree bool *matched = NULL;
+	bool *chosen;
+
+	xp_symbolize(profile);
+	for (guint i = 0; i < profile->functions->len; i++) {
+		const struct xp_function *function = XP_FUNCTION(profile, i);
+		g_auto(GStrv) aliases = xp_function_aliases(function);
+
+		add_spellings(all, made, function->symbol, function->style);
+		for (char **alias = aliases; *alias; alias++)
+			add_spellings(all, made, *alias, function->style);
+		while (owners->len < all->len)
+			g_array_append_val(owners, i);
+	}
+	matched = choose(patterns, NULL, (const void *)all->data, all->len);
+	chosen = g_new0(bool, profile->functions->len);
+	for (guint i = 0; i < all->len; i++)
+		chosen[g_array_index(owners, guint, i)] |= matched[i];
+	return chosen;
+}
+
+static bool *choose_places(struct xp_profile *profile, const struct xp_patterns *patterns)
+{
+	g_autofree struct spellings *names = g_new(struct spellings, profile->images->len);
+	g_autofree bool *functions = patterns->symbols ?
+					     xp_filter_functions(profile, patterns->symbols) :
+					     NULL;
+	g_autofree bool *images = NULL;
+	bool *places = g_new(bool, profile->places->len + 1);
+
+	for (guint i = 0; i < profile->images->len; i++)
+		names[i] = (struct spellings){ { XP_IMAGE(profile, i)->info.path,
+						 xp_image_base_name(XP_IMAGE(profile, i)) } };
+	images = choose(patterns->images, respell_image, names, profile->images->len);
+	for (guint i = 0; i < profile->places->len; i++)
+		places[i] = images[XP_PLACE(profile, i)->image] &&
+			    (!functions || functions[XP_PLACE(profile, i)->function]);
+	return places;
+}
+
+static bool *choose_events(const struct xp_profile *profile, char *const *patterns)
+{
+	g_autofree struct spellings *names = g_new(struct spellings, profile->events->len);
+	g_autoptr(GStrvBuilder) items = g_strv_builder_new();
+	g_auto(GStrv) split = NULL;
+	g_auto(GStrv) plain = g_new0(char *, profile->events->len + 1);
+
+	for (guint i = 0; i < profile->events->len; i++) {
+		const struct xp_event_info *event = &XP_EVENT(profile, i)->info;
+
+		/* perf adds modifiers that the user never typed. */
+		plain[i] = patterns && (event->flags & XP_EVENT_IMPORTED) ?
+				   xp_plain_events(event->name) :
+				   g_strdup(event->name);
+		names[i] = (struct spellings){
+			{ event->name, plain[i],
+			  event->flags & XP_EVENT_REPLACES_CYCLES ? "cycles" : NULL }
+		};
+	}
+	/* Their own syntax says which commas separate. */
+	for (char *const *list = patterns; list && *list; list++) {
+		g_auto(GStrv) parts = xp_word_split(*list);
+
+		for (char **part = parts; *part; part++)
+			g_strv_builder_add(items, *part);
+	}
+	split = g_strv_builder_end(items);
+	return choose(patterns ? split : NULL, respell_event, names, profile->events->len);
+}
+
+static bool has_pid(const GArray *pids, uint64_t pid)
+{
+	for (guint i = 0; i < pids->len; i++)
+		if (g_array_index(pids, uint32_t, i) == pid)
+			return true;
+	return false;
+}
+
+static bool is_within(const char *path, const char *name)
+{
+	static const char *const mounts[] = { "/sys/fs/cgroup/unified/",
+					      "/sys/fs/cgroup/perf_event/", "/sys/fs/cgroup/" };
+	g_autofree char *above = g_strdup(path), *whole = NULL;
+
+	for (size_t i = 0; i < G_N_ELEMENTS(mounts); i++)
+		name += g_str_has_prefix(name, mounts[i]) ? strlen(mounts[i]) - 1 : 0;
+	whole = g_canonicalize_filename(name, "/");
+	for (char *slash; (slash = strrchr(above, '/')); *slash = '\0') {
+		g_autofree char *label = xp_cgroup_label(above);
+
+		if (!whole[1] || !strcmp(above, whole) || !strcmp(label, whole) ||
+		    xp_cgroup_is_called(above, name) || !fnmatch(name, label, 0) ||
+		    !fnmatch(name, slash + 1, 0))
+			return true;
+	}
+	return false;
+}
+
+static bool is_in_cgroups(const char *path, const struct xp_patterns *patterns)
+{
+	g_auto(GStrv) names = patterns->cgroups ? xp_option_split(patterns->cgroups) : NULL;
+
+	if (!names)
+		return !patterns->exact_cgroup || !strcmp(path, patterns->exact_cgroup);
+	for (char **name = names; *name; name++)
+		if (is_within(path, *name))
+			return true;
+	return false;
+}
+
+static bool *choose_contexts(const struct xp_profile *profile, const struct xp_patterns *patterns)
+{
+	g_autofree struct spellings *names = g_new(struct spellings, profile->contexts->len);
+	bool *chosen, any = false;
+
+	for (guint i = 0; i < profile->contexts->len; i++)
+		names[i] = (struct spellings){ { XP_CONTEXT(profile, i)->command } };
+	chosen = choose(patterns->commands, respell_command, names, profile->contexts->len);
+	for (guint i = 0; i < profile->contexts->len; i++)
+		chosen[i] = chosen[i] && is_in_cgroups(XP_CONTEXT(profile, i)->cgroup, patterns);
+	for (guint i = 0; patterns->pids && i < profile->contexts->len; i++)
+		chosen[i] = chosen[i] && has_pid(patterns->pids, XP_CONTEXT(profile, i)->pid);
+	/* What was not seen has no owner, and may be that of any task that is chosen. */
+	for (guint i = 0; i < profile->contexts->len; i++)
+		any |= chosen[i] && !(XP_CONTEXT(profile, i)->flags & XP_CONTEXT_UNSEEN);
+	for (guint i = 0; i < profile->contexts->len; i++)
+		chosen[i] |= any && (XP_CONTEXT(profile, i)->flags & XP_CONTEXT_UNSEEN);
+	return chosen;
+}
+
+void xp_filter_init(struct xp_filter *filter, struct xp_profile *profile,
+		    const struct xp_patterns *patterns)
+{
+	filter->event = choose_events(profile, patterns->events);
+	filter->context = choose_contexts(profile, patterns);
+	filter->place = patterns->images || patterns->symbols ? choose_places(profile, patterns) :
+								NULL;
+}
+
+void xp_filter_clear(struct xp_filter *filter)
+{
+	g_clear_pointer(&filter->event, g_free);
+	g_clear_pointer(&filter->context, g_free);
+	g_clear_pointer(&filter->place, g_free);
+}
+
+bool xp_filter_keeps(const struct xp_filter *filter, const struct xp_profile *profile,
+		     const struct xp_stack *stack)
+{
+	if (!filter->event[stack->event] || !filter->context[stack->context])
+		return false;
+	if (xp_filter_keeps_frame(filter, stack->place))
+		return true;
+	for (uint32_t node = stack->caller; node; node = XP_NODE(profile, node)->parent)
+		if (filter->place[XP_NODE(profile, node)->location])
+			return true;
+	return false;
+}

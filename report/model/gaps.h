@@ -1,0 +1,30 @@
+/* What a symbolized profile lacks, image by image. */
+#ifndef XP_REPORT_MODEL_GAPS_H
+#define XP_REPORT_MODEL_GAPS_H
+
+#include "report/model/filter.h"
+
+enum xp_gap_kind {
+	XP_GAP_NAMES,
+	XP_GAP_LINES,
+	XP_GAP_INLINES,
+	XP_GAP_KINDS,
+};
+
+struct xp_gap {
+	enum xp_gap_kind kind;
+	uint32_t image;
+	const char *reason;
+	uint64_t samples; /* whose leaf lacks it */
+	uint64_t stacks; /* samples of which any frame does; of `callers` too, if they are asked for
+			  */
+};
+
+/* struct xp_gap, the largest first. A frame counts only for the first thing that it lacks. */
+GArray *xp_gaps_find(const struct xp_profile *profile, const struct xp_filter *filter,
+		     bool callers);
+
+/* Ends "Some samples ...". */
+const char *xp_gap_phrase(enum xp_gap_kind kind);
+
+#endif

@@ -1,0 +1,99 @@
+#include "report/model/inlining.h"
+
+/* The places that stand for the frames at an address follow one another, outermost first. */
+struct span {
+	uint32_t first, count;
+};
+
+/* The functions that stand for inlined calls. */
+struct known {
+	struct xp_interner functions, scopes;
+	uint32_t first;
+};
+
+static uint32_t function_for(struct xp_profile *profile, struct known *known, uint32_t image,
+			     const struct xp_inlined_call *call)
+{
+	const struct xp_function function = {
+		.symbol = call->symbol ? call->symbol : "[unknown inlined call]",
+		.image = image,
+		.style = profile->lookup.style,
+		.inlined = true,
+	};
+	uint32_t scope = xp_intern(&known->scopes, (uintptr_t)XP_IMAGE(profile, image)->info.path,
+				   call->declared);
+	uint32_t index = known->first +
+			 xp_intern(&known->functions, (uintptr_t)call->symbol, scope);
+
+	if (index == profile->functions->len)
+		g_array_append_val(profile->functions, function);
+	return index;
+}
+
+static struct span *spread_places(struct xp_profile *profile)
+{
+	guint count = profile->places->len;
+	struct span *spans = g_new0(struct span, count);
+	struct known known = { .first = profile->functions->len };
+
+	for (guint i = 0; i < count; i++) {
+		struct xp_place place = *XP_PLACE(profile, i);
+		uint32_t host = place.function, at = profile->places->len;
+
+		spans[i] = (struct span){ place.call ? at : i, 1 };
+		if (!place.call)
+			continue;
+		for (uint32_t call = place.call; call;
+		     call = XP_AT(profile->calls, xp_inlined_call, call - 1)->outer)
+			spans[i].count++;
+		g_array_set_size(profile->places, at += spans[i].count);
+		while (place.call) {
+			const struct xp_inlined_call *call = XP_AT(profile->calls, xp_inlined_call,
+								   place.call - 1);
+
+			place.function = function_for(profile, &known, place.image, call);
+			*XP_PLACE(profile, --at) = place;
+			place.source = call->site;
+			place.call = call->outer;
+		}
+		place.function = host;
+		*XP_PLACE(profile, --at) = place;
+	}
+	xp_interner_clear(&known.functions);
+	xp_interner_clear(&known.scopes);
+	return spans;
+}
+
+/* Appends a node for each of the first `count` places of a span. Returns the last. */
+static uint32_t add_nodes(GArray *nodes, uint32_t parent, uint32_t first, uint32_t count)
+{
+	for (uint32_t i = 0; i < count; i++)
+		parent =
+			g_array_append_vals(nodes, &(struct xp_node){ parent, first + i }, 1)->len -
+			1;
+	return parent;
+}
+
+void xp_inlining_expand(struct xp_profile *profile)
+{
+	g_autofree struct span *spans = spread_places(profile);
+	g_autoptr(GArray) old = g_steal_pointer(&profile->nodes);
+	g_autofree uint32_t *new_node = g_new0(uint32_t, old->len);
+
+	profile->nodes = g_array_set_size(g_array_new(FALSE, TRUE, sizeof(struct xp_node)), 1);
+	for (guint i = 1; i < old->len; i++) {
+		const struct xp_node *node = XP_AT(old, xp_node, i);
+		struct span span = spans[node->location];
+
+		new_node[i] = add_nodes(profile->nodes, new_node[node->parent], span.first,
+					span.count);
+	}
+	for (guint i = 0; i < profile->stacks->len; i++) {
+		struct xp_stack *stack = XP_STACK(profile, i);
+		struct span span = spans[stack->place];
+
+		stack->place = span.first + span.count - 1;
+		stack->caller = add_nodes(profile->nodes, new_node[stack->caller], span.first,
+					  span.count - 1);
+	}
+}

@@ -1,0 +1,193 @@
+#include "report/model/profile.h"
+
+#include <string.h>
+
+static void clear_image(void *data)
+{
+	struct xp_profile_image *image = data;
+
+	g_clear_pointer(&image->symbols, g_array_unref);
+	g_clear_pointer(&image->trail, g_ptr_array_unref);
+}
+
+static void clear_function(void *data)
+{
+	g_free(((struct xp_function *)data)->name);
+}
+
+struct xp_profile *xp_profile_new(void)
+{
+	struct xp_profile *profile = g_new0(struct xp_profile, 1);
+
+	profile->runs = g_array_new(FALSE, TRUE, sizeof(struct xp_run_info));
+	profile->run_results = g_array_new(FALSE, TRUE, sizeof(struct xp_run_result));
+	profile->events = g_array_new(FALSE, TRUE, sizeof(struct xp_profile_event));
+	profile->images = g_array_new(FALSE, TRUE, sizeof(struct xp_profile_image));
+	profile->contexts = g_array_new(FALSE, TRUE, sizeof(struct xp_context_info));
+	profile->places = g_array_new(FALSE, TRUE, sizeof(struct xp_place));
+	profile->nodes = g_array_new(FALSE, TRUE, sizeof(struct xp_node));
+	profile->stacks = g_array_new(FALSE, TRUE, sizeof(struct xp_stack));
+	profile->functions = g_array_new(FALSE, TRUE, sizeof(struct xp_function));
+	profile->calls = g_array_new(FALSE, TRUE, sizeof(struct xp_inlined_call));
+	profile->metrics = g_array_new(FALSE, TRUE, sizeof(struct xp_metric_info));
+	profile->periods = g_array_new(FALSE, TRUE, sizeof(struct xp_period));
+	profile->notes = g_hash_table_new(g_str_hash, g_str_equal);
+	g_array_set_clear_func(profile->images, clear_image);
+	g_array_set_clear_func(profile->functions, clear_function);
+	g_array_set_size(profile->nodes, 1);
+	profile->strings = g_string_chunk_new(1 << 16);
+	profile->metric_caveats = g_ptr_array_new_with_free_func(g_free);
+	profile->remarks = g_ptr_array_new_with_free_func(g_free);
+	profile->warnings = g_ptr_array_new_with_free_func(g_free);
+	return profile;
+}
+
+void xp_profile_free(struct xp_profile *profile)
+{
+	if (!profile)
+		return;
+	g_array_unref(profile->runs);
+	g_array_unref(profile->run_results);
+	g_array_unref(profile->events);
+	g_array_unref(profile->images);
+	g_array_unref(profile->contexts);
+	g_array_unref(profile->places);
+	g_array_unref(profile->nodes);
+	g_array_unref(profile->stacks);
+	g_array_unref(profile->functions);
+	g_array_unref(profile->calls);
+	g_array_unref(profile->metrics);
+	g_array_unref(profile->periods);
+	g_hash_table_unref(profile->notes);
+	xp_metric_free(profile->metric);
+	g_string_chunk_free(profile->strings);
+	g_ptr_array_unref(profile->warnings);
+	g_ptr_array_unref(profile->remarks);
+	g_ptr_array_unref(profile->metric_caveats);
+	g_free(profile->path);
+	g_free(profile->dir);
+	g_free(profile);
+}
+
+uint64_t xp_profile_samples(const struct xp_profile *profile)
+{
+	if (profile->metric)
+		return profile->weighed.whole.all.count;
+	return xp_profile_recorded(profile);
+}
+
+uint64_t xp_profile_recorded(const struct xp_profile *profile)
+{
+	return profile->coverage.ends[XP_WALK_NONE] + xp_coverage_stacks(&profile->coverage);
+}
+
+void xp_profile_frames(const struct xp_profile *profile, const struct xp_stack *stack,
+		       GArray *places)
+{
+	guint count = 1;
+	uint32_t *place;
+
+	for (uint32_t node = stack->caller; node; node = XP_NODE(profile, node)->parent)
+		count++;
+	g_array_set_size(places, count);
+	place = &g_array_index(places, uint32_t, 0);
+	*place++ = stack->place;
+	for (uint32_t node = stack->caller; node; node = XP_NODE(profile, node)->parent)
+		*place++ = XP_NODE(profile, node)->location;
+}
+
+struct xp_event_coverage xp_event_coverage(const struct xp_profile_event *event)
+{
+	return (struct xp_event_coverage){ event->info, event->tally, event->cpu_ns };
+}
+
+uint32_t xp_profile_image(struct xp_profile *profile, struct xp_profile_index *index,
+			  struct xp_key key, const struct xp_image_info *info)
+{
+	uint32_t number = xp_intern(&index->images, key.a, key.b);
+
+	if (number == profile->images->len)
+		g_array_append_vals(profile->images, &(struct xp_profile_image){ .info = *info },
+				    1);
+	return number;
+}
+
+uint32_t xp_profile_place(struct xp_profile *profile, struct xp_profile_index *index,
+			  uint32_t image, uint64_t offset)
+{
+	struct xp_place place = { offset, image, XP_NONE, .address = offset };
+	uint32_t number = xp_intern(&index->places, offset, image);
+
+	if (number == profile->places->len)
+		g_array_append_val(profile->places, place);
+	return number;
+}
+
+uint32_t xp_profile_node(struct xp_profile *profile, struct xp_profile_index *index,
+			 struct xp_node node)
+{
+	uint32_t number = 1 + index->unindexed_nodes +
+			  xp_intern(&index->nodes, node.parent, node.location);
+
+	if (number == profile->nodes->len)
+		g_array_append_val(profile->nodes, node);
+	return number;
+}
+
+struct xp_profile_event *xp_profile_event(struct xp_profile *profile, uint32_t index,
+					  const struct xp_event_info *info)
+{
+	struct xp_profile_event *event;
+
+	if (index == profile->events->len)
+		g_array_append_vals(profile->events, &(struct xp_profile_event){ .info = *info },
+				    1);
+	event = XP_EVENT(profile, index);
+	event->mixed |= event->info.frequency != info->frequency ||
+			event->info.period != info->period ||
+			((event->info.flags ^ info->flags) & XP_EVENT_NO_KERNEL);
+	return event;
+}
+
+void xp_profile_metric(struct xp_profile *profile, const struct xp_metric_info *metric)
+{
+	guint index = 0;
+
+	while (index < profile->metrics->len &&
+	       XP_AT(profile->metrics, xp_metric_info, index)->name != metric->name)
+		index++;
+	g_array_set_size(profile->metrics, MAX(profile->metrics->len, index + 1));
+	*XP_AT(profile->metrics, xp_metric_info, index) = *metric;
+}
+
+void xp_image_add_symbol(struct xp_profile_image *image, const struct xp_symbol_info *symbol)
+{
+	if (!image->symbols)
+		image->symbols = g_array_new(FALSE, FALSE, sizeof(*symbol));
+	g_array_append_val(image->symbols, *symbol);
+}
+
+const char *xp_image_base_name(const struct xp_profile_image *image)
+{
+	const char *slash = strrchr(image->info.path, '/');
+
+	return slash ? slash + 1 : image->info.path;
+}
+
+static gboolean keep_modes(const GMatchInfo *match, GString *plain, void *unused)
+{
+	g_autofree char *letters = g_match_info_fetch(match, 0);
+	bool user = strchr(letters, 'u'), kernel = strchr(letters, 'k');
+
+	(void)unused;
+	if (user != kernel)
+		g_string_append(plain, user ? ":u" : ":k");
+	return FALSE;
+}
+
+char *xp_plain_events(const char *text)
+{
+	g_autoptr(GRegex) modifiers = g_regex_new(":[ukpPHSDWe]+(?![\\w:])", G_REGEX_RAW, 0, NULL);
+
+	return g_regex_replace_eval(modifiers, text, -1, 0, 0, keep_modes, NULL, NULL);
+}

@@ -1,0 +1,267 @@
+/* The one model that every view and export reads. */
+#ifndef XP_REPORT_MODEL_PROFILE_H
+#define XP_REPORT_MODEL_PROFILE_H
+
+#include <glib.h>
+
+#include "libbase/interner.h"
+#include "libbase/window.h"
+#include "libevents/metric.h"
+#include "libsession/coverage.h"
+#include "report/model/sum.h"
+#include "report/symbols/lookup.h"
+
+#define XP_NONE UINT32_MAX
+
+/* Why some weight has no samples. Its stack's `cpu` is XP_MAX_CPUS plus this. */
+enum xp_unseen_kind {
+	XP_LOST,
+	XP_UNSAMPLED,
+	XP_UNSEEN_KINDS,
+};
+
+#define XP_LOST_NAME "[lost]"
+#define XP_UNSAMPLED_NAME "[unsampled]"
+
+/* Beside the stored flags: the context of such weight, whose names say its kind. */
+enum {
+	XP_CONTEXT_UNSEEN = 0x80
+};
+
+struct xp_profile_event {
+	struct xp_event_info info;
+	bool mixed; /* appended recordings sampled it in different ways */
+	struct xp_tally tally;
+	uint64_t cpu_ns, elapsed_ns; /* while it was being recorded */
+	struct xp_whole whole;	     /* of the stacks */
+	double unseen;		     /* the part of that which has no samples */
+	struct xp_sum idle;	     /* left out of the stacks */
+};
+
+struct xp_profile_image {
+	struct xp_image_info info;
+	GArray *symbols; /* struct xp_symbol_info: saved with the session; may be NULL */
+	bool unwanted;	 /* xp_symbolize() is not to open it */
+
+	/* Set by xp_symbolize(). */
+	GPtrArray *trail;     /* struct xp_attempt: where its files were sought; may be NULL */
+	const char *no_lines; /* why some of its lines or inlined calls are unknown, or NULL */
+};
+
+/* One allocation. */
+struct xp_attempt {
+	const char *outcome;
+	char path[];
+};
+
+struct xp_source_position {
+	const char *file; /* NULL if unknown; equal ones have one address */
+	uint32_t line;	  /* 0 if the code belongs to none */
+};
+
+/* A call that the compiler has replaced by the callee's code. */
+struct xp_inlined_call {
+	const char *symbol; /* NULL if unknown */
+	struct xp_source_position site;
+	uint32_t declared; /* tells apart callees of one name: a digest of their line and column */
+	uint32_t outer;	   /* the call that holds the site, plus 1; or 0 */
+};
+
+/* What the samples at some addresses are credited to. */
+struct xp_function {
+	const char *symbol;	/* as the binary has it, or made up for code without a name */
+	const char *unresolved; /* why there is no name, or NULL */
+	const char *scope;	/* the source file of a static function, or NULL */
+	const char *aliases;	/* its other symbols, a line each; or NULL */
+	uint32_t image;
+	uint64_t start;			 /* its address in that image; 0 if unknown */
+	struct xp_source_position entry; /* see struct xp_lookup */
+	char *name;			 /* see xp_function_name() */
+	enum xp_name_style style;
+	bool inlined;
+	bool shared; /* some alias looks like another function, whose code was the same */
+};
+
+/* A distinct address. The fields from `function` on are set by xp_symbolize(). */
+struct xp_place {
+	uint64_t offset;
+	uint32_t image;
+	uint32_t function;
+	uint64_t address;		  /* as a disassembly of the image shows it */
+	struct xp_source_position source; /* within the innermost inlined call */
+	uint32_t call;			  /* that call, plus 1; or 0 */
+};
+
+/* How a recording went. */
+struct xp_run_result {
+	uint64_t elapsed_ns;
+	uint64_t ending; /* as in struct xp_progress */
+	bool clipped;	 /* a part of it is outside the window, or was removed */
+};
+
+/* A step of a timeline. */
+struct xp_period {
+	uint64_t start_unix_ns;
+	uint64_t recorded_ns; /* for how much of it a recorder ran */
+	uint64_t busy_ns; /* the target's CPU time: by a clock's samples, or else by the counters */
+	uint64_t lost;
+};
+
+/* The samples that agree in everything but time, or its finer part. */
+struct xp_stack {
+	uint32_t event, context, cpu, period;
+	uint32_t place;	 /* of the leaf */
+	uint32_t caller; /* a node; 0 for none */
+	uint32_t end;	 /* enum xp_walk_end */
+	struct xp_sum sum;
+};
+
+/* Everything refers to everything else by its index in these arrays. */
+struct xp_profile {
+	char *path, *dir;    /* of the session, and of its directory */
+	GArray *runs;	     /* struct xp_run_info, one for each recording */
+	GArray *run_results; /* struct xp_run_result, for each of those */
+	GArray *events;	     /* struct xp_profile_event */
+	GArray *images;	     /* struct xp_profile_image */
+	GArray *contexts;    /* struct xp_context_info */
+	GArray *places;	     /* struct xp_place */
+	GArray *nodes;	     /* struct xp_node, whose `location` is a place */
+	GArray *stacks;	     /* struct xp_stack */
+	GArray *functions;   /* struct xp_function */
+	GArray *calls;	     /* struct xp_inlined_call */
+	GArray *metrics;     /* struct xp_metric_info, as recorded */
+	GArray *periods;     /* struct xp_period, in the order of their recording; none without a
+				timeline */
+	GHashTable *notes;   /* the last value of each key */
+	GStringChunk *strings;
+	struct xp_lookup lookup;
+
+	struct xp_metric *metric; /* that the stacks are weighed by, or NULL */
+	GPtrArray *metric_caveats;
+	struct xp_profile_event weighed; /* its name, unit and whole */
+
+	struct xp_coverage coverage;
+	uint64_t elapsed_ns, cpu_ns, idle_ns;
+	uint64_t period_ns;
+	struct xp_window asked; /* by --since and --until */
+	struct xp_window span;	/* of what was loaded; if that is nothing, of the session */
+	uint64_t missing;	/* samples that were stored and could not be read */
+	uint64_t named_late;	/* samples in JIT code that was announced well after them */
+	bool has_idle;		/* the samples of idle CPUs are among the stacks */
+	bool has_callers;	/* recorded, and loaded */
+	bool live, unfinished;
+	bool metrics_differ; /* between its hosts, so that none is the default */
+	GPtrArray *warnings; /* about damaged files */
+	GPtrArray *remarks;  /* further caveats, from whoever loaded it */
+};
+
+#define XP_AT(array, type, index) (&g_array_index(array, struct type, index))
+#define XP_EVENT(profile, index) XP_AT((profile)->events, xp_profile_event, index)
+#define XP_IMAGE(profile, index) XP_AT((profile)->images, xp_profile_image, index)
+#define XP_CONTEXT(profile, index) XP_AT((profile)->contexts, xp_context_info, index)
+#define XP_PLACE(profile, index) XP_AT((profile)->places, xp_place, index)
+#define XP_NODE(profile, index) XP_AT((profile)->nodes, xp_node, index)
+#define XP_STACK(profile, index) XP_AT((profile)->stacks, xp_stack, index)
+#define XP_FUNCTION(profile, index) XP_AT((profile)->functions, xp_function, index)
+
+struct xp_profile *xp_profile_new(void);
+void xp_profile_free(struct xp_profile *profile);
+
+/* In its stacks; and with those of the events that a metric has left out. */
+uint64_t xp_profile_samples(const struct xp_profile *profile);
+uint64_t xp_profile_recorded(const struct xp_profile *profile);
+
+/* Sets `places` (uint32_t) to a stack's frames, innermost first. */
+void xp_profile_frames(const struct xp_profile *profile, const struct xp_stack *stack,
+		       GArray *places);
+
+/* What the weights of an event's stacks are a measure of: the metric, or else that event. */
+static inline const struct xp_profile_event *xp_profile_measure(const struct xp_profile *profile,
+								uint32_t event)
+{
+	return profile->metric ? &profile->weighed : XP_EVENT(profile, event);
+}
+
+/* As JSON has it. */
+static inline const char *xp_measure_unit(const struct xp_profile_event *measure)
+{
+	if (measure->whole.is_ratio)
+		return "ratio";
+	return measure->info.flags & XP_EVENT_NANOSECONDS ? "ns" : "events";
+}
+
+struct xp_event_coverage xp_event_coverage(const struct xp_profile_event *event);
+
+/* Finds equal things while a profile is loaded. Zero it; see xp_interner_clear(). */
+struct xp_profile_index {
+	struct xp_interner images, places, nodes;
+	uint32_t unindexed_nodes; /* that were added before any other */
+};
+
+/* Each gives the index of such a thing, and adds it if it is new. */
+uint32_t xp_profile_image(struct xp_profile *profile, struct xp_profile_index *index,
+			  struct xp_key key, const struct xp_image_info *info);
+uint32_t xp_profile_place(struct xp_profile *profile, struct xp_profile_index *index,
+			  uint32_t image, uint64_t offset);
+uint32_t xp_profile_node(struct xp_profile *profile, struct xp_profile_index *index,
+			 struct xp_node node);
+
+/* Notes one more way in which the event at `index`, which may be the next, was sampled. */
+struct xp_profile_event *xp_profile_event(struct xp_profile *profile, uint32_t index,
+					  const struct xp_event_info *info);
+
+/* Its strings are the profile's. Of two with one name, the later holds. */
+void xp_profile_metric(struct xp_profile *profile, const struct xp_metric_info *metric);
+
+void xp_image_add_symbol(struct xp_profile_image *image, const struct xp_symbol_info *symbol);
+
+static inline bool xp_image_is_kernel(const struct xp_profile_image *image)
+{
+	return image->info.kind == XP_IMAGE_KERNEL || image->info.kind == XP_IMAGE_MODULE;
+}
+
+/* Its path is no code, but says what a thread was waiting for, or why there is no sample. */
+static inline bool xp_image_is_state(const struct xp_profile_image *image)
+{
+	return image->info.kind == XP_IMAGE_UNMAPPED && !*image->info.problem;
+}
+
+/* perf can record without times. */
+static inline bool xp_profile_is_timeless(const struct xp_profile *profile)
+{
+	return !profile->elapsed_ns && profile->stacks->len &&
+	       xp_coverage_is_imported(&profile->coverage);
+}
+
+/* Names of events, or a metric, without the modifiers that leave what is counted alone. Free it. */
+char *xp_plain_events(const char *text);
+
+/* Borrowed from the image's path. */
+const char *xp_image_base_name(const struct xp_profile_image *image);
+
+/* See unseen.h. */
+static inline bool xp_stack_is_unseen(const struct xp_stack *stack)
+{
+	return !stack->sum.count;
+}
+
+/* XP_LOST_NAME or XP_UNSAMPLED_NAME; NULL for a stack that has samples. */
+static inline const char *xp_stack_unseen_name(const struct xp_profile *profile,
+					       const struct xp_stack *stack)
+{
+	return xp_stack_is_unseen(stack) ? XP_CONTEXT(profile, stack->context)->thread_name : NULL;
+}
+
+/* Callers may be missing from it. */
+static inline bool xp_stack_is_incomplete(const struct xp_stack *stack)
+{
+	return stack->end != XP_WALK_ROOT && stack->end != XP_WALK_NONE;
+}
+
+/* It does not reach its root. */
+static inline bool xp_stack_is_truncated(const struct xp_stack *stack)
+{
+	return xp_stack_is_incomplete(stack) && stack->end != XP_WALK_SKIPPED;
+}
+
+#endif

@@ -1,0 +1,170 @@
+#include "report/model/weigh.h"
+
+#include <string.h>
+
+#include "libevents/catalog.h"
+#include "libevents/word.h"
+
+struct names {
+	const struct xp_profile *profile;
+	struct xp_catalog *catalog;
+};
+
+static uint32_t find_event(const struct xp_profile *profile, const char *name)
+{
+	uint32_t found = XP_NONE;
+
+	for (guint i = 0; i < profile->events->len; i++) {
+		const struct xp_event_info *info = &XP_EVENT(profile, i)->info;
+
+		if (!strcmp(info->name, name))
+			return i;
+		if (xp_word_is(info->name, name) ||
+		    (found == XP_NONE && (info->flags & XP_EVENT_REPLACES_CYCLES) &&
+		     xp_word_is(name, "cycles")))
+			found = i;
+	}
+	return found;
+}
+
+/* "page-faults" will do for "page-faults:u", if the session has no other. */
+static uint32_t find_unmodified(const struct xp_profile *profile, const char *name)
+{
+	g_autofree char *prefix = g_strconcat(name, ":", NULL);
+	uint32_t found = XP_NONE;
+
+	for (guint i = 0; i < profile->events->len; i++) {
+		const struct xp_event_info *info = &XP_EVENT(profile, i)->info;
+
+		if (!g_str_has_prefix(info->name, prefix) || info->type == PERF_TYPE_TRACEPOINT)
+			continue;
+		if (found != XP_NONE)
+			return XP_NONE;
+		found = i;
+	}
+	return found;
+}
+
+static int refuse_event(const struct xp_profile *profile, const char *text, struct xp_error *err)
+{
+	g_autoptr(GString) held = g_string_new(NULL);
+
+	for (guint i = 0; i < profile->events->len; i++)
+		g_string_append_printf(held, "%s%s", i ? ", " : "",
+				       XP_EVENT(profile, i)->info.name);
+	for (guint i = 0; i < profile->metrics->len; i++)
+		g_string_append_printf(held, "%s%s", i ? ", " : "; its metrics are ",
+				       XP_AT(profile->metrics, xp_metric_info, i)->name);
+	return xp_refuse(err, -ENOENT,
+			 "the metric needs '%s', which %s did not record; its events are %s", text,
+			 profile->path, held->str);
+}
+
+static int spell(void *user, const char *text, char **name, struct xp_error *err)
+{
+	const struct names *names = user;
+	g_autofree struct xp_event *usual = NULL;
+	uint32_t index = find_event(names->profile, text);
+	size_t count;
+
+	if (index == XP_NONE && !strchr(text, ',') &&
+	    !xp_events_parse(names->catalog, text, &usual, &count, NULL))
+		index = find_event(names->profile, usual->name);
+	if (index == XP_NONE)
+		index = find_unmodified(names->profile, usual ? usual->name : text);
+	if (index == XP_NONE)
+		return refuse_event(names->profile, text, err);
+	*name = g_strdup(XP_EVENT(names->profile, index)->info.name);
+	return 0;
+}
+
+const struct xp_metric_info *xp_weigh_stored(const struct xp_profile *profile, const char *name)
+{
+	for (guint i = 0; i < profile->metrics->len; i++)
+		if (xp_word_is(XP_AT(profile->metrics, xp_metric_info, i)->name, name))
+			return XP_AT(profile->metrics, xp_metric_info, i);
+	return NULL;
+}
+
+static const char *define(void *user, const char *text, const char **name)
+{
+	const struct names *names = user;
+	const struct xp_metric_info *stored = xp_weigh_stored(names->profile, text);
+	const struct xp_named_metric *known = stored ? NULL :
+						       xp_catalog_metric(names->catalog, text);
+
+	if (!stored && !known)
+		return NULL;
+	*name = stored ? stored->name : known->name;
+	return stored ? stored->expression : known->expression;
+}
+
+int xp_weigh_parse(const struct xp_profile *profile, const char *text, struct xp_metric **metric,
+		   struct xp_error *err)
+{
+	g_autoptr(xp_catalog_t) catalog = NULL;
+	int result = xp_catalog_open(NULL, XP_ALLOW_UNDOCUMENTED, &catalog, err);
+	struct names names = { profile, catalog };
+
+	return result ? result :
+			xp_metric_parse(text, &(struct xp_metric_names){ spell, define, &names },
+					metric, err);
+}
+
+static void add_caveats(struct xp_profile *profile, const struct xp_metric *metric,
+			const struct xp_profile_event *event, const struct xp_profile_event *first)
+{
+	if (event->elapsed_ns < profile->elapsed_ns)
+		g_ptr_array_add(
+			profile->metric_caveats,
+			g_strdup_printf(
+				"Only some of the appended recordings have %s; in the others the metric takes it for zero.",
+				event->info.name));
+	if (!metric->is_ratio && ((event->info.flags ^ first->info.flags) & XP_EVENT_NANOSECONDS))
+		g_ptr_array_add(
+			profile->metric_caveats,
+			g_strdup_printf("The metric adds nanoseconds to occurrences: %s and %s.",
+					first->info.name, event->info.name));
+}
+
+void xp_weigh_measure(struct xp_profile *profile, const struct xp_metric *metric,
+		      struct xp_profile_event *whole, const struct xp_metric_term **term_of)
+{
+	whole->info = (struct xp_event_info){ .name = metric->name,
+					      .flags = metric->is_ratio ? 0 :
+									  XP_EVENT_NANOSECONDS };
+	whole->whole = (struct xp_whole){ .is_metric = true, .is_ratio = metric->is_ratio };
+	for (guint i = 0; i < metric->terms->len; i++) {
+		const struct xp_metric_term *term = XP_TERM(metric, i);
+		uint32_t index = find_event(profile, term->event);
+		const struct xp_profile_event *event = XP_EVENT(profile, index);
+
+		term_of[index] = term;
+		whole->info.flags &= event->info.flags;
+		xp_whole_add_term(&whole->whole, &event->whole.all, event->info.period, term->above,
+				  term->below);
+		xp_whole_add_loss(&whole->whole, event->unseen, term->above, term->below);
+		add_caveats(profile, metric, event,
+			    XP_EVENT(profile, find_event(profile, XP_TERM(metric, 0)->event)));
+	}
+}
+
+void xp_weigh(struct xp_profile *profile, struct xp_metric *metric)
+{
+	g_autofree const struct xp_metric_term **term_of = g_new0(const struct xp_metric_term *,
+								  profile->events->len);
+	guint kept = 0;
+
+	profile->metric = metric;
+	xp_weigh_measure(profile, metric, &profile->weighed, term_of);
+	for (guint i = 0; i < profile->stacks->len; i++) {
+		struct xp_stack stack = *XP_STACK(profile, i);
+		const struct xp_metric_term *term = term_of[stack.event];
+
+		if (!term)
+			continue;
+		stack.sum = xp_sum_as_term(&stack.sum, term->above, term->below);
+		*XP_STACK(profile, kept++) = stack;
+	}
+	g_array_set_size(profile->stacks, kept);
+}
