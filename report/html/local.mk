@@ -57,4 +57,5 @@ report/html/assets.c: report/html/embed.awk $(PAGE_FILES) Makefile
 		LC_ALL=C $(AWK) -f report/html/embed.awk $(PAGE_FILES)) >$@.new && mv $@.new $@
 
 EXTRA_DIST += $(PAGE_FILES) report/html/embed.awk tests/browser/cases.mjs tests/browser/chromium.mjs \
-	tests/browser/reader.mjs .npmrc eslint.config.mjs package-lock.json package.json tsconfig.json
+	tests/browser/reader.mjs report/html/.npmrc report/html/eslint.config.mjs \
+	report/html/package-lock.json report/html/package.json report/html/tsconfig.json

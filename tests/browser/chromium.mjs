@@ -1,7 +1,7 @@
 // Starts the chromium that is on PATH, with no traffic of its own.
 
 import { execFileSync } from 'node:child_process';
-import { chromium } from 'playwright-core';
+import { chromium } from '../../report/html/node_modules/playwright-core/index.mjs';
 
 export function startChromium() {
 	return chromium.launch({

@@ -1,3 +1,5 @@
+// For all the JavaScript in the tree. Paths are from the top, where scripts/lint runs eslint.
+
 import js from '@eslint/js';
 import globals from 'globals';
 
