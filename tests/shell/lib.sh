@@ -1,6 +1,11 @@
 # shellcheck shell=bash
-# What the shell tests share. A test file defines test_* functions and ends with run_tests.
-# Each runs under set -e in a directory and a cache of its own, and the results come out as TAP.
+# What the shell tests share. A test file defines test_* functions, its cases. Each runs under
+# set -e in a directory and a cache of its own, and the results come out as TAP. The file ends with
+#
+#   run_tests       if it is exact: no load on the machine can change a result. Its cases run one
+#                   after another, beside those of other exact files.
+#   run_live_tests  if it needs the kernel's sampling. No other file of the build tree runs
+#                   meanwhile. Its cases run several at once, but for those that begin with `alone`.
 #
 #   XPROF_BUILD  the build tree (default: build)
 #   ONLY         run only the tests whose names match this glob
@@ -20,13 +25,18 @@ fail() {
 }
 
 skip() {
-	echo "$*" >"$scratch/skip-reason"
+	echo "$*" >"$case_files/skip-reason"
 	exit 77
 }
 
 # A figure to show even if the test passes.
 note() {
-	echo "# $*" >>"$scratch/notes"
+	echo "# $*" >>"$case_files/notes"
+}
+
+# As the first line of a live case: what it asserts holds only on a quiet machine.
+alone() {
+	:
 }
 
 need() {
@@ -83,7 +93,7 @@ build() {
 	echo 'int main(void) { return 0; }' | gcc -x c - "$@" -o "$out" 2>/dev/null ||
 		skip "gcc cannot build with $*"
 	gcc -O2 -fomit-frame-pointer -w "$@" "$workloads/workload.c" -o "$out" -pthread -ldl 2>/dev/null
-	[ $# != 0 ] || cp "$out" "$scratch/plain"
+	[ $# != 0 ] || { cp "$out" "$case_files/plain" && mv "$case_files/plain" "$scratch"; }
 }
 
 # build_events [OUTPUT [FLAG...]]: compiles the workload whose events are known.
@@ -300,53 +310,91 @@ end_jobs() {
 	done
 }
 
-run_one() {
+run_case() {
 	set -Eeuo pipefail
 	trap 'echo "FAILED: line $LINENO: $BASH_COMMAND" >&2' ERR
 	trap end_jobs EXIT
-	mkdir "$scratch/$1"
 	cd "$scratch/$1"
 	export HOME=$PWD XDG_CACHE_HOME=$PWD/cache
+	export ASAN_OPTIONS=log_path=$case_files/sanitizer UBSAN_OPTIONS=log_path=$case_files/sanitizer
 	[ -z "$cannot_profile" ] || skip "$cannot_profile"
 	"$1"
 }
 
-run_tests() {
-	local name count=0 result cannot_profile
-	# On a disk, and where an ordinary user can reach the programs.
+# judge_case NAME: runs it, and writes its lines of TAP in one piece.
+judge_case() {
+	local case_files=$scratch/$1.files result
+	mkdir "$scratch/$1"
+	mkdir -m 777 "$case_files"
+	(run_case "$1") </dev/null >"$case_files/log" 2>&1
+	result=$?
+	if compgen -G "$case_files/sanitizer.*" >/dev/null; then
+		cat "$case_files"/sanitizer.* >>"$case_files/log"
+		result=1
+	fi
+	set -- "${1#test_}"
+	{
+		case $result in
+		0) echo "ok - ${1//_/ }" ;;
+		77) echo "ok - ${1//_/ } # SKIP $(<"$case_files/skip-reason")" ;;
+		*)
+			echo "not ok - ${1//_/ }"
+			sed 's/^/# /' "$case_files/log"
+			;;
+		esac
+		[ ! -e "$case_files/notes" ] || cat "$case_files/notes"
+	} >"$case_files/tap"
+	flock "$scratch" cat "$case_files/tap"
+}
+
+# Puts the programs on a disk, where an ordinary user can reach them.
+make_scratch() {
 	scratch=$(mktemp -d /var/tmp/xprof-test.XXXXXX)
 	trap 'chmod -R u+rwX "$scratch"; rm -rf "$scratch"' EXIT
 	mkdir -p "$scratch"/prefix/{bin,libexec/xprof}
 	cp "$build_dir/bin/xprof" "$scratch/prefix/bin"
 	cp "$build_dir"/libexec/xprof/xprof* "$scratch/prefix/libexec/xprof"
 	cp -r "$build_dir/libexec/xprof/oprofile" "$scratch/prefix/libexec/xprof"
-	mkdir -m 777 "$scratch/sanitizer"
 	chmod -R a+rX "$scratch"
 	export PATH=$scratch/prefix/bin:$scratch/prefix/libexec/xprof/oprofile:$PATH
-	export ASAN_OPTIONS=log_path=$scratch/sanitizer/log UBSAN_OPTIONS=log_path=$scratch/sanitizer/log
-	cannot_profile=$(XDG_CACHE_HOME=$scratch xprof doctor | sed -n 's/^LIMITED *own programs *//p')
+}
 
+# run_cases LOCK_MODE AT_ONCE
+run_cases() {
+	local name lock together=() apart=() running=0 cannot_profile
+	exec {lock}<"$build_dir/tests"
+	flock "$1" "$lock"
+	make_scratch
+	cannot_profile=$(XDG_CACHE_HOME=$scratch xprof doctor | sed -n 's/^LIMITED *own programs *//p')
 	for name in $(compgen -A function test_); do
 		# shellcheck disable=SC2053 # a glob
 		[[ $name = ${ONLY:-*} ]] || continue
-		count=$((count + 1))
-		(run_one "$name") </dev/null >"$scratch/log" 2>&1
-		result=$?
-		if compgen -G "$scratch/sanitizer/*" >/dev/null; then
-			cat "$scratch"/sanitizer/* >>"$scratch/log"
-			rm -f "$scratch"/sanitizer/*
-			result=1
+		if [[ $2 = 1 || $(declare -f "$name") = *$'\n    alone;'* ]]; then
+			apart+=("$name")
+		else
+			together+=("$name")
 		fi
-		name=${name#test_}
-		case $result in
-		0) echo "ok $count - ${name//_/ }" ;;
-		77) echo "ok $count - ${name//_/ } # SKIP $(cat "$scratch/skip-reason")" ;;
-		*)
-			echo "not ok $count - ${name//_/ }"
-			sed 's/^/# /' "$scratch/log"
-			;;
-		esac
-		[ ! -e "$scratch/notes" ] || { cat "$scratch/notes" && rm "$scratch/notes"; }
 	done
-	echo "1..$count"
+	echo "1..$((${#together[@]} + ${#apart[@]}))"
+	for name in "${together[@]}"; do
+		((running++ < $2)) || wait -n
+		(
+			# Bash has a job ignore these, and the programs of a case would inherit that.
+			trap - INT QUIT
+			judge_case "$name"
+		) {lock}<&- &
+	done
+	wait
+	for name in "${apart[@]}"; do
+		(judge_case "$name") {lock}<&-
+	done
+}
+
+run_tests() {
+	run_cases --shared 1
+}
+
+# run_live_tests [AT_ONCE]
+run_live_tests() {
+	run_cases --exclusive "${1:-3}"
 }

@@ -1,0 +1,24 @@
+if HAVE_CHECK
+check_PROGRAMS += tests/unit/run
+UNIT_TESTS += tests/unit/run
+endif
+tests_unit_run_CFLAGS = $(AM_CFLAGS) $(CHECK_CFLAGS)
+tests_unit_run_LDADD = libdaemon.a libstat.a libprocess.a libperf.a $(REPORT_LIBS) $(CAP_LIBS) \
+	$(CHECK_LIBS)
+tests_unit_run_SOURCES = \
+	tests/unit/collector.c \
+	tests/unit/diff.c \
+	tests/unit/events.c \
+	tests/unit/format.c \
+	tests/unit/import.c \
+	tests/unit/main.c \
+	tests/unit/metric.c \
+	tests/unit/option.c \
+	tests/unit/properties.c \
+	tests/unit/ring.c \
+	tests/unit/scope.c \
+	tests/unit/sessions.c tests/unit/sessions.h \
+	tests/unit/stat.c \
+	tests/unit/suites.h \
+	tests/unit/unwind.c \
+	tests/unit/view.c
