@@ -31,6 +31,10 @@ TEST_LOG_DRIVER = $(TAP_DRIVER)
 # The unit tests take the lock that exact shell tests take for themselves.
 LOG_COMPILER = flock --shared --close tests
 AM_TESTS_ENVIRONMENT = export XPROF_BUILD='$(abs_builddir)';
+EXTRA_DIST += tests/shell/lib
+
+clean-local:
+	rm -rf tests/compiled
 
 check_PROGRAMS += bench/generate
 bench_generate_LDADD = $(LOWER_LIBS)

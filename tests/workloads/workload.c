@@ -1,4 +1,7 @@
-/* Programs whose true profile is known. Usage: workload MODE [ARG...]; times are in ms of CPU. */
+/*
+ * Programs whose true profile is known. Usage: workload MODE [ARG...]; times are in ms of CPU.
+ * With WORKLOAD_SPEED=N in the environment, each takes an Nth of that.
+ */
 #define _GNU_SOURCE 1
 #include <dlfcn.h>
 #include <fcntl.h>
@@ -30,18 +33,37 @@
 
 static volatile unsigned long sink;
 static char **args;
+static long speed;
 
 static long number(int index)
 {
 	return strtol(args[index], NULL, 10);
 }
 
-static long cpu_us(void)
+__attribute__((constructor)) static void read_speed(void)
 {
+	const char *text = getenv("WORKLOAD_SPEED");
+
+	speed = text ? strtol(text, NULL, 10) : 0;
+}
+
+/*
+ * The thread's clock may run on while a hypervisor has the CPU, and no sample is taken then. That
+ * could be much of a brief burn, so at speed no step of the clock counts for more than 2 ms.
+ */
+static inline long cpu_us(void)
+{
+	static _Thread_local long last_us, sum_us;
 	struct timespec now;
+	long now_us;
 
 	clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
-	return now.tv_sec * 1000000 + now.tv_nsec / 1000;
+	now_us = now.tv_sec * 1000000 + now.tv_nsec / 1000;
+	if (!speed)
+		return now_us;
+	sum_us += now_us - last_us < 2000 ? now_us - last_us : 2000;
+	last_us = now_us;
+	return sum_us * speed;
 }
 
 /* A macro, so that the time lands in the function that uses it. */

@@ -1,0 +1,72 @@
+# shellcheck shell=bash disable=SC2034,SC2154 # the parts of lib.sh share variables
+# What a case needs of the machine. Where that is missing, it is skipped with the reason.
+
+need() {
+	local program
+	for program; do
+		command -v "$program" >/dev/null || skip "$program is not installed"
+	done
+}
+
+need_root() {
+	[ "$(id -u)" = 0 ] || skip "needs root"
+}
+
+need_x86_64() {
+	[ "$(uname -m)" = x86_64 ] || skip "needs an x86-64 machine"
+}
+
+need_disk() {
+	[ "$(stat -fc %T .)" != tmpfs ] || skip "major faults need /var/tmp on a disk"
+}
+
+need_schemas() {
+	[ -n "${XPROF_TEST_SCHEMAS:-}" ] || skip "XPROF_TEST_SCHEMAS names no folder with OProfile's schemas"
+}
+
+# ask_doctor [PREFIX...]: it exits with 1 if nothing can be sampled, which its lines say too.
+ask_doctor() {
+	"$@" env "XDG_CACHE_HOME=$scratch/doctors-cache" xprof doctor || [ $? = 1 ]
+}
+
+# need_ok SUBJECT: skips unless that line of `xprof doctor` is ok.
+need_ok() {
+	local line
+	once doctor ask_doctor
+	line=$(grep -F " $1  " "$scratch/doctor") || fail "doctor has no line on $1"
+	[[ $line = ok* ]] || skip "$(tr -s ' ' <<<"$line")"
+}
+
+# Sets the array `user` to a prefix that runs a command without privilege.
+need_ordinary_user() {
+	user=(env)
+	if [ "$(id -u)" = 0 ]; then
+		need setpriv
+		chmod 777 .
+		user=(setpriv --reuid=65534 --regid=65534 --clear-groups env "HOME=$PWD"
+			"XDG_CACHE_HOME=$PWD/user-cache")
+	fi
+	once user-doctor ask_doctor "${user[@]}"
+	grep -q '^ok *own programs' "$scratch/user-doctor" || skip "an ordinary user may not profile here"
+	grep -q '^LIMITED *kernel mode' "$scratch/user-doctor" || skip "ordinary users may sample the kernel here"
+}
+
+# Prints a CPU that this process may run on.
+allowed_cpu() {
+	taskset -pc $$ | grep -Eo '[0-9]+$'
+}
+
+# A sysfs tree whose two core PMUs, on the first two CPUs, are really the software PMU.
+make_hybrid_sysfs() {
+	local cpu=0 pmu dir
+	{ taskset -c 0 true && taskset -c 1 true; } || skip "needs CPUs 0 and 1"
+	for pmu in cpu_core cpu_atom; do
+		dir=sys/bus/event_source/devices/$pmu
+		mkdir -p $dir/{events,format}
+		echo 1 >$dir/type
+		echo $((cpu++)) >$dir/cpus
+		echo config:0-7 >$dir/format/event
+		echo event=0x2 >$dir/events/touches
+	done
+	export XPROF_SYSFS=$PWD/sys
+}
