@@ -57,10 +57,10 @@ static void add_tables(struct xp_writer *writer, uint64_t segment)
 	}
 	for (uint32_t id = 0; id < FUNCTIONS; id++) {
 		snprintf(name, sizeof(name), "function%u", id);
-		xp_writer_add(writer, &(struct xp_entry){ XP_ENTRY_SYMBOL,
-							  .symbol = { id % IMAGES,
-								      location_of(id, 0).offset,
-								      FUNCTION_BYTES, name } });
+		xp_writer_add(writer, &(struct xp_entry){
+					      XP_ENTRY_SYMBOL,
+					      .symbol = { id % IMAGES, location_of(id, 0).offset,
+							  FUNCTION_BYTES, .name = name } });
 	}
 	/* Each segment has processes of its own. */
 	for (uint64_t id = 0, pid = segment * THREADS + 1; id < THREADS; id++, pid++) {

@@ -3,11 +3,29 @@
 #include <glib.h>
 #include <string.h>
 
+struct xp_interner_slot *xp_interner_grow_slots(struct xp_interner_slot *old, uint32_t old_count,
+						uint32_t count)
+{
+	struct xp_interner_slot *slots = g_new(struct xp_interner_slot, count);
+
+	/* Written before it is read: a fresh page that is read first faults twice. */
+	memset(slots, 0, count * sizeof(*slots));
+	for (uint32_t i = 0; i < old_count; i++) {
+		uint32_t at = old[i].hash & (count - 1);
+
+		if (!old[i].number_plus_1)
+			continue;
+		while (slots[at].number_plus_1)
+			at = (at + 1) & (count - 1);
+		slots[at] = old[i];
+	}
+	g_free(old);
+	return slots;
+}
+
 void xp_interner_reserve(struct xp_interner *table, uint32_t more)
 {
 	size_t capacity = MAX(table->capacity, 256);
-	struct xp_interner_slot *slots;
-	uint32_t mask;
 
 	while (capacity < (size_t)table->count + more)
 		capacity *= 2;
@@ -15,22 +33,8 @@ void xp_interner_reserve(struct xp_interner *table, uint32_t more)
 		return;
 	if (capacity > (1U << 30))
 		g_error("a table has outgrown 2^30 entries");
-
-	/* Written before it is read: a fresh page that is read first faults twice. */
-	slots = g_new(struct xp_interner_slot, capacity * 2);
-	memset(slots, 0, capacity * 2 * sizeof(*slots));
-	mask = (uint32_t)capacity * 2 - 1;
-	for (size_t i = 0; i < (size_t)table->capacity * 2; i++) {
-		uint32_t at = table->slots[i].hash & mask;
-
-		if (!table->slots[i].number_plus_1)
-			continue;
-		while (slots[at].number_plus_1)
-			at = (at + 1) & mask;
-		slots[at] = table->slots[i];
-	}
-	g_free(table->slots);
-	table->slots = slots;
+	table->slots = xp_interner_grow_slots(table->slots, table->capacity * 2,
+					      (uint32_t)capacity * 2);
 	table->keys = g_renew(struct xp_key, table->keys, capacity);
 	table->capacity = (uint32_t)capacity;
 }

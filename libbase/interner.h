@@ -66,23 +66,8 @@ static inline uint32_t xp_intern(struct xp_interner *table, uint64_t a, uint64_t
 	}
 }
 
-/*
- * For a table that is a tree, whose node n is key n - 1 and whose root is 0: the child with that
- * label. Such a table takes keys in no other way, and xp_interner_find() is not for it.
- *
- * New nodes mostly come as a chain, each the child of the one before. Those are found by their
- * place and need no slot, which would cost each of them a miss in the processor's cache.
- */
-static inline uint32_t xp_intern_child(struct xp_interner *tree, uint32_t parent, uint64_t label)
-{
-	if (parent == tree->count) {
-		if (tree->count == tree->capacity)
-			xp_interner_reserve(tree, 1);
-		tree->keys[tree->count++] = (struct xp_key){ parent, label };
-	}
-	if (tree->keys[parent].a == parent && tree->keys[parent].b == label)
-		return parent + 1;
-	return xp_intern(tree, parent, label) + 1;
-}
+/* For a table with keys of its own: replaces its slots by `count`, a power of two. */
+struct xp_interner_slot *xp_interner_grow_slots(struct xp_interner_slot *old, uint32_t old_count,
+						uint32_t count);
 
 #endif

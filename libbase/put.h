@@ -13,11 +13,6 @@ static inline void xp_put_uleb(GString *out, uint64_t value)
 	g_string_append_c(out, (char)value);
 }
 
-static inline void xp_put_zigzag(GString *out, int64_t value)
-{
-	xp_put_uleb(out, ((uint64_t)value << 1) ^ (value < 0 ? UINT64_MAX : 0));
-}
-
 static inline void xp_put_le32(GString *out, uint32_t value)
 {
 	uint32_t bytes = GUINT32_TO_LE(value);

@@ -43,6 +43,7 @@ static const struct {
 	[XP_WALK_STALLED] = { "stalled", "stop in a binary whose file system did not answer" },
 	[XP_WALK_REDUCED_COPY] = { "reduced_copy",
 				   "were cut short to keep the rings from overflowing" },
+	[XP_WALK_UNKNOWN] = { "unknown", "stop for a reason that only a newer xprof knows" },
 };
 
 void xp_tally_add(struct xp_tally *sum, const struct xp_tally *part, int sign)
@@ -86,14 +87,14 @@ static double period_of(const struct xp_event_coverage *event)
 
 	if (received && event->tally.weight)
 		return (double)event->tally.weight / (double)received;
-	if ((event->info.flags & XP_EVENT_NANOSECONDS) && event->info.frequency)
+	if (xp_event_is_time(&event->info) && event->info.frequency)
 		return 1e9 / (double)event->info.frequency;
 	return (double)MAX(event->info.period, 1);
 }
 
 static uint64_t whole_of(const struct xp_event_coverage *event)
 {
-	return event->info.flags & XP_EVENT_NANOSECONDS ? event->cpu_ns : event->tally.counted;
+	return xp_event_is_time(&event->info) ? event->cpu_ns : event->tally.counted;
 }
 
 double xp_tally_scale(const struct xp_tally *tally)
@@ -123,9 +124,9 @@ double xp_unsampled_share(const struct xp_event_coverage *event)
 	double sampled = part_of((double)tally->weight + period_of(event) * (double)tally->lost,
 				 whole_of(event));
 
-	if (event->info.flags & XP_EVENT_WAITS)
+	if (xp_event_kind(&event->info)->exact)
 		return 0;
-	if (event->info.flags & XP_EVENT_NANOSECONDS)
+	if (xp_event_is_time(&event->info))
 		return 1 - sampled;
 	/* The counter may have shared the hardware, or been left by the targets. */
 	return 1 - sampled * part_of((double)tally->running_ns, tally->enabled_ns) *
@@ -140,20 +141,19 @@ double xp_sample_weight(const struct xp_event_coverage *event)
 /* A clock runs on in the mode that the user left out, so the time in the other is not known. */
 static bool is_clock_of_one_mode(const struct xp_event_info *info)
 {
-	return (info->flags & XP_EVENT_NANOSECONDS) &&
-	       (info->flags & (XP_EVENT_NO_USER | XP_EVENT_NO_KERNEL)) &&
+	return xp_event_is_time(info) && (info->flags & (XP_EVENT_NO_USER | XP_EVENT_NO_KERNEL)) &&
 	       !(info->flags & XP_EVENT_KERNEL_DENIED);
 }
 
 static bool is_cycles(const struct xp_event_info *event)
 {
-	return event->type == PERF_TYPE_HARDWARE && !(event->flags & XP_EVENT_NANOSECONDS) &&
+	return event->type == PERF_TYPE_HARDWARE && !xp_event_is_time(event) &&
 	       (uint32_t)event->config == PERF_COUNT_HW_CPU_CYCLES;
 }
 
 static bool knows_whole(const struct xp_event_coverage *event)
 {
-	return whole_of(event) && !(event->info.flags & XP_EVENT_WAITS) &&
+	return whole_of(event) && !xp_event_kind(&event->info)->exact &&
 	       !is_clock_of_one_mode(&event->info);
 }
 
@@ -168,7 +168,7 @@ double xp_coverage_unsampled(const struct xp_coverage *coverage, size_t index)
 
 bool xp_knows_unsampled(const struct xp_event_coverage *event)
 {
-	return whole_of(event) || (event->info.flags & XP_EVENT_WAITS);
+	return whole_of(event) || xp_event_kind(&event->info)->exact;
 }
 
 double xp_shortfall(const struct xp_event_coverage *event)
@@ -177,7 +177,7 @@ double xp_shortfall(const struct xp_event_coverage *event)
 
 	if (!knows_whole(event))
 		return 0;
-	if (!(event->info.flags & XP_EVENT_NANOSECONDS))
+	if (!xp_event_is_time(&event->info))
 		whole *= scale;
 	/* Cycles went on where no counter followed the targets; of other events nothing is known.
 	 */
@@ -191,7 +191,7 @@ double xp_lost_weight(const struct xp_event_coverage *event)
 	double typical = xp_sample_weight(event);
 
 	/* A wait keeps its time when its stack is lost. */
-	if (event->info.flags & XP_EVENT_WAITS)
+	if (xp_event_kind(&event->info)->exact)
 		return 0;
 	/* Periods vary, and some kernels call ticks lost whose time is in the next sample. */
 	if (knows_whole(event) && event->tally.lost)
@@ -204,7 +204,7 @@ bool xp_is_stolen(const struct xp_event_coverage *event, bool per_task, uint64_t
 	double cpu_ns = (double)event->cpu_ns;
 	double unsampled = xp_shortfall(event) - xp_lost_weight(event) * (double)event->tally.lost;
 
-	if (!xp_event_is_cpu_time(&event->info) || per_task || event->tally.throttles ||
+	if (!xp_event_is(&event->info, XP_KIND_CPU_TIME) || per_task || event->tally.throttles ||
 	    unsampled >= MOST_STOLEN * cpu_ns)
 		return false;
 	return stolen_ns ? unsampled < (double)stolen_ns :
@@ -281,7 +281,7 @@ static const char *why_unsampled(const struct xp_coverage *coverage,
 				 const struct xp_event_coverage *event, double share)
 {
 	bool denied = (event->info.flags & XP_EVENT_KERNEL_DENIED) &&
-		      (event->info.flags & XP_EVENT_NANOSECONDS);
+		      xp_event_is_time(&event->info);
 
 	if ((double)coverage->escaped_ns > share * (double)event->cpu_ns / 2)
 		return ": tasks moved to another cgroup";
@@ -294,7 +294,7 @@ static const char *why_unsampled(const struct xp_coverage *coverage,
 		return ", as while sampling was throttled";
 	if (coverage->per_task)
 		return ", as with tasks briefer than a sampling period";
-	return event->info.flags & XP_EVENT_NANOSECONDS ?
+	return xp_event_is_time(&event->info) ?
 		       ", as in a setuid program, at the end of an exit, or while a hypervisor has the CPU" :
 		       "";
 }
@@ -302,7 +302,7 @@ static const char *why_unsampled(const struct xp_coverage *coverage,
 static void add_unsampled(const struct xp_coverage *coverage, size_t index, GPtrArray *lines)
 {
 	const struct xp_event_coverage *event = &coverage->events[index];
-	bool clock = event->info.flags & XP_EVENT_NANOSECONDS;
+	bool clock = xp_event_is_time(&event->info);
 	bool one_mode = is_clock_of_one_mode(&event->info);
 	double scale = xp_tally_scale(&event->tally);
 	double share = 1 - (1 - xp_coverage_unsampled(coverage, index)) * scale;
@@ -396,11 +396,11 @@ void xp_coverage_advice(const struct xp_coverage *coverage, GPtrArray *lines)
 	double load = part_of((double)first->cpu_ns, coverage->followed_ns);
 
 	for (size_t i = 0; i < coverage->event_count; i++)
-		if (coverage->events[i].info.flags & XP_EVENT_WAITS)
+		if (xp_event_is(&coverage->events[i].info, XP_KIND_OFF_CPU))
 			return;
 	/* Samples without any CPU time mean that it was not measured. */
 	if (!coverage->event_count || coverage->left_out ||
-	    !(xp_event_is_cpu_time(&first->info) || is_cycles(&first->info)) ||
+	    !(xp_event_is(&first->info, XP_KIND_CPU_TIME) || is_cycles(&first->info)) ||
 	    load >= WAITING_LOAD || coverage->followed_ns < WAITING_NS ||
 	    (!first->cpu_ns && first->tally.stored) || xp_coverage_is_imported(coverage))
 		return;

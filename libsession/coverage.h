@@ -4,7 +4,7 @@
 
 #include <glib.h>
 
-#include "libsession/format.h"
+#include "libsession/event_kind.h"
 
 struct xp_event_coverage {
 	struct xp_event_info info;

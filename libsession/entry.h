@@ -19,6 +19,7 @@ enum xp_entry_tag {
 	XP_ENTRY_STATUS,
 	XP_ENTRY_JIT,
 	XP_ENTRY_NOTE,
+	XP_ENTRY_SUMMARY,
 	XP_ENTRY_TAG_END,
 };
 
@@ -33,9 +34,10 @@ struct xp_entry {
 		struct xp_tally tally;
 		struct xp_progress progress;
 		struct xp_metric_info metric;
-		struct xp_daemon_status daemon_status;
+		struct xp_daemon_status status;
 		struct xp_jit_info jit;
 		struct xp_note note;
+		struct xp_summary_info summary;
 	};
 };
 

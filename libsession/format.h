@@ -5,11 +5,12 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#define XP_FORMAT_VERSION 1
+#define XP_FORMAT_VERSION 2
 
 #define XP_TABLES_FILE "tables"
 #define XP_STACKS_FILE "stacks"
 #define XP_SAMPLES_SUFFIX ".samples"
+#define XP_SUMMARY_SUFFIX ".summary"
 
 /* Per segment. The collector starts a new one well before these; readers refuse more. */
 enum {
@@ -20,7 +21,10 @@ enum {
 	XP_MAX_CONTEXTS = 1 << 22,
 	XP_MAX_NODES = 1 << 25,
 	XP_MAX_CALLERS = 1 << 15, /* of one sample */
+	XP_MAX_CHUNK_ROWS = 1 << 16,
 };
+
+#define XP_MAX_ROW_COUNT UINT32_MAX
 
 /* Why the walk up a sample's stack ended. */
 enum xp_walk_end {
@@ -40,8 +44,14 @@ enum xp_walk_end {
 	XP_WALK_NO_REGISTERS, /* the kernel gave none for the user's part */
 	XP_WALK_STALLED,      /* a binary's file system did not answer */
 	XP_WALK_REDUCED_COPY, /* the collector was behind, and had less of the stack copied */
+	XP_WALK_UNKNOWN,      /* readers only: a reason that a later xprof has stored */
 	XP_WALK_END_COUNT,
 };
+
+static inline enum xp_walk_end xp_walk_end_known(uint64_t stored)
+{
+	return stored < XP_WALK_END_COUNT ? (enum xp_walk_end)stored : XP_WALK_UNKNOWN;
+}
 
 enum xp_stack_mode {
 	XP_STACKS_NONE,
@@ -72,8 +82,8 @@ struct xp_run_info {
 	uint64_t offset_ns;	  /* from the start of the recording, on the monotonic clock */
 	uint64_t repeat, repeats; /* its number, from 1, in a series of so many; else zeros */
 	uint64_t earlier_samples; /* that the recording stored in its earlier segments */
-	uint64_t left_out; /* descendants of -p's processes that existed already, and were not
-			      sampled */
+	uint64_t left_out; /* descendants of -p's processes that were there already, unsampled */
+	uint64_t resolution_ns; /* the most that a row's time is rounded to; 0 in version 1 */
 };
 
 enum xp_event_flag {
@@ -81,9 +91,9 @@ enum xp_event_flag {
 	XP_EVENT_NO_KERNEL = 2,
 	XP_EVENT_KERNEL_DENIED = 4,   /* kernel mode was wanted, but not permitted */
 	XP_EVENT_REPLACES_CYCLES = 8, /* stands in for cycles, for want of a PMU */
-	XP_EVENT_NANOSECONDS = 16,    /* the unit of its weights */
-	XP_EVENT_WAITS = 32,	      /* its weights are measured times off the CPU */
-	XP_EVENT_IMPORTED = 64,	      /* perf recorded it */
+	XP_EVENT_NANOSECONDS = 16,    /* this and the next give its kind: see event_kind.h */
+	XP_EVENT_WAITS = 32,
+	XP_EVENT_IMPORTED = 64, /* perf recorded it */
 };
 
 struct xp_event_info {
@@ -93,11 +103,6 @@ struct xp_event_info {
 	uint64_t frequency, period; /* one of them is zero */
 	const char *name;
 };
-
-static inline bool xp_event_is_cpu_time(const struct xp_event_info *event)
-{
-	return (event->flags & (XP_EVENT_NANOSECONDS | XP_EVENT_WAITS)) == XP_EVENT_NANOSECONDS;
-}
 
 /* A sum or ratio of the events. A report shows the first by default. */
 struct xp_metric_info {
@@ -116,6 +121,8 @@ enum xp_image_kind {
 	XP_IMAGE_UNMAPPED,
 	XP_IMAGE_KERNEL,
 	XP_IMAGE_MODULE,
+	XP_IMAGE_RUNTIME, /* a runtime's frames: an offset is the start of the symbol that says
+			     which */
 };
 
 /* A binary under one path. */
@@ -127,10 +134,21 @@ struct xp_image_info {
 	const char *build_id; /* hex, or "" */
 	const char *identity; /* see binary.h; "" if the file could not be read */
 	const char *problem;  /* why the collector could not read or name it, or "" */
-	const char
-		*load; /* of kernel or JIT code: images that agree in it share an address space */
+	const char *load;     /* of code in no file: images that agree in it share their offsets */
 	uint64_t modified_unix_ns; /* of a file; 0 if unknown */
 };
+
+/* The names of its code come with XP_ENTRY_JIT, and depend on the time. */
+static inline bool xp_is_jit_image(const struct xp_image_info *image)
+{
+	return image->kind == XP_IMAGE_ANONYMOUS && *image->load;
+}
+
+/* Its offsets hold for one load, and that is unknown. */
+static inline bool xp_image_holds_for_one_segment(const struct xp_image_info *image)
+{
+	return image->kind >= XP_IMAGE_KERNEL && !*image->load;
+}
 
 enum {
 	XP_CONTEXT_IDLE = 1
@@ -149,11 +167,23 @@ struct xp_context_info {
 	const char *host;    /* not stored: readers that tell hosts apart set it; else "" */
 };
 
+/* What all the threads of one command and cgroup have in common. */
+static inline struct xp_context_info xp_context_without_task(const struct xp_context_info *context)
+{
+	struct xp_context_info common = *context;
+
+	common.pid = common.tid = common.birth = 0;
+	common.thread_name = "";
+	return common;
+}
+
 /* The name of code that no file holds. */
 struct xp_symbol_info {
 	uint64_t image;
 	uint64_t start, size;
 	const char *name;
+	const char *file; /* its source; "" if unknown */
+	uint64_t line;
 };
 
 enum xp_jit_flag {
@@ -217,6 +247,12 @@ struct xp_progress {
 	uint64_t stolen_ns;  /* the most that a hypervisor took of cpu_ns; 0 if not measured */
 };
 
+/* Follows the run in a summary; see summary.h. */
+struct xp_summary_info {
+	uint64_t until_unix_ns; /* no sample is later */
+	uint64_t row_chunks;
+};
+
 /* What a daemon says of itself, since its start. No segment holds this. */
 struct xp_daemon_status {
 	uint64_t started_unix_ns, uptime_ns;
@@ -246,7 +282,8 @@ struct xp_node {
 /* The samples that agree in everything but their weight. */
 struct xp_row {
 	struct xp_location leaf;
-	uint32_t slice;
+	uint32_t slice;	 /* when it was taken; of a wait, when it ended */
+	uint32_t length; /* the slices from the start of a wait to that */
 	uint32_t event;
 	uint32_t context;
 	uint32_t cpu;

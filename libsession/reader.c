@@ -11,10 +11,12 @@ struct reading {
 	const struct xp_segment_visitor *visitor;
 	int dir_fd;
 	ZSTD_DCtx *zstd;
+	uint32_t version; /* of the last file whose header was intact */
 	GArray *rows;
 	struct xp_tree_part part;
 	GArray *depths; /* uint16_t, by node */
 	bool too_deep;
+	guint chunks; /* of a summary: those so far */
 	struct xp_error *err;
 };
 
@@ -73,7 +75,7 @@ static bool has_modest_depth(const struct xp_tree_part *part, GArray *depths)
 
 static bool read_tree(struct reading *reading, struct xp_cursor *payload)
 {
-	if (!xp_tree_part_get(payload, &reading->part))
+	if (!xp_tree_part_get(payload, reading->version, &reading->part))
 		return false;
 	if (has_modest_depth(&reading->part, reading->depths))
 		reading->visitor->tree(reading->visitor->user, &reading->part);
@@ -84,11 +86,22 @@ static bool read_tree(struct reading *reading, struct xp_cursor *payload)
 
 static bool read_rows(struct reading *reading, struct xp_cursor *payload)
 {
-	if (!xp_rows_get(payload, reading->rows))
+	if (!xp_rows_get(payload, reading->version, reading->rows))
 		return false;
 	reading->visitor->rows(reading->visitor->user, (const void *)reading->rows->data,
 			       reading->rows->len);
 	return true;
+}
+
+static bool read_summary_part(struct reading *reading, struct xp_cursor *payload)
+{
+	guint chunk = reading->chunks++;
+
+	if (chunk == 0)
+		return read_entries(reading, payload);
+	if (chunk == 1)
+		return !reading->visitor->tree || read_tree(reading, payload);
+	return !reading->visitor->rows || read_rows(reading, payload);
 }
 
 static void warn(const struct reading *reading, const char *name, const char *what)
@@ -141,6 +154,8 @@ static int read_file(struct reading *reading, const char *name, off_t size, payl
 			"%s/%s has format version %u, and this xprof reads up to version %d; "
 			"use a newer xprof",
 			reading->path, name, chunks.version, XP_FORMAT_VERSION);
+	if (chunks.version)
+		reading->version = chunks.version;
 	while (xp_chunk_next(&chunks, &payload))
 		chunks.damaged += !take(reading, &payload);
 	if (take == read_tree && reading->too_deep)
@@ -177,9 +192,16 @@ static int read_files(struct reading *reading, const GPtrArray *names)
 int xp_segment_read(const char *path, const struct xp_segment_visitor *visitor,
 		    struct xp_error *err)
 {
-	XP_AUTO_FD dir_fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	bool is_summary = g_str_has_suffix(path, XP_SUMMARY_SUFFIX);
+	g_autofree char *dir = is_summary ? g_path_get_dirname(path) : g_strdup(path);
+	g_autofree char *file = g_path_get_basename(path);
+	XP_AUTO_FD dir_fd = open(dir, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 	g_autoptr(GPtrArray) names = dir_fd < 0 ? NULL : xp_file_list(dir_fd, ".");
-	struct reading reading = { .path = path, .visitor = visitor, .dir_fd = dir_fd, .err = err };
+	struct reading reading = { .path = dir,
+				   .visitor = visitor,
+				   .dir_fd = dir_fd,
+				   .version = XP_FORMAT_VERSION,
+				   .err = err };
 	int result;
 
 	if (!names)
@@ -188,12 +210,42 @@ int xp_segment_read(const char *path, const struct xp_segment_visitor *visitor,
 	reading.rows = g_array_new(FALSE, FALSE, sizeof(struct xp_row));
 	reading.depths = g_array_new(FALSE, TRUE, sizeof(uint16_t));
 	xp_tree_part_init(&reading.part);
-	result = read_files(&reading, names);
+	result = is_summary ?
+			 read_file(&reading, file, size_of(&reading, file), read_summary_part) :
+			 read_files(&reading, names);
 	xp_tree_part_clear(&reading.part);
 	g_array_unref(reading.depths);
 	g_array_unref(reading.rows);
 	ZSTD_freeDCtx(reading.zstd);
 	return result;
+}
+
+bool xp_summary_check(const char *path, struct xp_window *span)
+{
+	const struct reading reading = { .dir_fd = AT_FDCWD };
+	g_autofree char *data = NULL;
+	ssize_t length = load(&reading, path, size_of(&reading, path), &data);
+	g_autoptr(GStringChunk) strings = NULL;
+	struct xp_entry run = { 0 }, summary = { 0 };
+	struct xp_chunk_reader chunks;
+	struct xp_cursor payload;
+	uint64_t count = 0;
+	ZSTD_DCtx *zstd;
+
+	if (length < 0)
+		return false;
+	strings = g_string_chunk_new(1 << 10);
+	zstd = ZSTD_createDCtx();
+	xp_chunk_reader_init(&chunks, zstd, data, (size_t)length);
+	for (; xp_chunk_next(&chunks, &payload); count++)
+		if (!count && xp_entry_next(&payload, strings, &run))
+			xp_entry_next(&payload, strings, &summary);
+	xp_chunk_reader_clear(&chunks);
+	ZSTD_freeDCtx(zstd);
+	*span = (struct xp_window){ run.run.started_unix_ns, summary.summary.until_unix_ns };
+	return chunks.version == XP_FORMAT_VERSION && !chunks.damaged && !chunks.torn &&
+	       run.tag == XP_ENTRY_RUN && summary.tag == XP_ENTRY_SUMMARY &&
+	       count == 2 + summary.summary.row_chunks;
 }
 
 static bool read_run_within(int fd, size_t size, GStringChunk *strings, struct xp_run_info *run)

@@ -10,13 +10,13 @@
 #include "libsession/layout.h"
 
 enum {
-	DAEMON_STATUS_BYTES = 16 << 10,
+	FILE_BYTES = 16 << 10,
 	ATTEMPTS = 5
 };
 
 int xp_status_file_create(int dir_fd, bool shared, struct xp_error *err)
 {
-	g_autofree char *zeros = g_malloc0(DAEMON_STATUS_BYTES);
+	g_autofree char *zeros = g_malloc0(FILE_BYTES);
 	int fd, result;
 
 	/* A reader could keep a lock on the old one. */
@@ -26,20 +26,19 @@ int xp_status_file_create(int dir_fd, bool shared, struct xp_error *err)
 	    fchmod(fd, shared ? 0640 : 0600))
 		result = -errno;
 	else
-		result = xp_file_write_at(fd, zeros, DAEMON_STATUS_BYTES, 0);
+		result = xp_file_write_at(fd, zeros, FILE_BYTES, 0);
 	if (!result)
 		return fd;
 	xp_close(&fd);
 	return xp_fail(err, result, "cannot write " XP_STATUS_FILE " in the session directory");
 }
 
-int xp_status_file_write(int fd, const struct xp_daemon_status *daemon_status)
+int xp_status_file_write(int fd, const struct xp_daemon_status *status)
 {
 	g_autoptr(GString) payload = g_string_new(NULL), file = g_string_new(NULL);
 	ZSTD_CCtx *zstd = ZSTD_createCCtx();
 
-	xp_entry_put(payload,
-		     &(struct xp_entry){ .tag = XP_ENTRY_STATUS, .daemon_status = *daemon_status });
+	xp_entry_put(payload, &(struct xp_entry){ .tag = XP_ENTRY_STATUS, .status = *status });
 	xp_chunk_put_header(file, XP_FORMAT_VERSION);
 	xp_chunk_put(file, zstd, payload);
 	ZSTD_freeCCtx(zstd);
@@ -54,18 +53,17 @@ static int open_in(const char *dir, const char *file)
 	return handle < 0 ? -errno : xp_file_reopen_regular(handle);
 }
 
-bool xp_status_file_read(const char *dir, GStringChunk *strings,
-			 struct xp_daemon_status *daemon_status)
+bool xp_status_file_read(const char *dir, GStringChunk *strings, struct xp_daemon_status *status)
 {
 	XP_AUTO_FD fd = open_in(dir, XP_STATUS_FILE);
-	g_autofree char *data = g_malloc(DAEMON_STATUS_BYTES);
+	g_autofree char *data = g_malloc(FILE_BYTES);
 	ZSTD_DCtx *zstd = ZSTD_createDCtx();
 	struct xp_entry entry;
 	bool found = false;
 
 	/* A read that meets a write fails the checksum. */
 	for (int attempt = 0; attempt < ATTEMPTS && !found; attempt++) {
-		ssize_t length = pread(fd, data, DAEMON_STATUS_BYTES, 0);
+		ssize_t length = pread(fd, data, FILE_BYTES, 0);
 		struct xp_chunk_reader chunks;
 		struct xp_cursor payload;
 
@@ -76,7 +74,7 @@ bool xp_status_file_read(const char *dir, GStringChunk *strings,
 	}
 	ZSTD_freeDCtx(zstd);
 	if (found)
-		*daemon_status = entry.daemon_status;
+		*status = entry.status;
 	return found;
 }
 

@@ -12,11 +12,10 @@
 int xp_status_file_create(int dir_fd, bool shared, struct xp_error *err);
 
 /* Overwrites in place, which works on a full disk too. Returns 0 or -errno. */
-int xp_status_file_write(int fd, const struct xp_daemon_status *daemon_status);
+int xp_status_file_write(int fd, const struct xp_daemon_status *status);
 
 /* False if there is none yet. `strings` owns its text. */
-bool xp_status_file_read(const char *dir, GStringChunk *strings,
-			 struct xp_daemon_status *daemon_status);
+bool xp_status_file_read(const char *dir, GStringChunk *strings, struct xp_daemon_status *status);
 
 /*
  * The pid of the writer that has locked a file of `dir`; 0 if it is in another pid namespace;

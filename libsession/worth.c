@@ -1,6 +1,7 @@
 #include "libsession/worth.h"
 
 #include "libbase/clock.h"
+#include "libsession/event_kind.h"
 #include "libsession/layout.h"
 #include "libsession/reader.h"
 
@@ -17,7 +18,7 @@ enum {
 
 struct survey {
 	struct xp_tally tallies[XP_MAX_EVENTS];
-	uint64_t flags[XP_MAX_EVENTS];
+	struct xp_event_info events[XP_MAX_EVENTS];
 	struct xp_progress progress;
 	bool damaged;
 };
@@ -31,7 +32,7 @@ static void on_entry(void *user, const struct xp_entry *entry)
 	else if (entry->tag == XP_ENTRY_PROGRESS)
 		survey->progress = entry->progress;
 	else if (entry->tag == XP_ENTRY_EVENT)
-		survey->flags[entry->event.id] = entry->event.flags;
+		survey->events[entry->event.id] = entry->event;
 }
 
 static void on_damage(void *user, const char *message)
@@ -48,12 +49,12 @@ static bool has_failed(const struct xp_progress *progress)
 
 static bool is_nearly_empty(const struct survey *survey)
 {
-	uint64_t least = survey->flags[0] & XP_EVENT_IMPORTED ? FEW_SAMPLES : STRAY_SAMPLES;
+	uint64_t least = survey->events[0].flags & XP_EVENT_IMPORTED ? FEW_SAMPLES : STRAY_SAMPLES;
 	uint64_t samples = 0, untimed = 0, weight_ns = 0;
 
 	for (size_t i = 0; i < XP_MAX_EVENTS; i++) {
 		samples += survey->tallies[i].stored;
-		if (survey->flags[i] & XP_EVENT_NANOSECONDS)
+		if (xp_event_is_time(&survey->events[i]))
 			weight_ns += survey->tallies[i].weight;
 		else
 			untimed += survey->tallies[i].stored;

@@ -9,7 +9,6 @@
 
 enum {
 	/* Keeps a payload far below XP_CHUNK_MAX_BYTES, and what one damaged byte costs small. */
-	CHUNK_ROWS = 1 << 16,
 	CHUNK_ENTRY_BYTES = 1 << 20,
 	/* Room set aside in the tables file, so that a full disk can still be recorded there. */
 	RESERVE_BYTES = 64 << 10,
@@ -173,17 +172,6 @@ void xp_writer_add_tree(struct xp_writer *writer, const struct xp_tree_part *par
 	log_add(writer, writer->stacks, payload);
 }
 
-static int compare_rows(const void *left, const void *right)
-{
-	const struct xp_row *a = left, *b = right;
-
-	if (a->leaf.image != b->leaf.image)
-		return a->leaf.image < b->leaf.image ? -1 : 1;
-	if (a->leaf.offset != b->leaf.offset)
-		return a->leaf.offset < b->leaf.offset ? -1 : 1;
-	return (a->caller > b->caller) - (a->caller < b->caller);
-}
-
 static int write_rows(struct xp_writer *writer, const struct xp_row *rows, size_t count,
 		      struct xp_error *err)
 {
@@ -209,12 +197,10 @@ int xp_writer_flush(struct xp_writer *writer, GArray *rows, const struct xp_tall
 	if (!result)
 		result = log_write(writer, writer->stacks, err);
 
-	g_array_sort(rows, compare_rows);
+	xp_rows_sort(rows);
 	all = (const void *)rows->data;
 	for (guint first = 0, next = 0; first < rows->len; first = next) {
-		while (next < rows->len && next - first < CHUNK_ROWS &&
-		       all[next].leaf.image == all[first].leaf.image)
-			next++;
+		next += xp_rows_in_chunk(rows, first);
 		if (!result)
 			result = write_rows(writer, all + first, next - first, err);
 		for (guint i = first; i < next; i++)

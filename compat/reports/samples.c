@@ -162,7 +162,7 @@ static bool allows_event(const struct xp_op_samples *samples, const struct xp_op
 		for (guint k = 0; names[i] && k < asked->len; k++)
 			named |= xp_word_is(asked->pdata[k], names[i]);
 	/* These reports count samples, which says nothing of how long the waits were. */
-	return named && !(info->flags & XP_EVENT_WAITS) &&
+	return named && !xp_event_kind(info)->exact &&
 	       xp_op_spec_allows_number(spec, XP_OP_COUNT, event->count) &&
 	       xp_op_spec_allows_number(spec, XP_OP_UNIT_MASK, event->label.mask);
 }
@@ -336,7 +336,7 @@ GPtrArray *xp_op_samples_caveats(const struct xp_op_samples *samples)
 	GPtrArray *lines = xp_header_caveats(profile, NULL);
 
 	for (guint i = 0; i < profile->events->len; i++)
-		if (XP_EVENT(profile, i)->info.flags & XP_EVENT_WAITS)
+		if (xp_event_is(&XP_EVENT(profile, i)->info, XP_KIND_OFF_CPU))
 			g_ptr_array_add(
 				lines,
 				g_strdup(

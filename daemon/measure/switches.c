@@ -74,6 +74,7 @@ static void credit(void *user, struct xp_thread *thread)
 
 	if (thread->wait.state == XP_WAIT_ON)
 		seen.weight = (int64_t)xp_wait_take(&thread->wait, seen.time_ns, &switches->frames);
+	seen.length_ns = (uint64_t)seen.weight;
 	if (!switches->stacks)
 		switches->frames.count = 1;
 	if (seen.weight)

@@ -86,7 +86,8 @@ static int start_writing(struct importer *importer)
 		.cache = importer->cache,
 		.kernel = importer->kernel,
 		.run = { .started_unix_ns = xp_provenance_unix_ns(&importer->provenance, 0),
-			 .slice_ns = XP_SLICE_NS,
+			 .slice_ns = XP_FINE_TIMING.slice_ns,
+			 .resolution_ns = XP_FINE_TIMING.resolution_ns,
 			 .target = target_of(manifest),
 			 .description = importer->description = describe(importer),
 			 .host = manifest->host ? manifest->host : "[unknown]",
@@ -106,7 +107,8 @@ static int start_writing(struct importer *importer)
 	xp_writer_thread_commit(importer->writer_thread);
 	importer->start_ns = importer->segment_ns = importer->flushed_ns =
 		importer->provenance.start_ns;
-	xp_aggregate_start_segment(importer->pipeline->aggregate, importer->start_ns);
+	xp_aggregate_start_segment(importer->pipeline->aggregate, importer->start_ns,
+				   XP_FINE_TIMING);
 	return 0;
 }
 
@@ -152,7 +154,8 @@ static int flush(struct importer *importer, enum flush how)
 		importer->segment_ns += batch->progress.elapsed_ns;
 		batch->next_segment_unix_ns = xp_provenance_unix_ns(&importer->provenance,
 								    importer->segment_ns);
-		xp_aggregate_start_segment(pipeline->aggregate, importer->segment_ns);
+		xp_aggregate_start_segment(pipeline->aggregate, importer->segment_ns,
+					   XP_FINE_TIMING);
 	}
 	importer->flushed_ns = importer->now_ns;
 	importer->unflushed = 0;

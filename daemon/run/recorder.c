@@ -110,6 +110,11 @@ static bool is_per_task(const struct xp_recorder *recorder)
 	       recorder->plan.standby != XP_STANDBY_SHARED;
 }
 
+static struct xp_timing timing_of(const struct xp_request *request)
+{
+	return request->service ? XP_COARSE_TIMING : XP_FINE_TIMING;
+}
+
 static int open_writer_thread(struct xp_recorder *recorder, struct xp_error *err)
 {
 	const struct xp_request *request = recorder->request;
@@ -118,7 +123,8 @@ static int open_writer_thread(struct xp_recorder *recorder, struct xp_error *err
 		.kernel = recorder->kernel,
 		.priority = recorder->priority,
 		.run = { .started_unix_ns = recorder->segment_unix_ns,
-			 .slice_ns = XP_SLICE_NS,
+			 .slice_ns = timing_of(request).slice_ns,
+			 .resolution_ns = timing_of(request).resolution_ns,
 			 .target = request->target,
 			 .stack_mode = recorder->plan.stacks,
 			 .stack_copy = recorder->plan.stack_copy,
@@ -279,7 +285,7 @@ static struct xp_daemon_status take_daemon_status(const struct xp_recorder *reco
 static void read_idle(struct xp_recorder *recorder)
 {
 	if (recorder->request->target == XP_TARGET_SYSTEM &&
-	    !xp_event_is_cpu_time(&recorder->plan.info[0]))
+	    !xp_event_is(&recorder->plan.info[0], XP_KIND_CPU_TIME))
 		recorder->totals.progress.idle_ns = xp_idle_read_ns(&recorder->idle,
 								    recorder->request->cpus);
 	if (recorder->plan.standby == XP_STANDBY_SHARED)
@@ -325,7 +331,8 @@ int xp_recorder_start(struct xp_recorder *recorder, struct xp_error *err)
 	read_idle(recorder);
 	recorder->start_ns = xp_now_ns();
 	recorder->start_unix_ns = recorder->segment_unix_ns = xp_clock_ns(CLOCK_REALTIME);
-	xp_aggregate_start_segment(recorder->pipeline->aggregate, recorder->start_ns);
+	xp_aggregate_start_segment(recorder->pipeline->aggregate, recorder->start_ns,
+				   timing_of(recorder->request));
 	if (!request->service) {
 		xp_writer_thread_commit(recorder->writer_thread);
 		return 0;
@@ -411,8 +418,8 @@ static void flush(struct xp_recorder *recorder, bool last)
 		batch->progress.state = XP_SEGMENT_CLOSED;
 		batch->next_segment_unix_ns = recorder->segment_unix_ns = now_unix_ns;
 		recorder->at_segment_start = *now;
-		xp_aggregate_start_segment(aggregate,
-					   recorder->start_ns + now->progress.elapsed_ns);
+		xp_aggregate_start_segment(aggregate, recorder->start_ns + now->progress.elapsed_ns,
+					   timing_of(recorder->request));
 	}
 	xp_writer_thread_add_batch(recorder->writer_thread, batch);
 	if (recorder->request->service) {

@@ -1,15 +1,13 @@
 #include "daemon/store/aggregate.h"
 
-#include "libbase/weight.h"
+#include "libsession/node_index.h"
+#include "libsession/row_set.h"
 
 enum {
-	/* These bound the collector's memory, at 32 bytes a node: just short of a table's doubling.
-	 */
+	/* These bound the collector's memory. */
 	FULL_NODES = 15 << 15,
 	FULL_CONTEXTS = 1 << 17,
 	FULL_IMAGES = 1 << 14,
-	MAX_SLICE = (1 << 19) - 1, /* its bits in a row's key */
-	SLICES_TOGETHER = 25,
 };
 
 /* A caller of the previous sample. */
@@ -27,13 +25,13 @@ struct xp_aggregate {
 
 	uint32_t segment;
 	uint64_t start_ns;
+	struct xp_timing timing;
 	uint32_t image_count, context_count;
 	struct xp_interner locations; /* offset, image */
-	struct xp_interner nodes;     /* parent, location; node n is key n - 1 */
+	GArray *nodes;		      /* struct xp_node */
+	struct xp_node_index node_index;
 	uint32_t locations_taken, nodes_taken;
-
-	struct xp_interner leaves; /* offset, image; these two last for one batch */
-	struct xp_interner rows;
+	struct xp_row_set rows; /* the batch's */
 
 	size_t path_length;
 	struct step path[XP_MAX_FRAMES]; /* outermost first */
@@ -48,6 +46,7 @@ struct xp_aggregate *xp_aggregate_new(struct xp_cgroup_names *cgroups, xp_image_
 	aggregate->sink = sink;
 	aggregate->user = user;
 	aggregate->batch = xp_batch_new();
+	aggregate->nodes = g_array_new(FALSE, TRUE, sizeof(struct xp_node));
 	return aggregate;
 }
 
@@ -57,21 +56,25 @@ void xp_aggregate_free(struct xp_aggregate *aggregate)
 		return;
 	xp_batch_free(aggregate->batch);
 	xp_interner_clear(&aggregate->locations);
-	xp_interner_clear(&aggregate->nodes);
-	xp_interner_clear(&aggregate->leaves);
-	xp_interner_clear(&aggregate->rows);
+	g_array_unref(aggregate->nodes);
+	xp_node_index_clear(&aggregate->node_index);
+	xp_row_set_clear(&aggregate->rows);
 	g_free(aggregate);
 }
 
-void xp_aggregate_start_segment(struct xp_aggregate *aggregate, uint64_t start_ns)
+void xp_aggregate_start_segment(struct xp_aggregate *aggregate, uint64_t start_ns,
+				struct xp_timing timing)
 {
 	aggregate->segment++;
 	aggregate->start_ns = start_ns;
+	aggregate->timing = timing;
 	aggregate->image_count = aggregate->context_count = 0;
-	aggregate->locations_taken = aggregate->nodes_taken = 0;
+	aggregate->locations_taken = 0;
+	aggregate->nodes_taken = 1;
 	aggregate->path_length = 0;
 	xp_interner_reset(&aggregate->locations);
-	xp_interner_reset(&aggregate->nodes);
+	g_array_set_size(aggregate->nodes, 1);
+	xp_node_index_clear(&aggregate->node_index);
 }
 
 static uint32_t image_id(struct xp_aggregate *aggregate, struct xp_image *image)
@@ -127,7 +130,9 @@ static uint32_t caller_node(struct xp_aggregate *aggregate, const struct xp_fram
 			uint32_t location = xp_intern(&aggregate->locations, frame->offset, image);
 
 			*step = (struct step){ frame->offset, image,
-					       xp_intern_child(&aggregate->nodes, node, location) };
+					       xp_node_index_find(
+						       &aggregate->node_index, aggregate->nodes,
+						       (struct xp_node){ node, location }) };
 			aggregate->path_length = depth + 1;
 		}
 		node = step->node;
@@ -135,49 +140,47 @@ static uint32_t caller_node(struct xp_aggregate *aggregate, const struct xp_fram
 	return node;
 }
 
-static uint32_t slice_of(const struct xp_aggregate *aggregate, const struct xp_observation *sample)
+static bool has_generated_code(const struct xp_observation *sample)
 {
-	uint64_t slice = (sample->time_ns - MIN(sample->time_ns, aggregate->start_ns)) /
-			 XP_SLICE_NS;
-	bool generated = false;
-
 	for (size_t i = 0; sample->thread->process->jit && i < sample->frames->count; i++)
-		generated |= sample->frames->frame[i].image->generated;
-	if (!generated)
-		slice += SLICES_TOGETHER / 2 - slice % SLICES_TOGETHER;
-	return (uint32_t)MIN(slice, MAX_SLICE);
+		if (sample->frames->frame[i].image->generated)
+			return true;
+	return false;
+}
+
+/* Of each `together` slices, it gives the middle one. */
+static uint32_t slice_of(const struct xp_aggregate *aggregate, uint64_t time_ns, uint64_t together)
+{
+	uint64_t slice = (time_ns - MIN(time_ns, aggregate->start_ns)) / aggregate->timing.slice_ns;
+
+	return (uint32_t)MIN(slice - slice % together + together / 2, UINT32_MAX - 1);
 }
 
 void xp_aggregate_add(struct xp_aggregate *aggregate, const struct xp_observation *sample)
 {
 	const struct xp_frame *leaf = &sample->frames->frame[0];
-	GArray *rows = aggregate->batch->rows;
+	uint64_t together = aggregate->timing.resolution_ns / aggregate->timing.slice_ns;
 	struct xp_row row = {
 		.leaf.offset = leaf->offset,
-		.slice = slice_of(aggregate, sample),
 		.event = sample->event,
 		.cpu = MIN(sample->cpu, XP_UNKNOWN_CPU),
 		.end = sample->end,
+		.count = 1,
+		.weight = sample->weight,
 	};
-	struct xp_row *sum;
-	uint64_t place, setting;
-	uint32_t number;
 
+	if (together > 1 && has_generated_code(sample))
+		together = 1;
+	row.slice = slice_of(aggregate, sample->time_ns, together);
+	if (sample->length_ns)
+		row.length = row.slice -
+			     slice_of(aggregate,
+				      sample->time_ns - MIN(sample->time_ns, sample->length_ns),
+				      together);
 	row.leaf.image = image_id(aggregate, leaf->image);
 	row.context = context_id(aggregate, sample);
 	row.caller = caller_node(aggregate, sample->frames);
-	/* A row keeps only a sum, so its error is right only if its weights are of one size. */
-	place = (uint64_t)__builtin_clzll((uint64_t)sample->weight | 1) << 58 |
-		(uint64_t)row.caller << 32 |
-		xp_intern(&aggregate->leaves, row.leaf.offset, row.leaf.image);
-	setting = (uint64_t)row.context << 42 | (uint64_t)row.slice << 23 | row.cpu << 10 |
-		  row.event << 4 | row.end;
-	number = xp_intern(&aggregate->rows, place, setting);
-	if (number == rows->len)
-		g_array_append_val(rows, row);
-	sum = &g_array_index(rows, struct xp_row, number);
-	sum->count++;
-	xp_weight_add(&sum->weight, sample->weight);
+	xp_row_set_add(&aggregate->rows, aggregate->batch->rows, &row);
 }
 
 struct xp_batch *xp_aggregate_take(struct xp_aggregate *aggregate)
@@ -193,21 +196,18 @@ struct xp_batch *xp_aggregate_take(struct xp_aggregate *aggregate)
 		g_array_index(tree->locations, struct xp_location,
 			      i) = (struct xp_location){ key->a, (uint32_t)key->b };
 	}
-	tree->first_node = aggregate->nodes_taken + 1;
-	g_array_set_size(tree->nodes, aggregate->nodes.count - aggregate->nodes_taken);
-	for (guint i = 0; i < tree->nodes->len; i++) {
-		key = &aggregate->nodes.keys[aggregate->nodes_taken++];
-		g_array_index(tree->nodes, struct xp_node,
-			      i) = (struct xp_node){ (uint32_t)key->a, (uint32_t)key->b };
-	}
-	xp_interner_reset(&aggregate->leaves);
-	xp_interner_reset(&aggregate->rows);
+	tree->first_node = aggregate->nodes_taken;
+	g_array_append_vals(tree->nodes,
+			    &g_array_index(aggregate->nodes, struct xp_node, tree->first_node),
+			    aggregate->nodes->len - tree->first_node);
+	aggregate->nodes_taken = aggregate->nodes->len;
+	xp_row_set_reset(&aggregate->rows);
 	aggregate->batch = xp_batch_new();
 	return batch;
 }
 
 bool xp_aggregate_is_full(const struct xp_aggregate *aggregate, bool frugal)
 {
-	return aggregate->nodes.count >= (frugal ? FULL_NODES / 2 : FULL_NODES) ||
+	return aggregate->nodes->len > (frugal ? FULL_NODES / 2 : FULL_NODES) ||
 	       aggregate->context_count >= FULL_CONTEXTS || aggregate->image_count >= FULL_IMAGES;
 }

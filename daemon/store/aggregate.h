@@ -6,9 +6,16 @@
 #include "daemon/store/batch.h"
 #include "daemon/system/cgroup_names.h"
 #include "daemon/system/tasks.h"
+#include "libbase/clock.h"
 
-/* Only a stack with JIT code in it is timed so finely: the code at an address can change. */
-#define XP_SLICE_NS 4000000ULL
+/* How finely rows are timed. A stack with JIT code keeps its slice: the code at an address changes.
+ */
+struct xp_timing {
+	uint64_t slice_ns, resolution_ns;
+};
+
+#define XP_FINE_TIMING ((struct xp_timing){ XP_MS, XP_MS })
+#define XP_COARSE_TIMING ((struct xp_timing){ 4 * XP_MS, 100 * XP_MS })
 
 struct xp_aggregate;
 
@@ -22,6 +29,7 @@ struct xp_observation {
 	uint32_t event;
 	uint32_t cpu;
 	uint64_t time_ns;
+	uint64_t length_ns; /* of a wait, which ended at that time */
 	int64_t weight;
 	bool idle;
 };
@@ -31,7 +39,8 @@ struct xp_aggregate *xp_aggregate_new(struct xp_cgroup_names *cgroups, xp_image_
 void xp_aggregate_free(struct xp_aggregate *aggregate);
 
 /* Forgets all numbers. Comes before the first sample, and after that only right after a take. */
-void xp_aggregate_start_segment(struct xp_aggregate *aggregate, uint64_t start_ns);
+void xp_aggregate_start_segment(struct xp_aggregate *aggregate, uint64_t start_ns,
+				struct xp_timing timing);
 
 void xp_aggregate_add(struct xp_aggregate *aggregate, const struct xp_observation *sample);
 

@@ -8,6 +8,7 @@
 #include "libbase/io_job.h"
 #include "libbase/text.h"
 #include "libsession/status_file.h"
+#include "libsession/summarizer.h"
 
 /* Samples must be on disk within a second, whatever becomes of their binaries. */
 #define PATIENCE_NS (100 * XP_MS)
@@ -178,8 +179,13 @@ static int open_segment(struct xp_writer_thread *writer_thread, struct xp_error 
 static void rotate(struct xp_writer_thread *writer_thread, const struct xp_batch *last)
 {
 	struct xp_error err;
+	bool was_written = writer_thread->writer;
 
 	end_segment(writer_thread);
+	if (was_written)
+		xp_summaries_write(xp_store_fd(writer_thread->setup.store),
+				   &writer_thread->setup.run,
+				   writer_thread->setup.run.earlier_samples);
 	if (last->events)
 		writer_thread->setup.event_count = 0;
 	xp_kernel_names_start_segment(writer_thread->names);

@@ -186,7 +186,7 @@ void xp_kernel_note_code(struct xp_kernel *kernel, const struct xp_code_record *
 
 	if (!code->gone)
 		image->symbol = (struct xp_symbol_info){ 0, code->start, code->length,
-							 g_strdup(code->name) };
+							 .name = g_strdup(code->name) };
 	xp_maps_add(&kernel->generated,
 		    (struct xp_mapping){ code->start, code->start + code->length, 0, image });
 	xp_image_put(image);

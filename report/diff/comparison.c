@@ -336,7 +336,7 @@ bool xp_diff_row_exceeds(const struct xp_comparison *comparison, const struct xp
 /* A clock that was denied kernel mode has that time all the same, as unsampled. */
 static uint64_t modes_left_out(const struct xp_event_info *event)
 {
-	if ((event->flags & XP_EVENT_NANOSECONDS) && (event->flags & XP_EVENT_KERNEL_DENIED))
+	if (xp_event_is_time(event) && (event->flags & XP_EVENT_KERNEL_DENIED))
 		return 0;
 	return event->flags & (XP_EVENT_NO_KERNEL | XP_EVENT_NO_USER);
 }

@@ -98,9 +98,9 @@ static struct xp_margin *incomplete_at(struct xp_hidden *hidden, int side, uint3
 static bool is_uncounted_on(const struct xp_measure *measure, int side,
 			    const struct xp_profile_image *leaf)
 {
-	uint64_t flags = measure->of[side]->info.flags;
+	const struct xp_event_info *event = &measure->of[side]->info;
 
-	return !(flags & XP_EVENT_NANOSECONDS) && (flags & XP_EVENT_NO_KERNEL) &&
+	return !xp_event_is_time(event) && (event->flags & XP_EVENT_NO_KERNEL) &&
 	       xp_image_is_kernel(leaf);
 }
 

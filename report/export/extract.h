@@ -62,7 +62,7 @@ static inline double xp_extract_weight(const struct xp_extract *extract,
 
 static inline bool xp_quantity_is_time(const struct xp_quantity *quantity)
 {
-	return quantity->info.flags & XP_EVENT_NANOSECONDS;
+	return xp_event_is_time(&quantity->info);
 }
 
 /* What a typical sample of it gains. */

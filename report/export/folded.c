@@ -75,7 +75,7 @@ static bool has_one_rate(const struct xp_extract *extract)
 	const struct xp_profile_event *event = XP_EVENT(extract->profile,
 							xp_extract_stack(extract, 0)->event);
 
-	return xp_event_is_cpu_time(&event->info) && !event->mixed;
+	return xp_event_is(&event->info, XP_KIND_CPU_TIME) && !event->mixed;
 }
 
 /* The format has one number. Where samples would mislead, it is the weight in typical samples. */
@@ -168,7 +168,7 @@ void xp_folded_write(struct xp_extract *extract, FILE *out)
 	const struct xp_quantity *quantity = XP_QUANTITY(extract, 0);
 	struct folding folding = {
 		.extract = extract,
-		.weighs = extract->profile->metric || (quantity->info.flags & XP_EVENT_WAITS),
+		.weighs = extract->profile->metric || xp_event_kind(&quantity->info)->exact,
 		.lengths = g_array_new(FALSE, FALSE, sizeof(size_t)),
 		.counts = g_array_new(FALSE, TRUE, sizeof(double)),
 	};

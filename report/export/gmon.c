@@ -167,7 +167,7 @@ static int choose_unit(struct gmon *gmon, struct xp_error *err)
 	size_t step = 0;
 
 	/* Samples of a metric and waits differ in weight, and the light ones must still count. */
-	if (gmon->extract->profile->metric || (quantity->info.flags & XP_EVENT_WAITS))
+	if (gmon->extract->profile->metric || xp_event_kind(&quantity->info)->exact)
 		typical = fmax(typical / 16, fmin(typical, 1));
 	for (; step + 1 < G_N_ELEMENTS(dimensions) && typical > (step ? size / 10 : 1); step++)
 		size *= 1000;

@@ -333,8 +333,7 @@ static int64_t period_of(const struct xp_extract *extract)
 {
 	const struct xp_quantity *quantity = XP_QUANTITY(extract, 0);
 
-	if (extract->profile->metric || (quantity->info.flags & XP_EVENT_WAITS) ||
-	    !quantity->samples)
+	if (extract->profile->metric || xp_event_kind(&quantity->info)->exact || !quantity->samples)
 		return 0;
 	return llround(xp_quantity_mean(quantity));
 }

@@ -119,7 +119,8 @@ static int read_tasks(struct download *download, struct xp_error *err)
 		task.command = xp_row_text(&rows, strings);
 		task.idle = xp_cursor_u8(&rows);
 		task.end = xp_cursor_u8(&rows);
-		rows.failed |= number == XP_NONE || task.end >= XP_WALK_END_COUNT;
+		rows.failed |= number == XP_NONE;
+		task.end = xp_walk_end_known(task.end);
 		if (!rows.failed)
 			download->tasks[number] = task;
 	}

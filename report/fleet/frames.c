@@ -180,8 +180,7 @@ int xp_frames_fetch(struct xp_clickhouse *server, struct xp_profile *profile,
 
 	for (uint32_t i = 0; leaves && i < hashes->count; i++)
 		paths[i] = (struct xp_path){ i, 0 };
-	xp_interner_clear(&fetching.index.images);
-	xp_interner_clear(&fetching.index.nodes);
+	xp_profile_index_clear(&fetching.index);
 	xp_interner_clear(&fetching.names);
 	xp_interner_clear(&fetching.functions);
 	return result;

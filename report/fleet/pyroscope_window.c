@@ -76,7 +76,7 @@ static char *type_of(const struct series *series)
 	guint first = 0;
 
 	while (first < profile->events->len &&
-	       !xp_event_is_cpu_time(&XP_EVENT(profile, first)->info))
+	       !xp_event_is(&XP_EVENT(profile, first)->info, XP_KIND_CPU_TIME))
 		first++;
 	if (first < profile->events->len && series->event == &XP_EVENT(profile, first)->info)
 		return g_strdup("cpu");
@@ -141,8 +141,8 @@ static void encode(struct series *series, const uint32_t *stacks, guint count)
 						     stacks, count);
 	g_autofree char *type = type_of(series);
 	const struct xp_event_info *event = series->event;
-	bool is_time = event->flags & XP_EVENT_NANOSECONDS;
-	const struct xp_pprof_series head = { type, is_time ? "nanoseconds" : "count",
+	bool is_time = xp_event_is_time(event);
+	const struct xp_pprof_series head = { type, xp_event_kind(event)->unit->pprof_name,
 					      is_time && event->frequency ?
 						      XP_SECOND / event->frequency :
 						      MAX(event->period, 1),
@@ -191,12 +191,12 @@ static void cut_root(struct xp_profile *profile, struct xp_profile_index *index,
 static void cut_roots(struct xp_profile *profile, const GArray *stacks)
 {
 	g_autoptr(GArray) frames = g_array_new(FALSE, FALSE, sizeof(uint32_t));
-	struct xp_profile_index index = { .unindexed_nodes = profile->nodes->len - 1 };
+	struct xp_profile_index index = { 0 };
 
 	for (guint i = 0; i < stacks->len; i++)
 		cut_root(profile, &index, XP_STACK(profile, g_array_index(stacks, uint32_t, i)),
 			 frames);
-	xp_interner_clear(&index.nodes);
+	xp_profile_index_clear(&index);
 }
 
 GArray *xp_pyroscope_requests(const struct xp_sink *sink, const struct xp_upload_batch *upload,

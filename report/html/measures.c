@@ -29,7 +29,7 @@ static json_object *waits_of(const struct xp_profile *profile,
 	json_object *waits = json_object_new_array();
 
 	for (guint i = 0; i < profile->events->len; i++)
-		if (term_of[i] && (XP_EVENT(profile, i)->info.flags & XP_EVENT_WAITS))
+		if (term_of[i] && xp_event_is(&XP_EVENT(profile, i)->info, XP_KIND_OFF_CPU))
 			json_object_array_add(waits, xp_json_count(i));
 	return waits;
 }
@@ -91,7 +91,7 @@ static void add_events(json_object *measures, const struct xp_query *query)
 		measure = xp_page_measure(XP_EVENT(query->profile, i), NULL);
 		xp_page_add_term(measure, i, 1, 0);
 		waits = json_object_new_array();
-		if (XP_EVENT(query->profile, i)->info.flags & XP_EVENT_WAITS)
+		if (xp_event_is(&XP_EVENT(query->profile, i)->info, XP_KIND_OFF_CPU))
 			json_object_array_add(waits, xp_json_count(i));
 		xp_json_put(measure, "waits", waits);
 		json_object_array_add(measures, measure);

@@ -19,23 +19,38 @@ void xp_clip_start_segment(struct xp_clip *clip)
 	clip->last_slice = XP_NONE;
 }
 
-static void take_run(struct xp_clip *clip, const struct xp_run_info *run)
+/* Periods start at round local times, in the zone of the first. */
+static uint64_t start_of_period(struct xp_clip *clip, uint64_t unix_ns)
 {
-	time_t seconds = (time_t)(run->started_unix_ns / XP_SECOND);
+	time_t seconds = (time_t)(unix_ns / XP_SECOND);
 	struct tm local;
 
+	if (!clip->periods.count && localtime_r(&seconds, &local))
+		clip->zone_ns = local.tm_gmtoff * (int64_t)XP_SECOND;
+	return unix_ns - (unix_ns + (uint64_t)clip->zone_ns) % clip->profile->period_ns;
+}
+
+static void take_run(struct xp_clip *clip, const struct xp_run_info *run)
+{
 	clip->run = *run;
 	clip->steps_back += run->started_unix_ns + OVERLAP_NS < clip->last_end;
 	clip->last_end = run->started_unix_ns;
-	/* Periods start at round local times. */
-	if (!clip->periods.count && localtime_r(&seconds, &local))
-		clip->zone_ns = local.tm_gmtoff * (int64_t)XP_SECOND;
+}
+
+bool xp_clip_leaves_whole(void *user, struct xp_window span)
+{
+	struct xp_clip *clip = user;
+	const struct xp_profile *profile = clip->profile;
+
+	return profile->asked.since <= span.since && span.until <= xp_window_end(&profile->asked) &&
+	       (!profile->period_ns ||
+		span.until <= start_of_period(clip, span.since) + profile->period_ns);
 }
 
 uint32_t xp_clip_period_at(struct xp_clip *clip, uint64_t unix_ns)
 {
 	GArray *periods = clip->profile->periods;
-	uint64_t start = unix_ns - (unix_ns + (uint64_t)clip->zone_ns) % clip->profile->period_ns;
+	uint64_t start = start_of_period(clip, unix_ns);
 	uint32_t index = xp_intern(&clip->periods, start, clip->steps_back);
 
 	if (index == periods->len)
@@ -148,7 +163,7 @@ void xp_clip_take(struct xp_clip *clip, const struct xp_entry *entry)
 	if (entry->tag == XP_ENTRY_RUN) {
 		take_run(clip, &entry->run);
 	} else if (entry->tag == XP_ENTRY_EVENT && !entry->event.id) {
-		clip->clocked = xp_event_is_cpu_time(&entry->event);
+		clip->clocked = xp_event_is(&entry->event, XP_KIND_CPU_TIME);
 	} else if (entry->tag == XP_ENTRY_TALLY) {
 		struct xp_tally *tally = &clip->all.tallies[entry->tally.event];
 

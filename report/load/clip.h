@@ -14,7 +14,7 @@ struct xp_figures_so_far {
 struct xp_clip {
 	struct xp_profile *profile;
 	struct xp_interner periods;
-	uint64_t steps_back; /* counts the times that the wall clock went back */
+	uint64_t steps_back; /* of the wall clock */
 	uint64_t last_end;
 	int64_t zone_ns;
 
@@ -34,6 +34,9 @@ void xp_clip_take(struct xp_clip *clip, const struct xp_entry *entry);
 /* The index of a slice's period, 0 without a timeline; XP_NONE if it is outside the window. */
 uint32_t xp_clip_period(struct xp_clip *clip, uint32_t slice);
 
+/* Whether some Unix time lies wholly in the window, and in one period. Takes the clip. */
+bool xp_clip_leaves_whole(void *user, struct xp_window span);
+
 /* With a timeline: the index of the period that holds a moment, which is added if it is new. */
 uint32_t xp_clip_period_at(struct xp_clip *clip, uint64_t unix_ns);
 
@@ -47,12 +50,13 @@ uint64_t xp_clip_step(struct xp_clip *clip, struct xp_window *left, uint32_t *pe
 /* Notes in a timeline that this time was recorded, with so many busy CPUs and lost samples. */
 void xp_clip_spread(struct xp_clip *clip, uint64_t from, uint64_t to, double load, uint64_t lost);
 
-/* A slice's times, from the start of its recording. */
-static inline struct xp_window xp_clip_moment(const struct xp_clip *clip, uint32_t slice)
+/* A row's times, from the start of its recording. */
+static inline struct xp_window xp_clip_moment(const struct xp_clip *clip, const struct xp_row *row)
 {
-	uint64_t since = clip->run.offset_ns + slice * clip->run.slice_ns;
+	uint64_t last = clip->run.offset_ns + row->slice * clip->run.slice_ns;
 
-	return (struct xp_window){ since, since + clip->run.slice_ns };
+	return (struct xp_window){ last - MIN(last, row->length * clip->run.slice_ns),
+				   last + clip->run.slice_ns };
 }
 
 /* A round length, from a tenth of a second, that cuts a span into about `count` periods at most. */

@@ -80,7 +80,7 @@ static uint32_t image_for(struct xp_jit_frames *frames, const struct xp_jit_answ
 
 	if (named && !image->symbols)
 		xp_image_add_symbol(image, &(struct xp_symbol_info){ index, code->start, code->size,
-								     code->name });
+								     .name = code->name });
 	return index;
 }
 

@@ -7,12 +7,6 @@
 
 struct xp_jit_frames;
 
-/* One process's generated code, as a session stores it. */
-static inline bool xp_is_jit_image(const struct xp_image_info *image)
-{
-	return image->kind == XP_IMAGE_ANONYMOUS && *image->load;
-}
-
 /* Borrows all three. */
 struct xp_jit_frames *xp_jit_frames_new(struct xp_profile *profile, struct xp_profile_index *index,
 					struct xp_jit_history *history);

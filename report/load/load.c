@@ -7,6 +7,7 @@
 #include "libbase/clock.h"
 #include "libsession/reader.h"
 #include "libsession/session.h"
+#include "libsession/summary.h"
 #include "report/load/clip.h"
 #include "report/load/jit_frames.h"
 #include "report/load/unseen.h"
@@ -23,7 +24,6 @@ struct segment {
 struct loader {
 	struct xp_profile *profile;
 	const struct xp_load_options *options;
-	bool merging; /* there are several segments, whose trees may overlap */
 	struct xp_interner events, contexts, names, stacks, symbols, moments;
 	struct xp_profile_index index;
 	struct xp_jit_history *jit_history;
@@ -97,8 +97,7 @@ static uint32_t add_image(struct loader *loader, const struct xp_image_info *inf
 					     *info->identity ? info->identity :
 							       info->build_id) };
 
-	/* Kernel addresses hold for one load; where that is unknown, for their segment. */
-	if (xp_image_is_kernel(&(struct xp_profile_image){ .info = *info }) && !*info->load)
+	if (xp_image_holds_for_one_segment(info))
 		key.b = (uint64_t)loader->profile->images->len << 32 | 1;
 	if (xp_is_jit_image(info) && !loader->jit_frames)
 		expect_generated_code(loader);
@@ -118,12 +117,7 @@ static uint32_t add_context(struct loader *loader, struct xp_context_info info)
 	uint32_t index;
 
 	if (!loader->options->tasks)
-		info = (struct xp_context_info){ .id = info.id,
-						 .flags = info.flags,
-						 .command = info.command,
-						 .thread_name = "",
-						 .cgroup = info.cgroup,
-						 .program = info.program };
+		info = xp_context_without_task(&info);
 	if (!loader->options->programs)
 		info.program = "";
 	info.host = host_of(loader);
@@ -239,7 +233,7 @@ static void on_tree(void *user, const struct xp_tree_part *part)
 {
 	struct loader *loader = user;
 	struct segment *segment = &loader->segment;
-	GArray *nodes = loader->profile->nodes;
+
 	uint32_t *slot = slots_for(segment->places, part->first_location, part->locations->len);
 
 	for (guint i = 0; i < part->locations->len; i++)
@@ -252,21 +246,15 @@ static void on_tree(void *user, const struct xp_tree_part *part)
 		struct xp_node node = { index_of(segment->nodes, stored->parent),
 					index_of(segment->places, stored->location) };
 
-		if (node.parent == XP_NONE || node.location == XP_NONE)
-			continue;
-		if (loader->merging) {
+		if (node.parent != XP_NONE && node.location != XP_NONE)
 			slot[i] = xp_profile_node(loader->profile, &loader->index, node) + 1;
-		} else {
-			slot[i] = g_array_append_val(nodes, node)->len;
-			loader->index.unindexed_nodes++;
-		}
 	}
 }
 
-/* Occurrences are taken to come at random; waits, to be known as well as a 1 kHz clock would. */
+/* Two runs differ by chance even where every event was seen. */
 static void widen(struct xp_sum *sum, const struct xp_event_info *event)
 {
-	sum->spread.variance += sum->gross * (event->flags & XP_EVENT_WAITS ? (double)XP_MS : 1);
+	sum->spread.variance += sum->gross * (double)xp_event_kind(event)->grain;
 }
 
 /* The tallies come before the rows. */
@@ -275,9 +263,9 @@ static struct xp_sum sum_of(const struct loader *loader, const struct xp_row *ro
 {
 	double scale = xp_tally_scale(&loader->clip.all.tallies[row->event]);
 	double scaled = fmax(fmin(round((double)row->weight * scale), 0x1p62), -0x1p62);
-	bool waits = event->info.flags & XP_EVENT_WAITS;
+
 	struct xp_sum sum = xp_sum_of(row->count, scale == 1 ? row->weight : (int64_t)scaled,
-				      waits);
+				      xp_event_kind(&event->info)->exact);
 
 	if (loader->options->compared)
 		widen(&sum, &event->info);
@@ -319,12 +307,12 @@ static void add_row(struct loader *loader, const struct xp_row *row)
 	}
 	if (loader->jit_frames)
 		xp_jit_frames_resolve(loader->jit_frames, &stack,
-				      xp_clip_moment(&loader->clip, row->slice), row->count);
+				      xp_clip_moment(&loader->clip, row), row->count);
 	moment = profile->period_ns || loader->options->compared ?
 			 xp_intern(&loader->moments, stack.context, stack.period) :
 			 stack.context;
 	index = xp_intern(&loader->stacks, (uint64_t)stack.caller << 32 | stack.place,
-			  (uint64_t)moment << 32 | stack.event << 17 | stack.cpu << 4 | stack.end);
+			  (uint64_t)moment << 32 | stack.event << 21 | stack.cpu << 8 | stack.end);
 	if (index == profile->stacks->len)
 		g_array_append_val(profile->stacks, stack);
 	xp_sum_add(&XP_STACK(profile, index)->sum, &sum);
@@ -464,7 +452,8 @@ void xp_profile_add_stack(struct xp_profile *profile, const struct xp_load_optio
 
 	if (options->compared)
 		widen(&stack.sum, &event->info);
-	if (profile->period_ns && !stack.event && xp_event_is_cpu_time(&event->info) && !idle)
+	if (profile->period_ns && !stack.event && xp_event_is(&event->info, XP_KIND_CPU_TIME) &&
+	    !idle)
 		XP_AT(profile->periods, xp_period, stack.period)->busy_ns +=
 			(uint64_t)stack.sum.weight;
 	if (idle && !options->idle) {
@@ -574,11 +563,9 @@ int xp_profile_load(struct xp_profile *profile, const struct xp_load_options *op
 		    struct xp_error *err)
 {
 	struct loader loader = { .profile = profile, .options = options, .clip.profile = profile };
-	struct xp_interner *interners[] = { &loader.events,	  &loader.index.images,
-					    &loader.contexts,	  &loader.names,
-					    &loader.index.places, &loader.index.nodes,
-					    &loader.stacks,	  &loader.symbols,
-					    &loader.moments };
+	struct xp_interner *interners[] = { &loader.events, &loader.contexts, &loader.names,
+
+					    &loader.stacks, &loader.symbols,  &loader.moments };
 	__attribute__((cleanup(xp_session_clear))) struct xp_session session = { 0 };
 	g_autoptr(GArray) unseen = NULL;
 	int result = xp_session_find(options->dir, options->session, &session, err);
@@ -592,7 +579,8 @@ int xp_profile_load(struct xp_profile *profile, const struct xp_load_options *op
 	plan_time(profile, options, &session);
 	profile->live = session.live;
 	profile->has_idle = options->idle;
-	loader.merging = session.segments->len > 1 && !options->segment;
+	if (!options->cpus && !options->tasks && !options->segment)
+		xp_summaries_substitute(session.segments, xp_clip_leaves_whole, &loader.clip);
 	loader.paths = session.segments;
 	loader.jit_history = xp_jit_history_new();
 	loader.unseen = xp_unseen_new(&loader.clip);
@@ -608,6 +596,7 @@ int xp_profile_load(struct xp_profile *profile, const struct xp_load_options *op
 	xp_jit_history_free(loader.jit_history);
 	for (size_t i = 0; i < G_N_ELEMENTS(interners); i++)
 		xp_interner_clear(interners[i]);
+	xp_profile_index_clear(&loader.index);
 	xp_clip_clear(&loader.clip);
 	if (result)
 		return result;

@@ -126,12 +126,14 @@ uint32_t xp_profile_place(struct xp_profile *profile, struct xp_profile_index *i
 uint32_t xp_profile_node(struct xp_profile *profile, struct xp_profile_index *index,
 			 struct xp_node node)
 {
-	uint32_t number = 1 + index->unindexed_nodes +
-			  xp_intern(&index->nodes, node.parent, node.location);
+	return xp_node_index_find(&index->nodes, profile->nodes, node);
+}
 
-	if (number == profile->nodes->len)
-		g_array_append_val(profile->nodes, node);
-	return number;
+void xp_profile_index_clear(struct xp_profile_index *index)
+{
+	xp_interner_clear(&index->images);
+	xp_interner_clear(&index->places);
+	xp_node_index_clear(&index->nodes);
 }
 
 struct xp_profile_event *xp_profile_event(struct xp_profile *profile, uint32_t index,

@@ -8,6 +8,7 @@
 #include "libbase/window.h"
 #include "libevents/metric.h"
 #include "libsession/coverage.h"
+#include "libsession/node_index.h"
 #include "report/model/sum.h"
 #include "report/symbols/lookup.h"
 
@@ -187,16 +188,18 @@ static inline const char *xp_measure_unit(const struct xp_profile_event *measure
 {
 	if (measure->whole.is_ratio)
 		return "ratio";
-	return measure->info.flags & XP_EVENT_NANOSECONDS ? "ns" : "events";
+	return xp_event_kind(&measure->info)->unit->name;
 }
 
 struct xp_event_coverage xp_event_coverage(const struct xp_profile_event *event);
 
-/* Finds equal things while a profile is loaded. Zero it; see xp_interner_clear(). */
+/* Finds equal things while a profile is loaded. A zeroed struct is empty. */
 struct xp_profile_index {
-	struct xp_interner images, places, nodes;
-	uint32_t unindexed_nodes; /* that were added before any other */
+	struct xp_interner images, places;
+	struct xp_node_index nodes;
 };
+
+void xp_profile_index_clear(struct xp_profile_index *index);
 
 /* Each gives the index of such a thing, and adds it if it is new. */
 uint32_t xp_profile_image(struct xp_profile *profile, struct xp_profile_index *index,

@@ -21,7 +21,7 @@ void xp_waits_trim(struct xp_profile *profile)
 		struct xp_stack *stack = XP_STACK(profile, i);
 
 		if (!stack->caller ||
-		    !(XP_EVENT(profile, stack->event)->info.flags & XP_EVENT_WAITS))
+		    !xp_event_is(&XP_EVENT(profile, stack->event)->info, XP_KIND_OFF_CPU))
 			continue;
 		xp_symbolize(profile);
 		while (xp_image_is_state(

@@ -120,7 +120,8 @@ static void add_caveats(struct xp_profile *profile, const struct xp_metric *metr
 			g_strdup_printf(
 				"Only some of the appended recordings have %s; in the others the metric takes it for zero.",
 				event->info.name));
-	if (!metric->is_ratio && ((event->info.flags ^ first->info.flags) & XP_EVENT_NANOSECONDS))
+	if (!metric->is_ratio &&
+	    xp_event_kind(&event->info)->unit != xp_event_kind(&first->info)->unit)
 		g_ptr_array_add(
 			profile->metric_caveats,
 			g_strdup_printf("The metric adds nanoseconds to occurrences: %s and %s.",
@@ -130,9 +131,10 @@ static void add_caveats(struct xp_profile *profile, const struct xp_metric *metr
 void xp_weigh_measure(struct xp_profile *profile, const struct xp_metric *metric,
 		      struct xp_profile_event *whole, const struct xp_metric_term **term_of)
 {
-	whole->info = (struct xp_event_info){ .name = metric->name,
-					      .flags = metric->is_ratio ? 0 :
-									  XP_EVENT_NANOSECONDS };
+	whole->info = (struct xp_event_info){
+		.name = metric->name,
+		.flags = metric->is_ratio ? 0 : xp_event_kinds[XP_KIND_CPU_TIME].flags
+	};
 	whole->whole = (struct xp_whole){ .is_metric = true, .is_ratio = metric->is_ratio };
 	for (guint i = 0; i < metric->terms->len; i++) {
 		const struct xp_metric_term *term = XP_TERM(metric, i);

@@ -80,7 +80,7 @@ static uint32_t function_for(const struct job *job, const struct xp_range *range
 
 		index = xp_intern(&known->functions, (uintptr_t)range->name, scope | 1ULL << 63);
 	}
-	if (range->name && index < profile->functions->len && !xp_image_is_kernel(image)) {
+	if (range->name && index < profile->functions->len && image->info.kind < XP_IMAGE_KERNEL) {
 		struct xp_key *seen = XP_AT(known->last_seen, xp_key, index);
 
 		if (seen->a != here.a)
@@ -115,6 +115,8 @@ static void assign_one(const struct job *job, size_t i, const struct xp_range *f
 
 	place->address = job->places[i].address;
 	place->function = function_for(job, function, why);
+	if (function->line)
+		place->source = (struct xp_source_position){ function->scope, function->line };
 }
 
 static void assign(const struct job *job, const struct xp_range *functions, const char *why)
@@ -138,9 +140,12 @@ static void name_from_session(const struct job *job, const struct xp_profile_ima
 	for (guint i = 0; image->symbols && i < image->symbols->len; i++) {
 		const struct xp_symbol_info *symbol = XP_AT(image->symbols, xp_symbol_info, i);
 
-		xp_matches_offer(&matches, (struct xp_range){ .start = symbol->start,
-							      .size = symbol->size,
-							      .name = symbol->name });
+		xp_matches_offer(&matches,
+				 (struct xp_range){ .start = symbol->start,
+						    .size = symbol->size,
+						    .name = symbol->name,
+						    .scope = symbol->line ? symbol->file : NULL,
+						    .line = (uint32_t)symbol->line });
 	}
 	for (size_t i = 0; i < job->count; i++)
 		assign_one(job, i, xp_matches_holding(&matches, i),
@@ -259,7 +264,7 @@ static void name_image(const struct job *job)
 		name_from_object(job, object);
 	else if (by_file)
 		assign(job, NULL, is_file ? why : image->info.problem);
-	if (!object && xp_lookup_needs_dwarf(lookup))
+	if (!object && xp_lookup_needs_dwarf(lookup) && image->info.kind != XP_IMAGE_RUNTIME)
 		image->no_lines = why;
 	xp_object_close(object);
 }

@@ -20,7 +20,7 @@ static double idle_share(const struct xp_profile *profile)
 	const struct xp_profile_event *first = profile->events->len ? XP_EVENT(profile, 0) : NULL;
 	double idle_ns = (double)profile->idle_ns;
 
-	if (first && (first->info.flags & XP_EVENT_NANOSECONDS))
+	if (first && xp_event_is_time(&first->info))
 		return first->idle.gross / fmax(first->idle.gross + first->whole.all.gross, 1);
 	return idle_ns / fmax(fmax((double)profile->cpu_ns, idle_ns), 1);
 }

@@ -14,8 +14,7 @@ struct xp_figure xp_figure_of(const struct xp_profile_event *measure, double val
 {
 	if (measure->whole.is_ratio)
 		return xp_text_ratio(value);
-	return measure->info.flags & XP_EVENT_NANOSECONDS ? xp_text_signed_duration(value) :
-							    xp_text_number(value);
+	return xp_event_kind(&measure->info)->unit->format(value);
 }
 
 static bool is_tree(const struct xp_figures *figures)

@@ -60,9 +60,10 @@ static char *describe_event(const struct xp_profile_event *event)
 	const struct xp_event_info *info = &event->info;
 	GString *line = g_string_new(info->name);
 
-	if (info->flags & XP_EVENT_WAITS) {
-		g_string_append_printf(line, ", every wait measured: %s blocked%s",
+	if (xp_event_kind(info)->exact) {
+		g_string_append_printf(line, ", every wait measured: %s %s%s",
 				       xp_figure_of(event, (double)event->whole.all.weight).text,
+				       xp_event_kind(info)->caption,
 				       info->flags & XP_EVENT_IMPORTED ? "" : " or preempted");
 		return g_string_free(line, FALSE);
 	}
@@ -79,9 +80,9 @@ static char *describe_event(const struct xp_profile_event *event)
 		g_string_append(line, info->flags & XP_EVENT_NO_KERNEL ? ", user mode only" :
 				      info->flags & XP_EVENT_NO_USER   ? ", kernel mode only" :
 									 ", user and kernel");
-	g_string_append_printf(line, ": %s%s",
+	g_string_append_printf(line, ": %s %s",
 			       xp_figure_of(event, (double)event->whole.all.weight).text,
-			       info->flags & XP_EVENT_NANOSECONDS ? " of CPU time" : " events");
+			       xp_event_kind(info)->caption);
 	if (event->unseen > 0)
 		g_string_append_printf(
 			line, ", %s of it without samples",

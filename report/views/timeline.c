@@ -22,7 +22,7 @@ static bool is_timed(const struct xp_view *view)
 	const struct xp_profile *profile = view->profile;
 
 	return profile->events->len == 1 && !profile->metric && !profile->has_idle &&
-	       xp_event_is_cpu_time(&XP_EVENT(profile, 0)->info);
+	       xp_event_is(&XP_EVENT(profile, 0)->info, XP_KIND_CPU_TIME);
 }
 
 /* An imported recording tells of CPU time only through a clock's samples. */

@@ -1,7 +1,9 @@
 /*
  * The input is a byte that chooses a view, and then parts, each after SEPARATOR and a letter: 't'
- * for a chunk of the tables, 'k' of the stacks, 's' of a sample file, and 'n' to start the next
- * segment. A part is compressed and framed here; after a capital letter, it is stored as it is.
+ * for a chunk of the tables, 'k' of the stacks, 's' of a sample file, 'y' of a summary, and 'n'
+ * to start the next segment. A part is compressed and framed here; after a capital letter, it is
+ * stored as it is. Files have format version 1, or once a 'v' has come in their segment, the
+ * newest.
  */
 #include "libsession/chunk.h"
 #include "report/load/load.h"
@@ -14,11 +16,11 @@
 #include "tests/fuzz/target.h"
 
 #define SEPARATOR "\n=="
-#define LETTERS "tks"
+#define LETTERS "tksy"
 
 enum {
-	FILES = 3,
-	MAX_SEGMENTS = 3,
+	FILES = 4,
+	MAX_SEGMENTS = 4,
 	MAX_SHOWN_PERIODS = 1000, /* a damaged time gives centuries of days, at a row each */
 	/* The first byte. Its lowest bits are an enum xp_view_kind, or else a timeline. */
 	KIND = 3,
@@ -37,9 +39,11 @@ static const uint8_t *next_part(const uint8_t *at, const uint8_t *end)
 static const uint8_t *write_segment(int number, const uint8_t *at, const uint8_t *end)
 {
 	static const char *const names[FILES] = { XP_TABLES_FILE, XP_STACKS_FILE,
-						  ("a" XP_SAMPLES_SUFFIX) };
+						  ("a" XP_SAMPLES_SUFFIX),
+						  ("4" XP_SUMMARY_SUFFIX) };
 	static ZSTD_CCtx *zstd;
 	GString *files[FILES];
+	uint32_t version = 1;
 
 	zstd = zstd ? zstd : ZSTD_createCCtx();
 	for (int i = 0; i < FILES; i++)
@@ -51,13 +55,14 @@ static const uint8_t *write_segment(int number, const uint8_t *at, const uint8_t
 		GString *file = which ? files[strcspn(LETTERS, which)] : NULL;
 		GString part = { .str = (char *)start };
 
+		version = letter == 'v' ? XP_FORMAT_VERSION : version;
 		at = next_part(start, end);
 		part.len = (size_t)(at - start);
 		if (file && g_ascii_isupper(letter)) {
 			g_string_append_len(file, part.str, (gssize)part.len);
 		} else if (file) {
 			if (!file->len)
-				xp_chunk_put_header(file, XP_FORMAT_VERSION);
+				xp_chunk_put_header(file, version);
 			xp_chunk_put(file, zstd, &part);
 		}
 	}

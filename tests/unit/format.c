@@ -49,9 +49,18 @@ static struct found read_back(const struct test_session *session)
 START_TEST(rows_keep_every_field_and_extreme_weights)
 {
 	const struct xp_row rows[] = {
-		{ { 0, 9 }, 1, 2, 3, 4, 5, XP_WALK_ROOT, 7, INT64_MIN },
-		{ { UINT64_MAX, 9 }, 0, XP_MAX_EVENTS - 1, 0, XP_MAX_CPUS - 1, 0, 0, 1, INT64_MAX },
-		{ { 5, 9 }, 0, 0, 0, 0, 0, XP_WALK_SHORT_COPY, 2, 0 },
+		{ { 0, 9 }, 1, 6, 2, 3, 4, 5, XP_WALK_ROOT, 7, INT64_MIN },
+		{ { UINT64_MAX, 9 },
+		  0,
+		  0,
+		  XP_MAX_EVENTS - 1,
+		  0,
+		  XP_MAX_CPUS - 1,
+		  0,
+		  0,
+		  1,
+		  INT64_MAX },
+		{ { 5, 9 }, 0, 0, 0, 0, 0, 0, XP_WALK_SHORT_COPY, 2, 0 },
 	};
 	g_autoptr(GArray) read = g_array_new(FALSE, FALSE, sizeof(struct xp_row));
 	g_autoptr(GString) bytes = g_string_new(NULL);
@@ -59,7 +68,7 @@ START_TEST(rows_keep_every_field_and_extreme_weights)
 
 	xp_rows_put(bytes, rows, G_N_ELEMENTS(rows));
 	cur = xp_cursor_over(bytes->str, bytes->len);
-	ck_assert(xp_rows_get(&cur, read));
+	ck_assert(xp_rows_get(&cur, XP_FORMAT_VERSION, read));
 	ck_assert_uint_eq(read->len, G_N_ELEMENTS(rows));
 	for (guint i = 0; i < read->len; i++) {
 		const struct xp_row *a = &rows[i], *b = &g_array_index(read, struct xp_row, i);
@@ -67,11 +76,11 @@ START_TEST(rows_keep_every_field_and_extreme_weights)
 		ck_assert(a->leaf.offset == b->leaf.offset && a->leaf.image == b->leaf.image);
 		ck_assert(a->slice == b->slice && a->event == b->event && a->context == b->context);
 		ck_assert(a->cpu == b->cpu && a->caller == b->caller && a->end == b->end);
-		ck_assert(a->count == b->count && a->weight == b->weight);
+		ck_assert(a->length == b->length && a->count == b->count && a->weight == b->weight);
 	}
 	for (size_t size = 0; size < bytes->len; size++) {
 		cur = xp_cursor_over(bytes->str, size);
-		ck_assert(!xp_rows_get(&cur, read));
+		ck_assert(!xp_rows_get(&cur, XP_FORMAT_VERSION, read));
 	}
 }
 END_TEST
@@ -83,9 +92,9 @@ START_TEST(a_node_cannot_be_its_own_ancestor)
 	struct xp_tree_part part;
 
 	xp_tree_part_init(&part);
-	ck_assert(!xp_tree_part_get(&cur, &part));
+	ck_assert(!xp_tree_part_get(&cur, 1, &part));
 	cur = xp_cursor_over(sound, sizeof(sound));
-	ck_assert(xp_tree_part_get(&cur, &part));
+	ck_assert(xp_tree_part_get(&cur, 1, &part));
 	xp_tree_part_clear(&part);
 }
 END_TEST

@@ -327,21 +327,25 @@ END_TEST
 START_TEST(a_tree_numbers_its_nodes_as_a_plain_table_does)
 {
 	g_autoptr(GRand) random = g_rand_new_with_seed((guint32)_i);
-	struct xp_interner tree = { 0 }, plain = { 0 };
+	g_autoptr(GArray)
+		tree = g_array_set_size(g_array_new(FALSE, TRUE, sizeof(struct xp_node)), 1);
+	struct xp_node_index index = { 0 };
+	struct xp_interner plain = { 0 };
 
 	for (int stack = 0; stack < 2000; stack++) {
 		uint32_t parent = 0;
 
 		for (int depth = g_rand_int_range(random, 1, 12); depth; depth--) {
-			uint64_t label = (uint64_t)g_rand_int_range(random, 0, KINDS);
-			uint32_t child = xp_intern_child(&tree, parent, label);
+			uint32_t label = (uint32_t)g_rand_int_range(random, 0, KINDS);
+			uint32_t child = xp_node_index_find(&index, tree,
+							    (struct xp_node){ parent, label });
 
 			ck_assert_uint_eq(child, xp_intern(&plain, parent, label) + 1);
 			parent = child;
 		}
 	}
-	ck_assert_uint_eq(tree.count, plain.count);
-	xp_interner_clear(&tree);
+	ck_assert_uint_eq(tree->len, plain.count + 1);
+	xp_node_index_clear(&index);
 	xp_interner_clear(&plain);
 }
 END_TEST

@@ -5,6 +5,7 @@
 #include "libperf/counter.h"
 #include "libperf/data/off_cpu.h"
 #include "libsession/coverage.h"
+#include "libsession/event_kind.h"
 
 struct entry {
 	struct xp_event_info info; /* its id is the slot */
@@ -86,14 +87,16 @@ static struct xp_event_info describe(struct xp_event_slots *event_slots,
 		.config = attr->config,
 		.flags = XP_EVENT_IMPORTED | (attr->exclude_user ? XP_EVENT_NO_USER : 0) |
 			 (attr->exclude_kernel ? XP_EVENT_NO_KERNEL : 0) |
-			 (xp_event_is_clock(attr) ? XP_EVENT_NANOSECONDS : 0),
+			 xp_event_kinds[xp_event_is_clock(attr) ? XP_KIND_CPU_TIME :
+								  XP_KIND_OCCURRENCES]
+				 .flags,
 		.frequency = attr->freq ? attr->sample_freq : 0,
 		.period = attr->freq ? 0 : attr->sample_period,
 		.name = unique_name(event_slots, event),
 	};
 
 	if (xp_off_cpu_is_event(event_slots->manifest, event))
-		info.flags |= XP_EVENT_NANOSECONDS | XP_EVENT_WAITS;
+		info.flags |= xp_event_kinds[XP_KIND_OFF_CPU].flags;
 	return info;
 }
 

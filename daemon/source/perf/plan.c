@@ -234,8 +234,10 @@ static void keep_event(struct xp_plan *plan, guint first, uint64_t flags)
 		.config = attr->config,
 		.flags = flags | (attr->exclude_user ? XP_EVENT_NO_USER : 0) |
 			 (attr->exclude_kernel ? XP_EVENT_NO_KERNEL : 0) |
-			 (clock || event->off_cpu ? XP_EVENT_NANOSECONDS : 0) |
-			 (event->off_cpu ? XP_EVENT_WAITS : 0),
+			 xp_event_kinds[event->off_cpu ? XP_KIND_OFF_CPU :
+					clock	       ? XP_KIND_CPU_TIME :
+							 XP_KIND_OCCURRENCES]
+				 .flags,
 		.frequency = attr->freq ? attr->sample_freq : 0,
 		.period = attr->freq ? 0 : attr->sample_period,
 		.name = event->name,
@@ -277,7 +279,7 @@ static void announce(const struct xp_request *request, const struct xp_plan *pla
 		const struct xp_event_info *info = &plan->info[i];
 
 		if (info->type != PERF_TYPE_SOFTWARE || !info->frequency ||
-		    (info->flags & XP_EVENT_NANOSECONDS) ||
+		    !xp_event_is(info, XP_KIND_OCCURRENCES) ||
 		    !xp_selection_has_term(&plan->selection, info->name))
 			continue;
 		xp_notice(

@@ -5,6 +5,7 @@
 #include "daemon/request.h"
 #include "libevents/selection.h"
 #include "libperf/trial.h"
+#include "libsession/event_kind.h"
 
 enum {
 	XP_DEFAULT_HZ = 999,

@@ -33,7 +33,7 @@ struct xp_sampler *xp_sampler_new(const struct xp_plan *plan, struct xp_rings *r
 		.plan = plan, .rings = rings, .counters = counters, .pipeline = pipeline
 	};
 	for (uint32_t event = 0; event < plan->count; event++)
-		if (plan->info[event].flags & XP_EVENT_WAITS)
+		if (xp_event_kind(&plan->info[event])->pairing == XP_PAIRED_WITH_SWITCH)
 			xp_pipeline_expect_waits(pipeline, event, plan->stacks != XP_STACKS_NONE);
 	return sampler;
 }
@@ -134,7 +134,7 @@ static void note_late_ticks(struct xp_sampler *sampler)
 	for (uint32_t event = 0; event < plan->count; event++)
 		sampler->may_have_overflowed |= sampler->pipeline->intake[event].overruns > 0;
 	for (uint32_t event = 0; event < plan->count && !sampler->may_have_overflowed; event++)
-		if (xp_event_is_cpu_time(&plan->info[event]))
+		if (xp_event_is(&plan->info[event], XP_KIND_CPU_TIME))
 			sampler->late_ticks[event] =
 				xp_counters_total(sampler->counters, event).lost;
 }
@@ -173,7 +173,7 @@ uint64_t xp_sampler_cpu_ns(const struct xp_sampler *sampler)
 {
 	uint64_t all_ns = xp_counters_cpu_ns(sampler->counters), others_ns = 0;
 
-	if (sampler->plan->info[0].flags & XP_EVENT_NANOSECONDS)
+	if (xp_event_is_time(&sampler->plan->info[0]))
 		others_ns = sampler->pipeline->intake[0].ignored_weight;
 	return all_ns - MIN(all_ns, others_ns);
 }

@@ -1,0 +1,35 @@
+#include "libsession/event_kind.h"
+
+#include <glib.h>
+
+#include "libbase/clock.h"
+
+enum {
+	KIND_FLAGS = XP_EVENT_NANOSECONDS | XP_EVENT_WAITS
+};
+
+const struct xp_unit xp_unit_events = { "events", "count", xp_text_number };
+const struct xp_unit xp_unit_ns = { "ns", "nanoseconds", xp_text_signed_duration };
+
+const struct xp_event_kind xp_event_kinds[XP_KIND_COUNT] = {
+	[XP_KIND_OCCURRENCES] = { .unit = &xp_unit_events, .caption = "events", .grain = 1 },
+	[XP_KIND_CPU_TIME] = { .flags = XP_EVENT_NANOSECONDS,
+			       .unit = &xp_unit_ns,
+			       .caption = "of CPU time",
+			       .grain = 1 },
+	/* Two runs agree on their waits about as well as a clock of 1 kHz would show. */
+	[XP_KIND_OFF_CPU] = { .flags = XP_EVENT_NANOSECONDS | XP_EVENT_WAITS,
+			      .unit = &xp_unit_ns,
+			      .caption = "blocked",
+			      .grain = XP_MS,
+			      .exact = true,
+			      .pairing = XP_PAIRED_WITH_SWITCH },
+};
+
+const struct xp_event_kind *xp_event_kind(const struct xp_event_info *event)
+{
+	for (size_t i = 0; i < XP_KIND_COUNT; i++)
+		if (xp_event_kinds[i].flags == (event->flags & KIND_FLAGS))
+			return &xp_event_kinds[i];
+	return &xp_event_kinds[XP_KIND_OCCURRENCES];
+}
