@@ -58,9 +58,6 @@ include commands/list/local.mk
 include commands/stat/local.mk
 include daemon/local.mk
 include report/local.mk
-include report/export/local.mk
-include report/fleet/local.mk
-include report/html/local.mk
 include compat/local.mk
 include commands/xprof/local.mk
 include share/completion/local.mk

@@ -35,7 +35,9 @@ AM_CONDITIONAL([HAVE_PPROF], [test "$enable_pprof" != no])
 AC_ARG_ENABLE([fleet], [AS_HELP_STRING([--disable-fleet],
   [leave out xprof push and --clickhouse, which need libcurl; --disable-pprof implies it])])
 AS_IF([test "$enable_pprof" = no], [enable_fleet=no])
-AS_IF([test "$enable_fleet" != no], [PKG_CHECK_MODULES([CURL], [libcurl >= 7.66])])
+AS_IF([test "$enable_fleet" != no], [
+  PKG_CHECK_MODULES([CURL], [libcurl >= 7.66])
+  AC_DEFINE([HAVE_FLEET], [1], [Define to push to servers, and to read from ClickHouse.])])
 AM_CONDITIONAL([HAVE_FLEET], [test "$enable_fleet" != no])
 PKG_CHECK_MODULES([LZMA], [liblzma])
 AC_CHECK_HEADERS([elfutils/debuginfod.h])
@@ -75,7 +77,7 @@ AC_ARG_ENABLE([multiarch], [AS_HELP_STRING([--disable-multiarch],
   [disassemble only for this machine, even if binutils-multiarch-dev is installed])])
 OPCODES_LIBS=$(echo "$BFD_LIBS" | sed 's/^-l:libbfd.a/-l:libopcodes.a &/; s/^-lbfd/-lopcodes &/')
 dnl They go with the system's headers alone: BFD's structures change between releases.
-echo '#include <bfd.h>' | $CC $CPPFLAGS -DPACKAGE -E - | grep -q '/usr/include/bfd.h"' ||
+echo '#include <bfd.h>' | $CC $CPPFLAGS -DPACKAGE -E - | grep '/usr/include/bfd.h"' >/dev/null ||
   enable_multiarch=${enable_multiarch:-no}
 AS_IF([test "$enable_multiarch" != no], [AC_CHECK_LIB([opcodes-multiarch], [disassembler],
   [OPCODES_LIBS="-lopcodes-multiarch -lbfd-multiarch"], [], [-lbfd-multiarch])])

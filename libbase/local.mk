@@ -10,6 +10,7 @@ libbase_a_SOURCES = \
 	libbase/interner.c libbase/interner.h \
 	libbase/io_job.c libbase/io_job.h \
 	libbase/json.c libbase/json.h \
+	libbase/library.c libbase/library.h \
 	libbase/output.c libbase/output.h \
 	libbase/put.h \
 	libbase/student.c libbase/student.h \

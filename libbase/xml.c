@@ -2,7 +2,15 @@
 
 #include <glib.h>
 
+#include "libbase/library.h"
 #include "libbase/text.h"
+
+#define SONAME (LIBXML_VERSION < 21400 ? "libxml2.so.2" : "libxml2.so.16")
+
+int xp_xml_load(struct xp_error *err)
+{
+	return xp_library_load(SONAME, err);
+}
 
 /* A failure stays on the stream, for the command to report. */
 static int write_to(void *out, const char *bytes, int size)
@@ -13,19 +21,19 @@ static int write_to(void *out, const char *bytes, int size)
 
 xmlTextWriter *xp_xml_open(FILE *out, const char *root)
 {
-	xmlTextWriter *writer =
-		xmlNewTextWriter(xmlOutputBufferCreateIO(write_to, NULL, out, NULL));
+	xmlTextWriter *writer = XP_CALL(xmlNewTextWriter)(
+		XP_CALL(xmlOutputBufferCreateIO)(write_to, NULL, out, NULL));
 
-	xmlTextWriterSetIndent(writer, 1);
-	xmlTextWriterStartDocument(writer, NULL, "UTF-8", NULL);
-	xmlTextWriterStartElement(writer, BAD_CAST root);
+	XP_CALL(xmlTextWriterSetIndent)(writer, 1);
+	XP_CALL(xmlTextWriterStartDocument)(writer, NULL, "UTF-8", NULL);
+	XP_CALL(xmlTextWriterStartElement)(writer, BAD_CAST root);
 	return writer;
 }
 
 void xp_xml_close(xmlTextWriter *writer)
 {
-	xmlTextWriterEndDocument(writer);
-	xmlFreeTextWriter(writer);
+	XP_CALL(xmlTextWriterEndDocument)(writer);
+	XP_CALL(xmlFreeTextWriter)(writer);
 }
 
 /* Escaping is libxml2's. These characters XML cannot hold at all. */
@@ -44,7 +52,7 @@ void xp_xml_attribute(xmlTextWriter *writer, const char *name, const char *value
 	g_autofree xmlChar *text = value ? xml_text(value) : NULL;
 
 	if (text)
-		xmlTextWriterWriteAttribute(writer, BAD_CAST name, text);
+		XP_CALL(xmlTextWriterWriteAttribute)(writer, BAD_CAST name, text);
 }
 
 void xp_xml_element(xmlTextWriter *writer, const char *name, const char *content)
@@ -52,7 +60,7 @@ void xp_xml_element(xmlTextWriter *writer, const char *name, const char *content
 	g_autofree xmlChar *text = content ? xml_text(content) : NULL;
 
 	if (text)
-		xmlTextWriterWriteElement(writer, BAD_CAST name, text);
+		XP_CALL(xmlTextWriterWriteElement)(writer, BAD_CAST name, text);
 }
 
 void xp_xml_comment(xmlTextWriter *writer, const char *content)
@@ -62,5 +70,5 @@ void xp_xml_comment(xmlTextWriter *writer, const char *content)
 
 	while (g_string_replace(comment, "--", "- -", 0))
 		;
-	xmlTextWriterWriteFormatComment(writer, " %s ", comment->str);
+	XP_CALL(xmlTextWriterWriteFormatComment)(writer, " %s ", comment->str);
 }

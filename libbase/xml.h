@@ -5,6 +5,11 @@
 #include <libxml/xmlwriter.h>
 #include <stdio.h>
 
+#include "libbase/error.h"
+
+/* Comes first, in a program that does not link the library. */
+int xp_xml_load(struct xp_error *err);
+
 /* Starts an indented document in UTF-8, and its root element. */
 xmlTextWriter *xp_xml_open(FILE *out, const char *root);
 

@@ -1,17 +1,10 @@
+libexec_xprof_xprof_report_LDADD = $(REPORT_LIBS) $(PROTOBUF_LIBS)
 libexec_xprof_xprof_report_SOURCES = report/cmd/main.c
-libexec_xprof_xprof_report_LDADD = $(REPORT_LIBS)
 
+# These are apart for a library that the others do without. With libopcodes comes another BFD.
 libexec_xprof_xprof_annotate_LDADD = libreport.a $(LOWER_LIBS) $(JSON_LIBS) $(LZMA_LIBS) \
 	$(OPCODES_LIBS)
-libexec_xprof_xprof_annotate_SOURCES = \
-	report/annotate/columns.c report/annotate/columns.h \
-	report/annotate/excerpt.c report/annotate/excerpt.h \
-	report/annotate/json.c \
-	report/annotate/listing.c report/annotate/listing.h \
-	report/cmd/annotate_command.c \
-	report/annotate/print.h \
-	report/annotate/subjects.c report/annotate/subjects.h \
-	report/annotate/text.c
+libexec_xprof_xprof_annotate_SOURCES = report/cmd/annotate_command.c
 
 if HAVE_ARCHIVE
 pkglibexec_PROGRAMS += libexec/xprof/xprof-archive
@@ -19,11 +12,10 @@ endif
 libexec_xprof_xprof_archive_CFLAGS = $(AM_CFLAGS) $(ARCHIVE_CFLAGS)
 libexec_xprof_xprof_archive_LDADD = $(REPORT_LIBS) $(ARCHIVE_LIBS)
 libexec_xprof_xprof_archive_SOURCES = \
-	report/cmd/archive_command.c \
-	report/archive/commands.h \
-	report/archive/main.c \
 	report/archive/scratch.c report/archive/scratch.h \
-	report/archive/tar.c report/archive/tar.h
+	report/archive/tar.c report/archive/tar.h \
+	report/cmd/archive_command.c \
+	report/cmd/archive_main.c
 
 if HAVE_CURSES
 pkglibexec_PROGRAMS += libexec/xprof/xprof-top
@@ -31,26 +23,40 @@ endif
 libexec_xprof_xprof_top_CFLAGS = $(AM_CFLAGS) $(CURSES_CFLAGS)
 libexec_xprof_xprof_top_LDADD = $(REPORT_LIBS) $(CURSES_LIBS)
 libexec_xprof_xprof_top_SOURCES = \
+	report/browse/live_session.c report/browse/live_session.h \
 	report/browse/live_view.c report/browse/live_view.h \
-	report/cmd/top_command.c \
 	report/browse/screen.c report/browse/screen.h \
-	report/browse/live_session.c report/browse/live_session.h
+	report/cmd/top_command.c
 
+dist_pkgdata_DATA += report/views/report.xsd
+
+libreport_a_CFLAGS = $(AM_CFLAGS) $(CURL_CFLAGS) $(PROTOBUF_CFLAGS) $(XML_CFLAGS)
 libreport_a_SOURCES = \
+	report/annotate/columns.c report/annotate/columns.h \
+	report/annotate/excerpt.c report/annotate/excerpt.h \
+	report/annotate/json.c \
+	report/annotate/listing.c report/annotate/listing.h \
+	report/annotate/print.h \
+	report/annotate/subjects.c report/annotate/subjects.h \
 	report/annotate/targets.c report/annotate/targets.h \
-	report/load/clip.c report/load/clip.h \
+	report/annotate/text.c \
 	report/cmd/commands.h \
+	report/cmd/diff_command.c \
+	report/cmd/export_command.c \
+	report/cmd/html_options.c report/cmd/html_options.h \
+	report/cmd/lookup_options.c report/cmd/lookup_options.h \
+	report/cmd/query.c report/cmd/query.h \
+	report/cmd/report_command.c \
 	report/diff/code.c report/diff/code.h \
 	report/diff/comparison.c report/diff/comparison.h \
-	report/cmd/diff_command.c \
 	report/diff/document.c \
 	report/diff/hidden.c report/diff/hidden.h \
 	report/diff/html.c \
 	report/diff/measures.c report/diff/measures.h \
 	report/diff/noise.c report/diff/noise.h \
+	report/diff/pairing.c report/diff/pairing.h \
 	report/diff/preface.c report/diff/preface.h \
 	report/diff/print.h \
-	report/diff/pairing.c report/diff/pairing.h \
 	report/diff/side.c report/diff/side.h \
 	report/diff/stem.c report/diff/stem.h \
 	report/diff/tasks.c report/diff/tasks.h \
@@ -58,15 +64,10 @@ libreport_a_SOURCES = \
 	report/model/filter.c report/model/filter.h \
 	report/model/gaps.c report/model/gaps.h \
 	report/model/inlining.c report/model/inlining.h \
-	report/load/jit_frames.c report/load/jit_frames.h \
-	report/load/jit_history.c report/load/jit_history.h \
-	report/load/load.c report/load/load.h \
-	report/cmd/lookup_options.c report/cmd/lookup_options.h \
 	report/model/profile.c report/model/profile.h \
-	report/cmd/query.c report/cmd/query.h \
-	report/cmd/report_command.c report/cmd/report_command.h \
-	report/symbols/source_files.c report/symbols/source_files.h \
 	report/model/sum.c report/model/sum.h \
+	report/model/waits.c report/model/waits.h \
+	report/model/weigh.c report/model/weigh.h \
 	report/symbols/bounds.c report/symbols/bounds.h \
 	report/symbols/disassembly.c report/symbols/disassembly.h \
 	report/symbols/dwarf/addresses.h \
@@ -87,12 +88,11 @@ libreport_a_SOURCES = \
 	report/symbols/plt.c report/symbols/plt.h \
 	report/symbols/search.c report/symbols/search.h \
 	report/symbols/servers.c report/symbols/servers.h \
+	report/symbols/source_files.c report/symbols/source_files.h \
 	report/symbols/spelling.c report/symbols/spelling.h \
 	report/symbols/symbolize.c report/symbols/symbolize.h \
 	report/symbols/symtab.c report/symbols/symtab.h \
 	report/symbols/vmlinux.c report/symbols/vmlinux.h \
-	report/load/unpacked.c report/load/unpacked.h \
-	report/load/unseen.c report/load/unseen.h \
 	report/views/csv.c report/views/csv.h \
 	report/views/document.c report/views/document.h \
 	report/views/empty.c report/views/empty.h \
@@ -106,5 +106,9 @@ libreport_a_SOURCES = \
 	report/views/text.c report/views/text.h \
 	report/views/timeline.c report/views/timeline.h \
 	report/views/view.c report/views/view.h \
-	report/model/waits.c report/model/waits.h \
-	report/model/weigh.c report/model/weigh.h
+	report/views/xml.c report/views/xml.h
+
+include report/html/local.mk
+include report/export/local.mk
+include report/fleet/local.mk
+include report/load/local.mk

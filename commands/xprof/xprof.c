@@ -8,8 +8,6 @@
 
 #include "config.h"
 
-#define FLEET "xprof-fleet"
-
 enum {
 	FAILURE = 1,
 	USAGE = 2,
@@ -27,11 +25,11 @@ static const struct command {
 	{ "annotate", "xprof-annotate", FAILURE,
 	  "Show a function's source and assembly with samples" },
 	{ "diff", "xprof-report", FAILURE, "Compare two recordings, or two times of one" },
-	{ "export", "xprof-export", FAILURE, "Write the stacks for other tools" },
+	{ "export", "xprof-report", FAILURE, "Write the stacks for other tools" },
 	{ "import", "xprofd", FAILURE, "Read a recording of perf's into a session" },
 	{ "archive", "xprof-archive", FAILURE,
 	  "Pack a session with its binaries, for another machine" },
-	{ "push", FLEET, FAILURE, "Send a session to ClickHouse or Pyroscope" },
+	{ "push", "xprof-report", FAILURE, "Send a session to ClickHouse or Pyroscope" },
 	{ "start", "xprofd", FAILURE, "Start the daemon, which samples the whole system" },
 	{ "stop", "xprof-control", FAILURE, "Stop it" },
 	{ "status", "xprof-control", FAILURE, "Show what it samples, loses and costs" },
@@ -77,21 +75,9 @@ static void exec_from(const char *dir, const char *subdir, const char *program, 
 	execv(path, argv);
 }
 
-/* One program has the readers again, with libcurl, which is slow to load. */
-static const char *program_for(const struct command *command, char **argv)
-{
-	if (strcmp(command->program, "xprof-report") != 0 &&
-	    strcmp(command->program, "xprof-export") != 0)
-		return command->program;
-	for (; *argv; argv++)
-		if (!strncmp(*argv, "--clickhouse", strlen("--clickhouse")))
-			return FLEET;
-	return command->program;
-}
-
 static int run(const struct command *command, char **argv)
 {
-	const char *program = program_for(command, argv);
+	const char *program = command->program;
 	char self[PATH_MAX] = "";
 
 	/* Beside this program first: that serves the build tree, and a prefix that was moved. */

@@ -41,5 +41,5 @@ libexec_xprof_oprofile_oparchive_SOURCES = \
 	compat/reports/excerpt.c compat/reports/excerpt.h \
 	compat/reports/oparchive.c
 
-libexec_xprof_oprofile_opgprof_LDADD = $(OPREPORTS_LIBS) libexport.a $(REPORT_LIBS)
+libexec_xprof_oprofile_opgprof_LDADD = $(OPREPORTS_LIBS) $(REPORT_LIBS)
 libexec_xprof_oprofile_opgprof_SOURCES = compat/reports/opgprof.c

@@ -1,5 +1,4 @@
-/* The commands of xprof-report and xprof-export: each has its name in argv[0], and gives a status.
- */
+/* The readers' commands. Each takes its own name as argv[0], and returns the exit status. */
 #ifndef XP_REPORT_CMD_COMMANDS_H
 #define XP_REPORT_CMD_COMMANDS_H
 
@@ -7,5 +6,6 @@ int xp_report_main(int argc, char **argv);
 int xp_diff_main(int argc, char **argv);
 int xp_export_main(int argc, char **argv);
 int xp_push_main(int argc, char **argv);
+int xp_archive_main(int argc, char **argv);
 
 #endif

@@ -4,9 +4,11 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "config.h"
 #include "libbase/clock.h"
 #include "libbase/command.h"
 #include "libsession/session.h"
+#include "report/fleet/download.h"
 #include "report/model/inlining.h"
 #include "report/model/waits.h"
 #include "report/model/weigh.h"
@@ -125,6 +127,21 @@ static int load(struct xp_query *query, struct xp_load_options *options, struct 
 	return result;
 }
 
+static int download(struct xp_query *query, const struct xp_load_options *options,
+		    struct xp_query_needs needs, struct xp_error *err)
+{
+#ifdef HAVE_FLEET
+	return xp_download(
+		query->profile, &query->fleet, options,
+		(struct xp_fleet_needs){ .cgroups = needs.cgroups || query->patterns.cgroups,
+					 .frames = !needs.frameless },
+		err);
+#else
+	(void)query, (void)options, (void)needs;
+	return xp_refuse(err, -ENOSYS, "this xprof was built without --clickhouse");
+#endif
+}
+
 static struct xp_query_needs with_keys(struct xp_query_needs needs)
 {
 	needs.cpus |= (needs.keys & XP_KEY(XP_BY_CPU)) != 0;
@@ -141,6 +158,10 @@ static int check_source(struct xp_query *query, struct xp_query_needs needs, str
 
 	if (result || !query->fleet.url)
 		return result;
+	if (query->is_local)
+		return xp_refuse(
+			err, -EINVAL,
+			"this command needs the binaries of a session, and cannot read --clickhouse");
 	if (query->dir || query->session)
 		return xp_refuse(err, -EINVAL, "--clickhouse takes the place of -d and --session");
 	if (query->pids ||
@@ -192,12 +213,7 @@ int xp_query_run(struct xp_query *query, struct xp_query_needs asked)
 	query->profile->lookup.lines = needs.lines;
 	query->profile->lookup.inlines = needs.inlines;
 	if (query->fleet.url)
-		result =
-			xp_fleet_reader(query->profile, &query->fleet, &options,
-					(struct xp_fleet_needs){ .cgroups = needs.cgroups ||
-									    query->patterns.cgroups,
-								 .frames = !needs.frameless },
-					&err);
+		result = download(query, &options, needs, &err);
 	else
 		result = load(query, &options, &err);
 	print_warnings(query->profile->warnings);

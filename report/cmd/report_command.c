@@ -1,5 +1,3 @@
-#include "report/cmd/report_command.h"
-
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -8,6 +6,7 @@
 #include "libbase/command.h"
 #include "libbase/extension.h"
 #include "libbase/output.h"
+#include "libbase/xml.h"
 #include "report/cmd/commands.h"
 #include "report/cmd/query.h"
 #include "report/html/report.h"
@@ -18,6 +17,7 @@
 #include "report/views/missing.h"
 #include "report/views/text.h"
 #include "report/views/timeline.h"
+#include "report/views/xml.h"
 
 #define TABLE_THRESHOLD 0.001
 #define TREE_THRESHOLD 0.005
@@ -36,7 +36,7 @@ static const char *const format_names[FORMAT_COUNT + 1] = {
 	[FORMAT_XML] = "xml",	[FORMAT_HTML] = "html",
 };
 
-/* As popt leaves them, but for the last two. */
+/* As popt leaves them, but for the last. */
 struct options {
 	struct xp_query query;
 	struct xp_html_options html;
@@ -44,7 +44,6 @@ struct options {
 	char **by;
 	int tree, flat, timeline, inlines, missing, no_pager;
 	enum format format;
-	xp_document_printer *print_xml; /* NULL in a program without libxml2 */
 };
 
 static void options_clear(struct options *options)
@@ -206,7 +205,7 @@ static void print_document(const struct options *o, struct xp_document *document
 	if (o->format == FORMAT_CSV)
 		xp_csv_print(document, stdout);
 	else if (o->format == FORMAT_XML)
-		o->print_xml(document, stdout);
+		xp_xml_print(document, stdout);
 	else
 		xp_json_print(document, stdout);
 	xp_document_clear(document);
@@ -261,24 +260,9 @@ static void show_missing(const struct options *o)
 	xp_terminal_close(&terminal);
 }
 
-/* It returns only if it fails. */
-static int hand_over(int argc, char **argv)
+int xp_report_main(int argc, char **argv)
 {
-	g_autofree char *self = g_file_read_link("/proc/self/exe", NULL);
-	g_autofree char *home = g_path_get_dirname(self ? self : "");
-	g_autofree char *program = g_build_filename(home, "xprof-export", NULL);
-	g_autofree char **line = g_new0(char *, argc + 2);
-
-	line[0] = program;
-	memcpy(line + 1, argv, argc * sizeof(*argv));
-	execv(program, line);
-	xp_say("cannot run %s: %s; install xprof again", program, g_strerror(errno));
-	return XP_EXIT_FAILURE;
-}
-
-int xp_report_with_xml(int argc, char **argv, xp_document_printer *print_xml)
-{
-	__attribute__((cleanup(options_clear))) struct options o = { .print_xml = print_xml };
+	__attribute__((cleanup(options_clear))) struct options o = { 0 };
 	struct xp_view_options wanted = { 0 };
 	int status = parse(argc, argv, &o);
 	struct xp_view view;
@@ -293,8 +277,10 @@ int xp_report_with_xml(int argc, char **argv, xp_document_printer *print_xml)
 		xp_say("%s", err.message);
 		return XP_EXIT_USAGE;
 	}
-	if (o.format == FORMAT_XML && !print_xml)
-		return hand_over(argc, argv);
+	if (o.format == FORMAT_XML && xp_xml_load(&err)) {
+		xp_say("%s", err.message);
+		return XP_EXIT_FAILURE;
+	}
 	if (o.format == FORMAT_HTML)
 		return xp_html_report(
 			&o.query, &o.html,
@@ -330,9 +316,4 @@ int xp_report_with_xml(int argc, char **argv, xp_document_printer *print_xml)
 	show(&o, &view);
 	xp_view_clear(&view);
 	return xp_output_close(EXIT_SUCCESS);
-}
-
-int xp_report_main(int argc, char **argv)
-{
-	return xp_report_with_xml(argc, argv, NULL);
 }

@@ -1,14 +1,4 @@
-pkglibexec_PROGRAMS += libexec/xprof/xprof-export
-libexec_xprof_xprof_export_CFLAGS = $(AM_CFLAGS) $(XML_CFLAGS)
-libexec_xprof_xprof_export_LDADD = libexport.a $(REPORT_LIBS) $(XML_LIBS) $(PROTOBUF_LIBS)
-libexec_xprof_xprof_export_SOURCES = \
-	report/export/main.c \
-	report/cmd/export_command.c \
-	report/views/xml.c report/views/xml.h
-
-noinst_LIBRARIES += libexport.a
-libexport_a_CFLAGS = $(AM_CFLAGS) $(PROTOBUF_CFLAGS)
-libexport_a_SOURCES = \
+libreport_a_SOURCES += \
 	report/export/callgrind.c report/export/callgrind.h \
 	report/export/extract.c report/export/extract.h \
 	report/export/folded.c report/export/folded.h \
@@ -22,9 +12,9 @@ libexport_a_SOURCES = \
 
 PPROF_MESSAGES = report/export/pprof.pb-c.c report/export/pprof.pb-c.h
 if HAVE_PPROF
-libexport_a_SOURCES += report/export/gzip.c report/export/gzip.h report/export/pprof.c
-nodist_libexport_a_SOURCES = $(PPROF_MESSAGES)
-$(libexport_a_OBJECTS): report/export/pprof.pb-c.h
+libreport_a_SOURCES += report/export/gzip.c report/export/gzip.h report/export/pprof.c
+nodist_libreport_a_SOURCES += $(PPROF_MESSAGES)
+report/export/libreport_a-pprof.$(OBJEXT): report/export/pprof.pb-c.h
 endif
 CLEANFILES += $(PPROF_MESSAGES)
 
@@ -32,7 +22,6 @@ report/export/pprof.pb-c.h: report/export/pprof.proto
 	$(AM_V_GEN)$(PROTOC_C) --proto_path=$(srcdir) --c_out=. $(srcdir)/report/export/pprof.proto
 report/export/pprof.pb-c.c: report/export/pprof.pb-c.h
 
-dist_pkgdata_DATA += report/views/report.xsd
 EXTRA_DIST += report/export/pprof.proto tests/consumers/package.json \
 	tests/consumers/package-lock.json tests/consumers/speedscope.js tests/consumers/tables.py
 

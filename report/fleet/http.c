@@ -5,6 +5,9 @@
 
 #include "config.h"
 #include "libbase/clock.h"
+#include "libbase/library.h"
+
+#define SET(option, value) XP_CALL(curl_easy_setopt)(curl, option, value)
 
 enum {
 	CONNECT_S = 10,
@@ -87,15 +90,18 @@ int xp_http_open(struct xp_http *http, const char *url, const struct xp_access *
 	result = read_url(http, url, err);
 	if (!result)
 		result = find_credentials(http, access, err);
+	if (!result)
+		result = xp_library_load("libcurl.so.4", err);
 	if (result)
 		return result;
-	http->curl = curl_easy_init();
+	http->curl = XP_CALL(curl_easy_init)();
 	return http->curl ? 0 : xp_refuse(err, -ENOMEM, "cannot start libcurl");
 }
 
 void xp_http_close(struct xp_http *http)
 {
-	g_clear_pointer(&http->curl, curl_easy_cleanup);
+	if (http->curl)
+		XP_CALL(curl_easy_cleanup)(http->curl);
 	if (http->answer)
 		g_string_free(http->answer, TRUE);
 	g_free(http->url);
@@ -116,23 +122,23 @@ static struct curl_slist *add_header(struct curl_slist *headers, const char *nam
 {
 	g_autofree char *line = value ? g_strconcat(name, ": ", value, NULL) : NULL;
 
-	return line ? curl_slist_append(headers, line) : headers;
+	return line ? XP_CALL(curl_slist_append)(headers, line) : headers;
 }
 
 static curl_mime *set_body(CURL *curl, const struct xp_post *post)
 {
-	curl_mime *form = post->part ? curl_mime_init(curl) : NULL;
-	curl_mimepart *part = form ? curl_mime_addpart(form) : NULL;
+	curl_mime *form = post->part ? XP_CALL(curl_mime_init)(curl) : NULL;
+	curl_mimepart *part = form ? XP_CALL(curl_mime_addpart)(form) : NULL;
 
 	if (!form) {
-		curl_easy_setopt(curl, CURLOPT_POSTFIELDS, post->body);
-		curl_easy_setopt(curl, CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t)post->size);
+		SET(CURLOPT_POSTFIELDS, post->body);
+		SET(CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t)post->size);
 		return NULL;
 	}
-	curl_mime_name(part, post->part);
-	curl_mime_filename(part, post->part);
-	curl_mime_data(part, post->body, post->size);
-	curl_easy_setopt(curl, CURLOPT_MIMEPOST, form);
+	XP_CALL(curl_mime_name)(part, post->part);
+	XP_CALL(curl_mime_filename)(part, post->part);
+	XP_CALL(curl_mime_data)(part, post->body, post->size);
+	SET(CURLOPT_MIMEPOST, form);
 	return form;
 }
 
@@ -142,7 +148,7 @@ static CURLcode perform(struct xp_http *http, const struct xp_post *post, char *
 	g_autofree char *url = g_strconcat(http->url, post->path, *http->query || *more ? "?" : "",
 					   http->query, *http->query && *more ? "&" : "", more,
 					   NULL);
-	struct curl_slist *headers = curl_slist_append(NULL, "Expect:");
+	struct curl_slist *headers = XP_CALL(curl_slist_append)(NULL, "Expect:");
 	CURL *curl = http->curl;
 	curl_mime *form;
 	CURLcode code;
@@ -150,31 +156,31 @@ static CURLcode perform(struct xp_http *http, const struct xp_post *post, char *
 	headers = add_header(headers, "Content-Type", post->type);
 	headers = add_header(headers, "Content-Encoding", post->gzipped ? "gzip" : NULL);
 	headers = add_header(headers, "X-Scope-OrgID", http->tenant);
-	curl_easy_reset(curl);
+	XP_CALL(curl_easy_reset)(curl);
 	form = set_body(curl, post);
-	curl_easy_setopt(curl, CURLOPT_URL, url);
-	curl_easy_setopt(curl, CURLOPT_HTTPHEADER, headers);
-	curl_easy_setopt(curl, CURLOPT_USERAGENT, PACKAGE_NAME "/" PACKAGE_VERSION);
-	curl_easy_setopt(curl, CURLOPT_FORBID_REUSE, 1L);
-	curl_easy_setopt(curl, CURLOPT_CONNECTTIMEOUT, (long)CONNECT_S);
-	curl_easy_setopt(curl, CURLOPT_LOW_SPEED_LIMIT, 1L);
-	curl_easy_setopt(curl, CURLOPT_LOW_SPEED_TIME, http->patience_s);
-	curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, keep_answer);
-	curl_easy_setopt(curl, CURLOPT_WRITEDATA, http->answer);
-	curl_easy_setopt(curl, CURLOPT_ERRORBUFFER, detail);
+	SET(CURLOPT_URL, url);
+	SET(CURLOPT_HTTPHEADER, headers);
+	SET(CURLOPT_USERAGENT, PACKAGE_NAME "/" PACKAGE_VERSION);
+	SET(CURLOPT_FORBID_REUSE, 1L);
+	SET(CURLOPT_CONNECTTIMEOUT, (long)CONNECT_S);
+	SET(CURLOPT_LOW_SPEED_LIMIT, 1L);
+	SET(CURLOPT_LOW_SPEED_TIME, http->patience_s);
+	SET(CURLOPT_WRITEFUNCTION, keep_answer);
+	SET(CURLOPT_WRITEDATA, http->answer);
+	SET(CURLOPT_ERRORBUFFER, detail);
 	if (http->ca_file) {
-		curl_easy_setopt(curl, CURLOPT_CAINFO, http->ca_file);
-		curl_easy_setopt(curl, CURLOPT_CAPATH, NULL);
+		SET(CURLOPT_CAINFO, http->ca_file);
+		SET(CURLOPT_CAPATH, NULL);
 	}
 	if (http->user) {
-		curl_easy_setopt(curl, CURLOPT_USERNAME, http->user);
-		curl_easy_setopt(curl, CURLOPT_PASSWORD, http->password);
+		SET(CURLOPT_USERNAME, http->user);
+		SET(CURLOPT_PASSWORD, http->password);
 	}
-	code = curl_easy_perform(curl);
-	curl_easy_setopt(curl, CURLOPT_ERRORBUFFER, NULL);
-	curl_easy_setopt(curl, CURLOPT_MIMEPOST, NULL);
-	curl_mime_free(form);
-	curl_slist_free_all(headers);
+	code = XP_CALL(curl_easy_perform)(curl);
+	SET(CURLOPT_ERRORBUFFER, NULL);
+	SET(CURLOPT_MIMEPOST, NULL);
+	XP_CALL(curl_mime_free)(form);
+	XP_CALL(curl_slist_free_all)(headers);
 	return code;
 }
 
@@ -202,7 +208,7 @@ static char *curls_message(CURLcode code, const char *detail)
 	if (quote && g_str_has_prefix(detail, "Unsupported proxy"))
 		return g_strdup_printf("%.*sthe environment's proxy", (int)(quote - detail),
 				       detail);
-	return g_strdup(*detail ? detail : curl_easy_strerror(code));
+	return g_strdup(*detail ? detail : XP_CALL(curl_easy_strerror)(code));
 }
 
 static bool may_pass(CURLcode code)
@@ -223,7 +229,7 @@ int xp_http_post(struct xp_http *http, const struct xp_post *post, struct xp_err
 	http->retry_after_ns = 0;
 	code = perform(http, post, detail);
 	if (code) {
-		curl_easy_getinfo(http->curl, CURLINFO_SIZE_UPLOAD_T, &sent);
+		XP_CALL(curl_easy_getinfo)(http->curl, CURLINFO_SIZE_UPLOAD_T, &sent);
 		http->in_doubt = (uint64_t)sent >= post->size;
 		message = curls_message(code, detail);
 		return xp_refuse(err, may_pass(code) ? XP_TRY_AGAIN : -EPROTO, "%s: %s%s",
@@ -232,12 +238,12 @@ int xp_http_post(struct xp_http *http, const struct xp_post *post, struct xp_err
 					 "; --ca-file names whom to trust" :
 					 "");
 	}
-	curl_easy_getinfo(http->curl, CURLINFO_RESPONSE_CODE, &http->status);
+	XP_CALL(curl_easy_getinfo)(http->curl, CURLINFO_RESPONSE_CODE, &http->status);
 	/* A gateway that gave up waiting cannot know. Any other failure is taken at its word. */
 	http->in_doubt = http->status == 504;
 	if (http->status / 100 == 2)
 		return 0;
-	curl_easy_getinfo(http->curl, CURLINFO_RETRY_AFTER, &seconds);
+	XP_CALL(curl_easy_getinfo)(http->curl, CURLINFO_RETRY_AFTER, &seconds);
 	http->retry_after_ns = (uint64_t)CLAMP(seconds, 0, LONGEST_RETRY_AFTER_S) * XP_SECOND;
 	message = servers_message(http);
 	return xp_refuse(err,

@@ -5,10 +5,6 @@
 
 #include "libbase/command.h"
 
-int (*xp_fleet_reader)(struct xp_profile *profile, const struct xp_fleet_source *source,
-		       const struct xp_load_options *options, struct xp_fleet_needs needs,
-		       struct xp_error *err);
-
 struct poptOption *xp_access_table(struct xp_access *access)
 {
 	/* clang-format off */
@@ -119,10 +115,6 @@ int xp_fleet_source_check(struct xp_fleet_source *source, char ***cgroups, struc
 		return xp_refuse(
 			err, -EINVAL,
 			"--host, --label, --cluster, --credentials and --ca-file need --clickhouse");
-	if (source->url && !xp_fleet_reader)
-		return xp_refuse(
-			err, -EINVAL,
-			"this command needs the binaries of a session, and cannot read --clickhouse");
 	if (source->side && add_side(source, &labels, hosts, *cgroups, err))
 		return -EINVAL;
 	source->hosts = hosts ? xp_option_split(hosts) : NULL;

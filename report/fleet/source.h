@@ -1,5 +1,4 @@
-/* The options that point a reader at ClickHouse. Every reader has them; only one program has
- * libcurl. */
+/* The options that point a reader at ClickHouse. */
 #ifndef XP_REPORT_FLEET_SOURCE_H
 #define XP_REPORT_FLEET_SOURCE_H
 
@@ -42,15 +41,5 @@ void xp_fleet_source_add_label(struct xp_fleet_source *source, const char *label
 /* Moves the labels that are hosts to those, and those that are cgroups to popt's list of them. */
 int xp_fleet_source_check(struct xp_fleet_source *source, char ***cgroups, struct xp_error *err);
 void xp_fleet_source_clear(struct xp_fleet_source *source);
-
-struct xp_fleet_needs {
-	bool cgroups;
-	bool frames; /* else all samples are at one place */
-};
-
-/* As xp_profile_load(), and the profile has its functions. NULL in a program without libcurl. */
-extern int (*xp_fleet_reader)(struct xp_profile *profile, const struct xp_fleet_source *source,
-			      const struct xp_load_options *options, struct xp_fleet_needs needs,
-			      struct xp_error *err);
 
 #endif

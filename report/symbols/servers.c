@@ -30,18 +30,16 @@ static void G_GNUC_PRINTF(3, 4)
 
 #ifdef HAVE_ELFUTILS_DEBUGINFOD_H
 
-#include <dlfcn.h>
 #include <elfutils/debuginfod.h>
 
 #include "libbase/clock.h"
+#include "libbase/library.h"
 #include "libbase/text.h"
 
-#define CALL(function) ((__typeof__(function) *)dlsym(servers.library, #function))
 #define DEFAULT_TIMEOUT_S "10"
 #define PROGRESS_NS (200 * XP_MS)
 
 static struct {
-	void *library;
 	debuginfod_client *client;
 	int fault; /* with which they failed to answer */
 
@@ -55,7 +53,7 @@ static struct {
 static int on_progress(debuginfod_client *client, long done, long total)
 {
 	/* It is also called while the library cleans its cache. */
-	servers.bytes = CALL(debuginfod_get_url)(client) ? done : 0;
+	servers.bytes = XP_CALL(debuginfod_get_url)(client) ? done : 0;
 	if (xp_now_ns() < servers.told_ns + PROGRESS_NS)
 		return 0;
 	servers.told_ns = xp_now_ns();
@@ -70,10 +68,10 @@ static void start(const struct xp_lookup *lookup)
 	/* The library's own is 90 s, and holds for each of three tries. */
 	g_setenv("DEBUGINFOD_TIMEOUT", DEFAULT_TIMEOUT_S, FALSE);
 	g_setenv("DEBUGINFOD_RETRY_LIMIT", "0", FALSE);
-	servers.library = dlopen("libdebuginfod.so.1", RTLD_LAZY);
-	servers.client = servers.library ? CALL(debuginfod_begin)() : NULL;
+	if (!xp_library_load("libdebuginfod.so.1", NULL))
+		servers.client = XP_CALL(debuginfod_begin)();
 	if (servers.client) {
-		CALL(debuginfod_set_progressfn)(servers.client, on_progress);
+		XP_CALL(debuginfod_set_progressfn)(servers.client, on_progress);
 		return;
 	}
 	servers.fault = -ENOSYS;
@@ -83,10 +81,10 @@ static void start(const struct xp_lookup *lookup)
 static int ask(enum xp_fetch what, const unsigned char *build_id, const char *name)
 {
 	if (what == XP_FETCH_SOURCE)
-		return CALL(debuginfod_find_source)(servers.client, build_id, 0, name, NULL);
+		return XP_CALL(debuginfod_find_source)(servers.client, build_id, 0, name, NULL);
 	if (what == XP_FETCH_BINARY)
-		return CALL(debuginfod_find_executable)(servers.client, build_id, 0, NULL);
-	return CALL(debuginfod_find_debuginfo)(servers.client, build_id, 0, NULL);
+		return XP_CALL(debuginfod_find_executable)(servers.client, build_id, 0, NULL);
+	return XP_CALL(debuginfod_find_debuginfo)(servers.client, build_id, 0, NULL);
 }
 
 int xp_servers_fetch(const struct xp_lookup *lookup, enum xp_fetch what, const char *build_id,
@@ -97,7 +95,7 @@ int xp_servers_fetch(const struct xp_lookup *lookup, enum xp_fetch what, const c
 	g_autofree char *urls = g_strdup(g_getenv(URLS));
 	int fd;
 
-	if (!servers.library && !servers.fault)
+	if (!servers.client && !servers.fault)
 		start(lookup);
 	if (!servers.client)
 		return servers.fault;

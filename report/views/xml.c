@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "libbase/library.h"
 #include "libbase/xml.h"
 
 static bool is_compound(const json_object *value)
@@ -43,7 +44,7 @@ static void write_value(xmlTextWriter *writer, const char *name, json_object *va
 		xp_xml_element(writer, name, json_object_get_string(value));
 		return;
 	}
-	xmlTextWriterStartElement(writer, BAD_CAST name);
+	XP_CALL(xmlTextWriterStartElement)(writer, BAD_CAST name);
 	if (json_object_is_type(value, json_type_array)) {
 		g_autofree char *item = item_name(name);
 
@@ -52,7 +53,7 @@ static void write_value(xmlTextWriter *writer, const char *name, json_object *va
 	} else {
 		write_members(writer, value);
 	}
-	xmlTextWriterEndElement(writer);
+	XP_CALL(xmlTextWriterEndElement)(writer);
 }
 
 void xp_xml_print(const struct xp_document *document, FILE *out)
@@ -61,10 +62,10 @@ void xp_xml_print(const struct xp_document *document, FILE *out)
 	g_autofree char *list = g_strconcat(document->noun, "s", NULL);
 	xmlTextWriter *writer = xp_xml_open(out, "report");
 
-	xmlTextWriterWriteFormatAttribute(writer, BAD_CAST "schema", "%d", XP_JSON_SCHEMA);
+	XP_CALL(xmlTextWriterWriteFormatAttribute)(writer, BAD_CAST "schema", "%d", XP_JSON_SCHEMA);
 	xp_xml_attribute(writer, "view", document->view);
 	write_members(writer, document->head);
-	xmlTextWriterStartElement(writer, BAD_CAST list);
+	XP_CALL(xmlTextWriterStartElement)(writer, BAD_CAST list);
 	for (guint i = 0; i < document->items->len; i++) {
 		json_object *row = document->row(document, i);
 

@@ -4,6 +4,7 @@
 
 #include "report/views/document.h"
 
+/* Follows xp_xml_load(). */
 void xp_xml_print(const struct xp_document *document, FILE *out);
 
 #endif

@@ -2,9 +2,11 @@ noinst_PROGRAMS = share/man/manual
 share_man_manual_LDADD = $(GLIB_LIBS)
 share_man_manual_SOURCES = commands/xprof/help.c share/man/manual.c
 
-PAGES = share/man/xprof.1 share/man/xprof-annotate.1 share/man/xprof-diff.1 share/man/xprof-doctor.1 share/man/xprof-export.1 \
-	share/man/xprof-import.1 share/man/xprof-list.1 share/man/xprof-record.1 share/man/xprof-report.1 \
-	share/man/xprof-session.1 share/man/xprof-start.1 share/man/xprof-stat.1 share/man/xprof-status.1 share/man/xprof-stop.1
+PAGES = share/man/xprof.1 share/man/xprof-annotate.1 share/man/xprof-diff.1 \
+	share/man/xprof-doctor.1 share/man/xprof-export.1 share/man/xprof-import.1 \
+	share/man/xprof-list.1 share/man/xprof-record.1 share/man/xprof-report.1 \
+	share/man/xprof-session.1 share/man/xprof-start.1 share/man/xprof-stat.1 \
+	share/man/xprof-status.1 share/man/xprof-stop.1
 if HAVE_ARCHIVE
 PAGES += share/man/xprof-archive.1
 endif
@@ -14,8 +16,9 @@ endif
 if HAVE_FLEET
 PAGES += share/man/xprof-push.1
 endif
-OPROFILE_PAGES = share/man/ocount.1 share/man/op-check-perfevents.1 share/man/opannotate.1 share/man/oparchive.1 \
-	share/man/operf.1 share/man/opgprof.1 share/man/ophelp.1 share/man/opreport.1
+OPROFILE_PAGES = share/man/ocount.1 share/man/op-check-perfevents.1 share/man/opannotate.1 \
+	share/man/oparchive.1 share/man/operf.1 share/man/opgprof.1 share/man/ophelp.1 \
+	share/man/opreport.1
 
 if HAVE_MAN
 man1_MANS = $(PAGES)

@@ -5,9 +5,9 @@
 #include <unistd.h>
 
 #include "libbase/command.h"
-#include "report/archive/commands.h"
 #include "report/archive/scratch.h"
 #include "report/archive/tar.h"
+#include "report/cmd/commands.h"
 
 /* For report/load/unpacked.c: answers on stdout, and keeps the files until stdin ends. */
 static int keep(const char *path)

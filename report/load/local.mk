@@ -1,0 +1,7 @@
+libreport_a_SOURCES += \
+	report/load/clip.c report/load/clip.h \
+	report/load/jit_frames.c report/load/jit_frames.h \
+	report/load/jit_history.c report/load/jit_history.h \
+	report/load/load.c report/load/load.h \
+	report/load/unpacked.c report/load/unpacked.h \
+	report/load/unseen.c report/load/unseen.h
