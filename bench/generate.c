@@ -2,7 +2,8 @@
  * Usage: generate DIR CPUS SECONDS SEGMENT_SECONDS HOST [SKEW]
  * Writes the session of a machine with so many busy CPUs at 99 Hz, from 2026-01-05 00:00 UTC. All
  * hosts run the same code, and the number HOST seeds their samples.
- * Every segment has the samples of the first, as hard links, or it would take gigabytes.
+ * Every segment has the samples of the first, as hard links, or it would take gigabytes. Its
+ * summaries are its own, and are written as the daemon writes them.
  * The larger SKEW is (default: 4), the more samples are in the hottest stacks.
  */
 #include <fcntl.h>
@@ -12,7 +13,9 @@
 
 #include "libbase/clock.h"
 #include "libbase/file.h"
+#include "libsession/event_kind.h"
 #include "libsession/store.h"
+#include "libsession/summarizer.h"
 #include "libsession/writer.h"
 
 enum {
@@ -114,7 +117,7 @@ static void check(int result, const struct xp_error *err)
 {
 	if (result >= 0)
 		return;
-	fprintf(stderr, "day: %s\n", err->message);
+	fprintf(stderr, "generate: %s\n", err->message);
 	exit(EXIT_FAILURE);
 }
 
@@ -122,12 +125,13 @@ static void write_segment(struct xp_store *store, uint64_t part, int *first_fd)
 {
 	const struct xp_event_info event = { .name = "cpu-clock",
 					     .frequency = HZ,
-					     .flags = XP_EVENT_NANOSECONDS };
+					     .flags = xp_event_kinds[XP_KIND_CPU_TIME].flags };
 	g_autofree char *name = g_strdup_printf("host%u", host);
 	const struct xp_run_info run = { .started_unix_ns = MIDNIGHT + part * segment_s * XP_SECOND,
 					 .offset_ns = part * segment_s * XP_SECOND,
 					 .part = part,
 					 .slice_ns = XP_SECOND / 10,
+					 .resolution_ns = XP_SECOND / 10,
 					 .target = XP_TARGET_SYSTEM,
 					 .stack_mode = XP_STACKS_CFI,
 					 .host = name,
@@ -136,12 +140,13 @@ static void write_segment(struct xp_store *store, uint64_t part, int *first_fd)
 	g_autoptr(GArray) rows = g_array_new(FALSE, FALSE, sizeof(struct xp_row));
 	g_autoptr(GRand) random = g_rand_new_with_seed(1);
 	g_autoptr(GPtrArray) names = part ? xp_file_list(*first_fd, ".") : NULL;
+	uint64_t samples = (uint64_t)segment_s * cpus * HZ;
 	struct xp_writer *writer;
 	struct xp_error err;
-	int fd = xp_store_begin_segment(store, &err);
+	XP_AUTO_FD fd = xp_store_begin_segment(store, &err);
 
 	check(fd, &err);
-	check(xp_writer_open(fd, &run, &event, 1, &writer, &err), &err);
+	check(xp_writer_open(dup(fd), &run, &event, 1, &writer, &err), &err);
 	add_tables(writer, part);
 	if (!part) {
 		*first_fd = dup(fd);
@@ -162,7 +167,12 @@ static void write_segment(struct xp_store *store, uint64_t part, int *first_fd)
 		if (linkat(*first_fd, names->pdata[i], fd, names->pdata[i], 0) && errno != EEXIST)
 			check(xp_fail(&err, -errno, "cannot link"), &err);
 	xp_writer_close(writer);
+	if (part)
+		check(xp_tables_append(
+			      fd, &(struct xp_entry){ XP_ENTRY_TALLY, .tally.stored = samples }),
+		      &err);
 	check(xp_store_commit_segment(store, &err), &err);
+	xp_summaries_write(xp_store_fd(store), &run, run.earlier_samples + samples);
 }
 
 int main(int argc, char **argv)

@@ -7,7 +7,7 @@ import { pathToFileURL } from 'node:url';
 import { startChromium } from '../tests/browser/chromium.mjs';
 
 const [rounds, pageFile, profileFile] = process.argv.slice(2);
-const speedscope = new URL('../node_modules/speedscope/dist/release/index.html', import.meta.url);
+const speedscope = new URL('../report/html/node_modules/speedscope/dist/release/index.html', import.meta.url);
 
 // As speedscope's own command hands a file over.
 writeFileSync(

@@ -7,9 +7,9 @@
 #include <sys/stat.h>
 
 #include "libbase/file.h"
-#include "libsession/chunk.h"
 #include "libsession/entry.h"
 #include "libsession/reader.h"
+#include "libsession/writer.h"
 
 #define PARTIAL ".saving-"
 
@@ -73,15 +73,9 @@ static int add_end_mark(int dir_fd)
 	g_autofree char *path = g_strdup_printf("/proc/self/fd/%d", dir_fd);
 	struct xp_entry end = { .tag = XP_ENTRY_PROGRESS,
 				.progress = xp_segment_read_progress(path) };
-	g_autoptr(GString) payload = g_string_new(NULL), chunk = g_string_new(NULL);
-	XP_AUTO_FD fd = openat(dir_fd, XP_TABLES_FILE, O_WRONLY | O_NOFOLLOW | O_CLOEXEC);
-	ZSTD_CCtx *zstd = ZSTD_createCCtx();
 
 	end.progress.state = XP_SEGMENT_CLOSED;
-	xp_entry_put(payload, &end);
-	xp_chunk_put(chunk, zstd, payload);
-	ZSTD_freeCCtx(zstd);
-	return xp_file_write_at(fd, chunk->str, chunk->len, lseek(fd, 0, SEEK_END));
+	return xp_tables_append(dir_fd, &end);
 }
 
 /* Files only grow, so two copies of one size show that no flush came between or during them. */

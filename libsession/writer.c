@@ -280,3 +280,15 @@ void xp_writer_close(struct xp_writer *writer)
 	g_hash_table_unref(writer->logs);
 	g_free(writer);
 }
+
+int xp_tables_append(int dir_fd, const struct xp_entry *entry)
+{
+	g_autoptr(GString) payload = g_string_new(NULL), chunk = g_string_new(NULL);
+	XP_AUTO_FD fd = openat(dir_fd, XP_TABLES_FILE, O_WRONLY | O_NOFOLLOW | O_CLOEXEC);
+	ZSTD_CCtx *zstd = ZSTD_createCCtx();
+
+	xp_entry_put(payload, entry);
+	xp_chunk_put(chunk, zstd, payload);
+	ZSTD_freeCCtx(zstd);
+	return xp_file_write_at(fd, chunk->str, chunk->len, lseek(fd, 0, SEEK_END));
+}

@@ -36,4 +36,7 @@ uint64_t xp_writer_untold(const struct xp_writer *writer, size_t event);
 
 void xp_writer_close(struct xp_writer *writer);
 
+/* Adds an entry to a segment that no writer has open. Returns 0 or -errno. */
+int xp_tables_append(int dir_fd, const struct xp_entry *entry);
+
 #endif

@@ -7,6 +7,7 @@
 #include "libsession/layout.h"
 #include "report/fleet/batches.h"
 #include "report/fleet/frames.h"
+#include "report/load/totals.h"
 
 enum {
 	PATIENCE_S = 1800 /* the server is silent while it works */

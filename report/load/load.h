@@ -35,11 +35,4 @@ struct xp_load_options {
 int xp_profile_load(struct xp_profile *profile, const struct xp_load_options *options,
 		    struct xp_error *err);
 
-/* Adds a stack to the profile, or to its idle time. */
-void xp_profile_add_stack(struct xp_profile *profile, const struct xp_load_options *options,
-			  struct xp_stack stack);
-
-/* The last step of a load: sets the profile's coverage from its events and stacks. */
-void xp_profile_sum_up(struct xp_profile *profile, const struct xp_load_options *options);
-
 #endif

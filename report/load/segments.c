@@ -1,0 +1,302 @@
+#include "report/load/segments.h"
+
+#include <math.h>
+#include <unistd.h>
+
+#include "libsession/reader.h"
+#include "libsession/summary.h"
+#include "report/load/clip.h"
+#include "report/load/jit_frames.h"
+#include "report/load/numbering.h"
+#include "report/load/stack_sums.h"
+#include "report/load/totals.h"
+#include "report/load/unseen.h"
+
+/* By its own numbers of events. */
+struct segment {
+	uint64_t read[XP_MAX_EVENTS];
+	struct xp_unseen_rows inside[XP_MAX_EVENTS];
+};
+
+struct loader {
+	struct xp_profile *profile;
+	const struct xp_load_options *options;
+	struct xp_profile_index index;
+	struct xp_numbering *numbering;
+	struct xp_stack_sums sums;
+	struct xp_jit_history *jit_history;
+	struct xp_jit_frames *jit_frames; /* NULL until there is generated code */
+	const GPtrArray *paths;		  /* of the segments */
+	guint at;
+	struct segment segment;
+	struct xp_clip clip;
+	struct xp_unseen *unseen;
+};
+
+static void on_later_entry(void *user, const struct xp_entry *entry)
+{
+	if (entry->tag == XP_ENTRY_JIT)
+		xp_jit_history_add(user, &entry->jit);
+}
+
+/* A JIT compiler may announce code long after it has run, and so in a later segment. */
+static void expect_generated_code(struct loader *loader)
+{
+	const struct xp_segment_visitor visitor = { .entry = on_later_entry,
+						    .user = loader->jit_history,
+						    .strings = loader->profile->strings };
+
+	loader->jit_frames = xp_jit_frames_new(loader->profile, &loader->index,
+					       loader->jit_history);
+	for (guint i = loader->at + 1; i < loader->paths->len; i++)
+		xp_segment_read(loader->paths->pdata[i], &visitor, NULL);
+}
+
+static void add_run(struct xp_profile *profile, const struct xp_run_info *run)
+{
+	if (!run->part || !profile->runs->len)
+		g_array_append_val(profile->runs, *run);
+	profile->coverage.per_task |= run->per_task;
+	profile->coverage.left_out = MAX(profile->coverage.left_out, run->left_out);
+	profile->coverage.stack_copy = MAX(profile->coverage.stack_copy, run->stack_copy);
+}
+
+static void on_entry(void *user, const struct xp_entry *entry)
+{
+	struct loader *loader = user;
+
+	xp_clip_take(&loader->clip, entry);
+	xp_unseen_take(loader->unseen, entry);
+	xp_numbering_take(loader->numbering, entry);
+	switch (entry->tag) {
+	case XP_ENTRY_RUN:
+		add_run(loader->profile, &entry->run);
+		break;
+	case XP_ENTRY_IMAGE:
+		if (xp_is_jit_image(&entry->image) && !loader->jit_frames)
+			expect_generated_code(loader);
+		break;
+	case XP_ENTRY_JIT:
+		xp_jit_history_add(loader->jit_history, &entry->jit);
+		break;
+	case XP_ENTRY_METRIC:
+		xp_profile_metric(loader->profile, &entry->metric);
+		break;
+	case XP_ENTRY_NOTE:
+		g_hash_table_insert(loader->profile->notes, (char *)entry->note.key,
+				    (char *)entry->note.value);
+		break;
+	default:
+		break;
+	}
+}
+
+static void on_tree(void *user, const struct xp_tree_part *part)
+{
+	xp_numbering_take_tree(((struct loader *)user)->numbering, part);
+}
+
+/* The tallies come before the rows. */
+static struct xp_sum sum_of(const struct loader *loader, const struct xp_row *row, uint32_t event)
+{
+	double scale = xp_tally_scale(&loader->clip.all.tallies[row->event]);
+	int64_t weight = scale == 1 ? row->weight :
+				      (int64_t)CLAMP(round((double)row->weight * scale), -0x1p62,
+						     0x1p62);
+
+	return xp_sum_of(row->count, weight,
+			 xp_event_kind(&XP_EVENT(loader->profile, event)->info)->exact);
+}
+
+/* The period of a stack that no timeline places. */
+static uint32_t run_period(const struct loader *loader)
+{
+	return loader->options->compared ? MAX(loader->profile->runs->len, 1) - 1 : 0;
+}
+
+/* Takes a stack that has its caller. False if the row is outside the window, or is idle time. */
+static bool read_row(struct loader *loader, const struct xp_row *row, struct xp_stack *stack)
+{
+	struct xp_unseen_rows *inside = &loader->segment.inside[row->event];
+	bool idle;
+
+	stack->period = xp_clip_period(&loader->clip, row->slice);
+	if (stack->period == XP_NONE)
+		return false;
+	if (loader->options->compared)
+		stack->period = run_period(loader);
+	stack->event = xp_numbering_event(loader->numbering, row->event);
+	stack->context = xp_numbering_context(loader->numbering, row->context);
+	stack->cpu = loader->options->cpus ? row->cpu : 0;
+	stack->end = stack->caller == XP_NONE ? XP_WALK_DAMAGED : row->end;
+	stack->caller = stack->caller == XP_NONE ? 0 : stack->caller;
+	stack->sum = sum_of(loader, row, stack->event);
+	idle = XP_CONTEXT(loader->profile, stack->context)->flags & XP_CONTEXT_IDLE;
+	*(idle ? &inside->idle : &inside->busy) += stack->sum.gross;
+	if (!xp_profile_count_stack(loader->profile, loader->options, stack,
+				    loader->clip.clocked && !row->event))
+		return false;
+	stack->place = xp_numbering_place(loader->numbering, row->leaf);
+	if (loader->jit_frames)
+		xp_jit_frames_resolve(loader->jit_frames, stack, xp_clip_moment(&loader->clip, row),
+				      row->count);
+	return true;
+}
+
+static void on_rows(void *user, const struct xp_row *rows, size_t count)
+{
+	struct loader *loader = user;
+	struct xp_stack stacks[XP_STACKS_AT_ONCE];
+	uint32_t callers[XP_STACKS_AT_ONCE] = { 0 };
+
+	for (size_t some, kept; count; rows += some, count -= some) {
+		some = MIN(count, XP_STACKS_AT_ONCE);
+		for (size_t i = 0; i < some && loader->options->callers; i++)
+			callers[i] = xp_numbering_node(loader->numbering, rows[i].caller);
+		kept = 0;
+		for (size_t i = 0; i < some; i++) {
+			loader->segment.read[rows[i].event] += rows[i].count;
+			stacks[kept].caller = callers[i];
+			kept += read_row(loader, &rows[i], &stacks[kept]);
+		}
+		xp_stack_sums_add(&loader->sums, loader->profile, stacks, kept);
+	}
+}
+
+static void on_warning(void *user, const char *message)
+{
+	g_ptr_array_add(((struct loader *)user)->profile->warnings, g_strdup(message));
+}
+
+static void note_result(const struct loader *loader)
+{
+	const struct xp_clip *clip = &loader->clip;
+	GArray *run_results = g_array_set_size(loader->profile->run_results,
+					       MAX(loader->profile->runs->len, 1));
+	struct xp_run_result *result = XP_AT(run_results, xp_run_result, run_results->len - 1);
+
+	result->clipped |= clip->inside.progress.elapsed_ns < clip->all.progress.elapsed_ns ||
+			   (clip->run.part && !result->elapsed_ns);
+	result->elapsed_ns += clip->inside.progress.elapsed_ns;
+	result->ending = clip->all.progress.ending;
+}
+
+static void place_unseen(struct loader *loader, uint32_t id, bool live)
+{
+	struct xp_unseen_rows *rows = &loader->segment.inside[id];
+	uint64_t stored = live ? 0 : loader->clip.all.tallies[id].stored;
+
+	rows->event = xp_numbering_defined_event(loader->numbering, id);
+	rows->missing = stored - MIN(stored, loader->segment.read[id]);
+	rows->host = xp_numbering_host(loader->numbering);
+	rows->run_period = run_period(loader);
+	xp_unseen_place(loader->unseen, id, rows);
+}
+
+static void close_segment(struct loader *loader, const char *path, bool live)
+{
+	struct xp_profile *profile = loader->profile;
+	const struct segment *segment = &loader->segment;
+	const struct xp_figures_so_far *inside = &loader->clip.inside;
+	const struct xp_progress *progress = &inside->progress;
+	uint64_t stored = 0, read = 0;
+
+	for (uint32_t id = 0; id < XP_MAX_EVENTS; id++) {
+		uint32_t index = xp_numbering_defined_event(loader->numbering, id);
+
+		stored += loader->clip.all.tallies[id].stored;
+		read += segment->read[id];
+		xp_tally_add(&profile->coverage.sum, &inside->tallies[id], 1);
+		if (index == XP_NONE)
+			continue;
+		xp_tally_add(&XP_EVENT(profile, index)->tally, &inside->tallies[id], 1);
+		XP_EVENT(profile, index)->cpu_ns += progress->cpu_ns;
+		XP_EVENT(profile, index)->elapsed_ns += progress->elapsed_ns;
+		if (!loader->options->samples_only)
+			place_unseen(loader, id, live);
+	}
+	profile->elapsed_ns += progress->elapsed_ns;
+	note_result(loader);
+	profile->cpu_ns += progress->cpu_ns;
+	profile->idle_ns += progress->idle_ns;
+	profile->coverage.escaped_ns += progress->escaped_ns;
+	profile->coverage.stolen_ns += progress->stolen_ns;
+	profile->coverage.lost_records += progress->lost_records;
+	profile->coverage.cpus_added += progress->cpus_added;
+	profile->unfinished |= !live && progress->state != XP_SEGMENT_CLOSED &&
+			       loader->clip.last_end <= xp_window_end(&profile->asked);
+	/* This also catches a file that was deleted, or cut between two chunks. */
+	if (!live && stored > read) {
+		profile->missing += stored - read;
+		g_ptr_array_add(profile->warnings,
+				g_strdup_printf("%s: %" G_GUINT64_FORMAT
+						" of its %" G_GUINT64_FORMAT
+						" samples are in damaged or missing files",
+						path, stored - read, stored));
+	}
+}
+
+static int load_segment(struct loader *loader, const char *path, bool live, struct xp_error *err)
+{
+	const struct xp_segment_visitor visitor = {
+		.entry = on_entry,
+		.tree = loader->options->callers ? on_tree : NULL,
+		.rows = on_rows,
+		.warn = on_warning,
+		.user = loader,
+		.strings = loader->profile->strings,
+		.live = live,
+	};
+	GPtrArray *warnings = loader->profile->warnings;
+	guint earlier = warnings->len;
+	int result;
+
+	loader->segment = (struct segment){ 0 };
+	xp_clip_start_segment(&loader->clip);
+	xp_unseen_start_segment(loader->unseen);
+	xp_numbering_start_segment(loader->numbering);
+	result = xp_segment_read(path, &visitor, err);
+	if (!result)
+		close_segment(loader, path, live);
+	/* A recorder has removed it meanwhile, for its age. That is no damage. */
+	if ((result || warnings->len > earlier) && access(path, F_OK) && errno == ENOENT) {
+		g_ptr_array_set_size(warnings, (int)earlier);
+		return 0;
+	}
+	if (result && result != -EPROTONOSUPPORT) {
+		on_warning(loader, err->message);
+		return 0;
+	}
+	return result;
+}
+
+int xp_segments_load(struct xp_profile *profile, const struct xp_load_options *options,
+		     struct xp_session *session, struct xp_error *err)
+{
+	struct loader loader = { profile, options, .paths = session->segments,
+				 .clip.profile = profile };
+	const GPtrArray *paths = session->segments;
+	g_autoptr(GArray) unseen = NULL;
+	int result = 0;
+
+	if (!options->cpus && !options->tasks && !options->segment)
+		xp_summaries_substitute(session->segments, xp_clip_leaves_whole, &loader.clip);
+	loader.numbering = xp_numbering_new(profile, &loader.index, options);
+	loader.jit_history = xp_jit_history_new();
+	loader.unseen = xp_unseen_new(&loader.clip);
+	for (; loader.at < paths->len && !result; loader.at++)
+		if (!options->segment || g_str_equal(options->segment, paths->pdata[loader.at]))
+			result = load_segment(&loader, paths->pdata[loader.at],
+					      session->live && loader.at + 1 == paths->len, err);
+	unseen = xp_unseen_stacks(loader.unseen);
+	xp_unseen_free(loader.unseen);
+	xp_jit_frames_free(loader.jit_frames);
+	xp_jit_history_free(loader.jit_history);
+	xp_numbering_free(loader.numbering);
+	xp_stack_sums_clear(&loader.sums);
+	xp_profile_index_clear(&loader.index);
+	xp_clip_clear(&loader.clip);
+	for (guint i = 0; i < unseen->len; i++)
+		xp_profile_add_stack(profile, options, *XP_AT(unseen, xp_stack, i));
+	return result;
+}

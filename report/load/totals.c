@@ -1,0 +1,67 @@
+#include "report/load/totals.h"
+
+bool xp_profile_count_stack(struct xp_profile *profile, const struct xp_load_options *options,
+			    struct xp_stack *stack, bool is_load)
+{
+	struct xp_profile_event *event = XP_EVENT(profile, stack->event);
+	bool idle = XP_CONTEXT(profile, stack->context)->flags & XP_CONTEXT_IDLE;
+
+	/* Two runs differ by chance, even where every event was seen. */
+	if (options->compared)
+		stack->sum.spread.variance += stack->sum.gross *
+					      (double)xp_event_kind(&event->info)->grain;
+	if (profile->period_ns && is_load && !idle)
+		XP_AT(profile->periods, xp_period, stack->period)->busy_ns +=
+			(uint64_t)stack->sum.weight;
+	if (idle && !options->idle) {
+		xp_sum_add(&event->idle, &stack->sum);
+		return false;
+	}
+	xp_sum_add(&event->whole.all, &stack->sum);
+	event->unseen += xp_stack_is_unseen(stack) ? stack->sum.gross : 0;
+	profile->coverage.ends[stack->end] += stack->sum.count;
+	return true;
+}
+
+void xp_profile_add_stack(struct xp_profile *profile, const struct xp_load_options *options,
+			  struct xp_stack stack)
+{
+	bool is_load = !stack.event && xp_event_is(&XP_EVENT(profile, 0)->info, XP_KIND_CPU_TIME);
+
+	if (xp_profile_count_stack(profile, options, &stack, is_load))
+		g_array_append_val(profile->stacks, stack);
+}
+
+static bool follows_processes(const struct xp_profile *profile)
+{
+	for (guint i = 0; i < profile->runs->len; i++)
+		if (XP_AT(profile->runs, xp_run_info, i)->target >= XP_TARGET_SYSTEM)
+			return false;
+	return true;
+}
+
+void xp_profile_sum_up(struct xp_profile *profile, const struct xp_load_options *options)
+{
+	struct xp_coverage *coverage = &profile->coverage;
+
+	if (coverage->ends[XP_WALK_NONE] && xp_coverage_stacks(coverage)) {
+		for (guint i = 0; i < profile->stacks->len; i++)
+			if (XP_STACK(profile, i)->end == XP_WALK_NONE &&
+			    !xp_stack_is_unseen(XP_STACK(profile, i)))
+				XP_STACK(profile, i)->end = XP_WALK_UNRECORDED;
+		coverage->ends[XP_WALK_UNRECORDED] += coverage->ends[XP_WALK_NONE];
+		coverage->ends[XP_WALK_NONE] = 0;
+	}
+	profile->has_callers = options->callers && profile->stacks->len &&
+			       !coverage->ends[XP_WALK_NONE];
+	if (profile->events->len && follows_processes(profile) && !options->samples_only)
+		coverage->followed_ns = XP_EVENT(profile, 0)->elapsed_ns;
+	coverage->event_count = MIN(profile->events->len, XP_MAX_EVENTS);
+	for (size_t i = 0; i < coverage->event_count; i++)
+		coverage->events[i] = xp_event_coverage(XP_EVENT(profile, i));
+	if (coverage->ends[XP_WALK_DAMAGED])
+		g_ptr_array_add(profile->warnings,
+				g_strdup_printf("%s: the callers of %" G_GUINT64_FORMAT
+						" samples are in damaged or missing files",
+						profile->path, coverage->ends[XP_WALK_DAMAGED]));
+}

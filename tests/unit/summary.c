@@ -1,0 +1,254 @@
+/* Summaries of segments: they give the answers that the segments do, and are never needed. */
+#include <stdio.h>
+
+#include "libbase/clock.h"
+#include "libsession/layout.h"
+#include "libsession/summarizer.h"
+#include "libsession/summary.h"
+#include "tests/unit/sessions.h"
+#include "tests/unit/suites.h"
+
+enum {
+	SEGMENTS = 21, /* one summary of 16, one of 4, and a segment */
+	ROWS = 300,
+	COUNT = 1000, /* in a row, so that four segments are worth a summary */
+	KERNEL = 0,
+	JIT = 1,
+};
+
+#define START (1767571200 * XP_SECOND)
+#define LENGTH (10 * XP_SECOND + 12345)
+
+/* Each segment numbers its images, threads and nodes in another way. */
+static void add_tables(struct xp_writer *writer, uint64_t part)
+{
+	uint64_t flip = part % 2;
+	g_autofree char *code = g_strdup_printf("code%d", (int)part / 3);
+	const struct xp_entry entries[] = {
+		{ XP_ENTRY_IMAGE, .image = { KERNEL ^ flip, XP_IMAGE_KERNEL, .path = "[kernel]", .load = "boot" } },
+		{ XP_ENTRY_IMAGE, .image = { JIT ^ flip, XP_IMAGE_ANONYMOUS, .path = "[anon]", .load = "node" } },
+		{ XP_ENTRY_CONTEXT, .context = { flip, part + 1, part + 1, .command = "web" } },
+		{ XP_ENTRY_CONTEXT, .context = { !flip, part + 100, part + 100, .command = "db" } },
+		{ XP_ENTRY_SYMBOL, .symbol = { KERNEL ^ flip, AT_A, 16, .name = "a" } },
+		{ XP_ENTRY_SYMBOL, .symbol = { KERNEL ^ flip, AT_B, 16, .name = "b" } },
+	};
+	const struct xp_location locations[] = { { AT_A, KERNEL ^ flip }, { AT_C, JIT ^ flip } };
+	const struct xp_node nodes[] = { { 0, flip }, { 0, !flip }, { 1, 0 } };
+	struct xp_tree_part tree;
+
+	for (size_t i = 0; i < G_N_ELEMENTS(entries); i++)
+		xp_writer_add(writer, &entries[i]);
+	if (part % 3 == 0)
+		xp_writer_add(writer, &(struct xp_entry){ XP_ENTRY_JIT, .jit = { "node", part, AT_C, 16, part * LENGTH, part * LENGTH, part ? XP_JIT_REPLACES : 0, code } });
+	xp_tree_part_init(&tree);
+	tree.first_node = 1;
+	g_array_append_vals(tree.locations, locations, G_N_ELEMENTS(locations));
+	g_array_append_vals(tree.nodes, nodes, G_N_ELEMENTS(nodes));
+	xp_writer_add_tree(writer, &tree);
+	xp_tree_part_clear(&tree);
+}
+
+static void write_segment(struct xp_store *store, uint64_t part, GRand *random, uint64_t count)
+{
+	const struct xp_event_info event = { .name = "hits", .period = 10 };
+	const struct xp_run_info run = { START + part * LENGTH, XP_MS, .stack_mode = XP_STACKS_CFI, .part = part, .offset_ns = part * LENGTH, .earlier_samples = part * ROWS * count };
+	g_autoptr(GArray) rows = g_array_new(FALSE, FALSE, sizeof(struct xp_row));
+	struct xp_writer *writer;
+
+	ck_assert_int_eq(xp_writer_open(xp_store_begin_segment(store, NULL), &run, &event, 1, &writer, NULL), 0);
+	ck_assert_int_eq(xp_store_commit_segment(store, NULL), 0);
+	add_tables(writer, part);
+	for (int i = 0; i < ROWS; i++) {
+		const struct xp_row row = { { g_rand_boolean(random) ? AT_A : AT_B, KERNEL ^ (part % 2) },
+					    .slice = (uint32_t)g_rand_int_range(random, 100, 9900),
+					    .context = (uint32_t)g_rand_int_range(random, 0, 2),
+					    .cpu = (uint32_t)i % 8,
+					    .caller = (uint32_t)g_rand_int_range(random, 0, 4),
+					    .end = XP_WALK_ROOT,
+					    .count = count,
+					    .weight = (int64_t)count * (i % 7 ? 10 : -10) };
+
+		g_array_append_val(rows, row);
+	}
+	ck_assert_int_eq(xp_writer_flush(writer, rows, &(struct xp_tally){ .lost = part }, 1, &(struct xp_progress){ LENGTH, .state = XP_SEGMENT_CLOSED }, NULL), 0);
+	xp_writer_close(writer);
+	xp_summaries_write(xp_store_fd(store), &run, (part + 1) * ROWS * count);
+}
+
+static void write_session(struct test_session *session, uint64_t count)
+{
+	g_autoptr(GRand) random = g_rand_new_with_seed(1);
+
+	*session = (struct test_session){ .dir = g_dir_make_tmp("xprof-unit.XXXXXX", NULL) };
+	ck_assert_int_eq(xp_store_open(session->dir, false, &session->store, NULL), 0);
+	for (uint64_t part = 0; part < SEGMENTS; part++)
+		write_segment(session->store, part, random, count);
+	session_end(session);
+}
+
+static char *path_in(const struct test_session *session, int segment, const char *file)
+{
+	return g_strdup_printf("%s/current/%08d%s%s", session->dir, segment, *file ? "/" : "", file);
+}
+
+static guint files_to_read(const struct test_session *session)
+{
+	g_autofree char *path = g_build_filename(session->dir, "current", NULL);
+	g_autoptr(GPtrArray) paths = xp_layout_segments(path);
+
+	xp_summaries_substitute(paths, NULL, NULL);
+	return paths->len;
+}
+
+static void append_frame(GString *line, const struct xp_profile *profile, uint32_t index)
+{
+	const struct xp_place *place = XP_PLACE(profile, index);
+	const struct xp_profile_image *image = XP_IMAGE(profile, place->image);
+
+	g_string_append_printf(line, " %s+%x", image->symbols ? XP_AT(image->symbols, xp_symbol_info, 0)->name : "?", (unsigned)place->offset);
+}
+
+static int by_text(const void *left, const void *right)
+{
+	return strcmp(*(char *const *)left, *(char *const *)right);
+}
+
+/* All that a view could show, as text. */
+static char *answer(const struct test_session *session, struct xp_load_options options)
+{
+	struct xp_profile *profile = xp_profile_new();
+	g_autoptr(GPtrArray) lines = g_ptr_array_new_with_free_func(g_free);
+	struct xp_error err;
+
+	options.dir = session->dir;
+	options.callers = true;
+	ck_assert_int_eq(xp_profile_load(profile, &options, &err), 0);
+	ck_assert_uint_eq(profile->warnings->len, 0);
+	for (guint i = 0; i < profile->stacks->len; i++) {
+		const struct xp_stack *stack = XP_STACK(profile, i);
+		GString *line = g_string_new(XP_CONTEXT(profile, stack->context)->command);
+
+		append_frame(line, profile, stack->place);
+		for (uint32_t node = stack->caller; node; node = XP_NODE(profile, node)->parent)
+			append_frame(line, profile, XP_NODE(profile, node)->location);
+		g_string_append_printf(line, " cpu %u at %.0f: %.0f %.0f %.0f %.0f", stack->cpu, profile->period_ns ? (double)XP_AT(profile->periods, xp_period, stack->period)->start_unix_ns : 0, (double)stack->sum.count, (double)stack->sum.weight, stack->sum.gross, stack->sum.spread.variance);
+		g_ptr_array_add(lines, g_string_free(line, FALSE));
+	}
+	g_ptr_array_sort(lines, by_text);
+	g_ptr_array_add(lines, g_strdup_printf("%.0f ns, %.0f lost", (double)profile->elapsed_ns, (double)profile->coverage.sum.lost));
+	g_ptr_array_add(lines, NULL);
+	xp_profile_free(profile);
+	return g_strjoinv("\n", (char **)lines->pdata);
+}
+
+static void remove_summaries(const struct test_session *session)
+{
+	for (int segment = 4; segment <= SEGMENTS; segment += 4) {
+		g_autofree char *small = path_in(session, segment, "4.summary");
+		g_autofree char *large = path_in(session, segment, "16.summary");
+
+		remove(small);
+		remove(large);
+	}
+}
+
+static void expect_same_without(struct test_session *session, struct xp_load_options options)
+{
+	g_autofree char *with = answer(session, options), *without = NULL;
+
+	remove_summaries(session);
+	without = answer(session, options);
+	ck_assert_msg(!strcmp(with, without), "%.1500s\n\nis not\n\n%.1500s", with, without);
+	ck_assert_ptr_nonnull(strstr(with, "code2+"));
+	session_delete(session);
+}
+
+static const struct xp_load_options questions[] = {
+	{ 0 },
+	{ .window = { START + 15 * XP_SECOND, START + 175 * XP_SECOND } },
+	{ .window = { START + 4 * LENGTH, START + 8 * LENGTH } },
+	{ .timeline = true, .period_ns = 100 * XP_SECOND },
+	{ .cpus = true },
+};
+
+START_TEST(summaries_change_no_answer)
+{
+	struct test_session session;
+
+	write_session(&session, COUNT);
+	ck_assert_uint_eq(files_to_read(&session), 3);
+	expect_same_without(&session, questions[_i]);
+}
+END_TEST
+
+START_TEST(a_reader_takes_a_summary_in_place_of_its_segments)
+{
+	struct test_session session;
+	g_autofree char *samples = NULL, *before = NULL, *after = NULL;
+
+	write_session(&session, COUNT);
+	before = answer(&session, questions[0]);
+	samples = path_in(&session, 7, "kernel.samples");
+	ck_assert_int_eq(remove(samples), 0);
+	after = answer(&session, questions[0]);
+	ck_assert(!strcmp(before, after));
+	session_delete(&session);
+}
+END_TEST
+
+START_TEST(a_summary_of_a_segment_that_has_gone_is_not_used)
+{
+	struct test_session session;
+	g_autofree char *segment = NULL, *away = NULL;
+
+	write_session(&session, COUNT);
+	segment = path_in(&session, 1 + _i, "");
+	away = g_strconcat(segment, ".old", NULL);
+	ck_assert_int_eq(rename(segment, away), 0);
+	ck_assert_uint_eq(files_to_read(&session), 3 + 4 + 1);
+	expect_same_without(&session, questions[0]);
+}
+END_TEST
+
+START_TEST(a_summary_that_is_cut_or_damaged_is_not_used)
+{
+	struct test_session session;
+	g_autofree char *path = NULL, *bytes = NULL;
+	gsize size;
+
+	write_session(&session, COUNT);
+	path = path_in(&session, 20, "4.summary");
+	ck_assert(g_file_get_contents(path, &bytes, &size, NULL));
+	for (gsize at = 0; at < size; at += at < 200 || at + 200 > size ? 1 : 37) {
+		struct xp_window span;
+
+		ck_assert(g_file_set_contents_full(path, bytes, (gssize)at, 0, 0600, NULL));
+		ck_assert(!xp_summary_check(path, &span));
+		bytes[at] ^= 0x10;
+		ck_assert(g_file_set_contents_full(path, bytes, (gssize)size, 0, 0600, NULL));
+		bytes[at] ^= 0x10;
+		ck_assert(!xp_summary_check(path, &span));
+	}
+	ck_assert_uint_eq(files_to_read(&session), 1 + 5);
+	expect_same_without(&session, questions[0]);
+}
+END_TEST
+
+START_TEST(few_samples_get_no_summary)
+{
+	struct test_session session;
+
+	write_session(&session, COUNT / 5);
+	ck_assert_uint_eq(files_to_read(&session), SEGMENTS);
+	session_delete(&session);
+}
+END_TEST
+
+void add_summary_tests(TCase *tests)
+{
+	tcase_add_loop_test(tests, summaries_change_no_answer, 0, G_N_ELEMENTS(questions));
+	tcase_add_test(tests, a_reader_takes_a_summary_in_place_of_its_segments);
+	tcase_add_loop_test(tests, a_summary_of_a_segment_that_has_gone_is_not_used, 0, 3);
+	tcase_add_test(tests, a_summary_that_is_cut_or_damaged_is_not_used);
+	tcase_add_test(tests, few_samples_get_no_summary);
+}
