@@ -14,6 +14,7 @@ libexec_xprof_xprof_archive_LDADD = $(REPORT_LIBS) $(ARCHIVE_LIBS)
 libexec_xprof_xprof_archive_SOURCES = \
 	report/archive/scratch.c report/archive/scratch.h \
 	report/archive/tar.c report/archive/tar.h \
+	report/archive/unpack.c report/archive/unpack.h \
 	report/cmd/archive_command.c \
 	report/cmd/archive_main.c
 

@@ -6,19 +6,13 @@
 #include <fnmatch.h>
 #include <string.h>
 #include <sys/stat.h>
-#include <sys/statvfs.h>
 #include <zstd.h>
 
 #include "libbase/file.h"
-#include "libbase/text.h"
-#include "libsession/layout.h"
-
-#define TOP "xprof-archive"
 
 enum {
 	BLOCK_BYTES = 1 << 20,
 	PACKED_BYTES = 1 << 16,
-	MAX_FILES = 1 << 22,
 };
 
 struct xp_tar {
@@ -26,11 +20,12 @@ struct xp_tar {
 	ZSTD_CCtx *zstd; /* NULL for a name that asks for plain tar */
 	int fd;
 	const char *name;
+	int files;
 	int result;
 	struct xp_error err;
 };
 
-static int refuse(struct archive *archive, const char *verb, const char *name, struct xp_error *err)
+int xp_tar_refuse(struct archive *archive, const char *verb, const char *name, struct xp_error *err)
 {
 	int code = archive_errno(archive);
 	bool is_system = code > 0 && code != EILSEQ && code != EINVAL;
@@ -42,7 +37,7 @@ static int refuse(struct archive *archive, const char *verb, const char *name, s
 static void check(struct xp_tar *tar, bool failed)
 {
 	if (failed && !tar->result)
-		tar->result = refuse(tar->out, "write", tar->name, &tar->err);
+		tar->result = xp_tar_refuse(tar->out, "write", tar->name, &tar->err);
 }
 
 static int write_all(int fd, const char *data, size_t size)
@@ -109,10 +104,16 @@ struct xp_tar *xp_tar_new(int fd, const char *name)
 
 void xp_tar_add(struct xp_tar *tar, const char *path, int fd)
 {
-	g_autofree char *whole = g_build_filename(TOP, path, NULL), *block = g_malloc(BLOCK_BYTES);
+	g_autofree char *whole = g_build_filename(XP_ARCHIVE_TOP, path, NULL),
+			*block = g_malloc(BLOCK_BYTES);
 	struct archive_entry *entry;
 	struct stat status;
 
+	if (!tar->result && ++tar->files > XP_MAX_ARCHIVED_FILES)
+		tar->result =
+			xp_refuse(&tar->err, -E2BIG,
+				  "an archive holds %d files at most, and this session has more",
+				  XP_MAX_ARCHIVED_FILES);
 	if (tar->result)
 		return;
 	if (fd < 0 || fstat(fd, &status)) {
@@ -151,78 +152,5 @@ int xp_tar_finish(struct xp_tar *tar, struct xp_error *err)
 		xp_fail(err, result, "cannot write %s", tar->name);
 	ZSTD_freeCCtx(tar->zstd);
 	g_free(tar);
-	return result;
-}
-
-/* The part of an entry's path below the top, if that is a place for one of our files; else NULL. */
-static char *place_of(struct archive_entry *entry)
-{
-	const char *path = archive_entry_pathname(entry);
-	g_auto(GStrv) parts = g_strsplit(path ? path : "", "/", -1);
-	guint first = parts[0] && !strcmp(parts[0], "."), count = g_strv_length(parts) - first;
-	char **part = parts + first;
-
-	if (count < 3 || strcmp(part[0], TOP) != 0 || !*part[count - 1] || *part[count - 1] == '.')
-		return NULL;
-	if ((count == 3 && !strcmp(part[1], XP_CACHE_DIR)) ||
-	    (count == 4 && !strcmp(part[1], XP_CURRENT) && xp_is_segment_name(part[2])))
-		return g_strjoinv("/", part + 1);
-	return NULL;
-}
-
-static int unpack_file(struct archive *in, struct archive_entry *entry, const char *name,
-		       const char *path, struct xp_error *err)
-{
-	g_autofree char *parent = g_path_get_dirname(path);
-	uint64_t size = (uint64_t)archive_entry_size(entry);
-	XP_AUTO_FD fd = -1;
-	struct statvfs disk;
-
-	if (g_mkdir_with_parents(parent, 0700) ||
-	    (fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW | O_CLOEXEC, 0600)) < 0)
-		return xp_fail(err, -errno, "cannot unpack %s into %s", name, parent);
-	if (!fstatvfs(fd, &disk) && disk.f_blocks && size / disk.f_frsize > disk.f_bavail)
-		return xp_refuse(err, -ENOSPC,
-				 "%s holds a file of %s, for which %s has no room; set TMPDIR",
-				 name, xp_text_size(size).text, parent);
-	return archive_read_data_into_fd(in, fd) ? refuse(in, "unpack", name, err) : 0;
-}
-
-int xp_tar_unpack(const char *path, const char *dir, struct xp_error *err)
-{
-	XP_AUTO_FD fd = xp_file_open_regular(AT_FDCWD, path);
-	struct archive *in;
-	struct archive_entry *entry;
-	int result = 0, status, files = 0;
-
-	if (fd < 0)
-		return xp_fail(err, fd, "cannot read %s", path);
-	in = archive_read_new();
-	archive_read_support_filter_zstd(in);
-	archive_read_support_filter_gzip(in);
-	archive_read_support_format_tar(in);
-	status = archive_read_open_fd(in, fd, BLOCK_BYTES);
-	while (!result && status >= ARCHIVE_WARN &&
-	       (status = archive_read_next_header(in, &entry)) != ARCHIVE_EOF &&
-	       status >= ARCHIVE_WARN) {
-		g_autofree char *place = archive_entry_filetype(entry) == AE_IFREG ?
-						 place_of(entry) :
-						 NULL;
-		g_autofree char *target = place ? g_build_filename(dir, place, NULL) : NULL;
-
-		if (place && ++files > MAX_FILES)
-			result = xp_refuse(err, -E2BIG, "%s has more than %d files", path,
-					   MAX_FILES);
-		else if (place)
-			result = unpack_file(in, entry, path, target, err);
-	}
-	if (!result && !files)
-		result = xp_refuse(
-			err, -EBADMSG,
-			"%s is neither a session directory nor a whole archive from 'xprof archive'",
-			path);
-	else if (!result && status != ARCHIVE_EOF)
-		result = refuse(in, "unpack", path, err);
-	archive_read_free(in);
 	return result;
 }

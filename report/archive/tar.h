@@ -4,6 +4,13 @@
 
 #include "libbase/error.h"
 
+#define XP_ARCHIVE_TOP "xprof-archive"
+
+enum {
+	XP_MAX_ARCHIVED_FILES = 1 << 22
+};
+
+struct archive;
 struct xp_tar;
 
 /* Borrows both; `name` is for messages, and if it ends in .tar nothing is compressed. */
@@ -15,7 +22,8 @@ void xp_tar_add(struct xp_tar *tar, const char *path, int fd);
 /* Frees it, whatever the result. */
 int xp_tar_finish(struct xp_tar *tar, struct xp_error *err);
 
-/* Writes only regular files with the names that an archive has, and only below `dir`. */
-int xp_tar_unpack(const char *path, const char *dir, struct xp_error *err);
+/* The message for a failure of libarchive's to `verb` the file `name`. */
+int xp_tar_refuse(struct archive *archive, const char *verb, const char *name,
+		  struct xp_error *err);
 
 #endif

@@ -6,7 +6,7 @@
 
 #include "libbase/command.h"
 #include "report/archive/scratch.h"
-#include "report/archive/tar.h"
+#include "report/archive/unpack.h"
 #include "report/cmd/commands.h"
 
 /* For report/load/unpacked.c: answers on stdout, and keeps the files until stdin ends. */
@@ -20,7 +20,7 @@ static int keep(const char *path)
 	setsid();
 	signal(SIGPIPE, SIG_IGN);
 	dir = xp_scratch_new(&err);
-	result = dir ? xp_tar_unpack(path, dir, &err) : -1;
+	result = dir ? xp_archive_unpack(path, dir, &err) : -1;
 	printf("%s%s", result ? "" : "+", result ? err.message : dir);
 	fclose(stdout);
 	while (!result && read(STDIN_FILENO, &byte, 1) > 0)

@@ -5,7 +5,7 @@
 #include <ftw.h>
 #include <string.h>
 
-#include "report/archive/tar.h"
+#include "report/archive/unpack.h"
 #include "tests/fuzz/files.h"
 #include "tests/fuzz/target.h"
 
@@ -61,7 +61,7 @@ bool fuzz_archive(const uint8_t *data, size_t size)
 		mend_header(mended + at);
 	fuzz_write("archive", mended, size);
 	g_assert_cmpint(g_mkdir_with_parents(inner, 0700), ==, 0);
-	result = xp_tar_unpack(path, inner, &err);
+	result = xp_archive_unpack(path, inner, &err);
 	g_assert_true(!result || *err.message);
 	g_assert_cmpint(nftw(outer, inspect, 8, FTW_PHYS), ==, 0);
 	fuzz_remove(INNER);

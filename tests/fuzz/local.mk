@@ -16,7 +16,7 @@ libfuzz_a_SOURCES = \
 	tests/fuzz/unwind.c
 if HAVE_ARCHIVE
 libfuzz_a_CPPFLAGS += -DFUZZ_ARCHIVE $(ARCHIVE_CFLAGS)
-libfuzz_a_SOURCES += report/archive/tar.c tests/fuzz/archive.c
+libfuzz_a_SOURCES += report/archive/tar.c report/archive/unpack.c tests/fuzz/archive.c
 endif
 FUZZ_LIBS = libfuzz.a libopreports.a libopevents.a libcompat.a libdaemon.a libprocess.a libperf.a \
 	$(REPORT_LIBS) $(CAP_LIBS) $(ARCHIVE_LIBS)

@@ -2,16 +2,11 @@
 #include <stdio.h>
 
 #include "libsession/chunk.h"
+#include "libsession/row_set.h"
 #include "tests/unit/sessions.h"
 #include "tests/unit/suites.h"
 
 static const char *const files[] = { "kernel.samples", XP_STACKS_FILE, XP_TABLES_FILE };
-
-static void replace(const char *path, const char *bytes, size_t size)
-{
-	ck_assert_int_eq(remove(path), 0);
-	ck_assert(g_file_set_contents(path, bytes, (gssize)size, NULL));
-}
 
 /* The weights are 1, 2 and -8, so their sum tells which of them were read. */
 static void write_three_flushes(struct test_session *session)
@@ -85,6 +80,58 @@ START_TEST(rows_keep_every_field_and_extreme_weights)
 }
 END_TEST
 
+static struct xp_row read_one_row(const uint8_t *bytes, size_t size, uint32_t version)
+{
+	g_autoptr(GArray) read = g_array_new(FALSE, FALSE, sizeof(struct xp_row));
+	struct xp_cursor cur = xp_cursor_over(bytes, size);
+
+	ck_assert(xp_rows_get(&cur, version, read));
+	ck_assert_uint_eq(read->len, 1);
+	return g_array_index(read, struct xp_row, 0);
+}
+
+START_TEST(rows_of_both_versions_are_as_the_manual_says)
+{
+	static const uint8_t first[] = { 9, 1, 50, 2, 3, 4, 5, 6, 1, 7, 15 };
+	/* Each column is its tag, its length, its least value, and for the offsets what they add.
+	 */
+	static const uint8_t second[] = { 9, 1, 1, 2, 40, 10, 2, 1, 2, 3, 1, 3, 4, 1,  4, 5,
+					  1, 5, 6, 1, 6,  7,  1, 1, 8, 1, 7, 9, 1, 15, 0 };
+	struct xp_row row = _i == 1 ? read_one_row(first, sizeof(first), 1) :
+				      read_one_row(second, sizeof(second), 2);
+
+	ck_assert(row.leaf.image == 9 && row.leaf.offset == 50 && row.slice == 2 && !row.length);
+	ck_assert(row.event == 3 && row.context == 4 && row.cpu == 5 && row.caller == 6);
+	ck_assert(row.end == XP_WALK_ROOT && row.count == 7 && row.weight == -8);
+}
+END_TEST
+
+START_TEST(an_unknown_column_or_end_of_a_stack_is_no_damage)
+{
+	static const uint8_t bytes[] = { 0, 1, 1, 2, 50, 0, 7, 1, 99, 8, 1, 1, 77, 3, 1, 2, 3, 0 };
+	struct xp_row row = read_one_row(bytes, sizeof(bytes), 2);
+
+	ck_assert(row.leaf.offset == 50 && row.count == 1);
+	ck_assert_uint_eq(row.end, XP_WALK_UNKNOWN);
+}
+END_TEST
+
+START_TEST(rows_add_up_only_with_weights_of_one_size_and_sign)
+{
+	static const int64_t weights[] = { -1000, -1, -1001, 1000, -1, INT64_MIN, 600 };
+	static const int64_t sums[] = { -2001, -2, 1600, INT64_MIN };
+	g_autoptr(GArray) rows = g_array_new(FALSE, FALSE, sizeof(struct xp_row));
+	struct xp_row_set set = { 0 };
+
+	for (size_t i = 0; i < G_N_ELEMENTS(weights); i++)
+		xp_row_set_add(&set, rows, &(struct xp_row){ .count = 1, .weight = weights[i] });
+	ck_assert_uint_eq(rows->len, G_N_ELEMENTS(sums));
+	for (guint i = 0; i < rows->len; i++)
+		ck_assert_int_eq(g_array_index(rows, struct xp_row, i).weight, sums[i]);
+	xp_row_set_clear(&set);
+}
+END_TEST
+
 START_TEST(a_node_cannot_be_its_own_ancestor)
 {
 	static const uint8_t own_parent[] = { 0, 0, 1, 1, 0, 0 }, sound[] = { 0, 0, 1, 1, 1, 0 };
@@ -102,14 +149,15 @@ END_TEST
 START_TEST(unknown_entries_and_fields_are_skipped)
 {
 	/* An entry of tag 99; a symbol with two bytes too many; a symbol with only its image. */
-	static const uint8_t bytes[] = { 99,  2, 1, 1, XP_ENTRY_SYMBOL, 7, 1, 2, 3,
-					 'f', 0, 9, 9, XP_ENTRY_SYMBOL, 1, 4 };
+	static const uint8_t bytes[] = { 99, 2, 1, 1, XP_ENTRY_SYMBOL, 10, 1, 2, 3, 'f', 0, 'g',
+					 0,  8, 9, 9, XP_ENTRY_SYMBOL, 1,  4 };
 	struct xp_cursor cur = xp_cursor_over(bytes, sizeof(bytes));
 	GStringChunk *strings = g_string_chunk_new(64);
 	struct xp_entry entry;
 
 	ck_assert(xp_entry_next(&cur, strings, &entry));
 	ck_assert_str_eq(entry.symbol.name, "f");
+	ck_assert_uint_eq(entry.symbol.line, 8);
 	ck_assert(xp_entry_next(&cur, strings, &entry));
 	ck_assert_uint_eq(entry.symbol.image, 4);
 	ck_assert_str_eq(entry.symbol.name, "");
@@ -134,7 +182,7 @@ START_TEST(a_sample_file_cut_at_any_byte_keeps_its_earlier_chunks)
 	for (size_t cut = 0; cut < size; cut++) {
 		struct found found;
 
-		replace(path, bytes, cut);
+		session_replace_file(path, bytes, cut);
 		found = read_back(&session);
 		ck_assert(found.told);
 		ck_assert(found.samples >= most && found.samples < 3);
@@ -159,7 +207,7 @@ START_TEST(any_damaged_byte_is_noticed_and_costs_one_chunk_at_most)
 		struct found found;
 
 		bytes[at] ^= 0x10;
-		replace(path, bytes, size);
+		session_replace_file(path, bytes, size);
 		bytes[at] ^= 0x10;
 		found = read_back(&session);
 		ck_assert_msg(found.told, "%s, byte %zu", files[_i], at);
@@ -182,7 +230,7 @@ START_TEST(a_newer_version_is_refused_by_name)
 	write_three_flushes(&session);
 	xp_chunk_put_header(header, 77);
 	path = session_file(&session, XP_TABLES_FILE);
-	replace(path, header->str, header->len);
+	session_replace_file(path, header->str, header->len);
 	xp_profile_free(session_load(&session, &result, &err));
 	ck_assert_int_eq(result, -EPROTONOSUPPORT);
 	ck_assert_ptr_nonnull(strstr(err.message, "format version 77"));
@@ -193,6 +241,9 @@ END_TEST
 void add_format_tests(TCase *tests)
 {
 	tcase_add_test(tests, rows_keep_every_field_and_extreme_weights);
+	tcase_add_loop_test(tests, rows_of_both_versions_are_as_the_manual_says, 1, 3);
+	tcase_add_test(tests, an_unknown_column_or_end_of_a_stack_is_no_damage);
+	tcase_add_test(tests, rows_add_up_only_with_weights_of_one_size_and_sign);
 	tcase_add_test(tests, a_node_cannot_be_its_own_ancestor);
 	tcase_add_test(tests, unknown_entries_and_fields_are_skipped);
 	tcase_add_test(tests, a_sample_file_cut_at_any_byte_keeps_its_earlier_chunks);

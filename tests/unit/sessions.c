@@ -79,6 +79,12 @@ char *session_file(const struct test_session *session, const char *name)
 	return g_build_filename(session->dir, "current", "00000001", name, NULL);
 }
 
+void session_replace_file(const char *path, const char *bytes, size_t size)
+{
+	ck_assert_int_eq(remove(path), 0);
+	ck_assert(g_file_set_contents(path, bytes, (gssize)size, NULL));
+}
+
 struct xp_profile *session_load(const struct test_session *session, int *result,
 				struct xp_error *err)
 {

@@ -28,6 +28,7 @@ void session_end(struct test_session *session);
 void session_delete(struct test_session *session);
 
 char *session_file(const struct test_session *session, const char *name);
+void session_replace_file(const char *path, const char *bytes, size_t size);
 struct xp_profile *session_load(const struct test_session *session, int *result,
 				struct xp_error *err);
 

@@ -3,6 +3,7 @@
 
 #include "libbase/clock.h"
 #include "libsession/layout.h"
+#include "libsession/reader.h"
 #include "libsession/summarizer.h"
 #include "libsession/summary.h"
 #include "tests/unit/sessions.h"
@@ -25,8 +26,10 @@ static void add_tables(struct xp_writer *writer, uint64_t part)
 	uint64_t flip = part % 2;
 	g_autofree char *code = g_strdup_printf("code%d", (int)part / 3);
 	const struct xp_entry entries[] = {
-		{ XP_ENTRY_IMAGE, .image = { KERNEL ^ flip, XP_IMAGE_KERNEL, .path = "[kernel]", .load = "boot" } },
-		{ XP_ENTRY_IMAGE, .image = { JIT ^ flip, XP_IMAGE_ANONYMOUS, .path = "[anon]", .load = "node" } },
+		{ XP_ENTRY_IMAGE,
+		  .image = { KERNEL ^ flip, XP_IMAGE_KERNEL, .path = "[kernel]", .load = "boot" } },
+		{ XP_ENTRY_IMAGE,
+		  .image = { JIT ^ flip, XP_IMAGE_ANONYMOUS, .path = "[anon]", .load = "node" } },
 		{ XP_ENTRY_CONTEXT, .context = { flip, part + 1, part + 1, .command = "web" } },
 		{ XP_ENTRY_CONTEXT, .context = { !flip, part + 100, part + 100, .command = "db" } },
 		{ XP_ENTRY_SYMBOL, .symbol = { KERNEL ^ flip, AT_A, 16, .name = "a" } },
@@ -39,7 +42,11 @@ static void add_tables(struct xp_writer *writer, uint64_t part)
 	for (size_t i = 0; i < G_N_ELEMENTS(entries); i++)
 		xp_writer_add(writer, &entries[i]);
 	if (part % 3 == 0)
-		xp_writer_add(writer, &(struct xp_entry){ XP_ENTRY_JIT, .jit = { "node", part, AT_C, 16, part * LENGTH, part * LENGTH, part ? XP_JIT_REPLACES : 0, code } });
+		xp_writer_add(writer,
+			      &(struct xp_entry){ XP_ENTRY_JIT,
+						  .jit = { "node", part, AT_C, 16, part * LENGTH,
+							   part * LENGTH,
+							   part ? XP_JIT_REPLACES : 0, code } });
 	xp_tree_part_init(&tree);
 	tree.first_node = 1;
 	g_array_append_vals(tree.locations, locations, G_N_ELEMENTS(locations));
@@ -51,15 +58,22 @@ static void add_tables(struct xp_writer *writer, uint64_t part)
 static void write_segment(struct xp_store *store, uint64_t part, GRand *random, uint64_t count)
 {
 	const struct xp_event_info event = { .name = "hits", .period = 10 };
-	const struct xp_run_info run = { START + part * LENGTH, XP_MS, .stack_mode = XP_STACKS_CFI, .part = part, .offset_ns = part * LENGTH, .earlier_samples = part * ROWS * count };
+	const struct xp_run_info run = {
+		START + part * LENGTH,	     XP_MS,
+		.stack_mode = XP_STACKS_CFI, .part = part,
+		.offset_ns = part * LENGTH,  .earlier_samples = part * ROWS * count
+	};
 	g_autoptr(GArray) rows = g_array_new(FALSE, FALSE, sizeof(struct xp_row));
 	struct xp_writer *writer;
 
-	ck_assert_int_eq(xp_writer_open(xp_store_begin_segment(store, NULL), &run, &event, 1, &writer, NULL), 0);
+	ck_assert_int_eq(
+		xp_writer_open(xp_store_begin_segment(store, NULL), &run, &event, 1, &writer, NULL),
+		0);
 	ck_assert_int_eq(xp_store_commit_segment(store, NULL), 0);
 	add_tables(writer, part);
 	for (int i = 0; i < ROWS; i++) {
-		const struct xp_row row = { { g_rand_boolean(random) ? AT_A : AT_B, KERNEL ^ (part % 2) },
+		const struct xp_row row = { { g_rand_boolean(random) ? AT_A : AT_B,
+					      KERNEL ^ (part % 2) },
 					    .slice = (uint32_t)g_rand_int_range(random, 100, 9900),
 					    .context = (uint32_t)g_rand_int_range(random, 0, 2),
 					    .cpu = (uint32_t)i % 8,
@@ -70,7 +84,10 @@ static void write_segment(struct xp_store *store, uint64_t part, GRand *random, 
 
 		g_array_append_val(rows, row);
 	}
-	ck_assert_int_eq(xp_writer_flush(writer, rows, &(struct xp_tally){ .lost = part }, 1, &(struct xp_progress){ LENGTH, .state = XP_SEGMENT_CLOSED }, NULL), 0);
+	ck_assert_int_eq(
+		xp_writer_flush(writer, rows, &(struct xp_tally){ .lost = part }, 1,
+				&(struct xp_progress){ LENGTH, .state = XP_SEGMENT_CLOSED }, NULL),
+		0);
 	xp_writer_close(writer);
 	xp_summaries_write(xp_store_fd(store), &run, (part + 1) * ROWS * count);
 }
@@ -88,7 +105,8 @@ static void write_session(struct test_session *session, uint64_t count)
 
 static char *path_in(const struct test_session *session, int segment, const char *file)
 {
-	return g_strdup_printf("%s/current/%08d%s%s", session->dir, segment, *file ? "/" : "", file);
+	return g_strdup_printf("%s/current/%08d%s%s", session->dir, segment, *file ? "/" : "",
+			       file);
 }
 
 static guint files_to_read(const struct test_session *session)
@@ -105,7 +123,10 @@ static void append_frame(GString *line, const struct xp_profile *profile, uint32
 	const struct xp_place *place = XP_PLACE(profile, index);
 	const struct xp_profile_image *image = XP_IMAGE(profile, place->image);
 
-	g_string_append_printf(line, " %s+%x", image->symbols ? XP_AT(image->symbols, xp_symbol_info, 0)->name : "?", (unsigned)place->offset);
+	g_string_append_printf(line, " %s+%x",
+			       image->symbols ? XP_AT(image->symbols, xp_symbol_info, 0)->name :
+						"?",
+			       (unsigned)place->offset);
 }
 
 static int by_text(const void *left, const void *right)
@@ -131,11 +152,18 @@ static char *answer(const struct test_session *session, struct xp_load_options o
 		append_frame(line, profile, stack->place);
 		for (uint32_t node = stack->caller; node; node = XP_NODE(profile, node)->parent)
 			append_frame(line, profile, XP_NODE(profile, node)->location);
-		g_string_append_printf(line, " cpu %u at %.0f: %.0f %.0f %.0f %.0f", stack->cpu, profile->period_ns ? (double)XP_AT(profile->periods, xp_period, stack->period)->start_unix_ns : 0, (double)stack->sum.count, (double)stack->sum.weight, stack->sum.gross, stack->sum.spread.variance);
+		g_string_append_printf(line, " cpu %u at %.0f: %.0f %.0f %.0f %.0f", stack->cpu,
+				       profile->period_ns ? (double)XP_AT(profile->periods,
+									  xp_period, stack->period)
+								    ->start_unix_ns :
+							    0,
+				       (double)stack->sum.count, (double)stack->sum.weight,
+				       stack->sum.gross, stack->sum.spread.variance);
 		g_ptr_array_add(lines, g_string_free(line, FALSE));
 	}
 	g_ptr_array_sort(lines, by_text);
-	g_ptr_array_add(lines, g_strdup_printf("%.0f ns, %.0f lost", (double)profile->elapsed_ns, (double)profile->coverage.sum.lost));
+	g_ptr_array_add(lines, g_strdup_printf("%.0f ns, %.0f lost", (double)profile->elapsed_ns,
+					       (double)profile->coverage.sum.lost));
 	g_ptr_array_add(lines, NULL);
 	xp_profile_free(profile);
 	return g_strjoinv("\n", (char **)lines->pdata);
@@ -222,10 +250,10 @@ START_TEST(a_summary_that_is_cut_or_damaged_is_not_used)
 	for (gsize at = 0; at < size; at += at < 200 || at + 200 > size ? 1 : 37) {
 		struct xp_window span;
 
-		ck_assert(g_file_set_contents_full(path, bytes, (gssize)at, 0, 0600, NULL));
+		session_replace_file(path, bytes, at);
 		ck_assert(!xp_summary_check(path, &span));
 		bytes[at] ^= 0x10;
-		ck_assert(g_file_set_contents_full(path, bytes, (gssize)size, 0, 0600, NULL));
+		session_replace_file(path, bytes, size);
 		bytes[at] ^= 0x10;
 		ck_assert(!xp_summary_check(path, &span));
 	}
