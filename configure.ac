@@ -56,12 +56,12 @@ AC_CACHE_CHECK([how to link BFD], [xp_cv_bfd_libs], [
   for xp_libs in \
     "-l:libbfd.a -l:libsframe.a -liberty -lz -lzstd -ldl" \
     "-l:libbfd.a -liberty -lz -lzstd -ldl" \
-    "-lbfd"
+    "-lbfd -liberty"
   do
     LIBS="$xp_libs $xp_saved_libs"
     AC_LINK_IFELSE([AC_LANG_PROGRAM([[#include <bfd.h>
                                       #include <libiberty/demangle.h>]],
-      [[bfd_init(); return !bfd_openr("", 0) && !bfd_demangle(0, "", DMGL_ANSI);]])],
+      [[bfd_init(); return !bfd_openr("", 0) && !cplus_demangle("", DMGL_ANSI);]])],
       [xp_cv_bfd_libs=$xp_libs; break])
   done
   LIBS=$xp_saved_libs])

@@ -12,7 +12,7 @@
 #include "libbase/file.h"
 #include "libbase/io_job.h"
 #include "libsession/layout.h"
-#include "libsession/probe.h"
+#include "libsession/mount_probe.h"
 #include "libsession/reader.h"
 
 #define LINK_PREFIX "tables-"
@@ -282,7 +282,7 @@ static void do_visit(void *job)
 		if (dir)
 			g_ptr_array_add(dirs, dir);
 	}
-	if (!names || (dirs->len && !xp_probe_paths(dirs, PROBE_MS)))
+	if (!names || (dirs->len && !xp_mounts_answer(dirs, PROBE_MS)))
 		return;
 	renew_paths(visit->holds_fd, names, visit->holders);
 	if (visit->holders)

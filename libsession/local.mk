@@ -10,16 +10,16 @@ libsession_a_SOURCES = \
 	libsession/format.h \
 	libsession/holds.c libsession/holds.h \
 	libsession/layout.c libsession/layout.h \
+	libsession/mount_probe.c libsession/mount_probe.h \
 	libsession/node_index.c libsession/node_index.h \
-	libsession/probe.c libsession/probe.h \
-	libsession/status_file.c libsession/status_file.h \
 	libsession/reader.c libsession/reader.h \
 	libsession/row_set.c libsession/row_set.h \
-	libsession/session.c libsession/session.h \
 	libsession/segment_filter.c libsession/segment_filter.h \
+	libsession/session.c libsession/session.h \
 	libsession/snapshot.c libsession/snapshot.h \
+	libsession/status_file.c libsession/status_file.h \
 	libsession/store.c libsession/store.h \
 	libsession/summarizer.c libsession/summarizer.h \
 	libsession/summary.c libsession/summary.h \
-	libsession/worth.c libsession/worth.h \
+	libsession/trivial.c libsession/trivial.h \
 	libsession/writer.c libsession/writer.h

@@ -7,7 +7,7 @@
 
 #include "libbase/file.h"
 #include "libsession/status_file.h"
-#include "libsession/worth.h"
+#include "libsession/trivial.h"
 
 struct xp_store {
 	char *dir;
@@ -218,8 +218,8 @@ static int retire_current(const struct xp_store *store, struct xp_error *err)
 
 	if (faccessat(store->dir_fd, XP_CURRENT, F_OK, 0))
 		return 0;
-	if (xp_session_is_slight(store->dir, XP_CURRENT) &&
-	    !xp_session_is_slight(store->dir, XP_PREVIOUS))
+	if (xp_session_is_trivial(store->dir, XP_CURRENT) &&
+	    !xp_session_is_trivial(store->dir, XP_PREVIOUS))
 		return xp_layout_sweep(store->dir_fd, store->dir, XP_CURRENT, XP_SESSION, XP_DELETE,
 				       err);
 	result = xp_layout_sweep(store->dir_fd, store->dir, XP_PREVIOUS, XP_SESSION, XP_DELETE,

@@ -27,7 +27,7 @@ int xp_store_begin_segment(struct xp_store *store, struct xp_error *err);
 
 /*
  * Adds that segment to `current`. Unless appending, the first commit makes the old `current`
- * into `previous`, and deletes the old `previous`; but a slight `current` (see worth.h) is
+ * into `previous`, and deletes the old `previous`; but a trivial `current` (see trivial.h) is
  * deleted in place of a `previous` that is not.
  */
 int xp_store_commit_segment(struct xp_store *store, struct xp_error *err);

@@ -1,4 +1,4 @@
-#include "libsession/probe.h"
+#include "libsession/mount_probe.h"
 
 #include <fcntl.h>
 #include <poll.h>
@@ -26,7 +26,7 @@ static bool is_readable(int fd, int patience_ms)
 		       poll(&(struct pollfd){ .fd = fd, .events = POLLIN }, 1, patience_ms)) > 0;
 }
 
-bool xp_probe_paths(const GPtrArray *paths, int patience_ms)
+bool xp_mounts_answer(const GPtrArray *paths, int patience_ms)
 {
 	static int answer_fd = -1; /* stays open while its probe is stuck */
 	bool answered;

@@ -1,4 +1,4 @@
-#include "libsession/worth.h"
+#include "libsession/trivial.h"
 
 #include "libbase/clock.h"
 #include "libsession/event_kind.h"
@@ -63,7 +63,7 @@ static bool is_nearly_empty(const struct survey *survey)
 	       (survey->progress.elapsed_ns < INSTANT_NS && samples < least);
 }
 
-static bool is_slight(const char *segment)
+static bool is_trivial(const char *segment)
 {
 	g_autoptr(GStringChunk) strings = g_string_chunk_new(1 << 12);
 	struct survey survey = { 0 };
@@ -76,13 +76,13 @@ static bool is_slight(const char *segment)
 	       (has_failed(&survey.progress) && survey.progress.elapsed_ns < FAILED_START_NS);
 }
 
-bool xp_session_is_slight(const char *dir, const char *name)
+bool xp_session_is_trivial(const char *dir, const char *name)
 {
 	g_autofree char *path = g_build_filename(dir, name, NULL);
 	g_autoptr(GPtrArray) segments = xp_layout_segments(path);
 
 	for (guint i = 0; segments && i < segments->len; i++)
-		if (!is_slight(segments->pdata[i]))
+		if (!is_trivial(segments->pdata[i]))
 			return false;
 	return true;
 }
