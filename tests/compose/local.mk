@@ -1,4 +1,8 @@
 # The programs that write sessions for tests, and the tests of what reads sessions.
+check_PROGRAMS += tests/compose/compose
+tests_compose_compose_SOURCES = tests/compose/compose.c tests/compose/words.c tests/compose/words.h
+tests_compose_compose_LDADD = $(LOWER_LIBS)
+EXTRA_DIST += tests/compose/README.md tests/compose/lib.sh tests/compose/program.c
 check_PROGRAMS += tests/forge
 tests_forge_LDADD = $(LOWER_LIBS)
 check_PROGRAMS += tests/browser/compose

@@ -1,0 +1,69 @@
+# shellcheck shell=bash disable=SC2154 # tests/shell/lib.sh sets them
+# For the tests that read composed sessions. README.md beside this file gives their language.
+
+# When they start.
+# shellcheck disable=SC2034 # for the tests
+midnight=1767571200
+
+# compose [-d DIR] [--append] [LINE...]: from those lines, or else from stdin.
+compose() {
+	local dir=xprof_data append=()
+	[ "${1:-}" != -d ] || { dir=$2 && shift 2; }
+	[ "${1:-}" != --append ] || { append=(append) && shift; }
+	if [ $# = 0 ]; then cat; else printf '%s\n' "$@"; fi |
+		"$build_dir/tests/compose/compose" "$dir" "${append[@]}"
+}
+
+# build_program [OUTPUT [FLAG...]]: compiles program.c, which has main, split, heavy and light.
+build_program() {
+	local plain=$scratch/program
+	if [ $# -gt 1 ]; then
+		gcc -O1 "${@:2}" "$top/tests/compose/program.c" -o "$1"
+	else
+		[ -e "$plain" ] || gcc -O1 "$top/tests/compose/program.c" -o "$plain"
+		cp "$plain" "${1:-w}"
+	fi
+}
+
+# compose_split [BINARY [FILE_WITH_ITS_SYMBOLS]]: 450 ms in heavy() and 150 in light().
+compose_split() {
+	compose "with command=w in=${1:-w} symbols=${2:-${1:-w}}" '450 main;split;heavy' '150 main;split;light'
+}
+
+# compose_everywhere BINARY [COUNT]: a sample on each of that many instructions, which it lists in the
+# file `addresses`.
+compose_everywhere() {
+	objdump -d --no-show-raw-insn -j .text "$1" | awk -F : -v wanted="${2:-2000}" '
+		/^ *[0-9a-f]+:\t/ && !/\t(data16 |cs )*(nop|int3|xchg +%ax,%ax)/ { sub(/^ */, "", $1); all[n++] = $1 }
+		END { for (at = 0; at < n; at += n > wanted ? n / wanted : 1) print "0x" all[int(at)] }' |
+		sed -n "1,${2:-2000}p" >addresses
+	sed "s|.*|1 &@$1|" addresses | compose
+}
+
+# line_address BINARY FILE LINE: where the code of that line of the source starts.
+line_address() {
+	objdump --dwarf=decodedline "$1" |
+		awk -v file="$2" -v line="$3" '$1 == file && $2 == line && !found++ { print $3 }'
+}
+
+# expect_printed REGEX COMMAND..., expect_not_printed REGEX COMMAND...: it must succeed, too.
+expect_printed() {
+	"${@:2}" >printed
+	expect printed "$1"
+}
+
+expect_not_printed() {
+	"${@:2}" >printed
+	expect_no printed "$1"
+}
+
+# expect_stacks [EXPORT OPTION...] <TEXT: the folded stacks, in any order.
+expect_stacks() {
+	xprof export --format=folded "$@" </dev/null >folded
+	sort | diff - <(sort folded) >&2 || fail "the stacks differ"
+}
+
+# rows FORMAT [REPORT OPTION...]: each row as that string of jq's, with commas between them.
+rows() {
+	json "[.rows[] | \"$1\"] | join(\", \")" "${@:2}"
+}
