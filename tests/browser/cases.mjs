@@ -1,15 +1,24 @@
-// Usage: node cases.mjs CASE [ARGUMENT...]
-// Runs one case on the session that tests/shell/html.test has made in the working directory.
+// Runs cases on the sessions that a shell test has made: see lib.sh. Each line of stdin asks for one,
+// as {dir, env, words: [CASE, ARGUMENT...]}. A line of stdout answers with the list of what was wrong.
 
 import assert from 'node:assert/strict';
 import { execFileSync } from 'node:child_process';
+import { createInterface } from 'node:readline';
 import { startChromium } from './chromium.mjs';
 import { Reader } from './reader.mjs';
 
 const SECONDS_1_TO_3 = ['--since', '@1767571201', '--until', '@1767571203'];
 
+/** Of the shell test that has asked. */
+let environment;
+
 function xprof(...words) {
-	return execFileSync('xprof', words, { encoding: 'utf8', maxBuffer: Infinity, stdio: 'pipe' });
+	return execFileSync('xprof', words, {
+		encoding: 'utf8',
+		env: environment,
+		maxBuffer: Infinity,
+		stdio: 'pipe',
+	});
 }
 
 function rowsOf(...words) {
@@ -498,13 +507,8 @@ const cases = {
 		assert.equal(await reader.page.getAttribute('html', 'class'), 'dark');
 	},
 
-	async inlined(reader) {
+	async inlined(reader, symbol) {
 		await cases.figures(reader);
-		const outlined = await reader.names();
-		const { symbol } = rowsOf('report', '--inline').find(
-			(row) =>
-				/^[\w:]{12}/.test(row.symbol) && !outlined.some((name) => name.includes(row.symbol)),
-		);
 		assert.match(await reader.search(symbol), /turn on Inlined calls/);
 		await reader.page.check('#inlines');
 		assert.match(await reader.text('#matched'), /% matched/);
@@ -615,14 +619,20 @@ const cases = {
 	},
 };
 
-const [name, ...options] = process.argv.slice(2);
-const browser = await startChromium();
-try {
-	const reader = new Reader(await browser.newPage({ viewport: { width: 1300, height: 900 } }));
+let browser;
 
+async function complaintsOf({ dir, env, words: [name, ...options] }) {
+	browser ??= await startChromium();
+	const page = await browser.newPage({ viewport: { width: 1300, height: 900 } });
+	const reader = new Reader(page);
+
+	process.chdir(dir);
+	environment = env;
 	await cases[name](reader, ...options).catch((error) => reader.complaints.push(error.stack));
-	for (const complaint of reader.complaints) console.error(complaint);
-	process.exitCode = reader.complaints.length ? 1 : 0;
-} finally {
-	await browser.close();
+	await page.close();
+	return reader.complaints;
 }
+
+for await (const line of createInterface({ input: process.stdin }))
+	console.log(JSON.stringify(await complaintsOf(JSON.parse(line)).catch((error) => [error.stack])));
+await browser?.close();

@@ -18,7 +18,8 @@ if command -v node >/dev/null && has_playwright; then
 fi
 
 # browse CASE [ARGUMENT...]: runs that case of cases.mjs here.
-browse() (
+browse() {
+	local complaints
 	need chromium node
 	has_playwright || skip "needs npm, and a run of scripts/npm-tools"
 	flock 9
@@ -26,4 +27,4 @@ browse() (
 		'{$dir, env: $ENV, words: ($words | split("\n"))}' >&"$to_browser"
 	read -r -t 600 -u "$from_browser" complaints || fail "the browser gave no answer"
 	[ "$complaints" = '[]' ] || fail "$(jq -r '.[]' <<<"$complaints")"
-) 9>"$scratch/browser.lock"
+} 9>"$scratch/browser.lock"

@@ -16,13 +16,7 @@ compose() {
 
 # build_program [OUTPUT [FLAG...]]: compiles program.c, which has main, split, heavy and light.
 build_program() {
-	local plain=$scratch/program
-	if [ $# -gt 1 ]; then
-		gcc -O1 "${@:2}" "$top/tests/compose/program.c" -o "$1"
-	else
-		[ -e "$plain" ] || gcc -O1 "$top/tests/compose/program.c" -o "$plain"
-		cp "$plain" "${1:-w}"
-	fi
+	compile "${1:-w}" gcc -O1 "${@:2}" "$top/tests/compose/program.c"
 }
 
 # compose_split [BINARY [FILE_WITH_ITS_SYMBOLS]]: 450 ms in heavy() and 150 in light().
@@ -44,17 +38,6 @@ compose_everywhere() {
 line_address() {
 	objdump --dwarf=decodedline "$1" |
 		awk -v file="$2" -v line="$3" '$1 == file && $2 == line && !found++ { print $3 }'
-}
-
-# expect_printed REGEX COMMAND..., expect_not_printed REGEX COMMAND...: it must succeed, too.
-expect_printed() {
-	"${@:2}" >printed
-	expect printed "$1"
-}
-
-expect_not_printed() {
-	"${@:2}" >printed
-	expect_no printed "$1"
 }
 
 # expect_stacks [EXPORT OPTION...] <TEXT: the folded stacks, in any order.

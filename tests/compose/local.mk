@@ -2,33 +2,41 @@
 check_PROGRAMS += tests/compose/compose
 tests_compose_compose_SOURCES = tests/compose/compose.c tests/compose/words.c tests/compose/words.h
 tests_compose_compose_LDADD = $(LOWER_LIBS)
-EXTRA_DIST += tests/compose/README.md tests/compose/lib.sh tests/compose/program.c
+EXTRA_DIST += tests/compose/README.md tests/compose/lib.sh tests/compose/program.c \
+	tests/browser/lib.sh tests/shell/limits.sh tests/shell/oprofile_reports.sh
 check_PROGRAMS += tests/forge
 tests_forge_LDADD = $(LOWER_LIBS)
 check_PROGRAMS += tests/browser/compose
 tests_browser_compose_LDADD = $(LOWER_LIBS)
 
+# The longest come first, so that no core is left idle at the end.
 EXACT_TESTS += \
+	tests/shell/html.test \
+	tests/shell/lines.test \
+	tests/shell/oprofile_reports.test \
+	tests/shell/export.test \
+	tests/shell/limits.test \
 	tests/shell/annotate.test \
 	tests/shell/archive.test \
 	tests/shell/command_line.test \
 	tests/shell/completion.test \
 	tests/shell/debug_files.test \
 	tests/shell/diff.test \
-	tests/shell/export.test \
-	tests/shell/html.test \
-	tests/shell/limits.test \
-	tests/shell/lines.test \
-	tests/shell/list.test \
 	tests/shell/metrics.test \
-	tests/shell/oprofile_reports.test \
 	tests/shell/released.test \
 	tests/shell/report.test \
-	tests/shell/shares.test \
+	tests/shell/shares.test
+LIVE_TESTS += \
+	tests/shell/limits_live.test \
+	tests/shell/list.test \
+	tests/shell/metrics_live.test \
+	tests/shell/oprofile_reports_live.test \
+	tests/shell/readers_live.test \
 	tests/shell/top.test
 if HAVE_MAN
 EXACT_TESTS += tests/shell/manual.test
 endif
 if HAVE_FLEET
 EXACT_TESTS += tests/shell/clickhouse.test tests/shell/pyroscope.test
+LIVE_TESTS += tests/shell/push_live.test
 endif
