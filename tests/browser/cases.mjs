@@ -1,3 +1,4 @@
+// Usage: node cases.mjs BROWSER
 // Runs cases on the sessions that a shell test has made: see lib.sh. Each line of stdin asks for one,
 // as {dir, env, words: [CASE, ARGUMENT...]}. A line of stdout answers with the list of what was wrong.
 
@@ -619,17 +620,22 @@ const cases = {
 	},
 };
 
-let browser;
+let browser, page;
 
+/** A new window would cost more than a case does, so all have the same one. */
 async function complaintsOf({ dir, env, words: [name, ...options] }) {
-	browser ??= await startChromium();
-	const page = await browser.newPage({ viewport: { width: 1300, height: 900 } });
+	browser ??= await startChromium(process.argv[2]);
+	page ??= await browser.newPage();
+	await page.setViewportSize({ width: 1300, height: 900 });
+	await page.emulateMedia({ colorScheme: 'light' });
+	await page.keyboard.up('Control');
+	await page.mouse.move(0, 0);
 	const reader = new Reader(page);
 
 	process.chdir(dir);
 	environment = env;
 	await cases[name](reader, ...options).catch((error) => reader.complaints.push(error.stack));
-	await page.close();
+	page.removeAllListeners();
 	return reader.complaints;
 }
 

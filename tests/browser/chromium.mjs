@@ -1,11 +1,11 @@
-// Starts the chromium that is on PATH, with no traffic of its own.
+// Starts a chromium from PATH, with no traffic of its own.
 
 import { execFileSync } from 'node:child_process';
 import { chromium } from '../../report/html/node_modules/playwright-core/index.mjs';
 
-export function startChromium() {
+export function startChromium(program = 'chromium') {
 	return chromium.launch({
-		executablePath: execFileSync('sh', ['-c', 'command -v chromium'], {
+		executablePath: execFileSync('sh', ['-c', 'command -v "$0"', program], {
 			encoding: 'utf8',
 		}).trim(),
 		args: ['--disable-gpu', '--disable-quic'],

@@ -2,6 +2,9 @@
 # Starting a browser costs more than most cases do, so those of a file share one. It ends with the
 # file, whose end closes the pipe of requests.
 
+# The shell renders as chromium does, in a third of the time.
+chromium=$(command -v chromium-headless-shell || echo chromium)
+
 has_playwright() {
 	[ -d "$top/report/html/node_modules/playwright-core" ]
 }
@@ -9,7 +12,7 @@ has_playwright() {
 if command -v node >/dev/null && has_playwright; then
 	coproc browser {
 		HOME=$(mktemp -d)
-		node "$top/tests/browser/cases.mjs"
+		node "$top/tests/browser/cases.mjs" "$chromium"
 		rm -rf "$HOME"
 	}
 	disown
@@ -20,7 +23,7 @@ fi
 # browse CASE [ARGUMENT...]: runs that case of cases.mjs here.
 browse() {
 	local complaints
-	need chromium node
+	need "$chromium" node
 	has_playwright || skip "needs npm, and a run of scripts/npm-tools"
 	flock 9
 	jq -nc --arg dir "$PWD" --arg words "$(printf '%s\n' "$@")" \

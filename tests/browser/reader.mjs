@@ -5,6 +5,8 @@ import { pathToFileURL } from 'node:url';
 
 const FRAME_HEIGHT = 19;
 
+let openings = 0;
+
 export class Reader {
 	/** Errors, messages and requests, of which there may be none. */
 	complaints = [];
@@ -20,8 +22,8 @@ export class Reader {
 	}
 
 	async open(file, hash = '') {
-		await this.page.goto('about:blank');
-		await this.page.goto(pathToFileURL(file).href + hash);
+		// With another query, the same file is loaded anew.
+		await this.page.goto(`${pathToFileURL(file).href}?${++openings}${hash}`);
 		await this.page.waitForFunction(
 			() => document.body.dataset.ready || /cannot be shown/.test(document.body.innerText),
 		);

@@ -16,7 +16,9 @@ compose() {
 
 # build_program [OUTPUT [FLAG...]]: compiles program.c, which has main, split, heavy and light.
 build_program() {
-	compile "${1:-w}" gcc -O1 "${@:2}" "$top/tests/compose/program.c"
+	local command=(gcc -O1 "${@:2}" "$top/tests/compose/program.c")
+	# With split DWARF there is a second file, which is named after the output.
+	if [[ $* = *-gsplit-dwarf* ]]; then "${command[@]}" -o "$1"; else compile "${1:-w}" "${command[@]}"; fi
 }
 
 # compose_split [BINARY [FILE_WITH_ITS_SYMBOLS]]: 450 ms in heavy() and 150 in light().
