@@ -22,12 +22,4 @@ report/export/pprof.pb-c.h: report/export/pprof.proto
 	$(AM_V_GEN)$(PROTOC_C) --proto_path=$(srcdir) --c_out=. $(srcdir)/report/export/pprof.proto
 report/export/pprof.pb-c.c: report/export/pprof.pb-c.h
 
-EXTRA_DIST += report/export/pprof.proto tests/consumers/package.json \
-	tests/consumers/package-lock.json tests/consumers/speedscope.js tests/consumers/tables.py
-
-check_PROGRAMS += tests/consumers/compose
-tests_consumers_compose_LDADD = $(LOWER_LIBS)
-
-# export.test installs speedscope there.
-distclean-local:
-	rm -rf tests/consumers/npm
+EXTRA_DIST += report/export/pprof.proto

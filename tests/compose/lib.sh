@@ -14,11 +14,14 @@ compose() {
 		"$build_dir/tests/compose/compose" "$dir" "${append[@]}"
 }
 
+# compile_whole OUTPUT COMPILER ARGUMENT...: as compile, unless split DWARF leaves files beside the output.
+compile_whole() {
+	if [[ $* = *-gsplit-dwarf* ]]; then "${@:2}" -o "$1"; else compile "$@"; fi
+}
+
 # build_program [OUTPUT [FLAG...]]: compiles program.c, which has main, split, heavy and light.
 build_program() {
-	local command=(gcc -O1 "${@:2}" "$top/tests/compose/program.c")
-	# With split DWARF there is a second file, which is named after the output.
-	if [[ $* = *-gsplit-dwarf* ]]; then "${command[@]}" -o "$1"; else compile "${1:-w}" "${command[@]}"; fi
+	compile_whole "${1:-w}" gcc -O1 "${@:2}" "$top/tests/compose/program.c"
 }
 
 # compose_split [BINARY [FILE_WITH_ITS_SYMBOLS]]: 450 ms in heavy() and 150 in light().

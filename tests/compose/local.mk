@@ -3,9 +3,9 @@ check_PROGRAMS += tests/compose/compose
 tests_compose_compose_SOURCES = tests/compose/compose.c tests/compose/words.c tests/compose/words.h
 tests_compose_compose_LDADD = $(LOWER_LIBS)
 EXTRA_DIST += tests/compose/README.md tests/compose/lib.sh tests/compose/program.c \
-	tests/browser/lib.sh tests/shell/limits.sh tests/shell/oprofile_reports.sh
-check_PROGRAMS += tests/forge
-tests_forge_LDADD = $(LOWER_LIBS)
+	tests/browser/lib.sh tests/shell/limits.sh tests/shell/oprofile_reports.sh \
+	tests/consumers/package.json tests/consumers/package-lock.json \
+	tests/consumers/speedscope.js tests/consumers/tables.py
 check_PROGRAMS += tests/browser/compose
 tests_browser_compose_LDADD = $(LOWER_LIBS)
 
@@ -40,3 +40,7 @@ if HAVE_FLEET
 EXACT_TESTS += tests/shell/clickhouse.test tests/shell/pyroscope.test
 LIVE_TESTS += tests/shell/push_live.test
 endif
+
+# export.test installs speedscope there.
+distclean-local:
+	rm -rf tests/consumers/npm

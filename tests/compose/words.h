@@ -10,15 +10,26 @@
 /* Where a key's value goes in a struct. A table of them ends with one that has no name. */
 struct key {
 	const char *name;
-	size_t offset;		    /* of a uint64_t, or for text of a const char * */
+	size_t offset; /* of a uint64_t, or for text of a const char * */
 	bool is_text;
 	const char *const *choices; /* if not NULL, the number is the value's place among them */
 };
 
-#define NUMBER(name, type, field) { name, .offset = offsetof(struct type, field) }
-#define TEXT(name, type, field) { name, offsetof(struct type, field), .is_text = true }
-#define CHOICE(name, type, field, ...) \
-	{ name, offsetof(struct type, field), false, (const char *const[]){ __VA_ARGS__, NULL } }
+#define NUMBER(name, type, field)                            \
+	{                                                    \
+		name, .offset = offsetof(struct type, field) \
+	}
+#define TEXT(name, type, field)                                     \
+	{                                                           \
+		name, offsetof(struct type, field), .is_text = true \
+	}
+#define CHOICE(name, type, field, ...)                                           \
+	{                                                                        \
+		name, offsetof(struct type, field), false, (const char *const[]) \
+		{                                                                \
+			__VA_ARGS__, NULL                                        \
+		}                                                                \
+	}
 
 /* Names the line, and exits with 1. */
 G_NORETURN void refuse(const char *format, ...) G_GNUC_PRINTF(1, 2);
