@@ -5,20 +5,20 @@
 #include <glib.h>
 #include <sys/types.h>
 
+#include "daemon/settings.h"
 #include "libsession/format.h"
 
 struct xp_request {
+	const struct xp_settings *settings;
 	const char *dir;
 	bool append;
 	uint64_t cache_bytes;
 	uint64_t max_bytes, max_age_ns; /* of the session; 0: no limit */
-	bool service; /* it is the daemon: frugal, guarded, and with a status file */
-	gid_t group;  /* that may read the daemon's session */
+	gid_t group;			/* that may read the daemon's session */
 
 	char **events; /* lists; NULL for the default */
 	bool wall, allow_undocumented;
 	uint64_t frequency, period; /* at most one is not zero */
-	uint64_t default_hz;
 	enum xp_stack_mode stacks;
 	uint64_t stack_copy; /* 0: the largest that the rings can afford */
 

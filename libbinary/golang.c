@@ -122,7 +122,8 @@ bool xp_go_is_program(const struct xp_binary *binary)
 {
 	GElf_Shdr section;
 
-	return xp_binary_section(binary, ".go.buildinfo", &section);
+	return xp_binary_section(binary, ".go.buildinfo", &section) ||
+	       xp_binary_section(binary, ".gopclntab", &section);
 }
 
 bool xp_go_table_open(struct xp_go_table *table, const struct xp_binary *binary)

@@ -26,7 +26,7 @@ struct xp_go_function {
 			       */
 	unsigned flags;
 
-	/* Private. */
+	/* Places in the table, for xp_go_name() and xp_go_source(). */
 	uint32_t name, file_program, line_program, unit;
 };
 

@@ -1,3 +1,4 @@
 libbinary_a_SOURCES = \
 	libbinary/binary.c libbinary/binary.h \
-	libbinary/golang.c libbinary/golang.h
+	libbinary/golang.c libbinary/golang.h \
+	libbinary/kallsyms.c libbinary/kallsyms.h

@@ -7,12 +7,12 @@ libperf_a_SOURCES = \
 	libperf/data/manifest.c libperf/data/manifest.h \
 	libperf/data/off_cpu.c libperf/data/off_cpu.h \
 	libperf/data/reader.c libperf/data/reader.h \
+	libperf/data/recording.c libperf/data/recording.h \
 	libperf/data/stream.c libperf/data/stream.h \
 	libperf/data/tracing.c libperf/data/tracing.h \
 	libperf/host.c libperf/host.h \
 	libperf/merge.c libperf/merge.h \
 	libperf/record.c libperf/record.h \
-	libperf/recording.c libperf/recording.h \
 	libperf/refusal.c libperf/refusal.h \
 	libperf/ring.c libperf/ring.h \
 	libperf/stamp.c libperf/stamp.h \

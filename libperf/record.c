@@ -89,7 +89,7 @@ static const void *take_items(struct input *in, uint64_t count, size_t words, si
 	return xp_cursor_take(&in->cur, count * words * 8);
 }
 
-static void take_values(struct input *in, uint64_t format, struct xp_sample *sample)
+static void take_values(struct input *in, uint64_t format, struct xp_sample_record *sample)
 {
 	uint64_t times = format & (PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING);
 	uint64_t count = 1;
@@ -105,7 +105,7 @@ static void take_values(struct input *in, uint64_t format, struct xp_sample *sam
 	sample->values = take_items(in, count, sample->value_words, &sample->value_count);
 }
 
-static void take_branches(struct input *in, uint64_t type, struct xp_sample *sample)
+static void take_branches(struct input *in, uint64_t type, struct xp_sample_record *sample)
 {
 	uint64_t count = take_u64(in);
 
@@ -164,8 +164,8 @@ static uint64_t take_cgroup(struct input *in, const struct perf_event_attr *attr
 static void decode_sample(struct input *in, const struct perf_event_attr *attr,
 			  struct xp_record *record)
 {
-	static const struct xp_sample nothing;
-	struct xp_sample *sample = &record->sample;
+	static const struct xp_sample_record nothing;
+	struct xp_sample_record *sample = &record->sample;
 	unsigned mode = record->misc & PERF_RECORD_MISC_CPUMODE_MASK;
 	uint64_t type = attr->sample_type;
 
@@ -303,12 +303,12 @@ static bool decode(struct input *in, const struct perf_event_attr *attr, struct 
 		break;
 	case PERF_RECORD_SWITCH:
 	case PERF_RECORD_SWITCH_CPU_WIDE:
-		record->turn.cpu = cpu;
-		record->turn.out = record->misc & PERF_RECORD_MISC_SWITCH_OUT;
-		record->turn.preempted = record->misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT;
-		record->turn.other_tid = 0;
+		record->task_switch.cpu = cpu;
+		record->task_switch.out = record->misc & PERF_RECORD_MISC_SWITCH_OUT;
+		record->task_switch.preempted = record->misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT;
+		record->task_switch.other_tid = 0;
 		if (record->type == PERF_RECORD_SWITCH_CPU_WIDE && take_u32(in)) /* its pid */
-			record->turn.other_tid = take_u32(in);
+			record->task_switch.other_tid = take_u32(in);
 		break;
 	case PERF_RECORD_CGROUP:
 		record->cgroup.id = take_u64(in);
@@ -358,7 +358,7 @@ __attribute__((flatten)) bool xp_record_decode_swapped(void *bytes, size_t size,
 						       const struct perf_event_attr *attr,
 						       struct xp_record *record)
 {
-	const struct xp_sample *sample = &record->sample;
+	const struct xp_sample_record *sample = &record->sample;
 
 	if (!decode(&(struct input){ xp_cursor_over(bytes, size), true }, attr, record))
 		return false;

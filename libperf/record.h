@@ -27,7 +27,7 @@ enum {
 };
 
 /* The pointers in these structs borrow from the record, and may be unaligned. */
-struct xp_sample {
+struct xp_sample_record {
 	uint64_t ip;
 	uint64_t period;
 	uint32_t cpu;
@@ -73,7 +73,7 @@ struct xp_record {
 	uint64_t time_ns;  /* 0 if it does not say */
 	uint16_t misc;
 	union {
-		struct xp_sample sample;
+		struct xp_sample_record sample;
 		struct xp_mapping_record mapping;
 		struct {
 			const char *name;
@@ -98,7 +98,7 @@ struct xp_record {
 			uint32_t cpu;
 			uint32_t other_tid; /* that it gives way to, or follows; 0 if not told */
 			bool out, preempted;
-		} turn; /* SWITCH and SWITCH_CPU_WIDE */
+		} task_switch; /* SWITCH and SWITCH_CPU_WIDE */
 	};
 };
 
@@ -119,6 +119,11 @@ void xp_swap_words(const void *words, size_t count);
 /* The id of a record's event, for any layout, in the record's byte order. False if it has none. */
 bool xp_record_id(const void *bytes, size_t size, bool is_sample,
 		  const struct perf_event_attr *attr, uint64_t *id);
+
+static inline bool xp_record_is_switch(const struct xp_record *record)
+{
+	return record->type == PERF_RECORD_SWITCH || record->type == PERF_RECORD_SWITCH_CPU_WIDE;
+}
 
 static inline bool xp_record_is_guests(const struct xp_record *record)
 {

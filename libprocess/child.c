@@ -13,7 +13,7 @@ enum {
 	BY_SIGNAL = 128
 };
 
-static _Noreturn void become(char *const *argv, const struct xp_original_state *original_state,
+static _Noreturn void become(char *const *argv, const struct xp_original_state *original,
 			     int channel)
 {
 	int cause;
@@ -22,7 +22,7 @@ static _Noreturn void become(char *const *argv, const struct xp_original_state *
 	/* The end of the stream instead: the collector gave up, or died. */
 	if (read(channel, &go, 1) != 1)
 		_exit(CANNOT_RUN);
-	xp_original_state_restore(original_state);
+	xp_original_state_restore(original);
 	execvp(argv[0], argv);
 	cause = errno;
 	send(channel, &cause, sizeof(cause), MSG_NOSIGNAL);
@@ -30,7 +30,7 @@ static _Noreturn void become(char *const *argv, const struct xp_original_state *
 }
 
 int xp_child_fork(struct xp_child *child, char *const *argv,
-		  const struct xp_original_state *original_state, struct xp_error *err)
+		  const struct xp_original_state *original, struct xp_error *err)
 {
 	int ends[2];
 	pid_t pid;
@@ -40,7 +40,7 @@ int xp_child_fork(struct xp_child *child, char *const *argv,
 	pid = fork();
 	if (!pid) {
 		close(ends[0]);
-		become(argv, original_state, ends[1]);
+		become(argv, original, ends[1]);
 	}
 	close(ends[1]);
 	if (pid < 0) {

@@ -19,7 +19,7 @@ struct xp_child {
 
 /* Comes before any thread is started. */
 int xp_child_fork(struct xp_child *child, char *const *argv,
-		  const struct xp_original_state *original_state, struct xp_error *err);
+		  const struct xp_original_state *original, struct xp_error *err);
 
 /* Lets it go. `channel` becomes readable once its exec has succeeded or failed. */
 void xp_child_release(struct xp_child *child);

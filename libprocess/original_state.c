@@ -11,7 +11,7 @@ static void raise_limit(int resource, struct rlimit *old)
 	setrlimit(resource, &(struct rlimit){ old->rlim_max, old->rlim_max });
 }
 
-int xp_original_state_take(struct xp_original_state *original_state, struct xp_error *err)
+int xp_original_state_take(struct xp_original_state *original, struct xp_error *err)
 {
 	static const int signals[] = {
 		SIGCHLD, SIGINT, SIGTERM, SIGQUIT, SIGUSR1, SIGUSR2, SIGALRM
@@ -25,10 +25,10 @@ int xp_original_state_take(struct xp_original_state *original_state, struct xp_e
 		spare = open("/dev/null", O_RDWR | O_CLOEXEC);
 	while (spare >= 0 && spare <= STDERR_FILENO);
 	xp_close(&spare);
-	raise_limit(RLIMIT_NOFILE, &original_state->files);
-	raise_limit(RLIMIT_MEMLOCK, &original_state->locked);
+	raise_limit(RLIMIT_NOFILE, &original->files);
+	raise_limit(RLIMIT_MEMLOCK, &original->locked);
 	/* If SIGCHLD were ignored, the command's exit status would be thrown away. */
-	sigaction(SIGCHLD, &(struct sigaction){ .sa_handler = SIG_DFL }, &original_state->on_child);
+	sigaction(SIGCHLD, &(struct sigaction){ .sa_handler = SIG_DFL }, &original->on_child);
 
 	sigemptyset(&handled);
 	for (size_t i = 0; i < sizeof(signals) / sizeof(*signals); i++)
@@ -39,17 +39,17 @@ int xp_original_state_take(struct xp_original_state *original_state, struct xp_e
 	blocked = handled;
 	sigaddset(&blocked, SIGPIPE);
 	sigaddset(&blocked, SIGXFSZ);
-	sigprocmask(SIG_BLOCK, &blocked, &original_state->mask);
-	original_state->signal_fd = signalfd(-1, &handled, SFD_CLOEXEC | SFD_NONBLOCK);
-	return original_state->signal_fd < 0 ? xp_fail(err, -errno, "cannot watch for signals") : 0;
+	sigprocmask(SIG_BLOCK, &blocked, &original->mask);
+	original->signal_fd = signalfd(-1, &handled, SFD_CLOEXEC | SFD_NONBLOCK);
+	return original->signal_fd < 0 ? xp_fail(err, -errno, "cannot watch for signals") : 0;
 }
 
-void xp_original_state_restore(const struct xp_original_state *original_state)
+void xp_original_state_restore(const struct xp_original_state *original)
 {
-	setrlimit(RLIMIT_NOFILE, &original_state->files);
-	setrlimit(RLIMIT_MEMLOCK, &original_state->locked);
-	sigaction(SIGCHLD, &original_state->on_child, NULL);
-	sigprocmask(SIG_SETMASK, &original_state->mask, NULL);
+	setrlimit(RLIMIT_NOFILE, &original->files);
+	setrlimit(RLIMIT_MEMLOCK, &original->locked);
+	sigaction(SIGCHLD, &original->on_child, NULL);
+	sigprocmask(SIG_SETMASK, &original->mask, NULL);
 }
 
 void xp_original_state_close_streams(void)

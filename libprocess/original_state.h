@@ -18,10 +18,10 @@ struct xp_original_state {
  * Raises the limits on descriptors and locked memory, and turns signals into a descriptor.
  * Comes before any thread is started.
  */
-int xp_original_state_take(struct xp_original_state *original_state, struct xp_error *err);
+int xp_original_state_take(struct xp_original_state *original, struct xp_error *err);
 
 /* For the child, before its exec. Async-signal-safe. */
-void xp_original_state_restore(const struct xp_original_state *original_state);
+void xp_original_state_restore(const struct xp_original_state *original);
 
 /*
  * Lets go of the inherited descriptors other than stderr, once the child has them: the other end

@@ -234,3 +234,10 @@ void xp_procfs_mappings(uint32_t pid, xp_mapping_sink *sink, void *user)
 			return;
 	}
 }
+
+char *xp_procfs_boot_id(void)
+{
+	char *id = xp_file_text("/proc/sys/kernel/random/boot_id");
+
+	return id ? g_strstrip(id) : NULL;
+}

@@ -16,6 +16,9 @@ enum {
 /* False if /proc is missing or is another pid namespace's; the rest then find nothing. */
 bool xp_procfs_is_usable(void);
 
+/* NULL if it cannot be read. Free it with g_free(). */
+char *xp_procfs_boot_id(void);
+
 /* The ids (uint32_t) of a process's threads, or with pid 0, of all processes. */
 GArray *xp_procfs_ids(uint32_t pid);
 

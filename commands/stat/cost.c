@@ -109,22 +109,22 @@ static int measure_inside(const struct xp_group_plan *plan, enum xp_probe_kind k
 			  struct xp_probe_cost *costs, struct xp_error *err)
 {
 	struct xp_task self = { (uint32_t)getpid(), (uint32_t)getpid(), false, false };
-	struct xp_count_set count_set;
+	struct xp_count_set set;
 	struct xp_meter *meter;
 	const struct xp_subject *subject;
 	int result;
 
-	xp_count_set_init(&count_set, plan->choice->firsts->len);
-	meter = xp_tracer_new(*plan, false, &count_set);
-	subject = count_set.subjects->pdata[0];
+	xp_count_set_init(&set, plan->choice->firsts->len);
+	meter = xp_tracer_new(*plan, false, &set);
+	subject = set.subjects->pdata[0];
 	result = meter->watch_task(meter, self, err);
 	meter->start(meter);
 	call(kind, CALLS);
 	meter->read(meter, true);
 	meter->close(meter);
-	for (guint i = 0; i < count_set.events; i++)
+	for (guint i = 0; i < set.events; i++)
 		costs[i].inside = (double)subject->counts[i].raw / (double)subject->calls.measured;
-	xp_count_set_clear(&count_set);
+	xp_count_set_clear(&set);
 	return result;
 }
 

@@ -2,29 +2,29 @@
 
 #include <string.h>
 
-void xp_count_set_init(struct xp_count_set *count_set, guint events)
+void xp_count_set_init(struct xp_count_set *set, guint events)
 {
-	*count_set = (struct xp_count_set){ .events = events,
-					    .subjects = g_ptr_array_new_with_free_func(g_free) };
+	*set = (struct xp_count_set){ .events = events,
+				      .subjects = g_ptr_array_new_with_free_func(g_free) };
 }
 
-void xp_count_set_clear(struct xp_count_set *count_set)
+void xp_count_set_clear(struct xp_count_set *set)
 {
-	g_clear_pointer(&count_set->subjects, g_ptr_array_unref);
+	g_clear_pointer(&set->subjects, g_ptr_array_unref);
 }
 
-static size_t subject_size(const struct xp_count_set *count_set)
+static size_t subject_size(const struct xp_count_set *set)
 {
-	return sizeof(struct xp_subject) + count_set->events * sizeof(struct xp_count);
+	return sizeof(struct xp_subject) + set->events * sizeof(struct xp_count);
 }
 
-struct xp_subject *xp_count_set_add(struct xp_count_set *count_set, int cpu, int function)
+struct xp_subject *xp_count_set_add(struct xp_count_set *set, int cpu, int function)
 {
-	struct xp_subject *subject = g_malloc0(subject_size(count_set));
+	struct xp_subject *subject = g_malloc0(subject_size(set));
 
 	subject->cpu = cpu;
 	subject->function = function;
-	g_ptr_array_add(count_set->subjects, subject);
+	g_ptr_array_add(set->subjects, subject);
 	return subject;
 }
 

@@ -43,11 +43,11 @@ struct xp_count_set {
 	bool evicted;	    /* a group of probes and events could not keep its counters */
 };
 
-void xp_count_set_init(struct xp_count_set *count_set, guint events);
-void xp_count_set_clear(struct xp_count_set *count_set);
+void xp_count_set_init(struct xp_count_set *set, guint events);
+void xp_count_set_clear(struct xp_count_set *set);
 
 /* A subject with nothing counted, which lives as long as the set. */
-struct xp_subject *xp_count_set_add(struct xp_count_set *count_set, int cpu, int function);
+struct xp_subject *xp_count_set_add(struct xp_count_set *set, int cpu, int function);
 
 /* Makes `change` what was counted since `base`, and brings `base` up to date. */
 void xp_count_set_change(const struct xp_count_set *now, struct xp_count_set *base,

@@ -4,8 +4,8 @@
 #include <signal.h>
 #include <string.h>
 
-#include "libbase/file.h"
 #include "libbase/text.h"
+#include "libbinary/kallsyms.h"
 
 static int check_events(const struct xp_choice *choice, struct xp_error *err)
 {
@@ -29,14 +29,6 @@ static int check_events(const struct xp_choice *choice, struct xp_error *err)
 	if (xp_selection_has_term(&choice->selection, XP_ELAPSED))
 		return xp_refuse(err, -EINVAL, "--function has no elapsed time; use task-clock");
 	return 0;
-}
-
-static bool kernel_has(const char *name)
-{
-	g_autofree char *symbols = xp_file_text("/proc/kallsyms");
-	g_autofree char *line_end = g_strconcat(" ", name, "\n", NULL);
-
-	return symbols && strstr(symbols, line_end);
 }
 
 static void measure_cost(struct xp_functions *functions, const struct xp_choice *choice,
@@ -69,7 +61,8 @@ int xp_functions_prepare(struct xp_functions *functions, const struct xp_stat_re
 		const struct xp_sites *sites = functions->sites->pdata[i];
 
 		result = xp_probes_define(functions->probes, sites, &functions->pairs[i], err);
-		if (missing->pdata[i] && result && result != -EACCES && !kernel_has(sites->name))
+		if (missing->pdata[i] && result && result != -EACCES &&
+		    !xp_kallsyms_lookup(XP_KALLSYMS, sites->name, &(uint64_t){ 0 }))
 			xp_refuse(err, result, "%s", (const char *)missing->pdata[i]);
 		used[sites->kind] = true;
 	}
@@ -107,15 +100,14 @@ static void note_calls(GPtrArray *notes, uint64_t count, const char *name, const
 }
 
 static void add_function_caveats(const struct xp_functions *functions,
-				 const struct xp_count_set *count_set, guint function,
-				 GPtrArray *notes)
+				 const struct xp_count_set *set, guint function, GPtrArray *notes)
 {
 	const struct xp_sites *sites = functions->sites->pdata[function];
 	const char *name = sites->name;
 	struct xp_call_counts sum = { 0 };
 
-	for (guint i = 0; i < count_set->subjects->len; i++) {
-		const struct xp_subject *subject = count_set->subjects->pdata[i];
+	for (guint i = 0; i < set->subjects->len; i++) {
+		const struct xp_subject *subject = set->subjects->pdata[i];
 
 		if (subject->function != (int)function)
 			continue;
@@ -144,8 +136,8 @@ static void add_function_caveats(const struct xp_functions *functions,
 		   "went unseen by the kernel's probe, in this or another process.");
 }
 
-void xp_functions_caveats(const struct xp_functions *functions,
-			  const struct xp_count_set *count_set, int status, GPtrArray *notes)
+void xp_functions_caveats(const struct xp_functions *functions, const struct xp_count_set *set,
+			  int status, GPtrArray *notes)
 {
 	if (status == 128 + SIGABRT)
 		g_ptr_array_add(
@@ -157,19 +149,19 @@ void xp_functions_caveats(const struct xp_functions *functions,
 			notes,
 			g_strdup(
 				"The command got SIGILL. The kernel sends that when a probed call returns after a switch of stacks, as between coroutines."));
-	if (count_set->lost_hits)
+	if (set->lost_hits)
 		g_ptr_array_add(
 			notes,
 			g_strdup_printf(
 				"The readings of %s entries and returns were lost, so the "
 				"events are too few; probe a function that is called less often.",
-				xp_text_count(count_set->lost_hits).text));
-	if (count_set->evicted)
+				xp_text_count(set->lost_hits).text));
+	if (set->evicted)
 		g_ptr_array_add(notes,
 				g_strdup("The events could not all keep a counter, so calls and "
 					 "events are missing; choose fewer with -e."));
 	for (guint i = 0; i < functions->sites->len; i++)
-		add_function_caveats(functions, count_set, i, notes);
+		add_function_caveats(functions, set, i, notes);
 }
 
 void xp_functions_clear(struct xp_functions *functions)

@@ -23,8 +23,8 @@ double xp_functions_cost(const struct xp_functions *functions, const struct xp_s
 
 /* Adds a sentence for whatever makes a run's counts less than exact, or explains its exit status.
  */
-void xp_functions_caveats(const struct xp_functions *functions,
-			  const struct xp_count_set *count_set, int status, GPtrArray *notes);
+void xp_functions_caveats(const struct xp_functions *functions, const struct xp_count_set *set,
+			  int status, GPtrArray *notes);
 
 void xp_functions_clear(struct xp_functions *functions);
 

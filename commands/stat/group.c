@@ -118,7 +118,7 @@ bool xp_group_take(struct xp_group *group, uint64_t id, const void *bytes, size_
 {
 	guint first = 1 + group->events, member = first;
 	struct xp_record record;
-	const struct xp_sample *sample = &record.sample;
+	const struct xp_sample_record *sample = &record.sample;
 
 	while (member < group->members && group->ids[member] != id)
 		member++;

@@ -17,8 +17,7 @@ enum {
 
 struct session {
 	struct xp_stat_options options;
-	struct xp_original_state original_state;
-	struct xp_witness witness;
+	struct xp_target target;
 	struct xp_choice choice;
 	struct xp_functions functions;
 	GPtrArray *notes;
@@ -115,8 +114,7 @@ static int prepare(struct session *session, struct xp_error *err)
 		.request = request,
 		.choice = &session->choice,
 		.functions = &session->functions,
-		.original_state = &session->original_state,
-		.witness = &session->witness,
+		.target = &session->target,
 		.notes = session->notes,
 		.on_start = say_started,
 		.on_interval = print_interval,
@@ -153,22 +151,23 @@ static bool print_totals(struct session *session, const struct xp_stat_table *ta
 static int count(struct session *session)
 {
 	struct xp_runner *runner = &session->runner;
+	struct xp_target *target = &session->target;
 	struct xp_stat_table table = empty_table(session);
 	uint64_t repeat = runner->request->repeat;
 	int first_status = 0, result = 0;
 	struct xp_error err;
 	bool failed;
 
-	for (uint64_t run = 0; run < repeat && !result && !runner->interrupted; run++) {
-		struct xp_count_set count_set;
+	for (uint64_t run = 0; run < repeat && !result && !target->interruption; run++) {
+		struct xp_count_set set;
 		int status;
 
-		result = xp_run(runner, &count_set, &err);
-		status = !result && repeat > 1 ? xp_run_wait(runner) : runner->child.status;
+		result = xp_run(runner, &set, &err);
+		status = !result && repeat > 1 ? xp_target_wait(target) : target->child.status;
 		first_status = run ? first_status : status;
 		if (result) {
 			xp_say("%s", err.message);
-		} else if (run && (status != first_status || runner->interrupted)) {
+		} else if (run && (status != first_status || target->interruption)) {
 			g_ptr_array_add(
 				session->notes,
 				g_strdup_printf(
@@ -176,21 +175,21 @@ static int count(struct session *session)
 					xp_text_count(run + 1).text, status));
 			repeat = 0;
 		} else {
-			xp_stat_table_add(&table, &count_set);
+			xp_stat_table_add(&table, &set);
 			if (session->functions.sites)
-				xp_functions_caveats(&session->functions, &count_set, status,
+				xp_functions_caveats(&session->functions, &set, status,
 						     session->notes);
 			drop_repeats(session->notes);
 		}
-		xp_count_set_clear(&count_set);
+		xp_count_set_clear(&set);
 	}
 	failed = (table.blocks && !print_totals(session, &table)) ||
-		 (result && !runner->child.status);
+		 (result && !target->child.status);
 	xp_stat_table_clear(&table);
 	xp_functions_clear(&session->functions);
-	if (runner->child.pid)
+	if (target->child.pid)
 		xp_say("counting is over; waiting for %s to end", *runner->request->command);
-	result = xp_run_wait(runner);
+	result = xp_target_wait(target);
 	return failed ? OWN_FAILURE : result;
 }
 
@@ -200,7 +199,7 @@ static void session_clear(struct session *session)
 		fclose(session->printer.out);
 	xp_functions_clear(&session->functions);
 	xp_choice_clear(&session->choice);
-	xp_witness_stop(&session->witness);
+	xp_target_close(&session->target);
 	g_ptr_array_unref(session->notes);
 	xp_stat_options_clear(&session->options);
 }
@@ -234,10 +233,7 @@ int main(int argc, char **argv)
 		xp_say("%s: command not found", *request->command);
 		return NOT_FOUND;
 	}
-	result = xp_original_state_take(&session.original_state, &err);
-	if (!result && *request->command)
-		xp_witness_start(&session.witness);
-	if (result || prepare(&session, &err)) {
+	if (xp_target_open(&session.target, *request->command, &err) || prepare(&session, &err)) {
 		xp_say("%s", err.message);
 		return OWN_FAILURE;
 	}

@@ -34,6 +34,6 @@ struct xp_meter {
 
 /* Borrows all three. */
 struct xp_meter *xp_totals_new(const struct xp_stat_request *request,
-			       const struct xp_choice *choice, struct xp_count_set *count_set);
+			       const struct xp_choice *choice, struct xp_count_set *set);
 
 #endif

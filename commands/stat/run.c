@@ -1,12 +1,10 @@
 #include "commands/stat/run.h"
 
 #include <poll.h>
-#include <sys/syscall.h>
 
 #include "commands/stat/scope.h"
 #include "commands/stat/tracer.h"
 #include "libbase/clock.h"
-#include "libbase/file.h"
 #include "libbase/text.h"
 
 #define NOTABLE_MISSED_NS (50 * XP_MS)
@@ -34,10 +32,9 @@ struct run {
 	int unwanted; /* atomic: nobody reads the intervals any more */
 
 	/* The counting thread's, until it ends. */
-	struct xp_count_set *count_set, told;
+	struct xp_count_set *set, told;
 	struct xp_meter *meter;
 	struct xp_follower follower;
-	GArray *pidfds;
 	uint64_t start_ns;
 	pid_t thread;
 	int result;
@@ -61,13 +58,13 @@ static void new_meter(struct run *run)
 	const struct xp_runner *runner = run->runner;
 	const struct xp_functions *functions = runner->functions;
 
-	xp_count_set_init(run->count_set, runner->choice->firsts->len);
+	xp_count_set_init(run->set, runner->choice->firsts->len);
 	if (runner->request->functions)
 		run->meter = xp_tracer_new((struct xp_group_plan){ runner->choice, functions->pairs,
 								   functions->sites->len },
-					   runner->request->per_thread, run->count_set);
+					   runner->request->per_thread, run->set);
 	else
-		run->meter = xp_totals_new(runner->request, runner->choice, run->count_set);
+		run->meter = xp_totals_new(runner->request, runner->choice, run->set);
 	run->follower.meter = run->meter;
 }
 
@@ -134,7 +131,7 @@ static int watch_processes(struct run *run, struct xp_error *err)
 			return 0;
 		}
 		run->meter->close(run->meter);
-		xp_count_set_clear(run->count_set);
+		xp_count_set_clear(run->set);
 		new_meter(run);
 		g_hash_table_remove_all(seen);
 		fresh = scan_threads(run, seen, true, err);
@@ -149,20 +146,17 @@ static int open_targets(struct run *run, struct xp_error *err)
 	int result = 0;
 
 	new_meter(run);
-	for (guint i = 0; i < request->pids->len && !result; i++) {
-		uint32_t pid = g_array_index(request->pids, uint32_t, i);
-		int fd = (int)syscall(SYS_pidfd_open, pid, 0);
-
-		if (fd < 0)
-			return xp_fail(err, -errno, "cannot watch process %u", pid);
-		g_array_append_val(run->pidfds, fd);
-	}
+	g_array_set_size(runner->target->pidfds, 0);
+	for (guint i = 0; i < request->pids->len && result >= 0; i++)
+		result = xp_target_watch(runner->target, g_array_index(request->pids, uint32_t, i),
+					 err);
+	result = MIN(result, 0);
 	if (!result && request->pids->len)
 		result = watch_processes(run, err);
 	if (!result && xp_stat_counts_command(request))
 		result = watch_task(run,
-				    (struct xp_task){ (uint32_t)runner->child.pid,
-						      (uint32_t)runner->child.pid,
+				    (struct xp_task){ (uint32_t)runner->target->child.pid,
+						      (uint32_t)runner->target->child.pid,
 						      .at_exec = true },
 				    err);
 	return result ? result : run->meter->watch_cpus(run->meter, err);
@@ -171,33 +165,26 @@ static int open_targets(struct run *run, struct xp_error *err)
 /* Returns whether to stop counting. */
 static bool take_signals(struct xp_runner *runner, struct xp_follower *follower)
 {
-	sigset_t pending;
-	bool stop;
+	bool stop = xp_target_take_signals(runner->target);
 
-	sigpending(&pending);
-	runner->interrupted |= sigismember(&pending, SIGINT) || sigismember(&pending, SIGTERM) ||
-			       sigismember(&pending, SIGHUP) || sigismember(&pending, SIGQUIT);
-	stop = xp_signals_take(runner->original_state->signal_fd, runner->witness,
-			       runner->child.pid);
-	stop |= runner->interrupted && runner->request->ends_on_signal;
-	if (follower && follower->tasks)
-		xp_follower_serve(follower, &runner->child);
+	if (follower->tasks)
+		xp_follower_serve(follower, &runner->target->child);
 	else
-		xp_child_has_ended(&runner->child);
-	return stop || (*runner->request->command && !runner->child.pid);
+		xp_child_has_ended(&runner->target->child);
+	return stop || (*runner->request->command && !runner->target->child.pid);
 }
 
 /* Until its exec, a signal may stop a command that is followed. */
 static int start_command(struct xp_runner *runner, struct xp_follower *follower,
 			 struct xp_error *err)
 {
-	struct pollfd fds[] = { { runner->child.channel, POLLIN, 0 },
-				{ runner->original_state->signal_fd, POLLIN, 0 } };
+	struct pollfd fds[] = { { runner->target->child.channel, POLLIN, 0 },
+				{ runner->target->original.signal_fd, POLLIN, 0 } };
 
-	xp_child_release(&runner->child);
+	xp_child_release(&runner->target->child);
 	while (poll(fds, G_N_ELEMENTS(fds), -1) < 0 || !fds[0].revents)
 		take_signals(runner, follower);
-	return xp_child_exec(&runner->child, *runner->request->command, err);
+	return xp_child_exec(&runner->target->child, *runner->request->command, err);
 }
 
 /* Returns whether to go on. */
@@ -205,10 +192,10 @@ static bool read_meter(struct run *run, bool last)
 {
 	struct news news = { INTERVAL, .time_ns = xp_now_ns() - run->start_ns };
 
-	run->count_set->elapsed_ns = news.time_ns;
+	run->set->elapsed_ns = news.time_ns;
 	run->meter->read(run->meter, last);
 	if (run->runner->request->interval_ns) {
-		xp_count_set_change(run->count_set, &run->told, &news.change);
+		xp_count_set_change(run->set, &run->told, &news.change);
 		tell(run, news);
 	}
 	return !g_atomic_int_get(&run->unwanted);
@@ -217,27 +204,26 @@ static bool read_meter(struct run *run, bool last)
 static void count_until_end(struct run *run)
 {
 	const struct xp_stat_request *request = run->runner->request;
-	guint count = 2 + run->pidfds->len, exited = 0;
-	g_autofree struct pollfd *fds = g_new(struct pollfd, count);
+	struct xp_target *target = run->runner->target;
+	struct pollfd fds[] = { { target->original.signal_fd, POLLIN, 0 },
+				{ run->meter->fd, POLLIN, 0 },
+				{ xp_target_living_fd(target), POLLIN, 0 } };
 	uint64_t end_ns = request->duration_ns ? run->start_ns + request->duration_ns : UINT64_MAX;
 	uint64_t tick_ns = request->interval_ns ? run->start_ns + request->interval_ns : UINT64_MAX;
 	uint64_t ticks = 0;
 
-	fds[0] = (struct pollfd){ run->runner->original_state->signal_fd, POLLIN, 0 };
-	fds[1] = (struct pollfd){ run->meter->fd, POLLIN, 0 };
-	for (guint i = 2; i < count; i++)
-		fds[i] = (struct pollfd){ g_array_index(run->pidfds, int, i - 2), POLLIN, 0 };
 	for (uint64_t now = xp_now_ns(); now < end_ns; now = xp_now_ns()) {
 		uint64_t wait_ns = MIN(MIN(tick_ns, end_ns) - MIN(now, tick_ns), XP_SECOND);
 
-		if (*request->command && !run->runner->child.pid)
+		if ((*request->command && !target->child.pid) ||
+		    (request->pids->len && fds[2].fd < 0))
 			return;
 		/* The last interval is read with the counters stopped. */
 		if (now >= tick_ns && (++ticks == request->intervals || !read_meter(run, false)))
 			return;
 		while (tick_ns <= now)
 			tick_ns += request->interval_ns;
-		if (ppoll(fds, count,
+		if (ppoll(fds, G_N_ELEMENTS(fds),
 			  &(struct timespec){ (time_t)(wait_ns / XP_SECOND),
 					      (long)(wait_ns % XP_SECOND) },
 			  NULL) <= 0)
@@ -246,11 +232,8 @@ static void count_until_end(struct run *run)
 			run->meter->serve(run->meter);
 		if (fds[0].revents && take_signals(run->runner, &run->follower))
 			return;
-		for (guint i = 2; i < count; i++) {
-			fds[i].fd = fds[i].revents ? -1 : fds[i].fd;
-			if (fds[i].revents && ++exited == run->pidfds->len)
-				return;
-		}
+		if (fds[2].revents)
+			fds[2].fd = xp_target_living_fd(target);
 	}
 }
 
@@ -269,7 +252,7 @@ static void *count(void *data)
 		run->meter->start(run->meter);
 		run->start_ns = xp_now_ns();
 	}
-	if (!run->result && runner->child.pid)
+	if (!run->result && runner->target->child.pid)
 		run->result = start_command(runner, &run->follower, run->err);
 	if (!run->result) {
 		tell(run, (struct news){ .kind = STARTED });
@@ -302,13 +285,13 @@ static bool missed_much(const struct run *run)
 {
 	const struct xp_runner *runner = run->runner;
 	const struct xp_stat_request *request = runner->request;
-	const GPtrArray *subjects = run->count_set->subjects;
-	uint64_t used_ns = runner->child.cpu_ns, counted_ns = 0;
+	const GPtrArray *subjects = run->set->subjects;
+	uint64_t used_ns = runner->target->child.cpu_ns, counted_ns = 0;
 
 	if (!xp_stat_counts_command(request) || request->functions || request->cpus ||
 	    run->follower.missed)
 		return false;
-	for (guint event = 0; event < run->count_set->events; event++) {
+	for (guint event = 0; event < run->set->events; event++) {
 		uint64_t due_ns = 0;
 
 		for (guint i = 0; i < subjects->len; i++)
@@ -363,37 +346,29 @@ static int count_in_thread(struct run *run)
 	return run->result;
 }
 
-int xp_run(struct xp_runner *runner, struct xp_count_set *count_set, struct xp_error *err)
+int xp_run(struct xp_runner *runner, struct xp_count_set *set, struct xp_error *err)
 {
-	g_autoptr(GArray) pidfds = g_array_new(FALSE, FALSE, sizeof(int));
 	g_autoptr(GAsyncQueue) news = g_async_queue_new();
-	struct run run = { runner, news, .count_set = count_set, .pidfds = pidfds, .err = err };
+	struct run run = { runner, news, .set = set, .err = err };
 	char *const *command = runner->request->command;
 	int result;
 
-	*count_set = (struct xp_count_set){ 0 };
-	runner->child = (struct xp_child){ 0 };
-	g_array_set_clear_func(pidfds, (GDestroyNotify)xp_close);
+	*set = (struct xp_count_set){ 0 };
+	runner->target->child = (struct xp_child){ 0 };
+	runner->target->ends_on_signal = runner->request->ends_on_signal;
 	xp_count_set_init(&run.told, runner->choice->firsts->len);
 	xp_follower_defer_suspension(follows(runner->request));
-	result = *command ? xp_child_fork(&runner->child, command, runner->original_state, err) : 0;
+	result = *command ? xp_child_fork(&runner->target->child, command,
+					  &runner->target->original, err) :
+			    0;
 	if (!result)
 		result = count_in_thread(&run);
-	if (result && !runner->child.released) {
-		xp_child_cancel(&runner->child);
-		runner->child.status = 0;
+	if (result && !runner->target->child.released) {
+		xp_child_cancel(&runner->target->child);
+		runner->target->child.status = 0;
 	}
 	xp_follower_defer_suspension(false);
 	xp_follower_clear(&run.follower);
 	xp_count_set_clear(&run.told);
 	return result;
-}
-
-int xp_run_wait(struct xp_runner *runner)
-{
-	while (!xp_child_has_ended(&runner->child)) {
-		poll(&(struct pollfd){ runner->original_state->signal_fd, POLLIN, 0 }, 1, -1);
-		take_signals(runner, NULL);
-	}
-	return runner->child.status;
 }

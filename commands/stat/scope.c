@@ -3,6 +3,7 @@
 #include "libbase/command.h"
 #include "libperf/host.h"
 #include "libprocess/procfs.h"
+#include "libprocess/target.h"
 
 static bool has_number(const GArray *numbers, guint count, int number)
 {
@@ -20,18 +21,13 @@ int xp_stat_read_pids(char *const *values, GArray *pids, GString *target, struct
 	if (!result && !xp_procfs_is_usable())
 		return xp_refuse(err, -ENOENT, "-p needs this pid namespace's own /proc");
 	for (guint i = 0; i < ids->len && !result; i++) {
-		uint32_t id = g_array_index(ids, uint32_t, i), pid = xp_procfs_pid_of(id);
-		char name[XP_COMM_BYTES] = "";
+		uint32_t id = g_array_index(ids, uint32_t, i);
+		int pid = xp_target_find_process(id, pids, target, err);
 
-		if (!pid)
-			return xp_refuse(err, -ESRCH, "there is no process %u", id);
-		if (pid != id)
-			xp_say("%u is a thread of process %u; counting all its threads", id, pid);
-		if (has_number(pids, pids->len, (int)pid))
-			continue;
-		g_array_append_val(pids, pid);
-		xp_procfs_comm(pid, pid, name);
-		g_string_append_printf(target, "%spid %u (%s)", target->len ? ", " : "", pid, name);
+		if (pid < 0)
+			return pid;
+		if ((uint32_t)pid != id)
+			xp_say("%u is a thread of process %d; counting all its threads", id, pid);
 	}
 	return result;
 }

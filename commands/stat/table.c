@@ -118,13 +118,13 @@ static void add_metric(const struct xp_stat_table *table, const struct xp_subjec
 	xp_series_add(&row->running, running);
 }
 
-static void add_subject(const struct xp_stat_table *table, const struct xp_count_set *count_set,
+static void add_subject(const struct xp_stat_table *table, const struct xp_count_set *set,
 			const struct xp_subject *subject, struct xp_stat_block *block)
 {
 	xp_series_add(&block->calls, (double)subject->calls.calls);
 	xp_series_add(&block->measured, (double)subject->calls.measured);
 	block->idle &= !subject->calls.calls;
-	for (guint i = 0; i < count_set->events; i++) {
+	for (guint i = 0; i < set->events; i++) {
 		const struct xp_event *event = xp_choice_event(table->choice, i);
 		const struct xp_count *count = &subject->counts[i];
 		struct xp_stat_row *row = &block->rows[i];
@@ -138,22 +138,20 @@ static void add_subject(const struct xp_stat_table *table, const struct xp_count
 					      event->scale);
 		block->idle &= !count->raw && !count->due_ns;
 	}
-	for (guint i = count_set->events; i < table->rows; i++)
-		add_metric(table, subject, count_set->elapsed_ns, &block->rows[i]);
+	for (guint i = set->events; i < table->rows; i++)
+		add_metric(table, subject, set->elapsed_ns, &block->rows[i]);
 }
 
-void xp_stat_table_add(struct xp_stat_table *table, const struct xp_count_set *count_set)
+void xp_stat_table_add(struct xp_stat_table *table, const struct xp_count_set *set)
 {
 	if (!table->blocks)
 		table->blocks = g_ptr_array_new_with_free_func(g_free);
-	table->rows = count_set->events + table->choice->selection.metrics->len;
-	xp_series_add(&table->elapsed_ns, (double)count_set->elapsed_ns);
-	for (guint i = 0; i < count_set->subjects->len; i++) {
+	table->rows = set->events + table->choice->selection.metrics->len;
+	xp_series_add(&table->elapsed_ns, (double)set->elapsed_ns);
+	for (guint i = 0; i < set->subjects->len; i++) {
 		if (i == table->blocks->len)
-			g_ptr_array_add(table->blocks,
-					block_new(table, count_set->subjects->pdata[i]));
-		add_subject(table, count_set, count_set->subjects->pdata[i],
-			    table->blocks->pdata[i]);
+			g_ptr_array_add(table->blocks, block_new(table, set->subjects->pdata[i]));
+		add_subject(table, set, set->subjects->pdata[i], table->blocks->pdata[i]);
 	}
 }
 

@@ -48,7 +48,7 @@ struct xp_stat_table {
 };
 
 /* Adds a run, whose subjects are those of the earlier ones. */
-void xp_stat_table_add(struct xp_stat_table *table, const struct xp_count_set *count_set);
+void xp_stat_table_add(struct xp_stat_table *table, const struct xp_count_set *set);
 void xp_stat_table_clear(struct xp_stat_table *table);
 
 /* Whether a row's value is an estimate. */

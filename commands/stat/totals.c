@@ -32,7 +32,7 @@ struct totals {
 	struct xp_meter meter;
 	const struct xp_stat_request *request;
 	const struct xp_choice *choice;
-	struct xp_count_set *count_set;
+	struct xp_count_set *set;
 	GArray *cpus;
 	GPtrArray *stations;
 	bool by_cpu; /* tasks get counters for each CPU */
@@ -133,7 +133,7 @@ static int add_station(struct totals *totals, const struct xp_task *task, int cp
 
 static struct xp_subject *subject_of_cpu(const struct totals *totals, guint index)
 {
-	return totals->count_set->subjects->pdata[totals->request->per_cpu ? index : 0];
+	return totals->set->subjects->pdata[totals->request->per_cpu ? index : 0];
 }
 
 static int watch_task(struct xp_meter *meter, struct xp_task task, struct xp_error *err)
@@ -144,7 +144,7 @@ static int watch_task(struct xp_meter *meter, struct xp_task task, struct xp_err
 	int result = 0;
 
 	if (totals->request->per_thread) {
-		own = xp_count_set_add(totals->count_set, -1, -1);
+		own = xp_count_set_add(totals->set, -1, -1);
 		own->pid = task.pid;
 		own->tid = task.tid;
 		xp_procfs_comm(task.pid, task.tid, own->comm);
@@ -156,7 +156,7 @@ static int watch_task(struct xp_meter *meter, struct xp_task task, struct xp_err
 	if (result)
 		g_ptr_array_set_size(totals->stations, (int)first);
 	if (result && own)
-		g_ptr_array_remove(totals->count_set->subjects, own);
+		g_ptr_array_remove(totals->set->subjects, own);
 	return result;
 }
 
@@ -224,7 +224,7 @@ static void start(struct xp_meter *meter)
 
 		read_station(station);
 		memset(station->subject->counts, 0,
-		       totals->count_set->events * sizeof(*station->subject->counts));
+		       totals->set->events * sizeof(*station->subject->counts));
 	}
 	control(totals, PERF_EVENT_IOC_ENABLE);
 	totals->started = true;
@@ -274,7 +274,7 @@ static void close_all(struct xp_meter *meter)
 }
 
 struct xp_meter *xp_totals_new(const struct xp_stat_request *request,
-			       const struct xp_choice *choice, struct xp_count_set *count_set)
+			       const struct xp_choice *choice, struct xp_count_set *set)
 {
 	struct totals *totals = g_new(struct totals, 1);
 	const GArray *events = choice->selection.events;
@@ -284,7 +284,7 @@ struct xp_meter *xp_totals_new(const struct xp_stat_request *request,
 			   close_all },
 		.request = request,
 		.choice = choice,
-		.count_set = count_set,
+		.set = set,
 		.cpus = request->cpus ? g_array_ref(request->cpus) : xp_host_cpus(),
 		.stations = g_ptr_array_new_with_free_func(station_free),
 		.by_cpu = request->per_cpu || request->cpus,
@@ -293,8 +293,8 @@ struct xp_meter *xp_totals_new(const struct xp_stat_request *request,
 		totals->by_cpu |= *XP_EVENT_AT(events, i)->cpus &&
 				  !XP_EVENT_AT(events, i)->system_only;
 	for (guint i = 0; request->per_cpu && i < totals->cpus->len; i++)
-		xp_count_set_add(count_set, g_array_index(totals->cpus, int, i), -1);
+		xp_count_set_add(set, g_array_index(totals->cpus, int, i), -1);
 	if (!request->per_cpu && !request->per_thread)
-		xp_count_set_add(count_set, -1, -1);
+		xp_count_set_add(set, -1, -1);
 	return &totals->meter;
 }

@@ -33,7 +33,7 @@ struct feed {
 struct tracer {
 	struct xp_meter meter;
 	struct xp_group_plan plan;
-	struct xp_count_set *count_set;
+	struct xp_count_set *set;
 	bool per_thread, started;
 	GHashTable *feeds;   /* by tid; that of the CPUs under 0 */
 	GHashTable *threads; /* that have hit a probe on a CPU, by tid; an idle task by its group */
@@ -46,9 +46,9 @@ static struct thread *thread_new(struct tracer *tracer, uint32_t pid, uint32_t t
 
 	*thread = (struct thread){ pid, tid, g_new(struct xp_subject *, functions), NULL };
 	for (guint i = 0; i < functions; i++) {
-		struct xp_subject *subject =
-			tracer->per_thread ? xp_count_set_add(tracer->count_set, -1, (int)i) :
-					     tracer->count_set->subjects->pdata[i];
+		struct xp_subject *subject = tracer->per_thread ?
+						     xp_count_set_add(tracer->set, -1, (int)i) :
+						     tracer->set->subjects->pdata[i];
 
 		thread->subjects[i] = subject;
 		if (tracer->per_thread) {
@@ -57,7 +57,7 @@ static struct thread *thread_new(struct tracer *tracer, uint32_t pid, uint32_t t
 			xp_procfs_comm(pid, tid, subject->comm);
 		}
 	}
-	thread->calls = xp_calls_new(thread->subjects, functions, tracer->count_set->events);
+	thread->calls = xp_calls_new(thread->subjects, functions, tracer->set->events);
 	return thread;
 }
 
@@ -164,7 +164,7 @@ static void credit_reading(struct tracer *tracer, const struct xp_group *group,
 		if (thread)
 			thread->subjects[i]->calls.calls += hits[2 * i];
 	}
-	tracer->count_set->lost_hits += all - MIN(all, seen);
+	tracer->set->lost_hits += all - MIN(all, seen);
 	if (thread && all > seen)
 		xp_calls_forget(thread->calls);
 	if (thread)
@@ -228,7 +228,7 @@ static void settle(struct feed *feed)
 		if (xp_group_read(&feed->groups[i]))
 			credit_reading(feed->tracer, &feed->groups[i], feed->thread, 0);
 		else
-			feed->tracer->count_set->evicted = true;
+			feed->tracer->set->evicted = true;
 	}
 	if (feed->thread)
 		finish_thread(feed->tracer, feed->thread);
@@ -319,8 +319,7 @@ static void close_all(struct xp_meter *meter)
 	g_free(tracer);
 }
 
-struct xp_meter *xp_tracer_new(struct xp_group_plan plan, bool per_thread,
-			       struct xp_count_set *count_set)
+struct xp_meter *xp_tracer_new(struct xp_group_plan plan, bool per_thread, struct xp_count_set *set)
 {
 	struct tracer *tracer = g_new(struct tracer, 1);
 
@@ -328,12 +327,12 @@ struct xp_meter *xp_tracer_new(struct xp_group_plan plan, bool per_thread,
 		.meter = { epoll_create1(EPOLL_CLOEXEC), watch_task, watch_cpus, start, serve,
 			   end_task, exec_task, read_all, close_all },
 		.plan = plan,
-		.count_set = count_set,
+		.set = set,
 		.per_thread = per_thread,
 		.feeds = g_hash_table_new_full(NULL, NULL, NULL, feed_free),
 		.threads = g_hash_table_new_full(NULL, NULL, NULL, thread_free),
 	};
 	for (guint i = 0; !per_thread && i < plan.functions; i++)
-		xp_count_set_add(count_set, -1, (int)i);
+		xp_count_set_add(set, -1, (int)i);
 	return &tracer->meter;
 }

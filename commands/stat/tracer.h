@@ -7,6 +7,6 @@
 
 /* Borrows the set and what the plan points to. */
 struct xp_meter *xp_tracer_new(struct xp_group_plan plan, bool per_thread,
-			       struct xp_count_set *count_set);
+			       struct xp_count_set *set);
 
 #endif

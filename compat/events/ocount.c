@@ -25,9 +25,8 @@ struct job {
 	struct options options;
 	struct xp_stat_request request;
 	GPtrArray *specs, *notes;
-	char *target;
-	struct xp_original_state original_state;
-	struct xp_witness witness;
+	char *description;
+	struct xp_target target;
 	struct xp_choice choice;
 	struct xp_op_counts counts;
 	uint64_t start_unix_ns;
@@ -41,8 +40,8 @@ static void job_clear(struct job *job)
 	if (job->counts.out && job->counts.out != stdout)
 		fclose(job->counts.out);
 	xp_choice_clear(&job->choice);
-	xp_witness_stop(&job->witness);
-	g_free(job->target);
+	xp_target_close(&job->target);
+	g_free(job->description);
 	g_clear_pointer(&job->specs, g_ptr_array_unref);
 	g_clear_pointer(&job->notes, g_ptr_array_unref);
 	g_strfreev(job->request.events);
@@ -141,7 +140,7 @@ static int read_target(struct job *job, struct xp_error *err)
 					     .per_thread = o->threads,
 					     .ends_on_signal = true,
 					     .repeat = 1 };
-	job->target = describe_target(o);
+	job->description = describe_target(o);
 	if (o->pids)
 		return xp_stat_read_pids(o->pids, request->pids, unused, err);
 	if (o->tids)
@@ -204,10 +203,8 @@ static void describe_events(const struct job *job)
 static int prepare(struct job *job, struct xp_error *err)
 {
 	const struct options *o = &job->options;
-	int result = xp_original_state_take(&job->original_state, err);
+	int result = xp_target_open(&job->target, *job->request.command, err);
 
-	if (!result && *o->command)
-		xp_witness_start(&job->witness);
 	job->notes = g_ptr_array_new_with_free_func(g_free);
 	if (!result)
 		result = xp_choice_make(&job->request, &job->choice, job->notes, err);
@@ -218,7 +215,7 @@ static int prepare(struct job *job, struct xp_error *err)
 					     .request = &job->request,
 					     .choice = &job->choice,
 					     .specs = job->specs,
-					     .target = job->target,
+					     .target = job->description,
 					     .brief = o->brief };
 	return job->counts.out ? 0 : xp_fail(err, -errno, "cannot write %s", o->output);
 }
@@ -232,11 +229,11 @@ static void on_start(void *user)
 		xp_say("press Ctrl-C, or run 'kill -SIGINT %d', to stop counting", getpid());
 }
 
-static bool print_counts(void *user, const struct xp_count_set *count_set, uint64_t time_ns)
+static bool print_counts(void *user, const struct xp_count_set *set, uint64_t time_ns)
 {
 	struct job *job = user;
 
-	xp_op_counts_print(&job->counts, count_set, job->start_unix_ns + time_ns);
+	xp_op_counts_print(&job->counts, set, job->start_unix_ns + time_ns);
 	if (fflush(job->counts.out) || ferror(job->counts.out))
 		job->write_error = errno;
 	return !job->write_error;
@@ -246,22 +243,21 @@ static int count(struct job *job)
 {
 	struct xp_runner runner = { .request = &job->request,
 				    .choice = &job->choice,
-				    .original_state = &job->original_state,
-				    .witness = &job->witness,
+				    .target = &job->target,
 				    .notes = job->notes,
 				    .on_start = on_start,
 				    .on_interval = print_counts,
 				    .user = job };
-	__attribute__((cleanup(xp_count_set_clear))) struct xp_count_set count_set = { 0 };
+	__attribute__((cleanup(xp_count_set_clear))) struct xp_count_set set = { 0 };
 	struct xp_error err;
 
-	if (xp_run(&runner, &count_set, &err))
+	if (xp_run(&runner, &set, &err))
 		return xp_op_error("%s", err.message);
 	for (guint i = 0; i < job->notes->len; i++)
 		xp_op_notice(job->notes->pdata[i]);
-	xp_op_workload_finish(&runner.child, *job->request.command);
+	xp_op_workload_finish(&job->target.child, *job->request.command);
 	if (!job->request.interval_ns)
-		print_counts(job, &count_set, count_set.elapsed_ns);
+		print_counts(job, &set, set.elapsed_ns);
 	if (job->write_error && job->write_error != EPIPE)
 		return xp_op_error("cannot write the counts: %s", g_strerror(job->write_error));
 	return EXIT_SUCCESS;

@@ -11,7 +11,6 @@
 #include "compat/events/workload.h"
 #include "compat/notes.h"
 #include "compat/usage.h"
-#include "daemon/source/perf/plan.h"
 #include "libbase/file.h"
 #include "libbase/text.h"
 #include "libbinary/binary.h"
@@ -259,7 +258,7 @@ static int profile(const struct options *o)
 	__attribute__((cleanup(job_clear))) struct job job = {
 		.request = { .append = o->append,
 			     .cache_bytes = XP_CACHE_DEFAULT_BYTES,
-			     .default_hz = XP_DEFAULT_HZ,
+			     .settings = &xp_record_settings,
 			     .stacks = o->callgraph ? XP_STACKS_CFI : XP_STACKS_NONE,
 			     .command = o->command,
 			     .pids = g_array_new(FALSE, FALSE, sizeof(uint32_t)),

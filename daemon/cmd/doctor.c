@@ -9,14 +9,15 @@
 #include "daemon/source/perf/plan.h"
 #include "daemon/source/perf/rings.h"
 #include "daemon/stack/unwind/arch.h"
-#include "daemon/system/live/kallsyms.h"
 #include "libbase/command.h"
 #include "libbase/file.h"
 #include "libbase/text.h"
+#include "libbinary/kallsyms.h"
 #include "libevents/tracefs.h"
 #include "libperf/host.h"
 #include "libperf/refusal.h"
 #include "libprocess/original_state.h"
+#include "libsession/cache.h"
 
 enum {
 	SUBJECT_WIDTH = 18,
@@ -115,7 +116,7 @@ static int check_brief_tasks(struct xp_error *why)
 
 static int check_kernel_names(struct xp_error *why)
 {
-	struct xp_kallsyms *table = xp_kallsyms_load(XP_KALLSYMS_CORE, NULL);
+	struct xp_kallsyms *table = xp_kallsyms_read(XP_KALLSYMS, XP_KALLSYMS_CORE);
 	int64_t restriction = xp_host_sysctl("kptr_restrict", 0);
 
 	if (table) {
@@ -131,7 +132,8 @@ static int check_kernel_names(struct xp_error *why)
 
 static int check_stacks(struct xp_error *why)
 {
-	struct xp_demand demand = { .rate_hz = XP_DEFAULT_HZ, .stack_copy = XP_LARGEST_STACK_COPY };
+	struct xp_demand demand = { &xp_record_settings, .rate_hz = xp_record_settings.default_hz,
+				    .stack_copy = XP_LARGEST_STACK_COPY };
 	struct xp_rings rings;
 	uint64_t copy;
 	int result;
@@ -158,7 +160,7 @@ static int check_rate(struct xp_error *why)
 {
 	int64_t limit = xp_host_sysctl("perf_event_max_sample_rate", 0);
 
-	return xp_refuse(why, limit < XP_DEFAULT_HZ ? -ERANGE : 0,
+	return xp_refuse(why, limit < (int64_t)xp_record_settings.default_hz ? -ERANGE : 0,
 			 "up to %" PRId64 " Hz; 'sudo sysctl kernel.perf_event_max_sample_rate=N' "
 			 "raises that",
 			 limit);

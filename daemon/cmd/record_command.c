@@ -4,7 +4,6 @@
 #include "daemon/cmd/options.h"
 #include "daemon/cmd/repeat.h"
 #include "daemon/cmd/summary.h"
-#include "daemon/source/perf/plan.h"
 #include "libbase/command.h"
 #include "libsession/layout.h"
 
@@ -136,7 +135,7 @@ int xp_record_main(int argc, char **argv)
 	int parsed = parse(argc, argv, &options, &command);
 	struct xp_request request = {
 		.dir = XP_DEFAULT_DIR,
-		.default_hz = XP_DEFAULT_HZ,
+		.settings = &xp_record_settings,
 		.command = command,
 		.pids = pids,
 		.notice = print_notice,

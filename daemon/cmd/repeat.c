@@ -8,24 +8,16 @@
 
 #include "libbase/command.h"
 #include "libbase/file.h"
-#include "libprocess/original_state.h"
-#include "libprocess/signals.h"
+#include "libprocess/target.h"
 
 enum {
 	EXIT_PATIENCE_MS = 1000
 };
 
-struct series {
-	struct xp_original_state original_state;
-	struct xp_witness witness;
-	int interruption; /* a signal that asked for the end, which the command may have survived */
-};
-
 /* A run that has told its status is over, though a FUSE server may keep its process from ending. */
-static int await(struct series *series, pid_t recorder, int told_fd)
+static int await(struct xp_target *series, pid_t recorder, int told_fd)
 {
-	struct pollfd fds[] = { { series->original_state.signal_fd, POLLIN, 0 },
-				{ told_fd, POLLIN, 0 } };
+	struct pollfd fds[] = { { series->original.signal_fd, POLLIN, 0 }, { told_fd, POLLIN, 0 } };
 	int status = 0, told = -1;
 
 	while (!waitpid(recorder, &status, WNOHANG)) {
@@ -34,21 +26,21 @@ static int await(struct series *series, pid_t recorder, int told_fd)
 		if (fds[1].revents && read(told_fd, &told, sizeof(told)) <= 0)
 			fds[1].fd = -1;
 		xp_signals_note_ending(&series->interruption);
-		xp_signals_take(series->original_state.signal_fd, &series->witness, recorder);
+		xp_signals_take(series->original.signal_fd, &series->witness, recorder);
 	}
 	xp_signals_note_ending(&series->interruption);
 	return WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
 }
 
-static int run_once(struct series *series, const struct xp_request *run, bool quiet,
+static int run_once(struct xp_target *series, const struct xp_request *run, bool quiet,
 		    int (*record)(const struct xp_request *request, bool quiet))
 {
 	int ends[2] = { -1, -1 }, status = XP_RECORD_FAILURE;
 	pid_t recorder = pipe2(ends, O_CLOEXEC) ? -1 : fork();
 
 	if (!recorder) {
-		xp_close(&series->original_state.signal_fd);
-		xp_original_state_restore(&series->original_state);
+		xp_close(&series->original.signal_fd);
+		xp_original_state_restore(&series->original);
 		status = record(run, quiet);
 		_exit(write(ends[1], &status, sizeof(status)) < 0 ? XP_RECORD_FAILURE : status);
 	}
@@ -65,16 +57,15 @@ int xp_repeat_record(const struct xp_request *request, bool quiet,
 		     int (*record)(const struct xp_request *request, bool quiet))
 {
 	struct xp_request run = *request;
-	struct series series = { 0 };
+	struct xp_target series = { 0 };
 	int status = 0, first = 0;
 	struct xp_error err;
 	bool goes_on;
 
-	if (xp_original_state_take(&series.original_state, &err)) {
+	if (xp_target_open(&series, true, &err)) {
 		xp_say("%s", err.message);
 		return XP_RECORD_FAILURE;
 	}
-	xp_witness_start(&series.witness);
 	do {
 		run.append |= run.repeat++ > 0;
 		status = run_once(&series, &run, quiet, record);
@@ -82,8 +73,7 @@ int xp_repeat_record(const struct xp_request *request, bool quiet,
 		/* A command may always exit with 1, as grep does. */
 		goes_on = !series.interruption && status == first && status < XP_RECORD_FAILURE;
 	} while (goes_on && run.repeat < run.repeats);
-	xp_witness_stop(&series.witness);
-	xp_close(&series.original_state.signal_fd);
+	xp_target_close(&series);
 
 	if (series.interruption && !status && run.repeat < run.repeats)
 		status = 128 + series.interruption;

@@ -17,7 +17,6 @@
 #define DEFAULT_MAX_BYTES (1ULL << 30)
 
 enum {
-	DEFAULT_HZ = 99,
 	LARGE_BLOCK = 128 << 10
 };
 
@@ -113,9 +112,8 @@ int xp_start_main(int argc, char **argv)
 	struct xp_request request = {
 		.dir = XP_SYSTEM_DIR,
 		.max_bytes = DEFAULT_MAX_BYTES,
-		.service = true,
+		.settings = &xp_daemon_settings,
 		.group = XP_NO_GROUP,
-		.default_hz = DEFAULT_HZ,
 		.target = XP_TARGET_SYSTEM,
 		.command = none,
 		.notice = xp_service_say,

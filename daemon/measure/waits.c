@@ -2,12 +2,31 @@
 
 #include <fcntl.h>
 
-#include "daemon/stack/unwind/arch.h"
 #include "libbase/file.h"
-#include "libprocess/procfs.h"
 
 enum {
 	STACK_BYTES = 64 << 10
+};
+
+/* A thread's. Its memory is reused from one wait to the next. */
+struct wait {
+	enum {
+		RUNNING,
+		SAMPLED, /* its stack has come; the record of its switch follows */
+		WAITING,
+	} state;
+	uint64_t since_ns; /* the time up to here has been credited */
+	uint32_t cpu;
+	enum xp_walk_end end;
+	GArray *frames; /* struct xp_frame, each with a reference to its image */
+};
+
+struct waits {
+	struct xp_measure measure;
+	struct xp_measure_setup setup;
+	struct xp_image *lost, *preempted, *starting;
+	uint64_t now_ns;	   /* of the step in hand */
+	struct xp_frames *scratch; /* during start() */
 };
 
 static void frame_clear(void *frame)
@@ -15,43 +34,139 @@ static void frame_clear(void *frame)
 	xp_image_put(((struct xp_frame *)frame)->image);
 }
 
-void xp_wait_set_stack(struct xp_wait *wait, const struct xp_frames *frames)
+static void wait_free(void *wait)
 {
-	if (!wait->frames) {
+	g_array_unref(((struct wait *)wait)->frames);
+	g_free(wait);
+}
+
+static struct wait *wait_of(struct xp_thread *thread)
+{
+	struct wait *wait = thread->measured;
+
+	if (!wait) {
+		thread->measured = wait = g_new0(struct wait, 1);
+		thread->free_measured = wait_free;
 		wait->frames = g_array_new(FALSE, FALSE, sizeof(struct xp_frame));
 		g_array_set_clear_func(wait->frames, frame_clear);
 	}
-	for (size_t i = 0; i < frames->count; i++)
-		xp_image_get(frames->frame[i].image);
+	return wait;
+}
+
+static void set_stack(struct wait *wait, const struct xp_frame *frames, size_t count,
+		      enum xp_walk_end end)
+{
+	for (size_t i = 0; i < count; i++)
+		xp_image_get(frames[i].image);
 	g_array_set_size(wait->frames, 0);
-	g_array_append_vals(wait->frames, frames->frame, (guint)frames->count);
+	g_array_append_vals(wait->frames, frames, (guint)count);
+	wait->end = end;
+	wait->state = SAMPLED;
 }
 
-void xp_wait_add_leaf(struct xp_wait *wait, struct xp_image *image)
+static void add_leaf(struct wait *wait, struct xp_image *stand_in)
 {
-	if (wait->frames->len < XP_MAX_FRAMES)
-		g_array_prepend_vals(wait->frames, &(struct xp_frame){ xp_image_get(image), 0 }, 1);
+	struct xp_frame leaf = xp_frame_stand_in(stand_in);
+
+	if (wait->frames->len == XP_MAX_FRAMES)
+		return;
+	xp_image_get(stand_in);
+	g_array_prepend_val(wait->frames, leaf);
 }
 
-uint64_t xp_wait_take(struct xp_wait *wait, uint64_t now_ns, struct xp_frames *frames)
+static void begin(struct wait *wait, uint64_t time_ns, uint32_t cpu)
 {
-	uint64_t owed_ns = now_ns - MIN(now_ns, wait->since_ns);
-
-	wait->since_ns += owed_ns;
-	frames->count = wait->frames->len;
-	memcpy(frames->frame, wait->frames->data, frames->count * sizeof(*frames->frame));
-	return owed_ns;
+	wait->state = WAITING;
+	wait->since_ns = time_ns;
+	wait->cpu = cpu;
 }
 
-void xp_wait_clear(struct xp_wait *wait)
+static void credit(void *user, struct xp_thread *thread)
 {
-	g_clear_pointer(&wait->frames, g_array_unref);
+	const struct waits *waits = user;
+	const struct xp_measure_setup *setup = &waits->setup;
+	struct wait *wait = thread->measured;
+	struct xp_observation part = { thread, .event = (uint32_t)setup->event->id,
+				       .time_ns = waits->now_ns };
+
+	if (!wait || wait->state != WAITING || waits->now_ns <= wait->since_ns)
+		return;
+	part.frames = &g_array_index(wait->frames, struct xp_frame, 0);
+	part.frame_count = setup->stacks ? wait->frames->len : 1;
+	part.end = setup->stacks ? wait->end : XP_WALK_NONE;
+	part.cpu = wait->cpu;
+	part.length_ns = waits->now_ns - wait->since_ns;
+	part.weight = (int64_t)part.length_ns;
+	wait->since_ns = waits->now_ns;
+	setup->observe(setup->user, &part);
 }
 
-enum xp_walk_end xp_wait_inspect(struct xp_rule_cache *rules, const struct xp_maps *maps,
-				 uint32_t pid, uint32_t tid, struct xp_frames *frames)
+static void end(struct waits *waits, struct xp_thread *thread)
 {
-	g_autofree char *path = g_strdup_printf("/proc/%u/task/%u/mem", pid, tid);
+	credit(waits, thread);
+	if (thread->measured)
+		wait_of(thread)->state = RUNNING;
+}
+
+/* The idle task waits for nothing, and a task's last switch has no end. */
+static bool wants(const struct xp_thread *thread)
+{
+	return thread->process->pid && thread->tid < XP_FOREIGN_ID && !thread->exited_ns;
+}
+
+static void on_sample(struct xp_measure *measure, const struct xp_observation *sample)
+{
+	(void)measure;
+	set_stack(wait_of(sample->thread), sample->frames, sample->frame_count, sample->end);
+}
+
+/*
+ * The clock that samples CPU time runs while the stack is copied, and on a CPU it runs on through
+ * the switch. So a wait starts only with its record, and ends with that of the thread before it.
+ * A wait that is still on when another starts has lost its end, and gets no more.
+ */
+static void on_switch_out(struct waits *waits, struct xp_thread *thread,
+			  const struct xp_record *record)
+{
+	uint32_t next_tid = record->task_switch.other_tid;
+	struct xp_thread *next = next_tid ? xp_tasks_known(waits->setup.tasks, next_tid) : NULL;
+	struct wait *wait = wait_of(thread);
+
+	if (next)
+		end(waits, next);
+	/* The ring may have had room for this small record, but not for the stack before it. */
+	if (wait->state != SAMPLED) {
+		set_stack(wait, NULL, 0, XP_WALK_UNMAPPED);
+		add_leaf(wait, waits->lost);
+	} else if (record->task_switch.preempted) {
+		add_leaf(wait, waits->preempted);
+	}
+	begin(wait, record->time_ns, record->task_switch.cpu);
+}
+
+static void on_record(struct xp_measure *measure, struct xp_thread *thread,
+		      const struct xp_record *record)
+{
+	struct waits *waits = (struct waits *)measure;
+
+	waits->now_ns = record->time_ns;
+	if (record->type == PERF_RECORD_FORK) {
+		set_stack(wait_of(thread), NULL, 0, XP_WALK_ROOT);
+		add_leaf(wait_of(thread), waits->starting);
+		begin(wait_of(thread), record->time_ns, record->parent.cpu);
+	} else if (record->task_switch.out) {
+		on_switch_out(waits, thread, record);
+	} else {
+		end(waits, thread);
+	}
+}
+
+/* /proc gives only the pc and the stack pointer, so the walk may stop early. */
+static enum xp_walk_end walk_blocked(struct xp_rule_cache *rules, const struct xp_thread *thread,
+				     struct xp_frames *frames)
+{
+	const struct xp_process *process = thread->process;
+	g_autofree char *path = g_strdup_printf("/proc/%u/task/%u/mem", process->pid, thread->tid);
 	g_autofree uint8_t *stack = NULL;
 	XP_AUTO_FD memory = -1;
 	const struct xp_mapping *mapping;
@@ -61,17 +176,73 @@ enum xp_walk_end xp_wait_inspect(struct xp_rule_cache *rules, const struct xp_ma
 	ssize_t size;
 
 	frames->count = 0;
-	if (!xp_procfs_blocked_at(pid, tid, &sp, &pc) || !(mapping = xp_maps_find(maps, pc)))
+	if (process->hidden || !xp_procfs_blocked_at(process->pid, thread->tid, &sp, &pc) ||
+	    !(mapping = xp_maps_find(&process->maps, pc)))
 		return XP_WALK_NONE;
 	arch = xp_arch_of_machine(mapping->image->machine);
 	stack = g_malloc(STACK_BYTES);
 	memory = open(path, O_RDONLY | O_CLOEXEC);
 	size = pread(memory, stack, STACK_BYTES, (off_t)sp);
 	if (!arch || size <= 0) {
-		xp_frames_add(frames, mapping->image, xp_mapping_offset(mapping, pc));
+		xp_frames_add(frames, xp_frame_in(mapping, pc, sp));
 		return XP_WALK_NO_RULE;
 	}
 	xp_regs_set(&regs, arch->sp, sp);
 	xp_regs_set(&regs, arch->pc, pc);
-	return xp_walk(rules, arch, maps, &regs, stack, (size_t)size, frames);
+	return xp_walk(rules, arch, &process->maps, &regs, stack, (size_t)size, frames);
+}
+
+static void begin_if_blocked(void *user, struct xp_thread *thread)
+{
+	const struct waits *waits = user;
+	struct xp_frames *frames = waits->scratch;
+	enum xp_walk_end walk_end = walk_blocked(waits->setup.rules, thread, frames);
+
+	if (!frames->count)
+		return;
+	set_stack(wait_of(thread), frames->frame, frames->count, walk_end);
+	begin(wait_of(thread), waits->now_ns,
+	      xp_procfs_last_cpu(thread->process->pid, thread->tid));
+}
+
+static void start(struct xp_measure *measure, uint64_t now_ns)
+{
+	struct waits *waits = (struct waits *)measure;
+
+	waits->now_ns = now_ns;
+	waits->scratch = g_new(struct xp_frames, 1);
+	xp_tasks_each(waits->setup.tasks, begin_if_blocked, waits);
+	g_clear_pointer(&waits->scratch, g_free);
+}
+
+/* So a long wait shows before it ends. */
+static void flush(struct xp_measure *measure, uint64_t now_ns)
+{
+	struct waits *waits = (struct waits *)measure;
+
+	waits->now_ns = now_ns;
+	xp_tasks_each(waits->setup.tasks, credit, waits);
+}
+
+static void free_waits(struct xp_measure *measure)
+{
+	struct waits *waits = (struct waits *)measure;
+
+	xp_image_put(waits->lost);
+	xp_image_put(waits->preempted);
+	xp_image_put(waits->starting);
+	g_free(waits);
+}
+
+struct xp_measure *xp_waits_new(const struct xp_measure_setup *setup)
+{
+	struct waits waits = {
+		{ wants, on_sample, on_record, start, flush, free_waits },
+		*setup,
+		.lost = xp_image_placeholder("[lost]", "the kernel dropped the stack of the wait"),
+		.preempted = xp_image_new(XP_IMAGE_UNMAPPED, "[waiting for a CPU]"),
+		.starting = xp_image_new(XP_IMAGE_UNMAPPED, "[waiting to start]"),
+	};
+
+	return g_memdup2(&waits, sizeof(waits));
 }

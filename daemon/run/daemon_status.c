@@ -18,19 +18,26 @@ char *xp_daemon_status_events(const struct xp_plan *plan)
 	return g_string_free(text, FALSE);
 }
 
-void xp_daemon_status_take(struct xp_daemon_status *daemon_status, const struct xp_request *request,
-			   const struct xp_rings *rings)
+void xp_daemon_status_update(struct xp_daemon_status *status, const struct xp_totals *totals,
+			     const struct xp_rings *rings, struct xp_cache *cache)
 {
 	g_autofree char *pages = xp_file_text("/proc/self/statm");
 	const char *resident = pages ? strchr(pages, ' ') : NULL;
 
-	daemon_status->beat_ns = xp_now_ns();
-	daemon_status->max_bytes = request->max_bytes;
-	daemon_status->max_age_ns = request->max_age_ns;
-	daemon_status->cpu_ns = xp_clock_ns(CLOCK_PROCESS_CPUTIME_ID);
-	daemon_status->resident_bytes =
+	status->beat_ns = xp_now_ns();
+	status->uptime_ns = totals->progress.elapsed_ns;
+	status->lost_records = totals->progress.lost_records;
+	status->samples = status->lost = status->throttles = 0;
+	for (size_t i = 0; i < XP_MAX_EVENTS; i++) {
+		status->samples += totals->tallies[i].stored;
+		status->lost += totals->tallies[i].lost;
+		status->throttles += totals->tallies[i].throttles;
+	}
+	if (cache)
+		xp_cache_describe(cache, status);
+	status->cpu_ns = xp_clock_ns(CLOCK_PROCESS_CPUTIME_ID);
+	status->resident_bytes =
 		resident ? strtoull(resident, NULL, 10) * (uint64_t)sysconf(_SC_PAGESIZE) : 0;
-	daemon_status->cpus = rings->cpus->len;
-	daemon_status->ring_bytes = daemon_status->cpus *
-				    (rings->sizes.samples + rings->sizes.sideband);
+	status->cpus = rings->cpus->len;
+	status->ring_bytes = status->cpus * (rings->sizes.samples + rings->sizes.sideband);
 }

@@ -2,9 +2,9 @@
 #ifndef XP_DAEMON_RUN_IMPORTER_H
 #define XP_DAEMON_RUN_IMPORTER_H
 
-#include "daemon/run/recorder.h"
+#include "daemon/run/flusher.h"
 #include "daemon/system/recorded/search_paths.h"
-#include "libperf/recording.h"
+#include "libperf/data/recording.h"
 
 struct xp_import {
 	struct xp_recording *recording;

@@ -1,206 +1,214 @@
 #include "daemon/run/pipeline.h"
 
-struct xp_pipeline *xp_pipeline_new(struct xp_kernel *kernel, xp_image_sink *sink, void *user)
-{
-	struct xp_pipeline *pipeline = g_new0(struct xp_pipeline, 1);
+#include "daemon/stack/stacks.h"
 
-	pipeline->tasks = xp_tasks_new();
-	pipeline->aggregate = xp_aggregate_new(&pipeline->cgroups, sink, user);
-	pipeline->kernel = kernel;
-	xp_stacks_init(&pipeline->stacks, kernel);
-	return pipeline;
+struct pipeline {
+	struct xp_pipeline base;
+	struct xp_system *system;
+	struct xp_measure *measures[XP_MAX_EVENTS]; /* by event; most are NULL */
+	size_t measures_end;
+	uint64_t gap_from_ns, gap_until_ns; /* the second is 0 if there is none */
+	struct xp_stacks stacks;
+};
+
+static void on_gap(struct xp_sink *sink, uint64_t from_ns, uint64_t until_ns)
+{
+	struct pipeline *pipeline = (struct pipeline *)sink;
+
+	if (!pipeline->gap_until_ns || from_ns < pipeline->gap_from_ns)
+		pipeline->gap_from_ns = from_ns;
+	pipeline->gap_until_ns = until_ns;
 }
 
-void xp_pipeline_replay(struct xp_pipeline *pipeline, struct xp_files *files)
+/* Once a gap is over, what it may have hidden is read anew, as after any loss. */
+static void end_gap(struct pipeline *pipeline, uint64_t time_ns)
 {
-	pipeline->replaying = pipeline->stacks.replaying = pipeline->cgroups.replaying = true;
-	xp_tasks_replay(pipeline->tasks, files);
-}
-
-void xp_pipeline_set_archs(struct xp_pipeline *pipeline, const struct xp_arch *narrow,
-			   const struct xp_arch *wide)
-{
-	pipeline->stacks.archs[PERF_SAMPLE_REGS_ABI_32] = narrow;
-	pipeline->stacks.archs[PERF_SAMPLE_REGS_ABI_64] = wide;
-}
-
-void xp_pipeline_free(struct xp_pipeline *pipeline)
-{
-	if (!pipeline)
+	if (!pipeline->gap_until_ns || time_ns <= pipeline->gap_until_ns)
 		return;
-	xp_stacks_clear(&pipeline->stacks);
-	xp_aggregate_free(pipeline->aggregate);
-	xp_cgroup_names_clear(&pipeline->cgroups);
-	xp_tasks_free(pipeline->tasks);
-	xp_switches_free(pipeline->switches);
-	g_free(pipeline);
+	pipeline->gap_until_ns = 0;
+	pipeline->base.sink.record(&pipeline->base.sink,
+				   &(struct xp_record){ .type = PERF_RECORD_LOST },
+				   (struct xp_observer){ 0 });
 }
 
-void xp_pipeline_doubt(struct xp_pipeline *pipeline, uint64_t from_ns, uint64_t until_ns)
+/*
+ * Only the target's tasks have records of their own, so they are the ones that are known. One that
+ * has exited runs on in the kernel for a while; anything else with its id is of a stranger.
+ */
+static bool is_targets(const struct xp_tasks *tasks, uint32_t pid, uint32_t tid, bool in_kernel)
 {
-	if (!pipeline->doubt_until_ns || from_ns < pipeline->doubt_from_ns)
-		pipeline->doubt_from_ns = from_ns;
-	pipeline->doubt_until_ns = until_ns;
-}
+	const struct xp_thread *thread = xp_tasks_known(tasks, tid);
 
-static enum xp_walk_end gather_frames(struct xp_pipeline *pipeline, const struct xp_record *record,
-				      const struct perf_event_attr *attr,
-				      const struct xp_thread *thread)
-{
-	bool doubted = (pipeline->doubt_until_ns && record->time_ns > pipeline->doubt_from_ns) ||
-		       record->time_ns < thread->process->read_ns;
-	struct xp_frames *frames = &pipeline->stacks.frames;
-	enum xp_walk_end end;
-
-	if (thread->process->forked_jit)
-		xp_tasks_own_jit(pipeline->tasks, thread);
-	end = xp_stacks_gather(&pipeline->stacks, record, attr, thread, doubted);
-	for (struct xp_frame *frame = frames->frame; frame < frames->frame + frames->count; frame++)
-		if (record->time_ns > frame->image->intact_ns)
-			frame->image = xp_image_as_of(frame->image, record->time_ns);
-	return end;
+	return thread && pid && pid < XP_FOREIGN_ID && thread->process->pid == pid &&
+	       (!thread->exited_ns || in_kernel);
 }
 
 /*
  * A thread that appears while -p attaches may inherit counters and be given its own as well.
- * Only one set may speak for it.
+ * Only the first observer that tells of it counts.
  */
-static bool is_double(struct xp_thread *thread, const struct xp_source *source)
+static bool is_ignored(struct xp_thread *thread, struct xp_observer observer)
 {
-	if (!thread->attachment)
-		thread->attachment = source->attachment;
-	return source->attachment && thread->attachment != source->attachment;
+	if (!thread->attached_tid)
+		thread->attached_tid = observer.attached_tid;
+	return thread->process->hidden ||
+	       (observer.attached_tid && thread->attached_tid != observer.attached_tid);
 }
 
-static void observe(void *user, const struct xp_observation *seen)
+static void note_state(struct pipeline *pipeline, struct xp_thread *thread,
+		       const struct xp_sample *sample)
 {
-	struct xp_pipeline *pipeline = user;
-	struct xp_intake *intake = &pipeline->intake[seen->event];
-
-	xp_aggregate_add(pipeline->aggregate, seen);
-	pipeline->ends[seen->end]++;
-	intake->samples++;
-	intake->weight += (uint64_t)seen->weight;
-}
-
-void xp_pipeline_expect_waits(struct xp_pipeline *pipeline, uint32_t event, bool stacks)
-{
-	pipeline->switches = xp_switches_new(pipeline->tasks, &pipeline->stacks.rules, event,
-					     stacks, observe, pipeline);
-}
-
-static void note_cgroup(struct xp_thread *thread, const struct xp_sample *sample)
-{
-	/* A task that exits is moved to the root, but its work belongs where it was. */
-	if (thread->cgroup == sample->cgroup || (thread->exited_ns && thread->cgroup))
-		return;
-	thread->cgroup = sample->cgroup;
-	thread->segment = 0;
-}
-
-/* A sample of the off-cpu event, or one of its records. */
-static void on_switch(struct xp_pipeline *pipeline, const struct xp_source *source,
-		      const struct xp_record *record)
-{
-	struct xp_thread *thread = xp_tasks_find(pipeline->tasks, record->pid, record->tid);
-
-	/* The idle task waits for nothing, and a task's last switch has no end. */
-	if (!record->pid || record->tid == XP_DYING_ID || thread->exited_ns ||
-	    thread->process->hidden || is_double(thread, source))
-		return;
-	if (record->type != PERF_RECORD_SAMPLE) {
-		xp_switches_turn(pipeline->switches, thread, record);
-		return;
-	}
-	note_cgroup(thread, &record->sample);
-	xp_switches_sample(pipeline->switches, thread, &pipeline->stacks.frames,
-			   gather_frames(pipeline, record, source->attr, thread));
-}
-
-static void on_sample(struct xp_pipeline *pipeline, const struct xp_source *source,
-		      const struct xp_record *record)
-{
-	const struct xp_sample *sample = &record->sample;
-	struct xp_intake *intake = &pipeline->intake[source->event];
-	struct xp_thread *thread = xp_tasks_find(pipeline->tasks, record->pid, record->tid);
-	struct xp_observation seen = {
-		.thread = thread,
-		.frames = &pipeline->stacks.frames,
-		.event = source->event,
-		.cpu = sample->cpu,
-		.time_ns = record->time_ns,
-		.weight = (int64_t)MIN(sample->period, INT64_MAX),
-		.idle = !record->pid,
-	};
-
-	if (thread->process->hidden || is_double(thread, source)) {
-		intake->ignored_weight += sample->period;
-		return;
-	}
-	/* Tasks of other pid namespaces have pid 0 too, but the idle task has no user state. */
-	if (seen.idle && (sample->in_user || sample->regs)) {
-		seen.thread = thread = xp_tasks_find(pipeline->tasks, XP_FOREIGN_ID, XP_FOREIGN_ID);
-		seen.idle = false;
-	}
-	/* perf counts the idle task like any other, and the same file should give the same sums. */
-	seen.idle &= !pipeline->replaying;
-	if (sample->in_user)
+	if (sample->mode == XP_MODE_USER)
 		thread->process->exec = XP_EXEC_OVER;
-	note_cgroup(thread, sample);
-	seen.end = gather_frames(pipeline, record, source->attr, thread);
-	if (seen.end == XP_WALK_SHORT_COPY && source->reduced)
-		seen.end = XP_WALK_REDUCED_COPY;
-	thread->samples++;
-	observe(pipeline, &seen);
+	if (thread->process->forked)
+		xp_runtimes_inherit(pipeline->base.runtimes, thread);
+	/* A task that exits is moved to the root, but its work belongs where it was. */
+	if (thread->cgroup != sample->cgroup && !(thread->exited_ns && thread->cgroup)) {
+		thread->cgroup = sample->cgroup;
+		thread->segment = 0;
+	}
 }
 
-static void distrust(struct xp_pipeline *pipeline)
+static enum xp_sample_fate on_sample(struct xp_sink *sink, const struct xp_sample *sample)
 {
-	xp_tasks_distrust(pipeline->tasks);
-	xp_kernel_distrust(pipeline->kernel);
+	struct pipeline *pipeline = (struct pipeline *)sink;
+	struct xp_measure *measure = pipeline->measures[sample->event];
+	struct xp_observation seen = { .frames = pipeline->stacks.frames.frame,
+				       .event = sample->event,
+				       .cpu = sample->cpu,
+				       .time_ns = sample->time_ns,
+				       .length_ns = sample->length_ns,
+				       .weight = sample->weight,
+				       .idle = sample->idle };
+
+	if (sample->observer.sees_others &&
+	    !is_targets(pipeline->base.tasks, sample->pid, sample->tid,
+			sample->mode == XP_MODE_KERNEL))
+		return XP_SAMPLE_OF_OTHER;
+	end_gap(pipeline, sample->time_ns);
+	seen.thread = xp_tasks_find(pipeline->base.tasks, sample->pid, sample->tid);
+	if (is_ignored(seen.thread, sample->observer))
+		return XP_SAMPLE_IGNORED;
+	if (measure && !measure->wants(seen.thread))
+		return XP_SAMPLE_TAKEN;
+	note_state(pipeline, seen.thread, sample);
+	seen.end = xp_stacks_gather(
+		&pipeline->stacks, sample, seen.thread,
+		(pipeline->gap_until_ns && sample->time_ns > pipeline->gap_from_ns) ||
+			sample->time_ns < seen.thread->process->read_ns);
+	seen.frame_count = pipeline->stacks.frames.count;
+	if (measure) {
+		measure->sample(measure, &seen);
+	} else {
+		seen.thread->samples++;
+		xp_aggregate_add(pipeline->base.aggregate, &seen);
+	}
+	return XP_SAMPLE_TAKEN;
 }
 
-void xp_pipeline_take(struct xp_pipeline *pipeline, const struct xp_source *source,
-		      const struct xp_record *record)
+static void tell_measures(struct pipeline *pipeline, struct xp_thread *thread,
+			  const struct xp_record *record)
 {
-	struct xp_intake *intake = &pipeline->intake[source->event];
+	for (size_t i = 0; thread && i < pipeline->measures_end; i++)
+		if (pipeline->measures[i] && pipeline->measures[i]->wants(thread))
+			pipeline->measures[i]->record(pipeline->measures[i], thread, record);
+}
 
-	if (pipeline->doubt_until_ns && record->time_ns > pipeline->doubt_until_ns) {
-		pipeline->doubt_until_ns = 0;
-		distrust(pipeline);
-	}
-	switch (record->type) {
-	case PERF_RECORD_SAMPLE:
-		if (source->attr->context_switch)
-			on_switch(pipeline, source, record);
-		else if (source->event != XP_SIDEBAND)
-			on_sample(pipeline, source, record);
-		break;
-	case PERF_RECORD_SWITCH:
-	case PERF_RECORD_SWITCH_CPU_WIDE:
-		on_switch(pipeline, source, record);
-		break;
-	case PERF_RECORD_LOST:
-		intake->overruns += record->lost;
-		if (source->event == XP_SIDEBAND)
-			distrust(pipeline);
-		break;
-	case PERF_RECORD_LOST_SAMPLES:
-		intake->lost += record->lost;
-		break;
-	case PERF_RECORD_CGROUP:
-		xp_cgroup_names_add(&pipeline->cgroups, record->cgroup.id, record->cgroup.path,
-				    record->time_ns);
-		break;
-	case PERF_RECORD_KSYMBOL:
-		xp_kernel_note_code(pipeline->kernel, &record->code);
-		break;
-	case PERF_RECORD_THROTTLE:
-		intake->throttles++;
-		break;
-	default:
-		xp_tasks_apply(pipeline->tasks, record);
-		if (record->type == PERF_RECORD_FORK && pipeline->switches)
-			xp_switches_fork(pipeline->switches, record);
-	}
+static void on_switch(struct pipeline *pipeline, const struct xp_record *record,
+		      struct xp_observer observer)
+{
+	struct xp_thread *thread;
+
+	if (observer.sees_others &&
+	    !is_targets(pipeline->base.tasks, record->pid, record->tid, false))
+		return;
+	thread = xp_tasks_find(pipeline->base.tasks, record->pid, record->tid);
+	if (!is_ignored(thread, observer))
+		tell_measures(pipeline, thread, record);
+}
+
+static void on_record(struct xp_sink *sink, const struct xp_record *record,
+		      struct xp_observer observer)
+{
+	struct pipeline *pipeline = (struct pipeline *)sink;
+	struct xp_tasks *tasks = pipeline->base.tasks;
+
+	end_gap(pipeline, record->time_ns);
+	if (pipeline->system->take_record(pipeline->system, record))
+		return;
+	if (xp_record_is_switch(record))
+		on_switch(pipeline, record, observer);
+	else if (record->type == PERF_RECORD_LOST)
+		xp_tasks_distrust(tasks);
+	else if (record->type == PERF_RECORD_CGROUP)
+		xp_cgroup_names_add(&pipeline->system->cgroups, record->cgroup.id,
+				    record->cgroup.path, record->time_ns);
+	else
+		xp_tasks_apply(tasks, record);
+	if (record->type == PERF_RECORD_FORK)
+		tell_measures(pipeline, xp_tasks_known(tasks, record->tid), record);
+}
+
+struct xp_pipeline *xp_pipeline_new(const struct xp_settings *settings, struct xp_system *system)
+{
+	struct pipeline *pipeline = g_new0(struct pipeline, 1);
+	struct xp_runtimes *runtimes = xp_runtimes_new(system);
+
+	pipeline->base = (struct xp_pipeline){
+		{ on_sample, on_record, on_gap },
+		xp_tasks_new(system->processes, xp_runtimes_hooks(runtimes)),
+		runtimes,
+		xp_aggregate_new(settings, &system->cgroups),
+	};
+	pipeline->system = system;
+	xp_stacks_init(&pipeline->stacks, system);
+	return &pipeline->base;
+}
+
+void xp_pipeline_free(struct xp_pipeline *base)
+{
+	struct pipeline *pipeline = (struct pipeline *)base;
+
+	if (!pipeline)
+		return;
+	for (size_t i = 0; i < pipeline->measures_end; i++)
+		if (pipeline->measures[i])
+			pipeline->measures[i]->free(pipeline->measures[i]);
+	xp_stacks_clear(&pipeline->stacks);
+	xp_aggregate_free(base->aggregate);
+	xp_tasks_free(base->tasks);
+	xp_runtimes_free(base->runtimes);
+	g_free(pipeline);
+}
+
+static void observe(void *aggregate, const struct xp_observation *observation)
+{
+	xp_aggregate_add(aggregate, observation);
+}
+
+void xp_pipeline_add_event(struct xp_pipeline *base, const struct xp_event_info *event, bool stacks)
+{
+	struct pipeline *pipeline = (struct pipeline *)base;
+
+	pipeline->measures[event->id] = xp_measure_new(&(struct xp_measure_setup){
+		event, stacks, base->tasks, &pipeline->stacks.rules, observe, base->aggregate });
+	pipeline->measures_end = MAX(pipeline->measures_end, event->id + 1);
+}
+
+void xp_pipeline_start(struct xp_pipeline *base, uint64_t now_ns)
+{
+	const struct pipeline *pipeline = (struct pipeline *)base;
+
+	for (size_t i = 0; i < pipeline->measures_end; i++)
+		if (pipeline->measures[i])
+			pipeline->measures[i]->start(pipeline->measures[i], now_ns);
+}
+
+void xp_pipeline_flush(struct xp_pipeline *base, uint64_t now_ns)
+{
+	const struct pipeline *pipeline = (struct pipeline *)base;
+
+	for (size_t i = 0; i < pipeline->measures_end; i++)
+		if (pipeline->measures[i])
+			pipeline->measures[i]->flush(pipeline->measures[i], now_ns);
 }

@@ -3,21 +3,10 @@
 #define XP_DAEMON_RUN_RECORDER_H
 
 #include "daemon/request.h"
-#include "libbase/error.h"
+#include "daemon/run/flusher.h"
 #include "libprocess/child.h"
-#include "libsession/coverage.h"
 
 struct xp_recorder;
-
-struct xp_outcome {
-	struct xp_coverage coverage;
-	uint64_t elapsed_ns;
-	uint64_t bytes;
-	size_t survivors; /* processes of the command that still ran when it ended */
-	bool write_failed;
-	bool cgroup_gone; /* that of -G */
-	bool orphaned;	  /* the daemon's directory was deleted, which ended it */
-};
 
 /* Called after each flush, unless it is NULL. */
 typedef void xp_progress_hook(const struct xp_outcome *so_far);
@@ -26,8 +15,7 @@ typedef void xp_progress_hook(const struct xp_outcome *so_far);
 int xp_recorder_open(const struct xp_request *request, struct xp_recorder **result,
 		     struct xp_error *err);
 
-/* Runs the command and starts the profile. Fails if that cannot be run, or the daemon cannot write.
- */
+/* Runs the command and starts the profile. Fails if it cannot run, or the daemon cannot write. */
 int xp_recorder_start(struct xp_recorder *recorder, struct xp_error *err);
 
 /* Samples until the target ends, the time is up, or, with no command, a signal comes. */

@@ -4,8 +4,7 @@
 #include "libsession/row_set.h"
 
 enum {
-	/* These bound the collector's memory. */
-	FULL_NODES = 15 << 15,
+	/* With the settings' max_nodes, these bound the collector's memory. */
 	FULL_CONTEXTS = 1 << 17,
 	FULL_IMAGES = 1 << 14,
 };
@@ -18,14 +17,15 @@ struct step {
 };
 
 struct xp_aggregate {
+	const struct xp_settings *settings;
 	struct xp_cgroup_names *cgroups;
+	struct xp_aggregate_counts counts;
 	xp_image_sink *sink;
 	void *user;
 	struct xp_batch *batch;
 
 	uint32_t segment;
 	uint64_t start_ns;
-	struct xp_timing timing;
 	uint32_t image_count, context_count;
 	struct xp_interner locations; /* offset, image */
 	GArray *nodes;		      /* struct xp_node */
@@ -37,14 +37,13 @@ struct xp_aggregate {
 	struct step path[XP_MAX_FRAMES]; /* outermost first */
 };
 
-struct xp_aggregate *xp_aggregate_new(struct xp_cgroup_names *cgroups, xp_image_sink *sink,
-				      void *user)
+struct xp_aggregate *xp_aggregate_new(const struct xp_settings *settings,
+				      struct xp_cgroup_names *cgroups)
 {
 	struct xp_aggregate *aggregate = g_new0(struct xp_aggregate, 1);
 
 	aggregate->cgroups = cgroups;
-	aggregate->sink = sink;
-	aggregate->user = user;
+	aggregate->settings = settings;
 	aggregate->batch = xp_batch_new();
 	aggregate->nodes = g_array_new(FALSE, TRUE, sizeof(struct xp_node));
 	return aggregate;
@@ -52,8 +51,6 @@ struct xp_aggregate *xp_aggregate_new(struct xp_cgroup_names *cgroups, xp_image_
 
 void xp_aggregate_free(struct xp_aggregate *aggregate)
 {
-	if (!aggregate)
-		return;
 	xp_batch_free(aggregate->batch);
 	xp_interner_clear(&aggregate->locations);
 	g_array_unref(aggregate->nodes);
@@ -63,11 +60,12 @@ void xp_aggregate_free(struct xp_aggregate *aggregate)
 }
 
 void xp_aggregate_start_segment(struct xp_aggregate *aggregate, uint64_t start_ns,
-				struct xp_timing timing)
+				xp_image_sink *sink, void *user)
 {
 	aggregate->segment++;
 	aggregate->start_ns = start_ns;
-	aggregate->timing = timing;
+	aggregate->sink = sink;
+	aggregate->user = user;
 	aggregate->image_count = aggregate->context_count = 0;
 	aggregate->locations_taken = 0;
 	aggregate->nodes_taken = 1;
@@ -115,13 +113,13 @@ static uint32_t context_id(struct xp_aggregate *aggregate, const struct xp_obser
 }
 
 /* Stacks that follow one another mostly share their outer frames, which then need no hashing. */
-static uint32_t caller_node(struct xp_aggregate *aggregate, const struct xp_frames *frames)
+static uint32_t caller_node(struct xp_aggregate *aggregate, const struct xp_observation *sample)
 {
-	size_t callers = frames->count - 1;
+	size_t callers = sample->frame_count - 1;
 	uint32_t node = 0;
 
 	for (size_t depth = 0; depth < callers; depth++) {
-		const struct xp_frame *frame = &frames->frame[callers - depth];
+		const struct xp_frame *frame = &sample->frames[callers - depth];
 		struct step *step = &aggregate->path[depth];
 		uint32_t image = image_id(aggregate, frame->image);
 
@@ -140,26 +138,29 @@ static uint32_t caller_node(struct xp_aggregate *aggregate, const struct xp_fram
 	return node;
 }
 
+/* The code at such an address changes, so its time must be known to the slice. */
 static bool has_generated_code(const struct xp_observation *sample)
 {
-	for (size_t i = 0; sample->thread->process->jit && i < sample->frames->count; i++)
-		if (sample->frames->frame[i].image->generated)
+	for (size_t i = 0; i < sample->frame_count; i++)
+		if (sample->frames[i].kind == XP_FRAME_GENERATED)
 			return true;
 	return false;
 }
 
-/* Of each `together` slices, it gives the middle one. */
+/* Slices are grouped by `together`, and the middle one of a group stands for all of it. */
 static uint32_t slice_of(const struct xp_aggregate *aggregate, uint64_t time_ns, uint64_t together)
 {
-	uint64_t slice = (time_ns - MIN(time_ns, aggregate->start_ns)) / aggregate->timing.slice_ns;
+	uint64_t slice = (time_ns - MIN(time_ns, aggregate->start_ns)) /
+			 aggregate->settings->timing.slice_ns;
 
 	return (uint32_t)MIN(slice - slice % together + together / 2, UINT32_MAX - 1);
 }
 
 void xp_aggregate_add(struct xp_aggregate *aggregate, const struct xp_observation *sample)
 {
-	const struct xp_frame *leaf = &sample->frames->frame[0];
-	uint64_t together = aggregate->timing.resolution_ns / aggregate->timing.slice_ns;
+	const struct xp_frame *leaf = sample->frames;
+	uint64_t together = aggregate->settings->timing.resolution_ns /
+			    aggregate->settings->timing.slice_ns;
 	struct xp_row row = {
 		.leaf.offset = leaf->offset,
 		.event = sample->event,
@@ -179,8 +180,16 @@ void xp_aggregate_add(struct xp_aggregate *aggregate, const struct xp_observatio
 				      together);
 	row.leaf.image = image_id(aggregate, leaf->image);
 	row.context = context_id(aggregate, sample);
-	row.caller = caller_node(aggregate, sample->frames);
+	row.caller = caller_node(aggregate, sample);
 	xp_row_set_add(&aggregate->rows, aggregate->batch->rows, &row);
+	aggregate->counts.samples[sample->event]++;
+	aggregate->counts.weight[sample->event] += (uint64_t)sample->weight;
+	aggregate->counts.ends[sample->end]++;
+}
+
+const struct xp_aggregate_counts *xp_aggregate_counts(const struct xp_aggregate *aggregate)
+{
+	return &aggregate->counts;
 }
 
 struct xp_batch *xp_aggregate_take(struct xp_aggregate *aggregate)
@@ -206,8 +215,8 @@ struct xp_batch *xp_aggregate_take(struct xp_aggregate *aggregate)
 	return batch;
 }
 
-bool xp_aggregate_is_full(const struct xp_aggregate *aggregate, bool frugal)
+bool xp_aggregate_is_full(const struct xp_aggregate *aggregate)
 {
-	return aggregate->nodes->len > (frugal ? FULL_NODES / 2 : FULL_NODES) ||
+	return aggregate->nodes->len > aggregate->settings->max_nodes ||
 	       aggregate->context_count >= FULL_CONTEXTS || aggregate->image_count >= FULL_IMAGES;
 }

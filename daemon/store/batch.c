@@ -18,7 +18,6 @@ void xp_batch_free(struct xp_batch *batch)
 	g_clear_pointer(&batch->events, g_array_unref);
 	g_array_unref(batch->contexts);
 	g_array_unref(batch->rows);
-	g_clear_pointer(&batch->jit_growth, g_array_unref);
 	xp_tree_part_clear(&batch->tree);
 	g_string_chunk_free(batch->strings);
 	g_free(batch);

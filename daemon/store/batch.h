@@ -19,7 +19,6 @@ struct xp_batch {
 	struct xp_tree_part tree;
 	GStringChunk *strings;
 	GArray *rows;	    /* struct xp_row */
-	GArray *jit_growth; /* struct xp_jit_growth; may be NULL */
 	uint64_t origin_ns; /* the start of the recording, on the monotonic clock */
 	struct xp_tally tallies[XP_MAX_EVENTS];
 	struct xp_progress progress;

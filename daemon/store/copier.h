@@ -7,8 +7,8 @@
 
 #include <glib.h>
 
-#include "daemon/run/priority.h"
 #include "daemon/system/image.h"
+#include "libprocess/priority.h"
 #include "libsession/cache.h"
 
 struct xp_copier;

@@ -2,14 +2,14 @@
 #ifndef XP_DAEMON_STORE_KERNEL_NAMES_H
 #define XP_DAEMON_STORE_KERNEL_NAMES_H
 
-#include "daemon/system/kernel.h"
+#include "daemon/system/image.h"
 #include "libsession/cache.h"
 #include "libsession/writer.h"
 
 struct xp_kernel_names;
 
-/* Borrows both; `cache` may be NULL. Slow: for the writing thread only. */
-struct xp_kernel_names *xp_kernel_names_new(struct xp_kernel *kernel, struct xp_cache *cache);
+/* Borrows `cache`, which may be NULL. Slow: for the writing thread only. */
+struct xp_kernel_names *xp_kernel_names_new(struct xp_cache *cache);
 void xp_kernel_names_free(struct xp_kernel_names *names);
 
 /* Notes that `id` stands for the kernel or a module. Returns why it has no names, or NULL. */
@@ -21,11 +21,5 @@ void xp_kernel_names_save(struct xp_kernel_names *names, struct xp_location loca
 			  struct xp_writer *writer);
 
 void xp_kernel_names_start_segment(struct xp_kernel_names *names);
-
-/* Of the running kernel, in hex; "" if it is unknown. */
-const char *xp_kernel_names_build_id(struct xp_kernel_names *names);
-
-/* The `load` of a kernel image's entry. Free it with g_free(). */
-char *xp_kernel_names_load_of(const struct xp_kernel_names *names, const struct xp_image *image);
 
 #endif

@@ -80,7 +80,7 @@ static bool is_over(const struct xp_retention *retention, const struct segment *
 {
 	/* The open one ends a flush or two after it is full, and the next begins. */
 	uint64_t room = MAX(open_bytes, xp_retention_segment_bytes(retention->max_bytes)) +
-			2 * retention->growth;
+			2 * retention->flush_bytes;
 
 	return (retention->max_bytes && retention->closed_bytes + room > retention->max_bytes) ||
 	       (retention->max_age_ns &&
@@ -99,7 +99,7 @@ int xp_retention_apply(struct xp_retention *retention, uint64_t open_bytes, stru
 			 (open_bytes < retention->open_bytes ? 0 : retention->open_bytes);
 	int result = 0;
 
-	retention->growth = MAX(grown, retention->growth - retention->growth / 16);
+	retention->flush_bytes = MAX(grown, retention->flush_bytes - retention->flush_bytes / 16);
 	retention->open_bytes = open_bytes;
 	while ((oldest = g_queue_peek_head(&retention->closed)) &&
 	       (is_over(retention, oldest, open_bytes) || is_outgrown(retention, oldest))) {

@@ -17,7 +17,7 @@ struct xp_retention {
 	char *outgrown; /* up to this segment, the copies of binaries take too much; or NULL */
 	GQueue closed;	/* oldest first */
 	uint64_t closed_bytes, open_bytes;
-	uint64_t growth; /* the most that a recent flush has added */
+	uint64_t flush_bytes; /* the most that a recent flush has added */
 };
 
 /* At what size, and after what time, a segment should end for the limits to hold. */

@@ -7,8 +7,6 @@
 /* A zeroed struct can be closed. */
 struct xp_staging {
 	struct xp_store *store; /* to write to */
-
-	/* Private. */
 	struct xp_store *target;
 	char *path;
 };

@@ -6,9 +6,10 @@
 #ifndef XP_DAEMON_STORE_WRITER_THREAD_H
 #define XP_DAEMON_STORE_WRITER_THREAD_H
 
-#include "daemon/run/priority.h"
+#include "daemon/settings.h"
+#include "daemon/stack/runtimes.h"
 #include "daemon/store/batch.h"
-#include "daemon/system/kernel.h"
+#include "libprocess/priority.h"
 #include "libsession/cache.h"
 #include "libsession/store.h"
 
@@ -18,15 +19,16 @@ struct xp_writer_thread;
 struct xp_writer_thread_setup {
 	struct xp_store *store;
 	struct xp_cache *cache; /* may be NULL */
-	struct xp_kernel *kernel;
+	const struct xp_settings *settings;
+	struct xp_runtimes *runtimes;
 	struct xp_priority priority; /* that its threads step back to */
 	struct xp_run_info run;
 	const struct xp_event_info *events;
 	size_t event_count;
-	const GArray *metrics; /* struct xp_metric_info */
+	const GArray *metrics; /* struct xp_metric_info; may be NULL */
 	const GArray *notes;   /* struct xp_note; may be NULL */
 	uint64_t max_bytes, max_age_ns;
-	int daemon_status_fd; /* of the status file, or -1 */
+	int status_fd; /* of the status file, if the settings have one */
 };
 
 struct xp_writer_thread_status {
@@ -42,32 +44,33 @@ struct xp_writer_thread_status {
 /* Unless it is a daemon's, starts a segment that stays out of the session until the commit. */
 int xp_writer_thread_new(const struct xp_writer_thread_setup *setup,
 			 struct xp_writer_thread **result, struct xp_error *err);
-void xp_writer_thread_commit(struct xp_writer_thread *writer_thread);
+void xp_writer_thread_commit(struct xp_writer_thread *thread);
 
-/* A daemon's, before all other work: starts a segment at this time. A full disk is no failure. */
-int xp_writer_thread_commit_now(struct xp_writer_thread *writer_thread, uint64_t started_unix_ns,
-				const struct xp_daemon_status *daemon_status, struct xp_error *err);
+/* For a daemon, before all other work: starts a segment with the status. A full disk is no failure.
+ */
+int xp_writer_thread_commit_now(struct xp_writer_thread *thread,
+				const struct xp_daemon_status *status, struct xp_error *err);
 
 /* Fills in what it knows of the disk, and writes the status file. The strings must last. */
-void xp_writer_thread_add_daemon_status(struct xp_writer_thread *writer_thread,
-					const struct xp_daemon_status *daemon_status);
+void xp_writer_thread_add_daemon_status(struct xp_writer_thread *thread,
+					const struct xp_daemon_status *status);
 
-void xp_writer_thread_add_image(struct xp_writer_thread *writer_thread, uint32_t id,
+void xp_writer_thread_add_image(struct xp_writer_thread *thread, uint32_t id,
 				struct xp_image *image);
 
 /* Takes over the batch. */
-void xp_writer_thread_add_batch(struct xp_writer_thread *writer_thread, struct xp_batch *batch);
+void xp_writer_thread_add_batch(struct xp_writer_thread *thread, struct xp_batch *batch);
 
 /* Waits until little is left to write, for a source that is faster than the disk. */
-void xp_writer_thread_catch_up(struct xp_writer_thread *writer_thread);
+void xp_writer_thread_catch_up(struct xp_writer_thread *thread);
 
-struct xp_writer_thread_status xp_writer_thread_status(struct xp_writer_thread *writer_thread);
+struct xp_writer_thread_status xp_writer_thread_status(struct xp_writer_thread *thread);
 
 /* The next thing that the user should hear of, to be freed with g_free(); or NULL. */
-char *xp_writer_thread_next_warning(struct xp_writer_thread *writer_thread);
+char *xp_writer_thread_next_warning(struct xp_writer_thread *thread);
 
 /* Waits for all the work. Only the two functions above may follow. */
-void xp_writer_thread_finish(struct xp_writer_thread *writer_thread);
-void xp_writer_thread_free(struct xp_writer_thread *writer_thread);
+void xp_writer_thread_finish(struct xp_writer_thread *thread);
+void xp_writer_thread_free(struct xp_writer_thread *thread);
 
 #endif

@@ -1,6 +1,5 @@
 #include "daemon/system/cgroup_names.h"
 
-#include "daemon/system/live/hierarchy.h"
 #include "libbase/clock.h"
 
 #define WALK_PAUSE_NS (10 * XP_SECOND)
@@ -17,13 +16,13 @@ static void insert(void *table, uint64_t id, const char *path)
 
 void xp_cgroup_names_walk(struct xp_cgroup_names *names, uint64_t time_ns)
 {
-	if (names->replaying && names->now)
+	if (!names->list && names->now)
 		return;
 	g_clear_pointer(&names->before, g_hash_table_unref);
 	names->before = names->now;
 	names->now = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, g_free);
-	if (!names->replaying)
-		xp_hierarchy_walk(insert, names->now);
+	if (names->list)
+		names->list(insert, names->now);
 	names->walk_at = 2 * g_hash_table_size(names->now) + SLACK;
 	names->walked_ns = time_ns;
 }

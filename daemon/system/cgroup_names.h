@@ -6,12 +6,15 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-/* A zeroed struct is empty. */
+/* `id` is the one in the kernel's records, and `path` starts at the mount. */
+typedef void xp_cgroup_visitor(void *user, uint64_t id, const char *path);
+
+/* A zeroed struct is empty, and knows only what it is told. */
 struct xp_cgroup_names {
 	GHashTable *now, *before; /* by id */
 	guint walk_at;
 	uint64_t walked_ns;
-	bool replaying; /* the ids are not those of the running system */
+	void (*list)(xp_cgroup_visitor *visit, void *user); /* those that exist now */
 };
 
 /* Learns those that exist, and forgets those that had already gone at the last call. */

@@ -2,7 +2,6 @@
 
 #include <string.h>
 
-#include "daemon/stack/unwind/code.h"
 #include "libbase/clock.h"
 #include "libbase/file.h"
 #include "libbase/io_job.h"
@@ -31,6 +30,15 @@ struct xp_image *xp_image_placeholder(const char *path, const char *problem)
 	return image;
 }
 
+struct xp_image *xp_image_anonymous(const char *name)
+{
+	struct xp_image *image = xp_image_new(XP_IMAGE_ANONYMOUS, name);
+
+	image->problem = g_strdup("no file holds this code");
+	image->generated = g_str_has_prefix(name, "[anon") || !strcmp(name, "[heap]");
+	return image;
+}
+
 void xp_image_attach(struct xp_image *image, int fd, const struct stat *status)
 {
 	g_autoptr(xp_binary_t) binary = xp_binary_new(fd, ELF_C_READ);
@@ -46,7 +54,6 @@ void xp_image_attach(struct xp_image *image, int fd, const struct stat *status)
 	image->machine = binary->header.e_machine;
 	image->fd = fd;
 	image->intact_ns = 0;
-	image->code = xp_code_new(fd);
 }
 
 void xp_image_settle(struct xp_image *image, struct xp_image *found, char *problem)
@@ -55,7 +62,6 @@ void xp_image_settle(struct xp_image *image, struct xp_image *found, char *probl
 	if (found) {
 		g_free(image->build_id);
 		image->build_id = g_steal_pointer(&found->build_id);
-		image->code = g_steal_pointer(&found->code);
 		image->fd = found->fd;
 		found->fd = -1;
 		image->status = found->status;
@@ -123,6 +129,13 @@ struct xp_image *xp_image_as_of(struct xp_image *image, uint64_t time_ns)
 	return time_ns > image->intact_ns ? image->overwritten : image;
 }
 
+const char *xp_image_load(struct xp_image *image)
+{
+	if (!image->load)
+		image->load = g_uuid_string_random();
+	return image->load;
+}
+
 struct xp_image *xp_image_get(struct xp_image *image)
 {
 	g_atomic_int_inc(&image->references);
@@ -134,12 +147,14 @@ void xp_image_put(struct xp_image *image)
 	if (!image || !g_atomic_int_dec_and_test(&image->references))
 		return;
 	xp_image_put(image->overwritten);
-	xp_code_free(image->code);
+	if (image->code)
+		image->free_code(image->code);
 	xp_io_close(&image->fd);
 	g_free(image->path);
 	g_free(image->build_id);
 	g_free(image->problem);
 	g_free(image->identity);
+	g_free(image->load);
 	g_free(image->kallsyms);
 	g_free((char *)image->symbol.name);
 	g_free(image);

@@ -25,26 +25,29 @@ struct xp_image {
 	struct stat status;
 	int fd;
 	uint16_t machine;
-	bool generated;	      /* memory that a JIT compiler may write to */
-	uint64_t module_list; /* the version of the list in which a module first appeared */
-	struct xp_symbol_info
-		symbol; /* of code that the kernel generated; its name is owned, or NULL */
+	bool generated;		      /* memory that a JIT compiler may write to */
+	uint64_t module_list;	      /* the version of the list in which a module first appeared */
+	struct xp_symbol_info symbol; /* of code that the kernel generated; owns its name */
+
+	char *load; /* see xp_image_load() */
 
 	/* Of a kernel or module that perf recorded. */
-	bool recorded;
 	char *kallsyms; /* a saved table with its names; NULL for the running kernel's */
 	uint64_t slide; /* a recorded address less the table's */
 
 	/* The draining thread's. */
-	struct xp_code *code;
-	uint64_t
-		age; /* of generated code: changes when rules that were read from it are to lapse */
+	struct xp_code *code; /* what the unwinder has made of it, or NULL */
+	void (*free_code)(void *code);
+	uint64_t age; /* of generated code: when it changes, cached rules lapse */
 	uint64_t last_mapped;
 	uint64_t mapped_device;	      /* as records give it, which can differ from its status */
 	uint64_t intact_ns;	      /* its file is known to have been unchanged until then */
 	struct xp_image *overwritten; /* stands for it after that, once it has changed */
 	uint32_t segment, id;	      /* its number in that segment */
 	atomic_bool code_lent;	      /* `code` is with a job, which gives it back as it ends */
+
+	/* Of the kernel, once the writing thread has its symbols; that sets the end last. */
+	_Atomic uint64_t core_start, core_end;
 
 	/* The copier's. */
 	bool identifying;
@@ -57,6 +60,9 @@ struct xp_image *xp_image_new(enum xp_image_kind kind, const char *path);
 /* Stands for code that cannot be named, for the reason `problem`. */
 struct xp_image *xp_image_placeholder(const char *path, const char *problem);
 
+/* Stands for executable memory that no file holds. */
+struct xp_image *xp_image_anonymous(const char *name);
+
 /* Gives it the ELF file behind `fd`, and takes over `fd`. If it is not ELF, sets `problem`. */
 void xp_image_attach(struct xp_image *image, int fd, const struct stat *status);
 
@@ -65,6 +71,9 @@ void xp_image_settle(struct xp_image *image, struct xp_image *found, char *probl
 
 /* What ran from its mappings at a time after `intact_ns`: itself, or a stand-in. Borrowed. */
 struct xp_image *xp_image_as_of(struct xp_image *image, uint64_t time_ns);
+
+/* What says that two images of code in no file share their offsets. For the writing thread. */
+const char *xp_image_load(struct xp_image *image);
 
 struct xp_image *xp_image_get(struct xp_image *image);
 void xp_image_put(struct xp_image *image);

@@ -88,14 +88,23 @@ void xp_maps_add(struct xp_maps *maps, struct xp_mapping mapping)
 	memcpy(maps->sorted + first, pieces, count * sizeof(mapping));
 }
 
-void xp_maps_set_generated(struct xp_maps *maps, struct xp_image *image)
+void xp_maps_add_kernel_code(struct xp_maps *maps, const struct xp_code_record *code)
 {
-	for (size_t i = 0; i < maps->count; i++) {
-		if (maps->sorted[i].image->generated) {
-			xp_image_put(maps->sorted[i].image);
-			maps->sorted[i].image = xp_image_get(image);
-		}
-	}
+	struct xp_image *image = xp_image_new(XP_IMAGE_MODULE,
+					      code->is_bpf ? "[bpf]" : "[kernel trampolines]");
+
+	if (!code->gone)
+		image->symbol = (struct xp_symbol_info){ 0, code->start, code->length,
+							 .name = g_strdup(code->name) };
+	xp_maps_add(maps, (struct xp_mapping){ code->start, code->start + code->length, 0, image });
+	xp_image_put(image);
+}
+
+struct xp_image *xp_maps_kernel_code_at(const struct xp_maps *maps, uint64_t address)
+{
+	const struct xp_mapping *mapping = xp_maps_find(maps, address);
+
+	return mapping && mapping->image->symbol.name ? mapping->image : NULL;
 }
 
 void xp_maps_copy(struct xp_maps *to, const struct xp_maps *from)

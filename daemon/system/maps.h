@@ -5,6 +5,7 @@
 #include <stddef.h>
 
 #include "daemon/system/image.h"
+#include "libperf/record.h"
 
 struct xp_mapping {
 	uint64_t start, end;
@@ -22,8 +23,11 @@ struct xp_maps {
 /* Takes a reference to the image. munmap is silent, so this cuts or replaces what it overlaps. */
 void xp_maps_add(struct xp_maps *maps, struct xp_mapping mapping);
 
-/* Makes `image` that of all the generated code. */
-void xp_maps_set_generated(struct xp_maps *maps, struct xp_image *image);
+/* The same for a piece of the kernel's generated code, or for its end: an image with one symbol. */
+void xp_maps_add_kernel_code(struct xp_maps *maps, const struct xp_code_record *code);
+
+/* That image, unless the code has been freed; else NULL. */
+struct xp_image *xp_maps_kernel_code_at(const struct xp_maps *maps, uint64_t address);
 
 /* `to` must be empty. */
 void xp_maps_copy(struct xp_maps *to, const struct xp_maps *from);

@@ -18,31 +18,25 @@ struct departure {
 };
 
 struct xp_tasks {
-	struct xp_images *images;
+	const struct xp_process_reader *reader;
+	struct xp_process_hooks *hooks;
 	GHashTable *threads;   /* by tid; owns them, and they own their processes */
 	GHashTable *processes; /* by pid */
-	struct xp_jit_watches watches;
 	GQueue departures;
 	struct xp_thread_counts thread_counts;
 	uint64_t generation;
-	bool replaying;
 };
 
-struct xp_tasks *xp_tasks_new(void)
+struct xp_tasks *xp_tasks_new(const struct xp_process_reader *reader,
+			      struct xp_process_hooks *hooks)
 {
 	struct xp_tasks *tasks = g_new0(struct xp_tasks, 1);
 
-	tasks->images = xp_images_new();
+	tasks->reader = reader;
+	tasks->hooks = hooks;
 	tasks->threads = g_hash_table_new(NULL, NULL);
 	tasks->processes = g_hash_table_new(NULL, NULL);
 	return tasks;
-}
-
-void xp_tasks_replay(struct xp_tasks *tasks, struct xp_files *files)
-{
-	tasks->replaying = true;
-	tasks->watches.provenance = xp_files_provenance(files);
-	xp_images_replay(tasks->images, files);
 }
 
 static void *lookup(GHashTable *table, uint32_t id)
@@ -64,32 +58,33 @@ static void remove_thread(struct xp_tasks *tasks, struct xp_thread *thread)
 	g_hash_table_remove(tasks->threads, GUINT_TO_POINTER(thread->tid));
 	g_queue_unlink(&process->threads, &thread->link);
 	tasks->thread_counts.living -= !thread->exited_ns;
-	xp_wait_clear(&thread->wait);
+	tasks->thread_counts.known--;
+	if (thread->measured)
+		thread->free_measured(thread->measured);
 	g_free(thread);
 	if (process->threads.length)
 		return;
 	if (lookup(tasks->processes, process->pid) == process)
 		g_hash_table_remove(tasks->processes, GUINT_TO_POINTER(process->pid));
-	xp_jit_watch_free(&tasks->watches, process->jit);
+	tasks->hooks->end(tasks->hooks, process, UINT64_MAX, true);
 	forget_code(process);
 	g_free(process);
 }
 
-void xp_tasks_free(struct xp_tasks *tasks)
+void xp_tasks_forget_all(struct xp_tasks *tasks)
 {
-	GList *threads;
+	g_autoptr(GList) threads = g_hash_table_get_values(tasks->threads);
 
-	if (!tasks)
-		return;
-	threads = g_hash_table_get_values(tasks->threads);
 	for (GList *item = threads; item; item = item->next)
 		remove_thread(tasks, item->data);
-	g_list_free(threads);
-	g_clear_pointer(&tasks->watches.growth, g_array_unref);
+}
+
+void xp_tasks_free(struct xp_tasks *tasks)
+{
+	xp_tasks_forget_all(tasks);
 	g_queue_clear_full(&tasks->departures, g_free);
 	g_hash_table_unref(tasks->threads);
 	g_hash_table_unref(tasks->processes);
-	xp_images_free(tasks->images);
 	g_free(tasks);
 }
 
@@ -112,6 +107,7 @@ static struct xp_thread *add_thread(struct xp_tasks *tasks, struct xp_process *p
 	thread->tid = tid;
 	thread->process = process;
 	thread->link.data = thread;
+	tasks->thread_counts.known++;
 	tasks->thread_counts.living++;
 	memcpy(thread->comm, process->comm, XP_COMM_BYTES);
 	g_queue_push_tail_link(&process->threads, &thread->link);
@@ -121,28 +117,7 @@ static struct xp_thread *add_thread(struct xp_tasks *tasks, struct xp_process *p
 	return thread;
 }
 
-static struct xp_jit_watch *jit_of(struct xp_tasks *tasks, struct xp_process *process, uint32_t tid)
-{
-	if (!process->jit)
-		process->jit = xp_jit_watch_new(&tasks->watches, process->pid, tid,
-						process->began_ns, &process->maps);
-	return process->jit;
-}
-
-void xp_tasks_own_jit(struct xp_tasks *tasks, const struct xp_thread *thread)
-{
-	struct xp_process *process = thread->process;
-
-	xp_maps_set_generated(&process->maps,
-			      xp_jit_watch_image(jit_of(tasks, process, thread->tid)));
-	process->forked_jit = false;
-}
-
-struct xp_jit_watches *xp_tasks_jit_watches(struct xp_tasks *tasks)
-{
-	return &tasks->watches;
-}
-
+/* Its threads need new contexts. */
 static void renamed(struct xp_process *process)
 {
 	for (GList *item = process->threads.head; item; item = item->next)
@@ -152,18 +127,11 @@ static void renamed(struct xp_process *process)
 static void add_mapping(struct xp_tasks *tasks, struct xp_process *process, uint32_t tid,
 			const struct xp_mapping_record *record, uint64_t time_ns)
 {
-	struct xp_mapping mapping = { record->start, record->start + record->length, 0, NULL };
-	struct xp_ancestry ancestry = { .tid = tid };
-	struct xp_image *image;
+	struct xp_image *image = tasks->hooks->map(tasks->hooks, process, tid, record, time_ns);
+	struct xp_mapping mapping = { record->start, record->start + record->length, 0, image };
 
-	memcpy(ancestry.ancestors, process->ancestors, sizeof(ancestry.ancestors));
-	if (xp_jit_is_dump(record->path)) {
-		xp_jit_watch_add_dump(&tasks->watches, jit_of(tasks, process, tid), &ancestry,
-				      record);
+	if (!image)
 		return;
-	}
-	image = xp_images_find(tasks->images, &ancestry, record, time_ns);
-	mapping.image = image->generated ? xp_jit_watch_image(jit_of(tasks, process, tid)) : image;
 	/* For the vDSO, as for anonymous memory, the kernel's offset may be an address. */
 	if (image->kind == XP_IMAGE_FILE)
 		mapping.bias = record->start - (image->path[0] == '/' ? record->file_off : 0);
@@ -194,18 +162,19 @@ static void reread(struct xp_tasks *tasks, struct xp_process *process)
 	process->generation = tasks->generation;
 	process->exec = XP_EXEC_OVER;
 	process->hidden = false;
-	if (tasks->replaying || !process->pid || process->pid >= XP_FOREIGN_ID)
+	if (!tasks->reader || !process->pid || process->pid >= XP_FOREIGN_ID)
 		return;
 	forget_code(process);
-	program = xp_procfs_program(process->pid);
+	program = tasks->reader->program(process->pid);
 	process->program = program ? g_ref_string_new(program) : NULL;
-	xp_procfs_mappings(process->pid, add_listed_mapping, &(struct rereading){ tasks, process });
+	tasks->reader->mappings(process->pid, add_listed_mapping,
+				&(struct rereading){ tasks, process });
 	process->read_ns = process->maps.count ? xp_now_ns() : 0;
-	xp_procfs_comm(process->pid, process->pid, process->comm);
+	tasks->reader->comm(process->pid, process->pid, process->comm);
 	for (GList *item = process->threads.head; item; item = item->next) {
 		struct xp_thread *thread = item->data;
 
-		xp_procfs_comm(process->pid, thread->tid, thread->comm);
+		tasks->reader->comm(process->pid, thread->tid, thread->comm);
 	}
 	renamed(process);
 }
@@ -237,8 +206,8 @@ struct xp_thread *xp_tasks_find(struct xp_tasks *tasks, uint32_t pid, uint32_t t
 			reread(tasks, process);
 		}
 		thread = add_thread(tasks, process, tid);
-		if (tid != pid && tid != XP_DYING_ID && !tasks->replaying)
-			xp_procfs_comm(pid, tid, thread->comm);
+		if (tid != pid && tid != XP_DYING_ID && tasks->reader)
+			tasks->reader->comm(pid, tid, thread->comm);
 	}
 	if (thread->process->generation != tasks->generation)
 		reread(tasks, thread->process);
@@ -248,14 +217,6 @@ struct xp_thread *xp_tasks_find(struct xp_tasks *tasks, uint32_t pid, uint32_t t
 struct xp_thread *xp_tasks_known(const struct xp_tasks *tasks, uint32_t tid)
 {
 	return lookup(tasks->threads, tid);
-}
-
-void xp_tasks_discover(struct xp_tasks *tasks, uint32_t pid)
-{
-	g_autoptr(GArray) tids = xp_procfs_ids(pid);
-
-	for (guint i = 0; i < tids->len; i++)
-		xp_tasks_find(tasks, pid, g_array_index(tids, uint32_t, i));
 }
 
 void xp_tasks_expect(struct xp_tasks *tasks, uint32_t pid)
@@ -286,7 +247,7 @@ static void on_fork(struct xp_tasks *tasks, const struct xp_record *record)
 			/* The parent may have mapped more since, so the child is read by itself. */
 			process->generation--;
 		} else if (!record->parent.long_ago) {
-			process->forked_jit = parent.process->jit || parent.process->forked_jit;
+			process->forked = true;
 			xp_maps_copy(&process->maps, &parent.process->maps);
 			if (parent.process->program)
 				process->program = g_ref_string_acquire(parent.process->program);
@@ -294,7 +255,7 @@ static void on_fork(struct xp_tasks *tasks, const struct xp_record *record)
 	}
 	thread = add_thread(tasks, process, record->tid);
 	memcpy(thread->comm, parent.comm, XP_COMM_BYTES);
-	thread->attachment = parent.attachment;
+	thread->attached_tid = parent.attached_tid;
 }
 
 static bool has_living_thread(const struct xp_process *process)
@@ -314,8 +275,8 @@ static void depart(struct xp_tasks *tasks, struct xp_thread *thread, uint64_t ti
 	tasks->thread_counts.brief += thread->samples < FEW_SAMPLES;
 	thread->exited_ns = time_ns;
 	g_queue_push_tail(&tasks->departures, g_memdup2(&departure, sizeof(departure)));
-	if (thread->process->jit && !has_living_thread(thread->process))
-		xp_jit_watch_end(&tasks->watches, thread->process->jit, time_ns);
+	if (thread->process->runtimes && !has_living_thread(thread->process))
+		tasks->hooks->end(tasks->hooks, thread->process, time_ns, false);
 }
 
 static void forget_departed(struct xp_tasks *tasks, uint64_t now_ns)
@@ -347,15 +308,14 @@ static void on_comm(struct xp_tasks *tasks, const struct xp_record *record)
 		return;
 
 	forget_code(process);
-	xp_jit_watch_end(&tasks->watches, process->jit, record->time_ns);
-	xp_jit_watch_free(&tasks->watches, g_steal_pointer(&process->jit));
-	process->forked_jit = false;
+	tasks->hooks->end(tasks->hooks, process, record->time_ns, true);
+	process->forked = false;
 	process->began_ns = record->time_ns;
 	process->exec = XP_EXEC_LOADING;
 	process->hidden = false;
 	/* If another thread called exec, it now has the id of the leader, which has just exited. */
 	if (thread->exited_ns) {
-		thread->attachment = 0;
+		thread->attached_tid = 0;
 		tasks->thread_counts.living++;
 	}
 	thread->exited_ns = 0;
@@ -419,41 +379,4 @@ void xp_tasks_each(struct xp_tasks *tasks, void (*visit)(void *user, struct xp_t
 struct xp_thread_counts xp_tasks_thread_counts(const struct xp_tasks *tasks)
 {
 	return tasks->thread_counts;
-}
-
-size_t xp_tasks_count(const struct xp_tasks *tasks)
-{
-	return g_hash_table_size(tasks->threads);
-}
-
-size_t xp_tasks_running(const struct xp_tasks *tasks)
-{
-	GHashTableIter all;
-	size_t running = 0;
-	void *value;
-
-	for (g_hash_table_iter_init(&all, tasks->processes);
-	     g_hash_table_iter_next(&all, NULL, &value);) {
-		const struct xp_process *process = value;
-
-		/* Its EXIT may have been lost. */
-		running += has_living_thread(process) && process->pid &&
-			   xp_procfs_pid_of(process->pid);
-	}
-	return running;
-}
-
-uint64_t xp_tasks_missed_files(const struct xp_tasks *tasks)
-{
-	return xp_images_misses(tasks->images);
-}
-
-void xp_tasks_close_unused_files(struct xp_tasks *tasks)
-{
-	xp_images_close_unused(tasks->images);
-}
-
-void xp_tasks_take_answers(struct xp_tasks *tasks)
-{
-	xp_images_take_answers(tasks->images);
 }

@@ -88,7 +88,7 @@ static struct thread *thread_of(struct xp_deferred *deferred, uint32_t tid)
 	return thread;
 }
 
-static bool has_callers_for(const struct thread *thread, const struct xp_sample *sample)
+static bool has_callers_for(const struct thread *thread, const struct xp_sample_record *sample)
 {
 	return thread->callers->len &&
 	       xp_word_at(sample->chain, sample->chain_length - 1) == thread->cookie;
@@ -99,7 +99,7 @@ static int pass_on(struct xp_deferred *deferred, const struct thread *thread,
 		   struct xp_record record)
 {
 	const uint64_t marker = PERF_CONTEXT_USER;
-	struct xp_sample *sample = &record.sample;
+	struct xp_sample_record *sample = &record.sample;
 	GArray *joined = g_array_set_size(deferred->joined, 0);
 
 	if (has_callers_for(thread, sample)) {
@@ -143,7 +143,7 @@ static int take_sample(struct xp_deferred *deferred, const struct xp_data_event 
 	struct thread *thread = thread_of(deferred, record->tid);
 	size_t chain_bytes = record->sample.chain_length * sizeof(uint64_t);
 	struct waiting *waiting;
-	struct xp_sample *sample;
+	struct xp_sample_record *sample;
 
 	if (has_callers_for(thread, &record->sample))
 		return pass_on(deferred, thread, event, attr, *record);
@@ -179,7 +179,7 @@ static int take_callers(struct xp_deferred *deferred, const struct xp_record *re
 }
 
 /* A copy of the stack gives the callers by itself. */
-static bool is_deferred(const struct xp_sample *sample)
+static bool is_deferred(const struct xp_sample_record *sample)
 {
 	return !sample->stack && sample->chain_length >= 2 &&
 	       xp_word_at(sample->chain, sample->chain_length - 2) == CONTEXT_USER_DEFERRED;

@@ -45,7 +45,7 @@ struct xp_manifest {
 	bool has_bpf_output;		      /* among its events */
 	bool is_directory;		      /* the samples are in files beside this one */
 
-	/* Private. */
+	/* What the functions below look things up in. */
 	GStringChunk *strings;
 	GHashTable *event_of_id, *build_ids;
 	/* A pipe may name an event before it has told of it. */

@@ -13,7 +13,7 @@ bool xp_off_cpu_is_event(const struct xp_manifest *manifest, const struct xp_dat
 /* Words: both ids, the period, the length of the chain, the chain and the cgroup. Then padding. */
 static bool take_raw(const struct xp_manifest *manifest, struct xp_record *record)
 {
-	struct xp_sample *sample = &record->sample;
+	struct xp_sample_record *sample = &record->sample;
 	struct xp_cursor cur = xp_cursor_over(sample->raw, sample->raw_size);
 	uint64_t ids = xp_manifest_number(manifest, &cur, 8), length;
 
@@ -36,7 +36,7 @@ static bool take_raw(const struct xp_manifest *manifest, struct xp_record *recor
 
 bool xp_off_cpu_unpack(const struct xp_manifest *manifest, struct xp_record *record)
 {
-	struct xp_sample *sample = &record->sample;
+	struct xp_sample_record *sample = &record->sample;
 
 	/* What the kernel puts round a long wait tells of the task that left the CPU to it. */
 	sample->in_user = true;

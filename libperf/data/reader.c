@@ -174,7 +174,7 @@ static uint64_t change_of(struct xp_data_reader *reader, const struct xp_held_re
 
 static int pass_on_group(struct xp_data_reader *reader, struct xp_held_record *held)
 {
-	struct xp_sample *sample = &held->record.sample;
+	struct xp_sample_record *sample = &held->record.sample;
 	int result = 0;
 
 	for (size_t i = 0; i < sample->value_count && !result; i++) {
@@ -290,7 +290,7 @@ static struct xp_held_record *hold_sample(const struct xp_manifest *manifest,
 					  const struct xp_raw_record *raw)
 {
 	struct xp_record record;
-	struct xp_sample *sample = &record.sample;
+	struct xp_sample_record *sample = &record.sample;
 	const void **parts[] = { &sample->values,   &sample->chain, &sample->raw,
 				 &sample->branches, &sample->regs,  &sample->stack };
 	bool is_wait = xp_off_cpu_is_event(manifest, event);

@@ -13,7 +13,7 @@ static inline void fuzz_touch_text(const char *text)
 static inline void fuzz_touch_record(const struct xp_record *record,
 				     const struct perf_event_attr *attr)
 {
-	const struct xp_sample *sample = &record->sample;
+	const struct xp_sample_record *sample = &record->sample;
 
 	switch (record->type) {
 	case PERF_RECORD_SAMPLE:

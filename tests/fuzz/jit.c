@@ -2,8 +2,8 @@
  * The input is a perf map or a jitdump. It must announce the same code whether it is read at once
  * or as it grows, and the last code at an address must be what a report finds there.
  */
-#include "daemon/stack/runtime/jit/space.h"
-#include "daemon/stack/runtime/jit/tail.h"
+#include "daemon/stack/runtime/jit/code_map.h"
+#include "daemon/stack/runtime/jit/reader.h"
 #include "report/load/jit_history.h"
 #include "tests/fuzz/target.h"
 
@@ -11,7 +11,7 @@
 
 struct listener {
 	GString *heard;
-	struct xp_jit_space *space;
+	struct xp_jit_code_map *map;
 	struct xp_jit_history *history;
 	GStringChunk *strings;
 	uint64_t now_ns;
@@ -38,11 +38,11 @@ static bool hear(void *user, const struct xp_announcement *code, const struct xp
 	g_string_append_len(listener->heard, (const char *)&code->size, sizeof(code->size));
 	if (code->name)
 		g_string_append_len(listener->heard, code->name, (gssize)code->name_length);
-	if (!listener->space)
+	if (!listener->map)
 		return true;
-	xp_jit_space_add(listener->space, code,
-			 &(struct xp_jit_info){ .after_ns = now_ns, .by_ns = now_ns }, 1);
-	xp_jit_space_sample(listener->space, code->start, 1);
+	xp_jit_code_map_add(listener->map, code,
+			    &(struct xp_jit_info){ .after_ns = now_ns, .by_ns = now_ns }, 1);
+	xp_jit_code_map_sample(listener->map, code->start, 1);
 	answer = xp_jit_history_ask(listener->history, g_intern_static_string(LOAD), code->start,
 				    (struct xp_window){ now_ns + 1, now_ns + 2 });
 	if (code->name && code->name_length && code->size <= XP_MAX_JIT_BYTES &&
@@ -52,28 +52,29 @@ static bool hear(void *user, const struct xp_announcement *code, const struct xp
 	return true;
 }
 
-static bool read_by(size_t step, const uint8_t *data, size_t size, bool is_dump,
+static bool read_by(size_t update, const uint8_t *data, size_t size, bool is_dump,
 		    struct listener *listener)
 {
-	struct xp_jit_tail *tail = xp_jit_tail_new(hear, listener);
+	struct xp_jit_reader *reader = xp_jit_reader_new(hear, listener);
 	uint64_t budget = size;
 	bool whole = true;
 
-	for (size_t from = 0; from < size; from += step) {
-		size_t end = MIN(size, from + step);
+	for (size_t from = 0; from < size; from += update) {
+		size_t end = MIN(size, from + update);
 
-		xp_jit_tail_note(
-			tail, &(struct xp_jit_growth){ .fd = -1,
-						       .is_dump = is_dump,
-						       .from = from,
-						       .size = end,
-						       .bytes = g_memdup2(data + from, end - from),
-						       .after_ns = from,
-						       .last_ns = from,
-						       .by_ns = end });
-		whole = xp_jit_tail_read(tail, &budget, end == size);
+		xp_jit_reader_add_update(
+			reader,
+			&(struct xp_jit_update){ .fd = -1,
+						 .is_dump = is_dump,
+						 .from = from,
+						 .size = end,
+						 .bytes = g_memdup2(data + from, end - from),
+						 .after_ns = from,
+						 .last_ns = from,
+						 .by_ns = end });
+		whole = xp_jit_reader_read(reader, &budget, end == size);
 	}
-	xp_jit_tail_free(tail);
+	xp_jit_reader_free(reader);
 	return whole;
 }
 
@@ -84,12 +85,12 @@ static bool run(const uint8_t *data, size_t size, bool is_dump)
 	struct listener listener = { at_once, NULL, xp_jit_history_new(), strings, 0 };
 	bool whole;
 
-	listener.space = xp_jit_space_new(store, &listener);
+	listener.map = xp_jit_code_map_new(store, &listener);
 	whole = read_by(size, data, size, is_dump, &listener);
 	g_assert_true(whole ==
 		      read_by(29, data, size, is_dump, &(struct listener){ .heard = growing }));
 	g_assert_true(g_string_equal(at_once, growing));
-	xp_jit_space_free(listener.space);
+	xp_jit_code_map_free(listener.map);
 	xp_jit_history_free(listener.history);
 	return whole && at_once->len;
 }

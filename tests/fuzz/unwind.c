@@ -5,7 +5,7 @@
  */
 #include <sys/mman.h>
 
-#include "daemon/stack/unwind/walk.h"
+#include "daemon/stack/runtimes.h"
 #include "libbase/cursor.h"
 #include "libbase/file.h"
 #include "libbinary/binary.h"
@@ -62,7 +62,7 @@ bool fuzz_unwind(const uint8_t *data, size_t size)
 		return false;
 	/* It is large, and no image's serial comes twice. */
 	if (!has_rules)
-		xp_rule_cache_init(&rules);
+		xp_rule_cache_init(&rules, xp_runtimes_open_rules);
 	has_rules = true;
 	map(&maps, CODE_AT, open_image(cur));
 	map(&maps, GENERATED_AT, xp_image_new(XP_IMAGE_ANONYMOUS, "[anon]"));

@@ -1,8 +1,7 @@
-/* The collector's bookkeeping: maps, tasks, ring sizes, kernel symbols and refusals. */
+/* The collector's bookkeeping: maps, ring sizes, kernel symbols and refusals. */
 #include "daemon/source/perf/budget.h"
-#include "daemon/system/live/kallsyms.h"
-#include "daemon/system/tasks.h"
-#include "libbase/clock.h"
+#include "daemon/system/maps.h"
+#include "libbinary/kallsyms.h"
 #include "libperf/host.h"
 #include "libperf/refusal.h"
 #include "tests/unit/suites.h"
@@ -37,33 +36,10 @@ START_TEST(a_new_mapping_cuts_what_it_overlaps)
 }
 END_TEST
 
-START_TEST(tasks_that_exit_are_forgotten)
-{
-	enum {
-		PARENT = 1 << 30
-	};
-	struct xp_tasks *tasks = xp_tasks_new();
-
-	xp_tasks_expect(tasks, PARENT);
-	for (uint32_t n = 1; n <= 100000; n++) {
-		struct xp_record record = { PERF_RECORD_FORK, PARENT + n, PARENT + n, n * XP_MS,
-					    .parent = { .pid = PARENT, .tid = PARENT } };
-
-		xp_tasks_apply(tasks, &record);
-		record.type = PERF_RECORD_EXIT;
-		xp_tasks_apply(tasks, &record);
-	}
-	/* Those of the last two seconds linger. */
-	ck_assert_uint_le(xp_tasks_count(tasks), 2010);
-	xp_tasks_free(tasks);
-}
-END_TEST
-
 START_TEST(rings_follow_the_rate_within_a_total_budget)
 {
-	struct xp_demand demand = {
-		.rate_hz = 999, .stack_copy = 65528, .cpus = 2, .memory_bytes = 256ULL << 30
-	};
+	struct xp_demand demand = { &xp_record_settings, .rate_hz = 999, .stack_copy = 65528,
+				    .cpus = 2, .memory_bytes = 256ULL << 30 };
 
 	ck_assert_uint_eq(xp_budget_rings(&demand).samples, (uint64_t)8 * MIB);
 	demand.rate_hz = 3999;
@@ -97,7 +73,7 @@ static const char *kernel_name(enum xp_kallsyms_part part, uint64_t address, con
 		      "0000000000009200 d table\t[ext4]\n"
 		      "0000000000009300 t bpf_prog_1\t[bpf]\n";
 	struct xp_kallsyms *table = xp_kallsyms_parse(text, part);
-	struct xp_symbol_info symbol = { .name = "" };
+	struct xp_kernel_symbol symbol = { .name = "" };
 	const char *name;
 
 	xp_kallsyms_find(table, address, module, &symbol);
@@ -167,7 +143,6 @@ END_TEST
 void add_collector_tests(TCase *tests)
 {
 	tcase_add_test(tests, a_new_mapping_cuts_what_it_overlaps);
-	tcase_add_test(tests, tasks_that_exit_are_forgotten);
 	tcase_add_test(tests, rings_follow_the_rate_within_a_total_budget);
 	tcase_add_test(tests, kernel_symbols_name_only_what_they_cover);
 	tcase_add_test(tests, every_refusal_names_its_cure);

@@ -9,12 +9,15 @@ tests_unit_run_SOURCES = \
 	tests/unit/collector.c \
 	tests/unit/diff.c \
 	tests/unit/events.c \
+	tests/unit/flusher.c \
 	tests/unit/format.c \
 	tests/unit/import.c \
 	tests/unit/main.c \
 	tests/unit/metric.c \
 	tests/unit/option.c \
+	tests/unit/pipeline.c \
 	tests/unit/properties.c \
+	tests/unit/replay.c tests/unit/replay.h \
 	tests/unit/ring.c \
 	tests/unit/scope.c \
 	tests/unit/sessions.c tests/unit/sessions.h \

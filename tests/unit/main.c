@@ -13,6 +13,8 @@ int main(void)
 	add_ring_tests(tests);
 	add_unwind_tests(tests);
 	add_collector_tests(tests);
+	add_pipeline_tests(tests);
+	add_flusher_tests(tests);
 	add_option_tests(tests);
 	add_view_tests(tests);
 	add_diff_tests(tests);

@@ -10,6 +10,8 @@ void add_property_tests(TCase *tests);
 void add_ring_tests(TCase *tests);
 void add_unwind_tests(TCase *tests);
 void add_collector_tests(TCase *tests);
+void add_pipeline_tests(TCase *tests);
+void add_flusher_tests(TCase *tests);
 void add_option_tests(TCase *tests);
 void add_view_tests(TCase *tests);
 void add_diff_tests(TCase *tests);

@@ -2,9 +2,12 @@
 #include <dwarf.h>
 #include <unistd.h>
 
+#include "daemon/source/perf_event.h"
+#include "daemon/stack/runtimes.h"
 #include "daemon/stack/stacks.h"
 #include "daemon/stack/unwind/program.h"
 #include "daemon/stack/unwind/shape.h"
+#include "daemon/system/live/live.h"
 #include "tests/unit/suites.h"
 
 /* How far the CFA is above sp at byte `at` of `code`, in a PLT; -1 if it is not recognized. */
@@ -118,12 +121,14 @@ START_TEST(a_walk_over_noise_ends_with_a_reason_and_caches_its_rules)
 {
 	const struct xp_arch *arch = xp_arch_native() ? xp_arch_native() : &xp_arch_x86_64;
 	g_autofree struct xp_frames *frames = g_new(struct xp_frames, 1);
-	struct xp_tasks *tasks = xp_tasks_new();
+	struct xp_system *system = &xp_live_system_new()->system;
+	struct xp_runtimes *runtimes = xp_runtimes_new(system);
+	struct xp_tasks *tasks = xp_tasks_new(system->processes, xp_runtimes_hooks(runtimes));
 	const struct xp_maps *maps = &xp_tasks_find(tasks, getpid(), getpid())->process->maps;
 	uint64_t stack[256], misses[2];
 	struct xp_rule_cache rules;
 
-	xp_rule_cache_init(&rules);
+	xp_rule_cache_init(&rules, xp_runtimes_open_rules);
 	for (int pass = 0; pass < 2; pass++) {
 		g_autoptr(GRand) random = g_rand_new_with_seed(2);
 
@@ -148,6 +153,8 @@ START_TEST(a_walk_over_noise_ends_with_a_reason_and_caches_its_rules)
 	ck_assert_uint_lt(misses[1], misses[0] / 10);
 	xp_rule_cache_clear(&rules);
 	xp_tasks_free(tasks);
+	xp_runtimes_free(runtimes);
+	xp_system_free(system);
 }
 END_TEST
 
@@ -253,16 +260,19 @@ static enum xp_walk_end end_in_kernel(struct xp_thread *thread, uint64_t sample_
 					      .sample_max_stack = PERF_MAX_STACK_DEPTH };
 	const struct xp_record record = {
 		.type = PERF_RECORD_SAMPLE,
+		.pid = 1,
 		.sample = { .ip = ip, .in_kernel = true, .chain = chain, .chain_length = 1 + depth }
 	};
 	g_autofree struct xp_stacks *stacks = g_new0(struct xp_stacks, 1);
-	struct xp_kernel *kernel = xp_kernel_new();
+	struct xp_system *system = &xp_live_system_new()->system;
+	struct xp_sample sample;
 	enum xp_walk_end end;
 
-	xp_stacks_init(stacks, kernel);
-	end = xp_stacks_gather(stacks, &record, &attr, thread, false);
+	xp_stacks_init(stacks, system);
+	xp_perf_sample(&attr, &record, 0, &sample);
+	end = xp_stacks_gather(stacks, &sample, thread, false);
 	xp_stacks_clear(stacks);
-	xp_kernel_free(kernel);
+	xp_system_free(system);
 	return end;
 }
 

@@ -5,37 +5,30 @@
 #ifndef XP_DAEMON_SOURCE_IMPORT_EVENT_SLOTS_H
 #define XP_DAEMON_SOURCE_IMPORT_EVENT_SLOTS_H
 
-#include "daemon/run/pipeline.h"
+#include "daemon/source/source.h"
 #include "libperf/data/reader.h"
 
 #define XP_NO_SLOT UINT32_MAX
 
 struct xp_event_slots;
 
-/* Borrows both. */
-struct xp_event_slots *xp_event_slots_new(const struct xp_data_reader *reader,
-					  struct xp_pipeline *pipeline);
-void xp_event_slots_free(struct xp_event_slots *event_slots);
+/* Borrows the reader. */
+struct xp_event_slots *xp_event_slots_new(const struct xp_data_reader *reader);
+void xp_event_slots_free(struct xp_event_slots *slots);
 
-/*
- * The event's number in this segment; XP_NO_SLOT if the segment is full. With `or_first`, an event
- * that takes no samples, or that there is no room for, gets that of the first.
- */
-uint32_t xp_event_slots_slot(struct xp_event_slots *event_slots, const struct xp_data_event *event,
-			     bool or_first);
+/* The event's number in this segment; XP_NO_SLOT if the segment is full. */
+uint32_t xp_event_slots_find(struct xp_event_slots *slots, const struct xp_data_event *event);
 
-/* Takes LOST or LOST_SAMPLES. */
-void xp_event_slots_add_loss(struct xp_event_slots *event_slots, const struct xp_data_event *event,
-			     const struct xp_record *record);
+/* Counts what any record says of loss and throttling. True if it says nothing else. */
+bool xp_event_slots_count(struct xp_event_slots *slots, const struct xp_data_event *event,
+			  const struct xp_record *record);
 
-/* Mappings may be missing here. */
-void xp_event_slots_add_gap(struct xp_event_slots *event_slots);
+/* Counts the loss that perf has told of only at the end of the recording. */
+void xp_event_slots_finish(struct xp_event_slots *slots);
 
-/* Sets the batch's events and tallies. The names last as long as the table. */
-void xp_event_slots_fill(struct xp_event_slots *event_slots, struct xp_batch *batch, bool last);
+/* Sets the tallies and the new events, whose names last as long as `slots`. */
+void xp_event_slots_tally(struct xp_event_slots *slots, struct xp_totals *totals);
 
-/* Starts another segment after that batch. *sum is that of all the segments so far. */
-void xp_event_slots_close_segment(struct xp_event_slots *event_slots, const struct xp_batch *batch,
-				  struct xp_tally *sum);
+void xp_event_slots_start_segment(struct xp_event_slots *slots);
 
 #endif

@@ -14,12 +14,10 @@ enum {
 	CHEAP_RING = 16 * MIB,
 	LEAST_MS = 24,
 	BURST_HZ = 8000,
-	PATIENT_HZ = 400,
 	SMALLEST_RING = 64 * KIB,
 	SMALLEST_WANTED = 256 * KIB,
 	LARGEST_RING = 64 * MIB,
 	SIDEBAND_RING = 256 * KIB,
-	PATIENT_SIDEBAND_RING = MIB, /* 250 ms of a CPU that does nothing but start programs */
 	TOTAL = 1024 * MIB,
 	MEMORY_SHARE = 32,
 	SMALLEST_COPY = 8 * KIB,
@@ -30,9 +28,8 @@ enum {
 
 struct xp_ring_sizes xp_budget_rings(const struct xp_demand *demand)
 {
-	uint64_t rate_hz = MAX(demand->rate_hz, demand->bursty	? BURST_HZ :
-						demand->patient ? PATIENT_HZ :
-								  0);
+	uint64_t rate_hz = MAX(demand->rate_hz,
+			       demand->bursty ? BURST_HZ : demand->settings->ring_hz);
 	uint64_t wanted = rate_hz * (demand->stack_copy + SAMPLE_OVERHEAD) * WANTED_MS / 1000;
 	uint64_t allowed = MIN(TOTAL, demand->memory_bytes / MEMORY_SHARE) / demand->cpus;
 	uint64_t size = SMALLEST_WANTED;
@@ -44,9 +41,7 @@ struct xp_ring_sizes xp_budget_rings(const struct xp_demand *demand)
 	while (size < wanted && size * 2 <= MIN(allowed, LARGEST_RING))
 		size *= 2;
 	return (struct xp_ring_sizes){
-		size,
-		demand->patient ? CLAMP(size / 4, SIDEBAND_RING, PATIENT_SIDEBAND_RING) :
-				  SIDEBAND_RING,
+		size, CLAMP(size / 4, SIDEBAND_RING, demand->settings->most_sideband_bytes),
 		size >= wanted && rate_hz >= 2 * demand->rate_hz && !demand->bursty
 	};
 }

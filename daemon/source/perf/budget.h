@@ -5,16 +5,17 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "daemon/settings.h"
+
 struct xp_ring_sizes {
 	uint64_t samples, sideband; /* bytes for each CPU; powers of two */
-	bool ample; /* a sample ring holds twice what is needed, and may fill further before a
-		       wake-up */
+	bool ample; /* a sample ring holds twice the need, so it may wake the collector later */
 };
 
 struct xp_demand {
+	const struct xp_settings *settings;
 	uint64_t rate_hz;
 	uint64_t stack_copy;
-	bool patient; /* the collector wants to be woken seldom */
 	bool bursty;
 	uint64_t cpus;
 	uint64_t memory_bytes; /* of the machine */

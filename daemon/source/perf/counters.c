@@ -44,6 +44,7 @@ struct xp_counters {
 	struct watch wide[2]; /* to repeat on a new CPU: the tasks', then the target's */
 	size_t wide_count;
 	bool standby;
+	uint64_t changed_ns; /* when that last changed */
 	uint64_t unwatched_ns;
 	struct xp_counter_value totals[XP_SIDEBAND + 1];
 };
@@ -87,7 +88,7 @@ void xp_counters_free(struct xp_counters *counters)
 }
 
 /* One target on one CPU. */
-struct station {
+struct placement {
 	struct watch watch;
 	guint cpu_index;
 	int cpu;
@@ -95,68 +96,69 @@ struct station {
 	int leader_fd;
 };
 
-/* `wanted` has the attributes, and the event, share and duty of its role. */
-static int open_counter(struct xp_counters *counters, struct station *station,
+/* `wanted` has the attributes, and the event, share and set of its role. */
+static int open_counter(struct xp_counters *counters, struct placement *placement,
 			const struct counter *wanted, uint32_t group, struct xp_error *err)
 {
 	const struct xp_rings *rings = counters->rings;
 	struct counter *counter = g_memdup2(wanted, sizeof(*wanted));
 	struct perf_event_attr *attr = &counter->attr;
-	enum xp_watch_kind kind = station->watch.kind;
-	bool sideband = counter->role.source.event == XP_SIDEBAND;
-	bool follows = group && group == station->group;
-	const char *name = counters->plan->info[sideband ? 0 : counter->role.source.event].name;
+	enum xp_watch_kind kind = placement->watch.kind;
+	bool sideband = counter->role.event == XP_SIDEBAND;
+	bool follows = group && group == placement->group;
+	const char *name = counters->plan->info[sideband ? 0 : counter->role.event].name;
 	struct xp_counter_scope scope = {
-		.pid = kind >= XP_WATCH_SYSTEM ? -1 : station->watch.id,
-		.cpu = station->cpu,
+		.pid = kind >= XP_WATCH_SYSTEM ? -1 : placement->watch.id,
+		.cpu = placement->cpu,
 		.flags = kind == XP_WATCH_CGROUP ? PERF_FLAG_PID_CGROUP : 0,
 	};
 
 	attr->inherit = kind == XP_WATCH_CHILD || kind == XP_WATCH_THREAD;
-	attr->enable_on_exec = kind == XP_WATCH_CHILD && counter->role.duty != XP_DUTY_STANDBY;
-	attr->exclude_idle |= station->watch.shared && attr->type == PERF_TYPE_SOFTWARE;
+	attr->enable_on_exec = kind == XP_WATCH_CHILD && counter->role.set != XP_SET_STANDBY;
+	attr->exclude_idle |= placement->watch.shared && attr->type == PERF_TYPE_SOFTWARE;
 	attr->disabled = !follows && kind != XP_WATCH_KERNEL;
-	counter->role.source.attr = attr;
-	counter->role.source.attachment = kind == XP_WATCH_THREAD ? (uint32_t)scope.pid : 0;
-	counter->role.shared = station->watch.shared;
+	counter->role.attr = attr;
+	counter->role.observer.attached_tid = kind == XP_WATCH_THREAD ? (uint32_t)scope.pid : 0;
+	counter->role.observer.sees_others = placement->watch.shared;
 	counter->cpu = scope.cpu;
 	counter->kind = kind;
 	counter->may_yield = group || (attr->type != PERF_TYPE_SOFTWARE &&
 				       attr->type != PERF_TYPE_TRACEPOINT);
-	counter->fd = xp_counter_open_in(attr, scope, follows ? station->leader_fd : -1);
+	counter->fd = xp_counter_open_in(attr, scope, follows ? placement->leader_fd : -1);
 	g_ptr_array_add(counters->all, counter);
 	if (counter->fd < 0)
 		return xp_refusal(counter->fd, name, attr, scope, err);
 	if (!follows) {
-		station->group = group;
-		station->leader_fd = counter->fd;
+		placement->group = group;
+		placement->leader_fd = counter->fd;
 	}
 	if (ioctl(counter->fd, PERF_EVENT_IOC_ID, &counter->role.id) ||
 	    ioctl(counter->fd, PERF_EVENT_IOC_SET_OUTPUT,
-		  rings->fd[station->cpu_index + (sideband ? rings->cpus->len : 0)]))
+		  rings->fd[placement->cpu_index + (sideband ? rings->cpus->len : 0)]))
 		return xp_fail(err, -errno, "cannot connect %s to the ring of CPU %d", name,
 			       scope.cpu);
 	return 0;
 }
 
-static int open_sideband(struct xp_counters *counters, struct station *station,
+static int open_sideband(struct xp_counters *counters, struct placement *placement,
 			 struct xp_error *err)
 {
-	const struct watch *watch = &station->watch;
-	bool spoken_for = counters->wide[0].kind == XP_WATCH_TASKS && watch->kind != XP_WATCH_TASKS;
+	const struct watch *watch = &placement->watch;
+	bool has_task_watch = counters->wide[0].kind == XP_WATCH_TASKS &&
+			      watch->kind != XP_WATCH_TASKS;
 	struct counter wanted = {
-		.role = { .source.event = XP_SIDEBAND,
+		.role = { .event = XP_SIDEBAND,
 			  .share = 1,
-			  .duty = watch->shared ? XP_DUTY_STANDBY : XP_DUTY_ALWAYS },
-		.attr = spoken_for || watch->shared ? counters->plan->clock :
-						      counters->plan->sideband,
+			  .set = watch->shared ? XP_SET_STANDBY : XP_SET_ALWAYS },
+		.attr = has_task_watch || watch->shared ? counters->plan->clock :
+							  counters->plan->sideband,
 	};
 
 	if (watch->kind == XP_WATCH_KERNEL) {
 		wanted.attr = xp_plan_silent_event();
 		wanted.attr.ksymbol = 1;
 	}
-	return open_counter(counters, station, &wanted, 0, err);
+	return open_counter(counters, placement, &wanted, 0, err);
 }
 
 bool xp_counters_need_shared(const struct xp_counters *counters)
@@ -165,52 +167,52 @@ bool xp_counters_need_shared(const struct xp_counters *counters)
 	       counters->threads_counters > counters->many;
 }
 
-static int open_event(struct xp_counters *counters, struct station *station, uint32_t event,
+static int open_event(struct xp_counters *counters, struct placement *placement, uint32_t event,
 		      struct xp_error *err)
 {
 	const struct xp_plan *plan = counters->plan;
-	const struct xp_event *source = xp_plan_counter(plan, event, station->cpu);
-	bool shared = station->watch.shared, relieved = xp_plan_has_standby(plan, event);
-	struct counter wanted = { .role.source.event = event };
+	const struct xp_event *planned = xp_plan_counter(plan, event, placement->cpu);
+	bool shared = placement->watch.shared, has_standby = xp_plan_has_standby(plan, event);
+	struct counter wanted = { .role.event = event };
 	int result = 0;
 
-	if (!source || (shared ? !relieved : relieved && xp_counters_need_shared(counters)))
+	if (!planned || (shared ? !has_standby : has_standby && xp_counters_need_shared(counters)))
 		return 0;
-	wanted.role.duty = shared ? XP_DUTY_STANDBY : relieved ? XP_DUTY_USUAL : XP_DUTY_ALWAYS;
+	wanted.role.set = shared ? XP_SET_STANDBY : has_standby ? XP_SET_USUAL : XP_SET_ALWAYS;
 	for (unsigned twin = 0; twin < xp_split_clock_count(plan->split[event]) && !result;
 	     twin++) {
-		wanted.attr = source->attr;
+		wanted.attr = planned->attr;
 		wanted.role.share = xp_split_clock_tune(&wanted.attr, plan->split[event], twin);
-		result = open_counter(counters, station, &wanted, source->group, err);
+		result = open_counter(counters, placement, &wanted, planned->group, err);
 	}
-	if (result || !relieved || plan->standby != XP_STANDBY_LIGHT)
+	if (result || !has_standby || plan->standby != XP_STANDBY_LIGHT)
 		return result;
 	/* The last counter again. If that is the faster twin, it is now alone, with all the weight.
 	 */
 	wanted.attr.sample_stack_user = (uint32_t)plan->light_copy;
 	wanted.role.share = 1;
-	wanted.role.duty = XP_DUTY_STANDBY;
-	wanted.role.source.reduced = true;
-	return open_counter(counters, station, &wanted, 0, err);
+	wanted.role.set = XP_SET_STANDBY;
+	wanted.role.reduced = true;
+	return open_counter(counters, placement, &wanted, 0, err);
 }
 
-static int open_station(struct xp_counters *counters, struct watch watch, guint cpu_index,
-			struct xp_error *err)
+static int open_on_cpu(struct xp_counters *counters, struct watch watch, guint cpu_index,
+		       struct xp_error *err)
 {
 	int cpu = g_array_index(counters->rings->cpus, int, cpu_index), result;
-	struct station station = { watch, cpu_index, cpu, 0, -1 };
+	struct placement placement = { watch, cpu_index, cpu, 0, -1 };
 	size_t events = watch.kind >= XP_WATCH_TASKS ? 0 : counters->plan->count;
 
 	if (events && !xp_cpu_list_allows(counters->cpus, cpu))
 		return 0;
-	result = open_sideband(counters, &station, err);
+	result = open_sideband(counters, &placement, err);
 	for (uint32_t event = 0; event < events && !result; event++)
-		result = open_event(counters, &station, event, err);
+		result = open_event(counters, &placement, event, err);
 	return result;
 }
 
 /* Keeps the counters from `first` on, or after a failure closes them. */
-static int settle(struct xp_counters *counters, guint first, int result)
+static int keep_new(struct xp_counters *counters, guint first, int result)
 {
 	if (result)
 		g_ptr_array_set_size(counters->all, (int)first);
@@ -219,14 +221,14 @@ static int settle(struct xp_counters *counters, guint first, int result)
 	return result;
 }
 
-static int open_stations(struct xp_counters *counters, struct watch watch, struct xp_error *err)
+static int open_on_all_cpus(struct xp_counters *counters, struct watch watch, struct xp_error *err)
 {
 	guint first = counters->all->len;
 	int result = 0;
 
 	for (guint cpu = 0; cpu < counters->rings->cpus->len && !result; cpu++)
-		result = open_station(counters, watch, cpu, err);
-	return settle(counters, first, result);
+		result = open_on_cpu(counters, watch, cpu, err);
+	return keep_new(counters, first, result);
 }
 
 int xp_counters_watch(struct xp_counters *counters, enum xp_watch_kind kind, int id,
@@ -234,12 +236,12 @@ int xp_counters_watch(struct xp_counters *counters, enum xp_watch_kind kind, int
 {
 	struct watch watch = { kind, id, false };
 	guint first = counters->all->len;
-	int result = open_stations(counters, watch, err);
+	int result = open_on_all_cpus(counters, watch, err);
 
 	if (kind == XP_WATCH_THREAD)
 		counters->threads_counters += counters->all->len - first;
 	for (guint i = first; kind == XP_WATCH_THREAD && i < counters->all->len; i++)
-		if (counter_at(counters, i)->role.source.event == XP_SIDEBAND)
+		if (counter_at(counters, i)->role.event == XP_SIDEBAND)
 			ioctl(counter_at(counters, i)->fd, PERF_EVENT_IOC_ENABLE, 0);
 	if (!result && kind >= XP_WATCH_CGROUP && kind != XP_WATCH_KERNEL)
 		counters->wide[counters->wide_count++] = watch;
@@ -260,10 +262,10 @@ int xp_counters_share(struct xp_counters *counters, int cgroup_fd, struct xp_err
 {
 	struct watch watch = { cgroup_fd < 0 ? XP_WATCH_SYSTEM : XP_WATCH_CGROUP, cgroup_fd, true };
 	guint earlier = counters->all->len;
-	int result = open_stations(counters, watch, err);
+	int result = open_on_all_cpus(counters, watch, err);
 
 	for (guint i = 0; i < earlier && !result; i++)
-		if (counter_at(counters, i)->role.shared)
+		if (counter_at(counters, i)->role.observer.sees_others)
 			retire(counters, counter_at(counters, i));
 	return result;
 }
@@ -274,7 +276,7 @@ bool xp_counters_cover(const struct xp_counters *counters, int cpu)
 		const struct counter *counter = counter_at(counters, i);
 
 		/* Only these clocks never pause. */
-		if (counter->cpu == cpu && counter->role.source.event == XP_SIDEBAND &&
+		if (counter->cpu == cpu && counter->role.event == XP_SIDEBAND &&
 		    counter->kind >= XP_WATCH_SYSTEM)
 			return !counter->stalled;
 	}
@@ -295,8 +297,8 @@ int xp_counters_join(struct xp_counters *counters, int cpu, struct xp_error *err
 	if (index == rings->cpus->len)
 		result = xp_rings_add(rings, cpu, err);
 	for (size_t i = 0; i < counters->wide_count && !result; i++)
-		result = open_station(counters, counters->wide[i], index, err);
-	result = settle(counters, first, result);
+		result = open_on_cpu(counters, counters->wide[i], index, err);
+	result = keep_new(counters, first, result);
 	for (guint i = first; i < counters->all->len; i++)
 		ioctl(counter_at(counters, i)->fd, PERF_EVENT_IOC_ENABLE, 0);
 	return result;
@@ -304,7 +306,7 @@ int xp_counters_join(struct xp_counters *counters, int cpu, struct xp_error *err
 
 static bool is_sideband(const struct counter *counter)
 {
-	return counter->role.source.event == XP_SIDEBAND && !counter->role.shared;
+	return counter->role.event == XP_SIDEBAND && !counter->role.observer.sees_others;
 }
 
 /* Whether its time stands for the targets' CPU time. */
@@ -313,20 +315,20 @@ static bool is_clock(const struct counter *counter)
 	return is_sideband(counter) && counter->kind < XP_WATCH_TASKS;
 }
 
-static void control(struct xp_counters *counters, bool sideband, enum xp_duty duty,
+static void control(struct xp_counters *counters, bool sideband, enum xp_counter_set set,
 		    unsigned long request)
 {
 	for (guint i = 0; i < counters->all->len; i++) {
 		const struct counter *counter = counter_at(counters, i);
 
-		if (is_sideband(counter) == sideband && counter->role.duty == duty)
+		if (is_sideband(counter) == sideband && counter->role.set == set)
 			ioctl(counter->fd, request, 0);
 	}
 }
 
 void xp_counters_enable_sideband(struct xp_counters *counters)
 {
-	control(counters, true, XP_DUTY_ALWAYS, PERF_EVENT_IOC_ENABLE);
+	control(counters, true, XP_SET_ALWAYS, PERF_EVENT_IOC_ENABLE);
 }
 
 void xp_counters_enable_events(struct xp_counters *counters)
@@ -341,8 +343,8 @@ void xp_counters_enable_events(struct xp_counters *counters)
 		counter->lead_ns = value.running_ns;
 		counters->unwatched_ns += value.count;
 	}
-	control(counters, false, XP_DUTY_ALWAYS, PERF_EVENT_IOC_ENABLE);
-	control(counters, false, XP_DUTY_USUAL, PERF_EVENT_IOC_ENABLE);
+	control(counters, false, XP_SET_ALWAYS, PERF_EVENT_IOC_ENABLE);
+	control(counters, false, XP_SET_USUAL, PERF_EVENT_IOC_ENABLE);
 }
 
 /* A counter that shares the hardware is judged by the time in which it was on. */
@@ -361,26 +363,37 @@ static void note_pause(struct xp_counters *counters, bool begins)
 	}
 }
 
-uint64_t xp_counters_set_standby(struct xp_counters *counters, bool standby)
+void xp_counters_set_standby(struct xp_counters *counters, bool standby)
 {
-	uint64_t now_ns;
-
 	if (standby != counters->standby)
 		note_pause(counters, standby);
 	xp_counters_enable_sideband(counters);
-	control(counters, false, XP_DUTY_ALWAYS, PERF_EVENT_IOC_ENABLE);
-	control(counters, false, standby ? XP_DUTY_STANDBY : XP_DUTY_USUAL, PERF_EVENT_IOC_ENABLE);
-	now_ns = xp_now_ns();
-	control(counters, false, standby ? XP_DUTY_USUAL : XP_DUTY_STANDBY, PERF_EVENT_IOC_DISABLE);
+	control(counters, false, XP_SET_ALWAYS, PERF_EVENT_IOC_ENABLE);
+	control(counters, false, standby ? XP_SET_STANDBY : XP_SET_USUAL, PERF_EVENT_IOC_ENABLE);
+	if (standby != counters->standby)
+		counters->changed_ns = xp_now_ns();
+	control(counters, false, standby ? XP_SET_USUAL : XP_SET_STANDBY, PERF_EVENT_IOC_DISABLE);
 	counters->standby = standby;
-	return now_ns;
+}
+
+bool xp_counters_are_on_standby(const struct xp_counters *counters)
+{
+	return counters->standby;
+}
+
+bool xp_counters_set_counts(const struct xp_counters *counters, enum xp_counter_set set,
+			    uint64_t time_ns)
+{
+	bool standby = counters->standby == (time_ns >= counters->changed_ns);
+
+	return set == XP_SET_ALWAYS || standby == (set == XP_SET_STANDBY);
 }
 
 void xp_counters_disable(struct xp_counters *counters)
 {
-	for (int duty = XP_DUTY_ALWAYS; duty <= XP_DUTY_STANDBY; duty++)
-		control(counters, false, duty, PERF_EVENT_IOC_DISABLE);
-	control(counters, true, XP_DUTY_ALWAYS, PERF_EVENT_IOC_DISABLE);
+	for (int set = XP_SET_ALWAYS; set <= XP_SET_STANDBY; set++)
+		control(counters, false, set, PERF_EVENT_IOC_DISABLE);
+	control(counters, true, XP_SET_ALWAYS, PERF_EVENT_IOC_DISABLE);
 }
 
 const struct xp_counter_role *xp_counters_find(const struct xp_counters *counters, uint64_t id)
@@ -398,16 +411,16 @@ bool xp_counters_know_loss(const struct xp_counters *counters)
 	return counters->all->len && (counter_at(counters, 0)->attr.read_format & XP_FORMAT_LOST);
 }
 
-/* The time in which a counter was on, by the clock of its station. */
+/* The time in which a counter was on, by the clock of its placement. */
 static uint64_t time_on(const struct xp_counters *counters, const struct counter *counter,
 			const struct counter *clock)
 {
 	uint64_t all_ns = clock->value.running_ns, paused_ns = clock->paused_ns;
 
-	if (counter->role.duty == XP_DUTY_ALWAYS || counter->role.shared)
+	if (counter->role.set == XP_SET_ALWAYS || counter->role.observer.sees_others)
 		return all_ns - MIN(all_ns, clock->lead_ns);
 	paused_ns += counters->standby ? all_ns - MIN(all_ns, clock->paused_at_ns) : 0;
-	return counter->role.duty == XP_DUTY_STANDBY ?
+	return counter->role.set == XP_SET_STANDBY ?
 		       paused_ns :
 		       all_ns - MIN(all_ns, clock->lead_ns + paused_ns);
 }
@@ -425,7 +438,7 @@ void xp_counters_read(struct xp_counters *counters)
 	memset(counters->totals, 0, sizeof(counters->totals));
 	for (guint i = 0; i < counters->all->len; i++) {
 		struct counter *counter = counter_at(counters, i);
-		uint32_t event = counter->role.source.event;
+		uint32_t event = counter->role.event;
 		struct xp_counter_value value = counter->value, *total = &counters->totals[event];
 		uint64_t on_ns, wanted_ns;
 		double weight;
@@ -439,9 +452,9 @@ void xp_counters_read(struct xp_counters *counters)
 			clock = counter;
 		if (!clock || counter->kind >= XP_WATCH_TASKS)
 			continue;
-		if (!counter->role.shared)
+		if (!counter->role.observer.sees_others)
 			total->count += xp_split_clock_part(value.count, counter->role.share);
-		if (counter->role.duty != XP_DUTY_STANDBY)
+		if (counter->role.set != XP_SET_STANDBY)
 			total->enabled_ns += xp_split_clock_part(clock->value.count,
 								 counter->role.share);
 		on_ns = time_on(counters, counter, clock);

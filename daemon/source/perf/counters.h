@@ -2,10 +2,15 @@
 #ifndef XP_DAEMON_SOURCE_PERF_COUNTERS_H
 #define XP_DAEMON_SOURCE_PERF_COUNTERS_H
 
-#include "daemon/run/pipeline.h"
+#include "daemon/sample.h"
 #include "daemon/source/perf/plan.h"
 #include "daemon/source/perf/rings.h"
 #include "libperf/counter.h"
+
+/* The event of the counters that report mappings and tasks, which perf calls the sideband. */
+enum {
+	XP_SIDEBAND = XP_MAX_EVENTS
+};
 
 struct xp_counters;
 
@@ -14,25 +19,27 @@ enum xp_watch_kind {
 	XP_WATCH_THREAD, /* id: a tid; its future threads and children inherit */
 	XP_WATCH_CGROUP, /* id: a descriptor */
 	XP_WATCH_SYSTEM,
-	/* Only mappings and tasks, but on every CPU. It then speaks for the watches that follow. */
+	/* Only mappings and tasks, but on every CPU. Later watches then leave those to it. */
 	XP_WATCH_TASKS,
 	XP_WATCH_KERNEL, /* only the code that the kernel generates; enabled at once */
 };
 
-/* When a counter runs: see standby.h. */
-enum xp_duty {
-	XP_DUTY_ALWAYS,
-	XP_DUTY_USUAL,
-	XP_DUTY_STANDBY,
+/* When a counter runs: see run/standby.h. */
+enum xp_counter_set {
+	XP_SET_ALWAYS,
+	XP_SET_USUAL,
+	XP_SET_STANDBY,
 };
 
 /* How to take the records of one counter. */
 struct xp_counter_role {
 	uint64_t id; /* the one in its records */
-	struct xp_source source;
+	const struct perf_event_attr *attr;
+	uint32_t event;
+	struct xp_observer observer;
 	double share; /* of its event's samples; each weighs that much of its period */
-	enum xp_duty duty;
-	bool shared; /* it samples other tasks as well as the target's */
+	enum xp_counter_set set;
+	bool reduced; /* it copies less of the stack than the recording asked for */
 };
 
 /* Borrows all. `cpus` lists those to sample; "" for all. */
@@ -60,10 +67,15 @@ void xp_counters_enable_sideband(struct xp_counters *counters);
 void xp_counters_enable_events(struct xp_counters *counters);
 
 /*
- * Starts the standby counters and stops the usual ones, or the reverse. Returns a time at which
- * both ran. It sets every inherited copy, even if nothing changes.
+ * Starts the standby counters and stops the usual ones, or the reverse, after a drain. It sets
+ * every inherited copy, even if nothing changes.
  */
-uint64_t xp_counters_set_standby(struct xp_counters *counters, bool standby);
+void xp_counters_set_standby(struct xp_counters *counters, bool standby);
+bool xp_counters_are_on_standby(const struct xp_counters *counters);
+
+/* At a change both sets run for a moment. This tells whether a set's samples count at a time. */
+bool xp_counters_set_counts(const struct xp_counters *counters, enum xp_counter_set set,
+			    uint64_t time_ns);
 
 void xp_counters_disable(struct xp_counters *counters);
 

@@ -30,7 +30,7 @@ static void join(struct xp_hotplug *hotplug, int cpu, uint64_t since_ns)
 			  err.message);
 	hotplug->added += !result || !hotplug->failing;
 	hotplug->failing = result;
-	xp_pipeline_doubt(hotplug->pipeline, since_ns, xp_now_ns());
+	hotplug->sink->gap(hotplug->sink, since_ns, xp_now_ns());
 }
 
 /* Those that were not in `before` are new, even if their old counters are not yet known to be dead.

@@ -3,11 +3,12 @@
 #define XP_DAEMON_SOURCE_PERF_HOTPLUG_H
 
 #include "daemon/source/perf/counters.h"
+#include "daemon/source/source.h"
 
 /* A zeroed struct does nothing, and may be cleared. */
 struct xp_hotplug {
 	struct xp_counters *counters;
-	struct xp_pipeline *pipeline;
+	struct xp_sink *sink;
 	const struct xp_request *request;
 	int fd;
 	char *online;
@@ -16,7 +17,7 @@ struct xp_hotplug {
 	bool failing;
 };
 
-/* Comes when sampling starts, after the first three fields are set. */
+/* Comes after the first three fields are set. */
 void xp_hotplug_start(struct xp_hotplug *hotplug);
 
 /* Cheap, and comes before each drain: a new CPU's mappings must not be missed unawares. */

@@ -1,17 +1,13 @@
 #include "daemon/source/perf/plan.h"
 
-#include <fcntl.h>
 #include <inttypes.h>
-#include <limits.h>
 #include <sched.h>
 #include <string.h>
 
 #include "daemon/source/perf/split_clock.h"
-#include "daemon/stack/unwind/arch.h"
+#include "daemon/source/perf_event.h"
 #include "libbase/clock.h"
 #include "libbase/file.h"
-#include "libbase/io_job.h"
-#include "libbinary/golang.h"
 #include "libperf/counter.h"
 #include "libperf/host.h"
 #include "libperf/record.h"
@@ -72,7 +68,7 @@ static void set_rate(const struct xp_request *request, struct xp_event *event)
 		attr->sample_period = attr->context_switch = 1;
 	} else if (!attr->sample_period && !request->period && !request->frequency) {
 		attr->freq = !is_sampled_whole(event);
-		attr->sample_period = attr->freq ? MIN(request->default_hz, limit) : 1;
+		attr->sample_period = attr->freq ? MIN(request->settings->default_hz, limit) : 1;
 	} else if (!attr->sample_period) {
 		attr->freq = !request->period;
 		attr->sample_period = attr->freq ? request->frequency : request->period;
@@ -91,57 +87,12 @@ static void set_rate(const struct xp_request *request, struct xp_event *event)
 		attr->sample_freq = MIN(attr->sample_freq, XP_SECOND / XP_SHORTEST_CLOCK_PERIOD_NS);
 }
 
-struct go_question {
-	struct xp_io_job job;
-	char path[PATH_MAX];
-	bool is_go;
-};
-
-static void look_for_go(void *job)
-{
-	struct go_question *question = job;
-	XP_AUTO_FD fd = xp_file_open_regular(AT_FDCWD, question->path);
-	g_autoptr(xp_binary_t) binary = fd < 0 ? NULL : xp_binary_new(fd, ELF_C_READ);
-
-	question->is_go = binary && xp_go_is_program(binary);
-}
-
-/* One that cannot be read in time may be. */
-static bool is_go_program(const char *path, uint64_t patience_ns)
-{
-	struct go_question *question = g_new0(struct go_question, 1);
-	bool is_go;
-
-	question->job.work = look_for_go;
-	g_strlcpy(question->path, path, sizeof(question->path));
-	is_go = !xp_io_job_run_for(&question->job, patience_ns) || question->is_go;
-	xp_io_job_free(&question->job);
-	return is_go;
-}
-
-/* Only Go needs the frame pointers beside a copy, and in other code following them can fault. */
-static bool may_run_go(const struct xp_request *request)
-{
-	g_autofree char *program = request->target == XP_TARGET_COMMAND ?
-					   g_find_program_in_path(*request->command) :
-					   NULL;
-
-	for (guint i = 0; request->target == XP_TARGET_PIDS && i < request->pids->len; i++) {
-		g_autofree char *exe = g_strdup_printf("/proc/%u/exe",
-						       g_array_index(request->pids, uint32_t, i));
-
-		/* No thread may start before a command is forked. */
-		if (*request->command || is_go_program(exe, XP_SECOND))
-			return true;
-	}
-	return xp_request_is_wide(request) || (program && is_go_program(program, 0));
-}
-
 static void set_stacks(const struct xp_plan *plan, struct perf_event_attr *attr)
 {
 	if (plan->stacks == XP_STACKS_NONE)
 		return;
-	if (plan->user_chain || !attr->exclude_kernel) {
+	if (plan->stacks == XP_STACKS_CHAIN || plan->unwinder.frame_pointers ||
+	    !attr->exclude_kernel) {
 		attr->sample_type |= PERF_SAMPLE_CALLCHAIN;
 		attr->sample_max_stack = (uint16_t)MIN(xp_host_sysctl("perf_event_max_stack", 127),
 						       1024);
@@ -149,9 +100,9 @@ static void set_stacks(const struct xp_plan *plan, struct perf_event_attr *attr)
 	}
 	if (plan->stacks == XP_STACKS_CFI) {
 		attr->sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
-		attr->sample_regs_user = xp_arch_native()->perf_regs;
+		attr->sample_regs_user = plan->unwinder.regs;
 		attr->sample_stack_user = (uint32_t)plan->stack_copy;
-		attr->exclude_callchain_user = !plan->user_chain;
+		attr->exclude_callchain_user = !plan->unwinder.frame_pointers;
 	}
 }
 
@@ -225,28 +176,19 @@ static void keep_event(struct xp_plan *plan, guint first, uint64_t flags)
 {
 	const struct xp_event *event = XP_EVENT_AT(plan->selection.events, first);
 	const struct perf_event_attr *attr = &event->attr;
+	struct xp_event_info *info = &plan->info[plan->count];
 	bool clock = xp_event_is_clock(attr);
 
 	plan->first_counter[plan->count] = first;
-	plan->info[plan->count] = (struct xp_event_info){
-		.id = plan->count,
-		.type = attr->type,
-		.config = attr->config,
-		.flags = flags | (attr->exclude_user ? XP_EVENT_NO_USER : 0) |
-			 (attr->exclude_kernel ? XP_EVENT_NO_KERNEL : 0) |
-			 xp_event_kinds[event->off_cpu ? XP_KIND_OFF_CPU :
-					clock	       ? XP_KIND_CPU_TIME :
-							 XP_KIND_OCCURRENCES]
-				 .flags,
-		.frequency = attr->freq ? attr->sample_freq : 0,
-		.period = attr->freq ? 0 : attr->sample_period,
-		.name = event->name,
-	};
-	plan->count++;
+	*info = xp_perf_event_info(attr, event->off_cpu ? &xp_event_kinds[XP_KIND_OFF_CPU] : NULL);
+	info->id = plan->count++;
+	info->flags |= flags;
+	info->name = event->name;
 	if (attr->freq)
 		plan->rate_hz += attr->sample_freq;
 	else
-		plan->rate_hz += clock ? XP_SECOND / attr->sample_period : XP_DEFAULT_HZ;
+		plan->rate_hz += clock ? XP_SECOND / attr->sample_period :
+					 xp_record_settings.default_hz;
 	plan->bursty |= !clock && (!attr->freq || attr->type == PERF_TYPE_SOFTWARE ||
 				   is_sampled_whole(event));
 }
@@ -258,7 +200,7 @@ static void announce_rate(const struct xp_request *request, const struct xp_even
 	uint64_t wanted = asked->attr.sample_period ? asked->attr.sample_period :
 			  request->period	    ? request->period :
 			  request->frequency	    ? request->frequency :
-						      request->default_hz;
+						      request->settings->default_hz;
 
 	if (!attr->freq && attr->sample_period > wanted)
 		xp_notice(request, "%s runs at its shortest period, %" PRIu64 " ns", settled->name,
@@ -302,12 +244,9 @@ static int select_events(const struct xp_request *request, struct xp_plan *plan,
 		return result;
 	plan->trial.whole_cpus = xp_request_is_wide(request);
 	xp_selection_init(&plan->selection, plan->trial.catalog, false);
-	/* Every machine has the clock, so the daemons of a fleet all record the same. */
 	if (request->wall || !request->events)
 		result = xp_selection_add(&plan->selection,
-					  request->wall	   ? "wall" :
-					  request->service ? "cpu-clock" :
-							     "cycles",
+					  request->wall ? "wall" : request->settings->default_event,
 					  err);
 	for (char *const *list = request->events; list && *list && !result; list++)
 		result = xp_selection_add(&plan->selection, *list, err);
@@ -438,15 +377,15 @@ static bool has_cgroup_ids(void)
 	return opens(&attr, (struct xp_counter_scope){ 0, -1, 0 });
 }
 
-int xp_plan_make(const struct xp_request *request, struct xp_plan *plan, struct xp_error *err)
+int xp_plan_make(const struct xp_request *request, struct xp_unwinder_needs unwinder,
+		 struct xp_plan *plan, struct xp_error *err)
 {
 	int result;
 
 	memset(plan, 0, sizeof(*plan));
-	plan->stacks = request->stacks == XP_STACKS_CFI && !xp_arch_native() ? XP_STACKS_CHAIN :
+	plan->stacks = request->stacks == XP_STACKS_CFI && !unwinder.machine ? XP_STACKS_CHAIN :
 									       request->stacks;
-	plan->user_chain = plan->stacks == XP_STACKS_CHAIN ||
-			   (plan->stacks == XP_STACKS_CFI && may_run_go(request));
+	plan->unwinder = unwinder;
 	if (plan->stacks == XP_STACKS_CFI)
 		plan->stack_copy = request->stack_copy ? request->stack_copy :
 							 XP_LARGEST_STACK_COPY;

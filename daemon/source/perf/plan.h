@@ -8,18 +8,23 @@
 #include "libsession/event_kind.h"
 
 enum {
-	XP_DEFAULT_HZ = 999,
 	XP_LARGEST_STACK_COPY = 65528,
 	/* The kernel runs a shorter period at this one, yet states the period that was asked for.
 	 */
 	XP_SHORTEST_CLOCK_PERIOD_NS = 10000
 };
 
-/* The counters that can take the place of inherited ones: see standby.h. */
+/* The counters that can take the place of inherited ones: see run/standby.h. */
 enum xp_standby_kind {
 	XP_STANDBY_NONE,
 	XP_STANDBY_SHARED,
 	XP_STANDBY_LIGHT,
+};
+
+struct xp_unwinder_needs {
+	uint16_t machine;    /* the kernel's, as in ELF; 0 if its stacks cannot be unwound */
+	uint64_t regs;	     /* for sample_regs_user */
+	bool frame_pointers; /* the kernel is to follow them in user mode, beside the copy */
 };
 
 /* A zeroed struct may be cleared. */
@@ -37,15 +42,15 @@ struct xp_plan {
 	uint64_t rate_hz;    /* samples a second on one busy CPU, as far as that is known */
 	bool bursty;	     /* an event's rate is up to the program */
 
-	/* Private. */
-	bool user_chain; /* the kernel follows frame pointers in user mode */
+	struct xp_unwinder_needs unwinder;
 	struct xp_selection selection;
 	struct xp_trial trial;
 	guint first_counter[XP_MAX_EVENTS];
 };
 
 /* Tries each event, falls back where it may, and says so. */
-int xp_plan_make(const struct xp_request *request, struct xp_plan *plan, struct xp_error *err);
+int xp_plan_make(const struct xp_request *request, struct xp_unwinder_needs unwinder,
+		 struct xp_plan *plan, struct xp_error *err);
 void xp_plan_clear(struct xp_plan *plan);
 
 /* What to open for an event on one CPU; NULL if that CPU does not have it. */

@@ -1,125 +1,113 @@
 #include "daemon/source/perf/sampler.h"
 
+#include <inttypes.h>
 #include <limits.h>
 
+#include "daemon/source/perf/hotplug.h"
+#include "daemon/source/perf/idle.h"
 #include "daemon/source/perf/split_clock.h"
+#include "daemon/source/perf_event.h"
 #include "libbase/clock.h"
 #include "libperf/merge.h"
 
 enum {
-	LARGEST_SIDEBAND_RECORD = PATH_MAX + 256
+	LARGEST_SIDEBAND_RECORD = PATH_MAX + 256,
+	COUNTER_READS_PER_FLUSH = 1024
 };
 
-struct xp_sampler {
+/* What the records have said of one event, since the start. */
+struct event_counts {
+	uint64_t overruns;   /* from LOST records, which a counter's own figure includes */
+	uint64_t lost;	     /* other loss */
+	uint64_t late_ticks; /* the part of the counters' loss that was no sample */
+	uint64_t throttles;
+	uint64_t shared_weight;	 /* the target's part of the shared counters */
+	uint64_t ignored_weight; /* counted, but not taken */
+};
+
+struct sampler {
+	struct xp_sampler base;
+	const struct xp_request *request;
 	const struct xp_plan *plan;
-	struct xp_rings *rings;
-	struct xp_counters *counters;
-	struct xp_pipeline *pipeline;
+	struct xp_sink *sink;
 	struct xp_merge *merge;
 	guint merged_cpus;
-	bool standby;
-	uint64_t changed_ns;			 /* when that last changed */
-	uint64_t shared_weight[XP_SIDEBAND + 1]; /* the target's part of the shared counters */
-	uint64_t late_ticks[XP_SIDEBAND + 1]; /* the part of each total's loss that was no sample */
+	struct xp_hotplug hotplug;
+	struct event_counts events[XP_SIDEBAND + 1];
 	bool may_have_overflowed;
+	uint64_t flushes;
+	struct xp_idle idle;
+	uint64_t idle_ns, stolen_ns, stolen_before_ns;
 };
 
-struct xp_sampler *xp_sampler_new(const struct xp_plan *plan, struct xp_rings *rings,
-				  struct xp_counters *counters, struct xp_pipeline *pipeline)
+static void take_sample(struct sampler *sampler, const struct xp_counter_role *role,
+			const struct xp_record *record)
 {
-	struct xp_sampler *sampler = g_new(struct xp_sampler, 1);
+	struct event_counts *counts = &sampler->events[role->event];
+	uint64_t weight = xp_split_clock_part(record->sample.period, role->share);
+	enum xp_sample_fate fate;
+	struct xp_sample sample;
 
-	*sampler = (struct xp_sampler){
-		.plan = plan, .rings = rings, .counters = counters, .pipeline = pipeline
-	};
-	for (uint32_t event = 0; event < plan->count; event++)
-		if (xp_event_kind(&plan->info[event])->pairing == XP_PAIRED_WITH_SWITCH)
-			xp_pipeline_expect_waits(pipeline, event, plan->stacks != XP_STACKS_NONE);
-	return sampler;
+	xp_perf_sample(role->attr, record, sampler->plan->unwinder.machine, &sample);
+	sample.event = role->event;
+	sample.observer = role->observer;
+	sample.weight = (int64_t)MIN(weight, INT64_MAX);
+	sample.idle = !sample.pid;
+	if (role->reduced && sample.stack_end == XP_WALK_SHORT_COPY)
+		sample.stack_end = XP_WALK_REDUCED_COPY;
+	fate = sampler->sink->sample(sampler->sink, &sample);
+	if (role->observer.sees_others && fate != XP_SAMPLE_OF_OTHER)
+		counts->shared_weight += weight;
+	if (fate == XP_SAMPLE_IGNORED)
+		counts->ignored_weight += weight;
 }
 
-void xp_sampler_free(struct xp_sampler *sampler)
+static void take_record(void *user, uint64_t id, const void *bytes, size_t size)
 {
-	if (!sampler)
-		return;
-	xp_merge_free(sampler->merge);
-	g_free(sampler);
-}
-
-void xp_sampler_set_standby(struct xp_sampler *sampler, bool standby)
-{
-	uint64_t now_ns = xp_counters_set_standby(sampler->counters, standby);
-
-	if (standby != sampler->standby)
-		sampler->changed_ns = now_ns;
-	sampler->standby = standby;
-}
-
-/* At a change both sets run for a moment, and only one may speak. */
-static bool is_on_duty(const struct xp_sampler *sampler, enum xp_duty duty, uint64_t time_ns)
-{
-	bool standby = sampler->standby == (time_ns >= sampler->changed_ns);
-
-	return duty == XP_DUTY_ALWAYS || standby == (duty == XP_DUTY_STANDBY);
-}
-
-/*
- * Only the target's tasks have records of their own, so they are the ones that are known. One that
- * has exited runs on in the kernel for a while; a sample in user mode is of a stranger with its id.
- */
-static bool is_targets(const struct xp_sampler *sampler, const struct xp_record *record)
-{
-	const struct xp_thread *thread = xp_tasks_known(sampler->pipeline->tasks, record->tid);
-
-	return thread && record->pid && record->pid < XP_FOREIGN_ID &&
-	       thread->process->pid == record->pid &&
-	       (!thread->exited_ns ||
-		(record->type == PERF_RECORD_SAMPLE && record->sample.in_kernel));
-}
-
-static bool tells_of_a_task(const struct xp_record *record)
-{
-	return record->type == PERF_RECORD_SAMPLE || record->type == PERF_RECORD_SWITCH ||
-	       record->type == PERF_RECORD_SWITCH_CPU_WIDE;
-}
-
-static void deliver(void *user, uint64_t id, const void *bytes, size_t size)
-{
-	struct xp_sampler *sampler = user;
-	const struct xp_counter_role *role = xp_counters_find(sampler->counters, id);
+	struct sampler *sampler = user;
+	const struct xp_counters *counters = sampler->base.counters;
+	const struct xp_counter_role *role = xp_counters_find(counters, id);
+	struct event_counts *counts = role ? &sampler->events[role->event] : NULL;
 	struct xp_record record;
 
 	if (!role)
 		return;
-	if (!xp_record_decode(bytes, size, role->source.attr, &record)) {
-		sampler->pipeline->intake[role->source.event].lost++;
-		return;
+	if (!xp_record_decode(bytes, size, role->attr, &record)) {
+		counts->lost++;
+	} else if (record.type == PERF_RECORD_SAMPLE) {
+		if (role->event != XP_SIDEBAND &&
+		    xp_counters_set_counts(counters, role->set, record.time_ns))
+			take_sample(sampler, role, &record);
+	} else if (record.type == PERF_RECORD_LOST_SAMPLES) {
+		counts->lost += record.lost;
+	} else if (record.type == PERF_RECORD_THROTTLE) {
+		counts->throttles++;
+	} else if (record.type == PERF_RECORD_LOST) {
+		counts->overruns += record.lost;
+		if (role->event == XP_SIDEBAND)
+			sampler->sink->record(sampler->sink, &record, role->observer);
+		else
+			sampler->base.overruns += record.lost;
+	} else if (!xp_record_is_switch(&record) ||
+		   xp_counters_set_counts(counters, role->set, record.time_ns)) {
+		sampler->sink->record(sampler->sink, &record, role->observer);
 	}
-	if (tells_of_a_task(&record) && (!is_on_duty(sampler, role->duty, record.time_ns) ||
-					 (role->shared && !is_targets(sampler, &record))))
-		return;
-	if (record.type == PERF_RECORD_SAMPLE) {
-		record.sample.period = xp_split_clock_part(record.sample.period, role->share);
-		if (role->shared)
-			sampler->shared_weight[role->source.event] += record.sample.period;
-	}
-	xp_pipeline_take(sampler->pipeline, &role->source, &record);
 }
 
-static void doubt_mappings(void *user, uint64_t since_ns)
+static void on_sideband_overflow(void *user, uint64_t since_ns)
 {
-	const struct xp_sampler *sampler = user;
+	const struct sampler *sampler = user;
 
-	xp_pipeline_doubt(sampler->pipeline, since_ns, xp_now_ns());
+	sampler->sink->gap(sampler->sink, since_ns, xp_now_ns());
 }
 
-static void merge_rings(struct xp_sampler *sampler)
+static void merge_rings(struct sampler *sampler)
 {
-	size_t cpus = sampler->merged_cpus = sampler->rings->cpus->len;
+	size_t cpus = sampler->merged_cpus = sampler->base.rings.cpus->len;
 
 	xp_merge_free(sampler->merge);
-	sampler->merge = xp_merge_new(sampler->rings->ring, 2 * cpus);
-	xp_merge_watch(sampler->merge, cpus, LARGEST_SIDEBAND_RECORD, doubt_mappings);
+	sampler->merge = xp_merge_new(sampler->base.rings.ring, 2 * cpus);
+	xp_merge_watch(sampler->merge, cpus, LARGEST_SIDEBAND_RECORD, on_sideband_overflow);
 }
 
 /*
@@ -127,53 +115,172 @@ static void merge_rings(struct xp_sampler *sampler)
  * a hypervisor, although the sample that follows has their weight. They can be told from real
  * losses for as long as no ring has been short of room.
  */
-static void note_late_ticks(struct xp_sampler *sampler)
+static void note_late_ticks(struct sampler *sampler)
 {
 	const struct xp_plan *plan = sampler->plan;
 
-	for (uint32_t event = 0; event < plan->count; event++)
-		sampler->may_have_overflowed |= sampler->pipeline->intake[event].overruns > 0;
+	sampler->may_have_overflowed |= sampler->base.overruns > 0;
 	for (uint32_t event = 0; event < plan->count && !sampler->may_have_overflowed; event++)
 		if (xp_event_is(&plan->info[event], XP_KIND_CPU_TIME))
-			sampler->late_ticks[event] =
-				xp_counters_total(sampler->counters, event).lost;
+			sampler->events[event].late_ticks =
+				xp_counters_total(sampler->base.counters, event).lost;
 }
 
-void xp_sampler_drain(struct xp_sampler *sampler)
+static int drain(struct xp_source *source, struct xp_error *err)
 {
-	if (sampler->merged_cpus != sampler->rings->cpus->len)
+	struct sampler *sampler = (struct sampler *)source;
+
+	(void)err;
+	xp_hotplug_look(&sampler->hotplug);
+	if (sampler->merged_cpus != sampler->base.rings.cpus->len)
 		merge_rings(sampler);
-	sampler->may_have_overflowed |= xp_rings_are_crowded(sampler->rings);
-	xp_merge_drain(sampler->merge, deliver, sampler);
+	sampler->may_have_overflowed |= xp_rings_are_crowded(&sampler->base.rings);
+	xp_merge_drain(sampler->merge, take_record, sampler);
 	note_late_ticks(sampler);
+	return 0;
 }
 
-struct xp_tally xp_sampler_tally(const struct xp_sampler *sampler, uint32_t event)
+/* A LOST record names whichever event wrote next, and the last loss gets none at all. */
+static uint64_t lost_of(const struct sampler *sampler, uint32_t event)
 {
-	const struct xp_intake *intake = &sampler->pipeline->intake[event];
-	struct xp_counter_value total = xp_counters_total(sampler->counters, event);
-	uint64_t counted = total.count + sampler->shared_weight[event];
-	/* A LOST record names whichever event wrote next, and the last loss gets none at all. */
-	bool exact = xp_counters_know_loss(sampler->counters);
+	const struct xp_counters *counters = sampler->base.counters;
+	const struct event_counts *counts = &sampler->events[event];
 
-	return (struct xp_tally){
-		.event = event,
-		.stored = intake->samples,
-		.lost = intake->lost +
-			(exact ? total.lost - sampler->late_ticks[event] : intake->overruns),
-		.throttles = intake->throttles,
-		.weight = intake->weight,
-		.counted = counted - MIN(counted, intake->ignored_weight),
-		.running_ns = total.running_ns,
-		.enabled_ns = total.enabled_ns,
-	};
+	return counts->lost +
+	       (xp_counters_know_loss(counters) ?
+			xp_counters_total(counters, event).lost - counts->late_ticks :
+			counts->overruns);
 }
 
-uint64_t xp_sampler_cpu_ns(const struct xp_sampler *sampler)
+static void tally(struct xp_source *source, struct xp_totals *totals)
 {
-	uint64_t all_ns = xp_counters_cpu_ns(sampler->counters), others_ns = 0;
+	const struct sampler *sampler = (struct sampler *)source;
+	struct xp_progress *progress = &totals->progress;
+	uint64_t cpu_ns = xp_counters_cpu_ns(sampler->base.counters);
 
+	for (uint32_t event = 0; event < sampler->plan->count; event++) {
+		const struct event_counts *counts = &sampler->events[event];
+		struct xp_counter_value total = xp_counters_total(sampler->base.counters, event);
+		uint64_t counted = total.count + counts->shared_weight;
+
+		totals->tallies[event] = (struct xp_tally){
+			.lost = lost_of(sampler, event),
+			.throttles = counts->throttles,
+			.counted = counted - MIN(counted, counts->ignored_weight),
+			.running_ns = total.running_ns,
+			.enabled_ns = total.enabled_ns,
+		};
+	}
 	if (xp_event_is_time(&sampler->plan->info[0]))
-		others_ns = sampler->pipeline->intake[0].ignored_weight;
-	return all_ns - MIN(all_ns, others_ns);
+		cpu_ns -= MIN(cpu_ns, sampler->events[0].ignored_weight);
+	progress->cpu_ns = MAX(progress->cpu_ns, cpu_ns);
+	progress->lost_records = lost_of(sampler, XP_SIDEBAND);
+	progress->cpus_added = sampler->hotplug.added;
+	progress->idle_ns = sampler->idle_ns;
+	progress->stolen_ns = sampler->stolen_ns;
+	totals->stolen_rounding_ns = sampler->plan->standby == XP_STANDBY_SHARED ? 10 * XP_MS : 0;
+}
+
+static const int *fds(struct xp_source *source, enum xp_wakeup wakeup, size_t *count)
+{
+	const struct xp_rings *rings = &((struct xp_sampler *)source)->rings;
+
+	*count = rings->cpus->len;
+	return rings->fd + (wakeup == XP_WAKE_FOR_MAPPINGS ? *count : 0);
+}
+
+static void read_idle(struct sampler *sampler)
+{
+	if (sampler->request->target == XP_TARGET_SYSTEM &&
+	    !xp_event_is(&sampler->plan->info[0], XP_KIND_CPU_TIME))
+		sampler->idle_ns = xp_idle_read_ns(&sampler->idle, sampler->request->cpus);
+}
+
+static void start(struct xp_source *source)
+{
+	struct sampler *sampler = (struct sampler *)source;
+
+	read_idle(sampler);
+	if (sampler->plan->standby == XP_STANDBY_SHARED)
+		sampler->stolen_before_ns = xp_idle_stolen_ns();
+}
+
+static void count(struct xp_source *source, bool last)
+{
+	struct sampler *sampler = (struct sampler *)source;
+	struct xp_counters *counters = sampler->base.counters;
+
+	if (last) {
+		xp_hotplug_clear(&sampler->hotplug);
+		xp_counters_disable(counters);
+	} else if (++sampler->flushes %
+		   (xp_counters_open_count(counters) / COUNTER_READS_PER_FLUSH + 1)) {
+		return;
+	}
+	xp_counters_read(counters);
+	read_idle(sampler);
+	if (sampler->plan->standby == XP_STANDBY_SHARED)
+		sampler->stolen_ns = xp_idle_stolen_ns() - sampler->stolen_before_ns;
+	xp_hotplug_check(&sampler->hotplug);
+}
+
+static void free_sampler(struct xp_source *source)
+{
+	struct sampler *sampler = (struct sampler *)source;
+
+	xp_merge_free(sampler->merge);
+	xp_counters_free(sampler->base.counters);
+	xp_rings_close(&sampler->base.rings);
+	xp_hotplug_clear(&sampler->hotplug);
+	xp_idle_clear(&sampler->idle);
+	g_free(sampler);
+}
+
+static void fit_stack_copy(const struct xp_request *request, struct xp_plan *plan,
+			   const struct xp_demand *demand, uint64_t ring_bytes)
+{
+	/* A size that the user chose yields only to a ring that could hardly hold it. */
+	uint64_t copy = request->stack_copy ? MIN(plan->stack_copy, ring_bytes / 4) :
+					      xp_budget_stack_copy(demand, ring_bytes);
+
+	plan->light_copy = xp_budget_light_copy(demand, ring_bytes);
+	if (copy == plan->stack_copy)
+		return;
+	xp_plan_set_stack_copy(plan, copy);
+	xp_notice(request,
+		  "copying only %" PRIu64
+		  " KiB of each stack, as %s; deeper stacks will be truncated",
+		  copy / 1024,
+		  ring_bytes < xp_budget_rings(demand).samples ?
+			  "locked memory is short (raise 'ulimit -l', or lower -F)" :
+			  "the rings cannot hold more at this rate (lower -F)");
+}
+
+int xp_sampler_open(const struct xp_request *request, struct xp_plan *plan, struct xp_sink *sink,
+		    struct xp_sampler **result, struct xp_error *err)
+{
+	struct sampler *sampler = g_new(struct sampler, 1);
+	struct xp_sampler *base = &sampler->base;
+	struct xp_demand demand = { request->settings, plan->rate_hz, plan->stack_copy,
+				    .bursty = plan->bursty };
+	int status;
+
+	*sampler =
+		(struct sampler){ .base.source = { drain, tally, free_sampler, fds, start, count },
+				  .request = request,
+				  .plan = plan,
+				  .sink = sink };
+	status = xp_rings_open(&base->rings, &demand, err);
+	if (status) {
+		free_sampler(&base->source);
+		return status;
+	}
+	fit_stack_copy(request, plan, &demand, base->rings.sizes.samples);
+	base->patience_ns = xp_budget_patience_ns(&demand, base->rings.sizes.samples);
+	base->counters = xp_counters_new(plan, &base->rings, request->cpus);
+	sampler->hotplug = (struct xp_hotplug){ base->counters, sink, .request = request };
+	if (xp_request_is_wide(request))
+		xp_hotplug_start(&sampler->hotplug);
+	*result = base;
+	return 0;
 }

@@ -56,9 +56,6 @@ struct xp_arch {
 
 extern const struct xp_arch xp_arch_x86_64, xp_arch_i386, xp_arch_aarch64;
 
-/* For a task of this host with a PERF_SAMPLE_REGS_ABI_*. NULL if it cannot be unwound. */
-const struct xp_arch *xp_arch_of_abi(uint64_t abi);
-
 /* The one whose perf_regs the collector asks for; NULL if this host has none. */
 const struct xp_arch *xp_arch_native(void);
 

@@ -15,7 +15,7 @@ struct xp_cfi_guard {
 	Elf_Data frames;
 	bool is_eh;
 
-	/* Private. */
+	/* What the checks have found. */
 	bool sound;
 	const uint8_t *table; /* .eh_frame_hdr's; NULL if all entries were checked at once */
 	uint64_t count, header_vaddr, frames_vaddr;
@@ -25,7 +25,7 @@ struct xp_cfi_guard {
 uint64_t xp_cfi_frames_vaddr(const unsigned char *ident, struct xp_cursor header,
 			     uint64_t header_vaddr);
 
-/* Set the public fields, then call one of these: the second where libdw has that header. */
+/* Set the first three fields, then call one of these: the second where libdw has that header. */
 void xp_cfi_guard_scan(struct xp_cfi_guard *guard);
 void xp_cfi_guard_index(struct xp_cfi_guard *guard, struct xp_cursor header, uint64_t header_vaddr,
 			uint64_t frames_vaddr);

@@ -4,8 +4,6 @@
 #include <stdlib.h>
 #include <sys/stat.h>
 
-#include "daemon/stack/runtime/go/rules.h"
-#include "daemon/stack/runtime/jit/rules.h"
 #include "daemon/stack/unwind/cfi_guard.h"
 #include "daemon/stack/unwind/program.h"
 #include "daemon/stack/unwind/shape.h"
@@ -18,11 +16,12 @@ enum {
 	CLONE_TAIL_BYTES = 8,  /* from clone's system call to its parent's return */
 };
 
-struct xp_code {
+struct file_code {
+	struct xp_code base;
 	int fd;
-	struct xp_live_code live; /* instead, for generated code */
-	bool opened, sought_debug_frame, is_go;
-	struct xp_go_table go;
+	bool opened, sought_debug_frame;
+	xp_rule_table_opener *open_table;
+	struct xp_rule_table *table;
 	struct xp_binary *binary;
 	const struct xp_arch *arch;
 	Dwarf_CFI *eh_frame;
@@ -34,36 +33,6 @@ struct xp_code {
 	Dwarf *dwarf;
 	Dwarf_CFI *debug_frame;
 };
-
-struct xp_code *xp_code_new(int fd)
-{
-	struct xp_code *code = g_new0(struct xp_code, 1);
-
-	code->fd = fd;
-	code->debug_fd = -1;
-	return code;
-}
-
-struct xp_code *xp_code_new_live(uint32_t pid, const struct xp_maps *maps)
-{
-	struct xp_code *code = xp_code_new(-1);
-
-	code->live = (struct xp_live_code){ pid, maps };
-	return code;
-}
-
-void xp_code_free(struct xp_code *code)
-{
-	if (!code)
-		return;
-	dwarf_end(code->dwarf);
-	xp_binary_free(code->debug_binary);
-	xp_close(&code->debug_fd);
-	dwarf_cfi_end(code->eh_frame);
-	elf_end(code->whole);
-	xp_binary_free(code->binary);
-	g_free(code);
-}
 
 /* libdw reads these sections whole; or, without them, the rest of the file. */
 static bool has_modest_cfi(const struct xp_binary *binary)
@@ -82,7 +51,7 @@ static bool has_modest_cfi(const struct xp_binary *binary)
  * libdw has libelf read the whole file, and libelf then never frees the sections that it had read
  * before. So this takes a handle that has read none.
  */
-static void open_eh_segment(struct xp_code *code, const GElf_Phdr *segment)
+static void open_eh_segment(struct file_code *code, const GElf_Phdr *segment)
 {
 	struct xp_cfi_guard *guard = &code->eh_guard;
 	struct xp_cursor header;
@@ -119,7 +88,7 @@ static void put_index_first(const struct xp_binary *binary)
 		gelf_update_shdr(second, &frames);
 }
 
-static void open_eh_frame(struct xp_code *code)
+static void open_eh_frame(struct file_code *code)
 {
 	const struct xp_binary *binary = code->binary;
 	struct xp_cfi_guard *guard = &code->eh_guard;
@@ -147,7 +116,7 @@ static void open_eh_frame(struct xp_code *code)
 	code->eh_frame = dwarf_getcfi_elf(binary->elf);
 }
 
-static void open_code(struct xp_code *code)
+static void open_code(struct file_code *code)
 {
 	code->opened = true;
 	/* Read, not mapped: its owner can truncate it under us. */
@@ -156,7 +125,7 @@ static void open_code(struct xp_code *code)
 		return;
 	put_index_first(code->binary);
 	code->arch = xp_arch_of_machine(code->binary->header.e_machine);
-	code->is_go = code->arch && xp_go_table_open(&code->go, code->binary);
+	code->table = code->arch ? code->open_table(code->binary) : NULL;
 	if (has_modest_cfi(code->binary))
 		open_eh_frame(code);
 }
@@ -192,7 +161,7 @@ static Dwarf *open_debug_frame(const struct xp_binary *binary, struct xp_cfi_gua
 	return dwarf;
 }
 
-static Dwarf_CFI *debug_frame_of(struct xp_code *code)
+static Dwarf_CFI *debug_frame_of(struct file_code *code)
 {
 	if (code->sought_debug_frame)
 		return code->debug_frame;
@@ -213,7 +182,7 @@ static Dwarf_CFI *debug_frame_of(struct xp_code *code)
 }
 
 /* To be freed with free(); NULL if no CFI covers the address. */
-static Dwarf_Frame *find_frame(struct xp_code *code, uint64_t elf_vaddr)
+static Dwarf_Frame *find_frame(struct file_code *code, uint64_t elf_vaddr)
 {
 	Dwarf_Frame *frame;
 
@@ -226,7 +195,7 @@ static Dwarf_Frame *find_frame(struct xp_code *code, uint64_t elf_vaddr)
 	return NULL;
 }
 
-static bool has_cfi(struct xp_code *code, uint64_t elf_vaddr)
+static bool has_cfi(struct file_code *code, uint64_t elf_vaddr)
 {
 	Dwarf_Frame *frame = find_frame(code, elf_vaddr);
 	bool found = frame;
@@ -279,7 +248,7 @@ static bool to_offsets(const struct xp_arch *arch, Dwarf_Frame *frame, struct xp
 }
 
 /* The frame of the call that returns to an address, or of the signal trampoline that is there. */
-static Dwarf_Frame *find_calling_frame(struct xp_code *code, uint64_t return_vaddr)
+static Dwarf_Frame *find_calling_frame(struct file_code *code, uint64_t return_vaddr)
 {
 	Dwarf_Frame *frame = find_frame(code, return_vaddr - 1), *next;
 	Dwarf_Addr end = return_vaddr;
@@ -311,7 +280,7 @@ static bool is_linked(const struct xp_arch *arch, Dwarf_Frame *frame)
 }
 
 /* Takes over `frame`. False if that is NULL. */
-static bool rule_from_frame(const struct xp_code *code, Dwarf_Frame *frame, struct xp_rule *rule)
+static bool rule_from_frame(const struct file_code *code, Dwarf_Frame *frame, struct xp_rule *rule)
 {
 	bool signal = false;
 	int link;
@@ -336,7 +305,7 @@ static bool rule_from_frame(const struct xp_code *code, Dwarf_Frame *frame, stru
 }
 
 /* The dynamic loader, whose entry code has no CFI, is the shared object without an .init. */
-static bool is_loader_entry(const struct xp_code *code, uint64_t elf_vaddr)
+static bool is_loader_entry(const struct file_code *code, uint64_t elf_vaddr)
 {
 	const GElf_Ehdr *header = &code->binary->header;
 	GElf_Shdr section;
@@ -348,7 +317,7 @@ static bool is_loader_entry(const struct xp_code *code, uint64_t elf_vaddr)
 }
 
 /* glibc ends clone's CFI before the system call, where it would be wrong for the child. */
-static bool rule_after_syscall(struct xp_code *code, uint64_t elf_vaddr, const uint8_t *pc,
+static bool rule_after_syscall(struct file_code *code, uint64_t elf_vaddr, const uint8_t *pc,
 			       struct xp_rule *rule)
 {
 	const struct xp_arch *arch = code->arch;
@@ -366,7 +335,7 @@ static bool rule_after_syscall(struct xp_code *code, uint64_t elf_vaddr, const u
 	return false;
 }
 
-static void rule_from_instructions(struct xp_code *code, uint64_t elf_vaddr, bool is_return,
+static void rule_from_instructions(struct file_code *code, uint64_t elf_vaddr, bool is_return,
 				   struct xp_rule *rule)
 {
 	uint8_t bytes[XP_CODE_BEFORE + XP_CODE_AFTER];
@@ -392,7 +361,7 @@ static void rule_from_instructions(struct xp_code *code, uint64_t elf_vaddr, boo
 		rule->flags = XP_RULE_NEAR_ENTRY;
 }
 
-static void describe_call(struct xp_code *code, uint64_t elf_vaddr, struct xp_rule *rule)
+static void describe_call(struct file_code *code, uint64_t elf_vaddr, struct xp_rule *rule)
 {
 	uint8_t bytes[XP_CODE_BEFORE + XP_CODE_AFTER];
 	uint64_t callee;
@@ -416,8 +385,8 @@ static void read_binary(const void *binary, uint64_t elf_vaddr, size_t before, u
 	xp_binary_read(binary, elf_vaddr, before, bytes, size);
 }
 
-void xp_code_ask(struct xp_code *code, uint64_t file_off, enum xp_question question,
-		 struct xp_rule *rule)
+static void find_rule(struct file_code *code, uint64_t file_off, enum xp_question question,
+		      struct xp_rule *rule)
 {
 	/* A call can end its function, so step back into the call itself. */
 	unsigned back = question != XP_ASK_EXACT && question != XP_ASK_EXACT_SHAPE;
@@ -425,13 +394,6 @@ void xp_code_ask(struct xp_code *code, uint64_t file_off, enum xp_question quest
 	uint64_t inside;
 
 	*rule = (struct xp_rule){ .kind = XP_RULE_NONE };
-	if (code->live.pid) {
-		if (of_shape)
-			xp_live_shape(&code->live, file_off, back, rule);
-		else if (question != XP_ASK_CALL)
-			xp_live_rule(&code->live, file_off, back, rule);
-		return;
-	}
 	if (!code->opened)
 		open_code(code);
 	if (!code->binary || !xp_binary_vaddr(code->binary, file_off - back, &inside))
@@ -443,7 +405,7 @@ void xp_code_ask(struct xp_code *code, uint64_t file_off, enum xp_question quest
 	} else if (question == XP_ASK_CALL) {
 		if (code->arch)
 			describe_call(code, inside + back, rule);
-	} else if (!(code->is_go && xp_go_rule(&code->go, code->arch, inside, rule)) &&
+	} else if (!(code->table && code->table->find(code->table, code->arch, inside, rule)) &&
 		   !rule_from_frame(code,
 				    back ? find_calling_frame(code, inside + 1) :
 					   find_frame(code, inside),
@@ -452,19 +414,41 @@ void xp_code_ask(struct xp_code *code, uint64_t file_off, enum xp_question quest
 	}
 }
 
-bool xp_code_ask_at_once(struct xp_code *code, uint64_t file_off, enum xp_question question,
-			 struct xp_rule *rule)
+static bool ask(struct xp_code *base, uint64_t file_off, enum xp_question question, bool may_wait,
+		struct xp_rule *rule)
 {
+	struct file_code *code = (struct file_code *)base;
 	bool would_wait = false;
 
-	if (!code->live.pid && !code->opened)
+	if (!may_wait && !code->opened)
 		return false;
-	if (code->binary)
+	if (!may_wait && code->binary)
 		code->binary->would_wait = &would_wait;
-	xp_code_ask(code, file_off, question, rule);
+	find_rule(code, file_off, question, rule);
 	if (code->binary)
 		code->binary->would_wait = NULL;
 	if (would_wait && rule->kind == XP_RULE_PROGRAM)
 		xp_program_free(rule->program);
 	return !would_wait;
+}
+
+struct xp_code *xp_file_code_new(int fd, xp_rule_table_opener *open_table)
+{
+	struct file_code code = { { ask }, fd, .open_table = open_table, .debug_fd = -1 };
+
+	return g_memdup2(&code, sizeof(code));
+}
+
+void xp_file_code_free(void *data)
+{
+	struct file_code *code = data;
+
+	g_free(code->table);
+	dwarf_end(code->dwarf);
+	xp_binary_free(code->debug_binary);
+	xp_close(&code->debug_fd);
+	dwarf_cfi_end(code->eh_frame);
+	elf_end(code->whole);
+	xp_binary_free(code->binary);
+	g_free(code);
 }

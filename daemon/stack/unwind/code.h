@@ -4,8 +4,7 @@
 
 #include "daemon/stack/unwind/arch.h"
 
-struct xp_code;
-struct xp_maps;
+struct xp_binary;
 
 enum xp_question {
 	XP_ASK_EXACT,	     /* how to leave a frame that was interrupted at this address */
@@ -15,19 +14,28 @@ enum xp_question {
 	XP_ASK_RETURN_SHAPE, /* and of the second */
 };
 
-/* Borrows `fd`, and reads nothing until it is asked. One thread at a time. */
-struct xp_code *xp_code_new(int fd);
+/* The first member of whatever can be asked for rules. One thread at a time. */
+struct xp_code {
+	/*
+	 * Slow: go through a rule cache. The caller owns the rule's program, if it has one. Unless
+	 * it `may_wait`, it gives false and no rule if that takes bytes that are not in memory.
+	 */
+	bool (*ask)(struct xp_code *code, uint64_t file_off, enum xp_question question,
+		    bool may_wait, struct xp_rule *rule);
+};
 
-/* For the generated code of a process, whose offsets are addresses. Asking uses its `maps`. */
-struct xp_code *xp_code_new_live(uint32_t pid, const struct xp_maps *maps);
-void xp_code_free(struct xp_code *code);
+/* The first member of a runtime's own table of a binary's frames. Free it with g_free(). */
+struct xp_rule_table {
+	/* False if it does not cover the address, which is then left to the CFI. */
+	bool (*find)(const struct xp_rule_table *table, const struct xp_arch *arch,
+		     uint64_t elf_vaddr, struct xp_rule *rule);
+};
 
-/* Slow: go through a rule cache. The caller owns the rule's program, if it has one. */
-void xp_code_ask(struct xp_code *code, uint64_t file_off, enum xp_question question,
-		 struct xp_rule *rule);
+/* Borrows `binary`. NULL if that has no such table. */
+typedef struct xp_rule_table *xp_rule_table_opener(const struct xp_binary *binary);
 
-/* The same, but false and no rule if that takes bytes that are not in memory. */
-bool xp_code_ask_at_once(struct xp_code *code, uint64_t file_off, enum xp_question question,
-			 struct xp_rule *rule);
+/* That of a binary. Borrows `fd`, and reads nothing until it is asked. */
+struct xp_code *xp_file_code_new(int fd, xp_rule_table_opener *open_table);
+void xp_file_code_free(void *data);
 
 #endif

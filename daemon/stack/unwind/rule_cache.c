@@ -3,16 +3,18 @@
 #include "daemon/stack/unwind/program.h"
 #include "libbase/io_job.h"
 
-void xp_rule_cache_init(struct xp_rule_cache *cache)
+void xp_rule_cache_init(struct xp_rule_cache *cache, xp_rule_table_opener *open_table)
 {
 	uint8_t *memory = g_malloc0_n(XP_RULE_CACHE_SETS + 1, sizeof(*cache->sets));
 
 	*cache = (struct xp_rule_cache){
 		.memory = memory,
+		.open_table = open_table,
 		/* Aligned, a hit touches one cache line. */
 		.sets = (void *)(memory + -(uintptr_t)memory % sizeof(*cache->sets)),
 		.programs = g_hash_table_new_full(NULL, NULL, (GDestroyNotify)xp_program_free,
 						  NULL),
+		.unmapped = xp_image_placeholder("[unknown]", "no known mapping held the address"),
 		.skipped = xp_image_placeholder(
 			"[skipped]",
 			"a function kept no frame pointer, so its caller may be missing"),
@@ -29,10 +31,11 @@ void xp_rule_cache_clear(struct xp_rule_cache *cache)
 {
 	g_clear_pointer(&cache->programs, g_hash_table_unref);
 	g_clear_pointer(&cache->skipped, xp_image_put);
+	g_clear_pointer(&cache->unmapped, xp_image_put);
 	g_clear_pointer(&cache->memory, g_free);
 }
 
-struct asking {
+struct rule_job {
 	struct xp_io_job job;
 	struct xp_image *image;
 	uint64_t file_off;
@@ -42,45 +45,46 @@ struct asking {
 
 static void ask_file(void *job)
 {
-	struct asking *asking = job;
+	struct rule_job *request = job;
 
-	xp_code_ask(asking->image->code, asking->file_off, asking->question, &asking->rule);
+	request->image->code->ask(request->image->code, request->file_off, request->question, true,
+				  &request->rule);
 }
 
-static void asking_clear(void *job)
+static void clear_job(void *job)
 {
-	struct asking *asking = job;
+	struct rule_job *request = job;
 
-	if (asking->rule.kind == XP_RULE_PROGRAM)
-		xp_program_free(asking->rule.program);
+	if (request->rule.kind == XP_RULE_PROGRAM)
+		xp_program_free(request->rule.program);
 	/* Pairs with the load in find_rule(), and publishes what the code has read. */
-	asking->image->code_lent = false;
-	xp_image_put(asking->image);
+	request->image->code_lent = false;
+	xp_image_put(request->image);
 }
 
 static bool find_rule(struct xp_image *image, uint64_t place, struct xp_rule *rule)
 {
 	uint64_t file_off = place >> XP_QUESTION_BITS;
 	enum xp_question question = place % XP_BIT(XP_QUESTION_BITS);
-	struct asking *asking;
+	struct rule_job *request;
 	bool answered;
 
 	if (image->code_lent)
 		return false;
-	if (xp_code_ask_at_once(image->code, file_off, question, rule))
+	if (image->code->ask(image->code, file_off, question, false, rule))
 		return true;
-	asking = g_new(struct asking, 1);
-	*asking = (struct asking){ .job = { .work = ask_file, .clear = asking_clear },
-				   .image = xp_image_get(image),
-				   .file_off = file_off,
-				   .question = question };
+	request = g_new(struct rule_job, 1);
+	*request = (struct rule_job){ .job = { .work = ask_file, .clear = clear_job },
+				      .image = xp_image_get(image),
+				      .file_off = file_off,
+				      .question = question };
 	image->code_lent = true;
-	answered = xp_io_job_run(&asking->job);
+	answered = xp_io_job_run(&request->job);
 	if (answered) {
-		*rule = asking->rule;
-		asking->rule.kind = XP_RULE_NONE;
+		*rule = request->rule;
+		request->rule.kind = XP_RULE_NONE;
 	}
-	xp_io_job_free(&asking->job);
+	xp_io_job_free(&request->job);
 	return answered;
 }
 
@@ -91,6 +95,10 @@ const struct xp_rule *xp_rule_cache_refill(struct xp_rule_cache *cache, struct x
 	struct xp_cached_rule entry = set[1];
 
 	if (entry.place != place || entry.serial != serial) {
+		if (!image->code) {
+			image->code = xp_file_code_new(image->fd, cache->open_table);
+			image->free_code = xp_file_code_free;
+		}
 		entry = (struct xp_cached_rule){ .place = place, .serial = serial };
 		if (!find_rule(image, place, &entry.rule)) {
 			cache->stalled = true;

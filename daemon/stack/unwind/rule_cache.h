@@ -23,13 +23,15 @@ struct xp_cached_rule {
 struct xp_rule_cache {
 	struct xp_cached_rule (*sets)[XP_RULE_CACHE_WAYS]; /* the more recently used first */
 	void *memory;
-	GHashTable *programs;	  /* owns those of the cached rules */
-	struct xp_image *skipped; /* the placeholder for callers that no rule can find */
+	xp_rule_table_opener *open_table;
+	GHashTable *programs;	   /* owns those of the cached rules */
+	struct xp_image *skipped;  /* the placeholder for callers that no rule can find */
+	struct xp_image *unmapped; /* and that for an address in no mapping */
 	uint64_t misses;
 	bool stalled; /* set when a file system does not answer, which gives XP_RULE_NONE */
 };
 
-void xp_rule_cache_init(struct xp_rule_cache *cache);
+void xp_rule_cache_init(struct xp_rule_cache *cache, xp_rule_table_opener *open_table);
 void xp_rule_cache_clear(struct xp_rule_cache *cache);
 
 const struct xp_rule *xp_rule_cache_refill(struct xp_rule_cache *cache, struct xp_cached_rule *set,

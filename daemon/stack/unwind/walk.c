@@ -25,18 +25,6 @@ struct walk {
 
 static const struct xp_rule no_rule = { .kind = XP_RULE_NONE };
 
-void xp_regs_load(struct xp_regs *regs, const struct xp_arch *arch, const void *sampled)
-{
-	regs->known = 0;
-	for (size_t i = 0; i < arch->sampled_count; i++) {
-		uint64_t value;
-
-		memcpy(&value, (const uint8_t *)sampled + i * sizeof(value), sizeof(value));
-		xp_regs_set(regs, (unsigned)arch->sampled[i],
-			    arch->word_size == 4 ? (uint32_t)value : value);
-	}
-}
-
 bool xp_regs_pick(struct xp_regs *regs, const struct xp_arch *arch, const void *sampled,
 		  uint64_t mask)
 {
@@ -63,7 +51,7 @@ static const struct xp_rule *ask(struct xp_rule_cache *rules, struct xp_image *i
 	bool lapses = question == XP_ASK_EXACT || question == XP_ASK_EXACT_SHAPE;
 	uint64_t serial = image->serial + (lapses ? image->age : 0);
 
-	if (image->code)
+	if (image->code || image->fd >= 0)
 		return xp_rule_cache_get(rules, image, serial, file_off, question);
 	rules->stalled |= image->sought;
 	return &no_rule;
@@ -245,7 +233,8 @@ static enum xp_walk_end step_without_rule(struct walk *walk, struct xp_shape sha
 	if (framed_fit == REFUTED)
 		return XP_WALK_NO_RULE;
 	if (may_skip(walk, shape, framed))
-		walk->has_gap |= xp_frames_add(walk->frames, walk->rules->skipped, 0);
+		walk->has_gap |= xp_frames_add(walk->frames,
+					       xp_frame_stand_in(walk->rules->skipped));
 	regs->known = 0;
 	xp_regs_set(regs, arch->fp, saved_fp);
 	xp_regs_set(regs, arch->pc, framed);
@@ -348,7 +337,8 @@ enum xp_walk_end xp_walk(struct xp_rule_cache *rules, const struct xp_arch *arch
 			   walk.interrupted ? XP_ASK_EXACT : XP_ASK_RETURN);
 		/* A signal trampoline is "returned to" at its first byte. */
 		signal = rule->flags & XP_RULE_SIGNAL;
-		if (!xp_frames_add(frames, mapping->image, offset - (!walk.interrupted && !signal)))
+		if (!xp_frames_add(frames, xp_frame_in(mapping, signal ? pc : inside,
+						       regs->value[arch->sp])))
 			return XP_WALK_TOO_DEEP;
 		in_file = mapping->image->kind == XP_IMAGE_FILE;
 		if (in_file && mapping->image->code && mapping->image->machine != arch->elf_machine)

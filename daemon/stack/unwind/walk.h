@@ -11,10 +11,32 @@ enum {
 	XP_MAX_FRAMES = 17 << 10
 };
 
+enum xp_frame_kind {
+	XP_FRAME_NATIVE, /* in user mode; also at an address that nothing explains */
+	XP_FRAME_KERNEL,
+	XP_FRAME_GENERATED, /* by a runtime, so its name depends on the time */
+	XP_FRAME_STAND_IN,  /* no code: a gap among the callers, or the state of a thread */
+};
+
 struct xp_frame {
 	struct xp_image *image;
-	uint64_t offset; /* for a caller, inside its call instruction */
+	uint64_t offset;   /* for a caller, inside its call instruction */
+	uint64_t sp : 56;  /* its stack pointer in user mode; 0 unless a stack copy gave that */
+	uint64_t kind : 8; /* enum xp_frame_kind */
 };
+
+static inline struct xp_frame xp_frame_in(const struct xp_mapping *mapping, uint64_t address,
+					  uint64_t sp)
+{
+	return (struct xp_frame){ mapping->image, xp_mapping_offset(mapping, address), sp,
+				  mapping->image->generated ? XP_FRAME_GENERATED :
+							      XP_FRAME_NATIVE };
+}
+
+static inline struct xp_frame xp_frame_stand_in(struct xp_image *image)
+{
+	return (struct xp_frame){ .image = image, .kind = XP_FRAME_STAND_IN };
+}
 
 /* Innermost first. */
 struct xp_frames {
@@ -22,18 +44,15 @@ struct xp_frames {
 	struct xp_frame frame[XP_MAX_FRAMES];
 };
 
-static inline bool xp_frames_add(struct xp_frames *frames, struct xp_image *image, uint64_t offset)
+static inline bool xp_frames_add(struct xp_frames *frames, struct xp_frame frame)
 {
 	if (frames->count == XP_MAX_FRAMES)
 		return false;
-	frames->frame[frames->count++] = (struct xp_frame){ image, offset };
+	frames->frame[frames->count++] = frame;
 	return true;
 }
 
-/* `sampled` is a sample's registers, in the order of arch->perf_regs. */
-void xp_regs_load(struct xp_regs *regs, const struct xp_arch *arch, const void *sampled);
-
-/* The same where `mask` was asked for instead. False if sp or the pc is not among them. */
+/* From a sample's registers, which `mask` lists. False if sp or the pc is not among them. */
 bool xp_regs_pick(struct xp_regs *regs, const struct xp_arch *arch, const void *sampled,
 		  uint64_t mask);
 

@@ -18,7 +18,7 @@ static int call(enum bpf_cmd command, union bpf_attr *attr)
 	return (int)syscall(SYS_bpf, command, attr, sizeof(*attr));
 }
 
-static void list_functions(int fd, xp_code_sink *sink, void *user)
+static void list_functions(int fd, struct xp_maps *maps)
 {
 	uint64_t starts[MAX_FUNCTIONS] = { 0 };
 	uint32_t lengths[MAX_FUNCTIONS] = { 0 };
@@ -42,12 +42,12 @@ static void list_functions(int fd, xp_code_sink *sink, void *user)
 				(int)sizeof(info.name), info.name);
 		if (i)
 			g_string_append_printf(name, ".%u", i);
-		sink(user,
-		     &(struct xp_code_record){ starts[i], lengths[i], name->str, true, false });
+		xp_maps_add_kernel_code(maps, &(struct xp_code_record){ starts[i], lengths[i],
+									name->str, true, false });
 	}
 }
 
-void xp_bpf_list(xp_code_sink *sink, void *user)
+void xp_bpf_list(struct xp_maps *maps)
 {
 	union bpf_attr next = blank;
 
@@ -58,6 +58,6 @@ void xp_bpf_list(xp_code_sink *sink, void *user)
 		by_id.prog_id = next.next_id;
 		fd = call(BPF_PROG_GET_FD_BY_ID, &by_id);
 		if (fd >= 0)
-			list_functions(fd, sink, user);
+			list_functions(fd, maps);
 	}
 }

@@ -16,32 +16,33 @@ bool xp_is_since_mapping(const struct xp_wanted_file *wanted, struct timespec ti
 
 /*
  * An inode can be overwritten in place, or freed and used again, between the mapping and now.
- * Either moves its ctime. So do deleting and renaming, which do no harm: a route that leads
+ * Either moves its ctime. So do deleting and renaming, which do no harm: a way that leads
  * through the mapping itself proves the inode, and there mtime alone tells.
  */
-static bool is_wanted_inode(const struct xp_wanted_file *wanted, int route, bool pinned,
+static bool is_wanted_inode(const struct xp_wanted_file *wanted, int handle, bool pinned,
 			    const struct stat *status)
 {
 	return status->st_ino == wanted->mapping.inode &&
-	       xp_route_has_device(route, status, &wanted->mapping) &&
+	       xp_mapped_file_has_device(handle, status, &wanted->mapping) &&
 	       !xp_is_since_mapping(wanted, pinned ? status->st_mtim : status->st_ctim);
 }
 
-/* Returns 0 if the route leads to the file; -ESTALE if to another. */
-static int try_route(struct xp_file_search *search, enum xp_route way, bool untouched)
+/* Returns 0 if this way leads to the file; -ESTALE if to another. */
+static int try_access(struct xp_file_search *search, enum xp_file_access way, bool untouched)
 {
 	const struct xp_wanted_file *wanted = &search->wanted;
-	XP_AUTO_FD route = xp_route_open(way, &wanted->ancestry, &wanted->mapping, wanted->path);
+	XP_AUTO_FD handle = xp_mapped_file_open(way, &wanted->ancestry, &wanted->mapping,
+						wanted->path);
 	struct stat status;
 	int fd;
 
-	if (route < 0 || fstat(route, &status))
-		return route < 0 ? route : -errno;
+	if (handle < 0 || fstat(handle, &status))
+		return handle < 0 ? handle : -errno;
 	if ((untouched && xp_is_since_mapping(wanted, status.st_ctim)) ||
 	    (!*wanted->build_id &&
-	     !is_wanted_inode(wanted, route, way < XP_ROUTE_IN_ROOT, &status)))
+	     !is_wanted_inode(wanted, handle, way < XP_ACCESS_IN_ROOT, &status)))
 		return -ESTALE;
-	fd = xp_file_reopen_regular(route);
+	fd = xp_file_reopen_regular(handle);
 	if (fd < 0)
 		return fd;
 	search->found = xp_image_new(XP_IMAGE_FILE, wanted->path);
@@ -51,18 +52,18 @@ static int try_route(struct xp_file_search *search, enum xp_route way, bool unto
 	return search->found ? 0 : -ESTALE;
 }
 
-static void search_routes(void *job)
+static void try_all(void *job)
 {
 	struct xp_file_search *search = job;
 
 	search->cause = -ENOENT;
 	/* The common case: the path as the task sees it, not touched since the mapping. */
-	search->in_place = !search->task_gone && !try_route(search, XP_ROUTE_IN_ROOT, true);
-	for (int way = search->task_gone ? XP_ROUTE_PATH : 0; way < XP_ROUTES && !search->found;
-	     way++) {
-		int result = try_route(search, way, false);
+	search->in_place = !search->task_gone && !try_access(search, XP_ACCESS_IN_ROOT, true);
+	for (int way = search->task_gone ? XP_ACCESS_PATH : 0;
+	     way < XP_ACCESS_COUNT && !search->found; way++) {
+		int result = try_access(search, way, false);
 
-		if (way >= XP_ROUTE_IN_ROOT && way <= XP_ROUTE_PATH && result != -ENOENT)
+		if (way >= XP_ACCESS_IN_ROOT && way <= XP_ACCESS_PATH && result != -ENOENT)
 			search->cause = result;
 	}
 }
@@ -83,7 +84,7 @@ struct xp_file_search *xp_file_search_new(const struct xp_wanted_file *wanted, b
 	struct xp_file_search *search = g_new(struct xp_file_search, 1);
 	struct xp_mapping_record *mapping = &search->wanted.mapping;
 
-	*search = (struct xp_file_search){ .job = { .work = search_routes, .clear = clear },
+	*search = (struct xp_file_search){ .job = { .work = try_all, .clear = clear },
 					   .wanted = *wanted,
 					   .task_gone = task_gone,
 					   .cause = -ETIMEDOUT };

@@ -1,9 +1,9 @@
-/* Follows each route to a mapped file, until one leads to the very file that was mapped. */
+/* Tries each way to a mapped file, until one leads to the very file that was mapped. */
 #ifndef XP_DAEMON_SYSTEM_LIVE_FILE_SEARCH_H
 #define XP_DAEMON_SYSTEM_LIVE_FILE_SEARCH_H
 
 #include "daemon/system/image.h"
-#include "daemon/system/live/route.h"
+#include "daemon/system/live/mapped_file.h"
 #include "libbase/io_job.h"
 
 /* What a record says of the mapped file. */

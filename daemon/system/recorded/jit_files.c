@@ -3,73 +3,95 @@
 #include <fcntl.h>
 #include <stdio.h>
 
-#include "daemon/system/recorded/files.h"
+#include "daemon/system/recorded/images.h"
 #include "libbase/file.h"
 
-int xp_jit_files_open_dump(const struct xp_provenance *provenance,
-			   const struct xp_mapping_record *mapping)
+struct recorded_jit_files {
+	struct xp_jit_files files;
+	const struct xp_recorded_boot *boot;
+	int dump_fd;
+};
+
+static void add_dump(struct xp_jit_files *files, const struct xp_ancestry *ancestry,
+		     const struct xp_mapping_record *mapping)
 {
-	int fd = xp_file_open_regular(AT_FDCWD, mapping->path);
+	struct recorded_jit_files *recorded = (struct recorded_jit_files *)files;
+	int *fd = &recorded->dump_fd;
 	struct stat status;
 
-	if (fd < 0 || fstat(fd, &status) || !xp_files_is_inode(provenance, fd, &status, mapping))
-		xp_close(&fd);
-	return fd;
+	(void)ancestry;
+	if (*fd >= 0)
+		return;
+	*fd = xp_file_open_regular(AT_FDCWD, mapping->path);
+	if (*fd < 0 || fstat(*fd, &status) ||
+	    !xp_recorded_images_is_inode(recorded->boot, *fd, &status, mapping))
+		xp_close(fd);
 }
 
 /* Anyone can make a file in /tmp, and pids are used again. */
-static int open_map(const struct xp_provenance *provenance, const struct xp_jit_life *life,
-		    bool *doubtful)
+static int open_map(const struct xp_recorded_boot *boot, const struct xp_jit_process *process,
+		    uint64_t ended_ns, bool *doubtful)
 {
 	char path[32];
 	XP_AUTO_FD handle = -1;
 	struct stat status;
 	uint64_t written_ns;
 
-	snprintf(path, sizeof(path), "/tmp/perf-%u.map", life->pid);
-	handle = provenance->named_here ? open(path, O_PATH | O_NOFOLLOW | O_CLOEXEC) : -1;
+	snprintf(path, sizeof(path), "/tmp/perf-%u.map", process->pid);
+	handle = boot->named_here ? open(path, O_PATH | O_NOFOLLOW | O_CLOEXEC) : -1;
 	if (handle < 0 || fstat(handle, &status) || status.st_nlink > 1 ||
 	    (status.st_uid && status.st_uid != geteuid()))
 		return -1;
 	written_ns = xp_timespec_ns(status.st_mtim);
-	if ((life->began_ns && written_ns + XP_TICK_NS + provenance->drift_ns <
-				       xp_provenance_unix_ns(provenance, life->began_ns)) ||
-	    (life->ended_ns != UINT64_MAX &&
-	     written_ns > xp_provenance_latest_ns(provenance, life->ended_ns) + XP_TICK_NS))
+	if ((process->began_ns && written_ns + XP_TICK_NS + boot->drift_ns <
+					  xp_recorded_boot_unix_ns(boot, process->began_ns)) ||
+	    (ended_ns != UINT64_MAX &&
+	     written_ns > xp_recorded_boot_latest_ns(boot, ended_ns) + XP_TICK_NS))
 		return -1;
-	*doubtful = written_ns + XP_TICK_NS < xp_provenance_unix_ns(provenance, 0) ||
-		    written_ns > xp_provenance_end_unix_ns(provenance);
+	*doubtful = written_ns + XP_TICK_NS < xp_recorded_boot_unix_ns(boot, 0) ||
+		    written_ns > xp_recorded_boot_end_unix_ns(boot);
 	return xp_file_reopen_regular(handle);
 }
 
-/* Takes over `fd`. Unless its entries have times, an address with two names gets neither. */
-static bool take_whole(int fd, const struct xp_jit_life *life, struct xp_jit_growth *growth)
+/* Takes over update.fd. Unless its entries have times, an address with two names gets neither. */
+static void queue_whole(const struct xp_jit_process *process, struct xp_jit_update update)
 {
 	struct stat status;
 
-	if (fd < 0 || fstat(fd, &status)) {
-		xp_close(&fd);
-		return false;
+	if (update.fd < 0 || fstat(update.fd, &status)) {
+		xp_close(&update.fd);
+		return;
 	}
-	growth->fd = fd;
-	growth->size = (uint64_t)status.st_size;
-	growth->after_ns = growth->last_ns = life->began_ns;
-	growth->by_ns = INT64_MAX;
-	growth->mark = xp_jit_mark(fd, growth->size, &growth->mid_line);
-	return true;
+	update.size = (uint64_t)status.st_size;
+	update.after_ns = update.last_ns = process->began_ns;
+	update.by_ns = INT64_MAX;
+	update.checksum = xp_jit_checksum(update.fd, update.size, &update.mid_line);
+	xp_jit_queue_add(process, update);
 }
 
-bool xp_jit_files_find_map(const struct xp_provenance *provenance, const struct xp_jit_life *life,
-			   struct xp_jit_growth *growth)
+static void close_files(struct xp_jit_files *files, uint64_t ended_ns)
 {
-	*growth = (struct xp_jit_growth){ 0 };
-	return take_whole(open_map(provenance, life, &growth->doubtful), life, growth);
+	g_autofree struct recorded_jit_files *recorded = (struct recorded_jit_files *)files;
+	struct xp_jit_update map = { 0 }, dump = { .fd = recorded->dump_fd,
+						   .is_dump = true,
+						   .other_clock = !recorded->boot->monotonic };
+
+	/* An image has a segment once it has been sampled. */
+	if (!files->process.image->segment) {
+		xp_close(&dump.fd);
+		return;
+	}
+	map.fd = open_map(recorded->boot, &files->process, ended_ns, &map.doubtful);
+	queue_whole(&files->process, map);
+	queue_whole(&files->process, dump);
 }
 
-bool xp_jit_files_find_dump(const struct xp_provenance *provenance, const struct xp_jit_life *life,
-			    struct xp_jit_growth *growth)
+struct xp_jit_files *xp_recorded_jit_files_open(const struct xp_recorded_boot *boot,
+						const struct xp_jit_process *process)
 {
-	*growth = (struct xp_jit_growth){ .is_dump = true, .other_clock = !provenance->monotonic };
-	return life->dump_fd >= 0 &&
-	       take_whole(fcntl(life->dump_fd, F_DUPFD_CLOEXEC, 0), life, growth);
+	struct recorded_jit_files recorded = { { add_dump, NULL, close_files, *process },
+					       boot,
+					       -1 };
+
+	return g_memdup2(&recorded, sizeof(recorded));
 }

@@ -13,16 +13,16 @@ struct xp_path_history {
 
 struct xp_path_history *xp_path_history_new(void)
 {
-	struct xp_path_history *path_history = g_new0(struct xp_path_history, 1);
+	struct xp_path_history *history = g_new0(struct xp_path_history, 1);
 
-	path_history->latest = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
-	return path_history;
+	history->latest = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+	return history;
 }
 
-void xp_path_history_free(struct xp_path_history *path_history)
+void xp_path_history_free(struct xp_path_history *history)
 {
-	g_hash_table_unref(path_history->latest);
-	g_free(path_history);
+	g_hash_table_unref(history->latest);
+	g_free(history);
 }
 
 /* With the device, since containers have their own files under the same paths. */
@@ -31,11 +31,11 @@ static char *place_of(const struct xp_mapping_record *mapping)
 	return g_strdup_printf("%x %x %s", mapping->major, mapping->minor, mapping->path);
 }
 
-bool xp_path_history_has_other(const struct xp_path_history *path_history,
+bool xp_path_history_has_other(const struct xp_path_history *history,
 			       const struct xp_mapping_record *mapping)
 {
 	g_autofree char *place = place_of(mapping);
-	const struct file *latest = g_hash_table_lookup(path_history->latest, place);
+	const struct file *latest = g_hash_table_lookup(history->latest, place);
 
 	/* What perf reads from /proc about a running process has no generation. */
 	return latest &&
@@ -43,17 +43,15 @@ bool xp_path_history_has_other(const struct xp_path_history *path_history,
 						    latest->generation != mapping->generation));
 }
 
-void xp_path_history_add(struct xp_path_history *path_history,
-			 const struct xp_mapping_record *mapping)
+void xp_path_history_add(struct xp_path_history *history, const struct xp_mapping_record *mapping)
 {
 	struct file file = { mapping->inode, mapping->generation };
 
-	path_history->has_changes |= xp_path_history_has_other(path_history, mapping);
-	g_hash_table_replace(path_history->latest, place_of(mapping),
-			     g_memdup2(&file, sizeof(file)));
+	history->has_changes |= xp_path_history_has_other(history, mapping);
+	g_hash_table_replace(history->latest, place_of(mapping), g_memdup2(&file, sizeof(file)));
 }
 
-bool xp_path_history_has_changes(const struct xp_path_history *path_history)
+bool xp_path_history_has_changes(const struct xp_path_history *history)
 {
-	return path_history->has_changes;
+	return history->has_changes;
 }

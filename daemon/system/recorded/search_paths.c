@@ -28,10 +28,10 @@ bool xp_search_paths_is_build(int fd, const char *build_id)
 	return own && !strcmp(own, build_id);
 }
 
-char *xp_search_paths_cached(const struct xp_search_paths *search_paths, const char *build_id,
+char *xp_search_paths_cached(const struct xp_search_paths *paths, const char *build_id,
 			     const char *name)
 {
-	return g_strdup_printf("%s/.build-id/%.2s/%s%s%s", search_paths->perf_cache, build_id,
+	return g_strdup_printf("%s/.build-id/%.2s/%s%s%s", paths->perf_cache, build_id,
 			       build_id + strnlen(build_id, 2), *name ? "/" : "", name);
 }
 
@@ -61,24 +61,22 @@ static int try_below(const char *root, const char *path, const char *build_id)
 	return handle < 0 ? handle : keep_if_build(xp_file_reopen_regular(handle), build_id);
 }
 
-int xp_search_paths_open(const struct xp_search_paths *search_paths, const char *path,
+int xp_search_paths_open(const struct xp_search_paths *paths, const char *path,
 			 const char *build_id)
 {
 	/* Before Linux 4.8 perf's link led to the copy itself. */
 	static const char *const cached[] = { "elf", "vdso", "" };
 	g_autofree char *base = g_path_get_basename(path);
 	bool is_file = *path == '/';
-	int fd = is_file && search_paths->sysroot ?
-			 try_below(search_paths->sysroot, path, build_id) :
-			 -ENOENT;
+	int fd = is_file && paths->sysroot ? try_below(paths->sysroot, path, build_id) : -ENOENT;
 	int cause;
 
 	if (fd < 0 && is_file)
 		fd = try_path(g_strdup(path), build_id);
 	cause = fd;
 	for (size_t i = 0; fd < 0 && i < G_N_ELEMENTS(cached); i++)
-		fd = try_path(xp_search_paths_cached(search_paths, build_id, cached[i]), build_id);
-	for (char *const *dir = search_paths->debug_dirs; fd < 0 && *dir; dir++)
+		fd = try_path(xp_search_paths_cached(paths, build_id, cached[i]), build_id);
+	for (char *const *dir = paths->debug_dirs; fd < 0 && *dir; dir++)
 		fd = try_path(g_build_filename(*dir, base, NULL), build_id);
 	return fd < 0 ? cause : fd;
 }

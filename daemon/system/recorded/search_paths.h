@@ -15,11 +15,11 @@ struct xp_search_paths {
 bool xp_search_paths_is_build(int fd, const char *build_id);
 
 /* Opens one with the build ID. -ESTALE if there are only others at `path`; else -errno. */
-int xp_search_paths_open(const struct xp_search_paths *search_paths, const char *path,
+int xp_search_paths_open(const struct xp_search_paths *paths, const char *path,
 			 const char *build_id);
 
 /* Where perf's cache would have `name` ("elf", "kallsyms") for it. Free it with g_free(). */
-char *xp_search_paths_cached(const struct xp_search_paths *search_paths, const char *build_id,
+char *xp_search_paths_cached(const struct xp_search_paths *paths, const char *build_id,
 			     const char *name);
 
 #endif

@@ -1,7 +1,7 @@
 #include "daemon/stack/runtime/jit/names.h"
 
-#include "daemon/stack/runtime/jit/space.h"
-#include "daemon/stack/runtime/jit/tail.h"
+#include "daemon/stack/runtime/jit/code_map.h"
+#include "daemon/stack/runtime/jit/reader.h"
 
 enum {
 	/* For all processes together: any user can write these files. */
@@ -15,15 +15,14 @@ enum {
 struct file {
 	struct process *process;
 	uint64_t flags; /* of all its entries */
-	struct xp_jit_tail *tail;
-	struct xp_jit_space *space; /* NULL until the process is sampled */
-	uint32_t warned;	    /* the segment that has its horizon */
+	struct xp_jit_reader *reader;
+	struct xp_jit_code_map *map; /* NULL until the process is sampled */
+	uint32_t warned;	     /* the segment that has its horizon */
 };
 
 struct process {
 	struct xp_jit_names *names;
 	struct xp_image *image;
-	char *load;
 	struct file files[FILES]; /* by is_dump */
 	bool ended;
 };
@@ -31,12 +30,11 @@ struct process {
 struct xp_jit_names {
 	GHashTable *processes; /* by image; owns them */
 	GHashTable *by_id;     /* in this segment */
-	char *recording;
 	uint32_t segment;
 
 	/* For the batch in hand. */
-	struct xp_writer *writer;
-	uint64_t origin_ns, budget;
+	const struct xp_naming *naming;
+	uint64_t budget;
 	size_t bytes;
 };
 
@@ -45,11 +43,10 @@ static void process_free(void *data)
 	struct process *process = data;
 
 	for (size_t i = 0; i < FILES; i++) {
-		xp_jit_space_free(process->files[i].space);
-		xp_jit_tail_free(process->files[i].tail);
+		xp_jit_code_map_free(process->files[i].map);
+		xp_jit_reader_free(process->files[i].reader);
 	}
 	xp_image_put(process->image);
-	g_free(process->load);
 	g_free(process);
 }
 
@@ -65,11 +62,8 @@ struct xp_jit_names *xp_jit_names_new(void)
 
 void xp_jit_names_free(struct xp_jit_names *names)
 {
-	if (!names)
-		return;
 	g_hash_table_unref(names->by_id);
 	g_hash_table_unref(names->processes);
-	g_free(names->recording);
 	g_free(names);
 }
 
@@ -78,9 +72,9 @@ static bool add_code(void *user, const struct xp_announcement *code, const struc
 	struct file *file = user;
 	struct xp_jit_names *names = file->process->names;
 
-	names->bytes -= xp_jit_space_bytes(file->space);
-	xp_jit_space_add(file->space, code, when, names->segment);
-	names->bytes += xp_jit_space_bytes(file->space);
+	names->bytes -= xp_jit_code_map_bytes(file->map);
+	xp_jit_code_map_add(file->map, code, when, names->segment);
+	names->bytes += xp_jit_code_map_bytes(file->map);
 	return names->bytes < MAX_BYTES;
 }
 
@@ -90,17 +84,14 @@ static struct process *process_of(struct xp_jit_names *names, struct xp_image *i
 
 	if (process)
 		return process;
-	if (!names->recording)
-		names->recording = g_uuid_string_random();
 	process = g_new0(struct process, 1);
 	process->names = names;
 	process->image = xp_image_get(image);
-	process->load = g_strdup_printf("%s-%" G_GUINT64_FORMAT, names->recording, image->serial);
 	for (size_t i = 0; i < FILES; i++)
 		process->files[i] =
 			(struct file){ .process = process,
 				       .flags = i ? XP_JIT_FROM_DUMP : 0,
-				       .tail = xp_jit_tail_new(add_code, &process->files[i]) };
+				       .reader = xp_jit_reader_new(add_code, &process->files[i]) };
 	g_hash_table_insert(names->processes, image, process);
 	return process;
 }
@@ -109,25 +100,25 @@ static void write_code(void *user, const struct xp_jit_info *code)
 {
 	const struct file *file = user;
 	const struct process *process = file->process;
+	const struct xp_naming *naming = process->names->naming;
 	struct xp_entry entry = { .tag = XP_ENTRY_JIT, .jit = *code };
 
-	entry.jit.load = process->load;
+	entry.jit.load = xp_image_load(process->image);
 	entry.jit.flags |= file->flags;
-	entry.jit.after_ns -= MIN(code->after_ns, process->names->origin_ns);
-	entry.jit.by_ns -= MIN(code->by_ns, process->names->origin_ns);
-	if (process->names->writer)
-		xp_writer_add(process->names->writer, &entry);
+	entry.jit.after_ns -= MIN(code->after_ns, naming->origin_ns);
+	entry.jit.by_ns -= MIN(code->by_ns, naming->origin_ns);
+	if (naming->writer)
+		xp_writer_add(naming->writer, &entry);
 }
 
-const char *xp_jit_names_add_image(struct xp_jit_names *names, uint32_t id, struct xp_image *image)
+void xp_jit_names_add_image(struct xp_jit_names *names, uint32_t id, struct xp_image *image)
 {
 	struct process *process = process_of(names, image);
 
 	for (size_t i = 0; i < FILES; i++)
-		if (!process->files[i].space)
-			process->files[i].space = xp_jit_space_new(write_code, &process->files[i]);
+		if (!process->files[i].map)
+			process->files[i].map = xp_jit_code_map_new(write_code, &process->files[i]);
 	g_hash_table_insert(names->by_id, GUINT_TO_POINTER(id), process);
-	return process->load;
 }
 
 static void note_sample(struct xp_jit_names *names, struct xp_location location)
@@ -136,7 +127,7 @@ static void note_sample(struct xp_jit_names *names, struct xp_location location)
 						      GUINT_TO_POINTER(location.image));
 
 	for (size_t i = 0; process && i < FILES; i++)
-		xp_jit_space_sample(process->files[i].space, location.offset, names->segment);
+		xp_jit_code_map_sample(process->files[i].map, location.offset, names->segment);
 }
 
 /* What only the budget has held back is read with the next batch, if there is one. */
@@ -146,16 +137,16 @@ static void read_file(struct file *file, bool last)
 	struct xp_jit_info horizon = { .flags = XP_JIT_HORIZON };
 	bool whole;
 
-	if (!file->space) {
-		xp_jit_tail_blur(file->tail);
+	if (!file->map) {
+		xp_jit_reader_merge_updates(file->reader);
 		return;
 	}
-	whole = xp_jit_tail_read(file->tail, &names->budget, last);
-	if (whole && last && xp_jit_tail_is_cut(file->tail))
+	whole = xp_jit_reader_read(file->reader, &names->budget, last);
+	if (whole && last && xp_jit_reader_is_cut(file->reader))
 		horizon.flags |= XP_JIT_CUT;
-	else if (whole || (!last && !xp_jit_tail_is_broken(file->tail)))
+	else if (whole || (!last && !xp_jit_reader_is_broken(file->reader)))
 		return;
-	horizon.after_ns = horizon.by_ns = xp_jit_tail_horizon(file->tail);
+	horizon.after_ns = horizon.by_ns = xp_jit_reader_horizon(file->reader);
 	if (file->warned != names->segment)
 		write_code(file, &horizon);
 	file->warned = names->segment;
@@ -170,8 +161,8 @@ static void read_files(struct xp_jit_names *names, bool last)
 	names->bytes = 0;
 	for (g_hash_table_iter_init(&all, names->processes);
 	     g_hash_table_iter_next(&all, NULL, (void **)&process);)
-		for (size_t i = 0; i < FILES && process->files[i].space; i++)
-			names->bytes += xp_jit_space_bytes(process->files[i].space);
+		for (size_t i = 0; i < FILES && process->files[i].map; i++)
+			names->bytes += xp_jit_code_map_bytes(process->files[i].map);
 	for (g_hash_table_iter_init(&all, names->processes);
 	     g_hash_table_iter_next(&all, NULL, (void **)&process);)
 		for (size_t i = 0; i < FILES; i++)
@@ -185,36 +176,31 @@ static gboolean has_ended(void *key, void *process, void *unused)
 	return ((const struct process *)process)->ended;
 }
 
-void xp_jit_names_save(struct xp_jit_names *names, struct xp_batch *batch, struct xp_writer *writer)
+void xp_jit_names_save(struct xp_jit_names *names, GArray *updates, const struct xp_naming *naming)
 {
-	bool last = batch->progress.state == XP_SEGMENT_CLOSED && !batch->next_segment_unix_ns;
-	const GArray *callers = batch->tree.locations;
+	const GArray *callers = naming->callers;
 
-	for (guint i = 0; batch->jit_growth && i < batch->jit_growth->len; i++) {
-		struct xp_jit_growth *growth = &g_array_index(batch->jit_growth,
-							      struct xp_jit_growth, i);
-		struct process *process = process_of(names, growth->image);
+	for (guint i = 0; i < updates->len; i++) {
+		struct xp_jit_update *update = &g_array_index(updates, struct xp_jit_update, i);
+		struct process *process = process_of(names, update->image);
 
-		process->ended |= growth->ended;
-		xp_jit_tail_note(process->files[growth->is_dump].tail, growth);
+		process->ended |= update->ended;
+		xp_jit_reader_add_update(process->files[update->is_dump].reader, update);
 	}
 	if (!g_hash_table_size(names->processes))
 		return;
-	names->writer = writer;
-	names->origin_ns = batch->origin_ns;
+	names->naming = naming;
 
 	/* Before the reading, which may replace the code that these samples fell in. */
 	for (guint i = 0; i < callers->len; i++)
 		note_sample(names, g_array_index(callers, struct xp_location, i));
-	for (guint i = 0; i < batch->rows->len; i++)
-		note_sample(names, g_array_index(batch->rows, struct xp_row, i).leaf);
-	read_files(names, last);
+	for (guint i = 0; i < naming->rows->len; i++)
+		note_sample(names, g_array_index(naming->rows, struct xp_row, i).leaf);
+	read_files(names, naming->ends_recording);
 	g_hash_table_foreach_remove(names->by_id, has_ended, NULL);
 	g_hash_table_foreach_remove(names->processes, has_ended, NULL);
-}
-
-void xp_jit_names_start_segment(struct xp_jit_names *names)
-{
+	if (!naming->ends_segment)
+		return;
 	g_hash_table_remove_all(names->by_id);
 	names->segment++;
 }

@@ -1,0 +1,15 @@
+#include "daemon/measure/measure.h"
+
+#include "daemon/measure/waits.h"
+#include "libsession/event_kind.h"
+
+struct xp_measure *xp_measure_new(const struct xp_measure_setup *setup)
+{
+	switch (xp_event_kind(setup->event)->pairing) {
+	case XP_PAIRED_WITH_SWITCH:
+		return xp_waits_new(setup);
+	case XP_UNPAIRED:
+		break;
+	}
+	return NULL;
+}

@@ -1,0 +1,54 @@
+/*
+ * What a sample weighs. Most weigh what their source says. An event whose kind has a `pairing` has
+ * a measure, which keeps each sample until what ends it has come.
+ */
+#ifndef XP_DAEMON_MEASURE_MEASURE_H
+#define XP_DAEMON_MEASURE_MEASURE_H
+
+#include "daemon/stack/unwind/walk.h"
+#include "daemon/system/tasks.h"
+
+/* A sample with its thread, its stack and its weight: what a row adds up. */
+struct xp_observation {
+	struct xp_thread *thread;
+	const struct xp_frame *frames; /* innermost first */
+	size_t frame_count;	       /* one at least */
+	enum xp_walk_end end;
+	uint32_t event;
+	uint32_t cpu;
+	uint64_t time_ns;
+	uint64_t length_ns; /* of something that ended at that time */
+	int64_t weight;
+	bool idle;
+};
+
+/* All is borrowed for as long as the measure lives. */
+struct xp_measure_setup {
+	const struct xp_event_info *event;
+	bool stacks; /* else only leaves are wanted */
+	struct xp_tasks *tasks;
+	struct xp_rule_cache *rules;
+	void (*observe)(void *user, const struct xp_observation *observation);
+	void *user;
+};
+
+/* The first member of each measure. */
+struct xp_measure {
+	/* Whether a sample of this thread is worth unwinding. */
+	bool (*wants)(const struct xp_thread *thread);
+	void (*sample)(struct xp_measure *measure, const struct xp_observation *sample);
+
+	/* A thread's switch, or the FORK that has made it. */
+	void (*record)(struct xp_measure *measure, struct xp_thread *thread,
+		       const struct xp_record *record);
+
+	/* The first finds what is going on already; the second passes on what has been so far. */
+	void (*start)(struct xp_measure *measure, uint64_t now_ns);
+	void (*flush)(struct xp_measure *measure, uint64_t now_ns);
+	void (*free)(struct xp_measure *measure);
+};
+
+/* NULL if the event needs none. */
+struct xp_measure *xp_measure_new(const struct xp_measure_setup *setup);
+
+#endif

@@ -1,0 +1,33 @@
+/* Points perf's counters at a command, at running processes or at the system. */
+#ifndef XP_DAEMON_RUN_ATTACHER_H
+#define XP_DAEMON_RUN_ATTACHER_H
+
+#include "daemon/source/perf/sampler.h"
+#include "daemon/system/tasks.h"
+#include "libprocess/target.h"
+
+/* Set the first four, and zero the rest. A zeroed struct may be cleared. */
+struct xp_attacher {
+	const struct xp_request *request;
+	struct xp_target *target;
+	struct xp_sampler *sampler;
+	struct xp_tasks *tasks;
+	int cgroup_fd;	       /* if positive: -G's */
+	GHashTable *processes; /* the set of -p's pids, and of their descendants' */
+	GHashTable *attached;  /* tid to pid */
+	size_t left_out; /* descendants of -p's processes, which only --children would sample */
+	char *description;
+};
+
+/* Opens the counters, disabled, and forks the command, held. Comes before any thread starts. */
+int xp_attacher_open(struct xp_attacher *attacher, struct xp_error *err);
+
+/* Enables the counters, but for those of a command, which wait for its exec. */
+void xp_attacher_enable(struct xp_attacher *attacher);
+
+/* Whether the cgroup of -G has been removed. One that takes its name is another. */
+bool xp_attacher_lost_cgroup(const struct xp_attacher *attacher);
+
+void xp_attacher_clear(struct xp_attacher *attacher);
+
+#endif

@@ -1,0 +1,65 @@
+/* One sample, whatever took it. Its pointers are borrowed for one call, and may be unaligned. */
+#ifndef XP_DAEMON_SAMPLE_H
+#define XP_DAEMON_SAMPLE_H
+
+#include "libperf/record.h"
+#include "libsession/format.h"
+
+/* The kernel's id for a task whose own is already released, and ours for one that it hides. */
+#define XP_DYING_ID UINT32_MAX
+#define XP_FOREIGN_ID (UINT32_MAX - 1)
+
+enum xp_cpu_mode {
+	XP_MODE_OTHER,
+	XP_MODE_USER,
+	XP_MODE_KERNEL,
+	XP_MODE_GUEST,
+};
+
+/* What a sample has of its callers. Each but the first may come with the kernel's chain. */
+enum xp_callers_kind {
+	XP_CALLERS_NONE,
+	XP_CALLERS_KERNEL_ONLY,
+	XP_CALLERS_FRAME_POINTERS, /* user_chain, by following those */
+	XP_CALLERS_CALL_RECORD,	   /* user_chain, as the processor has kept it */
+	XP_CALLERS_STACK_COPY,	   /* registers and stack; perhaps frame pointers as well */
+};
+
+/* The address that was interrupted, then return addresses. */
+struct xp_chain {
+	const void *addresses; /* uint64_t */
+	size_t count;
+};
+
+/* The observer that saw a task, which decides whether what it saw counts. */
+struct xp_observer {
+	uint32_t attached_tid; /* the thread that -p gave it to; else 0 */
+	bool sees_others;      /* than the target's tasks */
+};
+
+struct xp_sample {
+	uint32_t event; /* its number in the segment */
+	uint32_t pid, tid, cpu;
+	uint64_t time_ns;
+	uint64_t length_ns; /* of something that ended at that time; 0 for a moment */
+	int64_t weight;
+	uint64_t cgroup; /* its id, or 0 */
+	struct xp_observer observer;
+	bool idle; /* the idle task's, and to be kept apart as such */
+
+	enum xp_cpu_mode mode;
+	uint64_t ip;
+	enum xp_callers_kind callers;
+	struct xp_chain kernel_chain, user_chain;
+	size_t chain_limit;   /* chains with so many addresses were cut off there */
+	bool user_chain_lost; /* it was to come later, and never did */
+
+	const void *regs;   /* uint64_t; NULL if the task has no user state */
+	uint64_t regs_mask; /* which they are, in the kernel's numbering */
+	uint16_t machine;   /* the task's, as in ELF; 0 if it is unknown */
+	const void *stack;  /* from the stack pointer up */
+	size_t stack_size;
+	enum xp_walk_end stack_end; /* why there is no more of it */
+};
+
+#endif

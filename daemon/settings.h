@@ -1,0 +1,36 @@
+/* All that sets the daemon apart from a recording that someone is waiting for. */
+#ifndef XP_DAEMON_SETTINGS_H
+#define XP_DAEMON_SETTINGS_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/* How finely rows are timed. */
+struct xp_timing {
+	uint64_t slice_ns;
+	uint64_t resolution_ns; /* whole slices; rows within it are added up */
+};
+
+struct xp_settings {
+	const char *default_event;
+	uint64_t default_hz;
+	struct xp_timing timing;
+	uint32_t max_nodes; /* in a segment's tree of callers, which is most of the memory */
+
+	uint64_t flush_ns;
+	uint64_t drain_ns;	    /* the longest sleep */
+	uint64_t watching_drain_ns; /* the same, while a runtime times things by its polls */
+	uint64_t runtime_poll_ns;   /* the least time between those */
+	uint64_t least_pause_ns, most_pause_ns; /* between two wake-ups for new mappings */
+	uint64_t ring_hz;			/* rings are sized for this rate at least */
+	uint64_t most_sideband_bytes;		/* of each ring for mappings and tasks */
+	uint64_t copying_ns; /* for how long binaries are still copied at the end */
+
+	bool real_time;	      /* the draining thread may run before all others */
+	bool has_status_file; /* and its directories are guarded, and may be shared with a group */
+	bool drops_privilege;
+};
+
+extern const struct xp_settings xp_record_settings, xp_daemon_settings;
+
+#endif

@@ -1,0 +1,64 @@
+/* Where samples come from, and where they go. All is for the draining thread. */
+#ifndef XP_DAEMON_SOURCE_SOURCE_H
+#define XP_DAEMON_SOURCE_SOURCE_H
+
+#include <glib.h>
+
+#include "daemon/sample.h"
+#include "libbase/error.h"
+
+enum xp_sample_fate {
+	XP_SAMPLE_TAKEN,
+	XP_SAMPLE_IGNORED,  /* the target's, but another observer's to tell, or before its exec */
+	XP_SAMPLE_OF_OTHER, /* not the target's */
+};
+
+/* Takes what a source has, in the order of time. */
+struct xp_sink {
+	enum xp_sample_fate (*sample)(struct xp_sink *sink, const struct xp_sample *sample);
+
+	/* Tasks, their switches and mappings, cgroups and kernel code; LOST if any of that was. */
+	void (*record)(struct xp_sink *sink, const struct xp_record *record,
+		       struct xp_observer observer);
+
+	/* Mappings may have been missed between these times, so no user address is trusted there.
+	 */
+	void (*gap)(struct xp_sink *sink, uint64_t from_ns, uint64_t until_ns);
+};
+
+/* A recording's figures since its start. */
+struct xp_totals {
+	struct xp_tally tallies[XP_MAX_EVENTS]; /* the aggregate fills in `stored` and `weight` */
+	struct xp_progress progress;
+	uint64_t stolen_rounding_ns; /* by which any reading of stolen time may fall short */
+	/* struct xp_event_info, for the flusher to take, if events get their numbers as they come.
+	 */
+	GArray *new_events;
+};
+
+enum xp_wakeup {
+	XP_WAKE_FOR_SAMPLES,  /* a buffer is filling up */
+	XP_WAKE_FOR_MAPPINGS, /* a file should be opened before it goes; this can wait a little */
+};
+
+/* The first member of each source. One that is of the past has only the first three. */
+struct xp_source {
+	/* Passes all that it has to its sink. */
+	int (*drain)(struct xp_source *source, struct xp_error *err);
+
+	/* Sets the figures of its own events, as of the last `count` and `drain`. */
+	void (*tally)(struct xp_source *source, struct xp_totals *totals);
+	void (*free)(struct xp_source *source);
+
+	/* The descriptors that become readable when it should be drained. Borrowed until that. */
+	const int *(*fds)(struct xp_source *source, enum xp_wakeup wakeup, size_t *count);
+
+	/* The target is about to run. */
+	void (*start)(struct xp_source *source);
+
+	/* Reads what the kernel counts, before the drain of each flush. The last stops the
+	 * sampling. */
+	void (*count)(struct xp_source *source, bool last);
+};
+
+#endif

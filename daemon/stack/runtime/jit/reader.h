@@ -1,0 +1,37 @@
+/* Reads a perf map or a jitdump as it grows, and says when each piece of code was announced. */
+#ifndef XP_DAEMON_STACK_RUNTIME_JIT_READER_H
+#define XP_DAEMON_STACK_RUNTIME_JIT_READER_H
+
+#include <glib.h>
+
+#include "daemon/stack/runtime/jit/announcement.h"
+#include "daemon/system/jit_files.h"
+
+struct xp_jit_reader;
+
+/* Returns false to stop the reading for good. `when` has only its times, monotonic, and flags. */
+typedef bool xp_announcement_sink(void *user, const struct xp_announcement *code,
+				  const struct xp_jit_info *when);
+
+struct xp_jit_reader *xp_jit_reader_new(xp_announcement_sink *sink, void *user);
+void xp_jit_reader_free(struct xp_jit_reader *reader);
+
+/* Takes over all that the update owns. */
+void xp_jit_reader_add_update(struct xp_jit_reader *reader, struct xp_jit_update *update);
+
+/* Forgets when the file grew, which only matters once there are samples. */
+void xp_jit_reader_merge_updates(struct xp_jit_reader *reader);
+
+/* Reads what the updates tell of, at the cost of *budget. False if some is left unread. */
+bool xp_jit_reader_read(struct xp_jit_reader *reader, uint64_t *budget, bool last);
+
+/* The file is damaged or overwritten, or the sink has refused it. */
+bool xp_jit_reader_is_broken(const struct xp_jit_reader *reader);
+
+/* It is a jitdump, and what has been read ends inside a record. */
+bool xp_jit_reader_is_cut(const struct xp_jit_reader *reader);
+
+/* Nothing that is still unread was announced before this. */
+uint64_t xp_jit_reader_horizon(const struct xp_jit_reader *reader);
+
+#endif

@@ -1,0 +1,64 @@
+/*
+ * What a language's runtime adds to native unwinding and naming. Each is one folder here, and one
+ * row in runtimes.c. It leaves NULL whatever it does not need.
+ */
+#ifndef XP_DAEMON_STACK_RUNTIME_RUNTIME_H
+#define XP_DAEMON_STACK_RUNTIME_RUNTIME_H
+
+#include "daemon/stack/unwind/chain.h"
+#include "daemon/system/tasks.h"
+#include "libsession/writer.h"
+
+/* Something that a process has mapped. */
+struct xp_attachment {
+	const struct xp_process *process;
+	struct xp_ancestry ancestry;
+	const struct xp_mapping_record *record; /* NULL for what it has inherited */
+	struct xp_image *image; /* NULL for an announcement. A runtime may put in its own. */
+};
+
+/* What one flush has sampled, and so needs names. */
+struct xp_naming {
+	const GArray *callers;	  /* struct xp_location */
+	const GArray *rows;	  /* struct xp_row */
+	struct xp_writer *writer; /* NULL while no segment can be written */
+	uint64_t origin_ns;	  /* the start of the recording */
+	bool ends_segment, ends_recording;
+};
+
+struct xp_runtime {
+	/* What a binary tells. These may run on any thread. */
+	bool (*detect)(const struct xp_binary *binary);
+	xp_rule_table_opener *open_rules; /* for one that it has detected */
+	bool needs_frame_pointers;	  /* from the kernel, beside a copy of the stack */
+
+	/* Changes the native frames, which ended with `end`, and returns how they end now. */
+	enum xp_walk_end (*frames)(const struct xp_user_stack *stack, enum xp_walk_end end);
+
+	/* What processes hold. With `open`, which makes a recording's `state`, it has all the rest.
+	 */
+	void *(*open)(struct xp_system *system);
+	void (*close)(void *state);
+
+	/* Whether a file is mapped only to announce it, and holds no code. */
+	bool (*is_announcement)(const char *path);
+
+	/* Sees each mapping. It follows the process by setting *attached, which starts as NULL. */
+	void (*attach)(void *state, void **attached, struct xp_attachment *attachment);
+
+	/* See end() in tasks.h. With `for_good` it frees `attached`. */
+	void (*detach)(void *attached, uint64_t ended_ns, bool for_good);
+
+	/* Looks at its processes, unless it has within `rest_ns`. True if it times things by that.
+	 */
+	bool (*poll)(void *state, uint64_t rest_ns);
+
+	/* Hands what it has learnt to the writing thread, for one call of name(). */
+	void (*flush)(void *state);
+
+	/* On the writing thread: any image has its number in a segment; and a flush needs names. */
+	void (*number_image)(void *state, uint32_t id, struct xp_image *image);
+	void (*name)(void *state, const struct xp_naming *naming);
+};
+
+#endif

@@ -1,0 +1,185 @@
+#include "daemon/stack/runtimes.h"
+
+#include <fcntl.h>
+#include <limits.h>
+
+#include "daemon/stack/runtime/go/go.h"
+#include "daemon/stack/runtime/jit/jit.h"
+#include "libbase/file.h"
+#include "libbase/io_job.h"
+#include "libbinary/binary.h"
+
+static const struct xp_runtime *const all[] = { &xp_runtime_go, &xp_runtime_jit };
+
+#define COUNT G_N_ELEMENTS(all)
+
+struct xp_runtimes {
+	struct xp_process_hooks hooks;
+	struct xp_system *system;
+	void *state[COUNT]; /* NULL for one that follows no processes */
+};
+
+static struct xp_attachment attachment_of(const struct xp_process *process, uint32_t tid)
+{
+	struct xp_attachment attachment = { process, .ancestry.tid = tid };
+
+	memcpy(attachment.ancestry.ancestors, process->ancestors, sizeof(process->ancestors));
+	return attachment;
+}
+
+static void attach(struct xp_runtimes *runtimes, struct xp_process *process,
+		   struct xp_attachment *attachment)
+{
+	for (size_t i = 0; i < COUNT; i++) {
+		void *attached = process->runtimes ? process->runtimes[i] : NULL;
+
+		if (runtimes->state[i])
+			all[i]->attach(runtimes->state[i], &attached, attachment);
+		if (attached && !process->runtimes)
+			process->runtimes = g_new0(void *, COUNT);
+		if (attached)
+			process->runtimes[i] = attached;
+	}
+}
+
+static struct xp_image *on_mapping(struct xp_process_hooks *hooks, struct xp_process *process,
+				   uint32_t tid, const struct xp_mapping_record *mapping,
+				   uint64_t mapped_ns)
+{
+	struct xp_runtimes *runtimes = (struct xp_runtimes *)hooks;
+	struct xp_attachment attachment = attachment_of(process, tid);
+	bool announces = false;
+
+	attachment.record = mapping;
+	for (size_t i = 0; i < COUNT; i++)
+		announces |= runtimes->state[i] && all[i]->is_announcement(mapping->path);
+	if (!announces)
+		attachment.image = xp_system_find_image(runtimes->system, &attachment.ancestry,
+							mapping, mapped_ns);
+	attach(runtimes, process, &attachment);
+	return attachment.image;
+}
+
+static void on_end(struct xp_process_hooks *hooks, struct xp_process *process, uint64_t ended_ns,
+		   bool for_good)
+{
+	(void)hooks;
+	for (size_t i = 0; process->runtimes && i < COUNT; i++)
+		if (process->runtimes[i])
+			all[i]->detach(process->runtimes[i], ended_ns, for_good);
+	if (for_good)
+		g_clear_pointer(&process->runtimes, g_free);
+}
+
+struct xp_runtimes *xp_runtimes_new(struct xp_system *system)
+{
+	struct xp_runtimes runtimes = { { on_mapping, on_end }, .system = system };
+
+	for (size_t i = 0; i < COUNT; i++)
+		runtimes.state[i] = all[i]->open ? all[i]->open(system) : NULL;
+	return g_memdup2(&runtimes, sizeof(runtimes));
+}
+
+void xp_runtimes_free(struct xp_runtimes *runtimes)
+{
+	for (size_t i = 0; i < COUNT; i++)
+		if (runtimes->state[i])
+			all[i]->close(runtimes->state[i]);
+	g_free(runtimes);
+}
+
+struct xp_process_hooks *xp_runtimes_hooks(struct xp_runtimes *runtimes)
+{
+	return &runtimes->hooks;
+}
+
+void xp_runtimes_inherit(struct xp_runtimes *runtimes, const struct xp_thread *thread)
+{
+	struct xp_process *process = thread->process;
+	struct xp_attachment attachment = attachment_of(process, thread->tid);
+
+	process->forked = false;
+	for (size_t i = 0; i < process->maps.count; i++) {
+		struct xp_image *inherited = attachment.image = process->maps.sorted[i].image;
+
+		attach(runtimes, process, &attachment);
+		process->maps.sorted[i].image = xp_image_get(attachment.image);
+		xp_image_put(inherited);
+	}
+}
+
+struct detection {
+	struct xp_io_job job;
+	char path[PATH_MAX];
+	bool needs_frame_pointers;
+};
+
+static void detect(void *job)
+{
+	struct detection *detection = job;
+	XP_AUTO_FD fd = xp_file_open_regular(AT_FDCWD, detection->path);
+	g_autoptr(xp_binary_t) binary = fd < 0 ? NULL : xp_binary_new(fd, ELF_C_READ);
+
+	for (size_t i = 0; binary && i < COUNT; i++)
+		detection->needs_frame_pointers |= all[i]->needs_frame_pointers &&
+						   all[i]->detect(binary);
+}
+
+bool xp_runtimes_need_frame_pointers(const char *path, uint64_t patience_ns)
+{
+	struct detection *detection = g_new0(struct detection, 1);
+	bool needed;
+
+	detection->job.work = detect;
+	g_strlcpy(detection->path, path, sizeof(detection->path));
+	needed = !xp_io_job_run_for(&detection->job, patience_ns) ||
+		 detection->needs_frame_pointers;
+	xp_io_job_free(&detection->job);
+	return needed;
+}
+
+struct xp_rule_table *xp_runtimes_open_rules(const struct xp_binary *binary)
+{
+	for (size_t i = 0; i < COUNT; i++)
+		if (all[i]->open_rules && all[i]->detect(binary))
+			return all[i]->open_rules(binary);
+	return NULL;
+}
+
+enum xp_walk_end xp_runtimes_add_frames(const struct xp_user_stack *stack, enum xp_walk_end end)
+{
+	for (size_t i = 0; i < COUNT; i++)
+		if (all[i]->frames)
+			end = all[i]->frames(stack, end);
+	return end;
+}
+
+bool xp_runtimes_poll(struct xp_runtimes *runtimes, uint64_t rest_ns)
+{
+	bool timing = false;
+
+	for (size_t i = 0; i < COUNT; i++)
+		timing |= runtimes->state[i] && all[i]->poll(runtimes->state[i], rest_ns);
+	return timing;
+}
+
+void xp_runtimes_flush(struct xp_runtimes *runtimes)
+{
+	for (size_t i = 0; i < COUNT; i++)
+		if (runtimes->state[i])
+			all[i]->flush(runtimes->state[i]);
+}
+
+void xp_runtimes_number_image(struct xp_runtimes *runtimes, uint32_t id, struct xp_image *image)
+{
+	for (size_t i = 0; i < COUNT; i++)
+		if (runtimes->state[i])
+			all[i]->number_image(runtimes->state[i], id, image);
+}
+
+void xp_runtimes_name(struct xp_runtimes *runtimes, const struct xp_naming *naming)
+{
+	for (size_t i = 0; i < COUNT; i++)
+		if (runtimes->state[i])
+			all[i]->name(runtimes->state[i], naming);
+}

@@ -1,0 +1,26 @@
+/* Takes the user's frames from a chain of return addresses, as the kernel or the CPU made it. */
+#ifndef XP_DAEMON_STACK_UNWIND_CHAIN_H
+#define XP_DAEMON_STACK_UNWIND_CHAIN_H
+
+#include "daemon/sample.h"
+#include "daemon/stack/unwind/walk.h"
+
+/* The user's part of a stack, while it is being put together. */
+struct xp_user_stack {
+	const struct xp_sample *sample;
+	struct xp_rule_cache *rules;
+	const struct xp_maps *maps;
+	struct xp_frames *frames;
+	size_t leaf; /* the index of its first frame, after the kernel's */
+};
+
+/* It is in rules->unmapped if no mapping holds the address. */
+struct xp_frame xp_user_frame_at(const struct xp_user_stack *stack, uint64_t address);
+
+/* The frame for one entry of the sample's user_chain. */
+struct xp_frame xp_chain_frame(const struct xp_user_stack *stack, size_t index);
+
+/* Appends those from `from` on, and says why they end. */
+enum xp_walk_end xp_chain_follow(const struct xp_user_stack *stack, size_t from);
+
+#endif

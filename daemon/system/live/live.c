@@ -1,0 +1,59 @@
+#include "daemon/system/live/live.h"
+
+#include <errno.h>
+#include <sys/uio.h>
+
+#include "daemon/system/live/cgroups.h"
+#include "daemon/system/live/jit_files.h"
+
+#define LIVE(system) ((struct xp_live_system *)(system))
+
+static struct xp_image *find_file(struct xp_system *system, const struct xp_ancestry *ancestry,
+				  const struct xp_mapping_record *mapping, const char *path,
+				  uint64_t mapped_ns)
+{
+	return xp_live_images_find(LIVE(system)->images, ancestry, mapping, path, mapped_ns);
+}
+
+static struct xp_image *kernel_image_at(struct xp_system *system, uint64_t address,
+					uint64_t time_ns)
+{
+	return xp_live_kernel_image_at(LIVE(system)->kernel, address, time_ns);
+}
+
+static bool take_record(struct xp_system *system, const struct xp_record *record)
+{
+	if (record->type == PERF_RECORD_KSYMBOL)
+		xp_live_kernel_add_code(LIVE(system)->kernel, &record->code);
+	if (record->type == PERF_RECORD_LOST)
+		xp_live_kernel_distrust(LIVE(system)->kernel);
+	return record->type == PERF_RECORD_KSYMBOL;
+}
+
+static void free_system(struct xp_system *system)
+{
+	xp_live_images_free(LIVE(system)->images);
+	xp_live_kernel_free(LIVE(system)->kernel);
+	g_free(system);
+}
+
+static int read_memory(uint32_t pid, uint64_t address, void *bytes, size_t size)
+{
+	struct iovec to = { bytes, size }, from = { GSIZE_TO_POINTER(address), size };
+
+	return process_vm_readv((pid_t)pid, &to, 1, &from, 1, 0) < 0 ? -errno : 0;
+}
+
+struct xp_live_system *xp_live_system_new(void)
+{
+	static const struct xp_process_reader processes = { xp_procfs_program, xp_procfs_mappings,
+							    xp_procfs_comm, read_memory };
+	struct xp_live_system live = {
+		{ find_file, kernel_image_at, take_record, xp_live_jit_files_open, free_system,
+		  &processes, .cgroups.list = xp_cgroups_walk },
+		xp_live_images_new(),
+		xp_live_kernel_new(),
+	};
+
+	return g_memdup2(&live, sizeof(live));
+}
