@@ -3,7 +3,7 @@ libexec_xprof_xprof_report_SOURCES = report/cmd/main.c
 
 # These are apart for a library that the others do without. With libopcodes comes another BFD.
 libexec_xprof_xprof_annotate_LDADD = libreport.a $(LOWER_LIBS) $(JSON_LIBS) $(LZMA_LIBS) \
-	$(OPCODES_LIBS)
+	$(OPCODES_LIBS) -liberty
 libexec_xprof_xprof_annotate_SOURCES = report/cmd/annotate_command.c
 
 if HAVE_ARCHIVE
@@ -65,7 +65,11 @@ libreport_a_SOURCES = \
 	report/model/filter.c report/model/filter.h \
 	report/model/gaps.c report/model/gaps.h \
 	report/model/inlining.c report/model/inlining.h \
+	report/model/lookup.h \
+	report/model/needs.h \
 	report/model/profile.c report/model/profile.h \
+	report/model/selection.c report/model/selection.h \
+	report/model/spelling.c report/model/spelling.h \
 	report/model/sum.c report/model/sum.h \
 	report/model/waits.c report/model/waits.h \
 	report/model/weigh.c report/model/weigh.h \
@@ -80,7 +84,6 @@ libreport_a_SOURCES = \
 	report/symbols/dwarf/units.c report/symbols/dwarf/units.h \
 	report/symbols/elf_names.c report/symbols/elf_names.h \
 	report/symbols/extents.c report/symbols/extents.h \
-	report/symbols/lookup.h \
 	report/symbols/match.c report/symbols/match.h \
 	report/symbols/minidebug.c report/symbols/minidebug.h \
 	report/symbols/objalloc.c \
@@ -90,7 +93,6 @@ libreport_a_SOURCES = \
 	report/symbols/search.c report/symbols/search.h \
 	report/symbols/servers.c report/symbols/servers.h \
 	report/symbols/source_files.c report/symbols/source_files.h \
-	report/symbols/spelling.c report/symbols/spelling.h \
 	report/symbols/symbolize.c report/symbols/symbolize.h \
 	report/symbols/symtab.c report/symbols/symtab.h \
 	report/symbols/vmlinux.c report/symbols/vmlinux.h \

@@ -31,7 +31,7 @@ void xp_op_tallies_add(struct xp_op_tallies *tallies, const struct xp_op_annotat
 		       struct xp_key key, uint32_t stack)
 {
 	xp_op_tallies_at(tallies, annotation, key)[annotation->rows->columns->of_stack[stack]] +=
-		XP_STACK(annotation->samples->profile, stack)->sum.count;
+		XP_STACK(annotation->samples->selection, stack)->sum.count;
 }
 
 void xp_op_tallies_clear(struct xp_op_tallies *tallies)
@@ -98,8 +98,9 @@ GPtrArray *xp_op_read_source(const struct xp_op_annotation *annotation, uint32_t
 			     const char *path)
 {
 	g_autoptr(GPtrArray) warnings = g_ptr_array_new_with_free_func(g_free);
-	GPtrArray *lines = xp_source_read(&annotation->sources, annotation->samples->profile, image,
-					  path, warnings);
+	GPtrArray *lines = xp_source_read(&annotation->sources,
+					  annotation->samples->selection->profile, image, path,
+					  warnings);
 
 	for (guint i = 0; i < warnings->len; i++)
 		xp_say("warning: %s", (const char *)warnings->pdata[i]);

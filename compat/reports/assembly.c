@@ -93,11 +93,11 @@ static void find_sources(struct listing *listing)
 
 static void count_samples(struct listing *listing, const bool *wanted)
 {
-	const struct xp_profile *profile = listing->annotation->samples->profile;
+	const struct xp_selection *selection = listing->annotation->samples->selection;
 	uint64_t address;
 
-	for (guint i = 0; i < profile->stacks->len; i++) {
-		const struct xp_place *place = XP_PLACE(profile, XP_STACK(profile, i)->place);
+	for (guint i = 0; i < selection->stacks->len; i++) {
+		const struct xp_place *place = XP_PLACE(selection, XP_STACK(selection, i)->place);
 
 		if (place->image != listing->image || !wanted[place->function] ||
 		    !xp_object_vaddr(listing->code.object, place->offset, &address))
@@ -203,7 +203,7 @@ static void put_function(struct listing *listing, const struct xp_op_extent *ext
 static int annotate(const struct xp_op_annotation *annotation, uint32_t image, const bool *wanted,
 		    guint *shown, struct xp_error *err)
 {
-	struct xp_profile *profile = annotation->samples->profile;
+	const struct xp_selection *selection = annotation->samples->selection;
 	__attribute__((cleanup(listing_clear))) struct listing listing = {
 		.annotation = annotation,
 		.image = image,
@@ -211,10 +211,10 @@ static int annotate(const struct xp_op_annotation *annotation, uint32_t image, c
 		.remarks = g_array_new(FALSE, FALSE, sizeof(struct xp_instruction)),
 		.files = g_hash_table_new_full(NULL, NULL, NULL, free_source_file),
 	};
-	const char *path = XP_IMAGE(profile, image)->info.path;
+	const char *path = XP_IMAGE(selection, image)->info.path;
 	struct xp_error why = { "nothing says where its code begins and ends" };
 
-	xp_op_code_open(&listing.code, profile, image, wanted);
+	xp_op_code_open(&listing.code, selection, image, wanted);
 	if (listing.code.object && annotation->objdump_arguments &&
 	    xp_op_objdump(&listing.code, annotation->objdump_arguments, listing.instructions,
 			  listing.remarks, err))
@@ -251,30 +251,30 @@ static int largest_first(const void *left, const void *right)
 
 int xp_op_annotate_assembly(const struct xp_op_annotation *annotation, struct xp_error *err)
 {
-	const struct xp_profile *profile = annotation->samples->profile;
+	const struct xp_selection *selection = annotation->samples->selection;
 	g_autoptr(GPtrArray) listed = xp_op_rows_above(annotation->rows,
 						       annotation->samples->options->threshold);
-	g_autofree bool *wanted = g_new0(bool, profile->functions->len);
+	g_autofree bool *wanted = g_new0(bool, selection->functions->len);
 	g_autofree struct xp_key *images = g_new0(struct xp_key,
-						  profile->images->len); /* samples, index */
+						  selection->images->len); /* samples, index */
 	guint shown = 0;
 	int result = 0;
 
 	for (guint i = 0; i < listed->len; i++)
 		if (((const struct xp_op_row *)listed->pdata[i])->function != XP_NONE)
 			wanted[((const struct xp_op_row *)listed->pdata[i])->function] = true;
-	for (guint i = 0; i < profile->stacks->len; i++) {
-		const struct xp_place *place = XP_PLACE(profile, XP_STACK(profile, i)->place);
+	for (guint i = 0; i < selection->stacks->len; i++) {
+		const struct xp_place *place = XP_PLACE(selection, XP_STACK(selection, i)->place);
 
 		images[place->image].a +=
-			wanted[place->function] && XP_IMAGE(profile, place->image)->info.kind !=
+			wanted[place->function] && XP_IMAGE(selection, place->image)->info.kind !=
 							   XP_IMAGE_ANONYMOUS ?
-				XP_STACK(profile, i)->sum.count :
+				XP_STACK(selection, i)->sum.count :
 				0;
 		images[place->image].b = place->image;
 	}
-	qsort(images, profile->images->len, sizeof(*images), largest_first);
-	for (guint i = 0; i < profile->images->len && images[i].a && !result; i++)
+	qsort(images, selection->images->len, sizeof(*images), largest_first);
+	for (guint i = 0; i < selection->images->len && images[i].a && !result; i++)
 		result = annotate(annotation, (uint32_t)images[i].b, wanted, &shown, err);
 	if (result || shown)
 		return result;

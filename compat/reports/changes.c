@@ -43,12 +43,12 @@ static bool has_one_app(const struct xp_op_rows *rows)
 /* Two lone applications are compared whatever their paths, and generated code whatever its pid. */
 static char *key_of(const struct xp_op_rows *rows, const struct xp_op_row *row, bool lone_apps)
 {
-	const struct xp_profile *profile = rows->columns->samples->profile;
+	const struct xp_selection *selection = rows->columns->samples->selection;
 	const struct xp_image_info *image =
-		&XP_IMAGE(profile, XP_PLACE(profile, row->place)->image)->info;
+		&XP_IMAGE(selection, XP_PLACE(selection, row->place)->image)->info;
 	const struct xp_function *function = row->function == XP_NONE ?
 						     NULL :
-						     XP_FUNCTION(profile, row->function);
+						     XP_FUNCTION(selection, row->function);
 	const char *path = image->kind == XP_IMAGE_FILE ? row->pick.image : image->path;
 	bool own = row->pick.image == row->pick.app;
 

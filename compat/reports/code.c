@@ -11,13 +11,13 @@ static int by_start(const void *left, const void *right)
 }
 
 /* Each sampled address, as an extent of no length. */
-static GArray *list_sampled(const struct xp_op_code *code, const struct xp_profile *profile,
+static GArray *list_sampled(const struct xp_op_code *code, const struct xp_selection *selection,
 			    uint32_t image, const bool *wanted)
 {
 	GArray *sampled = g_array_new(FALSE, FALSE, sizeof(struct xp_op_extent));
 
-	for (guint i = 0; i < profile->stacks->len; i++) {
-		const struct xp_place *place = XP_PLACE(profile, XP_STACK(profile, i)->place);
+	for (guint i = 0; i < selection->stacks->len; i++) {
+		const struct xp_place *place = XP_PLACE(selection, XP_STACK(selection, i)->place);
 		struct xp_op_extent point = { .function = place->function };
 
 		if (place->image == image && wanted[place->function] &&
@@ -28,10 +28,10 @@ static GArray *list_sampled(const struct xp_op_code *code, const struct xp_profi
 	return sampled;
 }
 
-void xp_op_code_open(struct xp_op_code *code, struct xp_profile *profile, uint32_t image,
+void xp_op_code_open(struct xp_op_code *code, const struct xp_selection *selection, uint32_t image,
 		     const bool *wanted)
 {
-	uint64_t kind = XP_IMAGE(profile, image)->info.kind, done = 0;
+	uint64_t kind = XP_IMAGE(selection, image)->info.kind, done = 0;
 	g_autoptr(GArray) sampled = NULL;
 	g_autofree uint64_t *addresses = NULL;
 	g_autofree struct xp_range *ranges = NULL;
@@ -40,14 +40,15 @@ void xp_op_code_open(struct xp_op_code *code, struct xp_profile *profile, uint32
 				     .extents = g_array_new(FALSE, FALSE,
 							    sizeof(struct xp_op_extent)) };
 	if (kind == XP_IMAGE_FILE || kind == XP_IMAGE_KERNEL)
-		code->object = xp_object_open(profile, image, &code->why);
+		code->object = xp_object_open(selection->profile, image, NULL, &code->why);
 	if (!code->object)
 		return;
-	sampled = list_sampled(code, profile, image, wanted);
+	sampled = list_sampled(code, selection, image, wanted);
 	addresses = g_new(uint64_t, sampled->len);
 	for (guint i = 0; i < sampled->len; i++)
 		addresses[i] = XP_AT(sampled, xp_op_extent, i)->start;
-	ranges = xp_extents_find(code->object, addresses, sampled->len, profile->strings);
+	ranges = xp_extents_find(code->object, addresses, sampled->len,
+				 selection->profile->strings);
 	for (guint i = 0; i < sampled->len; i++) {
 		struct xp_op_extent extent = { MAX(ranges[i].start, done),
 					       ranges[i].start + ranges[i].size,

@@ -18,7 +18,7 @@ struct xp_op_code {
 };
 
 /* Of those sampled functions of an image that `wanted` marks. The profile has its symbols. */
-void xp_op_code_open(struct xp_op_code *code, struct xp_profile *profile, uint32_t image,
+void xp_op_code_open(struct xp_op_code *code, const struct xp_selection *selection, uint32_t image,
 		     const bool *wanted);
 void xp_op_code_clear(struct xp_op_code *code);
 

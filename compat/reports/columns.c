@@ -26,7 +26,7 @@ static bool differ_at_most_in_mask(const struct xp_op_named_event *a,
 struct xp_op_column xp_op_class_of(const struct xp_op_samples *samples,
 				   const struct xp_stack *stack)
 {
-	const struct xp_context_info *context = XP_CONTEXT(samples->profile, stack->context);
+	const struct xp_context_info *context = XP_CONTEXT(samples->selection, stack->context);
 	const struct xp_op_naming *naming = &samples->naming;
 	unsigned merge = samples->options->merge |
 			 (naming->setup.separate_threads ? 0 : XP_OP_MERGE_TGID | XP_OP_MERGE_TID) |
@@ -86,7 +86,7 @@ static void find_axes(struct xp_op_columns *columns)
 void xp_op_columns_init(struct xp_op_columns *columns, const struct xp_op_samples *samples,
 			bool tasks)
 {
-	const GArray *stacks = samples->profile->stacks;
+	const GArray *stacks = samples->selection->stacks;
 	GArray *all = g_array_new(FALSE, FALSE, sizeof(struct xp_op_column));
 	g_autofree uint32_t *sorted = NULL;
 	struct xp_interner known = { 0 };

@@ -39,14 +39,14 @@ static char *describe_samples(const char *event, const char *context, const char
 	return g_strdup_printf("%s\n%s\n%s\n%u", event, context, image, cpu);
 }
 
-static void note_chosen(const struct chooser *chooser, const struct xp_profile *profile)
+static void note_chosen(const struct chooser *chooser, const struct xp_selection *selection)
 {
-	for (guint i = 0; i < profile->stacks->len; i++) {
-		const struct xp_stack *stack = XP_STACK(profile, i);
-		g_autofree char *event = describe_event(&XP_EVENT(profile, stack->event)->info);
+	for (guint i = 0; i < selection->stacks->len; i++) {
+		const struct xp_stack *stack = XP_STACK(selection, i);
+		g_autofree char *event = describe_event(&XP_EVENT(selection, stack->event)->info);
 		g_autofree char *image = describe_image(
-			&XP_IMAGE(profile, XP_PLACE(profile, stack->place)->image)->info);
-		char *context = describe_context(XP_CONTEXT(profile, stack->context));
+			&XP_IMAGE(selection, XP_PLACE(selection, stack->place)->image)->info);
+		char *context = describe_context(XP_CONTEXT(selection, stack->context));
 
 		g_hash_table_add(chooser->chosen,
 				 describe_samples(event, context, image, stack->cpu));
@@ -144,7 +144,7 @@ int xp_op_excerpt_write(const struct xp_op_samples *samples, const char *dir, st
 	struct xp_store *store = NULL;
 	int result = xp_store_open(dir, true, &store, err);
 
-	note_chosen(&chooser, samples->profile);
+	note_chosen(&chooser, samples->selection);
 	for (guint i = 0; samples->sessions[i] && !result; i++) {
 		__attribute__((cleanup(xp_session_clear))) struct xp_session session = { 0 };
 

@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "libevents/names.h"
-#include "report/symbols/symbolize.h"
+#include "report/model/spelling.h"
 
 enum {
 	PAGE_MASK = 0xfff,

@@ -126,9 +126,9 @@ static int annotate(struct options *o, struct xp_error *err)
 	if (!result)
 		result = read_objdump_params(o, &arguments, err);
 	if (!result)
-		result = xp_op_samples_open(
-			&samples, &o->shared, o->shared.specs,
-			(struct xp_op_needs){ .symbols = true, .lines = o->source }, err);
+		result = xp_op_samples_open(&samples, &o->shared, o->shared.specs,
+					    (struct xp_needs){ .names = true, .lines = o->source },
+					    err);
 	if (result)
 		return result;
 	xp_op_columns_init(&columns, &samples, true);

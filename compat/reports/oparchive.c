@@ -8,7 +8,6 @@
 #include "libbase/text.h"
 #include "libsession/cache.h"
 #include "libsession/layout.h"
-#include "report/symbols/symbolize.h"
 
 /* As popt leaves them. */
 struct options {
@@ -176,20 +175,12 @@ static int pack(struct packing *packing, struct xp_op_samples *samples)
 				  xp_op_excerpt_write(samples, packing->samples_dir, packing->err);
 	if (packing->result)
 		return packing->result;
-	if (o->shared.own_only) {
-		for (guint i = 0; i < profile->images->len; i++)
-			XP_IMAGE(profile, i)->unwanted = true;
-		for (guint i = 0; i < profile->stacks->len; i++)
-			XP_IMAGE(profile, XP_PLACE(profile, XP_STACK(profile, i)->place)->image)
-				->unwanted = false;
-	}
 	packing->profile = profile;
-	profile->lookup.inlines = profile->lookup.lines = true;
 	profile->lookup.use = add_used_file;
 	profile->lookup.user = packing;
-	xp_symbolize(profile);
+	xp_op_samples_name(samples, !o->shared.own_only);
 	/* Only a lack of names is worth a warning here. */
-	profile->lookup.inlines = profile->lookup.lines = false;
+	samples->selection->lines = false;
 	xp_op_samples_warn(samples);
 	return packing->result;
 }
@@ -209,7 +200,8 @@ static int archive(const struct options *o)
 		return xp_op_error("name the archive with --output-directory");
 	if ((!o->list && xp_layout_refuse_foreign(top, &err)) ||
 	    xp_op_samples_open(&samples, &o->shared, o->shared.specs,
-			       (struct xp_op_needs){ .callers = true }, &err) ||
+			       (struct xp_needs){ .callers = true, .lines = true, .inlines = true },
+			       &err) ||
 	    pack(&packing, &samples))
 		return xp_op_error("%s", err.message);
 	return EXIT_SUCCESS;

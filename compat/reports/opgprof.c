@@ -49,10 +49,10 @@ static int parse(int argc, char **argv, struct options *o)
 static int keep_one_binary(struct xp_op_samples *samples, struct xp_error *err)
 {
 	const struct xp_op_profile_spec *spec = samples->options->specs;
-	const struct xp_profile *profile = samples->profile;
-	g_autofree bool *kept = g_new(bool, profile->stacks->len);
+	const struct xp_selection *selection = samples->selection;
+	g_autofree bool *kept = g_new(bool, selection->stacks->len);
 
-	for (guint i = 0; i < profile->stacks->len; i++) {
+	for (guint i = 0; i < selection->stacks->len; i++) {
 		const struct xp_op_pick *pick = XP_OP_PICK(samples, i);
 
 		kept[i] = pick->image == pick->app ||
@@ -60,12 +60,13 @@ static int keep_one_binary(struct xp_op_samples *samples, struct xp_error *err)
 			  xp_op_spec_has_path(spec, XP_OP_LIB_IMAGE, pick->image);
 	}
 	xp_op_samples_narrow(samples, kept);
-	if (!profile->stacks->len)
+	if (!selection->stacks->len)
 		return xp_refuse(
 			err, -ENOENT,
 			"no sample files found: the program itself has no samples; name a library");
-	for (guint i = 1; i < profile->stacks->len; i++) {
-		uint32_t first = XP_STACK(profile, 0)->event, event = XP_STACK(profile, i)->event;
+	for (guint i = 1; i < selection->stacks->len; i++) {
+		uint32_t first = XP_STACK(selection, 0)->event,
+			 event = XP_STACK(selection, i)->event;
 
 		if (XP_OP_PICK(samples, i)->image != XP_OP_PICK(samples, 0)->image)
 			return xp_refuse(
@@ -83,61 +84,57 @@ static int keep_one_binary(struct xp_op_samples *samples, struct xp_error *err)
 
 static int keep_large_symbols(struct xp_op_samples *samples, struct xp_error *err)
 {
-	const struct xp_profile *profile = samples->profile;
-	g_autofree uint64_t *counts = g_new0(uint64_t, profile->functions->len);
-	g_autofree bool *kept = g_new(bool, profile->stacks->len);
+	const struct xp_selection *selection = samples->selection;
+	g_autofree uint64_t *counts = g_new0(uint64_t, selection->functions->len);
+	g_autofree bool *kept = g_new(bool, selection->stacks->len);
 	uint64_t total = 0;
 
-	for (guint i = 0; i < profile->stacks->len; i++) {
-		counts[XP_PLACE(profile, XP_STACK(profile, i)->place)->function] +=
-			XP_STACK(profile, i)->sum.count;
-		total += XP_STACK(profile, i)->sum.count;
+	for (guint i = 0; i < selection->stacks->len; i++) {
+		counts[XP_PLACE(selection, XP_STACK(selection, i)->place)->function] +=
+			XP_STACK(selection, i)->sum.count;
+		total += XP_STACK(selection, i)->sum.count;
 	}
-	for (guint i = 0; i < profile->stacks->len; i++)
+	for (guint i = 0; i < selection->stacks->len; i++)
 		kept[i] = xp_op_reaches(
-			&counts[XP_PLACE(profile, XP_STACK(profile, i)->place)->function], &total,
-			1, samples->options->threshold);
+			&counts[XP_PLACE(selection, XP_STACK(selection, i)->place)->function],
+			&total, 1, samples->options->threshold);
 	xp_op_samples_narrow(samples, kept);
-	return profile->stacks->len ? 0 :
-				      xp_refuse(err, -ENOENT, "no symbol reaches the threshold");
+	return selection->stacks->len ? 0 :
+					xp_refuse(err, -ENOENT, "no symbol reaches the threshold");
 }
 
 /* The build with the most samples. */
-static uint32_t choose_build(const struct xp_profile *profile)
+static uint32_t choose_build(const struct xp_selection *selection)
 {
-	g_autofree uint64_t *counts = g_new0(uint64_t, profile->images->len);
-	uint32_t most = XP_PLACE(profile, XP_STACK(profile, 0)->place)->image;
+	g_autofree uint64_t *counts = g_new0(uint64_t, selection->images->len);
+	uint32_t most = XP_PLACE(selection, XP_STACK(selection, 0)->place)->image;
 	uint64_t total = 0;
 
-	for (guint i = 0; i < profile->stacks->len; i++) {
-		uint32_t image = XP_PLACE(profile, XP_STACK(profile, i)->place)->image;
+	for (guint i = 0; i < selection->stacks->len; i++) {
+		uint32_t image = XP_PLACE(selection, XP_STACK(selection, i)->place)->image;
 
-		counts[image] += XP_STACK(profile, i)->sum.count;
-		total += XP_STACK(profile, i)->sum.count;
+		counts[image] += XP_STACK(selection, i)->sum.count;
+		total += XP_STACK(selection, i)->sum.count;
 		most = counts[image] > counts[most] ? image : most;
 	}
 	if (counts[most] < total)
 		xp_say("warning: %s of the samples are left out, as they are of another build of %s",
 		       xp_text_percent(1 - xp_op_share(counts[most], total)).text,
-		       XP_IMAGE(profile, most)->info.path);
+		       XP_IMAGE(selection, most)->info.path);
 	return most;
 }
 
-static int write_gmon(struct xp_profile *profile)
+static int write_gmon(const struct xp_selection *selection)
 {
-	struct xp_filter filter;
 	struct xp_extract extract;
 	struct xp_error err;
 	int result;
 
-	xp_filter_init(&filter, profile, &(struct xp_patterns){ 0 });
-	xp_extract_init(&extract, profile, &filter,
-			(struct xp_extract_options){ .one_quantity = true });
-	result = xp_gmon_write(&extract, choose_build(profile), false, stdout, &err);
+	xp_extract_init(&extract, selection, (struct xp_extract_options){ .one_quantity = true });
+	result = xp_gmon_write(&extract, choose_build(selection), false, stdout, &err);
 	for (guint i = 0; !result && i < extract.notes->len; i++)
 		xp_say("warning: %s", (const char *)extract.notes->pdata[i]);
 	xp_extract_clear(&extract);
-	xp_filter_clear(&filter);
 	return result ? xp_op_error("%s", err.message) : EXIT_SUCCESS;
 }
 
@@ -149,12 +146,12 @@ static int export(const struct options *o)
 	if (!g_strcmp0(o->output, "-") && isatty(STDOUT_FILENO))
 		return xp_op_error("a gmon file is binary, and is not written to a terminal");
 	if (xp_op_samples_open(&samples, &o->shared, o->shared.specs,
-			       (struct xp_op_needs){ .symbols = true, .callers = true }, &err) ||
+			       (struct xp_needs){ .names = true, .callers = true }, &err) ||
 	    keep_one_binary(&samples, &err) || keep_large_symbols(&samples, &err))
 		return xp_op_error("%s", err.message);
 	if (xp_output_open(o->output ? o->output : DEFAULT_OUTPUT))
 		return XP_EXIT_FAILURE;
-	return xp_output_close(write_gmon(samples.profile));
+	return xp_output_close(write_gmon(samples.selection));
 }
 
 int main(int argc, char **argv)

@@ -99,15 +99,17 @@ static int check_mix(const struct options *o, struct xp_error *err)
 static int open_side(const struct options *o, const struct xp_op_profile_spec *spec, bool quiet,
 		     struct side *side, struct xp_error *err)
 {
-	const struct xp_op_needs needs = {
-		.symbols = o->symbols, .lines = o->lines, .callers = o->calls, .quiet = quiet
-	};
-	int result = xp_op_samples_open(&side->samples, &o->shared, spec, needs, err);
+	const struct xp_needs needs = { .names = o->symbols,
+					.lines = o->lines,
+					.callers = o->calls };
+	int result;
 
+	side->samples.quiet = quiet;
+	result = xp_op_samples_open(&side->samples, &o->shared, spec, needs, err);
 	if (result)
 		return result;
 	/* A row without a line says so itself, and needs no warning. */
-	side->samples.profile->lookup.lines = false;
+	side->samples.selection->lines = false;
 	xp_op_columns_init(&side->columns, &side->samples, !o->xml);
 	if (o->xml)
 		return 0;

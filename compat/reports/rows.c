@@ -37,10 +37,10 @@ static size_t count_bytes(const struct builder *builder)
 
 static void describe(const struct builder *builder, struct xp_op_row *row)
 {
-	const struct xp_profile *profile = builder->samples->profile;
-	const struct xp_place *place = XP_PLACE(profile, row->place);
-	const struct xp_image_info *image = &XP_IMAGE(profile, place->image)->info;
-	const struct xp_function *function = XP_FUNCTION(profile, place->function);
+	const struct xp_selection *selection = builder->samples->selection;
+	const struct xp_place *place = XP_PLACE(selection, row->place);
+	const struct xp_image_info *image = &XP_IMAGE(selection, place->image)->info;
+	const struct xp_function *function = XP_FUNCTION(selection, place->function);
 
 	row->name = xp_op_symbol_name(&builder->samples->naming, row->function);
 	if (row->function == XP_NONE)
@@ -114,18 +114,18 @@ static void count_in(const struct builder *builder, struct xp_op_part *part, uin
 {
 	if (part->last_stack != stack + 1)
 		part->counts[builder->rows->columns->of_stack[stack]] +=
-			XP_STACK(builder->samples->profile, stack)->sum.count;
+			XP_STACK(builder->samples->selection, stack)->sum.count;
 	part->last_stack = stack + 1;
 }
 
 static void add_calls(struct builder *builder, uint32_t number, uint32_t callee)
 {
-	const struct xp_profile *profile = builder->samples->profile;
-	const struct xp_stack *stack = XP_STACK(profile, number);
+	const struct xp_selection *selection = builder->samples->selection;
+	const struct xp_stack *stack = XP_STACK(selection, number);
 
 	count_in(builder, part_of(builder, callee, CALLEE, XP_NONE), number);
-	for (uint32_t node = stack->caller; node; node = XP_NODE(profile, node)->parent) {
-		uint32_t place = XP_NODE(profile, node)->location,
+	for (uint32_t node = stack->caller; node; node = XP_NODE(selection, node)->parent) {
+		uint32_t place = XP_NODE(selection, node)->location,
 			 caller = row_at(builder, stack, place);
 		struct xp_op_part *up = part_of(builder, callee, CALLER, caller);
 		struct xp_op_part *down = part_of(builder, caller, CALLEE, callee);
@@ -142,8 +142,8 @@ static void add_calls(struct builder *builder, uint32_t number, uint32_t callee)
 
 static void add_stack(struct builder *builder, uint32_t number)
 {
-	const struct xp_stack *stack = XP_STACK(builder->samples->profile, number);
-	const struct xp_place *place = XP_PLACE(builder->samples->profile, stack->place);
+	const struct xp_stack *stack = XP_STACK(builder->samples->selection, number);
+	const struct xp_place *place = XP_PLACE(builder->samples->selection, stack->place);
 	bool shown = xp_op_samples_show(builder->samples, stack->place);
 	uint32_t column = builder->rows->columns->of_stack[number], index;
 
@@ -202,7 +202,7 @@ void xp_op_rows_build(struct xp_op_rows *rows, struct xp_op_samples *samples,
 
 	*rows = (struct xp_op_rows){ columns, g_ptr_array_new_with_free_func(free_row),
 				     g_new0(uint64_t, columns->count) };
-	for (guint i = 0; i < samples->profile->stacks->len; i++)
+	for (guint i = 0; i < samples->selection->stacks->len; i++)
 		add_stack(&builder, i);
 	for (guint i = 0; i < rows->all->len; i++) {
 		sort_parts(row_of(&builder, i)->details, by_address);

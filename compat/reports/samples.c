@@ -10,7 +10,6 @@
 #include "libevents/word.h"
 #include "libsession/layout.h"
 #include "report/load/load.h"
-#include "report/model/filter.h"
 #include "report/symbols/symbolize.h"
 #include "report/views/header.h"
 
@@ -108,32 +107,28 @@ static char **locate_sessions(const struct xp_op_samples *samples, const char **
 	return names;
 }
 
-static int load(struct xp_op_samples *samples, const char *archive, struct xp_op_needs needs,
+static int load(struct xp_op_samples *samples, const char *archive, struct xp_needs needs,
 		struct xp_error *err)
 {
 	const struct xp_op_options *options = samples->options;
-	struct xp_load_options wanted = { .callers = needs.callers,
-					  .cpus = true,
-					  .tasks = true,
-					  .programs = true,
-					  .periods = true,
-					  .samples_only = true };
+	struct xp_load_options wanted = { .needs = needs };
 	g_auto(GStrv) names = locate_sessions(samples, &wanted.dir);
 	struct xp_error why;
 	int result;
 
+	wanted.needs.cpus = wanted.needs.tasks = wanted.needs.programs = true;
+	wanted.needs.periods = wanted.needs.samples_only = true;
+	wanted.needs.entries = needs.lines && !needs.inlines;
 	wanted.session = *names;
 	wanted.others = names + 1;
 	samples->profile = xp_profile_new();
 	samples->profile->lookup = (struct xp_lookup){
 		.style = options->demangle == XP_OP_DEMANGLE_NONE ? XP_NAMES_MANGLED :
 								    XP_NAMES_FULL,
-		.lines = needs.lines,
-		.entries = needs.lines,
 		.sysroot = archive ? archive : options->root,
 		.debug_dirs = (char **)options->image_dirs->pdata,
 		.network = true,
-		.say = needs.quiet ? NULL : say,
+		.say = samples->quiet ? NULL : say,
 	};
 	result = xp_profile_load(samples->profile, &wanted, &why);
 	if (result)
@@ -210,6 +205,7 @@ static void choose(struct xp_op_samples *samples, const struct xp_op_profile_spe
 			  xp_op_spec_allows_number(spec, XP_OP_TID, context->tid) &&
 			  xp_op_spec_allows_number(spec, XP_OP_CPU, stack->cpu);
 	}
+	samples->selection = xp_select(profile, &(struct xp_selection_options){ 0 });
 	xp_op_samples_narrow(samples, kept);
 	xp_interner_clear(&verdicts.pairs);
 	g_byte_array_unref(verdicts.allowed);
@@ -217,30 +213,39 @@ static void choose(struct xp_op_samples *samples, const struct xp_op_profile_spe
 
 void xp_op_samples_narrow(struct xp_op_samples *samples, const bool *kept)
 {
-	struct xp_profile *profile = samples->profile;
-	g_autofree bool *seen = g_new0(bool, profile->nodes->len);
+	GArray *stacks = xp_selection_unshare(samples->selection, &samples->selection->stacks);
 	guint count = 0;
 
-	for (guint i = 0; i < profile->images->len; i++)
-		XP_IMAGE(profile, i)->unwanted = true;
-	for (guint i = 0; i < profile->stacks->len; i++) {
-		const struct xp_stack *stack = XP_STACK(profile, i);
-
+	for (guint i = 0; i < stacks->len; i++) {
 		if (!kept[i])
 			continue;
-		XP_IMAGE(profile, XP_PLACE(profile, stack->place)->image)->unwanted = false;
-		for (uint32_t node = stack->caller; node && !seen[node];
-		     node = XP_NODE(profile, node)->parent) {
-			seen[node] = true;
-			XP_IMAGE(profile,
-				 XP_PLACE(profile, XP_NODE(profile, node)->location)->image)
-				->unwanted = false;
-		}
 		*XP_OP_PICK(samples, count) = *XP_OP_PICK(samples, i);
-		*XP_STACK(profile, count++) = *stack;
+		*XP_AT(stacks, xp_stack, count++) = *XP_AT(stacks, xp_stack, i);
 	}
-	g_array_set_size(profile->stacks, count);
+	g_array_set_size(stacks, count);
 	g_array_set_size(samples->picks, count);
+}
+
+void xp_op_samples_name(struct xp_op_samples *samples, bool callers)
+{
+	const struct xp_selection *selection = samples->selection;
+	g_autofree bool *seen = g_new0(bool, selection->nodes->len);
+	struct xp_profile_image *images = (void *)samples->profile->images->data;
+
+	for (guint i = 0; i < selection->images->len; i++)
+		images[i].unwanted = true;
+	for (guint i = 0; i < selection->stacks->len; i++) {
+		const struct xp_stack *stack = XP_STACK(selection, i);
+
+		images[XP_PLACE(selection, stack->place)->image].unwanted = false;
+		for (uint32_t node = callers ? stack->caller : 0; node && !seen[node];
+		     node = XP_NODE(selection, node)->parent) {
+			seen[node] = true;
+			images[XP_PLACE(selection, XP_NODE(selection, node)->location)->image]
+				.unwanted = false;
+		}
+	}
+	xp_symbolize(samples->profile);
 }
 
 static int explain_no_match(const struct xp_op_samples *samples, struct xp_error *err)
@@ -268,17 +273,20 @@ static int explain_no_match(const struct xp_op_samples *samples, struct xp_error
 static void filter_symbols(struct xp_op_samples *samples)
 {
 	const struct xp_op_options *options = samples->options;
-	g_autofree bool *excluded =
-		options->excluded ? xp_filter_functions(samples->profile, options->excluded) : NULL;
+	g_autofree bool *excluded = options->excluded ?
+					    xp_functions_matching(samples->profile->functions,
+								  options->excluded) :
+					    NULL;
 
 	if (options->included || excluded)
-		samples->shown = xp_filter_functions(samples->profile, options->included);
+		samples->shown = xp_functions_matching(samples->profile->functions,
+						       options->included);
 	for (guint i = 0; excluded && i < samples->profile->functions->len; i++)
 		samples->shown[i] &= !excluded[i];
 }
 
 int xp_op_samples_open(struct xp_op_samples *samples, const struct xp_op_options *options,
-		       const struct xp_op_profile_spec *spec, struct xp_op_needs needs,
+		       const struct xp_op_profile_spec *spec, struct xp_needs needs,
 		       struct xp_error *err)
 {
 	int result;
@@ -286,17 +294,17 @@ int xp_op_samples_open(struct xp_op_samples *samples, const struct xp_op_options
 	samples->options = options;
 	result = list_sessions(samples, spec, err);
 	if (!result)
-		result = find_dir(samples, archive_of(spec), needs.quiet, err);
+		result = find_dir(samples, archive_of(spec), samples->quiet, err);
 	if (!result)
 		result = load(samples, archive_of(spec), needs, err);
 	if (result)
 		return result;
 	choose(samples, spec);
-	if (needs.symbols) {
-		xp_symbolize(samples->profile);
+	if (needs.names) {
+		xp_op_samples_name(samples, true);
 		filter_symbols(samples);
 	}
-	xp_op_verbose_tell(samples->profile, options->verbosity);
+	xp_op_verbose_tell(samples->selection, options->verbosity);
 	return samples->picks->len ? 0 : explain_no_match(samples, err);
 }
 
@@ -312,6 +320,7 @@ int xp_op_samples_session(const struct xp_op_samples *samples, guint index,
 void xp_op_samples_clear(struct xp_op_samples *samples)
 {
 	xp_op_naming_clear(&samples->naming);
+	g_clear_pointer(&samples->selection, xp_selection_free);
 	g_clear_pointer(&samples->profile, xp_profile_free);
 	g_clear_pointer(&samples->picks, g_array_unref);
 	g_clear_pointer(&samples->sessions, g_strfreev);
@@ -333,7 +342,7 @@ struct xp_op_pick xp_op_samples_pick(struct xp_op_samples *samples, uint32_t pla
 GPtrArray *xp_op_samples_caveats(const struct xp_op_samples *samples)
 {
 	const struct xp_profile *profile = samples->profile;
-	GPtrArray *lines = xp_header_caveats(profile, NULL);
+	GPtrArray *lines = xp_header_caveats(samples->selection);
 
 	for (guint i = 0; i < profile->events->len; i++)
 		if (xp_event_is(&XP_EVENT(profile, i)->info, XP_KIND_OFF_CPU))

@@ -4,11 +4,7 @@
 
 #include "compat/reports/naming.h"
 #include "libsession/session.h"
-
-struct xp_op_needs {
-	bool symbols, lines, callers;
-	bool quiet; /* nothing goes to stderr unasked */
-};
+#include "report/model/selection.h"
 
 /* Where a stack's leaf belongs. */
 struct xp_op_pick {
@@ -18,7 +14,9 @@ struct xp_op_pick {
 /* A zeroed struct may be cleared. */
 struct xp_op_samples {
 	const struct xp_op_options *options;
-	struct xp_profile *profile; /* has only the chosen stacks */
+	bool quiet; /* for the caller to set: nothing goes to stderr unasked */
+	struct xp_profile *profile;
+	struct xp_selection *selection; /* has only the chosen stacks */
 	struct xp_op_naming naming;
 	GArray *picks;	 /* struct xp_op_pick, for each stack */
 	char **sessions; /* their names */
@@ -30,9 +28,13 @@ struct xp_op_samples {
 
 /* Borrows the options and the spec. Fails if no sample matches. */
 int xp_op_samples_open(struct xp_op_samples *samples, const struct xp_op_options *options,
-		       const struct xp_op_profile_spec *spec, struct xp_op_needs needs,
+		       const struct xp_op_profile_spec *spec, struct xp_needs needs,
 		       struct xp_error *err);
 void xp_op_samples_clear(struct xp_op_samples *samples);
+
+/* Ends the loading, if the needs had no names: names the binaries of the chosen leaves, or callers
+ * too. */
+void xp_op_samples_name(struct xp_op_samples *samples, bool callers);
 
 /* The files of one of its sessions. */
 int xp_op_samples_session(const struct xp_op_samples *samples, guint index,
@@ -47,7 +49,7 @@ struct xp_op_pick xp_op_samples_pick(struct xp_op_samples *samples, uint32_t pla
 
 static inline bool xp_op_samples_show(const struct xp_op_samples *samples, uint32_t place)
 {
-	return !samples->shown || samples->shown[XP_PLACE(samples->profile, place)->function];
+	return !samples->shown || samples->shown[XP_PLACE(samples->selection, place)->function];
 }
 
 /* What is lost or damaged, and what has no name: sentences. */

@@ -76,9 +76,9 @@ static void gather(struct job *job)
 	const struct xp_op_samples *samples = job->annotation->samples;
 	const GPtrArray *rows = job->annotation->rows->all;
 
-	for (guint i = 0; i < samples->profile->stacks->len; i++) {
-		uint32_t index = XP_STACK(samples->profile, i)->place;
-		const struct xp_place *place = XP_PLACE(samples->profile, index);
+	for (guint i = 0; i < samples->selection->stacks->len; i++) {
+		uint32_t index = XP_STACK(samples->selection, i)->place;
+		const struct xp_place *place = XP_PLACE(samples->selection, index);
 
 		if (!place->source.file || !xp_op_samples_show(samples, index))
 			continue;
@@ -94,7 +94,7 @@ static void gather(struct job *job)
 
 		if (row->source.file)
 			g_ptr_array_add(file_of(job, row->source,
-						XP_PLACE(samples->profile, row->place)->image)
+						XP_PLACE(samples->selection, row->place)->image)
 						->symbols,
 					row);
 	}

@@ -3,12 +3,12 @@
 #include "compat/reports/options.h"
 #include "report/views/header.h"
 
-static uint64_t count_samples(const struct xp_profile *profile)
+static uint64_t count_samples(const struct xp_selection *selection)
 {
 	uint64_t count = 0;
 
-	for (guint i = 0; i < profile->stacks->len; i++)
-		count += XP_STACK(profile, i)->sum.count;
+	for (guint i = 0; i < selection->stacks->len; i++)
+		count += XP_STACK(selection, i)->sum.count;
 	return count;
 }
 
@@ -25,9 +25,11 @@ static void tell_of_files(const struct xp_profile *profile)
 	}
 }
 
-void xp_op_verbose_tell(const struct xp_profile *profile, unsigned verbosity)
+void xp_op_verbose_tell(const struct xp_selection *selection, unsigned verbosity)
 {
-	g_autoptr(GPtrArray) facts = verbosity & XP_OP_TELL_STATS ? xp_header_facts(profile) : NULL;
+	const struct xp_profile *profile = selection->profile;
+	g_autoptr(GPtrArray) facts = verbosity & XP_OP_TELL_STATS ? xp_header_facts(selection) :
+								    NULL;
 
 	if (verbosity & XP_OP_TELL_SFILE) {
 		xp_say("read %s: %u recording%s", profile->path, profile->runs->len,
@@ -41,6 +43,6 @@ void xp_op_verbose_tell(const struct xp_profile *profile, unsigned verbosity)
 		tell_of_files(profile);
 	if (verbosity & (XP_OP_TELL_DEBUG | XP_OP_TELL_LEVEL1 | XP_OP_TELL_XML))
 		xp_say("%s of %s samples match the profile specification",
-		       xp_text_count(count_samples(profile)).text,
-		       xp_text_count(xp_profile_samples(profile)).text);
+		       xp_text_count(count_samples(selection)).text,
+		       xp_text_count(xp_selection_samples(selection)).text);
 }

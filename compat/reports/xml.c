@@ -219,7 +219,7 @@ void xp_op_print_xml(struct xp_op_samples *samples, const struct xp_op_columns *
 		.xml = xp_xml_open(stdout, "profile"),
 		.columns = columns,
 		.layout = layout,
-		.threads = xp_op_class_of(samples, XP_STACK(samples->profile, 0)).tgid != XP_NONE
+		.threads = xp_op_class_of(samples, XP_STACK(samples->selection, 0)).tgid != XP_NONE
 	};
 	bool any = false;
 

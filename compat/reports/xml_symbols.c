@@ -113,24 +113,24 @@ static void free_bytes(void *bytes)
 }
 
 /* By function, the bytes of those that have a file. */
-static GPtrArray *read_code(const GArray *entries, struct xp_profile *profile)
+static GPtrArray *read_code(const GArray *entries, const struct xp_selection *selection)
 {
-	g_autofree bool *wanted = g_new0(bool, profile->functions->len),
-			*images = g_new0(bool, profile->images->len);
+	g_autofree bool *wanted = g_new0(bool, selection->functions->len),
+			*images = g_new0(bool, selection->images->len);
 	GPtrArray *all = g_ptr_array_new_with_free_func(free_bytes);
 
-	g_ptr_array_set_size(all, (int)profile->functions->len);
+	g_ptr_array_set_size(all, (int)selection->functions->len);
 	for (guint id = 0; id < entries->len; id++) {
 		uint32_t function = XP_AT(entries, entry, id)->row->function;
 
 		if (function != XP_NONE)
-			wanted[function] = images[XP_FUNCTION(profile, function)->image] = true;
+			wanted[function] = images[XP_FUNCTION(selection, function)->image] = true;
 	}
-	for (guint image = 0; image < profile->images->len; image++) {
+	for (guint image = 0; image < selection->images->len; image++) {
 		__attribute__((cleanup(xp_op_code_clear))) struct xp_op_code code = { 0 };
 
 		if (images[image])
-			xp_op_code_open(&code, profile, image, wanted);
+			xp_op_code_open(&code, selection, image, wanted);
 		for (guint i = 0; code.object && xp_binary_has_code(code.object->binary) &&
 				  i < code.extents->len;
 		     i++) {
@@ -139,7 +139,7 @@ static GPtrArray *read_code(const GArray *entries, struct xp_profile *profile)
 			uint8_t *bytes;
 
 			if (all->pdata[extent->function] ||
-			    XP_FUNCTION(profile, extent->function)->image != image)
+			    XP_FUNCTION(selection, extent->function)->image != image)
 				continue;
 			bytes = g_malloc(size);
 			xp_binary_read(code.object->binary, extent->start, 0, bytes, size);
@@ -149,9 +149,10 @@ static GPtrArray *read_code(const GArray *entries, struct xp_profile *profile)
 	return all;
 }
 
-static void put_code(const GArray *entries, xmlTextWriter *xml, struct xp_profile *profile)
+static void put_code(const GArray *entries, xmlTextWriter *xml,
+		     const struct xp_selection *selection)
 {
-	g_autoptr(GPtrArray) code = read_code(entries, profile);
+	g_autoptr(GPtrArray) code = read_code(entries, selection);
 	bool started = false;
 
 	for (guint id = 0; id < entries->len; id++) {
@@ -180,5 +181,5 @@ void xp_op_symbol_table_put(const struct xp_op_symbol_table *table, xmlTextWrite
 	if (!XP_AT(table->entries, entry, 0)->details->len)
 		return;
 	put_details(table->entries, xml, columns);
-	put_code(table->entries, xml, columns->samples->profile);
+	put_code(table->entries, xml, columns->samples->selection);
 }

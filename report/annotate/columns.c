@@ -10,40 +10,42 @@ static void clear_column(void *data)
 	g_free(column->term_of);
 }
 
-static int add_metric(struct xp_columns *columns, struct xp_profile *profile, const char *text,
+static int add_metric(struct xp_columns *columns, struct xp_selection *selection, const char *text,
 		      struct xp_error *err)
 {
 	struct xp_column column = { .event = XP_NONE };
-	int result = xp_weigh_parse(profile, text, &column.metric, err);
+	int result = xp_weigh_parse(selection->profile, text, &column.metric, err);
 
 	if (result)
 		return result;
-	column.term_of = g_new0(const struct xp_metric_term *, profile->events->len);
-	xp_weigh_measure(profile, column.metric, &column.measure, column.term_of);
+	column.term_of = g_new0(const struct xp_metric_term *, selection->events->len);
+	xp_weigh_measure(selection->profile, column.metric, &column.measure, column.term_of,
+			 selection->metric_caveats);
 	g_array_append_val(columns->all, column);
 	return 0;
 }
 
-int xp_columns_init(struct xp_columns *columns, struct xp_profile *profile,
-		    const struct xp_filter *filter, char *const *metrics, struct xp_error *err)
+int xp_columns_init(struct xp_columns *columns, struct xp_selection *selection,
+		    char *const *metrics, struct xp_error *err)
 {
 	guint events;
 	int result = 0;
 
 	*columns = (struct xp_columns){ g_array_new(FALSE, FALSE, sizeof(struct xp_column)), 0 };
 	g_array_set_clear_func(columns->all, clear_column);
-	for (guint i = 0; i < profile->events->len; i++)
-		if (filter->event[i])
-			g_array_append_vals(
-				columns->all,
-				&(struct xp_column){ .measure = *XP_EVENT(profile, i), .event = i },
-				1);
+	for (guint i = 0; i < selection->events->len; i++)
+		if (selection->filter.event[i])
+			g_array_append_vals(columns->all,
+					    &(struct xp_column){ .measure = *XP_EVENT(selection, i),
+								 .event = i },
+					    1);
 	events = columns->all->len;
 	for (char *const *text = metrics; text && *text && !result; text++)
-		result = add_metric(columns, profile, *text, err);
+		result = add_metric(columns, selection, *text, err);
 	/* One of the session's that no longer parses is left out, as a report would leave it. */
-	for (guint i = 0; !metrics && i < profile->metrics->len; i++)
-		add_metric(columns, profile, XP_AT(profile->metrics, xp_metric_info, i)->name, err);
+	for (guint i = 0; !metrics && i < selection->profile->metrics->len; i++)
+		add_metric(columns, selection,
+			   XP_AT(selection->profile->metrics, xp_metric_info, i)->name, err);
 	if (columns->all->len > events &&
 	    (!events || !XP_COLUMN(columns, events)->metric->is_ratio))
 		columns->lead = events;

@@ -3,7 +3,7 @@
 #define XP_REPORT_ANNOTATE_COLUMNS_H
 
 #include "libbase/error.h"
-#include "report/model/filter.h"
+#include "report/model/selection.h"
 
 struct xp_column {
 	struct xp_profile_event measure;
@@ -20,9 +20,10 @@ struct xp_columns {
 
 #define XP_COLUMN(columns, index) XP_AT((columns)->all, xp_column, index)
 
-/* The events that pass the filter, then these metrics; or for NULL, the session's own. */
-int xp_columns_init(struct xp_columns *columns, struct xp_profile *profile,
-		    const struct xp_filter *filter, char *const *metrics, struct xp_error *err);
+/* The events that pass the filter, then these metrics; or for NULL, the session's own. The
+ * selection gains their caveats. */
+int xp_columns_init(struct xp_columns *columns, struct xp_selection *selection,
+		    char *const *metrics, struct xp_error *err);
 void xp_columns_clear(struct xp_columns *columns);
 
 static inline guint xp_columns_callees(const struct xp_columns *columns)

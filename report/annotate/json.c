@@ -1,5 +1,5 @@
 #include "report/annotate/print.h"
-#include "report/symbols/symbolize.h"
+#include "report/model/spelling.h"
 
 static json_object *cell_of(const struct xp_columns *columns, const struct xp_sum *cells,
 			    guint cell)
@@ -78,9 +78,9 @@ json_object *xp_listing_json(struct xp_listing *listing, bool source, bool assem
 		json_object_array_add(warnings, xp_json_text(listing->warnings->pdata[i]));
 	xp_json_put(
 		object, "symbol",
-		xp_json_text(xp_function_name(XP_FUNCTION(listing->profile, subject->function))));
+		xp_json_text(xp_function_name(XP_FUNCTION(listing->selection, subject->function))));
 	xp_json_put(object, "image",
-		    xp_json_text(XP_IMAGE(listing->profile, subject->image)->info.path));
+		    xp_json_text(XP_IMAGE(listing->selection, subject->image)->info.path));
 	put_cells(object, listing->columns, subject->totals);
 	put_total(object, listing->columns, subject);
 	xp_json_put(object, "caveats", warnings);

@@ -31,7 +31,7 @@ static int by_value(const void *left, const void *right)
 
 static bool address_of(const struct xp_listing *listing, uint32_t index, uint64_t *address)
 {
-	const struct xp_place *place = XP_PLACE(listing->profile, index);
+	const struct xp_place *place = XP_PLACE(listing->selection, index);
 
 	return place->function == listing->subject->function &&
 	       place->image == listing->subject->image &&
@@ -43,7 +43,7 @@ static GArray *sampled_addresses(const struct xp_listing *listing)
 	GArray *addresses = g_array_new(FALSE, FALSE, sizeof(uint64_t));
 	uint64_t address;
 
-	for (guint i = 0; i < listing->profile->places->len; i++)
+	for (guint i = 0; i < listing->selection->places->len; i++)
 		if (address_of(listing, i, &address))
 			g_array_append_val(addresses, address);
 	g_array_sort(addresses, by_value);
@@ -55,7 +55,7 @@ static int disassemble(const struct xp_listing *listing, const GArray *sampled, 
 		       GArray *decoded, struct xp_error *err)
 {
 	const uint64_t *addresses = (const void *)sampled->data;
-	GStringChunk *strings = listing->profile->strings;
+	GStringChunk *strings = listing->selection->strings;
 	g_autofree struct xp_range *functions = xp_extents_find(listing->object, addresses,
 								sampled->len, strings);
 	uint64_t done = 0;
@@ -129,8 +129,8 @@ static void find_origins(struct xp_listing *listing, bool wanted)
 	g_autofree uint32_t *calls = g_new0(uint32_t, count);
 	struct xp_origins origins = { .sources = sources,
 				      .innermost = calls,
-				      .calls = listing->profile->calls,
-				      .strings = listing->profile->strings };
+				      .calls = listing->calls,
+				      .strings = listing->selection->strings };
 	struct xp_units *units = xp_units_open(listing->object);
 
 	for (guint i = 0; i < count; i++)
@@ -186,7 +186,7 @@ static void count(struct counting *counting, struct xp_sum *cells, const struct 
 static void count_at(struct counting *counting, const struct xp_listed_instruction *instruction,
 		     const struct xp_stack *stack, bool own)
 {
-	const GArray *calls = counting->listing->profile->calls;
+	const GArray *calls = counting->listing->calls;
 
 	count(counting, instruction->cells, stack, own);
 	count(counting, cells_of_line(counting, instruction->source, !instruction->call), stack,
@@ -210,9 +210,9 @@ static int in_reading_order(const void *left, const void *right, void *own_file)
 	return b->file == own_file || !a->file ? 1 : strcmp(a->file, b->file);
 }
 
-static void count_samples(struct xp_listing *listing, const struct xp_filter *filter)
+static void count_samples(struct xp_listing *listing)
 {
-	const struct xp_profile *profile = listing->profile;
+	const struct xp_selection *selection = listing->selection;
 	struct counting counting = { .listing = listing, .counted = g_hash_table_new(NULL, NULL) };
 	const char *own_file = NULL;
 	uint64_t address;
@@ -220,16 +220,16 @@ static void count_samples(struct xp_listing *listing, const struct xp_filter *fi
 	for (guint i = 0; i < listing->instructions->len; i++)
 		count_at(&counting, XP_AT(listing->instructions, xp_listed_instruction, i), NULL,
 			 false);
-	for (guint i = 0; i < profile->stacks->len; i++) {
-		const struct xp_stack *stack = XP_STACK(profile, i);
+	for (guint i = 0; i < selection->stacks->len; i++) {
+		const struct xp_stack *stack = XP_STACK(selection, i);
 
-		if (!filter->context[stack->context])
+		if (!selection->filter.context[stack->context])
 			continue;
 		g_hash_table_remove_all(counting.counted);
 		if (address_of(listing, stack->place, &address))
 			count_at(&counting, instruction_at(listing, address), stack, true);
-		for (uint32_t node = stack->caller; node; node = XP_NODE(profile, node)->parent)
-			if (address_of(listing, XP_NODE(profile, node)->location, &address))
+		for (uint32_t node = stack->caller; node; node = XP_NODE(selection, node)->parent)
+			if (address_of(listing, XP_NODE(selection, node)->location, &address))
 				count_at(&counting, instruction_at(listing, address), stack, false);
 	}
 	for (guint i = 0; i < listing->lines->len && !own_file; i++)
@@ -240,32 +240,36 @@ static void count_samples(struct xp_listing *listing, const struct xp_filter *fi
 	xp_interner_clear(&counting.lines);
 }
 
-int xp_listing_build(struct xp_listing *listing, const struct xp_filter *filter,
-		     const struct xp_listing_options *options, struct xp_error *err)
+int xp_listing_build(struct xp_listing *listing, const struct xp_listing_options *options,
+		     struct xp_error *err)
 {
-	uint64_t kind = XP_IMAGE(listing->profile, listing->subject->image)->info.kind;
+	uint64_t kind = XP_IMAGE(listing->selection, listing->subject->image)->info.kind;
 	const char *why = "no file holds its code";
 
 	listing->instructions = g_array_new(FALSE, FALSE, sizeof(struct xp_listed_instruction));
 	listing->lines = g_array_new(FALSE, FALSE, sizeof(struct xp_listed_line));
+	listing->calls = g_array_new(FALSE, FALSE, sizeof(struct xp_inlined_call));
 	listing->warnings = g_ptr_array_new_with_free_func(g_free);
 	listing->files = g_hash_table_new_full(NULL, NULL, NULL, free_file);
 	listing->source_options = &options->files;
 	g_array_set_clear_func(listing->instructions, clear_instruction);
 	g_array_set_clear_func(listing->lines, clear_line);
 	if (kind == XP_IMAGE_FILE || kind == XP_IMAGE_KERNEL)
-		listing->object = xp_object_open(listing->profile, listing->subject->image, &why);
+		listing->object = xp_object_open(listing->selection->profile,
+						 listing->subject->image, NULL, &why);
 	if (!listing->object)
 		return xp_refuse(err, -ENOENT, "%s",
 				 kind == XP_IMAGE_MODULE ?
 					 "xprof does not read the code of modules or BPF programs" :
 					 why);
+	/* Only for this binary, so that no other's DWARF is read or fetched. */
+	listing->object->needs_dwarf = options->source;
 	list_instructions(listing, options);
 	if (!listing->instructions->len)
 		return xp_refuse(err, -ENOENT, "its samples lie outside the file's segments");
 	if (options->source || !listing->has_assembly)
 		find_origins(listing, options->source);
-	count_samples(listing, filter);
+	count_samples(listing);
 	return 0;
 }
 
@@ -273,6 +277,7 @@ void xp_listing_clear(struct xp_listing *listing)
 {
 	g_clear_pointer(&listing->instructions, g_array_unref);
 	g_clear_pointer(&listing->lines, g_array_unref);
+	g_clear_pointer(&listing->calls, g_array_unref);
 	g_clear_pointer(&listing->warnings, g_ptr_array_unref);
 	g_clear_pointer(&listing->files, g_hash_table_unref);
 	g_clear_pointer(&listing->object, xp_object_close);
@@ -285,8 +290,8 @@ const GPtrArray *xp_listing_file(struct xp_listing *listing, const char *path)
 
 	if (!path || g_hash_table_contains(listing->files, path))
 		return g_hash_table_lookup(listing->files, path);
-	lines = xp_source_read(listing->source_options, listing->profile, listing->subject->image,
-			       path, listing->warnings);
+	lines = xp_source_read(listing->source_options, listing->selection->profile,
+			       listing->subject->image, path, listing->warnings);
 	g_hash_table_insert(listing->files, (char *)path, lines);
 	for (guint i = 0; i < listing->lines->len; i++)
 		if (XP_AT(listing->lines, xp_listed_line, i)->source.file == path)

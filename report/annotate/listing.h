@@ -10,7 +10,7 @@ struct xp_listed_instruction {
 	uint64_t address;
 	const char *text; /* NULL if only the sampled addresses are known */
 	struct xp_source_position source;
-	uint32_t call;	/* in the profile's, plus 1 */
+	uint32_t call;	/* in the listing's, plus 1 */
 	bool is_target; /* of a jump within the function */
 	struct xp_sum *cells;
 };
@@ -22,11 +22,12 @@ struct xp_listed_line {
 };
 
 struct xp_listing {
-	struct xp_profile *profile;
+	const struct xp_selection *selection;
 	const struct xp_columns *columns;
 	const struct xp_hot_function *subject;
 	GArray *instructions; /* by address */
 	GArray *lines; /* that have code: the function's own file first, then by file and line */
+	GArray *calls; /* struct xp_inlined_call */
 	GPtrArray *warnings;
 	bool has_assembly, has_source;
 
@@ -42,8 +43,8 @@ struct xp_listing_options {
 };
 
 /* Set the first three fields, and zero the rest. It must be cleared even if this fails. */
-int xp_listing_build(struct xp_listing *listing, const struct xp_filter *filter,
-		     const struct xp_listing_options *options, struct xp_error *err);
+int xp_listing_build(struct xp_listing *listing, const struct xp_listing_options *options,
+		     struct xp_error *err);
 void xp_listing_clear(struct xp_listing *listing);
 
 /* The lines of a source file, or NULL. The first call for a file may add warnings. */

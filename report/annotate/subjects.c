@@ -3,8 +3,7 @@
 #include <math.h>
 
 struct finder {
-	const struct xp_profile *profile;
-	const struct xp_filter *filter;
+	const struct xp_selection *selection;
 	const struct xp_columns *columns;
 	const bool *chosen;
 	GArray *subjects;
@@ -20,7 +19,7 @@ static void clear_subject(void *subject)
 
 static void note_hidden(const struct finder *finder, struct xp_margin *margin, uint32_t number)
 {
-	const struct xp_stack *stack = XP_STACK(finder->profile, number);
+	const struct xp_stack *stack = XP_STACK(finder->selection, number);
 	struct xp_sum sum;
 
 	if (!xp_stack_is_incomplete(stack) && !xp_stack_is_unseen(stack))
@@ -32,10 +31,10 @@ static void note_hidden(const struct finder *finder, struct xp_margin *margin, u
 /* Until all are counted, a subject's margin is the part of `hidden` that it has. */
 static void count(struct finder *finder, uint32_t number, uint32_t at, bool is_leaf)
 {
-	const struct xp_place *place = XP_PLACE(finder->profile, at);
+	const struct xp_place *place = XP_PLACE(finder->selection, at);
 	uint32_t index, *counted_for;
 
-	if (!finder->chosen[place->function] || !xp_filter_keeps_frame(finder->filter, at))
+	if (!finder->chosen[place->function] || !xp_selection_keeps_frame(finder->selection, at))
 		return;
 	index = xp_intern(&finder->known, place->function, place->image);
 	if (index == finder->subjects->len) {
@@ -51,7 +50,7 @@ static void count(struct finder *finder, uint32_t number, uint32_t at, bool is_l
 		return;
 	*counted_for = number + 1;
 	xp_cells_count(finder->columns, XP_AT(finder->subjects, xp_hot_function, index)->totals,
-		       XP_STACK(finder->profile, number), is_leaf);
+		       XP_STACK(finder->selection, number), is_leaf);
 	note_hidden(finder, &XP_AT(finder->subjects, xp_hot_function, index)->margin, number);
 }
 
@@ -64,27 +63,24 @@ static int hottest_first(const void *left, const void *right)
 	return (a->callees_heat < b->callees_heat) - (a->callees_heat > b->callees_heat);
 }
 
-GArray *xp_hot_functions_find(const struct xp_profile *profile, const struct xp_filter *filter,
+GArray *xp_hot_functions_find(const struct xp_selection *selection,
 			      const struct xp_columns *columns, const bool *chosen)
 {
-	struct finder finder = { profile,
-				 filter,
-				 columns,
-				 chosen,
+	struct finder finder = { selection, columns, chosen,
 				 .subjects = g_array_new(FALSE, FALSE,
 							 sizeof(struct xp_hot_function)),
 				 .counted_for = g_array_new(FALSE, TRUE, sizeof(uint32_t)) };
 
 	g_array_set_clear_func(finder.subjects, clear_subject);
-	for (guint i = 0; i < profile->stacks->len && columns->all->len; i++) {
-		const struct xp_stack *stack = XP_STACK(profile, i);
+	for (guint i = 0; i < selection->stacks->len && columns->all->len; i++) {
+		const struct xp_stack *stack = XP_STACK(selection, i);
 
-		if (!filter->context[stack->context])
+		if (!selection->filter.context[stack->context])
 			continue;
 		note_hidden(&finder, &finder.hidden, i);
 		count(&finder, i, stack->place, true);
-		for (uint32_t node = stack->caller; node; node = XP_NODE(profile, node)->parent)
-			count(&finder, i, XP_NODE(profile, node)->location, false);
+		for (uint32_t node = stack->caller; node; node = XP_NODE(selection, node)->parent)
+			count(&finder, i, XP_NODE(selection, node)->location, false);
 	}
 	for (guint i = finder.subjects->len; i-- > 0;) {
 		struct xp_hot_function *subject = XP_AT(finder.subjects, xp_hot_function, i);

@@ -14,7 +14,7 @@ struct xp_hot_function {
 };
 
 /* struct xp_hot_function: those of the `chosen` functions that have samples, the hottest first. */
-GArray *xp_hot_functions_find(const struct xp_profile *profile, const struct xp_filter *filter,
+GArray *xp_hot_functions_find(const struct xp_selection *selection,
 			      const struct xp_columns *columns, const bool *chosen);
 
 #endif

@@ -4,9 +4,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "report/model/spelling.h"
 #include "report/symbols/elf_names.h"
 #include "report/symbols/plt.h"
-#include "report/symbols/spelling.h"
 
 static int by_value(const void *left, const void *right)
 {

@@ -3,8 +3,7 @@
 
 #include "libbase/text.h"
 #include "report/annotate/print.h"
-#include "report/symbols/spelling.h"
-#include "report/symbols/symbolize.h"
+#include "report/model/spelling.h"
 #include "report/views/figures.h"
 
 #define CALLEES "calls"
@@ -110,8 +109,7 @@ static void put_origin(const struct page *page, const struct xp_excerpt_row *row
 								       "(no source)");
 	uint32_t call = row->instruction->call;
 	const char *inlined =
-		call ? XP_AT(page->listing->profile->calls, xp_inlined_call, call - 1)->symbol :
-		       NULL;
+		call ? XP_AT(page->listing->calls, xp_inlined_call, call - 1)->symbol : NULL;
 	g_autofree char *name = inlined ? xp_spell(inlined, XP_NAMES_SHORT) : NULL;
 
 	put(page, XP_DIM, "%s", base);
@@ -189,8 +187,8 @@ static void print_heading(const struct page *page)
 	const struct xp_listing *listing = page->listing;
 	g_autofree char *title = g_strdup_printf(
 		"%s in %s",
-		xp_function_name(XP_FUNCTION(listing->profile, listing->subject->function)),
-		XP_IMAGE(listing->profile, listing->subject->image)->info.path);
+		xp_function_name(XP_FUNCTION(listing->selection, listing->subject->function)),
+		XP_IMAGE(listing->selection, listing->subject->image)->info.path);
 
 	xp_terminal_paragraph(page->terminal, XP_BOLD, "", title);
 	for (guint cell = 0; cell < page->cells; cell++)

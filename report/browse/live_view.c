@@ -64,7 +64,7 @@ static void add_row(struct xp_live_view *live, const struct xp_view *view,
 		    const struct xp_line *line, const char *prefix)
 {
 	const struct xp_top_level *level = xp_live_view_level(live);
-	const struct xp_whole *whole = &XP_EVENT(view->profile, line->event)->whole;
+	const struct xp_whole *whole = &XP_EVENT(view->selection, line->event)->whole;
 	bool frame = line->kind == XP_LINE_FRAME;
 	struct xp_top_row row = {
 		.prefix = g_strdup(prefix),
@@ -88,7 +88,7 @@ static void add_row(struct xp_live_view *live, const struct xp_view *view,
 		g_array_append_val(live->rows, row);
 }
 
-static void build_view(const struct xp_live_view *live, struct xp_view *view)
+static struct xp_selection *build_view(const struct xp_live_view *live, struct xp_view *view)
 {
 	const struct xp_top_level *level = xp_live_view_level(live);
 	g_autoptr(GArray) pid = g_array_append_vals(g_array_new(FALSE, FALSE, sizeof(uint32_t)),
@@ -106,27 +106,32 @@ static void build_view(const struct xp_live_view *live, struct xp_view *view)
 		.callee = level->callee,
 		.callee_image = level->image,
 	};
-	struct xp_filter filter;
+	struct xp_selection *selection;
 
-	xp_filter_init(&filter, live->profile, &patterns);
+	/* Naming takes long, and is left until some level shows names. */
+	if (level->by == XP_BY_SYMBOL)
+		xp_symbolize(live->profile);
+	selection = xp_select(live->profile,
+			      &(struct xp_selection_options){ .patterns = patterns });
 	/* Shares of different events cannot be ranked together. */
 	for (guint i = 1; i < live->profile->events->len; i++)
-		filter.event[i] = false;
-	xp_view_build(view, live->profile, &filter, &options);
-	xp_filter_clear(&filter);
+		selection->filter.event[i] = false;
+	xp_view_build(view, selection, &options);
+	return selection;
 }
 
 static void rebuild(struct xp_live_view *live)
 {
 	struct xp_top_level *level = xp_live_view_level(live);
 	g_autoptr(GPtrArray) outline = NULL;
+	g_autoptr(xp_selection_t) selection = NULL;
 	struct xp_view view;
 	bool compact;
 
 	g_array_set_size(live->rows, 0);
 	if (!live->profile)
 		return;
-	build_view(live, &view);
+	selection = build_view(live, &view);
 	if (level->callee)
 		outline = xp_outline(&view, OUTLINE_WIDTH, &compact);
 	for (guint i = 0; i < view.lines->len && live->rows->len < MAX_ROWS; i++)

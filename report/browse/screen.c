@@ -53,9 +53,12 @@ static int draw_head(const struct xp_top_screen *screen)
 	const struct xp_profile *profile = screen->live->profile;
 	g_autofree char *title = g_strconcat("xprof top: ", screen->source,
 					     screen->paused ? "  [paused]" : "", NULL);
-	g_autoptr(GPtrArray) facts = profile && profile->events->len ? xp_header_facts(profile) :
-								       NULL;
-	g_autoptr(GPtrArray) caveats = facts ? xp_header_caveats(profile, NULL) : NULL;
+	g_autoptr(xp_selection_t)
+		all = profile && profile->events->len ?
+			      xp_select(profile, &(struct xp_selection_options){ 0 }) :
+			      NULL;
+	g_autoptr(GPtrArray) facts = all ? xp_header_facts(all) : NULL;
+	g_autoptr(GPtrArray) caveats = all ? xp_header_caveats(all) : NULL;
 	int y = 0;
 
 	put(y++, A_BOLD, title);

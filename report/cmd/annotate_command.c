@@ -7,8 +7,7 @@
 #include "libbase/text.h"
 #include "report/annotate/print.h"
 #include "report/cmd/query.h"
-#include "report/symbols/spelling.h"
-#include "report/symbols/symbolize.h"
+#include "report/model/spelling.h"
 #include "report/views/header.h"
 
 #define DEFAULT_THRESHOLD 0.01
@@ -159,19 +158,19 @@ static void print(struct job *job, struct xp_listing *listing)
 /* A function that cannot be shown is told of, and is no failure here. */
 static int annotate(struct job *job, const struct xp_hot_function *subject)
 {
-	struct xp_profile *profile = job->o->query.profile;
+	const struct xp_selection *selection = job->o->query.selection;
 	__attribute__((cleanup(xp_listing_clear))) struct xp_listing listing = {
-		.profile = profile, .columns = &job->columns, .subject = subject
+		.selection = selection, .columns = &job->columns, .subject = subject
 	};
 	struct xp_error err;
 	int status;
 
-	if (xp_listing_build(&listing, &job->o->query.filter, &job->listing, &err)) {
-		g_autofree char *name = xp_spell(XP_FUNCTION(profile, subject->function)->symbol,
+	if (xp_listing_build(&listing, &job->listing, &err)) {
+		g_autofree char *name = xp_spell(XP_FUNCTION(selection, subject->function)->symbol,
 						 XP_NAMES_SHORT);
 
 		xp_say("cannot annotate %s in %s: %s", name,
-		       XP_IMAGE(profile, subject->image)->info.path, err.message);
+		       XP_IMAGE(selection, subject->image)->info.path, err.message);
 		return 0;
 	}
 	status = job->shown ? 0 : begin_output(job);
@@ -186,11 +185,10 @@ static int annotate_all(struct job *job)
 {
 	struct xp_query *query = &job->o->query;
 	char **symbols = *job->o->symbols ? job->o->symbols : NULL;
-	g_autofree bool *chosen = xp_filter_functions(query->profile, symbols);
-	g_autoptr(GArray) subjects = xp_hot_functions_find(query->profile, &query->filter,
-							   &job->columns, chosen);
-	g_autoptr(GPtrArray) caveats = xp_header_caveats(query->profile, &query->filter);
-	bool every = symbols || query->patterns.symbols;
+	g_autofree bool *chosen = xp_functions_matching(query->selection->functions, symbols);
+	g_autoptr(GArray) subjects = xp_hot_functions_find(query->selection, &job->columns, chosen);
+	g_autoptr(GPtrArray) caveats = xp_header_caveats(query->selection);
+	bool every = symbols || query->select.patterns.symbols;
 	int status = 0;
 
 	if (!subjects->len) {
@@ -199,8 +197,6 @@ static int annotate_all(struct job *job)
 			xp_say("if it is inlined, 'xprof report --inline --callers NAME' shows into what");
 	}
 	job->caveats = caveats;
-	/* Only now, so that no other binary's DWARF is read or fetched. */
-	query->profile->lookup.lines = job->listing.source;
 	for (guint i = 0;
 	     i < subjects->len && !status && (every || (!job->shown && i <= MAX_SKIPPED)); i++)
 		status = annotate(job, XP_AT(subjects, xp_hot_function, i));
@@ -214,7 +210,9 @@ static int annotate_all(struct job *job)
 
 static int run(int argc, char **argv)
 {
-	__attribute__((cleanup(options_clear))) struct options o = { .query.is_local = true };
+	__attribute__((cleanup(options_clear))) struct options o = {
+		.query = { .is_local = true, .metric_use = XP_METRIC_OWN }
+	};
 	struct job job = { .o = &o };
 	int status = parse(argc, argv, &o), result;
 	struct xp_error err;
@@ -225,11 +223,10 @@ static int run(int argc, char **argv)
 		xp_say("%s", err.message);
 		return XP_EXIT_USAGE;
 	}
-	status = xp_query_run(&o.query, (struct xp_query_needs){ .callers = true, .raw = true });
+	status = xp_query_run(&o.query, (struct xp_needs){ .callers = true, .names = true });
 	if (status)
 		return status;
-	result = xp_columns_init(&job.columns, o.query.profile, &o.query.filter, o.query.metrics,
-				 &err);
+	result = xp_columns_init(&job.columns, o.query.selection, o.query.metrics, &err);
 	if (result)
 		xp_say("%s", err.message);
 	status = !result ? annotate_all(&job) : result == -ENOENT ? XP_EXIT_FAILURE : XP_EXIT_USAGE;

@@ -111,8 +111,10 @@ static int take_session(struct packing *packing, const struct xp_window *window,
 	if (!result)
 		result = xp_profile_load(profile,
 					 &(struct xp_load_options){ .dir = packing->scratch,
-								    .callers = true,
-								    .idle = true },
+								    .needs = { .callers = true,
+									       .idle = true,
+									       .lines = true,
+									       .inlines = true } },
 					 err);
 	/* The copies of its binaries may lie beside the original. */
 	g_free(profile->dir);
@@ -157,7 +159,6 @@ static int write_archive(struct packing *packing, int fd, struct xp_error *err)
 	packing->tar = xp_tar_new(fd, packing->options->output);
 	packing->keys = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 	add_segments(packing);
-	lookup->lines = lookup->inlines = true;
 	lookup->use = add_used_file;
 	lookup->user = packing;
 	xp_symbolize(packing->profile);
@@ -192,7 +193,9 @@ static int write_output(struct packing *packing, struct xp_error *err)
 static void sum_up(const struct packing *packing)
 {
 	const struct xp_profile *profile = packing->profile;
-	g_autoptr(GArray) gaps = xp_gaps_find(profile, NULL, false);
+	g_autoptr(xp_selection_t)
+		all = xp_select(profile, &(struct xp_selection_options){ .inlines = true });
+	g_autoptr(GArray) gaps = xp_gaps_find(all, false);
 	uint64_t samples = xp_profile_samples(profile), lacking[XP_GAP_KINDS] = { 0 };
 	guint files = g_hash_table_size(packing->keys);
 

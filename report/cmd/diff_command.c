@@ -204,23 +204,26 @@ static int load(struct options *o, int side, const struct wishes *wishes)
 	int status;
 
 	aim(o, side);
+	query->keys = keys;
 	status = xp_query_run(query,
 			      /* A wait is put down to a caller, so even Self needs them. */
-			      (struct xp_query_needs){ .callers = true,
-						       .keys = keys,
-						       .lines = wishes->format == HTML,
-						       .inlines = o->inlines,
-						       .compared = true });
+			      (struct xp_needs){ .callers = true,
+						 .names = keys & XP_FRAME_KEYS,
+						 .lines = wishes->format == HTML,
+						 .inlines = o->inlines,
+						 .compared = true });
 	if (status == XP_EXIT_FAILURE && !*o->operands && !g_strcmp0(query->session, XP_PREVIOUS))
 		xp_say("record twice to compare the last two, or name both: xprof diff OLD NEW");
 	if (status)
 		return status;
-	if (!query->profile->elapsed_ns && !query->profile->stacks->len) {
+	/* A page tells of missing lines beside the function. */
+	query->selection->lines &= wishes->format != HTML;
+	if (!query->profile->elapsed_ns && !query->selection->stacks->len) {
 		xp_say("the %s side is empty", xp_side_name(side));
 		xp_query_explain_empty(query, NULL);
 		return XP_EXIT_FAILURE;
 	}
-	if (o->inclusive && query->profile->stacks->len && !query->profile->has_callers) {
+	if (o->inclusive && query->selection->stacks->len && !query->profile->has_callers) {
 		xp_say("%s has no stacks, which --total needs", query->profile->path);
 		return XP_EXIT_FAILURE;
 	}
@@ -228,9 +231,9 @@ static int load(struct options *o, int side, const struct wishes *wishes)
 		xp_say("%s has no times, which --per-second needs", query->profile->path);
 		return XP_EXIT_FAILURE;
 	}
-	if (query->profile->weighed.whole.is_ratio && wishes->diff.basis != XP_PER_RUN) {
+	if (query->selection->weighed.whole.is_ratio && wishes->diff.basis != XP_PER_RUN) {
 		xp_say("%s is a ratio, which takes neither --normalize nor --per-second",
-		       query->profile->metric->name);
+		       query->selection->metric->name);
 		return XP_EXIT_USAGE;
 	}
 	return 0;
@@ -327,8 +330,8 @@ int xp_diff_main(int argc, char **argv)
 		status = load(sides[side], side, &wishes);
 		if (status)
 			return status;
-		comparison.sides[side] = (struct xp_side){ .profile = sides[side]->query.profile,
-							   .filter = &sides[side]->query.filter };
+		comparison.sides[side] =
+			(struct xp_side){ .selection = sides[side]->query.selection };
 	}
 	if (xp_comparison_make(&comparison, &err)) {
 		xp_say("%s", err.message);

@@ -12,7 +12,6 @@
 #include "report/export/gmon.h"
 #include "report/export/pprof.h"
 #include "report/export/speedscope.h"
-#include "report/views/keys.h"
 
 enum format {
 	FOLDED,
@@ -115,17 +114,17 @@ static int read_options(struct options *o, struct xp_error *err)
 	return 0;
 }
 
-static struct xp_query_needs needs_of(const struct options *o)
+static struct xp_needs needs_of(const struct options *o)
 {
 	bool lines = (o->format == PPROF || o->format == CALLGRIND) && !o->no_lines;
 
-	return (struct xp_query_needs){ .callers = true,
-					.cpus = o->format == PPROF,
-					.tasks = o->format == PPROF || o->threads,
-					.lines = lines,
-					.keys = o->by ? XP_KEY(XP_BY_HOST) : 0,
-					.inlines = (lines && !o->query.fleet.url) || o->inlines,
-					.sums = true };
+	return (struct xp_needs){ .callers = true,
+				  .cpus = o->format == PPROF,
+				  .tasks = o->format == PPROF || o->threads,
+				  .lines = lines,
+				  .hosts = o->by,
+				  .inlines = (lines && !o->query.fleet.url) || o->inlines,
+				  .names = true };
 }
 
 static int write_pprof(struct xp_extract *extract, struct xp_error *err)
@@ -173,9 +172,7 @@ static int export(struct options *o)
 	struct xp_error err;
 	int result;
 
-	if (o->format == CALLGRIND || o->format == SPEEDSCOPE)
-		xp_query_title_hosts(&o->query);
-	xp_extract_init(&extract, o->query.profile, &o->query.filter, wanted);
+	xp_extract_init(&extract, o->query.selection, wanted);
 	if (!extract.stacks->len && o->only)
 		xp_say("no sample that passes the filters is among the %s", o->only);
 	else if (!extract.stacks->len)
@@ -207,6 +204,8 @@ int xp_export_main(int argc, char **argv)
 		       format_names[o.format]);
 		return XP_EXIT_USAGE;
 	}
+	o.query.metric_use = XP_METRIC_SUMS;
+	o.query.select.host_titles = o.format == CALLGRIND || o.format == SPEEDSCOPE;
 	status = xp_query_run(&o.query, needs_of(&o));
 	if (!status)
 		status = xp_output_open(o.query.output);

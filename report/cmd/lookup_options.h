@@ -5,7 +5,7 @@
 #include <popt.h>
 
 #include "libbase/error.h"
-#include "report/symbols/lookup.h"
+#include "report/model/lookup.h"
 
 /* A zeroed struct may be cleared. */
 struct xp_lookup_options {

@@ -168,6 +168,7 @@ static int read_options(struct options *o, struct job *job, struct xp_error *err
 					  .labels = (char **)job->labels->pdata,
 					  .say = xp_say };
 	*pusher = (struct xp_pusher){ .lookup = &job->lookup,
+				      .lines = o->lines,
 				      .dir = o->dir,
 				      .session = o->session,
 				      .state_dir = o->state_dir,
@@ -180,7 +181,6 @@ static int read_options(struct options *o, struct job *job, struct xp_error *err
 					    err);
 	if (!result)
 		result = xp_lookup_options_read(&o->lookup, &job->lookup, err);
-	job->lookup.lines = o->lines;
 	if (result)
 		return result;
 	return (o->clickhouse ? xp_clickhouse_sink_new : xp_pyroscope_sink_new)(sink, &pusher->sink,

@@ -9,7 +9,6 @@
 #include "libbase/command.h"
 #include "libsession/session.h"
 #include "report/fleet/download.h"
-#include "report/model/inlining.h"
 #include "report/model/waits.h"
 #include "report/model/weigh.h"
 #include "report/symbols/symbolize.h"
@@ -22,7 +21,7 @@ enum {
 
 struct poptOption *xp_query_options(struct xp_query *query)
 {
-	struct xp_patterns *patterns = &query->patterns;
+	struct xp_patterns *patterns = &query->select.patterns;
 	/* clang-format off */
 	const struct poptOption fleet = { NULL, 0, POPT_ARG_INCLUDE_TABLE,
 		xp_fleet_source_table(&query->fleet), 0, "Many machines, in place of -d:", NULL };
@@ -70,36 +69,56 @@ static void print_warnings(const GPtrArray *warnings)
 }
 
 /* The metric that was asked for, with --metric or as an event; else the session's first. */
-static int weigh(struct xp_query *query, struct xp_query_needs needs, struct xp_error *err)
+static int choose_metric(struct xp_query *query, struct xp_error *err)
 {
-	struct xp_profile *profile = query->profile;
+	const struct xp_profile *profile = query->profile;
 	g_autoptr(xp_metric_t) metric = NULL;
-	char **events = query->patterns.events;
+	char **events = query->select.patterns.events;
 	g_auto(GStrv) listed = xp_option_split(events);
 	const char *text;
 	int result;
 
 	if (!query->metrics && events && !events[1] && xp_weigh_stored(profile, *events))
-		query->metrics = g_steal_pointer(&query->patterns.events);
+		query->metrics = g_steal_pointer(&query->select.patterns.events);
 	for (guint i = 0; listed[i] && !query->metrics; i++)
 		if (xp_weigh_stored(profile, listed[i]))
 			return xp_refuse(err, -EINVAL, "%s is a metric, and is shown alone",
 					 listed[i]);
-	if (query->metrics && (query->metrics[1] || query->patterns.events))
+	if (query->metrics && (query->metrics[1] || query->select.patterns.events))
 		return xp_refuse(err, -EINVAL, "choose one --metric, or else --event");
-	if (!query->metrics &&
-	    (events || needs.events || !profile->metrics->len || profile->metrics_differ))
+	if (!query->metrics && (events || (query->keys & XP_KEY(XP_BY_EVENT)) ||
+				!profile->metrics->len || profile->metrics_differ))
 		return 0;
 	text = query->metrics ? *query->metrics : XP_AT(profile->metrics, xp_metric_info, 0)->name;
 	result = xp_weigh_parse(profile, text, &metric, err);
-	if (!result && metric->is_ratio && needs.sums)
+	if (!result && metric->is_ratio && query->metric_use == XP_METRIC_SUMS)
 		result = xp_refuse(err, -EINVAL, "%s is a ratio, and this format can only add up",
 				   metric->name);
 	if (!result)
-		xp_weigh(profile, g_steal_pointer(&metric));
+		query->metric = g_steal_pointer(&metric);
 	if (result && !query->metrics)
 		xp_say("%s; taking the events instead", err->message);
 	return query->metrics ? result : 0;
+}
+
+/* A page has every event and metric, so a metric in --event only says which comes first. */
+static int take_metric_from_events(struct xp_query *query, struct xp_error *err)
+{
+	g_auto(GStrv) events = xp_option_split(query->select.patterns.events);
+
+	if (query->metrics && query->select.patterns.events)
+		return xp_refuse(err, -EINVAL, "choose --metric or else --event");
+	for (char **event = events; *event; event++) {
+		if (!xp_weigh_stored(query->profile, *event))
+			continue;
+		if (events[1])
+			return xp_refuse(
+				err, -EINVAL,
+				"%s is a metric; without --event, the page has all of them",
+				*event);
+		query->metrics = g_steal_pointer(&query->select.patterns.events);
+	}
+	return 0;
 }
 
 static bool has_cgroups(const struct xp_profile *profile)
@@ -118,6 +137,9 @@ static int load(struct xp_query *query, struct xp_load_options *options, struct 
 		return xp_refuse(err, -ENOENT,
 				 "an archive holds one session, current; leave out --session");
 	options->dir = query->archive.dir ? query->archive.dir : options->dir;
+	if (!result && query->plan)
+		query->plan(options);
+	options->needs.tasks |= query->pids != NULL;
 	if (!result)
 		result = xp_profile_load(query->profile, options, err);
 	if (!result && query->archive.dir) {
@@ -128,33 +150,19 @@ static int load(struct xp_query *query, struct xp_load_options *options, struct 
 }
 
 static int download(struct xp_query *query, const struct xp_load_options *options,
-		    struct xp_query_needs needs, struct xp_error *err)
+		    struct xp_error *err)
 {
 #ifdef HAVE_FLEET
-	return xp_download(
-		query->profile, &query->fleet, options,
-		(struct xp_fleet_needs){ .cgroups = needs.cgroups || query->patterns.cgroups,
-					 .frames = !needs.frameless },
-		err);
+	return xp_download(query->profile, &query->fleet, options, err);
 #else
-	(void)query, (void)options, (void)needs;
+	(void)query, (void)options;
 	return xp_refuse(err, -ENOSYS, "this xprof was built without --clickhouse");
 #endif
 }
 
-static struct xp_query_needs with_keys(struct xp_query_needs needs)
+static int check_source(struct xp_query *query, struct xp_needs needs, struct xp_error *err)
 {
-	needs.cpus |= (needs.keys & XP_KEY(XP_BY_CPU)) != 0;
-	needs.tasks |= (needs.keys & XP_KEY(XP_BY_PID)) != 0;
-	needs.cgroups |= (needs.keys & XP_KEY(XP_BY_CGROUP)) != 0;
-	needs.lines |= (needs.keys & XP_SOURCE_KEYS) != 0;
-	needs.events |= (needs.keys & XP_KEY(XP_BY_EVENT)) != 0;
-	return needs;
-}
-
-static int check_source(struct xp_query *query, struct xp_query_needs needs, struct xp_error *err)
-{
-	int result = xp_fleet_source_check(&query->fleet, &query->patterns.cgroups, err);
+	int result = xp_fleet_source_check(&query->fleet, &query->select.patterns.cgroups, err);
 
 	if (result || !query->fleet.url)
 		return result;
@@ -165,7 +173,7 @@ static int check_source(struct xp_query *query, struct xp_query_needs needs, str
 	if (query->dir || query->session)
 		return xp_refuse(err, -EINVAL, "--clickhouse takes the place of -d and --session");
 	if (query->pids ||
-	    (needs.keys & (XP_KEY(XP_BY_PID) | XP_KEY(XP_BY_CPU) | XP_KEY(XP_BY_ADDRESS))))
+	    (query->keys & (XP_KEY(XP_BY_PID) | XP_KEY(XP_BY_CPU) | XP_KEY(XP_BY_ADDRESS))))
 		return xp_refuse(
 			err, -EINVAL,
 			"ClickHouse holds no pids, threads, CPUs or addresses; those are in each host's own session");
@@ -176,94 +184,79 @@ static int check_source(struct xp_query *query, struct xp_query_needs needs, str
 	return 0;
 }
 
-int xp_query_run(struct xp_query *query, struct xp_query_needs asked)
+/* Reads the options' values, and adds what they and the keys need. */
+static int read_options(struct xp_query *query, struct xp_load_options *options,
+			struct xp_error *err)
 {
-	struct xp_query_needs needs = with_keys(asked);
-	struct xp_load_options options = { .hosts = needs.keys & XP_KEY(XP_BY_HOST),
-					   .dir = query->dir,
+	struct xp_patterns *patterns = &query->select.patterns;
+	struct xp_needs *needs = &options->needs;
+	int result = xp_window_parse(query->since, query->until, xp_clock_ns(CLOCK_REALTIME),
+				     &options->window, err);
+
+	if (!result)
+		result = check_source(query, *needs, err);
+	if (!result && query->pids) {
+		patterns->pids = g_array_new(FALSE, FALSE, sizeof(uint32_t));
+		result = xp_option_pids("--pid", query->pids, patterns->pids, err);
+	}
+	*needs = xp_keys_need(query->keys, *needs);
+	needs->idle = query->idle;
+	needs->cgroups |= patterns->cgroups != NULL;
+	needs->names |= patterns->symbols || xp_needs_dwarf(needs);
+	return result ? result :
+			xp_lookup_options_read(&query->lookup, &query->profile->lookup, err);
+}
+
+int xp_query_run(struct xp_query *query, struct xp_needs needs)
+{
+	struct xp_load_options options = { .dir = query->dir,
 					   .session = query->session,
-					   .callers = needs.callers,
-					   .cpus = needs.cpus,
-					   .idle = query->idle,
-					   .tasks = needs.tasks || query->pids,
-					   .timeline = needs.timeline,
-					   .period_ns = needs.period_ns,
-					   .compared = needs.compared };
+					   .needs = needs };
+	struct xp_profile *profile = query->profile = xp_profile_new();
 	struct xp_error err;
 	int result;
 
-	if (xp_window_parse(query->since, query->until, xp_clock_ns(CLOCK_REALTIME),
-			    &options.window, &err) ||
-	    check_source(query, needs, &err)) {
+	if (read_options(query, &options, &err)) {
 		xp_say("%s", err.message);
 		return XP_EXIT_USAGE;
 	}
-	if (query->pids) {
-		query->patterns.pids = g_array_new(FALSE, FALSE, sizeof(uint32_t));
-		if (xp_option_pids("--pid", query->pids, query->patterns.pids, &err)) {
-			xp_say("%s", err.message);
-			return XP_EXIT_USAGE;
-		}
-	}
-	query->profile = xp_profile_new();
-	if (xp_lookup_options_read(&query->lookup, &query->profile->lookup, &err)) {
-		xp_say("%s", err.message);
-		return XP_EXIT_USAGE;
-	}
-	query->profile->lookup.lines = needs.lines;
-	query->profile->lookup.inlines = needs.inlines;
-	if (query->fleet.url)
-		result = download(query, &options, needs, &err);
-	else
-		result = load(query, &options, &err);
-	print_warnings(query->profile->warnings);
+	result = query->fleet.url ? download(query, &options, &err) : load(query, &options, &err);
+	print_warnings(profile->warnings);
 	if (result) {
 		xp_say("%s", err.message);
 		return XP_EXIT_FAILURE;
 	}
-	if ((needs.cgroups || query->patterns.cgroups) && query->profile->contexts->len &&
-	    !has_cgroups(query->profile))
-		xp_say("%s has no cgroups; they are recorded by %s, from Linux 5.7",
-		       query->profile->path,
-		       xp_coverage_is_imported(&query->profile->coverage) ? "perf's --all-cgroups" :
-									    "'start', -a and -G");
-	result = needs.raw ? 0 : weigh(query, needs, &err);
+	if (profile->needs.cgroups && profile->contexts->len && !has_cgroups(profile))
+		xp_say("%s has no cgroups; they are recorded by %s, from Linux 5.7", profile->path,
+		       xp_coverage_is_imported(&profile->coverage) ? "perf's --all-cgroups" :
+								     "'start', -a and -G");
+	if (query->metric_use != XP_METRIC_OWN)
+		result = (query->metric_use == XP_METRIC_PICKER ? take_metric_from_events :
+								  choose_metric)(query, &err);
 	if (result) {
 		xp_say("%s", err.message);
 		return result == -ENOENT ? XP_EXIT_FAILURE : XP_EXIT_USAGE;
 	}
-	xp_waits_trim(query->profile);
-	if (needs.inlines) {
-		xp_symbolize(query->profile);
-		xp_inlining_expand(query->profile);
-	}
-	xp_filter_init(&query->filter, query->profile, &query->patterns);
+	if (profile->needs.names || xp_waits_have_callers(profile, query->metric))
+		xp_symbolize(profile);
+	query->select.metric = query->metric;
+	query->select.trim_waits = true;
+	query->select.inlines = needs.inlines;
+	query->selection = xp_select(profile, &query->select);
 	return 0;
 }
 
-void xp_query_title_hosts(struct xp_query *query)
+void xp_query_explain_empty(const struct xp_query *query, const char *callee)
 {
-	struct xp_profile *profile = query->profile;
-
-	for (guint i = 0; i < profile->contexts->len; i++) {
-		struct xp_context_info *context = XP_CONTEXT(profile, i);
-		g_autofree char *title = g_strconcat(context->host, *context->host ? ": " : "",
-						     context->command, NULL);
-
-		context->command = g_string_chunk_insert_const(profile->strings, title);
-	}
-}
-
-void xp_query_explain_empty(struct xp_query *query, const char *callee)
-{
-	g_autofree char *text = xp_empty_explain(query->profile, &query->patterns, callee);
+	g_autofree char *text = xp_empty_explain(query->profile, &query->select, callee);
 
 	xp_say("%s", text);
 }
 
 void xp_query_clear(struct xp_query *query)
 {
-	xp_filter_clear(&query->filter);
+	xp_selection_free(query->selection);
+	xp_metric_free(query->metric);
 	xp_profile_free(query->profile);
 	xp_unpacked_close(&query->archive);
 	xp_lookup_options_clear(&query->lookup);
@@ -273,12 +266,12 @@ void xp_query_clear(struct xp_query *query)
 	free(query->output);
 	free(query->since);
 	free(query->until);
-	xp_option_list_free(query->patterns.cgroups);
+	xp_option_list_free(query->select.patterns.cgroups);
 	xp_option_list_free(query->pids);
 	xp_option_list_free(query->metrics);
-	xp_option_list_free(query->patterns.images);
-	xp_option_list_free(query->patterns.symbols);
-	xp_option_list_free(query->patterns.commands);
-	xp_option_list_free(query->patterns.events);
-	g_clear_pointer(&query->patterns.pids, g_array_unref);
+	xp_option_list_free(query->select.patterns.images);
+	xp_option_list_free(query->select.patterns.symbols);
+	xp_option_list_free(query->select.patterns.commands);
+	xp_option_list_free(query->select.patterns.events);
+	g_clear_pointer(&query->select.patterns.pids, g_array_unref);
 }

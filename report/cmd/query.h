@@ -1,4 +1,4 @@
-/* The options that every reader takes, and the filtered profile that they lead to. */
+/* The options that every reader takes, and the selection that they lead to. */
 #ifndef XP_REPORT_CMD_QUERY_H
 #define XP_REPORT_CMD_QUERY_H
 
@@ -8,47 +8,48 @@
 #include "report/fleet/source.h"
 #include "report/load/load.h"
 #include "report/load/unpacked.h"
-#include "report/model/filter.h"
+#include "report/model/selection.h"
+
+/* What a command can do with --metric. */
+enum xp_metric_use {
+	XP_METRIC_ANY,
+	XP_METRIC_SUMS,	  /* it cannot show a ratio */
+	XP_METRIC_OWN,	  /* it weighs by itself */
+	XP_METRIC_PICKER, /* the same, and --event may name a metric */
+};
 
 /* A zeroed struct may be cleared. */
 struct xp_query {
-	bool is_local; /* set before the options are made: the command cannot read a fleet */
+	/* For the command to set; the first before the options are made. */
+	bool is_local; /* it cannot read a fleet */
+	unsigned keys; /* of --by; they bring their own needs */
+	enum xp_metric_use metric_use;
+	void (*plan)(struct xp_load_options *options); /* may change the needs, once a session's
+							  directory is known */
+
+	/* As popt leaves them. */
 	char *dir, *session, *output, *since, *until;
 	char **pids, **metrics;
 	int idle;
-	struct xp_patterns patterns;
+	struct xp_selection_options select;
 	struct xp_lookup_options lookup;
 	struct xp_fleet_source fleet;
 	struct poptOption options[16];
 
 	struct xp_unpacked archive;
 	struct xp_profile *profile;
-	struct xp_filter filter;
+	struct xp_metric *metric;
+	struct xp_selection *selection;
 };
 
 /* The popt table that fills in `query`. */
 struct poptOption *xp_query_options(struct xp_query *query);
 
-/* What a command does with the profile. */
-struct xp_query_needs {
-	bool callers, cpus, tasks, cgroups, timeline, lines, inlines;
-	unsigned keys;	/* of --by; they also bring what they need of the above */
-	bool frameless; /* it shows no code */
-	uint64_t period_ns;
-	bool events;   /* it shows each event, and so takes no metric unasked */
-	bool raw;      /* it weighs by itself, if at all */
-	bool sums;     /* it cannot show a ratio */
-	bool compared; /* see struct xp_load_options */
-};
-
-/* Loads, weighs and filters, and says on stderr what is wrong. Returns 0 or the exit status. */
-int xp_query_run(struct xp_query *query, struct xp_query_needs asked);
-
-/* For a format whose stacks start at their command: puts the host's name before that. */
-void xp_query_title_hosts(struct xp_query *query);
+/* Loads and selects, and says on stderr what is wrong. Returns 0 or the exit status. */
+int xp_query_run(struct xp_query *query, struct xp_needs needs);
 
 /* Says on stderr why there is nothing to show, and what the session does hold. */
-void xp_query_explain_empty(struct xp_query *query, const char *callee);
+void xp_query_explain_empty(const struct xp_query *query, const char *callee);
 
 void xp_query_clear(struct xp_query *query);
 

@@ -8,9 +8,11 @@
 #include "libbase/output.h"
 #include "libbase/xml.h"
 #include "report/cmd/commands.h"
+#include "report/cmd/html_options.h"
 #include "report/cmd/query.h"
+#include "report/html/measures.h"
+#include "report/html/plan.h"
 #include "report/html/report.h"
-#include "report/symbols/symbolize.h"
 #include "report/views/csv.h"
 #include "report/views/header.h"
 #include "report/views/json.h"
@@ -177,18 +179,18 @@ static int read_view(const struct options *o, struct xp_view_options *view, stru
 	return 0;
 }
 
-static int read_needs(const struct options *o, unsigned keys, struct xp_query_needs *needs,
+static int read_needs(const struct options *o, unsigned keys, struct xp_needs *needs,
 		      struct xp_error *err)
 {
-	bool frames_matter = (keys & XP_FRAME_KEYS) || o->missing || o->query.patterns.images ||
-			     o->query.patterns.symbols;
+	bool frames_matter = (keys & XP_FRAME_KEYS) || o->missing ||
+			     o->query.select.patterns.images || o->query.select.patterns.symbols;
 	int result;
 
-	*needs = (struct xp_query_needs){ .callers = frames_matter && !o->flat && !o->timeline,
-					  .keys = keys,
-					  .frameless = !frames_matter,
-					  .timeline = o->timeline,
-					  .inlines = o->inlines };
+	*needs = (struct xp_needs){ .callers = frames_matter && !o->flat && !o->timeline,
+				    .names = o->missing || o->callers,
+				    .no_code = !frames_matter,
+				    .timeline = o->timeline,
+				    .inlines = o->inlines };
 	if (!o->period)
 		return 0;
 	if (!o->timeline && o->format != FORMAT_HTML)
@@ -213,7 +215,7 @@ static void print_document(const struct options *o, struct xp_document *document
 
 static void say_caveats(const struct xp_query *query)
 {
-	g_autoptr(GPtrArray) caveats = xp_header_caveats(query->profile, &query->filter);
+	g_autoptr(GPtrArray) caveats = xp_header_caveats(query->selection);
 
 	xp_coverage_advice(&query->profile->coverage, caveats);
 	for (guint i = 0; i < caveats->len; i++)
@@ -237,7 +239,7 @@ static void show(struct options *o, const struct xp_view *view)
 	if (o->format != FORMAT_TEXT) {
 		xp_document_of_view(&document, view);
 		print_document(o, &document);
-	} else if (view->lines->len || view->profile->periods->len) {
+	} else if (view->lines->len || o->query.profile->periods->len) {
 		xp_terminal_open(&terminal, !o->no_pager);
 		(o->timeline ? xp_timeline_print : xp_text_print)(view, &terminal);
 		xp_terminal_close(&terminal);
@@ -249,15 +251,80 @@ static void show_missing(const struct options *o)
 	struct xp_document document;
 	struct xp_terminal terminal;
 
-	xp_symbolize(o->query.profile);
 	if (o->format != FORMAT_TEXT) {
-		xp_missing_document(&document, o->query.profile, &o->query.filter);
+		xp_missing_document(&document, o->query.selection);
 		print_document(o, &document);
 		return;
 	}
 	xp_terminal_open(&terminal, !o->no_pager);
-	xp_missing_print(o->query.profile, &o->query.filter, &terminal);
+	xp_missing_print(o->query.selection, &terminal);
 	xp_terminal_close(&terminal);
+}
+
+/* As the command line gave them. */
+static GPtrArray *filters_of(const struct xp_query *query)
+{
+	const struct xp_patterns *patterns = &query->select.patterns;
+	const struct {
+		const char *option;
+		char **values;
+	} filters[] = {
+		{ "image", patterns->images },	   { "symbol", patterns->symbols },
+		{ "command", patterns->commands }, { "pid", query->pids },
+		{ "cgroup", patterns->cgroups },   { "event", patterns->events },
+	};
+	GPtrArray *texts = g_ptr_array_new_with_free_func(g_free);
+
+	for (size_t i = 0; i < G_N_ELEMENTS(filters); i++)
+		for (char **value = filters[i].values; value && *value; value++)
+			g_ptr_array_add(texts,
+					g_strdup_printf("--%s %s", filters[i].option, *value));
+	return texts;
+}
+
+static int write_page(struct options *o, bool by_total, uint64_t period_ns)
+{
+	struct xp_query *query = &o->query;
+	/* The page can hide inlined calls, but not undo their having matched a name. */
+	const struct xp_needs needs = { .callers = !o->flat,
+					.timeline = true,
+					.lines = true,
+					.inlines = o->inlines || !(query->select.patterns.symbols ||
+								   o->callers || query->fleet.url),
+					.period_ns = period_ns };
+	struct xp_page_report page = { .sources = xp_html_sources(&o->html),
+				       .by_total = by_total,
+				       .callee = o->callers };
+	g_autoptr(GPtrArray) filters = NULL;
+	struct xp_error err;
+	int result;
+
+	query->plan = xp_page_plan;
+	query->metric_use = XP_METRIC_PICKER;
+	query->select.host_titles = true;
+	result = xp_query_run(query, needs);
+	if (result)
+		return result;
+	result = xp_page_measures(query->selection, query->metrics, query->select.patterns.events,
+				  &page.measures, &err);
+	if (result) {
+		xp_say("%s", err.message);
+		return result == -ENOENT ? XP_EXIT_FAILURE : XP_EXIT_USAGE;
+	}
+	result = xp_output_open(query->output);
+	if (result) {
+		json_object_put(page.measures);
+		return result;
+	}
+	/* Missing lines are told of beside the function, and not among the caveats. */
+	query->selection->lines = false;
+	query->selection->inlines = o->inlines;
+	page.selection = query->selection;
+	page.filters = filters = filters_of(query);
+	page.threads_merged = !query->profile->needs.tasks && !query->fleet.url;
+	if (!xp_page_write_report(&page, stdout))
+		xp_query_explain_empty(query, o->callers);
+	return xp_output_close(EXIT_SUCCESS);
 }
 
 int xp_report_main(int argc, char **argv)
@@ -267,7 +334,7 @@ int xp_report_main(int argc, char **argv)
 	int status = parse(argc, argv, &o);
 	struct xp_view view;
 	struct xp_error err;
-	struct xp_query_needs needs;
+	struct xp_needs needs;
 
 	if (status)
 		return status < 0 ? XP_EXIT_USAGE : EXIT_SUCCESS;
@@ -281,19 +348,13 @@ int xp_report_main(int argc, char **argv)
 		xp_say("%s", err.message);
 		return XP_EXIT_FAILURE;
 	}
+	o.query.keys = wanted.keys;
 	if (o.format == FORMAT_HTML)
-		return xp_html_report(
-			&o.query, &o.html,
-			&(struct xp_html_view){ .inlines = o.inlines,
-						.by_total = wanted.by_total,
-						.flat = o.flat,
-						.hosts = wanted.keys & XP_KEY(XP_BY_HOST),
-						.callee = o.callers,
-						.period_ns = needs.period_ns });
+		return write_page(&o, wanted.by_total, needs.period_ns);
 	status = xp_query_run(&o.query, needs);
 	if (status)
 		return status;
-	if (wanted.kind != XP_VIEW_TABLE && o.query.profile->stacks->len &&
+	if (wanted.kind != XP_VIEW_TABLE && o.query.selection->stacks->len &&
 	    !o.query.profile->has_callers) {
 		xp_say("%s has no stacks%s", o.query.profile->path,
 		       xp_coverage_is_imported(&o.query.profile->coverage) ?
@@ -312,7 +373,7 @@ int xp_report_main(int argc, char **argv)
 		show_missing(&o);
 		return xp_output_close(EXIT_SUCCESS);
 	}
-	xp_view_build(&view, o.query.profile, &o.query.filter, &wanted);
+	xp_view_build(&view, o.query.selection, &wanted);
 	show(&o, &view);
 	xp_view_clear(&view);
 	return xp_output_close(EXIT_SUCCESS);

@@ -115,8 +115,7 @@ static int open_source(struct top *top, struct xp_error *err)
 static bool load(const struct top *top, struct xp_top_screen *screen)
 {
 	const struct xp_load_options options = { .dir = top->source.dir,
-						 .callers = true,
-						 .tasks = true,
+						 .needs = { .callers = true, .tasks = true },
 						 .window.since = xp_clock_ns(CLOCK_REALTIME) -
 								 top->window_ns };
 	struct xp_profile *profile = xp_profile_new();

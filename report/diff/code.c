@@ -4,8 +4,7 @@
 
 #include "report/diff/pairing.h"
 #include "report/diff/stem.h"
-#include "report/symbols/spelling.h"
-#include "report/symbols/symbolize.h"
+#include "report/model/spelling.h"
 #include "report/views/keys.h"
 
 enum image_likeness {
@@ -30,37 +29,45 @@ struct matcher {
 	bool *rebuilt;		       /* by group of images */
 };
 
+static struct xp_function *rename_function(struct xp_selection *selection, uint32_t index,
+					   const char *symbol)
+{
+	struct xp_function *function = XP_AT(xp_selection_unshare(selection, &selection->functions),
+					     xp_function, index);
+
+	function->symbol = g_string_chunk_insert_const(selection->strings, symbol);
+	g_clear_pointer(&function->name, g_free);
+	return function;
+}
+
 static void list_side(struct matcher *matcher, int side)
 {
-	struct xp_profile *profile = matcher->sides[side].profile;
-	uint32_t *member_of = g_new(uint32_t, profile->images->len);
+	struct xp_selection *selection = matcher->sides[side].selection;
+	uint32_t *member_of = g_new(uint32_t, selection->images->len);
 
-	xp_symbolize(profile);
-	for (guint i = 0; i < profile->images->len; i++)
+	for (guint i = 0; i < selection->images->len; i++)
 		member_of[i] = XP_NONE;
 	matcher->member_of[side] = member_of;
-	matcher->names[side] = g_new0(const char *, profile->functions->len);
-	for (guint i = 0; i < profile->places->len; i++) {
-		uint32_t index = XP_PLACE(profile, i)->image;
-		const struct xp_profile_image *image = XP_IMAGE(profile, index);
+	matcher->names[side] = g_new0(const char *, selection->functions->len);
+	for (guint i = 0; i < selection->places->len; i++) {
+		uint32_t index = XP_PLACE(selection, i)->image;
+		const struct xp_profile_image *image = XP_IMAGE(selection, index);
 
 		if (member_of[index] == XP_NONE)
 			member_of[index] = xp_pairing_add(&matcher->images, side, image->info.path,
 							  image);
 	}
-	for (guint i = 0; i < profile->functions->len; i++) {
-		struct xp_function *function = XP_FUNCTION(profile, i);
+	for (guint i = 0; i < selection->functions->len; i++) {
+		const struct xp_function *function = XP_FUNCTION(selection, i);
 		g_autofree char *stem = NULL, *name = NULL;
 
 		if (function->unresolved)
 			continue;
 		stem = xp_symbol_stem(function->symbol);
-		if (strcmp(stem, function->symbol) != 0) {
-			function->symbol = g_string_chunk_insert_const(profile->strings, stem);
-			g_clear_pointer(&function->name, g_free);
-		}
+		if (strcmp(stem, function->symbol) != 0)
+			rename_function(selection, i, stem);
 		/* Demangled, a Rust name loses the hash that changes with the build. */
-		name = XP_IMAGE(profile, function->image)->info.kind == XP_IMAGE_ANONYMOUS ?
+		name = XP_IMAGE(selection, function->image)->info.kind == XP_IMAGE_ANONYMOUS ?
 			       xp_script_stem(stem) :
 			       xp_spell(stem, XP_NAMES_FULL);
 		matcher->names[side][i] = g_string_chunk_insert_const(matcher->strings, name);
@@ -99,15 +106,15 @@ static GPtrArray *names_of_unpaired(const struct matcher *matcher)
 	while (sets->len < matcher->images.members->len)
 		g_ptr_array_add(sets, g_hash_table_new(NULL, NULL));
 	for (int side = 0; side < XP_SIDES; side++) {
-		const struct xp_profile *profile = matcher->sides[side].profile;
+		const struct xp_selection *selection = matcher->sides[side].selection;
 
-		for (guint i = 0; i < profile->functions->len; i++) {
-			uint32_t image = XP_FUNCTION(profile, i)->image;
+		for (guint i = 0; i < selection->functions->len; i++) {
+			uint32_t image = XP_FUNCTION(selection, i)->image;
 			uint32_t member = matcher->member_of[side][image];
 
 			if (matcher->names[side][i] &&
 			    !XP_MEMBER(&matcher->images, member)->paired &&
-			    XP_IMAGE(profile, image)->info.kind == XP_IMAGE_FILE)
+			    XP_IMAGE(selection, image)->info.kind == XP_IMAGE_FILE)
 				g_hash_table_add(sets->pdata[member],
 						 (char *)matcher->names[side][i]);
 		}
@@ -157,7 +164,7 @@ static void note_rebuilds(struct matcher *matcher)
 {
 	matcher->rebuilt = g_new0(bool, matcher->images.members->len);
 	for (int side = 0; side < XP_SIDES; side++) {
-		const struct xp_profile *profile = matcher->sides[side].profile;
+		const struct xp_profile *profile = matcher->sides[side].selection->profile;
 
 		for (guint i = 0; i < profile->images->len; i++) {
 			const struct xp_profile_image *image = XP_IMAGE(profile, i), *other;
@@ -183,7 +190,7 @@ static void note_rebuilds(struct matcher *matcher)
 
 static void number_images(const struct matcher *matcher, int side)
 {
-	guint count = matcher->sides[side].profile->images->len;
+	guint count = matcher->sides[side].selection->images->len;
 	uint32_t *numbers = matcher->match->of_image[side] = g_new(uint32_t, count);
 
 	for (guint i = 0; i < count; i++) {
@@ -212,20 +219,18 @@ static void pair_images(struct matcher *matcher)
 /* Its address is all that tells unnamed code apart, and that means nothing in another build. */
 static uint64_t name_key(const struct matcher *matcher, int side, uint32_t index)
 {
-	struct xp_profile *profile = matcher->sides[side].profile;
-	struct xp_function *function = XP_FUNCTION(profile, index);
+	struct xp_selection *selection = matcher->sides[side].selection;
+	const struct xp_function *function = XP_FUNCTION(selection, index);
 	g_autofree char *name = NULL;
 
 	if (matcher->names[side][index])
 		return (uintptr_t)matcher->names[side][index];
 	if (function->start && matcher->rebuilt[group_of(matcher, side, function->image)]) {
 		name = g_strdup_printf("[unresolved in %s]",
-				       xp_image_base_name(XP_IMAGE(profile, function->image)));
-		function->symbol = g_string_chunk_insert_const(profile->strings, name);
-		function->start = 0;
-		g_clear_pointer(&function->name, g_free);
+				       xp_image_base_name(XP_IMAGE(selection, function->image)));
+		rename_function(selection, index, name)->start = 0;
 	}
-	return function->start | 1ULL << 63;
+	return XP_FUNCTION(selection, index)->start | 1ULL << 63;
 }
 
 static uint64_t scope_key(const struct matcher *matcher, const struct xp_function *function)
@@ -243,12 +248,12 @@ static uint32_t number_functions(struct matcher *matcher)
 	uint32_t count;
 
 	for (int side = 0; side < XP_SIDES; side++) {
-		const struct xp_profile *profile = matcher->sides[side].profile;
+		const struct xp_selection *selection = matcher->sides[side].selection;
 		uint32_t *numbers = matcher->match->of_function[side] =
-			g_new(uint32_t, profile->functions->len);
+			g_new(uint32_t, selection->functions->len);
 
-		for (guint i = 0; i < profile->functions->len; i++) {
-			const struct xp_function *function = XP_FUNCTION(profile, i);
+		for (guint i = 0; i < selection->functions->len; i++) {
+			const struct xp_function *function = XP_FUNCTION(selection, i);
 			uint32_t name = xp_intern(&names, name_key(matcher, side, i),
 						  group_of(matcher, side, function->image));
 
@@ -261,7 +266,7 @@ static uint32_t number_functions(struct matcher *matcher)
 	for (int side = 0; side < XP_SIDES; side++) {
 		uint32_t *numbers = matcher->match->of_function[side];
 
-		for (guint i = 0; i < matcher->sides[side].profile->functions->len; i++)
+		for (guint i = 0; i < matcher->sides[side].selection->functions->len; i++)
 			numbers[i] = xp_intern(&matches, scoped.keys[numbers[i]].a,
 					       seen_on->data[numbers[i]] == BOTH_SIDES ?
 						       scoped.keys[numbers[i]].b :
@@ -275,16 +280,17 @@ static uint32_t number_functions(struct matcher *matcher)
 }
 
 /* Or a function that calls its own copy would have that sample twice in its total. */
-static void merge_copies(struct xp_profile *profile, const uint32_t *match_of, uint32_t matches)
+static void merge_copies(struct xp_selection *selection, const uint32_t *match_of, uint32_t matches)
 {
+	GArray *places = xp_selection_unshare(selection, &selection->places);
 	g_autofree uint32_t *chosen = g_new0(uint32_t, matches);
 
-	for (guint i = 0; i < profile->functions->len; i++)
-		if (!chosen[match_of[i]] || !XP_FUNCTION(profile, i)->inlined)
+	for (guint i = 0; i < selection->functions->len; i++)
+		if (!chosen[match_of[i]] || !XP_FUNCTION(selection, i)->inlined)
 			chosen[match_of[i]] = i + 1;
-	for (guint i = 0; i < profile->places->len; i++)
-		XP_PLACE(profile, i)->function = chosen[match_of[XP_PLACE(profile, i)->function]] -
-						 1;
+	for (guint i = 0; i < selection->places->len; i++)
+		XP_AT(places, xp_place, i)->function =
+			chosen[match_of[XP_PLACE(selection, i)->function]] - 1;
 }
 
 /* The last `level` components of its path. */
@@ -300,10 +306,11 @@ static char *file_likeness(const struct xp_member *member, int level)
 static void pair_files(const struct xp_side *sides, struct xp_pairing *files)
 {
 	for (int side = 0; side < XP_SIDES; side++)
-		for (guint i = 0; i < sides[side].profile->places->len; i++)
-			if (XP_PLACE(sides[side].profile, i)->source.file)
+		for (guint i = 0; i < sides[side].selection->places->len; i++)
+			if (XP_PLACE(sides[side].selection, i)->source.file)
 				xp_pairing_add(files, side,
-					       XP_PLACE(sides[side].profile, i)->source.file, NULL);
+					       XP_PLACE(sides[side].selection, i)->source.file,
+					       NULL);
 	xp_pairing_pair_equal(files);
 	for (int level = FILE_COMPONENTS; level; level--)
 		xp_pairing_pair(files, file_likeness, level, true);
@@ -317,18 +324,18 @@ static void number_places(struct matcher *matcher, unsigned keys)
 	xp_pairing_init(&files);
 	pair_files(matcher->sides, &files);
 	for (int side = 0; side < XP_SIDES; side++) {
-		const struct xp_profile *profile = matcher->sides[side].profile;
+		const struct xp_selection *selection = matcher->sides[side].selection;
 		uint32_t *numbers = matcher->match->of_place[side] = g_new0(uint32_t,
-									    profile->places->len);
+									    selection->places->len);
 
-		for (guint i = 0; i < profile->places->len; i++) {
-			const struct xp_place *place = XP_PLACE(profile, i);
+		for (guint i = 0; i < selection->places->len; i++) {
+			const struct xp_place *place = XP_PLACE(selection, i);
 			uint64_t image = group_of(matcher, side, place->image),
 				 file = image | 1ULL << 32;
 			uint64_t offset =
 				keys & XP_KEY(XP_BY_ADDRESS) ?
 					place->address -
-						XP_FUNCTION(profile, place->function)->start :
+						XP_FUNCTION(selection, place->function)->start :
 					0;
 
 			if (keys & XP_KEY(XP_BY_SYMBOL))
@@ -368,7 +375,7 @@ void xp_code_match_init(struct xp_code_match *match, const struct xp_side *sides
 	matches = number_functions(&matcher);
 	/* The copies' addresses have nothing in common. */
 	for (int side = 0; side < XP_SIDES && !(keys & XP_KEY(XP_BY_ADDRESS)); side++)
-		merge_copies(sides[side].profile, match->of_function[side], matches);
+		merge_copies(sides[side].selection, match->of_function[side], matches);
 	number_places(&matcher, keys);
 
 	for (int side = 0; side < XP_SIDES; side++) {

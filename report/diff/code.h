@@ -14,8 +14,8 @@ struct xp_code_match {
 };
 
 /*
- * Symbolizes the profiles. Where a compiler made several functions of one, it points their places
- * at one of them, under the plain name.
+ * The profiles need their names. Where a compiler made several functions of one, this points the
+ * selections' places at one of them, under the plain name.
  */
 void xp_code_match_init(struct xp_code_match *match, const struct xp_side *sides, unsigned keys);
 void xp_code_match_clear(struct xp_code_match *match);

@@ -41,7 +41,7 @@ static double divisor_of(const struct builder *builder, int side, const struct b
 		return basis->runs[run].gross;
 	if (comparison->options.basis == XP_PER_RUN)
 		return 1;
-	return (double)xp_side_run_ns(&comparison->sides[side], run) / XP_SECOND;
+	return (double)comparison->sides[side].run_ns[run] / XP_SECOND;
 }
 
 static void add_run(struct moments *moments, const struct xp_whole *whole, const struct xp_sum *sum,
@@ -58,13 +58,13 @@ static void add_run(struct moments *moments, const struct xp_whole *whole, const
 static void measure_side(struct builder *builder, int side)
 {
 	struct xp_comparison *comparison = builder->comparison;
-	const struct xp_profile *profile = comparison->sides[side].profile;
+	const struct xp_selection *selection = comparison->sides[side].selection;
 	uint32_t runs = comparison->sides[side].runs;
 
 	for (guint i = 0; i < comparison->measures->len; i++)
 		builder->bases[i][side].runs = g_new0(struct xp_sum, runs);
-	for (guint i = 0; i < profile->stacks->len; i++) {
-		const struct xp_stack *stack = XP_STACK(profile, i);
+	for (guint i = 0; i < selection->stacks->len; i++) {
+		const struct xp_stack *stack = XP_STACK(selection, i);
 		uint32_t measure = comparison->measure_of[side][stack->event];
 
 		if (measure != XP_NONE)
@@ -93,7 +93,7 @@ static void measure_side(struct builder *builder, int side)
 static bool is_gap(const struct xp_view *view, const struct xp_line *line)
 {
 	return (view->options.keys & XP_FRAME_KEYS) &&
-	       !strcmp(XP_IMAGE(view->profile, XP_PLACE(view->profile, line->place)->image)
+	       !strcmp(XP_IMAGE(view->selection, XP_PLACE(view->selection, line->place)->image)
 			       ->info.path,
 		       "[skipped]");
 }
@@ -104,7 +104,7 @@ static void gather(struct builder *builder, int side, const uint32_t *of_context
 	unsigned keys = comparison->options.keys;
 	struct xp_view *view = &comparison->views[side];
 
-	xp_view_build(view, comparison->sides[side].profile, comparison->sides[side].filter,
+	xp_view_build(view, comparison->sides[side].selection,
 		      &(struct xp_view_options){ .keys = keys });
 	for (guint i = 0; i < view->lines->len; i++) {
 		const struct xp_line *line = XP_AT(view->lines, xp_line, i);
@@ -120,9 +120,9 @@ static void gather(struct builder *builder, int side, const uint32_t *of_context
 		if (fresh.measure == XP_NONE || xp_sum_is_empty(sum) || is_gap(view, line))
 			continue;
 		/* Both sides have the same terms, but not always in the same order. */
-		if (view->profile->metric && (keys & XP_KEY(XP_BY_EVENT)))
+		if (view->selection->metric && (keys & XP_KEY(XP_BY_EVENT)))
 			measure = g_quark_from_string(
-				XP_EVENT(view->profile, line->event)->info.name);
+				XP_EVENT(view->selection, line->event)->info.name);
 		row = xp_intern(&builder->rows, frame << 32 | of_context[line->context],
 				cpu << 32 | measure);
 		if (row == comparison->rows->len)
@@ -308,6 +308,7 @@ void xp_comparison_clear(struct xp_comparison *comparison)
 {
 	for (int side = 0; side < XP_SIDES; side++) {
 		xp_view_clear(&comparison->views[side]);
+		g_clear_pointer(&comparison->sides[side].run_ns, g_free);
 		g_clear_pointer(&comparison->measure_of[side], g_free);
 	}
 	xp_code_match_clear(&comparison->code);

@@ -52,7 +52,7 @@ struct xp_comparison {
 #define XP_DIFF_ROW(comparison, index) XP_AT((comparison)->rows, xp_diff_row, index)
 
 /*
- * Set `options`, and each side's profile and filter, and zero the rest. Changes the profiles. Fails
+ * Set `options`, and each side's selection, and zero the rest. Changes the selections. Fails
  * if they have no measure in common; the comparison is to be cleared either way.
  */
 int xp_comparison_make(struct xp_comparison *comparison, struct xp_error *err);

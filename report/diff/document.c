@@ -5,7 +5,8 @@
 
 static json_object *side_of(const struct xp_side *side)
 {
-	const struct xp_profile *profile = side->profile;
+	const struct xp_selection *selection = side->selection;
+	const struct xp_profile *profile = selection->profile;
 	json_object *object = json_object_new_object();
 
 	xp_json_put(object, "session", xp_json_text(profile->path));
@@ -14,7 +15,7 @@ static json_object *side_of(const struct xp_side *side)
 					 XP_AT(profile->runs, xp_run_info, 0)->description :
 					 NULL));
 	xp_json_put(object, "runs", xp_json_count(side->runs));
-	xp_json_put(object, "samples", xp_json_count(xp_profile_samples(profile)));
+	xp_json_put(object, "samples", xp_json_count(xp_selection_samples(selection)));
 	xp_json_put(object, "lost",
 		    xp_json_count(profile->coverage.sum.lost + profile->coverage.sum.dropped));
 	xp_json_put(object, "elapsed_ns", xp_json_count(profile->elapsed_ns));

@@ -41,10 +41,10 @@ struct xp_hidden {
 
 static struct bin bin_of_code(const struct xp_comparison *comparison, int side, uint32_t index)
 {
-	const struct xp_profile *profile = comparison->sides[side].profile;
-	const struct xp_place *place = XP_PLACE(profile, index);
-	const struct xp_profile_image *image = XP_IMAGE(profile, place->image);
-	const struct xp_function *function = XP_FUNCTION(profile, place->function);
+	const struct xp_selection *selection = comparison->sides[side].selection;
+	const struct xp_place *place = XP_PLACE(selection, index);
+	const struct xp_profile_image *image = XP_IMAGE(selection, place->image);
+	const struct xp_function *function = XP_FUNCTION(selection, place->function);
 	uint32_t pair = comparison->code.of_image[side][place->image];
 	unsigned keys = comparison->options.keys;
 	struct bin bin = { .where = xp_image_is_kernel(image)		   ? IN_KERNEL :
@@ -58,7 +58,7 @@ static struct bin bin_of_code(const struct xp_comparison *comparison, int side, 
 		bin.knowledge = function->start ? BY_ADDRESS : UNNAMED;
 	else if ((keys & XP_SOURCE_KEYS) && !place->source.file)
 		bin.knowledge = NO_LINES;
-	else if (profile->lookup.inlines && image->no_lines)
+	else if (selection->inlines && image->no_lines)
 		bin.knowledge = NO_INLINES;
 	return bin;
 }
@@ -107,25 +107,26 @@ static bool is_uncounted_on(const struct xp_measure *measure, int side,
 static void add_stack(struct xp_hidden *hidden, int side, const struct xp_stack *stack)
 {
 	const struct xp_comparison *comparison = hidden->comparison;
-	const struct xp_profile *profile = comparison->sides[side].profile;
+	const struct xp_selection *selection = comparison->sides[side].selection;
 	uint32_t measure = comparison->measure_of[side][stack->event];
-	const char *unseen = xp_stack_unseen_name(profile, stack);
+	const char *unseen = xp_stack_unseen_name(selection->profile, stack);
 	double scale;
 
-	if (measure == XP_NONE || !comparison->sides[side].filter->context[stack->context])
+	if (measure == XP_NONE ||
+	    !comparison->sides[side].selection->filter.context[stack->context])
 		return;
 	scale = 1 / XP_MEASURE(comparison, measure)->divisor[side];
 	xp_margin_add_sum(&bin_at(hidden, side, measure, stack->place, unseen)->held[side],
 			  &stack->sum, scale);
 	if (is_uncounted_on(XP_MEASURE(comparison, measure), !side,
-			    XP_IMAGE(profile, XP_PLACE(profile, stack->place)->image)))
+			    XP_IMAGE(selection, XP_PLACE(selection, stack->place)->image)))
 		xp_margin_add_sum(&bin_at(hidden, side, measure, 0, XP_LOST_NAME)->held[!side],
 				  &stack->sum, scale);
 	if (!comparison->options.inclusive || !(comparison->options.keys & XP_FRAME_KEYS))
 		return;
-	for (uint32_t node = stack->caller; node; node = XP_NODE(profile, node)->parent)
+	for (uint32_t node = stack->caller; node; node = XP_NODE(selection, node)->parent)
 		xp_margin_add_sum(
-			&bin_at(hidden, side, measure, XP_NODE(profile, node)->location, NULL)
+			&bin_at(hidden, side, measure, XP_NODE(selection, node)->location, NULL)
 				 ->held[side],
 			&stack->sum, scale);
 	if (xp_stack_is_incomplete(stack))
@@ -201,8 +202,8 @@ struct xp_hidden *xp_hidden_new(const struct xp_comparison *comparison, uint32_t
 	if (!(comparison->options.keys & ~(XP_KEY(XP_BY_EVENT) | XP_KEY(XP_BY_HOST))))
 		return hidden;
 	for (int side = 0; side < XP_SIDES; side++)
-		for (guint i = 0; i < comparison->sides[side].profile->stacks->len; i++)
-			add_stack(hidden, side, XP_STACK(comparison->sides[side].profile, i));
+		for (guint i = 0; i < comparison->sides[side].selection->stacks->len; i++)
+			add_stack(hidden, side, XP_STACK(comparison->sides[side].selection, i));
 	xp_hidden_allow_for_verdicts(hidden);
 	return hidden;
 }

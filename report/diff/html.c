@@ -4,7 +4,7 @@
 
 static double *scales_of(const struct xp_comparison *comparison, int side)
 {
-	guint events = comparison->sides[side].profile->events->len;
+	guint events = comparison->sides[side].selection->events->len;
 	double *scales = g_new0(double, events);
 
 	for (guint i = 0; i < events; i++)
@@ -31,7 +31,7 @@ static GArray *changes_of(const struct xp_comparison *comparison)
 	for (guint i = 0; i < comparison->rows->len; i++) {
 		const struct xp_diff_row *row = XP_DIFF_ROW(comparison, i);
 		int side = xp_diff_row_side(row);
-		uint32_t function = XP_PLACE(comparison->sides[side].profile,
+		uint32_t function = XP_PLACE(comparison->sides[side].selection,
 					     row->lines[side]->place)
 					    ->function;
 		struct xp_page_change change =
@@ -42,14 +42,6 @@ static GArray *changes_of(const struct xp_comparison *comparison)
 	return changes;
 }
 
-/* Missing lines are told of beside the function. */
-static GPtrArray *caveats_of(const struct xp_comparison *comparison)
-{
-	for (int side = 0; side < XP_SIDES; side++)
-		comparison->sides[side].profile->lookup.lines = false;
-	return xp_preface_caveats(comparison);
-}
-
 void xp_diff_print_html(const struct xp_comparison *comparison,
 			const struct xp_source_options *sources)
 {
@@ -58,7 +50,7 @@ void xp_diff_print_html(const struct xp_comparison *comparison,
 	g_autofree const struct xp_profile_event **measures =
 		g_new0(const struct xp_profile_event *, comparison->measures->len + 1);
 	g_autoptr(GPtrArray) facts = xp_preface_facts(comparison);
-	g_autoptr(GPtrArray) caveats = caveats_of(comparison);
+	g_autoptr(GPtrArray) caveats = xp_preface_caveats(comparison);
 	g_autoptr(GArray) changes = changes_of(comparison);
 	g_autofree struct xp_page_change *totals = g_new(struct xp_page_change,
 							 comparison->measures->len);
@@ -75,8 +67,7 @@ void xp_diff_print_html(const struct xp_comparison *comparison,
 		totals[i] = change_of(&XP_MEASURE(comparison, i)->total, XP_NONE);
 	}
 	for (int side = 0; side < XP_SIDES; side++)
-		page.sides[side] = (struct xp_page_side){ comparison->sides[side].profile,
-							  comparison->sides[side].filter,
+		page.sides[side] = (struct xp_page_side){ comparison->sides[side].selection,
 							  comparison->measure_of[side],
 							  side == XP_OLD ? old_scales : new_scales,
 							  comparison->code.of_function[side] };

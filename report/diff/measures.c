@@ -2,15 +2,15 @@
 
 #include <string.h>
 
-static char *list_measures(const struct xp_profile *profile)
+static char *list_measures(const struct xp_selection *selection)
 {
 	GString *list = g_string_new(NULL);
 
-	if (profile->metric)
-		g_string_append(list, profile->metric->expression);
-	for (guint i = 0; !profile->metric && i < profile->events->len; i++)
+	if (selection->metric)
+		g_string_append(list, selection->metric->expression);
+	for (guint i = 0; !selection->metric && i < selection->events->len; i++)
 		g_string_append_printf(list, "%s%s", i ? ", " : "",
-				       XP_EVENT(profile, i)->info.name);
+				       XP_EVENT(selection, i)->info.name);
 	return g_string_free(list, FALSE);
 }
 
@@ -27,12 +27,12 @@ static void pair_events(struct xp_comparison *comparison, bool exactly)
 	const struct xp_side *old = &comparison->sides[XP_OLD], *new = &comparison->sides[XP_NEW];
 	uint32_t *of_old = comparison->measure_of[XP_OLD], *of_new = comparison->measure_of[XP_NEW];
 
-	for (guint n = 0; n < new->profile->events->len; n++)
-		for (guint o = 0; o < old->profile->events->len; o++) {
-			struct xp_measure measure = { .of = { XP_EVENT(old->profile, o),
-							      XP_EVENT(new->profile, n) } };
+	for (guint n = 0; n < new->selection->events->len; n++)
+		for (guint o = 0; o < old->selection->events->len; o++) {
+			struct xp_measure measure = { .of = { XP_EVENT(old->selection, o),
+							      XP_EVENT(new->selection, n) } };
 
-			if (!old->filter->event[o] || !new->filter->event[n] ||
+			if (!old->selection->filter.event[o] || !new->selection->filter.event[n] ||
 			    of_old[o] != XP_NONE || of_new[n] != XP_NONE ||
 			    !are_alike(measure.of[XP_OLD]->info.name, measure.of[XP_NEW]->info.name,
 				       exactly))
@@ -44,13 +44,13 @@ static void pair_events(struct xp_comparison *comparison, bool exactly)
 
 int xp_measures_pair(struct xp_comparison *comparison, struct xp_error *err)
 {
-	const struct xp_profile *old = comparison->sides[XP_OLD].profile,
-				*new = comparison->sides[XP_NEW].profile;
+	const struct xp_selection *old = comparison->sides[XP_OLD].selection,
+				  *new = comparison->sides[XP_NEW].selection;
 	g_autofree char *old_list = list_measures(old), *new_list = list_measures(new);
 	bool weighed = old->metric || new->metric;
 
 	for (int side = 0; side < XP_SIDES; side++) {
-		guint count = comparison->sides[side].profile->events->len;
+		guint count = comparison->sides[side].selection->events->len;
 
 		comparison->measure_of[side] = g_new(uint32_t, count);
 		for (guint i = 0; i < count; i++)
@@ -60,7 +60,7 @@ int xp_measures_pair(struct xp_comparison *comparison, struct xp_error *err)
 		return xp_refuse(
 			err, -EINVAL,
 			"%s shows %s, and %s shows %s; choose what to compare with --event or --metric",
-			old->path, old_list, new->path, new_list);
+			old->profile->path, old_list, new->profile->path, new_list);
 	if (weighed) {
 		g_array_append_vals(comparison->measures,
 				    &(struct xp_measure){ .of = { &old->weighed, &new->weighed } },
@@ -72,6 +72,6 @@ int xp_measures_pair(struct xp_comparison *comparison, struct xp_error *err)
 	if (!comparison->measures->len)
 		return xp_refuse(err, -EINVAL,
 				 "there is no event to compare: %s has %s, and %s has %s",
-				 old->path, old_list, new->path, new_list);
+				 old->profile->path, old_list, new->profile->path, new_list);
 	return 0;
 }

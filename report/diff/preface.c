@@ -16,13 +16,14 @@ static const char *const titles[XP_SIDES] = { "Old", "New" };
 
 static char *describe_side(const struct xp_side *side, const char *title)
 {
-	const struct xp_profile *profile = side->profile;
+	const struct xp_selection *selection = side->selection;
+	const struct xp_profile *profile = selection->profile;
 	const struct xp_run_info *first = profile->runs->len ?
 						  XP_AT(profile->runs, xp_run_info, 0) :
 						  NULL;
 	g_autofree char *printable = xp_text_printable(first ? first->description : "nothing");
 	g_autofree char *target = xp_text_elide(printable, DESCRIPTION_WIDTH);
-	uint64_t samples = xp_profile_samples(profile);
+	uint64_t samples = xp_selection_samples(selection);
 	GString *line = g_string_new(NULL);
 
 	g_string_printf(line, "%s: %s (%s, %s", title, target, profile->path,
@@ -34,7 +35,7 @@ static char *describe_side(const struct xp_side *side, const char *title)
 	if (side->runs > 1)
 		g_string_append_printf(line, "%u runs", side->runs);
 	else
-		g_string_append(line, xp_text_duration(xp_side_run_ns(side, 0)).text);
+		g_string_append(line, xp_text_duration(side->run_ns[0]).text);
 	g_string_append_printf(
 		line, ", %s lost",
 		xp_text_count(profile->coverage.sum.lost + profile->coverage.sum.dropped).text);
@@ -48,7 +49,7 @@ static bool is_repeated(const struct xp_comparison *comparison)
 
 static char *describe_method(const struct xp_comparison *comparison)
 {
-	const struct xp_metric *metric = comparison->sides[XP_NEW].profile->metric;
+	const struct xp_metric *metric = comparison->sides[XP_NEW].selection->metric;
 	GString *line = g_string_new("Comparing ");
 
 	for (guint i = 0; i < comparison->measures->len; i++)
@@ -96,9 +97,9 @@ GPtrArray *xp_preface_facts(const struct xp_comparison *comparison)
 		const struct xp_side *one = &comparison->sides[side];
 
 		g_ptr_array_add(lines, describe_side(one, titles[side]));
-		filtered |= one->filter->place != NULL;
-		for (guint i = 0; i < one->profile->contexts->len; i++)
-			filtered |= !one->filter->context[i];
+		filtered |= one->selection->filter.place != NULL;
+		for (guint i = 0; i < one->selection->contexts->len; i++)
+			filtered |= !one->selection->filter.context[i];
 	}
 	g_ptr_array_add(lines, describe_method(comparison));
 	add_renamed(comparison->code.renamed, lines);
@@ -115,13 +116,14 @@ GPtrArray *xp_preface_facts(const struct xp_comparison *comparison)
 }
 
 /* The path of a sampled binary that has had two contents, or NULL. */
-static const char *rebuilt_between_runs(const struct xp_profile *profile)
+static const char *rebuilt_between_runs(const struct xp_selection *selection)
 {
 	g_autoptr(GHashTable) identities = g_hash_table_new(g_str_hash, g_str_equal);
 
-	for (guint i = 0; i < profile->stacks->len; i++) {
+	for (guint i = 0; i < selection->stacks->len; i++) {
 		const struct xp_image_info *image =
-			&XP_IMAGE(profile, XP_PLACE(profile, XP_STACK(profile, i)->place)->image)
+			&XP_IMAGE(selection,
+				  XP_PLACE(selection, XP_STACK(selection, i)->place)->image)
 				 ->info;
 		const char *other = g_hash_table_lookup(identities, image->path);
 
@@ -137,8 +139,9 @@ static const char *rebuilt_between_runs(const struct xp_profile *profile)
 static void add_side_caveats(const struct xp_comparison *comparison, int index, GPtrArray *lines)
 {
 	const struct xp_side *side = &comparison->sides[index];
-	const struct xp_profile *profile = side->profile;
-	const char *mixed = side->runs > 1 ? rebuilt_between_runs(profile) : NULL;
+	const struct xp_selection *selection = side->selection;
+	const struct xp_profile *profile = selection->profile;
+	const char *mixed = side->runs > 1 ? rebuilt_between_runs(selection) : NULL;
 
 	if (side->dropped)
 		g_ptr_array_add(
@@ -157,19 +160,19 @@ static void add_side_caveats(const struct xp_comparison *comparison, int index, 
 		g_ptr_array_add(lines,
 				g_strdup_printf("%s: its runs are of more than one build of %s.",
 						titles[index], mixed));
-	if (!comparison->views[index].lines->len && profile->stacks->len)
+	if (!comparison->views[index].lines->len && selection->stacks->len)
 		g_ptr_array_add(
 			lines,
 			g_strdup_printf(
 				"%s: no sample passes the filters. If a name has changed, give both.",
 				titles[index]));
-	for (guint i = 0; i < profile->events->len; i++)
-		if (side->filter->event[i] && comparison->measure_of[index][i] == XP_NONE)
+	for (guint i = 0; i < selection->events->len; i++)
+		if (side->selection->filter.event[i] && comparison->measure_of[index][i] == XP_NONE)
 			g_ptr_array_add(
 				lines,
 				g_strdup_printf(
 					"%s: %s is left out, as the other side did not record it.",
-					titles[index], XP_EVENT(profile, i)->info.name));
+					titles[index], XP_EVENT(selection, i)->info.name));
 }
 
 /* A report's own, once if both sides have it. */
@@ -178,8 +181,7 @@ static void add_report_caveats(const struct xp_comparison *comparison, GPtrArray
 	GPtrArray *own[XP_SIDES];
 
 	for (int side = 0; side < XP_SIDES; side++)
-		own[side] = xp_header_caveats(comparison->sides[side].profile,
-					      comparison->sides[side].filter);
+		own[side] = xp_header_caveats(comparison->sides[side].selection);
 	for (int side = 0; side < XP_SIDES; side++)
 		for (guint i = 0; i < own[side]->len; i++) {
 			const char *text = own[side]->pdata[i];
@@ -195,7 +197,7 @@ static void add_report_caveats(const struct xp_comparison *comparison, GPtrArray
 		g_ptr_array_unref(own[side]);
 }
 
-static bool modes_differ(const struct xp_profile *old, const struct xp_profile *new)
+static bool modes_differ(const struct xp_selection *old, const struct xp_selection *new)
 {
 	for (guint o = 0; o < old->events->len; o++)
 		for (guint n = 0; n < new->events->len; n++) {
@@ -212,19 +214,19 @@ static bool modes_differ(const struct xp_profile *old, const struct xp_profile *
 static void add_mismatches(const struct xp_comparison *comparison, GPtrArray *lines)
 {
 	const struct xp_side *old = &comparison->sides[XP_OLD], *new = &comparison->sides[XP_NEW];
-	uint64_t before = xp_side_run_ns(old, 0), after = xp_side_run_ns(new, 0);
+	uint64_t before = old->run_ns[0], after = new->run_ns[0];
 
 	if (xp_comparison_ended_differently(comparison))
 		g_ptr_array_add(
 			lines, g_strdup_printf(
 				       "The old command ended with status %d, and the new with %d.",
 				       old->status, new->status));
-	if (modes_differ(old->profile, new->profile))
+	if (modes_differ(old->selection, new->selection))
 		g_ptr_array_add(
 			lines, g_strdup("Only one side was sampled in both user and kernel mode."));
-	if (old->profile->runs->len && new->profile->runs->len) {
-		const char *one = XP_AT(old->profile->runs, xp_run_info, 0)->host;
-		const char *other = XP_AT(new->profile->runs, xp_run_info, 0)->host;
+	if (old->selection->profile->runs->len && new->selection->profile->runs->len) {
+		const char *one = XP_AT(old->selection->profile->runs, xp_run_info, 0)->host;
+		const char *other = XP_AT(new->selection->profile->runs, xp_run_info, 0)->host;
 
 		if (strcmp(one, other) != 0)
 			g_ptr_array_add(

@@ -1,11 +1,17 @@
 #include "report/diff/side.h"
+
 #include <string.h>
 
 enum {
 	LEAST_FAILURE = 125 /* xprof's own, a command that did not start, or a signal */
 };
 
-#define RESULT(profile, index) XP_AT((profile)->run_results, xp_run_result, index)
+static struct xp_run_result result_of(const struct xp_profile *profile, guint run)
+{
+	return run < profile->run_results->len ?
+		       *XP_READ(profile->run_results, xp_run_result, run) :
+		       (struct xp_run_result){ 0 };
+}
 
 /*
  * Sets each repetition's number among those that count, or XP_NONE, and returns how many do.
@@ -17,48 +23,39 @@ static uint32_t number_sound_runs(const struct xp_profile *profile, uint32_t *nu
 	uint32_t count = 0;
 
 	for (guint i = 0; i < profile->runs->len; i++) {
-		const struct xp_run_result *result = RESULT(profile, i);
+		struct xp_run_result result = result_of(profile, i);
 
-		if (!usual && !result->clipped && result->ending <= LEAST_FAILURE)
-			usual = result->ending;
-		numbers[i] = usual && result->ending == usual && !result->clipped ? count++ :
-										    XP_NONE;
+		if (!usual && !result.clipped && result.ending <= LEAST_FAILURE)
+			usual = result.ending;
+		numbers[i] = usual && result.ending == usual && !result.clipped ? count++ : XP_NONE;
 	}
 	return count;
 }
 
-static void renumber(struct xp_profile *profile, const uint32_t *numbers, uint32_t count)
+static void renumber_stacks(struct xp_selection *selection, const uint32_t *numbers)
 {
-	g_autofree struct xp_run_result *run_results = g_new0(struct xp_run_result, count);
+	GArray *stacks = xp_selection_unshare(selection, &selection->stacks);
 	guint kept = 0;
 
-	for (guint i = 0; i < profile->stacks->len; i++) {
-		struct xp_stack stack = *XP_STACK(profile, i);
+	for (guint i = 0; i < stacks->len; i++) {
+		struct xp_stack stack = *XP_STACK(selection, i);
 
 		stack.period = numbers[stack.period];
 		if (stack.period != XP_NONE)
-			*XP_STACK(profile, kept++) = stack;
+			*XP_AT(stacks, xp_stack, kept++) = stack;
 	}
-	g_array_set_size(profile->stacks, kept);
-	for (guint i = 0; i < profile->run_results->len; i++) {
-		if (numbers[i] == XP_NONE)
-			continue;
-		run_results[numbers[i]].elapsed_ns += RESULT(profile, i)->elapsed_ns;
-		run_results[numbers[i]].clipped |= RESULT(profile, i)->clipped;
-		run_results[numbers[i]].ending = RESULT(profile, i)->ending;
-	}
-	g_array_append_vals(g_array_set_size(profile->run_results, 0), run_results, count);
+	g_array_set_size(stacks, kept);
 }
 
 void xp_side_settle(struct xp_side *side)
 {
-	struct xp_profile *profile = side->profile;
+	const struct xp_profile *profile = side->selection->profile;
 	const struct xp_run_info *runs = (const void *)profile->runs->data;
 	guint count = profile->runs->len;
 	g_autofree uint32_t *numbers = g_new0(uint32_t, count + 1);
+	uint64_t ending = 0;
 	bool repeated = true;
 
-	g_array_set_size(profile->run_results, MAX(count, 1));
 	side->is_command = count > 0;
 	for (guint i = 0; i < count; i++) {
 		repeated &= runs[i].repeat && runs[i].description == runs[0].description;
@@ -70,12 +67,15 @@ void xp_side_settle(struct xp_side *side)
 		memset(numbers, 0, count * sizeof(*numbers));
 		side->runs = 1;
 	}
-	renumber(profile, numbers, side->runs);
-	side->is_command &= !RESULT(profile, 0)->clipped;
-	side->status = side->is_command ? (int)RESULT(profile, 0)->ending - 1 : -1;
-}
-
-uint64_t xp_side_run_ns(const struct xp_side *side, uint32_t run)
-{
-	return RESULT(side->profile, run)->elapsed_ns;
+	if (count > 1)
+		renumber_stacks(side->selection, numbers);
+	side->run_ns = g_new0(uint64_t, side->runs);
+	for (guint i = 0; i < MAX(count, 1); i++) {
+		if (numbers[i] == XP_NONE)
+			continue;
+		side->run_ns[numbers[i]] += result_of(profile, i).elapsed_ns;
+		side->is_command &= !result_of(profile, i).clipped;
+		ending = result_of(profile, i).ending;
+	}
+	side->status = side->is_command ? (int)ending - 1 : -1;
 }

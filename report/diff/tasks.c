@@ -55,12 +55,13 @@ static char *any_leftover(const struct xp_member *member, int level)
 static void pair_commands(struct matcher *matcher, const struct xp_side *sides)
 {
 	for (int side = 0; side < XP_SIDES; side++)
-		for (guint i = 0; i < sides[side].profile->stacks->len; i++) {
-			const struct xp_profile *profile = sides[side].profile;
+		for (guint i = 0; i < sides[side].selection->stacks->len; i++) {
+			const struct xp_selection *selection = sides[side].selection;
 
-			xp_pairing_add(&matcher->commands, side,
-				       XP_CONTEXT(profile, XP_STACK(profile, i)->context)->command,
-				       xp_stack_unseen_name(profile, XP_STACK(profile, i)));
+			xp_pairing_add(
+				&matcher->commands, side,
+				XP_CONTEXT(selection, XP_STACK(selection, i)->context)->command,
+				xp_stack_unseen_name(selection->profile, XP_STACK(selection, i)));
 		}
 	xp_pairing_pair_equal(&matcher->commands);
 	/* As ./before and ./after. */
@@ -81,15 +82,15 @@ static int compare_tasks(const void *left, const void *right)
 }
 
 /* The sampled processes or threads of a side, in order, each once for every context that it has. */
-static GArray *list_tasks(struct matcher *matcher, const struct xp_profile *profile, int side,
+static GArray *list_tasks(struct matcher *matcher, const struct xp_selection *selection, int side,
 			  bool threads, const uint32_t *parents)
 {
 	GArray *tasks = g_array_new(FALSE, FALSE, sizeof(struct task));
-	g_autofree bool *listed = g_new0(bool, profile->contexts->len);
+	g_autofree bool *listed = g_new0(bool, selection->contexts->len);
 
-	for (guint i = 0; i < profile->stacks->len; i++) {
-		const struct xp_stack *stack = XP_STACK(profile, i);
-		const struct xp_context_info *context = XP_CONTEXT(profile, stack->context);
+	for (guint i = 0; i < selection->stacks->len; i++) {
+		const struct xp_stack *stack = XP_STACK(selection, i);
+		const struct xp_context_info *context = XP_CONTEXT(selection, stack->context);
 		struct task task = { .run = stack->period,
 				     .parent = parents[stack->context],
 				     .birth = context->birth,
@@ -155,7 +156,7 @@ static void number_tasks(struct matcher *matcher, const struct xp_side *sides, b
 	GArray *tasks[XP_SIDES];
 
 	for (int side = 0; side < XP_SIDES; side++)
-		tasks[side] = list_tasks(matcher, sides[side].profile, side, threads,
+		tasks[side] = list_tasks(matcher, sides[side].selection, side, threads,
 					 of_context[side]);
 	/* Processes of one name, as under make -j, start in no fixed order. */
 	if (matcher->by_name && threads)
@@ -184,17 +185,17 @@ void xp_tasks_match(const struct xp_side *sides, unsigned keys, uint32_t **of_co
 	if (keys & (XP_KEY(XP_BY_COMMAND) | XP_KEY(XP_BY_PID)))
 		pair_commands(&matcher, sides);
 	for (int side = 0; side < XP_SIDES; side++)
-		of_context[side] = g_new0(uint32_t, sides[side].profile->contexts->len);
+		of_context[side] = g_new0(uint32_t, sides[side].selection->contexts->len);
 	if (keys & XP_KEY(XP_BY_PID))
 		number_tasks(&matcher, sides, false, of_context);
 	if (keys & XP_KEY(XP_BY_THREAD))
 		number_tasks(&matcher, sides, true, of_context);
 	for (int side = 0; side < XP_SIDES; side++) {
-		const struct xp_profile *profile = sides[side].profile;
+		const struct xp_selection *selection = sides[side].selection;
 		uint32_t *numbers = of_context[side];
 
-		for (guint i = 0; i < profile->contexts->len; i++) {
-			const struct xp_context_info *context = XP_CONTEXT(profile, i);
+		for (guint i = 0; i < selection->contexts->len; i++) {
+			const struct xp_context_info *context = XP_CONTEXT(selection, i);
 
 			numbers[i] = tuple(&matcher, GROUP, numbers[i],
 					   keys & XP_KEY(XP_BY_COMMAND) ?

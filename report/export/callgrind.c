@@ -32,7 +32,7 @@ struct cost {
 
 struct graph {
 	const struct xp_extract *extract;
-	struct xp_profile *profile;
+	const struct xp_selection *selection;
 	const GArray *tracks;
 	bool inlines;
 	struct names objects, files, functions;
@@ -79,15 +79,15 @@ static void put_name(struct names *names, const char *key, uint32_t number, FILE
 
 static void find_entries(struct graph *graph)
 {
-	for (guint i = 0; i < graph->profile->places->len; i++) {
-		const struct xp_place *place = XP_PLACE(graph->profile, i);
+	for (guint i = 0; i < graph->selection->places->len; i++) {
+		const struct xp_place *place = XP_PLACE(graph->selection, i);
 		uint32_t *entry = &graph->entry_of[place->function];
 
 		/* The source of a function's place within an inlined call is not its own. */
 		if (!place->source.file ||
-		    (place->call && !XP_FUNCTION(graph->profile, place->function)->inlined))
+		    (place->call && !XP_FUNCTION(graph->selection, place->function)->inlined))
 			continue;
-		if (!*entry || place->address < XP_PLACE(graph->profile, *entry - 1)->address)
+		if (!*entry || place->address < XP_PLACE(graph->selection, *entry - 1)->address)
 			*entry = i + 1;
 	}
 }
@@ -109,8 +109,8 @@ static uint32_t add_routine(struct graph *graph, const char *object,
 
 static uint32_t routine_of(struct graph *graph, uint32_t index)
 {
-	struct xp_function *function = XP_FUNCTION(graph->profile, index);
-	const struct xp_profile_image *image = XP_IMAGE(graph->profile, function->image);
+	const struct xp_function *function = XP_FUNCTION(graph->selection, index);
+	const struct xp_profile_image *image = XP_IMAGE(graph->selection, function->image);
 	g_autofree char *label = NULL, *longer = NULL;
 	struct xp_source_position source = { 0 };
 	uint32_t routine;
@@ -118,7 +118,7 @@ static uint32_t routine_of(struct graph *graph, uint32_t index)
 	if (graph->routine_of[index])
 		return graph->routine_of[index] - 1;
 	if (graph->entry_of[index])
-		source = XP_PLACE(graph->profile, graph->entry_of[index] - 1)->source;
+		source = XP_PLACE(graph->selection, graph->entry_of[index] - 1)->source;
 	label = xp_extract_label(function);
 	routine = add_routine(graph, image->info.path, source, label,
 			      function->inlined || !function->start);
@@ -142,13 +142,13 @@ static int most_first(const void *left, const void *right)
 /* So that of namesakes, the one with the most samples keeps its plain name. */
 static void add_hot_routines(struct graph *graph)
 {
-	guint count = graph->profile->functions->len;
+	guint count = graph->selection->functions->len;
 	g_autoptr(GArray)
 		ranking = g_array_set_size(g_array_new(FALSE, TRUE, sizeof(struct xp_key)), count);
 
 	for (guint i = 0; i < graph->extract->stacks->len; i++) {
 		const struct xp_stack *stack = xp_extract_stack(graph->extract, i);
-		uint32_t function = XP_PLACE(graph->profile, stack->place)->function;
+		uint32_t function = XP_PLACE(graph->selection, stack->place)->function;
 
 		XP_AT(ranking, xp_key, function)->a += stack->sum.count;
 		XP_AT(ranking, xp_key, function)->b = function;
@@ -168,7 +168,7 @@ static uint32_t site_in(struct graph *graph, uint32_t routine, struct xp_source_
 
 static uint32_t site_of(struct graph *graph, uint32_t index)
 {
-	const struct xp_place *place = XP_PLACE(graph->profile, index);
+	const struct xp_place *place = XP_PLACE(graph->selection, index);
 
 	if (!graph->site_of[index])
 		graph->site_of[index] = 1 + site_in(graph, routine_of(graph, place->function),
@@ -188,7 +188,7 @@ static uint32_t root_of(struct graph *graph, uint32_t context)
 {
 	if (!graph->root_of[context]) {
 		g_autofree char *name = g_strdup_printf(
-			"[command %s]", XP_CONTEXT(graph->profile, context)->command);
+			"[command %s]", XP_CONTEXT(graph->selection, context)->command);
 
 		graph->root_of[context] = 1 + site_named(graph, name);
 	}
@@ -244,21 +244,21 @@ static uint32_t add_call(struct graph *graph, guint stack, uint32_t from, uint32
 
 static void add_stack(struct graph *graph, guint index, GArray *frames, const int64_t *values)
 {
-	const struct xp_profile *profile = graph->profile;
+	const struct xp_selection *selection = graph->selection;
 	const struct xp_stack *stack = xp_extract_stack(graph->extract, index);
 	/* Readers take a call whose count is zero for a cost of the caller's own. */
-	uint32_t site = profile->has_callers && !xp_stack_is_unseen(stack) ?
+	uint32_t site = selection->profile->has_callers && !xp_stack_is_unseen(stack) ?
 				root_of(graph, stack->context) :
 				XP_NONE;
 
 	if (xp_stack_is_truncated(stack))
 		site = add_call(graph, index, site, site_named(graph, XP_TRUNCATED), values);
-	xp_profile_frames(profile, stack, frames);
+	xp_stack_frames(selection->nodes, stack, frames);
 	for (guint i = frames->len; i-- > 0;) {
 		uint32_t place = g_array_index(frames, uint32_t, i);
 
 		if (graph->inlines ||
-		    !XP_FUNCTION(profile, XP_PLACE(profile, place)->function)->inlined)
+		    !XP_FUNCTION(selection, XP_PLACE(selection, place)->function)->inlined)
 			site = add_call(graph, index, site, site_of(graph, place), values);
 	}
 	add_cost(graph, site, XP_NONE, 0, values);
@@ -320,7 +320,7 @@ static const char *short_name(struct xp_words *taken, const char *name)
 static void put_head(const struct graph *graph, const int64_t *totals, FILE *out)
 {
 	g_autoptr(GPtrArray) comments = xp_extract_comments(graph->extract);
-	const GArray *runs = graph->profile->runs;
+	const GArray *runs = graph->selection->profile->runs;
 	g_autofree char *target =
 		xp_extract_name(runs->len ? XP_AT(runs, xp_run_info, 0)->description : "");
 	struct xp_words events;
@@ -401,7 +401,7 @@ int xp_callgrind_write(struct xp_extract *extract, bool inlines, FILE *out, stru
 {
 	g_autoptr(GArray) tracks = xp_tracks_new(extract, err);
 	g_autofree int64_t *totals = tracks ? g_new0(int64_t, tracks->len) : NULL;
-	struct xp_profile *profile = extract->profile;
+	const struct xp_selection *selection = extract->selection;
 	struct graph graph;
 
 	if (!tracks)
@@ -413,13 +413,13 @@ int xp_callgrind_write(struct xp_extract *extract, bool inlines, FILE *out, stru
 			"and KCachegrind needs an export with --only gains or --only losses");
 	graph = (struct graph){
 		.extract = extract,
-		.profile = profile,
+		.selection = selection,
 		.tracks = tracks,
 		.inlines = inlines,
-		.entry_of = g_new0(uint32_t, profile->functions->len),
-		.routine_of = g_new0(uint32_t, profile->functions->len),
-		.site_of = g_new0(uint32_t, profile->places->len),
-		.root_of = g_new0(uint32_t, profile->contexts->len),
+		.entry_of = g_new0(uint32_t, selection->functions->len),
+		.routine_of = g_new0(uint32_t, selection->functions->len),
+		.site_of = g_new0(uint32_t, selection->places->len),
+		.root_of = g_new0(uint32_t, selection->contexts->len),
 		.routines = g_array_new(FALSE, FALSE, sizeof(struct routine)),
 		.costs = g_array_new(FALSE, FALSE, sizeof(struct cost)),
 		.values = g_array_new(FALSE, TRUE, sizeof(int64_t)),

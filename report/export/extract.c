@@ -3,36 +3,36 @@
 #include <math.h>
 #include <string.h>
 
-#include "report/symbols/symbolize.h"
+#include "report/model/spelling.h"
 #include "report/views/header.h"
 
 static bool is_wanted(const struct xp_extract *extract, const struct xp_stack *stack)
 {
 	return (extract->part == XP_PART_ALL || xp_extract_weight(extract, stack) > 0) &&
-	       xp_filter_keeps(extract->filter, extract->profile, stack);
+	       xp_selection_keeps(extract->selection, stack);
 }
 
 static void add_quantity(struct xp_extract *extract, uint32_t event)
 {
-	const struct xp_profile *profile = extract->profile;
-	struct xp_quantity quantity = { .info = xp_profile_measure(profile, event)->info };
+	const struct xp_selection *selection = extract->selection;
+	struct xp_quantity quantity = { .info = xp_selection_measure(selection, event)->info };
 
-	if (!profile->metric || !extract->quantities->len)
+	if (!selection->metric || !extract->quantities->len)
 		g_array_append_val(extract->quantities, quantity);
 	extract->quantity_of[event] = extract->quantities->len - 1;
 }
 
 static void choose_quantities(struct xp_extract *extract, bool only_one)
 {
-	const struct xp_profile *profile = extract->profile;
-	g_autofree bool *sampled = g_new0(bool, profile->events->len);
+	const struct xp_selection *selection = extract->selection;
+	g_autofree bool *sampled = g_new0(bool, selection->events->len);
 	bool left_out = false;
 
 	for (guint i = 0; i < extract->stacks->len; i++)
 		sampled[xp_extract_stack(extract, i)->event] = true;
-	for (guint event = 0; event < profile->events->len; event++) {
+	for (guint event = 0; event < selection->events->len; event++) {
 		extract->quantity_of[event] = XP_NONE;
-		if (sampled[event] && only_one && !profile->metric && extract->quantities->len)
+		if (sampled[event] && only_one && !selection->metric && extract->quantities->len)
 			left_out = true;
 		else if (sampled[event])
 			add_quantity(extract, event);
@@ -42,7 +42,7 @@ static void choose_quantities(struct xp_extract *extract, bool only_one)
 			extract,
 			"exporting %s only; choose another of the session's events with --event",
 			XP_QUANTITY(extract, 0)->info.name);
-	if (!extract->quantities->len && profile->events->len)
+	if (!extract->quantities->len && selection->events->len)
 		add_quantity(extract, 0);
 	if (!extract->quantities->len)
 		g_array_append_vals(extract->quantities,
@@ -73,32 +73,29 @@ static void add_up(struct xp_extract *extract)
 
 static void add_caveats(struct xp_extract *extract)
 {
-	guint count = extract->profile->events->len;
+	guint count = extract->selection->events->len;
 	g_autofree bool *events = g_new(bool, count);
-	struct xp_filter exported = *extract->filter;
+	struct xp_selection exported = *extract->selection;
 
 	for (guint i = 0; i < count; i++)
 		events[i] = extract->quantity_of[i] != XP_NONE;
-	exported.event = events;
-	g_ptr_array_extend_and_steal(extract->notes,
-				     xp_header_caveats(extract->profile, &exported));
+	exported.filter.event = events;
+	g_ptr_array_extend_and_steal(extract->notes, xp_header_caveats(&exported));
 }
 
-void xp_extract_init(struct xp_extract *extract, struct xp_profile *profile,
-		     const struct xp_filter *filter, struct xp_extract_options options)
+void xp_extract_init(struct xp_extract *extract, const struct xp_selection *selection,
+		     struct xp_extract_options options)
 {
 	*extract = (struct xp_extract){
-		.profile = profile,
-		.filter = filter,
+		.selection = selection,
 		.part = options.part,
 		.stacks = g_array_new(FALSE, FALSE, sizeof(uint32_t)),
 		.quantities = g_array_new(FALSE, FALSE, sizeof(struct xp_quantity)),
-		.quantity_of = g_new(uint32_t, profile->events->len),
+		.quantity_of = g_new(uint32_t, selection->events->len),
 		.notes = g_ptr_array_new_with_free_func(g_free),
 	};
-	xp_symbolize(profile);
-	for (uint32_t i = 0; i < profile->stacks->len; i++)
-		if (is_wanted(extract, XP_STACK(profile, i)))
+	for (uint32_t i = 0; i < selection->stacks->len; i++)
+		if (is_wanted(extract, XP_STACK(selection, i)))
 			g_array_append_val(extract->stacks, i);
 	choose_quantities(extract, options.one_quantity);
 	add_up(extract);
@@ -129,7 +126,7 @@ void xp_extract_note(struct xp_extract *extract, const char *format, ...)
 
 GPtrArray *xp_extract_comments(const struct xp_extract *extract)
 {
-	g_autoptr(GPtrArray) facts = xp_header_facts(extract->profile);
+	g_autoptr(GPtrArray) facts = xp_header_facts(extract->selection);
 	GPtrArray *comments = g_ptr_array_new_with_free_func(g_free);
 
 	for (guint i = 0; i < facts->len; i++)
@@ -154,7 +151,7 @@ char *xp_extract_name(const char *bytes)
 	return xp_text_printable(bytes[strspn(bytes, " ")] ? bytes : "[unnamed]");
 }
 
-char *xp_extract_label(struct xp_function *function)
+char *xp_extract_label(const struct xp_function *function)
 {
 	g_autofree char *name = xp_extract_name(xp_function_name(function));
 
@@ -171,26 +168,26 @@ static bool is_program(const struct xp_profile_image *image)
 
 uint32_t xp_extract_program(const struct xp_extract *extract, const bool *eligible)
 {
-	const struct xp_profile *profile = extract->profile;
-	g_autofree uint64_t *samples = g_new0(uint64_t, profile->images->len);
-	g_autofree guint *counted_for = g_new0(guint, profile->images->len);
+	const struct xp_selection *selection = extract->selection;
+	g_autofree uint64_t *samples = g_new0(uint64_t, selection->images->len);
+	g_autofree guint *counted_for = g_new0(guint, selection->images->len);
 	g_autoptr(GArray) frames = g_array_new(FALSE, FALSE, sizeof(uint32_t));
 	uint32_t best = XP_NONE;
 	uint64_t most = 0;
 
 	for (guint i = 0; i < extract->stacks->len; i++) {
-		xp_profile_frames(profile, xp_extract_stack(extract, i), frames);
+		xp_stack_frames(selection->nodes, xp_extract_stack(extract, i), frames);
 		for (guint k = 0; k < frames->len; k++) {
 			uint32_t image =
-				XP_PLACE(profile, g_array_index(frames, uint32_t, k))->image;
+				XP_PLACE(selection, g_array_index(frames, uint32_t, k))->image;
 
 			if (counted_for[image] != i + 1)
 				samples[image] += xp_extract_stack(extract, i)->sum.count;
 			counted_for[image] = i + 1;
 		}
 	}
-	for (guint image = 0; image < profile->images->len; image++) {
-		uint64_t rank = (uint64_t)is_program(XP_IMAGE(profile, image)) << 63 |
+	for (guint image = 0; image < selection->images->len; image++) {
+		uint64_t rank = (uint64_t)is_program(XP_IMAGE(selection, image)) << 63 |
 				samples[image];
 
 		if ((!eligible || eligible[image]) && samples[image] && rank > most) {

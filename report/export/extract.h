@@ -3,7 +3,7 @@
 #define XP_REPORT_EXPORT_EXTRACT_H
 
 #include "libbase/error.h"
-#include "report/model/filter.h"
+#include "report/model/selection.h"
 
 /* Stands for the callers that were not reached. */
 #define XP_TRUNCATED "[truncated]"
@@ -28,8 +28,7 @@ struct xp_extract_options {
 };
 
 struct xp_extract {
-	struct xp_profile *profile;
-	const struct xp_filter *filter;
+	const struct xp_selection *selection;
 	enum xp_part part;
 	GArray *stacks;	       /* uint32_t */
 	GArray *quantities;    /* struct xp_quantity: those with stacks, or else one without */
@@ -39,9 +38,9 @@ struct xp_extract {
 
 #define XP_QUANTITY(extract, index) XP_AT((extract)->quantities, xp_quantity, index)
 
-/* Borrows the profile, which it symbolizes, and the filter. */
-void xp_extract_init(struct xp_extract *extract, struct xp_profile *profile,
-		     const struct xp_filter *filter, struct xp_extract_options options);
+/* Borrows the selection, whose profile has its names. */
+void xp_extract_init(struct xp_extract *extract, const struct xp_selection *selection,
+		     struct xp_extract_options options);
 void xp_extract_clear(struct xp_extract *extract);
 
 void xp_extract_note(struct xp_extract *extract, const char *format, ...) XP_PRINTF(2);
@@ -51,7 +50,7 @@ GPtrArray *xp_extract_comments(const struct xp_extract *extract);
 
 static inline const struct xp_stack *xp_extract_stack(const struct xp_extract *extract, guint index)
 {
-	return XP_STACK(extract->profile, g_array_index(extract->stacks, uint32_t, index));
+	return XP_STACK(extract->selection, g_array_index(extract->stacks, uint32_t, index));
 }
 
 static inline double xp_extract_weight(const struct xp_extract *extract,
@@ -72,7 +71,7 @@ double xp_quantity_mean(const struct xp_quantity *quantity);
 char *xp_extract_name(const char *bytes);
 
 /* The same for a function, which is marked if it is an inlined call. */
-char *xp_extract_label(struct xp_function *function);
+char *xp_extract_label(const struct xp_function *function);
 
 /*
  * Of the images that `eligible` marks, or of all if it is NULL, the likeliest to be what the user

@@ -6,7 +6,7 @@
 #include "libbase/text.h"
 #include "report/export/paths.h"
 #include "report/export/words.h"
-#include "report/symbols/symbolize.h"
+#include "report/model/spelling.h"
 
 #define NOTABLE_SHIFT 0.02
 
@@ -38,10 +38,10 @@ static uint32_t number_of(struct folding *folding, const char *name, const char 
 	return number;
 }
 
-static uint32_t word_of(void *user, struct xp_function *function)
+static uint32_t word_of(void *user, const struct xp_function *function)
 {
 	struct folding *folding = user;
-	bool in_kernel = xp_image_is_kernel(XP_IMAGE(folding->extract->profile, function->image));
+	bool in_kernel = xp_image_is_kernel(XP_IMAGE(folding->extract->selection, function->image));
 
 	return number_of(folding, xp_function_name(function),
 			 function->inlined ? "_[i]" :
@@ -72,7 +72,7 @@ static bool is_uneven(const struct xp_extract *extract)
  */
 static bool has_one_rate(const struct xp_extract *extract)
 {
-	const struct xp_profile_event *event = XP_EVENT(extract->profile,
+	const struct xp_profile_event *event = XP_EVENT(extract->selection,
 							xp_extract_stack(extract, 0)->event);
 
 	return xp_event_is(&event->info, XP_KIND_CPU_TIME) && !event->mixed;
@@ -93,11 +93,11 @@ static double number_for(const struct folding *folding, const struct xp_stack *s
 static void fold_stacks(struct folding *folding)
 {
 	const struct xp_extract *extract = folding->extract;
-	const struct xp_profile *profile = extract->profile;
-	g_autofree uint32_t *commands = g_new(uint32_t, profile->contexts->len);
+	const struct xp_selection *selection = extract->selection;
+	g_autofree uint32_t *commands = g_new(uint32_t, selection->contexts->len);
 
-	for (guint i = 0; i < profile->contexts->len; i++) {
-		const struct xp_context_info *context = XP_CONTEXT(profile, i);
+	for (guint i = 0; i < selection->contexts->len; i++) {
+		const struct xp_context_info *context = XP_CONTEXT(selection, i);
 		g_autofree char *rest = NULL;
 
 		commands[i] = number_of(folding, context->command, "");
@@ -168,7 +168,7 @@ void xp_folded_write(struct xp_extract *extract, FILE *out)
 	const struct xp_quantity *quantity = XP_QUANTITY(extract, 0);
 	struct folding folding = {
 		.extract = extract,
-		.weighs = extract->profile->metric || xp_event_kind(&quantity->info)->exact,
+		.weighs = extract->selection->metric || xp_event_kind(&quantity->info)->exact,
 		.lengths = g_array_new(FALSE, FALSE, sizeof(size_t)),
 		.counts = g_array_new(FALSE, TRUE, sizeof(double)),
 	};
@@ -184,7 +184,7 @@ void xp_folded_write(struct xp_extract *extract, FILE *out)
 			"the samples differ in weight, so the numbers are weights in units of their mean; --metric '%s' gives them in the event's unit",
 			quantity->info.name);
 	xp_words_init(&folding.words);
-	xp_paths_init(&folding.paths, extract->profile, word_of, &folding);
+	xp_paths_init(&folding.paths, extract->selection, word_of, &folding);
 	fold_stacks(&folding);
 	write_lines(&folding, out);
 

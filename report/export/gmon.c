@@ -46,17 +46,17 @@ struct gmon {
 
 int xp_gmon_choose(const struct xp_extract *extract, uint32_t *image, struct xp_error *err)
 {
-	const struct xp_profile *profile = extract->profile;
+	const struct xp_selection *selection = extract->selection;
 	static const enum xp_image_kind kinds[] = { XP_IMAGE_FILE, XP_IMAGE_KERNEL };
-	g_autofree bool *eligible = g_new0(bool, profile->images->len);
+	g_autofree bool *eligible = g_new0(bool, selection->images->len);
 
 	for (size_t k = 0; k < G_N_ELEMENTS(kinds); k++) {
 		uint32_t chosen;
 
-		for (guint i = 0; i < profile->places->len; i++)
-			eligible[XP_PLACE(profile, i)->image] |=
-				xp_filter_keeps_frame(extract->filter, i) &&
-				XP_IMAGE(profile, XP_PLACE(profile, i)->image)->info.kind ==
+		for (guint i = 0; i < selection->places->len; i++)
+			eligible[XP_PLACE(selection, i)->image] |=
+				xp_selection_keeps_frame(extract->selection, i) &&
+				XP_IMAGE(selection, XP_PLACE(selection, i)->image)->info.kind ==
 					kinds[k];
 		chosen = xp_extract_program(extract, eligible);
 		if (chosen != XP_NONE) {
@@ -79,12 +79,12 @@ static const GElf_Phdr *code_segment(const struct gmon *gmon, guint index)
 /* Whether gprof would name a place rightly, and then its address. */
 static bool locate(const struct gmon *gmon, uint32_t index, uint64_t *elf_vaddr)
 {
-	const struct xp_profile *profile = gmon->extract->profile;
-	const struct xp_place *place = XP_PLACE(profile, index);
+	const struct xp_selection *selection = gmon->extract->selection;
+	const struct xp_place *place = XP_PLACE(selection, index);
 
 	if (place->image != gmon->image ||
 	    !xp_object_vaddr(gmon->object, place->offset, elf_vaddr) ||
-	    !xp_gprof_names(&gmon->gprof, XP_FUNCTION(profile, place->function), *elf_vaddr))
+	    !xp_gprof_names(&gmon->gprof, XP_FUNCTION(selection, place->function), *elf_vaddr))
 		return false;
 	for (guint i = 0; i < gmon->object->binary->loads->len; i++) {
 		const GElf_Phdr *code = code_segment(gmon, i);
@@ -119,9 +119,9 @@ static uint64_t bin_of(const struct gmon *gmon, uint64_t elf_vaddr)
  */
 static void add_stack(struct gmon *gmon, const struct xp_stack *stack, const uint64_t *addresses)
 {
-	const struct xp_profile *profile = gmon->extract->profile;
+	const struct xp_selection *selection = gmon->extract->selection;
 	double weight = xp_extract_weight(gmon->extract, stack);
-	const struct xp_place *leaf = XP_PLACE(profile, stack->place);
+	const struct xp_place *leaf = XP_PLACE(selection, stack->place);
 	uint32_t callee = stack->place;
 	uint64_t bin;
 
@@ -133,13 +133,13 @@ static void add_stack(struct gmon *gmon, const struct xp_stack *stack, const uin
 	gmon->inside += stack->sum.count;
 	bin = bin_of(gmon, addresses[callee]);
 	add(&gmon->bins, (struct xp_key){ bin, 0 }, (struct tally){ bin, 0, weight, 0 });
-	for (uint32_t node = stack->caller; node; node = XP_NODE(profile, node)->parent) {
-		uint32_t caller = XP_NODE(profile, node)->location;
+	for (uint32_t node = stack->caller; node; node = XP_NODE(selection, node)->parent) {
+		uint32_t caller = XP_NODE(selection, node)->location;
 
 		if (addresses[caller] == UINT64_MAX)
 			continue;
 		add(&gmon->arcs,
-		    (struct xp_key){ addresses[caller], XP_PLACE(profile, callee)->function },
+		    (struct xp_key){ addresses[caller], XP_PLACE(selection, callee)->function },
 		    (struct tally){ addresses[caller], addresses[callee], weight, 0 });
 		callee = caller;
 	}
@@ -147,7 +147,7 @@ static void add_stack(struct gmon *gmon, const struct xp_stack *stack, const uin
 
 static void add_stacks(struct gmon *gmon)
 {
-	guint places = gmon->extract->profile->places->len;
+	guint places = gmon->extract->selection->places->len;
 	g_autofree uint64_t *addresses = g_new(uint64_t, places);
 
 	for (guint i = 0; i < places; i++)
@@ -167,7 +167,7 @@ static int choose_unit(struct gmon *gmon, struct xp_error *err)
 	size_t step = 0;
 
 	/* Samples of a metric and waits differ in weight, and the light ones must still count. */
-	if (gmon->extract->profile->metric || xp_event_kind(&quantity->info)->exact)
+	if (gmon->extract->selection->metric || xp_event_kind(&quantity->info)->exact)
 		typical = fmax(typical / 16, fmin(typical, 1));
 	for (; step + 1 < G_N_ELEMENTS(dimensions) && typical > (step ? size / 10 : 1); step++)
 		size *= 1000;
@@ -280,7 +280,7 @@ static void put_file(const struct gmon *gmon)
 /* The other file with the most samples, or XP_NONE. */
 static uint32_t runner_up(const struct gmon *gmon)
 {
-	const struct xp_profile *profile = gmon->extract->profile;
+	const struct xp_profile *profile = gmon->extract->selection->profile;
 	uint32_t best = XP_NONE;
 
 	for (guint i = 0; i < profile->images->len; i++)
@@ -314,7 +314,7 @@ static void advise(const struct gmon *gmon)
 		path, xp_text_percent((double)gmon->inside / all).text, has_arcs ? "" : "-p ", file,
 		has_arcs ? ", whose \"calls\" are samples" : "");
 	if (other != XP_NONE) {
-		const char *other_path = XP_IMAGE(extract->profile, other)->info.path;
+		const char *other_path = XP_IMAGE(extract->selection, other)->info.path;
 
 		xp_extract_note(
 			extract,
@@ -354,14 +354,14 @@ int xp_gmon_write(struct xp_extract *extract, uint32_t image, bool with_advice, 
 	result = choose_unit(&gmon, err);
 	if (result)
 		return result;
-	gmon.object = xp_object_open(extract->profile, image, &why);
+	gmon.object = xp_object_open(extract->selection->profile, image, NULL, &why);
 	if (!gmon.object)
 		return xp_refuse(err, -ENOENT, "a gmon file needs the addresses of %s, but %s",
-				 XP_IMAGE(extract->profile, image)->info.path, why);
+				 XP_IMAGE(extract->selection, image)->info.path, why);
 	xp_gprof_init(&gmon.gprof, gmon.object);
 	gmon.bins.all = g_array_new(FALSE, FALSE, sizeof(struct tally));
 	gmon.arcs.all = g_array_new(FALSE, FALSE, sizeof(struct tally));
-	gmon.elsewhere = g_new0(uint64_t, extract->profile->images->len);
+	gmon.elsewhere = g_new0(uint64_t, extract->selection->images->len);
 	add_stacks(&gmon);
 	round_bins(&gmon);
 	put_file(&gmon);

@@ -1,14 +1,14 @@
 #include "report/export/paths.h"
 
-void xp_paths_init(struct xp_paths *paths, struct xp_profile *profile, xp_paths_namer *word_of,
-		   void *user)
+void xp_paths_init(struct xp_paths *paths, const struct xp_selection *selection,
+		   xp_paths_namer *word_of, void *user)
 {
 	*paths = (struct xp_paths){
-		.profile = profile,
+		.selection = selection,
 		.word_of = word_of,
 		.user = user,
-		.of_function = g_new0(uint32_t, profile->functions->len),
-		.of_node = g_new0(uint32_t, profile->nodes->len),
+		.of_function = g_new0(uint32_t, selection->functions->len),
+		.of_node = g_new0(uint32_t, selection->nodes->len),
 		.climbed = g_array_new(FALSE, FALSE, sizeof(uint32_t)),
 	};
 }
@@ -23,26 +23,27 @@ void xp_paths_clear(struct xp_paths *paths)
 
 static uint32_t extend(struct xp_paths *paths, uint32_t parent, uint32_t place)
 {
-	uint32_t index = XP_PLACE(paths->profile, place)->function;
+	uint32_t index = XP_PLACE(paths->selection, place)->function;
 
 	if (!paths->of_function[index])
-		paths->of_function[index] = 1 + paths->word_of(paths->user,
-							       XP_FUNCTION(paths->profile, index));
+		paths->of_function[index] =
+			1 + paths->word_of(paths->user, XP_FUNCTION(paths->selection, index));
 	return xp_intern(&paths->steps, parent, paths->of_function[index] - 1) + 1;
 }
 
 uint32_t xp_paths_of(struct xp_paths *paths, const struct xp_stack *stack)
 {
-	const struct xp_profile *profile = paths->profile;
+	const struct xp_selection *selection = paths->selection;
 	uint32_t node = stack->caller, path;
 
 	g_array_set_size(paths->climbed, 0);
-	for (; node && !paths->of_node[node]; node = XP_NODE(profile, node)->parent)
+	for (; node && !paths->of_node[node]; node = XP_NODE(selection, node)->parent)
 		g_array_append_val(paths->climbed, node);
 	path = paths->of_node[node];
 	for (guint i = paths->climbed->len; i-- > 0;) {
 		node = g_array_index(paths->climbed, uint32_t, i);
-		path = paths->of_node[node] = extend(paths, path, XP_NODE(profile, node)->location);
+		path = paths->of_node[node] = extend(paths, path,
+						     XP_NODE(selection, node)->location);
 	}
 	return extend(paths, path, stack->place);
 }

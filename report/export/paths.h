@@ -2,9 +2,9 @@
 #ifndef XP_REPORT_EXPORT_PATHS_H
 #define XP_REPORT_EXPORT_PATHS_H
 
-#include "report/model/profile.h"
+#include "report/model/selection.h"
 
-typedef uint32_t xp_paths_namer(void *user, struct xp_function *function);
+typedef uint32_t xp_paths_namer(void *user, const struct xp_function *function);
 
 struct xp_paths {
 	/* Path n is keys[n - 1]: the path without its last word, which is less than n; and that
@@ -12,7 +12,7 @@ struct xp_paths {
 	struct xp_interner steps;
 
 	/* Private. */
-	struct xp_profile *profile;
+	const struct xp_selection *selection;
 	xp_paths_namer *word_of;
 	void *user;
 	uint32_t *of_function; /* word + 1; 0 until it is needed */
@@ -20,9 +20,9 @@ struct xp_paths {
 	GArray *climbed;
 };
 
-/* For a symbolized profile. `word_of` is asked once about each function that is met. */
-void xp_paths_init(struct xp_paths *paths, struct xp_profile *profile, xp_paths_namer *word_of,
-		   void *user);
+/* The profile needs its names. `word_of` is asked once about each function that is met. */
+void xp_paths_init(struct xp_paths *paths, const struct xp_selection *selection,
+		   xp_paths_namer *word_of, void *user);
 void xp_paths_clear(struct xp_paths *paths);
 
 /* From 1; 0 is the empty path. */

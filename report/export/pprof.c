@@ -8,8 +8,8 @@
 #include "report/export/pprof.pb-c.h"
 #include "report/export/tracks.h"
 #include "report/export/words.h"
+#include "report/model/spelling.h"
 #include "report/symbols/object.h"
-#include "report/symbols/symbolize.h"
 
 enum {
 	MAX_LABELS = 7,
@@ -24,7 +24,7 @@ struct labels {
 
 struct encoder {
 	struct xp_extract *extract;
-	struct xp_profile *profile;
+	const struct xp_selection *selection;
 	const GArray *tracks;		      /* NULL for a series */
 	const struct xp_pprof_series *series; /* or NULL */
 	size_t bytes;			      /* before compression */
@@ -83,8 +83,8 @@ static uint64_t function_of(struct encoder *encoder, uint32_t index, const char 
 	if (message.id <= known)
 		return message.id;
 	if (index != XP_NONE) {
-		name = xp_function_name(XP_FUNCTION(encoder->profile, index));
-		symbol = XP_FUNCTION(encoder->profile, index)->symbol;
+		name = xp_function_name(XP_FUNCTION(encoder->selection, index));
+		symbol = XP_FUNCTION(encoder->selection, index)->symbol;
 	}
 	message.name = name_of(encoder, name);
 	/* pprof cuts what is in brackets out of a name that equals its symbol. */
@@ -100,7 +100,8 @@ static void span_segment(struct encoder *encoder, const struct xp_place *place, 
 			 Xp__Pprof__Mapping *mapping)
 {
 	const char *why;
-	struct xp_object *object = xp_object_open(encoder->profile, place->image, &why);
+	struct xp_object *object = xp_object_open(encoder->selection->profile, place->image, NULL,
+						  &why);
 
 	for (guint i = 0; object && i < object->binary->loads->len; i++) {
 		const GElf_Phdr *load = &g_array_index(object->binary->loads, GElf_Phdr, i);
@@ -116,7 +117,7 @@ static void span_segment(struct encoder *encoder, const struct xp_place *place, 
 
 static void add_mapping(struct encoder *encoder, const struct xp_place *place, uint64_t base)
 {
-	const struct xp_profile_image *image = XP_IMAGE(encoder->profile, place->image);
+	const struct xp_profile_image *image = XP_IMAGE(encoder->selection, place->image);
 	Xp__Pprof__Mapping mapping = XP__PPROF__MAPPING__INIT;
 
 	mapping.id = encoder->mappings->len + 1ULL;
@@ -125,7 +126,7 @@ static void add_mapping(struct encoder *encoder, const struct xp_place *place, u
 	mapping.build_id = string_of(encoder, image->info.build_id);
 	/* Or pprof would name the code from whatever file now has the path. */
 	mapping.has_functions = true;
-	mapping.has_inlines = encoder->profile->lookup.inlines && !image->no_lines;
+	mapping.has_inlines = encoder->selection->inlines && !image->no_lines;
 	if (image->info.kind == XP_IMAGE_FILE && !encoder->series)
 		span_segment(encoder, place, base, &mapping);
 	g_array_append_val(encoder->mappings, mapping);
@@ -139,7 +140,7 @@ static void add_mapping(struct encoder *encoder, const struct xp_place *place, u
 static void map_location(struct encoder *encoder, const struct xp_place *place,
 			 Xp__Pprof__Location *location)
 {
-	const struct xp_image_info *image = &XP_IMAGE(encoder->profile, place->image)->info;
+	const struct xp_image_info *image = &XP_IMAGE(encoder->selection, place->image)->info;
 	bool is_file = image->kind == XP_IMAGE_FILE;
 	uint64_t address = is_file && place->address != UINT64_MAX ? place->address : place->offset;
 	struct xp_key key = is_file ? (struct xp_key){ place->image, address - place->offset } :
@@ -175,7 +176,7 @@ static uint32_t add_location(struct encoder *encoder, const uint32_t *places, si
 	message.lines = pointers;
 	message.n_lines = MAX(count, 1);
 	for (size_t i = 0; i < message.n_lines; i++) {
-		struct xp_place place = count ? *XP_PLACE(encoder->profile, places[i]) :
+		struct xp_place place = count ? *XP_PLACE(encoder->selection, places[i]) :
 						(struct xp_place){ .function = XP_NONE };
 
 		xp__pprof__line__init(pointers[i] = &lines[i]);
@@ -183,7 +184,7 @@ static uint32_t add_location(struct encoder *encoder, const uint32_t *places, si
 		lines[i].number = place.source.line;
 	}
 	if (count)
-		map_location(encoder, XP_PLACE(encoder->profile, *places), &message);
+		map_location(encoder, XP_PLACE(encoder->selection, *places), &message);
 	EMIT_ONE(encoder, locations, &message);
 	return encoder->locations;
 }
@@ -191,16 +192,16 @@ static uint32_t add_location(struct encoder *encoder, const uint32_t *places, si
 static void find_locations(struct encoder *encoder, const struct xp_stack *stack, GArray *frames,
 			   GArray *ids)
 {
-	const struct xp_profile *profile = encoder->profile;
+	const struct xp_selection *selection = encoder->selection;
 	const uint32_t *places;
 	uint64_t id;
 
-	xp_profile_frames(profile, stack, frames);
+	xp_stack_frames(selection->nodes, stack, frames);
 	places = (const uint32_t *)frames->data;
 	g_array_set_size(ids, 0);
 	for (guint first = 0, last; first < frames->len; first = last + 1) {
 		for (last = first; last + 1 < frames->len; last++)
-			if (!XP_FUNCTION(profile, XP_PLACE(profile, places[last])->function)
+			if (!XP_FUNCTION(selection, XP_PLACE(selection, places[last])->function)
 				     ->inlined)
 				break;
 		if (!encoder->location_of[places[first]])
@@ -263,10 +264,10 @@ static void label_context(struct encoder *encoder, const struct xp_context_info 
 }
 
 /* Where CPUs were not loaded, they are 0 throughout. */
-static bool knows_cpus(const struct xp_profile *profile)
+static bool knows_cpus(const struct xp_selection *selection)
 {
-	for (guint i = 0; i < profile->stacks->len; i++)
-		if (XP_STACK(profile, i)->cpu && XP_STACK(profile, i)->cpu < XP_UNKNOWN_CPU)
+	for (guint i = 0; i < selection->stacks->len; i++)
+		if (XP_STACK(selection, i)->cpu && XP_STACK(selection, i)->cpu < XP_UNKNOWN_CPU)
 			return true;
 	return false;
 }
@@ -274,7 +275,7 @@ static bool knows_cpus(const struct xp_profile *profile)
 static void emit_samples(struct encoder *encoder)
 {
 	const struct xp_extract *extract = encoder->extract;
-	bool cpus = !encoder->series && knows_cpus(encoder->profile);
+	bool cpus = !encoder->series && knows_cpus(encoder->selection);
 	guint count = encoder->series ? 1 : encoder->tracks->len;
 	g_autoptr(GArray) frames = g_array_new(FALSE, FALSE, sizeof(uint32_t));
 	g_autoptr(GArray) ids = g_array_new(FALSE, FALSE, sizeof(uint64_t));
@@ -293,7 +294,7 @@ static void emit_samples(struct encoder *encoder)
 		else
 			xp_tracks_add(encoder->tracks, extract, stack, values);
 		if (labelled != stack->context)
-			label_context(encoder, XP_CONTEXT(encoder->profile, stack->context), cpus,
+			label_context(encoder, XP_CONTEXT(encoder->selection, stack->context), cpus,
 				      &labels);
 		labelled = stack->context;
 		if (cpus)
@@ -333,7 +334,8 @@ static int64_t period_of(const struct xp_extract *extract)
 {
 	const struct xp_quantity *quantity = XP_QUANTITY(extract, 0);
 
-	if (extract->profile->metric || xp_event_kind(&quantity->info)->exact || !quantity->samples)
+	if (extract->selection->metric || xp_event_kind(&quantity->info)->exact ||
+	    !quantity->samples)
 		return 0;
 	return llround(xp_quantity_mean(quantity));
 }
@@ -354,9 +356,10 @@ static void emit_head(struct encoder *encoder)
 		numbers[i] = string_of(encoder, comments->pdata[i]);
 	head.n_comments = comments->len;
 	head.comments = numbers;
-	head.start_unix_ns = encoder->profile->elapsed_ns ? (int64_t)encoder->profile->span.since :
-							    0;
-	head.duration_ns = (int64_t)encoder->profile->elapsed_ns;
+	head.start_unix_ns = encoder->selection->profile->elapsed_ns ?
+				     (int64_t)encoder->selection->profile->span.since :
+				     0;
+	head.duration_ns = (int64_t)encoder->selection->profile->elapsed_ns;
 	head.period_type = &first;
 	head.period = period_of(encoder->extract);
 	head.default_type = first.name;
@@ -385,13 +388,13 @@ static GBytes *encode(struct xp_extract *extract, const GArray *tracks,
 	Xp__Pprof__Profile tail = XP__PPROF__PROFILE__INIT;
 	struct encoder encoder = {
 		.extract = extract,
-		.profile = extract->profile,
+		.selection = extract->selection,
 		.tracks = tracks,
 		.series = series,
 		.program = series ? XP_NONE : xp_extract_program(extract, NULL),
 		.gzip = xp_gzip_new(),
 		.packed = g_byte_array_new(),
-		.location_of = g_new0(uint32_t, extract->profile->places->len),
+		.location_of = g_new0(uint32_t, extract->selection->places->len),
 		.mappings = g_array_new(FALSE, FALSE, sizeof(Xp__Pprof__Mapping)),
 		.image_of = g_array_new(FALSE, FALSE, sizeof(uint32_t)),
 	};
@@ -423,9 +426,9 @@ GBytes *xp_pprof_encode(struct xp_extract *extract, struct xp_error *err)
 	return tracks ? encode(extract, tracks, NULL, &bytes) : NULL;
 }
 
-GBytes *xp_pprof_encode_series(struct xp_profile *profile, GArray *stacks,
+GBytes *xp_pprof_encode_series(const struct xp_selection *selection, GArray *stacks,
 			       const struct xp_pprof_series *series, size_t *bytes)
 {
-	return encode(&(struct xp_extract){ .profile = profile, .stacks = stacks }, NULL, series,
-		      bytes);
+	return encode(&(struct xp_extract){ .selection = selection, .stacks = stacks }, NULL,
+		      series, bytes);
 }

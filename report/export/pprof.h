@@ -18,7 +18,7 @@ struct xp_pprof_series {
 };
 
 /* Of `stacks` (uint32_t), with the command as the only label. *bytes is the size uncompressed. */
-GBytes *xp_pprof_encode_series(struct xp_profile *profile, GArray *stacks,
+GBytes *xp_pprof_encode_series(const struct xp_selection *selection, GArray *stacks,
 			       const struct xp_pprof_series *series, size_t *bytes);
 
 #endif

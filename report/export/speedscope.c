@@ -48,13 +48,13 @@ static uint32_t add_frame(struct writer *writer, const char *name, const char *f
 	return (uint32_t)json_object_array_length(writer->frames) - 1;
 }
 
-static uint32_t frame_of(void *user, struct xp_function *function)
+static uint32_t frame_of(void *user, const struct xp_function *function)
 {
 	struct writer *writer = user;
 	g_autofree char *label = xp_extract_label(function);
 
 	return add_frame(writer, label,
-			 XP_IMAGE(writer->extract->profile, function->image)->info.path);
+			 XP_IMAGE(writer->extract->selection, function->image)->info.path);
 }
 
 /* A frame that is no code. Equal strings of a profile have one address. */
@@ -78,7 +78,7 @@ static void gather(struct writer *writer)
 	struct xp_interner sheets = { 0 }, samples = { 0 };
 	struct xp_grouping threads;
 
-	xp_grouping_init(&threads, extract->profile,
+	xp_grouping_init(&threads, extract->selection,
 			 writer->threads ? XP_KEY(XP_BY_PID) | XP_KEY(XP_BY_THREAD) : 0);
 	for (guint i = 0; i < extract->stacks->len; i++) {
 		const struct xp_stack *stack = xp_extract_stack(extract, i);
@@ -95,7 +95,7 @@ static void gather(struct writer *writer)
 		if (sample.sheet_index == writer->sheets->len)
 			g_array_append_val(writer->sheets, sheet);
 		sample.command = root_of(writer,
-					 XP_CONTEXT(extract->profile, stack->context)->command);
+					 XP_CONTEXT(extract->selection, stack->context)->command);
 		sample.truncated = xp_stack_is_truncated(stack) ? root_of(writer, truncated) :
 								  XP_NONE;
 		sample.path = xp_paths_of(&writer->paths, stack);
@@ -163,7 +163,7 @@ static json_object *name_of(const struct writer *writer, const struct sheet *she
 	if (quantity->losses > 0)
 		g_string_append(name, sheet->losses ? ": losses" : ": gains");
 	if (writer->threads && sheet->context != XP_NONE) {
-		const struct xp_context_info *context = XP_CONTEXT(writer->extract->profile,
+		const struct xp_context_info *context = XP_CONTEXT(writer->extract->selection,
 								   sheet->context);
 
 		g_string_append_printf(name, ", %s", context->thread_name);
@@ -216,7 +216,7 @@ static void write_sheet(const struct writer *writer, const struct sheet *sheet, 
 
 static void write_head(const struct writer *writer, FILE *out)
 {
-	const struct xp_profile *profile = writer->extract->profile;
+	const struct xp_profile *profile = writer->extract->selection->profile;
 	g_autoptr(GPtrArray) comments = xp_extract_comments(writer->extract);
 	json_object *notes = json_object_new_array();
 
@@ -269,7 +269,7 @@ void xp_speedscope_write(struct xp_extract *extract, bool threads, FILE *out)
 				extract,
 				"speedscope takes no negative weights, so the gains and the losses of %s are two profiles in the file",
 				XP_QUANTITY(extract, i)->info.name);
-	xp_paths_init(&writer.paths, extract->profile, frame_of, &writer);
+	xp_paths_init(&writer.paths, extract->selection, frame_of, &writer);
 	gather(&writer);
 	sort_samples(&writer);
 	write_head(&writer, out);

@@ -16,7 +16,7 @@ static double find_scale(const struct xp_extract *extract, double gross)
 {
 	double scale = 1;
 
-	for (guint i = 0; extract->profile->metric && i < extract->stacks->len; i++) {
+	for (guint i = 0; extract->selection->metric && i < extract->stacks->len; i++) {
 		double size = fabs(xp_extract_weight(extract, xp_extract_stack(extract, i)));
 
 		while (fabs(round(size * scale) - size * scale) > TOLERANCE * size * scale &&

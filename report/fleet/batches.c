@@ -208,7 +208,7 @@ static void take_group(struct xp_batches *batches, struct summary *summary, stru
 	figures = xp_figures_get(row);
 
 	index = add_event(batches, &info);
-	event = XP_EVENT(profile, index);
+	event = XP_AT(profile->events, xp_profile_event, index);
 	xp_tally_add(&event->tally, &figures.tally, 1);
 	xp_tally_add(&profile->coverage.sum, &figures.tally, 1);
 	event->cpu_ns += figures.progress.cpu_ns;
@@ -366,7 +366,7 @@ static uint64_t choose_period(const struct xp_batches *batches)
 {
 	uint64_t span_ns = batches->profile->span.until - batches->profile->span.since;
 
-	if (batches->options->callers && batches->samples > MANY_SAMPLES)
+	if (batches->options->needs.callers && batches->samples > MANY_SAMPLES)
 		return xp_clip_fine_period(span_ns, FEW_PERIODS);
 	return xp_clip_choose_period(span_ns);
 }
@@ -375,7 +375,8 @@ static uint64_t choose_period(const struct xp_batches *batches)
 static int read_timeline(struct xp_batches *batches, uint64_t resolution_s, struct xp_error *err)
 {
 	struct xp_profile *profile = batches->profile;
-	uint64_t step_ns = MAX(resolution_s, 1) * XP_SECOND, asked_ns = batches->options->period_ns;
+	uint64_t step_ns = MAX(resolution_s, 1) * XP_SECOND,
+		 asked_ns = batches->options->needs.period_ns;
 	struct xp_cursor rows;
 	int result;
 
@@ -430,7 +431,9 @@ int xp_batches_read(struct xp_batches *batches, struct xp_error *err)
 	batches->times = choose_times(&profile->span, &summary.whole);
 	add_run(batches, &summary);
 	add_remarks(batches, &summary);
-	return batches->options->timeline ? read_timeline(batches, summary.resolution_s, err) : 0;
+	return batches->options->needs.timeline ?
+		       read_timeline(batches, summary.resolution_s, err) :
+		       0;
 }
 
 void xp_batches_clear(struct xp_batches *batches)

@@ -30,7 +30,6 @@ struct task {
 struct download {
 	struct xp_clickhouse server;
 	struct xp_batches batches;
-	struct xp_fleet_needs needs;
 	GArray *totals;
 	struct xp_interner task_hashes, code_hashes, places, contexts;
 	struct task *tasks;
@@ -54,17 +53,17 @@ static void read_total(struct download *download, struct xp_cursor *row)
 {
 	struct xp_batches *batches = &download->batches;
 	GStringChunk *strings = batches->profile->strings;
+	const struct xp_needs *needs = &batches->profile->needs;
 	struct total total = { .task = xp_intern(&download->task_hashes, xp_row_u64(row), 0),
 			       .host = "",
 			       .cgroup = "" };
 
-	total.code = xp_intern(&download->code_hashes, download->needs.frames ? xp_row_u64(row) : 0,
-			       0);
-	if (batches->options->hosts)
+	total.code = xp_intern(&download->code_hashes, needs->no_code ? 0 : xp_row_u64(row), 0);
+	if (needs->hosts)
 		total.host = xp_row_text(row, strings);
-	if (download->needs.cgroups)
+	if (needs->cgroups)
 		total.cgroup = xp_row_text(row, strings);
-	if (batches->options->timeline)
+	if (needs->timeline)
 		total.period = xp_clip_period_at(&batches->clip, xp_cursor_le32(row) * XP_SECOND);
 	total.sum.count = xp_row_u64(row);
 	total.sum.weight = (int64_t)xp_row_u64(row);
@@ -77,15 +76,15 @@ static void read_total(struct download *download, struct xp_cursor *row)
 static int read_totals(struct download *download, struct xp_error *err)
 {
 	const struct xp_batches *batches = &download->batches;
-	const struct xp_load_options *options = batches->options;
+	const struct xp_needs *needs = &batches->profile->needs;
 	g_autofree char *keys = g_strconcat("task",
-					    !download->needs.frames ? "" :
-					    options->callers	    ? ", stack" :
-								      ", leaf",
-					    options->hosts ? ", host" : "",
-					    download->needs.cgroups ? ", cgroup" : "", NULL);
+					    needs->no_code ? "" :
+					    needs->callers ? ", stack" :
+							     ", leaf",
+					    needs->hosts ? ", host" : "",
+					    needs->cgroups ? ", cgroup" : "", NULL);
 	g_autofree char *period =
-		options->timeline ?
+		needs->timeline ?
 			g_strdup_printf(", intDiv(toInt64(time) + %" PRId64 ", %" PRIu64 ")",
 					batches->clip.zone_ns / (int64_t)XP_SECOND,
 					(uint64_t)(batches->profile->period_ns / XP_SECOND)) :
@@ -94,7 +93,7 @@ static int read_totals(struct download *download, struct xp_error *err)
 	int result = xp_clickhouse_run(
 		&download->server, &rows, err,
 		"SELECT %s%s, sum(samples), sum(weight), sum(abs(weight)), sum(variance) FROM %s WHERE %s AND %s GROUP BY %s%s",
-		keys, options->timeline ? ", min(time)" : "",
+		keys, needs->timeline ? ", min(time)" : "",
 		xp_clickhouse_table(&download->server, "samples"), batches->times, batches->chosen,
 		keys, period);
 
@@ -167,7 +166,7 @@ static void add_total(struct download *download, const struct total *total)
 	const struct task *task = &download->tasks[total->task];
 	const struct xp_path *path = &download->paths[total->code];
 
-	xp_profile_add_stack(download->batches.profile, download->batches.options,
+	xp_profile_add_stack(download->batches.profile,
 			     (struct xp_stack){ .event = task->event,
 						.context = context_of(download, total, task),
 						.period = total->period,
@@ -200,15 +199,13 @@ static int check_count(const struct download *download, struct xp_error *err)
 }
 
 int xp_download(struct xp_profile *profile, const struct xp_fleet_source *source,
-		const struct xp_load_options *options, struct xp_fleet_needs needs,
-		struct xp_error *err)
+		const struct xp_load_options *options, struct xp_error *err)
 {
 	__attribute__((cleanup(download_clear))) struct download download = {
 		.batches = { .server = &download.server,
 			     .source = source,
 			     .options = options,
 			     .profile = profile },
-		.needs = needs,
 		.totals = g_array_new(FALSE, FALSE, sizeof(struct total)),
 	};
 	int result = xp_clickhouse_open(&download.server, source->url, &source->access, err);
@@ -218,7 +215,7 @@ int xp_download(struct xp_profile *profile, const struct xp_fleet_source *source
 	download.server.http.patience_s = PATIENCE_S;
 	profile->path = g_strdup(download.server.http.url);
 	profile->dir = g_strdup(XP_DEFAULT_DIR);
-	profile->has_idle = options->idle;
+	profile->needs = options->needs;
 	result = xp_schema_find(&download.server, source->cluster, err);
 	if (!result)
 		result = xp_batches_read(&download.batches, err);
@@ -229,13 +226,14 @@ int xp_download(struct xp_profile *profile, const struct xp_fleet_source *source
 	download.paths = g_new0(struct xp_path, download.code_hashes.count);
 	if (!result)
 		result = xp_frames_fetch(&download.server, profile, &download.code_hashes,
-					 !needs.frames || !options->callers, download.paths, err);
+					 profile->needs.no_code || !profile->needs.callers,
+					 download.paths, err);
 	if (!result)
 		result = check_count(&download, err);
 	if (result)
 		return result;
 	for (guint i = 0; i < download.totals->len; i++)
 		add_total(&download, XP_AT(download.totals, total, i));
-	xp_profile_sum_up(profile, options);
+	xp_profile_sum_up(profile);
 	return 0;
 }

@@ -4,14 +4,8 @@
 
 #include "report/fleet/source.h"
 
-struct xp_fleet_needs {
-	bool cgroups;
-	bool frames; /* else all samples are at one place */
-};
-
 /* As xp_profile_load(), and the profile has its functions. */
 int xp_download(struct xp_profile *profile, const struct xp_fleet_source *source,
-		const struct xp_load_options *options, struct xp_fleet_needs needs,
-		struct xp_error *err);
+		const struct xp_load_options *options, struct xp_error *err);
 
 #endif

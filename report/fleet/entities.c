@@ -84,7 +84,7 @@ static void put_frame(const struct xp_profile *profile, const struct xp_stack *e
 	xp_row_put_text(out, place->source.file);
 	xp_put_le32(out, place->source.line);
 	xp_row_put_text(out,
-			profile->lookup.lines ? image->no_lines : "it was pushed without --lines");
+			profile->needs.lines ? image->no_lines : "it was pushed without --lines");
 }
 
 static void put_task(const struct xp_profile *profile, const struct xp_stack *example, GString *out)
@@ -188,7 +188,7 @@ static void put_stack(struct xp_entities *entities, const struct xp_stack *examp
 {
 	GArray *places = entities->climbed;
 
-	xp_profile_frames(entities->profile, example, places);
+	xp_stack_frames(entities->profile->nodes, example, places);
 	xp_put_uleb(out, places->len);
 	for (guint i = 0; i < places->len; i++)
 		xp_row_put_u64(out, frame_hash(entities, g_array_index(places, uint32_t, i)));

@@ -72,7 +72,8 @@ static struct xp_place read_frame(struct fetching *fetching, struct xp_cursor *r
 	place = add_function(fetching, image, function);
 	place.source.file = text_or_null(fetching, row);
 	place.source.line = xp_cursor_le32(row);
-	XP_IMAGE(fetching->profile, place.image)->no_lines = text_or_null(fetching, row);
+	XP_AT(fetching->profile->images, xp_profile_image, place.image)->no_lines =
+		text_or_null(fetching, row);
 	return place;
 }
 

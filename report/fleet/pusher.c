@@ -219,6 +219,7 @@ static int push_segment(struct pass *pass, guint index, struct xp_error *err)
 						     .since_unix_ns = mark.until_unix_ns,
 						     .partial = pass->partial &&
 								sink->takes_partial,
+						     .lines = pusher->lines,
 						     .lookup = pusher->lookup };
 	__attribute__((cleanup(xp_upload_batch_clear))) struct xp_upload_batch upload = { 0 };
 	int result;

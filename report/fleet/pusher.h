@@ -9,6 +9,7 @@
 struct xp_pusher {
 	struct xp_sink *sink;
 	const struct xp_lookup *lookup;
+	bool lines;
 	const char *dir, *session; /* as xp_session_find() takes them */
 	const char *origin; /* what the bookmark is for, if not that directory; may be NULL */
 	const char *state_dir, *since; /* may be NULL */

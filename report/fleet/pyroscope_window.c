@@ -7,7 +7,6 @@
 #include "libbase/text.h"
 #include "libsession/cgroup_path.h"
 #include "report/export/pprof.h"
-#include "report/model/waits.h"
 
 #define SERVICE_LABEL "service_name"
 #define WORD_CHARACTERS G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "_"
@@ -27,6 +26,7 @@ struct series {
 	const struct xp_sink *sink;
 	GArray *requests;
 	const struct xp_upload_batch *upload;
+	const struct xp_selection *selection;
 	const struct xp_event_info *event;
 	const char *cgroup;
 	struct xp_window time;
@@ -136,7 +136,6 @@ static void add_request(const struct series *series, const char *type, GBytes *f
 /* Pyroscope keeps one of a series' profiles that have the same time, so each part gets its own. */
 static void encode(struct series *series, const uint32_t *stacks, guint count)
 {
-	struct xp_profile *profile = series->upload->profile;
 	g_autoptr(GArray) part = g_array_append_vals(g_array_new(FALSE, FALSE, sizeof(uint32_t)),
 						     stacks, count);
 	g_autofree char *type = type_of(series);
@@ -152,14 +151,14 @@ static void encode(struct series *series, const uint32_t *stacks, guint count)
 	size_t bytes = 0;
 
 	if (count <= MOST_SAMPLES)
-		file = xp_pprof_encode_series(profile, part, &head, &bytes);
+		file = xp_pprof_encode_series(series->selection, part, &head, &bytes);
 	if (!file || (bytes > MOST_BYTES && count > 1)) {
 		encode(series, stacks, count / 2);
 		encode(series, stacks + count / 2, count - count / 2);
 		return;
 	}
 	for (guint i = 0; i < count; i++)
-		samples += XP_STACK(profile, stacks[i])->sum.count;
+		samples += XP_STACK(series->selection, stacks[i])->sum.count;
 	add_request(series, type, file, samples);
 	series->time.since += XP_MS;
 	series->time.until = MAX(series->time.until, series->time.since);
@@ -174,43 +173,44 @@ static void free_array(void *array)
  * The server would cut a deep stack at its leaf, and so credit a caller with the time. This keeps
  * the innermost frames, and leaves room for the one that marks a stack as truncated.
  */
-static void cut_root(struct xp_profile *profile, struct xp_profile_index *index,
-		     struct xp_stack *stack, GArray *frames)
-{
-	xp_profile_frames(profile, stack, frames);
-	if (frames->len + xp_stack_is_truncated(stack) <= MOST_FRAMES)
-		return;
-	stack->end = XP_WALK_TOO_DEEP;
-	stack->caller = 0;
-	for (guint i = MOST_FRAMES - 2; i > 0; i--)
-		stack->caller = xp_profile_node(
-			profile, index,
-			(struct xp_node){ stack->caller, g_array_index(frames, uint32_t, i) });
-}
-
-static void cut_roots(struct xp_profile *profile, const GArray *stacks)
+static void limit_depth(struct xp_selection *selection, const GArray *stacks)
 {
 	g_autoptr(GArray) frames = g_array_new(FALSE, FALSE, sizeof(uint32_t));
-	struct xp_profile_index index = { 0 };
+	struct xp_node_index index = { 0 };
 
-	for (guint i = 0; i < stacks->len; i++)
-		cut_root(profile, &index, XP_STACK(profile, g_array_index(stacks, uint32_t, i)),
-			 frames);
-	xp_profile_index_clear(&index);
+	for (guint i = 0; i < stacks->len; i++) {
+		uint32_t number = g_array_index(stacks, uint32_t, i);
+		struct xp_stack *stack;
+
+		xp_stack_frames(selection->nodes, XP_STACK(selection, number), frames);
+		if (frames->len + xp_stack_is_truncated(XP_STACK(selection, number)) <= MOST_FRAMES)
+			continue;
+		stack = XP_AT(xp_selection_unshare(selection, &selection->stacks), xp_stack,
+			      number);
+		stack->end = XP_WALK_TOO_DEEP;
+		stack->caller = 0;
+		for (guint k = MOST_FRAMES - 2; k > 0; k--)
+			stack->caller = xp_node_index_find(
+				&index, xp_selection_unshare(selection, &selection->nodes),
+				(struct xp_node){ stack->caller,
+						  g_array_index(frames, uint32_t, k) });
+	}
+	xp_node_index_clear(&index);
 }
 
 GArray *xp_pyroscope_requests(const struct xp_sink *sink, const struct xp_upload_batch *upload,
 			      const struct xp_cut *cut)
 {
 	const struct xp_profile *profile = upload->profile;
+	g_autoptr(xp_selection_t) selection =
+		xp_select(profile, &(struct xp_selection_options){ .trim_waits = true });
 	g_autoptr(GPtrArray) groups = g_ptr_array_new_with_free_func(free_array);
 	GArray *requests = g_array_new(FALSE, FALSE, sizeof(struct xp_pyroscope_request));
 	struct xp_interner known = { 0 };
 	uint64_t negative = 0;
 
 	g_array_set_clear_func(requests, clear_request);
-	xp_waits_trim(upload->profile);
-	cut_roots(upload->profile, cut->stacks);
+	limit_depth(selection, cut->stacks);
 	for (guint i = 0; i < cut->stacks->len; i++) {
 		uint32_t index = g_array_index(cut->stacks, uint32_t, i), group;
 		const struct xp_stack *stack = XP_STACK(profile, index);
@@ -229,7 +229,7 @@ GArray *xp_pyroscope_requests(const struct xp_sink *sink, const struct xp_upload
 		const struct xp_stack *first = XP_STACK(profile,
 							g_array_index(stacks, uint32_t, 0));
 
-		encode(&(struct series){ sink, requests, upload,
+		encode(&(struct series){ sink, requests, upload, selection,
 					 &XP_EVENT(profile, first->event)->info,
 					 XP_CONTEXT(profile, first->context)->cgroup, cut->time },
 		       (const uint32_t *)(const void *)stacks->data, stacks->len);

@@ -11,7 +11,7 @@ struct xp_pyroscope_request {
 	uint64_t samples;
 };
 
-/* Returns an array of those, always in the same order. It trims the profile's stacks. */
+/* Returns an array of those, always in the same order.  */
 GArray *xp_pyroscope_requests(const struct xp_sink *sink, const struct xp_upload_batch *upload,
 			      const struct xp_cut *cut);
 

@@ -158,16 +158,18 @@ static int load_stacks(struct survey *survey, const char *path, struct xp_error 
 	int result;
 
 	profile->lookup = *order->lookup;
-	result = xp_profile_load(profile,
-				 &(struct xp_load_options){ .dir = order->session->dir,
-							    .session = name,
-							    .segment = path,
-							    .callers = true,
-							    .idle = true,
-							    .timeline = true,
-							    .period_ns = order->period_ns,
-							    .window.since = order->since_unix_ns },
-				 err);
+	result = xp_profile_load(
+		profile,
+		&(struct xp_load_options){ .dir = order->session->dir,
+					   .session = name,
+					   .segment = path,
+					   .needs = { .callers = true,
+						      .idle = true,
+						      .lines = order->lines,
+						      .timeline = true,
+						      .period_ns = order->period_ns },
+					   .window.since = order->since_unix_ns },
+		err);
 	/* A recorder may have replaced the session, or removed the segment for its age. */
 	if (access(path, F_OK) || !profile->runs->len ||
 	    xp_segment_id(XP_AT(profile->runs, xp_run_info, 0)) != xp_segment_id(&survey->run))

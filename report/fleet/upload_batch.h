@@ -25,6 +25,7 @@ struct xp_upload_batch_order {
 	uint64_t sent_unix_ns;	/* the first window that has not been sent */
 	uint64_t since_unix_ns; /* the first window that is wanted */
 	bool partial;		/* also those that are not whole */
+	bool lines;
 	const struct xp_lookup *lookup;
 };
 

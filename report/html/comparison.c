@@ -42,7 +42,7 @@ static json_object *caveats_of(const struct xp_page_comparison *comparison,
 	for (size_t side = 0; side < G_N_ELEMENTS(comparison->sides); side++) {
 		g_autofree char *text = NULL;
 
-		if (digest->has_callers || !comparison->sides[side].profile->has_callers)
+		if (digest->has_callers || !comparison->sides[side].selection->profile->has_callers)
 			continue;
 		text = g_strdup_printf(
 			"The %s side has no stacks, so the page leaves out those of the %s side too.",
@@ -55,7 +55,7 @@ static json_object *caveats_of(const struct xp_page_comparison *comparison,
 void xp_page_write_comparison(const struct xp_page_comparison *comparison, FILE *out)
 {
 	const uint32_t sides = G_N_ELEMENTS(comparison->sides);
-	const struct xp_metric *metric = comparison->sides[1].profile->metric;
+	const struct xp_metric *metric = comparison->sides[1].selection->metric;
 	json_object *measures = json_object_new_array(), *data;
 	struct xp_digest digest;
 

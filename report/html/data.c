@@ -6,8 +6,7 @@
 #include "libbase/text.h"
 #include "report/html/excerpts.h"
 #include "report/html/values.h"
-#include "report/symbols/spelling.h"
-#include "report/symbols/symbolize.h"
+#include "report/model/spelling.h"
 
 /* Defines the getter of a column, from an expression in `it` and `index`. */
 #define COLUMN(name, type, value)                                  \
@@ -65,7 +64,7 @@ static json_object *columns_of(const struct xp_digest *digest)
 	return object;
 }
 
-static void put_names(json_object *object, struct xp_function *function)
+static void put_names(json_object *object, const struct xp_function *function)
 {
 	const char *name = xp_function_name(function);
 	g_auto(GStrv) aliases = xp_function_aliases(function);
@@ -183,7 +182,7 @@ static json_object *side_of(const struct xp_profile *profile)
 		    xp_page_text(profile->runs->len ?
 					 XP_AT(profile->runs, xp_run_info, 0)->description :
 					 profile->path));
-	xp_json_put(side, "samples", xp_json_count(xp_profile_recorded(profile)));
+	xp_json_put(side, "samples", xp_json_count(xp_profile_samples(profile)));
 	xp_json_put(side, "lost", xp_json_count(coverage->sum.lost + coverage->sum.dropped));
 	xp_json_put(side, "unreadable", xp_json_count(profile->missing));
 	xp_json_put(side, "truncated",
@@ -199,8 +198,8 @@ json_object *xp_page_data(const struct xp_digest *digest, const struct xp_page_s
 	json_object *data = json_object_new_object(), *summaries = json_object_new_array();
 
 	for (uint32_t i = 0; i < count; i++)
-		json_object_array_add(summaries, side_of(sides[i].profile));
-	xp_json_put(data, "periods", periods_of(sides->profile, digest->periods_joined));
+		json_object_array_add(summaries, side_of(sides[i].selection->profile));
+	xp_json_put(data, "periods", periods_of(sides->selection->profile, digest->periods_joined));
 	xp_json_put(data, "sides", summaries);
 	put_functions(data, digest);
 	xp_json_put(data, "threads", threads_of(digest, count == 1));

@@ -81,7 +81,7 @@ static uint32_t function_of(struct builder *builder, uint32_t place)
 {
 	const struct xp_page_side *side = builder->side;
 	struct xp_digest *digest = builder->digest;
-	uint32_t own = XP_PLACE(side->profile, place)->function;
+	uint32_t own = XP_PLACE(side->selection, place)->function;
 	uint32_t index = xp_intern(&digest->function_keys,
 				   side->match_of ? side->match_of[own] : own, KEY_MATCH);
 	struct xp_digest_function *function;
@@ -89,10 +89,10 @@ static uint32_t function_of(struct builder *builder, uint32_t place)
 	g_array_set_size(digest->functions, digest->function_keys.count);
 	function = XP_AT(digest->functions, xp_digest_function, index);
 	/* The new side comes last, and so gives the names. */
-	function->function = XP_FUNCTION(side->profile, own);
-	function->image = XP_IMAGE(side->profile, function->function->image);
+	function->function = XP_FUNCTION(side->selection, own);
+	function->image = XP_IMAGE(side->selection, function->function->image);
 	function->kind = kind_of(function->function, function->image);
-	function->listed |= xp_filter_keeps_frame(side->filter, place);
+	function->listed |= xp_selection_keeps_frame(side->selection, place);
 	return index;
 }
 
@@ -113,7 +113,7 @@ static uint32_t file_of(struct builder *builder, const struct xp_place *place)
 
 static uint32_t site_of(struct builder *builder, uint32_t index)
 {
-	const struct xp_place *place = XP_PLACE(builder->side->profile, index);
+	const struct xp_place *place = XP_PLACE(builder->side->selection, index);
 
 	if (!builder->site_of[index])
 		builder->site_of[index] =
@@ -126,29 +126,29 @@ static uint32_t site_of(struct builder *builder, uint32_t index)
 /* As in folded stacks, the command comes first. Without callers, a binary holds its functions. */
 static uint32_t root_of(struct builder *builder, const struct xp_stack *stack)
 {
-	const struct xp_profile *profile = builder->side->profile;
-	uint32_t root = group_below(builder, 0, XP_CONTEXT(profile, stack->context)->command);
+	const struct xp_selection *selection = builder->side->selection;
+	uint32_t root = group_below(builder, 0, XP_CONTEXT(selection, stack->context)->command);
 
 	if (!builder->digest->has_callers)
 		return group_below(
 			builder, root,
-			XP_IMAGE(profile, XP_PLACE(profile, stack->place)->image)->info.path);
+			XP_IMAGE(selection, XP_PLACE(selection, stack->place)->image)->info.path);
 	return xp_stack_is_truncated(stack) ? group_below(builder, root, "[truncated]") : root;
 }
 
 /* Against a side without stacks, a frame keeps only the callers that it was inlined into. */
 static uint32_t kept_caller(const struct builder *builder, uint32_t place, uint32_t caller)
 {
-	const struct xp_profile *profile = builder->side->profile;
+	const struct xp_selection *selection = builder->side->selection;
 
-	if (builder->digest->has_callers || !profile->has_callers)
+	if (builder->digest->has_callers || !selection->profile->has_callers)
 		return caller;
-	return XP_FUNCTION(profile, XP_PLACE(profile, place)->function)->inlined ? caller : 0;
+	return XP_FUNCTION(selection, XP_PLACE(selection, place)->function)->inlined ? caller : 0;
 }
 
 static uint32_t next_caller(const struct builder *builder, uint32_t caller)
 {
-	const struct xp_node *node = XP_NODE(builder->side->profile, caller);
+	const struct xp_node *node = XP_NODE(builder->side->selection, caller);
 
 	return kept_caller(builder, node->location, node->parent);
 }
@@ -158,13 +158,14 @@ static bool passes_filter(const struct builder *builder, const struct xp_stack *
 {
 	const struct xp_page_side *side = builder->side;
 
-	if (!xp_filter_keeps(side->filter, side->profile, stack))
+	if (!xp_selection_keeps(side->selection, stack))
 		return false;
-	if (builder->digest->has_callers || xp_filter_keeps_frame(side->filter, stack->place))
+	if (builder->digest->has_callers || xp_selection_keeps_frame(side->selection, stack->place))
 		return true;
 	for (uint32_t caller = kept_caller(builder, stack->place, stack->caller); caller;
 	     caller = next_caller(builder, caller))
-		if (xp_filter_keeps_frame(side->filter, XP_NODE(side->profile, caller)->location))
+		if (xp_selection_keeps_frame(side->selection,
+					     XP_NODE(side->selection, caller)->location))
 			return true;
 	return false;
 }
@@ -172,7 +173,7 @@ static bool passes_filter(const struct builder *builder, const struct xp_stack *
 /* It stands beside the commands, and is in the table. */
 static uint32_t unseen_leaf(struct builder *builder, const struct xp_stack *stack)
 {
-	const struct xp_profile *profile = builder->side->profile;
+	const struct xp_profile *profile = builder->side->selection->profile;
 	uint32_t site = site_of(builder, stack->place);
 	struct xp_digest_function *function =
 		XP_AT(builder->digest->functions, xp_digest_function,
@@ -185,7 +186,7 @@ static uint32_t unseen_leaf(struct builder *builder, const struct xp_stack *stac
 
 static uint32_t leaf_of(struct builder *builder, const struct xp_stack *stack)
 {
-	const struct xp_profile *profile = builder->side->profile;
+	const struct xp_selection *selection = builder->side->selection;
 	uint32_t root = root_of(builder, stack), at;
 	uint32_t caller = kept_caller(builder, stack->place, stack->caller);
 	GArray *pending = g_array_set_size(builder->pending, 0);
@@ -195,7 +196,7 @@ static uint32_t leaf_of(struct builder *builder, const struct xp_stack *stack)
 	at = caller ? builder->known[caller].node : root;
 	for (guint i = pending->len; i-- > 0;) {
 		caller = g_array_index(pending, uint32_t, i);
-		at = node_for(builder, at, site_of(builder, XP_NODE(profile, caller)->location));
+		at = node_for(builder, at, site_of(builder, XP_NODE(selection, caller)->location));
 		builder->known[caller] = (struct known_node){ root, at };
 	}
 	return node_for(builder, at, site_of(builder, stack->place));
@@ -205,12 +206,12 @@ static uint32_t leaf_of(struct builder *builder, const struct xp_stack *stack)
 static uint32_t thread_of(struct builder *builder, const struct xp_stack *stack)
 {
 	uint32_t first = xp_grouping_context(&builder->tasks, stack);
-	struct xp_context_info *context = XP_CONTEXT(builder->side->profile, first);
+	const struct xp_context_info *context = XP_CONTEXT(builder->side->selection, first);
 	uint32_t index = xp_intern(&builder->threads, key_of(builder, context->command),
 				   builder->side->match_of ? 0 : first);
 
 	if (index == builder->digest->threads->len)
-		g_ptr_array_add(builder->digest->threads, context);
+		g_ptr_array_add(builder->digest->threads, (void *)context);
 	return index;
 }
 
@@ -237,7 +238,9 @@ static void add_stack(struct builder *builder, const struct xp_stack *stack)
 {
 	const struct xp_page_side *side = builder->side;
 	double scale = side->scale_of ? side->scale_of[stack->event] : 1;
-	struct xp_digest_row row = { .period = side->profile->periods->len ? stack->period : 0,
+	struct xp_digest_row row = { .period = side->selection->profile->periods->len ?
+						       stack->period :
+						       0,
 				     .series = stack->event,
 				     .count = (double)stack->sum.count,
 				     .weight = xp_sum_weight(&stack->sum) * scale,
@@ -249,7 +252,7 @@ static void add_stack(struct builder *builder, const struct xp_stack *stack)
 		return;
 	if (side->measure_of)
 		row.series = 2 * side->measure_of[stack->event] + builder->side_number;
-	row.incomplete = side->filter->context[stack->context] &&
+	row.incomplete = side->selection->filter.context[stack->context] &&
 			 (xp_stack_is_incomplete(stack) || xp_stack_is_unseen(stack));
 	if (passes_filter(builder, stack)) {
 		row.node = (xp_stack_is_unseen(stack) ? unseen_leaf : leaf_of)(builder, stack);
@@ -260,14 +263,14 @@ static void add_stack(struct builder *builder, const struct xp_stack *stack)
 
 static void add_side(struct builder *builder)
 {
-	struct xp_profile *profile = builder->side->profile;
+	const struct xp_selection *selection = builder->side->selection;
 
-	builder->site_of = g_new0(uint32_t, profile->places->len);
-	builder->known = g_new0(struct known_node, profile->nodes->len);
-	xp_grouping_init(&builder->tasks, profile,
+	builder->site_of = g_new0(uint32_t, selection->places->len);
+	builder->known = g_new0(struct known_node, selection->nodes->len);
+	xp_grouping_init(&builder->tasks, selection,
 			 XP_KEY(XP_BY_COMMAND) | XP_KEY(XP_BY_PID) | XP_KEY(XP_BY_THREAD));
-	for (guint i = 0; i < profile->stacks->len; i++)
-		add_stack(builder, XP_STACK(profile, i));
+	for (guint i = 0; i < selection->stacks->len; i++)
+		add_stack(builder, XP_STACK(selection, i));
 	xp_grouping_clear(&builder->tasks);
 	g_free(builder->known);
 	g_free(builder->site_of);
@@ -319,9 +322,9 @@ static bool all_have_callers(const struct xp_page_side *sides, uint32_t count)
 	bool some = false;
 
 	for (uint32_t i = 0; i < count; i++) {
-		if (!sides[i].profile->has_callers && sides[i].profile->stacks->len)
+		if (!sides[i].selection->profile->has_callers && sides[i].selection->stacks->len)
 			return false;
-		some |= sides[i].profile->has_callers;
+		some |= sides[i].selection->profile->has_callers;
 	}
 	return some;
 }
@@ -333,7 +336,7 @@ void xp_digest_init(struct xp_digest *digest, const struct xp_page_side *sides, 
 				   .pending = g_array_new(FALSE, FALSE, sizeof(uint32_t)) };
 	struct xp_interner *interners[] = { &builder.files, &builder.sites, &builder.nodes,
 					    &builder.threads, &builder.rows };
-	guint periods = sides->profile->periods->len;
+	guint periods = sides->selection->profile->periods->len;
 
 	*digest = (struct xp_digest){
 		.functions = g_array_new(FALSE, TRUE, sizeof(struct xp_digest_function)),

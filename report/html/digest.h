@@ -16,8 +16,8 @@ enum xp_code_kind {
 
 struct xp_digest_function {
 	enum xp_code_kind kind;
-	const char *label;	      /* of a group */
-	struct xp_function *function; /* of the others */
+	const char *label;		    /* of a group */
+	const struct xp_function *function; /* of the others */
 	const struct xp_profile_image *image;
 	bool listed; /* --image and --symbol let it into the table */
 };

@@ -133,13 +133,13 @@ static json_object *lines_of(const GPtrArray *text, const GArray *sampled, const
 	return lines;
 }
 
-static void put_text(json_object *entry, const struct xp_profile *profile,
+static void put_text(json_object *entry, const struct xp_selection *selection,
 		     const struct xp_digest_file *file, const GArray *sampled,
 		     const struct xp_source_options *options)
 {
 	g_autoptr(GPtrArray) warnings = g_ptr_array_new_with_free_func(g_free);
-	g_autoptr(GPtrArray)
-		text = xp_source_read(options, profile, file->image, file->path, warnings);
+	g_autoptr(GPtrArray) text = xp_source_read(options, selection->profile, file->image,
+						   file->path, warnings);
 
 	if (text)
 		xp_json_put(entry, "lines", lines_of(text, sampled, file->path, warnings));
@@ -160,7 +160,7 @@ json_object *xp_page_excerpts(const struct xp_digest *digest, const struct xp_pa
 		xp_json_put(entry, "path", xp_page_text(file->path));
 		xp_json_put(entry, "side", xp_json_count(file->side));
 		if (sampled && options)
-			put_text(entry, sides[file->side].profile, file, sampled, options);
+			put_text(entry, sides[file->side].selection, file, sampled, options);
 		json_object_array_add(entries, entry);
 	}
 	return entries;

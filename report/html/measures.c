@@ -35,13 +35,14 @@ static json_object *waits_of(const struct xp_profile *profile,
 }
 
 /* Leaves out one that is there already, or that needs an event which the filter leaves out. */
-static int add_metric(json_object *measures, struct xp_query *query, const char *text,
+static int add_metric(json_object *measures, const struct xp_selection *selection, const char *text,
 		      struct xp_error *err)
 {
-	struct xp_profile *profile = query->profile;
+	const struct xp_profile *profile = selection->profile;
 	g_autofree const struct xp_metric_term **term_of = g_new0(const struct xp_metric_term *,
-								  profile->events->len);
+								  selection->events->len);
 	g_autoptr(xp_metric_t) metric = NULL;
+	g_autoptr(GPtrArray) caveats = g_ptr_array_new_with_free_func(g_free);
 	struct xp_profile_event whole = { 0 };
 	int result = xp_weigh_parse(profile, text, &metric, err);
 	bool possible = true;
@@ -49,14 +50,13 @@ static int add_metric(json_object *measures, struct xp_query *query, const char 
 
 	if (result || find_measure(measures, metric->name))
 		return result;
-	xp_weigh_measure(profile, metric, &whole, term_of);
+	xp_weigh_measure(profile, metric, &whole, term_of, caveats);
 	measure = xp_page_measure(&whole, metric->expression);
-	xp_json_put(measure, "caveats", xp_page_texts(profile->metric_caveats));
-	g_ptr_array_set_size(profile->metric_caveats, 0);
-	for (guint i = 0; i < profile->events->len; i++) {
+	xp_json_put(measure, "caveats", xp_page_texts(caveats));
+	for (guint i = 0; i < selection->events->len; i++) {
 		if (term_of[i])
 			xp_page_add_term(measure, i, term_of[i]->above, term_of[i]->below);
-		possible &= !term_of[i] || query->filter.event[i];
+		possible &= !term_of[i] || selection->filter.event[i];
 	}
 	xp_json_put(measure, "waits", waits_of(profile, term_of));
 	if (possible)
@@ -67,31 +67,31 @@ static int add_metric(json_object *measures, struct xp_query *query, const char 
 }
 
 /* The picker goes by names, so one name cannot have two meanings. */
-static int add_given_metric(json_object *measures, struct xp_query *query, const char *text,
-			    struct xp_error *err)
+static int add_given_metric(json_object *measures, const struct xp_selection *selection,
+			    const char *text, struct xp_error *err)
 {
 	g_autoptr(xp_metric_t) metric = NULL;
-	int result = xp_weigh_parse(query->profile, text, &metric, err);
+	int result = xp_weigh_parse(selection->profile, text, &metric, err);
 	json_object *earlier = result ? NULL : find_measure(measures, metric->name);
 
 	if (earlier && g_strcmp0(text_of(earlier, "expression"), metric->expression) != 0)
 		return xp_refuse(err, -EINVAL,
 				 "two metrics are called %s: '%s' and '%s'; rename one",
 				 metric->name, text_of(earlier, "expression"), metric->expression);
-	return result ? result : add_metric(measures, query, text, err);
+	return result ? result : add_metric(measures, selection, text, err);
 }
 
-static void add_events(json_object *measures, const struct xp_query *query)
+static void add_events(json_object *measures, const struct xp_selection *selection)
 {
-	for (guint i = 0; i < query->profile->events->len; i++) {
+	for (guint i = 0; i < selection->events->len; i++) {
 		json_object *measure, *waits;
 
-		if (!query->filter.event[i])
+		if (!selection->filter.event[i])
 			continue;
-		measure = xp_page_measure(XP_EVENT(query->profile, i), NULL);
+		measure = xp_page_measure(XP_EVENT(selection, i), NULL);
 		xp_page_add_term(measure, i, 1, 0);
 		waits = json_object_new_array();
-		if (xp_event_is(&XP_EVENT(query->profile, i)->info, XP_KIND_OFF_CPU))
+		if (xp_event_is(&XP_EVENT(selection, i)->info, XP_KIND_OFF_CPU))
 			json_object_array_add(waits, xp_json_count(i));
 		xp_json_put(measure, "waits", waits);
 		json_object_array_add(measures, measure);
@@ -99,67 +99,47 @@ static void add_events(json_object *measures, const struct xp_query *query)
 }
 
 /* Those whose events the session lacks do not parse. */
-static void add_known_metrics(json_object *measures, struct xp_query *query)
+static void add_known_metrics(json_object *measures, const struct xp_selection *selection)
 {
 	g_autoptr(xp_catalog_t) catalog = NULL;
 	struct xp_error err;
 
-	if (query->profile->events->len < 2 ||
+	if (selection->events->len < 2 ||
 	    xp_catalog_open(NULL, XP_ALLOW_UNDOCUMENTED, &catalog, &err))
 		return;
 	for (guint i = 0; i < catalog->generic->metrics->len; i++)
-		add_metric(measures, query,
+		add_metric(measures, selection,
 			   XP_AT(catalog->generic->metrics, xp_named_metric, i)->name, &err);
 }
 
-static void add_stored_metrics(json_object *measures, struct xp_query *query)
+static void add_stored_metrics(json_object *measures, const struct xp_selection *selection)
 {
-	const GArray *stored = query->profile->metrics;
+	const GArray *stored = selection->profile->metrics;
 	struct xp_error err;
 
 	for (guint i = 0; i < stored->len; i++)
-		if (add_metric(measures, query, XP_AT(stored, xp_metric_info, i)->name, &err))
+		if (add_metric(measures, selection, XP_AT(stored, xp_metric_info, i)->name, &err))
 			xp_say("%s; the page leaves it out", err.message);
 }
 
-static int take_metric_from_events(struct xp_query *query, struct xp_error *err)
-{
-	g_auto(GStrv) events = xp_option_split(query->patterns.events);
-
-	if (query->metrics && query->patterns.events)
-		return xp_refuse(err, -EINVAL, "choose --metric or else --event");
-	for (char **event = events; *event; event++) {
-		if (!xp_weigh_stored(query->profile, *event))
-			continue;
-		if (events[1])
-			return xp_refuse(
-				err, -EINVAL,
-				"%s is a metric; without --event, the page has all of them",
-				*event);
-		query->metrics = g_steal_pointer(&query->patterns.events);
-		xp_filter_clear(&query->filter);
-		xp_filter_init(&query->filter, query->profile, &query->patterns);
-	}
-	return 0;
-}
-
-int xp_page_measures(struct xp_query *query, json_object **result, struct xp_error *err)
+int xp_page_measures(const struct xp_selection *selection, char *const *given, bool events_first,
+		     json_object **result, struct xp_error *err)
 {
 	json_object *measures = json_object_new_array();
-	int failure = take_metric_from_events(query, err);
+	int failure = 0;
 
-	for (char **text = query->metrics; text && *text && !failure; text++)
-		failure = add_given_metric(measures, query, *text, err);
+	for (char *const *text = given; text && *text && !failure; text++)
+		failure = add_given_metric(measures, selection, *text, err);
 	if (failure) {
 		json_object_put(measures);
 		return failure;
 	}
-	if (query->patterns.events)
-		add_events(measures, query);
-	add_stored_metrics(measures, query);
-	if (!query->patterns.events)
-		add_events(measures, query);
-	add_known_metrics(measures, query);
+	if (events_first)
+		add_events(measures, selection);
+	add_stored_metrics(measures, selection);
+	if (!events_first)
+		add_events(measures, selection);
+	add_known_metrics(measures, selection);
 	*result = measures;
 	return 0;
 }

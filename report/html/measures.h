@@ -3,12 +3,13 @@
 #define XP_REPORT_HTML_MEASURES_H
 
 #include "libbase/json.h"
-#include "report/cmd/query.h"
+#include "report/model/selection.h"
 
 /*
- * From a query that has run with raw stacks. The first is the one that a report would show. If
- * --event names a metric, the query's filter is opened to all events.
+ * Of a selection that is not weighed: the metrics that were `given`, which may be NULL, and the
+ * session's events and metrics. The first is the one that a report would show.
  */
-int xp_page_measures(struct xp_query *query, json_object **result, struct xp_error *err);
+int xp_page_measures(const struct xp_selection *selection, char *const *given, bool events_first,
+		     json_object **result, struct xp_error *err);
 
 #endif

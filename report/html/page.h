@@ -4,13 +4,12 @@
 
 #include <stdio.h>
 
-#include "report/model/filter.h"
+#include "report/model/selection.h"
 #include "report/symbols/source_files.h"
 
 /* One of the two profiles of a comparison. */
 struct xp_page_side {
-	struct xp_profile *profile; /* symbolized, and already weighed if there is a metric */
-	const struct xp_filter *filter;
+	const struct xp_selection *selection; /* named, and weighed if there is a metric */
 	const uint32_t
 		*measure_of;	  /* by event: an index in `measures`, or XP_NONE to leave it out */
 	const double *scale_of;	  /* by event: what its weights are multiplied by */

@@ -3,7 +3,6 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
-#include "libbase/clock.h"
 #include "libbase/file.h"
 #include "libsession/session.h"
 #include "report/load/clip.h"
@@ -33,7 +32,7 @@ static bool is_large(const struct xp_session *session)
 }
 
 static void plan_session(struct xp_session *session, const struct xp_window *window,
-			 struct xp_query_needs *needs)
+			 struct xp_needs *needs)
 {
 	struct xp_window span;
 
@@ -47,20 +46,12 @@ static void plan_session(struct xp_session *session, const struct xp_window *win
 						       needs->tasks ? PERIODS : PERIODS_IF_LARGE);
 }
 
-void xp_page_plan(const struct xp_query *query, struct xp_query_needs *needs)
+void xp_page_plan(struct xp_load_options *options)
 {
-	struct xp_unpacked archive = { 0 };
 	struct xp_session session;
-	struct xp_window window;
-	struct xp_error err;
 
-	if (!xp_window_parse(query->since, query->until, xp_clock_ns(CLOCK_REALTIME), &window,
-			     &err) &&
-	    !xp_unpacked_open(&archive, query->dir, &err) &&
-	    !xp_session_find(archive.dir ? archive.dir : query->dir, query->session, &session,
-			     &err)) {
-		plan_session(&session, &window, needs);
-		xp_session_clear(&session);
-	}
-	xp_unpacked_close(&archive);
+	if (xp_session_find(options->dir, options->session, &session, NULL))
+		return;
+	plan_session(&session, &options->window, &options->needs);
+	xp_session_clear(&session);
 }

@@ -2,20 +2,23 @@
 #ifndef XP_REPORT_HTML_REPORT_H
 #define XP_REPORT_HTML_REPORT_H
 
-#include "report/cmd/html_options.h"
-#include "report/cmd/query.h"
+#include "libbase/json.h"
+#include "report/model/selection.h"
+#include "report/symbols/source_files.h"
 
-/* What the page shows when it opens. */
-struct xp_html_view {
-	bool inlines, by_total;
-	bool flat;	    /* the stacks are left out */
-	bool hosts;	    /* each has its own commands */
+struct xp_page_report {
+	const struct xp_selection *selection;	 /* named, and not weighed */
+	json_object *measures;			 /* see measures.h; it is taken over */
+	const GPtrArray *filters;		 /* as the command line gave them */
+	const struct xp_source_options *sources; /* NULL for a page without source text */
+	bool threads_merged;			 /* for the session's size */
+
+	/* What the page shows when it opens. */
+	bool by_total;
 	const char *callee; /* whose callers to show; may be NULL */
-	uint64_t period_ns; /* of the timeline; 0 to choose one */
 };
 
-/* Runs the query and writes its page. Says what is wrong, and returns the exit status. */
-int xp_html_report(struct xp_query *query, const struct xp_html_options *options,
-		   const struct xp_html_view *view);
+/* Returns false if the page has no samples, or none of the callee. */
+bool xp_page_write_report(const struct xp_page_report *report, FILE *out);
 
 #endif

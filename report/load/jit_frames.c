@@ -76,7 +76,7 @@ static uint32_t image_for(struct xp_jit_frames *frames, const struct xp_jit_answ
 	struct xp_key key = { (uintptr_t)(named ? code->load : problem),
 			      named ? xp_jit_number(code) : 0 };
 	uint32_t index = xp_profile_image(frames->profile, frames->index, key, &info);
-	struct xp_profile_image *image = XP_IMAGE(frames->profile, index);
+	struct xp_profile_image *image = XP_AT(frames->profile->images, xp_profile_image, index);
 
 	if (named && !image->symbols)
 		xp_image_add_symbol(image, &(struct xp_symbol_info){ index, code->start, code->size,

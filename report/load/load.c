@@ -13,14 +13,14 @@ static void plan_time(struct xp_profile *profile, const struct xp_load_options *
 	profile->asked = options->window;
 	if (!options->segment)
 		xp_session_narrow(session, &options->window);
-	if (options->timeline && !options->period_ns)
+	if (profile->needs.timeline && !profile->needs.period_ns)
 		span = xp_session_span(session);
 	span.since = MAX(span.since, options->window.since);
 	span.until = MIN(span.until, xp_window_end(&options->window));
-	if (options->timeline)
+	if (profile->needs.timeline)
 		profile->period_ns =
-			options->period_ns ?
-				options->period_ns :
+			profile->needs.period_ns ?
+				profile->needs.period_ns :
 				xp_clip_choose_period(span.until - MIN(span.until, span.since));
 }
 
@@ -75,18 +75,18 @@ int xp_profile_load(struct xp_profile *profile, const struct xp_load_options *op
 		return result;
 	profile->path = g_strdup(session.path);
 	profile->dir = g_strdup(session.dir);
+	profile->needs = options->needs;
 	plan_time(profile, options, &session);
 	profile->live = session.live;
-	profile->has_idle = options->idle;
 	result = xp_segments_load(profile, options, &session, err);
 	if (result)
 		return result;
-	if (xp_window_is_set(&options->window) && !options->samples_only)
+	if (xp_window_is_set(&options->window) && !profile->needs.samples_only)
 		note_unsampled_in_window(profile);
-	xp_profile_sum_up(profile, options);
+	xp_profile_sum_up(profile);
 	if (!profile->elapsed_ns && xp_window_is_set(&options->window))
 		note_whole_span(profile);
-	if (!xp_profile_recorded(profile) &&
+	if (!xp_profile_samples(profile) &&
 	    (profile->warnings->len ||
 	     (!profile->runs->len && !xp_window_is_set(&options->window))))
 		return xp_refuse(err, -EBADMSG, "no samples can be read from %s", profile->path);

@@ -14,7 +14,6 @@ enum table {
 struct xp_numbering {
 	struct xp_profile *profile;
 	struct xp_profile_index *index;
-	const struct xp_load_options *options;
 	struct xp_interner events, contexts, names, symbols;
 
 	/* Of the segment being read. */
@@ -23,12 +22,11 @@ struct xp_numbering {
 	const char *host;
 };
 
-struct xp_numbering *xp_numbering_new(struct xp_profile *profile, struct xp_profile_index *index,
-				      const struct xp_load_options *options)
+struct xp_numbering *xp_numbering_new(struct xp_profile *profile, struct xp_profile_index *index)
 {
 	struct xp_numbering *numbering = g_new(struct xp_numbering, 1);
 
-	*numbering = (struct xp_numbering){ profile, index, .options = options };
+	*numbering = (struct xp_numbering){ .profile = profile, .index = index };
 	for (int table = 0; table < TABLES; table++)
 		numbering->tables[table] = g_array_new(FALSE, TRUE, sizeof(uint32_t));
 	return numbering;
@@ -82,7 +80,7 @@ static uint64_t key_of(struct xp_numbering *numbering, const char *text)
 static uint32_t add_event(struct xp_numbering *numbering, const struct xp_event_info *info)
 {
 	uint32_t index = xp_intern(&numbering->events, key_of(numbering, info->name),
-				   numbering->options->periods ? info->period : 0);
+				   numbering->profile->needs.periods ? info->period : 0);
 
 	xp_profile_event(numbering->profile, index, info);
 	return assign(numbering->tables[EVENTS], info->id, index);
@@ -108,9 +106,9 @@ static uint32_t add_context(struct xp_numbering *numbering, struct xp_context_in
 	uint64_t names, process;
 	uint32_t index;
 
-	if (!numbering->options->tasks)
+	if (!numbering->profile->needs.tasks)
 		info = xp_context_without_task(&info);
-	if (!numbering->options->programs)
+	if (!numbering->profile->needs.programs)
 		info.program = "";
 	info.host = numbering->host;
 	info.flags &= ~(uint64_t)XP_CONTEXT_UNSEEN;
@@ -171,12 +169,13 @@ static void add_symbol(struct xp_numbering *numbering, const struct xp_symbol_in
 	uint32_t index = image_of(numbering, symbol->image), known = numbering->symbols.count;
 
 	if (xp_intern(&numbering->symbols, symbol->start, index) == known)
-		xp_image_add_symbol(XP_IMAGE(numbering->profile, index), symbol);
+		xp_image_add_symbol(XP_AT(numbering->profile->images, xp_profile_image, index),
+				    symbol);
 }
 
 void xp_numbering_take(struct xp_numbering *numbering, const struct xp_entry *entry)
 {
-	if (entry->tag == XP_ENTRY_RUN && numbering->options->hosts)
+	if (entry->tag == XP_ENTRY_RUN && numbering->profile->needs.hosts)
 		numbering->host = entry->run.host;
 	else if (entry->tag == XP_ENTRY_EVENT)
 		add_event(numbering, &entry->event);

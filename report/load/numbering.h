@@ -7,13 +7,12 @@
 
 #include "libsession/columns.h"
 #include "libsession/entry.h"
-#include "report/load/load.h"
+#include "report/model/profile.h"
 
 struct xp_numbering;
 
-/* Borrows all three. */
-struct xp_numbering *xp_numbering_new(struct xp_profile *profile, struct xp_profile_index *index,
-				      const struct xp_load_options *options);
+/* Borrows both. */
+struct xp_numbering *xp_numbering_new(struct xp_profile *profile, struct xp_profile_index *index);
 void xp_numbering_free(struct xp_numbering *numbering);
 
 /* Forgets the last segment's numbers. */

@@ -20,7 +20,6 @@ struct segment {
 
 struct loader {
 	struct xp_profile *profile;
-	const struct xp_load_options *options;
 	struct xp_profile_index index;
 	struct xp_numbering *numbering;
 	struct xp_stack_sums sums;
@@ -111,7 +110,7 @@ static struct xp_sum sum_of(const struct loader *loader, const struct xp_row *ro
 /* The period of a stack that no timeline places. */
 static uint32_t run_period(const struct loader *loader)
 {
-	return loader->options->compared ? MAX(loader->profile->runs->len, 1) - 1 : 0;
+	return loader->profile->needs.compared ? MAX(loader->profile->runs->len, 1) - 1 : 0;
 }
 
 /* Takes a stack that has its caller. False if the row is outside the window, or is idle time. */
@@ -123,18 +122,17 @@ static bool read_row(struct loader *loader, const struct xp_row *row, struct xp_
 	stack->period = xp_clip_period(&loader->clip, row->slice);
 	if (stack->period == XP_NONE)
 		return false;
-	if (loader->options->compared)
+	if (loader->profile->needs.compared)
 		stack->period = run_period(loader);
 	stack->event = xp_numbering_event(loader->numbering, row->event);
 	stack->context = xp_numbering_context(loader->numbering, row->context);
-	stack->cpu = loader->options->cpus ? row->cpu : 0;
+	stack->cpu = loader->profile->needs.cpus ? row->cpu : 0;
 	stack->end = stack->caller == XP_NONE ? XP_WALK_DAMAGED : row->end;
 	stack->caller = stack->caller == XP_NONE ? 0 : stack->caller;
 	stack->sum = sum_of(loader, row, stack->event);
 	idle = XP_CONTEXT(loader->profile, stack->context)->flags & XP_CONTEXT_IDLE;
 	*(idle ? &inside->idle : &inside->busy) += stack->sum.gross;
-	if (!xp_profile_count_stack(loader->profile, loader->options, stack,
-				    loader->clip.clocked && !row->event))
+	if (!xp_profile_count_stack(loader->profile, stack, loader->clip.clocked && !row->event))
 		return false;
 	stack->place = xp_numbering_place(loader->numbering, row->leaf);
 	if (loader->jit_frames)
@@ -151,7 +149,7 @@ static void on_rows(void *user, const struct xp_row *rows, size_t count)
 
 	for (size_t some, kept; count; rows += some, count -= some) {
 		some = MIN(count, XP_STACKS_AT_ONCE);
-		for (size_t i = 0; i < some && loader->options->callers; i++)
+		for (size_t i = 0; i < some && loader->profile->needs.callers; i++)
 			callers[i] = xp_numbering_node(loader->numbering, rows[i].caller);
 		kept = 0;
 		for (size_t i = 0; i < some; i++) {
@@ -203,16 +201,18 @@ static void close_segment(struct loader *loader, const char *path, bool live)
 
 	for (uint32_t id = 0; id < XP_MAX_EVENTS; id++) {
 		uint32_t index = xp_numbering_defined_event(loader->numbering, id);
+		struct xp_profile_event *event;
 
 		stored += loader->clip.all.tallies[id].stored;
 		read += segment->read[id];
 		xp_tally_add(&profile->coverage.sum, &inside->tallies[id], 1);
 		if (index == XP_NONE)
 			continue;
-		xp_tally_add(&XP_EVENT(profile, index)->tally, &inside->tallies[id], 1);
-		XP_EVENT(profile, index)->cpu_ns += progress->cpu_ns;
-		XP_EVENT(profile, index)->elapsed_ns += progress->elapsed_ns;
-		if (!loader->options->samples_only)
+		event = XP_AT(profile->events, xp_profile_event, index);
+		xp_tally_add(&event->tally, &inside->tallies[id], 1);
+		event->cpu_ns += progress->cpu_ns;
+		event->elapsed_ns += progress->elapsed_ns;
+		if (!loader->profile->needs.samples_only)
 			place_unseen(loader, id, live);
 	}
 	profile->elapsed_ns += progress->elapsed_ns;
@@ -240,7 +240,7 @@ static int load_segment(struct loader *loader, const char *path, bool live, stru
 {
 	const struct xp_segment_visitor visitor = {
 		.entry = on_entry,
-		.tree = loader->options->callers ? on_tree : NULL,
+		.tree = loader->profile->needs.callers ? on_tree : NULL,
 		.rows = on_rows,
 		.warn = on_warning,
 		.user = loader,
@@ -273,15 +273,14 @@ static int load_segment(struct loader *loader, const char *path, bool live, stru
 int xp_segments_load(struct xp_profile *profile, const struct xp_load_options *options,
 		     struct xp_session *session, struct xp_error *err)
 {
-	struct loader loader = { profile, options, .paths = session->segments,
-				 .clip.profile = profile };
+	struct loader loader = { profile, .paths = session->segments, .clip.profile = profile };
 	const GPtrArray *paths = session->segments;
 	g_autoptr(GArray) unseen = NULL;
 	int result = 0;
 
-	if (!options->cpus && !options->tasks && !options->segment)
+	if (!profile->needs.cpus && !profile->needs.tasks && !options->segment)
 		xp_summaries_substitute(session->segments, xp_clip_leaves_whole, &loader.clip);
-	loader.numbering = xp_numbering_new(profile, &loader.index, options);
+	loader.numbering = xp_numbering_new(profile, &loader.index);
 	loader.jit_history = xp_jit_history_new();
 	loader.unseen = xp_unseen_new(&loader.clip);
 	for (; loader.at < paths->len && !result; loader.at++)
@@ -297,6 +296,6 @@ int xp_segments_load(struct xp_profile *profile, const struct xp_load_options *o
 	xp_profile_index_clear(&loader.index);
 	xp_clip_clear(&loader.clip);
 	for (guint i = 0; i < unseen->len; i++)
-		xp_profile_add_stack(profile, options, *XP_AT(unseen, xp_stack, i));
+		xp_profile_add_stack(profile, *XP_AT(unseen, xp_stack, i));
 	return result;
 }

@@ -37,13 +37,13 @@ void xp_stack_sums_add(struct xp_stack_sums *sums, struct xp_profile *profile,
 		indexes[i] = xp_intern(&sums->keys, keys[i].a, keys[i].b);
 		if (indexes[i] == profile->stacks->len) {
 			g_array_append_val(profile->stacks, stacks[i]);
-			XP_STACK(profile, indexes[i])->sum = (struct xp_sum){ 0 };
+			XP_AT(profile->stacks, xp_stack, indexes[i])->sum = (struct xp_sum){ 0 };
 		}
 		__builtin_prefetch(&XP_STACK(profile, indexes[i])->sum);
 		__builtin_prefetch(&XP_STACK(profile, indexes[i])->sum.below);
 	}
 	for (size_t i = 0; i < count; i++)
-		xp_sum_add(&XP_STACK(profile, indexes[i])->sum, &stacks[i].sum);
+		xp_sum_add(&XP_AT(profile->stacks, xp_stack, indexes[i])->sum, &stacks[i].sum);
 }
 
 void xp_stack_sums_clear(struct xp_stack_sums *sums)

@@ -1,19 +1,18 @@
 #include "report/load/totals.h"
 
-bool xp_profile_count_stack(struct xp_profile *profile, const struct xp_load_options *options,
-			    struct xp_stack *stack, bool is_load)
+bool xp_profile_count_stack(struct xp_profile *profile, struct xp_stack *stack, bool is_load)
 {
-	struct xp_profile_event *event = XP_EVENT(profile, stack->event);
+	struct xp_profile_event *event = XP_AT(profile->events, xp_profile_event, stack->event);
 	bool idle = XP_CONTEXT(profile, stack->context)->flags & XP_CONTEXT_IDLE;
 
 	/* Two runs differ by chance, even where every event was seen. */
-	if (options->compared)
+	if (profile->needs.compared)
 		stack->sum.spread.variance += stack->sum.gross *
 					      (double)xp_event_kind(&event->info)->grain;
 	if (profile->period_ns && is_load && !idle)
 		XP_AT(profile->periods, xp_period, stack->period)->busy_ns +=
 			(uint64_t)stack->sum.weight;
-	if (idle && !options->idle) {
+	if (idle && !profile->needs.idle) {
 		xp_sum_add(&event->idle, &stack->sum);
 		return false;
 	}
@@ -23,12 +22,11 @@ bool xp_profile_count_stack(struct xp_profile *profile, const struct xp_load_opt
 	return true;
 }
 
-void xp_profile_add_stack(struct xp_profile *profile, const struct xp_load_options *options,
-			  struct xp_stack stack)
+void xp_profile_add_stack(struct xp_profile *profile, struct xp_stack stack)
 {
 	bool is_load = !stack.event && xp_event_is(&XP_EVENT(profile, 0)->info, XP_KIND_CPU_TIME);
 
-	if (xp_profile_count_stack(profile, options, &stack, is_load))
+	if (xp_profile_count_stack(profile, &stack, is_load))
 		g_array_append_val(profile->stacks, stack);
 }
 
@@ -40,7 +38,7 @@ static bool follows_processes(const struct xp_profile *profile)
 	return true;
 }
 
-void xp_profile_sum_up(struct xp_profile *profile, const struct xp_load_options *options)
+void xp_profile_sum_up(struct xp_profile *profile)
 {
 	struct xp_coverage *coverage = &profile->coverage;
 
@@ -48,13 +46,13 @@ void xp_profile_sum_up(struct xp_profile *profile, const struct xp_load_options 
 		for (guint i = 0; i < profile->stacks->len; i++)
 			if (XP_STACK(profile, i)->end == XP_WALK_NONE &&
 			    !xp_stack_is_unseen(XP_STACK(profile, i)))
-				XP_STACK(profile, i)->end = XP_WALK_UNRECORDED;
+				XP_AT(profile->stacks, xp_stack, i)->end = XP_WALK_UNRECORDED;
 		coverage->ends[XP_WALK_UNRECORDED] += coverage->ends[XP_WALK_NONE];
 		coverage->ends[XP_WALK_NONE] = 0;
 	}
-	profile->has_callers = options->callers && profile->stacks->len &&
+	profile->has_callers = profile->needs.callers && profile->stacks->len &&
 			       !coverage->ends[XP_WALK_NONE];
-	if (profile->events->len && follows_processes(profile) && !options->samples_only)
+	if (profile->events->len && follows_processes(profile) && !profile->needs.samples_only)
 		coverage->followed_ns = XP_EVENT(profile, 0)->elapsed_ns;
 	coverage->event_count = MIN(profile->events->len, XP_MAX_EVENTS);
 	for (size_t i = 0; i < coverage->event_count; i++)

@@ -9,8 +9,7 @@
 #include "libevents/events.h"
 #include "libevents/word.h"
 #include "libsession/cgroup_path.h"
-#include "report/symbols/spelling.h"
-#include "report/symbols/symbolize.h"
+#include "report/model/spelling.h"
 
 enum {
 	COMM_LENGTH = 15,
@@ -137,7 +136,7 @@ static void add_spellings(GArray *all, GPtrArray *made, const char *symbol,
 	g_array_append_val(all, spellings);
 }
 
-bool *xp_filter_functions(struct xp_profile *profile, char *const *patterns)
+bool *xp_functions_matching(const GArray *functions, char *const *patterns)
 {
 	g_autoptr(GPtrArray) made = g_ptr_array_new_with_free_func(g_free);
 	g_autoptr(GArray) all = g_array_new(FALSE, FALSE, sizeof(struct spellings));
@@ -145,9 +144,8 @@ bool *xp_filter_functions(struct xp_profile *profile, char *const *patterns)
 	g_autofree bool *matched = NULL;
 	bool *chosen;
 
-	xp_symbolize(profile);
-	for (guint i = 0; i < profile->functions->len; i++) {
-		const struct xp_function *function = XP_FUNCTION(profile, i);
+	for (guint i = 0; i < functions->len; i++) {
+		const struct xp_function *function = XP_READ(functions, xp_function, i);
 		g_auto(GStrv) aliases = xp_function_aliases(function);
 
 		add_spellings(all, made, function->symbol, function->style);
@@ -157,29 +155,30 @@ bool *xp_filter_functions(struct xp_profile *profile, char *const *patterns)
 			g_array_append_val(owners, i);
 	}
 	matched = choose(patterns, NULL, (const void *)all->data, all->len);
-	chosen = g_new0(bool, profile->functions->len);
+	chosen = g_new0(bool, functions->len);
 	for (guint i = 0; i < all->len; i++)
 		chosen[g_array_index(owners, guint, i)] |= matched[i];
 	return chosen;
 }
 
-static bool *choose_places(struct xp_profile *profile, const struct xp_patterns *patterns)
+static bool *choose_places(const struct xp_profile *profile, const GArray *places,
+			   const GArray *functions, const struct xp_patterns *patterns)
 {
 	g_autofree struct spellings *names = g_new(struct spellings, profile->images->len);
-	g_autofree bool *functions = patterns->symbols ?
-					     xp_filter_functions(profile, patterns->symbols) :
-					     NULL;
+	g_autofree bool *named = patterns->symbols ?
+					 xp_functions_matching(functions, patterns->symbols) :
+					 NULL;
 	g_autofree bool *images = NULL;
-	bool *places = g_new(bool, profile->places->len + 1);
+	bool *chosen = g_new(bool, places->len + 1);
 
 	for (guint i = 0; i < profile->images->len; i++)
 		names[i] = (struct spellings){ { XP_IMAGE(profile, i)->info.path,
 						 xp_image_base_name(XP_IMAGE(profile, i)) } };
 	images = choose(patterns->images, respell_image, names, profile->images->len);
-	for (guint i = 0; i < profile->places->len; i++)
-		places[i] = images[XP_PLACE(profile, i)->image] &&
-			    (!functions || functions[XP_PLACE(profile, i)->function]);
-	return places;
+	for (guint i = 0; i < places->len; i++)
+		chosen[i] = images[XP_READ(places, xp_place, i)->image] &&
+			    (!named || named[XP_READ(places, xp_place, i)->function]);
+	return chosen;
 }
 
 static bool *choose_events(const struct xp_profile *profile, char *const *patterns)
@@ -272,13 +271,15 @@ static bool *choose_contexts(const struct xp_profile *profile, const struct xp_p
 	return chosen;
 }
 
-void xp_filter_init(struct xp_filter *filter, struct xp_profile *profile,
+void xp_filter_init(struct xp_filter *filter, const struct xp_profile *profile,
+		    const GArray *places, const GArray *functions,
 		    const struct xp_patterns *patterns)
 {
 	filter->event = choose_events(profile, patterns->events);
 	filter->context = choose_contexts(profile, patterns);
-	filter->place = patterns->images || patterns->symbols ? choose_places(profile, patterns) :
-								NULL;
+	filter->place = patterns->images || patterns->symbols ?
+				choose_places(profile, places, functions, patterns) :
+				NULL;
 }
 
 void xp_filter_clear(struct xp_filter *filter)
@@ -286,17 +287,4 @@ void xp_filter_clear(struct xp_filter *filter)
 	g_clear_pointer(&filter->event, g_free);
 	g_clear_pointer(&filter->context, g_free);
 	g_clear_pointer(&filter->place, g_free);
-}
-
-bool xp_filter_keeps(const struct xp_filter *filter, const struct xp_profile *profile,
-		     const struct xp_stack *stack)
-{
-	if (!filter->event[stack->event] || !filter->context[stack->context])
-		return false;
-	if (xp_filter_keeps_frame(filter, stack->place))
-		return true;
-	for (uint32_t node = stack->caller; node; node = XP_NODE(profile, node)->parent)
-		if (filter->place[XP_NODE(profile, node)->location])
-			return true;
-	return false;
 }

@@ -16,21 +16,13 @@ struct xp_filter {
 	bool *place; /* NULL if all pass */
 };
 
-/* Symbolizes the profile if a pattern needs it. */
-void xp_filter_init(struct xp_filter *filter, struct xp_profile *profile,
+/* `places` and `functions` are those of a selection of the profile. */
+void xp_filter_init(struct xp_filter *filter, const struct xp_profile *profile,
+		    const GArray *places, const GArray *functions,
 		    const struct xp_patterns *patterns);
 void xp_filter_clear(struct xp_filter *filter);
 
 /* For each function, whether a spelling of one of its names matches. Free it with g_free(). */
-bool *xp_filter_functions(struct xp_profile *profile, char *const *patterns);
-
-/* Whether the stack's event and thread pass, and at least one of its frames. */
-bool xp_filter_keeps(const struct xp_filter *filter, const struct xp_profile *profile,
-		     const struct xp_stack *stack);
-
-static inline bool xp_filter_keeps_frame(const struct xp_filter *filter, uint32_t place)
-{
-	return !filter->place || filter->place[place];
-}
+bool *xp_functions_matching(const GArray *functions, char *const *patterns);
 
 #endif

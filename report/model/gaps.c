@@ -1,26 +1,26 @@
 #include "report/model/gaps.h"
 
 struct finder {
-	const struct xp_profile *profile;
+	const struct xp_selection *selection;
 	GArray *gaps;
 	GArray *counted_for; /* uint32_t, for each gap: the last stack in it, plus 1 */
 	struct xp_interner known;
 };
 
-static struct xp_gap gap_at(const struct xp_profile *profile, const struct xp_place *place)
+static struct xp_gap gap_at(const struct xp_selection *selection, const struct xp_place *place)
 {
-	const struct xp_profile_image *image = XP_IMAGE(profile, place->image);
-	const struct xp_function *function = XP_FUNCTION(profile, place->function);
+	const struct xp_profile_image *image = XP_IMAGE(selection, place->image);
+	const struct xp_function *function = XP_FUNCTION(selection, place->function);
 	struct xp_gap gap = { XP_GAP_NAMES, place->image, function->unresolved, 0, 0 };
 
 	/* A wait and a linker's stub have no source to lack. */
 	if (gap.reason || xp_image_is_state(image) || g_str_has_suffix(function->symbol, "@plt"))
 		return gap;
-	if (profile->lookup.lines && !place->source.file) {
+	if (selection->lines && !place->source.file) {
 		gap.kind = XP_GAP_LINES;
 		gap.reason = image->no_lines ? image->no_lines :
 					       "its DWARF does not cover this code";
-	} else if (profile->lookup.inlines && image->info.kind != XP_IMAGE_ANONYMOUS) {
+	} else if (selection->inlines && image->info.kind != XP_IMAGE_ANONYMOUS) {
 		gap.kind = XP_GAP_INLINES;
 		gap.reason = image->no_lines;
 	}
@@ -29,10 +29,10 @@ static struct xp_gap gap_at(const struct xp_profile *profile, const struct xp_pl
 
 static void count(struct finder *finder, uint32_t number, uint32_t place, bool is_leaf)
 {
-	const struct xp_profile *profile = finder->profile;
-	uint64_t samples = XP_STACK(profile, number)->sum.count;
-	struct xp_gap gap = gap_at(profile, XP_PLACE(profile, place));
-	const struct xp_image_info *image = &XP_IMAGE(profile, gap.image)->info;
+	const struct xp_selection *selection = finder->selection;
+	uint64_t samples = XP_STACK(selection, number)->sum.count;
+	struct xp_gap gap = gap_at(selection, XP_PLACE(selection, place));
+	const struct xp_image_info *image = &XP_IMAGE(selection, gap.image)->info;
 	uint32_t index, *counted_for;
 
 	if (!gap.reason)
@@ -61,24 +61,23 @@ static int largest_first(const void *left, const void *right)
 	return (a->stacks < b->stacks) - (a->stacks > b->stacks);
 }
 
-GArray *xp_gaps_find(const struct xp_profile *profile, const struct xp_filter *filter, bool callers)
+GArray *xp_gaps_find(const struct xp_selection *selection, bool callers)
 {
-	struct finder finder = { .profile = profile,
+	struct finder finder = { .selection = selection,
 				 .gaps = g_array_new(FALSE, FALSE, sizeof(struct xp_gap)),
 				 .counted_for = g_array_new(FALSE, TRUE, sizeof(uint32_t)) };
 
-	for (guint i = 0; i < profile->stacks->len; i++) {
-		const struct xp_stack *stack = XP_STACK(profile, i);
+	for (guint i = 0; i < selection->stacks->len; i++) {
+		const struct xp_stack *stack = XP_STACK(selection, i);
 
-		if (filter && !xp_filter_keeps(filter, profile, stack))
+		if (!xp_selection_keeps(selection, stack))
 			continue;
-		if (!filter || xp_filter_keeps_frame(filter, stack->place))
+		if (xp_selection_keeps_frame(selection, stack->place))
 			count(&finder, i, stack->place, true);
 		for (uint32_t node = callers ? stack->caller : 0; node;
-		     node = XP_NODE(profile, node)->parent)
-			if (!filter ||
-			    xp_filter_keeps_frame(filter, XP_NODE(profile, node)->location))
-				count(&finder, i, XP_NODE(profile, node)->location, false);
+		     node = XP_NODE(selection, node)->parent)
+			if (xp_selection_keeps_frame(selection, XP_NODE(selection, node)->location))
+				count(&finder, i, XP_NODE(selection, node)->location, false);
 	}
 	g_array_unref(finder.counted_for);
 	xp_interner_clear(&finder.known);

@@ -2,7 +2,7 @@
 #ifndef XP_REPORT_MODEL_GAPS_H
 #define XP_REPORT_MODEL_GAPS_H
 
-#include "report/model/filter.h"
+#include "report/model/selection.h"
 
 enum xp_gap_kind {
 	XP_GAP_NAMES,
@@ -21,8 +21,7 @@ struct xp_gap {
 };
 
 /* struct xp_gap, the largest first. A frame counts only for the first thing that it lacks. */
-GArray *xp_gaps_find(const struct xp_profile *profile, const struct xp_filter *filter,
-		     bool callers);
+GArray *xp_gaps_find(const struct xp_selection *selection, bool callers);
 
 /* Ends "Some samples ...". */
 const char *xp_gap_phrase(enum xp_gap_kind kind);

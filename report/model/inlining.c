@@ -11,53 +11,56 @@ struct known {
 	uint32_t first;
 };
 
-static uint32_t function_for(struct xp_profile *profile, struct known *known, uint32_t image,
+static uint32_t function_for(struct xp_selection *selection, struct known *known, uint32_t image,
 			     const struct xp_inlined_call *call)
 {
 	const struct xp_function function = {
 		.symbol = call->symbol ? call->symbol : "[unknown inlined call]",
 		.image = image,
-		.style = profile->lookup.style,
+		.style = selection->profile->lookup.style,
 		.inlined = true,
 	};
-	uint32_t scope = xp_intern(&known->scopes, (uintptr_t)XP_IMAGE(profile, image)->info.path,
+	uint32_t scope = xp_intern(&known->scopes, (uintptr_t)XP_IMAGE(selection, image)->info.path,
 				   call->declared);
 	uint32_t index = known->first +
 			 xp_intern(&known->functions, (uintptr_t)call->symbol, scope);
 
-	if (index == profile->functions->len)
-		g_array_append_val(profile->functions, function);
+	if (index == selection->functions->len)
+		g_array_append_val(xp_selection_unshare(selection, &selection->functions),
+				   function);
 	return index;
 }
 
-static struct span *spread_places(struct xp_profile *profile)
+static struct span *spread_places(struct xp_selection *selection)
 {
-	guint count = profile->places->len;
+	const GArray *calls = selection->profile->calls;
+	GArray *places = xp_selection_unshare(selection, &selection->places);
+	guint count = places->len;
 	struct span *spans = g_new0(struct span, count);
-	struct known known = { .first = profile->functions->len };
+	struct known known = { .first = selection->functions->len };
 
 	for (guint i = 0; i < count; i++) {
-		struct xp_place place = *XP_PLACE(profile, i);
-		uint32_t host = place.function, at = profile->places->len;
+		struct xp_place place = *XP_PLACE(selection, i);
+		uint32_t host = place.function, at = places->len;
 
 		spans[i] = (struct span){ place.call ? at : i, 1 };
 		if (!place.call)
 			continue;
 		for (uint32_t call = place.call; call;
-		     call = XP_AT(profile->calls, xp_inlined_call, call - 1)->outer)
+		     call = XP_AT(calls, xp_inlined_call, call - 1)->outer)
 			spans[i].count++;
-		g_array_set_size(profile->places, at += spans[i].count);
+		g_array_set_size(places, at += spans[i].count);
 		while (place.call) {
-			const struct xp_inlined_call *call = XP_AT(profile->calls, xp_inlined_call,
+			const struct xp_inlined_call *call = XP_AT(calls, xp_inlined_call,
 								   place.call - 1);
 
-			place.function = function_for(profile, &known, place.image, call);
-			*XP_PLACE(profile, --at) = place;
+			place.function = function_for(selection, &known, place.image, call);
+			*XP_AT(places, xp_place, --at) = place;
 			place.source = call->site;
 			place.call = call->outer;
 		}
 		place.function = host;
-		*XP_PLACE(profile, --at) = place;
+		*XP_AT(places, xp_place, --at) = place;
 	}
 	xp_interner_clear(&known.functions);
 	xp_interner_clear(&known.scopes);
@@ -74,26 +77,35 @@ static uint32_t add_nodes(GArray *nodes, uint32_t parent, uint32_t first, uint32
 	return parent;
 }
 
-void xp_inlining_expand(struct xp_profile *profile)
+static void spread_stacks(struct xp_selection *selection, const struct span *spans)
 {
-	g_autofree struct span *spans = spread_places(profile);
-	g_autoptr(GArray) old = g_steal_pointer(&profile->nodes);
+	GArray *stacks = xp_selection_unshare(selection, &selection->stacks);
+	g_autoptr(GArray) old = g_steal_pointer(&selection->nodes);
 	g_autofree uint32_t *new_node = g_new0(uint32_t, old->len);
 
-	profile->nodes = g_array_set_size(g_array_new(FALSE, TRUE, sizeof(struct xp_node)), 1);
+	selection->nodes = g_array_set_size(g_array_new(FALSE, TRUE, sizeof(struct xp_node)), 1);
 	for (guint i = 1; i < old->len; i++) {
 		const struct xp_node *node = XP_AT(old, xp_node, i);
 		struct span span = spans[node->location];
 
-		new_node[i] = add_nodes(profile->nodes, new_node[node->parent], span.first,
+		new_node[i] = add_nodes(selection->nodes, new_node[node->parent], span.first,
 					span.count);
 	}
-	for (guint i = 0; i < profile->stacks->len; i++) {
-		struct xp_stack *stack = XP_STACK(profile, i);
+	for (guint i = 0; i < stacks->len; i++) {
+		struct xp_stack *stack = XP_AT(stacks, xp_stack, i);
 		struct span span = spans[stack->place];
 
 		stack->place = span.first + span.count - 1;
-		stack->caller = add_nodes(profile->nodes, new_node[stack->caller], span.first,
+		stack->caller = add_nodes(selection->nodes, new_node[stack->caller], span.first,
 					  span.count - 1);
 	}
+}
+
+void xp_inlining_expand(struct xp_selection *selection)
+{
+	g_autofree struct span *spans = selection->profile->calls->len ? spread_places(selection) :
+									 NULL;
+
+	if (spans)
+		spread_stacks(selection, spans);
 }

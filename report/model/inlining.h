@@ -2,9 +2,9 @@
 #ifndef XP_REPORT_MODEL_INLINING_H
 #define XP_REPORT_MODEL_INLINING_H
 
-#include "report/model/profile.h"
+#include "report/model/selection.h"
 
-/* For a profile that was symbolized with `inlines`; at most once. */
-void xp_inlining_expand(struct xp_profile *profile);
+/* A step of xp_select(), for a profile whose needs had `inlines`. */
+void xp_inlining_expand(struct xp_selection *selection);
 
 #endif

@@ -15,6 +15,14 @@ static void clear_function(void *data)
 	g_free(((struct xp_function *)data)->name);
 }
 
+GArray *xp_functions_new(void)
+{
+	GArray *functions = g_array_new(FALSE, TRUE, sizeof(struct xp_function));
+
+	g_array_set_clear_func(functions, clear_function);
+	return functions;
+}
+
 struct xp_profile *xp_profile_new(void)
 {
 	struct xp_profile *profile = g_new0(struct xp_profile, 1);
@@ -27,16 +35,14 @@ struct xp_profile *xp_profile_new(void)
 	profile->places = g_array_new(FALSE, TRUE, sizeof(struct xp_place));
 	profile->nodes = g_array_new(FALSE, TRUE, sizeof(struct xp_node));
 	profile->stacks = g_array_new(FALSE, TRUE, sizeof(struct xp_stack));
-	profile->functions = g_array_new(FALSE, TRUE, sizeof(struct xp_function));
+	profile->functions = xp_functions_new();
 	profile->calls = g_array_new(FALSE, TRUE, sizeof(struct xp_inlined_call));
 	profile->metrics = g_array_new(FALSE, TRUE, sizeof(struct xp_metric_info));
 	profile->periods = g_array_new(FALSE, TRUE, sizeof(struct xp_period));
 	profile->notes = g_hash_table_new(g_str_hash, g_str_equal);
 	g_array_set_clear_func(profile->images, clear_image);
-	g_array_set_clear_func(profile->functions, clear_function);
 	g_array_set_size(profile->nodes, 1);
 	profile->strings = g_string_chunk_new(1 << 16);
-	profile->metric_caveats = g_ptr_array_new_with_free_func(g_free);
 	profile->remarks = g_ptr_array_new_with_free_func(g_free);
 	profile->warnings = g_ptr_array_new_with_free_func(g_free);
 	return profile;
@@ -59,11 +65,9 @@ void xp_profile_free(struct xp_profile *profile)
 	g_array_unref(profile->metrics);
 	g_array_unref(profile->periods);
 	g_hash_table_unref(profile->notes);
-	xp_metric_free(profile->metric);
 	g_string_chunk_free(profile->strings);
 	g_ptr_array_unref(profile->warnings);
 	g_ptr_array_unref(profile->remarks);
-	g_ptr_array_unref(profile->metric_caveats);
 	g_free(profile->path);
 	g_free(profile->dir);
 	g_free(profile);
@@ -71,29 +75,21 @@ void xp_profile_free(struct xp_profile *profile)
 
 uint64_t xp_profile_samples(const struct xp_profile *profile)
 {
-	if (profile->metric)
-		return profile->weighed.whole.all.count;
-	return xp_profile_recorded(profile);
-}
-
-uint64_t xp_profile_recorded(const struct xp_profile *profile)
-{
 	return profile->coverage.ends[XP_WALK_NONE] + xp_coverage_stacks(&profile->coverage);
 }
 
-void xp_profile_frames(const struct xp_profile *profile, const struct xp_stack *stack,
-		       GArray *places)
+void xp_stack_frames(const GArray *nodes, const struct xp_stack *stack, GArray *places)
 {
 	guint count = 1;
 	uint32_t *place;
 
-	for (uint32_t node = stack->caller; node; node = XP_NODE(profile, node)->parent)
+	for (uint32_t node = stack->caller; node; node = XP_READ(nodes, xp_node, node)->parent)
 		count++;
 	g_array_set_size(places, count);
 	place = &g_array_index(places, uint32_t, 0);
 	*place++ = stack->place;
-	for (uint32_t node = stack->caller; node; node = XP_NODE(profile, node)->parent)
-		*place++ = XP_NODE(profile, node)->location;
+	for (uint32_t node = stack->caller; node; node = XP_READ(nodes, xp_node, node)->parent)
+		*place++ = XP_READ(nodes, xp_node, node)->location;
 }
 
 struct xp_event_coverage xp_event_coverage(const struct xp_profile_event *event)
@@ -144,7 +140,7 @@ struct xp_profile_event *xp_profile_event(struct xp_profile *profile, uint32_t i
 	if (index == profile->events->len)
 		g_array_append_vals(profile->events, &(struct xp_profile_event){ .info = *info },
 				    1);
-	event = XP_EVENT(profile, index);
+	event = XP_AT(profile->events, xp_profile_event, index);
 	event->mixed |= event->info.frequency != info->frequency ||
 			event->info.period != info->period ||
 			((event->info.flags ^ info->flags) & XP_EVENT_NO_KERNEL);

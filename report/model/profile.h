@@ -1,4 +1,7 @@
-/* The one model that every view and export reads. */
+/*
+ * The samples of a session, as they were loaded. Only the loaders and xp_symbolize() write a
+ * profile. It does not change after that, and is read through selections: see selection.h.
+ */
 #ifndef XP_REPORT_MODEL_PROFILE_H
 #define XP_REPORT_MODEL_PROFILE_H
 
@@ -9,8 +12,9 @@
 #include "libevents/metric.h"
 #include "libsession/coverage.h"
 #include "libsession/node_index.h"
+#include "report/model/lookup.h"
+#include "report/model/needs.h"
 #include "report/model/sum.h"
-#include "report/symbols/lookup.h"
 
 #define XP_NONE UINT32_MAX
 
@@ -76,8 +80,8 @@ struct xp_function {
 	const char *aliases;	/* its other symbols, a line each; or NULL */
 	uint32_t image;
 	uint64_t start;			 /* its address in that image; 0 if unknown */
-	struct xp_source_position entry; /* see struct xp_lookup */
-	char *name;			 /* see xp_function_name() */
+	struct xp_source_position entry; /* see struct xp_needs */
+	char *name;			 /* a cache for xp_function_name() */
 	enum xp_name_style style;
 	bool inlined;
 	bool shared; /* some alias looks like another function, whose code was the same */
@@ -135,11 +139,8 @@ struct xp_profile {
 				timeline */
 	GHashTable *notes;   /* the last value of each key */
 	GStringChunk *strings;
+	struct xp_needs needs; /* that it was loaded for */
 	struct xp_lookup lookup;
-
-	struct xp_metric *metric; /* that the stacks are weighed by, or NULL */
-	GPtrArray *metric_caveats;
-	struct xp_profile_event weighed; /* its name, unit and whole */
 
 	struct xp_coverage coverage;
 	uint64_t elapsed_ns, cpu_ns, idle_ns;
@@ -148,7 +149,6 @@ struct xp_profile {
 	struct xp_window span;	/* of what was loaded; if that is nothing, of the session */
 	uint64_t missing;	/* samples that were stored and could not be read */
 	uint64_t named_late;	/* samples in JIT code that was announced well after them */
-	bool has_idle;		/* the samples of idle CPUs are among the stacks */
 	bool has_callers;	/* recorded, and loaded */
 	bool live, unfinished;
 	bool metrics_differ; /* between its hosts, so that none is the default */
@@ -157,31 +157,27 @@ struct xp_profile {
 };
 
 #define XP_AT(array, type, index) (&g_array_index(array, struct type, index))
-#define XP_EVENT(profile, index) XP_AT((profile)->events, xp_profile_event, index)
-#define XP_IMAGE(profile, index) XP_AT((profile)->images, xp_profile_image, index)
-#define XP_CONTEXT(profile, index) XP_AT((profile)->contexts, xp_context_info, index)
-#define XP_PLACE(profile, index) XP_AT((profile)->places, xp_place, index)
-#define XP_NODE(profile, index) XP_AT((profile)->nodes, xp_node, index)
-#define XP_STACK(profile, index) XP_AT((profile)->stacks, xp_stack, index)
-#define XP_FUNCTION(profile, index) XP_AT((profile)->functions, xp_function, index)
+
+/* Each takes a profile or a selection. */
+#define XP_READ(array, type, index) ((const struct type *)XP_AT(array, type, index))
+#define XP_EVENT(from, index) XP_READ((from)->events, xp_profile_event, index)
+#define XP_IMAGE(from, index) XP_READ((from)->images, xp_profile_image, index)
+#define XP_CONTEXT(from, index) XP_READ((from)->contexts, xp_context_info, index)
+#define XP_PLACE(from, index) XP_READ((from)->places, xp_place, index)
+#define XP_NODE(from, index) XP_READ((from)->nodes, xp_node, index)
+#define XP_STACK(from, index) XP_READ((from)->stacks, xp_stack, index)
+#define XP_FUNCTION(from, index) XP_READ((from)->functions, xp_function, index)
 
 struct xp_profile *xp_profile_new(void);
 void xp_profile_free(struct xp_profile *profile);
 
-/* In its stacks; and with those of the events that a metric has left out. */
 uint64_t xp_profile_samples(const struct xp_profile *profile);
-uint64_t xp_profile_recorded(const struct xp_profile *profile);
+
+/* An empty array of struct xp_function, which frees their cached names. */
+GArray *xp_functions_new(void);
 
 /* Sets `places` (uint32_t) to a stack's frames, innermost first. */
-void xp_profile_frames(const struct xp_profile *profile, const struct xp_stack *stack,
-		       GArray *places);
-
-/* What the weights of an event's stacks are a measure of: the metric, or else that event. */
-static inline const struct xp_profile_event *xp_profile_measure(const struct xp_profile *profile,
-								uint32_t event)
-{
-	return profile->metric ? &profile->weighed : XP_EVENT(profile, event);
-}
+void xp_stack_frames(const GArray *nodes, const struct xp_stack *stack, GArray *places);
 
 /* As JSON has it. */
 static inline const char *xp_measure_unit(const struct xp_profile_event *measure)

@@ -111,25 +111,36 @@ int xp_weigh_parse(const struct xp_profile *profile, const char *text, struct xp
 					metric, err);
 }
 
-static void add_caveats(struct xp_profile *profile, const struct xp_metric *metric,
-			const struct xp_profile_event *event, const struct xp_profile_event *first)
+static void add_caveats(GPtrArray *caveats, const struct xp_profile *profile,
+			const struct xp_metric *metric, const struct xp_profile_event *event,
+			const struct xp_profile_event *first)
 {
 	if (event->elapsed_ns < profile->elapsed_ns)
 		g_ptr_array_add(
-			profile->metric_caveats,
+			caveats,
 			g_strdup_printf(
 				"Only some of the appended recordings have %s; in the others the metric takes it for zero.",
 				event->info.name));
 	if (!metric->is_ratio &&
 	    xp_event_kind(&event->info)->unit != xp_event_kind(&first->info)->unit)
 		g_ptr_array_add(
-			profile->metric_caveats,
+			caveats,
 			g_strdup_printf("The metric adds nanoseconds to occurrences: %s and %s.",
 					first->info.name, event->info.name));
 }
 
-void xp_weigh_measure(struct xp_profile *profile, const struct xp_metric *metric,
-		      struct xp_profile_event *whole, const struct xp_metric_term **term_of)
+const struct xp_metric_term *xp_weigh_term(const struct xp_profile *profile,
+					   const struct xp_metric *metric, uint32_t event)
+{
+	for (guint i = 0; i < metric->terms->len; i++)
+		if (find_event(profile, XP_TERM(metric, i)->event) == event)
+			return XP_TERM(metric, i);
+	return NULL;
+}
+
+void xp_weigh_measure(const struct xp_profile *profile, const struct xp_metric *metric,
+		      struct xp_profile_event *whole, const struct xp_metric_term **term_of,
+		      GPtrArray *caveats)
 {
 	whole->info = (struct xp_event_info){
 		.name = metric->name,
@@ -146,27 +157,29 @@ void xp_weigh_measure(struct xp_profile *profile, const struct xp_metric *metric
 		xp_whole_add_term(&whole->whole, &event->whole.all, event->info.period, term->above,
 				  term->below);
 		xp_whole_add_loss(&whole->whole, event->unseen, term->above, term->below);
-		add_caveats(profile, metric, event,
+		add_caveats(caveats, profile, metric, event,
 			    XP_EVENT(profile, find_event(profile, XP_TERM(metric, 0)->event)));
 	}
 }
 
-void xp_weigh(struct xp_profile *profile, struct xp_metric *metric)
+void xp_weigh(struct xp_selection *selection, const struct xp_metric *metric)
 {
 	g_autofree const struct xp_metric_term **term_of = g_new0(const struct xp_metric_term *,
-								  profile->events->len);
+								  selection->events->len);
+	GArray *stacks = xp_selection_unshare(selection, &selection->stacks);
 	guint kept = 0;
 
-	profile->metric = metric;
-	xp_weigh_measure(profile, metric, &profile->weighed, term_of);
-	for (guint i = 0; i < profile->stacks->len; i++) {
-		struct xp_stack stack = *XP_STACK(profile, i);
+	selection->metric = metric;
+	xp_weigh_measure(selection->profile, metric, &selection->weighed, term_of,
+			 selection->metric_caveats);
+	for (guint i = 0; i < stacks->len; i++) {
+		struct xp_stack stack = *XP_STACK(selection, i);
 		const struct xp_metric_term *term = term_of[stack.event];
 
 		if (!term)
 			continue;
 		stack.sum = xp_sum_as_term(&stack.sum, term->above, term->below);
-		*XP_STACK(profile, kept++) = stack;
+		*XP_AT(stacks, xp_stack, kept++) = stack;
 	}
-	g_array_set_size(profile->stacks, kept);
+	g_array_set_size(stacks, kept);
 }

@@ -1,9 +1,9 @@
-/* Weighs a profile by a metric, so that every view of it shows the metric. */
+/* Weighs a selection by a metric, so that every view of it shows the metric. */
 #ifndef XP_REPORT_MODEL_WEIGH_H
 #define XP_REPORT_MODEL_WEIGH_H
 
 #include "libbase/error.h"
-#include "report/model/profile.h"
+#include "report/model/selection.h"
 
 /*
  * Parses an expression over the session's events, its metrics and the built-in ones. The caller
@@ -12,12 +12,17 @@
 int xp_weigh_parse(const struct xp_profile *profile, const char *text, struct xp_metric **metric,
 		   struct xp_error *err);
 
-/* Sets `whole`, and term_of[i] for each event i that is in the metric. Leaves the stacks alone. */
-void xp_weigh_measure(struct xp_profile *profile, const struct xp_metric *metric,
-		      struct xp_profile_event *whole, const struct xp_metric_term **term_of);
+/* The term that an event has in a metric, or NULL. */
+const struct xp_metric_term *xp_weigh_term(const struct xp_profile *profile,
+					   const struct xp_metric *metric, uint32_t event);
 
-/* Takes over the metric, and drops the stacks of the events that are not in it. At most once. */
-void xp_weigh(struct xp_profile *profile, struct xp_metric *metric);
+/* Sets `whole`, and term_of[i] for each event i, and adds the sentences that qualify the metric. */
+void xp_weigh_measure(const struct xp_profile *profile, const struct xp_metric *metric,
+		      struct xp_profile_event *whole, const struct xp_metric_term **term_of,
+		      GPtrArray *caveats);
+
+/* A step of xp_select(). It drops the stacks of the events that are not in the metric. */
+void xp_weigh(struct xp_selection *selection, const struct xp_metric *metric);
 
 /* One of the session's own metrics, or NULL. */
 const struct xp_metric_info *xp_weigh_stored(const struct xp_profile *profile, const char *name);

@@ -3,10 +3,10 @@
 #include <string.h>
 
 #include "libbinary/golang.h"
+#include "report/model/spelling.h"
 #include "report/symbols/bounds.h"
 #include "report/symbols/minidebug.h"
 #include "report/symbols/plt.h"
-#include "report/symbols/spelling.h"
 #include "report/symbols/symtab.h"
 
 enum {

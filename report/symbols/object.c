@@ -77,16 +77,16 @@ static struct xp_binary *find_binary(struct xp_object *object)
 	return binary ? binary : xp_search_servers(search, &wanted, info->build_id, true);
 }
 
-struct xp_object *xp_object_open(struct xp_profile *profile, uint32_t index, const char **why)
+struct xp_object *xp_object_open(const struct xp_profile *profile, uint32_t index,
+				 GPtrArray *attempts, const char **why)
 {
-	struct xp_profile_image *image = XP_IMAGE(profile, index);
+	const struct xp_profile_image *image = XP_IMAGE(profile, index);
 	struct xp_object *object = g_new0(struct xp_object, 1);
 
-	if (!image->trail)
-		image->trail = g_ptr_array_new_with_free_func(g_free);
+	attempts = attempts ? g_ptr_array_ref(attempts) : g_ptr_array_new_with_free_func(g_free);
+	object->needs_dwarf = xp_needs_dwarf(&profile->needs);
 	object->info = image->info;
-	object->search = (struct xp_search){ profile, xp_image_base_name(image), image->trail,
-					     NULL };
+	object->search = (struct xp_search){ profile, xp_image_base_name(image), attempts, NULL };
 	if (image->info.kind == XP_IMAGE_KERNEL) {
 		object->binary = xp_vmlinux_find(&object->search, image, &object->slide);
 		*why = "no vmlinux of this kernel was found; name one with --vmlinux";
@@ -105,6 +105,7 @@ void xp_object_close(struct xp_object *object)
 		return;
 	xp_search_close(object->binary);
 	xp_search_close(object->debug_file);
+	g_ptr_array_unref(object->search.trail);
 	g_free(object->search.found);
 	g_free(object->debug_path);
 	g_free(object);
@@ -223,8 +224,7 @@ static struct xp_binary *find_here(struct xp_object *object, const struct xp_wan
 
 struct xp_binary *xp_object_debug_file(struct xp_object *object, bool fetch)
 {
-	bool lines = xp_lookup_needs_dwarf(&object->search.profile->lookup) &&
-		     !has_dwarf(object->binary);
+	bool lines = object->needs_dwarf && !has_dwarf(object->binary);
 	struct debug_facts facts = { .binary = object->binary, .needs_dwarf = lines };
 	g_autofree char *key = xp_object_key(object, "debug");
 	const struct xp_wanted wanted = { key, is_its_debug_file, &facts };

@@ -8,7 +8,8 @@ struct xp_object {
 	struct xp_image_info info;
 	struct xp_search search;
 	struct xp_binary *binary;
-	uint64_t slide; /* of the kernel: an address less the one that its file has */
+	uint64_t slide;	  /* of the kernel: an address less the one that its file has */
+	bool needs_dwarf; /* of its debug file; at first, as the profile does */
 
 	/* Private. */
 	struct xp_binary *debug_file;
@@ -16,8 +17,12 @@ struct xp_object {
 	bool sought_here, sought_afar;
 };
 
-/* Of a file or the kernel. NULL, and in *why a lasting reason, if no file has its identity. */
-struct xp_object *xp_object_open(struct xp_profile *profile, uint32_t index, const char **why);
+/*
+ * Of a file or the kernel. NULL, and in *why a lasting reason, if no file has its identity.
+ * `attempts`, which may be NULL, gains a struct xp_attempt for each file that it tries.
+ */
+struct xp_object *xp_object_open(const struct xp_profile *profile, uint32_t index,
+				 GPtrArray *attempts, const char **why);
 void xp_object_close(struct xp_object *object);
 
 /* The address that the binary has for an offset in the image. */

@@ -2,7 +2,7 @@
 #ifndef XP_REPORT_SYMBOLS_SERVERS_H
 #define XP_REPORT_SYMBOLS_SERVERS_H
 
-#include "report/symbols/lookup.h"
+#include "report/model/lookup.h"
 
 enum xp_fetch {
 	XP_FETCH_BINARY,

@@ -5,7 +5,6 @@
 
 #include "report/symbols/elf_names.h"
 #include "report/symbols/origins.h"
-#include "report/symbols/spelling.h"
 
 struct sorted_place {
 	uint64_t address;
@@ -27,6 +26,16 @@ struct job {
 	size_t count;
 };
 
+static struct xp_profile_image *image_of(const struct job *job)
+{
+	return XP_AT(job->profile->images, xp_profile_image, job->image);
+}
+
+static struct xp_place *place_of(const struct job *job, size_t i)
+{
+	return XP_AT(job->profile->places, xp_place, job->places[i].place);
+}
+
 static int by_address(const void *left, const void *right)
 {
 	const struct sorted_place *a = left, *b = right;
@@ -46,7 +55,7 @@ static uint64_t *sort_addresses(const struct job *job)
 
 static const char *made_up_name(const struct job *job, const struct xp_range *range)
 {
-	const struct xp_profile_image *image = XP_IMAGE(job->profile, job->image);
+	const struct xp_profile_image *image = image_of(job);
 	const char *base = xp_image_base_name(image);
 	g_autofree char *name = NULL;
 
@@ -64,7 +73,7 @@ static const char *made_up_name(const struct job *job, const struct xp_range *ra
 static uint32_t function_for(const struct job *job, const struct xp_range *range, const char *why)
 {
 	struct xp_profile *profile = job->profile;
-	const struct xp_profile_image *image = XP_IMAGE(profile, job->image);
+	const struct xp_profile_image *image = image_of(job);
 	struct known *known = job->known;
 	struct xp_key here = { job->image, range->start };
 	uint32_t index = 0;
@@ -111,7 +120,7 @@ static uint32_t function_for(const struct job *job, const struct xp_range *range
 static void assign_one(const struct job *job, size_t i, const struct xp_range *function,
 		       const char *why)
 {
-	struct xp_place *place = XP_PLACE(job->profile, job->places[i].place);
+	struct xp_place *place = place_of(job, i);
 
 	place->address = job->places[i].address;
 	place->function = function_for(job, function, why);
@@ -170,8 +179,8 @@ static void find_entries(const struct job *job, struct xp_object *object, struct
 	size_t count = 0;
 
 	for (size_t i = 0; i < job->count; i++) {
-		struct xp_function *function =
-			XP_FUNCTION(profile, XP_PLACE(profile, job->places[i].place)->function);
+		struct xp_function *function = XP_AT(profile->functions, xp_function,
+						     place_of(job, i)->function);
 		uint64_t start = function->start -
 				 (is_named_by_file(&object->info) ? 0 : object->slide);
 
@@ -197,18 +206,18 @@ static void find_origins(const struct job *job, struct xp_object *object, const 
 							       job->count);
 	g_autofree uint32_t *calls = g_new0(uint32_t, job->count);
 	struct xp_origins origins = { .sources = sources,
-				      .innermost = profile->lookup.inlines ? calls : NULL,
+				      .innermost = profile->needs.inlines ? calls : NULL,
 				      .calls = profile->calls,
 				      .strings = profile->strings };
 	struct xp_units *units = xp_units_open(object);
 
 	xp_origins_find(object, units, addresses, job->count, &origins);
-	if (profile->lookup.entries)
+	if (profile->needs.entries)
 		find_entries(job, object, units);
 	xp_units_close(units);
-	XP_IMAGE(profile, job->image)->no_lines = origins.problem;
+	image_of(job)->no_lines = origins.problem;
 	for (size_t i = 0; i < job->count; i++) {
-		struct xp_place *place = XP_PLACE(profile, job->places[i].place);
+		struct xp_place *place = place_of(job, i);
 
 		place->address = addresses[i];
 		place->source = sources[i];
@@ -231,14 +240,14 @@ static void name_from_object(const struct job *job, struct xp_object *object)
 		assign(job, functions,
 		       "it has no symbols for this code; install its debug symbols");
 	}
-	if (xp_lookup_needs_dwarf(&job->profile->lookup))
+	if (xp_needs_dwarf(&job->profile->needs))
 		find_origins(job, object, addresses);
 }
 
 static void name_image(const struct job *job)
 {
-	struct xp_profile_image *image = XP_IMAGE(job->profile, job->image);
-	const struct xp_lookup *lookup = &job->profile->lookup;
+	struct xp_profile_image *image = image_of(job);
+	bool dwarf = xp_needs_dwarf(&job->profile->needs);
 	bool is_file = image->info.kind == XP_IMAGE_FILE;
 	bool by_file = is_file || (is_named_by_file(&image->info) && image->symbols);
 	const char *why = "xprof reads lines only for programs, libraries and the kernel itself";
@@ -250,21 +259,23 @@ static void name_image(const struct job *job)
 	}
 	if (xp_image_is_state(image)) {
 		for (size_t i = 0; i < job->count; i++)
-			XP_PLACE(job->profile, job->places[i].place)->function = function_for(
+			place_of(job, i)->function = function_for(
 				job, &(struct xp_range){ .name = image->info.path, .found = true },
 				NULL);
 		return;
 	}
 	if (!by_file)
 		name_from_session(job, image);
-	if (by_file || (image->info.kind == XP_IMAGE_KERNEL &&
-			(xp_lookup_needs_dwarf(lookup) || lookup->vmlinux)))
-		object = xp_object_open(job->profile, job->image, &why);
+	if (by_file ||
+	    (image->info.kind == XP_IMAGE_KERNEL && (dwarf || job->profile->lookup.vmlinux))) {
+		image->trail = g_ptr_array_new_with_free_func(g_free);
+		object = xp_object_open(job->profile, job->image, image->trail, &why);
+	}
 	if (object)
 		name_from_object(job, object);
 	else if (by_file)
 		assign(job, NULL, is_file ? why : image->info.problem);
-	if (!object && xp_lookup_needs_dwarf(lookup) && image->info.kind != XP_IMAGE_RUNTIME)
+	if (!object && dwarf && image->info.kind != XP_IMAGE_RUNTIME)
 		image->no_lines = why;
 	xp_object_close(object);
 }
@@ -297,21 +308,4 @@ void xp_symbolize(struct xp_profile *profile)
 	xp_interner_clear(&known.functions);
 	xp_interner_clear(&known.scopes);
 	g_array_unref(known.last_seen);
-}
-
-const char *xp_function_name(struct xp_function *function)
-{
-	if (!function->name)
-		function->name = xp_spell(function->symbol, function->style);
-	return function->name;
-}
-
-char *xp_function_bare_name(const struct xp_function *function)
-{
-	return xp_spell_bare(function->symbol);
-}
-
-char **xp_function_aliases(const struct xp_function *function)
-{
-	return g_strsplit(function->aliases ? function->aliases : "", "\n", 0);
 }

@@ -5,8 +5,7 @@
 #include "libbase/clock.h"
 #include "libbase/json.h"
 #include "libsession/cgroup_path.h"
-#include "report/symbols/spelling.h"
-#include "report/symbols/symbolize.h"
+#include "report/model/spelling.h"
 #include "report/views/header.h"
 #include "report/views/timeline.h"
 
@@ -27,7 +26,7 @@ static double idle_share(const struct xp_profile *profile)
 
 static json_object *totals_of(const struct xp_view *view)
 {
-	const struct xp_profile *profile = view->profile;
+	const struct xp_profile *profile = view->selection->profile;
 	const struct xp_coverage *coverage = &profile->coverage;
 	json_object *totals = json_object_new_object(), *ends = json_object_new_object();
 	uint64_t idle = 0;
@@ -42,7 +41,7 @@ static json_object *totals_of(const struct xp_view *view)
 	xp_json_put(totals, "unsampled_share", xp_json_real(xp_coverage_unsampled(coverage, 0)));
 	xp_json_put(totals, "unsampled_known",
 		    xp_json_bool(xp_knows_unsampled(&coverage->events[0])));
-	xp_json_put(totals, "recorded", xp_json_count(xp_profile_recorded(profile)));
+	xp_json_put(totals, "recorded", xp_json_count(xp_profile_samples(profile)));
 	xp_json_put(totals, "idle", xp_json_count(idle));
 	xp_json_put(totals, "unwritten", xp_json_count(coverage->sum.dropped));
 	xp_json_put(totals, "unreadable", xp_json_count(profile->missing));
@@ -112,8 +111,8 @@ static json_object *aliases_of(const struct xp_function *function)
 
 static void put_frame(json_object *row, const struct xp_view *view, const struct xp_line *line)
 {
-	struct xp_profile *profile = view->profile;
-	const struct xp_place *place = XP_PLACE(profile, line->place);
+	const struct xp_selection *selection = view->selection;
+	const struct xp_place *place = XP_PLACE(selection, line->place);
 	unsigned keys = view->options.keys;
 
 	if (line->kind != XP_LINE_FRAME) {
@@ -123,14 +122,14 @@ static void put_frame(json_object *row, const struct xp_view *view, const struct
 		return;
 	}
 	if (keys & XP_KEY(XP_BY_SYMBOL)) {
-		struct xp_function *function = XP_FUNCTION(profile, place->function);
+		const struct xp_function *function = XP_FUNCTION(selection, place->function);
 
 		xp_json_put(row, "symbol", xp_json_text(xp_function_name(function)));
 		xp_json_put(row, "symbol_address",
 			    function->start ? xp_json_hex(function->start) : NULL);
 		if (function->aliases)
 			xp_json_put(row, "aliases", aliases_of(function));
-		if (profile->lookup.inlines)
+		if (selection->inlines)
 			xp_json_put(row, "inlined", xp_json_bool(function->inlined));
 		if (function->unresolved)
 			xp_json_put(row, "unresolved", xp_json_text(function->unresolved));
@@ -141,7 +140,8 @@ static void put_frame(json_object *row, const struct xp_view *view, const struct
 		xp_json_put(row, "line",
 			    place->source.line ? xp_json_count(place->source.line) : NULL);
 	if ((keys & XP_KEY(XP_BY_IMAGE)) || ((keys & XP_SOURCE_KEYS) && !place->source.file))
-		xp_json_put(row, "image", xp_json_text(XP_IMAGE(profile, place->image)->info.path));
+		xp_json_put(row, "image",
+			    xp_json_text(XP_IMAGE(selection, place->image)->info.path));
 	if (keys & XP_KEY(XP_BY_ADDRESS))
 		xp_json_put(row, "address", line->unseen ? NULL : xp_json_hex(place->address));
 }
@@ -149,7 +149,7 @@ static void put_frame(json_object *row, const struct xp_view *view, const struct
 static void put_sample_keys(json_object *row, const struct xp_view *view,
 			    const struct xp_line *line)
 {
-	const struct xp_context_info *context = XP_CONTEXT(view->profile, line->context);
+	const struct xp_context_info *context = XP_CONTEXT(view->selection, line->context);
 	unsigned keys = view->options.keys;
 
 	if (keys & (XP_KEY(XP_BY_COMMAND) | XP_KEY(XP_BY_PID)))
@@ -175,11 +175,11 @@ static void put_sample_keys(json_object *row, const struct xp_view *view,
 	if (keys & XP_KEY(XP_BY_CPU))
 		xp_json_put(row, "cpu",
 			    line->cpu >= XP_UNKNOWN_CPU ? NULL : xp_json_count(line->cpu));
-	xp_json_put(
-		row, "event",
-		xp_json_text(keys & XP_KEY(XP_BY_EVENT) ?
-				     XP_EVENT(view->profile, line->event)->info.name :
-				     xp_profile_measure(view->profile, line->event)->info.name));
+	xp_json_put(row, "event",
+		    xp_json_text(
+			    keys & XP_KEY(XP_BY_EVENT) ?
+				    XP_EVENT(view->selection, line->event)->info.name :
+				    xp_selection_measure(view->selection, line->event)->info.name));
 }
 
 static const struct sum_keys {
@@ -223,12 +223,12 @@ static json_object *definition_of(const char *name, const char *expression)
 	return object;
 }
 
-static json_object *metric_of(const struct xp_profile *profile)
+static json_object *metric_of(const struct xp_selection *selection)
 {
-	const struct xp_whole *whole = &profile->weighed.whole;
-	json_object *object = definition_of(profile->metric->name, profile->metric->expression);
+	const struct xp_whole *whole = &selection->weighed.whole;
+	json_object *object = definition_of(selection->metric->name, selection->metric->expression);
 
-	xp_json_put(object, "unit", xp_json_text(xp_measure_unit(&profile->weighed)));
+	xp_json_put(object, "unit", xp_json_text(xp_measure_unit(&selection->weighed)));
 	put_sum(object, &self_keys, whole, &whole->all);
 	return object;
 }
@@ -241,7 +241,7 @@ void xp_json_put_keys(json_object *row, const struct xp_view *view, const struct
 
 static json_object *row_of(const struct xp_view *view, const struct xp_line *line)
 {
-	const struct xp_whole *whole = &xp_profile_measure(view->profile, line->event)->whole;
+	const struct xp_whole *whole = &xp_selection_measure(view->selection, line->event)->whole;
 	json_object *row = json_object_new_object();
 
 	xp_json_put_keys(row, view, line);
@@ -272,7 +272,7 @@ static json_object *step_at(const struct xp_document *document, guint index)
 	json_object *row = json_object_new_object();
 
 	xp_json_put(row, "time", seconds_of(step->period->start_unix_ns));
-	xp_json_put(row, "period_ns", xp_json_count(view->profile->period_ns));
+	xp_json_put(row, "period_ns", xp_json_count(view->selection->profile->period_ns));
 	xp_json_put(row, "recorded_ns", xp_json_count(step->period->recorded_ns));
 	xp_json_put(row, "load", xp_json_real(step->load));
 	xp_json_put(row, "samples", xp_json_count(step->samples));
@@ -284,13 +284,14 @@ static json_object *step_at(const struct xp_document *document, guint index)
 
 static json_object *head_of(const struct xp_view *view)
 {
-	const struct xp_profile *profile = view->profile;
-	g_autoptr(GPtrArray) caveats = xp_header_caveats(profile, view->filter);
+	const struct xp_selection *selection = view->selection;
+	const struct xp_profile *profile = selection->profile;
+	g_autoptr(GPtrArray) caveats = xp_header_caveats(selection);
 	json_object *events = json_object_new_array(), *runs = json_object_new_array();
 	json_object *notes = json_object_new_array(), *metrics = json_object_new_array();
 	json_object *head = json_object_new_object();
 
-	for (guint i = 0; i < profile->events->len; i++)
+	for (guint i = 0; i < selection->events->len; i++)
 		json_object_array_add(events, event_of(profile, i));
 	for (guint i = 0; i < profile->runs->len; i++)
 		json_object_array_add(runs, run_of(XP_AT(profile->runs, xp_run_info, i)));
@@ -306,7 +307,7 @@ static json_object *head_of(const struct xp_view *view)
 	xp_json_put(head, "recordings", runs);
 	xp_json_put(head, "events", events);
 	xp_json_put(head, "metrics", metrics);
-	xp_json_put(head, "metric", profile->metric ? metric_of(profile) : NULL);
+	xp_json_put(head, "metric", selection->metric ? metric_of(selection) : NULL);
 	xp_json_put(head, "caveats", notes);
 	return head;
 }
@@ -350,7 +351,7 @@ void xp_document_add_key_columns(GString *columns, unsigned keys)
 
 static GString *row_columns(const struct xp_view *view)
 {
-	const struct xp_whole *whole = &view->profile->weighed.whole;
+	const struct xp_whole *whole = &view->selection->weighed.whole;
 	bool is_tree = view->options.kind != XP_VIEW_TABLE;
 	unsigned keys = view->options.keys;
 	GString *columns = g_string_new(is_tree ? " " XP_DOCUMENT_INDEX " parent depth" : "");
@@ -362,7 +363,7 @@ static GString *row_columns(const struct xp_view *view)
 		add_sum_columns(columns, &total_keys, whole);
 	if (is_tree)
 		g_string_append(columns, " recursive");
-	if ((keys & XP_KEY(XP_BY_SYMBOL)) && view->profile->lookup.inlines)
+	if ((keys & XP_KEY(XP_BY_SYMBOL)) && view->selection->inlines)
 		g_string_append(columns, " inlined");
 	if (keys & XP_KEY(XP_BY_SYMBOL))
 		g_string_append(columns, " symbol_address aliases unresolved");
@@ -379,7 +380,7 @@ void xp_document_of_view(struct xp_document *document, const struct xp_view *vie
 	g_autoptr(GString) columns = row_columns(view);
 
 	*document = (struct xp_document){ .head = head_of(view), .source = view };
-	if (view->profile->period_ns) {
+	if (view->selection->profile->period_ns) {
 		document->view = "timeline";
 		document->noun = "period";
 		document->items = xp_timeline_steps(view);

@@ -5,7 +5,7 @@
 
 #include "libbase/text.h"
 #include "libsession/cgroup_path.h"
-#include "report/symbols/symbolize.h"
+#include "report/model/spelling.h"
 #include "report/views/header.h"
 #include "report/views/view.h"
 
@@ -14,10 +14,11 @@ enum {
 	NAME_WIDTH = 60
 };
 
-static char *name_of(struct xp_profile *profile, const struct xp_line *line, enum xp_by by)
+static char *name_of(const struct xp_selection *selection, const struct xp_line *line,
+		     enum xp_by by)
 {
-	const struct xp_context_info *context = XP_CONTEXT(profile, line->context);
-	const struct xp_place *place = XP_PLACE(profile, line->place);
+	const struct xp_context_info *context = XP_CONTEXT(selection, line->context);
+	const struct xp_place *place = XP_PLACE(selection, line->place);
 
 	switch (by) {
 	case XP_BY_PID:
@@ -27,23 +28,21 @@ static char *name_of(struct xp_profile *profile, const struct xp_line *line, enu
 	case XP_BY_COMMAND:
 		return g_strdup(context->command);
 	case XP_BY_IMAGE:
-		return g_strdup(xp_image_base_name(XP_IMAGE(profile, place->image)));
+		return g_strdup(xp_image_base_name(XP_IMAGE(selection, place->image)));
 	default:
-		return xp_function_bare_name(XP_FUNCTION(profile, place->function));
+		return xp_function_bare_name(XP_FUNCTION(selection, place->function));
 	}
 }
 
 /* The names that have samples, the most first; with `part`, only those that contain it. */
-static GPtrArray *names_held(struct xp_profile *profile, enum xp_by by, const char *part)
+static GPtrArray *names_held(const struct xp_selection *selection, enum xp_by by, const char *part)
 {
 	GPtrArray *names = g_ptr_array_new_with_free_func(g_free);
-	struct xp_filter everything;
 	struct xp_view view;
 
-	xp_filter_init(&everything, profile, &(struct xp_patterns){ 0 });
-	xp_view_build(&view, profile, &everything, &(struct xp_view_options){ .keys = XP_KEY(by) });
+	xp_view_build(&view, selection, &(struct xp_view_options){ .keys = XP_KEY(by) });
 	for (guint i = 0; i < view.lines->len && names->len <= NAMES_SHOWN; i++) {
-		g_autofree char *name = name_of(profile, XP_AT(view.lines, xp_line, i), by);
+		g_autofree char *name = name_of(selection, XP_AT(view.lines, xp_line, i), by);
 		g_autofree char *printable = xp_text_printable(name);
 		g_autofree char *brief = xp_text_elide(printable, NAME_WIDTH);
 
@@ -52,20 +51,20 @@ static GPtrArray *names_held(struct xp_profile *profile, enum xp_by by, const ch
 			g_ptr_array_add(names, g_steal_pointer(&brief));
 	}
 	xp_view_clear(&view);
-	xp_filter_clear(&everything);
 	return names;
 }
 
-static void list_held(GString *text, struct xp_profile *profile, enum xp_by by, const char *wanted)
+static void list_held(GString *text, const struct xp_selection *selection, enum xp_by by,
+		      const char *wanted)
 {
-	g_autoptr(GPtrArray) names = wanted ? names_held(profile, by, wanted) : NULL;
+	g_autoptr(GPtrArray) names = wanted ? names_held(selection, by, wanted) : NULL;
 
 	if (names && names->len) {
 		g_string_append_printf(text, "\nIts %ss that contain '%s': ", xp_key_name(by),
 				       wanted);
 	} else {
 		g_clear_pointer(&names, g_ptr_array_unref);
-		names = names_held(profile, by, NULL);
+		names = names_held(selection, by, NULL);
 		g_string_append_printf(text, "\nIts %ss: ", xp_key_name(by));
 	}
 	for (guint i = 0; i < names->len; i++)
@@ -73,11 +72,12 @@ static void list_held(GString *text, struct xp_profile *profile, enum xp_by by, 
 				       i < NAMES_SHOWN ? (const char *)names->pdata[i] : "...");
 }
 
-static const char *why_no_samples(const struct xp_profile *profile, bool has_caveats)
+static const char *why_no_samples(const struct xp_selection *selection, bool has_caveats)
 {
+	const struct xp_profile *profile = selection->profile;
 	const struct xp_tally *sum = &profile->coverage.sum;
 
-	if (profile->metric && xp_profile_recorded(profile))
+	if (selection->metric && xp_profile_samples(profile))
 		return "none is of the metric's events";
 	if (sum->stored)
 		return "every CPU was idle; --idle shows that time";
@@ -94,14 +94,23 @@ static const char *why_no_samples(const struct xp_profile *profile, bool has_cav
 	return "the target did too little for even one; run it for longer, or sample more often (-F, -c)";
 }
 
-char *xp_empty_explain(struct xp_profile *profile, const struct xp_patterns *patterns,
+static struct xp_selection *select_unfiltered(const struct xp_profile *profile,
+					      struct xp_selection_options options)
+{
+	options.patterns = (struct xp_patterns){ 0 };
+	return xp_select(profile, &options);
+}
+
+char *xp_empty_explain(const struct xp_profile *profile, const struct xp_selection_options *options,
 		       const char *callee)
 {
-	g_autoptr(GPtrArray) facts = xp_header_facts(profile);
-	g_autoptr(GPtrArray) caveats = xp_header_caveats(profile, NULL);
+	const struct xp_patterns *patterns = &options->patterns;
+	g_autoptr(xp_selection_t) selection = select_unfiltered(profile, *options);
+	g_autoptr(GPtrArray) facts = xp_header_facts(selection);
+	g_autoptr(GPtrArray) caveats = xp_header_caveats(selection);
 	GString *text = g_string_new(NULL);
 
-	if (!profile->elapsed_ns && !profile->stacks->len && xp_window_is_set(&profile->asked)) {
+	if (!profile->elapsed_ns && !selection->stacks->len && xp_window_is_set(&profile->asked)) {
 		g_string_printf(text, "%s has nothing from %s to %s; it reaches from %s to %s",
 				profile->path,
 				profile->asked.since ? xp_text_moment(profile->asked.since).text :
@@ -112,32 +121,32 @@ char *xp_empty_explain(struct xp_profile *profile, const struct xp_patterns *pat
 				xp_text_moment(profile->span.until).text);
 		return g_string_free(text, FALSE);
 	}
-	if (profile->stacks->len)
+	if (selection->stacks->len)
 		g_string_printf(text, "no sample in %s matches what was asked for. It holds:",
 				profile->path);
 	else
 		g_string_printf(text, "%s has no samples: %s. It holds:", profile->path,
-				why_no_samples(profile, caveats->len));
+				why_no_samples(selection, caveats->len));
 	xp_coverage_advice(&profile->coverage, caveats);
-	if (!profile->stacks->len)
+	if (!selection->stacks->len)
 		g_ptr_array_extend_and_steal(facts, g_steal_pointer(&caveats));
 	for (guint i = 0; i < facts->len; i++) {
 		g_autofree char *fact = xp_text_printable(facts->pdata[i]);
 
 		g_string_append_printf(text, "\n%s", fact);
 	}
-	if (!profile->stacks->len)
+	if (!selection->stacks->len)
 		return g_string_free(text, FALSE);
 
 	if (patterns->pids)
-		list_held(text, profile, XP_BY_PID, NULL);
+		list_held(text, selection, XP_BY_PID, NULL);
 	if (patterns->cgroups)
-		list_held(text, profile, XP_BY_CGROUP, *patterns->cgroups);
+		list_held(text, selection, XP_BY_CGROUP, *patterns->cgroups);
 	if (patterns->commands)
-		list_held(text, profile, XP_BY_COMMAND, *patterns->commands);
+		list_held(text, selection, XP_BY_COMMAND, *patterns->commands);
 	if (patterns->images)
-		list_held(text, profile, XP_BY_IMAGE, *patterns->images);
+		list_held(text, selection, XP_BY_IMAGE, *patterns->images);
 	if (patterns->symbols || callee)
-		list_held(text, profile, XP_BY_SYMBOL, callee ? callee : *patterns->symbols);
+		list_held(text, selection, XP_BY_SYMBOL, callee ? callee : *patterns->symbols);
 	return g_string_free(text, FALSE);
 }

@@ -2,10 +2,10 @@
 #ifndef XP_REPORT_VIEWS_EMPTY_H
 #define XP_REPORT_VIEWS_EMPTY_H
 
-#include "report/model/filter.h"
+#include "report/model/selection.h"
 
 /* `callee` is the argument of --callers, or NULL. Free the lines with g_free(). */
-char *xp_empty_explain(struct xp_profile *profile, const struct xp_patterns *patterns,
+char *xp_empty_explain(const struct xp_profile *profile, const struct xp_selection_options *options,
 		       const char *callee);
 
 #endif

@@ -31,7 +31,7 @@ static struct xp_figure error_of(const struct xp_profile_event *measure, double 
 
 static void measure_sum(struct xp_figures *figures, const struct xp_sum *sum)
 {
-	const struct xp_profile_event *metric = &figures->view->profile->weighed;
+	const struct xp_profile_event *metric = &figures->view->selection->weighed;
 	struct xp_estimate estimate = xp_estimate(&metric->whole, sum);
 	int value_width = (int)strlen(xp_figure_of(metric, estimate.value).text) + 1;
 	int error_width = (int)strlen(error_of(metric, estimate.error).text) + 2;
@@ -47,7 +47,7 @@ static void measure_sum(struct xp_figures *figures, const struct xp_sum *sum)
 static const char *mark_of(const struct xp_view *view, const struct xp_line *line)
 {
 	return view->has_totals ?
-		       xp_margin_mark(&xp_profile_measure(view->profile, line->event)->whole,
+		       xp_margin_mark(&xp_selection_measure(view->selection, line->event)->whole,
 				      &line->margin) :
 		       "";
 }
@@ -56,7 +56,7 @@ void xp_figures_init(struct xp_figures *figures, const struct xp_view *view)
 {
 	*figures = (struct xp_figures){ view, .value_width = SHARE_WIDTH,
 					.error_width = ERROR_WIDTH };
-	for (guint i = 0; view->profile->metric && i < view->lines->len; i++) {
+	for (guint i = 0; view->selection->metric && i < view->lines->len; i++) {
 		measure_sum(figures, &XP_AT(view->lines, xp_line, i)->self);
 		if (view->has_totals)
 			measure_sum(figures, &XP_AT(view->lines, xp_line, i)->total);
@@ -74,7 +74,7 @@ void xp_figures_init(struct xp_figures *figures, const struct xp_view *view)
 int xp_figures_width(const struct xp_figures *figures)
 {
 	int pairs = figures->view->has_totals ? 2 : 1;
-	int shares = figures->view->profile->metric ? SHARE_WIDTH + 2 : 0;
+	int shares = figures->view->selection->metric ? SHARE_WIDTH + 2 : 0;
 
 	return pairs * (figures->value_width + figures->error_width + 1) - 1 + shares +
 	       figures->counts * COUNT_WIDTH + figures->weights * WEIGHT_WIDTH;
@@ -90,7 +90,7 @@ void xp_figures_print_titles(const struct xp_figures *figures, const struct xp_t
 		g_string_append_printf(text, " %*s%*s", figures->value_width,
 				       is_tree(figures) ? "Self" : "Total", figures->error_width,
 				       "+/-");
-	if (figures->view->profile->metric)
+	if (figures->view->selection->metric)
 		g_string_append_printf(text, "%*s", SHARE_WIDTH + 2, "Share");
 	if (figures->counts)
 		g_string_append_printf(text, "%*s", COUNT_WIDTH, "Samples");
@@ -142,8 +142,8 @@ static void print_pair(const struct xp_figures *figures, const struct xp_termina
 void xp_figures_print(const struct xp_figures *figures, const struct xp_terminal *terminal,
 		      const struct xp_line *line)
 {
-	const struct xp_profile_event *measure = xp_profile_measure(figures->view->profile,
-								    line->event);
+	const struct xp_profile_event *measure = xp_selection_measure(figures->view->selection,
+								      line->event);
 	const struct xp_sum *first = is_tree(figures) ? &line->total : &line->self;
 	const char *mark = mark_of(figures->view, line);
 

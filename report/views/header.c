@@ -5,8 +5,7 @@
 
 #include "libbase/clock.h"
 #include "report/model/gaps.h"
-#include "report/symbols/spelling.h"
-#include "report/symbols/symbolize.h"
+#include "report/model/spelling.h"
 #include "report/views/figures.h"
 
 #define NOTABLE_UNRESOLVED 0.01
@@ -99,7 +98,7 @@ static char *describe_event(const struct xp_profile_event *event)
 static char *describe_samples(const struct xp_profile *profile)
 {
 	const struct xp_coverage *coverage = &profile->coverage;
-	uint64_t samples = xp_profile_recorded(profile), stacks = xp_coverage_stacks(coverage);
+	uint64_t samples = xp_profile_samples(profile), stacks = xp_coverage_stacks(coverage);
 	GString *line = g_string_new(NULL);
 
 	g_string_printf(line, "%s sample%s in %s, %s lost, ", xp_text_count(samples).text,
@@ -118,10 +117,10 @@ static char *describe_samples(const struct xp_profile *profile)
 	return g_string_free(line, FALSE);
 }
 
-static char *describe_metric(const struct xp_profile *profile)
+static char *describe_metric(const struct xp_selection *selection)
 {
-	const struct xp_metric *metric = profile->metric;
-	const struct xp_profile_event *weighed = &profile->weighed;
+	const struct xp_metric *metric = selection->metric;
+	const struct xp_profile_event *weighed = &selection->weighed;
 	struct xp_estimate all = xp_estimate(&weighed->whole, &weighed->whole.all);
 	GString *line = g_string_new("Showing ");
 
@@ -137,8 +136,8 @@ static char *describe_metric(const struct xp_profile *profile)
 	else if (weighed->whole.all.gross > xp_sum_weight(&weighed->whole.all) + 0.5)
 		g_string_append_printf(line, ". Share is of gains plus losses, %s",
 				       xp_figure_of(weighed, weighed->whole.all.gross).text);
-	for (guint i = 0, others = 0; i < profile->metrics->len; i++) {
-		const char *name = XP_AT(profile->metrics, xp_metric_info, i)->name;
+	for (guint i = 0, others = 0; i < selection->profile->metrics->len; i++) {
+		const char *name = XP_AT(selection->profile->metrics, xp_metric_info, i)->name;
 
 		if (strcmp(name, metric->name) != 0)
 			g_string_append_printf(line, "%s%s",
@@ -147,13 +146,14 @@ static char *describe_metric(const struct xp_profile *profile)
 	return g_string_free(g_string_append_c(line, '.'), FALSE);
 }
 
-GPtrArray *xp_header_facts(const struct xp_profile *profile)
+GPtrArray *xp_header_facts(const struct xp_selection *selection)
 {
+	const struct xp_profile *profile = selection->profile;
 	GPtrArray *lines = g_ptr_array_new_with_free_func(g_free);
 
 	add_runs(profile, lines);
-	for (guint i = 0; i < profile->events->len; i++)
-		g_ptr_array_add(lines, describe_event(XP_EVENT(profile, i)));
+	for (guint i = 0; i < selection->events->len; i++)
+		g_ptr_array_add(lines, describe_event(XP_EVENT(selection, i)));
 	if (profile->idle_ns)
 		g_ptr_array_add(lines,
 				g_strdup_printf("The CPUs were idle for %s of the time",
@@ -162,27 +162,26 @@ GPtrArray *xp_header_facts(const struct xp_profile *profile)
 									    profile->idle_ns))
 							.text));
 	g_ptr_array_add(lines, describe_samples(profile));
-	if (profile->metric)
-		g_ptr_array_add(lines, describe_metric(profile));
+	if (selection->metric)
+		g_ptr_array_add(lines, describe_metric(selection));
 	return lines;
 }
 
-static void add_gaps(const struct xp_profile *profile, const struct xp_filter *filter,
-		     GPtrArray *lines)
+static void add_gaps(const struct xp_selection *selection, GPtrArray *lines)
 {
-	g_autoptr(GArray) gaps = xp_gaps_find(profile, filter, false);
+	g_autoptr(GArray) gaps = xp_gaps_find(selection, false);
 	guint earlier = lines->len;
 
 	for (guint i = 0; i < MIN(gaps->len, IMAGES_SHOWN); i++) {
 		const struct xp_gap *gap = XP_AT(gaps, xp_gap, i);
-		double share = (double)gap->samples / (double)xp_profile_samples(profile);
+		double share = (double)gap->samples / (double)xp_selection_samples(selection);
 
 		if (share >= NOTABLE_UNRESOLVED)
 			g_ptr_array_add(lines,
 					g_strdup_printf("%s of the samples %s in %s: %s.",
 							xp_text_percent(share).text,
 							xp_gap_phrase(gap->kind),
-							XP_IMAGE(profile, gap->image)->info.path,
+							XP_IMAGE(selection, gap->image)->info.path,
 							gap->reason));
 	}
 	if (lines->len > earlier) {
@@ -194,45 +193,44 @@ static void add_gaps(const struct xp_profile *profile, const struct xp_filter *f
 }
 
 /* A compiler or a linker keeps one copy of functions whose code is the same. */
-static void add_shared_code(const struct xp_profile *profile, const struct xp_filter *filter,
-			    GPtrArray *lines)
+static void add_shared_code(const struct xp_selection *selection, GPtrArray *lines)
 {
-	g_autofree uint64_t *samples = g_new0(uint64_t, profile->functions->len);
+	g_autofree uint64_t *samples = g_new0(uint64_t, selection->functions->len);
 	g_autofree char *name = NULL, *other = NULL;
 	g_auto(GStrv) aliases = NULL;
 	uint64_t all = 0;
 	uint32_t most = 0;
 
-	for (guint i = 0; i < profile->stacks->len; i++) {
-		const struct xp_stack *stack = XP_STACK(profile, i);
-		uint32_t function = XP_PLACE(profile, stack->place)->function;
+	for (guint i = 0; i < selection->stacks->len; i++) {
+		const struct xp_stack *stack = XP_STACK(selection, i);
+		uint32_t function = XP_PLACE(selection, stack->place)->function;
 
-		if (!XP_FUNCTION(profile, function)->shared ||
-		    (filter && !(xp_filter_keeps(filter, profile, stack) &&
-				 xp_filter_keeps_frame(filter, stack->place))))
+		if (!XP_FUNCTION(selection, function)->shared ||
+		    (!(xp_selection_keeps(selection, stack) &&
+		       xp_selection_keeps_frame(selection, stack->place))))
 			continue;
 		all += stack->sum.count;
 		samples[function] += stack->sum.count;
 		most = samples[function] > samples[most] ? function : most;
 	}
-	if (!all || (double)all < NOTABLE_UNRESOLVED * (double)xp_profile_samples(profile))
+	if (!all || (double)all < NOTABLE_UNRESOLVED * (double)xp_selection_samples(selection))
 		return;
-	aliases = xp_function_aliases(XP_FUNCTION(profile, most));
-	name = xp_spell(XP_FUNCTION(profile, most)->symbol, XP_NAMES_SHORT);
+	aliases = xp_function_aliases(XP_FUNCTION(selection, most));
+	name = xp_spell(XP_FUNCTION(selection, most)->symbol, XP_NAMES_SHORT);
 	other = xp_spell(aliases[0], XP_NAMES_SHORT);
 	g_ptr_array_add(
 		lines,
 		g_strdup_printf(
 			"%s of the samples are in code that several functions share, as %s does with %s. JSON rows list their aliases.",
-			xp_text_percent((double)all / (double)xp_profile_samples(profile)).text,
+			xp_text_percent((double)all / (double)xp_selection_samples(selection)).text,
 			name, other));
 }
 
 /* The stacks have CPUs only for a view that shows them. */
-static void add_unknown_cpu(const struct xp_profile *profile, GPtrArray *lines)
+static void add_unknown_cpu(const struct xp_selection *selection, GPtrArray *lines)
 {
-	for (guint i = 0; i < profile->stacks->len; i++) {
-		if (XP_STACK(profile, i)->cpu != XP_UNKNOWN_CPU)
+	for (guint i = 0; i < selection->stacks->len; i++) {
+		if (XP_STACK(selection, i)->cpu != XP_UNKNOWN_CPU)
 			continue;
 		g_ptr_array_add(
 			lines,
@@ -247,8 +245,9 @@ static void *copy_text(const void *text, void *unused)
 	return g_strdup(text);
 }
 
-GPtrArray *xp_header_caveats(const struct xp_profile *profile, const struct xp_filter *filter)
+GPtrArray *xp_header_caveats(const struct xp_selection *selection)
 {
+	const struct xp_profile *profile = selection->profile;
 	GPtrArray *lines = g_ptr_array_new_with_free_func(g_free);
 
 	if (profile->live)
@@ -270,9 +269,9 @@ GPtrArray *xp_header_caveats(const struct xp_profile *profile, const struct xp_f
 	else if (profile->warnings->len)
 		g_ptr_array_add(lines, g_strdup("Some files of the session are damaged."));
 	xp_coverage_caveats(&profile->coverage, lines);
-	add_unknown_cpu(profile, lines);
+	add_unknown_cpu(selection, lines);
 	g_ptr_array_extend(lines, profile->remarks, copy_text, NULL);
-	g_ptr_array_extend(lines, profile->metric_caveats, copy_text, NULL);
+	g_ptr_array_extend(lines, selection->metric_caveats, copy_text, NULL);
 	if (profile->named_late)
 		g_ptr_array_add(
 			lines,
@@ -280,9 +279,9 @@ GPtrArray *xp_header_caveats(const struct xp_profile *profile, const struct xp_f
 				"%s samples have names that a JIT compiler listed only later, or in a file "
 				"that another process had used. They are right unless other code has had the address.",
 				xp_text_count(profile->named_late).text));
-	if (profile->functions->len) {
-		add_shared_code(profile, filter, lines);
-		add_gaps(profile, filter, lines);
+	if (selection->functions->len) {
+		add_shared_code(selection, lines);
+		add_gaps(selection, lines);
 	}
 	return lines;
 }

@@ -3,10 +3,10 @@
 #define XP_REPORT_VIEWS_HEADER_H
 
 #include "libbase/text.h"
-#include "report/model/filter.h"
+#include "report/model/selection.h"
 
-/* Both return sentences (char *) that may hold any bytes. `filter` may be NULL. */
-GPtrArray *xp_header_facts(const struct xp_profile *profile);
-GPtrArray *xp_header_caveats(const struct xp_profile *profile, const struct xp_filter *filter);
+/* Both return sentences (char *) that may hold any bytes.  */
+GPtrArray *xp_header_facts(const struct xp_selection *selection);
+GPtrArray *xp_header_caveats(const struct xp_selection *selection);
 
 #endif

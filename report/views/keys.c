@@ -1,7 +1,5 @@
 #include "report/views/keys.h"
 
-#include "report/symbols/symbolize.h"
-
 static const struct {
 	const char *name;
 	const char *perf_name;
@@ -49,23 +47,32 @@ int xp_keys_parse(char *const *names, unsigned *result, struct xp_error *err)
 	return 0;
 }
 
+struct xp_needs xp_keys_need(unsigned keys, struct xp_needs needs)
+{
+	needs.cpus |= (keys & XP_KEY(XP_BY_CPU)) != 0;
+	needs.tasks |= (keys & XP_KEY(XP_BY_PID)) != 0;
+	needs.cgroups |= (keys & XP_KEY(XP_BY_CGROUP)) != 0;
+	needs.hosts |= (keys & XP_KEY(XP_BY_HOST)) != 0;
+	needs.lines |= (keys & XP_SOURCE_KEYS) != 0;
+	needs.names |= (keys & XP_KEY(XP_BY_SYMBOL)) != 0;
+	return needs;
+}
+
 static void number_places(struct xp_grouping *grouping)
 {
-	struct xp_profile *profile = grouping->profile;
-	g_autofree uint32_t *of_image = g_new(uint32_t, profile->images->len);
+	const struct xp_selection *selection = grouping->selection;
+	g_autofree uint32_t *of_image = g_new(uint32_t, selection->images->len);
 	struct xp_interner seen = { 0 }, sources = { 0 };
 	unsigned keys = grouping->keys;
 	uint64_t source;
 
-	if (keys & (XP_KEY(XP_BY_SYMBOL) | XP_SOURCE_KEYS))
-		xp_symbolize(profile);
 	/* Equal strings of a profile have one address. */
-	for (guint i = 0; i < profile->images->len; i++)
-		of_image[i] = xp_intern(&seen, (uintptr_t)XP_IMAGE(profile, i)->info.path, 0);
+	for (guint i = 0; i < selection->images->len; i++)
+		of_image[i] = xp_intern(&seen, (uintptr_t)XP_IMAGE(selection, i)->info.path, 0);
 	xp_interner_reset(&seen);
-	grouping->of_place = g_new0(uint32_t, profile->places->len);
-	for (guint i = 0; i < profile->places->len; i++) {
-		const struct xp_place *place = XP_PLACE(profile, i);
+	grouping->of_place = g_new0(uint32_t, selection->places->len);
+	for (guint i = 0; i < selection->places->len; i++) {
+		const struct xp_place *place = XP_PLACE(selection, i);
 
 		if (keys & XP_KEY(XP_BY_ADDRESS))
 			grouping->of_place[i] = xp_intern(&seen, place->address, place->function);
@@ -78,7 +85,8 @@ static void number_places(struct xp_grouping *grouping)
 		/* Code without a source is told apart by its image. */
 		source = place->source.file ?
 				 (uintptr_t)place->source.file :
-				 (uintptr_t)XP_IMAGE(profile, place->image)->info.path | 1ULL << 63;
+				 (uintptr_t)XP_IMAGE(selection, place->image)->info.path |
+					 1ULL << 63;
 		grouping->of_place[i] =
 			xp_intern(&sources, source,
 				  (uint64_t)grouping->of_place[i] << 32 |
@@ -90,14 +98,14 @@ static void number_places(struct xp_grouping *grouping)
 
 static void number_contexts(struct xp_grouping *grouping)
 {
-	const struct xp_profile *profile = grouping->profile;
+	const struct xp_selection *selection = grouping->selection;
 	struct xp_interner tasks = { 0 }, names = { 0 }, cgroups = { 0 }, seen = { 0 };
 	unsigned keys = xp_keys_shown(grouping->keys);
 
-	grouping->of_context = g_new(uint32_t, profile->contexts->len);
-	grouping->first_context = g_new(uint32_t, profile->contexts->len);
-	for (guint i = 0; i < profile->contexts->len; i++) {
-		const struct xp_context_info *context = XP_CONTEXT(profile, i);
+	grouping->of_context = g_new(uint32_t, selection->contexts->len);
+	grouping->first_context = g_new(uint32_t, selection->contexts->len);
+	for (guint i = 0; i < selection->contexts->len; i++) {
+		const struct xp_context_info *context = XP_CONTEXT(selection, i);
 		uint64_t ids = context->pid << 32 |
 			       (keys & XP_KEY(XP_BY_THREAD) ? context->tid : 0);
 		uint32_t task = keys & XP_KEY(XP_BY_PID) ? xp_intern(&tasks, ids, context->birth) :
@@ -120,9 +128,10 @@ static void number_contexts(struct xp_grouping *grouping)
 	xp_interner_clear(&seen);
 }
 
-void xp_grouping_init(struct xp_grouping *grouping, struct xp_profile *profile, unsigned keys)
+void xp_grouping_init(struct xp_grouping *grouping, const struct xp_selection *selection,
+		      unsigned keys)
 {
-	*grouping = (struct xp_grouping){ .profile = profile, .keys = keys };
+	*grouping = (struct xp_grouping){ .selection = selection, .keys = keys };
 	number_places(grouping);
 	number_contexts(grouping);
 }

@@ -3,7 +3,7 @@
 #define XP_REPORT_VIEWS_KEYS_H
 
 #include "libbase/error.h"
-#include "report/model/profile.h"
+#include "report/model/selection.h"
 
 /* In the order of their columns. Those from XP_BY_IMAGE on belong to a frame, not to a sample. */
 enum xp_by {
@@ -38,9 +38,12 @@ static inline unsigned xp_keys_shown(unsigned keys)
 /* Sets a bit in *result for each name, and for each key that those imply. */
 int xp_keys_parse(char *const *names, unsigned *result, struct xp_error *err);
 
+/* `needs`, with all that grouping by these keys takes. */
+struct xp_needs xp_keys_need(unsigned keys, struct xp_needs needs);
+
 /* Numbers what the keys tell apart. */
 struct xp_grouping {
-	struct xp_profile *profile;
+	const struct xp_selection *selection;
 	unsigned keys;
 	uint32_t *of_place;	 /* the number of a frame */
 	uint32_t *of_context;	 /* the number of a process or thread, under one name */
@@ -48,14 +51,15 @@ struct xp_grouping {
 	struct xp_interner groups;
 };
 
-/* Symbolizes the profile if a key needs it. */
-void xp_grouping_init(struct xp_grouping *grouping, struct xp_profile *profile, unsigned keys);
+/* The profile was loaded with what the keys need. */
+void xp_grouping_init(struct xp_grouping *grouping, const struct xp_selection *selection,
+		      unsigned keys);
 void xp_grouping_clear(struct xp_grouping *grouping);
 
 /* Events stay apart, unless a metric joins them. */
 static inline bool xp_grouping_parts_events(const struct xp_grouping *grouping)
 {
-	return !grouping->profile->metric || (grouping->keys & XP_KEY(XP_BY_EVENT));
+	return !grouping->selection->metric || (grouping->keys & XP_KEY(XP_BY_EVENT));
 }
 
 /* The number of a sample's group. */

@@ -5,8 +5,7 @@
 
 #include "libbase/text.h"
 #include "libsession/cgroup_path.h"
-#include "report/symbols/spelling.h"
-#include "report/symbols/symbolize.h"
+#include "report/model/spelling.h"
 
 #define INLINED " [inlined]"
 
@@ -26,16 +25,16 @@ static char *source_label(const struct xp_source_position *source,
 
 static char *raw_label(const struct xp_view *view, const struct xp_line *line, enum xp_by by)
 {
-	struct xp_profile *profile = view->profile;
-	const struct xp_context_info *context = XP_CONTEXT(profile, line->context);
-	const struct xp_place *place = XP_PLACE(profile, line->place);
-	const struct xp_profile_image *image = XP_IMAGE(profile, place->image);
+	const struct xp_selection *selection = view->selection;
+	const struct xp_context_info *context = XP_CONTEXT(selection, line->context);
+	const struct xp_place *place = XP_PLACE(selection, line->place);
+	const struct xp_profile_image *image = XP_IMAGE(selection, place->image);
 
 	if (line->unseen && by > XP_BY_HOST)
 		return g_strdup(by == XP_BY_PID || by == XP_BY_ADDRESS ? "-" : line->unseen);
 	switch (by) {
 	case XP_BY_EVENT:
-		return g_strdup(XP_EVENT(profile, line->event)->info.name);
+		return g_strdup(XP_EVENT(selection, line->event)->info.name);
 	case XP_BY_HOST:
 		return g_strdup(context->host);
 	case XP_BY_CPU:
@@ -59,8 +58,8 @@ static char *raw_label(const struct xp_view *view, const struct xp_line *line, e
 	case XP_BY_LINE:
 		return source_label(&place->source, image, by == XP_BY_LINE);
 	default:
-		return g_strconcat(xp_function_name(XP_FUNCTION(profile, place->function)),
-				   XP_FUNCTION(profile, place->function)->inlined ? INLINED : "",
+		return g_strconcat(xp_function_name(XP_FUNCTION(selection, place->function)),
+				   XP_FUNCTION(selection, place->function)->inlined ? INLINED : "",
 				   NULL);
 	}
 }

@@ -19,11 +19,11 @@ static void G_GNUC_PRINTF(3, 4)
 	fputc('\n', terminal->out);
 }
 
-static void print_gap(const struct xp_profile *profile, const struct xp_gap *gap,
+static void print_gap(const struct xp_selection *selection, const struct xp_gap *gap,
 		      const struct xp_terminal *terminal)
 {
-	const struct xp_profile_image *image = XP_IMAGE(profile, gap->image);
-	double all = (double)xp_profile_samples(profile);
+	const struct xp_profile_image *image = XP_IMAGE(selection, gap->image);
+	double all = (double)xp_selection_samples(selection);
 	g_autofree char *summary =
 		g_strdup_printf("%s sample%s (%s) without %s, and %s (%s) with such a frame: %s.",
 				xp_text_count(gap->samples).text, xp_plural(gap->samples),
@@ -43,26 +43,25 @@ static void print_gap(const struct xp_profile *profile, const struct xp_gap *gap
 	}
 }
 
-void xp_missing_print(const struct xp_profile *profile, const struct xp_filter *filter,
-		      const struct xp_terminal *terminal)
+void xp_missing_print(const struct xp_selection *selection, const struct xp_terminal *terminal)
 {
-	g_autoptr(GArray) gaps = xp_gaps_find(profile, filter, true);
+	g_autoptr(GArray) gaps = xp_gaps_find(selection, true);
 
 	if (!gaps->len)
 		print_line(terminal, XP_PLAIN, "Every frame has a name%s.",
-			   profile->lookup.lines ? " and a line" : "");
+			   selection->lines ? " and a line" : "");
 	for (guint i = 0; i < gaps->len; i++) {
 		if (i)
 			fputc('\n', terminal->out);
-		print_gap(profile, XP_AT(gaps, xp_gap, i), terminal);
+		print_gap(selection, XP_AT(gaps, xp_gap, i), terminal);
 	}
 }
 
 static json_object *gap_at(const struct xp_document *document, guint index)
 {
-	const struct xp_profile *profile = document->source;
+	const struct xp_selection *selection = document->source;
 	const struct xp_gap *gap = XP_AT(document->items, xp_gap, index);
-	const struct xp_profile_image *image = XP_IMAGE(profile, gap->image);
+	const struct xp_profile_image *image = XP_IMAGE(selection, gap->image);
 	json_object *row = json_object_new_object(), *looked = json_object_new_array();
 
 	for (guint i = 0; image->trail && i < image->trail->len; i++) {
@@ -84,8 +83,7 @@ static json_object *gap_at(const struct xp_document *document, guint index)
 	return row;
 }
 
-void xp_missing_document(struct xp_document *document, const struct xp_profile *profile,
-			 const struct xp_filter *filter)
+void xp_missing_document(struct xp_document *document, const struct xp_selection *selection)
 {
 	*document = (struct xp_document){
 		.view = "missing",
@@ -93,8 +91,8 @@ void xp_missing_document(struct xp_document *document, const struct xp_profile *
 		.head = json_object_new_object(),
 		.columns = g_strsplit("image build_id lacks reason samples total_samples looked",
 				      " ", -1),
-		.items = xp_gaps_find(profile, filter, true),
+		.items = xp_gaps_find(selection, true),
 		.row = gap_at,
-		.source = profile,
+		.source = selection,
 	};
 }

@@ -5,10 +5,8 @@
 #include "libbase/terminal.h"
 #include "report/views/document.h"
 
-/* Both take a symbolized profile. */
-void xp_missing_print(const struct xp_profile *profile, const struct xp_filter *filter,
-		      const struct xp_terminal *terminal);
-void xp_missing_document(struct xp_document *document, const struct xp_profile *profile,
-			 const struct xp_filter *filter);
+/* Both take a selection of a profile that has its names. */
+void xp_missing_print(const struct xp_selection *selection, const struct xp_terminal *terminal);
+void xp_missing_document(struct xp_document *document, const struct xp_selection *selection);
 
 #endif

@@ -31,11 +31,11 @@ struct layout {
 
 void xp_text_print_header(const struct xp_view *view, const struct xp_terminal *terminal)
 {
-	g_autoptr(GPtrArray) facts = xp_header_facts(view->profile);
-	g_autoptr(GPtrArray) caveats = xp_header_caveats(view->profile, view->filter);
-	uint64_t all = xp_profile_samples(view->profile);
+	g_autoptr(GPtrArray) facts = xp_header_facts(view->selection);
+	g_autoptr(GPtrArray) caveats = xp_header_caveats(view->selection);
+	uint64_t all = xp_selection_samples(view->selection);
 
-	xp_coverage_advice(&view->profile->coverage, caveats);
+	xp_coverage_advice(&view->selection->profile->coverage, caveats);
 	if (view->samples != all)
 		g_ptr_array_add(
 			facts,
@@ -93,13 +93,13 @@ static void plan_layout(struct layout *layout)
 
 	layout->tree = view->options.kind != XP_VIEW_TABLE;
 	layout->keys = xp_keys_shown(view->options.keys) & (layout->tree ? XP_FRAME_KEYS : ~0U);
-	layout->sections = view->profile->events->len > 1 && !view->profile->metric &&
+	layout->sections = view->selection->events->len > 1 && !view->selection->metric &&
 			   !has_column(layout, XP_BY_EVENT);
 	xp_figures_init(&layout->figures, view);
 	layout->figures.counts = !total ||
-				 total >= (layout->tree || view->profile->metric ? WIDE : NARROW);
+				 total >= (layout->tree || view->selection->metric ? WIDE : NARROW);
 	layout->figures.weights = has_column(layout, XP_BY_EVENT) && layout->figures.counts &&
-				  !view->profile->metric;
+				  !view->selection->metric;
 	for (int by = 0; by < XP_BY_COUNT; by++) {
 		if (!has_column(layout, by))
 			continue;
@@ -147,7 +147,7 @@ static char *group_label(const struct xp_view *view, const struct xp_line *line)
 	unsigned keys = xp_keys_shown(view->options.keys);
 	GString *text = g_string_new(NULL);
 
-	for (int by = view->profile->metric ? XP_BY_EVENT : XP_BY_HOST; by < XP_BY_IMAGE; by++) {
+	for (int by = view->selection->metric ? XP_BY_EVENT : XP_BY_HOST; by < XP_BY_IMAGE; by++) {
 		g_autofree char *label = keys & XP_KEY(by) ? xp_label(view, line, by) : NULL;
 
 		if (label)
@@ -253,7 +253,7 @@ void xp_text_print(const struct xp_view *view, const struct xp_terminal *termina
 			if (layout.sections)
 				xp_terminal_paragraph(
 					terminal, XP_BOLD, "Event ",
-					XP_EVENT(view->profile, line->event)->info.name);
+					XP_EVENT(view->selection, line->event)->info.name);
 			print_titles(&layout);
 		}
 		event = line->event;

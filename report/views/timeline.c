@@ -19,16 +19,17 @@ enum {
 /* Only then can the load be that of the samples that pass the filters. */
 static bool is_timed(const struct xp_view *view)
 {
-	const struct xp_profile *profile = view->profile;
+	const struct xp_selection *selection = view->selection;
 
-	return profile->events->len == 1 && !profile->metric && !profile->has_idle &&
-	       xp_event_is(&XP_EVENT(profile, 0)->info, XP_KIND_CPU_TIME);
+	return selection->events->len == 1 && !selection->metric &&
+	       !selection->profile->needs.idle &&
+	       xp_event_is(&XP_EVENT(selection, 0)->info, XP_KIND_CPU_TIME);
 }
 
 /* An imported recording tells of CPU time only through a clock's samples. */
 static bool knows_load(const struct xp_view *view)
 {
-	const GArray *periods = view->profile->periods;
+	const GArray *periods = view->selection->profile->periods;
 
 	for (guint i = 0; i < periods->len; i++)
 		if (XP_AT(periods, xp_period, i)->busy_ns)
@@ -38,20 +39,20 @@ static bool knows_load(const struct xp_view *view)
 
 GArray *xp_timeline_steps(const struct xp_view *view)
 {
-	const struct xp_profile *profile = view->profile;
+	const struct xp_selection *selection = view->selection;
 	GArray *steps = g_array_new(FALSE, TRUE, sizeof(struct xp_step));
 	bool timed = is_timed(view), known = knows_load(view);
 	/* What was not seen is the whole target's, and need not be that of a part. */
-	bool filtered = view->samples != xp_profile_samples(profile);
+	bool filtered = view->samples != xp_selection_samples(selection);
 
-	g_array_set_size(steps, profile->periods->len);
+	g_array_set_size(steps, selection->profile->periods->len);
 	/* By event, and then the largest first. A period shows the first event that it has. */
 	for (guint i = 0; i < view->lines->len; i++) {
 		const struct xp_line *line = XP_AT(view->lines, xp_line, i);
 		struct xp_step *step = XP_AT(steps, xp_step, line->period);
 
 		step->top = step->top ? step->top : line;
-		if (line->event != step->top->event && !profile->metric)
+		if (line->event != step->top->event && !selection->metric)
 			continue;
 		step->samples += line->self.count;
 		step->gross += line->self.gross;
@@ -60,7 +61,7 @@ GArray *xp_timeline_steps(const struct xp_view *view)
 	for (guint i = 0; i < steps->len; i++) {
 		struct xp_step *step = XP_AT(steps, xp_step, i);
 
-		step->period = XP_AT(profile->periods, xp_period, i);
+		step->period = XP_AT(selection->profile->periods, xp_period, i);
 		step->load = (timed ? step->gross - filtered * step->unseen :
 				      (double)step->period->busy_ns) /
 			     (double)MAX(step->period->recorded_ns, XP_SECOND / 10);
@@ -83,7 +84,7 @@ struct layout {
 static void print_break(const struct layout *layout, const struct xp_period *last,
 			const struct xp_period *next)
 {
-	uint64_t due = last ? last->start_unix_ns + layout->view->profile->period_ns : 0;
+	uint64_t due = last ? last->start_unix_ns + layout->view->selection->profile->period_ns : 0;
 	struct xp_figure day = xp_text_moment(next->start_unix_ns);
 
 	if (last && next->start_unix_ns != due)
@@ -122,7 +123,7 @@ static void print_step(const struct layout *layout, const struct xp_step *step)
 		used += fprintf(terminal->out, " %8s", xp_text_count(step->period->lost).text);
 	if (label) {
 		used += fprintf(terminal->out, " %6s  ", xp_text_percent(step->top_share).text);
-		if (layout->view->profile->events->len > 1 && !layout->view->profile->metric) {
+		if (layout->view->selection->events->len > 1 && !layout->view->selection->metric) {
 			g_autofree char *event = xp_label(layout->view, step->top, XP_BY_EVENT);
 
 			used += fprintf(terminal->out, "%s: ", event);
@@ -149,9 +150,9 @@ void xp_timeline_print(const struct xp_view *view, const struct xp_terminal *ter
 	struct layout layout = { view, terminal, 1,
 				 terminal->width && terminal->width < WIDE ? SHORT_BAR : LONG_BAR,
 				 false };
-	g_autofree char *legend = g_strdup_printf("Each line is %s. %s.",
-						  xp_text_duration(view->profile->period_ns).text,
-						  load_legend(view));
+	g_autofree char *legend = g_strdup_printf(
+		"Each line is %s. %s.", xp_text_duration(view->selection->profile->period_ns).text,
+		load_legend(view));
 	g_autofree char *titles = NULL;
 
 	for (guint i = 0; i < steps->len; i++) {

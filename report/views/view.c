@@ -6,7 +6,7 @@
 /* A line's index is the number of its key in `keys`. */
 struct builder {
 	struct xp_view *view;
-	const struct xp_filter *filter;
+	const struct xp_selection *selection;
 	struct xp_grouping grouping;
 	struct xp_interner keys;
 	GArray *lines;
@@ -30,7 +30,7 @@ static uint32_t line_for(struct builder *builder, uint64_t a, uint64_t b,
 		fresh.cpu = stack->cpu;
 		fresh.period = stack->period;
 		fresh.group = xp_grouping_group(&builder->grouping, stack);
-		fresh.unseen = xp_stack_unseen_name(builder->view->profile, stack);
+		fresh.unseen = xp_stack_unseen_name(builder->selection->profile, stack);
 		g_array_append_val(builder->lines, fresh);
 		g_array_set_size(builder->counted_for, index + 1);
 	}
@@ -66,17 +66,17 @@ static inline uint32_t table_line(struct builder *builder, const struct xp_stack
 /* Returns whether the sample is one of those that the self column adds up. */
 static bool add_to_table(struct builder *builder, uint32_t number, uint32_t group)
 {
-	const struct xp_stack *stack = XP_STACK(builder->view->profile, number);
-	const struct xp_node *nodes = XP_NODE(builder->view->profile, 0);
-	const struct xp_filter *filter = builder->filter;
+	const struct xp_stack *stack = XP_STACK(builder->selection, number);
+	const struct xp_selection *selection = builder->selection;
+	const struct xp_node *nodes = XP_NODE(builder->selection, 0);
 	uint32_t place = stack->place, next = builder->view->has_totals ? stack->caller : 0;
-	bool counted = xp_filter_keeps_frame(filter, place);
+	bool counted = xp_selection_keeps_frame(selection, place);
 
 	if (counted)
 		xp_sum_add(&line_at(builder, table_line(builder, stack, group, place))->self,
 			   &stack->sum);
 	for (;; place = nodes[next].location, next = nodes[next].parent) {
-		if (xp_filter_keeps_frame(filter, place)) {
+		if (xp_selection_keeps_frame(selection, place)) {
 			uint32_t index = table_line(builder, stack, group, place);
 			uint32_t *counted_for = &g_array_index(builder->counted_for, uint32_t,
 							       index);
@@ -115,7 +115,7 @@ static uint32_t descend(struct builder *builder, uint32_t at, uint32_t group,
 static uint32_t tree_root(struct builder *builder, uint32_t group, const struct xp_stack *stack)
 {
 	/* Without a metric, each event has a section of its own. */
-	unsigned sections = builder->view->profile->metric ? 0 : XP_KEY(XP_BY_EVENT);
+	unsigned sections = builder->selection->metric ? 0 : XP_KEY(XP_BY_EVENT);
 
 	if (!(builder->grouping.keys & ~(XP_FRAME_KEYS | sections)))
 		return XP_NONE;
@@ -138,12 +138,12 @@ static bool add_to_tree(struct builder *builder, const struct xp_stack *stack, u
 /* From the callee's innermost call, so that a sample counts once however often it recurs. */
 static bool add_to_callers(struct builder *builder, const struct xp_stack *stack, uint32_t group)
 {
-	const struct xp_profile *profile = builder->view->profile;
+	const struct xp_selection *selection = builder->selection;
 	const uint32_t *places = &g_array_index(builder->frames, uint32_t, 0);
 	guint first = 0, count = builder->frames->len;
 	uint32_t at;
 
-	while (first < count && !builder->is_callee[XP_PLACE(profile, places[first])->function])
+	while (first < count && !builder->is_callee[XP_PLACE(selection, places[first])->function])
 		first++;
 	if (first == count)
 		return false;
@@ -163,14 +163,14 @@ static bool add_to_callers(struct builder *builder, const struct xp_stack *stack
 static void add_stack(struct builder *builder, uint32_t number)
 {
 	struct xp_view *view = builder->view;
-	const struct xp_stack *stack = XP_STACK(view->profile, number);
+	const struct xp_stack *stack = XP_STACK(view->selection, number);
 	uint32_t group = xp_grouping_group(&builder->grouping, stack);
 	bool counted;
 
 	if (view->options.kind == XP_VIEW_TABLE) {
 		counted = add_to_table(builder, number, group);
 	} else {
-		xp_profile_frames(view->profile, stack, builder->frames);
+		xp_stack_frames(view->selection->nodes, stack, builder->frames);
 		counted = view->options.kind == XP_VIEW_TREE ?
 				  add_to_tree(builder, stack, group) :
 				  add_to_callers(builder, stack, group);
@@ -198,7 +198,8 @@ static void note_hidden(struct builder *builder, const struct xp_stack *stack)
 {
 	if (xp_stack_is_unseen(stack))
 		xp_margin_add_sum(unseen_of(builder, stack->event, stack->period), &stack->sum, 1);
-	else if (xp_stack_is_incomplete(stack) && builder->filter->context[stack->context])
+	else if (xp_stack_is_incomplete(stack) &&
+		 builder->selection->filter.context[stack->context])
 		xp_margin_add_sum(margin_at(builder->incomplete,
 					    xp_grouping_group(&builder->grouping, stack)),
 				  &stack->sum, 1);
@@ -230,7 +231,7 @@ static void set_margins(struct builder *builder)
  */
 static double rank_of(const struct xp_view *view, const struct xp_sum *sum)
 {
-	const struct xp_whole *whole = &view->profile->weighed.whole;
+	const struct xp_whole *whole = &view->selection->weighed.whole;
 	struct xp_estimate ratio;
 
 	if (!whole->is_ratio)
@@ -245,7 +246,7 @@ static int larger_first(const struct xp_view *view, const struct xp_sum *a, cons
 {
 	double left = rank_of(view, a), right = rank_of(view, b);
 
-	if (left == right && view->profile->metric)
+	if (left == right && view->selection->metric)
 		return (a->gross < b->gross) - (a->gross > b->gross);
 	return (left < right) - (left > right);
 }
@@ -262,7 +263,7 @@ static int compare_lines(const void *left, const void *right, void *user)
 
 	if (a->parent != b->parent)
 		return a->parent < b->parent ? -1 : 1;
-	if (a->event != b->event && !builder->view->profile->metric)
+	if (a->event != b->event && !builder->selection->metric)
 		return a->event < b->event ? -1 : 1;
 	if (options->by_total || options->kind != XP_VIEW_TABLE)
 		return total ? total : self;
@@ -300,7 +301,7 @@ static void arrange(struct builder *builder)
 	for (uint32_t i = 0; i < builder->lines->len; i++) {
 		const struct xp_line *line = line_at(builder, i);
 
-		if (xp_importance(&xp_profile_measure(view->profile, line->event)->whole,
+		if (xp_importance(&xp_selection_measure(view->selection, line->event)->whole,
 				  &line->total) >= view->options.threshold)
 			g_array_append_val(order, i);
 	}
@@ -323,46 +324,45 @@ static void arrange(struct builder *builder)
 	view->hidden = builder->lines->len - view->lines->len;
 }
 
-void xp_view_build(struct xp_view *view, struct xp_profile *profile, const struct xp_filter *filter,
+void xp_view_build(struct xp_view *view, const struct xp_selection *selection,
 		   const struct xp_view_options *options)
 {
 	struct builder builder = {
 		.view = view,
-		.filter = filter,
+		.selection = selection,
 		.lines = g_array_new(FALSE, FALSE, sizeof(struct xp_line)),
 		.counted_for = g_array_new(FALSE, TRUE, sizeof(uint32_t)),
 		.frames = g_array_new(FALSE, FALSE, sizeof(uint32_t)),
 		.incomplete = g_array_new(FALSE, TRUE, sizeof(struct xp_margin)),
 		.unseen = g_array_new(FALSE, TRUE, sizeof(struct xp_margin)),
-		.row_of_place = g_new0(uint64_t, profile->places->len),
+		.row_of_place = g_new0(uint64_t, selection->places->len),
 	};
 
 	*view = (struct xp_view){
 		.options = *options,
-		.profile = profile,
-		.filter = filter,
+		.selection = selection,
 		.lines = g_array_new(FALSE, FALSE, sizeof(struct xp_line)),
-		.has_totals = profile->has_callers &&
-			      ((options->keys & XP_FRAME_KEYS) || filter->place),
+		.has_totals = selection->profile->has_callers &&
+			      ((options->keys & XP_FRAME_KEYS) || selection->filter.place),
 	};
-	xp_grouping_init(&builder.grouping, profile, options->keys);
+	xp_grouping_init(&builder.grouping, selection, options->keys);
 	if (options->kind == XP_VIEW_CALLERS)
-		builder.is_callee =
-			xp_filter_functions(profile, (char *[]){ (char *)options->callee, NULL });
-	for (guint i = 0; builder.is_callee && options->callee_image && i < profile->functions->len;
-	     i++)
+		builder.is_callee = xp_functions_matching(
+			selection->functions, (char *[]){ (char *)options->callee, NULL });
+	for (guint i = 0;
+	     builder.is_callee && options->callee_image && i < selection->functions->len; i++)
 		builder.is_callee[i] &=
-			!strcmp(XP_IMAGE(profile, XP_FUNCTION(profile, i)->image)->info.path,
+			!strcmp(XP_IMAGE(selection, XP_FUNCTION(selection, i)->image)->info.path,
 				options->callee_image);
-	for (uint32_t i = 0; i < profile->stacks->len; i++) {
-		note_hidden(&builder, XP_STACK(profile, i));
-		if (xp_filter_keeps(filter, profile, XP_STACK(profile, i)))
+	for (uint32_t i = 0; i < selection->stacks->len; i++) {
+		note_hidden(&builder, XP_STACK(selection, i));
+		if (xp_selection_keeps(selection, XP_STACK(selection, i)))
 			add_stack(&builder, i);
 	}
 	set_margins(&builder);
-	if (options->relative && view->samples < xp_profile_samples(profile))
+	if (options->relative && view->samples < xp_selection_samples(selection))
 		view->options.threshold *= (double)view->samples /
-					   (double)xp_profile_samples(profile);
+					   (double)xp_selection_samples(selection);
 	arrange(&builder);
 
 	xp_grouping_clear(&builder.grouping);

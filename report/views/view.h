@@ -2,7 +2,7 @@
 #ifndef XP_REPORT_VIEWS_VIEW_H
 #define XP_REPORT_VIEWS_VIEW_H
 
-#include "report/model/filter.h"
+#include "report/model/selection.h"
 #include "report/views/keys.h"
 
 enum xp_view_kind {
@@ -45,15 +45,14 @@ struct xp_view_options {
 
 struct xp_view {
 	struct xp_view_options options;
-	struct xp_profile *profile;
-	const struct xp_filter *filter; /* borrowed */
+	const struct xp_selection *selection;
 	GArray *lines;	 /* struct xp_line: by event, then the largest first; a tree in preorder */
 	bool has_totals; /* they can differ from the self figures */
 	uint64_t samples, complete; /* that passed the filter */
 	uint64_t hidden;	    /* lines below the threshold */
 };
 
-void xp_view_build(struct xp_view *view, struct xp_profile *profile, const struct xp_filter *filter,
+void xp_view_build(struct xp_view *view, const struct xp_selection *selection,
 		   const struct xp_view_options *options);
 void xp_view_clear(struct xp_view *view);
 

@@ -7,8 +7,8 @@
  */
 #include "libsession/chunk.h"
 #include "report/load/load.h"
-#include "report/model/waits.h"
 #include "report/model/weigh.h"
+#include "report/symbols/symbolize.h"
 #include "report/views/json.h"
 #include "report/views/text.h"
 #include "report/views/timeline.h"
@@ -82,9 +82,9 @@ static void show(struct xp_profile *profile, uint8_t choice)
 	static FILE *nowhere;
 	struct xp_view_options options = { .callee = "*",
 					   .keys = XP_KEY(XP_BY_IMAGE) | XP_KEY(XP_BY_SYMBOL) };
-	struct xp_metric *metric;
+	g_autoptr(xp_metric_t) metric = NULL;
 	struct xp_document document;
-	struct xp_filter filter;
+	g_autoptr(xp_selection_t) selection = NULL;
 	struct xp_view view;
 	struct xp_error err;
 
@@ -96,13 +96,13 @@ static void show(struct xp_profile *profile, uint8_t choice)
 	else if (choice & DETAILED)
 		options.keys |= XP_KEY(XP_BY_CPU) | XP_KEY(XP_BY_CGROUP) | XP_KEY(XP_BY_PID) |
 				XP_KEY(XP_BY_THREAD) | XP_KEY(XP_BY_ADDRESS);
-	if (profile->metrics->len &&
-	    !xp_weigh_parse(profile, XP_AT(profile->metrics, xp_metric_info, 0)->name, &metric,
-			    &err))
-		xp_weigh(profile, metric);
-	xp_waits_trim(profile);
-	xp_filter_init(&filter, profile, &(struct xp_patterns){ 0 });
-	xp_view_build(&view, profile, &filter, &options);
+	if (profile->metrics->len)
+		xp_weigh_parse(profile, XP_AT(profile->metrics, xp_metric_info, 0)->name, &metric,
+			       &err);
+	xp_symbolize(profile);
+	selection = xp_select(
+		profile, &(struct xp_selection_options){ .metric = metric, .trim_waits = true });
+	xp_view_build(&view, selection, &options);
 	if (view.lines->len)
 		(profile->period_ns ? xp_timeline_print : xp_text_print)(
 			&view, &(struct xp_terminal){ nowhere, 80, true });
@@ -110,7 +110,6 @@ static void show(struct xp_profile *profile, uint8_t choice)
 	xp_json_print(&document, nowhere);
 	xp_document_clear(&document);
 	xp_view_clear(&view);
-	xp_filter_clear(&filter);
 }
 
 bool fuzz_session(const uint8_t *data, size_t size)
@@ -118,10 +117,10 @@ bool fuzz_session(const uint8_t *data, size_t size)
 	g_autofree char *dir = fuzz_path("session"), *empty = fuzz_path("empty");
 	uint8_t choice = size ? *data : 0;
 	const struct xp_load_options options = { .dir = dir,
-						 .callers = (choice & KIND) != KIND,
-						 .timeline = (choice & KIND) == KIND,
-						 .cpus = choice & DETAILED,
-						 .tasks = choice & DETAILED,
+						 .needs = { .callers = (choice & KIND) != KIND,
+							    .timeline = (choice & KIND) == KIND,
+							    .cpus = choice & DETAILED,
+							    .tasks = choice & DETAILED },
 						 .window.since = choice & WINDOWED ? 1 : 0 };
 	struct xp_error err = { "" };
 	struct xp_profile *profile;

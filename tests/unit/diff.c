@@ -46,7 +46,7 @@ static uint64_t poisson(GRand *random, double mean)
 
 static void add_samples(struct xp_profile *profile, struct xp_stack stack, uint64_t count)
 {
-	struct xp_profile_event *event = XP_EVENT(profile, stack.event);
+	struct xp_profile_event *event = XP_AT(profile->events, xp_profile_event, stack.event);
 
 	if (!count)
 		return;
@@ -104,19 +104,17 @@ static bool is_marked(GRand *random, const struct scene *scene, double growth,
 		      struct xp_metric **metric)
 {
 	struct xp_comparison comparison = { .options = { XP_KEY(XP_BY_CPU), scene->basis, false } };
-	const struct xp_filter everything = { (bool[]){ true, true }, (bool[]){ true }, NULL };
+	struct xp_profile *profiles[XP_SIDES];
 	bool marked;
 
 	for (int side = 0; side < XP_SIDES; side++) {
-		struct xp_profile *profile = simulate(random, scene, side,
-						      side == XP_NEW ? growth : 0);
+		struct xp_profile *profile = profiles[side] = simulate(random, scene, side,
+								       side == XP_NEW ? growth : 0);
 
 		if (scene->metric && !*metric)
 			ck_assert_int_eq(xp_weigh_parse(profile, scene->metric, metric, NULL), 0);
-		if (scene->metric)
-			xp_weigh(profile, *metric);
-		comparison.sides[side] = (struct xp_side){ .profile = profile,
-							   .filter = &everything };
+		comparison.sides[side].selection =
+			xp_select(profile, &(struct xp_selection_options){ .metric = *metric });
 	}
 	if (xp_comparison_make(&comparison, NULL))
 		ck_abort();
@@ -130,8 +128,8 @@ static bool is_marked(GRand *random, const struct scene *scene, double growth,
 	}
 	xp_comparison_clear(&comparison);
 	for (int side = 0; side < XP_SIDES; side++) {
-		comparison.sides[side].profile->metric = NULL; /* kept for the next trial */
-		xp_profile_free(comparison.sides[side].profile);
+		xp_selection_free(comparison.sides[side].selection);
+		xp_profile_free(profiles[side]);
 	}
 	return marked;
 }

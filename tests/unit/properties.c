@@ -96,7 +96,7 @@ static GHashTable *totals_loaded(const struct xp_profile *profile)
 
 		g_string_printf(key, "%s;%s", XP_EVENT(profile, stack->event)->info.name,
 				XP_CONTEXT(profile, stack->context)->command);
-		xp_profile_frames(profile, stack, places);
+		xp_stack_frames(profile->nodes, stack, places);
 		for (guint k = 0; k < places->len; k++) {
 			const struct xp_place *place = XP_PLACE(profile,
 								g_array_index(places, uint32_t, k));

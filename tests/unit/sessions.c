@@ -91,6 +91,7 @@ struct xp_profile *session_load(const struct test_session *session, int *result,
 	struct xp_profile *profile = xp_profile_new();
 
 	*result = xp_profile_load(
-		profile, &(struct xp_load_options){ .dir = session->dir, .callers = true }, err);
+		profile, &(struct xp_load_options){ .dir = session->dir, .needs.callers = true },
+		err);
 	return profile;
 }

@@ -3,6 +3,7 @@
 
 #include "libbase/text.h"
 #include "report/symbols/match.h"
+#include "report/symbols/symbolize.h"
 #include "report/views/label.h"
 #include "tests/unit/sessions.h"
 #include "tests/unit/suites.h"
@@ -16,7 +17,7 @@ START_TEST(negative_weights_stay_negative_and_a_total_of_zero_breaks_nothing)
 	} expected[] = { { "c", -30, -30, -0.375 }, { "b", 30, 30, 0.375 }, { "a", 0, 0, 0 } };
 	struct test_session session;
 	struct xp_profile *profile;
-	struct xp_filter filter;
+	struct xp_selection *selection;
 	struct xp_view view;
 	struct xp_error err;
 	int result;
@@ -28,9 +29,9 @@ START_TEST(negative_weights_stay_negative_and_a_total_of_zero_breaks_nothing)
 	session_end(&session);
 	profile = session_load(&session, &result, &err);
 	ck_assert_int_eq(result, 0);
-	xp_filter_init(&filter, profile, &(struct xp_patterns){ 0 });
-	xp_view_build(&view, profile, &filter,
-		      &(struct xp_view_options){ .keys = XP_KEY(XP_BY_SYMBOL) });
+	xp_symbolize(profile);
+	selection = xp_select(profile, &(struct xp_selection_options){ 0 });
+	xp_view_build(&view, selection, &(struct xp_view_options){ .keys = XP_KEY(XP_BY_SYMBOL) });
 	ck_assert_uint_eq(view.lines->len, G_N_ELEMENTS(expected));
 	for (guint i = 0; i < G_N_ELEMENTS(expected); i++) {
 		const struct xp_line *line = XP_AT(view.lines, xp_line, i);
@@ -43,7 +44,7 @@ START_TEST(negative_weights_stay_negative_and_a_total_of_zero_breaks_nothing)
 					expected[i].share, 1e-9);
 	}
 	xp_view_clear(&view);
-	xp_filter_clear(&filter);
+	xp_selection_free(selection);
 	xp_profile_free(profile);
 	session_delete(&session);
 }

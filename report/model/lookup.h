@@ -1,6 +1,6 @@
-/* What is asked of the binaries, and where they and their debug files may be. */
-#ifndef XP_REPORT_SYMBOLS_LOOKUP_H
-#define XP_REPORT_SYMBOLS_LOOKUP_H
+/* Where a profile's binaries and their debug files may be, and how names are written. */
+#ifndef XP_REPORT_MODEL_LOOKUP_H
+#define XP_REPORT_MODEL_LOOKUP_H
 
 #include <stdbool.h>
 
@@ -13,8 +13,6 @@ enum xp_name_style {
 /* A zeroed struct gives full names, from the usual places on this machine. All is borrowed. */
 struct xp_lookup {
 	enum xp_name_style style;
-	bool lines, inlines;
-	bool entries; /* with `lines`: also that of each function's start */
 	const char *sysroot, *vmlinux;
 	char *const *debug_dirs;
 	bool network; /* ask the servers in DEBUGINFOD_URLS */
@@ -25,10 +23,5 @@ struct xp_lookup {
 		    int fd); /* with its name in a cache, for each file */
 	void *user;
 };
-
-static inline bool xp_lookup_needs_dwarf(const struct xp_lookup *lookup)
-{
-	return lookup->lines || lookup->inlines;
-}
 
 #endif

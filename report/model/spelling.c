@@ -1,8 +1,5 @@
-#include "report/symbols/spelling.h"
+#include "report/model/spelling.h"
 
-#include "config.h" /* bfd.h insists on PACKAGE */
-
-#include <bfd.h>
 #include <glib.h>
 #include <libiberty/demangle.h>
 #include <string.h>
@@ -18,16 +15,20 @@ static bool is_d(const char *symbol)
 	       (g_ascii_isdigit(symbol[2]) || !strcmp(symbol, "_Dmain"));
 }
 
+/* The dot of a PowerPC entry point, and a suffix such as "@plt", are no part of the mangling. */
 static char *demangle(const char *symbol, int options)
 {
+	const char *start = symbol + strspn(symbol, ".$"), *end = strchrnul(start, '@');
 	bool is_cxx = g_str_has_prefix(symbol, "_Z");
+	g_autofree char *mangled = g_strndup(start, (size_t)(end - start));
 	/* GLib's allocator is malloc. */
-	char *name = bfd_demangle(
-		NULL, symbol,
+	g_autofree char *name = cplus_demangle(
+		mangled,
 		options | DMGL_ANSI | (is_d(symbol) ? DMGL_DLANG : 0) |
 			(is_cxx && strlen(symbol) < UNGUARDED_BYTES ? DMGL_NO_RECURSE_LIMIT : 0));
+	g_autofree char *prefix = g_strndup(symbol, (size_t)(start - symbol));
 
-	return name ? name : g_strdup(symbol);
+	return name ? g_strconcat(prefix, name, end, NULL) : g_strdup(symbol);
 }
 
 char *xp_spell_bare(const char *symbol)
@@ -100,4 +101,22 @@ char *xp_spell_fold(const char *name, char open, char close)
 		}
 	}
 	return g_strdup(depth ? name : out->str);
+}
+
+const char *xp_function_name(const struct xp_function *function)
+{
+	if (!function->name)
+		((struct xp_function *)function)->name = xp_spell(function->symbol,
+								  function->style);
+	return function->name;
+}
+
+char *xp_function_bare_name(const struct xp_function *function)
+{
+	return xp_spell_bare(function->symbol);
+}
+
+char **xp_function_aliases(const struct xp_function *function)
+{
+	return g_strsplit(function->aliases ? function->aliases : "", "\n", 0);
 }

@@ -1,0 +1,41 @@
+/*
+ * What a command needs of a session. It says so once, here: the loaders leave out or merge all
+ * else, xp_symbolize() reads no more of the binaries, and the profile keeps a copy.
+ */
+#ifndef XP_REPORT_MODEL_NEEDS_H
+#define XP_REPORT_MODEL_NEEDS_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+struct xp_needs {
+	bool callers;	   /* else the tree is not opened */
+	bool cpus;	   /* else all CPUs count as CPU 0 */
+	bool idle;	   /* keep the samples of idle CPUs */
+	bool tasks;	   /* else all threads of one command and cgroup count as one */
+	bool cgroups;	   /* else a server may leave them out */
+	bool hosts;	   /* else no context has one */
+	bool programs;	   /* else no context has one */
+	bool periods;	   /* else an event that was sampled with several counts as one */
+	bool samples_only; /* else what was not seen has stacks too: see load/unseen.h */
+	bool no_code;	   /* a server may put all samples at one place */
+
+	bool names; /* of the functions */
+	bool lines, inlines;
+	bool entries; /* with `lines`: also that of each function's start */
+
+	bool timeline;
+	uint64_t period_ns; /* of the timeline; 0 to choose one */
+	/*
+	 * For a comparison, and not with a timeline: a stack's `period` is the index of its run,
+	 * and its variance also allows for events that fall differently from one run to the next.
+	 */
+	bool compared;
+};
+
+static inline bool xp_needs_dwarf(const struct xp_needs *needs)
+{
+	return needs->lines || needs->inlines;
+}
+
+#endif

@@ -1,0 +1,99 @@
+#include "report/model/selection.h"
+
+#include "report/model/inlining.h"
+#include "report/model/waits.h"
+#include "report/model/weigh.h"
+
+static void title_hosts(struct xp_selection *selection)
+{
+	GArray *contexts = xp_selection_unshare(selection, &selection->contexts);
+
+	for (guint i = 0; i < contexts->len; i++) {
+		struct xp_context_info *context = XP_AT(contexts, xp_context_info, i);
+		g_autofree char *title = g_strconcat(context->host, *context->host ? ": " : "",
+						     context->command, NULL);
+
+		context->command = g_string_chunk_insert_const(selection->strings, title);
+	}
+}
+
+struct xp_selection *xp_select(const struct xp_profile *profile,
+			       const struct xp_selection_options *options)
+{
+	struct xp_selection *selection = g_new(struct xp_selection, 1);
+
+	*selection = (struct xp_selection){
+		.profile = profile,
+		.events = profile->events,
+		.images = profile->images,
+		.contexts = g_array_ref(profile->contexts),
+		.places = g_array_ref(profile->places),
+		.nodes = g_array_ref(profile->nodes),
+		.stacks = g_array_ref(profile->stacks),
+		.functions = g_array_ref(profile->functions),
+		.strings = g_string_chunk_new(1 << 10),
+		.metric_caveats = g_ptr_array_new_with_free_func(g_free),
+		.lines = profile->needs.lines,
+		.inlines = options->inlines,
+	};
+	if (options->metric)
+		xp_weigh(selection, options->metric);
+	if (options->trim_waits)
+		xp_waits_trim(selection);
+	if (options->inlines)
+		xp_inlining_expand(selection);
+	xp_filter_init(&selection->filter, profile, selection->places, selection->functions,
+		       &options->patterns);
+	if (options->host_titles)
+		title_hosts(selection);
+	return selection;
+}
+
+void xp_selection_free(struct xp_selection *selection)
+{
+	if (!selection)
+		return;
+	g_array_unref(selection->contexts);
+	g_array_unref(selection->places);
+	g_array_unref(selection->nodes);
+	g_array_unref(selection->stacks);
+	g_array_unref(selection->functions);
+	g_string_chunk_free(selection->strings);
+	g_ptr_array_unref(selection->metric_caveats);
+	xp_filter_clear(&selection->filter);
+	g_free(selection);
+}
+
+GArray *xp_selection_unshare(struct xp_selection *selection, GArray **table)
+{
+	const struct xp_profile *profile = selection->profile;
+	GArray *shared = *table;
+
+	if (shared == profile->functions) {
+		*table = g_array_append_vals(xp_functions_new(), shared->data, shared->len);
+		for (guint i = 0; i < shared->len; i++)
+			XP_AT(*table, xp_function, i)->name = NULL;
+	} else if (shared == profile->contexts || shared == profile->places ||
+		   shared == profile->nodes || shared == profile->stacks) {
+		*table = g_array_append_vals(
+			g_array_new(FALSE, TRUE, g_array_get_element_size(shared)), shared->data,
+			shared->len);
+	}
+	if (*table != shared)
+		g_array_unref(shared);
+	return *table;
+}
+
+bool xp_selection_keeps(const struct xp_selection *selection, const struct xp_stack *stack)
+{
+	const struct xp_filter *filter = &selection->filter;
+
+	if (!filter->event[stack->event] || !filter->context[stack->context])
+		return false;
+	if (xp_selection_keeps_frame(selection, stack->place))
+		return true;
+	for (uint32_t node = stack->caller; node; node = XP_NODE(selection, node)->parent)
+		if (filter->place[XP_NODE(selection, node)->location])
+			return true;
+	return false;
+}

@@ -1,0 +1,70 @@
+/*
+ * A profile as a view, an export or a comparison reads it: weighed by a metric, with its waits
+ * trimmed and its inlined calls as frames, and filtered. A selection leaves its profile alone, so
+ * any number of them can exist at once.
+ */
+#ifndef XP_REPORT_MODEL_SELECTION_H
+#define XP_REPORT_MODEL_SELECTION_H
+
+#include "report/model/filter.h"
+
+/* A zeroed struct selects the profile as it is. */
+struct xp_selection_options {
+	struct xp_patterns patterns;
+	const struct xp_metric *metric; /* or NULL; it must outlive the selection */
+	bool trim_waits;		/* see waits.h */
+	bool inlines;			/* see inlining.h */
+	bool host_titles;		/* put the host's name before each command */
+};
+
+struct xp_selection {
+	const struct xp_profile *profile;
+
+	/* As in a profile. Each is the profile's own array, until the selection differs in it. */
+	GArray *events, *images, *contexts, *places, *nodes, *stacks, *functions;
+	GStringChunk *strings; /* that the profile lacks */
+
+	/* Stacks that do not pass stay among the others, since shares and margins are of all. */
+	struct xp_filter filter;
+
+	const struct xp_metric *metric;	 /* that the stacks are weighed by, or NULL */
+	struct xp_profile_event weighed; /* its name, unit and whole */
+	GPtrArray *metric_caveats;
+
+	bool lines, inlines; /* they are shown, and so frames that lack them are gaps */
+};
+
+/* Borrows the profile, which needs its names for symbols, waits and inlined calls. */
+struct xp_selection *xp_select(const struct xp_profile *profile,
+			       const struct xp_selection_options *options);
+void xp_selection_free(struct xp_selection *selection);
+
+typedef struct xp_selection xp_selection_t;
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(xp_selection_t, xp_selection_free)
+
+/* Returns *table, one of the selection's arrays, after making that a copy which may be changed. */
+GArray *xp_selection_unshare(struct xp_selection *selection, GArray **table);
+
+/* In its stacks, whatever the filter. */
+static inline uint64_t xp_selection_samples(const struct xp_selection *selection)
+{
+	return selection->metric ? selection->weighed.whole.all.count :
+				   xp_profile_samples(selection->profile);
+}
+
+/* What the weights of an event's stacks are a measure of: the metric, or else that event. */
+static inline const struct xp_profile_event *
+xp_selection_measure(const struct xp_selection *selection, uint32_t event)
+{
+	return selection->metric ? &selection->weighed : XP_EVENT(selection, event);
+}
+
+/* Whether the stack's event and thread pass the filter, and at least one of its frames. */
+bool xp_selection_keeps(const struct xp_selection *selection, const struct xp_stack *stack);
+
+static inline bool xp_selection_keeps_frame(const struct xp_selection *selection, uint32_t place)
+{
+	return !selection->filter.place || selection->filter.place[place];
+}
+
+#endif
