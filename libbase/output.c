@@ -12,9 +12,15 @@
 
 static char *draft, *target;
 
+void xp_output_abandon(void)
+{
+	if (draft)
+		unlink(draft);
+}
+
 static void abandon(int number)
 {
-	unlink(draft);
+	xp_output_abandon();
 	signal(number, SIG_DFL);
 	raise(number);
 }

@@ -12,4 +12,7 @@ int xp_output_open(const char *path);
 /* Puts the draft in the file's place if `status` is 0, or else removes it. Returns the status. */
 int xp_output_close(int status);
 
+/* Removes the draft, if there is one. A signal handler may call it. */
+void xp_output_abandon(void);
+
 #endif

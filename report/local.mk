@@ -46,6 +46,7 @@ libreport_a_SOURCES = \
 	report/cmd/export_command.c \
 	report/cmd/html_options.c report/cmd/html_options.h \
 	report/cmd/lookup_options.c report/cmd/lookup_options.h \
+	report/cmd/memory_limit.c report/cmd/memory_limit.h \
 	report/cmd/query.c report/cmd/query.h \
 	report/cmd/report_command.c \
 	report/diff/code.c report/diff/code.h \
@@ -108,6 +109,7 @@ libreport_a_SOURCES = \
 	report/views/outline.c report/views/outline.h \
 	report/views/text.c report/views/text.h \
 	report/views/timeline.c report/views/timeline.h \
+	report/views/tree.c report/views/tree.h \
 	report/views/view.c report/views/view.h \
 	report/views/xml.c report/views/xml.h
 

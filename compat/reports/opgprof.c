@@ -131,7 +131,7 @@ static int write_gmon(const struct xp_selection *selection)
 	int result;
 
 	xp_extract_init(&extract, selection, (struct xp_extract_options){ .one_quantity = true });
-	result = xp_gmon_write(&extract, choose_build(selection), false, stdout, &err);
+	result = xp_gmon_write_image(&extract, choose_build(selection), false, stdout, &err);
 	for (guint i = 0; !result && i < extract.notes->len; i++)
 		xp_say("warning: %s", (const char *)extract.notes->pdata[i]);
 	xp_extract_clear(&extract);

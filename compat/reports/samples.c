@@ -9,6 +9,7 @@
 #include "libbase/text.h"
 #include "libevents/word.h"
 #include "libsession/layout.h"
+#include "report/cmd/memory_limit.h"
 #include "report/load/load.h"
 #include "report/symbols/symbolize.h"
 #include "report/views/header.h"
@@ -291,6 +292,7 @@ int xp_op_samples_open(struct xp_op_samples *samples, const struct xp_op_options
 {
 	int result;
 
+	xp_memory_limit_enforce(xp_memory_limit(""), NULL);
 	samples->options = options;
 	result = list_sessions(samples, spec, err);
 	if (!result)

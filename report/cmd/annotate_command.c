@@ -6,6 +6,7 @@
 #include "libbase/output.h"
 #include "libbase/text.h"
 #include "report/annotate/print.h"
+#include "report/cmd/memory_limit.h"
 #include "report/cmd/query.h"
 #include "report/model/spelling.h"
 #include "report/views/header.h"
@@ -236,6 +237,7 @@ static int run(int argc, char **argv)
 
 int main(int argc, char **argv)
 {
+	xp_memory_limit_enforce(xp_memory_limit(""), NULL);
 	if (argc > 1 && !strcmp(argv[1], "annotate"))
 		return xp_command_finish(run(argc - 1, argv + 1));
 	xp_say("xprof-annotate is started by 'xprof annotate'");

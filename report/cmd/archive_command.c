@@ -16,6 +16,7 @@
 #include "report/archive/tar.h"
 #include "report/cmd/commands.h"
 #include "report/cmd/lookup_options.h"
+#include "report/cmd/memory_limit.h"
 #include "report/load/load.h"
 #include "report/load/unpacked.h"
 #include "report/model/gaps.h"
@@ -37,6 +38,7 @@ struct packing {
 };
 
 static volatile sig_atomic_t interrupted;
+static const char *scratch_dir, *partial_file; /* for remove_and_exit() */
 
 static void options_clear(struct options *o)
 {
@@ -52,6 +54,7 @@ static void packing_clear(struct packing *packing)
 {
 	g_clear_pointer(&packing->keys, g_hash_table_unref);
 	xp_profile_free(packing->profile);
+	scratch_dir = NULL;
 	xp_scratch_free(packing->scratch);
 	xp_session_clear(&packing->session);
 	xp_unpacked_close(&packing->source);
@@ -104,7 +107,7 @@ static int take_session(struct packing *packing, const struct xp_window *window,
 	if (!packing->session.segments->len)
 		return xp_refuse(err, -ENOENT, "%s has nothing of that time",
 				 packing->session.path);
-	packing->scratch = xp_scratch_new(err);
+	scratch_dir = packing->scratch = xp_scratch_new(err);
 	result = packing->scratch ?
 			 xp_snapshot_save(&packing->session, packing->scratch, XP_CURRENT, err) :
 			 -EIO;
@@ -182,7 +185,9 @@ static int write_output(struct packing *packing, struct xp_error *err)
 			g_mkstemp_full(partial, O_WRONLY | O_CLOEXEC, 0600);
 	if (fd < 0)
 		return xp_fail(err, -errno, "cannot write %s", path);
+	partial_file = in_place ? NULL : partial;
 	result = write_archive(packing, fd, err);
+	partial_file = NULL;
 	if (!result && !in_place && rename(partial, path))
 		result = xp_fail(err, -errno, "cannot write %s", path);
 	if (result && !in_place)
@@ -219,6 +224,15 @@ static void on_signal(int signo)
 	interrupted = signo;
 }
 
+/* There is no memory left to walk a directory with, so this starts afresh. */
+static void remove_and_exit(void)
+{
+	if (partial_file)
+		unlink(partial_file);
+	if (scratch_dir)
+		execl("/proc/self/exe", "xprof-archive", "abandon", scratch_dir, NULL);
+}
+
 int xp_archive_main(int argc, char **argv)
 {
 	static const char *const formats[] = { "archive", NULL };
@@ -244,6 +258,7 @@ int xp_archive_main(int argc, char **argv)
 	sigaction(SIGINT, &once, NULL);
 	sigaction(SIGTERM, &once, NULL);
 	signal(SIGPIPE, SIG_IGN);
+	xp_memory_limit_enforce(xp_memory_limit(""), remove_and_exit);
 	if (take_session(&packing, &window, &err) || write_output(&packing, &err)) {
 		xp_say("%s", err.message);
 		return XP_EXIT_FAILURE;

@@ -35,6 +35,10 @@ int main(int argc, char **argv)
 		return xp_command_finish(xp_archive_main(argc - 1, argv + 1));
 	if (argc == 3 && !strcmp(argv[1], "keep"))
 		return keep(argv[2]);
+	if (argc == 3 && !strcmp(argv[1], "abandon")) {
+		xp_scratch_free(g_strdup(argv[2]));
+		return XP_EXIT_FAILURE;
+	}
 	xp_say("xprof-archive is started by 'xprof archive', and by the readers of an archive");
 	return XP_EXIT_USAGE;
 }

@@ -1,35 +1,19 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "config.h"
 #include "libbase/command.h"
 #include "libbase/extension.h"
 #include "libbase/output.h"
 #include "report/cmd/commands.h"
 #include "report/cmd/query.h"
-#include "report/export/callgrind.h"
-#include "report/export/folded.h"
-#include "report/export/gmon.h"
-#include "report/export/pprof.h"
-#include "report/export/speedscope.h"
-
-enum format {
-	FOLDED,
-	PPROF,
-	CALLGRIND,
-	SPEEDSCOPE,
-	GMON,
-};
-
-static const char *const format_names[] = { "folded",	  "pprof", "callgrind",
-					    "speedscope", "gmon",  NULL };
+#include "report/export/formats.h"
 
 /* As popt leaves them, but for the last two. */
 struct options {
 	struct xp_query query;
 	char *format_name, *only, *by;
 	int inlines, no_lines, threads;
-	enum format format;
+	const struct xp_export_format *format;
 	enum xp_part part;
 };
 
@@ -81,7 +65,8 @@ static int read_options(struct options *o, struct xp_error *err)
 {
 	static const char *const reports[] = { "text", "json", "csv", "xml", "html", NULL };
 	static const char *const parts[] = { "gains", "losses", NULL };
-	int format = xp_format_choose(o->format_name, o->query.output, format_names, err), part;
+	g_autofree const char **names = xp_export_format_names();
+	int format = xp_format_choose(o->format_name, o->query.output, names, err), part;
 
 	if (format < 0 && o->format_name &&
 	    xp_option_choice("--format", o->format_name, reports, NULL) >= 0)
@@ -93,19 +78,19 @@ static int read_options(struct options *o, struct xp_error *err)
 	part = xp_option_choice("--only", o->only, parts, err);
 	if (part < 0)
 		return part;
-	o->format = (enum format)format;
+	o->format = &xp_export_formats[format];
 	o->part = !o->only ? XP_PART_ALL : part ? XP_PART_LOSSES : XP_PART_GAINS;
 	if (o->by && g_ascii_strcasecmp(o->by, "host"))
 		return xp_refuse(err, -EINVAL, "an export takes only --by host, not '%s'", o->by);
-	if (o->format == GMON && (o->by || o->query.fleet.url))
+	if (o->format->one_image && (o->by || o->query.fleet.url))
 		return xp_refuse(
 			err, -EINVAL,
 			"gmon holds the addresses of one binary, and takes neither --by nor --clickhouse");
 	if (o->threads && o->query.fleet.url)
 		return xp_refuse(err, -EINVAL, "ClickHouse holds no threads; leave out --threads");
-	if (o->threads && o->format != SPEEDSCOPE)
+	if (o->threads && !o->format->by_thread)
 		return xp_refuse(err, -EINVAL, "--threads needs --format speedscope");
-	if (o->inlines && o->format == GMON)
+	if (o->inlines && o->format->one_image)
 		return xp_refuse(err, -EINVAL,
 				 "gmon has no place for inlined calls; leave out --inline");
 	if (o->inlines && o->no_lines)
@@ -116,58 +101,20 @@ static int read_options(struct options *o, struct xp_error *err)
 
 static struct xp_needs needs_of(const struct options *o)
 {
-	bool lines = (o->format == PPROF || o->format == CALLGRIND) && !o->no_lines;
+	struct xp_needs needs = o->format->needs;
 
-	return (struct xp_needs){ .callers = true,
-				  .cpus = o->format == PPROF,
-				  .tasks = o->format == PPROF || o->threads,
-				  .lines = lines,
-				  .hosts = o->by,
-				  .inlines = (lines && !o->query.fleet.url) || o->inlines,
-				  .names = true };
-}
-
-static int write_pprof(struct xp_extract *extract, struct xp_error *err)
-{
-#ifdef HAVE_PPROF
-	g_autoptr(GBytes) file = xp_pprof_encode(extract, err);
-
-	if (!file)
-		return -ERANGE;
-	fwrite(g_bytes_get_data(file, NULL), 1, g_bytes_get_size(file), stdout);
-	return 0;
-#else
-	(void)extract;
-	return xp_refuse(err, -ENOTSUP, "this xprof was configured with --disable-pprof");
-#endif
-}
-
-static int write_extract(const struct options *o, struct xp_extract *extract, struct xp_error *err)
-{
-	uint32_t image;
-	int result;
-
-	switch (o->format) {
-	case FOLDED:
-		xp_folded_write(extract, stdout);
-		return 0;
-	case PPROF:
-		return write_pprof(extract, err);
-	case CALLGRIND:
-		return xp_callgrind_write(extract, o->inlines, stdout, err);
-	case SPEEDSCOPE:
-		xp_speedscope_write(extract, o->threads, stdout);
-		return 0;
-	default:
-		result = xp_gmon_choose(extract, &image, err);
-		return result ? result : xp_gmon_write(extract, image, true, stdout, err);
-	}
+	needs.callers = needs.names = true;
+	needs.tasks |= o->threads != 0;
+	needs.hosts = o->by;
+	needs.lines &= !o->no_lines;
+	needs.inlines = (needs.lines && !o->query.fleet.url) || o->inlines;
+	return needs;
 }
 
 static int export(struct options *o)
 {
-	const struct xp_extract_options wanted = { o->part,
-						   o->format == FOLDED || o->format == GMON };
+	const struct xp_extract_options wanted = { o->part, o->format->one_quantity, o->inlines,
+						   o->threads };
 	struct xp_extract extract;
 	struct xp_error err;
 	int result;
@@ -177,7 +124,7 @@ static int export(struct options *o)
 		xp_say("no sample that passes the filters is among the %s", o->only);
 	else if (!extract.stacks->len)
 		xp_query_explain_empty(&o->query, NULL);
-	result = write_extract(o, &extract, &err);
+	result = o->format->write(&extract, stdout, &err);
 	if (result)
 		xp_say("%s", err.message);
 	for (guint i = 0; !result && i < extract.notes->len; i++)
@@ -198,14 +145,14 @@ int xp_export_main(int argc, char **argv)
 		xp_say("%s", err.message);
 		return XP_EXIT_USAGE;
 	}
-	if ((o.format == PPROF || o.format == GMON) && isatty(STDOUT_FILENO) &&
+	if (o.format->is_binary && isatty(STDOUT_FILENO) &&
 	    (!o.query.output || g_str_equal(o.query.output, "-"))) {
 		xp_say("%s is a binary format, and is not written to a terminal; give -o FILE",
-		       format_names[o.format]);
+		       o.format->name);
 		return XP_EXIT_USAGE;
 	}
 	o.query.metric_use = XP_METRIC_SUMS;
-	o.query.select.host_titles = o.format == CALLGRIND || o.format == SPEEDSCOPE;
+	o.query.select.host_titles = o.format->host_titles;
 	status = xp_query_run(&o.query, needs_of(&o));
 	if (!status)
 		status = xp_output_open(o.query.output);

@@ -4,6 +4,7 @@
 #include "libbase/command.h"
 #include "libbase/heap.h"
 #include "report/cmd/commands.h"
+#include "report/cmd/memory_limit.h"
 
 static const struct command {
 	const char *name;
@@ -26,6 +27,7 @@ int main(int argc, char **argv)
 			continue;
 		if (command->is_brief)
 			xp_heap_prepare();
+		xp_memory_limit_enforce(xp_memory_limit(""), NULL);
 		return xp_command_finish(command->run(argc - 1, argv + 1));
 	}
 	xp_say("xprof-report is started by 'xprof report', 'diff', 'export' and, unless it was built without, 'push'");

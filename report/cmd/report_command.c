@@ -10,6 +10,7 @@
 #include "report/cmd/commands.h"
 #include "report/cmd/html_options.h"
 #include "report/cmd/query.h"
+#include "report/export/formats.h"
 #include "report/html/measures.h"
 #include "report/html/plan.h"
 #include "report/html/report.h"
@@ -120,8 +121,7 @@ static bool is(const char *value, const char *word)
 
 static int read_format(struct options *o, struct xp_error *err)
 {
-	static const char *const exports[] = { "folded",     "pprof", "callgrind",
-					       "speedscope", "gmon",  NULL };
+	g_autofree const char **exports = xp_export_format_names();
 	int format = xp_format_choose(o->format_name, o->query.output, format_names, err);
 
 	for (const char *const *name = exports; *name; name++)

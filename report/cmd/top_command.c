@@ -10,6 +10,7 @@
 #include "libsession/layout.h"
 #include "report/browse/live_session.h"
 #include "report/browse/screen.h"
+#include "report/cmd/memory_limit.h"
 #include "report/load/load.h"
 
 #define EAGER_NS (250 * XP_MS)
@@ -208,6 +209,7 @@ int main(int argc, char **argv)
 	status = parse(argc - 1, argv + 1, &top.options);
 	if (status)
 		return status < 0 ? XP_EXIT_USAGE : xp_command_finish(EXIT_SUCCESS);
+	xp_memory_limit_enforce(xp_memory_limit(""), NULL);
 	setlocale(LC_CTYPE, "");
 	for (size_t i = 0; i < G_N_ELEMENTS(signals); i++)
 		sigaction(signals[i], &(struct sigaction){ .sa_handler = on_signal }, NULL);

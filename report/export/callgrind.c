@@ -1,4 +1,5 @@
-#include "report/export/callgrind.h"
+/* The callgrind format: the cost of each source line, and of each call from it. */
+#include "report/export/formats.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -34,7 +35,6 @@ struct graph {
 	const struct xp_extract *extract;
 	const struct xp_selection *selection;
 	const GArray *tracks;
-	bool inlines;
 	struct names objects, files, functions;
 
 	uint32_t *entry_of;   /* by function: its first place that has a source, plus 1; or 0 */
@@ -257,7 +257,7 @@ static void add_stack(struct graph *graph, guint index, GArray *frames, const in
 	for (guint i = frames->len; i-- > 0;) {
 		uint32_t place = g_array_index(frames, uint32_t, i);
 
-		if (graph->inlines ||
+		if (graph->extract->options.inlines ||
 		    !XP_FUNCTION(selection, XP_PLACE(selection, place)->function)->inlined)
 			site = add_call(graph, index, site, site_of(graph, place), values);
 	}
@@ -397,7 +397,7 @@ static void graph_clear(struct graph *graph)
 	g_array_unref(graph->values);
 }
 
-int xp_callgrind_write(struct xp_extract *extract, bool inlines, FILE *out, struct xp_error *err)
+int xp_callgrind_write(struct xp_extract *extract, FILE *out, struct xp_error *err)
 {
 	g_autoptr(GArray) tracks = xp_tracks_new(extract, err);
 	g_autofree int64_t *totals = tracks ? g_new0(int64_t, tracks->len) : NULL;
@@ -415,7 +415,6 @@ int xp_callgrind_write(struct xp_extract *extract, bool inlines, FILE *out, stru
 		.extract = extract,
 		.selection = selection,
 		.tracks = tracks,
-		.inlines = inlines,
 		.entry_of = g_new0(uint32_t, selection->functions->len),
 		.routine_of = g_new0(uint32_t, selection->functions->len),
 		.site_of = g_new0(uint32_t, selection->places->len),

@@ -8,7 +8,7 @@
 
 static bool is_wanted(const struct xp_extract *extract, const struct xp_stack *stack)
 {
-	return (extract->part == XP_PART_ALL || xp_extract_weight(extract, stack) > 0) &&
+	return (extract->options.part == XP_PART_ALL || xp_extract_weight(extract, stack) > 0) &&
 	       xp_selection_keeps(extract->selection, stack);
 }
 
@@ -88,7 +88,7 @@ void xp_extract_init(struct xp_extract *extract, const struct xp_selection *sele
 {
 	*extract = (struct xp_extract){
 		.selection = selection,
-		.part = options.part,
+		.options = options,
 		.stacks = g_array_new(FALSE, FALSE, sizeof(uint32_t)),
 		.quantities = g_array_new(FALSE, FALSE, sizeof(struct xp_quantity)),
 		.quantity_of = g_new(uint32_t, selection->events->len),

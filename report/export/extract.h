@@ -25,11 +25,14 @@ struct xp_quantity {
 struct xp_extract_options {
 	enum xp_part part;
 	bool one_quantity; /* only the first */
+	bool inlines; /* where a format has the choice, inlined calls are functions, and no cost of
+			 the calling line */
+	bool threads; /* they are kept apart; the profile needs its tasks */
 };
 
 struct xp_extract {
 	const struct xp_selection *selection;
-	enum xp_part part;
+	struct xp_extract_options options;
 	GArray *stacks;	       /* uint32_t */
 	GArray *quantities;    /* struct xp_quantity: those with stacks, or else one without */
 	uint32_t *quantity_of; /* by event */
@@ -56,7 +59,7 @@ static inline const struct xp_stack *xp_extract_stack(const struct xp_extract *e
 static inline double xp_extract_weight(const struct xp_extract *extract,
 				       const struct xp_stack *stack)
 {
-	return (extract->part == XP_PART_LOSSES ? -1 : 1) * xp_sum_weight(&stack->sum);
+	return (extract->options.part == XP_PART_LOSSES ? -1 : 1) * xp_sum_weight(&stack->sum);
 }
 
 static inline bool xp_quantity_is_time(const struct xp_quantity *quantity)

@@ -1,4 +1,5 @@
-#include "report/export/folded.h"
+/* Stacks as "command;outermost;...;leaf COUNT" lines, which flame graph tools read. */
+#include "report/export/formats.h"
 
 #include <math.h>
 #include <string.h>
@@ -120,16 +121,16 @@ static void fold_stacks(struct folding *folding)
 /* A path leads from the leaf outwards, so its text is written from the end. */
 static void append_path(const struct folding *folding, uint64_t path, GString *text)
 {
-	const struct xp_key *steps = folding->paths.steps.keys;
+	const struct xp_node *steps = XP_AT(folding->paths.steps, xp_node, 0);
 	const size_t *lengths = (const size_t *)folding->lengths->data;
 	size_t length = text->len;
 	char *end;
 
-	for (uint64_t at = path; at; at = steps[at - 1].a)
-		length += 1 + lengths[steps[at - 1].b];
+	for (uint64_t at = path; at; at = steps[at].parent)
+		length += 1 + lengths[steps[at].location];
 	end = g_string_set_size(text, length)->str + length;
-	for (uint64_t at = path; at; at = steps[at - 1].a) {
-		uint64_t word = steps[at - 1].b;
+	for (uint64_t at = path; at; at = steps[at].parent) {
+		uint64_t word = steps[at].location;
 
 		end -= lengths[word];
 		memcpy(end, xp_words_text(&folding->words, word), lengths[word]);
@@ -163,7 +164,7 @@ static void write_lines(const struct folding *folding, FILE *out)
 	}
 }
 
-void xp_folded_write(struct xp_extract *extract, FILE *out)
+int xp_folded_write(struct xp_extract *extract, FILE *out, struct xp_error *err G_GNUC_UNUSED)
 {
 	const struct xp_quantity *quantity = XP_QUANTITY(extract, 0);
 	struct folding folding = {
@@ -193,4 +194,5 @@ void xp_folded_write(struct xp_extract *extract, FILE *out)
 	xp_interner_clear(&folding.lines);
 	g_array_unref(folding.lengths);
 	g_array_unref(folding.counts);
+	return 0;
 }

@@ -44,7 +44,8 @@ struct gmon {
 	double unit;
 };
 
-int xp_gmon_choose(const struct xp_extract *extract, uint32_t *image, struct xp_error *err)
+/* The program among the images that pass the filter, or the kernel if no other does. */
+static int choose_image(const struct xp_extract *extract, uint32_t *image, struct xp_error *err)
 {
 	const struct xp_selection *selection = extract->selection;
 	static const enum xp_image_kind kinds[] = { XP_IMAGE_FILE, XP_IMAGE_KERNEL };
@@ -338,8 +339,8 @@ static void note_misnamed(const struct gmon *gmon)
 			xp_text_percent((double)gmon->misnamed / all).text);
 }
 
-int xp_gmon_write(struct xp_extract *extract, uint32_t image, bool with_advice, FILE *out,
-		  struct xp_error *err)
+int xp_gmon_write_image(struct xp_extract *extract, uint32_t image, bool with_advice, FILE *out,
+			struct xp_error *err)
 {
 	struct gmon gmon = { .extract = extract, .image = image, .out = out };
 	const char *why;
@@ -377,4 +378,12 @@ int xp_gmon_write(struct xp_extract *extract, uint32_t image, bool with_advice, 
 	g_array_unref(gmon.arcs.all);
 	g_free(gmon.elsewhere);
 	return 0;
+}
+
+int xp_gmon_write(struct xp_extract *extract, FILE *out, struct xp_error *err)
+{
+	uint32_t image = XP_NONE;
+	int result = choose_image(extract, &image, err);
+
+	return result ? result : xp_gmon_write_image(extract, image, true, out, err);
 }

@@ -2,15 +2,10 @@
 #ifndef XP_REPORT_EXPORT_GMON_H
 #define XP_REPORT_EXPORT_GMON_H
 
-#include <stdio.h>
-
-#include "report/export/extract.h"
-
-/* The program among the images that pass the filter, or the kernel if no other does. */
-int xp_gmon_choose(const struct xp_extract *extract, uint32_t *image, struct xp_error *err);
+#include "report/export/formats.h"
 
 /* The extract has one quantity. It writes nothing if it fails. The advice is on `xprof export`. */
-int xp_gmon_write(struct xp_extract *extract, uint32_t image, bool with_advice, FILE *out,
-		  struct xp_error *err);
+int xp_gmon_write_image(struct xp_extract *extract, uint32_t image, bool with_advice, FILE *out,
+			struct xp_error *err);
 
 #endif

@@ -1,12 +1,13 @@
 libreport_a_SOURCES += \
-	report/export/callgrind.c report/export/callgrind.h \
+	report/export/callgrind.c \
 	report/export/extract.c report/export/extract.h \
-	report/export/folded.c report/export/folded.h \
+	report/export/folded.c \
+	report/export/formats.c report/export/formats.h \
 	report/export/gmon.c report/export/gmon.h \
 	report/export/gprof.c report/export/gprof.h \
 	report/export/paths.c report/export/paths.h \
 	report/export/pprof.h \
-	report/export/speedscope.c report/export/speedscope.h \
+	report/export/speedscope.c \
 	report/export/tracks.c report/export/tracks.h \
 	report/export/words.c report/export/words.h
 

@@ -5,6 +5,7 @@ void xp_paths_init(struct xp_paths *paths, const struct xp_selection *selection,
 {
 	*paths = (struct xp_paths){
 		.selection = selection,
+		.steps = xp_nodes_new(),
 		.word_of = word_of,
 		.user = user,
 		.of_function = g_new0(uint32_t, selection->functions->len),
@@ -15,7 +16,8 @@ void xp_paths_init(struct xp_paths *paths, const struct xp_selection *selection,
 
 void xp_paths_clear(struct xp_paths *paths)
 {
-	xp_interner_clear(&paths->steps);
+	g_array_unref(paths->steps);
+	xp_node_index_clear(&paths->index);
 	g_free(paths->of_function);
 	g_free(paths->of_node);
 	g_array_unref(paths->climbed);
@@ -28,7 +30,8 @@ static uint32_t extend(struct xp_paths *paths, uint32_t parent, uint32_t place)
 	if (!paths->of_function[index])
 		paths->of_function[index] =
 			1 + paths->word_of(paths->user, XP_FUNCTION(paths->selection, index));
-	return xp_intern(&paths->steps, parent, paths->of_function[index] - 1) + 1;
+	return xp_node_index_find(&paths->index, paths->steps,
+				  (struct xp_node){ parent, paths->of_function[index] - 1 });
 }
 
 uint32_t xp_paths_of(struct xp_paths *paths, const struct xp_stack *stack)

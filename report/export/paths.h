@@ -7,11 +7,9 @@
 typedef uint32_t xp_paths_namer(void *user, const struct xp_function *function);
 
 struct xp_paths {
-	/* Path n is keys[n - 1]: the path without its last word, which is less than n; and that
-	 * word. */
-	struct xp_interner steps;
+	GArray *steps; /* struct xp_node, by path: the path without its last word, and that word */
 
-	/* Private. */
+	struct xp_node_index index;
 	const struct xp_selection *selection;
 	xp_paths_namer *word_of;
 	void *user;

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "libbase/text.h"
+#include "report/export/formats.h"
 #include "report/export/gzip.h"
 #include "report/export/pprof.pb-c.h"
 #include "report/export/tracks.h"
@@ -418,12 +419,17 @@ static GBytes *encode(struct xp_extract *extract, const GArray *tracks,
 	return xp_gzip_finish(encoder.gzip);
 }
 
-GBytes *xp_pprof_encode(struct xp_extract *extract, struct xp_error *err)
+/* Lines, inlined calls and the labels of tasks and CPUs are there if the profile has them. */
+int xp_pprof_write(struct xp_extract *extract, FILE *out, struct xp_error *err)
 {
 	g_autoptr(GArray) tracks = xp_tracks_new(extract, err);
 	size_t bytes;
+	g_autoptr(GBytes) file = tracks ? encode(extract, tracks, NULL, &bytes) : NULL;
 
-	return tracks ? encode(extract, tracks, NULL, &bytes) : NULL;
+	if (!file)
+		return -ERANGE;
+	fwrite(g_bytes_get_data(file, NULL), 1, g_bytes_get_size(file), out);
+	return 0;
 }
 
 GBytes *xp_pprof_encode_series(const struct xp_selection *selection, GArray *stacks,

@@ -4,12 +4,6 @@
 
 #include "report/export/extract.h"
 
-/*
- * Lines, inlined calls and the labels of tasks and CPUs are there if the profile was loaded with
- * them.  NULL on failure.
- */
-GBytes *xp_pprof_encode(struct xp_extract *extract, struct xp_error *err);
-
 /* One column, as a server that keeps profiles over time wants it. */
 struct xp_pprof_series {
 	const char *type, *unit;

@@ -1,4 +1,5 @@
-#include "report/export/speedscope.h"
+/* speedscope's own JSON: sampled profiles that share one table of frames. */
+#include "report/export/formats.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -29,7 +30,6 @@ struct sample {
 
 struct writer {
 	struct xp_extract *extract;
-	bool threads;
 	json_object *frames;
 	struct xp_interner roots; /* the address of a name */
 	GArray *root_frames;	  /* uint32_t, for each of those */
@@ -78,8 +78,9 @@ static void gather(struct writer *writer)
 	struct xp_interner sheets = { 0 }, samples = { 0 };
 	struct xp_grouping threads;
 
-	xp_grouping_init(&threads, extract->selection,
-			 writer->threads ? XP_KEY(XP_BY_PID) | XP_KEY(XP_BY_THREAD) : 0);
+	xp_grouping_init(
+		&threads, extract->selection,
+		writer->extract->options.threads ? XP_KEY(XP_BY_PID) | XP_KEY(XP_BY_THREAD) : 0);
 	for (guint i = 0; i < extract->stacks->len; i++) {
 		const struct xp_stack *stack = xp_extract_stack(extract, i);
 		double weight = xp_extract_weight(extract, stack);
@@ -133,15 +134,15 @@ static int by_sheet_then_path(const void *left, const void *right)
 /* Its first view draws the samples in their order, and joins the frames that neighbours share. */
 static void sort_samples(struct writer *writer)
 {
-	const struct xp_interner *steps = &writer->paths.steps;
-	g_autofree uint32_t *below = g_new0(uint32_t, steps->count + 1);
-	g_autofree uint32_t *rank = g_new0(uint32_t, steps->count + 1);
-	g_autofree uint32_t *placed = g_new0(uint32_t, steps->count + 1);
+	const GArray *steps = writer->paths.steps;
+	g_autofree uint32_t *below = g_new0(uint32_t, steps->len);
+	g_autofree uint32_t *rank = g_new0(uint32_t, steps->len);
+	g_autofree uint32_t *placed = g_new0(uint32_t, steps->len);
 
-	for (uint32_t path = steps->count; path; path--)
-		below[steps->keys[path - 1].a] += 1 + below[path];
-	for (uint32_t path = 1; path <= steps->count; path++) {
-		uint64_t parent = steps->keys[path - 1].a;
+	for (uint32_t path = steps->len - 1; path; path--)
+		below[XP_AT(steps, xp_node, path)->parent] += 1 + below[path];
+	for (uint32_t path = 1; path < steps->len; path++) {
+		uint64_t parent = XP_AT(steps, xp_node, path)->parent;
 
 		rank[path] = rank[parent] + 1 + placed[parent];
 		placed[parent] += 1 + below[path];
@@ -162,7 +163,7 @@ static json_object *name_of(const struct writer *writer, const struct sheet *she
 
 	if (quantity->losses > 0)
 		g_string_append(name, sheet->losses ? ": losses" : ": gains");
-	if (writer->threads && sheet->context != XP_NONE) {
+	if (writer->extract->options.threads && sheet->context != XP_NONE) {
 		const struct xp_context_info *context = XP_CONTEXT(writer->extract->selection,
 								   sheet->context);
 
@@ -177,12 +178,12 @@ static json_object *name_of(const struct writer *writer, const struct sheet *she
 /* Stacks are nearly all of the file, and json-c would allocate for each of their frames. */
 static void write_stack(const struct writer *writer, const struct sample *sample, FILE *out)
 {
-	const struct xp_key *steps = writer->paths.steps.keys;
+	const struct xp_node *steps = XP_AT(writer->paths.steps, xp_node, 0);
 	g_autoptr(GString) text = g_string_new(NULL);
 
 	/* From the last digit of the leaf backwards. */
-	for (uint64_t at = sample->path; at; at = steps[at - 1].a) {
-		uint64_t frame = steps[at - 1].b;
+	for (uint64_t at = sample->path; at; at = steps[at].parent) {
+		uint64_t frame = steps[at].location;
 
 		do
 			g_string_append_c(text, (char)('0' + frame % 10));
@@ -252,11 +253,11 @@ static void write_sheets(const struct writer *writer, FILE *out)
 	fputs("\n]}\n", out);
 }
 
-void xp_speedscope_write(struct xp_extract *extract, bool threads, FILE *out)
+/* A profile for each quantity, or two if it has losses; with `threads`, so many for each thread. */
+int xp_speedscope_write(struct xp_extract *extract, FILE *out, struct xp_error *err G_GNUC_UNUSED)
 {
 	struct writer writer = {
 		.extract = extract,
-		.threads = threads,
 		.frames = json_object_new_array(),
 		.root_frames = g_array_new(FALSE, FALSE, sizeof(uint32_t)),
 		.sheets = g_array_new(FALSE, FALSE, sizeof(struct sheet)),
@@ -281,4 +282,5 @@ void xp_speedscope_write(struct xp_extract *extract, bool threads, FILE *out)
 	g_array_unref(writer.root_frames);
 	g_array_unref(writer.sheets);
 	g_array_unref(writer.samples);
+	return 0;
 }

@@ -87,7 +87,8 @@ static int64_t value_of(const struct xp_track *track, const struct xp_extract *e
 {
 	/* A double would drop the last digits of a large weight. */
 	int64_t weight = track->scale == 1 && stack->sum.fraction == 0 ?
-				 stack->sum.weight * (extract->part == XP_PART_LOSSES ? -1 : 1) :
+				 stack->sum.weight *
+					 (extract->options.part == XP_PART_LOSSES ? -1 : 1) :
 				 llround(xp_extract_weight(extract, stack) * track->scale);
 
 	switch (track->kind) {

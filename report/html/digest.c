@@ -20,7 +20,9 @@ struct known_node {
 
 struct builder {
 	struct xp_digest *digest;
-	struct xp_interner files, sites, nodes, threads, rows;
+	struct xp_interner files, sites, threads, rows;
+	GArray *nodes; /* as the digest's, in the order of their making */
+	struct xp_node_index index;
 	GStringChunk *labels;
 	GArray *pending; /* uint32_t: callers that have no node yet, innermost first */
 
@@ -50,10 +52,11 @@ static uint32_t site_for(struct builder *builder, struct xp_digest_site site)
 
 static uint32_t node_for(struct builder *builder, uint32_t parent, uint32_t site)
 {
-	return xp_intern(&builder->nodes, parent, site);
+	return xp_node_index_find(&builder->index, builder->nodes,
+				  (struct xp_node){ parent, site });
 }
 
-static uint32_t group_below(struct builder *builder, uint32_t parent, const char *label)
+static uint32_t group_site(struct builder *builder, const char *label)
 {
 	struct xp_digest *digest = builder->digest;
 	const struct xp_digest_function group = { .kind = XP_CODE_GROUP, .label = label };
@@ -61,8 +64,12 @@ static uint32_t group_below(struct builder *builder, uint32_t parent, const char
 
 	if (index == digest->functions->len)
 		g_array_append_val(digest->functions, group);
-	return node_for(builder, parent,
-			site_for(builder, (struct xp_digest_site){ index, XP_NONE, 0 }));
+	return site_for(builder, (struct xp_digest_site){ index, XP_NONE, 0 });
+}
+
+static uint32_t group_below(struct builder *builder, uint32_t parent, const char *label)
+{
+	return node_for(builder, parent, group_site(builder, label));
 }
 
 static enum xp_code_kind kind_of(const struct xp_function *function,
@@ -277,21 +284,21 @@ static void add_side(struct builder *builder)
 }
 
 /* In preorder the nodes below one are a range, whose sum the page gets by one subtraction. */
-static void order_nodes(struct xp_digest *digest, const struct xp_interner *nodes)
+static void order_nodes(struct xp_digest *digest, const GArray *nodes)
 {
-	g_autofree uint32_t *room = g_new0(uint32_t, nodes->count);
-	g_autofree uint32_t *position = g_new0(uint32_t, nodes->count);
+	g_autofree uint32_t *room = g_new0(uint32_t, nodes->len);
+	g_autofree uint32_t *position = g_new0(uint32_t, nodes->len);
 
-	for (uint32_t i = nodes->count; i-- > 1;)
-		room[nodes->keys[i].a] += room[i] + 1;
-	g_array_set_size(digest->nodes, nodes->count);
-	for (uint32_t i = 1; i < nodes->count; i++) {
-		uint64_t parent = nodes->keys[i].a;
+	for (uint32_t i = nodes->len; i-- > 1;)
+		room[XP_AT(nodes, xp_node, i)->parent] += room[i] + 1;
+	g_array_set_size(digest->nodes, nodes->len);
+	for (uint32_t i = 1; i < nodes->len; i++) {
+		uint64_t parent = XP_AT(nodes, xp_node, i)->parent;
 
 		room[parent] -= room[i] + 1;
 		position[i] = position[parent] + room[parent] + 1;
 		*XP_AT(digest->nodes, xp_node, position[i]) =
-			(struct xp_node){ position[parent], (uint32_t)nodes->keys[i].b };
+			(struct xp_node){ position[parent], XP_AT(nodes, xp_node, i)->location };
 	}
 	for (guint i = 0; i < digest->rows->len; i++) {
 		struct xp_digest_row *row = XP_AT(digest->rows, xp_digest_row, i);
@@ -332,10 +339,11 @@ static bool all_have_callers(const struct xp_page_side *sides, uint32_t count)
 void xp_digest_init(struct xp_digest *digest, const struct xp_page_side *sides, uint32_t count)
 {
 	struct builder builder = { .digest = digest,
+				   .nodes = xp_nodes_new(),
 				   .labels = g_string_chunk_new(BUFSIZ),
 				   .pending = g_array_new(FALSE, FALSE, sizeof(uint32_t)) };
-	struct xp_interner *interners[] = { &builder.files, &builder.sites, &builder.nodes,
-					    &builder.threads, &builder.rows };
+	struct xp_interner *interners[] = { &builder.files, &builder.sites, &builder.threads,
+					    &builder.rows };
 	guint periods = sides->selection->profile->periods->len;
 
 	*digest = (struct xp_digest){
@@ -348,7 +356,7 @@ void xp_digest_init(struct xp_digest *digest, const struct xp_page_side *sides, 
 		.periods_joined = 1,
 		.has_callers = all_have_callers(sides, count),
 	};
-	group_below(&builder, XP_NONE, "[all]");
+	group_site(&builder, "[all]");
 	xp_intern(&builder.threads, 0, 0);
 	g_ptr_array_add(digest->threads, NULL);
 	for (; builder.side_number < count; builder.side_number++) {
@@ -358,12 +366,14 @@ void xp_digest_init(struct xp_digest *digest, const struct xp_page_side *sides, 
 	while (digest->rows->len > MAX_ROWS &&
 	       periods / digest->periods_joined >= 2 * FEWEST_PERIODS)
 		halve_periods(&builder);
-	order_nodes(digest, &builder.nodes);
+	xp_node_index_clear(&builder.index);
+	order_nodes(digest, builder.nodes);
 
 	for (size_t i = 0; i < G_N_ELEMENTS(interners); i++)
 		xp_interner_clear(interners[i]);
 	g_string_chunk_free(builder.labels);
 	g_array_unref(builder.pending);
+	g_array_unref(builder.nodes);
 }
 
 void xp_digest_clear(struct xp_digest *digest)

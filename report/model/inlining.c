@@ -83,7 +83,7 @@ static void spread_stacks(struct xp_selection *selection, const struct span *spa
 	g_autoptr(GArray) old = g_steal_pointer(&selection->nodes);
 	g_autofree uint32_t *new_node = g_new0(uint32_t, old->len);
 
-	selection->nodes = g_array_set_size(g_array_new(FALSE, TRUE, sizeof(struct xp_node)), 1);
+	selection->nodes = xp_nodes_new();
 	for (guint i = 1; i < old->len; i++) {
 		const struct xp_node *node = XP_AT(old, xp_node, i);
 		struct span span = spans[node->location];

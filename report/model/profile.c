@@ -15,6 +15,11 @@ static void clear_function(void *data)
 	g_free(((struct xp_function *)data)->name);
 }
 
+GArray *xp_nodes_new(void)
+{
+	return g_array_set_size(g_array_new(FALSE, TRUE, sizeof(struct xp_node)), 1);
+}
+
 GArray *xp_functions_new(void)
 {
 	GArray *functions = g_array_new(FALSE, TRUE, sizeof(struct xp_function));
@@ -33,7 +38,7 @@ struct xp_profile *xp_profile_new(void)
 	profile->images = g_array_new(FALSE, TRUE, sizeof(struct xp_profile_image));
 	profile->contexts = g_array_new(FALSE, TRUE, sizeof(struct xp_context_info));
 	profile->places = g_array_new(FALSE, TRUE, sizeof(struct xp_place));
-	profile->nodes = g_array_new(FALSE, TRUE, sizeof(struct xp_node));
+	profile->nodes = xp_nodes_new();
 	profile->stacks = g_array_new(FALSE, TRUE, sizeof(struct xp_stack));
 	profile->functions = xp_functions_new();
 	profile->calls = g_array_new(FALSE, TRUE, sizeof(struct xp_inlined_call));
@@ -41,7 +46,6 @@ struct xp_profile *xp_profile_new(void)
 	profile->periods = g_array_new(FALSE, TRUE, sizeof(struct xp_period));
 	profile->notes = g_hash_table_new(g_str_hash, g_str_equal);
 	g_array_set_clear_func(profile->images, clear_image);
-	g_array_set_size(profile->nodes, 1);
 	profile->strings = g_string_chunk_new(1 << 16);
 	profile->remarks = g_ptr_array_new_with_free_func(g_free);
 	profile->warnings = g_ptr_array_new_with_free_func(g_free);

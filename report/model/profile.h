@@ -173,6 +173,9 @@ void xp_profile_free(struct xp_profile *profile);
 
 uint64_t xp_profile_samples(const struct xp_profile *profile);
 
+/* An array of struct xp_node that has only the root. */
+GArray *xp_nodes_new(void);
+
 /* An empty array of struct xp_function, which frees their cached names. */
 GArray *xp_functions_new(void);
 

@@ -1,40 +1,34 @@
 #include "report/views/view.h"
 
 #include <math.h>
-#include <string.h>
 
-/* A line's index is the number of its key in `keys`. */
+#include "report/views/tree.h"
+
 struct builder {
 	struct xp_view *view;
 	const struct xp_selection *selection;
 	struct xp_grouping grouping;
-	struct xp_interner keys;
-	GArray *lines;
-	GArray *counted_for; /* uint32_t, for each line: the last stack in its total, plus 1 */
-	GArray *frames;
+	GArray *lines;	    /* the view's, in the order of their making until they are arranged */
 	GArray *incomplete; /* struct xp_margin, by group */
 	GArray *unseen;	    /* the same, by event and period */
 	struct xp_interner unseen_keys;
-	uint64_t *row_of_place; /* a table's last lookup for each place: group + 1, then line */
-	bool *is_callee;	/* by function */
 };
 
-static uint32_t line_for(struct builder *builder, uint64_t a, uint64_t b,
-			 const struct xp_stack *stack, struct xp_line fresh)
-{
-	uint32_t index = xp_intern(&builder->keys, a, b);
+struct table {
+	struct xp_interner keys; /* group and frame, for each line */
+	GArray *counted_for;	 /* uint32_t, for each line: the last stack in its total, plus 1 */
+	uint64_t *row_of_place;	 /* the last lookup for each place: group + 1, then line */
+};
 
-	if (index == builder->lines->len) {
-		fresh.event = stack->event;
-		fresh.context = xp_grouping_context(&builder->grouping, stack);
-		fresh.cpu = stack->cpu;
-		fresh.period = stack->period;
-		fresh.group = xp_grouping_group(&builder->grouping, stack);
-		fresh.unseen = xp_stack_unseen_name(builder->selection->profile, stack);
-		g_array_append_val(builder->lines, fresh);
-		g_array_set_size(builder->counted_for, index + 1);
-	}
-	return index;
+static void add_line(struct builder *builder, const struct xp_stack *stack, struct xp_line line)
+{
+	line.event = stack->event;
+	line.context = xp_grouping_context(&builder->grouping, stack);
+	line.cpu = stack->cpu;
+	line.period = stack->period;
+	line.group = xp_grouping_group(&builder->grouping, stack);
+	line.unseen = xp_stack_unseen_name(builder->selection->profile, stack);
+	g_array_append_val(builder->lines, line);
 }
 
 static struct xp_line *line_at(const struct builder *builder, uint32_t index)
@@ -51,132 +45,114 @@ static void add_to_total(struct xp_line *line, const struct xp_stack *stack)
 		line->unseen = NULL;
 }
 
-static inline uint32_t table_line(struct builder *builder, const struct xp_stack *stack,
-				  uint32_t group, uint32_t place)
+static void count_samples(struct xp_view *view, const struct xp_stack *stack)
 {
-	uint64_t *known = &builder->row_of_place[place];
+	view->samples += stack->sum.count;
+	view->complete += stack->end == XP_WALK_ROOT ? stack->sum.count : 0;
+}
 
-	if (*known >> 32 != group + 1)
-		*known = (uint64_t)(group + 1) << 32 |
-			 line_for(builder, group, builder->grouping.of_place[place], stack,
-				  (struct xp_line){ .place = place, .parent = XP_NONE });
+static inline uint32_t table_line(struct builder *builder, struct table *table,
+				  const struct xp_stack *stack, uint32_t group, uint32_t place)
+{
+	uint64_t *known = &table->row_of_place[place];
+
+	if (*known >> 32 == group + 1)
+		return (uint32_t)*known;
+	*known = (uint64_t)(group + 1) << 32 |
+		 xp_intern(&table->keys, group, builder->grouping.of_place[place]);
+	if (table->keys.count > builder->lines->len) {
+		add_line(builder, stack, (struct xp_line){ .place = place, .parent = XP_NONE });
+		g_array_set_size(table->counted_for, table->keys.count);
+	}
 	return (uint32_t)*known;
 }
 
-/* Returns whether the sample is one of those that the self column adds up. */
-static bool add_to_table(struct builder *builder, uint32_t number, uint32_t group)
+static void add_to_table(struct builder *builder, struct table *table, uint32_t number)
 {
-	const struct xp_stack *stack = XP_STACK(builder->selection, number);
 	const struct xp_selection *selection = builder->selection;
-	const struct xp_node *nodes = XP_NODE(builder->selection, 0);
+	const struct xp_stack *stack = XP_STACK(selection, number);
+	const struct xp_node *nodes = XP_NODE(selection, 0);
+	uint32_t group = xp_grouping_group(&builder->grouping, stack);
 	uint32_t place = stack->place, next = builder->view->has_totals ? stack->caller : 0;
-	bool counted = xp_selection_keeps_frame(selection, place);
 
-	if (counted)
-		xp_sum_add(&line_at(builder, table_line(builder, stack, group, place))->self,
+	if (xp_selection_keeps_frame(selection, place)) {
+		xp_sum_add(&line_at(builder, table_line(builder, table, stack, group, place))->self,
 			   &stack->sum);
+		count_samples(builder->view, stack);
+	}
 	for (;; place = nodes[next].location, next = nodes[next].parent) {
 		if (xp_selection_keeps_frame(selection, place)) {
-			uint32_t index = table_line(builder, stack, group, place);
-			uint32_t *counted_for = &g_array_index(builder->counted_for, uint32_t,
-							       index);
+			uint32_t index = table_line(builder, table, stack, group, place);
+			uint32_t *counted_for = &g_array_index(table->counted_for, uint32_t, index);
 
-			/* However often a function recurs in a stack, the sample counts once for
-			 * it. */
+			/* However often a function recurs in a stack, the sample counts once. */
 			if (*counted_for != number + 1)
 				add_to_total(line_at(builder, index), stack);
 			*counted_for = number + 1;
 		}
 		if (!next)
-			return counted;
+			return;
 	}
 }
 
-/* Moves from the line `at` to its child, and counts the sample there. */
-static uint32_t descend(struct builder *builder, uint32_t at, uint32_t group,
-			const struct xp_stack *stack, enum xp_line_kind kind, uint32_t place)
-{
-	const uint32_t *of_place = builder->grouping.of_place;
-	uint64_t frame = kind == XP_LINE_FRAME ? of_place[place] : 0;
-	struct xp_line *parent = at == XP_NONE ? NULL : line_at(builder, at);
-	struct xp_line fresh = { .place = place, .kind = kind, .parent = at };
-
-	if (parent && kind == XP_LINE_FRAME && parent->kind == kind &&
-	    of_place[parent->place] == frame) {
-		parent->recursive |= builder->grouping.keys & XP_KEY(XP_BY_SYMBOL);
-		return at;
-	}
-	fresh.depth = parent ? parent->depth + 1 : 0;
-	at = line_for(builder, (uint64_t)group << 32 | at, frame << 2 | kind, stack, fresh);
-	add_to_total(line_at(builder, at), stack);
-	return at;
-}
-
-static uint32_t tree_root(struct builder *builder, uint32_t group, const struct xp_stack *stack)
-{
-	/* Without a metric, each event has a section of its own. */
-	unsigned sections = builder->selection->metric ? 0 : XP_KEY(XP_BY_EVENT);
-
-	if (!(builder->grouping.keys & ~(XP_FRAME_KEYS | sections)))
-		return XP_NONE;
-	return descend(builder, XP_NONE, group, stack, XP_LINE_GROUP, stack->place);
-}
-
-static bool add_to_tree(struct builder *builder, const struct xp_stack *stack, uint32_t group)
-{
-	const uint32_t *places = &g_array_index(builder->frames, uint32_t, 0);
-	uint32_t at = tree_root(builder, group, stack);
-
-	if (xp_stack_is_truncated(stack))
-		at = descend(builder, at, group, stack, XP_LINE_TRUNCATED, stack->place);
-	for (guint i = builder->frames->len; i-- > 0;)
-		at = descend(builder, at, group, stack, XP_LINE_FRAME, places[i]);
-	xp_sum_add(&line_at(builder, at)->self, &stack->sum);
-	return true;
-}
-
-/* From the callee's innermost call, so that a sample counts once however often it recurs. */
-static bool add_to_callers(struct builder *builder, const struct xp_stack *stack, uint32_t group)
+static void build_table(struct builder *builder)
 {
 	const struct xp_selection *selection = builder->selection;
-	const uint32_t *places = &g_array_index(builder->frames, uint32_t, 0);
-	guint first = 0, count = builder->frames->len;
-	uint32_t at;
+	struct table table = { .counted_for = g_array_new(FALSE, TRUE, sizeof(uint32_t)),
+			       .row_of_place = g_new0(uint64_t, selection->places->len) };
 
-	while (first < count && !builder->is_callee[XP_PLACE(selection, places[first])->function])
-		first++;
-	if (first == count)
-		return false;
-	at = tree_root(builder, group, stack);
-	for (guint i = first; i < count + xp_stack_is_truncated(stack); i++) {
-		uint32_t from = at;
-
-		at = i < count ?
-			     descend(builder, at, group, stack, XP_LINE_FRAME, places[i]) :
-			     descend(builder, at, group, stack, XP_LINE_TRUNCATED, stack->place);
-		if (!first && at != from)
-			xp_sum_add(&line_at(builder, at)->self, &stack->sum);
-	}
-	return true;
+	for (uint32_t i = 0; i < selection->stacks->len; i++)
+		if (xp_selection_keeps(selection, XP_STACK(selection, i)))
+			add_to_table(builder, &table, i);
+	xp_interner_clear(&table.keys);
+	g_array_unref(table.counted_for);
+	g_free(table.row_of_place);
 }
 
-static void add_stack(struct builder *builder, uint32_t number)
+/* Node n stands for line n - 1, and so the root for XP_NONE. */
+static void add_to_tree(struct builder *builder, struct xp_node_index *index, GArray *nodes,
+			const struct xp_stack *stack, const GArray *path)
 {
-	struct xp_view *view = builder->view;
-	const struct xp_stack *stack = XP_STACK(view->selection, number);
-	uint32_t group = xp_grouping_group(&builder->grouping, stack);
-	bool counted;
+	for (uint32_t depth = 0, node = 0; depth < path->len; depth++) {
+		const struct xp_tree_step *step = XP_AT(path, xp_tree_step, depth);
+		uint32_t parent = node - 1;
+		struct xp_line *line;
 
-	if (view->options.kind == XP_VIEW_TABLE) {
-		counted = add_to_table(builder, number, group);
-	} else {
-		xp_stack_frames(view->selection->nodes, stack, builder->frames);
-		counted = view->options.kind == XP_VIEW_TREE ?
-				  add_to_tree(builder, stack, group) :
-				  add_to_callers(builder, stack, group);
+		node = xp_node_index_find(index, nodes, (struct xp_node){ node, step->key });
+		if (node > builder->lines->len)
+			add_line(builder, stack,
+				 (struct xp_line){ .place = step->place,
+						   .kind = step->kind,
+						   .parent = parent,
+						   .depth = depth });
+		line = line_at(builder, node - 1);
+		line->recursive |= step->recursive;
+		add_to_total(line, stack);
+		if (step->is_self)
+			xp_sum_add(&line->self, &stack->sum);
 	}
-	view->samples += counted ? stack->sum.count : 0;
-	view->complete += counted && stack->end == XP_WALK_ROOT ? stack->sum.count : 0;
+	count_samples(builder->view, stack);
+}
+
+static void build_tree(struct builder *builder)
+{
+	const struct xp_selection *selection = builder->selection;
+	struct xp_tree *tree = xp_tree_new(builder->view, &builder->grouping);
+	g_autoptr(GArray) nodes = xp_nodes_new();
+	struct xp_node_index index = { 0 };
+
+	for (guint i = 0; i < selection->stacks->len; i++) {
+		const struct xp_stack *stack = XP_STACK(selection, i);
+		const GArray *path = xp_selection_keeps(selection, stack) ?
+					     xp_tree_path(tree, stack) :
+					     NULL;
+
+		if (path)
+			add_to_tree(builder, &index, nodes, stack, path);
+	}
+	builder->view->hidden = xp_tree_pruned(tree);
+	xp_node_index_clear(&index);
+	xp_tree_free(tree);
 }
 
 static struct xp_margin *margin_at(GArray *margins, uint32_t index)
@@ -270,14 +246,9 @@ static int compare_lines(const void *left, const void *right, void *user)
 	return self ? self : total;
 }
 
-struct visit {
-	uint32_t line;
-	uint32_t parent; /* its index in the view */
-};
-
 /* Pushes the lines of `order` that have one parent and end at `end`, the first on top. */
 static void push_siblings(const struct builder *builder, const GArray *order, guint end,
-			  uint32_t parent, GArray *pending)
+			  GArray *pending)
 {
 	const uint32_t *sorted = (const void *)order->data;
 
@@ -285,8 +256,26 @@ static void push_siblings(const struct builder *builder, const GArray *order, gu
 		if (line_at(builder, sorted[i])->parent !=
 		    line_at(builder, sorted[end - 1])->parent)
 			break;
-		g_array_append_vals(pending, &(struct visit){ sorted[i], parent }, 1);
+		g_array_append_val(pending, sorted[i]);
 	}
+}
+
+/* In place, as the lines are most of a reader's memory. Those without a position go. */
+static void move_lines(struct builder *builder, uint32_t *positions, uint32_t count)
+{
+	for (uint32_t i = 0; i < builder->lines->len; i++)
+		if (line_at(builder, i)->parent != XP_NONE)
+			line_at(builder, i)->parent = positions[line_at(builder, i)->parent];
+	for (uint32_t i = 0; i < builder->lines->len; i++)
+		for (uint32_t to; (to = positions[i]) != i && to != XP_NONE; positions[to] = to) {
+			struct xp_line displaced = *line_at(builder, to);
+
+			*line_at(builder, to) = *line_at(builder, i);
+			*line_at(builder, i) = displaced;
+			positions[i] = positions[to];
+		}
+	builder->view->hidden += builder->lines->len - count;
+	g_array_set_size(builder->lines, count);
 }
 
 /* Drops the lines below the threshold and orders the rest. Stacks are too deep to recurse. */
@@ -294,13 +283,15 @@ static void arrange(struct builder *builder)
 {
 	struct xp_view *view = builder->view;
 	g_autoptr(GArray) order = g_array_new(FALSE, FALSE, sizeof(uint32_t));
-	g_autoptr(GArray) pending = g_array_new(FALSE, FALSE, sizeof(struct visit));
+	g_autoptr(GArray) pending = g_array_new(FALSE, FALSE, sizeof(uint32_t));
 	g_autofree guint *children_end = g_new0(guint, builder->lines->len);
-	guint roots_end = 0;
+	g_autofree uint32_t *positions = g_new(uint32_t, builder->lines->len);
+	guint roots_end = 0, count = 0;
 
 	for (uint32_t i = 0; i < builder->lines->len; i++) {
 		const struct xp_line *line = line_at(builder, i);
 
+		positions[i] = XP_NONE;
 		if (xp_importance(&xp_selection_measure(view->selection, line->event)->whole,
 				  &line->total) >= view->options.threshold)
 			g_array_append_val(order, i);
@@ -311,17 +302,15 @@ static void arrange(struct builder *builder)
 
 		*(parent == XP_NONE ? &roots_end : &children_end[parent]) = i + 1;
 	}
-	push_siblings(builder, order, roots_end, XP_NONE, pending);
+	push_siblings(builder, order, roots_end, pending);
 	while (pending->len) {
-		struct visit visit = g_array_index(pending, struct visit, pending->len - 1);
-		struct xp_line line = *line_at(builder, visit.line);
+		uint32_t line = g_array_index(pending, uint32_t, pending->len - 1);
 
 		g_array_set_size(pending, pending->len - 1);
-		push_siblings(builder, order, children_end[visit.line], view->lines->len, pending);
-		line.parent = visit.parent;
-		g_array_append_val(view->lines, line);
+		push_siblings(builder, order, children_end[line], pending);
+		positions[line] = count++;
 	}
-	view->hidden = builder->lines->len - view->lines->len;
+	move_lines(builder, positions, count);
 }
 
 void xp_view_build(struct xp_view *view, const struct xp_selection *selection,
@@ -331,50 +320,29 @@ void xp_view_build(struct xp_view *view, const struct xp_selection *selection,
 		.view = view,
 		.selection = selection,
 		.lines = g_array_new(FALSE, FALSE, sizeof(struct xp_line)),
-		.counted_for = g_array_new(FALSE, TRUE, sizeof(uint32_t)),
-		.frames = g_array_new(FALSE, FALSE, sizeof(uint32_t)),
 		.incomplete = g_array_new(FALSE, TRUE, sizeof(struct xp_margin)),
 		.unseen = g_array_new(FALSE, TRUE, sizeof(struct xp_margin)),
-		.row_of_place = g_new0(uint64_t, selection->places->len),
 	};
 
 	*view = (struct xp_view){
 		.options = *options,
 		.selection = selection,
-		.lines = g_array_new(FALSE, FALSE, sizeof(struct xp_line)),
+		.lines = builder.lines,
 		.has_totals = selection->profile->has_callers &&
 			      ((options->keys & XP_FRAME_KEYS) || selection->filter.place),
 	};
 	xp_grouping_init(&builder.grouping, selection, options->keys);
-	if (options->kind == XP_VIEW_CALLERS)
-		builder.is_callee = xp_functions_matching(
-			selection->functions, (char *[]){ (char *)options->callee, NULL });
-	for (guint i = 0;
-	     builder.is_callee && options->callee_image && i < selection->functions->len; i++)
-		builder.is_callee[i] &=
-			!strcmp(XP_IMAGE(selection, XP_FUNCTION(selection, i)->image)->info.path,
-				options->callee_image);
-	for (uint32_t i = 0; i < selection->stacks->len; i++) {
+	(options->kind == XP_VIEW_TABLE ? build_table : build_tree)(&builder);
+	for (guint i = 0; i < selection->stacks->len; i++)
 		note_hidden(&builder, XP_STACK(selection, i));
-		if (xp_selection_keeps(selection, XP_STACK(selection, i)))
-			add_stack(&builder, i);
-	}
 	set_margins(&builder);
-	if (options->relative && view->samples < xp_selection_samples(selection))
-		view->options.threshold *= (double)view->samples /
-					   (double)xp_selection_samples(selection);
+	view->options.threshold = xp_view_threshold(view, view->samples);
 	arrange(&builder);
 
 	xp_grouping_clear(&builder.grouping);
-	xp_interner_clear(&builder.keys);
-	g_array_unref(builder.lines);
-	g_array_unref(builder.counted_for);
-	g_array_unref(builder.frames);
 	g_array_unref(builder.incomplete);
 	g_array_unref(builder.unseen);
 	xp_interner_clear(&builder.unseen_keys);
-	g_free(builder.row_of_place);
-	g_free(builder.is_callee);
 }
 
 void xp_view_clear(struct xp_view *view)

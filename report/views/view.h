@@ -56,4 +56,13 @@ void xp_view_build(struct xp_view *view, const struct xp_selection *selection,
 		   const struct xp_view_options *options);
 void xp_view_clear(struct xp_view *view);
 
+/* The share of all that a line must reach, if so many samples pass the filter. */
+static inline double xp_view_threshold(const struct xp_view *view, uint64_t samples)
+{
+	uint64_t all = xp_selection_samples(view->selection);
+
+	return view->options.threshold *
+	       (view->options.relative && samples < all ? (double)samples / (double)all : 1);
+}
+
 #endif

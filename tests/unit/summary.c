@@ -142,7 +142,7 @@ static char *answer(const struct test_session *session, struct xp_load_options o
 	struct xp_error err;
 
 	options.dir = session->dir;
-	options.callers = true;
+	options.needs.callers = true;
 	ck_assert_int_eq(xp_profile_load(profile, &options, &err), 0);
 	ck_assert_uint_eq(profile->warnings->len, 0);
 	for (guint i = 0; i < profile->stacks->len; i++) {
@@ -195,8 +195,8 @@ static const struct xp_load_options questions[] = {
 	{ 0 },
 	{ .window = { START + 15 * XP_SECOND, START + 175 * XP_SECOND } },
 	{ .window = { START + 4 * LENGTH, START + 8 * LENGTH } },
-	{ .timeline = true, .period_ns = 100 * XP_SECOND },
-	{ .cpus = true },
+	{ .needs.timeline = true, .needs.period_ns = 100 * XP_SECOND },
+	{ .needs.cpus = true },
 };
 
 START_TEST(summaries_change_no_answer)

@@ -1,0 +1,29 @@
+#include "report/export/formats.h"
+
+#include "config.h"
+
+#ifndef HAVE_PPROF
+int xp_pprof_write(struct xp_extract *extract, FILE *out, struct xp_error *err)
+{
+	(void)extract, (void)out;
+	return xp_refuse(err, -ENOTSUP, "this xprof was configured with --disable-pprof");
+}
+#endif
+
+const struct xp_export_format xp_export_formats[] = {
+	{ "folded", xp_folded_write, .one_quantity = true },
+	{ "pprof", xp_pprof_write, .needs = { .cpus = true, .tasks = true, .lines = true },
+	  .is_binary = true },
+	{ "callgrind", xp_callgrind_write, .needs.lines = true, .host_titles = true },
+	{ "speedscope", xp_speedscope_write, .by_thread = true, .host_titles = true },
+	{ "gmon", xp_gmon_write, .is_binary = true, .one_quantity = true, .one_image = true },
+};
+
+const char **xp_export_format_names(void)
+{
+	const char **names = g_new0(const char *, G_N_ELEMENTS(xp_export_formats) + 1);
+
+	for (size_t i = 0; i < G_N_ELEMENTS(xp_export_formats); i++)
+		names[i] = xp_export_formats[i].name;
+	return names;
+}

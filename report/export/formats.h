@@ -1,0 +1,35 @@
+/*
+ * The formats of `xprof export`. A new one is a file in this folder, whose writer is declared
+ * below, and a row in formats.c. The names of files that choose it are in libbase/extension.c.
+ */
+#ifndef XP_REPORT_EXPORT_FORMATS_H
+#define XP_REPORT_EXPORT_FORMATS_H
+
+#include <stdio.h>
+
+#include "report/export/extract.h"
+
+/* It writes nothing if it fails. */
+typedef int xp_export_writer(struct xp_extract *extract, FILE *out, struct xp_error *err);
+
+xp_export_writer xp_folded_write, xp_pprof_write, xp_callgrind_write, xp_speedscope_write,
+	xp_gmon_write;
+
+struct xp_export_format {
+	const char *name;
+	xp_export_writer *write;
+	struct xp_needs needs; /* beyond callers and names; `lines` brings inlined calls */
+	bool is_binary;
+	bool one_quantity; /* it holds only one event or metric */
+	bool one_image;	   /* it holds the addresses of one binary, and no names */
+	bool by_thread;	   /* it takes --threads */
+	bool host_titles;  /* see struct xp_selection_options */
+};
+
+/* The first is the default. */
+extern const struct xp_export_format xp_export_formats[];
+
+/* In the same order, and then NULL. Free the array with g_free(). */
+const char **xp_export_format_names(void);
+
+#endif

@@ -1,0 +1,193 @@
+#include "report/views/tree.h"
+
+#include <math.h>
+#include <string.h>
+
+enum {
+	AT_THRESHOLD = UINT16_MAX
+};
+
+struct xp_tree {
+	const struct xp_view *view;
+	struct xp_grouping *grouping;
+	bool *is_callee; /* by function; NULL in a tree of callees */
+	struct xp_interner roots;
+	GArray *frames, *path;
+
+	/* With a threshold: every line, as a node whose location is its key. */
+	GArray *nodes;
+	struct xp_node_index index;
+	uint16_t *sizes; /* by node: never less than its importance, up to AT_THRESHOLD */
+	uint32_t pruned;
+};
+
+static bool *find_callees(const struct xp_view *view)
+{
+	const struct xp_selection *selection = view->selection;
+	const char *image = view->options.callee_image;
+	bool *is_callee = xp_functions_matching(selection->functions,
+						(char *[]){ (char *)view->options.callee, NULL });
+
+	for (guint i = 0; image && i < selection->functions->len; i++)
+		is_callee[i] &= !strcmp(
+			XP_IMAGE(selection, XP_FUNCTION(selection, i)->image)->info.path, image);
+	return is_callee;
+}
+
+/* Puts a step after the `count` that there are, unless it repeats the last. Returns the new count.
+ */
+static inline guint add_step(const struct xp_tree *tree, guint count, enum xp_line_kind kind,
+			     uint32_t place, bool is_self)
+{
+	struct xp_tree_step *steps = XP_AT(tree->path, xp_tree_step, 0);
+	uint32_t key = (kind == XP_LINE_FRAME ? tree->grouping->of_place[place] << 2 : 0) | kind;
+
+	if (count && steps[count - 1].key == key) {
+		steps[count - 1].recursive = tree->grouping->keys & XP_KEY(XP_BY_SYMBOL);
+		steps[count - 1].is_self |= is_self;
+		return count;
+	}
+	steps[count] = (struct xp_tree_step){ key, place, kind, false, is_self };
+	return count + 1;
+}
+
+static guint add_callees(const struct xp_tree *tree, guint count, const struct xp_stack *stack)
+{
+	const uint32_t *places = &g_array_index(tree->frames, uint32_t, 0);
+
+	if (xp_stack_is_truncated(stack))
+		count = add_step(tree, count, XP_LINE_TRUNCATED, stack->place, false);
+	for (guint i = tree->frames->len; i-- > 0;)
+		count = add_step(tree, count, XP_LINE_FRAME, places[i], !i);
+	return count;
+}
+
+/* From the callee's innermost call, so that a sample counts once however often it recurs. */
+static guint add_callers(const struct xp_tree *tree, guint count, const struct xp_stack *stack)
+{
+	const uint32_t *places = &g_array_index(tree->frames, uint32_t, 0);
+	guint first = 0, frames = tree->frames->len;
+
+	while (first < frames &&
+	       !tree->is_callee[XP_PLACE(tree->view->selection, places[first])->function])
+		first++;
+	if (first == frames)
+		return 0;
+	for (guint i = first; i < frames; i++)
+		count = add_step(tree, count, XP_LINE_FRAME, places[i], !first);
+	if (xp_stack_is_truncated(stack))
+		count = add_step(tree, count, XP_LINE_TRUNCATED, stack->place, !first);
+	return count;
+}
+
+/* Sets all the steps of a stack, and returns whether it has any. */
+static bool find_path(struct xp_tree *tree, const struct xp_stack *stack)
+{
+	/* Without a metric, each event has a section of its own. */
+	unsigned sections = tree->view->selection->metric ? 0 : XP_KEY(XP_BY_EVENT);
+	struct xp_tree_step *root;
+	guint count = 0;
+
+	xp_stack_frames(tree->view->selection->nodes, stack, tree->frames);
+	root = XP_AT(g_array_set_size(tree->path, tree->frames->len + 2), xp_tree_step, 0);
+	if (tree->grouping->keys & ~(XP_FRAME_KEYS | sections))
+		count = add_step(tree, count, XP_LINE_GROUP, stack->place, false);
+	count = (tree->is_callee ? add_callers : add_callees)(tree, count, stack);
+	if (count)
+		root->key = xp_intern(&tree->roots, xp_grouping_group(tree->grouping, stack),
+				      root->key);
+	return g_array_set_size(tree->path, count)->len;
+}
+
+static uint32_t descend(struct xp_tree *tree, uint32_t node, guint step)
+{
+	return xp_node_index_find(
+		&tree->index, tree->nodes,
+		(struct xp_node){ node, XP_AT(tree->path, xp_tree_step, step)->key });
+}
+
+static void add_size(uint16_t *size, double more)
+{
+	*size = more < AT_THRESHOLD - *size ? (uint16_t)(*size + more) : AT_THRESHOLD;
+}
+
+/* A line is no more important than its stacks are together, and each of those is rounded up. */
+static void measure_lines(struct xp_tree *tree)
+{
+	const struct xp_selection *selection = tree->view->selection;
+	g_autofree uint32_t *ends = g_new0(uint32_t, selection->stacks->len);
+	uint64_t samples = 0;
+	double threshold;
+
+	tree->nodes = xp_nodes_new();
+	for (guint i = 0; i < selection->stacks->len; i++) {
+		const struct xp_stack *stack = XP_STACK(selection, i);
+
+		if (!xp_selection_keeps(selection, stack) || !find_path(tree, stack))
+			continue;
+		for (guint step = 0; step < tree->path->len; step++)
+			ends[i] = descend(tree, ends[i], step);
+		samples += stack->sum.count;
+	}
+	threshold = xp_view_threshold(tree->view, samples);
+	tree->sizes = g_new0(uint16_t, tree->nodes->len);
+	for (guint i = 0; i < selection->stacks->len; i++) {
+		const struct xp_stack *stack = XP_STACK(selection, i);
+		double importance = xp_importance(
+			&xp_selection_measure(selection, stack->event)->whole, &stack->sum);
+
+		add_size(&tree->sizes[ends[i]],
+			 threshold > 0 ? fabs(importance) / threshold * AT_THRESHOLD + 1 :
+					 AT_THRESHOLD);
+	}
+	for (uint32_t node = tree->nodes->len - 1; node; node--) {
+		add_size(&tree->sizes[XP_AT(tree->nodes, xp_node, node)->parent],
+			 tree->sizes[node]);
+		tree->pruned += tree->sizes[node] < AT_THRESHOLD;
+	}
+}
+
+struct xp_tree *xp_tree_new(const struct xp_view *view, struct xp_grouping *grouping)
+{
+	struct xp_tree *tree = g_new(struct xp_tree, 1);
+
+	*tree = (struct xp_tree){
+		.view = view,
+		.grouping = grouping,
+		.is_callee = view->options.kind == XP_VIEW_CALLERS ? find_callees(view) : NULL,
+		.frames = g_array_new(FALSE, FALSE, sizeof(uint32_t)),
+		.path = g_array_new(FALSE, FALSE, sizeof(struct xp_tree_step)),
+	};
+	if (view->options.threshold > 0)
+		measure_lines(tree);
+	return tree;
+}
+
+void xp_tree_free(struct xp_tree *tree)
+{
+	g_free(tree->is_callee);
+	xp_interner_clear(&tree->roots);
+	g_array_unref(tree->frames);
+	g_array_unref(tree->path);
+	g_clear_pointer(&tree->nodes, g_array_unref);
+	xp_node_index_clear(&tree->index);
+	g_free(tree->sizes);
+	g_free(tree);
+}
+
+const GArray *xp_tree_path(struct xp_tree *tree, const struct xp_stack *stack)
+{
+	if (!find_path(tree, stack))
+		return NULL;
+	for (uint32_t step = 0, node = 0; tree->sizes && step < tree->path->len; step++) {
+		node = descend(tree, node, step);
+		if (tree->sizes[node] < AT_THRESHOLD)
+			return g_array_set_size(tree->path, step);
+	}
+	return tree->path;
+}
+
+uint32_t xp_tree_pruned(const struct xp_tree *tree)
+{
+	return tree->pruned;
+}
