@@ -1,0 +1,100 @@
+# shellcheck shell=bash
+# What the tests in guests share. Booting under emulation is slow, so a machine boots once: it runs
+# the commands of all its cases, and each case then judges the files that its commands left.
+# shellcheck source=tests/shell/lib.sh
+. "$(dirname "${BASH_SOURCE[0]}")/../shell/lib.sh"
+
+# Outside the tests' own cache, so that the guests are downloaded once.
+guest_cache=${XDG_CACHE_HOME:-$HOME/.cache}
+guest_cases=()
+declare -A guest_commands
+
+guest_run() {
+	XDG_CACHE_HOME=$guest_cache "$top/tests/guest/guest-run" "$@"
+}
+
+need_guest() {
+	grep -qx VERSION_CODENAME=bookworm /etc/os-release || skip "the guests need a Debian 12 host"
+	need_x86_64
+	need cpio "$@"
+}
+
+# stage BUILD_TREE: fills the directory `guest`, which is /data there.
+stage() {
+	mkdir -p guest/{bin,libexec/xprof}
+	cp "$1/bin/xprof" guest/bin
+	cp "$1"/libexec/xprof/{xprofd,xprof-{report,stat,list,control}} guest/libexec/xprof
+	cp "$1"/libexec/xprof/oprofile/{operf,ocount,ophelp,op-check-perfevents} guest/bin
+}
+
+# cross_build ARCH TRIPLE OPTIMIZATION: stages xprof, and sets the array `cc` for workloads.
+cross_build() {
+	local sysroot tree=$build_dir/$1
+	sysroot=$(guest_run "$1" --sysroot)
+	cc=(clang "--target=$2" "--sysroot=$sysroot")
+	mkdir -p "$tree"
+	[ -e "$tree/Makefile" ] || (cd "$tree" && "$top/configure" -q --disable-top --disable-archive --disable-pprof \
+		"--host=$2" CC="${cc[*]}" \
+		CFLAGS="$3 -Werror" LDFLAGS=-fuse-ld=lld "PKG_CONFIG_SYSROOT_DIR=$sysroot" \
+		"PKG_CONFIG_LIBDIR=$sysroot/usr/lib/$2/pkgconfig")
+	MAKEFLAGS='' make -s -C "$tree" -j "$(nproc)" >/dev/null
+	stage "$tree"
+	cc+=(-O2 -w -fomit-frame-pointer -fno-builtin -fuse-ld=lld -pthread)
+	"${cc[@]}" -D_GNU_SOURCE "$workloads/events.c" -o guest/bin/e
+	# It also brings libpfm4 into the guest.
+	"${cc[@]}" "$workloads/kernel_answers.c" -lpfm -o guest/bin/answers
+}
+
+# in_guest NAME: stdin is what the guest runs for test_NAME, under sh -e, with a directory and a home
+# of its own. The guest takes the cases in the order of these calls.
+in_guest() {
+	# shellcheck disable=SC2053 # a glob
+	[[ test_$1 = ${ONLY:-*} ]] || return 0
+	guest_cases+=("$1")
+	guest_commands[$1]=$(cat)
+}
+
+# boot ARCH [--cpu NAME]: runs guest_cases, and unpacks their directories here.
+boot() {
+	local name
+	for name in "${guest_cases[@]}"; do
+		echo "${guest_commands[$name]}" >"guest/$name.sh"
+	done
+	cat >guest/script <<-'END'
+		PATH=/data/bin:$PATH
+		for name; do
+			echo "running $name"
+			mkdir -p /tmp/results/$name /tmp/homes/$name
+			chmod 777 /tmp/results/$name
+			cd /tmp/results/$name
+			HOME=/tmp/homes/$name sh -e /data/$name.sh >../$name.log 2>&1
+			echo $? >../$name.status
+			rm -rf /var/lib/xprof /var/cache/xprof
+		done
+		cd /tmp/results
+		if [ -b /dev/nvme0n1 ]; then tar -cf /dev/nvme0n1 . && sync; else echo RESULTS; tar -cz . | base64; fi
+	END
+	# The files come back on a disk if the guest has a driver for it, since the console is slow.
+	truncate -s 256M disk
+	GUEST_DISK=disk GUEST_TIMEOUT=900 guest_run "$@" guest -- sh script "${guest_cases[@]}" >console ||
+		fail "$(tail -n 30 console)"
+	! grep -q ^RESULTS console || sed '0,/^RESULTS/d' console | base64 -d | gzip -d >disk
+	tar -xf disk --no-same-owner
+	rm -r guest disk
+}
+
+# unpack_results DIR NAME: copies here the files of a case, from the directory of a boot.
+unpack_results() {
+	[ -e "$1/$2.status" ] || fail "the guest did not run; the first case says why"
+	[ "$(<"$1/$2.status")" = 0 ] || fail "in the guest: $(tail -n 30 "$1/$2.log")"
+	cp -a "$1/$2/." .
+}
+
+# take_results FUNCTION: the same, for the calling case. The first to ask calls the function, which boots.
+take_results() {
+	if [ ! -d "$scratch/$1" ]; then
+		mkdir "$scratch/$1"
+		(cd "$scratch/$1" && "$1")
+	fi
+	unpack_results "$scratch/$1" "${FUNCNAME[1]#test_}"
+}
