@@ -16,14 +16,13 @@ heavy_packages=(clang clickhouse-server lld llvm mold cpio debuginfod gdc qemu-s
 debian_packages=(build-essential debhelper lintian systemd)
 heavy_packages+=("${debian_packages[@]}")
 # These are often installed in other ways.
-command -v chromium >/dev/null || heavy_packages+=(chromium)
+command -v chromium-headless-shell >/dev/null || heavy_packages+=(chromium-headless-shell)
 command -v go >/dev/null || heavy_packages+=(golang-go)
 command -v javac >/dev/null || heavy_packages+=(default-jdk-headless)
 command -v node >/dev/null || heavy_packages+=(nodejs)
 command -v npm >/dev/null || heavy_packages+=(npm)
 command -v rustc >/dev/null || heavy_packages+=(rustc)
 [ "$(uname -m)" != x86_64 ] || heavy_packages+=(gcc-multilib)
-lint_packages=(check clang clang-format clang-tidy cppcheck flake8 g++ git libfuse3-dev shellcheck)
 bench_packages=(g++ jq)
 command -v perf >/dev/null || bench_packages+=(linux-perf) heavy_packages+=(linux-perf)
 
@@ -31,23 +30,39 @@ say() {
 	echo "${0##*/}: $*" >&2
 }
 
-is_installed() {
-	# A package may be there under another name that provides this one.
-	# shellcheck disable=SC2016 # for dpkg-query
-	dpkg-query -Wf '${db:Status-Status} , ${Package}, ${Provides},\n' |
-		grep -E '^installed' | grep -F -e ", $1," -e ", $1 (" >/dev/null
+# step NAME COMMAND...: runs it, and says how long that took. If it fails, so will finish_steps.
+failed_steps=()
+step() {
+	local TIMEFORMAT="${0##*/}: $1: %0R s, CPU %0U s user and %0S s system"
+	# In a subshell, the time of a job that ends meanwhile is not counted.
+	(time "${@:2}") || failed_steps+=("$1")
 }
 
-# Installs the packages that are missing. Where it cannot, it names them and goes on.
-install_packages() {
-	local package missing=() root=()
-	if ! command -v apt-get >/dev/null; then
-		say "this needs what Debian calls: $*"
-		return
-	fi
+finish_steps() {
+	[ ${#failed_steps[@]} != 0 ] || return 0
+	say "failed:$(printf ' [%s]' "${failed_steps[@]}")"
+	return 1
+}
+
+# locked PATH COMMAND...: for what scripts/lint and scripts/test both do, since they may run at once.
+locked() {
+	{ flock 9 && "${@:2}" 9<&-; } 9<"$1"
+}
+
+# Prints those of the packages that are not installed.
+missing_packages() {
+	local package installed
+	# A package may be there under another name that provides this one.
+	# shellcheck disable=SC2016 # for dpkg-query
+	installed=$(dpkg-query -Wf '${db:Status-Status} , ${Package}, ${Provides},\n' | grep ^installed)
 	for package; do
-		is_installed "$package" || missing+=("$package")
+		[[ $installed = *", $package,"* || $installed = *", $package ("* ]] || echo "$package"
 	done
+}
+
+apt_install() {
+	local package missing root=()
+	mapfile -t missing < <(missing_packages "$@")
 	[ ${#missing[@]} != 0 ] || return 0
 	[ "$(id -u)" = 0 ] || root=(sudo)
 	say "installing ${missing[*]}"
@@ -60,6 +75,15 @@ install_packages() {
 	for package in "${missing[@]}"; do
 		"${apt[@]}" "$package" >/dev/null 2>&1 || say "cannot install $package"
 	done
+}
+
+# Installs the packages that are missing. Where it cannot, it names them and goes on.
+install_packages() {
+	if ! command -v apt-get >/dev/null; then
+		say "this needs what Debian calls: $*"
+	elif [ -n "$(missing_packages "$@")" ]; then
+		locked "$top/scripts" apt_install "$@"
+	fi
 }
 
 # Prints the directory to build from. Automake refuses a checkout that is configured in place.
@@ -78,7 +102,7 @@ source_dir() {
 configure_tree() {
 	local tree=$top/$1 source
 	shift
-	source=$(source_dir)
+	source=$(source_dir) || return
 	if [ -e "$tree/Makefile" ] &&
 		[ ! "$(sed -n 's/^abs_srcdir = //p' "$tree/Makefile")" -ef "$source" ]; then
 		rm -rf "$tree"
@@ -89,8 +113,9 @@ configure_tree() {
 		(cd "$tree" && "$(realpath --relative-to=. "$source")/configure" --quiet "$@") >&2
 }
 
+# build_tree DIR [OPTION...]: the same, and builds it.
 build_tree() {
-	configure_tree "$@"
+	locked "$top/configure.ac" configure_tree "$@" || return
 	say "building in $1/"
-	make --silent -C "$top/$1" -j "$(nproc)" >/dev/null
+	locked "$top/$1" make --silent -C "$top/$1" -j "$(nproc)" >/dev/null
 }
