@@ -4,7 +4,12 @@
 # tests/shell/lib.sh), so with -j the live ones come last, where they hold nothing up.
 UNIT_TESTS =
 EXACT_TESTS = \
-	tests/shell/import.test
+	tests/shell/cache.test \
+	tests/shell/damage.test \
+	tests/shell/import.test \
+	tests/shell/ophelp.test \
+	tests/shell/symbols.test \
+	tests/shell/windows.test
 LIVE_TESTS = \
 	tests/shell/counters.test \
 	tests/shell/daemon.test \
@@ -17,6 +22,7 @@ LIVE_TESTS = \
 	tests/shell/languages.test \
 	tests/shell/names.test \
 	tests/shell/oprofile_events.test \
+	tests/shell/perf.test \
 	tests/shell/record.test \
 	tests/shell/stacks.test \
 	tests/shell/stalls.test \

@@ -4,7 +4,7 @@
 #include <sys/mman.h>
 
 enum {
-	ROUNDS = 600000000
+	ROUNDS = 200000000
 };
 
 /* No frame, no CFI and no size. */

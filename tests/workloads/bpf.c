@@ -1,4 +1,7 @@
-/* Loads a BPF program, waits for a file, and runs the program. Usage: bpf NAME FILE MILLISECONDS */
+/*
+ * Loads a BPF program, waits for a file, and runs the program. With "stay" it then says "ran", and
+ * keeps the program loaded. Usage: bpf NAME FILE MILLISECONDS [stay]
+ */
 #include <linux/bpf.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -15,9 +18,10 @@ int main(int argc, char **argv)
 	static struct bpf_insn code[INSTRUCTIONS];
 	static union bpf_attr load, run;
 	static char packet[64];
+	clock_t end;
 	long fd;
 
-	if (argc != 4)
+	if (argc < 4)
 		return 2;
 	code[0] = (struct bpf_insn){ .code = BPF_ALU64 | BPF_MOV | BPF_K, .imm = 1 };
 	for (int i = 1; i < INSTRUCTIONS - 1; i++)
@@ -36,13 +40,19 @@ int main(int argc, char **argv)
 	puts("loaded");
 	fflush(stdout);
 	while (access(argv[2], F_OK))
-		usleep(20000);
+		usleep(5000);
 	run.test.prog_fd = (unsigned)fd;
 	run.test.data_in = (unsigned long)packet;
 	run.test.data_size_in = sizeof(packet);
 	run.test.repeat = 2000;
-	while (clock() / (CLOCKS_PER_SEC / 1000) < strtol(argv[3], NULL, 10))
+	end = clock() + strtol(argv[3], NULL, 10) * (CLOCKS_PER_SEC / 1000);
+	while (clock() < end)
 		if (syscall(SYS_bpf, BPF_PROG_TEST_RUN, &run, sizeof(run)))
 			return 1;
+	if (argc > 4) {
+		puts("ran");
+		fflush(stdout);
+		pause();
+	}
 	return 0;
 }

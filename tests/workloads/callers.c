@@ -34,7 +34,7 @@ __attribute__((noinline)) static void litter(int depth)
 
 int main(void)
 {
-	while (clock() < CLOCKS_PER_SEC / 4) {
+	while (clock() < CLOCKS_PER_SEC / 10) {
 		litter(20);
 		CALL(top);
 	}

@@ -3,6 +3,7 @@
  * FORMAT says how it announces code: map, buffered (a map that is written at exit), dump or none;
  * or in a map and a dump: both (all code in each), shared (the dump has the first only), short (as
  * .NET 10, a record lacks the code that it promises), garbled or headless. `cut` is `short` alone.
+ * Times are in ms of CPU, and WORKLOAD_SPEED divides them, as in workload.c.
  */
 #include <fcntl.h>
 #include <stdbool.h>
@@ -20,6 +21,11 @@
 #else
 #define KEEP __attribute__((noinline, noclone))
 #endif
+
+enum {
+	/* A longer one is time that a hypervisor took, in which there was no sample. */
+	LONGEST_STEP_NS = 2000000
+};
 
 typedef void code_fn(long rounds, void (*callee)(long));
 
@@ -117,9 +123,24 @@ KEEP static void native_leaf(long rounds)
 
 KEEP static void run_for(code_fn *code, uint64_t ms)
 {
-	for (uint64_t end = clock_ns(CLOCK_THREAD_CPUTIME_ID) + ms * 1000000;
-	     clock_ns(CLOCK_THREAD_CPUTIME_ID) < end;)
+	const char *speed = getenv("WORKLOAD_SPEED");
+	uint64_t wanted_ns = ms * 1000000 / (speed ? strtoul(speed, NULL, 10) : 1);
+	uint64_t last_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
+
+	for (uint64_t used_ns = 0; used_ns < wanted_ns;) {
+		uint64_t step_ns;
+
 		code(500000, native_leaf);
+		step_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID) - last_ns;
+		last_ns += step_ns;
+		used_ns += step_ns < LONGEST_STEP_NS ? step_ns : LONGEST_STEP_NS;
+	}
+}
+
+static void await_file(const char *path)
+{
+	while (access(path, F_OK))
+		usleep(10000);
 }
 
 static void move(size_t from, size_t to)
@@ -172,9 +193,14 @@ int main(int argc, char **argv)
 		fprintf(map, "%lx b second", (uintptr_t)memcpy(arena + 64, loop, sizeof(loop)));
 		fflush(map);
 		run_for((code_fn *)(arena + 64), 150);
-	} else if (!strcmp(mode, "long")) {
-		run_for(emit(0, loop, "first"), 2250);
-		run_for(emit(0, loop, "second"), 750);
+	} else if (!strcmp(mode, "cued")) {
+		/* As reuse, but each function waits for a file of its name. */
+		code_fn *code = emit(0, loop, "first");
+
+		await_file("first");
+		run_for(code, 450);
+		await_file("second");
+		run_for(emit(0, loop, "second"), 150);
 	} else {
 		run_for(emit(0, loop, "first"), 450);
 		run_for(emit(strcmp(mode, "reuse") ? 64 : 0, loop, "second"), 150);

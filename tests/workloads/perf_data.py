@@ -226,6 +226,13 @@ def calls():
                branches=((place("middle"), place("leaf"), 0), (place("outer"), place("middle"), 0)))
 
 
+def burst():
+    """200 samples at leaf=OFFSET, over two seconds."""
+    in_program(0)
+    for index in range(1, 200):
+        sample(1, USER, 10, place("leaf"), SECOND + index * SECOND // 100)
+
+
 def arm_stack():
     """At leaf=OFFSET on aarch64, to return to middle=OFFSET, whose frame of 16 bytes returns to outer=OFFSET."""
     options["regs"] = (1 << 33) - 1

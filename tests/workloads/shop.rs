@@ -10,8 +10,9 @@ trait Price {
 
 #[inline(always)]
 fn churn<T: Default>(items: &mut BTreeMap<u64, T>, ms: u64) {
+    let speed = std::env::var("WORKLOAD_SPEED").map_or(1, |text| text.parse().unwrap());
     let start = Instant::now();
-    while start.elapsed() < Duration::from_millis(ms) {
+    while start.elapsed() < Duration::from_millis(ms) / speed {
         for key in 0..2000u64 {
             items.insert(key.wrapping_mul(2654435761) % 1000, T::default());
         }

@@ -22,7 +22,11 @@ func churn() {
 	}
 }
 
+// WORKLOAD_SPEED, a single digit, divides the time.
 func burn(us int64) {
+	if speed, found := syscall.Getenv("WORKLOAD_SPEED"); found {
+		us /= int64(speed[0] - '0')
+	}
 	for end := cpuMicroseconds() + us; cpuMicroseconds() < end; {
 		churn()
 	}

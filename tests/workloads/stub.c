@@ -21,7 +21,7 @@ static uintptr_t hex(const char *text)
 
 int main(int argc, char **argv)
 {
-	const struct itimerval timer = { .it_value.tv_usec = 300000 };
+	const struct itimerval timer = { .it_value.tv_usec = 100000 };
 	uintptr_t bias, stub, count;
 	volatile uintptr_t *slots;
 

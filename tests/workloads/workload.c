@@ -102,6 +102,15 @@ static void mode_spin(void)
 	HEAVY(number(0) * 1000);
 }
 
+/* Has samples at all times, for a tenth of a CPU. */
+static void mode_trickle(void)
+{
+	for (;;) {
+		HEAVY(5000);
+		usleep(45000);
+	}
+}
+
 /* Leaves a file to show that it ran to its end. */
 static void mode_finish(void)
 {
@@ -244,11 +253,32 @@ static void mode_gap(void)
 	run_thread(gap_thread, NULL);
 }
 
+static void await_file(const char *path)
+{
+	while (access(path, F_OK))
+		usleep(5000);
+}
+
+/* Spins when the file appears. */
+static void mode_cued(void)
+{
+	await_file(args[1]);
+	mode_spin();
+}
+
+static void *split_on_cue(void *path)
+{
+	if (path)
+		await_file(path);
+	return split(NULL);
+}
+
+/* With an argument, the other thread begins when that file appears. */
 static void mode_leader_exits(void)
 {
 	pthread_t thread;
 
-	pthread_create(&thread, NULL, split, NULL);
+	pthread_create(&thread, NULL, split_on_cue, args[0]);
 	pthread_exit(NULL);
 }
 
@@ -286,12 +316,6 @@ static void mode_threads(void)
 {
 	run_thread(named, args[0]);
 	HEAVY(450000);
-}
-
-static void await_file(const char *path)
-{
-	while (access(path, F_OK))
-		usleep(5000);
 }
 
 static void *present(void *unused)
@@ -337,11 +361,12 @@ static void *idler(void *unused)
 	return unused;
 }
 
-/* Makes threads without a pause until the file appears, and then 8 that burn 5 ms each. */
+/* Makes threads without a pause until the file appears; 50 ms later, 8 that burn 5 ms each. */
 static void mode_restless(void)
 {
 	while (access(args[0], F_OK))
 		run_thread(idler, NULL);
+	usleep(50000);
 	for (int i = 0; i < 8; i++)
 		run_thread(waiter, NULL);
 }
@@ -588,7 +613,9 @@ static const struct {
 } modes[] = {
 	{ "split", mode_split, 0 },
 	{ "spin", mode_spin, 1 },
+	{ "trickle", mode_trickle, 0 },
 	{ "finish", mode_finish, 2 },
+	{ "cued", mode_cued, 2 },
 	{ "deep", mode_deep, 1 },
 	{ "mutual", mode_mutual, 0 },
 	{ "callers", mode_callers, 0 },

@@ -124,12 +124,13 @@ run_cases() {
 	done
 }
 
+# run_tests [AT_ONCE]: more than one, for a file whose cases mostly wait.
 run_tests() {
 	local tree_lock file_kind=exact
 	exec {tree_lock}<"$build_dir/tests"
 	flock --shared "$tree_lock"
 	make_scratch
-	run_cases 1
+	run_cases "${1:-1}"
 }
 
 # run_live_tests [AT_ONCE]

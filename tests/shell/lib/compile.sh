@@ -3,19 +3,24 @@
 
 compiled=${XPROF_TEST_COMPILED:-$build_dir/tests/compiled}
 
-# compile OUTPUT COMPILER ARGUMENT...: runs that with "-o FILE" added, and copies the file. A later
-# call reuses it if the compiler, the arguments and the files that they name are the same. Debug
-# information has the directory of the first call, so with -g the source needs its full path.
+# compile OUTPUT COMPILER ARGUMENT...: runs that with "-o FILE" added, at the end or in place of
+# "--", and copies the file. A later call reuses it if the compiler, the arguments and the files that
+# they name are the same. Debug information has the directory of the first call, so with -g the
+# source needs its full path.
 compile() {
-	local word file files=()
+	local word file files=() command=()
 	for word in "${@:3}"; do
 		[ ! -f "$word" ] || files+=("$word")
 	done
 	file=$({ echo "${@:2}" && stat -Lc '%s %Y' "$(type -P "$2")" && cat "${files[@]}" </dev/null; } | md5sum)
 	file=$compiled/${file%% *}
+	[[ " $* " = *' -- '* ]] || set -- "$@" --
+	for word in "${@:2}"; do
+		if [ "$word" = -- ]; then command+=(-o "$file/new"); else command+=("$word"); fi
+	done
 	[ -e "$file/out" ] || (
 		mkdir -p "$file" && exec 9<"$file" && flock 9
-		[ -e "$file/out" ] || { "${@:2}" -o "$file/new" 9<&- && mv "$file"/{new,out}; }
+		[ -e "$file/out" ] || { "${command[@]}" 9<&- && mv "$file"/{new,out}; }
 	) || return
 	cp --remove-destination "$file/out" "$1"
 }
@@ -65,8 +70,10 @@ build_bpf() {
 	[ "$(cat /proc/sys/net/core/bpf_jit_enable)" != 0 ] || skip "BPF is interpreted here"
 }
 
-build_stalling_fs() {
-	need_root
-	[ -w /dev/fuse ] || skip "needs /dev/fuse"
-	compile stalling_fs gcc -O2 -D_GNU_SOURCE "$workloads/stalling_fs.c" -lfuse3 2>/dev/null || skip "needs libfuse3"
+# overstate FILE SECTION: its header then says that the section ends beyond the file.
+overstate() {
+	local table index
+	table=$(readelf -h "$1" | awk '/Start of section headers/ { print $5 }')
+	index=$(readelf -SW "$1" | tr -d '[]' | awk -v name="$2" '$2 == name { print $1 }')
+	printf '\1\1\1\1' | dd of="$1" bs=1 seek=$((table + 64 * index + 32)) conv=notrunc status=none
 }

@@ -26,7 +26,12 @@ make_cgroups() {
 # within CGROUP COMMAND...
 within() {
 	mkdir -p "$cgroups/$1"
-	(echo $BASHPID >"$cgroups/$1/cgroup.procs" && exec "${@:2}")
+	(become_within "$@")
+}
+
+# The same in place of this shell, so that $! of such a job is the command.
+become_within() {
+	echo $BASHPID >"$cgroups/$1/cgroup.procs" && exec "${@:2}"
 }
 
 # start_daemon [OPTION...]: in xprof_data, unless -d says otherwise. It ends with the test.
@@ -51,11 +56,28 @@ stop_daemon() {
 	xprof stop -d xprof_data
 }
 
-# Waits until the daemon has stored all that has happened.
+# has_status CONDITION [DIR]: in jq, on the daemon's status.
+has_status() {
+	xprof status --format=json -d "${2:-xprof_data}" | jq -e "$1"
+}
+
+# Waits until a daemon of the whole system has stored all that has happened.
 await_flush() {
 	local now
 	now=$(date +%s.%N)
 	await has_samples 1 --idle --since "@$now" "$@"
+}
+
+# mount_small_disk SIZE: on the directory `disk`, until the case ends.
+mount_small_disk() {
+	need_root
+	mkdir disk
+	mount -t tmpfs -o "size=$1,mode=700" none disk || skip "cannot mount a small disk"
+	mounted=$PWD/disk
+}
+
+fill_disk() {
+	cat /dev/zero >>"$mounted/filler" 2>/dev/null || true
 }
 
 # start_stand_in DIR [OPTION...]: see tests/servers/stand_in.py.
@@ -100,11 +122,12 @@ remove_cgroups() {
 end_jobs() {
 	local job file
 	[ ! -S tmux ] || tmux -S tmux kill-server || true
-	for file in */.status; do
+	for file in {.,disk}/*/.status; do
 		[ ! -e "$file" ] || xprof stop -d "${file%/*}" 2>/dev/null || true
 	done
 	for job in $(jobs -p); do
 		kill_tree "$job"
 	done
+	[ -z "${mounted:-}" ] || umount -l "$mounted"
 	[ -z "${cgroups:-}" ] || await remove_cgroups
 }

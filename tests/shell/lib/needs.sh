@@ -24,6 +24,13 @@ need_schemas() {
 	[ -n "${XPROF_TEST_SCHEMAS:-}" ] || skip "XPROF_TEST_SCHEMAS names no folder with OProfile's schemas"
 }
 
+# Sets `python`. What is in the PATH may be a wrapper that takes longer than the tests' scripts.
+need_python() {
+	need python3
+	once python python3 -c 'import sys; print(sys.executable)'
+	python=$(<"$scratch/python")
+}
+
 # ask_doctor [PREFIX...]: it exits with 1 if nothing can be sampled, which its lines say too.
 ask_doctor() {
 	"$@" env "XDG_CACHE_HOME=$scratch/doctors-cache" xprof doctor || [ $? = 1 ]

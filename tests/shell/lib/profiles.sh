@@ -7,19 +7,16 @@ record() {
 }
 
 # As many samples as `record` takes, in a third of the time: the workloads' clocks run three times as
-# fast, and so does the sampling. The smaller copies let a ring last as long.
+# fast, and so does the sampling. Smaller copies of the stack let a ring last as long.
 record_fast() {
-	WORKLOAD_SPEED=3 record -F 3000 --stack-size 16K "$@"
+	[[ " $* " =~ \ --(flat|unwind)\  ]] || set -- --stack-size 16K "$@"
+	WORKLOAD_SPEED=3 record -F 3000 "$@"
 }
 
-# forge BINARY [COUNT]: a session with a sample on each of that many instructions, which it lists in
-# the file `addresses`.
-forge() {
-	objdump -d --no-show-raw-insn -j .text "$1" | awk -F : -v wanted="${2:-2000}" '
-		/^ *[0-9a-f]+:\t/ && !/\t(data16 |cs )*(nop|int3|xchg +%ax,%ax)/ { sub(/^ */, "", $1); all[n++] = $1 }
-		END { for (at = 0; at < n; at += n > wanted ? n / wanted : 1) print "0x" all[int(at)] }' |
-		sed -n "1,${2:-2000}p" >addresses
-	"$build_dir/tests/forge" xprof_data "$1" <addresses
+# made SCENE [TRAIT...]: writes perf.data, as tests/workloads/perf_data.py describes.
+made() {
+	need_python
+	"$python" -S "$workloads/perf_data.py" "$@" >perf.data
 }
 
 # json FILTER [REPORT OPTION...]
@@ -38,25 +35,39 @@ count() {
 }
 
 # Keeps the stacks of the session's samples in the file `folded`, which the functions below read.
+# shellcheck disable=SC2120 # the tests pass options
 fold() {
 	xprof export --format=folded "$@" | sed -E '/^\[(lost|unsampled)\];/d' >folded
 }
 
 # samples REGEX [EXCEPT]: the samples whose stack, with a ";" after its leaf, matches only the first.
 samples() {
-	sed -E 's/ ([0-9]+)$/; \1/' folded | { grep -E -- "$1" | grep -Ev -- "${2:-^$}" || true; } |
-		awk '{ n += $NF } END { print n + 0 }'
+	local counts count sum=0 mark=$'\1'
+	counts=$(LC_ALL=C sed -nE -e 's/ ([0-9]+)$/; \1/' -e "\\$mark${2:-^\$}${mark}d" -e "\\$mark$1${mark}s/.* //p" folded)
+	for count in $counts; do
+		sum=$((sum + count))
+	done
+	echo $sum
+}
+
+# As `fold`. Only the stacks that show neither a gap nor a cut are counted complete.
+fold_gaps() {
+	fold
+	expect_equal "$(json .totals.complete_stacks)" "$(samples . '\[(skipped|truncated|unsampled|lost)\];')"
 }
 
 # expect_part REGEX WHOLE LOW HIGH: in percent of the samples that match WHOLE. Neither counts the
-# start and the end of a process, which take several times longer on some machines.
+# start and the end of a process, which take several times longer on some machines. A loader without
+# symbols is known by being the outermost frame.
 expect_part() {
-	local ends=';(_dl_start|do_execveat_common[^;]*|do_exit_\[k\]);' all
+	local all part ends=';(_dl_start|do_execveat_common[^;]*|do_exit_\[k\]);'
+	ends+='|^[^;]*;(\[truncated\];)?[^;]*ld-linux[^;]*;'
 	all=$(samples "$2" "$ends")
-	[ "$all" -ge 50 ] || fail "only $all samples match /$2/ in $(head -c 2000 folded)"
-	expect_between "$(awk -v n="$(samples "$1" "$ends")" -v all="$all" 'BEGIN { print 100 * n / all }')" \
-		"$3" "$4" "the share of /$1/ in $(sed -E 's/^(.*) ([0-9]+)$/\2 \1/' folded | sort -rn |
-			sed -n 1,5p | cut -c -400)"
+	part=$(samples "$1" "$ends")
+	((all >= 50)) || fail "only $all samples match /$2/ in $(head -c 2000 folded)"
+	((100 * part >= $3 * all && 100 * part <= $4 * all)) ||
+		fail "/$1/ has $part of $all samples, outside $3..$4%, in $(sed -E 's/^(.*) ([0-9]+)$/\2 \1/' folded |
+			sort -rn | sed -n 1,12p | cut -c -400)"
 }
 
 # expect_share REGEX LOW HIGH: the same, of all stacks.
@@ -74,6 +85,7 @@ expect_split() {
 	expect_part ";${2:-light};" "$both" 17 33
 }
 
+# has_samples COUNT [REPORT OPTION...]: cases poll with it, and jq takes longer than the report.
 has_samples() {
-	[ "$(json .totals.samples "${@:2}")" -ge "$1" ]
+	[[ $(xprof report --format=json "${@:2}") =~ \"totals\":\{\"samples\":([0-9]+) ]] && ((BASH_REMATCH[1] >= $1))
 }
