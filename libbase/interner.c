@@ -32,7 +32,7 @@ void xp_interner_reserve(struct xp_interner *table, uint32_t more)
 	if (capacity == table->capacity)
 		return;
 	if (capacity > (1U << 30))
-		g_error("a table has outgrown 2^30 entries");
+		g_error("a table would overflow 2^30 entries");
 	table->slots = xp_interner_grow_slots(table->slots, table->capacity * 2,
 					      (uint32_t)capacity * 2);
 	table->keys = g_renew(struct xp_key, table->keys, capacity);

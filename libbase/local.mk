@@ -14,6 +14,7 @@ libbase_a_SOURCES = \
 	libbase/output.c libbase/output.h \
 	libbase/put.h \
 	libbase/student.c libbase/student.h \
+	libbase/table.c libbase/table.h \
 	libbase/terminal.c libbase/terminal.h \
 	libbase/text.c libbase/text.h \
 	libbase/weight.h \

@@ -5,12 +5,15 @@
 #include "libbase/clock.h"
 #include "libbase/file.h"
 #include "libbase/json.h"
+#include "libbase/table.h"
 #include "libbase/text.h"
 #include "libsession/cache.h"
 #include "libsession/reader.h"
 #include "libsession/session.h"
 
 enum {
+	TIME_WIDTH = 21,
+	BYTES_WIDTH = 12,
 	TARGET_WIDTH = 60
 };
 
@@ -61,19 +64,31 @@ static void print_json(const GArray *items)
 	puts("}");
 }
 
+static void print_row(const char *from, const char *to, const char *size, const char *binaries,
+		      const char *name, const char *target)
+{
+	const struct xp_terminal plain = { .out = stdout };
+	g_autofree char *printable = xp_text_printable(target),
+			*brief = xp_text_elide(printable, TARGET_WIDTH);
+
+	xp_table_cell(&plain, XP_PLAIN, -TIME_WIDTH, "%s  ", from);
+	xp_table_cell(&plain, XP_PLAIN, -TIME_WIDTH, "%s  ", to);
+	xp_table_cell(&plain, XP_PLAIN, BYTES_WIDTH, "%s  ", size);
+	xp_table_cell(&plain, XP_PLAIN, BYTES_WIDTH, "%s  ", binaries);
+	xp_table_cell(&plain, XP_PLAIN, 0, "%s: %s", name, brief);
+	putchar('\n');
+}
+
 static void print_text(const GArray *items)
 {
-	printf("%-19s  %-19s  %10s  %10s  %s\n", "From", "To", "Size", "Binaries", "Name: target");
+	print_row("From", "To", "Size", "Binaries", "Name", "target");
 	for (guint i = 0; i < items->len; i++) {
 		const struct item *item = &g_array_index(items, struct item, i);
-		g_autofree char *name = xp_text_printable(item->name),
-				*target = xp_text_printable(item->target);
-		g_autofree char *brief = xp_text_elide(target, TARGET_WIDTH);
 
-		printf("%-19s  %-19s  %10s  %10s  %s: %s\n", xp_text_moment(item->span.since).text,
-		       item->live ? "(recording)" : xp_text_moment(item->span.until).text,
-		       xp_text_size(item->bytes).text, xp_text_size(item->binary_bytes).text, name,
-		       brief);
+		print_row(xp_text_moment(item->span.since).text,
+			  item->live ? "(recording)" : xp_text_moment(item->span.until).text,
+			  xp_text_size(item->bytes).text, xp_text_size(item->binary_bytes).text,
+			  item->name, item->target);
 	}
 }
 

@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "commands/list/print.h"
+#include "libbase/table.h"
 #include "libbase/terminal.h"
 #include "libbase/text.h"
 
@@ -55,17 +56,18 @@ static char *about(const struct xp_item *item)
 static void print_item(const struct xp_terminal *terminal, const struct xp_item *item,
 		       const char *mark, int width, bool probed)
 {
-	g_autofree char *name = xp_text_printable(item->name), *probe = probe_text(&item->probe);
+	g_autofree char *probe = probe_text(&item->probe);
 	g_autofree char *raw = about(item), *printable = xp_text_printable(raw);
 	int indent = width + 2 + (probed ? PROBE_WIDTH : 0);
 	g_autofree char *wrapped = xp_text_wrap(printable, indent, terminal->width);
-	int used = (int)strlen(mark) + xp_text_width(name);
+	bool is_last = !*wrapped && !*probe;
 
 	fputs(mark, terminal->out);
-	xp_terminal_put(terminal, item->verdict.fault ? XP_DIM : XP_PLAIN, name);
-	if (*wrapped || *probe)
-		fprintf(terminal->out, "%*s%-*s", MAX(width - used, 0) + 2, "",
-			probed && *wrapped ? PROBE_WIDTH : 0, probe);
+	xp_table_cell(terminal, item->verdict.fault ? XP_DIM : XP_PLAIN,
+		      is_last ? 0 : MIN((int)strlen(mark) - width, 0), "%s", item->name);
+	if (!is_last)
+		xp_table_cell(terminal, XP_PLAIN, probed && *wrapped ? -2 - PROBE_WIDTH : 0, "  %s",
+			      probe);
 	xp_terminal_put(terminal, XP_DIM, wrapped);
 	fputc('\n', terminal->out);
 }

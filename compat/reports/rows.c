@@ -174,11 +174,10 @@ static int by_address(const void *left, const void *right)
 static int smallest_first(const void *left, const void *right)
 {
 	const struct xp_op_part *a = *(void *const *)left, *b = *(void *const *)right;
-	const int orders[] = { XP_OP_ORDER(*a->counts, *b->counts),
-			       strcmp(b->other ? b->other->name : "",
-				      a->other ? a->other->name : "") };
 
-	return xp_op_first_order(orders, G_N_ELEMENTS(orders));
+	if (*a->counts != *b->counts)
+		return XP_OP_ORDER(*a->counts, *b->counts);
+	return strcmp(b->other ? b->other->name : "", a->other ? a->other->name : "");
 }
 
 static int largest_first(const void *left, const void *right)

@@ -1,6 +1,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "libbase/table.h"
 #include "libbase/text.h"
 #include "report/annotate/print.h"
 #include "report/model/spelling.h"
@@ -58,10 +59,10 @@ static void measure(struct page *page, const GArray *rows)
 			g_autofree char *text =
 				cell_text(page, XP_AT(rows, xp_excerpt_row, i)->cells, cell);
 
-			page->widths[cell] = MAX(page->widths[cell], (int)strlen(text));
+			xp_table_widen(&page->widths[cell], text);
 		}
 		if (page->widths[cell] || cell + 1 < page->cells)
-			page->widths[cell] = MAX(page->widths[cell], xp_text_width(title));
+			xp_table_widen(&page->widths[cell], title);
 	}
 }
 
@@ -69,9 +70,8 @@ static void put_cell(const struct page *page, guint cell, enum xp_style style, c
 {
 	if (!page->widths[cell])
 		return;
-	fprintf(page->terminal->out, "%*s", page->widths[cell] - xp_text_width(text), "");
-	xp_terminal_put(page->terminal, *text ? style : XP_PLAIN, text);
-	fprintf(page->terminal->out, "%*s", GAP, "");
+	xp_table_cell(page->terminal, *text ? style : XP_PLAIN, page->widths[cell], "%s", text);
+	xp_table_gap(page->terminal, GAP);
 }
 
 static void put_cells(struct page *page, const struct xp_sum *cells)
@@ -90,18 +90,6 @@ static void put_cells(struct page *page, const struct xp_sum *cells)
 	}
 }
 
-static void G_GNUC_PRINTF(3, 4)
-	put(const struct page *page, enum xp_style style, const char *format, ...)
-{
-	g_autofree char *printable = NULL;
-	va_list args;
-
-	va_start(args, format);
-	printable = xp_text_vprintable(format, args);
-	va_end(args);
-	xp_terminal_put(page->terminal, style, printable);
-}
-
 static void put_origin(const struct page *page, const struct xp_excerpt_row *row)
 {
 	const char *text = xp_listing_text(page->listing, row->source);
@@ -112,13 +100,13 @@ static void put_origin(const struct page *page, const struct xp_excerpt_row *row
 		call ? XP_AT(page->listing->calls, xp_inlined_call, call - 1)->symbol : NULL;
 	g_autofree char *name = inlined ? xp_spell(inlined, XP_NAMES_SHORT) : NULL;
 
-	put(page, XP_DIM, "%s", base);
+	xp_table_cell(page->terminal, XP_DIM, 0, "%s", base);
 	if (row->source.line)
-		put(page, XP_DIM, ":%u", row->source.line);
+		xp_table_cell(page->terminal, XP_DIM, 0, ":%u", row->source.line);
 	if (text)
-		put(page, XP_BOLD, "  %s", text + strspn(text, " "));
+		xp_table_cell(page->terminal, XP_BOLD, 0, "  %s", text + strspn(text, " "));
 	if (name)
-		put(page, XP_DIM, "  [inlined %s]", name);
+		xp_table_cell(page->terminal, XP_DIM, 0, "  [inlined %s]", name);
 }
 
 static void put_line(const struct page *page, const struct xp_excerpt_row *row)
@@ -126,12 +114,12 @@ static void put_line(const struct page *page, const struct xp_excerpt_row *row)
 	const char *text = xp_listing_text(page->listing, row->source);
 
 	if (!row->source.line) {
-		put(page, XP_DIM, "%*s  (code of no particular line)", LINE_DIGITS, "?");
+		xp_table_cell(page->terminal, XP_DIM, 0, "    ?  (code of no particular line)");
 		return;
 	}
-	put(page, XP_DIM, "%*u", LINE_DIGITS, row->source.line);
+	xp_table_filled_cell(page->terminal, XP_DIM, LINE_DIGITS, "%u", row->source.line);
 	if (text && *text)
-		put(page, XP_PLAIN, "  %s", text);
+		xp_table_cell(page->terminal, XP_PLAIN, 0, "  %s", text);
 }
 
 static void print_row(struct page *page, const struct xp_excerpt_row *row)
@@ -139,22 +127,23 @@ static void print_row(struct page *page, const struct xp_excerpt_row *row)
 	put_cells(page, row->cells);
 	switch (row->kind) {
 	case XP_EXCERPT_INSTRUCTION:
-		put(page, XP_DIM, "  %c %" PRIx64 ":", row->instruction->is_target ? '>' : ' ',
-		    row->instruction->address);
+		xp_table_cell(page->terminal, XP_DIM, 0, "  %c %" PRIx64 ":",
+			      row->instruction->is_target ? '>' : ' ', row->instruction->address);
 		if (row->instruction->text)
-			put(page, XP_PLAIN, "  %s", row->instruction->text);
+			xp_table_cell(page->terminal, XP_PLAIN, 0, "  %s", row->instruction->text);
 		break;
 	case XP_EXCERPT_ORIGIN:
 		put_origin(page, row);
 		break;
 	case XP_EXCERPT_FILE:
-		put(page, XP_BOLD, "%s", row->source.file ? row->source.file : "(no source)");
+		xp_table_cell(page->terminal, XP_BOLD, 0, "%s",
+			      row->source.file ? row->source.file : "(no source)");
 		break;
 	case XP_EXCERPT_LINE:
 		put_line(page, row);
 		break;
 	case XP_EXCERPT_GAP:
-		put(page, XP_DIM, "%*s", LINE_DIGITS, "...");
+		xp_table_filled_cell(page->terminal, XP_DIM, LINE_DIGITS, "...");
 	}
 	fputc('\n', page->terminal->out);
 }
@@ -211,7 +200,7 @@ static void print_heading(const struct page *page)
 
 		put_cell(page, cell, XP_BOLD, name);
 	}
-	put(page, XP_BOLD, "Code");
+	xp_table_cell(page->terminal, XP_BOLD, 0, "Code");
 	fputc('\n', page->terminal->out);
 }
 

@@ -7,6 +7,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "libbase/table.h"
 #include "libbase/text.h"
 #include "report/views/header.h"
 #include "report/views/label.h"
@@ -86,31 +87,32 @@ static void draw_row(int y, attr_t style, const struct xp_top_row *row, const ch
 		     int detail_width)
 {
 	g_autofree char *detail = xp_text_elide(row->detail, MAX(detail_width, 4));
-	int gap = detail_width ? MAX(detail_width - xp_text_width(detail), 0) + 2 : 0;
 	int room = COLS - FIGURES_WIDTH - (detail_width ? detail_width + 2 : 0) -
 		   (int)strlen(row->prefix);
 	g_autofree char *name = xp_label_shorten(row->name, MAX(room, 4));
-	g_autofree char *line = g_strdup_printf("%s%s%*s%s%s", figures, detail_width ? detail : "",
-						gap, "", row->prefix, name);
+	g_autoptr(GString) line = g_string_new(figures);
 
-	put(y, style, line);
+	if (detail_width) {
+		xp_table_append(line, -detail_width, detail);
+		g_string_append(line, "  ");
+	}
+	put(y, style, g_string_append(g_string_append(line, row->prefix), name)->str);
 }
 
 static void draw_rows(struct xp_top_screen *screen, int top, int height)
 {
 	const GArray *rows = screen->live->rows;
 	const struct xp_top_level *level = xp_live_view_level(screen->live);
-	g_autofree char *name = g_strdup(level->title		? level->title :
-					 level->by == XP_BY_PID ? "Process" :
-								  xp_key_name(level->by));
+	const char *name = level->title		  ? level->title :
+			   level->by == XP_BY_PID ? "Process" :
+						    xp_key_title(level->by);
 	struct xp_top_row titles = { .prefix = "",
-				     .name = name,
+				     .name = (char *)name,
 				     .detail = level->by == XP_BY_PID ? "Pid" : "Image" };
 	int detail_width = level->by == XP_BY_PID    ? 7 :
 			   level->by == XP_BY_SYMBOL ? MIN(COLS / 5, WIDEST_DETAIL) :
 						       0;
 
-	*name = g_ascii_toupper(*name);
 	draw_row(top, A_REVERSE | A_BOLD, &titles, "   Self   Total  ", detail_width);
 	screen->first = CLAMP(screen->first,
 			      level->selected + 1 - MIN(level->selected + 1, (guint)height),

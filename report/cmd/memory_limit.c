@@ -106,10 +106,11 @@ static void check_use(int signo)
 	errno = saved;
 }
 
-/* GLib's own tables also have a size that they cannot pass. */
-static void on_glib_error(const char *domain, GLogLevelFlags level, const char *message, void *user)
+/* GLib aborts where a large allocation fails, or a table would outgrow its index. */
+static void on_log(const char *domain, GLogLevelFlags level, const char *message, void *user)
 {
-	if (strstr(message, "allocat") || strstr(message, "overflow"))
+	if ((level & G_LOG_LEVEL_ERROR) &&
+	    (strstr(message, "allocat") || strstr(message, "overflow")))
 		refused();
 	g_log_default_handler(domain, level, message, user);
 }
@@ -124,7 +125,7 @@ void xp_memory_limit_enforce(uint64_t bytes, void (*clean_up)(void))
 		   LEAD
 		   "this takes more than %llu MiB, %d%% of what the machine or its cgroup has" CURE,
 		   (unsigned long long)bytes >> 20, LIMIT_PERCENT);
-	g_log_set_handler("GLib", G_LOG_LEVEL_ERROR | G_LOG_FLAG_FATAL, on_glib_error, NULL);
+	g_log_set_default_handler(on_log, NULL);
 	sigaction(SIGPROF, &(struct sigaction){ .sa_handler = check_use, .sa_flags = SA_RESTART },
 		  NULL);
 	setitimer(ITIMER_PROF, &(struct itimerval){ often, often }, NULL);

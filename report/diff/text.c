@@ -1,6 +1,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "libbase/table.h"
 #include "report/diff/preface.h"
 #include "report/diff/print.h"
 #include "report/views/figures.h"
@@ -86,16 +87,14 @@ static char *label_of(const struct table *table, const struct xp_diff_row *row, 
 static void measure_row(struct table *table, const struct xp_diff_row *row)
 {
 	for (int column = 0; column < COLUMNS; column++) {
-		int width = (int)MAX(strlen(cell_of(table, row, column).text),
-				     strlen(titles[column]));
-
-		table->figure_width[column] = MAX(table->figure_width[column], width);
+		xp_table_widen(&table->figure_width[column], titles[column]);
+		xp_table_widen(&table->figure_width[column], cell_of(table, row, column).text);
 	}
 	for (int by = 0; by < XP_BY_COUNT; by++) {
 		g_autofree char *label = table->keys & XP_KEY(by) ? label_of(table, row, by) : NULL;
-		int width = label ? MAX(xp_text_width(label), (int)strlen(xp_key_name(by))) : 0;
 
-		table->key_width[by] = MAX(table->key_width[by], width);
+		xp_table_widen(&table->key_width[by], label ? xp_key_title(by) : "");
+		xp_table_widen(&table->key_width[by], label ? label : "");
 	}
 }
 
@@ -134,34 +133,26 @@ static void print_row(const struct table *table, const struct xp_diff_row *row)
 						       XP_COLD;
 
 	for (int column = 0; column < COLUMNS; column++) {
-		g_autofree char *cell = g_strdup_printf(
-			"%*s%*s",
-			column == VERDICT ? -table->figure_width[column] :
-					    table->figure_width[column],
-			row ? cell_of(table, row, column).text : titles[column], GAP, "");
+		int width = table->figure_width[column] + GAP;
 
-		if (table->figure_width[column])
-			xp_terminal_put(table->terminal, !row || column > NEW ? mark : XP_PLAIN,
-					cell);
+		if (width > GAP)
+			xp_table_filled_cell(
+				table->terminal, !row || column > NEW ? mark : XP_PLAIN,
+				column == VERDICT ? -width : width, "%s  ",
+				row ? cell_of(table, row, column).text : titles[column]);
 	}
 	for (int by = 0; by <= (int)table->last; by++) {
 		g_autofree char *label = NULL, *fitted = NULL;
 
 		if (!(table->keys & XP_KEY(by)))
 			continue;
-		label = row ? label_of(table, row, by) :
-			      g_strdup(by == XP_BY_CPU ? "CPU" : xp_key_name(by));
-		if (!row)
-			*label = g_ascii_toupper(*label);
+		label = row ? label_of(table, row, by) : g_strdup(xp_key_title(by));
 		fitted = xp_label_shorten(label, table->key_width[by]);
-		xp_terminal_put(table->terminal,
-				!row		       ? XP_BOLD :
-				by == (int)table->last ? XP_PLAIN :
-							 XP_DIM,
-				fitted);
-		if (by != (int)table->last)
-			fprintf(table->terminal->out, "%*s",
-				table->key_width[by] - xp_text_width(fitted) + GAP, "");
+		if (by == (int)table->last)
+			xp_terminal_put(table->terminal, row ? XP_PLAIN : XP_BOLD, fitted);
+		else
+			xp_table_cell(table->terminal, row ? XP_DIM : XP_BOLD,
+				      -table->key_width[by] - GAP, "%s", fitted);
 	}
 	fputc('\n', table->terminal->out);
 }

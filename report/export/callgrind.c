@@ -351,6 +351,8 @@ static void put_costs(struct graph *graph, FILE *out)
 {
 	uint32_t routine = XP_NONE, file = XP_NONE;
 
+	/* The sort needs as much memory again. */
+	xp_interner_clear(&graph->edges);
 	g_array_sort(graph->costs, by_position);
 	for (guint i = 0; i < graph->costs->len; i++) {
 		const struct cost *cost = XP_AT(graph->costs, cost, i);
@@ -391,7 +393,6 @@ static void graph_clear(struct graph *graph)
 	g_free(graph->root_of);
 	xp_interner_clear(&graph->labels);
 	xp_interner_clear(&graph->sites);
-	xp_interner_clear(&graph->edges);
 	g_array_unref(graph->routines);
 	g_array_unref(graph->costs);
 	g_array_unref(graph->values);

@@ -3,6 +3,8 @@
 #include <math.h>
 #include <string.h>
 
+#include "libbase/table.h"
+
 enum {
 	SHARE_WIDTH = 7,
 	ERROR_WIDTH = 6,
@@ -84,18 +86,17 @@ void xp_figures_print_titles(const struct xp_figures *figures, const struct xp_t
 {
 	g_autoptr(GString) text = g_string_new(NULL);
 
-	g_string_printf(text, "%*s%*s", figures->value_width, is_tree(figures) ? "Total" : "Self",
-			figures->error_width, "+/-");
-	if (figures->view->has_totals)
-		g_string_append_printf(text, " %*s%*s", figures->value_width,
-				       is_tree(figures) ? "Self" : "Total", figures->error_width,
-				       "+/-");
+	for (int pair = 0; pair <= figures->view->has_totals; pair++) {
+		xp_table_append(text, pair + figures->value_width,
+				pair == is_tree(figures) ? "Self" : "Total");
+		xp_table_append(text, figures->error_width, "+/-");
+	}
 	if (figures->view->selection->metric)
-		g_string_append_printf(text, "%*s", SHARE_WIDTH + 2, "Share");
+		xp_table_append(text, SHARE_WIDTH + 2, "Share");
 	if (figures->counts)
-		g_string_append_printf(text, "%*s", COUNT_WIDTH, "Samples");
+		xp_table_append(text, COUNT_WIDTH, "Samples");
 	if (figures->weights)
-		g_string_append_printf(text, "%*s", WEIGHT_WIDTH, "Weight");
+		xp_table_append(text, WEIGHT_WIDTH, "Weight");
 	xp_terminal_put(terminal, XP_BOLD, text->str);
 }
 
@@ -112,31 +113,25 @@ static void print_pair(const struct xp_figures *figures, const struct xp_termina
 {
 	double share = xp_share(&measure->whole, sum);
 	enum xp_style style = leading ? style_of(share) : XP_PLAIN;
-	char figure[64], value[80], error[64];
 
 	if (xp_sum_is_empty(sum)) {
-		fprintf(terminal->out, "%*s%*s", figures->value_width, "-", figures->error_width,
-			"");
-		return;
-	}
-	if (measure->whole.is_metric) {
+		xp_table_cell(terminal, XP_PLAIN, figures->value_width, "-");
+		xp_table_gap(terminal, figures->error_width);
+	} else if (measure->whole.is_metric) {
 		struct xp_estimate estimate = xp_estimate(&measure->whole, sum);
 
-		style = estimate.like_zero ? XP_DIM : style;
-		snprintf(figure, sizeof(figure), "%s%s", mark,
-			 xp_figure_of(measure, estimate.value).text);
-		snprintf(value, sizeof(value), "%*s%s", figures->value_width, figure,
-			 estimate.like_zero ? "~" : " ");
-		snprintf(error, sizeof(error), "%*s", figures->error_width - 1,
-			 error_of(measure, estimate.error).text);
+		xp_table_filled_cell(terminal, estimate.like_zero ? XP_DIM : style,
+				     figures->value_width + 1, "%s%s%s", mark,
+				     xp_figure_of(measure, estimate.value).text,
+				     estimate.like_zero ? "~" : " ");
+		xp_table_filled_cell(terminal, XP_DIM, figures->error_width - 1, "%s",
+				     error_of(measure, estimate.error).text);
 	} else {
-		snprintf(figure, sizeof(figure), "%s%.2f%%", mark, share * 100);
-		snprintf(value, sizeof(value), "%*s", figures->value_width, figure);
-		snprintf(error, sizeof(error), "%*.2f", ERROR_WIDTH,
-			 xp_share_error(&measure->whole, sum) * 100);
+		xp_table_filled_cell(terminal, style, figures->value_width, "%s%.2f%%", mark,
+				     share * 100);
+		xp_table_filled_cell(terminal, XP_DIM, ERROR_WIDTH, "%.2f",
+				     xp_share_error(&measure->whole, sum) * 100);
 	}
-	xp_terminal_put(terminal, style, value);
-	xp_terminal_put(terminal, XP_DIM, error);
 }
 
 void xp_figures_print(const struct xp_figures *figures, const struct xp_terminal *terminal,
@@ -149,19 +144,19 @@ void xp_figures_print(const struct xp_figures *figures, const struct xp_terminal
 
 	print_pair(figures, terminal, measure, first, is_tree(figures) ? mark : "", true);
 	if (figures->view->has_totals) {
-		fputc(' ', terminal->out);
+		xp_table_gap(terminal, 1);
 		print_pair(figures, terminal, measure,
 			   is_tree(figures) ? &line->self : &line->total,
 			   is_tree(figures) ? "" : mark, false);
 	}
 	if (measure->whole.is_metric && !xp_sum_is_empty(first))
-		fprintf(terminal->out, " %*.2f%%", SHARE_WIDTH,
-			xp_share(&measure->whole, first) * 100);
+		xp_table_cell(terminal, XP_PLAIN, SHARE_WIDTH + 2, " %.2f%%",
+			      xp_share(&measure->whole, first) * 100);
 	else if (measure->whole.is_metric)
-		fprintf(terminal->out, "%*s", SHARE_WIDTH + 2, "-");
+		xp_table_cell(terminal, XP_PLAIN, SHARE_WIDTH + 2, "-");
 	if (figures->counts)
-		fprintf(terminal->out, " %*" G_GUINT64_FORMAT, COUNT_WIDTH - 1, first->count);
+		xp_table_cell(terminal, XP_PLAIN, COUNT_WIDTH, " %" G_GUINT64_FORMAT, first->count);
 	if (figures->weights)
-		fprintf(terminal->out, " %*s", WEIGHT_WIDTH - 1,
-			xp_figure_of(measure, xp_sum_weight(first)).text);
+		xp_table_cell(terminal, XP_PLAIN, WEIGHT_WIDTH, " %s",
+			      xp_figure_of(measure, xp_sum_weight(first)).text);
 }

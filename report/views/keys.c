@@ -1,27 +1,31 @@
 #include "report/views/keys.h"
 
 static const struct {
-	const char *name;
-	const char *perf_name;
+	const char *name, *title, *perf_name;
 	unsigned implies;
 } key_table[XP_BY_COUNT] = {
-	[XP_BY_EVENT] = { "event", "", 0 },
-	[XP_BY_HOST] = { "host", "", 0 },
-	[XP_BY_CPU] = { "cpu", "", 0 },
-	[XP_BY_CGROUP] = { "cgroup", "", 0 },
-	[XP_BY_PID] = { "pid", "", 0 },
-	[XP_BY_COMMAND] = { "command", "comm", 0 },
-	[XP_BY_THREAD] = { "thread", "tid", XP_KEY(XP_BY_PID) },
-	[XP_BY_IMAGE] = { "image", "dso", 0 },
-	[XP_BY_ADDRESS] = { "address", "", XP_KEY(XP_BY_IMAGE) | XP_KEY(XP_BY_SYMBOL) },
-	[XP_BY_FILE] = { "file", "srcfile", 0 },
-	[XP_BY_LINE] = { "line", "srcline", 0 },
-	[XP_BY_SYMBOL] = { "symbol", "sym", XP_KEY(XP_BY_IMAGE) },
+	[XP_BY_EVENT] = { "event", "Event", "", 0 },
+	[XP_BY_HOST] = { "host", "Host", "", 0 },
+	[XP_BY_CPU] = { "cpu", "CPU", "", 0 },
+	[XP_BY_CGROUP] = { "cgroup", "Cgroup", "", 0 },
+	[XP_BY_PID] = { "pid", "Pid", "", 0 },
+	[XP_BY_COMMAND] = { "command", "Command", "comm", 0 },
+	[XP_BY_THREAD] = { "thread", "Thread", "tid", XP_KEY(XP_BY_PID) },
+	[XP_BY_IMAGE] = { "image", "Image", "dso", 0 },
+	[XP_BY_ADDRESS] = { "address", "Address", "", XP_KEY(XP_BY_IMAGE) | XP_KEY(XP_BY_SYMBOL) },
+	[XP_BY_FILE] = { "file", "File", "srcfile", 0 },
+	[XP_BY_LINE] = { "line", "Line", "srcline", 0 },
+	[XP_BY_SYMBOL] = { "symbol", "Symbol", "sym", XP_KEY(XP_BY_IMAGE) },
 };
 
 const char *xp_key_name(enum xp_by by)
 {
 	return key_table[by].name;
+}
+
+const char *xp_key_title(enum xp_by by)
+{
+	return key_table[by].title;
 }
 
 int xp_keys_parse(char *const *names, unsigned *result, struct xp_error *err)

@@ -28,6 +28,7 @@ enum xp_by {
 	(XP_KEY(XP_BY_IMAGE) | XP_KEY(XP_BY_ADDRESS) | XP_SOURCE_KEYS | XP_KEY(XP_BY_SYMBOL))
 
 const char *xp_key_name(enum xp_by by);
+const char *xp_key_title(enum xp_by by); /* of its column */
 
 /* A pid is shown with its command. */
 static inline unsigned xp_keys_shown(unsigned keys)

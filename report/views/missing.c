@@ -1,23 +1,11 @@
 #include "report/views/missing.h"
 
 #include "libbase/json.h"
+#include "libbase/table.h"
 #include "libbase/text.h"
 #include "report/model/gaps.h"
 
 static const char *const kinds[XP_GAP_KINDS] = { "names", "lines", "inlined calls" };
-
-static void G_GNUC_PRINTF(3, 4)
-	print_line(const struct xp_terminal *terminal, enum xp_style style, const char *format, ...)
-{
-	g_autofree char *printable = NULL;
-	va_list args;
-
-	va_start(args, format);
-	printable = xp_text_vprintable(format, args);
-	va_end(args);
-	xp_terminal_put(terminal, style, printable);
-	fputc('\n', terminal->out);
-}
 
 static void print_gap(const struct xp_selection *selection, const struct xp_gap *gap,
 		      const struct xp_terminal *terminal)
@@ -31,15 +19,18 @@ static void print_gap(const struct xp_selection *selection, const struct xp_gap 
 				xp_text_count(gap->stacks).text,
 				xp_text_percent((double)gap->stacks / all).text, gap->reason);
 
-	print_line(terminal, XP_BOLD, "%s", image->info.path);
+	xp_table_cell(terminal, XP_BOLD, 0, "%s", image->info.path);
+	fputc('\n', terminal->out);
 	xp_terminal_paragraph(terminal, XP_PLAIN, "  ", summary);
 	if (*image->info.build_id)
-		print_line(terminal, XP_PLAIN, "  Build ID %s", image->info.build_id);
+		xp_terminal_paragraph(&(struct xp_terminal){ .out = terminal->out }, XP_PLAIN,
+				      "  Build ID ", image->info.build_id);
 	for (guint i = 0; image->trail && i < image->trail->len; i++) {
 		const struct xp_attempt *attempt = image->trail->pdata[i];
 
-		print_line(terminal, XP_DIM, "  %-9s %s: %s", i ? "" : "Looked in", attempt->path,
-			   attempt->outcome);
+		xp_table_cell(terminal, XP_DIM, 0, "  %-9s %s: %s", i ? "" : "Looked in",
+			      attempt->path, attempt->outcome);
+		fputc('\n', terminal->out);
 	}
 }
 
@@ -48,8 +39,8 @@ void xp_missing_print(const struct xp_selection *selection, const struct xp_term
 	g_autoptr(GArray) gaps = xp_gaps_find(selection, true);
 
 	if (!gaps->len)
-		print_line(terminal, XP_PLAIN, "Every frame has a name%s.",
-			   selection->lines ? " and a line" : "");
+		fprintf(terminal->out, "Every frame has a name%s.\n",
+			selection->lines ? " and a line" : "");
 	for (guint i = 0; i < gaps->len; i++) {
 		if (i)
 			fputc('\n', terminal->out);

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "libbase/table.h"
 #include "report/views/figures.h"
 #include "report/views/header.h"
 #include "report/views/label.h"
@@ -107,9 +108,8 @@ static void plan_layout(struct layout *layout)
 		layout->width[by] = (int)strlen(xp_key_name(by));
 		for (guint i = 0; i < view->lines->len; i++) {
 			g_autofree char *label = xp_label(view, XP_AT(view->lines, xp_line, i), by);
-			int width = xp_text_width(label);
 
-			layout->width[by] = MAX(layout->width[by], width);
+			xp_table_widen(&layout->width[by], label);
 		}
 	}
 	if (!total || layout->tree)
@@ -123,22 +123,17 @@ static void print_cell(const struct layout *layout, enum xp_by by, enum xp_style
 {
 	g_autofree char *text = xp_text_elide(label, layout->width[by]);
 
-	fprintf(layout->terminal->out, "%*s", GAP, "");
-	xp_terminal_put(layout->terminal, style, text);
-	if (by != layout->last)
-		fprintf(layout->terminal->out, "%*s", layout->width[by] - xp_text_width(text), "");
+	xp_table_gap(layout->terminal, GAP);
+	xp_table_cell(layout->terminal, style, by == layout->last ? 0 : -layout->width[by], "%s",
+		      text);
 }
 
 static void print_titles(const struct layout *layout)
 {
 	xp_figures_print_titles(&layout->figures, layout->terminal);
-	for (int by = 0; by < XP_BY_COUNT; by++) {
-		g_autofree char *title = g_strdup(by == XP_BY_CPU ? "CPU" : xp_key_name(by));
-
-		*title = g_ascii_toupper(*title);
+	for (int by = 0; by < XP_BY_COUNT; by++)
 		if (has_column(layout, by))
-			print_cell(layout, by, XP_BOLD, title);
-	}
+			print_cell(layout, by, XP_BOLD, xp_key_title(by));
 	fputc('\n', layout->terminal->out);
 }
 

@@ -1,9 +1,9 @@
 #include "report/views/timeline.h"
 
 #include <math.h>
-#include <string.h>
 
 #include "libbase/clock.h"
+#include "libbase/table.h"
 #include "libbase/text.h"
 #include "report/views/label.h"
 #include "report/views/text.h"
@@ -13,6 +13,9 @@ enum {
 	WIDE = 80,
 	LONG_BAR = 20,
 	SHORT_BAR = 8,
+	SAMPLES_WIDTH = 11,
+	LOST_WIDTH = 9,
+	SHARE_WIDTH = 9,
 	LEAST_NAME = 12
 };
 
@@ -103,6 +106,7 @@ static double bar_value(const struct xp_step *step)
 
 static void print_step(const struct layout *layout, const struct xp_step *step)
 {
+	const struct xp_selection *selection = layout->view->selection;
 	const struct xp_terminal *terminal = layout->terminal;
 	g_autofree char *bar =
 		g_strnfill((gsize)lround(bar_value(step) / layout->peak * layout->bar), '#');
@@ -112,22 +116,22 @@ static void print_step(const struct layout *layout, const struct xp_step *step)
 	g_autofree char *load = step->period->lost > step->samples || isnan(step->load) ?
 					g_strdup("?") :
 					g_strdup_printf("%.2f", step->load);
-	int used = fprintf(terminal->out, "%s %7s ",
-			   xp_text_moment(step->period->start_unix_ns).text + DATE_LENGTH, load);
+	int used = xp_table_cell(terminal, XP_PLAIN, 0, "%s %7s ",
+				 xp_text_moment(step->period->start_unix_ns).text + DATE_LENGTH,
+				 load);
 
-	xp_terminal_put(terminal, XP_WARM, bar);
-	used += (int)strlen(bar) + fprintf(terminal->out, "%*s %10s",
-					   layout->bar - (int)strlen(bar), "",
-					   xp_text_count(step->samples).text);
+	used += xp_table_cell(terminal, XP_WARM, -layout->bar, "%s", bar);
+	used += xp_table_cell(terminal, XP_PLAIN, SAMPLES_WIDTH, " %s",
+			      xp_text_count(step->samples).text);
 	if (layout->losses)
-		used += fprintf(terminal->out, " %8s", xp_text_count(step->period->lost).text);
+		used += xp_table_cell(terminal, XP_PLAIN, LOST_WIDTH, " %s",
+				      xp_text_count(step->period->lost).text);
 	if (label) {
-		used += fprintf(terminal->out, " %6s  ", xp_text_percent(step->top_share).text);
-		if (layout->view->selection->events->len > 1 && !layout->view->selection->metric) {
-			g_autofree char *event = xp_label(layout->view, step->top, XP_BY_EVENT);
-
-			used += fprintf(terminal->out, "%s: ", event);
-		}
+		used += xp_table_cell(terminal, XP_PLAIN, SHARE_WIDTH, " %s  ",
+				      xp_text_percent(step->top_share).text);
+		if (selection->events->len > 1 && !selection->metric)
+			used += xp_table_cell(terminal, XP_PLAIN, 0, "%s: ",
+					      XP_EVENT(selection, step->top->event)->info.name);
 		fitted = xp_label_shorten(
 			label, terminal->width ? MAX(terminal->width - used, LEAST_NAME) : INT_MAX);
 		fputs(fitted, terminal->out);
@@ -153,7 +157,7 @@ void xp_timeline_print(const struct xp_view *view, const struct xp_terminal *ter
 	g_autofree char *legend = g_strdup_printf(
 		"Each line is %s. %s.", xp_text_duration(view->selection->profile->period_ns).text,
 		load_legend(view));
-	g_autofree char *titles = NULL;
+	g_autoptr(GString) titles = g_string_new("\nTime        Load ");
 
 	for (guint i = 0; i < steps->len; i++) {
 		layout.peak = fmax(layout.peak, bar_value(XP_AT(steps, xp_step, i)));
@@ -161,9 +165,11 @@ void xp_timeline_print(const struct xp_view *view, const struct xp_terminal *ter
 	}
 	xp_text_print_header(view, terminal);
 	xp_terminal_paragraph(terminal, XP_DIM, "", legend);
-	titles = g_strdup_printf("\n%-8s %7s %*s %10s%s %6s  %s\n", "Time", "Load", layout.bar, "",
-				 "Samples", layout.losses ? "     Lost" : "", "Share", "Top");
-	xp_terminal_put(terminal, XP_BOLD, titles);
+	xp_table_append(titles, layout.bar + SAMPLES_WIDTH, "Samples");
+	if (layout.losses)
+		xp_table_append(titles, LOST_WIDTH, "Lost");
+	xp_table_append(titles, SHARE_WIDTH, "Share  ");
+	xp_terminal_put(terminal, XP_BOLD, g_string_append(titles, "Top\n")->str);
 	for (guint i = 0; i < steps->len; i++) {
 		const struct xp_step *step = XP_AT(steps, xp_step, i);
 
