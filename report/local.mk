@@ -24,9 +24,9 @@ endif
 libexec_xprof_xprof_top_CFLAGS = $(AM_CFLAGS) $(CURSES_CFLAGS)
 libexec_xprof_xprof_top_LDADD = $(REPORT_LIBS) $(CURSES_LIBS)
 libexec_xprof_xprof_top_SOURCES = \
-	report/browse/live_session.c report/browse/live_session.h \
-	report/browse/live_view.c report/browse/live_view.h \
 	report/browse/screen.c report/browse/screen.h \
+	report/browse/top_session.c report/browse/top_session.h \
+	report/browse/top_view.c report/browse/top_view.h \
 	report/cmd/top_command.c
 
 dist_pkgdata_DATA += report/views/report.xsd
@@ -35,10 +35,10 @@ libreport_a_CFLAGS = $(AM_CFLAGS) $(CURL_CFLAGS) $(PROTOBUF_CFLAGS) $(XML_CFLAGS
 libreport_a_SOURCES = \
 	report/annotate/columns.c report/annotate/columns.h \
 	report/annotate/excerpt.c report/annotate/excerpt.h \
+	report/annotate/hot_functions.c report/annotate/hot_functions.h \
 	report/annotate/json.c \
 	report/annotate/listing.c report/annotate/listing.h \
 	report/annotate/print.h \
-	report/annotate/subjects.c report/annotate/subjects.h \
 	report/annotate/targets.c report/annotate/targets.h \
 	report/annotate/text.c \
 	report/cmd/commands.h \
@@ -52,17 +52,17 @@ libreport_a_SOURCES = \
 	report/diff/code.c report/diff/code.h \
 	report/diff/comparison.c report/diff/comparison.h \
 	report/diff/document.c \
-	report/diff/hidden.c report/diff/hidden.h \
+	report/diff/header.c report/diff/header.h \
 	report/diff/html.c \
 	report/diff/measures.c report/diff/measures.h \
 	report/diff/noise.c report/diff/noise.h \
 	report/diff/pairing.c report/diff/pairing.h \
-	report/diff/preface.c report/diff/preface.h \
 	report/diff/print.h \
 	report/diff/side.c report/diff/side.h \
-	report/diff/stem.c report/diff/stem.h \
+	report/diff/stable_name.c report/diff/stable_name.h \
 	report/diff/tasks.c report/diff/tasks.h \
 	report/diff/text.c \
+	report/diff/unattributed.c report/diff/unattributed.h \
 	report/model/filter.c report/model/filter.h \
 	report/model/gaps.c report/model/gaps.h \
 	report/model/inlining.c report/model/inlining.h \
@@ -74,6 +74,11 @@ libreport_a_SOURCES = \
 	report/model/sum.c report/model/sum.h \
 	report/model/waits.c report/model/waits.h \
 	report/model/weigh.c report/model/weigh.h \
+	report/symbols/binary/match.c report/symbols/binary/match.h \
+	report/symbols/binary/object.c report/symbols/binary/object.h \
+	report/symbols/binary/search.c report/symbols/binary/search.h \
+	report/symbols/binary/servers.c report/symbols/binary/servers.h \
+	report/symbols/binary/vmlinux.c report/symbols/binary/vmlinux.h \
 	report/symbols/bounds.c report/symbols/bounds.h \
 	report/symbols/disassembly.c report/symbols/disassembly.h \
 	report/symbols/dwarf/addresses.h \
@@ -85,18 +90,13 @@ libreport_a_SOURCES = \
 	report/symbols/dwarf/units.c report/symbols/dwarf/units.h \
 	report/symbols/elf_names.c report/symbols/elf_names.h \
 	report/symbols/extents.c report/symbols/extents.h \
-	report/symbols/match.c report/symbols/match.h \
 	report/symbols/minidebug.c report/symbols/minidebug.h \
 	report/symbols/objalloc.c \
-	report/symbols/object.c report/symbols/object.h \
 	report/symbols/origins.c report/symbols/origins.h \
 	report/symbols/plt.c report/symbols/plt.h \
-	report/symbols/search.c report/symbols/search.h \
-	report/symbols/servers.c report/symbols/servers.h \
 	report/symbols/source_files.c report/symbols/source_files.h \
 	report/symbols/symbolize.c report/symbols/symbolize.h \
 	report/symbols/symtab.c report/symbols/symtab.h \
-	report/symbols/vmlinux.c report/symbols/vmlinux.h \
 	report/views/csv.c report/views/csv.h \
 	report/views/document.c report/views/document.h \
 	report/views/empty.c report/views/empty.h \

@@ -34,8 +34,8 @@ int xp_op_changes_check(const struct xp_op_columns *old, const struct xp_op_colu
 static bool has_one_app(const struct xp_op_rows *rows)
 {
 	for (guint i = 1; i < rows->all->len; i++)
-		if (((struct xp_op_row *)rows->all->pdata[i])->pick.app !=
-		    ((struct xp_op_row *)rows->all->pdata[0])->pick.app)
+		if (((struct xp_op_row *)rows->all->pdata[i])->owner.app !=
+		    ((struct xp_op_row *)rows->all->pdata[0])->owner.app)
 			return false;
 	return true;
 }
@@ -49,13 +49,13 @@ static char *key_of(const struct xp_op_rows *rows, const struct xp_op_row *row, 
 	const struct xp_function *function = row->function == XP_NONE ?
 						     NULL :
 						     XP_FUNCTION(selection, row->function);
-	const char *path = image->kind == XP_IMAGE_FILE ? row->pick.image : image->path;
-	bool own = row->pick.image == row->pick.app;
+	const char *path = image->kind == XP_IMAGE_FILE ? row->owner.image : image->path;
+	bool own = row->owner.image == row->owner.app;
 
 	return g_strjoin("\n",
 			 lone_apps ? "" :
 			 own	   ? path :
-				     row->pick.app,
+				     row->owner.app,
 			 lone_apps && own ? "" : path, function ? function->symbol : "",
 			 function ? function->scope : NULL, NULL);
 }

@@ -3,7 +3,7 @@
 #define XP_COMPAT_REPORTS_CODE_H
 
 #include "compat/reports/rows.h"
-#include "report/symbols/object.h"
+#include "report/symbols/binary/object.h"
 
 struct xp_op_extent {
 	uint64_t start, end;

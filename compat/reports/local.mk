@@ -38,8 +38,8 @@ libexec_xprof_oprofile_opannotate_SOURCES = \
 
 libexec_xprof_oprofile_oparchive_LDADD = $(OPREPORTS_LIBS) $(REPORT_LIBS)
 libexec_xprof_oprofile_oparchive_SOURCES = \
-	compat/reports/excerpt.c compat/reports/excerpt.h \
-	compat/reports/oparchive.c
+	compat/reports/oparchive.c \
+	compat/reports/subset.c compat/reports/subset.h
 
 libexec_xprof_oprofile_opgprof_LDADD = $(OPREPORTS_LIBS) $(REPORT_LIBS)
 libexec_xprof_oprofile_opgprof_SOURCES = compat/reports/opgprof.c

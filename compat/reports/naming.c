@@ -45,7 +45,7 @@ static struct xp_op_named_event name_event(const struct xp_op_naming *naming,
 					   const struct xp_profile_event *stored)
 {
 	const struct xp_event_info *info = &stored->info;
-	const struct xp_sum *all = &stored->whole.all;
+	const struct xp_sum *all = &stored->grand_total.all;
 	struct xp_op_named_event event = {
 		.label = { .name = info->name, .mask_text = "No unit mask" }, .count = info->period
 	};

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <sys/stat.h>
 
-#include "compat/reports/excerpt.h"
+#include "compat/reports/subset.h"
 #include "libbase/file.h"
 #include "libbase/text.h"
 #include "libsession/cache.h"
@@ -170,9 +170,8 @@ static int pack(struct packing *packing, struct xp_op_samples *samples)
 	    (is_same_dir(o->output, "/") || is_same_dir(packing->samples_dir, samples->dir)))
 		return xp_refuse(packing->err, -EINVAL,
 				 "an archive in %s would replace its own originals", o->output);
-	packing->result = o->list ?
-				  list_samples(samples, packing->err) :
-				  xp_op_excerpt_write(samples, packing->samples_dir, packing->err);
+	packing->result = o->list ? list_samples(samples, packing->err) :
+				    xp_op_subset_write(samples, packing->samples_dir, packing->err);
 	if (packing->result)
 		return packing->result;
 	packing->profile = profile;

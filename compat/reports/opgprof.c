@@ -53,11 +53,11 @@ static int keep_one_binary(struct xp_op_samples *samples, struct xp_error *err)
 	g_autofree bool *kept = g_new(bool, selection->stacks->len);
 
 	for (guint i = 0; i < selection->stacks->len; i++) {
-		const struct xp_op_pick *pick = XP_OP_PICK(samples, i);
+		const struct xp_op_owner *owner = XP_OP_OWNER(samples, i);
 
-		kept[i] = pick->image == pick->app ||
-			  xp_op_spec_has_path(spec, XP_OP_BARE, pick->image) ||
-			  xp_op_spec_has_path(spec, XP_OP_LIB_IMAGE, pick->image);
+		kept[i] = owner->image == owner->app ||
+			  xp_op_spec_has_path(spec, XP_OP_BARE, owner->image) ||
+			  xp_op_spec_has_path(spec, XP_OP_LIB_IMAGE, owner->image);
 	}
 	xp_op_samples_narrow(samples, kept);
 	if (!selection->stacks->len)
@@ -68,10 +68,10 @@ static int keep_one_binary(struct xp_op_samples *samples, struct xp_error *err)
 		uint32_t first = XP_STACK(selection, 0)->event,
 			 event = XP_STACK(selection, i)->event;
 
-		if (XP_OP_PICK(samples, i)->image != XP_OP_PICK(samples, 0)->image)
+		if (XP_OP_OWNER(samples, i)->image != XP_OP_OWNER(samples, 0)->image)
 			return xp_refuse(
 				err, -EINVAL, "gprof takes one binary; name one, such as %s or %s",
-				XP_OP_PICK(samples, 0)->image, XP_OP_PICK(samples, i)->image);
+				XP_OP_OWNER(samples, 0)->image, XP_OP_OWNER(samples, i)->image);
 		if (event != first)
 			return xp_refuse(
 				err, -EINVAL,
@@ -126,15 +126,15 @@ static uint32_t choose_build(const struct xp_selection *selection)
 
 static int write_gmon(const struct xp_selection *selection)
 {
-	struct xp_extract extract;
+	struct xp_export_data data;
 	struct xp_error err;
 	int result;
 
-	xp_extract_init(&extract, selection, (struct xp_extract_options){ .one_quantity = true });
-	result = xp_gmon_write_image(&extract, choose_build(selection), false, stdout, &err);
-	for (guint i = 0; !result && i < extract.notes->len; i++)
-		xp_say("warning: %s", (const char *)extract.notes->pdata[i]);
-	xp_extract_clear(&extract);
+	xp_export_data_init(&data, selection, (struct xp_export_options){ .one_quantity = true });
+	result = xp_gmon_write_image(&data, choose_build(selection), false, stdout, &err);
+	for (guint i = 0; !result && i < data.notes->len; i++)
+		xp_say("warning: %s", (const char *)data.notes->pdata[i]);
+	xp_export_data_clear(&data);
 	return result ? xp_op_error("%s", err.message) : EXIT_SUCCESS;
 }
 

@@ -46,8 +46,8 @@ static int compare(const void *left, const void *right, void *user)
 	int by_file = compare_paths(order, a->source.file, b->source.file), result = 0;
 	const int orders[XP_OP_SORT_KEYS] = {
 		XP_OP_ORDER(*b->counts, *a->counts),
-		compare_paths(order, a->pick.app, b->pick.app),
-		compare_paths(order, a->pick.image, b->pick.image),
+		compare_paths(order, a->owner.app, b->owner.app),
+		compare_paths(order, a->owner.image, b->owner.image),
 		strcmp(a->name, b->name),
 		by_file ? by_file : XP_OP_ORDER(a->source.line, b->source.line),
 		XP_OP_ORDER(a->address, b->address),

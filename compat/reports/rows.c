@@ -56,7 +56,7 @@ static uint32_t row_at(struct builder *builder, const struct xp_stack *stack, ui
 {
 	struct xp_op_samples *samples = builder->samples;
 	enum xp_op_grain grain = builder->options.grain;
-	struct xp_op_pick pick = xp_op_samples_pick(samples, place, stack->context);
+	struct xp_op_owner owner = xp_op_samples_owner(samples, place, stack->context);
 	struct xp_op_column task = builder->options.threads ?
 					   xp_op_class_of(samples, stack) :
 					   (struct xp_op_column){ .tgid = XP_NONE, .tid = XP_NONE };
@@ -66,14 +66,14 @@ static uint32_t row_at(struct builder *builder, const struct xp_stack *stack, ui
 	uint32_t index;
 	struct xp_op_row *row;
 
-	pick.image = grain == XP_OP_APPS ? pick.app : pick.image;
-	setting = xp_intern(&builder->settings, (uintptr_t)pick.app, (uintptr_t)pick.image);
+	owner.image = grain == XP_OP_APPS ? owner.app : owner.image;
+	setting = xp_intern(&builder->settings, (uintptr_t)owner.app, (uintptr_t)owner.image);
 	index = xp_intern(&builder->known, setting << 32 | function,
 			  (uint64_t)task.tgid << 32 | task.tid);
 	if (index < builder->rows->all->len)
 		return index;
 	row = g_malloc0(sizeof(*row) + count_bytes(builder));
-	*row = (struct xp_op_row){ pick,
+	*row = (struct xp_op_row){ owner,
 				   task.tgid,
 				   task.tid,
 				   function,

@@ -20,7 +20,7 @@ struct xp_op_part {
 };
 
 struct xp_op_row {
-	struct xp_op_pick pick;
+	struct xp_op_owner owner;
 	uint32_t tgid, tid; /* XP_NONE unless threads are apart */
 	uint32_t function;  /* XP_NONE for all code without a name */
 	uint32_t place;	    /* one of its own */

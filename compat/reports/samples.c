@@ -170,12 +170,12 @@ struct verdicts {
 };
 
 static bool allows_images(const struct xp_op_profile_spec *spec, struct verdicts *verdicts,
-			  struct xp_op_pick pick)
+			  struct xp_op_owner owner)
 {
-	uint32_t index = xp_intern(&verdicts->pairs, (uintptr_t)pick.app, (uintptr_t)pick.image);
+	uint32_t index = xp_intern(&verdicts->pairs, (uintptr_t)owner.app, (uintptr_t)owner.image);
 
 	if (index == verdicts->allowed->len) {
-		guint8 allowed = xp_op_spec_allows_images(spec, pick.app, pick.image);
+		guint8 allowed = xp_op_spec_allows_images(spec, owner.app, owner.image);
 
 		g_byte_array_append(verdicts->allowed, &allowed, 1);
 	}
@@ -192,16 +192,18 @@ static void choose(struct xp_op_samples *samples, const struct xp_op_profile_spe
 
 	for (guint i = 0; i < profile->events->len; i++)
 		events[i] = allows_event(samples, spec, i);
-	samples->picks = g_array_new(FALSE, FALSE, sizeof(struct xp_op_pick));
+	samples->owners = g_array_new(FALSE, FALSE, sizeof(struct xp_op_owner));
 	for (guint i = 0; i < profile->stacks->len; i++) {
 		const struct xp_stack *stack = XP_STACK(profile, i);
 		const struct xp_context_info *context = XP_CONTEXT(profile, stack->context);
-		struct xp_op_pick pick = xp_op_samples_pick(samples, stack->place, stack->context);
+		struct xp_op_owner owner = xp_op_samples_owner(samples, stack->place,
+							       stack->context);
 		const char *app = samples->naming.apps[stack->context];
 
-		g_array_append_val(samples->picks, pick);
-		kept[i] = events[stack->event] && (!options->own_only || app == pick.image) &&
-			  allows_images(spec, &verdicts, (struct xp_op_pick){ app, pick.image }) &&
+		g_array_append_val(samples->owners, owner);
+		kept[i] = events[stack->event] && (!options->own_only || app == owner.image) &&
+			  allows_images(spec, &verdicts,
+					(struct xp_op_owner){ app, owner.image }) &&
 			  xp_op_spec_allows_number(spec, XP_OP_TGID, context->pid) &&
 			  xp_op_spec_allows_number(spec, XP_OP_TID, context->tid) &&
 			  xp_op_spec_allows_number(spec, XP_OP_CPU, stack->cpu);
@@ -220,11 +222,11 @@ void xp_op_samples_narrow(struct xp_op_samples *samples, const bool *kept)
 	for (guint i = 0; i < stacks->len; i++) {
 		if (!kept[i])
 			continue;
-		*XP_OP_PICK(samples, count) = *XP_OP_PICK(samples, i);
+		*XP_OP_OWNER(samples, count) = *XP_OP_OWNER(samples, i);
 		*XP_AT(stacks, xp_stack, count++) = *XP_AT(stacks, xp_stack, i);
 	}
 	g_array_set_size(stacks, count);
-	g_array_set_size(samples->picks, count);
+	g_array_set_size(samples->owners, count);
 }
 
 void xp_op_samples_name(struct xp_op_samples *samples, bool callers)
@@ -255,7 +257,7 @@ static int explain_no_match(const struct xp_op_samples *samples, struct xp_error
 	g_autoptr(GString) events = g_string_new(NULL);
 
 	for (guint i = 0; i < profile->events->len; i++)
-		if (XP_EVENT(profile, i)->whole.all.count)
+		if (XP_EVENT(profile, i)->grand_total.all.count)
 			g_string_append_printf(events, "%s%s", events->len ? ", " : "",
 					       samples->naming.events[i].label.name);
 	if (!events->len)
@@ -307,7 +309,7 @@ int xp_op_samples_open(struct xp_op_samples *samples, const struct xp_op_options
 		filter_symbols(samples);
 	}
 	xp_op_verbose_tell(samples->selection, options->verbosity);
-	return samples->picks->len ? 0 : explain_no_match(samples, err);
+	return samples->owners->len ? 0 : explain_no_match(samples, err);
 }
 
 int xp_op_samples_session(const struct xp_op_samples *samples, guint index,
@@ -324,21 +326,21 @@ void xp_op_samples_clear(struct xp_op_samples *samples)
 	xp_op_naming_clear(&samples->naming);
 	g_clear_pointer(&samples->selection, xp_selection_free);
 	g_clear_pointer(&samples->profile, xp_profile_free);
-	g_clear_pointer(&samples->picks, g_array_unref);
+	g_clear_pointer(&samples->owners, g_array_unref);
 	g_clear_pointer(&samples->sessions, g_strfreev);
 	g_clear_pointer(&samples->dir, g_free);
 	g_clear_pointer(&samples->shown, g_free);
 }
 
-struct xp_op_pick xp_op_samples_pick(struct xp_op_samples *samples, uint32_t place,
-				     uint32_t context)
+struct xp_op_owner xp_op_samples_owner(struct xp_op_samples *samples, uint32_t place,
+				       uint32_t context)
 {
 	const char *image = xp_op_image_name(&samples->naming, place, context);
 
-	return (struct xp_op_pick){ samples->options->merge & XP_OP_MERGE_LIB ?
-					    image :
-					    samples->naming.apps[context],
-				    image };
+	return (struct xp_op_owner){ samples->options->merge & XP_OP_MERGE_LIB ?
+					     image :
+					     samples->naming.apps[context],
+				     image };
 }
 
 GPtrArray *xp_op_samples_caveats(const struct xp_op_samples *samples)

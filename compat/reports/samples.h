@@ -7,7 +7,7 @@
 #include "report/model/selection.h"
 
 /* Where a stack's leaf belongs. */
-struct xp_op_pick {
+struct xp_op_owner {
 	const char *app, *image;
 };
 
@@ -18,13 +18,13 @@ struct xp_op_samples {
 	struct xp_profile *profile;
 	struct xp_selection *selection; /* has only the chosen stacks */
 	struct xp_op_naming naming;
-	GArray *picks;	 /* struct xp_op_pick, for each stack */
+	GArray *owners;	 /* struct xp_op_owner, for each stack */
 	char **sessions; /* their names */
 	char *dir;	 /* that has them */
 	bool *shown;	 /* by function, after the filters of symbols; NULL for all */
 };
 
-#define XP_OP_PICK(samples, index) XP_AT((samples)->picks, xp_op_pick, index)
+#define XP_OP_OWNER(samples, index) XP_AT((samples)->owners, xp_op_owner, index)
 
 /* Borrows the options and the spec. Fails if no sample matches. */
 int xp_op_samples_open(struct xp_op_samples *samples, const struct xp_op_options *options,
@@ -44,8 +44,8 @@ int xp_op_samples_session(const struct xp_op_samples *samples, guint index,
 void xp_op_samples_narrow(struct xp_op_samples *samples, const bool *kept);
 
 /* Where any frame of a stack belongs. */
-struct xp_op_pick xp_op_samples_pick(struct xp_op_samples *samples, uint32_t place,
-				     uint32_t context);
+struct xp_op_owner xp_op_samples_owner(struct xp_op_samples *samples, uint32_t place,
+				       uint32_t context);
 
 static inline bool xp_op_samples_show(const struct xp_op_samples *samples, uint32_t place)
 {

@@ -30,7 +30,7 @@ static void print_headings(const struct xp_op_columns *columns, const char *inde
 static void print_row(const struct xp_op_row *row, const uint64_t *totals, uint32_t count,
 		      const char *indent, bool long_names)
 {
-	g_autofree char *name = xp_text_printable(xp_op_shown_path(row->pick.image, long_names));
+	g_autofree char *name = xp_text_printable(xp_op_shown_path(row->owner.image, long_names));
 
 	fputs(indent, stdout);
 	for (uint32_t i = 0; i < count; i++)
@@ -45,7 +45,7 @@ static void print_dependents(const GPtrArray *images, const struct xp_op_columns
 {
 	const struct xp_op_row *first = images->pdata[0];
 
-	if (images->len == 1 && first->pick.image == first->pick.app)
+	if (images->len == 1 && first->owner.image == first->owner.app)
 		return;
 	if (layout->header)
 		print_headings(columns, "\t");
@@ -68,9 +68,9 @@ static GHashTable *group_by_app(const struct xp_op_rows *images, const struct xp
 	for (guint i = 0; i < images->all->len; i++) {
 		struct xp_op_row *row = images->all->pdata[i];
 
-		if (!g_hash_table_contains(groups, row->pick.app))
-			g_hash_table_insert(groups, (char *)row->pick.app, g_ptr_array_new());
-		g_ptr_array_add(g_hash_table_lookup(groups, row->pick.app), row);
+		if (!g_hash_table_contains(groups, row->owner.app))
+			g_hash_table_insert(groups, (char *)row->owner.app, g_ptr_array_new());
+		g_ptr_array_add(g_hash_table_lookup(groups, row->owner.app), row);
 	}
 	return groups;
 }
@@ -95,7 +95,7 @@ void xp_op_print_summary(struct xp_op_samples *samples, const struct xp_op_colum
 		const struct xp_op_row *app = listed->pdata[i];
 
 		print_row(app, apps.totals, columns->count, "", layout->order.long_names);
-		print_dependents(g_hash_table_lookup(groups, app->pick.app), columns,
+		print_dependents(g_hash_table_lookup(groups, app->owner.app), columns,
 				 layout->global ? apps.totals : app->counts, layout);
 	}
 }

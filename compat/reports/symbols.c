@@ -117,8 +117,8 @@ static void print_row(struct table *table, struct series series, const struct xp
 	bool long_names = table->layout->order.long_names;
 
 	put_figures(table, series, row->address, counts, row->changes, row->source);
-	put_if(table, table->images, PATH_WIDTH, xp_op_shown_path(row->pick.image, long_names));
-	put_if(table, table->apps, PATH_WIDTH, xp_op_shown_path(row->pick.app, long_names));
+	put_if(table, table->images, PATH_WIDTH, xp_op_shown_path(row->owner.image, long_names));
+	put_if(table, table->apps, PATH_WIDTH, xp_op_shown_path(row->owner.app, long_names));
 	put(table, 0, "%s%s", row->name, suffix);
 	end_line(table);
 }
@@ -152,15 +152,16 @@ static void print_parts(struct table *table, const struct xp_op_row *row, const 
 static void choose_fields(struct table *table, const struct xp_op_rows *rows,
 			  const GPtrArray *listed)
 {
-	const GArray *picks = rows->columns->samples->picks;
+	const GArray *owners = rows->columns->samples->owners;
 	const GPtrArray *shown = table->layout->calls ? rows->all : listed;
 
-	for (guint i = 1; i < picks->len; i++)
-		table->apps |= XP_AT(picks, xp_op_pick, i)->app != XP_AT(picks, xp_op_pick, 0)->app;
+	for (guint i = 1; i < owners->len; i++)
+		table->apps |= XP_AT(owners, xp_op_owner, i)->app !=
+			       XP_AT(owners, xp_op_owner, 0)->app;
 	for (guint i = 0; i < shown->len; i++) {
 		const struct xp_op_row *row = shown->pdata[i];
 
-		table->images |= row->pick.image != row->pick.app;
+		table->images |= row->owner.image != row->owner.app;
 		table->wide |= row->address > UINT32_MAX;
 	}
 }

@@ -17,8 +17,8 @@ static void tell_of_files(const struct xp_profile *profile)
 	for (guint i = 0; i < profile->images->len; i++) {
 		const struct xp_profile_image *image = XP_IMAGE(profile, i);
 
-		for (guint k = 0; image->trail && k < image->trail->len; k++) {
-			const struct xp_attempt *attempt = image->trail->pdata[k];
+		for (guint k = 0; image->attempts && k < image->attempts->len; k++) {
+			const struct xp_attempt *attempt = image->attempts->pdata[k];
 
 			xp_say("for %s, %s: %s", image->info.path, attempt->path, attempt->outcome);
 		}

@@ -28,9 +28,9 @@ static struct xp_op_row *row_at(const GPtrArray *rows, guint index)
 
 static bool share_element(const struct xp_op_row *a, const struct xp_op_row *b, enum level level)
 {
-	return a->pick.app == b->pick.app && a->tgid == b->tgid &&
+	return a->owner.app == b->owner.app && a->tgid == b->tgid &&
 	       (level < THREAD || a->tid == b->tid) &&
-	       (level < MODULE || a->pick.image == b->pick.image);
+	       (level < MODULE || a->owner.image == b->owner.image);
 }
 
 /* Some consecutive rows, with the sum of those that are not listed too. */
@@ -59,8 +59,9 @@ static int own_then_largest(const void *left, const void *right)
 static int by_element(const void *left, const void *right)
 {
 	const struct xp_op_row *a = *(void *const *)left, *b = *(void *const *)right;
-	const int orders[] = { XP_OP_ORDER(a->tgid, b->tgid), strcmp(a->pick.app, b->pick.app),
-			       XP_OP_ORDER(a->tid, b->tid), strcmp(a->pick.image, b->pick.image) };
+	const int orders[] = { XP_OP_ORDER(a->tgid, b->tgid), strcmp(a->owner.app, b->owner.app),
+			       XP_OP_ORDER(a->tid, b->tid),
+			       strcmp(a->owner.image, b->owner.image) };
 
 	return xp_op_first_order(orders, G_N_ELEMENTS(orders));
 }
@@ -81,7 +82,7 @@ static GArray *split(const struct document *document, const GPtrArray *rows, enu
 			*group = (struct group){ g_ptr_array_new(),
 						 g_new0(uint64_t, document->columns->count),
 						 .own = level == MODULE &&
-							row->pick.image == row->pick.app };
+							row->owner.image == row->owner.app };
 		}
 		g_ptr_array_add(group->rows, row);
 		group->listed |= row->shown;
@@ -155,7 +156,7 @@ static void put_modules(struct document *document, const GPtrArray *rows)
 		if (!module->listed)
 			continue;
 		xp_op_xml_start(document->xml, "module");
-		xp_xml_attribute(document->xml, "name", row_at(module->rows, 0)->pick.image);
+		xp_xml_attribute(document->xml, "name", row_at(module->rows, 0)->owner.image);
 		xp_op_xml_counts(document->xml, document->columns, module->counts);
 		put_symbols(document, module->rows);
 		xmlTextWriterEndElement(document->xml);
@@ -179,7 +180,7 @@ static void put_groups(struct document *document, const GPtrArray *rows, enum le
 			xp_op_xml_number(document->xml, level == PROCESS ? "pid" : "tid",
 					 level == PROCESS || row->tid == XP_NONE ? row->tgid :
 										   row->tid);
-		xp_xml_attribute(document->xml, "name", level == PROCESS ? row->pick.app : NULL);
+		xp_xml_attribute(document->xml, "name", level == PROCESS ? row->owner.app : NULL);
 		if (document->threads)
 			xp_op_xml_counts(document->xml, document->columns, group->counts);
 		if (document->threads && level == PROCESS)
@@ -191,18 +192,18 @@ static void put_groups(struct document *document, const GPtrArray *rows, enum le
 }
 
 /* The schema demands a binary and a symbol, so the filters leave one of no samples. */
-static void put_nothing(struct document *document, const struct xp_op_pick *pick)
+static void put_nothing(struct document *document, const struct xp_op_owner *owner)
 {
 	size_t bytes = document->columns->count * sizeof(uint64_t);
 	g_autofree struct xp_op_row *row = g_malloc0(sizeof(*row) + bytes);
 	g_autoptr(GPtrArray) details = g_ptr_array_new_with_free_func(g_free);
 
 	*row = (struct xp_op_row){
-		.pick = *pick, .function = XP_NONE, .name = XP_OP_NO_SYMBOLS, .details = details
+		.owner = *owner, .function = XP_NONE, .name = XP_OP_NO_SYMBOLS, .details = details
 	};
 	g_ptr_array_add(details, g_malloc0(sizeof(struct xp_op_part) + bytes));
 	xp_op_xml_start(document->xml, "binary");
-	xp_xml_attribute(document->xml, "name", pick->app);
+	xp_xml_attribute(document->xml, "name", owner->app);
 	xp_op_xml_counts(document->xml, document->columns, row->counts);
 	xmlTextWriterEndElement(document->xml);
 	xp_op_symbol_table_id(&document->table, row);
@@ -242,7 +243,7 @@ void xp_op_print_xml(struct xp_op_samples *samples, const struct xp_op_columns *
 		put_groups(&document, rows.all, PROCESS);
 		xp_op_symbol_table_put(&document.table, document.xml, columns);
 	} else {
-		put_nothing(&document, XP_OP_PICK(samples, 0));
+		put_nothing(&document, XP_OP_OWNER(samples, 0));
 	}
 	xp_xml_close(document.xml);
 	xp_op_symbol_table_clear(&document.table);

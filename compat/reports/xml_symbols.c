@@ -33,7 +33,7 @@ uint32_t xp_op_symbol_table_id(struct xp_op_symbol_table *table, const struct xp
 {
 	uint32_t id = xp_intern(
 		&table->ids,
-		xp_intern(&table->pairs, (uintptr_t)row->pick.app, (uintptr_t)row->pick.image),
+		xp_intern(&table->pairs, (uintptr_t)row->owner.app, (uintptr_t)row->owner.image),
 		row->function);
 
 	if (id == table->entries->len)

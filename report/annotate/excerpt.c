@@ -30,21 +30,21 @@ static void add_row(const struct xp_listing *listing, GArray *rows, struct xp_ex
 		xp_cells_add(listing->columns, last_row(rows)->cells, cells);
 }
 
-static double heat_of(const struct xp_listing *listing, const struct xp_sum *cells)
+static double largest_share(const struct xp_listing *listing, const struct xp_sum *cells)
 {
-	double heat = 0;
+	double share = 0;
 
 	for (guint i = 0; i <= xp_columns_callees(listing->columns); i++)
-		heat = MAX(heat,
-			   xp_cells_share(listing->columns, cells, listing->subject->totals, i));
-	return heat;
+		share = MAX(share,
+			    xp_cells_share(listing->columns, cells, listing->hot->totals, i));
+	return share;
 }
 
 static bool is_hot(const struct xp_listing *listing, const struct xp_sum *cells, double threshold)
 {
-	double heat = heat_of(listing, cells);
+	double share = largest_share(listing, cells);
 
-	return heat > 0 && heat >= threshold;
+	return share > 0 && share >= threshold;
 }
 
 GArray *xp_excerpt_assembly(struct xp_listing *listing, const struct xp_excerpt_options *options,
@@ -58,7 +58,8 @@ GArray *xp_excerpt_assembly(struct xp_listing *listing, const struct xp_excerpt_
 
 	/* Where the samples are spread thin, the hottest instruction is still shown. */
 	for (size_t i = 0; i < count; i++)
-		threshold = MAX(threshold, MIN(heat_of(listing, all[i].cells), options->threshold));
+		threshold = MAX(threshold,
+				MIN(largest_share(listing, all[i].cells), options->threshold));
 	for (size_t i = 0; i < count; i++) {
 		const struct xp_listed_instruction *one = &all[i];
 
@@ -130,7 +131,8 @@ static void add_file(struct xp_listing *listing, const struct xp_excerpt_options
 	for (size_t i = 0; i < file->count; i++)
 		own_end = file->lines[i].is_own ? file->lines[i].source.line : own_end;
 	/* The compiler gives line 0 to code that it has merged or made up. */
-	if (!file->lines->source.line && (options->all || heat_of(listing, file->lines->cells) > 0))
+	if (!file->lines->source.line &&
+	    (options->all || largest_share(listing, file->lines->cells) > 0))
 		add_row(listing, rows,
 			(struct xp_excerpt_row){ .kind = XP_EXCERPT_LINE, .source.file = path },
 			file->lines->cells);
@@ -161,12 +163,13 @@ GArray *xp_excerpt_source(struct xp_listing *listing, const struct xp_excerpt_op
 	GArray *rows = rows_new();
 
 	for (size_t i = 0; i < count; i++)
-		threshold = MAX(threshold, MIN(heat_of(listing, all[i].cells), options->threshold));
+		threshold = MAX(threshold,
+				MIN(largest_share(listing, all[i].cells), options->threshold));
 	for (size_t first = 0, end = 0; first < count; first = end) {
 		bool sampled = false;
 
 		for (; end < count && all[end].source.file == all[first].source.file; end++)
-			sampled |= heat_of(listing, all[end].cells) > 0;
+			sampled |= largest_share(listing, all[end].cells) > 0;
 		if (sampled || (options->all && all[first].source.file))
 			add_file(listing, options, threshold,
 				 &(struct file){ all + first, end - first, 0, 0 }, rows);

@@ -4,13 +4,14 @@
 static json_object *cell_of(const struct xp_columns *columns, const struct xp_sum *cells,
 			    guint cell)
 {
-	const struct xp_whole *whole = &xp_column_of(columns, cell)->measure.whole;
-	struct xp_estimate estimate = xp_estimate(whole, &cells[cell]);
+	const struct xp_grand_total *grand_total =
+		&xp_column_of(columns, cell)->measure.grand_total;
+	struct xp_estimate estimate = xp_estimate(grand_total, &cells[cell]);
 	json_object *object = json_object_new_object();
 
 	xp_json_put(object, "samples", xp_json_count(cells[cell].count));
 	xp_json_put(object, "weight",
-		    whole->is_ratio || cells[cell].fraction != 0 ?
+		    grand_total->is_ratio || cells[cell].fraction != 0 ?
 			    xp_json_real(estimate.value) :
 			    json_object_new_int64(cells[cell].weight));
 	xp_json_put(object, "error", xp_json_real(estimate.error));
@@ -42,20 +43,21 @@ static json_object *row_of(const struct xp_listing *listing, struct xp_source_po
 
 /* With its callees, in the lead column. */
 static void put_total(json_object *object, const struct xp_columns *columns,
-		      const struct xp_hot_function *subject)
+		      const struct xp_hot_function *hot)
 {
-	const struct xp_whole *whole = &XP_COLUMN(columns, columns->lead)->measure.whole;
-	struct xp_sum total = subject->totals[columns->lead];
+	const struct xp_grand_total *grand_total =
+		&XP_COLUMN(columns, columns->lead)->measure.grand_total;
+	struct xp_sum total = hot->totals[columns->lead];
 
-	xp_sum_add(&total, &subject->totals[xp_columns_callees(columns)]);
-	xp_json_put(object, "total_share", xp_json_real(xp_share(whole, &total)));
+	xp_sum_add(&total, &hot->totals[xp_columns_callees(columns)]);
+	xp_json_put(object, "total_share", xp_json_real(xp_share(grand_total, &total)));
 	xp_json_put(object, "total_share_max",
-		    xp_json_real(xp_share_max(whole, &total, &subject->margin)));
+		    xp_json_real(xp_share_max(grand_total, &total, &hot->margin)));
 }
 
 json_object *xp_listing_json(struct xp_listing *listing, bool source, bool assembly)
 {
-	const struct xp_hot_function *subject = listing->subject;
+	const struct xp_hot_function *hot = listing->hot;
 	json_object *object = json_object_new_object(), *warnings = json_object_new_array();
 	json_object *instructions = json_object_new_array(), *lines = json_object_new_array();
 
@@ -76,13 +78,12 @@ json_object *xp_listing_json(struct xp_listing *listing, bool source, bool assem
 	}
 	for (guint i = 0; i < listing->warnings->len; i++)
 		json_object_array_add(warnings, xp_json_text(listing->warnings->pdata[i]));
-	xp_json_put(
-		object, "symbol",
-		xp_json_text(xp_function_name(XP_FUNCTION(listing->selection, subject->function))));
+	xp_json_put(object, "symbol",
+		    xp_json_text(xp_function_name(XP_FUNCTION(listing->selection, hot->function))));
 	xp_json_put(object, "image",
-		    xp_json_text(XP_IMAGE(listing->selection, subject->image)->info.path));
-	put_cells(object, listing->columns, subject->totals);
-	put_total(object, listing->columns, subject);
+		    xp_json_text(XP_IMAGE(listing->selection, hot->image)->info.path));
+	put_cells(object, listing->columns, hot->totals);
+	put_total(object, listing->columns, hot);
 	xp_json_put(object, "caveats", warnings);
 	xp_json_put(object, "lines", lines);
 	xp_json_put(object, "instructions", instructions);

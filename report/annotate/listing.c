@@ -33,8 +33,7 @@ static bool address_of(const struct xp_listing *listing, uint32_t index, uint64_
 {
 	const struct xp_place *place = XP_PLACE(listing->selection, index);
 
-	return place->function == listing->subject->function &&
-	       place->image == listing->subject->image &&
+	return place->function == listing->hot->function && place->image == listing->hot->image &&
 	       xp_object_vaddr(listing->object, place->offset, address);
 }
 
@@ -243,7 +242,7 @@ static void count_samples(struct xp_listing *listing)
 int xp_listing_build(struct xp_listing *listing, const struct xp_listing_options *options,
 		     struct xp_error *err)
 {
-	uint64_t kind = XP_IMAGE(listing->selection, listing->subject->image)->info.kind;
+	uint64_t kind = XP_IMAGE(listing->selection, listing->hot->image)->info.kind;
 	const char *why = "no file holds its code";
 
 	listing->instructions = g_array_new(FALSE, FALSE, sizeof(struct xp_listed_instruction));
@@ -255,8 +254,8 @@ int xp_listing_build(struct xp_listing *listing, const struct xp_listing_options
 	g_array_set_clear_func(listing->instructions, clear_instruction);
 	g_array_set_clear_func(listing->lines, clear_line);
 	if (kind == XP_IMAGE_FILE || kind == XP_IMAGE_KERNEL)
-		listing->object = xp_object_open(listing->selection->profile,
-						 listing->subject->image, NULL, &why);
+		listing->object = xp_object_open(listing->selection->profile, listing->hot->image,
+						 NULL, &why);
 	if (!listing->object)
 		return xp_refuse(err, -ENOENT, "%s",
 				 kind == XP_IMAGE_MODULE ?
@@ -291,7 +290,7 @@ const GPtrArray *xp_listing_file(struct xp_listing *listing, const char *path)
 	if (!path || g_hash_table_contains(listing->files, path))
 		return g_hash_table_lookup(listing->files, path);
 	lines = xp_source_read(listing->source_options, listing->selection->profile,
-			       listing->subject->image, path, listing->warnings);
+			       listing->hot->image, path, listing->warnings);
 	g_hash_table_insert(listing->files, (char *)path, lines);
 	for (guint i = 0; i < listing->lines->len; i++)
 		if (XP_AT(listing->lines, xp_listed_line, i)->source.file == path)

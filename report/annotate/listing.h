@@ -2,8 +2,8 @@
 #ifndef XP_REPORT_ANNOTATE_LISTING_H
 #define XP_REPORT_ANNOTATE_LISTING_H
 
-#include "report/annotate/subjects.h"
-#include "report/symbols/object.h"
+#include "report/annotate/hot_functions.h"
+#include "report/symbols/binary/object.h"
 #include "report/symbols/source_files.h"
 
 struct xp_listed_instruction {
@@ -24,7 +24,7 @@ struct xp_listed_line {
 struct xp_listing {
 	const struct xp_selection *selection;
 	const struct xp_columns *columns;
-	const struct xp_hot_function *subject;
+	const struct xp_hot_function *hot;
 	GArray *instructions; /* by address */
 	GArray *lines; /* that have code: the function's own file first, then by file and line */
 	GArray *calls; /* struct xp_inlined_call */

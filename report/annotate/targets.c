@@ -23,10 +23,10 @@ static bool is_code(const struct xp_binary *binary, uint64_t address)
 }
 
 /* Where each instruction leads. Without a PLT, a call goes through the GOT itself. */
-static struct xp_slot *follow(const struct xp_binary *binary, const GArray *instructions)
+static struct xp_got_slot *follow(const struct xp_binary *binary, const GArray *instructions)
 {
-	struct xp_slot *leads = g_new0(struct xp_slot, instructions->len);
-	g_autoptr(GArray) slots = g_array_new(FALSE, FALSE, sizeof(struct xp_slot));
+	struct xp_got_slot *leads = g_new0(struct xp_got_slot, instructions->len);
+	g_autoptr(GArray) slots = g_array_new(FALSE, FALSE, sizeof(struct xp_got_slot));
 
 	for (guint i = 0; i < instructions->len; i++) {
 		const struct xp_instruction *instruction = XP_AT(instructions, xp_instruction, i);
@@ -39,10 +39,10 @@ static struct xp_slot *follow(const struct xp_binary *binary, const GArray *inst
 			g_array_append_val(slots, leads[i]);
 		}
 	}
-	xp_plt_read_slots(binary, (struct xp_slot *)(void *)slots->data, slots->len);
+	xp_plt_read_slots(binary, (struct xp_got_slot *)(void *)slots->data, slots->len);
 	for (guint i = 0, next = 0; i < instructions->len; i++)
 		if (leads[i].address)
-			leads[i] = *XP_AT(slots, xp_slot, next++);
+			leads[i] = *XP_AT(slots, xp_got_slot, next++);
 	return leads;
 }
 
@@ -65,7 +65,7 @@ static char *name_of(const struct xp_object *object, const struct xp_range *func
 
 void xp_targets_name(struct xp_object *object, GArray *instructions, GStringChunk *strings)
 {
-	g_autofree struct xp_slot *leads = follow(object->binary, instructions);
+	g_autofree struct xp_got_slot *leads = follow(object->binary, instructions);
 	g_autofree uint64_t *sorted = g_new(uint64_t, instructions->len + 1);
 	g_autofree struct xp_range *functions = g_new(struct xp_range, instructions->len + 1);
 	size_t count = 0;

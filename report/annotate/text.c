@@ -37,14 +37,14 @@ static char *cell_text(struct page *page, const struct xp_sum *cells, guint cell
 {
 	const struct xp_listing *listing = page->listing;
 	const struct xp_column *column = xp_column_of(listing->columns, cell);
-	struct xp_estimate estimate = xp_estimate(&column->measure.whole, &cells[cell]);
+	struct xp_estimate estimate = xp_estimate(&column->measure.grand_total, &cells[cell]);
 
 	if (!cells[cell].count)
 		return g_strdup("");
 	if (!column->metric)
-		return g_strdup_printf("%" PRIu64 " %5.1f%%", cells[cell].count,
-				       100 * xp_cells_share(listing->columns, cells,
-							    listing->subject->totals, cell));
+		return g_strdup_printf(
+			"%" PRIu64 " %5.1f%%", cells[cell].count,
+			100 * xp_cells_share(listing->columns, cells, listing->hot->totals, cell));
 	page->any_like_zero |= estimate.like_zero;
 	return g_strconcat(xp_figure_of(&column->measure, estimate.value).text,
 			   estimate.like_zero ? "~" : " ", NULL);
@@ -79,7 +79,7 @@ static void put_cells(struct page *page, const struct xp_sum *cells)
 	for (guint cell = 0; cell < page->cells; cell++) {
 		g_autofree char *text = cell_text(page, cells, cell);
 		double share = xp_cells_share(page->listing->columns, cells,
-					      page->listing->subject->totals, cell);
+					      page->listing->hot->totals, cell);
 
 		put_cell(page, cell,
 			 xp_sum_weight(&cells[cell]) < 0 ? XP_COLD :
@@ -151,12 +151,12 @@ static void print_row(struct page *page, const struct xp_excerpt_row *row)
 static void print_totals(const struct page *page, guint cell)
 {
 	const struct xp_column *column = xp_column_of(page->listing->columns, cell);
-	const struct xp_whole *whole = &column->measure.whole;
-	const struct xp_sum *sum = &page->listing->subject->totals[cell];
-	struct xp_estimate estimate = xp_estimate(whole, sum);
+	const struct xp_grand_total *grand_total = &column->measure.grand_total;
+	const struct xp_sum *sum = &page->listing->hot->totals[cell];
+	struct xp_estimate estimate = xp_estimate(grand_total, sum);
 	g_autoptr(GString) text = g_string_new(cell + 1 == page->cells ? "Its callees, " : "");
 	const char *mark = cell + 1 == page->cells ?
-				   xp_margin_mark(whole, &page->listing->subject->margin) :
+				   xp_margin_mark(grand_total, &page->listing->hot->margin) :
 				   "";
 
 	g_string_append_printf(text, "%s: %s%s", column->measure.info.name, mark,
@@ -167,7 +167,7 @@ static void print_totals(const struct page *page, guint cell)
 	if (!column->metric)
 		g_string_append_printf(text, " in %s sample%s, %s%s of the profile",
 				       xp_text_count(sum->count).text, xp_plural(sum->count), mark,
-				       xp_text_percent(xp_share(whole, sum)).text);
+				       xp_text_percent(xp_share(grand_total, sum)).text);
 	xp_terminal_paragraph(page->terminal, XP_PLAIN, "", text->str);
 }
 
@@ -176,12 +176,12 @@ static void print_heading(const struct page *page)
 	const struct xp_listing *listing = page->listing;
 	g_autofree char *title = g_strdup_printf(
 		"%s in %s",
-		xp_function_name(XP_FUNCTION(listing->selection, listing->subject->function)),
-		XP_IMAGE(listing->selection, listing->subject->image)->info.path);
+		xp_function_name(XP_FUNCTION(listing->selection, listing->hot->function)),
+		XP_IMAGE(listing->selection, listing->hot->image)->info.path);
 
 	xp_terminal_paragraph(page->terminal, XP_BOLD, "", title);
 	for (guint cell = 0; cell < page->cells; cell++)
-		if (cell + 1 < page->cells || listing->subject->totals[cell].count)
+		if (cell + 1 < page->cells || listing->hot->totals[cell].count)
 			print_totals(page, cell);
 	for (guint i = 0; i < listing->warnings->len; i++)
 		xp_terminal_paragraph(page->terminal, XP_WARNING, "! ",

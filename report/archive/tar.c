@@ -104,7 +104,7 @@ struct xp_tar *xp_tar_new(int fd, const char *name)
 
 void xp_tar_add(struct xp_tar *tar, const char *path, int fd)
 {
-	g_autofree char *whole = g_build_filename(XP_ARCHIVE_TOP, path, NULL),
+	g_autofree char *full = g_build_filename(XP_ARCHIVE_TOP, path, NULL),
 			*block = g_malloc(BLOCK_BYTES);
 	struct archive_entry *entry;
 	struct stat status;
@@ -121,7 +121,7 @@ void xp_tar_add(struct xp_tar *tar, const char *path, int fd)
 		return;
 	}
 	entry = archive_entry_new();
-	archive_entry_set_pathname(entry, whole);
+	archive_entry_set_pathname(entry, full);
 	archive_entry_set_mode(entry, S_IFREG | 0600);
 	archive_entry_set_size(entry, status.st_size);
 	archive_entry_set_mtime(entry, status.st_mtime, 0);

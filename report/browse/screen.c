@@ -51,7 +51,7 @@ static void put(int y, attr_t style, const char *text)
 /* Returns the number of lines. */
 static int draw_head(const struct xp_top_screen *screen)
 {
-	const struct xp_profile *profile = screen->live->profile;
+	const struct xp_profile *profile = screen->top_view->profile;
 	g_autofree char *title = g_strconcat("xprof top: ", screen->source,
 					     screen->paused ? "  [paused]" : "", NULL);
 	g_autoptr(xp_selection_t)
@@ -101,8 +101,8 @@ static void draw_row(int y, attr_t style, const struct xp_top_row *row, const ch
 
 static void draw_rows(struct xp_top_screen *screen, int top, int height)
 {
-	const GArray *rows = screen->live->rows;
-	const struct xp_top_level *level = xp_live_view_level(screen->live);
+	const GArray *rows = screen->top_view->rows;
+	const struct xp_top_level *level = xp_top_view_level(screen->top_view);
 	const char *name = level->title		  ? level->title :
 			   level->by == XP_BY_PID ? "Process" :
 						    xp_key_title(level->by);
@@ -133,7 +133,7 @@ static void draw_rows(struct xp_top_screen *screen, int top, int height)
 
 void xp_top_screen_draw(struct xp_top_screen *screen)
 {
-	const char *filter = xp_live_view_level(screen->live)->filter;
+	const char *filter = xp_top_view_level(screen->top_view)->filter;
 	g_autofree char *foot = NULL;
 	int top;
 
@@ -162,39 +162,39 @@ static void type(struct xp_top_screen *screen, wint_t key, bool special)
 		g_string_truncate(text, 0);
 	else if (!special && g_unichar_isprint(key))
 		g_string_append_unichar(text, key);
-	xp_live_view_filter(screen->live, text->str);
+	xp_top_view_filter(screen->top_view, text->str);
 	if (special ? key == KEY_ENTER || key == KEY_DOWN :
 		      key == ESCAPE || key == '\r' || key == '\n')
 		g_string_free(g_steal_pointer(&screen->typing), TRUE);
 }
 
-static void select_by(const struct xp_live_view *live, int steps)
+static void select_by(const struct xp_top_view *top_view, int steps)
 {
-	struct xp_top_level *level = xp_live_view_level(live);
+	struct xp_top_level *level = xp_top_view_level(top_view);
 
-	level->selected = (guint)MAX(MIN((int)level->selected + steps, (int)live->rows->len - 1),
-				     0);
+	level->selected =
+		(guint)MAX(MIN((int)level->selected + steps, (int)top_view->rows->len - 1), 0);
 }
 
 static void obey(struct xp_top_screen *screen, wint_t key)
 {
 	static const char groups[] = "spic";
 	static const enum xp_by keys[] = { XP_BY_SYMBOL, XP_BY_PID, XP_BY_IMAGE, XP_BY_CGROUP };
-	struct xp_live_view *live = screen->live;
+	struct xp_top_view *top_view = screen->top_view;
 	const char *group = key && key < DELETE ? strchr(groups, (int)key) : NULL;
 
 	if (group)
-		xp_live_view_group(live, keys[group - groups]);
+		xp_top_view_group(top_view, keys[group - groups]);
 	else if (key == KEY_UP || key == 'k' || key == KEY_DOWN || key == 'j')
-		select_by(live, key == KEY_UP || key == 'k' ? -1 : 1);
+		select_by(top_view, key == KEY_UP || key == 'k' ? -1 : 1);
 	else if (key == KEY_PPAGE || key == KEY_NPAGE)
-		select_by(live, key == KEY_PPAGE ? -LINES / 2 : LINES / 2);
+		select_by(top_view, key == KEY_PPAGE ? -LINES / 2 : LINES / 2);
 	else if (key == KEY_HOME || key == KEY_END)
-		select_by(live, (key == KEY_HOME ? -1 : 1) * (int)live->rows->len);
+		select_by(top_view, (key == KEY_HOME ? -1 : 1) * (int)top_view->rows->len);
 	else if (key == KEY_ENTER || key == KEY_RIGHT || key == '\r' || key == '\n')
-		xp_live_view_enter(live);
+		xp_top_view_enter(top_view);
 	else if (key == ESCAPE || key == KEY_LEFT || key == KEY_BACKSPACE || key == DELETE)
-		xp_live_view_leave(live);
+		xp_top_view_leave(top_view);
 	else if (key == '/')
 		screen->typing = g_string_new(NULL);
 	screen->paused ^= key == ' ';

@@ -2,10 +2,10 @@
 #ifndef XP_REPORT_BROWSE_SCREEN_H
 #define XP_REPORT_BROWSE_SCREEN_H
 
-#include "report/browse/live_view.h"
+#include "report/browse/top_view.h"
 
 struct xp_top_screen {
-	struct xp_live_view *live;
+	struct xp_top_view *top_view;
 	const char *source; /* for the title */
 	char *notice;	    /* owned; may be NULL */
 	bool paused, quit;

@@ -157,21 +157,21 @@ static void print(struct job *job, struct xp_listing *listing)
 }
 
 /* A function that cannot be shown is told of, and is no failure here. */
-static int annotate(struct job *job, const struct xp_hot_function *subject)
+static int annotate(struct job *job, const struct xp_hot_function *hot)
 {
 	const struct xp_selection *selection = job->o->query.selection;
 	__attribute__((cleanup(xp_listing_clear))) struct xp_listing listing = {
-		.selection = selection, .columns = &job->columns, .subject = subject
+		.selection = selection, .columns = &job->columns, .hot = hot
 	};
 	struct xp_error err;
 	int status;
 
 	if (xp_listing_build(&listing, &job->listing, &err)) {
-		g_autofree char *name = xp_spell(XP_FUNCTION(selection, subject->function)->symbol,
+		g_autofree char *name = xp_spell(XP_FUNCTION(selection, hot->function)->symbol,
 						 XP_NAMES_SHORT);
 
 		xp_say("cannot annotate %s in %s: %s", name,
-		       XP_IMAGE(selection, subject->image)->info.path, err.message);
+		       XP_IMAGE(selection, hot->image)->info.path, err.message);
 		return 0;
 	}
 	status = job->shown ? 0 : begin_output(job);
@@ -187,20 +187,21 @@ static int annotate_all(struct job *job)
 	struct xp_query *query = &job->o->query;
 	char **symbols = *job->o->symbols ? job->o->symbols : NULL;
 	g_autofree bool *chosen = xp_functions_matching(query->selection->functions, symbols);
-	g_autoptr(GArray) subjects = xp_hot_functions_find(query->selection, &job->columns, chosen);
+	g_autoptr(GArray)
+		hot_functions = xp_hot_functions_find(query->selection, &job->columns, chosen);
 	g_autoptr(GPtrArray) caveats = xp_header_caveats(query->selection);
 	bool every = symbols || query->select.patterns.symbols;
 	int status = 0;
 
-	if (!subjects->len) {
+	if (!hot_functions->len) {
 		xp_query_explain_empty(query, symbols ? *symbols : NULL);
 		if (symbols)
 			xp_say("if it is inlined, 'xprof report --inline --callers NAME' shows into what");
 	}
 	job->caveats = caveats;
 	for (guint i = 0;
-	     i < subjects->len && !status && (every || (!job->shown && i <= MAX_SKIPPED)); i++)
-		status = annotate(job, XP_AT(subjects, xp_hot_function, i));
+	     i < hot_functions->len && !status && (every || (!job->shown && i <= MAX_SKIPPED)); i++)
+		status = annotate(job, XP_AT(hot_functions, xp_hot_function, i));
 	if (!job->shown)
 		return XP_EXIT_FAILURE;
 	if (job->json)

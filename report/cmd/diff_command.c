@@ -8,7 +8,7 @@
 #include "report/cmd/commands.h"
 #include "report/cmd/html_options.h"
 #include "report/cmd/query.h"
-#include "report/diff/preface.h"
+#include "report/diff/header.h"
 #include "report/diff/print.h"
 #include "report/views/csv.h"
 #include "report/views/json.h"
@@ -38,7 +38,7 @@ struct options {
 	int normalize, per_second, inclusive, inlines, no_pager;
 };
 
-struct wishes {
+struct settings {
 	struct xp_diff_options diff;
 	enum format format;
 	double threshold, fail_above;
@@ -112,23 +112,23 @@ static bool has_windows(const struct options *o)
 	return o->since[XP_OLD] || o->until[XP_OLD] || o->since[XP_NEW] || o->until[XP_NEW];
 }
 
-static int read_wishes(const struct options *o, struct wishes *wishes, struct xp_error *err)
+static int read_settings(const struct options *o, struct settings *settings, struct xp_error *err)
 {
 	static const char *const formats[] = { "text", "json", "csv", "html", NULL };
 	const unsigned by_symbol = XP_KEY(XP_BY_SYMBOL) | XP_KEY(XP_BY_IMAGE);
 	g_auto(GStrv) keys = xp_option_split(o->by);
 	int format = xp_format_choose(o->format, o->query.output, formats, err);
-	int result = format < 0 ? format : xp_keys_parse(keys, &wishes->diff.keys, err);
+	int result = format < 0 ? format : xp_keys_parse(keys, &settings->diff.keys, err);
 
 	if (result)
 		return result;
-	wishes->format = format;
-	wishes->diff.keys = wishes->diff.keys ? wishes->diff.keys : by_symbol;
-	wishes->diff.basis = o->normalize  ? XP_PER_TOTAL :
-			     o->per_second ? XP_PER_SECOND :
-					     XP_PER_RUN;
-	wishes->diff.inclusive = o->inclusive;
-	wishes->threshold = format == TEXT ? TEXT_THRESHOLD : 0;
+	settings->format = format;
+	settings->diff.keys = settings->diff.keys ? settings->diff.keys : by_symbol;
+	settings->diff.basis = o->normalize  ? XP_PER_TOTAL :
+			       o->per_second ? XP_PER_SECOND :
+					       XP_PER_RUN;
+	settings->diff.inclusive = o->inclusive;
+	settings->threshold = format == TEXT ? TEXT_THRESHOLD : 0;
 	if (g_strv_length(o->operands) > XP_SIDES)
 		return xp_refuse(err, -EINVAL, "diff compares two profiles; '%s' is a third",
 				 o->operands[XP_SIDES]);
@@ -140,14 +140,15 @@ static int read_wishes(const struct options *o, struct wishes *wishes, struct xp
 		return xp_refuse(err, -EINVAL, "choose one of --session and OLD NEW");
 	if (o->normalize && o->per_second)
 		return xp_refuse(err, -EINVAL, "choose one of --normalize and --per-second");
-	if (format == HTML && (wishes->diff.keys != by_symbol || o->inclusive || o->threshold))
+	if (format == HTML && (settings->diff.keys != by_symbol || o->inclusive || o->threshold))
 		return xp_refuse(
 			err, -EINVAL,
 			"the page shows every function, with its callees; it takes none of --by, --total and --threshold");
 	if (o->threshold)
-		result = xp_option_percent("--threshold", o->threshold, &wishes->threshold, err);
+		result = xp_option_percent("--threshold", o->threshold, &settings->threshold, err);
 	if (!result && o->fail_above)
-		result = xp_option_growth("--fail-above", o->fail_above, &wishes->fail_above, err);
+		result = xp_option_growth("--fail-above", o->fail_above, &settings->fail_above,
+					  err);
 	return result;
 }
 
@@ -173,7 +174,7 @@ static bool names_session(const char *dir, const char *word)
 }
 
 /* Points the query at one side. */
-static void aim(struct options *o, int side)
+static void point_at_side(struct options *o, int side)
 {
 	struct xp_query *query = &o->query;
 	bool windows = has_windows(o);
@@ -197,19 +198,19 @@ static void aim(struct options *o, int side)
 }
 
 /* An empty side would make every row grow, or let a regression pass. */
-static int load(struct options *o, int side, const struct wishes *wishes)
+static int load(struct options *o, int side, const struct settings *settings)
 {
-	unsigned keys = wishes->diff.keys;
+	unsigned keys = settings->diff.keys;
 	struct xp_query *query = &o->query;
 	int status;
 
-	aim(o, side);
+	point_at_side(o, side);
 	query->keys = keys;
 	status = xp_query_run(query,
 			      /* A wait is put down to a caller, so even Self needs them. */
 			      (struct xp_needs){ .callers = true,
 						 .names = keys & XP_FRAME_KEYS,
-						 .lines = wishes->format == HTML,
+						 .lines = settings->format == HTML,
 						 .inlines = o->inlines,
 						 .compared = true });
 	if (status == XP_EXIT_FAILURE && !*o->operands && !g_strcmp0(query->session, XP_PREVIOUS))
@@ -217,7 +218,7 @@ static int load(struct options *o, int side, const struct wishes *wishes)
 	if (status)
 		return status;
 	/* A page tells of missing lines beside the function. */
-	query->selection->lines &= wishes->format != HTML;
+	query->selection->lines &= settings->format != HTML;
 	if (!query->profile->elapsed_ns && !query->selection->stacks->len) {
 		xp_say("the %s side is empty", xp_side_name(side));
 		xp_query_explain_empty(query, NULL);
@@ -231,7 +232,7 @@ static int load(struct options *o, int side, const struct wishes *wishes)
 		xp_say("%s has no times, which --per-second needs", query->profile->path);
 		return XP_EXIT_FAILURE;
 	}
-	if (query->selection->weighed.whole.is_ratio && wishes->diff.basis != XP_PER_RUN) {
+	if (query->selection->weighed.grand_total.is_ratio && settings->diff.basis != XP_PER_RUN) {
 		xp_say("%s is a ratio, which takes neither --normalize nor --per-second",
 		       query->selection->metric->name);
 		return XP_EXIT_USAGE;
@@ -240,23 +241,23 @@ static int load(struct options *o, int side, const struct wishes *wishes)
 }
 
 static void print(const struct xp_comparison *comparison, const struct options *o,
-		  const struct wishes *wishes)
+		  const struct settings *settings)
 {
 	struct xp_terminal terminal;
 
-	if (wishes->format == JSON) {
-		xp_diff_print_document(comparison, wishes->threshold, xp_json_print);
-	} else if (wishes->format == CSV) {
-		g_autoptr(GPtrArray) caveats = xp_preface_caveats(comparison);
+	if (settings->format == JSON) {
+		xp_diff_print_document(comparison, settings->threshold, xp_json_print);
+	} else if (settings->format == CSV) {
+		g_autoptr(GPtrArray) caveats = xp_diff_header_caveats(comparison);
 
 		for (guint i = 0; i < caveats->len; i++)
 			xp_say("%s", (const char *)caveats->pdata[i]);
-		xp_diff_print_document(comparison, wishes->threshold, xp_csv_print);
-	} else if (wishes->format == HTML) {
+		xp_diff_print_document(comparison, settings->threshold, xp_csv_print);
+	} else if (settings->format == HTML) {
 		xp_diff_print_html(comparison, xp_html_sources(&o->html));
 	} else {
 		xp_terminal_open(&terminal, !o->no_pager);
-		xp_diff_print_text(comparison, wishes->threshold, &terminal);
+		xp_diff_print_text(comparison, settings->threshold, &terminal);
 		xp_terminal_close(&terminal);
 	}
 }
@@ -313,21 +314,21 @@ int xp_diff_main(int argc, char **argv)
 	__attribute__((cleanup(options_clear))) struct options old = { 0 }, new = { 0 };
 	__attribute__((cleanup(xp_comparison_clear))) struct xp_comparison comparison = { 0 };
 	struct options *const sides[XP_SIDES] = { &old, &new };
-	struct wishes wishes = { 0 };
+	struct settings settings = { 0 };
 	struct xp_error err;
 	/* A query consumes its options, so each side reads its own. */
 	int status = parse(argc, argv, &old);
 
 	if (status || parse(argc, argv, &new))
 		return status > 0 ? EXIT_SUCCESS : XP_EXIT_USAGE;
-	if (read_wishes(&new, &wishes, &err) ||
-	    xp_html_options_check(&new.html, wishes.format == HTML, &err)) {
+	if (read_settings(&new, &settings, &err) ||
+	    xp_html_options_check(&new.html, settings.format == HTML, &err)) {
 		xp_say("%s", err.message);
 		return XP_EXIT_USAGE;
 	}
-	comparison.options = wishes.diff;
+	comparison.options = settings.diff;
 	for (int side = 0; side < XP_SIDES; side++) {
-		status = load(sides[side], side, &wishes);
+		status = load(sides[side], side, &settings);
 		if (status)
 			return status;
 		comparison.sides[side] =
@@ -345,7 +346,7 @@ int xp_diff_main(int argc, char **argv)
 	status = xp_output_open(new.query.output);
 	if (status)
 		return status;
-	print(&comparison, &new, &wishes);
+	print(&comparison, &new, &settings);
 	status = xp_output_close(EXIT_SUCCESS);
-	return !status && new.fail_above ? check(&comparison, wishes.fail_above) : status;
+	return !status && new.fail_above ? check(&comparison, settings.fail_above) : status;
 }

@@ -14,7 +14,7 @@ struct options {
 	char *format_name, *only, *by;
 	int inlines, no_lines, threads;
 	const struct xp_export_format *format;
-	enum xp_part part;
+	enum xp_export_part part;
 };
 
 static void options_clear(struct options *options)
@@ -113,23 +113,23 @@ static struct xp_needs needs_of(const struct options *o)
 
 static int export(struct options *o)
 {
-	const struct xp_extract_options wanted = { o->part, o->format->one_quantity, o->inlines,
-						   o->threads };
-	struct xp_extract extract;
+	const struct xp_export_options wanted = { o->part, o->format->one_quantity, o->inlines,
+						  o->threads };
+	struct xp_export_data data;
 	struct xp_error err;
 	int result;
 
-	xp_extract_init(&extract, o->query.selection, wanted);
-	if (!extract.stacks->len && o->only)
+	xp_export_data_init(&data, o->query.selection, wanted);
+	if (!data.stacks->len && o->only)
 		xp_say("no sample that passes the filters is among the %s", o->only);
-	else if (!extract.stacks->len)
+	else if (!data.stacks->len)
 		xp_query_explain_empty(&o->query, NULL);
-	result = o->format->write(&extract, stdout, &err);
+	result = o->format->write(&data, stdout, &err);
 	if (result)
 		xp_say("%s", err.message);
-	for (guint i = 0; !result && i < extract.notes->len; i++)
-		xp_say("%s", (const char *)extract.notes->pdata[i]);
-	xp_extract_clear(&extract);
+	for (guint i = 0; !result && i < data.notes->len; i++)
+		xp_say("%s", (const char *)data.notes->pdata[i]);
+	xp_export_data_clear(&data);
 	return result ? XP_EXIT_FAILURE : EXIT_SUCCESS;
 }
 

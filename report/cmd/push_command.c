@@ -113,12 +113,12 @@ static int read_labels(const struct options *o, struct job *job, struct xp_error
 	if (job->host && !*job->host)
 		return xp_refuse(err, -EINVAL, "--host was given no name");
 	for (char **given = o->labels; given && *given; given++) {
-		g_autofree char *label = xp_label_tidy(*given, err);
-		const char *host = label ? xp_label_value(label, XP_HOST_LABEL) : NULL;
+		g_autofree char *label = xp_fleet_label_tidy(*given, err);
+		const char *host = label ? xp_fleet_label_value(label, XP_HOST_LABEL) : NULL;
 
 		if (!label)
 			return -EINVAL;
-		if (xp_label_value(label, XP_CGROUP_LABEL))
+		if (xp_fleet_label_value(label, XP_CGROUP_LABEL))
 			return xp_refuse(
 				err, -EINVAL,
 				"the label cgroup is each sample's own; choose another key");

@@ -201,7 +201,7 @@ static int read_needs(const struct options *o, unsigned keys, struct xp_needs *n
 	return result;
 }
 
-/* It clears the document. */
+/* Prints the document, and clears it. */
 static void print_document(const struct options *o, struct xp_document *document)
 {
 	if (o->format == FORMAT_CSV)

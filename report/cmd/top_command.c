@@ -8,8 +8,8 @@
 #include "libbase/clock.h"
 #include "libbase/command.h"
 #include "libsession/layout.h"
-#include "report/browse/live_session.h"
 #include "report/browse/screen.h"
+#include "report/browse/top_session.h"
 #include "report/cmd/memory_limit.h"
 #include "report/load/load.h"
 
@@ -26,14 +26,14 @@ struct top {
 	GArray *pids;
 	uint64_t window_ns, interval_ns;
 	int by;
-	struct xp_top_source source;
+	struct xp_top_session source;
 };
 
 static volatile sig_atomic_t interrupted;
 
 static void top_clear(struct top *top)
 {
-	xp_top_source_close(&top->source);
+	xp_top_session_close(&top->source);
 	free(top->options.dir);
 	free(top->options.by);
 	free(top->options.window);
@@ -109,7 +109,7 @@ static int open_source(struct top *top, struct xp_error *err)
 	char *options[] = { "-F", o->frequency ? o->frequency : "499", pids ? "-p" : "-a", pids,
 			    NULL };
 
-	return xp_top_source_open(&top->source, o->dir, options, err);
+	return xp_top_session_open(&top->source, o->dir, options, err);
 }
 
 /* Returns whether there are samples. */
@@ -124,14 +124,15 @@ static bool load(const struct top *top, struct xp_top_screen *screen)
 
 	g_clear_pointer(&screen->notice, g_free);
 	if (xp_profile_load(profile, &options, &err)) {
-		screen->notice = top->source.own && !screen->live->profile ? NULL :
-									     g_strdup(err.message);
+		screen->notice = top->source.own && !screen->top_view->profile ?
+					 NULL :
+					 g_strdup(err.message);
 		xp_profile_free(profile);
 		return false;
 	}
 	if (!profile->live && !top->source.own)
 		screen->notice = g_strdup("! The daemon is not running.");
-	xp_live_view_show(screen->live, profile);
+	xp_top_view_show(screen->top_view, profile);
 	return profile->stacks->len;
 }
 
@@ -145,7 +146,7 @@ static void run(struct top *top, struct xp_top_screen *screen)
 	uint64_t due_ns = 0;
 	bool begun = false;
 
-	while (!screen->quit && !interrupted && !xp_top_source_has_ended(&top->source)) {
+	while (!screen->quit && !interrupted && !xp_top_session_has_ended(&top->source)) {
 		uint64_t now = xp_now_ns();
 
 		if (now >= due_ns && !screen->paused) {
@@ -161,8 +162,8 @@ static void run(struct top *top, struct xp_top_screen *screen)
 
 static int show(struct top *top)
 {
-	struct xp_live_view live;
-	struct xp_top_screen screen = { .live = &live,
+	struct xp_top_view top_view;
+	struct xp_top_screen screen = { .top_view = &top_view,
 					.source = top->source.own ?
 							  "no live session, so sampling by itself" :
 							  top->source.dir };
@@ -173,21 +174,21 @@ static int show(struct top *top)
 		xp_say("the terminal's type is unknown; set TERM, as to xterm");
 		return XP_EXIT_FAILURE;
 	}
-	xp_live_view_init(&live, top->by);
+	xp_top_view_init(&top_view, top->by);
 	/* Its own recorder follows their children too. */
-	live.pids = top->pids->len && !top->source.own ? top->pids : NULL;
+	top_view.pids = top->pids->len && !top->source.own ? top->pids : NULL;
 	run(top, &screen);
 	xp_top_screen_close(&screen);
-	failed = xp_top_source_has_ended(&top->source) && top->source.status;
-	xp_live_view_clear(&live);
-	log = xp_top_source_log(&top->source);
+	failed = xp_top_session_has_ended(&top->source) && top->source.status;
+	xp_top_view_clear(&top_view);
+	log = xp_top_session_log(&top->source);
 	if (failed)
 		fputs(log, stderr);
 	if (failed && WIFSIGNALED(top->source.status))
 		xp_say("the recorder was ended by signal %d", WTERMSIG(top->source.status));
 	else if (failed && top->source.denied)
 		xp_say("a daemon's session is private, unless it was started with --group");
-	else if (!failed && xp_top_source_has_ended(&top->source))
+	else if (!failed && xp_top_session_has_ended(&top->source))
 		xp_say("the target has ended");
 	return failed ? XP_EXIT_FAILURE : EXIT_SUCCESS;
 }

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "report/diff/pairing.h"
-#include "report/diff/stem.h"
+#include "report/diff/stable_name.h"
 #include "report/model/spelling.h"
 #include "report/views/keys.h"
 
@@ -59,22 +59,22 @@ static void list_side(struct matcher *matcher, int side)
 	}
 	for (guint i = 0; i < selection->functions->len; i++) {
 		const struct xp_function *function = XP_FUNCTION(selection, i);
-		g_autofree char *stem = NULL, *name = NULL;
+		g_autofree char *stable = NULL, *name = NULL;
 
 		if (function->unresolved)
 			continue;
-		stem = xp_symbol_stem(function->symbol);
-		if (strcmp(stem, function->symbol) != 0)
-			rename_function(selection, i, stem);
+		stable = xp_stable_symbol(function->symbol);
+		if (strcmp(stable, function->symbol) != 0)
+			rename_function(selection, i, stable);
 		/* Demangled, a Rust name loses the hash that changes with the build. */
 		name = XP_IMAGE(selection, function->image)->info.kind == XP_IMAGE_ANONYMOUS ?
-			       xp_script_stem(stem) :
-			       xp_spell(stem, XP_NAMES_FULL);
+			       xp_stable_script_name(stable) :
+			       xp_spell(stable, XP_NAMES_FULL);
 		matcher->names[side][i] = g_string_chunk_insert_const(matcher->strings, name);
 	}
 }
 
-static char *image_likeness(const struct xp_member *member, int level)
+static char *image_likeness(const struct xp_paired_name *member, int level)
 {
 	const struct xp_profile_image *image = member->detail;
 	const char *base = xp_image_base_name(image);
@@ -95,7 +95,7 @@ static char *image_likeness(const struct xp_member *member, int level)
 
 static uint32_t group_of(const struct matcher *matcher, int side, uint32_t image)
 {
-	return XP_MEMBER(&matcher->images, matcher->member_of[side][image])->group;
+	return XP_PAIRED_NAME(&matcher->images, matcher->member_of[side][image])->group;
 }
 
 /* For each unpaired binary, the set of its functions' names; empty for the others. */
@@ -113,7 +113,7 @@ static GPtrArray *names_of_unpaired(const struct matcher *matcher)
 			uint32_t member = matcher->member_of[side][image];
 
 			if (matcher->names[side][i] &&
-			    !XP_MEMBER(&matcher->images, member)->paired &&
+			    !XP_PAIRED_NAME(&matcher->images, member)->paired &&
 			    XP_IMAGE(selection, image)->info.kind == XP_IMAGE_FILE)
 				g_hash_table_add(sets->pdata[member],
 						 (char *)matcher->names[side][i]);
@@ -139,14 +139,14 @@ static void pair_by_functions(struct matcher *matcher)
 	g_autoptr(GPtrArray) sets = names_of_unpaired(matcher);
 	struct xp_pairing *images = &matcher->images;
 
-	for (guint old = 0; old < sets->len && XP_MEMBER(images, old)->side == XP_OLD; old++) {
+	for (guint old = 0; old < sets->len && XP_PAIRED_NAME(images, old)->side == XP_OLD; old++) {
 		guint size = g_hash_table_size(sets->pdata[old]), best = 0, most = 0;
 
 		for (guint new = old + 1; size &&new < sets->len; new ++) {
 			guint common;
 
-			if (XP_MEMBER(images, new)->side != XP_NEW ||
-			    XP_MEMBER(images, new)->paired)
+			if (XP_PAIRED_NAME(images, new)->side != XP_NEW ||
+			    XP_PAIRED_NAME(images, new)->paired)
 				continue;
 			common = count_common(sets->pdata[old], sets->pdata[new]);
 			if (common > most &&
@@ -173,11 +173,11 @@ static void note_rebuilds(struct matcher *matcher)
 			if (matcher->member_of[side][i] == XP_NONE)
 				continue;
 			group = group_of(matcher, side, i);
-			other = XP_MEMBER(&matcher->images, group)->detail;
+			other = XP_PAIRED_NAME(&matcher->images, group)->detail;
 			matcher->rebuilt[group] |= strcmp(image->info.identity,
 							  other->info.identity) != 0;
 			matcher->match->rebuilt |= matcher->rebuilt[group];
-			if (XP_MEMBER(&matcher->images, matcher->member_of[side][i])->detail ==
+			if (XP_PAIRED_NAME(&matcher->images, matcher->member_of[side][i])->detail ==
 				    image &&
 			    strcmp(xp_image_base_name(image), xp_image_base_name(other)) != 0)
 				g_ptr_array_add(matcher->match->renamed,
@@ -196,7 +196,7 @@ static void number_images(const struct matcher *matcher, int side)
 	for (guint i = 0; i < count; i++) {
 		uint32_t member = matcher->member_of[side][i];
 
-		numbers[i] = member != XP_NONE && XP_MEMBER(&matcher->images, member)->paired ?
+		numbers[i] = member != XP_NONE && XP_PAIRED_NAME(&matcher->images, member)->paired ?
 				     group_of(matcher, side, i) :
 				     XP_NONE;
 	}
@@ -294,7 +294,7 @@ static void merge_copies(struct xp_selection *selection, const uint32_t *match_o
 }
 
 /* The last `level` components of its path. */
-static char *file_likeness(const struct xp_member *member, int level)
+static char *file_likeness(const struct xp_paired_name *member, int level)
 {
 	const char *at = member->name + strlen(member->name);
 
@@ -350,7 +350,7 @@ static void number_places(struct matcher *matcher, unsigned keys)
 				uint32_t member = xp_pairing_add(&files, side, place->source.file,
 								 NULL);
 
-				file = XP_MEMBER(&files, member)->group;
+				file = XP_PAIRED_NAME(&files, member)->group;
 			}
 			numbers[i] = xp_intern(
 				&sources, file,

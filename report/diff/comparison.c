@@ -4,9 +4,9 @@
 #include <string.h>
 
 #include "libbase/clock.h"
-#include "report/diff/hidden.h"
 #include "report/diff/measures.h"
 #include "report/diff/tasks.h"
+#include "report/diff/unattributed.h"
 
 #define Z_95 1.96
 
@@ -21,7 +21,7 @@ struct moments {
 struct basis {
 	struct xp_sum *runs; /* all the samples of each */
 	struct moments all;
-	struct xp_whole whole; /* of the runs that count, and without its loss */
+	struct xp_grand_total grand_total; /* of the runs that count, and without its loss */
 	double divisor, divisor_squares;
 };
 
@@ -30,7 +30,7 @@ struct builder {
 	struct basis (*bases)[XP_SIDES]; /* by measure */
 	struct xp_interner rows, cells;	 /* a cell is a row, a side and a run */
 	GArray *sums;			 /* struct xp_sum, by cell */
-	struct xp_hidden *hidden;
+	struct xp_unattributed *unattributed;
 };
 
 static double divisor_of(const struct builder *builder, int side, const struct basis *basis,
@@ -44,10 +44,10 @@ static double divisor_of(const struct builder *builder, int side, const struct b
 	return (double)comparison->sides[side].run_ns[run] / XP_SECOND;
 }
 
-static void add_run(struct moments *moments, const struct xp_whole *whole, const struct xp_sum *sum,
-		    double divisor)
+static void add_run(struct moments *moments, const struct xp_grand_total *grand_total,
+		    const struct xp_sum *sum, double divisor)
 {
-	double a = xp_sum_weight(sum), b = whole->is_ratio ? sum->below : divisor;
+	double a = xp_sum_weight(sum), b = grand_total->is_ratio ? sum->below : divisor;
 
 	xp_sum_add(&moments->sum, sum);
 	moments->aa += a * a;
@@ -74,16 +74,16 @@ static void measure_side(struct builder *builder, int side)
 		struct xp_measure *measure = XP_MEASURE(comparison, i);
 		struct basis *basis = &builder->bases[i][side];
 
-		basis->whole = measure->of[side]->whole;
-		basis->whole.lost = basis->whole.lost_below = 0;
+		basis->grand_total = measure->of[side]->grand_total;
+		basis->grand_total.lost = basis->grand_total.lost_below = 0;
 		for (uint32_t run = 0; run < runs; run++) {
 			double divisor = divisor_of(builder, side, basis, run);
 
-			add_run(&basis->all, &basis->whole, &basis->runs[run], divisor);
+			add_run(&basis->all, &basis->grand_total, &basis->runs[run], divisor);
 			basis->divisor += divisor;
 			basis->divisor_squares += divisor * divisor;
 		}
-		basis->whole.all = basis->all.sum;
+		basis->grand_total.all = basis->all.sum;
 		/* With no sample there is nothing to divide. */
 		basis->divisor = measure->divisor[side] = basis->divisor > 0 ? basis->divisor : 1;
 	}
@@ -138,54 +138,54 @@ static void gather(struct builder *builder, int side, const uint32_t *of_context
 	}
 }
 
-static struct xp_reading read_side(const struct builder *builder, int side, uint32_t measure,
-				   const struct moments *moments, struct xp_margin hidden)
+static struct xp_side_estimate read_side(const struct builder *builder, int side, uint32_t measure,
+					 const struct moments *moments, struct xp_margin hidden)
 {
 	const struct basis *basis = &builder->bases[measure][side];
-	const struct xp_whole *whole = &basis->whole;
+	const struct xp_grand_total *grand_total = &basis->grand_total;
 	bool of_total = builder->comparison->options.basis == XP_PER_TOTAL;
-	struct xp_estimate estimate = xp_estimate(whole, &moments->sum);
-	double b = whole->is_ratio ? moments->sum.below : basis->divisor;
-	double bb = whole->is_ratio ? moments->bb : basis->divisor_squares;
-	double error = whole->is_ratio ? estimate.error : estimate.error / b;
+	struct xp_estimate estimate = xp_estimate(grand_total, &moments->sum);
+	double b = grand_total->is_ratio ? moments->sum.below : basis->divisor;
+	double bb = grand_total->is_ratio ? moments->bb : basis->divisor_squares;
+	double error = grand_total->is_ratio ? estimate.error : estimate.error / b;
 	double n = builder->comparison->sides[side].runs,
-	       value = whole->is_ratio ? estimate.value : estimate.value / b;
+	       value = grand_total->is_ratio ? estimate.value : estimate.value / b;
 	double squares = moments->aa - 2 * value * moments->ab + value * value * bb;
 	double either_way = hidden.gains + hidden.losses + fabs(value) * hidden.below;
 
 	/* The part varies with the whole, unless its gains and losses cancel. */
-	if (of_total && !whole->has_losses)
-		error = xp_share_error(whole, &moments->sum);
-	return (struct xp_reading){
+	if (of_total && !grand_total->has_losses)
+		error = xp_share_error(grand_total, &moments->sum);
+	return (struct xp_side_estimate){
 		.value = value,
 		.sampling = pow(error / Z_95, 2),
 		.between = n > 1 ? fmax(squares, 0) * n / (n - 1) / (b * b) : 0,
 		.runs = (uint32_t)n,
-		.grain = whole->is_ratio || !whole->all.count ?
+		.grain = grand_total->is_ratio || !grand_total->all.count ?
 				 0 :
-				 whole->all.spread.variance / whole->all.gross / b,
-		.could_gain = (whole->is_ratio ? either_way : hidden.gains) / fabs(b),
-		.could_lose = (whole->is_ratio ? either_way : hidden.losses) / fabs(b),
+				 grand_total->all.spread.variance / grand_total->all.gross / b,
+		.could_gain = (grand_total->is_ratio ? either_way : hidden.gains) / fabs(b),
+		.could_lose = (grand_total->is_ratio ? either_way : hidden.losses) / fabs(b),
 	};
 }
 
 static void judge(const struct builder *builder, struct xp_diff_row *row,
 		  const struct moments *moments, double risk)
 {
-	struct xp_reading readings[XP_SIDES];
+	struct xp_side_estimate readings[XP_SIDES];
 
 	for (int side = 0; side < XP_SIDES; side++) {
 		struct xp_margin hidden = { 0 };
 
 		if (!xp_diff_row_is_total(row))
-			hidden = xp_hidden_of_row(builder->hidden, row, side);
+			hidden = xp_unattributed_of_row(builder->unattributed, row, side);
 		readings[side] = read_side(builder, side, row->measure, &moments[side], hidden);
 		row->values[side] = readings[side].value;
 		row->samples[side] = moments[side].sum.count;
 		if (!xp_sum_is_empty(&moments[side].sum))
 			row->importance =
 				fmax(row->importance,
-				     xp_importance(&builder->bases[row->measure][side].whole,
+				     xp_importance(&builder->bases[row->measure][side].grand_total,
 						   &moments[side].sum));
 	}
 	row->change = xp_change_between(&readings[XP_OLD], &readings[XP_NEW],
@@ -213,7 +213,7 @@ static void judge_rows(const struct builder *builder)
 		int side = (int)(key.a % XP_SIDES);
 		const struct basis *basis = &builder->bases[measure][side];
 
-		add_run(&moments[key.a], &basis->whole, sum,
+		add_run(&moments[key.a], &basis->grand_total, sum,
 			divisor_of(builder, side, basis, (uint32_t)key.b));
 		gross[measure] += sum->gross;
 	}
@@ -236,15 +236,16 @@ static void judge_totals(const struct builder *builder)
 		judge(builder, &measure->total,
 		      (struct moments[]){ old->all, builder->bases[i][XP_NEW].all },
 		      XP_TOTALS_RISK);
-		measure->old_total = old->whole.is_ratio ? fabs(measure->total.values[XP_OLD]) :
-							   old->all.sum.gross / old->divisor;
+		measure->old_total = old->grand_total.is_ratio ?
+					     fabs(measure->total.values[XP_OLD]) :
+					     old->all.sum.gross / old->divisor;
 	}
 }
 
 /* Among ratios, a row with two samples would have the largest change. */
 static double rank_of(const struct xp_comparison *comparison, const struct xp_diff_row *row)
 {
-	if (XP_MEASURE(comparison, row->measure)->of[XP_NEW]->whole.is_ratio &&
+	if (XP_MEASURE(comparison, row->measure)->of[XP_NEW]->grand_total.is_ratio &&
 	    !row->change.verdict)
 		return (double)(row->samples[XP_OLD] + row->samples[XP_NEW]);
 	return fabs(row->change.change);
@@ -276,7 +277,7 @@ int xp_comparison_make(struct xp_comparison *comparison, struct xp_error *err)
 	builder.bases = g_malloc0_n(comparison->measures->len, sizeof(*builder.bases));
 	builder.sums = g_array_new(FALSE, TRUE, sizeof(struct xp_sum));
 	for (int side = 0; side < XP_SIDES; side++) {
-		xp_side_settle(&comparison->sides[side]);
+		xp_side_count_runs(&comparison->sides[side]);
 		measure_side(&builder, side);
 	}
 	if (comparison->options.keys & XP_FRAME_KEYS)
@@ -284,9 +285,9 @@ int xp_comparison_make(struct xp_comparison *comparison, struct xp_error *err)
 	xp_tasks_match(comparison->sides, comparison->options.keys, of_context);
 	for (int side = 0; side < XP_SIDES; side++)
 		gather(&builder, side, of_context[side]);
-	builder.hidden = xp_hidden_new(comparison, of_context);
+	builder.unattributed = xp_unattributed_new(comparison, of_context);
 	judge_rows(&builder);
-	if (xp_hidden_allow_for_verdicts(builder.hidden))
+	if (xp_unattributed_allow_for_verdicts(builder.unattributed))
 		judge_rows(&builder);
 	judge_totals(&builder);
 	g_array_sort_with_data(comparison->rows, compare_rows, comparison);
@@ -296,7 +297,7 @@ int xp_comparison_make(struct xp_comparison *comparison, struct xp_error *err)
 		for (guint i = 0; i < comparison->measures->len; i++)
 			g_free(builder.bases[i][side].runs);
 	}
-	xp_hidden_free(builder.hidden);
+	xp_unattributed_free(builder.unattributed);
 	g_free(builder.bases);
 	g_array_unref(builder.sums);
 	xp_interner_clear(&builder.rows);

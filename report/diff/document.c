@@ -1,6 +1,6 @@
 #include "libbase/clock.h"
 #include "libbase/json.h"
-#include "report/diff/preface.h"
+#include "report/diff/header.h"
 #include "report/diff/print.h"
 
 static json_object *side_of(const struct xp_side *side)
@@ -35,7 +35,7 @@ static json_object *with_figures(json_object *object, const struct xp_comparison
 	xp_json_put(object, "share", xp_json_real(xp_diff_row_share(comparison, row)));
 	xp_json_put(object, "error", xp_json_real(row->change.error));
 	xp_json_put(object, "noise", xp_json_real(row->change.noise));
-	xp_json_put(object, "verdict", xp_json_text(xp_verdict_name(row->change.verdict)));
+	xp_json_put(object, "verdict", xp_json_text(xp_change_verdict_name(row->change.verdict)));
 	return object;
 }
 
@@ -59,7 +59,7 @@ static json_object *head_of(const struct xp_comparison *comparison)
 	static const char *const bases[] = {
 		[XP_PER_RUN] = "run", [XP_PER_SECOND] = "second", [XP_PER_TOTAL] = "total"
 	};
-	g_autoptr(GPtrArray) caveats = xp_preface_caveats(comparison);
+	g_autoptr(GPtrArray) caveats = xp_diff_header_caveats(comparison);
 	json_object *head = json_object_new_object(), *notes = json_object_new_array();
 
 	for (guint i = 0; i < caveats->len; i++)

@@ -1,4 +1,4 @@
-#include "report/diff/preface.h"
+#include "report/diff/header.h"
 #include "report/diff/print.h"
 #include "report/html/page.h"
 
@@ -49,8 +49,8 @@ void xp_diff_print_html(const struct xp_comparison *comparison,
 			  *new_scales = scales_of(comparison, XP_NEW);
 	g_autofree const struct xp_profile_event **measures =
 		g_new0(const struct xp_profile_event *, comparison->measures->len + 1);
-	g_autoptr(GPtrArray) facts = xp_preface_facts(comparison);
-	g_autoptr(GPtrArray) caveats = xp_preface_caveats(comparison);
+	g_autoptr(GPtrArray) facts = xp_diff_header_facts(comparison);
+	g_autoptr(GPtrArray) caveats = xp_diff_header_caveats(comparison);
 	g_autoptr(GArray) changes = changes_of(comparison);
 	g_autofree struct xp_page_change *totals = g_new(struct xp_page_change,
 							 comparison->measures->len);

@@ -8,7 +8,8 @@
  * A side with coarse samples may have none, and so seem certain. If nothing has changed, the other
  * side's samples say how much it varies.
  */
-static double sampling_variance(const struct xp_reading *old, const struct xp_reading *new)
+static double sampling_variance(const struct xp_side_estimate *old,
+				const struct xp_side_estimate *new)
 {
 	double coarser = old->grain > 0 && new->grain > 0 ? old->grain / new->grain : 1;
 
@@ -17,8 +18,8 @@ static double sampling_variance(const struct xp_reading *old, const struct xp_re
 }
 
 /* Student's test. A side that ran once is taken to vary as the other does. */
-static double margin_between_runs(const struct xp_reading *old, const struct xp_reading *new,
-				  double risk)
+static double margin_between_runs(const struct xp_side_estimate *old,
+				  const struct xp_side_estimate *new, double risk)
 {
 	double n = old->runs, m = new->runs, freedom = n + m - 2;
 	double pooled = (old->between * n * (n - 1) + new->between *m *(m - 1)) / freedom;
@@ -30,7 +31,8 @@ static double margin_between_runs(const struct xp_reading *old, const struct xp_
 	return xp_student_critical(risk, freedom) * sqrt(fmax(variance, apart));
 }
 
-static double margin(const struct xp_reading *old, const struct xp_reading *new, double risk)
+static double margin(const struct xp_side_estimate *old, const struct xp_side_estimate *new,
+		     double risk)
 {
 	return fmax(xp_student_critical(risk, INFINITY) * sqrt(sampling_variance(old, new)),
 		    margin_between_runs(old, new, risk));
@@ -41,8 +43,8 @@ bool xp_change_is_withheld(const struct xp_change *change)
 	return !change->verdict && fabs(change->change) > change->noise - change->hidden;
 }
 
-struct xp_change xp_change_between(const struct xp_reading *old, const struct xp_reading *new,
-				   double risk)
+struct xp_change xp_change_between(const struct xp_side_estimate *old,
+				   const struct xp_side_estimate *new, double risk)
 {
 	struct xp_change result = { new->value - old->value, NAN, NAN, 0, 0 };
 	double lost = result.change > 0 ? old->could_gain + new->could_lose :

@@ -10,7 +10,7 @@
 #define XP_TOTALS_RISK 0.005
 
 /* One side's figure for a row. Its variances are those of the mean of its runs. */
-struct xp_reading {
+struct xp_side_estimate {
 	double value;	 /* NaN for a ratio without a denominator */
 	double sampling; /* the variance that its samples imply */
 	double between;	 /* the variance that its runs show; 0 if there is one */
@@ -27,7 +27,7 @@ struct xp_change {
 	int verdict;   /* 1 if it grew beyond that, -1 if it shrank, else 0 */
 };
 
-static inline const char *xp_verdict_name(int verdict)
+static inline const char *xp_change_verdict_name(int verdict)
 {
 	return !verdict ? "same" : verdict > 0 ? "grew" : "shrank";
 }
@@ -36,7 +36,7 @@ static inline const char *xp_verdict_name(int verdict)
 bool xp_change_is_withheld(const struct xp_change *change);
 
 /* `risk` is this row's part of the chance of a false alarm. */
-struct xp_change xp_change_between(const struct xp_reading *old, const struct xp_reading *new,
-				   double risk);
+struct xp_change xp_change_between(const struct xp_side_estimate *old,
+				   const struct xp_side_estimate *new, double risk);
 
 #endif

@@ -8,7 +8,7 @@ struct kind {
 
 void xp_pairing_init(struct xp_pairing *pairing)
 {
-	pairing->members = g_array_new(FALSE, FALSE, sizeof(struct xp_member));
+	pairing->members = g_array_new(FALSE, FALSE, sizeof(struct xp_paired_name));
 	for (int side = 0; side < XP_SIDES; side++)
 		pairing->known[side] = g_hash_table_new(g_str_hash, g_str_equal);
 }
@@ -23,7 +23,7 @@ void xp_pairing_clear(struct xp_pairing *pairing)
 uint32_t xp_pairing_add(struct xp_pairing *pairing, int side, const char *name, const void *detail)
 {
 	uint32_t known = GPOINTER_TO_UINT(g_hash_table_lookup(pairing->known[side], name));
-	struct xp_member member = { side, name, detail, pairing->members->len, false };
+	struct xp_paired_name member = { side, name, detail, pairing->members->len, false };
 
 	if (known)
 		return known - 1;
@@ -34,14 +34,14 @@ uint32_t xp_pairing_add(struct xp_pairing *pairing, int side, const char *name, 
 
 void xp_pairing_join(struct xp_pairing *pairing, uint32_t one, uint32_t other)
 {
-	XP_MEMBER(pairing, one)->group = XP_MEMBER(pairing, other)->group;
-	XP_MEMBER(pairing, one)->paired = XP_MEMBER(pairing, other)->paired = true;
+	XP_PAIRED_NAME(pairing, one)->group = XP_PAIRED_NAME(pairing, other)->group;
+	XP_PAIRED_NAME(pairing, one)->paired = XP_PAIRED_NAME(pairing, other)->paired = true;
 }
 
 void xp_pairing_pair_equal(struct xp_pairing *pairing)
 {
 	for (guint i = 0; i < pairing->members->len; i++) {
-		const struct xp_member *member = XP_MEMBER(pairing, i);
+		const struct xp_paired_name *member = XP_PAIRED_NAME(pairing, i);
 		uint32_t twin =
 			GPOINTER_TO_UINT(g_hash_table_lookup(pairing->known[XP_NEW], member->name));
 
@@ -57,7 +57,7 @@ void xp_pairing_pair(struct xp_pairing *pairing, xp_likeness *likeness, int leve
 	g_autofree struct kind **kind_of = g_new0(struct kind *, pairing->members->len);
 
 	for (guint i = 0; i < pairing->members->len; i++) {
-		const struct xp_member *member = XP_MEMBER(pairing, i);
+		const struct xp_paired_name *member = XP_PAIRED_NAME(pairing, i);
 		g_autofree char *key = likeness(member, level);
 		struct kind *kind;
 

@@ -4,7 +4,7 @@
 
 #include "report/diff/side.h"
 
-struct xp_member {
+struct xp_paired_name {
 	int side;
 	const char *name;
 	const void *detail; /* the caller's */
@@ -14,14 +14,14 @@ struct xp_member {
 };
 
 struct xp_pairing {
-	GArray *members; /* struct xp_member */
+	GArray *members; /* struct xp_paired_name */
 	GHashTable *known[XP_SIDES];
 };
 
-#define XP_MEMBER(pairing, index) XP_AT((pairing)->members, xp_member, index)
+#define XP_PAIRED_NAME(pairing, index) XP_AT((pairing)->members, xp_paired_name, index)
 
 /* What two members must agree in; NULL for one that takes no part. Freed with g_free(). */
-typedef char *xp_likeness(const struct xp_member *member, int level);
+typedef char *xp_likeness(const struct xp_paired_name *member, int level);
 
 void xp_pairing_init(struct xp_pairing *pairing);
 void xp_pairing_clear(struct xp_pairing *pairing);

@@ -25,9 +25,9 @@ static uint32_t number_sound_runs(const struct xp_profile *profile, uint32_t *nu
 	for (guint i = 0; i < profile->runs->len; i++) {
 		struct xp_run_result result = result_of(profile, i);
 
-		if (!usual && !result.clipped && result.ending <= LEAST_FAILURE)
+		if (!usual && !result.partial && result.ending <= LEAST_FAILURE)
 			usual = result.ending;
-		numbers[i] = usual && result.ending == usual && !result.clipped ? count++ : XP_NONE;
+		numbers[i] = usual && result.ending == usual && !result.partial ? count++ : XP_NONE;
 	}
 	return count;
 }
@@ -47,7 +47,7 @@ static void renumber_stacks(struct xp_selection *selection, const uint32_t *numb
 	g_array_set_size(stacks, kept);
 }
 
-void xp_side_settle(struct xp_side *side)
+void xp_side_count_runs(struct xp_side *side)
 {
 	const struct xp_profile *profile = side->selection->profile;
 	const struct xp_run_info *runs = (const void *)profile->runs->data;
@@ -74,7 +74,7 @@ void xp_side_settle(struct xp_side *side)
 		if (numbers[i] == XP_NONE)
 			continue;
 		side->run_ns[numbers[i]] += result_of(profile, i).elapsed_ns;
-		side->is_command &= !result_of(profile, i).clipped;
+		side->is_command &= !result_of(profile, i).partial;
 		ending = result_of(profile, i).ending;
 	}
 	side->status = side->is_command ? (int)ending - 1 : -1;

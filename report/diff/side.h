@@ -13,7 +13,7 @@ enum {
 struct xp_side {
 	struct xp_selection *selection; /* of a profile whose needs had `compared` */
 
-	/* Set by xp_side_settle(). A stack's `period` is then less than `runs`. */
+	/* Set by xp_side_count_runs(). A stack's `period` is then less than `runs`. */
 	uint32_t runs;	  /* 1 unless its recordings are repetitions */
 	uint64_t *run_ns; /* for each of those; owned */
 	uint32_t dropped; /* repetitions that failed or are not whole, and are left out */
@@ -22,7 +22,7 @@ struct xp_side {
 };
 
 /* Decides which recordings count, and whether they add up or repeat each other. */
-void xp_side_settle(struct xp_side *side);
+void xp_side_count_runs(struct xp_side *side);
 
 static inline const char *xp_side_name(int side)
 {

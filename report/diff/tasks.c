@@ -42,11 +42,11 @@ static uint32_t command_key(struct matcher *matcher, int side, const char *comma
 {
 	uint32_t member = xp_pairing_add(&matcher->commands, side, command, NULL);
 
-	return XP_MEMBER(&matcher->commands, member)->group;
+	return XP_PAIRED_NAME(&matcher->commands, member)->group;
 }
 
 /* What was not seen has a detail, and is no command. */
-static char *any_leftover(const struct xp_member *member, int level)
+static char *any_leftover(const struct xp_paired_name *member, int level)
 {
 	(void)level;
 	return member->paired || member->detail ? NULL : g_strdup("");

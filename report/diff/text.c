@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "libbase/table.h"
-#include "report/diff/preface.h"
+#include "report/diff/header.h"
 #include "report/diff/print.h"
 #include "report/views/figures.h"
 #include "report/views/label.h"
@@ -43,7 +43,7 @@ struct xp_figure xp_diff_figure(const struct xp_comparison *comparison,
 	if (comparison->options.basis == XP_PER_TOTAL)
 		g_snprintf(plain.text, sizeof(plain.text), "%.2f%%", value * 100);
 	else
-		plain = xp_figure_of(measure, measure->whole.is_ratio || fabs(value) < 100 ?
+		plain = xp_figure_of(measure, measure->grand_total.is_ratio || fabs(value) < 100 ?
 						      value :
 						      round(value));
 	g_snprintf(figure.text, sizeof(figure.text), "%s%s", sign && value > 0 ? "+" : "",
@@ -71,7 +71,8 @@ static struct xp_figure cell_of(const struct table *table, const struct xp_diff_
 	if (column == SHARE && isfinite(share))
 		g_snprintf(figure.text, sizeof(figure.text), "%+.2f%%", share * 100);
 	if (column == VERDICT && row->change.verdict)
-		g_strlcpy(figure.text, xp_verdict_name(row->change.verdict), sizeof(figure.text));
+		g_strlcpy(figure.text, xp_change_verdict_name(row->change.verdict),
+			  sizeof(figure.text));
 	return figure;
 }
 
@@ -157,11 +158,10 @@ static void print_row(const struct table *table, const struct xp_diff_row *row)
 	fputc('\n', table->terminal->out);
 }
 
-static void print_preface(const struct xp_comparison *comparison,
-			  const struct xp_terminal *terminal)
+static void print_header(const struct xp_comparison *comparison, const struct xp_terminal *terminal)
 {
-	g_autoptr(GPtrArray) facts = xp_preface_facts(comparison);
-	g_autoptr(GPtrArray) caveats = xp_preface_caveats(comparison);
+	g_autoptr(GPtrArray) facts = xp_diff_header_facts(comparison);
+	g_autoptr(GPtrArray) caveats = xp_diff_header_caveats(comparison);
 
 	for (guint i = 0; i < facts->len; i++)
 		xp_terminal_paragraph(terminal, i < XP_SIDES ? XP_BOLD : XP_PLAIN, "",
@@ -233,7 +233,7 @@ void xp_diff_print_text(const struct xp_comparison *comparison, double threshold
 	if (terminal->width)
 		fit(&table);
 
-	print_preface(comparison, terminal);
+	print_header(comparison, terminal);
 	print_outcome(comparison, terminal);
 	for (guint i = 0; i < rows->len; i++) {
 		const struct xp_diff_row *row = rows->pdata[i];

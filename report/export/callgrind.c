@@ -5,14 +5,14 @@
 #include <string.h>
 
 #include "config.h"
-#include "report/export/tracks.h"
-#include "report/export/words.h"
+#include "report/export/string_table.h"
+#include "report/export/value_columns.h"
 
 #define UNKNOWN "???"
 
 /* Names of one kind: each is spelt once, and is a number after that. */
 struct names {
-	struct xp_words words;
+	struct xp_string_table strings;
 	GArray *spelt; /* bool */
 };
 
@@ -32,9 +32,9 @@ struct cost {
 };
 
 struct graph {
-	const struct xp_extract *extract;
+	const struct xp_export_data *data;
 	const struct xp_selection *selection;
-	const GArray *tracks;
+	const GArray *columns;
 	struct names objects, files, functions;
 
 	uint32_t *entry_of;   /* by function: its first place that has a source, plus 1; or 0 */
@@ -52,28 +52,28 @@ struct graph {
 
 static void names_init(struct names *names)
 {
-	xp_words_init(&names->words);
+	xp_string_table_init(&names->strings);
 	names->spelt = g_array_new(FALSE, TRUE, sizeof(bool));
 }
 
 static void names_clear(struct names *names)
 {
-	xp_words_clear(&names->words);
+	xp_string_table_clear(&names->strings);
 	g_array_unref(names->spelt);
 }
 
 static uint32_t name_of(struct names *names, const char *bytes)
 {
-	return xp_words_take(&names->words, xp_extract_name(bytes ? bytes : UNKNOWN));
+	return xp_string_table_take(&names->strings, xp_export_name(bytes ? bytes : UNKNOWN));
 }
 
 static void put_name(struct names *names, const char *key, uint32_t number, FILE *out)
 {
-	bool *spelt = &g_array_index(g_array_set_size(names->spelt, names->words.texts->len), bool,
-				     number);
+	bool *spelt = &g_array_index(g_array_set_size(names->spelt, names->strings.texts->len),
+				     bool, number);
 
 	fprintf(out, "%s=(%u)%s%s\n", key, number + 1, *spelt ? "" : " ",
-		*spelt ? "" : xp_words_text(&names->words, number));
+		*spelt ? "" : xp_string_table_text(&names->strings, number));
 	*spelt = true;
 }
 
@@ -119,7 +119,7 @@ static uint32_t routine_of(struct graph *graph, uint32_t index)
 		return graph->routine_of[index] - 1;
 	if (graph->entry_of[index])
 		source = XP_PLACE(graph->selection, graph->entry_of[index] - 1)->source;
-	label = xp_extract_label(function);
+	label = xp_export_label(function);
 	routine = add_routine(graph, image->info.path, source, label,
 			      function->inlined || !function->start);
 	/* A reader would add it to its namesake. */
@@ -146,8 +146,8 @@ static void add_hot_routines(struct graph *graph)
 	g_autoptr(GArray)
 		ranking = g_array_set_size(g_array_new(FALSE, TRUE, sizeof(struct xp_key)), count);
 
-	for (guint i = 0; i < graph->extract->stacks->len; i++) {
-		const struct xp_stack *stack = xp_extract_stack(graph->extract, i);
+	for (guint i = 0; i < graph->data->stacks->len; i++) {
+		const struct xp_stack *stack = xp_export_stack(graph->data, i);
 		uint32_t function = XP_PLACE(graph->selection, stack->place)->function;
 
 		XP_AT(ranking, xp_key, function)->a += stack->sum.count;
@@ -197,7 +197,7 @@ static uint32_t root_of(struct graph *graph, uint32_t context)
 
 static int64_t *values_of(const struct graph *graph, const struct cost *cost)
 {
-	return &g_array_index(graph->values, int64_t, (size_t)cost->values * graph->tracks->len);
+	return &g_array_index(graph->values, int64_t, (size_t)cost->values * graph->columns->len);
 }
 
 /* `values` may be NULL. */
@@ -217,11 +217,11 @@ static void add_cost(struct graph *graph, uint32_t site, uint32_t callee, uint64
 
 		added.away = added.file != ROUTINE(graph, added.routine)->file;
 		g_array_append_val(graph->costs, added);
-		g_array_set_size(graph->values, graph->values->len + graph->tracks->len);
+		g_array_set_size(graph->values, graph->values->len + graph->columns->len);
 	}
 	cost = XP_AT(graph->costs, cost, index);
 	cost->calls += calls;
-	for (guint i = 0; values && i < graph->tracks->len; i++)
+	for (guint i = 0; values && i < graph->columns->len; i++)
 		values_of(graph, cost)[i] += values[i];
 }
 
@@ -237,7 +237,7 @@ static uint32_t add_call(struct graph *graph, guint stack, uint32_t from, uint32
 
 	ROUTINE(graph, callee)->entered_in = stack + 1;
 	if (from != XP_NONE)
-		add_cost(graph, from, callee, xp_extract_stack(graph->extract, stack)->sum.count,
+		add_cost(graph, from, callee, xp_export_stack(graph->data, stack)->sum.count,
 			 again ? NULL : values);
 	return site;
 }
@@ -245,7 +245,7 @@ static uint32_t add_call(struct graph *graph, guint stack, uint32_t from, uint32
 static void add_stack(struct graph *graph, guint index, GArray *frames, const int64_t *values)
 {
 	const struct xp_selection *selection = graph->selection;
-	const struct xp_stack *stack = xp_extract_stack(graph->extract, index);
+	const struct xp_stack *stack = xp_export_stack(graph->data, index);
 	/* Readers take a call whose count is zero for a cost of the caller's own. */
 	uint32_t site = selection->profile->has_callers && !xp_stack_is_unseen(stack) ?
 				root_of(graph, stack->context) :
@@ -257,7 +257,7 @@ static void add_stack(struct graph *graph, guint index, GArray *frames, const in
 	for (guint i = frames->len; i-- > 0;) {
 		uint32_t place = g_array_index(frames, uint32_t, i);
 
-		if (graph->extract->options.inlines ||
+		if (graph->data->options.inlines ||
 		    !XP_FUNCTION(selection, XP_PLACE(selection, place)->function)->inlined)
 			site = add_call(graph, index, site, site_of(graph, place), values);
 	}
@@ -267,14 +267,14 @@ static void add_stack(struct graph *graph, guint index, GArray *frames, const in
 static void add_stacks(struct graph *graph, int64_t *totals)
 {
 	g_autoptr(GArray) frames = g_array_new(FALSE, FALSE, sizeof(uint32_t));
-	g_autofree int64_t *values = g_new(int64_t, graph->tracks->len);
+	g_autofree int64_t *values = g_new(int64_t, graph->columns->len);
 
-	for (guint i = 0; i < graph->extract->stacks->len; i++) {
-		const struct xp_stack *stack = xp_extract_stack(graph->extract, i);
+	for (guint i = 0; i < graph->data->stacks->len; i++) {
+		const struct xp_stack *stack = xp_export_stack(graph->data, i);
 
-		memset(values, 0, graph->tracks->len * sizeof(*values));
-		xp_tracks_add(graph->tracks, graph->extract, stack, values);
-		xp_tracks_add(graph->tracks, graph->extract, stack, totals);
+		memset(values, 0, graph->columns->len * sizeof(*values));
+		xp_value_columns_add(graph->columns, graph->data, stack, values);
+		xp_value_columns_add(graph->columns, graph->data, stack, totals);
 		add_stack(graph, i, frames, values);
 	}
 }
@@ -296,13 +296,13 @@ static int by_position(const void *left, const void *right)
 
 static void put_values(const struct graph *graph, const int64_t *values, FILE *out)
 {
-	for (guint i = 0; i < graph->tracks->len; i++)
+	for (guint i = 0; i < graph->columns->len; i++)
 		fprintf(out, " %" PRId64, values[i]);
 	fputc('\n', out);
 }
 
 /* An event's name is a letter, then letters, digits and underscores; and unlike the others. */
-static const char *short_name(struct xp_words *taken, const char *name)
+static const char *short_name(struct xp_string_table *taken, const char *name)
 {
 	g_autoptr(GString) word = g_string_new(g_ascii_isalpha(*name) ? "" : "e");
 	guint count = taken->texts->len;
@@ -312,18 +312,18 @@ static const char *short_name(struct xp_words *taken, const char *name)
 			g_string_append_c(word, *name);
 		else if (word->str[word->len - 1] != '_')
 			g_string_append_c(word, '_');
-	while (xp_words_take(taken, g_strdup(word->str)) != count)
+	while (xp_string_table_take(taken, g_strdup(word->str)) != count)
 		g_string_append_c(word, '_');
-	return xp_words_text(taken, count);
+	return xp_string_table_text(taken, count);
 }
 
 static void put_head(const struct graph *graph, const int64_t *totals, FILE *out)
 {
-	g_autoptr(GPtrArray) comments = xp_extract_comments(graph->extract);
+	g_autoptr(GPtrArray) comments = xp_export_comments(graph->data);
 	const GArray *runs = graph->selection->profile->runs;
 	g_autofree char *target =
-		xp_extract_name(runs->len ? XP_AT(runs, xp_run_info, 0)->description : "");
-	struct xp_words events;
+		xp_export_name(runs->len ? XP_AT(runs, xp_run_info, 0)->description : "");
+	struct xp_string_table events;
 
 	fprintf(out, "# callgrind format\nversion: 1\ncreator: " PACKAGE_STRING "\ncmd: %s\n",
 		target);
@@ -332,19 +332,19 @@ static void put_head(const struct graph *graph, const int64_t *totals, FILE *out
 	fputs("desc: Note: The count of a call is that of the samples taken during it.\n"
 	      "positions: line\n",
 	      out);
-	xp_words_init(&events);
-	for (guint i = 0; i < graph->tracks->len; i++) {
-		const struct xp_track *track = XP_TRACK(graph->tracks, i);
+	xp_string_table_init(&events);
+	for (guint i = 0; i < graph->columns->len; i++) {
+		const struct xp_value_column *column = XP_VALUE_COLUMN(graph->columns, i);
 
-		fprintf(out, "event: %s : %s%s\n", short_name(&events, track->name), track->name,
-			track->is_time ? " (ns)" : "");
+		fprintf(out, "event: %s : %s%s\n", short_name(&events, column->name), column->name,
+			column->is_time ? " (ns)" : "");
 	}
 	fputs("events:", out);
 	for (guint i = 0; i < events.texts->len; i++)
-		fprintf(out, " %s", xp_words_text(&events, i));
+		fprintf(out, " %s", xp_string_table_text(&events, i));
 	fputs("\nsummary:", out);
 	put_values(graph, totals, out);
-	xp_words_clear(&events);
+	xp_string_table_clear(&events);
 }
 
 static void put_costs(struct graph *graph, FILE *out)
@@ -398,24 +398,24 @@ static void graph_clear(struct graph *graph)
 	g_array_unref(graph->values);
 }
 
-int xp_callgrind_write(struct xp_extract *extract, FILE *out, struct xp_error *err)
+int xp_callgrind_write(struct xp_export_data *data, FILE *out, struct xp_error *err)
 {
-	g_autoptr(GArray) tracks = xp_tracks_new(extract, err);
-	g_autofree int64_t *totals = tracks ? g_new0(int64_t, tracks->len) : NULL;
-	const struct xp_selection *selection = extract->selection;
+	g_autoptr(GArray) columns = xp_value_columns_new(data, err);
+	g_autofree int64_t *totals = columns ? g_new0(int64_t, columns->len) : NULL;
+	const struct xp_selection *selection = data->selection;
 	struct graph graph;
 
-	if (!tracks)
+	if (!columns)
 		return -ERANGE;
-	if (XP_QUANTITY(extract, 0)->losses > 0)
-		xp_extract_note(
-			extract,
+	if (XP_QUANTITY(data, 0)->losses > 0)
+		xp_export_note(
+			data,
 			"some costs are negative: callgrind_annotate lists those with --threshold=100, "
 			"and KCachegrind needs an export with --only gains or --only losses");
 	graph = (struct graph){
-		.extract = extract,
+		.data = data,
 		.selection = selection,
-		.tracks = tracks,
+		.columns = columns,
 		.entry_of = g_new0(uint32_t, selection->functions->len),
 		.routine_of = g_new0(uint32_t, selection->functions->len),
 		.site_of = g_new0(uint32_t, selection->places->len),

@@ -6,7 +6,7 @@
 
 #include "libbase/text.h"
 #include "report/export/paths.h"
-#include "report/export/words.h"
+#include "report/export/string_table.h"
 #include "report/model/spelling.h"
 
 #define NOTABLE_SHIFT 0.02
@@ -17,10 +17,10 @@ enum {
 
 /* Lines are told apart by their text alone, so equal names get one number. */
 struct folding {
-	const struct xp_extract *extract;
+	const struct xp_export_data *data;
 	bool weighs; /* lines end in a weight, since the number of samples would mean nothing */
 	bool evens;  /* the samples weigh too differently to be counted */
-	struct xp_words words;
+	struct xp_string_table strings;
 	GArray *lengths; /* size_t, for each word */
 	struct xp_paths paths;
 	struct xp_interner lines; /* path; command and truncation */
@@ -29,20 +29,20 @@ struct folding {
 
 static uint32_t number_of(struct folding *folding, const char *name, const char *suffix)
 {
-	g_autofree char *printable = xp_extract_name(name);
+	g_autofree char *printable = xp_export_name(name);
 	char *word = g_strconcat(g_strdelimit(printable, ";", ':'), suffix, NULL);
 	size_t length = strlen(word);
-	uint32_t number = xp_words_take(&folding->words, word);
+	uint32_t number = xp_string_table_take(&folding->strings, word);
 
 	if (number == folding->lengths->len)
 		g_array_append_val(folding->lengths, length);
 	return number;
 }
 
-static uint32_t word_of(void *user, const struct xp_function *function)
+static uint32_t name_of_function(void *user, const struct xp_function *function)
 {
 	struct folding *folding = user;
-	bool in_kernel = xp_image_is_kernel(XP_IMAGE(folding->extract->selection, function->image));
+	bool in_kernel = xp_image_is_kernel(XP_IMAGE(folding->data->selection, function->image));
 
 	return number_of(folding, xp_function_name(function),
 			 function->inlined ? "_[i]" :
@@ -51,16 +51,16 @@ static uint32_t word_of(void *user, const struct xp_function *function)
 }
 
 /* Whether counting samples would move a notable part of the weight to other stacks. */
-static bool is_uneven(const struct xp_extract *extract)
+static bool is_uneven(const struct xp_export_data *data)
 {
-	const struct xp_quantity *all = XP_QUANTITY(extract, 0);
+	const struct xp_quantity *all = XP_QUANTITY(data, 0);
 	double moved = 0;
 
-	for (guint i = 0; i < extract->stacks->len; i++) {
-		const struct xp_stack *stack = xp_extract_stack(extract, i);
+	for (guint i = 0; i < data->stacks->len; i++) {
+		const struct xp_stack *stack = xp_export_stack(data, i);
 
 		if (!xp_stack_is_unseen(stack))
-			moved += fmax(xp_extract_weight(extract, stack) -
+			moved += fmax(xp_export_weight(data, stack) -
 					      xp_quantity_mean(all) * (double)stack->sum.count,
 				      0);
 	}
@@ -71,10 +71,10 @@ static bool is_uneven(const struct xp_extract *extract)
  * A clock at one rate has uneven weights only where a tick came late, and that time was not the
  * program's.
  */
-static bool has_one_rate(const struct xp_extract *extract)
+static bool has_one_rate(const struct xp_export_data *data)
 {
-	const struct xp_profile_event *event = XP_EVENT(extract->selection,
-							xp_extract_stack(extract, 0)->event);
+	const struct xp_profile_event *event = XP_EVENT(data->selection,
+							xp_export_stack(data, 0)->event);
 
 	return xp_event_is(&event->info, XP_KIND_CPU_TIME) && !event->mixed;
 }
@@ -82,19 +82,19 @@ static bool has_one_rate(const struct xp_extract *extract)
 /* The format has one number. Where samples would mislead, it is the weight in typical samples. */
 static double number_for(const struct folding *folding, const struct xp_stack *stack)
 {
-	double weight = xp_extract_weight(folding->extract, stack);
+	double weight = xp_export_weight(folding->data, stack);
 
 	if (folding->weighs)
 		return weight;
 	if (folding->evens || xp_stack_is_unseen(stack))
-		return weight / xp_quantity_mean(XP_QUANTITY(folding->extract, 0));
+		return weight / xp_quantity_mean(XP_QUANTITY(folding->data, 0));
 	return (double)stack->sum.count;
 }
 
 static void fold_stacks(struct folding *folding)
 {
-	const struct xp_extract *extract = folding->extract;
-	const struct xp_selection *selection = extract->selection;
+	const struct xp_export_data *data = folding->data;
+	const struct xp_selection *selection = data->selection;
 	g_autofree uint32_t *commands = g_new(uint32_t, selection->contexts->len);
 
 	for (guint i = 0; i < selection->contexts->len; i++) {
@@ -104,11 +104,11 @@ static void fold_stacks(struct folding *folding)
 		commands[i] = number_of(folding, context->command, "");
 		if (!*context->host)
 			continue;
-		rest = g_strconcat(";", xp_words_text(&folding->words, commands[i]), NULL);
+		rest = g_strconcat(";", xp_string_table_text(&folding->strings, commands[i]), NULL);
 		commands[i] = number_of(folding, context->host, rest);
 	}
-	for (guint i = 0; i < extract->stacks->len; i++) {
-		const struct xp_stack *stack = xp_extract_stack(extract, i);
+	for (guint i = 0; i < data->stacks->len; i++) {
+		const struct xp_stack *stack = xp_export_stack(data, i);
 		uint32_t line = xp_intern(&folding->lines, xp_paths_of(&folding->paths, stack),
 					  (uint64_t)commands[stack->context] << 1 |
 						  xp_stack_is_truncated(stack));
@@ -133,7 +133,7 @@ static void append_path(const struct folding *folding, uint64_t path, GString *t
 		uint64_t word = steps[at].location;
 
 		end -= lengths[word];
-		memcpy(end, xp_words_text(&folding->words, word), lengths[word]);
+		memcpy(end, xp_string_table_text(&folding->strings, word), lengths[word]);
 		*--end = ';';
 	}
 }
@@ -148,7 +148,7 @@ static void write_lines(const struct folding *folding, FILE *out)
 		char count[48];
 
 		sum = folding->weighs ? sum : round(sum);
-		g_string_append(text, xp_words_text(&folding->words, line->b >> 1));
+		g_string_append(text, xp_string_table_text(&folding->strings, line->b >> 1));
 		if (line->b & 1)
 			g_string_append(text, ";" XP_TRUNCATED);
 		append_path(folding, line->a, text);
@@ -164,32 +164,32 @@ static void write_lines(const struct folding *folding, FILE *out)
 	}
 }
 
-int xp_folded_write(struct xp_extract *extract, FILE *out, struct xp_error *err G_GNUC_UNUSED)
+int xp_folded_write(struct xp_export_data *data, FILE *out, struct xp_error *err G_GNUC_UNUSED)
 {
-	const struct xp_quantity *quantity = XP_QUANTITY(extract, 0);
+	const struct xp_quantity *quantity = XP_QUANTITY(data, 0);
 	struct folding folding = {
-		.extract = extract,
-		.weighs = extract->selection->metric || xp_event_kind(&quantity->info)->exact,
+		.data = data,
+		.weighs = data->selection->metric || xp_event_kind(&quantity->info)->exact,
 		.lengths = g_array_new(FALSE, FALSE, sizeof(size_t)),
 		.counts = g_array_new(FALSE, TRUE, sizeof(double)),
 	};
 
-	if (folding.weighs && extract->stacks->len)
-		xp_extract_note(extract, "the numbers are not samples, but %s of %s",
-				xp_quantity_is_time(quantity) ? "nanoseconds" : "values",
-				quantity->info.name);
-	folding.evens = !folding.weighs && is_uneven(extract) && !has_one_rate(extract);
+	if (folding.weighs && data->stacks->len)
+		xp_export_note(data, "the numbers are not samples, but %s of %s",
+			       xp_quantity_is_time(quantity) ? "nanoseconds" : "values",
+			       quantity->info.name);
+	folding.evens = !folding.weighs && is_uneven(data) && !has_one_rate(data);
 	if (folding.evens)
-		xp_extract_note(
-			extract,
+		xp_export_note(
+			data,
 			"the samples differ in weight, so the numbers are weights in units of their mean; --metric '%s' gives them in the event's unit",
 			quantity->info.name);
-	xp_words_init(&folding.words);
-	xp_paths_init(&folding.paths, extract->selection, word_of, &folding);
+	xp_string_table_init(&folding.strings);
+	xp_paths_init(&folding.paths, data->selection, name_of_function, &folding);
 	fold_stacks(&folding);
 	write_lines(&folding, out);
 
-	xp_words_clear(&folding.words);
+	xp_string_table_clear(&folding.strings);
 	xp_paths_clear(&folding.paths);
 	xp_interner_clear(&folding.lines);
 	g_array_unref(folding.lengths);

@@ -3,9 +3,9 @@
 #include "config.h"
 
 #ifndef HAVE_PPROF
-int xp_pprof_write(struct xp_extract *extract, FILE *out, struct xp_error *err)
+int xp_pprof_write(struct xp_export_data *data, FILE *out, struct xp_error *err)
 {
-	(void)extract, (void)out;
+	(void)data, (void)out;
 	return xp_refuse(err, -ENOTSUP, "this xprof was configured with --disable-pprof");
 }
 #endif

@@ -7,10 +7,10 @@
 
 #include <stdio.h>
 
-#include "report/export/extract.h"
+#include "report/export/data.h"
 
 /* It writes nothing if it fails. */
-typedef int xp_export_writer(struct xp_extract *extract, FILE *out, struct xp_error *err);
+typedef int xp_export_writer(struct xp_export_data *data, FILE *out, struct xp_error *err);
 
 xp_export_writer xp_folded_write, xp_pprof_write, xp_callgrind_write, xp_speedscope_write,
 	xp_gmon_write;

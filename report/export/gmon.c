@@ -29,7 +29,7 @@ struct tallies {
 };
 
 struct gmon {
-	struct xp_extract *extract;
+	struct xp_export_data *data;
 	uint32_t image;
 	struct xp_object *object;
 	struct xp_gprof gprof;
@@ -45,9 +45,9 @@ struct gmon {
 };
 
 /* The program among the images that pass the filter, or the kernel if no other does. */
-static int choose_image(const struct xp_extract *extract, uint32_t *image, struct xp_error *err)
+static int choose_image(const struct xp_export_data *data, uint32_t *image, struct xp_error *err)
 {
-	const struct xp_selection *selection = extract->selection;
+	const struct xp_selection *selection = data->selection;
 	static const enum xp_image_kind kinds[] = { XP_IMAGE_FILE, XP_IMAGE_KERNEL };
 	g_autofree bool *eligible = g_new0(bool, selection->images->len);
 
@@ -56,10 +56,10 @@ static int choose_image(const struct xp_extract *extract, uint32_t *image, struc
 
 		for (guint i = 0; i < selection->places->len; i++)
 			eligible[XP_PLACE(selection, i)->image] |=
-				xp_selection_keeps_frame(extract->selection, i) &&
+				xp_selection_keeps_frame(data->selection, i) &&
 				XP_IMAGE(selection, XP_PLACE(selection, i)->image)->info.kind ==
 					kinds[k];
-		chosen = xp_extract_program(extract, eligible);
+		chosen = xp_export_program(data, eligible);
 		if (chosen != XP_NONE) {
 			*image = chosen;
 			return 0;
@@ -80,7 +80,7 @@ static const GElf_Phdr *code_segment(const struct gmon *gmon, guint index)
 /* Whether gprof would name a place rightly, and then its address. */
 static bool locate(const struct gmon *gmon, uint32_t index, uint64_t *elf_vaddr)
 {
-	const struct xp_selection *selection = gmon->extract->selection;
+	const struct xp_selection *selection = gmon->data->selection;
 	const struct xp_place *place = XP_PLACE(selection, index);
 
 	if (place->image != gmon->image ||
@@ -120,8 +120,8 @@ static uint64_t bin_of(const struct gmon *gmon, uint64_t elf_vaddr)
  */
 static void add_stack(struct gmon *gmon, const struct xp_stack *stack, const uint64_t *addresses)
 {
-	const struct xp_selection *selection = gmon->extract->selection;
-	double weight = xp_extract_weight(gmon->extract, stack);
+	const struct xp_selection *selection = gmon->data->selection;
+	double weight = xp_export_weight(gmon->data, stack);
 	const struct xp_place *leaf = XP_PLACE(selection, stack->place);
 	uint32_t callee = stack->place;
 	uint64_t bin;
@@ -148,14 +148,14 @@ static void add_stack(struct gmon *gmon, const struct xp_stack *stack, const uin
 
 static void add_stacks(struct gmon *gmon)
 {
-	guint places = gmon->extract->selection->places->len;
+	guint places = gmon->data->selection->places->len;
 	g_autofree uint64_t *addresses = g_new(uint64_t, places);
 
 	for (guint i = 0; i < places; i++)
 		if (!locate(gmon, i, &addresses[i]))
 			addresses[i] = UINT64_MAX;
-	for (guint i = 0; i < gmon->extract->stacks->len; i++)
-		add_stack(gmon, xp_extract_stack(gmon->extract, i), addresses);
+	for (guint i = 0; i < gmon->data->stacks->len; i++)
+		add_stack(gmon, xp_export_stack(gmon->data, i), addresses);
 }
 
 /* A count stands for about one sample, as a whole fraction of a dimension that gprof can print. */
@@ -163,12 +163,12 @@ static int choose_unit(struct gmon *gmon, struct xp_error *err)
 {
 	static const char *const dimensions[] = { "events", "kevents", "Mevents", "Gevents",
 						  "Tevents" };
-	const struct xp_quantity *quantity = XP_QUANTITY(gmon->extract, 0);
+	const struct xp_quantity *quantity = XP_QUANTITY(gmon->data, 0);
 	double typical = xp_quantity_mean(quantity), size = 1;
 	size_t step = 0;
 
 	/* Samples of a metric and waits differ in weight, and the light ones must still count. */
-	if (gmon->extract->selection->metric || xp_event_kind(&quantity->info)->exact)
+	if (gmon->data->selection->metric || xp_event_kind(&quantity->info)->exact)
 		typical = fmax(typical / 16, fmin(typical, 1));
 	for (; step + 1 < G_N_ELEMENTS(dimensions) && typical > (step ? size / 10 : 1); step++)
 		size *= 1000;
@@ -281,7 +281,7 @@ static void put_file(const struct gmon *gmon)
 /* The other file with the most samples, or XP_NONE. */
 static uint32_t runner_up(const struct gmon *gmon)
 {
-	const struct xp_profile *profile = gmon->extract->selection->profile;
+	const struct xp_profile *profile = gmon->data->selection->profile;
 	uint32_t best = XP_NONE;
 
 	for (guint i = 0; i < profile->images->len; i++)
@@ -292,77 +292,77 @@ static uint32_t runner_up(const struct gmon *gmon)
 }
 
 /* With those that the unseen weight stands for. */
-static double all_samples(const struct xp_extract *extract)
+static double all_samples(const struct xp_export_data *data)
 {
-	const struct xp_quantity *quantity = XP_QUANTITY(extract, 0);
+	const struct xp_quantity *quantity = XP_QUANTITY(data, 0);
 
 	return fmax((double)quantity->samples + quantity->unseen / xp_quantity_mean(quantity), 1);
 }
 
 static void advise(const struct gmon *gmon)
 {
-	struct xp_extract *extract = gmon->extract;
-	double all = all_samples(extract);
+	struct xp_export_data *data = gmon->data;
+	double all = all_samples(data);
 	g_autofree char *file = xp_text_shell_word(gmon->gprof.file ? gmon->gprof.file :
 								      "UNSTRIPPED-BINARY");
 	const char *path = gmon->object->info.path;
 	uint32_t other = runner_up(gmon);
 	bool has_arcs = gmon->arcs.all->len;
 
-	xp_extract_note(
-		extract,
+	xp_export_note(
+		data,
 		"the file has only the samples in %s, %s of all; read it with 'gprof %s%s FILE'%s",
 		path, xp_text_percent((double)gmon->inside / all).text, has_arcs ? "" : "-p ", file,
 		has_arcs ? ", whose \"calls\" are samples" : "");
 	if (other != XP_NONE) {
-		const char *other_path = XP_IMAGE(extract->selection, other)->info.path;
+		const char *other_path = XP_IMAGE(data->selection, other)->info.path;
 
-		xp_extract_note(
-			extract,
-			other_path == path ?
-				"another build of %s has %s; --since and --until choose it" :
-				"--image chooses another binary, such as %s with %s",
-			other_path, xp_text_percent((double)gmon->elsewhere[other] / all).text);
+		xp_export_note(data,
+			       other_path == path ?
+				       "another build of %s has %s; --since and --until choose it" :
+				       "--image chooses another binary, such as %s with %s",
+			       other_path,
+			       xp_text_percent((double)gmon->elsewhere[other] / all).text);
 	}
 }
 
 static void note_misnamed(const struct gmon *gmon)
 {
-	struct xp_extract *extract = gmon->extract;
-	double all = all_samples(extract);
+	struct xp_export_data *data = gmon->data;
+	double all = all_samples(data);
 
 	if (gmon->misnamed)
-		xp_extract_note(
-			extract,
+		xp_export_note(
+			data,
 			"%s of the samples are left out, as gprof would credit them to another function: "
 			"they are in code without a symbol, in PLT stubs, or in parts such as f.cold and f.isra.0",
 			xp_text_percent((double)gmon->misnamed / all).text);
 }
 
-int xp_gmon_write_image(struct xp_extract *extract, uint32_t image, bool with_advice, FILE *out,
+int xp_gmon_write_image(struct xp_export_data *data, uint32_t image, bool with_advice, FILE *out,
 			struct xp_error *err)
 {
-	struct gmon gmon = { .extract = extract, .image = image, .out = out };
+	struct gmon gmon = { .data = data, .image = image, .out = out };
 	const char *why;
 	int result;
 
-	if (XP_QUANTITY(extract, 0)->losses > 0)
+	if (XP_QUANTITY(data, 0)->losses > 0)
 		return xp_refuse(
 			err, -EDOM,
 			"%s has negative weights, and a gmon file holds one series without any; "
 			"write two, with --only gains and --only losses",
-			XP_QUANTITY(extract, 0)->info.name);
+			XP_QUANTITY(data, 0)->info.name);
 	result = choose_unit(&gmon, err);
 	if (result)
 		return result;
-	gmon.object = xp_object_open(extract->selection->profile, image, NULL, &why);
+	gmon.object = xp_object_open(data->selection->profile, image, NULL, &why);
 	if (!gmon.object)
 		return xp_refuse(err, -ENOENT, "a gmon file needs the addresses of %s, but %s",
-				 XP_IMAGE(extract->selection, image)->info.path, why);
+				 XP_IMAGE(data->selection, image)->info.path, why);
 	xp_gprof_init(&gmon.gprof, gmon.object);
 	gmon.bins.all = g_array_new(FALSE, FALSE, sizeof(struct tally));
 	gmon.arcs.all = g_array_new(FALSE, FALSE, sizeof(struct tally));
-	gmon.elsewhere = g_new0(uint64_t, extract->selection->images->len);
+	gmon.elsewhere = g_new0(uint64_t, data->selection->images->len);
 	add_stacks(&gmon);
 	round_bins(&gmon);
 	put_file(&gmon);
@@ -380,10 +380,10 @@ int xp_gmon_write_image(struct xp_extract *extract, uint32_t image, bool with_ad
 	return 0;
 }
 
-int xp_gmon_write(struct xp_extract *extract, FILE *out, struct xp_error *err)
+int xp_gmon_write(struct xp_export_data *data, FILE *out, struct xp_error *err)
 {
 	uint32_t image = XP_NONE;
-	int result = choose_image(extract, &image, err);
+	int result = choose_image(data, &image, err);
 
-	return result ? result : xp_gmon_write_image(extract, image, true, out, err);
+	return result ? result : xp_gmon_write_image(data, image, true, out, err);
 }

@@ -4,8 +4,8 @@
 
 #include "report/export/formats.h"
 
-/* The extract has one quantity. It writes nothing if it fails. The advice is on `xprof export`. */
-int xp_gmon_write_image(struct xp_extract *extract, uint32_t image, bool with_advice, FILE *out,
+/* The data has one quantity. It writes nothing if it fails. The advice is on `xprof export`. */
+int xp_gmon_write_image(struct xp_export_data *data, uint32_t image, bool with_advice, FILE *out,
 			struct xp_error *err);
 
 #endif

@@ -2,7 +2,7 @@
 #ifndef XP_REPORT_EXPORT_GPROF_H
 #define XP_REPORT_EXPORT_GPROF_H
 
-#include "report/symbols/object.h"
+#include "report/symbols/binary/object.h"
 
 struct xp_gprof {
 	char *file;	 /* to give it; NULL if no file with a symbol table is at hand */

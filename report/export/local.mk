@@ -1,6 +1,6 @@
 libreport_a_SOURCES += \
 	report/export/callgrind.c \
-	report/export/extract.c report/export/extract.h \
+	report/export/data.c report/export/data.h \
 	report/export/folded.c \
 	report/export/formats.c report/export/formats.h \
 	report/export/gmon.c report/export/gmon.h \
@@ -8,8 +8,8 @@ libreport_a_SOURCES += \
 	report/export/paths.c report/export/paths.h \
 	report/export/pprof.h \
 	report/export/speedscope.c \
-	report/export/tracks.c report/export/tracks.h \
-	report/export/words.c report/export/words.h
+	report/export/string_table.c report/export/string_table.h \
+	report/export/value_columns.c report/export/value_columns.h
 
 PPROF_MESSAGES = report/export/pprof.pb-c.c report/export/pprof.pb-c.h
 if HAVE_PPROF

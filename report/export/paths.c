@@ -1,12 +1,12 @@
 #include "report/export/paths.h"
 
 void xp_paths_init(struct xp_paths *paths, const struct xp_selection *selection,
-		   xp_paths_namer *word_of, void *user)
+		   xp_paths_namer *name_of_function, void *user)
 {
 	*paths = (struct xp_paths){
 		.selection = selection,
 		.steps = xp_nodes_new(),
-		.word_of = word_of,
+		.name_of_function = name_of_function,
 		.user = user,
 		.of_function = g_new0(uint32_t, selection->functions->len),
 		.of_node = g_new0(uint32_t, selection->nodes->len),
@@ -29,7 +29,8 @@ static uint32_t extend(struct xp_paths *paths, uint32_t parent, uint32_t place)
 
 	if (!paths->of_function[index])
 		paths->of_function[index] =
-			1 + paths->word_of(paths->user, XP_FUNCTION(paths->selection, index));
+			1 +
+			paths->name_of_function(paths->user, XP_FUNCTION(paths->selection, index));
 	return xp_node_index_find(&paths->index, paths->steps,
 				  (struct xp_node){ parent, paths->of_function[index] - 1 });
 }

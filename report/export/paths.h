@@ -1,4 +1,4 @@
-/* Stacks as sequences of words, one for each frame's function: equal sequences get one number. */
+/* Stacks as sequences of numbered names, one for each frame: equal sequences get one number. */
 #ifndef XP_REPORT_EXPORT_PATHS_H
 #define XP_REPORT_EXPORT_PATHS_H
 
@@ -7,20 +7,20 @@
 typedef uint32_t xp_paths_namer(void *user, const struct xp_function *function);
 
 struct xp_paths {
-	GArray *steps; /* struct xp_node, by path: the path without its last word, and that word */
+	GArray *steps; /* struct xp_node, by path: the path without its last name, and that name */
 
 	struct xp_node_index index;
 	const struct xp_selection *selection;
-	xp_paths_namer *word_of;
+	xp_paths_namer *name_of_function;
 	void *user;
-	uint32_t *of_function; /* word + 1; 0 until it is needed */
+	uint32_t *of_function; /* its name + 1; 0 until it is needed */
 	uint32_t *of_node;     /* 0 until it is needed */
 	GArray *climbed;
 };
 
-/* The profile needs its names. `word_of` is asked once about each function that is met. */
+/* The profile needs its names. `name_of_function` is asked once about each function that is met. */
 void xp_paths_init(struct xp_paths *paths, const struct xp_selection *selection,
-		   xp_paths_namer *word_of, void *user);
+		   xp_paths_namer *name_of_function, void *user);
 void xp_paths_clear(struct xp_paths *paths);
 
 /* From 1; 0 is the empty path. */

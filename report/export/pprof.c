@@ -7,10 +7,10 @@
 #include "report/export/formats.h"
 #include "report/export/gzip.h"
 #include "report/export/pprof.pb-c.h"
-#include "report/export/tracks.h"
-#include "report/export/words.h"
+#include "report/export/string_table.h"
+#include "report/export/value_columns.h"
 #include "report/model/spelling.h"
-#include "report/symbols/object.h"
+#include "report/symbols/binary/object.h"
 
 enum {
 	MAX_LABELS = 7,
@@ -24,14 +24,14 @@ struct labels {
 };
 
 struct encoder {
-	struct xp_extract *extract;
+	struct xp_export_data *data;
 	const struct xp_selection *selection;
-	const GArray *tracks;		      /* NULL for a series */
+	const GArray *columns;		      /* NULL for a series */
 	const struct xp_pprof_series *series; /* or NULL */
 	size_t bytes;			      /* before compression */
 	struct xp_gzip *gzip;
 	GByteArray *packed;
-	struct xp_words strings;
+	struct xp_string_table strings;
 
 	uint32_t *location_of; /* by place: its id; 0 until it is needed */
 	uint32_t truncated;    /* the same for XP_TRUNCATED */
@@ -65,12 +65,12 @@ static void emit(struct encoder *encoder, const Xp__Pprof__Profile *part)
 
 static int64_t string_of(struct encoder *encoder, const char *bytes)
 {
-	return xp_words_take(&encoder->strings, xp_text_printable(bytes ? bytes : ""));
+	return xp_string_table_take(&encoder->strings, xp_text_printable(bytes ? bytes : ""));
 }
 
 static int64_t name_of(struct encoder *encoder, const char *bytes)
 {
-	return xp_words_take(&encoder->strings, xp_extract_name(bytes));
+	return xp_string_table_take(&encoder->strings, xp_export_name(bytes));
 }
 
 /* `index` is XP_NONE for XP_TRUNCATED. */
@@ -275,17 +275,17 @@ static bool knows_cpus(const struct xp_selection *selection)
 
 static void emit_samples(struct encoder *encoder)
 {
-	const struct xp_extract *extract = encoder->extract;
+	const struct xp_export_data *data = encoder->data;
 	bool cpus = !encoder->series && knows_cpus(encoder->selection);
-	guint count = encoder->series ? 1 : encoder->tracks->len;
+	guint count = encoder->series ? 1 : encoder->columns->len;
 	g_autoptr(GArray) frames = g_array_new(FALSE, FALSE, sizeof(uint32_t));
 	g_autoptr(GArray) ids = g_array_new(FALSE, FALSE, sizeof(uint64_t));
 	g_autofree int64_t *values = g_new(int64_t, count);
 	uint32_t labelled = XP_NONE;
 	struct labels labels = { 0 };
 
-	for (guint i = 0; i < extract->stacks->len; i++) {
-		const struct xp_stack *stack = xp_extract_stack(extract, i);
+	for (guint i = 0; i < data->stacks->len; i++) {
+		const struct xp_stack *stack = xp_export_stack(data, i);
 		Xp__Pprof__Sample sample = XP__PPROF__SAMPLE__INIT;
 
 		find_locations(encoder, stack, frames, ids);
@@ -293,7 +293,7 @@ static void emit_samples(struct encoder *encoder)
 		if (encoder->series)
 			*values = stack->sum.weight;
 		else
-			xp_tracks_add(encoder->tracks, extract, stack, values);
+			xp_value_columns_add(encoder->columns, data, stack, values);
 		if (labelled != stack->context)
 			label_context(encoder, XP_CONTEXT(encoder->selection, stack->context), cpus,
 				      &labels);
@@ -322,33 +322,32 @@ static void emit_mappings(struct encoder *encoder)
 
 static Xp__Pprof__Type type_of(struct encoder *encoder, guint index)
 {
-	const struct xp_track *track = XP_TRACK(encoder->tracks, index);
+	const struct xp_value_column *column = XP_VALUE_COLUMN(encoder->columns, index);
 	Xp__Pprof__Type type = XP__PPROF__TYPE__INIT;
 
-	type.name = string_of(encoder, track->name);
-	type.unit = string_of(encoder, track->is_time ? "nanoseconds" : "count");
+	type.name = string_of(encoder, column->name);
+	type.unit = string_of(encoder, column->is_time ? "nanoseconds" : "count");
 	return type;
 }
 
 /* What a sample of the first quantity stands for; 0 if that has no one answer. */
-static int64_t period_of(const struct xp_extract *extract)
+static int64_t period_of(const struct xp_export_data *data)
 {
-	const struct xp_quantity *quantity = XP_QUANTITY(extract, 0);
+	const struct xp_quantity *quantity = XP_QUANTITY(data, 0);
 
-	if (extract->selection->metric || xp_event_kind(&quantity->info)->exact ||
-	    !quantity->samples)
+	if (data->selection->metric || xp_event_kind(&quantity->info)->exact || !quantity->samples)
 		return 0;
 	return llround(xp_quantity_mean(quantity));
 }
 
 static void emit_head(struct encoder *encoder)
 {
-	g_autoptr(GPtrArray) comments = xp_extract_comments(encoder->extract);
+	g_autoptr(GPtrArray) comments = xp_export_comments(encoder->data);
 	g_autofree int64_t *numbers = g_new(int64_t, comments->len);
 	Xp__Pprof__Profile head = XP__PPROF__PROFILE__INIT;
 	Xp__Pprof__Type first = type_of(encoder, 0);
 
-	for (guint i = 0; i < encoder->tracks->len; i++) {
+	for (guint i = 0; i < encoder->columns->len; i++) {
 		Xp__Pprof__Type type = type_of(encoder, i);
 
 		EMIT_ONE(encoder, types, &type);
@@ -362,7 +361,7 @@ static void emit_head(struct encoder *encoder)
 				     0;
 	head.duration_ns = (int64_t)encoder->selection->profile->elapsed_ns;
 	head.period_type = &first;
-	head.period = period_of(encoder->extract);
+	head.period = period_of(encoder->data);
 	head.default_type = first.name;
 	emit(encoder, &head);
 }
@@ -383,23 +382,23 @@ static void emit_series_head(struct encoder *encoder)
 	emit(encoder, &head);
 }
 
-static GBytes *encode(struct xp_extract *extract, const GArray *tracks,
+static GBytes *encode(struct xp_export_data *data, const GArray *columns,
 		      const struct xp_pprof_series *series, size_t *bytes)
 {
 	Xp__Pprof__Profile tail = XP__PPROF__PROFILE__INIT;
 	struct encoder encoder = {
-		.extract = extract,
-		.selection = extract->selection,
-		.tracks = tracks,
+		.data = data,
+		.selection = data->selection,
+		.columns = columns,
 		.series = series,
-		.program = series ? XP_NONE : xp_extract_program(extract, NULL),
+		.program = series ? XP_NONE : xp_export_program(data, NULL),
 		.gzip = xp_gzip_new(),
 		.packed = g_byte_array_new(),
-		.location_of = g_new0(uint32_t, extract->selection->places->len),
+		.location_of = g_new0(uint32_t, data->selection->places->len),
 		.mappings = g_array_new(FALSE, FALSE, sizeof(Xp__Pprof__Mapping)),
 		.image_of = g_array_new(FALSE, FALSE, sizeof(uint32_t)),
 	};
-	xp_words_init(&encoder.strings);
+	xp_string_table_init(&encoder.strings);
 	string_of(&encoder, "");
 	(series ? emit_series_head : emit_head)(&encoder);
 	emit_samples(&encoder);
@@ -409,7 +408,7 @@ static GBytes *encode(struct xp_extract *extract, const GArray *tracks,
 	emit(&encoder, &tail);
 
 	g_byte_array_unref(encoder.packed);
-	xp_words_clear(&encoder.strings);
+	xp_string_table_clear(&encoder.strings);
 	g_free(encoder.location_of);
 	xp_interner_clear(&encoder.functions);
 	xp_interner_clear(&encoder.segments);
@@ -420,11 +419,11 @@ static GBytes *encode(struct xp_extract *extract, const GArray *tracks,
 }
 
 /* Lines, inlined calls and the labels of tasks and CPUs are there if the profile has them. */
-int xp_pprof_write(struct xp_extract *extract, FILE *out, struct xp_error *err)
+int xp_pprof_write(struct xp_export_data *data, FILE *out, struct xp_error *err)
 {
-	g_autoptr(GArray) tracks = xp_tracks_new(extract, err);
+	g_autoptr(GArray) columns = xp_value_columns_new(data, err);
 	size_t bytes;
-	g_autoptr(GBytes) file = tracks ? encode(extract, tracks, NULL, &bytes) : NULL;
+	g_autoptr(GBytes) file = columns ? encode(data, columns, NULL, &bytes) : NULL;
 
 	if (!file)
 		return -ERANGE;
@@ -435,6 +434,6 @@ int xp_pprof_write(struct xp_extract *extract, FILE *out, struct xp_error *err)
 GBytes *xp_pprof_encode_series(const struct xp_selection *selection, GArray *stacks,
 			       const struct xp_pprof_series *series, size_t *bytes)
 {
-	return encode(&(struct xp_extract){ .selection = selection, .stacks = stacks }, NULL,
+	return encode(&(struct xp_export_data){ .selection = selection, .stacks = stacks }, NULL,
 		      series, bytes);
 }

@@ -2,7 +2,7 @@
 #ifndef XP_REPORT_EXPORT_PPROF_H
 #define XP_REPORT_EXPORT_PPROF_H
 
-#include "report/export/extract.h"
+#include "report/export/data.h"
 
 /* One column, as a server that keeps profiles over time wants it. */
 struct xp_pprof_series {

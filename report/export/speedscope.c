@@ -14,7 +14,7 @@
 #define SCHEMA "https://www.speedscope.app/file-format-schema.json"
 
 /* What speedscope calls a profile. */
-struct sheet {
+struct section {
 	uint32_t quantity, context;
 	bool losses;
 	double total;
@@ -22,19 +22,19 @@ struct sheet {
 
 /* The stacks of a sheet that look the same. */
 struct sample {
-	const struct sheet *sheet;
-	uint32_t sheet_index, command, truncated, path;
+	const struct section *section;
+	uint32_t section_index, command, truncated, path;
 	uint32_t rank; /* of the path, in the preorder of all */
 	double weight;
 };
 
 struct writer {
-	struct xp_extract *extract;
+	struct xp_export_data *data;
 	json_object *frames;
 	struct xp_interner roots; /* the address of a name */
 	GArray *root_frames;	  /* uint32_t, for each of those */
 	struct xp_paths paths;
-	GArray *sheets, *samples;
+	GArray *sections, *samples;
 };
 
 static uint32_t add_frame(struct writer *writer, const char *name, const char *file)
@@ -51,10 +51,10 @@ static uint32_t add_frame(struct writer *writer, const char *name, const char *f
 static uint32_t frame_of(void *user, const struct xp_function *function)
 {
 	struct writer *writer = user;
-	g_autofree char *label = xp_extract_label(function);
+	g_autofree char *label = xp_export_label(function);
 
 	return add_frame(writer, label,
-			 XP_IMAGE(writer->extract->selection, function->image)->info.path);
+			 XP_IMAGE(writer->data->selection, function->image)->info.path);
 }
 
 /* A frame that is no code. Equal strings of a profile have one address. */
@@ -63,7 +63,7 @@ static uint32_t root_of(struct writer *writer, const char *name)
 	uint32_t index = xp_intern(&writer->roots, (uintptr_t)name, 0);
 
 	if (index == writer->root_frames->len) {
-		g_autofree char *label = xp_extract_name(name);
+		g_autofree char *label = xp_export_name(name);
 		uint32_t frame = add_frame(writer, label, NULL);
 
 		g_array_append_val(writer->root_frames, frame);
@@ -74,54 +74,54 @@ static uint32_t root_of(struct writer *writer, const char *name)
 static void gather(struct writer *writer)
 {
 	static const char truncated[] = XP_TRUNCATED;
-	const struct xp_extract *extract = writer->extract;
-	struct xp_interner sheets = { 0 }, samples = { 0 };
+	const struct xp_export_data *data = writer->data;
+	struct xp_interner sections = { 0 }, samples = { 0 };
 	struct xp_grouping threads;
 
-	xp_grouping_init(
-		&threads, extract->selection,
-		writer->extract->options.threads ? XP_KEY(XP_BY_PID) | XP_KEY(XP_BY_THREAD) : 0);
-	for (guint i = 0; i < extract->stacks->len; i++) {
-		const struct xp_stack *stack = xp_extract_stack(extract, i);
-		double weight = xp_extract_weight(extract, stack);
-		struct sheet sheet = { extract->quantity_of[stack->event],
-				       xp_grouping_context(&threads, stack), weight < 0, 0 };
+	xp_grouping_init(&threads, data->selection,
+			 writer->data->options.threads ? XP_KEY(XP_BY_PID) | XP_KEY(XP_BY_THREAD) :
+							 0);
+	for (guint i = 0; i < data->stacks->len; i++) {
+		const struct xp_stack *stack = xp_export_stack(data, i);
+		double weight = xp_export_weight(data, stack);
+		struct section section = { data->quantity_of[stack->event],
+					   xp_grouping_context(&threads, stack), weight < 0, 0 };
 		struct sample sample = { 0 };
 		uint32_t index;
 
 		if (weight == 0)
 			continue;
-		sample.sheet_index = xp_intern(&sheets, sheet.context,
-					       (uint64_t)sheet.quantity << 1 | sheet.losses);
-		if (sample.sheet_index == writer->sheets->len)
-			g_array_append_val(writer->sheets, sheet);
+		sample.section_index = xp_intern(&sections, section.context,
+						 (uint64_t)section.quantity << 1 | section.losses);
+		if (sample.section_index == writer->sections->len)
+			g_array_append_val(writer->sections, section);
 		sample.command = root_of(writer,
-					 XP_CONTEXT(extract->selection, stack->context)->command);
+					 XP_CONTEXT(data->selection, stack->context)->command);
 		sample.truncated = xp_stack_is_truncated(stack) ? root_of(writer, truncated) :
 								  XP_NONE;
 		sample.path = xp_paths_of(&writer->paths, stack);
-		index = xp_intern(&samples, (uint64_t)sample.sheet_index << 32 | sample.path,
+		index = xp_intern(&samples, (uint64_t)sample.section_index << 32 | sample.path,
 				  (uint64_t)sample.command << 32 | sample.truncated);
 		if (index == writer->samples->len)
 			g_array_append_val(writer->samples, sample);
 		XP_AT(writer->samples, sample, index)->weight += fabs(weight);
-		XP_AT(writer->sheets, sheet, sample.sheet_index)->total += fabs(weight);
+		XP_AT(writer->sections, section, sample.section_index)->total += fabs(weight);
 	}
 	xp_grouping_clear(&threads);
-	xp_interner_clear(&sheets);
+	xp_interner_clear(&sections);
 	xp_interner_clear(&samples);
 }
 
 #define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
 
 /* speedscope opens on the first: the heaviest thread's gains of the first event. */
-static int by_sheet_then_path(const void *left, const void *right)
+static int by_section_then_path(const void *left, const void *right)
 {
 	const struct sample *a = left, *b = right;
-	const int orders[] = { COMPARE(a->sheet->quantity, b->sheet->quantity),
-			       COMPARE(a->sheet->losses, b->sheet->losses),
-			       COMPARE(b->sheet->total, a->sheet->total),
-			       COMPARE(a->sheet_index, b->sheet_index),
+	const int orders[] = { COMPARE(a->section->quantity, b->section->quantity),
+			       COMPARE(a->section->losses, b->section->losses),
+			       COMPARE(b->section->total, a->section->total),
+			       COMPARE(a->section_index, b->section_index),
 			       COMPARE(a->command, b->command),
 			       COMPARE(b->truncated, a->truncated) };
 
@@ -150,22 +150,22 @@ static void sort_samples(struct writer *writer)
 	for (guint i = 0; i < writer->samples->len; i++) {
 		struct sample *sample = XP_AT(writer->samples, sample, i);
 
-		sample->sheet = XP_AT(writer->sheets, sheet, sample->sheet_index);
+		sample->section = XP_AT(writer->sections, section, sample->section_index);
 		sample->rank = rank[sample->path];
 	}
-	g_array_sort(writer->samples, by_sheet_then_path);
+	g_array_sort(writer->samples, by_section_then_path);
 }
 
-static json_object *name_of(const struct writer *writer, const struct sheet *sheet)
+static json_object *name_of(const struct writer *writer, const struct section *section)
 {
-	const struct xp_quantity *quantity = XP_QUANTITY(writer->extract, sheet->quantity);
+	const struct xp_quantity *quantity = XP_QUANTITY(writer->data, section->quantity);
 	g_autoptr(GString) name = g_string_new(quantity->info.name);
 
 	if (quantity->losses > 0)
-		g_string_append(name, sheet->losses ? ": losses" : ": gains");
-	if (writer->extract->options.threads && sheet->context != XP_NONE) {
-		const struct xp_context_info *context = XP_CONTEXT(writer->extract->selection,
-								   sheet->context);
+		g_string_append(name, section->losses ? ": losses" : ": gains");
+	if (writer->data->options.threads && section->context != XP_NONE) {
+		const struct xp_context_info *context = XP_CONTEXT(writer->data->selection,
+								   section->context);
 
 		g_string_append_printf(name, ", %s", context->thread_name);
 		if (!(context->flags & XP_CONTEXT_UNSEEN))
@@ -196,14 +196,14 @@ static void write_stack(const struct writer *writer, const struct sample *sample
 	fprintf(out, "%s]", g_strreverse(text->str));
 }
 
-static void write_sheet(const struct writer *writer, const struct sheet *sheet, guint first,
-			guint end, FILE *out)
+static void write_section(const struct writer *writer, const struct section *section, guint first,
+			  guint end, FILE *out)
 {
-	bool is_time = xp_quantity_is_time(XP_QUANTITY(writer->extract, sheet->quantity));
+	bool is_time = xp_quantity_is_time(XP_QUANTITY(writer->data, section->quantity));
 
-	xp_json_write(out, "\n{\"type\":\"sampled\",\"name\":", name_of(writer, sheet));
+	xp_json_write(out, "\n{\"type\":\"sampled\",\"name\":", name_of(writer, section));
 	fprintf(out, ",\"unit\":\"%s\",\"startValue\":0,\"endValue\":%s,\n\"samples\":[",
-		is_time ? "nanoseconds" : "none", xp_text_plain(sheet->total).text);
+		is_time ? "nanoseconds" : "none", xp_text_plain(section->total).text);
 	for (guint i = first; i < end; i++) {
 		fputs(i > first ? ",\n" : "\n", out);
 		write_stack(writer, XP_AT(writer->samples, sample, i), out);
@@ -217,8 +217,8 @@ static void write_sheet(const struct writer *writer, const struct sheet *sheet, 
 
 static void write_head(const struct writer *writer, FILE *out)
 {
-	const struct xp_profile *profile = writer->extract->selection->profile;
-	g_autoptr(GPtrArray) comments = xp_extract_comments(writer->extract);
+	const struct xp_profile *profile = writer->data->selection->profile;
+	g_autoptr(GPtrArray) comments = xp_export_comments(writer->data);
 	json_object *notes = json_object_new_array();
 
 	for (guint i = 0; i < comments->len; i++)
@@ -235,52 +235,52 @@ static void write_head(const struct writer *writer, FILE *out)
 	fputs("},\n\"profiles\":[", out);
 }
 
-static void write_sheets(const struct writer *writer, FILE *out)
+static void write_sections(const struct writer *writer, FILE *out)
 {
 	const GArray *samples = writer->samples;
 
 	/* speedscope refuses a file without a profile. */
 	if (!samples->len)
-		write_sheet(writer, &(struct sheet){ .context = XP_NONE }, 0, 0, out);
+		write_section(writer, &(struct section){ .context = XP_NONE }, 0, 0, out);
 	for (guint first = 0, end = 0; first < samples->len; first = end) {
-		const struct sheet *sheet = XP_AT(samples, sample, first)->sheet;
+		const struct section *section = XP_AT(samples, sample, first)->section;
 
-		while (end < samples->len && XP_AT(samples, sample, end)->sheet == sheet)
+		while (end < samples->len && XP_AT(samples, sample, end)->section == section)
 			end++;
 		fputs(first ? "," : "", out);
-		write_sheet(writer, sheet, first, end, out);
+		write_section(writer, section, first, end, out);
 	}
 	fputs("\n]}\n", out);
 }
 
 /* A profile for each quantity, or two if it has losses; with `threads`, so many for each thread. */
-int xp_speedscope_write(struct xp_extract *extract, FILE *out, struct xp_error *err G_GNUC_UNUSED)
+int xp_speedscope_write(struct xp_export_data *data, FILE *out, struct xp_error *err G_GNUC_UNUSED)
 {
 	struct writer writer = {
-		.extract = extract,
+		.data = data,
 		.frames = json_object_new_array(),
 		.root_frames = g_array_new(FALSE, FALSE, sizeof(uint32_t)),
-		.sheets = g_array_new(FALSE, FALSE, sizeof(struct sheet)),
+		.sections = g_array_new(FALSE, FALSE, sizeof(struct section)),
 		.samples = g_array_new(FALSE, FALSE, sizeof(struct sample)),
 	};
 
-	for (guint i = 0; i < extract->quantities->len; i++)
-		if (XP_QUANTITY(extract, i)->losses > 0)
-			xp_extract_note(
-				extract,
+	for (guint i = 0; i < data->quantities->len; i++)
+		if (XP_QUANTITY(data, i)->losses > 0)
+			xp_export_note(
+				data,
 				"speedscope takes no negative weights, so the gains and the losses of %s are two profiles in the file",
-				XP_QUANTITY(extract, i)->info.name);
-	xp_paths_init(&writer.paths, extract->selection, frame_of, &writer);
+				XP_QUANTITY(data, i)->info.name);
+	xp_paths_init(&writer.paths, data->selection, frame_of, &writer);
 	gather(&writer);
 	sort_samples(&writer);
 	write_head(&writer, out);
-	write_sheets(&writer, out);
+	write_sections(&writer, out);
 
 	json_object_put(writer.frames);
 	xp_interner_clear(&writer.roots);
 	xp_paths_clear(&writer.paths);
 	g_array_unref(writer.root_frames);
-	g_array_unref(writer.sheets);
+	g_array_unref(writer.sections);
 	g_array_unref(writer.samples);
 	return 0;
 }

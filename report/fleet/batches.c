@@ -15,12 +15,12 @@ enum {
 	FEW_PERIODS = 12,
 };
 
-/* What they say beyond the profile's own figures. */
+/* What the batches say beyond the profile's own figures. */
 struct summary {
 	GHashTable *hosts;
 	const char *metric; /* the default of the last group */
 	uint64_t target, resolution_s;
-	struct xp_window whole; /* of the batches, also outside the window */
+	struct xp_window extent; /* of the batches, also outside the window */
 	struct xp_batch_figures figures;
 };
 
@@ -105,20 +105,19 @@ static char *choose(const struct xp_batches *batches)
 	return g_string_free(sql, FALSE);
 }
 
-/* A whole batch counts whole. Of one that the window cuts, a second counts if its middle is inside.
- */
-static char *choose_times(const struct xp_window *span, const struct xp_window *whole)
+/* Of a batch that lies partly outside the window, a second counts if its middle is inside. */
+static char *choose_times(const struct xp_window *span, const struct xp_window *extent)
 {
 	uint64_t first =
-		second_of(span->since + (span->since > whole->since ? XP_SECOND / 2 - 1 : 0));
+		second_of(span->since + (span->since > extent->since ? XP_SECOND / 2 - 1 : 0));
 	uint64_t last =
 		second_of(span->until -
-			  (span->until < whole->until ? MIN(XP_SECOND / 2 + 1, span->until) : 0));
+			  (span->until < extent->until ? MIN(XP_SECOND / 2 + 1, span->until) : 0));
 	GString *sql = g_string_new(NULL);
 
 	put_days(sql, first, last);
 	put_steps(sql, "hour", XP_HOUR_SECONDS, first, last);
-	if (span->since > whole->since || span->until < whole->until)
+	if (span->since > extent->since || span->until < extent->until)
 		put_steps(sql, "time", 1, first, last);
 	return g_string_free(sql, FALSE);
 }
@@ -153,14 +152,14 @@ uint32_t xp_batches_event(struct xp_batches *batches, const char *name)
 /* Returns the name of the first, or NULL. */
 static const char *take_metrics(struct xp_profile *profile, struct xp_cursor *row)
 {
-	uint32_t count = xp_row_length(row);
+	uint32_t count = xp_rowbinary_length(row);
 	g_autofree struct xp_metric_info *metrics = g_new(struct xp_metric_info, count);
 
 	for (uint32_t i = 0; i < count; i++)
-		metrics[i].name = xp_row_text(row, profile->strings);
-	row->failed |= xp_row_length(row) != count;
+		metrics[i].name = xp_rowbinary_text(row, profile->strings);
+	row->failed |= xp_rowbinary_length(row) != count;
 	for (uint32_t i = 0; i < count && !row->failed; i++) {
-		metrics[i].expression = xp_row_text(row, profile->strings);
+		metrics[i].expression = xp_rowbinary_text(row, profile->strings);
 		xp_profile_metric(profile, &metrics[i]);
 	}
 	return count ? metrics->name : NULL;
@@ -186,7 +185,7 @@ static void take_group(struct xp_batches *batches, struct summary *summary, stru
 {
 	struct xp_profile *profile = batches->profile;
 	bool is_first = !xp_cursor_u8(row);
-	struct xp_event_info info = { .name = xp_row_text(row, profile->strings) };
+	struct xp_event_info info = { .name = xp_rowbinary_text(row, profile->strings) };
 	uint64_t since = 0, until = 0, elapsed_ns = 0, samples = 0;
 	uint64_t resolution_s = 0, target = 0, stack_copy = 0;
 	uint64_t *const numbers[] = { &info.type,   &info.config,  &info.flags, &info.frequency,
@@ -198,14 +197,14 @@ static void take_group(struct xp_batches *batches, struct summary *summary, stru
 	uint32_t index;
 
 	for (size_t i = 0; i < G_N_ELEMENTS(numbers); i++)
-		*numbers[i] = xp_row_u64(row);
+		*numbers[i] = xp_rowbinary_u64(row);
 	profile->coverage.per_task |= xp_cursor_u8(row);
 	metric = take_metrics(profile, row);
 	profile->metrics_differ |= profile->events->len && metric != summary->metric;
 	summary->metric = metric;
-	for (uint32_t left = xp_row_length(row); left; left--)
-		g_hash_table_add(summary->hosts, (char *)xp_row_text(row, profile->strings));
-	figures = xp_figures_get(row);
+	for (uint32_t left = xp_rowbinary_length(row); left; left--)
+		g_hash_table_add(summary->hosts, (char *)xp_rowbinary_text(row, profile->strings));
+	figures = xp_batch_figures_get(row);
 
 	index = add_event(batches, &info);
 	event = XP_AT(profile->events, xp_profile_event, index);
@@ -216,8 +215,8 @@ static void take_group(struct xp_batches *batches, struct summary *summary, stru
 	profile->coverage.stack_copy = MAX(profile->coverage.stack_copy, stack_copy);
 	summary->target = MAX(summary->target, target);
 	summary->resolution_s = MAX(summary->resolution_s, resolution_s);
-	summary->whole = (struct xp_window){ MIN(summary->whole.since, since),
-					     MAX(summary->whole.until, until) };
+	summary->extent = (struct xp_window){ MIN(summary->extent.since, since),
+					      MAX(summary->extent.until, until) };
 	batches->samples += is_first ? samples : 0;
 	if (is_first)
 		take_shared(profile, summary, &figures, elapsed_ns);
@@ -238,7 +237,7 @@ static int read_summary(struct xp_batches *batches, struct summary *summary, str
 		"toUInt64(max(resolution)), toUInt64(max(target)), toUInt64(max(stack_copy)), max(per_task), "
 		"metric_names, metric_expressions, groupUniqArray(host)",
 		xp_window_end(window), window->since);
-	xp_figures_select(columns);
+	xp_batch_figures_select(columns);
 	result = select_from_chosen(
 		batches, columns->str,
 		"GROUP BY place, event, type, config, flags, frequency, period, metric_names, metric_expressions "
@@ -254,18 +253,18 @@ int xp_batches_recount(const struct xp_batches *batches, uint64_t *samples, stru
 	struct xp_cursor rows;
 	int result = select_from_chosen(batches, "sum(samples)", "AND place = 0", &rows, err);
 
-	*samples = result ? 0 : xp_row_u64(&rows);
+	*samples = result ? 0 : xp_rowbinary_u64(&rows);
 	return result;
 }
 
 static void put_names(GString *text, const char *title, struct xp_cursor *row,
 		      GStringChunk *strings)
 {
-	uint32_t count = xp_row_length(row);
+	uint32_t count = xp_rowbinary_length(row);
 
 	g_string_append_printf(text, "\n%s:%s", title, count ? "" : " none");
 	for (uint32_t i = 0; i < count; i++) {
-		g_autofree char *name = xp_text_printable(xp_row_text(row, strings));
+		g_autofree char *name = xp_text_printable(xp_rowbinary_text(row, strings));
 
 		if (i < NAMES_SHOWN)
 			g_string_append_printf(text, "%s %s", i ? "," : "", name);
@@ -287,9 +286,9 @@ static int explain_absence(const struct xp_batches *batches, struct xp_error *er
 
 	if (result)
 		return result;
-	count = xp_row_u64(&rows);
-	since = xp_row_u64(&rows);
-	until = xp_row_u64(&rows);
+	count = xp_rowbinary_u64(&rows);
+	since = xp_rowbinary_u64(&rows);
+	until = xp_rowbinary_u64(&rows);
 	if (!count)
 		return xp_refuse(err, -ENOENT, "nothing has been pushed to %s",
 				 batches->profile->path);
@@ -352,8 +351,8 @@ static void add_remarks(const struct xp_batches *batches, const struct summary *
 				xp_text_count(figures->unfinished).text,
 				xp_plural(figures->unfinished)));
 	if (period_ns > XP_SECOND &&
-	    ((span->since > summary->whole.since && span->since % period_ns) ||
-	     (span->until < summary->whole.until && span->until % period_ns)))
+	    ((span->since > summary->extent.since && span->since % period_ns) ||
+	     (span->until < summary->extent.until && span->until % period_ns)))
 		g_ptr_array_add(
 			remarks,
 			g_strdup_printf(
@@ -367,8 +366,8 @@ static uint64_t choose_period(const struct xp_batches *batches)
 	uint64_t span_ns = batches->profile->span.until - batches->profile->span.since;
 
 	if (batches->options->needs.callers && batches->samples > MANY_SAMPLES)
-		return xp_clip_fine_period(span_ns, FEW_PERIODS);
-	return xp_clip_choose_period(span_ns);
+		return xp_fine_period(span_ns, FEW_PERIODS);
+	return xp_screenful_period(span_ns);
 }
 
 /* The load is that of all hosts together. */
@@ -387,26 +386,27 @@ static int read_timeline(struct xp_batches *batches, uint64_t resolution_s, stru
 			xp_text_duration(step_ns).text);
 	profile->period_ns = asked_ns ? asked_ns : choose_period(batches);
 	profile->period_ns += (step_ns - profile->period_ns % step_ns) % step_ns;
-	batches->clip.profile = profile;
-	xp_clip_take(&batches->clip,
-		     &(struct xp_entry){ .tag = XP_ENTRY_RUN,
-					 .run = *XP_AT(profile->runs, xp_run_info, 0) });
-	xp_clip_take(&batches->clip, &(struct xp_entry){ .tag = XP_ENTRY_EVENT,
-							 .event = XP_EVENT(profile, 0)->info });
+	batches->windowing.profile = profile;
+	xp_windowing_take(&batches->windowing,
+			  &(struct xp_entry){ .tag = XP_ENTRY_RUN,
+					      .run = *XP_AT(profile->runs, xp_run_info, 0) });
+	xp_windowing_take(
+		&batches->windowing,
+		&(struct xp_entry){ .tag = XP_ENTRY_EVENT, .event = XP_EVENT(profile, 0)->info });
 	result = select_from_chosen(
 		batches,
 		"min(since_ns), max(until_ns), sum(lost + dropped), sumIf(cpu_ns, place = 0), sumIf(idle_ns, place = 0)",
 		"GROUP BY minute ORDER BY minute", &rows, err);
 	while (!result && xp_cursor_left(&rows) && !rows.failed) {
-		uint64_t since = xp_row_u64(&rows), until = xp_row_u64(&rows),
-			 lost = xp_row_u64(&rows);
-		uint64_t cpu_ns = xp_row_u64(&rows), idle_ns = xp_row_u64(&rows);
+		uint64_t since = xp_rowbinary_u64(&rows), until = xp_rowbinary_u64(&rows),
+			 lost = xp_rowbinary_u64(&rows);
+		uint64_t cpu_ns = xp_rowbinary_u64(&rows), idle_ns = xp_rowbinary_u64(&rows);
 		double load = (double)(cpu_ns - MIN(idle_ns, cpu_ns)) /
 			      (double)MAX(until - since, 1);
 
-		xp_clip_spread(&batches->clip, MAX(since, profile->span.since),
-			       MIN(until, profile->span.until), batches->clip.clocked ? 0 : load,
-			       lost);
+		xp_windowing_spread(&batches->windowing, MAX(since, profile->span.since),
+				    MIN(until, profile->span.until),
+				    batches->windowing.has_clock ? 0 : load, lost);
 	}
 	return result ? result : xp_clickhouse_finish(batches->server, &rows, err);
 }
@@ -416,7 +416,7 @@ int xp_batches_read(struct xp_batches *batches, struct xp_error *err)
 	const struct xp_window *window = &batches->options->window;
 	struct xp_profile *profile = batches->profile;
 	g_autoptr(GHashTable) hosts = g_hash_table_new(NULL, NULL);
-	struct summary summary = { .hosts = hosts, .whole.since = UINT64_MAX };
+	struct summary summary = { .hosts = hosts, .extent.since = UINT64_MAX };
 	int result;
 
 	batches->chosen = choose(batches);
@@ -424,11 +424,11 @@ int xp_batches_read(struct xp_batches *batches, struct xp_error *err)
 	if (result || !profile->events->len)
 		return result ? result : explain_absence(batches, err);
 	profile->asked = *window;
-	profile->span = (struct xp_window){ MAX(summary.whole.since, window->since),
-					    MIN(summary.whole.until, xp_window_end(window)) };
-	batches->cut = profile->span.since > summary.whole.since ||
-		       profile->span.until < summary.whole.until;
-	batches->times = choose_times(&profile->span, &summary.whole);
+	profile->span = (struct xp_window){ MAX(summary.extent.since, window->since),
+					    MIN(summary.extent.until, xp_window_end(window)) };
+	batches->partial = profile->span.since > summary.extent.since ||
+			   profile->span.until < summary.extent.until;
+	batches->times = choose_times(&profile->span, &summary.extent);
 	add_run(batches, &summary);
 	add_remarks(batches, &summary);
 	return batches->options->needs.timeline ?
@@ -441,5 +441,5 @@ void xp_batches_clear(struct xp_batches *batches)
 	g_free(batches->chosen);
 	g_free(batches->times);
 	xp_interner_clear(&batches->events);
-	xp_clip_clear(&batches->clip);
+	xp_windowing_clear(&batches->windowing);
 }

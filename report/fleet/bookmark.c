@@ -31,7 +31,8 @@ static char *segment_group(uint64_t segment)
 	return g_strdup_printf(SEGMENT_GROUP "%" PRIu64, segment);
 }
 
-static void set_mark(struct xp_bookmark *bookmark, uint64_t segment, const struct xp_mark *mark)
+static void set_mark(struct xp_bookmark *bookmark, uint64_t segment,
+		     const struct xp_segment_mark *mark)
 {
 	g_autofree char *group = segment_group(segment);
 
@@ -60,9 +61,9 @@ static int adopt_note(struct xp_bookmark *bookmark, struct xp_error *err)
 	if (pread(bookmark->lock_fd, &note, sizeof(note), 0) != sizeof(note))
 		return 0;
 	set_mark(bookmark, note.segment,
-		 &(struct xp_mark){ .until_unix_ns = note.until_unix_ns,
-				    .part = note.part,
-				    .unconfirmed = note.unconfirmed });
+		 &(struct xp_segment_mark){ .until_unix_ns = note.until_unix_ns,
+					    .part = note.part,
+					    .unconfirmed = note.unconfirmed });
 	return save(bookmark, err);
 }
 
@@ -112,7 +113,7 @@ int xp_bookmark_open(const char *state_dir, const char *session_dir, const char 
 	int status;
 
 	*bookmark = (struct xp_bookmark){ g_strdup_printf("%s/push-%016" PRIx64, dir,
-							  xp_digest(key, strlen(key))),
+							  xp_sha256_64(key, strlen(key))),
 					  -1, g_key_file_new() };
 	status = lock_and_read(bookmark, dir, err);
 	if (status)
@@ -149,27 +150,31 @@ static uint64_t get(const struct xp_bookmark *bookmark, const char *group, const
 	return g_key_file_get_uint64(bookmark->file, group, key, NULL);
 }
 
-struct xp_mark xp_bookmark_mark(const struct xp_bookmark *bookmark, uint64_t segment)
+struct xp_segment_mark xp_bookmark_mark(const struct xp_bookmark *bookmark, uint64_t segment)
 {
 	g_autofree char *group = segment_group(segment);
 
-	return (struct xp_mark){ get(bookmark, group, "until"), get(bookmark, group, "part"),
-				 get(bookmark, group, "unconfirmed"), get(bookmark, group, "done"),
-				 get(bookmark, group, "reach") };
+	return (struct xp_segment_mark){ get(bookmark, group, "until"),
+					 get(bookmark, group, "part"),
+					 get(bookmark, group, "unconfirmed"),
+					 get(bookmark, group, "done"),
+					 get(bookmark, group, "reach") };
 }
 
-struct xp_position xp_bookmark_position(const struct xp_bookmark *bookmark, const char *session)
+struct xp_session_position xp_bookmark_position(const struct xp_bookmark *bookmark,
+						const char *session)
 {
 	g_autofree char *group = session_group(session);
 
-	return (struct xp_position){ get(bookmark, group, "segment"),
-				     get(bookmark, group, "number"), get(bookmark, group, "part"),
-				     get(bookmark, group, "until"),
-				     get(bookmark, group, "samples") };
+	return (struct xp_session_position){ get(bookmark, group, "segment"),
+					     get(bookmark, group, "number"),
+					     get(bookmark, group, "part"),
+					     get(bookmark, group, "until"),
+					     get(bookmark, group, "samples") };
 }
 
 int xp_bookmark_move(struct xp_bookmark *bookmark, const char *session,
-		     const struct xp_position *position, const struct xp_mark *mark,
+		     const struct xp_session_position *position, const struct xp_segment_mark *mark,
 		     struct xp_error *err)
 {
 	g_autofree char *segment = segment_group(position->segment),
@@ -185,8 +190,8 @@ int xp_bookmark_move(struct xp_bookmark *bookmark, const char *session,
 	return save(bookmark, err);
 }
 
-int xp_bookmark_note(struct xp_bookmark *bookmark, uint64_t segment, const struct xp_mark *mark,
-		     struct xp_error *err)
+int xp_bookmark_note(struct xp_bookmark *bookmark, uint64_t segment,
+		     const struct xp_segment_mark *mark, struct xp_error *err)
 {
 	const struct note note = { segment, mark->until_unix_ns, mark->part, mark->unconfirmed };
 

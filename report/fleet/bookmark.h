@@ -7,7 +7,7 @@
 struct xp_bookmark;
 
 /* The furthest point in a session. */
-struct xp_position {
+struct xp_session_position {
 	uint64_t segment;      /* its id; 0 if nothing was sent */
 	uint64_t number, part; /* of the segment, in the session and in its recording */
 	uint64_t unix_ns;
@@ -22,18 +22,19 @@ void xp_bookmark_close(struct xp_bookmark *bookmark);
 const char *xp_bookmark_path(const struct xp_bookmark *bookmark);
 
 /* Zeros if there is none. A segment keeps its mark when its session is renamed or saved. */
-struct xp_mark xp_bookmark_mark(const struct xp_bookmark *bookmark, uint64_t segment);
-struct xp_position xp_bookmark_position(const struct xp_bookmark *bookmark, const char *session);
+struct xp_segment_mark xp_bookmark_mark(const struct xp_bookmark *bookmark, uint64_t segment);
+struct xp_session_position xp_bookmark_position(const struct xp_bookmark *bookmark,
+						const char *session);
 
 /* Writes both to the disk; the mark is that of the position's segment. */
 int xp_bookmark_move(struct xp_bookmark *bookmark, const char *session,
-		     const struct xp_position *position, const struct xp_mark *mark,
+		     const struct xp_session_position *position, const struct xp_segment_mark *mark,
 		     struct xp_error *err);
 
 /* Writes only a mark, which costs little however large the bookmark is. It is for the steps between
  * two moves. */
-int xp_bookmark_note(struct xp_bookmark *bookmark, uint64_t segment, const struct xp_mark *mark,
-		     struct xp_error *err);
+int xp_bookmark_note(struct xp_bookmark *bookmark, uint64_t segment,
+		     const struct xp_segment_mark *mark, struct xp_error *err);
 
 /* Forgets the oldest marks of segments that have left the session. `present` has the ids of the
  * others. */

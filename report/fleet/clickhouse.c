@@ -26,7 +26,7 @@ static void take_database(struct xp_clickhouse *server)
 	GString *rest = g_string_new(NULL);
 
 	for (char **parameter = parameters; *parameter; parameter++) {
-		const char *name = xp_label_value(*parameter, "database");
+		const char *name = xp_fleet_label_value(*parameter, "database");
 
 		if (name && !server->database)
 			server->database = g_strdup(name);

@@ -8,7 +8,7 @@
 #include <math.h>
 
 #include "libbase/clock.h"
-#include "report/fleet/entities.h"
+#include "report/fleet/dimensions.h"
 #include "report/fleet/sink.h"
 
 /* So that what an admin has deleted from the server is sent again. */
@@ -35,25 +35,25 @@ struct row {
 struct shipment {
 	const struct sink *sink;
 	const struct xp_upload_batch *upload;
-	struct xp_entities *entities;
+	struct xp_dimensions *dimensions;
 	const char *host;
 	GString *samples, *batches;
 };
 
-static GArray *gather_rows(const struct shipment *shipment, const struct xp_cut *cut)
+static GArray *gather_rows(const struct shipment *shipment, const struct xp_upload_window *window)
 {
 	const struct xp_profile *profile = shipment->upload->profile;
 	GArray *rows = g_array_new(FALSE, FALSE, sizeof(struct row));
 	struct xp_interner settings = { 0 }, known = { 0 };
 
-	for (guint i = 0; i < cut->stacks->len; i++) {
+	for (guint i = 0; i < window->stacks->len; i++) {
 		const struct xp_stack *stack = XP_STACK(profile,
-							g_array_index(cut->stacks, uint32_t, i));
+							g_array_index(window->stacks, uint32_t, i));
 		struct row row = { stack->period,
 				   stack->context,
-				   xp_entities_task(shipment->entities, stack),
-				   xp_entities_leaf(shipment->entities, stack),
-				   xp_entities_stack(shipment->entities, stack),
+				   xp_dimensions_task(shipment->dimensions, stack),
+				   xp_dimensions_leaf(shipment->dimensions, stack),
+				   xp_dimensions_stack(shipment->dimensions, stack),
 				   { 0 } };
 		uint64_t setting =
 			xp_intern(&settings, row.task,
@@ -69,69 +69,71 @@ static GArray *gather_rows(const struct shipment *shipment, const struct xp_cut 
 	return rows;
 }
 
-static void put_day(GString *out, const struct xp_cut *cut)
+static void put_day(GString *out, const struct xp_upload_window *window)
 {
-	xp_row_put(out, cut->start_unix_ns / XP_SECOND / XP_DAY_SECONDS, sizeof(uint16_t));
+	xp_rowbinary_put(out, window->start_unix_ns / XP_SECOND / XP_DAY_SECONDS, sizeof(uint16_t));
 }
 
 /* The second in the middle of what was recorded of its period. */
-static uint32_t time_of(const struct xp_profile *profile, const struct xp_cut *cut, uint32_t period)
+static uint32_t time_of(const struct xp_profile *profile, const struct xp_upload_window *window,
+			uint32_t period)
 {
 	uint64_t start = XP_AT(profile->periods, xp_period, period)->start_unix_ns;
-	uint64_t from = MAX(start, cut->time.since),
-		 to = CLAMP(cut->time.until, from, MAX(start + profile->period_ns, from));
+	uint64_t from = MAX(start, window->time.since),
+		 to = CLAMP(window->time.until, from, MAX(start + profile->period_ns, from));
 
 	return (uint32_t)((from + (to - from) / 2) / XP_SECOND);
 }
 
-static void put_samples(const struct shipment *shipment, const struct xp_cut *cut, uint64_t batch)
+static void put_samples(const struct shipment *shipment, const struct xp_upload_window *window,
+			uint64_t batch)
 {
 	const struct xp_profile *profile = shipment->upload->profile;
-	g_autoptr(GArray) rows = gather_rows(shipment, cut);
+	g_autoptr(GArray) rows = gather_rows(shipment, window);
 	GString *out = shipment->samples;
 
 	for (guint i = 0; i < rows->len; i++) {
 		const struct row *row = XP_AT(rows, row, i);
 
-		put_day(out, cut);
-		xp_put_le32(out, (uint32_t)(cut->start_unix_ns / XP_SECOND / XP_HOUR_SECONDS *
+		put_day(out, window);
+		xp_put_le32(out, (uint32_t)(window->start_unix_ns / XP_SECOND / XP_HOUR_SECONDS *
 					    XP_HOUR_SECONDS));
-		xp_put_le32(out, time_of(profile, cut, row->period));
-		xp_row_put_u64(out, batch);
-		xp_row_put_text(out, shipment->host);
-		xp_row_put_text(out, XP_CONTEXT(profile, row->context)->cgroup);
-		xp_row_put_u64(out, row->task);
-		xp_row_put_u64(out, row->leaf);
-		xp_row_put_u64(out, row->stack);
+		xp_put_le32(out, time_of(profile, window, row->period));
+		xp_rowbinary_put_u64(out, batch);
+		xp_rowbinary_put_text(out, shipment->host);
+		xp_rowbinary_put_text(out, XP_CONTEXT(profile, row->context)->cgroup);
+		xp_rowbinary_put_u64(out, row->task);
+		xp_rowbinary_put_u64(out, row->leaf);
+		xp_rowbinary_put_u64(out, row->stack);
 		xp_put_le32(out, (uint32_t)MIN(row->sum.count, UINT32_MAX));
-		xp_row_put_u64(out, (uint64_t)row->sum.weight);
-		xp_row_put_float(out, (float)fmin(row->sum.spread.variance, FLT_MAX));
+		xp_rowbinary_put_u64(out, (uint64_t)row->sum.weight);
+		xp_rowbinary_put_float(out, (float)fmin(row->sum.spread.variance, FLT_MAX));
 	}
 }
 
 /* The part of a row of `batches` that its events share. */
-static void put_batch_head(const struct shipment *shipment, const struct xp_cut *cut,
+static void put_batch_head(const struct shipment *shipment, const struct xp_upload_window *window,
 			   uint64_t batch, GString *out)
 {
 	const struct xp_run_info *run = &shipment->upload->run;
 	const struct xp_profile *profile = shipment->upload->profile;
 	char *const *labels = shipment->sink->base.options->labels;
 
-	put_day(out, cut);
-	xp_put_le32(out, (uint32_t)(cut->start_unix_ns / XP_SECOND));
-	xp_row_put_u64(out, xp_segment_id(run));
-	xp_row_put_u64(out, batch);
-	xp_row_put_u64(out, cut->samples);
-	xp_row_put_u64(out, xp_clock_ns(CLOCK_REALTIME));
-	xp_row_put_text(out, shipment->host);
+	put_day(out, window);
+	xp_put_le32(out, (uint32_t)(window->start_unix_ns / XP_SECOND));
+	xp_rowbinary_put_u64(out, xp_segment_id(run));
+	xp_rowbinary_put_u64(out, batch);
+	xp_rowbinary_put_u64(out, window->samples);
+	xp_rowbinary_put_u64(out, xp_clock_ns(CLOCK_REALTIME));
+	xp_rowbinary_put_text(out, shipment->host);
 	xp_put_uleb(out, g_strv_length((char **)labels));
 	for (; *labels; labels++)
-		xp_row_put_text(out, *labels);
-	xp_row_put_u64(out, cut->time.since);
-	xp_row_put_u64(out, cut->time.until);
-	xp_row_put(out, profile->period_ns / XP_SECOND, 1);
-	xp_row_put(out, run->target, 1);
-	xp_row_put(out, run->per_task, 1);
+		xp_rowbinary_put_text(out, *labels);
+	xp_rowbinary_put_u64(out, window->time.since);
+	xp_rowbinary_put_u64(out, window->time.until);
+	xp_rowbinary_put(out, profile->period_ns / XP_SECOND, 1);
+	xp_rowbinary_put(out, run->target, 1);
+	xp_rowbinary_put(out, run->per_task, 1);
 	xp_put_le32(out, (uint32_t)run->stack_copy);
 	for (int expressions = 0; expressions < 2; expressions++) {
 		xp_put_uleb(out, profile->metrics->len);
@@ -139,7 +141,7 @@ static void put_batch_head(const struct shipment *shipment, const struct xp_cut 
 			const struct xp_metric_info *metric = XP_AT(profile->metrics,
 								    xp_metric_info, i);
 
-			xp_row_put_text(out, expressions ? metric->expression : metric->name);
+			xp_rowbinary_put_text(out, expressions ? metric->expression : metric->name);
 		}
 	}
 }
@@ -147,9 +149,9 @@ static void put_batch_head(const struct shipment *shipment, const struct xp_cut 
 static void put_batch(const struct shipment *shipment, guint index)
 {
 	const struct xp_upload_batch *upload = shipment->upload;
-	const struct xp_cut *cut = XP_CUT(upload, index);
-	bool last = upload->ended && index + 1 == upload->cuts->len;
-	struct xp_batch_figures figures = { .progress = cut->progress,
+	const struct xp_upload_window *window = XP_UPLOAD_WINDOW(upload, index);
+	bool last = upload->ended && index + 1 == upload->windows->len;
+	struct xp_batch_figures figures = { .progress = window->progress,
 					    .missing = last ? upload->profile->missing : 0,
 					    .unfinished = last && upload->unfinished,
 					    .removed_ns = index ? 0 : upload->removed_ns,
@@ -158,20 +160,20 @@ static void put_batch(const struct shipment *shipment, guint index)
 	g_autoptr(GString) head = g_string_new(NULL);
 	uint64_t batch = xp_random_id();
 
-	put_samples(shipment, cut, batch);
-	put_batch_head(shipment, cut, batch, head);
+	put_samples(shipment, window, batch);
+	put_batch_head(shipment, window, batch, head);
 	for (guint i = 0; i < MIN(upload->profile->events->len, XP_MAX_EVENTS); i++) {
 		const struct xp_event_info *event = &XP_EVENT(upload->profile, i)->info;
 		const uint64_t numbers[] = { event->type, event->config, event->flags,
 					     event->frequency, event->period };
 
 		g_string_append_len(shipment->batches, head->str, (gssize)head->len);
-		xp_row_put(shipment->batches, i, 1);
-		xp_row_put_text(shipment->batches, event->name);
+		xp_rowbinary_put(shipment->batches, i, 1);
+		xp_rowbinary_put_text(shipment->batches, event->name);
 		for (size_t k = 0; k < G_N_ELEMENTS(numbers); k++)
-			xp_row_put_u64(shipment->batches, numbers[k]);
-		figures.tally = cut->tallies[i];
-		xp_figures_put(shipment->batches, &figures);
+			xp_rowbinary_put_u64(shipment->batches, numbers[k]);
+		figures.tally = window->tallies[i];
+		xp_batch_figures_put(shipment->batches, &figures);
 	}
 }
 
@@ -183,15 +185,17 @@ static int insert(struct sink *sink, enum xp_table_id table, const GString *rows
 }
 
 /* Each try has ids of its own, since the rows of a failed one may have arrived. */
-static int send_upload(struct xp_sink *base, struct xp_upload_batch *upload, struct xp_mark *mark,
-		       struct xp_error *err)
+static int send_upload(struct xp_sink *base, struct xp_upload_batch *upload,
+		       struct xp_segment_mark *mark, struct xp_error *err)
 {
 	struct sink *sink = (struct sink *)base;
 	g_autoptr(GString) samples = g_string_new(NULL), batches = g_string_new(NULL);
-	const struct shipment shipment = {
-		sink,	 upload, xp_entities_new(upload->profile), xp_sink_host(base, &upload->run),
-		samples, batches
-	};
+	const struct shipment shipment = { sink,
+					   upload,
+					   xp_dimensions_new(upload->profile),
+					   xp_sink_host(base, &upload->run),
+					   samples,
+					   batches };
 	int result;
 
 	if (sink->stored.count > MOST_REMEMBERED ||
@@ -199,18 +203,19 @@ static int send_upload(struct xp_sink *base, struct xp_upload_batch *upload, str
 		xp_interner_clear(&sink->stored);
 		sink->stored_since_ns = xp_now_ns();
 	}
-	for (guint i = 0; i < upload->cuts->len; i++)
+	for (guint i = 0; i < upload->windows->len; i++)
 		put_batch(&shipment, i);
-	result = xp_entities_send(shipment.entities, &sink->server, &sink->stored, err);
-	xp_entities_free(shipment.entities);
+	result = xp_dimensions_send(shipment.dimensions, &sink->server, &sink->stored, err);
+	xp_dimensions_free(shipment.dimensions);
 	if (!result)
 		result = insert(sink, XP_TABLE_SAMPLES, samples, err);
 	if (!result)
 		result = insert(sink, XP_TABLE_BATCHES, batches, err);
-	for (guint i = 0; i < upload->cuts->len && !result; i++) {
-		base->samples += XP_CUT(upload, i)->samples;
-		if (XP_CUT(upload, i)->whole)
-			mark->until_unix_ns = XP_CUT(upload, i)->start_unix_ns + base->length_ns;
+	for (guint i = 0; i < upload->windows->len && !result; i++) {
+		base->samples += XP_UPLOAD_WINDOW(upload, i)->samples;
+		if (XP_UPLOAD_WINDOW(upload, i)->complete)
+			mark->until_unix_ns = XP_UPLOAD_WINDOW(upload, i)->start_unix_ns +
+					      base->length_ns;
 	}
 	return result;
 }

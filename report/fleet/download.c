@@ -33,7 +33,7 @@ struct download {
 	GArray *totals;
 	struct xp_interner task_hashes, code_hashes, places, contexts;
 	struct task *tasks;
-	struct xp_path *paths;
+	struct xp_fetched_stack *paths;
 };
 
 static void download_clear(struct download *download)
@@ -54,21 +54,23 @@ static void read_total(struct download *download, struct xp_cursor *row)
 	struct xp_batches *batches = &download->batches;
 	GStringChunk *strings = batches->profile->strings;
 	const struct xp_needs *needs = &batches->profile->needs;
-	struct total total = { .task = xp_intern(&download->task_hashes, xp_row_u64(row), 0),
+	struct total total = { .task = xp_intern(&download->task_hashes, xp_rowbinary_u64(row), 0),
 			       .host = "",
 			       .cgroup = "" };
 
-	total.code = xp_intern(&download->code_hashes, needs->no_code ? 0 : xp_row_u64(row), 0);
+	total.code = xp_intern(&download->code_hashes, needs->no_code ? 0 : xp_rowbinary_u64(row),
+			       0);
 	if (needs->hosts)
-		total.host = xp_row_text(row, strings);
+		total.host = xp_rowbinary_text(row, strings);
 	if (needs->cgroups)
-		total.cgroup = xp_row_text(row, strings);
+		total.cgroup = xp_rowbinary_text(row, strings);
 	if (needs->timeline)
-		total.period = xp_clip_period_at(&batches->clip, xp_cursor_le32(row) * XP_SECOND);
-	total.sum.count = xp_row_u64(row);
-	total.sum.weight = (int64_t)xp_row_u64(row);
-	total.sum.gross = (double)xp_row_u64(row);
-	total.sum.spread.variance = xp_row_double(row);
+		total.period = xp_windowing_period_at(&batches->windowing,
+						      xp_cursor_le32(row) * XP_SECOND);
+	total.sum.count = xp_rowbinary_u64(row);
+	total.sum.weight = (int64_t)xp_rowbinary_u64(row);
+	total.sum.gross = (double)xp_rowbinary_u64(row);
+	total.sum.spread.variance = xp_rowbinary_double(row);
 	g_array_append_val(download->totals, total);
 }
 
@@ -86,7 +88,7 @@ static int read_totals(struct download *download, struct xp_error *err)
 	g_autofree char *period =
 		needs->timeline ?
 			g_strdup_printf(", intDiv(toInt64(time) + %" PRId64 ", %" PRIu64 ")",
-					batches->clip.zone_ns / (int64_t)XP_SECOND,
+					batches->windowing.zone_ns / (int64_t)XP_SECOND,
 					(uint64_t)(batches->profile->period_ns / XP_SECOND)) :
 			g_strdup("");
 	struct xp_cursor rows;
@@ -112,11 +114,12 @@ static int read_tasks(struct download *download, struct xp_error *err)
 
 	download->tasks = g_new0(struct task, download->task_hashes.count);
 	while (!result && xp_cursor_left(&rows) && !rows.failed) {
-		uint32_t number = xp_interner_find(&download->task_hashes, xp_row_u64(&rows), 0);
+		uint32_t number = xp_interner_find(&download->task_hashes, xp_rowbinary_u64(&rows),
+						   0);
 		struct task task = { .event = xp_batches_event(&download->batches,
-							       xp_row_text(&rows, strings)) };
+							       xp_rowbinary_text(&rows, strings)) };
 
-		task.command = xp_row_text(&rows, strings);
+		task.command = xp_rowbinary_text(&rows, strings);
 		task.idle = xp_cursor_u8(&rows);
 		task.end = xp_cursor_u8(&rows);
 		rows.failed |= number == XP_NONE;
@@ -164,7 +167,7 @@ static uint32_t context_of(struct download *download, const struct total *total,
 static void add_total(struct download *download, const struct total *total)
 {
 	const struct task *task = &download->tasks[total->task];
-	const struct xp_path *path = &download->paths[total->code];
+	const struct xp_fetched_stack *path = &download->paths[total->code];
 
 	xp_profile_add_stack(download->batches.profile,
 			     (struct xp_stack){ .event = task->event,
@@ -185,7 +188,7 @@ static int check_count(const struct download *download, struct xp_error *err)
 
 	for (guint i = 0; i < download->totals->len; i++)
 		found += XP_AT(download->totals, total, i)->sum.count;
-	if (found == batches->samples || batches->cut)
+	if (found == batches->samples || batches->partial)
 		return 0;
 	result = xp_batches_recount(batches, &vouched, err);
 	if (!result && vouched == batches->samples)
@@ -223,7 +226,7 @@ int xp_download(struct xp_profile *profile, const struct xp_fleet_source *source
 		result = read_totals(&download, err);
 	if (!result)
 		result = read_tasks(&download, err);
-	download.paths = g_new0(struct xp_path, download.code_hashes.count);
+	download.paths = g_new0(struct xp_fetched_stack, download.code_hashes.count);
 	if (!result)
 		result = xp_frames_fetch(&download.server, profile, &download.code_hashes,
 					 profile->needs.no_code || !profile->needs.callers,

@@ -12,13 +12,13 @@ GString *xp_hashes_put(const struct xp_interner *hashes)
 	GString *out = g_string_sized_new(hashes->count * sizeof(uint64_t));
 
 	for (uint32_t i = 0; i < hashes->count; i++)
-		xp_row_put_u64(out, hashes->keys[i].a);
+		xp_rowbinary_put_u64(out, hashes->keys[i].a);
 	return out;
 }
 
 static const char *text_or_null(struct fetching *fetching, struct xp_cursor *row)
 {
-	const char *text = xp_row_text(row, fetching->profile->strings);
+	const char *text = xp_rowbinary_text(row, fetching->profile->strings);
 
 	return *text ? text : NULL;
 }
@@ -60,14 +60,14 @@ static struct xp_place read_frame(struct fetching *fetching, struct xp_cursor *r
 	struct xp_function function = { 0 };
 	struct xp_place place;
 
-	image.path = xp_row_text(row, strings);
-	image.build_id = xp_row_text(row, strings);
-	image.identity = xp_row_text(row, strings);
-	function.symbol = xp_row_text(row, strings);
+	image.path = xp_rowbinary_text(row, strings);
+	image.build_id = xp_rowbinary_text(row, strings);
+	image.identity = xp_rowbinary_text(row, strings);
+	function.symbol = xp_rowbinary_text(row, strings);
 	function.scope = text_or_null(fetching, row);
 	function.aliases = text_or_null(fetching, row);
 	function.unresolved = text_or_null(fetching, row);
-	function.start = xp_row_u64(row);
+	function.start = xp_rowbinary_u64(row);
 	function.shared = (xp_cursor_u8(row) & XP_FRAME_SHARED) && function.aliases;
 	place = add_function(fetching, image, function);
 	place.source.file = text_or_null(fetching, row);
@@ -107,7 +107,7 @@ static int fetch_frames(struct fetching *fetching, const struct xp_interner *has
 					 xp_schema_columns(XP_TABLE_FRAMES), wanted, &rows, err);
 
 	while (!result && xp_cursor_left(&rows) && !rows.failed) {
-		uint32_t number = xp_interner_find(hashes, xp_row_u64(&rows), 0);
+		uint32_t number = xp_interner_find(hashes, xp_rowbinary_u64(&rows), 0);
 
 		rows.failed |= number == XP_NONE;
 		if (rows.failed)
@@ -122,12 +122,12 @@ static int fetch_frames(struct fetching *fetching, const struct xp_interner *has
 }
 
 /* Its frames come innermost first. */
-static struct xp_path read_stack(struct fetching *fetching, struct xp_cursor *row,
-				 struct xp_interner *frames)
+static struct xp_fetched_stack read_stack(struct fetching *fetching, struct xp_cursor *row,
+					  struct xp_interner *frames)
 {
-	uint32_t depth = xp_row_length(row);
+	uint32_t depth = xp_rowbinary_length(row);
 	const uint8_t *hashes = xp_cursor_take(row, (uint64_t)depth * sizeof(uint64_t));
-	struct xp_path path = { XP_NONE, 0 };
+	struct xp_fetched_stack path = { XP_NONE, 0 };
 
 	for (uint32_t i = row->failed ? 0 : depth; i-- > 0;) {
 		struct xp_cursor hash = xp_cursor_over(hashes + i * sizeof(uint64_t),
@@ -136,13 +136,13 @@ static struct xp_path read_stack(struct fetching *fetching, struct xp_cursor *ro
 		if (path.place != XP_NONE)
 			path.caller = xp_profile_node(fetching->profile, &fetching->index,
 						      (struct xp_node){ path.caller, path.place });
-		path.place = xp_intern(frames, xp_row_u64(&hash), 0);
+		path.place = xp_intern(frames, xp_rowbinary_u64(&hash), 0);
 	}
 	return path;
 }
 
 static int fetch_stacks(struct fetching *fetching, const struct xp_interner *hashes,
-			struct xp_path *paths, struct xp_error *err)
+			struct xp_fetched_stack *paths, struct xp_error *err)
 {
 	g_autoptr(GString) wanted = xp_hashes_put(hashes);
 	struct xp_interner frames = { 0 };
@@ -151,9 +151,9 @@ static int fetch_stacks(struct fetching *fetching, const struct xp_interner *has
 					 xp_schema_columns(XP_TABLE_STACKS), wanted, &rows, err);
 
 	for (uint32_t i = 0; i < hashes->count; i++)
-		paths[i] = (struct xp_path){ XP_NONE, 0 };
+		paths[i] = (struct xp_fetched_stack){ XP_NONE, 0 };
 	while (!result && xp_cursor_left(&rows) && !rows.failed) {
-		uint32_t number = xp_interner_find(hashes, xp_row_u64(&rows), 0);
+		uint32_t number = xp_interner_find(hashes, xp_rowbinary_u64(&rows), 0);
 
 		rows.failed |= number == XP_NONE;
 		if (!rows.failed)
@@ -172,7 +172,7 @@ static int fetch_stacks(struct fetching *fetching, const struct xp_interner *has
 }
 
 int xp_frames_fetch(struct xp_clickhouse *server, struct xp_profile *profile,
-		    const struct xp_interner *hashes, bool leaves, struct xp_path *paths,
+		    const struct xp_interner *hashes, bool leaves, struct xp_fetched_stack *paths,
 		    struct xp_error *err)
 {
 	struct fetching fetching = { .server = server, .profile = profile };
@@ -180,7 +180,7 @@ int xp_frames_fetch(struct xp_clickhouse *server, struct xp_profile *profile,
 			      fetch_stacks(&fetching, hashes, paths, err);
 
 	for (uint32_t i = 0; leaves && i < hashes->count; i++)
-		paths[i] = (struct xp_path){ i, 0 };
+		paths[i] = (struct xp_fetched_stack){ i, 0 };
 	xp_profile_index_clear(&fetching.index);
 	xp_interner_clear(&fetching.names);
 	xp_interner_clear(&fetching.functions);

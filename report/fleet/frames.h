@@ -6,7 +6,7 @@
 #include "report/fleet/schema.h"
 
 /* The place of a leaf, and the node of its caller. */
-struct xp_path {
+struct xp_fetched_stack {
 	uint32_t place, caller;
 };
 
@@ -15,7 +15,7 @@ struct xp_path {
  * and any that the server lacks, gets a place that says so.
  */
 int xp_frames_fetch(struct xp_clickhouse *server, struct xp_profile *profile,
-		    const struct xp_interner *hashes, bool leaves, struct xp_path *paths,
+		    const struct xp_interner *hashes, bool leaves, struct xp_fetched_stack *paths,
 		    struct xp_error *err);
 
 /* As xp_clickhouse_fetch() takes them. */

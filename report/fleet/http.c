@@ -57,8 +57,8 @@ static int find_credentials(struct xp_http *http, const struct xp_access *access
 static int read_url(struct xp_http *http, const char *text, struct xp_error *err)
 {
 	g_autofree char *given = g_strstrip(g_strdup(text));
-	g_autofree char *whole = g_strconcat(strstr(given, "://") ? "" : "http://", given, NULL);
-	g_autoptr(GUri) uri = g_uri_parse(whole, G_URI_FLAGS_ENCODED, NULL);
+	g_autofree char *full = g_strconcat(strstr(given, "://") ? "" : "http://", given, NULL);
+	g_autoptr(GUri) uri = g_uri_parse(full, G_URI_FLAGS_ENCODED, NULL);
 	const char *query = uri && g_uri_get_query(uri) ? g_uri_get_query(uri) : "";
 
 	if (strchr(given, '@') ||

@@ -8,8 +8,8 @@ libreport_a_SOURCES += \
 	report/fleet/bookmark.c report/fleet/bookmark.h \
 	report/fleet/clickhouse.c report/fleet/clickhouse.h \
 	report/fleet/clickhouse_sink.c \
+	report/fleet/dimensions.c report/fleet/dimensions.h \
 	report/fleet/download.c report/fleet/download.h \
-	report/fleet/entities.c report/fleet/entities.h \
 	report/fleet/frames.c report/fleet/frames.h \
 	report/fleet/http.c report/fleet/http.h \
 	report/fleet/pusher.c report/fleet/pusher.h \

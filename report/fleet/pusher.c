@@ -73,7 +73,7 @@ static void find_removed(const struct pass *pass, guint index, struct xp_upload_
 {
 	struct xp_pusher *pusher = pass->pusher;
 	const struct xp_run_info *run = &pass->runs[index];
-	struct xp_position at = xp_bookmark_position(pusher->bookmark, pass->name);
+	struct xp_session_position at = xp_bookmark_position(pusher->bookmark, pass->name);
 	uint64_t number = number_of(pass, index);
 	bool cut_short = at.segment && !xp_bookmark_mark(pusher->bookmark, at.segment).done;
 	bool one_recording = at.segment && number > at.number &&
@@ -114,18 +114,20 @@ static void find_removed(const struct pass *pass, guint index, struct xp_upload_
 }
 
 static int move_bookmark(const struct pass *pass, guint index, const struct xp_upload_batch *upload,
-			 const struct xp_mark *mark, struct xp_error *err)
+			 const struct xp_segment_mark *mark, struct xp_error *err)
 {
 	const struct xp_run_info *run = &pass->runs[index];
 	uint64_t until_unix_ns = mark->done ? UINT64_MAX : mark->until_unix_ns;
-	struct xp_position at = { xp_segment_id(run), number_of(pass, index), run->part,
-				  CLAMP(until_unix_ns, run->started_unix_ns, upload->until_unix_ns),
-				  run->earlier_samples + upload->earlier_samples };
+	struct xp_session_position at = { xp_segment_id(run), number_of(pass, index), run->part,
+					  CLAMP(until_unix_ns, run->started_unix_ns,
+						upload->until_unix_ns),
+					  run->earlier_samples + upload->earlier_samples };
 
-	for (guint i = 0; i < upload->cuts->len && XP_CUT(upload, i)->start_unix_ns < until_unix_ns;
+	for (guint i = 0;
+	     i < upload->windows->len && XP_UPLOAD_WINDOW(upload, i)->start_unix_ns < until_unix_ns;
 	     i++)
 		for (size_t event = 0; event < XP_MAX_EVENTS; event++)
-			at.samples += XP_CUT(upload, i)->tallies[event].stored;
+			at.samples += XP_UPLOAD_WINDOW(upload, i)->tallies[event].stored;
 	return xp_bookmark_move(pass->pusher->bookmark, pass->name, &at, mark, err);
 }
 
@@ -139,8 +141,8 @@ static uint64_t earliest_wanted(const struct xp_pusher *pusher)
 }
 
 /* However the pusher ends, the disk tells of any request that the server may have stored. */
-static int send_next(struct xp_pusher *pusher, struct xp_upload_batch *upload, struct xp_mark *mark,
-		     struct xp_error *err)
+static int send_next(struct xp_pusher *pusher, struct xp_upload_batch *upload,
+		     struct xp_segment_mark *mark, struct xp_error *err)
 {
 	struct xp_sink *sink = pusher->sink;
 	uint64_t segment = xp_segment_id(&upload->run);
@@ -159,10 +161,10 @@ static int send_next(struct xp_pusher *pusher, struct xp_upload_batch *upload, s
 }
 
 static int send_all(const struct pass *pass, guint index, struct xp_upload_batch *upload,
-		    struct xp_mark *mark, struct xp_error *err)
+		    struct xp_segment_mark *mark, struct xp_error *err)
 {
 	struct xp_pusher *pusher = pass->pusher;
-	int more = upload->cuts->len > 0, result = 0;
+	int more = upload->windows->len > 0, result = 0;
 
 	do {
 		if (more)
@@ -170,8 +172,9 @@ static int send_all(const struct pass *pass, guint index, struct xp_upload_batch
 				more = send_next(pusher, upload, mark, err);
 			while (xp_retry_again(&pusher->retry, more, pusher->sink->http, err));
 		/* It has grown too old during an outage, and the next pass will leave it out. */
-		if (more == -EPERM && MAX(mark->until_unix_ns, XP_CUT(upload, 0)->start_unix_ns) <
-					      earliest_wanted(pusher))
+		if (more == -EPERM &&
+		    MAX(mark->until_unix_ns, XP_UPLOAD_WINDOW(upload, 0)->start_unix_ns) <
+			    earliest_wanted(pusher))
 			return -ESTALE;
 		if (more < 0)
 			return more;
@@ -184,11 +187,11 @@ static int send_all(const struct pass *pass, guint index, struct xp_upload_batch
 }
 
 /* A saved or copied segment has ended, and yet its original grows. */
-static struct xp_mark mark_of(const struct pass *pass, guint index)
+static struct xp_segment_mark mark_of(const struct pass *pass, guint index)
 {
 	const struct xp_run_info *run = &pass->runs[index];
 	const char *path = pass->session.segments->pdata[index];
-	struct xp_mark mark = xp_bookmark_mark(pass->pusher->bookmark, xp_segment_id(run));
+	struct xp_segment_mark mark = xp_bookmark_mark(pass->pusher->bookmark, xp_segment_id(run));
 
 	if (!mark.reach_unix_ns ||
 	    run->started_unix_ns + xp_segment_read_progress(path).elapsed_ns <= mark.reach_unix_ns)
@@ -199,7 +202,7 @@ static struct xp_mark mark_of(const struct pass *pass, guint index)
 			"warning: %s was sent from a copy that ended at %s; the samples of the next %s are left out",
 			path, xp_text_moment(mark.reach_unix_ns).text,
 			xp_text_duration(mark.until_unix_ns - mark.reach_unix_ns).text);
-	return (struct xp_mark){ .until_unix_ns = mark.until_unix_ns };
+	return (struct xp_segment_mark){ .until_unix_ns = mark.until_unix_ns };
 }
 
 static int push_segment(struct pass *pass, guint index, struct xp_error *err)
@@ -207,40 +210,40 @@ static int push_segment(struct pass *pass, guint index, struct xp_error *err)
 	struct xp_pusher *pusher = pass->pusher;
 	const struct xp_sink *sink = pusher->sink;
 	const struct xp_run_info *run = &pass->runs[index];
-	const struct xp_mark before = mark_of(pass, index);
-	const struct xp_mark earliest = { .until_unix_ns = pass->since_unix_ns };
-	struct xp_mark mark = before.until_unix_ns < earliest.until_unix_ns ? earliest : before;
-	const struct xp_upload_batch_order order = { .session = &pass->session,
-						     .index = index,
-						     .id = xp_segment_id(run),
-						     .length_ns = sink->length_ns,
-						     .period_ns = sink->period_ns(sink, run),
-						     .sent_unix_ns = before.until_unix_ns,
-						     .since_unix_ns = mark.until_unix_ns,
-						     .partial = pass->partial &&
-								sink->takes_partial,
-						     .lines = pusher->lines,
-						     .lookup = pusher->lookup };
+	const struct xp_segment_mark before = mark_of(pass, index);
+	const struct xp_segment_mark earliest = { .until_unix_ns = pass->since_unix_ns };
+	struct xp_segment_mark mark = before.until_unix_ns < earliest.until_unix_ns ? earliest :
+										      before;
+	const struct xp_upload_request request = { .session = &pass->session,
+						   .index = index,
+						   .id = xp_segment_id(run),
+						   .length_ns = sink->length_ns,
+						   .period_ns = sink->period_ns(sink, run),
+						   .sent_unix_ns = before.until_unix_ns,
+						   .since_unix_ns = mark.until_unix_ns,
+						   .partial = pass->partial && sink->takes_partial,
+						   .lines = pusher->lines,
+						   .lookup = pusher->lookup };
 	__attribute__((cleanup(xp_upload_batch_clear))) struct xp_upload_batch upload = { 0 };
 	int result;
 
 	if (before.done)
 		return 0;
-	result = xp_upload_batch_load(&upload, &order, err);
+	result = xp_upload_batch_load(&upload, &request, err);
 	if (result)
 		return result;
 	for (guint i = 0; upload.profile && i < upload.profile->warnings->len; i++)
 		warn_once(pusher, "warning: %s", (const char *)upload.profile->warnings->pdata[i]);
 	/* Until there is something to send, the bookmark stays, and with it the knowledge of a gap.
 	 */
-	if (upload.cuts->len || upload.ended ||
+	if (upload.windows->len || upload.ended ||
 	    mark.until_unix_ns > MAX(before.until_unix_ns, run->started_unix_ns)) {
 		find_removed(pass, index, &upload);
 		result = send_all(pass, index, &upload, &mark, err);
 	}
 	/* While the bookmark stays, the next pass counts them. */
 	if (!result ||
-	    xp_bookmark_mark(pusher->bookmark, order.id).until_unix_ns > before.until_unix_ns)
+	    xp_bookmark_mark(pusher->bookmark, request.id).until_unix_ns > before.until_unix_ns)
 		pass->passed_over += upload.passed_over;
 	pusher->live = !upload.ended;
 	pusher->waiting_unix_ns = MAX(
@@ -279,7 +282,7 @@ static int read_runs(struct pass *pass, struct xp_error *err)
 static int finish_replaced(struct pass *current, struct xp_error *err)
 {
 	struct xp_pusher *pusher = current->pusher;
-	struct xp_position at = xp_bookmark_position(pusher->bookmark, current->name);
+	struct xp_session_position at = xp_bookmark_position(pusher->bookmark, current->name);
 	__attribute__((cleanup(pass_clear))) struct pass pass = { .pusher = pusher,
 								  .name = g_strdup(current->name),
 								  .since_unix_ns =

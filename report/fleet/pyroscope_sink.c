@@ -11,8 +11,8 @@
 struct sink {
 	struct xp_sink base;
 	struct xp_http http;
-	GArray *requests;     /* of the window in hand; may be NULL */
-	struct xp_key window; /* its segment and its start */
+	GArray *requests;	  /* of the window in hand; may be NULL */
+	struct xp_key window_key; /* its segment and its start */
 	bool may_be_down;
 };
 
@@ -36,24 +36,25 @@ static int post(struct sink *sink, const char *body, struct xp_error *err)
 }
 
 /* The first that is not wholly sent, or NULL. */
-static const struct xp_cut *cut_at(const struct xp_upload_batch *upload, const struct xp_mark *mark)
+static const struct xp_upload_window *window_at(const struct xp_upload_batch *upload,
+						const struct xp_segment_mark *mark)
 {
-	for (guint i = 0; i < upload->cuts->len; i++)
-		if (XP_CUT(upload, i)->start_unix_ns >= mark->until_unix_ns)
-			return XP_CUT(upload, i);
+	for (guint i = 0; i < upload->windows->len; i++)
+		if (XP_UPLOAD_WINDOW(upload, i)->start_unix_ns >= mark->until_unix_ns)
+			return XP_UPLOAD_WINDOW(upload, i);
 	return NULL;
 }
 
 /* NULL if the window has no more. */
 static const struct xp_pyroscope_request *request_at(const struct sink *sink,
-						     const struct xp_mark *mark)
+						     const struct xp_segment_mark *mark)
 {
 	return mark->part < sink->requests->len ?
 		       XP_AT(sink->requests, xp_pyroscope_request, mark->part) :
 		       NULL;
 }
 
-static void pass_unconfirmed(struct sink *sink, struct xp_mark *mark, const char *cause)
+static void pass_unconfirmed(struct sink *sink, struct xp_segment_mark *mark, const char *cause)
 {
 	sink->base.options->say(
 		"warning: %s sample%s from %s may be missing on the server, as %s; a second try might count twice",
@@ -63,12 +64,12 @@ static void pass_unconfirmed(struct sink *sink, struct xp_mark *mark, const char
 	mark->part++;
 }
 
-static int announce(struct xp_sink *base, struct xp_upload_batch *upload, struct xp_mark *mark,
-		    struct xp_error *err)
+static int announce(struct xp_sink *base, struct xp_upload_batch *upload,
+		    struct xp_segment_mark *mark, struct xp_error *err)
 {
 	struct sink *sink = (struct sink *)base;
-	const struct xp_cut *cut = cut_at(upload, mark);
-	struct xp_key window = { xp_segment_id(&upload->run), cut->start_unix_ns };
+	const struct xp_upload_window *window = window_at(upload, mark);
+	struct xp_key window_key = { xp_segment_id(&upload->run), window->start_unix_ns };
 	const struct xp_pyroscope_request *request;
 
 	/* Or an outage would cost a profile for each try. A server that works refuses this with
@@ -76,14 +77,15 @@ static int announce(struct xp_sink *base, struct xp_upload_batch *upload, struct
 	if (sink->may_be_down && post(sink, "{\"series\":[]}", err) == XP_TRY_AGAIN)
 		return XP_TRY_AGAIN;
 	sink->may_be_down = false;
-	if (!sink->requests || window.a != sink->window.a || window.b != sink->window.b) {
+	if (!sink->requests || window_key.a != sink->window_key.a ||
+	    window_key.b != sink->window_key.b) {
 		g_clear_pointer(&sink->requests, g_array_unref);
-		sink->requests = xp_pyroscope_requests(base, upload, cut);
-		sink->window = window;
+		sink->requests = xp_pyroscope_requests(base, upload, window);
+		sink->window_key = window_key;
 	}
 	if (mark->unconfirmed)
 		pass_unconfirmed(sink, mark, "an earlier push ended before its answer came");
-	mark->until_unix_ns = cut->start_unix_ns;
+	mark->until_unix_ns = window->start_unix_ns;
 	request = request_at(sink, mark);
 	mark->unconfirmed = request ? request->samples : 0;
 	return 0;
@@ -95,8 +97,8 @@ static bool may_be_stored(const struct xp_http *http)
 	return http->in_doubt || strstr(http->answer->str, "active series limit");
 }
 
-static int send_upload(struct xp_sink *base, struct xp_upload_batch *upload, struct xp_mark *mark,
-		       struct xp_error *err)
+static int send_upload(struct xp_sink *base, struct xp_upload_batch *upload,
+		       struct xp_segment_mark *mark, struct xp_error *err)
 {
 	struct sink *sink = (struct sink *)base;
 	const struct xp_pyroscope_request *request = request_at(sink, mark);
@@ -113,8 +115,8 @@ static int send_upload(struct xp_sink *base, struct xp_upload_batch *upload, str
 		return result;
 	if (++mark->part < sink->requests->len)
 		return 1;
-	*mark = (struct xp_mark){ .until_unix_ns = mark->until_unix_ns + WINDOW_NS };
-	return cut_at(upload, mark) != NULL;
+	*mark = (struct xp_segment_mark){ .until_unix_ns = mark->until_unix_ns + WINDOW_NS };
+	return window_at(upload, mark) != NULL;
 }
 
 static int connect_to(struct xp_sink *base, char **identity, struct xp_error *err)

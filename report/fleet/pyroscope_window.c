@@ -98,7 +98,7 @@ static json_object *labels_of(const struct series *series, const char *type)
 		g_auto(GStrv) parts = g_strsplit(*label, "=", 2);
 
 		add_label(labels, parts[0], parts[1]);
-		if (xp_label_value(*label, SERVICE_LABEL))
+		if (xp_fleet_label_value(*label, SERVICE_LABEL))
 			g_clear_pointer(&service, g_free);
 	}
 	if (service)
@@ -199,7 +199,7 @@ static void limit_depth(struct xp_selection *selection, const GArray *stacks)
 }
 
 GArray *xp_pyroscope_requests(const struct xp_sink *sink, const struct xp_upload_batch *upload,
-			      const struct xp_cut *cut)
+			      const struct xp_upload_window *window)
 {
 	const struct xp_profile *profile = upload->profile;
 	g_autoptr(xp_selection_t) selection =
@@ -210,9 +210,9 @@ GArray *xp_pyroscope_requests(const struct xp_sink *sink, const struct xp_upload
 	uint64_t negative = 0;
 
 	g_array_set_clear_func(requests, clear_request);
-	limit_depth(selection, cut->stacks);
-	for (guint i = 0; i < cut->stacks->len; i++) {
-		uint32_t index = g_array_index(cut->stacks, uint32_t, i), group;
+	limit_depth(selection, window->stacks);
+	for (guint i = 0; i < window->stacks->len; i++) {
+		uint32_t index = g_array_index(window->stacks, uint32_t, i), group;
 		const struct xp_stack *stack = XP_STACK(profile, index);
 		const struct xp_context_info *context = XP_CONTEXT(profile, stack->context);
 
@@ -231,7 +231,8 @@ GArray *xp_pyroscope_requests(const struct xp_sink *sink, const struct xp_upload
 
 		encode(&(struct series){ sink, requests, upload, selection,
 					 &XP_EVENT(profile, first->event)->info,
-					 XP_CONTEXT(profile, first->context)->cgroup, cut->time },
+					 XP_CONTEXT(profile, first->context)->cgroup,
+					 window->time },
 		       (const uint32_t *)(const void *)stacks->data, stacks->len);
 	}
 	xp_interner_clear(&known);

@@ -13,7 +13,7 @@ struct xp_pyroscope_request {
 
 /* Returns an array of those, always in the same order.  */
 GArray *xp_pyroscope_requests(const struct xp_sink *sink, const struct xp_upload_batch *upload,
-			      const struct xp_cut *cut);
+			      const struct xp_upload_window *window);
 
 /* -EINVAL if the server would refuse the user's labels or tenant. */
 int xp_pyroscope_check_labels(const struct xp_sink_options *options, struct xp_error *err);

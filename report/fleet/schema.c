@@ -79,23 +79,23 @@ const char *xp_schema_columns(enum xp_table_id table)
 	return g_intern_string(names);
 }
 
-void xp_figures_put(GString *row, const struct xp_batch_figures *figures)
+void xp_batch_figures_put(GString *row, const struct xp_batch_figures *figures)
 {
 	for (size_t i = 0; i < G_N_ELEMENTS(figure_offsets); i++)
-		xp_row_put_u64(row, G_STRUCT_MEMBER(uint64_t, figures, figure_offsets[i]));
+		xp_rowbinary_put_u64(row, G_STRUCT_MEMBER(uint64_t, figures, figure_offsets[i]));
 }
 
-void xp_figures_select(GString *sql)
+void xp_batch_figures_select(GString *sql)
 {
 	g_string_append(sql, EACH_FIGURE(AS_SUM));
 }
 
-struct xp_batch_figures xp_figures_get(struct xp_cursor *row)
+struct xp_batch_figures xp_batch_figures_get(struct xp_cursor *row)
 {
 	struct xp_batch_figures figures = { 0 };
 
 	for (size_t i = 0; i < G_N_ELEMENTS(figure_offsets); i++)
-		G_STRUCT_MEMBER(uint64_t, &figures, figure_offsets[i]) = xp_row_u64(row);
+		G_STRUCT_MEMBER(uint64_t, &figures, figure_offsets[i]) = xp_rowbinary_u64(row);
 	return figures;
 }
 
@@ -140,10 +140,11 @@ static int survey(struct xp_clickhouse *server, const char *cluster, struct pres
 	*presence = (struct presence){ 0 };
 	if (!xp_cursor_left(&rows))
 		return 0;
-	presence->local = xp_row_u64(&rows);
-	presence->distributed = xp_row_u64(&rows);
-	presence->of_cluster = xp_row_u64(&rows);
-	presence->complete = xp_row_u64(&rows) == (cluster ? 2 * XP_TABLE_COUNT : XP_TABLE_COUNT);
+	presence->local = xp_rowbinary_u64(&rows);
+	presence->distributed = xp_rowbinary_u64(&rows);
+	presence->of_cluster = xp_rowbinary_u64(&rows);
+	presence->complete = xp_rowbinary_u64(&rows) ==
+			     (cluster ? 2 * XP_TABLE_COUNT : XP_TABLE_COUNT);
 	return xp_clickhouse_finish(server, &rows, err);
 }
 
@@ -161,7 +162,7 @@ static int read_version(struct xp_clickhouse *server, uint64_t *id, struct xp_er
 	if (result || !xp_cursor_left(&rows))
 		return result;
 	version = xp_cursor_le32(&rows);
-	*id = xp_row_u64(&rows);
+	*id = xp_rowbinary_u64(&rows);
 	result = xp_clickhouse_finish(server, &rows, err);
 	if (!result && version != XP_SCHEMA_VERSION)
 		return xp_refuse(
@@ -262,7 +263,7 @@ static int settle_version(struct xp_clickhouse *server, uint64_t *id, struct xp_
 	if (result || *id)
 		return result;
 	xp_put_le32(row, XP_SCHEMA_VERSION);
-	xp_row_put_u64(row, xp_random_id() | 1);
+	xp_rowbinary_put_u64(row, xp_random_id() | 1);
 	xp_put_le32(row, (uint32_t)(g_get_real_time() / G_USEC_PER_SEC));
 	result = xp_clickhouse_insert(server, tables[XP_TABLE_SCHEMA].name,
 				      xp_schema_columns(XP_TABLE_SCHEMA), row, err);

@@ -39,11 +39,11 @@ struct xp_batch_figures {
 	uint64_t removed_ns, removed_samples; /* from the host, just before it, and never sent */
 };
 
-void xp_figures_put(GString *row, const struct xp_batch_figures *figures);
+void xp_batch_figures_put(GString *row, const struct xp_batch_figures *figures);
 
 /* The sum of each, for a SELECT; and the way to read that. */
-void xp_figures_select(GString *sql);
-struct xp_batch_figures xp_figures_get(struct xp_cursor *row);
+void xp_batch_figures_select(GString *sql);
+struct xp_batch_figures xp_batch_figures_get(struct xp_cursor *row);
 
 /* What a server has. */
 struct xp_schema {

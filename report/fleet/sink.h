@@ -6,7 +6,7 @@
 #include "report/fleet/upload_batch.h"
 
 /* How far a segment has been sent. */
-struct xp_mark {
+struct xp_segment_mark {
 	uint64_t until_unix_ns; /* the start of the first window that has not been sent whole */
 	uint64_t part;		/* of that window's requests, so many have been */
 	uint64_t unconfirmed; /* the samples of the next, from just before it goes until its answer
@@ -42,14 +42,12 @@ struct xp_sink {
 	 * NULL unless the server would count a repeated request twice. It comes before each send(),
 	 * and notes in the mark what that will send; the mark is then written to the disk.
 	 */
-	int (*announce)(struct xp_sink *sink, struct xp_upload_batch *upload, struct xp_mark *mark,
-			struct xp_error *err);
+	int (*announce)(struct xp_sink *sink, struct xp_upload_batch *upload,
+			struct xp_segment_mark *mark, struct xp_error *err);
 
-	/* Sends some of the upload batch, from the mark on, and moves that. Returns 1 if there is
-	 * more.
-	 */
-	int (*send)(struct xp_sink *sink, struct xp_upload_batch *upload, struct xp_mark *mark,
-		    struct xp_error *err);
+	/* Sends from the mark on, and moves the mark. Returns 1 if there is more. */
+	int (*send)(struct xp_sink *sink, struct xp_upload_batch *upload,
+		    struct xp_segment_mark *mark, struct xp_error *err);
 
 	/* How finely it keeps the times of a recording's samples. */
 	uint64_t (*period_ns)(const struct xp_sink *sink, const struct xp_run_info *run);

@@ -27,7 +27,7 @@ void xp_access_clear(struct xp_access *access)
 	free(access->ca_file);
 }
 
-char *xp_label_tidy(const char *text, struct xp_error *err)
+char *xp_fleet_label_tidy(const char *text, struct xp_error *err)
 {
 	g_auto(GStrv) parts = g_strsplit(text, "=", 2);
 
@@ -37,7 +37,7 @@ char *xp_label_tidy(const char *text, struct xp_error *err)
 	return NULL;
 }
 
-const char *xp_label_value(const char *label, const char *key)
+const char *xp_fleet_label_value(const char *label, const char *key)
 {
 	return g_str_has_prefix(label, key) && label[strlen(key)] == '=' ? label + strlen(key) + 1 :
 									   NULL;
@@ -83,7 +83,7 @@ void xp_fleet_source_add_label(struct xp_fleet_source *source, const char *label
 static int add_side(const struct xp_fleet_source *source, char ***labels, bool has_hosts,
 		    bool has_cgroups, struct xp_error *err)
 {
-	g_autofree char *side = xp_label_tidy(source->side, err);
+	g_autofree char *side = xp_fleet_label_tidy(source->side, err);
 	g_autofree char *key = side ? g_strndup(side, strcspn(side, "=")) : NULL;
 	bool taken;
 
@@ -92,9 +92,9 @@ static int add_side(const struct xp_fleet_source *source, char ***labels, bool h
 	taken = (has_hosts && g_str_equal(key, XP_HOST_LABEL)) ||
 		(has_cgroups && g_str_equal(key, XP_CGROUP_LABEL));
 	for (char **given = *labels; given && *given; given++) {
-		g_autofree char *label = xp_label_tidy(*given, NULL);
+		g_autofree char *label = xp_fleet_label_tidy(*given, NULL);
 
-		taken |= label && xp_label_value(label, key);
+		taken |= label && xp_fleet_label_value(label, key);
 	}
 	if (taken)
 		return xp_refuse(
@@ -121,14 +121,14 @@ int xp_fleet_source_check(struct xp_fleet_source *source, char ***cgroups, struc
 	if (hosts && !*source->hosts)
 		return xp_refuse(err, -EINVAL, "--host was given no name");
 	for (char **given = labels; given && *given; given++) {
-		g_autofree char *label = xp_label_tidy(*given, err);
+		g_autofree char *label = xp_fleet_label_tidy(*given, err);
 
 		if (!label)
 			return -EINVAL;
-		if (xp_label_value(label, XP_HOST_LABEL))
-			append(&source->hosts, xp_label_value(label, XP_HOST_LABEL));
-		else if (xp_label_value(label, XP_CGROUP_LABEL))
-			append(cgroups, xp_label_value(label, XP_CGROUP_LABEL));
+		if (xp_fleet_label_value(label, XP_HOST_LABEL))
+			append(&source->hosts, xp_fleet_label_value(label, XP_HOST_LABEL));
+		else if (xp_fleet_label_value(label, XP_CGROUP_LABEL))
+			append(cgroups, xp_fleet_label_value(label, XP_CGROUP_LABEL));
 		else
 			append(&source->labels, label);
 	}

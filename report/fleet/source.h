@@ -19,10 +19,10 @@ struct poptOption *xp_access_table(struct xp_access *access);
 void xp_access_clear(struct xp_access *access);
 
 /* "KEY=VALUE" without blanks round either; or NULL. Free it with g_free(). */
-char *xp_label_tidy(const char *text, struct xp_error *err);
+char *xp_fleet_label_tidy(const char *text, struct xp_error *err);
 
 /* The value, borrowed, if a tidy label has that key; else NULL. */
-const char *xp_label_value(const char *label, const char *key);
+const char *xp_fleet_label_value(const char *label, const char *key);
 
 /* A zeroed struct may be cleared. */
 struct xp_fleet_source {

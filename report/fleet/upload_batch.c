@@ -14,20 +14,20 @@
 /* The tables are read first: the rows that are read after them are then all that they tell of. */
 struct survey {
 	struct xp_upload_batch *upload;
-	const struct xp_upload_batch_order *order;
-	GTree *cuts; /* by their start */
+	const struct xp_upload_request *request;
+	GTree *windows; /* by their start */
 	struct xp_run_info run;
 	const char *events[XP_MAX_EVENTS]; /* by id */
 	struct xp_tally tallies[XP_MAX_EVENTS], earlier_tallies[XP_MAX_EVENTS];
 	struct xp_progress progress, earlier_progress;
 };
 
-static void free_cut(void *data)
+static void free_window(void *data)
 {
-	struct xp_cut *cut = data;
+	struct xp_upload_window *window = data;
 
-	g_array_unref(cut->stacks);
-	g_free(cut);
+	g_array_unref(window->stacks);
+	g_free(window);
 }
 
 static int by_time(const void *left, const void *right, void *unused)
@@ -38,39 +38,39 @@ static int by_time(const void *left, const void *right, void *unused)
 	return (*a > *b) - (*a < *b);
 }
 
-static struct xp_cut *cut_at(const struct survey *survey, uint64_t unix_ns)
+static struct xp_upload_window *window_at(const struct survey *survey, uint64_t unix_ns)
 {
-	uint64_t start = unix_ns - unix_ns % survey->order->length_ns;
-	struct xp_cut *cut = g_tree_lookup(survey->cuts, &start);
+	uint64_t start = unix_ns - unix_ns % survey->request->length_ns;
+	struct xp_upload_window *window = g_tree_lookup(survey->windows, &start);
 
-	if (!cut) {
-		cut = g_new0(struct xp_cut, 1);
-		cut->start_unix_ns = start;
-		cut->time.since = cut->time.until = MAX(start, survey->run.started_unix_ns);
-		cut->stacks = g_array_new(FALSE, FALSE, sizeof(uint32_t));
-		g_tree_insert(survey->cuts, &cut->start_unix_ns, cut);
+	if (!window) {
+		window = g_new0(struct xp_upload_window, 1);
+		window->start_unix_ns = start;
+		window->time.since = window->time.until = MAX(start, survey->run.started_unix_ns);
+		window->stacks = g_array_new(FALSE, FALSE, sizeof(uint32_t));
+		g_tree_insert(survey->windows, &window->start_unix_ns, window);
 	}
-	return cut;
+	return window;
 }
 
 /* Its figures cannot be placed within it, and go to the window in which it ends. */
 static void take_flush(struct survey *survey, const struct xp_progress *progress)
 {
-	uint64_t start = survey->run.started_unix_ns, length = survey->order->length_ns;
+	uint64_t start = survey->run.started_unix_ns, length = survey->request->length_ns;
 	uint64_t end = start + MAX(progress->elapsed_ns, survey->progress.elapsed_ns);
-	struct xp_cut *cut = cut_at(survey, end - (end > start));
+	struct xp_upload_window *window = window_at(survey, end - (end > start));
 
 	/* A damaged figure may claim centuries. */
 	for (uint64_t at = MAX(start + survey->progress.elapsed_ns, end - MIN(end, length << 12));
 	     at < end; at += length - at % length)
-		cut_at(survey, at)->time.until = MIN(end, at - at % length + length);
+		window_at(survey, at)->time.until = MIN(end, at - at % length + length);
 	for (size_t i = 0; i < XP_MAX_EVENTS; i++) {
-		xp_tally_add(&cut->tallies[i], &survey->tallies[i], 1);
-		xp_tally_add(&cut->tallies[i], &survey->earlier_tallies[i], -1);
+		xp_tally_add(&window->tallies[i], &survey->tallies[i], 1);
+		xp_tally_add(&window->tallies[i], &survey->earlier_tallies[i], -1);
 		survey->earlier_tallies[i] = survey->tallies[i];
 	}
-	xp_progress_add(&cut->progress, progress, 1);
-	xp_progress_add(&cut->progress, &survey->progress, -1);
+	xp_progress_add(&window->progress, progress, 1);
+	xp_progress_add(&window->progress, &survey->progress, -1);
 	survey->earlier_progress = survey->progress;
 	survey->progress = *progress;
 }
@@ -94,30 +94,31 @@ static void on_entry(void *user, const struct xp_entry *entry)
 }
 
 /* All that happened before one flush is on disk after the next. */
-static bool is_whole(const struct survey *survey, uint64_t start_unix_ns)
+static bool is_complete(const struct survey *survey, uint64_t start_unix_ns)
 {
 	return survey->upload->final ||
-	       start_unix_ns + survey->order->length_ns + COARSE_NS <=
+	       start_unix_ns + survey->request->length_ns + COARSE_NS <=
 		       survey->run.started_unix_ns + survey->earlier_progress.elapsed_ns;
 }
 
 static bool is_wanted(const struct survey *survey, uint64_t start_unix_ns)
 {
-	return start_unix_ns >= survey->order->since_unix_ns &&
-	       (survey->order->partial || survey->upload->ended || is_whole(survey, start_unix_ns));
+	return start_unix_ns >= survey->request->since_unix_ns &&
+	       (survey->request->partial || survey->upload->ended ||
+		is_complete(survey, start_unix_ns));
 }
 
-static gboolean find_wanted(void *start, void *cut, void *user)
+static gboolean find_wanted(void *start, void *window, void *user)
 {
 	struct survey *survey = user;
 
 	if (is_wanted(survey, *(uint64_t *)start))
-		g_ptr_array_add(survey->upload->cuts, cut);
+		g_ptr_array_add(survey->upload->windows, window);
 	return FALSE;
 }
 
 /* The profile has one event for each name. */
-static void renumber_tallies(const struct survey *survey, struct xp_cut *cut)
+static void renumber_tallies(const struct survey *survey, struct xp_upload_window *window)
 {
 	const struct xp_profile *profile = survey->upload->profile;
 	struct xp_tally tallies[XP_MAX_EVENTS] = { 0 };
@@ -125,50 +126,50 @@ static void renumber_tallies(const struct survey *survey, struct xp_cut *cut)
 	for (size_t id = 0; id < XP_MAX_EVENTS && survey->events[id]; id++)
 		for (guint i = 0; i < MIN(profile->events->len, XP_MAX_EVENTS); i++)
 			if (g_str_equal(XP_EVENT(profile, i)->info.name, survey->events[id]))
-				xp_tally_add(&tallies[i], &cut->tallies[id], 1);
-	memcpy(cut->tallies, tallies, sizeof(tallies));
+				xp_tally_add(&tallies[i], &window->tallies[id], 1);
+	memcpy(window->tallies, tallies, sizeof(tallies));
 }
 
 static gboolean hand_over(void *start, void *data, void *user)
 {
 	struct survey *survey = user;
-	struct xp_cut *cut = data;
+	struct xp_upload_window *window = data;
 
-	cut->whole = is_whole(survey, *(uint64_t *)start);
+	window->complete = is_complete(survey, *(uint64_t *)start);
 	if (survey->upload->profile && is_wanted(survey, *(uint64_t *)start)) {
-		renumber_tallies(survey, cut);
-		g_ptr_array_add(survey->upload->cuts, cut);
+		renumber_tallies(survey, window);
+		g_ptr_array_add(survey->upload->windows, window);
 		return FALSE;
 	}
-	for (size_t i = 0; *(uint64_t *)start < survey->order->since_unix_ns && i < XP_MAX_EVENTS;
+	for (size_t i = 0; *(uint64_t *)start < survey->request->since_unix_ns && i < XP_MAX_EVENTS;
 	     i++) {
-		survey->upload->earlier_samples += cut->tallies[i].stored;
-		if (*(uint64_t *)start >= survey->order->sent_unix_ns)
-			survey->upload->passed_over += cut->tallies[i].stored;
+		survey->upload->earlier_samples += window->tallies[i].stored;
+		if (*(uint64_t *)start >= survey->request->sent_unix_ns)
+			survey->upload->passed_over += window->tallies[i].stored;
 	}
-	free_cut(cut);
+	free_window(window);
 	return FALSE;
 }
 
 static int load_stacks(struct survey *survey, const char *path, struct xp_error *err)
 {
-	const struct xp_upload_batch_order *order = survey->order;
-	g_autofree char *name = g_path_get_basename(order->session->path);
+	const struct xp_upload_request *request = survey->request;
+	g_autofree char *name = g_path_get_basename(request->session->path);
 	struct xp_profile *profile = survey->upload->profile = xp_profile_new();
 	int result;
 
-	profile->lookup = *order->lookup;
+	profile->lookup = *request->lookup;
 	result = xp_profile_load(
 		profile,
-		&(struct xp_load_options){ .dir = order->session->dir,
+		&(struct xp_load_options){ .dir = request->session->dir,
 					   .session = name,
 					   .segment = path,
 					   .needs = { .callers = true,
 						      .idle = true,
-						      .lines = order->lines,
+						      .lines = request->lines,
 						      .timeline = true,
-						      .period_ns = order->period_ns },
-					   .window.since = order->since_unix_ns },
+						      .period_ns = request->period_ns },
+					   .window.since = request->since_unix_ns },
 		err);
 	/* A recorder may have replaced the session, or removed the segment for its age. */
 	if (access(path, F_OK) || !profile->runs->len ||
@@ -181,25 +182,25 @@ static int load_stacks(struct survey *survey, const char *path, struct xp_error 
 	xp_symbolize(profile);
 	for (uint32_t i = 0; i < profile->stacks->len; i++) {
 		const struct xp_stack *stack = XP_STACK(profile, i);
-		struct xp_cut *cut =
-			cut_at(survey,
-			       MAX(XP_AT(profile->periods, xp_period, stack->period)->start_unix_ns,
-				   survey->run.started_unix_ns));
+		struct xp_upload_window *window = window_at(
+			survey,
+			MAX(XP_AT(profile->periods, xp_period, stack->period)->start_unix_ns,
+			    survey->run.started_unix_ns));
 
-		g_array_append_val(cut->stacks, i);
-		cut->samples += stack->sum.count;
+		g_array_append_val(window->stacks, i);
+		window->samples += stack->sum.count;
 	}
 	return 0;
 }
 
-int xp_upload_batch_load(struct xp_upload_batch *upload, const struct xp_upload_batch_order *order,
+int xp_upload_batch_load(struct xp_upload_batch *upload, const struct xp_upload_request *request,
 			 struct xp_error *err)
 {
-	const struct xp_session *session = order->session;
-	const char *path = session->segments->pdata[order->index];
+	const struct xp_session *session = request->session;
+	const char *path = session->segments->pdata[request->index];
 	g_autoptr(GStringChunk) strings = g_string_chunk_new(1 << 16);
-	g_autoptr(GTree) cuts = g_tree_new_with_data(by_time, NULL);
-	struct survey survey = { .upload = upload, .order = order, .cuts = cuts };
+	g_autoptr(GTree) windows = g_tree_new_with_data(by_time, NULL);
+	struct survey survey = { .upload = upload, .request = request, .windows = windows };
 	int result = xp_segment_read(path,
 				     &(struct xp_segment_visitor){ .entry = on_entry,
 								   .user = &survey,
@@ -207,35 +208,35 @@ int xp_upload_batch_load(struct xp_upload_batch *upload, const struct xp_upload_
 				     err);
 	bool closed = survey.progress.state == XP_SEGMENT_CLOSED;
 
-	*upload = (struct xp_upload_batch){ .cuts = g_ptr_array_new(),
+	*upload = (struct xp_upload_batch){ .windows = g_ptr_array_new(),
 					    .final = (closed && survey.progress.ending) ||
-						     order->index + 1 < session->segments->len,
+						     request->index + 1 < session->segments->len,
 					    .until_unix_ns = survey.run.started_unix_ns +
 							     survey.progress.elapsed_ns };
 	upload->ended = upload->final || closed || !session->live;
 	upload->unfinished = upload->ended && !closed;
 	/* A recorder that was killed at once may have left rows and no flush. */
 	if (upload->ended)
-		cut_at(&survey, survey.run.started_unix_ns);
-	g_tree_foreach(cuts, find_wanted, &survey);
+		window_at(&survey, survey.run.started_unix_ns);
+	g_tree_foreach(windows, find_wanted, &survey);
 	if (result == -ENOENT ||
-	    (!result && (!survey.run.description || xp_segment_id(&survey.run) != order->id)))
+	    (!result && (!survey.run.description || xp_segment_id(&survey.run) != request->id)))
 		result = xp_refuse(err, -ESTALE, "%s changed while it was read", path);
-	if (!result && upload->cuts->len)
+	if (!result && upload->windows->len)
 		result = load_stacks(&survey, path, err);
-	g_ptr_array_set_size(upload->cuts, 0);
-	g_ptr_array_set_free_func(upload->cuts, free_cut);
-	g_tree_foreach(cuts, hand_over, &survey);
+	g_ptr_array_set_size(upload->windows, 0);
+	g_ptr_array_set_free_func(upload->windows, free_window);
+	g_tree_foreach(windows, hand_over, &survey);
 	return result;
 }
 
 void xp_upload_batch_clear(struct xp_upload_batch *upload)
 {
-	g_clear_pointer(&upload->cuts, g_ptr_array_unref);
+	g_clear_pointer(&upload->windows, g_ptr_array_unref);
 	g_clear_pointer(&upload->profile, xp_profile_free);
 }
 
-uint64_t xp_digest(const void *bytes, size_t size)
+uint64_t xp_sha256_64(const void *bytes, size_t size)
 {
 	static GChecksum *checksum;
 	uint8_t digest[32];
@@ -255,5 +256,5 @@ uint64_t xp_segment_id(const struct xp_run_info *run)
 						run->started_unix_ns, run->offset_ns, run->part,
 						run->host, run->description);
 
-	return xp_digest(text, strlen(text));
+	return xp_sha256_64(text, strlen(text));
 }

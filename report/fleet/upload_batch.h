@@ -6,17 +6,17 @@
 #include "report/load/load.h"
 
 /* Cutting a segment again gives the same windows, which is what makes it safe to send one twice. */
-struct xp_cut {
+struct xp_upload_window {
 	uint64_t start_unix_ns;			/* a multiple of their length */
 	struct xp_window time;			/* the part of it that was recorded */
 	struct xp_tally tallies[XP_MAX_EVENTS]; /* by the profile's events */
 	struct xp_progress progress;
 	GArray *stacks; /* uint32_t */
 	uint64_t samples;
-	bool whole; /* it will gain no more */
+	bool complete; /* it will gain no more */
 };
 
-struct xp_upload_batch_order {
+struct xp_upload_request {
 	const struct xp_session *session;
 	guint index;		/* of the segment */
 	uint64_t id;		/* of the one that is expected there */
@@ -33,7 +33,7 @@ struct xp_upload_batch_order {
 struct xp_upload_batch {
 	struct xp_profile *profile; /* NULL if there is no window */
 	struct xp_run_info run;	    /* its strings are the profile's */
-	GPtrArray *cuts;	    /* struct xp_cut, in their order */
+	GPtrArray *windows;	    /* struct xp_upload_window, in their order */
 	bool ended;		    /* nothing is recording into the segment */
 	bool final;		    /* nor into another copy of it */
 	bool unfinished;	    /* and yet it has no end mark */
@@ -46,14 +46,14 @@ struct xp_upload_batch {
 };
 
 /* -ESTALE if the segment went away meanwhile. */
-int xp_upload_batch_load(struct xp_upload_batch *upload, const struct xp_upload_batch_order *order,
+int xp_upload_batch_load(struct xp_upload_batch *upload, const struct xp_upload_request *request,
 			 struct xp_error *err);
 void xp_upload_batch_clear(struct xp_upload_batch *upload);
 
-#define XP_CUT(upload, index) ((struct xp_cut *)(upload)->cuts->pdata[index])
+#define XP_UPLOAD_WINDOW(upload, index) ((struct xp_upload_window *)(upload)->windows->pdata[index])
 
 /* The first 64 bits of SHA-256. */
-uint64_t xp_digest(const void *bytes, size_t size);
+uint64_t xp_sha256_64(const void *bytes, size_t size);
 
 /* Tells a segment from any other, wherever it is moved or copied to. */
 uint64_t xp_segment_id(const struct xp_run_info *run);

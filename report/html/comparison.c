@@ -16,13 +16,13 @@ static json_object *change_of(const struct xp_page_change *change)
 }
 
 static json_object *changes_of(const struct xp_page_comparison *comparison,
-			       struct xp_digest *digest, uint32_t measure)
+			       struct xp_page_tables *tables, uint32_t measure)
 {
 	json_object *changes = json_object_new_array();
 
 	for (guint i = 0; i < comparison->changes->len; i++) {
 		const struct xp_page_change *change = XP_AT(comparison->changes, xp_page_change, i);
-		uint32_t function = xp_digest_function(digest, change->match);
+		uint32_t function = xp_page_tables_function(tables, change->match);
 		json_object *object;
 
 		if (change->measure != measure || function == XP_NONE)
@@ -35,14 +35,14 @@ static json_object *changes_of(const struct xp_page_comparison *comparison,
 }
 
 static json_object *caveats_of(const struct xp_page_comparison *comparison,
-			       const struct xp_digest *digest)
+			       const struct xp_page_tables *tables)
 {
 	json_object *caveats = xp_page_texts(comparison->caveats);
 
 	for (size_t side = 0; side < G_N_ELEMENTS(comparison->sides); side++) {
 		g_autofree char *text = NULL;
 
-		if (digest->has_callers || !comparison->sides[side].selection->profile->has_callers)
+		if (tables->has_callers || !comparison->sides[side].selection->profile->has_callers)
 			continue;
 		text = g_strdup_printf(
 			"The %s side has no stacks, so the page leaves out those of the %s side too.",
@@ -57,10 +57,10 @@ void xp_page_write_comparison(const struct xp_page_comparison *comparison, FILE 
 	const uint32_t sides = G_N_ELEMENTS(comparison->sides);
 	const struct xp_metric *metric = comparison->sides[1].selection->metric;
 	json_object *measures = json_object_new_array(), *data;
-	struct xp_digest digest;
+	struct xp_page_tables tables;
 
-	xp_digest_init(&digest, comparison->sides, sides);
-	data = xp_page_data(&digest, comparison->sides, sides, comparison->sources);
+	xp_page_tables_init(&tables, comparison->sides, sides);
+	data = xp_page_data(&tables, comparison->sides, sides, comparison->sources);
 	for (uint32_t i = 0; comparison->measures[i]; i++) {
 		json_object *measure = xp_page_measure(comparison->measures[i],
 						       metric ? metric->expression : NULL);
@@ -69,13 +69,13 @@ void xp_page_write_comparison(const struct xp_page_comparison *comparison, FILE 
 		for (uint32_t side = 0; side < sides; side++)
 			xp_page_add_term(measure, sides * i + side, 1, 0);
 		xp_json_put(measure, "isShare", xp_json_bool(comparison->shares));
-		xp_json_put(measure, "changes", changes_of(comparison, &digest, i));
+		xp_json_put(measure, "changes", changes_of(comparison, &tables, i));
 		xp_json_put(measure, "total", change_of(&comparison->totals[i]));
 		json_object_array_add(measures, measure);
 	}
 	xp_json_put(data, "measures", measures);
 	xp_json_put(data, "facts", xp_page_texts(comparison->facts));
-	xp_json_put(data, "caveats", caveats_of(comparison, &digest));
+	xp_json_put(data, "caveats", caveats_of(comparison, &tables));
 	xp_page_write_document(data, out);
-	xp_digest_clear(&digest);
+	xp_page_tables_clear(&tables);
 }

@@ -17,44 +17,44 @@
 		return value;                                      \
 	}
 
-COLUMN(site_function, xp_digest_site, it->function)
-COLUMN(site_file, xp_digest_site, it->file == XP_NONE ? 0 : it->file + 1)
-COLUMN(site_line, xp_digest_site, it->line)
+COLUMN(site_function, xp_page_site, it->function)
+COLUMN(site_file, xp_page_site, it->file == XP_NONE ? 0 : it->file + 1)
+COLUMN(site_line, xp_page_site, it->line)
 COLUMN(node_climb, xp_node, index - it->parent)
 COLUMN(node_site, xp_node, it->location)
-COLUMN(row_node, xp_digest_row, it->node)
-COLUMN(row_thread, xp_digest_row, it->thread)
-COLUMN(row_period, xp_digest_row, it->period)
-COLUMN(row_series, xp_digest_row, it->series)
-COLUMN(row_incomplete, xp_digest_row, it->incomplete)
-COLUMN(row_count, xp_digest_row, it->count)
-COLUMN(row_weight, xp_digest_row, it->weight)
-COLUMN(row_cancelled, xp_digest_row, it->gross - fabs(it->weight))
-COLUMN(row_below, xp_digest_row, it->below)
-COLUMN(row_variance, xp_digest_row, it->variance)
+COLUMN(row_node, xp_page_row, it->node)
+COLUMN(row_thread, xp_page_row, it->thread)
+COLUMN(row_period, xp_page_row, it->period)
+COLUMN(row_series, xp_page_row, it->series)
+COLUMN(row_incomplete, xp_page_row, it->incomplete)
+COLUMN(row_count, xp_page_row, it->count)
+COLUMN(row_weight, xp_page_row, it->weight)
+COLUMN(row_cancelled, xp_page_row, it->gross - fabs(it->weight))
+COLUMN(row_below, xp_page_row, it->below)
+COLUMN(row_variance, xp_page_row, it->variance)
 
-static json_object *columns_of(const struct xp_digest *digest)
+static json_object *columns_of(const struct xp_page_tables *tables)
 {
 	const struct {
 		const char *name;
 		const GArray *table;
 		double (*at)(const GArray *table, guint index);
 	} columns[] = {
-		{ "siteFunction", digest->sites, site_function },
-		{ "siteFile", digest->sites, site_file },
-		{ "siteLine", digest->sites, site_line },
-		{ "nodeClimb", digest->nodes, node_climb },
-		{ "nodeSite", digest->nodes, node_site },
-		{ "rowNode", digest->rows, row_node },
-		{ "rowThread", digest->rows, row_thread },
-		{ "rowPeriod", digest->rows, row_period },
-		{ "rowSeries", digest->rows, row_series },
-		{ "rowIncomplete", digest->rows, row_incomplete },
-		{ "rowCount", digest->rows, row_count },
-		{ "rowWeight", digest->rows, row_weight },
-		{ "rowCancelled", digest->rows, row_cancelled },
-		{ "rowBelow", digest->rows, row_below },
-		{ "rowVariance", digest->rows, row_variance },
+		{ "siteFunction", tables->sites, site_function },
+		{ "siteFile", tables->sites, site_file },
+		{ "siteLine", tables->sites, site_line },
+		{ "nodeClimb", tables->nodes, node_climb },
+		{ "nodeSite", tables->nodes, node_site },
+		{ "rowNode", tables->rows, row_node },
+		{ "rowThread", tables->rows, row_thread },
+		{ "rowPeriod", tables->rows, row_period },
+		{ "rowSeries", tables->rows, row_series },
+		{ "rowIncomplete", tables->rows, row_incomplete },
+		{ "rowCount", tables->rows, row_count },
+		{ "rowWeight", tables->rows, row_weight },
+		{ "rowCancelled", tables->rows, row_cancelled },
+		{ "rowBelow", tables->rows, row_below },
+		{ "rowVariance", tables->rows, row_variance },
 	};
 	json_object *object = json_object_new_object();
 
@@ -96,14 +96,14 @@ static json_object *image_of(const struct xp_profile_image *image)
 	return object;
 }
 
-static void put_functions(json_object *data, const struct xp_digest *digest)
+static void put_functions(json_object *data, const struct xp_page_tables *tables)
 {
 	json_object *functions = json_object_new_array(), *images = json_object_new_array();
 	struct xp_interner seen = { 0 };
 
-	for (guint i = 0; i < digest->functions->len; i++) {
-		const struct xp_digest_function *function = XP_AT(digest->functions,
-								  xp_digest_function, i);
+	for (guint i = 0; i < tables->functions->len; i++) {
+		const struct xp_page_function *function = XP_AT(tables->functions, xp_page_function,
+								i);
 		json_object *object = json_object_new_object();
 		uint32_t image;
 
@@ -126,14 +126,14 @@ static void put_functions(json_object *data, const struct xp_digest *digest)
 	xp_interner_clear(&seen);
 }
 
-static json_object *threads_of(const struct xp_digest *digest, bool with_ids)
+static json_object *threads_of(const struct xp_page_tables *tables, bool with_ids)
 {
 	json_object *threads = json_object_new_array();
 	struct xp_interner processes = { 0 };
 
 	json_object_array_add(threads, NULL);
-	for (guint i = 1; i < digest->threads->len; i++) {
-		const struct xp_context_info *context = digest->threads->pdata[i];
+	for (guint i = 1; i < tables->threads->len; i++) {
+		const struct xp_context_info *context = tables->threads->pdata[i];
 		json_object *thread = json_object_new_object();
 
 		json_object_array_add(threads, thread);
@@ -192,42 +192,42 @@ static json_object *side_of(const struct xp_profile *profile)
 	return side;
 }
 
-json_object *xp_page_data(const struct xp_digest *digest, const struct xp_page_side *sides,
+json_object *xp_page_data(const struct xp_page_tables *tables, const struct xp_page_side *sides,
 			  uint32_t count, const struct xp_source_options *sources)
 {
 	json_object *data = json_object_new_object(), *summaries = json_object_new_array();
 
 	for (uint32_t i = 0; i < count; i++)
 		json_object_array_add(summaries, side_of(sides[i].selection->profile));
-	xp_json_put(data, "periods", periods_of(sides->selection->profile, digest->periods_joined));
+	xp_json_put(data, "periods", periods_of(sides->selection->profile, tables->periods_joined));
 	xp_json_put(data, "sides", summaries);
-	put_functions(data, digest);
-	xp_json_put(data, "threads", threads_of(digest, count == 1));
-	xp_json_put(data, "hasCallers", xp_json_bool(digest->has_callers));
+	put_functions(data, tables);
+	xp_json_put(data, "threads", threads_of(tables, count == 1));
+	xp_json_put(data, "hasCallers", xp_json_bool(tables->has_callers));
 	xp_json_put(data, "hasSource", xp_json_bool(sources));
-	xp_json_put(data, "files", xp_page_excerpts(digest, sides, sources));
-	xp_json_put(data, "columns", columns_of(digest));
+	xp_json_put(data, "files", xp_page_excerpts(tables, sides, sources));
+	xp_json_put(data, "columns", columns_of(tables));
 	return data;
 }
 
 json_object *xp_page_measure(const struct xp_profile_event *measure, const char *expression)
 {
-	const struct xp_whole *whole = &measure->whole;
+	const struct xp_grand_total *grand_total = &measure->grand_total;
 	json_object *object = json_object_new_object(), *unseen = json_object_new_array();
 
-	json_object_array_add(unseen, xp_page_number(whole->unseen.variance));
-	json_object_array_add(unseen, xp_page_number(whole->unseen.below_variance));
-	json_object_array_add(unseen, xp_page_number(whole->unseen.covariance));
+	json_object_array_add(unseen, xp_page_number(grand_total->unseen.variance));
+	json_object_array_add(unseen, xp_page_number(grand_total->unseen.below_variance));
+	json_object_array_add(unseen, xp_page_number(grand_total->unseen.covariance));
 	xp_json_put(object, "name", xp_page_text(measure->info.name));
 	xp_json_put(object, "expression", xp_page_text(expression));
 	xp_json_put(object, "isTime", xp_json_bool(xp_event_is_time(&measure->info)));
-	xp_json_put(object, "isMetric", xp_json_bool(whole->is_metric));
-	xp_json_put(object, "isRatio", xp_json_bool(whole->is_ratio));
-	xp_json_put(object, "hasGains", xp_json_bool(whole->has_gains));
-	xp_json_put(object, "hasLosses", xp_json_bool(whole->has_losses));
+	xp_json_put(object, "isMetric", xp_json_bool(grand_total->is_metric));
+	xp_json_put(object, "isRatio", xp_json_bool(grand_total->is_ratio));
+	xp_json_put(object, "hasGains", xp_json_bool(grand_total->has_gains));
+	xp_json_put(object, "hasLosses", xp_json_bool(grand_total->has_losses));
 	xp_json_put(object, "unseen", unseen);
-	xp_json_put(object, "lost", xp_page_number(whole->lost));
-	xp_json_put(object, "lostBelow", xp_page_number(whole->lost_below));
+	xp_json_put(object, "lost", xp_page_number(grand_total->lost));
+	xp_json_put(object, "lostBelow", xp_page_number(grand_total->lost_below));
 	xp_json_put(object, "terms", json_object_new_array());
 	return object;
 }

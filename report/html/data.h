@@ -3,10 +3,10 @@
 #define XP_REPORT_HTML_DATA_H
 
 #include "libbase/json.h"
-#include "report/html/digest.h"
+#include "report/html/tables.h"
 
 /* What a report and a comparison both have. Each adds its words and its measures. */
-json_object *xp_page_data(const struct xp_digest *digest, const struct xp_page_side *sides,
+json_object *xp_page_data(const struct xp_page_tables *tables, const struct xp_page_side *sides,
 			  uint32_t count, const struct xp_source_options *sources);
 
 /* A measure with no terms yet. `expression` is NULL for an event. */

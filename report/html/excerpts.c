@@ -11,85 +11,85 @@ enum {
 	LINE_WIDTH = 400,
 };
 
-struct heat {
+struct function_share {
 	uint32_t function;
 	double self, total;
 };
 
 static int by_self(const void *left, const void *right)
 {
-	const struct heat *a = left, *b = right;
+	const struct function_share *a = left, *b = right;
 
 	return (a->self < b->self) - (a->self > b->self);
 }
 
 static int by_total(const void *left, const void *right)
 {
-	const struct heat *a = left, *b = right;
+	const struct function_share *a = left, *b = right;
 
 	return (a->total < b->total) - (a->total > b->total);
 }
 
 /* For each node, its share of its series, so that a rare event counts as much as a common one. */
-static double *shares_of_nodes(const struct xp_digest *digest)
+static double *shares_of_nodes(const struct xp_page_tables *tables)
 {
-	g_autoptr(GArray) wholes = g_array_new(FALSE, TRUE, sizeof(double));
-	double *shares = g_new0(double, digest->nodes->len);
+	g_autoptr(GArray) totals = g_array_new(FALSE, TRUE, sizeof(double));
+	double *shares = g_new0(double, tables->nodes->len);
 
-	for (guint i = 0; i < digest->rows->len; i++) {
-		const struct xp_digest_row *row = XP_AT(digest->rows, xp_digest_row, i);
+	for (guint i = 0; i < tables->rows->len; i++) {
+		const struct xp_page_row *row = XP_AT(tables->rows, xp_page_row, i);
 
-		g_array_set_size(wholes, MAX(wholes->len, row->series + 1));
-		g_array_index(wholes, double, row->series) += row->gross;
+		g_array_set_size(totals, MAX(totals->len, row->series + 1));
+		g_array_index(totals, double, row->series) += row->gross;
 	}
-	for (guint i = 0; i < digest->rows->len; i++) {
-		const struct xp_digest_row *row = XP_AT(digest->rows, xp_digest_row, i);
+	for (guint i = 0; i < tables->rows->len; i++) {
+		const struct xp_page_row *row = XP_AT(tables->rows, xp_page_row, i);
 
 		if (row->gross > 0)
 			shares[row->node] += row->gross /
-					     g_array_index(wholes, double, row->series);
+					     g_array_index(totals, double, row->series);
 	}
 	return shares;
 }
 
 /* Only functions with lines compete. Recursion makes a total larger, which does no harm here. */
-static bool *find_hot(const struct xp_digest *digest)
+static bool *find_hot(const struct xp_page_tables *tables)
 {
 	GCompareFunc orders[] = { by_self, by_total };
-	guint count = digest->functions->len;
-	g_autofree double *self = shares_of_nodes(digest);
-	g_autofree double *callees = g_new0(double, digest->nodes->len);
-	g_autofree struct heat *heats = g_new0(struct heat, count);
+	guint count = tables->functions->len;
+	g_autofree double *self = shares_of_nodes(tables);
+	g_autofree double *callees = g_new0(double, tables->nodes->len);
+	g_autofree struct function_share *shares = g_new0(struct function_share, count);
 	bool *hot = g_new0(bool, count);
 
-	for (guint i = digest->nodes->len; i-- > 1;) {
-		const struct xp_node *node = XP_AT(digest->nodes, xp_node, i);
-		const struct xp_digest_site *site = XP_AT(digest->sites, xp_digest_site,
-							  node->location);
+	for (guint i = tables->nodes->len; i-- > 1;) {
+		const struct xp_node *node = XP_AT(tables->nodes, xp_node, i);
+		const struct xp_page_site *site = XP_AT(tables->sites, xp_page_site,
+							node->location);
 
 		callees[node->parent] += self[i] + callees[i];
 		if (site->file == XP_NONE)
 			continue;
-		heats[site->function].function = site->function;
-		heats[site->function].self += self[i];
-		heats[site->function].total += self[i] + callees[i];
+		shares[site->function].function = site->function;
+		shares[site->function].self += self[i];
+		shares[site->function].total += self[i] + callees[i];
 	}
 	for (size_t order = 0; order < G_N_ELEMENTS(orders); order++) {
-		qsort(heats, count, sizeof(*heats), orders[order]);
+		qsort(shares, count, sizeof(*shares), orders[order]);
 		for (guint i = 0; i < MIN(count, HOT_FUNCTIONS); i++)
-			hot[heats[i].function] = true;
+			hot[shares[i].function] = true;
 	}
 	return hot;
 }
 
 /* For each file, the lines (uint32_t) that hot functions have samples on; NULL for none. */
-static GArray **find_lines(const struct xp_digest *digest)
+static GArray **find_lines(const struct xp_page_tables *tables)
 {
-	g_autofree bool *hot = find_hot(digest);
-	GArray **lines = g_new0(GArray *, digest->files->len);
+	g_autofree bool *hot = find_hot(tables);
+	GArray **lines = g_new0(GArray *, tables->files->len);
 
-	for (guint i = 0; i < digest->sites->len; i++) {
-		const struct xp_digest_site *site = XP_AT(digest->sites, xp_digest_site, i);
+	for (guint i = 0; i < tables->sites->len; i++) {
+		const struct xp_page_site *site = XP_AT(tables->sites, xp_page_site, i);
 
 		if (site->file == XP_NONE || !site->line || !hot[site->function])
 			continue;
@@ -117,12 +117,13 @@ static json_object *lines_of(const GPtrArray *text, const GArray *sampled, const
 			shown[near] = true;
 	}
 	for (guint line = 1; line <= text->len; line++) {
-		g_autofree char *cut = shown[line] ?
-					       xp_text_elide(text->pdata[line - 1], LINE_WIDTH) :
-					       NULL;
+		g_autofree char *elided = shown[line] ?
+						  xp_text_elide(text->pdata[line - 1], LINE_WIDTH) :
+						  NULL;
 
-		if (cut)
-			json_object_object_add(lines, xp_text_plain(line).text, xp_page_text(cut));
+		if (elided)
+			json_object_object_add(lines, xp_text_plain(line).text,
+					       xp_page_text(elided));
 	}
 	if (too_short)
 		g_ptr_array_add(
@@ -134,7 +135,7 @@ static json_object *lines_of(const GPtrArray *text, const GArray *sampled, const
 }
 
 static void put_text(json_object *entry, const struct xp_selection *selection,
-		     const struct xp_digest_file *file, const GArray *sampled,
+		     const struct xp_page_file *file, const GArray *sampled,
 		     const struct xp_source_options *options)
 {
 	g_autoptr(GPtrArray) warnings = g_ptr_array_new_with_free_func(g_free);
@@ -146,14 +147,14 @@ static void put_text(json_object *entry, const struct xp_selection *selection,
 	xp_json_put(entry, "warnings", xp_page_texts(warnings));
 }
 
-json_object *xp_page_excerpts(const struct xp_digest *digest, const struct xp_page_side *sides,
+json_object *xp_page_excerpts(const struct xp_page_tables *tables, const struct xp_page_side *sides,
 			      const struct xp_source_options *options)
 {
-	g_autofree GArray **lines = find_lines(digest);
+	g_autofree GArray **lines = find_lines(tables);
 	json_object *entries = json_object_new_array();
 
-	for (guint i = 0; i < digest->files->len; i++) {
-		const struct xp_digest_file *file = XP_AT(digest->files, xp_digest_file, i);
+	for (guint i = 0; i < tables->files->len; i++) {
+		const struct xp_page_file *file = XP_AT(tables->files, xp_page_file, i);
 		g_autoptr(GArray) sampled = lines[i];
 		json_object *entry = json_object_new_object();
 

@@ -3,10 +3,10 @@
 #define XP_REPORT_HTML_EXCERPTS_H
 
 #include "libbase/json.h"
-#include "report/html/digest.h"
+#include "report/html/tables.h"
 
-/* An array with an object for each of the digest's files. With no `options`, none is read. */
-json_object *xp_page_excerpts(const struct xp_digest *digest, const struct xp_page_side *sides,
+/* An array with an object for each of the tables' files. With no `options`, none is read. */
+json_object *xp_page_excerpts(const struct xp_page_tables *tables, const struct xp_page_side *sides,
 			      const struct xp_source_options *options);
 
 #endif

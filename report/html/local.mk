@@ -2,14 +2,13 @@ libreport_a_SOURCES += \
 	report/html/assets.h \
 	report/html/comparison.c \
 	report/html/data.c report/html/data.h \
-	report/html/digest.c report/html/digest.h \
 	report/html/document.c report/html/document.h \
 	report/html/excerpts.c report/html/excerpts.h \
 	report/html/measures.c report/html/measures.h \
-	report/cmd/html_options.c report/cmd/html_options.h \
 	report/html/page.h \
 	report/html/plan.c report/html/plan.h \
 	report/html/report.c report/html/report.h \
+	report/html/tables.c report/html/tables.h \
 	report/html/values.c report/html/values.h
 
 nodist_libreport_a_SOURCES = report/html/assets.c

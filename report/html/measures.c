@@ -43,15 +43,15 @@ static int add_metric(json_object *measures, const struct xp_selection *selectio
 								  selection->events->len);
 	g_autoptr(xp_metric_t) metric = NULL;
 	g_autoptr(GPtrArray) caveats = g_ptr_array_new_with_free_func(g_free);
-	struct xp_profile_event whole = { 0 };
+	struct xp_profile_event weighed = { 0 };
 	int result = xp_weigh_parse(profile, text, &metric, err);
 	bool possible = true;
 	json_object *measure;
 
 	if (result || find_measure(measures, metric->name))
 		return result;
-	xp_weigh_measure(profile, metric, &whole, term_of, caveats);
-	measure = xp_page_measure(&whole, metric->expression);
+	xp_weigh_measure(profile, metric, &weighed, term_of, caveats);
+	measure = xp_page_measure(&weighed, metric->expression);
 	xp_json_put(measure, "caveats", xp_page_texts(caveats));
 	for (guint i = 0; i < selection->events->len; i++) {
 		if (term_of[i])

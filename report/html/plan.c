@@ -5,7 +5,7 @@
 
 #include "libbase/file.h"
 #include "libsession/session.h"
-#include "report/load/clip.h"
+#include "report/load/windowing.h"
 
 enum {
 	PERIODS = 300,
@@ -42,8 +42,8 @@ static void plan_session(struct xp_session *session, const struct xp_window *win
 	span.since = MIN(MAX(span.since, window->since), span.until);
 	needs->tasks = !is_large(session);
 	if (!needs->period_ns)
-		needs->period_ns = xp_clip_fine_period(span.until - span.since,
-						       needs->tasks ? PERIODS : PERIODS_IF_LARGE);
+		needs->period_ns = xp_fine_period(span.until - span.since,
+						  needs->tasks ? PERIODS : PERIODS_IF_LARGE);
 }
 
 void xp_page_plan(struct xp_load_options *options)

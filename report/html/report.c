@@ -5,7 +5,7 @@
 #include "report/html/values.h"
 #include "report/views/header.h"
 
-static json_object *callees_of(struct xp_digest *digest, const struct xp_selection *selection,
+static json_object *callees_of(struct xp_page_tables *tables, const struct xp_selection *selection,
 			       const char *name)
 {
 	g_autofree bool *chosen = xp_functions_matching(selection->functions,
@@ -13,9 +13,9 @@ static json_object *callees_of(struct xp_digest *digest, const struct xp_selecti
 	json_object *callees = json_object_new_array();
 
 	for (guint i = 0; i < selection->functions->len; i++)
-		if (chosen[i] && xp_digest_function(digest, i) != XP_NONE)
+		if (chosen[i] && xp_page_tables_function(tables, i) != XP_NONE)
 			json_object_array_add(callees,
-					      xp_json_count(xp_digest_function(digest, i)));
+					      xp_json_count(xp_page_tables_function(tables, i)));
 	return callees;
 }
 
@@ -26,18 +26,18 @@ bool xp_page_write_report(const struct xp_page_report *report, FILE *out)
 	g_autoptr(GPtrArray) facts = xp_header_facts(selection);
 	g_autoptr(GPtrArray) caveats = xp_header_caveats(selection);
 	json_object *first = json_object_new_object(), *data, *callees;
-	struct xp_digest digest;
+	struct xp_page_tables tables;
 	bool has_samples;
 
 	xp_coverage_advice(&selection->profile->coverage, caveats);
 	if (report->threads_merged)
 		g_ptr_array_add(facts, g_strdup("So long a session is told apart only by command; "
 						"--since and --until bring its threads."));
-	xp_digest_init(&digest, &side, 1);
-	data = xp_page_data(&digest, &side, 1, report->sources);
-	callees = report->callee ? callees_of(&digest, selection, report->callee) :
+	xp_page_tables_init(&tables, &side, 1);
+	data = xp_page_data(&tables, &side, 1, report->sources);
+	callees = report->callee ? callees_of(&tables, selection, report->callee) :
 				   json_object_new_array();
-	has_samples = digest.nodes->len > 1 &&
+	has_samples = tables.nodes->len > 1 &&
 		      (!report->callee || json_object_array_length(callees));
 	xp_json_put(first, "inlines", xp_json_bool(selection->inlines));
 	xp_json_put(first, "byTotal", xp_json_bool(report->by_total));
@@ -48,6 +48,6 @@ bool xp_page_write_report(const struct xp_page_report *report, FILE *out)
 	xp_json_put(data, "filters", xp_page_texts(report->filters));
 	xp_json_put(data, "first", first);
 	xp_page_write_document(data, out);
-	xp_digest_clear(&digest);
+	xp_page_tables_clear(&tables);
 	return has_samples;
 }

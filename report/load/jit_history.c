@@ -18,7 +18,7 @@ struct space {
 	GArray *entries;
 	bool sorted;
 	uint64_t horizon_ns;
-	bool cut; /* see XP_JIT_CUT */
+	bool truncated; /* see XP_JIT_CUT */
 };
 
 struct process {
@@ -79,7 +79,7 @@ void xp_jit_history_add(struct xp_jit_history *history, const struct xp_jit_info
 	space = code->flags & XP_JIT_FROM_DUMP ? &process->dump : &process->map;
 	if (code->flags & XP_JIT_HORIZON) {
 		space->horizon_ns = code->after_ns;
-		space->cut = code->flags & XP_JIT_CUT;
+		space->truncated = code->flags & XP_JIT_CUT;
 	} else {
 		g_array_append_vals(space->entries, &(struct entry){ .code = *code }, 1);
 	}
@@ -191,7 +191,7 @@ static struct xp_jit_answer ask_file(struct space *space, uint64_t address, stru
 	bool beyond = time.until > space->horizon_ns;
 
 	gather(space, address, candidates);
-	if (candidates->len && (!beyond || space->cut))
+	if (candidates->len && (!beyond || space->truncated))
 		answer = judge((const struct xp_jit_info *const *)candidates->pdata,
 			       candidates->len, time);
 	if (beyond && answer.verdict == XP_JIT_UNNAMED)

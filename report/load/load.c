@@ -1,8 +1,8 @@
 #include "report/load/load.h"
 
-#include "report/load/clip.h"
 #include "report/load/segments.h"
 #include "report/load/totals.h"
+#include "report/load/windowing.h"
 
 /* Leaves the segments that the window needs. */
 static void plan_time(struct xp_profile *profile, const struct xp_load_options *options,
@@ -21,7 +21,7 @@ static void plan_time(struct xp_profile *profile, const struct xp_load_options *
 		profile->period_ns =
 			profile->needs.period_ns ?
 				profile->needs.period_ns :
-				xp_clip_choose_period(span.until - MIN(span.until, span.since));
+				xp_screenful_period(span.until - MIN(span.until, span.since));
 }
 
 static void note_unsampled_in_window(struct xp_profile *profile)
@@ -33,7 +33,8 @@ static void note_unsampled_in_window(struct xp_profile *profile)
 		if (stack->event < XP_MAX_EVENTS &&
 		    !g_strcmp0(xp_stack_unseen_name(profile, stack), XP_UNSAMPLED_NAME))
 			profile->coverage.unsampled[stack->event] +=
-				stack->sum.gross / XP_EVENT(profile, stack->event)->whole.all.gross;
+				stack->sum.gross /
+				XP_EVENT(profile, stack->event)->grand_total.all.gross;
 	}
 }
 

@@ -1,5 +1,4 @@
 libreport_a_SOURCES += \
-	report/load/clip.c report/load/clip.h \
 	report/load/jit_frames.c report/load/jit_frames.h \
 	report/load/jit_history.c report/load/jit_history.h \
 	report/load/load.c report/load/load.h \
@@ -8,4 +7,5 @@ libreport_a_SOURCES += \
 	report/load/stack_sums.c report/load/stack_sums.h \
 	report/load/totals.c report/load/totals.h \
 	report/load/unpacked.c report/load/unpacked.h \
-	report/load/unseen.c report/load/unseen.h
+	report/load/unseen.c report/load/unseen.h \
+	report/load/windowing.c report/load/windowing.h

@@ -5,12 +5,12 @@
 
 #include "libsession/reader.h"
 #include "libsession/summary.h"
-#include "report/load/clip.h"
 #include "report/load/jit_frames.h"
 #include "report/load/numbering.h"
 #include "report/load/stack_sums.h"
 #include "report/load/totals.h"
 #include "report/load/unseen.h"
+#include "report/load/windowing.h"
 
 /* By its own numbers of events. */
 struct segment {
@@ -28,7 +28,7 @@ struct loader {
 	const GPtrArray *paths;		  /* of the segments */
 	guint at;
 	struct segment segment;
-	struct xp_clip clip;
+	struct xp_windowing windowing;
 	struct xp_unseen *unseen;
 };
 
@@ -64,7 +64,7 @@ static void on_entry(void *user, const struct xp_entry *entry)
 {
 	struct loader *loader = user;
 
-	xp_clip_take(&loader->clip, entry);
+	xp_windowing_take(&loader->windowing, entry);
 	xp_unseen_take(loader->unseen, entry);
 	xp_numbering_take(loader->numbering, entry);
 	switch (entry->tag) {
@@ -98,7 +98,7 @@ static void on_tree(void *user, const struct xp_tree_part *part)
 /* The tallies come before the rows. */
 static struct xp_sum sum_of(const struct loader *loader, const struct xp_row *row, uint32_t event)
 {
-	double scale = xp_tally_scale(&loader->clip.all.tallies[row->event]);
+	double scale = xp_tally_scale(&loader->windowing.all.tallies[row->event]);
 	int64_t weight = scale == 1 ? row->weight :
 				      (int64_t)CLAMP(round((double)row->weight * scale), -0x1p62,
 						     0x1p62);
@@ -119,7 +119,7 @@ static bool read_row(struct loader *loader, const struct xp_row *row, struct xp_
 	struct xp_unseen_rows *inside = &loader->segment.inside[row->event];
 	bool idle;
 
-	stack->period = xp_clip_period(&loader->clip, row->slice);
+	stack->period = xp_windowing_period(&loader->windowing, row->slice);
 	if (stack->period == XP_NONE)
 		return false;
 	if (loader->profile->needs.compared)
@@ -132,12 +132,13 @@ static bool read_row(struct loader *loader, const struct xp_row *row, struct xp_
 	stack->sum = sum_of(loader, row, stack->event);
 	idle = XP_CONTEXT(loader->profile, stack->context)->flags & XP_CONTEXT_IDLE;
 	*(idle ? &inside->idle : &inside->busy) += stack->sum.gross;
-	if (!xp_profile_count_stack(loader->profile, stack, loader->clip.clocked && !row->event))
+	if (!xp_profile_count_stack(loader->profile, stack,
+				    loader->windowing.has_clock && !row->event))
 		return false;
 	stack->place = xp_numbering_place(loader->numbering, row->leaf);
 	if (loader->jit_frames)
-		xp_jit_frames_resolve(loader->jit_frames, stack, xp_clip_moment(&loader->clip, row),
-				      row->count);
+		xp_jit_frames_resolve(loader->jit_frames, stack,
+				      xp_windowing_moment(&loader->windowing, row), row->count);
 	return true;
 }
 
@@ -168,21 +169,22 @@ static void on_warning(void *user, const char *message)
 
 static void note_result(const struct loader *loader)
 {
-	const struct xp_clip *clip = &loader->clip;
+	const struct xp_windowing *windowing = &loader->windowing;
 	GArray *run_results = g_array_set_size(loader->profile->run_results,
 					       MAX(loader->profile->runs->len, 1));
 	struct xp_run_result *result = XP_AT(run_results, xp_run_result, run_results->len - 1);
 
-	result->clipped |= clip->inside.progress.elapsed_ns < clip->all.progress.elapsed_ns ||
-			   (clip->run.part && !result->elapsed_ns);
-	result->elapsed_ns += clip->inside.progress.elapsed_ns;
-	result->ending = clip->all.progress.ending;
+	result->partial |= windowing->inside.progress.elapsed_ns <
+				   windowing->all.progress.elapsed_ns ||
+			   (windowing->run.part && !result->elapsed_ns);
+	result->elapsed_ns += windowing->inside.progress.elapsed_ns;
+	result->ending = windowing->all.progress.ending;
 }
 
 static void place_unseen(struct loader *loader, uint32_t id, bool live)
 {
 	struct xp_unseen_rows *rows = &loader->segment.inside[id];
-	uint64_t stored = live ? 0 : loader->clip.all.tallies[id].stored;
+	uint64_t stored = live ? 0 : loader->windowing.all.tallies[id].stored;
 
 	rows->event = xp_numbering_defined_event(loader->numbering, id);
 	rows->missing = stored - MIN(stored, loader->segment.read[id]);
@@ -195,7 +197,7 @@ static void close_segment(struct loader *loader, const char *path, bool live)
 {
 	struct xp_profile *profile = loader->profile;
 	const struct segment *segment = &loader->segment;
-	const struct xp_figures_so_far *inside = &loader->clip.inside;
+	const struct xp_flush_totals *inside = &loader->windowing.inside;
 	const struct xp_progress *progress = &inside->progress;
 	uint64_t stored = 0, read = 0;
 
@@ -203,7 +205,7 @@ static void close_segment(struct loader *loader, const char *path, bool live)
 		uint32_t index = xp_numbering_defined_event(loader->numbering, id);
 		struct xp_profile_event *event;
 
-		stored += loader->clip.all.tallies[id].stored;
+		stored += loader->windowing.all.tallies[id].stored;
 		read += segment->read[id];
 		xp_tally_add(&profile->coverage.sum, &inside->tallies[id], 1);
 		if (index == XP_NONE)
@@ -224,7 +226,7 @@ static void close_segment(struct loader *loader, const char *path, bool live)
 	profile->coverage.lost_records += progress->lost_records;
 	profile->coverage.cpus_added += progress->cpus_added;
 	profile->unfinished |= !live && progress->state != XP_SEGMENT_CLOSED &&
-			       loader->clip.last_end <= xp_window_end(&profile->asked);
+			       loader->windowing.last_end <= xp_window_end(&profile->asked);
 	/* This also catches a file that was deleted, or cut between two chunks. */
 	if (!live && stored > read) {
 		profile->missing += stored - read;
@@ -252,7 +254,7 @@ static int load_segment(struct loader *loader, const char *path, bool live, stru
 	int result;
 
 	loader->segment = (struct segment){ 0 };
-	xp_clip_start_segment(&loader->clip);
+	xp_windowing_start_segment(&loader->windowing);
 	xp_unseen_start_segment(loader->unseen);
 	xp_numbering_start_segment(loader->numbering);
 	result = xp_segment_read(path, &visitor, err);
@@ -273,16 +275,17 @@ static int load_segment(struct loader *loader, const char *path, bool live, stru
 int xp_segments_load(struct xp_profile *profile, const struct xp_load_options *options,
 		     struct xp_session *session, struct xp_error *err)
 {
-	struct loader loader = { profile, .paths = session->segments, .clip.profile = profile };
+	struct loader loader = { profile, .paths = session->segments,
+				 .windowing.profile = profile };
 	const GPtrArray *paths = session->segments;
 	g_autoptr(GArray) unseen = NULL;
 	int result = 0;
 
 	if (!profile->needs.cpus && !profile->needs.tasks && !options->segment)
-		xp_summaries_substitute(session->segments, xp_clip_leaves_whole, &loader.clip);
+		xp_summaries_substitute(session->segments, xp_windowing_covers, &loader.windowing);
 	loader.numbering = xp_numbering_new(profile, &loader.index);
 	loader.jit_history = xp_jit_history_new();
-	loader.unseen = xp_unseen_new(&loader.clip);
+	loader.unseen = xp_unseen_new(&loader.windowing);
 	for (; loader.at < paths->len && !result; loader.at++)
 		if (!options->segment || g_str_equal(options->segment, paths->pdata[loader.at]))
 			result = load_segment(&loader, paths->pdata[loader.at],
@@ -294,7 +297,7 @@ int xp_segments_load(struct xp_profile *profile, const struct xp_load_options *o
 	xp_numbering_free(loader.numbering);
 	xp_stack_sums_clear(&loader.sums);
 	xp_profile_index_clear(&loader.index);
-	xp_clip_clear(&loader.clip);
+	xp_windowing_clear(&loader.windowing);
 	for (guint i = 0; i < unseen->len; i++)
 		xp_profile_add_stack(profile, *XP_AT(unseen, xp_stack, i));
 	return result;

@@ -16,7 +16,7 @@ bool xp_profile_count_stack(struct xp_profile *profile, struct xp_stack *stack, 
 		xp_sum_add(&event->idle, &stack->sum);
 		return false;
 	}
-	xp_sum_add(&event->whole.all, &stack->sum);
+	xp_sum_add(&event->grand_total.all, &stack->sum);
 	event->unseen += xp_stack_is_unseen(stack) ? stack->sum.gross : 0;
 	profile->coverage.ends[stack->end] += stack->sum.count;
 	return true;

@@ -22,7 +22,7 @@ struct part {
 };
 
 struct xp_unseen {
-	struct xp_clip *clip;
+	struct xp_windowing *windowing;
 	struct xp_interner owners, known;
 	GArray *parts;
 
@@ -33,11 +33,11 @@ struct xp_unseen {
 
 static const char *const names[XP_UNSEEN_KINDS] = { XP_LOST_NAME, XP_UNSAMPLED_NAME };
 
-struct xp_unseen *xp_unseen_new(struct xp_clip *clip)
+struct xp_unseen *xp_unseen_new(struct xp_windowing *windowing)
 {
 	struct xp_unseen *unseen = g_new0(struct xp_unseen, 1);
 
-	unseen->clip = clip;
+	unseen->windowing = windowing;
 	unseen->parts = g_array_new(FALSE, FALSE, sizeof(struct part));
 	return unseen;
 }
@@ -59,7 +59,7 @@ void xp_unseen_free(struct xp_unseen *unseen)
 
 static void take_flush(struct xp_unseen *unseen, size_t id)
 {
-	const struct xp_figures_so_far *all = &unseen->clip->all;
+	const struct xp_flush_totals *all = &unseen->windowing->all;
 	struct xp_event_coverage *event = &unseen->events[id];
 	struct flush flush = { all->progress.elapsed_ns, all->tallies[id].lost,
 			       all->tallies[id].dropped + all->tallies[id].unreadable, 0 };
@@ -108,19 +108,20 @@ static void add_part(struct xp_unseen *unseen, struct part part, double weight, 
 static void spread(struct xp_unseen *unseen, struct part part, struct xp_window elapsed,
 		   double weight, double grain)
 {
-	struct xp_clip *clip = unseen->clip;
-	struct xp_window left = xp_clip_cut(clip, elapsed);
-	double share = xp_clip_share(clip, elapsed), length = (double)(left.until - left.since);
+	struct xp_windowing *windowing = unseen->windowing;
+	struct xp_window left = xp_windowing_intersect(windowing, elapsed);
+	double share = xp_windowing_share(windowing, elapsed),
+	       length = (double)(left.until - left.since);
 
 	if (weight * share <= 0)
 		return;
-	if (!clip->profile->period_ns || left.since == left.until) {
-		if (clip->profile->period_ns)
-			part.period = xp_clip_period_at(clip, left.since);
+	if (!windowing->profile->period_ns || left.since == left.until) {
+		if (windowing->profile->period_ns)
+			part.period = xp_windowing_period_at(windowing, left.since);
 		add_part(unseen, part, weight, share, grain);
 		return;
 	}
-	for (uint64_t step; (step = xp_clip_step(clip, &left, &part.period));)
+	for (uint64_t step; (step = xp_windowing_step(windowing, &left, &part.period));)
 		add_part(unseen, part, weight * (double)step / length, share, grain);
 }
 
@@ -136,8 +137,8 @@ void xp_unseen_place(struct xp_unseen *unseen, uint32_t id, const struct xp_unse
 	struct part busy = lost, idle;
 	double grain = xp_sample_weight(event), per_lost = xp_lost_weight(event);
 	double idle_share = rows->idle / fmax(rows->idle + rows->busy, 1);
-	double later = xp_is_stolen(event, unseen->clip->run.per_task,
-				    unseen->clip->all.progress.stolen_ns) ?
+	double later = xp_is_stolen(event, unseen->windowing->run.per_task,
+				    unseen->windowing->all.progress.stolen_ns) ?
 			       0 :
 			       INFINITY;
 
@@ -162,14 +163,14 @@ void xp_unseen_place(struct xp_unseen *unseen, uint32_t id, const struct xp_unse
 		spread(unseen, busy, elapsed, unsampled * (1 - idle_share), grain);
 		spread(unseen, idle, elapsed, unsampled * idle_share, grain);
 	}
-	spread(unseen, lost, (struct xp_window){ 0, unseen->clip->all.progress.elapsed_ns },
+	spread(unseen, lost, (struct xp_window){ 0, unseen->windowing->all.progress.elapsed_ns },
 	       grain * (double)rows->missing, grain);
 }
 
 /* For each event, whether its unsampled part is more than the remainder that any run leaves. */
 static bool *find_notable(const struct xp_unseen *unseen)
 {
-	const struct xp_profile *profile = unseen->clip->profile;
+	const struct xp_profile *profile = unseen->windowing->profile;
 	g_autofree double *unsampled = g_new0(double, profile->events->len);
 	bool *notable = g_new(bool, profile->events->len);
 
@@ -194,7 +195,7 @@ static bool *find_notable(const struct xp_unseen *unseen)
  */
 static void allow_for_cuts(struct xp_unseen *unseen, uint32_t event)
 {
-	double all = XP_EVENT(unseen->clip->profile, event)->whole.all.gross, sure = all;
+	double all = XP_EVENT(unseen->windowing->profile, event)->grand_total.all.gross, sure = all;
 	double doubt = 0, scale;
 
 	for (guint i = 0; i < unseen->parts->len; i++) {
@@ -231,7 +232,7 @@ static uint32_t add_place(struct xp_profile *profile, const char *name)
 
 GArray *xp_unseen_stacks(struct xp_unseen *unseen)
 {
-	struct xp_profile *profile = unseen->clip->profile;
+	struct xp_profile *profile = unseen->windowing->profile;
 	GArray *stacks = g_array_new(FALSE, FALSE, sizeof(struct xp_stack));
 	g_autofree bool *notable = find_notable(unseen);
 	uint32_t places[XP_UNSEEN_KINDS] = { XP_NONE, XP_NONE };

@@ -5,7 +5,7 @@
 #ifndef XP_REPORT_LOAD_UNSEEN_H
 #define XP_REPORT_LOAD_UNSEEN_H
 
-#include "report/load/clip.h"
+#include "report/load/windowing.h"
 
 /* What the loader has read of one event in a segment. */
 struct xp_unseen_rows {
@@ -16,14 +16,14 @@ struct xp_unseen_rows {
 	uint32_t run_period; /* the period of stacks that a timeline does not place */
 };
 
-/* Borrows the clip, and through it the profile. */
-struct xp_unseen *xp_unseen_new(struct xp_clip *clip);
+/* Borrows the windowing, and through it the profile. */
+struct xp_unseen *xp_unseen_new(struct xp_windowing *windowing);
 void xp_unseen_free(struct xp_unseen *unseen);
 
 /* Forgets the last segment's flushes. */
 void xp_unseen_start_segment(struct xp_unseen *unseen);
 
-/* Takes the events and the flushes, after the clip has. */
+/* Takes the events and the flushes, after the windowing has. */
 void xp_unseen_take(struct xp_unseen *unseen, const struct xp_entry *entry);
 
 /* At the end of a segment, for each of its events: places what it missed in time. */

@@ -23,7 +23,7 @@ struct xp_gap {
 /* struct xp_gap, the largest first. A frame counts only for the first thing that it lacks. */
 GArray *xp_gaps_find(const struct xp_selection *selection, bool callers);
 
-/* Ends "Some samples ...". */
+/* What follows "Some samples". */
 const char *xp_gap_phrase(enum xp_gap_kind kind);
 
 #endif

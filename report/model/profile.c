@@ -7,7 +7,7 @@ static void clear_image(void *data)
 	struct xp_profile_image *image = data;
 
 	g_clear_pointer(&image->symbols, g_array_unref);
-	g_clear_pointer(&image->trail, g_ptr_array_unref);
+	g_clear_pointer(&image->attempts, g_ptr_array_unref);
 }
 
 static void clear_function(void *data)

@@ -37,10 +37,10 @@ struct xp_profile_event {
 	struct xp_event_info info;
 	bool mixed; /* appended recordings sampled it in different ways */
 	struct xp_tally tally;
-	uint64_t cpu_ns, elapsed_ns; /* while it was being recorded */
-	struct xp_whole whole;	     /* of the stacks */
-	double unseen;		     /* the part of that which has no samples */
-	struct xp_sum idle;	     /* left out of the stacks */
+	uint64_t cpu_ns, elapsed_ns;	   /* while it was being recorded */
+	struct xp_grand_total grand_total; /* of the stacks */
+	double unseen;			   /* the part of that which has no samples */
+	struct xp_sum idle;		   /* left out of the stacks */
 };
 
 struct xp_profile_image {
@@ -49,7 +49,7 @@ struct xp_profile_image {
 	bool unwanted;	 /* xp_symbolize() is not to open it */
 
 	/* Set by xp_symbolize(). */
-	GPtrArray *trail;     /* struct xp_attempt: where its files were sought; may be NULL */
+	GPtrArray *attempts;  /* struct xp_attempt: where its files were sought; may be NULL */
 	const char *no_lines; /* why some of its lines or inlined calls are unknown, or NULL */
 };
 
@@ -68,7 +68,7 @@ struct xp_source_position {
 struct xp_inlined_call {
 	const char *symbol; /* NULL if unknown */
 	struct xp_source_position site;
-	uint32_t declared; /* tells apart callees of one name: a digest of their line and column */
+	uint32_t declared; /* tells apart callees of one name: a hash of their line and column */
 	uint32_t outer;	   /* the call that holds the site, plus 1; or 0 */
 };
 
@@ -101,7 +101,7 @@ struct xp_place {
 struct xp_run_result {
 	uint64_t elapsed_ns;
 	uint64_t ending; /* as in struct xp_progress */
-	bool clipped;	 /* a part of it is outside the window, or was removed */
+	bool partial;	 /* a part of it is outside the window, or was removed */
 };
 
 /* A step of a timeline. */
@@ -185,7 +185,7 @@ void xp_stack_frames(const GArray *nodes, const struct xp_stack *stack, GArray *
 /* As JSON has it. */
 static inline const char *xp_measure_unit(const struct xp_profile_event *measure)
 {
-	if (measure->whole.is_ratio)
+	if (measure->grand_total.is_ratio)
 		return "ratio";
 	return xp_event_kind(&measure->info)->unit->name;
 }

@@ -28,7 +28,7 @@ struct xp_selection {
 	struct xp_filter filter;
 
 	const struct xp_metric *metric;	 /* that the stacks are weighed by, or NULL */
-	struct xp_profile_event weighed; /* its name, unit and whole */
+	struct xp_profile_event weighed; /* its name, unit and grand total */
 	GPtrArray *metric_caveats;
 
 	bool lines, inlines; /* they are shown, and so frames that lack them are gaps */
@@ -48,7 +48,7 @@ GArray *xp_selection_unshare(struct xp_selection *selection, GArray **table);
 /* In its stacks, whatever the filter. */
 static inline uint64_t xp_selection_samples(const struct xp_selection *selection)
 {
-	return selection->metric ? selection->weighed.whole.all.count :
+	return selection->metric ? selection->weighed.grand_total.all.count :
 				   xp_profile_samples(selection->profile);
 }
 

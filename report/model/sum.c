@@ -59,28 +59,29 @@ struct xp_sum xp_sum_as_term(const struct xp_sum *sum, double above, double belo
 	return term;
 }
 
-void xp_whole_add_term(struct xp_whole *whole, const struct xp_sum *all, uint64_t period,
-		       double above, double below)
+void xp_grand_total_add_term(struct xp_grand_total *grand_total, const struct xp_sum *all,
+			     uint64_t period, double above, double below)
 {
 	struct xp_sum term = xp_sum_as_term(all, above, below);
 	double typical = all->count ? all->spread.variance / (double)all->count :
 				      (double)period * fmax((double)period - 1, 0);
 
-	xp_sum_add(&whole->all, &term);
-	whole->has_gains |= above > 0;
-	whole->has_losses |= above < 0;
-	add_spread(&whole->unseen, spread_as_term(typical, above, below));
+	xp_sum_add(&grand_total->all, &term);
+	grand_total->has_gains |= above > 0;
+	grand_total->has_losses |= above < 0;
+	add_spread(&grand_total->unseen, spread_as_term(typical, above, below));
 }
 
-void xp_whole_add_loss(struct xp_whole *whole, double weight, double above, double below)
+void xp_grand_total_add_loss(struct xp_grand_total *grand_total, double weight, double above,
+			     double below)
 {
-	whole->lost += fabs(above) * weight;
-	whole->lost_below += fabs(below) * weight;
+	grand_total->lost += fabs(above) * weight;
+	grand_total->lost_below += fabs(below) * weight;
 }
 
-static bool may_cancel(const struct xp_whole *whole)
+static bool may_cancel(const struct xp_grand_total *grand_total)
 {
-	return whole->is_ratio || (whole->has_gains && whole->has_losses);
+	return grand_total->is_ratio || (grand_total->has_gains && grand_total->has_losses);
 }
 
 /*
@@ -88,27 +89,29 @@ static bool may_cancel(const struct xp_whole *whole)
  * zero for an event that a row never saw. Counting one more sample of each event keeps the
  * coverage at 95% down to a handful. A row of measured waits, which nothing can lessen, is spared.
  */
-static struct xp_spread spread_of(const struct xp_whole *whole, const struct xp_sum *sum)
+static struct xp_spread spread_of(const struct xp_grand_total *grand_total,
+				  const struct xp_sum *sum)
 {
 	struct xp_spread spread = sum->spread;
 
-	if (whole->is_metric && sum->count && (may_cancel(whole) || spread.variance > 0))
-		add_spread(&spread, whole->unseen);
+	if (grand_total->is_metric && sum->count &&
+	    (may_cancel(grand_total) || spread.variance > 0))
+		add_spread(&spread, grand_total->unseen);
 	else if (sum->count)
 		spread.variance += spread.variance / (double)sum->count;
 	return spread;
 }
 
 /* For a ratio the error is that of its linearization. */
-struct xp_estimate xp_estimate(const struct xp_whole *whole, const struct xp_sum *sum)
+struct xp_estimate xp_estimate(const struct xp_grand_total *grand_total, const struct xp_sum *sum)
 {
-	struct xp_spread spread = spread_of(whole, sum);
-	double below = whole->is_ratio ? sum->below : 1, value = xp_sum_weight(sum) / below;
+	struct xp_spread spread = spread_of(grand_total, sum);
+	double below = grand_total->is_ratio ? sum->below : 1, value = xp_sum_weight(sum) / below;
 	double variance = spread.variance - 2 * value * spread.covariance +
 			  value * value * spread.below_variance;
 	/* Elsewhere what was not seen can only add to a row, and its own row says how much. */
-	double lost = may_cancel(whole) && sum->count ?
-			      whole->lost + fabs(value) * whole->lost_below :
+	double lost = may_cancel(grand_total) && sum->count ?
+			      grand_total->lost + fabs(value) * grand_total->lost_below :
 			      0;
 	double error = (Z_95 * sqrt(fmax(variance, 0)) + lost) / fabs(below);
 
@@ -116,32 +119,34 @@ struct xp_estimate xp_estimate(const struct xp_whole *whole, const struct xp_sum
 		return (struct xp_estimate){ NAN, NAN, false };
 	/* Where nothing subtracts, one sample is proof. */
 	return (struct xp_estimate){ value, error,
-				     whole->has_gains && whole->has_losses ? fabs(value) <= error :
-									     value == 0 };
+				     grand_total->has_gains && grand_total->has_losses ?
+					     fabs(value) <= error :
+					     value == 0 };
 }
 
-double xp_share(const struct xp_whole *whole, const struct xp_sum *sum)
+double xp_share(const struct xp_grand_total *grand_total, const struct xp_sum *sum)
 {
-	double all = whole->is_ratio ? whole->all.below : whole->all.gross;
+	double all = grand_total->is_ratio ? grand_total->all.below : grand_total->all.gross;
 
-	return all != 0 ? (whole->is_ratio ? sum->below : xp_sum_weight(sum)) / all : 0;
+	return all != 0 ? (grand_total->is_ratio ? sum->below : xp_sum_weight(sum)) / all : 0;
 }
 
 /* The part is inside the whole, so they vary together. With equal weights this is binomial. */
-double xp_share_error(const struct xp_whole *whole, const struct xp_sum *sum)
+double xp_share_error(const struct xp_grand_total *grand_total, const struct xp_sum *sum)
 {
-	double share = fabs(xp_share(whole, sum));
-	double all = fabs(whole->is_ratio ? whole->all.below : whole->all.gross);
-	double part = whole->is_ratio ? sum->spread.below_variance : sum->spread.variance;
-	double rest = fmax(
-		(whole->is_ratio ? whole->all.spread.below_variance : whole->all.spread.variance) -
-			part,
-		0);
+	double share = fabs(xp_share(grand_total, sum));
+	double all = fabs(grand_total->is_ratio ? grand_total->all.below : grand_total->all.gross);
+	double part = grand_total->is_ratio ? sum->spread.below_variance : sum->spread.variance;
+	double rest = fmax((grand_total->is_ratio ? grand_total->all.spread.below_variance :
+						    grand_total->all.spread.variance) -
+				   part,
+			   0);
 
 	if (all == 0)
 		return 0;
 	/* That all n samples agree shows only that the rest is less than 3 / n. */
-	if (sum->count == whole->all.count && sum->weight == whole->all.weight && !whole->is_metric)
+	if (sum->count == grand_total->all.count && sum->weight == grand_total->all.weight &&
+	    !grand_total->is_metric)
 		return fmin(3 * part / (all * all), 1);
 	return Z_95 * sqrt((1 - share) * (1 - share) * part + share * share * rest) / all;
 }
@@ -162,31 +167,32 @@ void xp_margin_add_sum(struct xp_margin *margin, const struct xp_sum *sum, doubl
 	xp_margin_add(margin, &part, factor);
 }
 
-double xp_share_max(const struct xp_whole *whole, const struct xp_sum *sum,
+double xp_share_max(const struct xp_grand_total *grand_total, const struct xp_sum *sum,
 		    const struct xp_margin *margin)
 {
 	const struct xp_sum more = { .fraction = margin->gains, .below = margin->below };
 
-	return fmin(xp_share(whole, sum) + xp_share(whole, &more), 1);
+	return fmin(xp_share(grand_total, sum) + xp_share(grand_total, &more), 1);
 }
 
-const char *xp_margin_mark(const struct xp_whole *whole, const struct xp_margin *margin)
+const char *xp_margin_mark(const struct xp_grand_total *grand_total, const struct xp_margin *margin)
 {
 	double gross = margin->gains + margin->losses + margin->below;
-	double least = fmax(NOTABLE_MARGIN, NOTABLE_SAMPLES / fmax((double)whole->all.count, 1));
+	double least = fmax(NOTABLE_MARGIN,
+			    NOTABLE_SAMPLES / fmax((double)grand_total->all.count, 1));
 
-	if (gross <= 0 || gross < least * whole->all.gross)
+	if (gross <= 0 || gross < least * grand_total->all.gross)
 		return "";
-	return whole->is_ratio || margin->losses > 0 ? "?" : ">=";
+	return grand_total->is_ratio || margin->losses > 0 ? "?" : ">=";
 }
 
-double xp_importance(const struct xp_whole *whole, const struct xp_sum *sum)
+double xp_importance(const struct xp_grand_total *grand_total, const struct xp_sum *sum)
 {
-	double share = whole->all.gross != 0 ? sum->gross / whole->all.gross : 1;
-	double above = xp_sum_weight(&whole->all);
+	double share = grand_total->all.gross != 0 ? sum->gross / grand_total->all.gross : 1;
+	double above = xp_sum_weight(&grand_total->all);
 
 	/* A numerator may be tiny beside its denominator, and still be all in one row. */
-	return whole->is_ratio && above != 0 ?
+	return grand_total->is_ratio && above != 0 ?
 		       fmax(share, fmin(fabs(xp_sum_weight(sum) / above), 1)) :
 		       share;
 }

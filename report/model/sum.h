@@ -23,7 +23,7 @@ struct xp_sum {
 };
 
 /* All the samples of one event or metric: what its rows are measured against. */
-struct xp_whole {
+struct xp_grand_total {
 	struct xp_sum all;
 	bool is_metric, is_ratio;
 	struct xp_spread unseen; /* of a metric: one typical sample of each of its events */
@@ -51,11 +51,12 @@ void xp_sum_add(struct xp_sum *sum, const struct xp_sum *part);
 struct xp_sum xp_sum_as_term(const struct xp_sum *sum, double above, double below);
 
 /* Adds an event to a metric. `period` is used if it has no sample. */
-void xp_whole_add_term(struct xp_whole *whole, const struct xp_sum *all, uint64_t period,
-		       double above, double below);
+void xp_grand_total_add_term(struct xp_grand_total *grand_total, const struct xp_sum *all,
+			     uint64_t period, double above, double below);
 
 /* Notes that so much of an event of a metric was not seen, and may be of any row. */
-void xp_whole_add_loss(struct xp_whole *whole, double weight, double above, double below);
+void xp_grand_total_add_loss(struct xp_grand_total *grand_total, double weight, double above,
+			     double below);
 
 static inline double xp_sum_weight(const struct xp_sum *sum)
 {
@@ -67,27 +68,28 @@ static inline bool xp_sum_is_empty(const struct xp_sum *sum)
 	return !sum->count && sum->gross == 0;
 }
 
-struct xp_estimate xp_estimate(const struct xp_whole *whole, const struct xp_sum *sum);
+struct xp_estimate xp_estimate(const struct xp_grand_total *grand_total, const struct xp_sum *sum);
 
 /*
  * The signed share that `sum` is of all gains plus losses, or for a ratio its share of the
  * denominator; and half the width of that share's 95% interval.
  */
-double xp_share(const struct xp_whole *whole, const struct xp_sum *sum);
-double xp_share_error(const struct xp_whole *whole, const struct xp_sum *sum);
+double xp_share(const struct xp_grand_total *grand_total, const struct xp_sum *sum);
+double xp_share_error(const struct xp_grand_total *grand_total, const struct xp_sum *sum);
 
 /* Adds `factor` times a sum, or another margin. What would become negative becomes zero. */
 void xp_margin_add_sum(struct xp_margin *margin, const struct xp_sum *sum, double factor);
 void xp_margin_add(struct xp_margin *margin, const struct xp_margin *part, double factor);
 
 /* The most that a share can be. */
-double xp_share_max(const struct xp_whole *whole, const struct xp_sum *sum,
+double xp_share_max(const struct xp_grand_total *grand_total, const struct xp_sum *sum,
 		    const struct xp_margin *margin);
 
 /* What to put before a figure that has a margin: ">=", "?" if it may be off either way, or "". */
-const char *xp_margin_mark(const struct xp_whole *whole, const struct xp_margin *margin);
+const char *xp_margin_mark(const struct xp_grand_total *grand_total,
+			   const struct xp_margin *margin);
 
 /* From 0 to 1, and not small just because gains and losses cancel. */
-double xp_importance(const struct xp_whole *whole, const struct xp_sum *sum);
+double xp_importance(const struct xp_grand_total *grand_total, const struct xp_sum *sum);
 
 #endif

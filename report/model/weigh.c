@@ -139,24 +139,26 @@ const struct xp_metric_term *xp_weigh_term(const struct xp_profile *profile,
 }
 
 void xp_weigh_measure(const struct xp_profile *profile, const struct xp_metric *metric,
-		      struct xp_profile_event *whole, const struct xp_metric_term **term_of,
+		      struct xp_profile_event *weighed, const struct xp_metric_term **term_of,
 		      GPtrArray *caveats)
 {
-	whole->info = (struct xp_event_info){
+	weighed->info = (struct xp_event_info){
 		.name = metric->name,
 		.flags = metric->is_ratio ? 0 : xp_event_kinds[XP_KIND_CPU_TIME].flags
 	};
-	whole->whole = (struct xp_whole){ .is_metric = true, .is_ratio = metric->is_ratio };
+	weighed->grand_total = (struct xp_grand_total){ .is_metric = true,
+							.is_ratio = metric->is_ratio };
 	for (guint i = 0; i < metric->terms->len; i++) {
 		const struct xp_metric_term *term = XP_TERM(metric, i);
 		uint32_t index = find_event(profile, term->event);
 		const struct xp_profile_event *event = XP_EVENT(profile, index);
 
 		term_of[index] = term;
-		whole->info.flags &= event->info.flags;
-		xp_whole_add_term(&whole->whole, &event->whole.all, event->info.period, term->above,
-				  term->below);
-		xp_whole_add_loss(&whole->whole, event->unseen, term->above, term->below);
+		weighed->info.flags &= event->info.flags;
+		xp_grand_total_add_term(&weighed->grand_total, &event->grand_total.all,
+					event->info.period, term->above, term->below);
+		xp_grand_total_add_loss(&weighed->grand_total, event->unseen, term->above,
+					term->below);
 		add_caveats(caveats, profile, metric, event,
 			    XP_EVENT(profile, find_event(profile, XP_TERM(metric, 0)->event)));
 	}

@@ -3,7 +3,7 @@
 #define XP_REPORT_SYMBOLS_BOUNDS_H
 
 #include "libbinary/binary.h"
-#include "report/symbols/match.h"
+#include "report/symbols/binary/match.h"
 
 /* Offers a nameless range for each function. */
 void xp_bounds_offer(const struct xp_binary *binary, struct xp_matches *matches);

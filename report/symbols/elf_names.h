@@ -2,8 +2,8 @@
 #ifndef XP_REPORT_SYMBOLS_ELF_NAMES_H
 #define XP_REPORT_SYMBOLS_ELF_NAMES_H
 
-#include "report/symbols/match.h"
-#include "report/symbols/object.h"
+#include "report/symbols/binary/match.h"
+#include "report/symbols/binary/object.h"
 
 /*
  * Sets functions[i] for each of the sorted `elf_vaddrs`: with a name (copied to `strings`) if a

@@ -4,7 +4,7 @@
 #include <sys/mman.h>
 
 #include "libbase/file.h"
-#include "report/symbols/search.h"
+#include "report/symbols/binary/search.h"
 
 enum {
 	MAX_BYTES = 256 << 20

@@ -247,7 +247,7 @@ void xp_plt_offer(const struct xp_binary *binary, const struct xp_binary *debug_
 			offer_stub(stub_at[i], matches->addresses[i] + 1, strings, matches);
 }
 
-void xp_plt_read_slots(const struct xp_binary *binary, struct xp_slot *slots, size_t count)
+void xp_plt_read_slots(const struct xp_binary *binary, struct xp_got_slot *slots, size_t count)
 {
 	g_autoptr(GHashTable)
 		stubs = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);

@@ -6,7 +6,7 @@
 #define XP_REPORT_SYMBOLS_PLT_H
 
 #include "libbinary/binary.h"
-#include "report/symbols/match.h"
+#include "report/symbols/binary/match.h"
 
 /*
  * Offers "name@plt", or else "[plt]", for each address in a PLT that nothing holds yet. The names
@@ -15,12 +15,12 @@
 void xp_plt_offer(const struct xp_binary *binary, const struct xp_binary *debug_file,
 		  GStringChunk *strings, struct xp_matches *matches);
 
-struct xp_slot {
+struct xp_got_slot {
 	uint64_t address;   /* of a GOT entry */
 	const char *symbol; /* that the loader puts there, borrowed from the binary; or NULL */
 	uint64_t target;    /* else the binary's own address that it does; or 0 */
 };
 
-void xp_plt_read_slots(const struct xp_binary *binary, struct xp_slot *slots, size_t count);
+void xp_plt_read_slots(const struct xp_binary *binary, struct xp_got_slot *slots, size_t count);
 
 #endif

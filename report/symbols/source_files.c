@@ -7,7 +7,7 @@
 #include "libbase/clock.h"
 #include "libbase/file.h"
 #include "libbase/text.h"
-#include "report/symbols/servers.h"
+#include "report/symbols/binary/servers.h"
 
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 

@@ -268,8 +268,8 @@ static void name_image(const struct job *job)
 		name_from_session(job, image);
 	if (by_file ||
 	    (image->info.kind == XP_IMAGE_KERNEL && (dwarf || job->profile->lookup.vmlinux))) {
-		image->trail = g_ptr_array_new_with_free_func(g_free);
-		object = xp_object_open(job->profile, job->image, image->trail, &why);
+		image->attempts = g_ptr_array_new_with_free_func(g_free);
+		object = xp_object_open(job->profile, job->image, image->attempts, &why);
 	}
 	if (object)
 		name_from_object(job, object);

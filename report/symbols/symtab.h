@@ -3,7 +3,7 @@
 #define XP_REPORT_SYMBOLS_SYMTAB_H
 
 #include "libbinary/binary.h"
-#include "report/symbols/match.h"
+#include "report/symbols/binary/match.h"
 
 struct xp_symtab;
 

@@ -20,7 +20,8 @@ static double idle_share(const struct xp_profile *profile)
 	double idle_ns = (double)profile->idle_ns;
 
 	if (first && xp_event_is_time(&first->info))
-		return first->idle.gross / fmax(first->idle.gross + first->whole.all.gross, 1);
+		return first->idle.gross /
+		       fmax(first->idle.gross + first->grand_total.all.gross, 1);
 	return idle_ns / fmax(fmax((double)profile->cpu_ns, idle_ns), 1);
 }
 
@@ -70,8 +71,8 @@ static json_object *event_of(const struct xp_profile *profile, guint index)
 		    event->info.period ? xp_json_count(event->info.period) : NULL);
 	xp_json_put(object, "user", xp_json_bool(!(flags & XP_EVENT_NO_USER)));
 	xp_json_put(object, "kernel", xp_json_bool(!(flags & XP_EVENT_NO_KERNEL)));
-	xp_json_put(object, "samples", xp_json_count(event->whole.all.count));
-	xp_json_put(object, "weight", json_object_new_int64(event->whole.all.weight));
+	xp_json_put(object, "samples", xp_json_count(event->grand_total.all.count));
+	xp_json_put(object, "weight", json_object_new_int64(event->grand_total.all.weight));
 	xp_json_put(object, "unseen_weight",
 		    json_object_new_int64((int64_t)fmin(event->unseen, 0x1p62)));
 	xp_json_put(object, "lost", xp_json_count(event->tally.lost + event->tally.dropped));
@@ -195,20 +196,20 @@ static json_object *weight_of(const struct xp_sum *sum)
 				    json_object_new_int64(sum->weight);
 }
 
-static void put_sum(json_object *row, const struct sum_keys *keys, const struct xp_whole *whole,
-		    const struct xp_sum *sum)
+static void put_sum(json_object *row, const struct sum_keys *keys,
+		    const struct xp_grand_total *grand_total, const struct xp_sum *sum)
 {
-	struct xp_estimate estimate = xp_estimate(whole, sum);
+	struct xp_estimate estimate = xp_estimate(grand_total, sum);
 
 	xp_json_put(row, keys->samples, xp_json_count(sum->count));
 	xp_json_put(row, keys->weight,
-		    whole->is_ratio ? xp_json_real(estimate.value) : weight_of(sum));
+		    grand_total->is_ratio ? xp_json_real(estimate.value) : weight_of(sum));
 	xp_json_put(row, keys->error, xp_json_real(estimate.error));
-	xp_json_put(row, keys->share, xp_json_real(xp_share(whole, sum)));
-	xp_json_put(row, keys->share_error, xp_json_real(xp_share_error(whole, sum)));
-	if (whole->is_metric)
+	xp_json_put(row, keys->share, xp_json_real(xp_share(grand_total, sum)));
+	xp_json_put(row, keys->share_error, xp_json_real(xp_share_error(grand_total, sum)));
+	if (grand_total->is_metric)
 		xp_json_put(row, keys->like_zero, xp_json_bool(estimate.like_zero));
-	if (whole->is_ratio) {
+	if (grand_total->is_ratio) {
 		xp_json_put(row, keys->above, weight_of(sum));
 		xp_json_put(row, keys->below, xp_json_real(sum->below));
 	}
@@ -225,11 +226,11 @@ static json_object *definition_of(const char *name, const char *expression)
 
 static json_object *metric_of(const struct xp_selection *selection)
 {
-	const struct xp_whole *whole = &selection->weighed.whole;
+	const struct xp_grand_total *grand_total = &selection->weighed.grand_total;
 	json_object *object = definition_of(selection->metric->name, selection->metric->expression);
 
 	xp_json_put(object, "unit", xp_json_text(xp_measure_unit(&selection->weighed)));
-	put_sum(object, &self_keys, whole, &whole->all);
+	put_sum(object, &self_keys, grand_total, &grand_total->all);
 	return object;
 }
 
@@ -241,15 +242,16 @@ void xp_json_put_keys(json_object *row, const struct xp_view *view, const struct
 
 static json_object *row_of(const struct xp_view *view, const struct xp_line *line)
 {
-	const struct xp_whole *whole = &xp_selection_measure(view->selection, line->event)->whole;
+	const struct xp_grand_total *grand_total =
+		&xp_selection_measure(view->selection, line->event)->grand_total;
 	json_object *row = json_object_new_object();
 
 	xp_json_put_keys(row, view, line);
-	put_sum(row, &self_keys, whole, &line->self);
+	put_sum(row, &self_keys, grand_total, &line->self);
 	if (view->has_totals) {
-		put_sum(row, &total_keys, whole, &line->total);
+		put_sum(row, &total_keys, grand_total, &line->total);
 		xp_json_put(row, "total_share_max",
-			    xp_json_real(xp_share_max(whole, &line->total, &line->margin)));
+			    xp_json_real(xp_share_max(grand_total, &line->total, &line->margin)));
 	}
 	if (view->options.kind != XP_VIEW_TABLE) {
 		xp_json_put(row, "parent",
@@ -268,7 +270,7 @@ static json_object *line_at(const struct xp_document *document, guint index)
 static json_object *step_at(const struct xp_document *document, guint index)
 {
 	const struct xp_view *view = document->source;
-	const struct xp_step *step = XP_AT(document->items, xp_step, index);
+	const struct xp_timeline_step *step = XP_AT(document->items, xp_timeline_step, index);
 	json_object *row = json_object_new_object();
 
 	xp_json_put(row, "time", seconds_of(step->period->start_unix_ns));
@@ -313,13 +315,13 @@ static json_object *head_of(const struct xp_view *view)
 }
 
 static void add_sum_columns(GString *columns, const struct sum_keys *keys,
-			    const struct xp_whole *whole)
+			    const struct xp_grand_total *grand_total)
 {
 	g_string_append_printf(columns, " %s %s %s %s %s", keys->samples, keys->weight, keys->error,
 			       keys->share, keys->share_error);
-	if (whole->is_metric)
+	if (grand_total->is_metric)
 		g_string_append_printf(columns, " %s", keys->like_zero);
-	if (whole->is_ratio)
+	if (grand_total->is_ratio)
 		g_string_append_printf(columns, " %s %s", keys->above, keys->below);
 }
 
@@ -351,16 +353,16 @@ void xp_document_add_key_columns(GString *columns, unsigned keys)
 
 static GString *row_columns(const struct xp_view *view)
 {
-	const struct xp_whole *whole = &view->selection->weighed.whole;
+	const struct xp_grand_total *grand_total = &view->selection->weighed.grand_total;
 	bool is_tree = view->options.kind != XP_VIEW_TABLE;
 	unsigned keys = view->options.keys;
 	GString *columns = g_string_new(is_tree ? " " XP_DOCUMENT_INDEX " parent depth" : "");
 
 	/* [truncated] is a symbol in any tree. */
 	xp_document_add_key_columns(columns, keys | (is_tree ? XP_KEY(XP_BY_SYMBOL) : 0));
-	add_sum_columns(columns, &self_keys, whole);
+	add_sum_columns(columns, &self_keys, grand_total);
 	if (view->has_totals)
-		add_sum_columns(columns, &total_keys, whole);
+		add_sum_columns(columns, &total_keys, grand_total);
 	if (is_tree)
 		g_string_append(columns, " recursive");
 	if ((keys & XP_KEY(XP_BY_SYMBOL)) && view->selection->inlines)

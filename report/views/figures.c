@@ -14,7 +14,7 @@ enum {
 
 struct xp_figure xp_figure_of(const struct xp_profile_event *measure, double value)
 {
-	if (measure->whole.is_ratio)
+	if (measure->grand_total.is_ratio)
 		return xp_text_ratio(value);
 	return xp_event_kind(&measure->info)->unit->format(value);
 }
@@ -28,13 +28,14 @@ static struct xp_figure error_of(const struct xp_profile_event *measure, double 
 {
 	if (isnan(error))
 		return (struct xp_figure){ "" };
-	return xp_figure_of(measure, measure->whole.is_ratio || error < 10 ? error : round(error));
+	return xp_figure_of(measure,
+			    measure->grand_total.is_ratio || error < 10 ? error : round(error));
 }
 
 static void measure_sum(struct xp_figures *figures, const struct xp_sum *sum)
 {
 	const struct xp_profile_event *metric = &figures->view->selection->weighed;
-	struct xp_estimate estimate = xp_estimate(&metric->whole, sum);
+	struct xp_estimate estimate = xp_estimate(&metric->grand_total, sum);
 	int value_width = (int)strlen(xp_figure_of(metric, estimate.value).text) + 1;
 	int error_width = (int)strlen(error_of(metric, estimate.error).text) + 2;
 
@@ -49,8 +50,9 @@ static void measure_sum(struct xp_figures *figures, const struct xp_sum *sum)
 static const char *mark_of(const struct xp_view *view, const struct xp_line *line)
 {
 	return view->has_totals ?
-		       xp_margin_mark(&xp_selection_measure(view->selection, line->event)->whole,
-				      &line->margin) :
+		       xp_margin_mark(
+			       &xp_selection_measure(view->selection, line->event)->grand_total,
+			       &line->margin) :
 		       "";
 }
 
@@ -111,14 +113,14 @@ static void print_pair(const struct xp_figures *figures, const struct xp_termina
 		       const struct xp_profile_event *measure, const struct xp_sum *sum,
 		       const char *mark, bool leading)
 {
-	double share = xp_share(&measure->whole, sum);
+	double share = xp_share(&measure->grand_total, sum);
 	enum xp_style style = leading ? style_of(share) : XP_PLAIN;
 
 	if (xp_sum_is_empty(sum)) {
 		xp_table_cell(terminal, XP_PLAIN, figures->value_width, "-");
 		xp_table_gap(terminal, figures->error_width);
-	} else if (measure->whole.is_metric) {
-		struct xp_estimate estimate = xp_estimate(&measure->whole, sum);
+	} else if (measure->grand_total.is_metric) {
+		struct xp_estimate estimate = xp_estimate(&measure->grand_total, sum);
 
 		xp_table_filled_cell(terminal, estimate.like_zero ? XP_DIM : style,
 				     figures->value_width + 1, "%s%s%s", mark,
@@ -130,7 +132,7 @@ static void print_pair(const struct xp_figures *figures, const struct xp_termina
 		xp_table_filled_cell(terminal, style, figures->value_width, "%s%.2f%%", mark,
 				     share * 100);
 		xp_table_filled_cell(terminal, XP_DIM, ERROR_WIDTH, "%.2f",
-				     xp_share_error(&measure->whole, sum) * 100);
+				     xp_share_error(&measure->grand_total, sum) * 100);
 	}
 }
 
@@ -149,10 +151,10 @@ void xp_figures_print(const struct xp_figures *figures, const struct xp_terminal
 			   is_tree(figures) ? &line->self : &line->total,
 			   is_tree(figures) ? "" : mark, false);
 	}
-	if (measure->whole.is_metric && !xp_sum_is_empty(first))
+	if (measure->grand_total.is_metric && !xp_sum_is_empty(first))
 		xp_table_cell(terminal, XP_PLAIN, SHARE_WIDTH + 2, " %.2f%%",
-			      xp_share(&measure->whole, first) * 100);
-	else if (measure->whole.is_metric)
+			      xp_share(&measure->grand_total, first) * 100);
+	else if (measure->grand_total.is_metric)
 		xp_table_cell(terminal, XP_PLAIN, SHARE_WIDTH + 2, "-");
 	if (figures->counts)
 		xp_table_cell(terminal, XP_PLAIN, COUNT_WIDTH, " %" G_GUINT64_FORMAT, first->count);

@@ -60,10 +60,11 @@ static char *describe_event(const struct xp_profile_event *event)
 	GString *line = g_string_new(info->name);
 
 	if (xp_event_kind(info)->exact) {
-		g_string_append_printf(line, ", every wait measured: %s %s%s",
-				       xp_figure_of(event, (double)event->whole.all.weight).text,
-				       xp_event_kind(info)->caption,
-				       info->flags & XP_EVENT_IMPORTED ? "" : " or preempted");
+		g_string_append_printf(
+			line, ", every wait measured: %s %s%s",
+			xp_figure_of(event, (double)event->grand_total.all.weight).text,
+			xp_event_kind(info)->caption,
+			info->flags & XP_EVENT_IMPORTED ? "" : " or preempted");
 		return g_string_free(line, FALSE);
 	}
 	if (info->flags & XP_EVENT_REPLACES_CYCLES)
@@ -80,17 +81,17 @@ static char *describe_event(const struct xp_profile_event *event)
 				      info->flags & XP_EVENT_NO_USER   ? ", kernel mode only" :
 									 ", user and kernel");
 	g_string_append_printf(line, ": %s %s",
-			       xp_figure_of(event, (double)event->whole.all.weight).text,
+			       xp_figure_of(event, (double)event->grand_total.all.weight).text,
 			       xp_event_kind(info)->caption);
 	if (event->unseen > 0)
 		g_string_append_printf(
 			line, ", %s of it without samples",
-			xp_text_percent(event->unseen / event->whole.all.gross).text);
+			xp_text_percent(event->unseen / event->grand_total.all.gross).text);
 	if (event->idle.weight > 0)
 		g_string_append_printf(
 			line, "; another %s was idle (--idle shows it)",
 			xp_text_percent((double)event->idle.weight /
-					((double)event->idle.weight + event->whole.all.gross))
+					((double)event->idle.weight + event->grand_total.all.gross))
 				.text);
 	return g_string_free(line, FALSE);
 }
@@ -121,7 +122,7 @@ static char *describe_metric(const struct xp_selection *selection)
 {
 	const struct xp_metric *metric = selection->metric;
 	const struct xp_profile_event *weighed = &selection->weighed;
-	struct xp_estimate all = xp_estimate(&weighed->whole, &weighed->whole.all);
+	struct xp_estimate all = xp_estimate(&weighed->grand_total, &weighed->grand_total.all);
 	GString *line = g_string_new("Showing ");
 
 	if (strcmp(metric->name, metric->expression) != 0)
@@ -133,9 +134,9 @@ static char *describe_metric(const struct xp_selection *selection)
 	g_string_append(line, " in all");
 	if (metric->is_ratio)
 		g_string_append(line, ". Share is of the denominator");
-	else if (weighed->whole.all.gross > xp_sum_weight(&weighed->whole.all) + 0.5)
+	else if (weighed->grand_total.all.gross > xp_sum_weight(&weighed->grand_total.all) + 0.5)
 		g_string_append_printf(line, ". Share is of gains plus losses, %s",
-				       xp_figure_of(weighed, weighed->whole.all.gross).text);
+				       xp_figure_of(weighed, weighed->grand_total.all.gross).text);
 	for (guint i = 0, others = 0; i < selection->profile->metrics->len; i++) {
 		const char *name = XP_AT(selection->profile->metrics, xp_metric_info, i)->name;
 

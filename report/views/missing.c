@@ -25,8 +25,8 @@ static void print_gap(const struct xp_selection *selection, const struct xp_gap 
 	if (*image->info.build_id)
 		xp_terminal_paragraph(&(struct xp_terminal){ .out = terminal->out }, XP_PLAIN,
 				      "  Build ID ", image->info.build_id);
-	for (guint i = 0; image->trail && i < image->trail->len; i++) {
-		const struct xp_attempt *attempt = image->trail->pdata[i];
+	for (guint i = 0; image->attempts && i < image->attempts->len; i++) {
+		const struct xp_attempt *attempt = image->attempts->pdata[i];
 
 		xp_table_cell(terminal, XP_DIM, 0, "  %-9s %s: %s", i ? "" : "Looked in",
 			      attempt->path, attempt->outcome);
@@ -55,8 +55,8 @@ static json_object *gap_at(const struct xp_document *document, guint index)
 	const struct xp_profile_image *image = XP_IMAGE(selection, gap->image);
 	json_object *row = json_object_new_object(), *looked = json_object_new_array();
 
-	for (guint i = 0; image->trail && i < image->trail->len; i++) {
-		const struct xp_attempt *attempt = image->trail->pdata[i];
+	for (guint i = 0; image->attempts && i < image->attempts->len; i++) {
+		const struct xp_attempt *attempt = image->attempts->pdata[i];
 		json_object *place = json_object_new_object();
 
 		xp_json_put(place, "path", xp_json_text(attempt->path));

@@ -12,7 +12,7 @@ enum {
 };
 
 /* The left of a prefix gives way to the line's depth. */
-static char *clip(const GString *prefix, uint32_t depth, int room)
+static char *fit_prefix(const GString *prefix, uint32_t depth, int room)
 {
 	g_autofree char *mark = NULL;
 
@@ -50,7 +50,7 @@ GPtrArray *xp_outline(const struct xp_view *view, int room, bool *compact)
 		g_string_truncate(prefix, root ? 0 : indent[line->parent]);
 		if (marked)
 			g_string_append(prefix, root ? "+ " : last ? LAST : BRANCH);
-		g_ptr_array_add(prefixes, clip(prefix, line->depth, room));
+		g_ptr_array_add(prefixes, fit_prefix(prefix, line->depth, room));
 		if (marked)
 			g_string_overwrite(prefix, prefix->len - STEP,
 					   last ? PAST_LAST : PAST_BRANCH);

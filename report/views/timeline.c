@@ -19,7 +19,7 @@ enum {
 	LEAST_NAME = 12
 };
 
-/* Only then can the load be that of the samples that pass the filters. */
+/* The load can follow the filters only if the samples are of CPU time alone. */
 static bool is_timed(const struct xp_view *view)
 {
 	const struct xp_selection *selection = view->selection;
@@ -43,7 +43,7 @@ static bool knows_load(const struct xp_view *view)
 GArray *xp_timeline_steps(const struct xp_view *view)
 {
 	const struct xp_selection *selection = view->selection;
-	GArray *steps = g_array_new(FALSE, TRUE, sizeof(struct xp_step));
+	GArray *steps = g_array_new(FALSE, TRUE, sizeof(struct xp_timeline_step));
 	bool timed = is_timed(view), known = knows_load(view);
 	/* What was not seen is the whole target's, and need not be that of a part. */
 	bool filtered = view->samples != xp_selection_samples(selection);
@@ -52,7 +52,7 @@ GArray *xp_timeline_steps(const struct xp_view *view)
 	/* By event, and then the largest first. A period shows the first event that it has. */
 	for (guint i = 0; i < view->lines->len; i++) {
 		const struct xp_line *line = XP_AT(view->lines, xp_line, i);
-		struct xp_step *step = XP_AT(steps, xp_step, line->period);
+		struct xp_timeline_step *step = XP_AT(steps, xp_timeline_step, line->period);
 
 		step->top = step->top ? step->top : line;
 		if (line->event != step->top->event && !selection->metric)
@@ -62,7 +62,7 @@ GArray *xp_timeline_steps(const struct xp_view *view)
 		step->unseen += line->unseen ? line->self.gross : 0;
 	}
 	for (guint i = 0; i < steps->len; i++) {
-		struct xp_step *step = XP_AT(steps, xp_step, i);
+		struct xp_timeline_step *step = XP_AT(steps, xp_timeline_step, i);
 
 		step->period = XP_AT(selection->profile->periods, xp_period, i);
 		step->load = (timed ? step->gross - filtered * step->unseen :
@@ -99,12 +99,12 @@ static void print_break(const struct layout *layout, const struct xp_period *las
 		xp_terminal_paragraph(layout->terminal, XP_BOLD, "", day.text);
 }
 
-static double bar_value(const struct xp_step *step)
+static double bar_value(const struct xp_timeline_step *step)
 {
 	return isnan(step->load) ? step->gross : step->load;
 }
 
-static void print_step(const struct layout *layout, const struct xp_step *step)
+static void print_step(const struct layout *layout, const struct xp_timeline_step *step)
 {
 	const struct xp_selection *selection = layout->view->selection;
 	const struct xp_terminal *terminal = layout->terminal;
@@ -160,8 +160,8 @@ void xp_timeline_print(const struct xp_view *view, const struct xp_terminal *ter
 	g_autoptr(GString) titles = g_string_new("\nTime        Load ");
 
 	for (guint i = 0; i < steps->len; i++) {
-		layout.peak = fmax(layout.peak, bar_value(XP_AT(steps, xp_step, i)));
-		layout.losses |= XP_AT(steps, xp_step, i)->period->lost;
+		layout.peak = fmax(layout.peak, bar_value(XP_AT(steps, xp_timeline_step, i)));
+		layout.losses |= XP_AT(steps, xp_timeline_step, i)->period->lost;
 	}
 	xp_text_print_header(view, terminal);
 	xp_terminal_paragraph(terminal, XP_DIM, "", legend);
@@ -171,7 +171,7 @@ void xp_timeline_print(const struct xp_view *view, const struct xp_terminal *ter
 	xp_table_append(titles, SHARE_WIDTH, "Share  ");
 	xp_terminal_put(terminal, XP_BOLD, g_string_append(titles, "Top\n")->str);
 	for (guint i = 0; i < steps->len; i++) {
-		const struct xp_step *step = XP_AT(steps, xp_step, i);
+		const struct xp_timeline_step *step = XP_AT(steps, xp_timeline_step, i);
 
 		print_break(&layout, i ? step[-1].period : NULL, step->period);
 		print_step(&layout, step);

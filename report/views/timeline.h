@@ -5,7 +5,7 @@
 #include "libbase/terminal.h"
 #include "report/views/view.h"
 
-struct xp_step {
+struct xp_timeline_step {
 	const struct xp_period *period;
 	uint64_t samples;
 	double gross, unseen;	   /* the second is a part of the first */
@@ -14,7 +14,7 @@ struct xp_step {
 	double top_share;
 };
 
-/* A struct xp_step for each period, from a table of a profile that has periods. */
+/* A struct xp_timeline_step for each period, from a table of a profile that has periods. */
 GArray *xp_timeline_steps(const struct xp_view *view);
 
 void xp_timeline_print(const struct xp_view *view, const struct xp_terminal *terminal);

@@ -134,7 +134,7 @@ static void measure_lines(struct xp_tree *tree)
 	for (guint i = 0; i < selection->stacks->len; i++) {
 		const struct xp_stack *stack = XP_STACK(selection, i);
 		double importance = xp_importance(
-			&xp_selection_measure(selection, stack->event)->whole, &stack->sum);
+			&xp_selection_measure(selection, stack->event)->grand_total, &stack->sum);
 
 		add_size(&tree->sizes[ends[i]],
 			 threshold > 0 ? fabs(importance) / threshold * AT_THRESHOLD + 1 :

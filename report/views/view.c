@@ -170,7 +170,7 @@ static struct xp_margin *unseen_of(struct builder *builder, uint32_t event, uint
 }
 
 /* Even a stack that has no frame which passes the filter may have lost one. */
-static void note_hidden(struct builder *builder, const struct xp_stack *stack)
+static void add_to_margins(struct builder *builder, const struct xp_stack *stack)
 {
 	if (xp_stack_is_unseen(stack))
 		xp_margin_add_sum(unseen_of(builder, stack->event, stack->period), &stack->sum, 1);
@@ -207,14 +207,14 @@ static void set_margins(struct builder *builder)
  */
 static double rank_of(const struct xp_view *view, const struct xp_sum *sum)
 {
-	const struct xp_whole *whole = &view->selection->weighed.whole;
+	const struct xp_grand_total *grand_total = &view->selection->weighed.grand_total;
 	struct xp_estimate ratio;
 
-	if (!whole->is_ratio)
+	if (!grand_total->is_ratio)
 		return fabs(xp_sum_weight(sum));
 	if (view->options.kind != XP_VIEW_TABLE)
 		return fabs(sum->below);
-	ratio = xp_estimate(whole, sum);
+	ratio = xp_estimate(grand_total, sum);
 	return isnan(ratio.value) ? -1 : fmax(fabs(ratio.value) - ratio.error, 0);
 }
 
@@ -292,7 +292,7 @@ static void arrange(struct builder *builder)
 		const struct xp_line *line = line_at(builder, i);
 
 		positions[i] = XP_NONE;
-		if (xp_importance(&xp_selection_measure(view->selection, line->event)->whole,
+		if (xp_importance(&xp_selection_measure(view->selection, line->event)->grand_total,
 				  &line->total) >= view->options.threshold)
 			g_array_append_val(order, i);
 	}
@@ -334,7 +334,7 @@ void xp_view_build(struct xp_view *view, const struct xp_selection *selection,
 	xp_grouping_init(&builder.grouping, selection, options->keys);
 	(options->kind == XP_VIEW_TABLE ? build_table : build_tree)(&builder);
 	for (guint i = 0; i < selection->stacks->len; i++)
-		note_hidden(&builder, XP_STACK(selection, i));
+		add_to_margins(&builder, XP_STACK(selection, i));
 	set_margins(&builder);
 	view->options.threshold = xp_view_threshold(view, view->samples);
 	arrange(&builder);

@@ -4,7 +4,7 @@
 
 #include "libbase/student.h"
 #include "report/diff/comparison.h"
-#include "report/diff/stem.h"
+#include "report/diff/stable_name.h"
 #include "report/model/weigh.h"
 #include "tests/unit/suites.h"
 
@@ -51,7 +51,7 @@ static void add_samples(struct xp_profile *profile, struct xp_stack stack, uint6
 	if (!count)
 		return;
 	stack.sum = xp_sum_of(count, (int64_t)(count * event->info.period), false);
-	xp_sum_add(&event->whole.all, &stack.sum);
+	xp_sum_add(&event->grand_total.all, &stack.sum);
 	g_array_append_val(profile->stacks, stack);
 }
 
@@ -196,7 +196,7 @@ END_TEST
 
 START_TEST(a_change_that_lost_samples_could_explain_is_not_marked)
 {
-	struct xp_reading old = { .value = 1000, .sampling = 100, .runs = 1 }, new = old;
+	struct xp_side_estimate old = { .value = 1000, .sampling = 100, .runs = 1 }, new = old;
 
 	new.value = 1100;
 	ck_assert_int_eq(xp_change_between(&old, &new, 0.01).verdict, 1);
@@ -233,9 +233,9 @@ START_TEST(only_a_compilers_numbered_suffixes_are_cut)
 						{ "main.init.0", "main.init.0" } };
 
 	for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
-		g_autofree char *stem = xp_symbol_stem(cases[i][0]);
+		g_autofree char *stable = xp_stable_symbol(cases[i][0]);
 
-		ck_assert_str_eq(stem, cases[i][1]);
+		ck_assert_str_eq(stable, cases[i][1]);
 	}
 }
 END_TEST
@@ -250,9 +250,9 @@ START_TEST(a_scripts_function_is_known_without_its_tier_directory_and_line)
 						{ "int A.f(\xff)", "int A.f(\xff)" } };
 
 	for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
-		g_autofree char *stem = xp_script_stem(cases[i][0]);
+		g_autofree char *stable = xp_stable_script_name(cases[i][0]);
 
-		ck_assert_str_eq(stem, cases[i][1]);
+		ck_assert_str_eq(stable, cases[i][1]);
 	}
 }
 END_TEST

@@ -112,16 +112,17 @@ static double coverage(GRand *random, const struct source sources[2], bool is_me
 		below += source->below * source->samples * source->period / source->share;
 	}
 	for (int trial = 0; trial < TRIALS; trial++) {
-		struct xp_whole whole = { .is_metric = is_metric, .is_ratio = below != 0 };
+		struct xp_grand_total grand_total = { .is_metric = is_metric,
+						      .is_ratio = below != 0 };
 		struct xp_estimate estimate;
 
 		for (const struct source *source = sources; source < sources + 2; source++) {
 			struct xp_sum sum = draw(random, source);
 
-			xp_whole_add_term(&whole, &sum, (uint64_t)source->period, source->above,
-					  source->below);
+			xp_grand_total_add_term(&grand_total, &sum, (uint64_t)source->period,
+						source->above, source->below);
 		}
-		estimate = xp_estimate(&whole, &whole.all);
+		estimate = xp_estimate(&grand_total, &grand_total.all);
 		covered += fabs(estimate.value - (below != 0 ? above / below : above)) <=
 			   estimate.error;
 	}
@@ -167,17 +168,17 @@ END_TEST
 START_TEST(an_event_that_a_row_never_saw_is_not_known_to_be_zero)
 {
 	struct xp_sum accesses = xp_sum_of(100, 100000, false), none = { 0 };
-	struct xp_whole whole = { .is_metric = true, .is_ratio = true };
+	struct xp_grand_total grand_total = { .is_metric = true, .is_ratio = true };
 	struct xp_estimate estimate;
 
-	xp_whole_add_term(&whole, &accesses, 1000, 0, 1);
-	xp_whole_add_term(&whole, &none, 1000, 1, 0);
-	estimate = xp_estimate(&whole, &whole.all);
+	xp_grand_total_add_term(&grand_total, &accesses, 1000, 0, 1);
+	xp_grand_total_add_term(&grand_total, &none, 1000, 1, 0);
+	estimate = xp_estimate(&grand_total, &grand_total.all);
 	ck_assert(estimate.value == 0 && estimate.like_zero);
 	ck_assert_double_eq_tol(estimate.error, 0.0196, 0.0001);
-	ck_assert(isnan(xp_estimate(&whole, &none).value));
-	xp_whole_add_loss(&whole, 5000, 1, 0);
-	ck_assert_double_eq_tol(xp_estimate(&whole, &whole.all).error, 0.0696, 0.0001);
+	ck_assert(isnan(xp_estimate(&grand_total, &none).value));
+	xp_grand_total_add_loss(&grand_total, 5000, 1, 0);
+	ck_assert_double_eq_tol(xp_estimate(&grand_total, &grand_total.all).error, 0.0696, 0.0001);
 }
 END_TEST
 

@@ -276,7 +276,7 @@ static uint64_t read_cut(const struct test_session *session, GHashTable *drawn)
 	int result;
 	struct xp_profile *profile = session_load(session, &result, NULL);
 	g_autoptr(GHashTable) loaded = totals_loaded(profile);
-	uint64_t whole = 0;
+	uint64_t grand_total = 0;
 	GHashTableIter all;
 	void *key, *total;
 
@@ -286,10 +286,10 @@ static uint64_t read_cut(const struct test_session *session, GHashTable *drawn)
 
 		ck_assert_msg(most && got->count <= most->count, "%s", (char *)key);
 		ck_assert(got->count < most->count || got->weight == most->weight);
-		whole += got->count;
+		grand_total += got->count;
 	}
 	xp_profile_free(profile);
-	return whole;
+	return grand_total;
 }
 
 START_TEST(any_file_cut_at_any_byte_gives_only_what_was_written)
@@ -311,11 +311,11 @@ START_TEST(any_file_cut_at_any_byte_gives_only_what_was_written)
 
 		ck_assert(g_file_get_contents(path, &bytes, &size, NULL) && !ftruncate(fd, 0));
 		for (size_t cut = 0; cut < size; cut++) {
-			uint64_t whole = read_cut(&session, drawn);
+			uint64_t grand_total = read_cut(&session, drawn);
 
-			ck_assert_uint_ge(whole, last);
-			first = cut ? first : whole;
-			last = whole;
+			ck_assert_uint_ge(grand_total, last);
+			first = cut ? first : grand_total;
+			last = grand_total;
 			ck_assert_int_eq(xp_file_write_at(fd, bytes + cut, 1, (off_t)cut), 0);
 		}
 		ck_assert_uint_gt(last, first);

@@ -2,7 +2,7 @@
 #include <math.h>
 
 #include "libbase/text.h"
-#include "report/symbols/match.h"
+#include "report/symbols/binary/match.h"
 #include "report/symbols/symbolize.h"
 #include "report/views/label.h"
 #include "tests/unit/sessions.h"
@@ -40,7 +40,7 @@ START_TEST(negative_weights_stay_negative_and_a_total_of_zero_breaks_nothing)
 		ck_assert_str_eq(name, expected[i].name);
 		ck_assert_int_eq(line->self.weight, expected[i].self);
 		ck_assert_int_eq(line->total.weight, expected[i].total);
-		ck_assert_double_eq_tol(xp_share(&XP_EVENT(profile, 0)->whole, &line->self),
+		ck_assert_double_eq_tol(xp_share(&XP_EVENT(profile, 0)->grand_total, &line->self),
 					expected[i].share, 1e-9);
 	}
 	xp_view_clear(&view);
@@ -57,7 +57,7 @@ START_TEST(the_interval_of_a_share_covers_the_truth)
 	int covered = 0;
 
 	for (int trial = 0; trial < 4000; trial++) {
-		struct xp_whole event = { 0 };
+		struct xp_grand_total event = { 0 };
 		struct xp_sum part = { 0 };
 
 		for (int n = 0; n < 1000; n++) {

@@ -21,7 +21,7 @@ struct xp_split {
 	const struct xp_binary *skeletons;
 	bool sought_package;
 	struct file package, single;
-	struct xp_cursor index, whole[G_N_ELEMENTS(part_names)]; /* of the package */
+	struct xp_cursor index, grand_total[G_N_ELEMENTS(part_names)]; /* of the package */
 	Dwarf *dwarf;
 
 	/* The unit in hand. */
@@ -120,7 +120,7 @@ static struct xp_binary *find_single(struct xp_split *split, Dwarf_Die *skeleton
 	const char *compile_dir = attribute_text(skeleton, DW_AT_comp_dir);
 	g_autofree char *key = g_strdup_printf("dwo-%016" PRIx64, split->id);
 	g_autofree char *beside = g_path_get_dirname(split->object->info.path), *base = NULL;
-	const struct xp_wanted wanted = { key, has_the_unit, split };
+	const struct xp_wanted_file wanted = { key, has_the_unit, split };
 	struct xp_search *search = &split->object->search;
 	struct xp_binary *file = xp_search_cache(search, &wanted);
 
@@ -164,7 +164,7 @@ static bool choose_from_package(struct xp_split *split, const struct xp_binary *
 
 		if (kind >= G_N_ELEMENTS(part_names) || !part_names[kind])
 			continue;
-		part = xp_sections_from(split->whole[kind], offset);
+		part = xp_sections_from(split->grand_total[kind], offset);
 		xp_sections_narrow(package, part_names[kind],
 				   xp_cursor_over(part.at, MIN(size, xp_cursor_left(&part))));
 	}
@@ -181,7 +181,7 @@ static const char *is_its_package(const struct xp_binary *candidate, const void 
 	xp_sections_hide(xp_binary_section(candidate, ".debug_cu_index", &header));
 	for (size_t i = 0; i < G_N_ELEMENTS(part_names); i++)
 		if (part_names[i])
-			split->whole[i] = xp_sections_bytes(candidate, part_names[i]);
+			split->grand_total[i] = xp_sections_bytes(candidate, part_names[i]);
 	if (choose_from_package(split, candidate))
 		return NULL;
 	file_clear(&split->package);
@@ -191,7 +191,7 @@ static const char *is_its_package(const struct xp_binary *candidate, const void 
 static bool find_in_package(struct xp_split *split)
 {
 	g_autofree char *key = xp_object_key(split->object, "dwp");
-	const struct xp_wanted wanted = { key, is_its_package, split };
+	const struct xp_wanted_file wanted = { key, is_its_package, split };
 	struct xp_search *search = &split->object->search;
 	struct xp_binary *file;
 

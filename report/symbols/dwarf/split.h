@@ -7,8 +7,8 @@
 
 #include <elfutils/libdw.h>
 
+#include "report/symbols/binary/object.h"
 #include "report/symbols/dwarf/split_ranges.h"
-#include "report/symbols/object.h"
 
 struct xp_split;
 

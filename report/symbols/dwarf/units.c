@@ -3,10 +3,10 @@
 #include <dwarf.h>
 #include <stdlib.h>
 
+#include "report/symbols/binary/match.h"
 #include "report/symbols/dwarf/inlines.h"
 #include "report/symbols/dwarf/sections.h"
 #include "report/symbols/dwarf/split.h"
-#include "report/symbols/match.h"
 
 struct file {
 	const struct xp_binary *binary;
@@ -65,8 +65,8 @@ static struct xp_binary *find_shared(struct xp_search *search, struct xp_cursor 
 					     xp_build_id_text(link.at, xp_cursor_left(&link));
 	g_autofree char *key = g_strconcat("dwz-", build_id, NULL),
 			*base = g_path_get_basename(path);
-	const struct xp_wanted wanted = { key, is_sup ? has_checksum : xp_search_same_build,
-					  build_id };
+	const struct xp_wanted_file wanted = { key, is_sup ? has_checksum : xp_search_same_build,
+					       build_id };
 	const char *tail = strstr(path, "/.dwz/");
 	struct xp_binary *file = xp_search_cache(search, &wanted);
 

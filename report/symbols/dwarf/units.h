@@ -2,7 +2,7 @@
 #ifndef XP_REPORT_SYMBOLS_DWARF_UNITS_H
 #define XP_REPORT_SYMBOLS_DWARF_UNITS_H
 
-#include "report/symbols/object.h"
+#include "report/symbols/binary/object.h"
 
 struct xp_units;
 

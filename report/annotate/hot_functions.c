@@ -1,0 +1,105 @@
+#include "report/annotate/hot_functions.h"
+
+#include <math.h>
+
+struct finder {
+	const struct xp_selection *selection;
+	const struct xp_columns *columns;
+	const bool *chosen;
+	GArray *hot_functions;
+	GArray *counted_for; /* uint32_t, for each function: the last stack in it, plus 1 */
+	struct xp_interner known;
+	struct xp_margin margin; /* all that is incomplete or unseen */
+};
+
+static void clear_function(void *hot)
+{
+	g_free(((struct xp_hot_function *)hot)->totals);
+}
+
+static void add_to_margin(const struct finder *finder, struct xp_margin *margin, uint32_t number)
+{
+	const struct xp_stack *stack = XP_STACK(finder->selection, number);
+	struct xp_sum sum;
+
+	if (!xp_stack_is_incomplete(stack) && !xp_stack_is_unseen(stack))
+		return;
+	sum = xp_columns_weigh(finder->columns, stack);
+	xp_margin_add_sum(margin, &sum, 1);
+}
+
+/* Until all are counted, a function's margin is the part of `margin` that it has. */
+static void count(struct finder *finder, uint32_t number, uint32_t at, bool is_leaf)
+{
+	const struct xp_place *place = XP_PLACE(finder->selection, at);
+	uint32_t index, *counted_for;
+
+	if (!finder->chosen[place->function] || !xp_selection_keeps_frame(finder->selection, at))
+		return;
+	index = xp_intern(&finder->known, place->function, place->image);
+	if (index == finder->hot_functions->len) {
+		g_array_append_vals(
+			finder->hot_functions,
+			&(struct xp_hot_function){ place->function, place->image,
+						   .totals = xp_cells_new(finder->columns) },
+			1);
+		g_array_set_size(finder->counted_for, index + 1);
+	}
+	counted_for = &g_array_index(finder->counted_for, uint32_t, index);
+	if (*counted_for == number + 1)
+		return;
+	*counted_for = number + 1;
+	xp_cells_count(finder->columns,
+		       XP_AT(finder->hot_functions, xp_hot_function, index)->totals,
+		       XP_STACK(finder->selection, number), is_leaf);
+	add_to_margin(finder, &XP_AT(finder->hot_functions, xp_hot_function, index)->margin,
+		      number);
+}
+
+static int hottest_first(const void *left, const void *right)
+{
+	const struct xp_hot_function *a = left, *b = right;
+
+	if (a->self_weight != b->self_weight)
+		return a->self_weight < b->self_weight ? 1 : -1;
+	return (a->callees_weight < b->callees_weight) - (a->callees_weight > b->callees_weight);
+}
+
+GArray *xp_hot_functions_find(const struct xp_selection *selection,
+			      const struct xp_columns *columns, const bool *chosen)
+{
+	struct finder finder = { selection, columns, chosen,
+				 .hot_functions = g_array_new(FALSE, FALSE,
+							      sizeof(struct xp_hot_function)),
+				 .counted_for = g_array_new(FALSE, TRUE, sizeof(uint32_t)) };
+
+	g_array_set_clear_func(finder.hot_functions, clear_function);
+	for (guint i = 0; i < selection->stacks->len && columns->all->len; i++) {
+		const struct xp_stack *stack = XP_STACK(selection, i);
+
+		if (!selection->filter.context[stack->context])
+			continue;
+		add_to_margin(&finder, &finder.margin, i);
+		count(&finder, i, stack->place, true);
+		for (uint32_t node = stack->caller; node; node = XP_NODE(selection, node)->parent)
+			count(&finder, i, XP_NODE(selection, node)->location, false);
+	}
+	for (guint i = finder.hot_functions->len; i-- > 0;) {
+		struct xp_hot_function *hot = XP_AT(finder.hot_functions, xp_hot_function, i);
+		struct xp_margin own = hot->margin;
+		uint64_t samples = 0;
+
+		hot->margin = finder.margin;
+		xp_margin_add(&hot->margin, &own, -1);
+		hot->self_weight = fabs(xp_sum_weight(&hot->totals[columns->lead]));
+		hot->callees_weight = hot->totals[xp_columns_callees(columns)].gross;
+		for (guint cell = 0; cell <= xp_columns_callees(columns); cell++)
+			samples += hot->totals[cell].count;
+		if (!samples)
+			g_array_remove_index_fast(finder.hot_functions, i);
+	}
+	g_array_sort(finder.hot_functions, hottest_first);
+	g_array_unref(finder.counted_for);
+	xp_interner_clear(&finder.known);
+	return finder.hot_functions;
+}

@@ -1,0 +1,278 @@
+#include "report/diff/header.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "report/views/header.h"
+
+#define UNEVEN_LENGTHS 0.1
+
+enum {
+	DESCRIPTION_WIDTH = 100,
+	RENAMED_SHOWN = 3
+};
+
+static const char *const titles[XP_SIDES] = { "Old", "New" };
+
+static char *describe_side(const struct xp_side *side, const char *title)
+{
+	const struct xp_selection *selection = side->selection;
+	const struct xp_profile *profile = selection->profile;
+	const struct xp_run_info *first = profile->runs->len ?
+						  XP_AT(profile->runs, xp_run_info, 0) :
+						  NULL;
+	g_autofree char *printable = xp_text_printable(first ? first->description : "nothing");
+	g_autofree char *target = xp_text_elide(printable, DESCRIPTION_WIDTH);
+	uint64_t samples = xp_selection_samples(selection);
+	GString *line = g_string_new(NULL);
+
+	g_string_printf(line, "%s: %s (%s, %s", title, target, profile->path,
+			xp_text_moment(profile->span.since).text);
+	if (xp_window_is_set(&profile->asked))
+		g_string_append_printf(line, " to %s", xp_text_moment(profile->span.until).text);
+	g_string_append_printf(line, "), %s sample%s in ", xp_text_count(samples).text,
+			       xp_plural(samples));
+	if (side->runs > 1)
+		g_string_append_printf(line, "%u runs", side->runs);
+	else
+		g_string_append(line, xp_text_duration(side->run_ns[0]).text);
+	g_string_append_printf(
+		line, ", %s lost",
+		xp_text_count(profile->coverage.sum.lost + profile->coverage.sum.dropped).text);
+	return g_string_free(line, FALSE);
+}
+
+static bool is_repeated(const struct xp_comparison *comparison)
+{
+	return comparison->sides[XP_OLD].runs > 1 || comparison->sides[XP_NEW].runs > 1;
+}
+
+static char *describe_method(const struct xp_comparison *comparison)
+{
+	const struct xp_metric *metric = comparison->sides[XP_NEW].selection->metric;
+	GString *line = g_string_new("Comparing ");
+
+	for (guint i = 0; i < comparison->measures->len; i++)
+		g_string_append_printf(line, "%s%s", i ? ", " : "",
+				       XP_MEASURE(comparison, i)->of[XP_NEW]->info.name);
+	if (metric && strcmp(metric->name, metric->expression) != 0)
+		g_string_append_printf(line, " = %s", metric->expression);
+	if (comparison->options.basis != XP_PER_RUN)
+		g_string_append(line, comparison->options.basis == XP_PER_TOTAL ?
+					      " as shares of each side" :
+					      " per second");
+	else if (is_repeated(comparison) && !(metric && metric->is_ratio))
+		g_string_append(line, " per run");
+	if (comparison->options.inclusive)
+		g_string_append(line, ", callees included");
+	g_string_append(
+		line,
+		is_repeated(comparison) ?
+			". Noise is that of sampling and the spread between runs." :
+			". Noise is that of sampling alone; 'xprof record --repeat' adds the machine's.");
+	return g_string_free(line, FALSE);
+}
+
+static void add_renamed(const GPtrArray *renamed, GPtrArray *lines)
+{
+	GString *line;
+
+	if (!renamed || !renamed->len)
+		return;
+	line = g_string_new("Paired ");
+	for (guint i = 0; i < MIN(renamed->len, RENAMED_SHOWN); i++)
+		g_string_append_printf(line, "%s%s", i ? ", " : "",
+				       (const char *)renamed->pdata[i]);
+	if (renamed->len > RENAMED_SHOWN)
+		g_string_append_printf(line, ", and %u more", renamed->len - RENAMED_SHOWN);
+	g_ptr_array_add(lines, g_string_free(g_string_append_c(line, '.'), FALSE));
+}
+
+GPtrArray *xp_diff_header_facts(const struct xp_comparison *comparison)
+{
+	GPtrArray *lines = g_ptr_array_new_with_free_func(g_free);
+	bool filtered = false;
+
+	for (int side = 0; side < XP_SIDES; side++) {
+		const struct xp_side *one = &comparison->sides[side];
+
+		g_ptr_array_add(lines, describe_side(one, titles[side]));
+		filtered |= one->selection->filter.place != NULL;
+		for (guint i = 0; i < one->selection->contexts->len; i++)
+			filtered |= !one->selection->filter.context[i];
+	}
+	g_ptr_array_add(lines, describe_method(comparison));
+	add_renamed(comparison->code.renamed, lines);
+	if ((comparison->options.keys & XP_KEY(XP_BY_PID)) &&
+	    comparison->sides[XP_OLD].is_command && comparison->sides[XP_NEW].is_command)
+		g_ptr_array_add(
+			lines,
+			g_strdup(
+				"Ids differ between runs, so a row may stand for several tasks of one name."));
+	if (filtered)
+		g_ptr_array_add(lines,
+				g_strdup("The total is of all samples, whatever the filters."));
+	return lines;
+}
+
+/* The path of a sampled binary that has had two contents, or NULL. */
+static const char *rebuilt_between_runs(const struct xp_selection *selection)
+{
+	g_autoptr(GHashTable) identities = g_hash_table_new(g_str_hash, g_str_equal);
+
+	for (guint i = 0; i < selection->stacks->len; i++) {
+		const struct xp_image_info *image =
+			&XP_IMAGE(selection,
+				  XP_PLACE(selection, XP_STACK(selection, i)->place)->image)
+				 ->info;
+		const char *other = g_hash_table_lookup(identities, image->path);
+
+		if (other && *image->identity && other != image->identity)
+			return image->path;
+		if (*image->identity)
+			g_hash_table_insert(identities, (char *)image->path,
+					    (char *)image->identity);
+	}
+	return NULL;
+}
+
+static void add_side_caveats(const struct xp_comparison *comparison, int index, GPtrArray *lines)
+{
+	const struct xp_side *side = &comparison->sides[index];
+	const struct xp_selection *selection = side->selection;
+	const struct xp_profile *profile = selection->profile;
+	const char *mixed = side->runs > 1 ? rebuilt_between_runs(selection) : NULL;
+
+	if (side->dropped)
+		g_ptr_array_add(
+			lines,
+			g_strdup_printf(
+				"%s: %u of its %u runs did not end as the others did, or lie partly outside the window, and are left out.",
+				titles[index], side->dropped, profile->runs->len));
+	else if (side->runs == 1 && profile->runs->len > 1 &&
+		 XP_AT(profile->runs, xp_run_info, 0)->target == XP_TARGET_COMMAND)
+		g_ptr_array_add(
+			lines,
+			g_strdup_printf(
+				"%s: its %u recordings are added up, as they are not all whole runs of one command from --repeat.",
+				titles[index], profile->runs->len));
+	if (mixed)
+		g_ptr_array_add(lines,
+				g_strdup_printf("%s: its runs are of more than one build of %s.",
+						titles[index], mixed));
+	if (!comparison->views[index].lines->len && selection->stacks->len)
+		g_ptr_array_add(
+			lines,
+			g_strdup_printf(
+				"%s: no sample passes the filters. If a name has changed, give both.",
+				titles[index]));
+	for (guint i = 0; i < selection->events->len; i++)
+		if (side->selection->filter.event[i] && comparison->measure_of[index][i] == XP_NONE)
+			g_ptr_array_add(
+				lines,
+				g_strdup_printf(
+					"%s: %s is left out, as the other side did not record it.",
+					titles[index], XP_EVENT(selection, i)->info.name));
+}
+
+/* A report's own, once if both sides have it. */
+static void add_report_caveats(const struct xp_comparison *comparison, GPtrArray *lines)
+{
+	GPtrArray *own[XP_SIDES];
+
+	for (int side = 0; side < XP_SIDES; side++)
+		own[side] = xp_header_caveats(comparison->sides[side].selection);
+	for (int side = 0; side < XP_SIDES; side++)
+		for (guint i = 0; i < own[side]->len; i++) {
+			const char *text = own[side]->pdata[i];
+			bool both = g_ptr_array_find_with_equal_func(own[!side], text, g_str_equal,
+								     NULL);
+
+			if (!both || side == XP_OLD)
+				g_ptr_array_add(lines, g_strdup_printf("%s: %s",
+								       both ? "Both" : titles[side],
+								       text));
+		}
+	for (int side = 0; side < XP_SIDES; side++)
+		g_ptr_array_unref(own[side]);
+}
+
+static bool modes_differ(const struct xp_selection *old, const struct xp_selection *new)
+{
+	for (guint o = 0; o < old->events->len; o++)
+		for (guint n = 0; n < new->events->len; n++) {
+			const struct xp_event_info *a = &XP_EVENT(old, o)->info,
+						   *b = &XP_EVENT(new, n)->info;
+
+			if (!strcmp(a->name, b->name) &&
+			    ((a->flags ^ b->flags) & (XP_EVENT_NO_KERNEL | XP_EVENT_NO_USER)))
+				return true;
+		}
+	return false;
+}
+
+static void add_mismatches(const struct xp_comparison *comparison, GPtrArray *lines)
+{
+	const struct xp_side *old = &comparison->sides[XP_OLD], *new = &comparison->sides[XP_NEW];
+	uint64_t before = old->run_ns[0], after = new->run_ns[0];
+
+	if (xp_comparison_ended_differently(comparison))
+		g_ptr_array_add(
+			lines, g_strdup_printf(
+				       "The old command ended with status %d, and the new with %d.",
+				       old->status, new->status));
+	if (modes_differ(old->selection, new->selection))
+		g_ptr_array_add(
+			lines, g_strdup("Only one side was sampled in both user and kernel mode."));
+	if (old->selection->profile->runs->len && new->selection->profile->runs->len) {
+		const char *one = XP_AT(old->selection->profile->runs, xp_run_info, 0)->host;
+		const char *other = XP_AT(new->selection->profile->runs, xp_run_info, 0)->host;
+
+		if (strcmp(one, other) != 0)
+			g_ptr_array_add(
+				lines,
+				g_strdup_printf(
+					"They were recorded on different machines, %s and %s.", one,
+					other));
+	}
+	if (comparison->options.basis == XP_PER_RUN && !(old->is_command && new->is_command) &&
+	    !XP_MEASURE(comparison, 0)->of[XP_NEW]->grand_total.is_ratio &&
+	    fabs((double)after - (double)before) > UNEVEN_LENGTHS * (double)MIN(before, after))
+		g_ptr_array_add(
+			lines,
+			g_strdup_printf(
+				"The old side covers %s and the new %s; --per-second compares their rates.",
+				xp_text_duration(before).text, xp_text_duration(after).text));
+	if (comparison->code.rebuilt &&
+	    (comparison->options.keys & (XP_KEY(XP_BY_LINE) | XP_KEY(XP_BY_ADDRESS))))
+		g_ptr_array_add(
+			lines,
+			g_strdup(
+				"A binary was rebuilt. Code that has moved to another line or offset shows as one row that shrank and one that grew."));
+}
+
+static void add_withheld(const struct xp_comparison *comparison, GPtrArray *lines)
+{
+	uint64_t count = 0;
+
+	for (guint i = 0; i < comparison->rows->len; i++)
+		count += xp_change_is_withheld(&XP_DIFF_ROW(comparison, i)->change);
+	if (count)
+		g_ptr_array_add(
+			lines,
+			g_strdup_printf(
+				"No verdict is given on %s row%s whose change may come from what one side did not see, name or unwind.",
+				xp_text_count(count).text, xp_plural(count)));
+}
+
+GPtrArray *xp_diff_header_caveats(const struct xp_comparison *comparison)
+{
+	GPtrArray *lines = g_ptr_array_new_with_free_func(g_free);
+
+	add_mismatches(comparison, lines);
+	add_withheld(comparison, lines);
+	for (int side = 0; side < XP_SIDES; side++)
+		add_side_caveats(comparison, side, lines);
+	add_report_caveats(comparison, lines);
+	return lines;
+}

@@ -1,0 +1,34 @@
+/* The columns of the formats that give each stack several whole numbers: pprof and callgrind. */
+#ifndef XP_REPORT_EXPORT_VALUE_COLUMNS_H
+#define XP_REPORT_EXPORT_VALUE_COLUMNS_H
+
+#include "report/export/data.h"
+
+enum xp_value_kind {
+	XP_VALUE_WEIGHT,
+	XP_VALUE_GAINS,
+	XP_VALUE_LOSSES,
+	XP_VALUE_SAMPLES,
+};
+
+struct xp_value_column {
+	char *name;
+	bool is_time; /* in nanoseconds */
+	enum xp_value_kind kind;
+	uint32_t quantity;
+	double scale; /* what weights are multiplied by, to make them whole */
+};
+
+#define XP_VALUE_COLUMN(all, index) XP_AT(all, xp_value_column, index)
+
+/*
+ * For each quantity: its weight; its gains and its losses, if it has losses; and its samples.
+ * NULL if the weights do not fit in 64 bits.
+ */
+GArray *xp_value_columns_new(struct xp_export_data *data, struct xp_error *err);
+
+/* Adds what a stack has in each track to `values`. */
+void xp_value_columns_add(const GArray *columns, const struct xp_export_data *data,
+			  const struct xp_stack *stack, int64_t *values);
+
+#endif

@@ -1,0 +1,25 @@
+/* What rows of samples refer to by hash: frames, tasks and stacks. The server has each once. */
+#ifndef XP_REPORT_FLEET_DIMENSIONS_H
+#define XP_REPORT_FLEET_DIMENSIONS_H
+
+#include "report/fleet/schema.h"
+#include "report/model/profile.h"
+
+struct xp_dimensions;
+
+/* Borrows the profile, which has its functions. */
+struct xp_dimensions *xp_dimensions_new(const struct xp_profile *profile);
+void xp_dimensions_free(struct xp_dimensions *dimensions);
+
+/* Each gives a hash that is the same on every host, and notes that the server will need the thing.
+ */
+uint64_t xp_dimensions_task(struct xp_dimensions *dimensions, const struct xp_stack *stack);
+uint64_t xp_dimensions_leaf(struct xp_dimensions *dimensions, const struct xp_stack *stack);
+uint64_t xp_dimensions_stack(struct xp_dimensions *dimensions, const struct xp_stack *stack);
+
+/* Sends those that the server lacks. `stored` has, by hash and table, those that it is known to
+ * have, and gains these. */
+int xp_dimensions_send(struct xp_dimensions *dimensions, struct xp_clickhouse *server,
+		       struct xp_interner *stored, struct xp_error *err);
+
+#endif

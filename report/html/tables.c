@@ -1,0 +1,395 @@
+#include "report/html/tables.h"
+
+#include "report/views/keys.h"
+
+enum {
+	/* Beyond these a page opens slowly, so its timeline is made coarser. */
+	MAX_ROWS = 1000000,
+	FEWEST_PERIODS = 8
+};
+
+enum key_kind {
+	KEY_MATCH,
+	KEY_LABEL
+};
+
+/* The node that one of a profile's nodes last became, below some root. */
+struct known_node {
+	uint32_t root, node;
+};
+
+struct builder {
+	struct xp_page_tables *tables;
+	struct xp_interner files, sites, threads, rows;
+	GArray *nodes; /* as the tables', in the order of their making */
+	struct xp_node_index index;
+	GStringChunk *labels;
+	GArray *pending; /* uint32_t: callers that have no node yet, innermost first */
+
+	/* Of the side being read. */
+	const struct xp_page_side *side;
+	uint32_t side_number;
+	struct xp_grouping tasks;
+	uint32_t *site_of; /* by place; 0 until it has one */
+	struct known_node *known;
+};
+
+static uint64_t key_of(struct builder *builder, const char *text)
+{
+	return (uintptr_t)g_string_chunk_insert_const(builder->labels, text);
+}
+
+static uint32_t site_for(struct builder *builder, struct xp_page_site site)
+{
+	GArray *sites = builder->tables->sites;
+	uint32_t index = xp_intern(&builder->sites, (uint64_t)site.function << 32 | site.file,
+				   site.line);
+
+	if (index == sites->len)
+		g_array_append_val(sites, site);
+	return index;
+}
+
+static uint32_t node_for(struct builder *builder, uint32_t parent, uint32_t site)
+{
+	return xp_node_index_find(&builder->index, builder->nodes,
+				  (struct xp_node){ parent, site });
+}
+
+static uint32_t group_site(struct builder *builder, const char *label)
+{
+	struct xp_page_tables *tables = builder->tables;
+	const struct xp_page_function group = { .kind = XP_CODE_GROUP, .label = label };
+	uint32_t index = xp_intern(&tables->function_keys, key_of(builder, label), KEY_LABEL);
+
+	if (index == tables->functions->len)
+		g_array_append_val(tables->functions, group);
+	return site_for(builder, (struct xp_page_site){ index, XP_NONE, 0 });
+}
+
+static uint32_t group_below(struct builder *builder, uint32_t parent, const char *label)
+{
+	return node_for(builder, parent, group_site(builder, label));
+}
+
+static enum xp_code_kind kind_of(const struct xp_function *function,
+				 const struct xp_profile_image *image)
+{
+	if (function->inlined)
+		return XP_CODE_INLINED;
+	if (xp_image_is_kernel(image))
+		return XP_CODE_KERNEL;
+	if (xp_image_is_state(image))
+		return XP_CODE_WAIT;
+	return image->info.kind == XP_IMAGE_ANONYMOUS ? XP_CODE_JIT : XP_CODE_USER;
+}
+
+static uint32_t function_of(struct builder *builder, uint32_t place)
+{
+	const struct xp_page_side *side = builder->side;
+	struct xp_page_tables *tables = builder->tables;
+	uint32_t own = XP_PLACE(side->selection, place)->function;
+	uint32_t index = xp_intern(&tables->function_keys,
+				   side->match_of ? side->match_of[own] : own, KEY_MATCH);
+	struct xp_page_function *function;
+
+	g_array_set_size(tables->functions, tables->function_keys.count);
+	function = XP_AT(tables->functions, xp_page_function, index);
+	/* The new side comes last, and so gives the names. */
+	function->function = XP_FUNCTION(side->selection, own);
+	function->image = XP_IMAGE(side->selection, function->function->image);
+	function->kind = kind_of(function->function, function->image);
+	function->listed |= xp_selection_keeps_frame(side->selection, place);
+	return index;
+}
+
+static uint32_t file_of(struct builder *builder, const struct xp_place *place)
+{
+	const struct xp_page_file file = { place->source.file, builder->side_number, place->image };
+	uint32_t index;
+
+	if (!file.path)
+		return XP_NONE;
+	index = xp_intern(&builder->files, (uintptr_t)file.path,
+			  (uint64_t)file.side << 32 | file.image);
+	if (index == builder->tables->files->len)
+		g_array_append_val(builder->tables->files, file);
+	return index;
+}
+
+static uint32_t site_of(struct builder *builder, uint32_t index)
+{
+	const struct xp_place *place = XP_PLACE(builder->side->selection, index);
+
+	if (!builder->site_of[index])
+		builder->site_of[index] =
+			site_for(builder, (struct xp_page_site){ function_of(builder, index),
+								 file_of(builder, place),
+								 place->source.line });
+	return builder->site_of[index];
+}
+
+/* As in folded stacks, the command comes first. Without callers, a binary holds its functions. */
+static uint32_t root_of(struct builder *builder, const struct xp_stack *stack)
+{
+	const struct xp_selection *selection = builder->side->selection;
+	uint32_t root = group_below(builder, 0, XP_CONTEXT(selection, stack->context)->command);
+
+	if (!builder->tables->has_callers)
+		return group_below(
+			builder, root,
+			XP_IMAGE(selection, XP_PLACE(selection, stack->place)->image)->info.path);
+	return xp_stack_is_truncated(stack) ? group_below(builder, root, "[truncated]") : root;
+}
+
+/* Against a side without stacks, a frame keeps only the callers that it was inlined into. */
+static uint32_t kept_caller(const struct builder *builder, uint32_t place, uint32_t caller)
+{
+	const struct xp_selection *selection = builder->side->selection;
+
+	if (builder->tables->has_callers || !selection->profile->has_callers)
+		return caller;
+	return XP_FUNCTION(selection, XP_PLACE(selection, place)->function)->inlined ? caller : 0;
+}
+
+static uint32_t next_caller(const struct builder *builder, uint32_t caller)
+{
+	const struct xp_node *node = XP_NODE(builder->side->selection, caller);
+
+	return kept_caller(builder, node->location, node->parent);
+}
+
+/* A caller that is left out cannot bring its stack through the filter. */
+static bool passes_filter(const struct builder *builder, const struct xp_stack *stack)
+{
+	const struct xp_page_side *side = builder->side;
+
+	if (!xp_selection_keeps(side->selection, stack))
+		return false;
+	if (builder->tables->has_callers || xp_selection_keeps_frame(side->selection, stack->place))
+		return true;
+	for (uint32_t caller = kept_caller(builder, stack->place, stack->caller); caller;
+	     caller = next_caller(builder, caller))
+		if (xp_selection_keeps_frame(side->selection,
+					     XP_NODE(side->selection, caller)->location))
+			return true;
+	return false;
+}
+
+/* It stands beside the commands, and is in the table. */
+static uint32_t unseen_leaf(struct builder *builder, const struct xp_stack *stack)
+{
+	const struct xp_profile *profile = builder->side->selection->profile;
+	uint32_t site = site_of(builder, stack->place);
+	struct xp_page_function *function =
+		XP_AT(builder->tables->functions, xp_page_function,
+		      XP_AT(builder->tables->sites, xp_page_site, site)->function);
+
+	function->kind = XP_CODE_GROUP;
+	function->label = xp_stack_unseen_name(profile, stack);
+	return node_for(builder, 0, site);
+}
+
+static uint32_t leaf_of(struct builder *builder, const struct xp_stack *stack)
+{
+	const struct xp_selection *selection = builder->side->selection;
+	uint32_t root = root_of(builder, stack), at;
+	uint32_t caller = kept_caller(builder, stack->place, stack->caller);
+	GArray *pending = g_array_set_size(builder->pending, 0);
+
+	for (; caller && builder->known[caller].root != root; caller = next_caller(builder, caller))
+		g_array_append_val(pending, caller);
+	at = caller ? builder->known[caller].node : root;
+	for (guint i = pending->len; i-- > 0;) {
+		caller = g_array_index(pending, uint32_t, i);
+		at = node_for(builder, at, site_of(builder, XP_NODE(selection, caller)->location));
+		builder->known[caller] = (struct known_node){ root, at };
+	}
+	return node_for(builder, at, site_of(builder, stack->place));
+}
+
+/* The processes of two recordings have only their commands in common. */
+static uint32_t thread_of(struct builder *builder, const struct xp_stack *stack)
+{
+	uint32_t first = xp_grouping_context(&builder->tasks, stack);
+	const struct xp_context_info *context = XP_CONTEXT(builder->side->selection, first);
+	uint32_t index = xp_intern(&builder->threads, key_of(builder, context->command),
+				   builder->side->match_of ? 0 : first);
+
+	if (index == builder->tables->threads->len)
+		g_ptr_array_add(builder->tables->threads, (void *)context);
+	return index;
+}
+
+static void add_row(struct xp_interner *keys, GArray *rows, const struct xp_page_row *part)
+{
+	uint32_t index = xp_intern(keys, (uint64_t)part->node << 32 | part->thread,
+				   (uint64_t)part->period << 32 | part->series << 1 |
+					   part->incomplete);
+	struct xp_page_row *row;
+
+	if (index == rows->len) {
+		g_array_append_vals(rows, part, 1);
+		return;
+	}
+	row = XP_AT(rows, xp_page_row, index);
+	row->count += part->count;
+	row->weight += part->weight;
+	row->gross += part->gross;
+	row->below += part->below;
+	row->variance += part->variance;
+}
+
+static void add_stack(struct builder *builder, const struct xp_stack *stack)
+{
+	const struct xp_page_side *side = builder->side;
+	double scale = side->scale_of ? side->scale_of[stack->event] : 1;
+	struct xp_page_row row = { .period = side->selection->profile->periods->len ?
+						     stack->period :
+						     0,
+				   .series = stack->event,
+				   .count = (double)stack->sum.count,
+				   .weight = xp_sum_weight(&stack->sum) * scale,
+				   .gross = stack->sum.gross * scale,
+				   .below = stack->sum.below * scale,
+				   .variance = stack->sum.spread.variance * scale * scale };
+
+	if (side->measure_of && side->measure_of[stack->event] == XP_NONE)
+		return;
+	if (side->measure_of)
+		row.series = 2 * side->measure_of[stack->event] + builder->side_number;
+	row.incomplete = side->selection->filter.context[stack->context] &&
+			 (xp_stack_is_incomplete(stack) || xp_stack_is_unseen(stack));
+	if (passes_filter(builder, stack)) {
+		row.node = (xp_stack_is_unseen(stack) ? unseen_leaf : leaf_of)(builder, stack);
+		row.thread = xp_stack_is_unseen(stack) ? 0 : thread_of(builder, stack);
+	}
+	add_row(&builder->rows, builder->tables->rows, &row);
+}
+
+static void add_side(struct builder *builder)
+{
+	const struct xp_selection *selection = builder->side->selection;
+
+	builder->site_of = g_new0(uint32_t, selection->places->len);
+	builder->known = g_new0(struct known_node, selection->nodes->len);
+	xp_grouping_init(&builder->tasks, selection,
+			 XP_KEY(XP_BY_COMMAND) | XP_KEY(XP_BY_PID) | XP_KEY(XP_BY_THREAD));
+	for (guint i = 0; i < selection->stacks->len; i++)
+		add_stack(builder, XP_STACK(selection, i));
+	xp_grouping_clear(&builder->tasks);
+	g_free(builder->known);
+	g_free(builder->site_of);
+}
+
+/* In preorder the nodes below one are a range, whose sum the page gets by one subtraction. */
+static void order_nodes(struct xp_page_tables *tables, const GArray *nodes)
+{
+	g_autofree uint32_t *room = g_new0(uint32_t, nodes->len);
+	g_autofree uint32_t *position = g_new0(uint32_t, nodes->len);
+
+	for (uint32_t i = nodes->len; i-- > 1;)
+		room[XP_AT(nodes, xp_node, i)->parent] += room[i] + 1;
+	g_array_set_size(tables->nodes, nodes->len);
+	for (uint32_t i = 1; i < nodes->len; i++) {
+		uint64_t parent = XP_AT(nodes, xp_node, i)->parent;
+
+		room[parent] -= room[i] + 1;
+		position[i] = position[parent] + room[parent] + 1;
+		*XP_AT(tables->nodes, xp_node, position[i]) =
+			(struct xp_node){ position[parent], XP_AT(nodes, xp_node, i)->location };
+	}
+	for (guint i = 0; i < tables->rows->len; i++) {
+		struct xp_page_row *row = XP_AT(tables->rows, xp_page_row, i);
+
+		row->node = position[row->node];
+	}
+}
+
+static void halve_periods(struct builder *builder)
+{
+	struct xp_page_tables *tables = builder->tables;
+	g_autoptr(GArray) fine = tables->rows;
+
+	tables->rows = g_array_new(FALSE, FALSE, sizeof(struct xp_page_row));
+	tables->periods_joined *= 2;
+	xp_interner_reset(&builder->rows);
+	for (guint i = 0; i < fine->len; i++) {
+		struct xp_page_row *row = XP_AT(fine, xp_page_row, i);
+
+		row->period /= 2;
+		add_row(&builder->rows, tables->rows, row);
+	}
+}
+
+/* A side without samples says nothing either way. */
+static bool all_have_callers(const struct xp_page_side *sides, uint32_t count)
+{
+	bool some = false;
+
+	for (uint32_t i = 0; i < count; i++) {
+		if (!sides[i].selection->profile->has_callers && sides[i].selection->stacks->len)
+			return false;
+		some |= sides[i].selection->profile->has_callers;
+	}
+	return some;
+}
+
+void xp_page_tables_init(struct xp_page_tables *tables, const struct xp_page_side *sides,
+			 uint32_t count)
+{
+	struct builder builder = { .tables = tables,
+				   .nodes = xp_nodes_new(),
+				   .labels = g_string_chunk_new(BUFSIZ),
+				   .pending = g_array_new(FALSE, FALSE, sizeof(uint32_t)) };
+	struct xp_interner *interners[] = { &builder.files, &builder.sites, &builder.threads,
+					    &builder.rows };
+	guint periods = sides->selection->profile->periods->len;
+
+	*tables = (struct xp_page_tables){
+		.functions = g_array_new(FALSE, TRUE, sizeof(struct xp_page_function)),
+		.files = g_array_new(FALSE, FALSE, sizeof(struct xp_page_file)),
+		.sites = g_array_new(FALSE, FALSE, sizeof(struct xp_page_site)),
+		.nodes = g_array_new(FALSE, TRUE, sizeof(struct xp_node)),
+		.rows = g_array_new(FALSE, FALSE, sizeof(struct xp_page_row)),
+		.threads = g_ptr_array_new(),
+		.periods_joined = 1,
+		.has_callers = all_have_callers(sides, count),
+	};
+	group_site(&builder, "[all]");
+	xp_intern(&builder.threads, 0, 0);
+	g_ptr_array_add(tables->threads, NULL);
+	for (; builder.side_number < count; builder.side_number++) {
+		builder.side = &sides[builder.side_number];
+		add_side(&builder);
+	}
+	while (tables->rows->len > MAX_ROWS &&
+	       periods / tables->periods_joined >= 2 * FEWEST_PERIODS)
+		halve_periods(&builder);
+	xp_node_index_clear(&builder.index);
+	order_nodes(tables, builder.nodes);
+
+	for (size_t i = 0; i < G_N_ELEMENTS(interners); i++)
+		xp_interner_clear(interners[i]);
+	g_string_chunk_free(builder.labels);
+	g_array_unref(builder.pending);
+	g_array_unref(builder.nodes);
+}
+
+void xp_page_tables_clear(struct xp_page_tables *tables)
+{
+	g_array_unref(tables->functions);
+	g_array_unref(tables->files);
+	g_array_unref(tables->sites);
+	g_array_unref(tables->nodes);
+	g_array_unref(tables->rows);
+	g_ptr_array_unref(tables->threads);
+	xp_interner_clear(&tables->function_keys);
+}
+
+uint32_t xp_page_tables_function(struct xp_page_tables *tables, uint32_t match)
+{
+	uint32_t index = xp_intern(&tables->function_keys, match, KEY_MATCH);
+
+	return index < tables->functions->len ? index : XP_NONE;
+}

@@ -1,0 +1,64 @@
+/* What a page keeps of one or two profiles: one tree of calls, and the samples that end in it. */
+#ifndef XP_REPORT_HTML_TABLES_H
+#define XP_REPORT_HTML_TABLES_H
+
+#include "report/html/page.h"
+
+/* page/data.js has the same order. */
+enum xp_code_kind {
+	XP_CODE_USER,
+	XP_CODE_KERNEL,
+	XP_CODE_JIT,
+	XP_CODE_INLINED,
+	XP_CODE_WAIT,
+	XP_CODE_GROUP, /* no code: a command, the callers that were not reached... */
+};
+
+struct xp_page_function {
+	enum xp_code_kind kind;
+	const char *label;		    /* of a group */
+	const struct xp_function *function; /* of the others */
+	const struct xp_profile_image *image;
+	bool listed; /* --image and --symbol let it into the table */
+};
+
+struct xp_page_file {
+	const char *path;
+	uint32_t side, image;
+};
+
+/* A line of a function. */
+struct xp_page_site {
+	uint32_t function, file, line; /* the file is XP_NONE if unknown */
+};
+
+struct xp_page_row {
+	uint32_t node; /* 0 for samples that the filters leave out, which only count in the whole */
+	uint32_t thread, period;
+	uint32_t series; /* its event; in a comparison, twice its measure plus its side */
+	bool incomplete; /* its stacks lack callers, or were not seen at all */
+	double count, weight, gross, below, variance;
+};
+
+/* Borrows from the profiles. Function, site and node 0 are the root, and thread 0 is none. */
+struct xp_page_tables {
+	GArray *functions;	 /* struct xp_page_function */
+	GArray *files;		 /* struct xp_page_file */
+	GArray *sites;		 /* struct xp_page_site */
+	GArray *nodes;		 /* struct xp_node, in preorder; its `location` is a site */
+	GArray *rows;		 /* struct xp_page_row */
+	GPtrArray *threads;	 /* struct xp_context_info */
+	uint32_t periods_joined; /* how many of a profile's periods make one of the rows' */
+	bool has_callers;	 /* false if any side was sampled without them */
+	struct xp_interner function_keys;
+};
+
+/* A lone side has none of the tables that match it with another. */
+void xp_page_tables_init(struct xp_page_tables *tables, const struct xp_page_side *sides,
+			 uint32_t count);
+void xp_page_tables_clear(struct xp_page_tables *tables);
+
+/* From a function's match; for a lone side, its index. XP_NONE if the page does not have it. */
+uint32_t xp_page_tables_function(struct xp_page_tables *tables, uint32_t match);
+
+#endif

@@ -1,0 +1,259 @@
+#include "report/symbols/binary/object.h"
+
+#include <string.h>
+#include <sys/stat.h>
+#include <zlib.h>
+
+#include "libbase/cursor.h"
+#include "report/symbols/binary/vmlinux.h"
+
+static const char *has_identity(const struct xp_binary *binary, const void *facts)
+{
+	const struct xp_image_info *image = facts;
+	g_autofree char *identity = NULL, *stripped = NULL;
+
+	if (strcmp(binary->build_id, image->build_id) != 0)
+		return "another build";
+	if (!xp_binary_has_code(binary))
+		return "a debug file, without the code";
+	/* The collector never saw this file: the kernel's build ID is all there is. */
+	if (!*image->identity)
+		return *image->build_id ? NULL : "nothing to identify it by";
+	identity = xp_binary_identity(binary);
+	/* It may be the original of the one that ran. */
+	stripped = xp_binary_stripped_identity(binary);
+	return g_strcmp0(identity, image->identity) && g_strcmp0(stripped, image->identity) ?
+		       "another build" :
+		       NULL;
+}
+
+/* The cache checked its copy when it made it; hashing a whole file again would be slow. */
+static const char *is_intact_copy(const struct xp_binary *binary, const void *facts)
+{
+	const struct xp_image_info *image = facts;
+	struct stat status;
+
+	if (*image->build_id)
+		return has_identity(binary, image);
+	return !fstat(binary->fd, &status) && (uint64_t)status.st_size == image->size ? NULL :
+											"damaged";
+}
+
+static const char *why_not_found(const struct xp_object *object)
+{
+	const GPtrArray *attempts = object->search.attempts;
+
+	if (*object->info.problem)
+		return object->info.problem;
+	for (guint i = 0; i < attempts->len; i++) {
+		const struct xp_attempt *attempt = attempts->pdata[i];
+
+		if (strcmp(attempt->path, object->info.path) != 0)
+			continue;
+		if (!strcmp(attempt->outcome, XP_NO_ANSWER))
+			return XP_NO_ANSWER ", and the cache has no copy";
+		if (attempt->outcome == g_strerror(EACCES))
+			return "this user may not read the file, and the cache has no copy";
+		if (strcmp(attempt->outcome, XP_NOT_THERE) != 0)
+			return "the file has changed since the recording, and the cache has no copy";
+	}
+	return "the file is gone, and the cache has no copy";
+}
+
+static struct xp_binary *find_binary(struct xp_object *object)
+{
+	const struct xp_image_info *info = &object->info;
+	g_autofree char *key = *info->identity ? g_strdup(info->identity) :
+						 xp_object_key(object, "binary");
+	struct xp_wanted_file wanted = { key, is_intact_copy, info };
+	struct xp_search *search = &object->search;
+	struct xp_binary *binary = xp_search_cache(search, &wanted);
+
+	wanted.check = has_identity;
+	if (!binary && *info->path == '/' && (*info->identity || *info->build_id))
+		binary = xp_search_rooted(search, &wanted, "%s", info->path);
+	if (!binary)
+		binary = xp_search_debug_dirs(search, &wanted, true, "%s", search->name);
+	return binary ? binary : xp_search_servers(search, &wanted, info->build_id, true);
+}
+
+struct xp_object *xp_object_open(const struct xp_profile *profile, uint32_t index,
+				 GPtrArray *attempts, const char **why)
+{
+	const struct xp_profile_image *image = XP_IMAGE(profile, index);
+	struct xp_object *object = g_new0(struct xp_object, 1);
+
+	attempts = attempts ? g_ptr_array_ref(attempts) : g_ptr_array_new_with_free_func(g_free);
+	object->needs_dwarf = xp_needs_dwarf(&profile->needs);
+	object->info = image->info;
+	object->search = (struct xp_search){ profile, xp_image_base_name(image), attempts, NULL };
+	if (image->info.kind == XP_IMAGE_KERNEL) {
+		object->binary = xp_vmlinux_find(&object->search, image, &object->slide);
+		*why = "no vmlinux of this kernel was found; name one with --vmlinux";
+	} else {
+		object->binary = find_binary(object);
+		*why = why_not_found(object);
+	}
+	if (!object->binary)
+		g_clear_pointer(&object, xp_object_close);
+	return object;
+}
+
+void xp_object_close(struct xp_object *object)
+{
+	if (!object)
+		return;
+	xp_search_close(object->binary);
+	xp_search_close(object->debug_file);
+	g_ptr_array_unref(object->search.attempts);
+	g_free(object->search.found);
+	g_free(object->debug_path);
+	g_free(object);
+}
+
+bool xp_object_vaddr(const struct xp_object *object, uint64_t offset, uint64_t *elf_vaddr)
+{
+	if (object->info.kind != XP_IMAGE_KERNEL)
+		return xp_binary_vaddr(object->binary, offset, elf_vaddr);
+	*elf_vaddr = offset - object->slide;
+	return true;
+}
+
+char *xp_object_key(const struct xp_object *object, const char *kind)
+{
+	const char *own = *object->info.identity ? object->info.identity : object->info.build_id;
+
+	return *own ? g_strconcat(kind, "-", own, NULL) : g_strdup("");
+}
+
+static bool has_dwarf(const struct xp_binary *binary)
+{
+	GElf_Shdr header;
+
+	return xp_binary_section(binary, ".debug_info", &header) ||
+	       xp_binary_section(binary, ".zdebug_info", &header);
+}
+
+struct debug_facts {
+	const struct xp_binary *binary;
+	const char *link; /* "" if it has none */
+	uint32_t crc;
+	bool needs_dwarf;
+};
+
+static void read_link(struct debug_facts *facts)
+{
+	GElf_Shdr header;
+	Elf_Scn *section = xp_binary_section(facts->binary, ".gnu_debuglink", &header);
+	const Elf_Data *data = section ? elf_rawdata(section, NULL) : NULL;
+	struct xp_cursor cur = xp_cursor_over(data ? data->d_buf : NULL, data ? data->d_size : 0);
+
+	facts->link = xp_cursor_string(&cur);
+	xp_cursor_take(&cur, ~strlen(facts->link) & 3);
+	facts->crc = (uint32_t)xp_cursor_fixed(&cur, 4, xp_binary_is_big_endian(facts->binary));
+}
+
+static bool has_crc(const struct xp_binary *binary, uint32_t crc)
+{
+	g_autoptr(GMappedFile) file = g_mapped_file_new_from_fd(binary->fd, FALSE, NULL);
+
+	return file && crc == crc32_z(0, (const Bytef *)g_mapped_file_get_contents(file),
+				      g_mapped_file_get_length(file));
+}
+
+/* A build ID can be set by hand, or outlive a tool that moves code. */
+static bool has_same_text(const struct xp_binary *binary, const struct xp_binary *debug_file)
+{
+	GElf_Shdr text, other;
+
+	return !xp_binary_section(binary, ".text", &text) ||
+	       (*xp_binary_section_at(debug_file, text.sh_addr, &other) &&
+		other.sh_addr == text.sh_addr && other.sh_size == text.sh_size);
+}
+
+static const char *is_its_debug_file(const struct xp_binary *candidate, const void *user)
+{
+	const struct debug_facts *facts = user;
+	const char *build_id = facts->binary->build_id;
+	GElf_Shdr header;
+
+	if (strcmp(candidate->build_id, build_id) != 0 ||
+	    !has_same_text(facts->binary, candidate) ||
+	    (!*build_id && !(*facts->link && has_crc(candidate, facts->crc))))
+		return "another build";
+	if (has_dwarf(candidate))
+		return NULL;
+	if (!xp_binary_section_of_type(candidate, SHT_SYMTAB, &header))
+		return "stripped";
+	return facts->needs_dwarf ? "no DWARF" : NULL;
+}
+
+static struct xp_binary *find_by_link(struct xp_object *object, const struct xp_wanted_file *wanted,
+				      const char *link)
+{
+	g_autofree char *dir = g_path_get_dirname(object->info.path);
+	struct xp_search *search = &object->search;
+	struct xp_binary *file = xp_search_debug_dirs(search, wanted, true, "%s", link);
+
+	if (file || *dir != '/')
+		return file;
+	file = xp_search_rooted(search, wanted, "%s/%s", dir, link);
+	if (!file)
+		file = xp_search_rooted(search, wanted, "%s/.debug/%s", dir, link);
+	return file ? file : xp_search_debug_dirs(search, wanted, false, "%s/%s", dir, link);
+}
+
+static struct xp_binary *find_here(struct xp_object *object, const struct xp_wanted_file *wanted)
+{
+	const struct debug_facts *facts = wanted->facts;
+	struct xp_search *search = &object->search;
+	g_autofree char *usual = g_strconcat(search->name, ".debug", NULL);
+	struct xp_binary *file = xp_search_cache(search, wanted);
+
+	if (!file)
+		file = xp_search_build_id(search, wanted, object->binary->build_id);
+	if (!file && *facts->link)
+		file = find_by_link(object, wanted, facts->link);
+	if (file || !*object->binary->build_id)
+		return file;
+	file = xp_search_debug_dirs(search, wanted, true, "%s", search->name);
+	if (!file)
+		file = xp_search_debug_dirs(search, wanted, true, "%s", object->info.path);
+	return file ? file : find_by_link(object, wanted, usual);
+}
+
+struct xp_binary *xp_object_debug_file(struct xp_object *object, bool fetch)
+{
+	bool lines = object->needs_dwarf && !has_dwarf(object->binary);
+	struct debug_facts facts = { .binary = object->binary, .needs_dwarf = lines };
+	g_autofree char *key = xp_object_key(object, "debug");
+	const struct xp_wanted_file wanted = { key, is_its_debug_file, &facts };
+	struct xp_binary *file = NULL;
+
+	fetch |= lines;
+	if (object->debug_file || (object->sought_here && (object->sought_on_servers || !fetch)))
+		return object->debug_file;
+	read_link(&facts);
+	if (!object->sought_here)
+		file = find_here(object, &wanted);
+	if (!file && fetch)
+		file = xp_search_servers(&object->search, &wanted, object->binary->build_id, false);
+	facts.needs_dwarf = false;
+	if (!file && lines)
+		file = find_here(object, &wanted);
+	object->sought_here = true;
+	object->sought_on_servers = fetch;
+	object->debug_path = file ? g_strdup(object->search.found) : NULL;
+	return object->debug_file = file;
+}
+
+struct xp_binary *xp_object_dwarf_file(struct xp_object *object, char **dir)
+{
+	bool own = has_dwarf(object->binary);
+	struct xp_binary *file = own ? object->binary : xp_object_debug_file(object, true);
+
+	if (!file || !has_dwarf(file))
+		return NULL;
+	*dir = g_path_get_dirname(own ? object->info.path : object->debug_path);
+	return file;
+}
