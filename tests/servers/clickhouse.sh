@@ -4,10 +4,17 @@
 
 PATH=$PATH:/usr/sbin
 
+# Below the range from which the kernel gives ports to clients, which could take one of these before
+# the server binds it, or while it restarts.
 free_ports() {
-	python3 -c 'import socket, sys
-held = [socket.create_server(("127.0.0.1", 0)) for _ in range(int(sys.argv[1]))]
-print(*(one.getsockname()[1] for one in held))' "$1"
+	python3 - "$1" <<-'END'
+		import contextlib, random, socket, sys
+		held = []
+		while len(held) < int(sys.argv[1]):
+		    with contextlib.suppress(OSError):
+		        held.append(socket.create_server(("127.0.0.1", random.randrange(10000, 20000))))
+		print(*(one.getsockname()[1] for one in held))
+	END
 }
 
 # configure_clickhouse DIR...: the user "writer" has the password "s3cr&t:x", and "viewer" may only read.

@@ -64,7 +64,8 @@ received() {
 	jq -rs "$1" server/profiles
 }
 
-# The sum of each series' values, where SELECT holds of the profile.
+# weight [OF_PROFILE [OF_SAMPLE]]: the sum of the values that meet those conditions of jq's.
+# shellcheck disable=SC2120 # the tests give them
 weight() {
 	received "[.[] | select(${1:-true}) | .samples[] | select(${2:-true}) | .values[]] | add"
 }
