@@ -251,9 +251,10 @@ static uint32_t location_for(const struct sample *sample, char *frame)
 			     quark(name) * FUNCTION_BYTES;
 	g_array_append_val(segment.tree.locations, at);
 	if (!binary && !g_str_equal(name, "?"))
-		xp_writer_add(writer(), &(struct xp_entry){ XP_ENTRY_SYMBOL,
-							    .symbol = { at.image, at.offset,
-									FUNCTION_BYTES, name } });
+		xp_writer_add(writer(),
+			      &(struct xp_entry){ XP_ENTRY_SYMBOL,
+						  .symbol = { at.image, at.offset, FUNCTION_BYTES,
+							      .name = name } });
 	return id;
 }
 
