@@ -59,9 +59,9 @@ start_clickhouse() {
 	local _
 	clickhouse-server "--config-file=$PWD/$1/config.xml" >>"$1/output" 2>&1 &
 	echo $! >"$1/pid"
-	for _ in $(seq 1200); do
-		! sql "$(cat "$1/url")" 'SELECT 1' &>/dev/null || return 0
-		sleep 0.05
+	for _ in $(seq 600); do
+		sleep 0.1
+		! sql "$(<"$1/url")" 'SELECT 1' &>/dev/null || return 0
 	done
 	tail "$1/output" "$1/log" >&2
 	return 1
