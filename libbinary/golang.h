@@ -22,8 +22,7 @@ enum xp_go_flag {
 
 struct xp_go_function {
 	uint64_t start, size;
-	uint32_t frame_bytes; /* at the address that was asked for, without a pushed return address
-			       */
+	uint32_t frame_bytes; /* at the address asked for, less a pushed return address */
 	unsigned flags;
 
 	/* Places in the table, for xp_go_name() and xp_go_source(). */

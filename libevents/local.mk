@@ -10,7 +10,7 @@ libevents_a_SOURCES = \
 	libevents/parse.c \
 	libevents/pfm.c libevents/pfm.h \
 	libevents/rules.c \
-	libevents/selection.c libevents/selection.h \
+	libevents/event_selection.c libevents/event_selection.h \
 	libevents/suggest.c libevents/suggest.h \
 	libevents/sysfs.c libevents/sysfs.h \
 	libevents/table.c libevents/table.h \

@@ -46,18 +46,18 @@ static int ask_rules(struct xp_catalog *catalog, const GArray *counters, struct 
 void xp_judge(struct xp_catalog *catalog, const char *text, bool quickly,
 	      struct xp_verdict *verdict)
 {
-	struct xp_selection selection;
+	struct xp_event_selection selection;
 	struct xp_error why;
 	int fault;
 
-	xp_selection_init(&selection, catalog, true);
-	fault = xp_selection_add(&selection, text, &why);
+	xp_event_selection_init(&selection, catalog, true);
+	fault = xp_event_selection_add(&selection, text, &why);
 	if (fault)
 		g_array_set_size(selection.events, 0);
 	/* The code of a name that lacks only the flag is worth showing. */
 	if (fault == XP_UNDOCUMENTED) {
 		catalog->flags |= XP_ALLOW_UNDOCUMENTED;
-		xp_selection_add(&selection, text, NULL);
+		xp_event_selection_add(&selection, text, NULL);
 		catalog->flags &= ~XP_ALLOW_UNDOCUMENTED;
 	}
 	if (!fault)
@@ -68,7 +68,7 @@ void xp_judge(struct xp_catalog *catalog, const char *text, bool quickly,
 	if (selection.metrics->len == 1)
 		verdict->expression = g_strdup(
 			((const struct xp_metric *)selection.metrics->pdata[0])->expression);
-	xp_selection_clear(&selection);
+	xp_event_selection_clear(&selection);
 }
 
 void xp_verdict_clear(struct xp_verdict *verdict)

@@ -2,7 +2,7 @@
 #ifndef XP_COMMANDS_LIST_VERDICT_H
 #define XP_COMMANDS_LIST_VERDICT_H
 
-#include "libevents/selection.h"
+#include "libevents/event_selection.h"
 #include "libperf/trial.h"
 
 struct xp_verdict {

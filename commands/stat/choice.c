@@ -76,7 +76,7 @@ static void number_events(struct xp_choice *choice)
 	}
 }
 
-static bool can_derive(const struct xp_selection *selection, const struct xp_metric *metric,
+static bool can_derive(const struct xp_event_selection *selection, const struct xp_metric *metric,
 		       bool has_elapsed)
 {
 	for (guint i = 0; i < selection->metrics->len; i++) {
@@ -88,14 +88,14 @@ static bool can_derive(const struct xp_selection *selection, const struct xp_met
 	}
 	for (guint i = 0; i < metric->terms->len; i++)
 		if (strcmp(XP_TERM(metric, i)->event, XP_ELAPSED) != 0 ?
-			    xp_selection_find(selection, XP_TERM(metric, i)->event) < 0 :
+			    xp_event_selection_find(selection, XP_TERM(metric, i)->event) < 0 :
 			    !has_elapsed)
 			return false;
 	return metric->is_ratio;
 }
 
 /* Parsing them all would load libpfm4 for nothing, so each must first mention a chosen event. */
-static void add_derived(struct xp_selection *selection, bool has_elapsed)
+static void add_derived(struct xp_event_selection *selection, bool has_elapsed)
 {
 	const GArray *known = selection->catalog->generic->metrics;
 
@@ -110,7 +110,7 @@ static void add_derived(struct xp_selection *selection, bool has_elapsed)
 			g_autoptr(xp_metric_t) metric = NULL;
 
 			if (g_str_has_prefix(named->expression, start) &&
-			    !xp_selection_parse_metric(selection, text, &metric, NULL) &&
+			    !xp_event_selection_parse_metric(selection, text, &metric, NULL) &&
 			    can_derive(selection, metric, has_elapsed))
 				g_ptr_array_add(selection->metrics, g_steal_pointer(&metric));
 		}
@@ -120,7 +120,7 @@ static void add_derived(struct xp_selection *selection, bool has_elapsed)
 int xp_choice_make(const struct xp_stat_request *request, struct xp_choice *choice,
 		   GPtrArray *notes, struct xp_error *err)
 {
-	struct xp_selection *selection = &choice->selection;
+	struct xp_event_selection *selection = &choice->selection;
 	bool defaults = !request->events && !request->metrics;
 	int result = xp_catalog_open(NULL, request->allow_undocumented ? XP_ALLOW_UNDOCUMENTED : 0,
 				     &choice->trial.catalog, err);
@@ -130,15 +130,15 @@ int xp_choice_make(const struct xp_stat_request *request, struct xp_choice *choi
 	choice->trial.whole_cpus = request->whole_cpus;
 	choice->firsts = g_array_new(FALSE, FALSE, sizeof(guint));
 	choice->event_of = g_array_new(FALSE, FALSE, sizeof(guint));
-	xp_selection_init(selection, choice->trial.catalog, true);
+	xp_event_selection_init(selection, choice->trial.catalog, true);
 	if (defaults)
-		result = xp_selection_add(selection, DEFAULT_EVENTS, err);
+		result = xp_event_selection_add(selection, DEFAULT_EVENTS, err);
 	for (char *const *list = request->events; list && *list && !result; list++)
-		result = xp_selection_add(selection, *list, err);
+		result = xp_event_selection_add(selection, *list, err);
 	for (char *const *list = request->metrics; list && *list && !result; list++)
-		result = xp_selection_add(selection, *list, err);
+		result = xp_event_selection_add(selection, *list, err);
 	if (!result && !selection->events->len)
-		result = xp_selection_add(selection, "task-clock", err);
+		result = xp_event_selection_add(selection, "task-clock", err);
 	if (!result)
 		result = admit(choice, defaults, notes, err);
 	if (result)
@@ -152,7 +152,7 @@ void xp_choice_clear(struct xp_choice *choice)
 {
 	g_clear_pointer(&choice->firsts, g_array_unref);
 	g_clear_pointer(&choice->event_of, g_array_unref);
-	xp_selection_clear(&choice->selection);
+	xp_event_selection_clear(&choice->selection);
 	xp_trial_clear(&choice->trial);
 	g_clear_pointer(&choice->trial.catalog, xp_catalog_close);
 }

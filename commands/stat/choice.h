@@ -3,14 +3,14 @@
 #define XP_COMMANDS_STAT_CHOICE_H
 
 #include "commands/stat/request.h"
-#include "libevents/selection.h"
+#include "libevents/event_selection.h"
 #include "libperf/trial.h"
 
 /* A zeroed struct may be cleared. */
 struct xp_choice {
-	struct xp_selection selection; /* its `events` are the counters */
-	GArray *firsts;		       /* guint: for each event, its first counter */
-	GArray *event_of;	       /* guint: for each counter, its event */
+	struct xp_event_selection selection; /* its `events` are the counters */
+	GArray *firsts;			     /* guint: for each event, its first counter */
+	GArray *event_of;		     /* guint: for each counter, its event */
 	struct xp_trial trial;
 };
 

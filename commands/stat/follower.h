@@ -21,8 +21,7 @@ struct xp_follower {
 	struct xp_error why_missed;
 };
 
-/* A stopped follower would freeze its tasks, so Ctrl-Z must wait. Comes before its thread starts.
- */
+/* A stopped follower would freeze its tasks, so Ctrl-Z must wait. Comes before its thread. */
 void xp_follower_defer_suspension(bool defer);
 
 /* Follows a thread, which does not stop, and all that it creates. 1 if it is followed already. */

@@ -26,7 +26,7 @@ static int check_events(const struct xp_choice *choice, struct xp_error *err)
 				"-e %s/%s/, and the target kept on CPUs %s with taskset",
 				event->pmu, event->name, event->cpus);
 	}
-	if (xp_selection_has_term(&choice->selection, XP_ELAPSED))
+	if (xp_event_selection_has_term(&choice->selection, XP_ELAPSED))
 		return xp_refuse(err, -EINVAL, "--function has no elapsed time; use task-clock");
 	return 0;
 }

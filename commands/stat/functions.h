@@ -21,8 +21,7 @@ int xp_functions_prepare(struct xp_functions *functions, const struct xp_stat_re
 double xp_functions_cost(const struct xp_functions *functions, const struct xp_subject *subject,
 			 guint event);
 
-/* Adds a sentence for whatever makes a run's counts less than exact, or explains its exit status.
- */
+/* Adds a sentence for whatever makes a run's counts inexact, or explains its exit status. */
 void xp_functions_caveats(const struct xp_functions *functions, const struct xp_count_set *set,
 			  int status, GPtrArray *notes);
 

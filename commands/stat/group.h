@@ -27,8 +27,7 @@ struct xp_group {
 /* What one record says. */
 struct xp_group_hit {
 	uint32_t pid, tid;
-	guint probe; /* twice the function, plus 1 for its return; beyond those for a context switch
-		      */
+	guint probe; /* twice the function, plus 1 for its return; beyond those, a switch */
 	bool has_sp;
 	uint64_t sp; /* for a return, as it was at the entry */
 };

@@ -33,7 +33,7 @@ struct xp_meter {
 };
 
 /* Borrows all three. */
-struct xp_meter *xp_totals_new(const struct xp_stat_request *request,
-			       const struct xp_choice *choice, struct xp_count_set *set);
+struct xp_meter *xp_total_meter_new(const struct xp_stat_request *request,
+				    const struct xp_choice *choice, struct xp_count_set *set);
 
 #endif

@@ -64,7 +64,7 @@ static void new_meter(struct run *run)
 								   functions->sites->len },
 					   runner->request->per_thread, run->set);
 	else
-		run->meter = xp_totals_new(runner->request, runner->choice, run->set);
+		run->meter = xp_total_meter_new(runner->request, runner->choice, run->set);
 	run->follower.meter = run->meter;
 }
 
@@ -244,8 +244,7 @@ static void *count(void *data)
 
 	run->thread = gettid();
 	run->result = open_targets(run, run->err);
-	/* For this thread alone, and only with privilege: busy threads must not outrun their rings.
-	 */
+	/* Busy threads must not outrun their rings. This needs privilege, and is for one thread. */
 	if (runner->request->functions)
 		setpriority(PRIO_PROCESS, 0, READER_NICE);
 	if (!run->result) {

@@ -45,8 +45,8 @@ static const char *unit_of(const struct xp_stat_table *table, const struct xp_me
 	const char *unit = NULL;
 
 	for (guint i = 0; i < metric->terms->len && !metric->is_ratio; i++) {
-		int counter = xp_selection_find(&table->choice->selection,
-						XP_TERM(metric, i)->event);
+		int counter = xp_event_selection_find(&table->choice->selection,
+						      XP_TERM(metric, i)->event);
 		const char *own =
 			counter < 0 ? "ns" :
 				      XP_EVENT_AT(table->choice->selection.events, counter)->unit;
@@ -105,7 +105,8 @@ static void add_metric(const struct xp_stat_table *table, const struct xp_subjec
 	double running = 1;
 
 	for (guint i = 0; i < row->metric->terms->len; i++) {
-		int counter = xp_selection_find(&choice->selection, XP_TERM(row->metric, i)->event);
+		int counter = xp_event_selection_find(&choice->selection,
+						      XP_TERM(row->metric, i)->event);
 		guint event = counter < 0 ? 0 : g_array_index(choice->event_of, guint, counter);
 
 		terms[i] = counter < 0 ? (double)elapsed_ns :

@@ -273,8 +273,8 @@ static void close_all(struct xp_meter *meter)
 	g_free(totals);
 }
 
-struct xp_meter *xp_totals_new(const struct xp_stat_request *request,
-			       const struct xp_choice *choice, struct xp_count_set *set)
+struct xp_meter *xp_total_meter_new(const struct xp_stat_request *request,
+				    const struct xp_choice *choice, struct xp_count_set *set)
 {
 	struct totals *totals = g_new(struct totals, 1);
 	const GArray *events = choice->selection.events;

@@ -20,7 +20,7 @@ struct thread {
 };
 
 /* Groups whose records must be read in one order: a thread's own, or those of all CPUs. */
-struct feed {
+struct merged_groups {
 	struct tracer *tracer;
 	struct thread *thread; /* NULL for CPUs */
 	bool at_exec;
@@ -35,7 +35,7 @@ struct tracer {
 	struct xp_group_plan plan;
 	struct xp_count_set *set;
 	bool per_thread, started;
-	GHashTable *feeds;   /* by tid; that of the CPUs under 0 */
+	GHashTable *groups_of; /* a tid; those of the CPUs are under 0 */
 	GHashTable *threads; /* that have hit a probe on a CPU, by tid; an idle task by its group */
 };
 
@@ -70,19 +70,19 @@ static void thread_free(void *data)
 	g_free(thread);
 }
 
-static void feed_free(void *data)
+static void merged_free(void *data)
 {
-	struct feed *feed = data;
+	struct merged_groups *merged = data;
 
-	for (guint i = 0; i < feed->count; i++) {
-		xp_ring_unmap(&feed->rings[i]);
-		xp_group_close(&feed->groups[i]);
+	for (guint i = 0; i < merged->count; i++) {
+		xp_ring_unmap(&merged->rings[i]);
+		xp_group_close(&merged->groups[i]);
 	}
-	g_clear_pointer(&feed->thread, thread_free);
-	xp_merge_free(feed->merge);
-	g_free(feed->groups);
-	g_free(feed->rings);
-	g_free(feed);
+	g_clear_pointer(&merged->thread, thread_free);
+	xp_merge_free(merged->merge);
+	g_free(merged->groups);
+	g_free(merged->rings);
+	g_free(merged);
 }
 
 /* A busy thread writes up to 200 MB a second. Many threads cannot all be busy at once. */
@@ -94,49 +94,50 @@ static size_t ring_size(guint others)
 }
 
 /* `cpus` is NULL for the task. */
-static int add_feed(struct tracer *tracer, struct xp_task task, const GArray *cpus,
-		    struct xp_error *err)
+static int open_groups(struct tracer *tracer, struct xp_task task, const GArray *cpus,
+		       struct xp_error *err)
 {
-	guint count = cpus ? cpus->len : 1, others = g_hash_table_size(tracer->feeds) + count - 1;
+	guint count = cpus ? cpus->len : 1,
+	      others = g_hash_table_size(tracer->groups_of) + count - 1;
 	size_t ring_bytes = ring_size(others);
 	struct perf_event_attr leader = { .disabled = 1, .enable_on_exec = task.at_exec };
-	struct feed *feed = g_new(struct feed, 1);
+	struct merged_groups *merged = g_new(struct merged_groups, 1);
 	int result = 0;
 
-	*feed = (struct feed){ tracer,
-			       NULL,
-			       task.at_exec,
-			       count,
-			       g_new0(struct xp_group, count),
-			       g_new0(struct xp_ring, count),
-			       NULL };
+	*merged = (struct merged_groups){ tracer,
+					  NULL,
+					  task.at_exec,
+					  count,
+					  g_new0(struct xp_group, count),
+					  g_new0(struct xp_ring, count),
+					  NULL };
 	for (guint i = 0; i < count && !result; i++) {
 		struct xp_counter_scope scope = { cpus ? -1 : (int)task.tid,
 						  cpus ? g_array_index(cpus, int, i) : -1, 0 };
 
-		result = xp_group_open(&feed->groups[i], &tracer->plan, scope, leader,
-				       &feed->rings[i], ring_bytes, err);
+		result = xp_group_open(&merged->groups[i], &tracer->plan, scope, leader,
+				       &merged->rings[i], ring_bytes, err);
 		if (result)
 			break;
-		epoll_ctl(
-			tracer->meter.fd, EPOLL_CTL_ADD, xp_group_fd(&feed->groups[i]),
-			&(struct epoll_event){ EPOLLIN, { .fd = xp_group_fd(&feed->groups[i]) } });
+		epoll_ctl(tracer->meter.fd, EPOLL_CTL_ADD, xp_group_fd(&merged->groups[i]),
+			  &(struct epoll_event){ EPOLLIN,
+						 { .fd = xp_group_fd(&merged->groups[i]) } });
 		if (tracer->started)
-			ioctl(xp_group_fd(&feed->groups[i]), PERF_EVENT_IOC_ENABLE, 0);
+			ioctl(xp_group_fd(&merged->groups[i]), PERF_EVENT_IOC_ENABLE, 0);
 	}
 	if (result) {
-		feed_free(feed);
+		merged_free(merged);
 		return result;
 	}
-	feed->thread = cpus ? NULL : thread_new(tracer, task.pid, task.tid);
-	feed->merge = xp_merge_new(feed->rings, count);
-	g_hash_table_insert(tracer->feeds, GUINT_TO_POINTER(task.tid), feed);
+	merged->thread = cpus ? NULL : thread_new(tracer, task.pid, task.tid);
+	merged->merge = xp_merge_new(merged->rings, count);
+	g_hash_table_insert(tracer->groups_of, GUINT_TO_POINTER(task.tid), merged);
 	return 0;
 }
 
 static int watch_task(struct xp_meter *meter, struct xp_task task, struct xp_error *err)
 {
-	return add_feed((struct tracer *)meter, task, NULL, err);
+	return open_groups((struct tracer *)meter, task, NULL, err);
 }
 
 static int watch_cpus(struct xp_meter *meter, struct xp_error *err)
@@ -145,7 +146,7 @@ static int watch_cpus(struct xp_meter *meter, struct xp_error *err)
 	g_autoptr(GArray) cpus = xp_host_cpus();
 
 	return tracer->plan.choice->trial.whole_cpus ?
-		       add_feed(tracer, (struct xp_task){ 0 }, cpus, err) :
+		       open_groups(tracer, (struct xp_task){ 0 }, cpus, err) :
 		       0;
 }
 
@@ -186,31 +187,32 @@ static struct thread *thread_on_cpu(struct tracer *tracer, struct xp_group *grou
 
 static void on_record(void *user, uint64_t id, const void *record, size_t size)
 {
-	struct feed *feed = user;
-	struct xp_group *group = feed->groups + feed->count - 1;
+	struct merged_groups *merged = user;
+	struct xp_group *group = merged->groups + merged->count - 1;
 	struct xp_group_hit hit;
 	struct thread *thread;
 	bool is_probe;
 
 	/* Ids rise in the order of opening, and a group's last member has one. */
-	while (group > feed->groups && id <= group[-1].ids[group->members - 1])
+	while (group > merged->groups && id <= group[-1].ids[group->members - 1])
 		group--;
 	if (!xp_group_take(group, id, record, size, &hit))
 		return;
-	is_probe = hit.probe < 2 * feed->tracer->plan.functions;
-	thread = feed->thread ? feed->thread : thread_on_cpu(feed->tracer, group, &hit, is_probe);
-	credit_reading(feed->tracer, group, thread, is_probe);
+	is_probe = hit.probe < 2 * merged->tracer->plan.functions;
+	thread = merged->thread ? merged->thread :
+				  thread_on_cpu(merged->tracer, group, &hit, is_probe);
+	credit_reading(merged->tracer, group, thread, is_probe);
 	if (is_probe)
 		xp_calls_hit(thread->calls,
 			     (struct xp_hit){ hit.probe / 2,
-					      feed->tracer->plan.pairs[hit.probe / 2].kind,
+					      merged->tracer->plan.pairs[hit.probe / 2].kind,
 					      hit.probe % 2, hit.has_sp, hit.sp });
 }
 
-static void control(const struct feed *feed, unsigned long request)
+static void control(const struct merged_groups *merged, unsigned long request)
 {
-	for (guint i = 0; i < feed->count; i++)
-		ioctl(xp_group_fd(&feed->groups[i]), request, 0);
+	for (guint i = 0; i < merged->count; i++)
+		ioctl(xp_group_fd(&merged->groups[i]), request, 0);
 }
 
 static void finish_thread(const struct tracer *tracer, struct thread *thread)
@@ -221,29 +223,29 @@ static void finish_thread(const struct tracer *tracer, struct thread *thread)
 }
 
 /* No probe can be hit meanwhile. */
-static void settle(struct feed *feed)
+static void settle(struct merged_groups *merged)
 {
-	xp_merge_drain(feed->merge, on_record, feed);
-	for (guint i = 0; i < feed->count; i++) {
-		if (xp_group_read(&feed->groups[i]))
-			credit_reading(feed->tracer, &feed->groups[i], feed->thread, 0);
+	xp_merge_drain(merged->merge, on_record, merged);
+	for (guint i = 0; i < merged->count; i++) {
+		if (xp_group_read(&merged->groups[i]))
+			credit_reading(merged->tracer, &merged->groups[i], merged->thread, 0);
 		else
-			feed->tracer->set->evicted = true;
+			merged->tracer->set->evicted = true;
 	}
-	if (feed->thread)
-		finish_thread(feed->tracer, feed->thread);
+	if (merged->thread)
+		finish_thread(merged->tracer, merged->thread);
 }
 
 static void start(struct xp_meter *meter)
 {
 	struct tracer *tracer = (struct tracer *)meter;
 	GHashTableIter all;
-	void *feed;
+	void *merged;
 
-	for (g_hash_table_iter_init(&all, tracer->feeds);
-	     g_hash_table_iter_next(&all, NULL, &feed);)
-		if (!((const struct feed *)feed)->at_exec)
-			control(feed, PERF_EVENT_IOC_ENABLE);
+	for (g_hash_table_iter_init(&all, tracer->groups_of);
+	     g_hash_table_iter_next(&all, NULL, &merged);)
+		if (!((const struct merged_groups *)merged)->at_exec)
+			control(merged, PERF_EVENT_IOC_ENABLE);
 	tracer->started = true;
 }
 
@@ -252,40 +254,41 @@ static void serve(struct xp_meter *meter)
 {
 	struct epoll_event ended[READY_AT_ONCE];
 	GHashTableIter all;
-	void *feed;
+	void *merged;
 
 	/* The end of a main thread is reported only when its process ends. */
 	for (int i = epoll_wait(meter->fd, ended, READY_AT_ONCE, 0); i-- > 0;)
 		if (ended[i].events & EPOLLHUP)
 			epoll_ctl(meter->fd, EPOLL_CTL_DEL, ended[i].data.fd, NULL);
-	for (g_hash_table_iter_init(&all, ((struct tracer *)meter)->feeds);
-	     g_hash_table_iter_next(&all, NULL, &feed);)
-		xp_merge_drain(((struct feed *)feed)->merge, on_record, feed);
+	for (g_hash_table_iter_init(&all, ((struct tracer *)meter)->groups_of);
+	     g_hash_table_iter_next(&all, NULL, &merged);)
+		xp_merge_drain(((struct merged_groups *)merged)->merge, on_record, merged);
 }
 
 static void end_task(struct xp_meter *meter, uint32_t tid)
 {
 	struct tracer *tracer = (struct tracer *)meter;
-	struct feed *feed = g_hash_table_lookup(tracer->feeds, GUINT_TO_POINTER(tid));
+	struct merged_groups *merged = g_hash_table_lookup(tracer->groups_of,
+							   GUINT_TO_POINTER(tid));
 
-	if (feed)
-		settle(feed);
-	/* Closing the last group removes the probes, which takes long and would count as elapsed.
-	 */
-	if (g_hash_table_size(tracer->feeds) > 1)
-		g_hash_table_remove(tracer->feeds, GUINT_TO_POINTER(tid));
+	if (merged)
+		settle(merged);
+	/* Closing the last group removes the probes, which is slow and would count as elapsed. */
+	if (g_hash_table_size(tracer->groups_of) > 1)
+		g_hash_table_remove(tracer->groups_of, GUINT_TO_POINTER(tid));
 }
 
 /* The calls that were open have ended with their program. */
 static void exec_task(struct xp_meter *meter, uint32_t former_tid, uint32_t tid)
 {
 	struct tracer *tracer = (struct tracer *)meter;
-	void *feed;
+	void *merged;
 
-	if (!g_hash_table_steal_extended(tracer->feeds, GUINT_TO_POINTER(former_tid), NULL, &feed))
+	if (!g_hash_table_steal_extended(tracer->groups_of, GUINT_TO_POINTER(former_tid), NULL,
+					 &merged))
 		return;
-	g_hash_table_insert(tracer->feeds, GUINT_TO_POINTER(tid), feed);
-	settle(feed);
+	g_hash_table_insert(tracer->groups_of, GUINT_TO_POINTER(tid), merged);
+	settle(merged);
 }
 
 static void read_all(struct xp_meter *meter, bool last)
@@ -298,10 +301,10 @@ static void read_all(struct xp_meter *meter, bool last)
 		serve(meter);
 		return;
 	}
-	for (g_hash_table_iter_init(&all, tracer->feeds);
+	for (g_hash_table_iter_init(&all, tracer->groups_of);
 	     g_hash_table_iter_next(&all, NULL, &value);)
 		control(value, PERF_EVENT_IOC_DISABLE);
-	for (g_hash_table_iter_init(&all, tracer->feeds);
+	for (g_hash_table_iter_init(&all, tracer->groups_of);
 	     g_hash_table_iter_next(&all, NULL, &value);)
 		settle(value);
 	for (g_hash_table_iter_init(&all, tracer->threads);
@@ -313,7 +316,7 @@ static void close_all(struct xp_meter *meter)
 {
 	struct tracer *tracer = (struct tracer *)meter;
 
-	g_hash_table_unref(tracer->feeds);
+	g_hash_table_unref(tracer->groups_of);
 	g_hash_table_unref(tracer->threads);
 	xp_close(&meter->fd);
 	g_free(tracer);
@@ -329,7 +332,7 @@ struct xp_meter *xp_tracer_new(struct xp_group_plan plan, bool per_thread, struc
 		.plan = plan,
 		.set = set,
 		.per_thread = per_thread,
-		.feeds = g_hash_table_new_full(NULL, NULL, NULL, feed_free),
+		.groups_of = g_hash_table_new_full(NULL, NULL, NULL, merged_free),
 		.threads = g_hash_table_new_full(NULL, NULL, NULL, thread_free),
 	};
 	for (guint i = 0; !per_thread && i < plan.functions; i++)

@@ -3,7 +3,7 @@
 #include "daemon/measure/waits.h"
 #include "libsession/event_kind.h"
 
-struct xp_measure *xp_measure_new(const struct xp_measure_setup *setup)
+struct xp_event_measure *xp_event_measure_new(const struct xp_event_measure_setup *setup)
 {
 	switch (xp_event_kind(setup->event)->pairing) {
 	case XP_PAIRED_WITH_SWITCH:

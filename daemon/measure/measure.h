@@ -23,7 +23,7 @@ struct xp_observation {
 };
 
 /* All is borrowed for as long as the measure lives. */
-struct xp_measure_setup {
+struct xp_event_measure_setup {
 	const struct xp_event_info *event;
 	bool stacks; /* else only leaves are wanted */
 	struct xp_tasks *tasks;
@@ -33,22 +33,22 @@ struct xp_measure_setup {
 };
 
 /* The first member of each measure. */
-struct xp_measure {
+struct xp_event_measure {
 	/* Whether a sample of this thread is worth unwinding. */
 	bool (*wants)(const struct xp_thread *thread);
-	void (*sample)(struct xp_measure *measure, const struct xp_observation *sample);
+	void (*sample)(struct xp_event_measure *measure, const struct xp_observation *sample);
 
 	/* A thread's switch, or the FORK that has made it. */
-	void (*record)(struct xp_measure *measure, struct xp_thread *thread,
+	void (*record)(struct xp_event_measure *measure, struct xp_thread *thread,
 		       const struct xp_record *record);
 
 	/* The first finds what is going on already; the second passes on what has been so far. */
-	void (*start)(struct xp_measure *measure, uint64_t now_ns);
-	void (*flush)(struct xp_measure *measure, uint64_t now_ns);
-	void (*free)(struct xp_measure *measure);
+	void (*start)(struct xp_event_measure *measure, uint64_t now_ns);
+	void (*flush)(struct xp_event_measure *measure, uint64_t now_ns);
+	void (*free)(struct xp_event_measure *measure);
 };
 
 /* NULL if the event needs none. */
-struct xp_measure *xp_measure_new(const struct xp_measure_setup *setup);
+struct xp_event_measure *xp_event_measure_new(const struct xp_event_measure_setup *setup);
 
 #endif

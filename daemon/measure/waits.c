@@ -22,8 +22,8 @@ struct wait {
 };
 
 struct waits {
-	struct xp_measure measure;
-	struct xp_measure_setup setup;
+	struct xp_event_measure measure;
+	struct xp_event_measure_setup setup;
 	struct xp_image *lost, *preempted, *starting;
 	uint64_t now_ns;	   /* of the step in hand */
 	struct xp_frames *scratch; /* during start() */
@@ -84,7 +84,7 @@ static void begin(struct wait *wait, uint64_t time_ns, uint32_t cpu)
 static void credit(void *user, struct xp_thread *thread)
 {
 	const struct waits *waits = user;
-	const struct xp_measure_setup *setup = &waits->setup;
+	const struct xp_event_measure_setup *setup = &waits->setup;
 	struct wait *wait = thread->measured;
 	struct xp_observation part = { thread, .event = (uint32_t)setup->event->id,
 				       .time_ns = waits->now_ns };
@@ -114,7 +114,7 @@ static bool wants(const struct xp_thread *thread)
 	return thread->process->pid && thread->tid < XP_FOREIGN_ID && !thread->exited_ns;
 }
 
-static void on_sample(struct xp_measure *measure, const struct xp_observation *sample)
+static void on_sample(struct xp_event_measure *measure, const struct xp_observation *sample)
 {
 	(void)measure;
 	set_stack(wait_of(sample->thread), sample->frames, sample->frame_count, sample->end);
@@ -144,7 +144,7 @@ static void on_switch_out(struct waits *waits, struct xp_thread *thread,
 	begin(wait, record->time_ns, record->task_switch.cpu);
 }
 
-static void on_record(struct xp_measure *measure, struct xp_thread *thread,
+static void on_record(struct xp_event_measure *measure, struct xp_thread *thread,
 		      const struct xp_record *record)
 {
 	struct waits *waits = (struct waits *)measure;
@@ -205,7 +205,7 @@ static void begin_if_blocked(void *user, struct xp_thread *thread)
 	      xp_procfs_last_cpu(thread->process->pid, thread->tid));
 }
 
-static void start(struct xp_measure *measure, uint64_t now_ns)
+static void start(struct xp_event_measure *measure, uint64_t now_ns)
 {
 	struct waits *waits = (struct waits *)measure;
 
@@ -216,7 +216,7 @@ static void start(struct xp_measure *measure, uint64_t now_ns)
 }
 
 /* So a long wait shows before it ends. */
-static void flush(struct xp_measure *measure, uint64_t now_ns)
+static void flush(struct xp_event_measure *measure, uint64_t now_ns)
 {
 	struct waits *waits = (struct waits *)measure;
 
@@ -224,7 +224,7 @@ static void flush(struct xp_measure *measure, uint64_t now_ns)
 	xp_tasks_each(waits->setup.tasks, credit, waits);
 }
 
-static void free_waits(struct xp_measure *measure)
+static void free_waits(struct xp_event_measure *measure)
 {
 	struct waits *waits = (struct waits *)measure;
 
@@ -234,7 +234,7 @@ static void free_waits(struct xp_measure *measure)
 	g_free(waits);
 }
 
-struct xp_measure *xp_waits_new(const struct xp_measure_setup *setup)
+struct xp_event_measure *xp_waits_new(const struct xp_event_measure_setup *setup)
 {
 	struct waits waits = {
 		{ wants, on_sample, on_record, start, flush, free_waits },

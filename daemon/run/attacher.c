@@ -6,7 +6,7 @@
 #include "libbase/io_job.h"
 #include "libbase/text.h"
 
-/* A thread made after the last scan inherits from one that is attached by then, nearly always. */
+/* A thread that is made after the last scan nearly always inherits counters from its creator. */
 enum {
 	MAX_SCANS = 16
 };

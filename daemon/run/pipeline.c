@@ -5,13 +5,13 @@
 struct pipeline {
 	struct xp_pipeline base;
 	struct xp_system *system;
-	struct xp_measure *measures[XP_MAX_EVENTS]; /* by event; most are NULL */
+	struct xp_event_measure *measures[XP_MAX_EVENTS]; /* by event; most are NULL */
 	size_t measures_end;
 	uint64_t gap_from_ns, gap_until_ns; /* the second is 0 if there is none */
 	struct xp_stacks stacks;
 };
 
-static void on_gap(struct xp_sink *sink, uint64_t from_ns, uint64_t until_ns)
+static void on_gap(struct xp_sample_sink *sink, uint64_t from_ns, uint64_t until_ns)
 {
 	struct pipeline *pipeline = (struct pipeline *)sink;
 
@@ -69,10 +69,10 @@ static void note_state(struct pipeline *pipeline, struct xp_thread *thread,
 	}
 }
 
-static enum xp_sample_fate on_sample(struct xp_sink *sink, const struct xp_sample *sample)
+static enum xp_sample_fate on_sample(struct xp_sample_sink *sink, const struct xp_sample *sample)
 {
 	struct pipeline *pipeline = (struct pipeline *)sink;
-	struct xp_measure *measure = pipeline->measures[sample->event];
+	struct xp_event_measure *measure = pipeline->measures[sample->event];
 	struct xp_observation seen = { .frames = pipeline->stacks.frames.frame,
 				       .event = sample->event,
 				       .cpu = sample->cpu,
@@ -127,7 +127,7 @@ static void on_switch(struct pipeline *pipeline, const struct xp_record *record,
 		tell_measures(pipeline, thread, record);
 }
 
-static void on_record(struct xp_sink *sink, const struct xp_record *record,
+static void on_record(struct xp_sample_sink *sink, const struct xp_record *record,
 		      struct xp_observer observer)
 {
 	struct pipeline *pipeline = (struct pipeline *)sink;
@@ -190,7 +190,7 @@ void xp_pipeline_add_event(struct xp_pipeline *base, const struct xp_event_info 
 {
 	struct pipeline *pipeline = (struct pipeline *)base;
 
-	pipeline->measures[event->id] = xp_measure_new(&(struct xp_measure_setup){
+	pipeline->measures[event->id] = xp_event_measure_new(&(struct xp_event_measure_setup){
 		event, stacks, base->tasks, &pipeline->stacks.rules, observe, base->aggregate });
 	pipeline->measures_end = MAX(pipeline->measures_end, event->id + 1);
 }

@@ -7,7 +7,7 @@
 #include "daemon/store/aggregate.h"
 
 struct xp_pipeline {
-	struct xp_sink sink;
+	struct xp_sample_sink sink;
 	struct xp_tasks *tasks;
 	struct xp_runtimes *runtimes;
 	struct xp_aggregate *aggregate;
@@ -21,7 +21,7 @@ void xp_pipeline_free(struct xp_pipeline *pipeline);
 void xp_pipeline_add_event(struct xp_pipeline *pipeline, const struct xp_event_info *event,
 			   bool stacks);
 
-/* See the same in struct xp_measure. */
+/* See the same in struct xp_event_measure. */
 void xp_pipeline_start(struct xp_pipeline *pipeline, uint64_t now_ns);
 void xp_pipeline_flush(struct xp_pipeline *pipeline, uint64_t now_ns);
 

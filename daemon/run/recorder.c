@@ -344,8 +344,7 @@ static void flush(struct xp_recorder *recorder, bool last)
 	tally(recorder, last);
 	now_ns = xp_now_ns();
 	offset_ns = xp_clock_ns(CLOCK_REALTIME) - now_ns;
-	/* A segment keeps the monotonic clock's time, so a step of the wall clock needs a new one.
-	 */
+	/* A segment runs on the monotonic clock, so a step of the wall clock needs a new one. */
 	if (!last &&
 	    (uint64_t)llabs((int64_t)(offset_ns - recorder->clock_offset_ns)) > CLOCK_STEP_NS)
 		kind = XP_FLUSH_NEW_SEGMENT;

@@ -14,16 +14,15 @@ enum xp_sample_fate {
 };
 
 /* Takes what a source has, in the order of time. */
-struct xp_sink {
-	enum xp_sample_fate (*sample)(struct xp_sink *sink, const struct xp_sample *sample);
+struct xp_sample_sink {
+	enum xp_sample_fate (*sample)(struct xp_sample_sink *sink, const struct xp_sample *sample);
 
 	/* Tasks, their switches and mappings, cgroups and kernel code; LOST if any of that was. */
-	void (*record)(struct xp_sink *sink, const struct xp_record *record,
+	void (*record)(struct xp_sample_sink *sink, const struct xp_record *record,
 		       struct xp_observer observer);
 
-	/* Mappings may have been missed between these times, so no user address is trusted there.
-	 */
-	void (*gap)(struct xp_sink *sink, uint64_t from_ns, uint64_t until_ns);
+	/* Mappings may have been missed between these times, so no user address is trusted. */
+	void (*gap)(struct xp_sample_sink *sink, uint64_t from_ns, uint64_t until_ns);
 };
 
 /* A recording's figures since its start. */
@@ -31,8 +30,7 @@ struct xp_totals {
 	struct xp_tally tallies[XP_MAX_EVENTS]; /* the aggregate fills in `stored` and `weight` */
 	struct xp_progress progress;
 	uint64_t stolen_rounding_ns; /* by which any reading of stolen time may fall short */
-	/* struct xp_event_info, for the flusher to take, if events get their numbers as they come.
-	 */
+	/* struct xp_event_info, of a source that numbers events late. The flusher takes it. */
 	GArray *new_events;
 };
 

@@ -1,5 +1,4 @@
-/* Keeps `current` within a size and an age, by removing its oldest segments. One thread at a time.
- */
+/* Keeps `current` within a size and an age by removing old segments. One thread at a time. */
 #ifndef XP_DAEMON_STORE_RETENTION_H
 #define XP_DAEMON_STORE_RETENTION_H
 

@@ -46,8 +46,7 @@ int xp_writer_thread_new(const struct xp_writer_thread_setup *setup,
 			 struct xp_writer_thread **result, struct xp_error *err);
 void xp_writer_thread_commit(struct xp_writer_thread *thread);
 
-/* For a daemon, before all other work: starts a segment with the status. A full disk is no failure.
- */
+/* For a daemon, before all other work: starts a segment. A full disk is no failure. */
 int xp_writer_thread_commit_now(struct xp_writer_thread *thread,
 				const struct xp_daemon_status *status, struct xp_error *err);
 

@@ -4,18 +4,7 @@
 
 #include <glib.h>
 
-#include "daemon/system/image.h"
-#include "libperf/record.h"
-
-enum {
-	XP_ANCESTORS = 3
-};
-
-/* A task, and the processes that it descends from, nearest first; 0 where unknown. */
-struct xp_ancestry {
-	uint32_t tid;
-	uint32_t ancestors[XP_ANCESTORS];
-};
+#include "daemon/system/maps.h"
 
 /* What a file has gained, for the writing thread to read. Times are monotonic. */
 struct xp_jit_update {

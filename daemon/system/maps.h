@@ -7,6 +7,16 @@
 #include "daemon/system/image.h"
 #include "libperf/record.h"
 
+enum {
+	XP_ANCESTORS = 3
+};
+
+/* Those through whom a mapped file may be reached: a task, and its nearest ancestors or 0. */
+struct xp_ancestry {
+	uint32_t tid;
+	uint32_t ancestors[XP_ANCESTORS];
+};
+
 struct xp_mapping {
 	uint64_t start, end;
 	uint64_t bias; /* an address less its offset in the image */

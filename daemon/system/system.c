@@ -38,8 +38,7 @@ struct xp_image *xp_system_find_image(struct xp_system *system, const struct xp_
 	g_autofree char *undeleted = NULL;
 	struct xp_image *image;
 
-	/* The kernel's own names: "[heap]", "//anon", "//toolong"; and a program's, "[anon:NAME]".
-	 */
+	/* The kernel's own names, such as "[heap]", "[anon:NAME]", "//anon" and "//toolong". */
 	if (path[0] == '[' && strcmp(path, "[vdso]") != 0)
 		return anonymous(system, g_str_has_prefix(path, "[anon") ? "[anon]" : path);
 	if (path[0] != '[' &&

@@ -50,8 +50,7 @@ struct xp_process_hooks {
 				uint32_t tid, const struct xp_mapping_record *mapping,
 				uint64_t mapped_ns);
 
-	/* Its last thread has exited. Or, with `for_good`, no more samples of its program can come.
-	 */
+	/* Its last thread has exited; or, with `for_good`, no sample of its program can follow. */
 	void (*end)(struct xp_process_hooks *hooks, struct xp_process *process, uint64_t ended_ns,
 		    bool for_good);
 };
@@ -65,8 +64,7 @@ void xp_tasks_free(struct xp_tasks *tasks);
 
 void xp_tasks_forget_all(struct xp_tasks *tasks);
 
-/* Asks the reader about a task that is unknown. Never NULL; valid until the next call on `tasks`.
- */
+/* Asks the reader about an unknown task. Never NULL; valid until the next call on `tasks`. */
 struct xp_thread *xp_tasks_find(struct xp_tasks *tasks, uint32_t pid, uint32_t tid);
 
 /* NULL if it is unknown. */

@@ -1,6 +1,6 @@
 /* The input is a CPU's file of events. What it defines is then listed, encoded and checked. */
+#include "libevents/event_selection.h"
 #include "libevents/listing.h"
-#include "libevents/selection.h"
 #include "tests/fuzz/target.h"
 
 enum {
@@ -9,14 +9,14 @@ enum {
 
 static void use(struct xp_catalog *catalog, const char *text)
 {
-	struct xp_selection selection;
+	struct xp_event_selection selection;
 	struct xp_error err;
 
-	xp_selection_init(&selection, catalog, true);
-	if (!xp_selection_add(&selection, text, &err) && selection.events->len)
+	xp_event_selection_init(&selection, catalog, true);
+	if (!xp_event_selection_add(&selection, text, &err) && selection.events->len)
 		xp_events_check(catalog, (const struct xp_event *)selection.events->data,
 				selection.events->len, &err);
-	xp_selection_clear(&selection);
+	xp_event_selection_clear(&selection);
 }
 
 static void visit(void *user G_GNUC_UNUSED, const struct xp_listed *listed)

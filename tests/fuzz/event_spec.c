@@ -3,7 +3,7 @@
 
 #include "compat/events/spec.h"
 #include "libbase/file.h"
-#include "libevents/selection.h"
+#include "libevents/event_selection.h"
 #include "tests/fuzz/files.h"
 #include "tests/fuzz/target.h"
 
@@ -46,12 +46,12 @@ static struct xp_catalog *open_machine(void)
 static bool select_events(struct xp_catalog *catalog, const char *text, bool counting,
 			  struct xp_error *err)
 {
-	struct xp_selection selection;
+	struct xp_event_selection selection;
 	const struct xp_event *events;
 	int result;
 
-	xp_selection_init(&selection, catalog, counting);
-	result = xp_selection_add(&selection, text, err);
+	xp_event_selection_init(&selection, catalog, counting);
+	result = xp_event_selection_add(&selection, text, err);
 	events = (const struct xp_event *)selection.events->data;
 	for (guint i = 0; i < selection.events->len; i++)
 		g_assert_true(memchr(events[i].name, 0, sizeof(events->name)) && events[i].pmu &&
@@ -59,7 +59,7 @@ static bool select_events(struct xp_catalog *catalog, const char *text, bool cou
 	if (!result && selection.events->len && !catalog->live)
 		result = xp_events_check(catalog, events, selection.events->len, err);
 	g_assert_true(!result || !err || *err->message);
-	xp_selection_clear(&selection);
+	xp_event_selection_clear(&selection);
 	return !result;
 }
 

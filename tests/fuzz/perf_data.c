@@ -58,7 +58,7 @@ static void expect_samples(const char *dir, uint64_t samples)
 	struct xp_profile *profile = xp_profile_new();
 	struct xp_error err;
 
-	if (xp_profile_load(profile, &(struct xp_load_options){ .dir = dir, .callers = true },
+	if (xp_profile_load(profile, &(struct xp_load_options){ .dir = dir, .needs.callers = true },
 			    &err))
 		g_error("%s", err.message);
 	g_assert_cmpuint(profile->warnings->len, ==, 0);

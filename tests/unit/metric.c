@@ -2,7 +2,7 @@
 #include <math.h>
 #include <stdio.h>
 
-#include "libevents/selection.h"
+#include "libevents/event_selection.h"
 #include "report/model/sum.h"
 #include "tests/unit/suites.h"
 
@@ -12,12 +12,12 @@ static void expect_metric(const char *text, const char *expected)
 	g_autoptr(xp_catalog_t) catalog = NULL;
 	g_autoptr(xp_metric_t) metric = NULL;
 	g_autofree char *got = NULL;
-	struct xp_selection selection;
+	struct xp_event_selection selection;
 	struct xp_error err;
 
 	ck_assert_int_eq(xp_catalog_open("power8", 0, &catalog, NULL), 0);
-	xp_selection_init(&selection, catalog, false);
-	if (xp_selection_parse_metric(&selection, text, &metric, &err)) {
+	xp_event_selection_init(&selection, catalog, false);
+	if (xp_event_selection_parse_metric(&selection, text, &metric, &err)) {
 		ck_assert_msg(strstr(err.message, expected) && *expected != '[', "%s", err.message);
 	} else {
 		got = g_strdup_printf("[%s] %s",
@@ -25,7 +25,7 @@ static void expect_metric(const char *text, const char *expected)
 				      metric->expression);
 		ck_assert_str_eq(got, expected);
 	}
-	xp_selection_clear(&selection);
+	xp_event_selection_clear(&selection);
 }
 
 START_TEST(expressions_reduce_to_sums_and_ratios)

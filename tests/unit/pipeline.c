@@ -273,6 +273,20 @@ START_TEST(a_new_task_waits_to_start_and_a_dead_or_idle_one_for_nothing)
 }
 END_TEST
 
+START_TEST(a_sample_that_comes_with_its_length_keeps_it)
+{
+	struct xp_sample sample = sample_at(9, APP, 0x1010);
+
+	begin();
+	sample.length_ns = 4 * XP_MS;
+	replay_sample(sample);
+	sample.length_ns = XP_SECOND; /* from before the segment */
+	replay_sample(sample);
+	expect_last_rows("app/100 @9-4 x1 =1 app+10\n"
+			 "app/100 @9-9 x1 =1 app+10\n");
+}
+END_TEST
+
 START_TEST(weights_share_a_row_only_with_those_of_their_size_and_sign)
 {
 	static const int64_t weights[] = { -4, -7, -4000, 5, -4001, 6, -8 };
@@ -356,6 +370,7 @@ void add_pipeline_tests(TCase *tests)
 	tcase_add_test(tests, a_long_wait_shows_at_each_flush_and_adds_up);
 	tcase_add_test(tests, a_wait_that_lost_its_stack_counts_and_one_that_lost_its_end_does_not);
 	tcase_add_test(tests, a_new_task_waits_to_start_and_a_dead_or_idle_one_for_nothing);
+	tcase_add_test(tests, a_sample_that_comes_with_its_length_keeps_it);
 	tcase_add_test(tests, weights_share_a_row_only_with_those_of_their_size_and_sign);
 	tcase_add_test(tests, a_recording_keeps_each_millisecond_apart);
 	tcase_add_test(tests, the_daemon_adds_up_a_tenth_of_a_second_but_for_generated_code);

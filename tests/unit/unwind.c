@@ -307,8 +307,46 @@ START_TEST(only_a_task_without_a_user_stack_is_complete_without_one)
 }
 END_TEST
 
+START_TEST(a_frame_has_its_kind_and_its_stack_pointer)
+{
+	enum {
+		SP = 0x7000,
+		CODE = 0x1000,
+		GENERATED = 0x2000
+	};
+	/* Two records of a frame pointer and a return address. */
+	const uint64_t stack[] = { SP + 16, GENERATED + 0x21, 0, CODE + 0x31 };
+	const struct xp_arch *arch = &xp_arch_x86_64;
+	g_autofree struct xp_frames *frames = g_new0(struct xp_frames, 1);
+	struct xp_image *file = xp_image_new(XP_IMAGE_FILE, "app"),
+			*jit = xp_image_anonymous("[anon]");
+	struct xp_regs regs = { 0 };
+	struct xp_maps maps = { 0 };
+	struct xp_rule_cache rules;
+
+	xp_rule_cache_init(&rules, xp_runtimes_open_rules);
+	xp_maps_add(&maps, (struct xp_mapping){ CODE, GENERATED, CODE, file });
+	xp_maps_add(&maps, (struct xp_mapping){ GENERATED, GENERATED + 0x1000, 0, jit });
+	xp_regs_set(&regs, arch->pc, CODE + 0x10);
+	xp_regs_set(&regs, arch->sp, SP);
+	xp_regs_set(&regs, arch->fp, SP);
+	xp_walk(&rules, arch, &maps, &regs, stack, sizeof(stack), frames);
+	ck_assert_uint_eq(frames->count, 3);
+	for (size_t i = 0; i < frames->count; i++) {
+		ck_assert_uint_eq(frames->frame[i].sp, SP + 16 * i);
+		ck_assert_uint_eq(frames->frame[i].kind,
+				  i == 1 ? XP_FRAME_GENERATED : XP_FRAME_NATIVE);
+	}
+	xp_maps_clear(&maps);
+	xp_rule_cache_clear(&rules);
+	xp_image_put(file);
+	xp_image_put(jit);
+}
+END_TEST
+
 void add_unwind_tests(TCase *tests)
 {
+	tcase_add_test(tests, a_frame_has_its_kind_and_its_stack_pointer);
 	tcase_add_test(tests, each_step_of_lazy_binding_has_its_frame);
 	tcase_add_test(tests, calls_are_told_from_other_instructions);
 	tcase_add_test(tests, expressions_are_evaluated_within_bounds);

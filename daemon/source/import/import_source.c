@@ -16,11 +16,10 @@ struct import {
 	struct xp_import_source base;
 	struct xp_data_reader *reader;
 	const struct xp_manifest *manifest;
-	struct xp_sink *sink;
+	struct xp_sample_sink *sink;
 	xp_import_pause *pause;
 	void *user;
-	int machine; /* -1 until the first sample, since a pipe tells of itself in its first records
-		      */
+	int machine; /* -1 until the first sample, before which a pipe may not have said */
 	uint64_t calls[XP_RECORD_MAX_BYTES / sizeof(uint64_t)];
 };
 
@@ -137,8 +136,9 @@ static void free_import(struct xp_source *source)
 	g_free(source);
 }
 
-struct xp_import_source *xp_import_source_new(struct xp_data_reader *reader, struct xp_sink *sink,
-					      xp_import_pause *pause, void *user)
+struct xp_import_source *xp_import_source_new(struct xp_data_reader *reader,
+					      struct xp_sample_sink *sink, xp_import_pause *pause,
+					      void *user)
 {
 	struct import *import = g_new(struct import, 1);
 

@@ -17,8 +17,9 @@ struct xp_import_source {
 };
 
 /* Borrows all. */
-struct xp_import_source *xp_import_source_new(struct xp_data_reader *reader, struct xp_sink *sink,
-					      xp_import_pause *pause, void *user);
+struct xp_import_source *xp_import_source_new(struct xp_data_reader *reader,
+					      struct xp_sample_sink *sink, xp_import_pause *pause,
+					      void *user);
 
 /* Sets the run's target, and its way of taking stacks. */
 void xp_import_describe_run(const struct xp_manifest *manifest, struct xp_run_info *run);

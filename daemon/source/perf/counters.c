@@ -187,8 +187,7 @@ static int open_event(struct xp_counters *counters, struct placement *placement,
 	}
 	if (result || !has_standby || plan->standby != XP_STANDBY_LIGHT)
 		return result;
-	/* The last counter again. If that is the faster twin, it is now alone, with all the weight.
-	 */
+	/* The last counter again. Even if that was one of two twins, it has all the weight. */
 	wanted.attr.sample_stack_user = (uint32_t)plan->light_copy;
 	wanted.role.share = 1;
 	wanted.role.set = XP_SET_STANDBY;
@@ -381,8 +380,8 @@ bool xp_counters_are_on_standby(const struct xp_counters *counters)
 	return counters->standby;
 }
 
-bool xp_counters_set_counts(const struct xp_counters *counters, enum xp_counter_set set,
-			    uint64_t time_ns)
+bool xp_counters_set_is_active(const struct xp_counters *counters, enum xp_counter_set set,
+			       uint64_t time_ns)
 {
 	bool standby = counters->standby == (time_ns >= counters->changed_ns);
 
@@ -426,9 +425,10 @@ static uint64_t time_on(const struct xp_counters *counters, const struct counter
 }
 
 /*
- * Each sideband counter is followed by the events of its target and CPU. For a cgroup the kernel's
- * times can be far too long, so they serve only as a ratio, and the sideband's clock gives the
- * time. A task's counter is enabled while the task runs on other CPUs too.
+ * In `all`, each sideband counter comes before the events of its target and CPU, and is their
+ * clock. An event's own times cannot serve: for a cgroup the kernel's can be far too long, and a
+ * task's counter is enabled while the task runs on other CPUs too. So they give only the share of
+ * the time in which the event had no hardware counter.
  */
 void xp_counters_read(struct xp_counters *counters)
 {

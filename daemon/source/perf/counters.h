@@ -73,9 +73,9 @@ void xp_counters_enable_events(struct xp_counters *counters);
 void xp_counters_set_standby(struct xp_counters *counters, bool standby);
 bool xp_counters_are_on_standby(const struct xp_counters *counters);
 
-/* At a change both sets run for a moment. This tells whether a set's samples count at a time. */
-bool xp_counters_set_counts(const struct xp_counters *counters, enum xp_counter_set set,
-			    uint64_t time_ns);
+/* At a change both sets run for a moment. This tells which one's samples count at a time. */
+bool xp_counters_set_is_active(const struct xp_counters *counters, enum xp_counter_set set,
+			       uint64_t time_ns);
 
 void xp_counters_disable(struct xp_counters *counters);
 

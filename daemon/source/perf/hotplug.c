@@ -33,8 +33,7 @@ static void join(struct xp_hotplug *hotplug, int cpu, uint64_t since_ns)
 	hotplug->sink->gap(hotplug->sink, since_ns, xp_now_ns());
 }
 
-/* Those that were not in `before` are new, even if their old counters are not yet known to be dead.
- */
+/* A CPU that was not in `before` is new, even if its old counters do not look dead yet. */
 static void join_uncovered(struct xp_hotplug *hotplug, const char *before, uint64_t since_ns)
 {
 	g_autoptr(GArray) cpus = xp_cpu_list_parse(hotplug->online);

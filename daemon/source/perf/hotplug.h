@@ -8,7 +8,7 @@
 /* A zeroed struct does nothing, and may be cleared. */
 struct xp_hotplug {
 	struct xp_counters *counters;
-	struct xp_sink *sink;
+	struct xp_sample_sink *sink;
 	const struct xp_request *request;
 	int fd;
 	char *online;

@@ -164,7 +164,7 @@ static int negotiate(const struct xp_request *request, struct xp_plan *plan, gui
 	/* In a metric, nanoseconds cannot stand in for cycles. */
 	if (!xp_event_is_cycles(&asked.attr) ||
 	    (result != XP_NO_PMU && result != XP_NOT_ON_MODEL) ||
-	    xp_selection_has_term(&plan->selection, asked.name))
+	    xp_event_selection_has_term(&plan->selection, asked.name))
 		return result;
 	g_array_remove_range(counters, first + 1, parts - 1);
 	*XP_EVENT_AT(counters, first) = clock_for(&asked);
@@ -222,7 +222,7 @@ static void announce(const struct xp_request *request, const struct xp_plan *pla
 
 		if (info->type != PERF_TYPE_SOFTWARE || !info->frequency ||
 		    !xp_event_is(info, XP_KIND_OCCURRENCES) ||
-		    !xp_selection_has_term(&plan->selection, info->name))
+		    !xp_event_selection_has_term(&plan->selection, info->name))
 			continue;
 		xp_notice(
 			request,
@@ -243,13 +243,13 @@ static int select_events(const struct xp_request *request, struct xp_plan *plan,
 	if (result)
 		return result;
 	plan->trial.whole_cpus = xp_request_is_wide(request);
-	xp_selection_init(&plan->selection, plan->trial.catalog, false);
+	xp_event_selection_init(&plan->selection, plan->trial.catalog, false);
 	if (request->wall || !request->events)
-		result = xp_selection_add(&plan->selection,
-					  request->wall ? "wall" : request->settings->default_event,
-					  err);
+		result = xp_event_selection_add(
+			&plan->selection, request->wall ? "wall" : request->settings->default_event,
+			err);
 	for (char *const *list = request->events; list && *list && !result; list++)
-		result = xp_selection_add(&plan->selection, *list, err);
+		result = xp_event_selection_add(&plan->selection, *list, err);
 
 	plan->metrics = g_array_new(FALSE, FALSE, sizeof(struct xp_metric_info));
 	for (guint i = 0; i < plan->selection.metrics->len; i++) {
@@ -269,7 +269,7 @@ static int keep_distinct(struct xp_plan *plan, const GArray *all_flags, struct x
 
 	for (guint first = 0, i = 0; first < counters->len; i++) {
 		const struct xp_event *event = XP_EVENT_AT(counters, first);
-		bool repeats = xp_selection_find(&plan->selection, event->name) < (int)first;
+		bool repeats = xp_event_selection_find(&plan->selection, event->name) < (int)first;
 
 		if (repeats && event->group && !xp_event_is_clock(&event->attr))
 			return xp_refuse(
@@ -409,7 +409,7 @@ int xp_plan_make(const struct xp_request *request, struct xp_unwinder_needs unwi
 void xp_plan_clear(struct xp_plan *plan)
 {
 	g_clear_pointer(&plan->metrics, g_array_unref);
-	xp_selection_clear(&plan->selection);
+	xp_event_selection_clear(&plan->selection);
 	xp_trial_clear(&plan->trial);
 	g_clear_pointer(&plan->trial.catalog, xp_catalog_close);
 }

@@ -3,14 +3,13 @@
 #define XP_DAEMON_SOURCE_PERF_PLAN_H
 
 #include "daemon/request.h"
-#include "libevents/selection.h"
+#include "libevents/event_selection.h"
 #include "libperf/trial.h"
 #include "libsession/event_kind.h"
 
 enum {
 	XP_LARGEST_STACK_COPY = 65528,
-	/* The kernel runs a shorter period at this one, yet states the period that was asked for.
-	 */
+	/* The kernel runs a shorter period at this one, but reports the shorter. */
 	XP_SHORTEST_CLOCK_PERIOD_NS = 10000
 };
 
@@ -43,7 +42,7 @@ struct xp_plan {
 	bool bursty;	     /* an event's rate is up to the program */
 
 	struct xp_unwinder_needs unwinder;
-	struct xp_selection selection;
+	struct xp_event_selection selection;
 	struct xp_trial trial;
 	guint first_counter[XP_MAX_EVENTS];
 };

@@ -29,7 +29,7 @@ struct sampler {
 	struct xp_sampler base;
 	const struct xp_request *request;
 	const struct xp_plan *plan;
-	struct xp_sink *sink;
+	struct xp_sample_sink *sink;
 	struct xp_merge *merge;
 	guint merged_cpus;
 	struct xp_hotplug hotplug;
@@ -76,7 +76,7 @@ static void take_record(void *user, uint64_t id, const void *bytes, size_t size)
 		counts->lost++;
 	} else if (record.type == PERF_RECORD_SAMPLE) {
 		if (role->event != XP_SIDEBAND &&
-		    xp_counters_set_counts(counters, role->set, record.time_ns))
+		    xp_counters_set_is_active(counters, role->set, record.time_ns))
 			take_sample(sampler, role, &record);
 	} else if (record.type == PERF_RECORD_LOST_SAMPLES) {
 		counts->lost += record.lost;
@@ -89,7 +89,7 @@ static void take_record(void *user, uint64_t id, const void *bytes, size_t size)
 		else
 			sampler->base.overruns += record.lost;
 	} else if (!xp_record_is_switch(&record) ||
-		   xp_counters_set_counts(counters, role->set, record.time_ns)) {
+		   xp_counters_set_is_active(counters, role->set, record.time_ns)) {
 		sampler->sink->record(sampler->sink, &record, role->observer);
 	}
 }
@@ -256,8 +256,8 @@ static void fit_stack_copy(const struct xp_request *request, struct xp_plan *pla
 			  "the rings cannot hold more at this rate (lower -F)");
 }
 
-int xp_sampler_open(const struct xp_request *request, struct xp_plan *plan, struct xp_sink *sink,
-		    struct xp_sampler **result, struct xp_error *err)
+int xp_sampler_open(const struct xp_request *request, struct xp_plan *plan,
+		    struct xp_sample_sink *sink, struct xp_sampler **result, struct xp_error *err)
 {
 	struct sampler *sampler = g_new(struct sampler, 1);
 	struct xp_sampler *base = &sampler->base;

@@ -14,7 +14,7 @@ struct xp_sampler {
 };
 
 /* Borrows all three. Lowers the plan's stack copy if the rings cannot hold it, and says so. */
-int xp_sampler_open(const struct xp_request *request, struct xp_plan *plan, struct xp_sink *sink,
-		    struct xp_sampler **result, struct xp_error *err);
+int xp_sampler_open(const struct xp_request *request, struct xp_plan *plan,
+		    struct xp_sample_sink *sink, struct xp_sampler **result, struct xp_error *err);
 
 #endif

@@ -35,8 +35,7 @@ struct xp_runtime {
 	/* Changes the native frames, which ended with `end`, and returns how they end now. */
 	enum xp_walk_end (*frames)(const struct xp_user_stack *stack, enum xp_walk_end end);
 
-	/* What processes hold. With `open`, which makes a recording's `state`, it has all the rest.
-	 */
+	/* What processes hold. One that has `open`, for a recording's `state`, has all below. */
 	void *(*open)(struct xp_system *system);
 	void (*close)(void *state);
 
@@ -49,8 +48,7 @@ struct xp_runtime {
 	/* See end() in tasks.h. With `for_good` it frees `attached`. */
 	void (*detach)(void *attached, uint64_t ended_ns, bool for_good);
 
-	/* Looks at its processes, unless it has within `rest_ns`. True if it times things by that.
-	 */
+	/* Looks at its processes, unless it has within `rest_ns`. True to be called often. */
 	bool (*poll)(void *state, uint64_t rest_ns);
 
 	/* Hands what it has learnt to the writing thread, for one call of name(). */

@@ -66,8 +66,7 @@ static struct xp_shape shape_at(struct xp_rule_cache *rules, struct xp_image *im
 
 	if (rule->kind == XP_RULE_SHAPE)
 		shape = rule->shape;
-	/* Generated code that has no prologue and only dispatches is a stub, as for virtual calls.
-	 */
+	/* Generated code that only dispatches, with no prologue, is a stub for virtual calls. */
 	if (image->generated && shape.dispatches && shape.linked == XP_MAYBE)
 		shape.empty = XP_YES;
 	return shape;

@@ -35,7 +35,7 @@ struct confirmed {
 	uint8_t build_id[BUILD_ID_BYTES];
 };
 
-/* What a task's path led to when one was last followed. */
+/* The last path that was followed for a task, and the image that it led to. */
 struct path_lookup {
 	struct xp_image *image; /* borrowed from by_key; or NULL */
 	uint32_t tid;
@@ -207,8 +207,7 @@ static struct xp_image *conclude(struct xp_live_images *images, struct xp_file_s
 	}
 	if (*wanted->build_id &&
 	    (image = g_hash_table_find(images->by_key, has_build_id, (void *)wanted))) {
-		/* Its file may hold another build by now, but the kernel has vouched for this one.
-		 */
+		/* The file may hold another build by now, but the kernel saw this one. */
 		image->intact_ns = UINT64_MAX;
 		return image;
 	}

@@ -44,7 +44,7 @@ struct live_jit_files {
 	bool has_map;
 };
 
-/* Looks are many, so those that no server can hold up are spared the change of threads. */
+/* A look at a local file system cannot hang, so it is spared the cost of another thread. */
 static bool is_local(int fd)
 {
 	static const uint32_t types[] = { TMPFS_MAGIC,		RAMFS_MAGIC,	   EXT4_SUPER_MAGIC,

@@ -44,8 +44,8 @@ uint64_t xp_recorded_boot_end_unix_ns(const struct xp_recorded_boot *boot)
 }
 
 /*
- * Whether the recording was being written at this time, soon after its file was made or not long
- * before that was closed. The times of another boot, read as this one's, could hardly hit that.
+ * A record's time, read as this boot's, gives a wall-clock time. If that lies soon after the file
+ * was made, or shortly before it was closed, the boot is the same: another could hardly hit that.
  */
 static bool was_writing_at(const struct xp_recorded_boot *boot, uint64_t unix_ns, uint64_t slack_ns)
 {
@@ -66,8 +66,9 @@ static bool counts_from_boot(const struct perf_event_attr *attr)
 }
 
 /*
- * A file's time is too late if it is a copy, and a pipe has none. The clock of the records still
- * runs, though, which gives the truth for this boot, and for an earlier one also too late a time.
+ * Without perf's own note of the clocks, the file's time dates the recording. That is too late if
+ * the file is a copy, and a pipe has none. Reading the records' clock now gives the true time if
+ * the boot is the same, and else one that is too late as well. So the earlier of the two is taken.
  */
 static void compare_clocks(struct xp_recorded_boot *boot, const struct xp_manifest *manifest)
 {

@@ -105,8 +105,8 @@ static bool came_before(const struct xp_recorded_images *images, uint64_t mapped
 }
 
 /*
- * perf lists the IDs when it ends, from whatever is at each path then. Whether the file that is
- * there now shows that to have been another than the mapped one.
+ * perf lists build IDs when it ends, from whatever is at each path then, which need not be what
+ * was mapped. This tells whether the file that is there now proves that it was not.
  */
 static bool path_held_another(const struct xp_recorded_images *images, struct entry *entry, int fd,
 			      const struct stat *status)

@@ -173,8 +173,7 @@ static void add_module(struct xp_recorded_kernel *kernel, const struct xp_mappin
 	*module = (struct module){ xp_image_new(XP_IMAGE_MODULE, name), mapping->start };
 	identify_module(kernel, module, mapping);
 	g_hash_table_insert(kernel->modules, g_strdup(mapping->path), module);
-	/* An old perf lets the last module reach to the end of memory, across any kernel above it.
-	 */
+	/* An old perf lets the last module reach the end of memory, across a kernel above it. */
 	if (mapping->start < kernel->anchor_address)
 		end = MIN(end, kernel->anchor_address);
 	xp_maps_add(&kernel->parts, (struct xp_mapping){ mapping->start, end, 0, module->image });

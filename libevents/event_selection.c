@@ -1,12 +1,13 @@
-#include "libevents/selection.h"
+#include "libevents/event_selection.h"
 
 #include <string.h>
 
 #include "libevents/word.h"
 
-void xp_selection_init(struct xp_selection *selection, struct xp_catalog *catalog, bool counting)
+void xp_event_selection_init(struct xp_event_selection *selection, struct xp_catalog *catalog,
+			     bool counting)
 {
-	*selection = (struct xp_selection){
+	*selection = (struct xp_event_selection){
 		.catalog = catalog,
 		.counting = counting,
 		.events = g_array_new(FALSE, FALSE, sizeof(struct xp_event)),
@@ -14,13 +15,13 @@ void xp_selection_init(struct xp_selection *selection, struct xp_catalog *catalo
 	};
 }
 
-void xp_selection_clear(struct xp_selection *selection)
+void xp_event_selection_clear(struct xp_event_selection *selection)
 {
 	g_clear_pointer(&selection->events, g_array_unref);
 	g_clear_pointer(&selection->metrics, g_ptr_array_unref);
 }
 
-int xp_selection_find(const struct xp_selection *selection, const char *name)
+int xp_event_selection_find(const struct xp_event_selection *selection, const char *name)
 {
 	for (guint i = 0; i < selection->events->len; i++)
 		if (!strcmp(XP_EVENT_AT(selection->events, i)->name, name))
@@ -28,7 +29,7 @@ int xp_selection_find(const struct xp_selection *selection, const char *name)
 	return -1;
 }
 
-bool xp_selection_has_term(const struct xp_selection *selection, const char *name)
+bool xp_event_selection_has_term(const struct xp_event_selection *selection, const char *name)
 {
 	for (guint i = 0; i < selection->metrics->len; i++) {
 		const struct xp_metric *metric = selection->metrics->pdata[i];
@@ -51,10 +52,10 @@ static bool differ(struct perf_event_attr a, struct perf_event_attr b)
 }
 
 /* An event that is there already gives way to the same one in a group, or with a period. */
-static int add_event(struct xp_selection *selection, const struct xp_event *parts, guint count,
-		     bool for_metric, struct xp_error *err)
+static int add_event(struct xp_event_selection *selection, const struct xp_event *parts,
+		     guint count, bool for_metric, struct xp_error *err)
 {
-	int index = xp_selection_find(selection, parts->name);
+	int index = xp_event_selection_find(selection, parts->name);
 	struct xp_event *old = index < 0 ? NULL : XP_EVENT_AT(selection->events, index);
 
 	if (old && differ(old->attr, parts->attr))
@@ -63,7 +64,8 @@ static int add_event(struct xp_selection *selection, const struct xp_event *part
 				 "EVENT/period=N,name=NAME/",
 				 parts->name);
 	/* What is asked for twice is counted twice. */
-	if (selection->counting && !for_metric && !xp_selection_has_term(selection, parts->name))
+	if (selection->counting && !for_metric &&
+	    !xp_event_selection_has_term(selection, parts->name))
 		old = NULL;
 	if (old && !parts->group) {
 		for (guint i = 0; i < count && !old->attr.sample_period; i++)
@@ -76,7 +78,7 @@ static int add_event(struct xp_selection *selection, const struct xp_event *part
 	return 0;
 }
 
-static int add_events(struct xp_selection *selection, const char *text, bool for_metric,
+static int add_events(struct xp_event_selection *selection, const char *text, bool for_metric,
 		      struct xp_error *err)
 {
 	g_autofree struct xp_event *events = NULL;
@@ -97,7 +99,7 @@ static int add_events(struct xp_selection *selection, const char *text, bool for
 
 static int spell(void *user, const char *text, char **name, struct xp_error *err)
 {
-	const struct xp_selection *selection = user;
+	const struct xp_event_selection *selection = user;
 	g_autofree struct xp_event *events = NULL;
 	size_t count;
 	int result;
@@ -109,7 +111,7 @@ static int spell(void *user, const char *text, char **name, struct xp_error *err
 		return 0;
 	}
 	/* One that a name= term has named. */
-	if (xp_selection_find(selection, text) >= 0) {
+	if (xp_event_selection_find(selection, text) >= 0) {
 		*name = g_strdup(text);
 		return 0;
 	}
@@ -126,7 +128,8 @@ static int spell(void *user, const char *text, char **name, struct xp_error *err
 	return 0;
 }
 
-static const struct xp_metric *find_metric(const struct xp_selection *selection, const char *name)
+static const struct xp_metric *find_metric(const struct xp_event_selection *selection,
+					   const char *name)
 {
 	for (guint i = 0; i < selection->metrics->len; i++)
 		if (xp_word_is(((const struct xp_metric *)selection->metrics->pdata[i])->name,
@@ -137,7 +140,7 @@ static const struct xp_metric *find_metric(const struct xp_selection *selection,
 
 static const char *define(void *user, const char *text, const char **name)
 {
-	const struct xp_selection *selection = user;
+	const struct xp_event_selection *selection = user;
 	const struct xp_metric *own = find_metric(selection, text);
 	const struct xp_named_metric *known = own ? NULL :
 						    xp_catalog_metric(selection->catalog, text);
@@ -148,19 +151,19 @@ static const char *define(void *user, const char *text, const char **name)
 	return own ? own->expression : known->expression;
 }
 
-int xp_selection_parse_metric(struct xp_selection *selection, const char *text,
-			      struct xp_metric **metric, struct xp_error *err)
+int xp_event_selection_parse_metric(struct xp_event_selection *selection, const char *text,
+				    struct xp_metric **metric, struct xp_error *err)
 {
 	return xp_metric_parse(text, &(struct xp_metric_names){ spell, define, selection }, metric,
 			       err);
 }
 
-static int add_metric(struct xp_selection *selection, const char *text, struct xp_error *err)
+static int add_metric(struct xp_event_selection *selection, const char *text, struct xp_error *err)
 {
 	g_autoptr(xp_metric_t) metric = NULL;
 	g_autofree char *event = NULL;
 	const struct xp_metric *old;
-	int result = xp_selection_parse_metric(selection, text, &metric, err);
+	int result = xp_event_selection_parse_metric(selection, text, &metric, err);
 
 	if (result)
 		return result;
@@ -174,7 +177,7 @@ static int add_metric(struct xp_selection *selection, const char *text, struct x
 		const struct xp_metric_term *term = XP_TERM(metric, i);
 
 		if (strcmp(term->event, XP_ELAPSED) != 0 &&
-		    xp_selection_find(selection, term->typed) < 0)
+		    xp_event_selection_find(selection, term->typed) < 0)
 			result = add_events(selection, term->typed, true, err);
 	}
 	if (!result)
@@ -182,7 +185,7 @@ static int add_metric(struct xp_selection *selection, const char *text, struct x
 	return result;
 }
 
-static bool looks_like_metric(struct xp_selection *selection, const char *text)
+static bool looks_like_metric(struct xp_event_selection *selection, const char *text)
 {
 	g_autofree char *bare = g_strndup(text, strcspn(text, ":"));
 	const char *slash = strchr(text, '/'), *name;
@@ -195,7 +198,7 @@ static bool looks_like_metric(struct xp_selection *selection, const char *text)
 	       (slash && !strchr(text, '='));
 }
 
-static int add_item(struct xp_selection *selection, const char *text, struct xp_error *err)
+static int add_item(struct xp_event_selection *selection, const char *text, struct xp_error *err)
 {
 	if (xp_metric_is_named(text))
 		return add_metric(selection, text, err);
@@ -205,7 +208,8 @@ static int add_item(struct xp_selection *selection, const char *text, struct xp_
 						    add_events(selection, text, false, err);
 }
 
-int xp_selection_add(struct xp_selection *selection, const char *list, struct xp_error *err)
+int xp_event_selection_add(struct xp_event_selection *selection, const char *list,
+			   struct xp_error *err)
 {
 	g_auto(GStrv) items = xp_word_split(list);
 	int result = *items ? 0 :
