@@ -22,6 +22,7 @@ EXACT_TESTS += \
 	tests/shell/completion.test \
 	tests/shell/debug_files.test \
 	tests/shell/diff.test \
+	tests/shell/memory.test \
 	tests/shell/metrics.test \
 	tests/shell/released.test \
 	tests/shell/report.test \
