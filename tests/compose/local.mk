@@ -6,8 +6,6 @@ EXTRA_DIST += tests/compose/README.md tests/compose/lib.sh tests/compose/program
 	tests/browser/lib.sh tests/shell/limits.sh tests/shell/oprofile_reports.sh \
 	tests/consumers/package.json tests/consumers/package-lock.json \
 	tests/consumers/speedscope.js tests/consumers/tables.py
-check_PROGRAMS += tests/browser/compose
-tests_browser_compose_LDADD = $(LOWER_LIBS)
 
 # The longest come first, so that no core is left idle at the end.
 EXACT_TESTS += \
