@@ -2,6 +2,7 @@
 
 #include "daemon/stack/stacks.h"
 
+/* The whole of it, of which callers see the first member. */
 struct pipeline {
 	struct xp_pipeline base;
 	struct xp_system *system;
@@ -165,20 +166,20 @@ struct xp_pipeline *xp_pipeline_new(const struct xp_settings *settings, struct x
 	return &pipeline->base;
 }
 
-void xp_pipeline_free(struct xp_pipeline *base)
+void xp_pipeline_free(struct xp_pipeline *pipeline)
 {
-	struct pipeline *pipeline = (struct pipeline *)base;
+	struct pipeline *whole = (struct pipeline *)pipeline;
 
-	if (!pipeline)
+	if (!whole)
 		return;
-	for (size_t i = 0; i < pipeline->measures_end; i++)
-		if (pipeline->measures[i])
-			pipeline->measures[i]->free(pipeline->measures[i]);
-	xp_stacks_clear(&pipeline->stacks);
-	xp_aggregate_free(base->aggregate);
-	xp_tasks_free(base->tasks);
-	xp_runtimes_free(base->runtimes);
-	g_free(pipeline);
+	for (size_t i = 0; i < whole->measures_end; i++)
+		if (whole->measures[i])
+			whole->measures[i]->free(whole->measures[i]);
+	xp_stacks_clear(&whole->stacks);
+	xp_aggregate_free(pipeline->aggregate);
+	xp_tasks_free(pipeline->tasks);
+	xp_runtimes_free(pipeline->runtimes);
+	g_free(whole);
 }
 
 static void observe(void *aggregate, const struct xp_observation *observation)
@@ -186,29 +187,31 @@ static void observe(void *aggregate, const struct xp_observation *observation)
 	xp_aggregate_add(aggregate, observation);
 }
 
-void xp_pipeline_add_event(struct xp_pipeline *base, const struct xp_event_info *event, bool stacks)
+void xp_pipeline_add_event(struct xp_pipeline *pipeline, const struct xp_event_info *event,
+			   bool stacks)
 {
-	struct pipeline *pipeline = (struct pipeline *)base;
+	struct pipeline *whole = (struct pipeline *)pipeline;
 
-	pipeline->measures[event->id] = xp_event_measure_new(&(struct xp_event_measure_setup){
-		event, stacks, base->tasks, &pipeline->stacks.rules, observe, base->aggregate });
-	pipeline->measures_end = MAX(pipeline->measures_end, event->id + 1);
+	whole->measures[event->id] = xp_event_measure_new(&(struct xp_event_measure_setup){
+		event, stacks, pipeline->tasks, &whole->stacks.rules, observe,
+		pipeline->aggregate });
+	whole->measures_end = MAX(whole->measures_end, event->id + 1);
 }
 
-void xp_pipeline_start(struct xp_pipeline *base, uint64_t now_ns)
+void xp_pipeline_start(struct xp_pipeline *pipeline, uint64_t now_ns)
 {
-	const struct pipeline *pipeline = (struct pipeline *)base;
+	const struct pipeline *whole = (struct pipeline *)pipeline;
 
-	for (size_t i = 0; i < pipeline->measures_end; i++)
-		if (pipeline->measures[i])
-			pipeline->measures[i]->start(pipeline->measures[i], now_ns);
+	for (size_t i = 0; i < whole->measures_end; i++)
+		if (whole->measures[i])
+			whole->measures[i]->start(whole->measures[i], now_ns);
 }
 
-void xp_pipeline_flush(struct xp_pipeline *base, uint64_t now_ns)
+void xp_pipeline_flush(struct xp_pipeline *pipeline, uint64_t now_ns)
 {
-	const struct pipeline *pipeline = (struct pipeline *)base;
+	const struct pipeline *whole = (struct pipeline *)pipeline;
 
-	for (size_t i = 0; i < pipeline->measures_end; i++)
-		if (pipeline->measures[i])
-			pipeline->measures[i]->flush(pipeline->measures[i], now_ns);
+	for (size_t i = 0; i < whole->measures_end; i++)
+		if (whole->measures[i])
+			whole->measures[i]->flush(whole->measures[i], now_ns);
 }
