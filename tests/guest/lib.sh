@@ -27,18 +27,11 @@ stage() {
 	cp "$1"/libexec/xprof/oprofile/{operf,ocount,ophelp,op-check-perfevents} guest/bin
 }
 
-# cross_build ARCH TRIPLE OPTIMIZATION: stages xprof, and sets the array `cc` for workloads.
+# cross_build ARCH: stages xprof, and sets the array `cc` for workloads.
 cross_build() {
-	local sysroot tree=$build_dir/$1
-	sysroot=$(guest_run "$1" --sysroot)
-	cc=(clang "--target=$2" "--sysroot=$sysroot")
-	mkdir -p "$tree"
-	[ -e "$tree/Makefile" ] || (cd "$tree" && "$top/configure" -q --disable-top --disable-archive --disable-pprof \
-		"--host=$2" CC="${cc[*]}" \
-		CFLAGS="$3 -Werror" LDFLAGS=-fuse-ld=lld "PKG_CONFIG_SYSROOT_DIR=$sysroot" \
-		"PKG_CONFIG_LIBDIR=$sysroot/usr/lib/$2/pkgconfig")
-	MAKEFLAGS='' make -s -C "$tree" -j "$(nproc)" >/dev/null
-	stage "$tree"
+	XDG_CACHE_HOME=$guest_cache "$top/tests/guest/cross-build" "$1" "$build_dir/$1" >compiler
+	read -ra cc <compiler
+	stage "$build_dir/$1"
 	cc+=(-O2 -w -fomit-frame-pointer -fno-builtin -fuse-ld=lld -pthread)
 	"${cc[@]}" -D_GNU_SOURCE "$workloads/events.c" -o guest/bin/e
 	# It also brings libpfm4 into the guest.
