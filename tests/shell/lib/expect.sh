@@ -11,13 +11,19 @@ expect_status() {
 	[ "$status" = "$1" ] || fail "exit status $status, not $1: $(cat err)"
 }
 
+# Not a pipe: with <(COMMAND) a command that fails would pass for one that prints no match.
+expect_file() {
+	[ -f "$1" ] || fail "$1 is not a regular file"
+}
+
 # expect FILE REGEX, expect_no FILE REGEX
 expect() {
+	expect_file "$1"
 	grep -Eq -- "$2" "$1" || fail "no /$2/ in $1: $(head -c 3000 "$1")"
 }
 
 expect_no() {
-	[ -e "$1" ] || fail "there is no file $1"
+	expect_file "$1"
 	! grep -Eq -- "$2" "$1" || fail "/$2/ in $1: $(grep -E -- "$2" "$1" | head -c 3000)"
 }
 
