@@ -3,6 +3,7 @@
 
 #include "commands/stat/print.h"
 #include "libbase/clock.h"
+#include "libbase/table.h"
 #include "libbase/terminal.h"
 #include "libbase/text.h"
 
@@ -86,15 +87,16 @@ static void print_rows(FILE *out, const struct xp_stat_table *table,
 	int width = 0;
 
 	for (guint i = 0; i < table->rows; i++)
-		width = MAX(width, (int)strlen(block->rows[i].name));
+		xp_table_widen(&width, block->rows[i].name);
 	for (guint i = 0; i < table->rows; i++) {
 		const struct xp_stat_row *row = &block->rows[i];
-		g_autoptr(GString) text = g_string_new(NULL);
+		g_autoptr(GString) text = g_string_new(time);
 		g_autofree char *printable = NULL;
 
-		g_string_printf(text, "%s%*s  %-*s", time, VALUE_WIDTH,
-				figure_of(xp_series_mean(&row->value), row->unit).text, width,
-				row->name);
+		xp_table_append(text, VALUE_WIDTH,
+				figure_of(xp_series_mean(&row->value), row->unit).text);
+		g_string_append(text, "  ");
+		xp_table_append(text, -width, row->name);
 		add_remarks(text, block, row);
 		printable = xp_text_printable(text->str);
 		fprintf(out, "%s\n", g_strchomp(printable));
