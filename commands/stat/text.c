@@ -86,17 +86,21 @@ static void print_rows(FILE *out, const struct xp_stat_table *table,
 {
 	int width = 0;
 
-	for (guint i = 0; i < table->rows; i++)
-		xp_table_widen(&width, block->rows[i].name);
+	for (guint i = 0; i < table->rows; i++) {
+		g_autofree char *name = xp_text_printable(block->rows[i].name);
+
+		xp_table_widen(&width, name);
+	}
 	for (guint i = 0; i < table->rows; i++) {
 		const struct xp_stat_row *row = &block->rows[i];
 		g_autoptr(GString) text = g_string_new(time);
+		g_autofree char *name = xp_text_printable(row->name);
 		g_autofree char *printable = NULL;
 
 		xp_table_append(text, VALUE_WIDTH,
 				figure_of(xp_series_mean(&row->value), row->unit).text);
 		g_string_append(text, "  ");
-		xp_table_append(text, -width, row->name);
+		xp_table_append(text, -width, name);
 		add_remarks(text, block, row);
 		printable = xp_text_printable(text->str);
 		fprintf(out, "%s\n", g_strchomp(printable));
