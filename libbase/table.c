@@ -4,6 +4,10 @@
 
 #include "libbase/text.h"
 
+enum {
+	SHORT_BYTES = 256
+};
+
 void xp_table_widen(int *width, const char *text)
 {
 	int needed = xp_text_width(text);
@@ -24,37 +28,53 @@ void xp_table_append(GString *row, int width, const char *text)
 int xp_table_gap(const struct xp_terminal *terminal, int width)
 {
 	for (int i = 0; i < width; i++)
-		fputc(' ', terminal->out);
+		putc_unlocked(' ', terminal->out);
 	return MAX(width, 0);
+}
+
+/* Nearly all cells are short and plain, and allocating for each is a tenth of a report's time. */
+static int G_GNUC_PRINTF(5, 0) put_cell(const struct xp_terminal *terminal, enum xp_style style,
+					int width, bool filled, const char *format, va_list args)
+{
+	g_autofree char *long_text = NULL;
+	char buffer[SHORT_BYTES];
+	const char *text = buffer, *end = buffer;
+	va_list again;
+	int used;
+
+	va_copy(again, args);
+	used = vsnprintf(buffer, sizeof(buffer), format, args);
+	while (*end >= ' ' && *end <= '~')
+		end++;
+	if (end - buffer != used)
+		used = xp_text_width(text = long_text = xp_text_vprintable(format, again));
+	va_end(again);
+	xp_terminal_style(terminal, filled ? style : XP_PLAIN, true);
+	used += xp_table_gap(terminal, width - used);
+	xp_terminal_put(terminal, filled ? XP_PLAIN : style, text);
+	used += xp_table_gap(terminal, -width - used);
+	xp_terminal_style(terminal, filled ? style : XP_PLAIN, false);
+	return used;
 }
 
 int xp_table_cell(const struct xp_terminal *terminal, enum xp_style style, int width,
 		  const char *format, ...)
 {
-	g_autofree char *text = NULL;
 	va_list args;
-	int used;
 
 	va_start(args, format);
-	text = xp_text_vprintable(format, args);
+	width = put_cell(terminal, style, width, false, format, args);
 	va_end(args);
-	used = xp_text_width(text);
-	used += xp_table_gap(terminal, width - used);
-	xp_terminal_put(terminal, style, text);
-	return used + xp_table_gap(terminal, -width - used);
+	return width;
 }
 
 int xp_table_filled_cell(const struct xp_terminal *terminal, enum xp_style style, int width,
 			 const char *format, ...)
 {
-	g_autoptr(GString) cell = g_string_new(NULL);
-	g_autofree char *text = NULL;
 	va_list args;
 
 	va_start(args, format);
-	text = xp_text_vprintable(format, args);
+	width = put_cell(terminal, style, width, true, format, args);
 	va_end(args);
-	xp_table_append(cell, width, text);
-	xp_terminal_put(terminal, style, cell->str);
-	return xp_text_width(cell->str);
+	return width;
 }

@@ -46,7 +46,7 @@ void xp_terminal_close(struct xp_terminal *terminal)
 		pclose(terminal->out);
 }
 
-void xp_terminal_put(const struct xp_terminal *terminal, enum xp_style style, const char *text)
+void xp_terminal_style(const struct xp_terminal *terminal, enum xp_style style, bool start)
 {
 	static const char *const codes[] = {
 		[XP_BOLD] = "1",  [XP_DIM] = "2",   [XP_HOT] = "1;31",
@@ -54,9 +54,14 @@ void xp_terminal_put(const struct xp_terminal *terminal, enum xp_style style, co
 	};
 
 	if (terminal->colour && style != XP_PLAIN)
-		fprintf(terminal->out, "\033[%sm%s\033[m", codes[style], text);
-	else
-		fputs(text, terminal->out);
+		fprintf(terminal->out, "\033[%sm", start ? codes[style] : "");
+}
+
+void xp_terminal_put(const struct xp_terminal *terminal, enum xp_style style, const char *text)
+{
+	xp_terminal_style(terminal, style, true);
+	fputs(text, terminal->out);
+	xp_terminal_style(terminal, style, false);
 }
 
 void xp_terminal_paragraph(const struct xp_terminal *terminal, enum xp_style style,

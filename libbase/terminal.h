@@ -26,6 +26,9 @@ void xp_terminal_open(struct xp_terminal *terminal, bool pager);
 /* Waits for the pager. */
 void xp_terminal_close(struct xp_terminal *terminal);
 
+/* Starts or ends some text in a style. */
+void xp_terminal_style(const struct xp_terminal *terminal, enum xp_style style, bool start);
+
 void xp_terminal_put(const struct xp_terminal *terminal, enum xp_style style, const char *text);
 
 /* Any text as a paragraph that fits the width, with `mark` before its first line. */

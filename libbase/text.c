@@ -14,7 +14,7 @@ char *xp_text_printable(const char *text)
 	g_autofree char *valid = NULL;
 	GString *out;
 
-	while (g_ascii_isprint(*plain))
+	while (*plain >= ' ' && *plain <= '~')
 		plain++;
 	if (!*plain)
 		return g_strdup(text);
@@ -106,6 +106,8 @@ int xp_text_width(const char *text)
 {
 	int width = 0;
 
+	for (; *text && !(*text & 0x80); text++)
+		width++;
 	for (; *text; text = g_utf8_next_char(text))
 		width += width_at(text);
 	return width;

@@ -50,8 +50,7 @@ struct xp_sum xp_columns_weigh(const struct xp_columns *columns, const struct xp
 void xp_cells_add(const struct xp_columns *columns, struct xp_sum *cells,
 		  const struct xp_sum *part);
 
-/* A cell's part of the function, from 0 to 1. That of callees is of the function with all callees.
- */
+/* A cell's share of its function. For the callees' cell, the function includes its callees. */
 double xp_cells_share(const struct xp_columns *columns, const struct xp_sum *cells,
 		      const struct xp_sum *totals, guint cell);
 

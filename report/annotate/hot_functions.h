@@ -7,9 +7,8 @@
 /* A function as one binary has it. */
 struct xp_hot_function {
 	uint32_t function, image;
-	struct xp_sum *totals; /* cells; callees count only where it is not the leaf too */
-	struct xp_margin
-		margin; /* what incomplete and unseen stacks could add to the lead's cells */
+	struct xp_sum *totals;	 /* cells; callees count only where it is not the leaf too */
+	struct xp_margin margin; /* what incomplete and unseen stacks could add */
 	double self_weight, callees_weight;
 };
 

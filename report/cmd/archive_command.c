@@ -38,7 +38,7 @@ struct packing {
 };
 
 static volatile sig_atomic_t interrupted;
-static const char *scratch_dir, *partial_file; /* for remove_and_exit() */
+static const char *partial_file; /* while it is being written */
 
 static void options_clear(struct options *o)
 {
@@ -54,7 +54,6 @@ static void packing_clear(struct packing *packing)
 {
 	g_clear_pointer(&packing->keys, g_hash_table_unref);
 	xp_profile_free(packing->profile);
-	scratch_dir = NULL;
 	xp_scratch_free(packing->scratch);
 	xp_session_clear(&packing->session);
 	xp_unpacked_close(&packing->source);
@@ -107,7 +106,7 @@ static int take_session(struct packing *packing, const struct xp_window *window,
 	if (!packing->session.segments->len)
 		return xp_refuse(err, -ENOENT, "%s has nothing of that time",
 				 packing->session.path);
-	scratch_dir = packing->scratch = xp_scratch_new(err);
+	packing->scratch = xp_scratch_new(err);
 	result = packing->scratch ?
 			 xp_snapshot_save(&packing->session, packing->scratch, XP_CURRENT, err) :
 			 -EIO;
@@ -224,13 +223,11 @@ static void on_signal(int signo)
 	interrupted = signo;
 }
 
-/* There is no memory left to walk a directory with, so this starts afresh. */
-static void remove_and_exit(void)
+static void remove_files(void)
 {
 	if (partial_file)
 		unlink(partial_file);
-	if (scratch_dir)
-		execl("/proc/self/exe", "xprof-archive", "abandon", scratch_dir, NULL);
+	xp_scratch_abandon();
 }
 
 int xp_archive_main(int argc, char **argv)
@@ -258,7 +255,7 @@ int xp_archive_main(int argc, char **argv)
 	sigaction(SIGINT, &once, NULL);
 	sigaction(SIGTERM, &once, NULL);
 	signal(SIGPIPE, SIG_IGN);
-	xp_memory_limit_enforce(xp_memory_limit(""), remove_and_exit);
+	xp_memory_limit_enforce(xp_memory_limit(""), remove_files);
 	if (take_session(&packing, &window, &err) || write_output(&packing, &err)) {
 		xp_say("%s", err.message);
 		return XP_EXIT_FAILURE;

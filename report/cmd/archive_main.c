@@ -8,6 +8,7 @@
 #include "report/archive/scratch.h"
 #include "report/archive/unpack.h"
 #include "report/cmd/commands.h"
+#include "report/cmd/memory_limit.h"
 
 /* For report/load/unpacked.c: answers on stdout, and keeps the files until stdin ends. */
 static int keep(const char *path)
@@ -19,10 +20,14 @@ static int keep(const char *path)
 	/* What is sent to the reader's group or terminal must not stop the removal. */
 	setsid();
 	signal(SIGPIPE, SIG_IGN);
+	/* That memory has run out is an answer too. */
+	dup2(STDOUT_FILENO, STDERR_FILENO);
+	xp_memory_limit_enforce(xp_memory_limit(""), xp_scratch_abandon);
 	dir = xp_scratch_new(&err);
 	result = dir ? xp_archive_unpack(path, dir, &err) : -1;
 	printf("%s%s", result ? "" : "+", result ? err.message : dir);
 	fclose(stdout);
+	fclose(stderr);
 	while (!result && read(STDIN_FILENO, &byte, 1) > 0)
 		;
 	xp_scratch_free(dir);
@@ -35,7 +40,7 @@ int main(int argc, char **argv)
 		return xp_command_finish(xp_archive_main(argc - 1, argv + 1));
 	if (argc == 3 && !strcmp(argv[1], "keep"))
 		return keep(argv[2]);
-	if (argc == 3 && !strcmp(argv[1], "abandon")) {
+	if (argc == 3 && !strcmp(argv[1], "abandon") && strstr(argv[2], "/xprof-archive.")) {
 		xp_scratch_free(g_strdup(argv[2]));
 		return XP_EXIT_FAILURE;
 	}

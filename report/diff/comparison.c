@@ -10,8 +10,7 @@
 
 #define Z_95 1.96
 
-/* The runs of one side of a row. Each has a weight a and a divisor b; the value is sum a / sum b.
- */
+/* One side of a row. Each run has a weight a and a divisor b; the value is sum a / sum b. */
 struct moments {
 	struct xp_sum sum;
 	double aa, ab, bb;
@@ -197,8 +196,7 @@ static double gross_of(const struct moments *pair)
 	return pair[XP_OLD].sum.gross + pair[XP_NEW].sum.gross;
 }
 
-/* A row's part of the risk follows its size, which says nothing of how it is split between sides.
- */
+/* A row gets risk by its size on both sides together, which says nothing of its change. */
 static void judge_rows(const struct builder *builder)
 {
 	struct xp_comparison *comparison = builder->comparison;

@@ -44,8 +44,7 @@ struct xp_comparison {
 	GArray *measures;		/* struct xp_measure */
 	struct xp_code_match code;	/* zeroed unless a key is of a frame */
 	struct xp_view views[XP_SIDES];
-	GArray *rows; /* struct xp_diff_row: by measure; the marked first, then the largest change
-		       */
+	GArray *rows; /* struct xp_diff_row: by measure; the marked first, then by change */
 };
 
 #define XP_MEASURE(comparison, index) XP_AT((comparison)->measures, xp_measure, index)

@@ -8,8 +8,7 @@ struct xp_paired_name {
 	int side;
 	const char *name;
 	const void *detail; /* the caller's */
-	uint32_t
-		group; /* the index of a member that stands for all that are paired with this one */
+	uint32_t group;	    /* the index of one member, the same for all that are paired */
 	bool paired;
 };
 

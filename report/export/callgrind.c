@@ -45,7 +45,7 @@ struct graph {
 	struct xp_interner sites;  /* routine; file and line */
 	struct xp_interner edges;  /* site, callee: for each cost */
 	GArray *routines, *costs;
-	GArray *values; /* an int64_t for each track */
+	GArray *values; /* an int64_t for each column */
 };
 
 #define ROUTINE(graph, index) XP_AT((graph)->routines, routine, index)

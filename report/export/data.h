@@ -25,9 +25,8 @@ struct xp_quantity {
 struct xp_export_options {
 	enum xp_export_part part;
 	bool one_quantity; /* only the first */
-	bool inlines; /* where a format has the choice, inlined calls are functions, and no cost of
-			 the calling line */
-	bool threads; /* they are kept apart; the profile needs its tasks */
+	bool inlines;	   /* inlined calls are functions, also in a format that could fold them */
+	bool threads;	   /* they are kept apart; the profile needs its tasks */
 };
 
 struct xp_export_data {

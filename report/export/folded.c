@@ -18,10 +18,10 @@ enum {
 /* Lines are told apart by their text alone, so equal names get one number. */
 struct folding {
 	const struct xp_export_data *data;
-	bool weighs; /* lines end in a weight, since the number of samples would mean nothing */
-	bool evens;  /* the samples weigh too differently to be counted */
+	bool in_weights; /* lines end in a weight, since the number of samples would mean nothing */
+	bool in_mean_samples; /* the samples weigh too differently to be counted */
 	struct xp_string_table strings;
-	GArray *lengths; /* size_t, for each word */
+	GArray *lengths; /* size_t, for each name */
 	struct xp_paths paths;
 	struct xp_interner lines; /* path; command and truncation */
 	GArray *counts;
@@ -30,9 +30,9 @@ struct folding {
 static uint32_t number_of(struct folding *folding, const char *name, const char *suffix)
 {
 	g_autofree char *printable = xp_export_name(name);
-	char *word = g_strconcat(g_strdelimit(printable, ";", ':'), suffix, NULL);
-	size_t length = strlen(word);
-	uint32_t number = xp_string_table_take(&folding->strings, word);
+	char *text = g_strconcat(g_strdelimit(printable, ";", ':'), suffix, NULL);
+	size_t length = strlen(text);
+	uint32_t number = xp_string_table_take(&folding->strings, text);
 
 	if (number == folding->lengths->len)
 		g_array_append_val(folding->lengths, length);
@@ -84,9 +84,9 @@ static double number_for(const struct folding *folding, const struct xp_stack *s
 {
 	double weight = xp_export_weight(folding->data, stack);
 
-	if (folding->weighs)
+	if (folding->in_weights)
 		return weight;
-	if (folding->evens || xp_stack_is_unseen(stack))
+	if (folding->in_mean_samples || xp_stack_is_unseen(stack))
 		return weight / xp_quantity_mean(XP_QUANTITY(folding->data, 0));
 	return (double)stack->sum.count;
 }
@@ -130,10 +130,10 @@ static void append_path(const struct folding *folding, uint64_t path, GString *t
 		length += 1 + lengths[steps[at].location];
 	end = g_string_set_size(text, length)->str + length;
 	for (uint64_t at = path; at; at = steps[at].parent) {
-		uint64_t word = steps[at].location;
+		uint64_t name = steps[at].location;
 
-		end -= lengths[word];
-		memcpy(end, xp_string_table_text(&folding->strings, word), lengths[word]);
+		end -= lengths[name];
+		memcpy(end, xp_string_table_text(&folding->strings, name), lengths[name]);
 		*--end = ';';
 	}
 }
@@ -147,7 +147,7 @@ static void write_lines(const struct folding *folding, FILE *out)
 		double sum = g_array_index(folding->counts, double, i);
 		char count[48];
 
-		sum = folding->weighs ? sum : round(sum);
+		sum = folding->in_weights ? sum : round(sum);
 		g_string_append(text, xp_string_table_text(&folding->strings, line->b >> 1));
 		if (line->b & 1)
 			g_string_append(text, ";" XP_TRUNCATED);
@@ -169,17 +169,17 @@ int xp_folded_write(struct xp_export_data *data, FILE *out, struct xp_error *err
 	const struct xp_quantity *quantity = XP_QUANTITY(data, 0);
 	struct folding folding = {
 		.data = data,
-		.weighs = data->selection->metric || xp_event_kind(&quantity->info)->exact,
+		.in_weights = data->selection->metric || xp_event_kind(&quantity->info)->exact,
 		.lengths = g_array_new(FALSE, FALSE, sizeof(size_t)),
 		.counts = g_array_new(FALSE, TRUE, sizeof(double)),
 	};
 
-	if (folding.weighs && data->stacks->len)
+	if (folding.in_weights && data->stacks->len)
 		xp_export_note(data, "the numbers are not samples, but %s of %s",
 			       xp_quantity_is_time(quantity) ? "nanoseconds" : "values",
 			       quantity->info.name);
-	folding.evens = !folding.weighs && is_uneven(data) && !has_one_rate(data);
-	if (folding.evens)
+	folding.in_mean_samples = !folding.in_weights && is_uneven(data) && !has_one_rate(data);
+	if (folding.in_mean_samples)
 		xp_export_note(
 			data,
 			"the samples differ in weight, so the numbers are weights in units of their mean; --metric '%s' gives them in the event's unit",

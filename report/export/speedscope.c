@@ -13,14 +13,14 @@
 /* It tells the format; nothing fetches it. */
 #define SCHEMA "https://www.speedscope.app/file-format-schema.json"
 
-/* What speedscope calls a profile. */
+/* One section of the file, which speedscope calls a profile. */
 struct section {
 	uint32_t quantity, context;
 	bool losses;
 	double total;
 };
 
-/* The stacks of a sheet that look the same. */
+/* The stacks of a section that look the same. */
 struct sample {
 	const struct section *section;
 	uint32_t section_index, command, truncated, path;

@@ -27,7 +27,7 @@ struct xp_value_column {
  */
 GArray *xp_value_columns_new(struct xp_export_data *data, struct xp_error *err);
 
-/* Adds what a stack has in each track to `values`. */
+/* Adds what a stack has in each column to `values`. */
 void xp_value_columns_add(const GArray *columns, const struct xp_export_data *data,
 			  const struct xp_stack *stack, int64_t *values);
 

@@ -11,8 +11,7 @@ struct xp_dimensions;
 struct xp_dimensions *xp_dimensions_new(const struct xp_profile *profile);
 void xp_dimensions_free(struct xp_dimensions *dimensions);
 
-/* Each gives a hash that is the same on every host, and notes that the server will need the thing.
- */
+/* Each gives a hash that is the same on every host, and notes that the server needs its row. */
 uint64_t xp_dimensions_task(struct xp_dimensions *dimensions, const struct xp_stack *stack);
 uint64_t xp_dimensions_leaf(struct xp_dimensions *dimensions, const struct xp_stack *stack);
 uint64_t xp_dimensions_stack(struct xp_dimensions *dimensions, const struct xp_stack *stack);

@@ -234,8 +234,7 @@ static int push_segment(struct pass *pass, guint index, struct xp_error *err)
 		return result;
 	for (guint i = 0; upload.profile && i < upload.profile->warnings->len; i++)
 		warn_once(pusher, "warning: %s", (const char *)upload.profile->warnings->pdata[i]);
-	/* Until there is something to send, the bookmark stays, and with it the knowledge of a gap.
-	 */
+	/* Only the bookmark tells of a gap, so it stays until something can be sent. */
 	if (upload.windows->len || upload.ended ||
 	    mark.until_unix_ns > MAX(before.until_unix_ns, run->started_unix_ns)) {
 		find_removed(pass, index, &upload);

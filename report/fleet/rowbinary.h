@@ -1,5 +1,4 @@
-/* ClickHouse's RowBinary: little-endian numbers; strings and arrays after their length in LEB128.
- */
+/* ClickHouse's RowBinary: little-endian numbers; strings and arrays follow a LEB128 length. */
 #ifndef XP_REPORT_FLEET_ROWBINARY_H
 #define XP_REPORT_FLEET_ROWBINARY_H
 

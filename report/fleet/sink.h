@@ -9,8 +9,7 @@
 struct xp_segment_mark {
 	uint64_t until_unix_ns; /* the start of the first window that has not been sent whole */
 	uint64_t part;		/* of that window's requests, so many have been */
-	uint64_t unconfirmed; /* the samples of the next, from just before it goes until its answer
-			       */
+	uint64_t unconfirmed;	/* the samples of a request that awaits its answer */
 	bool done;
 	uint64_t reach_unix_ns; /* not 0 if it is done only while it reaches no further than this */
 };

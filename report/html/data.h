@@ -5,7 +5,7 @@
 #include "libbase/json.h"
 #include "report/html/tables.h"
 
-/* What a report and a comparison both have. Each adds its words and its measures. */
+/* What a report and a comparison both have. Each adds its sentences and its measures. */
 json_object *xp_page_data(const struct xp_page_tables *tables, const struct xp_page_side *sides,
 			  uint32_t count, const struct xp_source_options *sources);
 

@@ -10,10 +10,9 @@
 /* One of the two profiles of a comparison. */
 struct xp_page_side {
 	const struct xp_selection *selection; /* named, and weighed if there is a metric */
-	const uint32_t
-		*measure_of;	  /* by event: an index in `measures`, or XP_NONE to leave it out */
-	const double *scale_of;	  /* by event: what its weights are multiplied by */
-	const uint32_t *match_of; /* by function: those with one number are one, on either side */
+	const uint32_t *measure_of; /* by event: an index in `measures`; XP_NONE for none */
+	const double *scale_of;	    /* by event: what its weights are multiplied by */
+	const uint32_t *match_of;   /* by function: those with one number are one, on either side */
 };
 
 /* What the comparison found for a function's own code, or for a total. */

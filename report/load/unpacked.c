@@ -2,9 +2,12 @@
 
 #include <fcntl.h>
 #include <stdio.h>
+#include <string.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
+
+#define SPEAKER "xprof: "
 
 int xp_unpacked_open(struct xp_unpacked *unpacked, const char *path, struct xp_error *err)
 {
@@ -33,7 +36,9 @@ int xp_unpacked_open(struct xp_unpacked *unpacked, const char *path, struct xp_e
 		return xp_refuse(err, -EIO, "cannot unpack %s", path);
 	/* The directory, or else why there is none. */
 	if (*answer != '+')
-		return xp_refuse(err, -EBADMSG, "%s", answer);
+		return xp_refuse(err, -EBADMSG, "%s",
+				 g_strchomp(answer) +
+					 (g_str_has_prefix(answer, SPEAKER) ? strlen(SPEAKER) : 0));
 	unpacked->dir = g_strdup(answer + 1);
 	return 0;
 }

@@ -16,8 +16,7 @@ struct xp_gap {
 	uint32_t image;
 	const char *reason;
 	uint64_t samples; /* whose leaf lacks it */
-	uint64_t stacks; /* samples of which any frame does; of `callers` too, if they are asked for
-			  */
+	uint64_t stacks;  /* samples whose leaf does, or with `callers` any frame */
 };
 
 /* struct xp_gap, the largest first. A frame counts only for the first thing that it lacks. */

@@ -17,8 +17,7 @@ struct xp_sum {
 	struct xp_spread spread;
 
 	/* Under a metric. */
-	double fraction; /* belongs to the weight: what came through a coefficient that is not whole
-			  */
+	double fraction; /* more weight, from coefficients that are not whole numbers */
 	double below;	 /* the denominator of a ratio */
 };
 

@@ -86,8 +86,7 @@ static void check_age(const GArray *runs, uint64_t built_ns, int fd, const char 
 {
 	struct stat status;
 
-	/* Where the binary's time was not recorded, it is at least older than the last recording.
-	 */
+	/* A binary whose time was not recorded is at least older than the last recording. */
 	if (!built_ns && runs->len)
 		built_ns = XP_AT(runs, xp_run_info, runs->len - 1)->started_unix_ns;
 	/* Packages and archives keep only whole seconds. */

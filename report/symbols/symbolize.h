@@ -1,5 +1,4 @@
-/* The last step of loading: gives every place its function, and what else the profile's needs ask.
- */
+/* The last step of loading: gives each place its function, and its line if that is needed. */
 #ifndef XP_REPORT_SYMBOLS_SYMBOLIZE_H
 #define XP_REPORT_SYMBOLS_SYMBOLIZE_H
 

@@ -34,8 +34,7 @@ static bool *find_callees(const struct xp_view *view)
 	return is_callee;
 }
 
-/* Puts a step after the `count` that there are, unless it repeats the last. Returns the new count.
- */
+/* Adds a step to `count` others, unless it repeats the last. Returns the new count. */
 static inline guint add_step(const struct xp_tree *tree, guint count, enum xp_line_kind kind,
 			     uint32_t place, bool is_self)
 {

@@ -1,5 +1,4 @@
-/* Tries the files that may belong to an image, checks each, and notes where it looked.
- */
+/* Tries the files that may belong to an image, checks each, and notes where it looked. */
 #ifndef XP_REPORT_SYMBOLS_BINARY_SEARCH_H
 #define XP_REPORT_SYMBOLS_BINARY_SEARCH_H
 
