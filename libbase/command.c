@@ -76,6 +76,12 @@ void xp_say(const char *format, ...)
 	}
 }
 
+void xp_say_each(const GPtrArray *texts)
+{
+	for (guint i = 0; i < texts->len; i++)
+		xp_say("%s", (const char *)texts->pdata[i]);
+}
+
 int xp_say_unwritten(const char *what)
 {
 	xp_say("%scannot write %s: %s", failure_lead, what, g_strerror(errno));

@@ -35,6 +35,14 @@ int xp_command_parse(const struct xp_usage *usage, int argc, char **argv, char *
 
 /* Prints "xprof: MESSAGE" on stderr, without control characters other than newlines. */
 void xp_say(const char *format, ...) XP_PRINTF(1);
+void xp_say_each(const GPtrArray *texts);
+
+/* Returns `status`. */
+static inline int xp_say_error(const struct xp_error *err, int status)
+{
+	xp_say("%s", err->message);
+	return status;
+}
 
 /* Puts another name, which it borrows, in the place of "xprof" there. */
 void xp_say_as(const char *name);

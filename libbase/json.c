@@ -1,6 +1,5 @@
 #include "libbase/json.h"
 
-#include <glib.h>
 #include <inttypes.h>
 #include <math.h>
 
@@ -16,6 +15,15 @@ json_object *xp_json_text(const char *bytes)
 	g_autofree char *valid = bytes ? g_utf8_make_valid(bytes, -1) : NULL;
 
 	return valid ? json_object_new_string(valid) : NULL;
+}
+
+json_object *xp_json_texts(const GPtrArray *texts)
+{
+	json_object *array = json_object_new_array();
+
+	for (guint i = 0; i < texts->len; i++)
+		json_object_array_add(array, xp_json_text(texts->pdata[i]));
+	return array;
 }
 
 json_object *xp_json_count(uint64_t value)

@@ -2,6 +2,7 @@
 #ifndef XP_BASE_JSON_H
 #define XP_BASE_JSON_H
 
+#include <glib.h>
 #include <json-c/json.h>
 #include <stdbool.h>
 #include <stdint.h>
@@ -16,6 +17,7 @@ void xp_json_put(json_object *object, const char *key, json_object *value);
 
 /* From any bytes; null for NULL. */
 json_object *xp_json_text(const char *bytes);
+json_object *xp_json_texts(const GPtrArray *texts);
 
 json_object *xp_json_count(uint64_t value);
 

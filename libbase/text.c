@@ -2,7 +2,6 @@
 
 #include "libbase/clock.h"
 
-#include <glib.h>
 #include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
@@ -46,6 +45,15 @@ char *xp_text_vprintable(const char *format, va_list args)
 	g_autofree char *text = g_strdup_vprintf(format, args);
 
 	return xp_text_printable(text);
+}
+
+void xp_texts_add(GPtrArray *texts, const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	g_ptr_array_add(texts, g_strdup_vprintf(format, args));
+	va_end(args);
 }
 
 char *xp_text_shell_word(const char *word)

@@ -2,6 +2,7 @@
 #ifndef XP_BASE_TEXT_H
 #define XP_BASE_TEXT_H
 
+#include <glib.h>
 #include <stdarg.h>
 #include <stdint.h>
 
@@ -9,6 +10,9 @@
 char *xp_text_printable(const char *text);
 char *xp_text_printable_with_tabs(const char *text);
 char *xp_text_vprintable(const char *format, va_list args) __attribute__((format(printf, 1, 0)));
+
+/* Adds a new string to an array that frees its strings. */
+void xp_texts_add(GPtrArray *texts, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
 /* As a shell would need them typed. Free each result with g_free(). */
 char *xp_text_shell_word(const char *word);

@@ -146,10 +146,8 @@ int xp_session_main(int argc, char **argv)
 		return result < 0 ? XP_EXIT_USAGE : EXIT_SUCCESS;
 	action = read_action(&o, &err);
 	if (action < 0 || (json = xp_option_choice("--format", o.format, formats, &err)) < 0 ||
-	    xp_window_parse(o.since, o.until, xp_clock_ns(CLOCK_REALTIME), &window, &err)) {
-		xp_say("%s", err.message);
-		return XP_EXIT_USAGE;
-	}
+	    xp_window_parse(o.since, o.until, xp_clock_ns(CLOCK_REALTIME), &window, &err))
+		return xp_say_error(&err, XP_EXIT_USAGE);
 	if (action == LIST)
 		result = xp_session_list_print(xp_session_dir(o.dir), json, &err);
 	if (action == SAVE)

@@ -191,10 +191,8 @@ int xp_status_main(int argc, char **argv)
 		return result < 0 ? XP_EXIT_USAGE : EXIT_SUCCESS;
 	json = xp_option_choice("--format", format, formats, &err);
 	pid = json < 0 ? json : xp_daemon_find(dir, &err);
-	if (pid < 0 && (pid != -ESRCH || !json)) {
-		xp_say("%s", err.message);
-		return json < 0 ? XP_EXIT_USAGE : XP_EXIT_FAILURE;
-	}
+	if (pid < 0 && (pid != -ESRCH || !json))
+		return xp_say_error(&err, json < 0 ? XP_EXIT_USAGE : XP_EXIT_FAILURE);
 	beats = pid >= 0 && xp_status_file_read(dir, strings, &status);
 	if (json)
 		print_json(dir, pid, beats ? &status : NULL);

@@ -79,10 +79,8 @@ int xp_stop_main(int argc, char **argv)
 
 	if (status)
 		return status < 0 ? XP_EXIT_USAGE : EXIT_SUCCESS;
-	if (stop(dir, &err)) {
-		xp_say("%s", err.message);
-		return XP_EXIT_FAILURE;
-	}
+	if (stop(dir, &err))
+		return xp_say_error(&err, XP_EXIT_FAILURE);
 	if (xp_status_file_read(dir, strings, &daemon_status))
 		xp_say("stopped after %s: %s sample%s, %s lost",
 		       xp_text_duration(daemon_status.uptime_ns).text,

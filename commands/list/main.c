@@ -133,10 +133,8 @@ static int search(struct xp_items *items, const struct options *o, enum format f
 	g_auto(GStrv) patterns = xp_word_split(joined);
 	struct xp_error err;
 
-	if (xp_items_search(items, patterns, &err)) {
-		xp_say("%s", err.message);
-		return XP_EXIT_USAGE;
-	}
+	if (xp_items_search(items, patterns, &err))
+		return xp_say_error(&err, XP_EXIT_USAGE);
 	if (format == XML) {
 		xp_list_xml(items);
 	} else if (format == JSON) {
@@ -161,10 +159,8 @@ static int list(int argc, char **argv)
 		return parsed < 0 ? XP_EXIT_USAGE : EXIT_SUCCESS;
 	format = read_format(&o, &err);
 	if (format < 0 || xp_catalog_open(o.cpu, o.allow_undocumented ? XP_ALLOW_UNDOCUMENTED : 0,
-					  &catalog, &err)) {
-		xp_say("%s", err.message);
-		return XP_EXIT_USAGE;
-	}
+					  &catalog, &err))
+		return xp_say_error(&err, XP_EXIT_USAGE);
 	if (xp_output_open(o.output))
 		return XP_EXIT_FAILURE;
 	items = (struct xp_items){ .catalog = catalog, .all = o.all, .probe = o.probe };

@@ -44,8 +44,7 @@ static bool has_one_app(const struct xp_op_rows *rows)
 static char *key_of(const struct xp_op_rows *rows, const struct xp_op_row *row, bool lone_apps)
 {
 	const struct xp_selection *selection = rows->columns->samples->selection;
-	const struct xp_image_info *image =
-		&XP_IMAGE(selection, XP_PLACE(selection, row->place)->image)->info;
+	const struct xp_image_info *image = &XP_IMAGE_AT(selection, row->place)->info;
 	const struct xp_function *function = row->function == XP_NONE ?
 						     NULL :
 						     XP_FUNCTION(selection, row->function);

@@ -168,8 +168,7 @@ static void match_commands(struct xp_op_naming *naming)
 void xp_op_naming_init(struct xp_op_naming *naming, struct xp_profile *profile,
 		       enum xp_op_demangle demangle)
 {
-	const char *machine = profile->runs->len ? XP_AT(profile->runs, xp_run_info, 0)->machine :
-						   "";
+	const char *machine = profile->runs->len ? XP_RUN(profile, 0)->machine : "";
 
 	*naming = (struct xp_op_naming){
 		.profile = profile,

@@ -2,6 +2,8 @@
 
 #include "compat/reports/annotation.h"
 
+#include "libbase/text.h"
+
 /* As popt leaves them. */
 struct options {
 	struct xp_op_options shared;
@@ -80,7 +82,7 @@ static char **source_maps(const struct options *o)
 	g_autoptr(GPtrArray) bases = xp_op_split(o->base_dirs), dirs = xp_op_split(o->search_dirs);
 	GPtrArray *maps = g_ptr_array_new();
 
-	g_ptr_array_add(bases, g_strdup("/"));
+	xp_texts_add(bases, "/");
 	g_ptr_array_add(bases, g_strdup(""));
 	for (guint base = 0; base < bases->len; base++)
 		for (guint dir = 0; dir < dirs->len; dir++)

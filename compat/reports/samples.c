@@ -350,10 +350,8 @@ GPtrArray *xp_op_samples_caveats(const struct xp_op_samples *samples)
 
 	for (guint i = 0; i < profile->events->len; i++)
 		if (xp_event_is(&XP_EVENT(profile, i)->info, XP_KIND_OFF_CPU))
-			g_ptr_array_add(
-				lines,
-				g_strdup(
-					"The time off the CPU is left out; 'xprof report' shows it."));
+			xp_texts_add(lines,
+				     "The time off the CPU is left out; 'xprof report' shows it.");
 	return lines;
 }
 

@@ -44,8 +44,8 @@ static void note_chosen(const struct chooser *chooser, const struct xp_selection
 	for (guint i = 0; i < selection->stacks->len; i++) {
 		const struct xp_stack *stack = XP_STACK(selection, i);
 		g_autofree char *event = describe_event(&XP_EVENT(selection, stack->event)->info);
-		g_autofree char *image = describe_image(
-			&XP_IMAGE(selection, XP_PLACE(selection, stack->place)->image)->info);
+		g_autofree char *image =
+			describe_image(&XP_IMAGE_AT(selection, stack->place)->info);
 		char *context = describe_context(XP_CONTEXT(selection, stack->context));
 
 		g_hash_table_add(chooser->chosen,

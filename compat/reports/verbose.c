@@ -34,8 +34,7 @@ void xp_op_verbose_tell(const struct xp_selection *selection, unsigned verbosity
 	if (verbosity & XP_OP_TELL_SFILE) {
 		xp_say("read %s: %u recording%s", profile->path, profile->runs->len,
 		       xp_plural(profile->runs->len));
-		for (guint i = 0; i < profile->warnings->len; i++)
-			xp_say("%s", (const char *)profile->warnings->pdata[i]);
+		xp_say_each(profile->warnings);
 	}
 	for (guint i = 0; facts && i < facts->len; i++)
 		xp_say("%s", (const char *)facts->pdata[i]);

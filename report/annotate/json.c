@@ -58,7 +58,7 @@ static void put_total(json_object *object, const struct xp_columns *columns,
 json_object *xp_listing_json(struct xp_listing *listing, bool source, bool assembly)
 {
 	const struct xp_hot_function *hot = listing->hot;
-	json_object *object = json_object_new_object(), *warnings = json_object_new_array();
+	json_object *object = json_object_new_object();
 	json_object *instructions = json_object_new_array(), *lines = json_object_new_array();
 
 	for (guint i = 0; assembly && i < listing->instructions->len; i++) {
@@ -76,15 +76,13 @@ json_object *xp_listing_json(struct xp_listing *listing, bool source, bool assem
 				      row_of(listing, one->source,
 					     xp_listing_text(listing, one->source), one->cells));
 	}
-	for (guint i = 0; i < listing->warnings->len; i++)
-		json_object_array_add(warnings, xp_json_text(listing->warnings->pdata[i]));
 	xp_json_put(object, "symbol",
 		    xp_json_text(xp_function_name(XP_FUNCTION(listing->selection, hot->function))));
 	xp_json_put(object, "image",
 		    xp_json_text(XP_IMAGE(listing->selection, hot->image)->info.path));
 	put_cells(object, listing->columns, hot->totals);
 	put_total(object, listing->columns, hot);
-	xp_json_put(object, "caveats", warnings);
+	xp_json_put(object, "caveats", xp_json_texts(listing->warnings));
 	xp_json_put(object, "lines", lines);
 	xp_json_put(object, "instructions", instructions);
 	return object;

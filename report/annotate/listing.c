@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "libbase/text.h"
 #include "report/annotate/targets.h"
 #include "report/symbols/extents.h"
 #include "report/symbols/origins.h"
@@ -104,8 +105,7 @@ static void list_instructions(struct xp_listing *listing, const struct xp_listin
 		for (guint i = 0; i < sampled->len; i++)
 			add_instruction(listing, g_array_index(sampled, uint64_t, i), NULL);
 		if (options->assembly)
-			g_ptr_array_add(listing->warnings,
-					g_strdup_printf("No assembly: %s.", why.message));
+			xp_texts_add(listing->warnings, "No assembly: %s.", why.message);
 		return;
 	}
 	listing->has_assembly = true;
@@ -142,13 +142,10 @@ static void find_origins(struct xp_listing *listing, bool wanted)
 		listing->has_source |= sources[i].file != NULL;
 	}
 	if (wanted && (origins.problem || !listing->has_source))
-		g_ptr_array_add(listing->warnings,
-				g_strdup_printf("%s: %s.",
-						listing->has_source ? "Some detail is missing" :
-								      "No source",
-						origins.problem ?
-							origins.problem :
-							"its DWARF does not cover this function"));
+		xp_texts_add(listing->warnings, "%s: %s.",
+			     listing->has_source ? "Some detail is missing" : "No source",
+			     origins.problem ? origins.problem :
+					       "its DWARF does not cover this function");
 }
 
 struct counting {
@@ -296,11 +293,9 @@ const GPtrArray *xp_listing_file(struct xp_listing *listing, const char *path)
 		if (XP_AT(listing->lines, xp_listed_line, i)->source.file == path)
 			last = XP_AT(listing->lines, xp_listed_line, i)->source.line;
 	if (lines && last > lines->len)
-		g_ptr_array_add(
-			listing->warnings,
-			g_strdup_printf(
-				"%s has no line %u, so it is not the file that was compiled.", path,
-				last));
+		xp_texts_add(listing->warnings,
+			     "%s has no line %u, so it is not the file that was compiled.", path,
+			     last);
 	return lines;
 }
 

@@ -221,10 +221,8 @@ static int run(int argc, char **argv)
 
 	if (status)
 		return status < 0 ? XP_EXIT_USAGE : EXIT_SUCCESS;
-	if (read_options(&o, &job, &err)) {
-		xp_say("%s", err.message);
-		return XP_EXIT_USAGE;
-	}
+	if (read_options(&o, &job, &err))
+		return xp_say_error(&err, XP_EXIT_USAGE);
 	status = xp_query_run(&o.query, (struct xp_needs){ .callers = true, .names = true });
 	if (status)
 		return status;

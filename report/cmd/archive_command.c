@@ -247,19 +247,15 @@ int xp_archive_main(int argc, char **argv)
 		status = xp_refuse(&err, -EINVAL, "name the archive with -o FILE");
 	if (status || xp_format_choose(NULL, o.output, formats, &err) ||
 	    xp_lookup_options_read(&o.lookup, &packing.profile->lookup, &err) ||
-	    xp_window_parse(o.since, o.until, xp_clock_ns(CLOCK_REALTIME), &window, &err)) {
-		xp_say("%s", err.message);
-		return XP_EXIT_USAGE;
-	}
+	    xp_window_parse(o.since, o.until, xp_clock_ns(CLOCK_REALTIME), &window, &err))
+		return xp_say_error(&err, XP_EXIT_USAGE);
 	/* To remove what is half made. */
 	sigaction(SIGINT, &once, NULL);
 	sigaction(SIGTERM, &once, NULL);
 	signal(SIGPIPE, SIG_IGN);
 	xp_memory_limit_enforce(xp_memory_limit(""), remove_files);
-	if (take_session(&packing, &window, &err) || write_output(&packing, &err)) {
-		xp_say("%s", err.message);
-		return XP_EXIT_FAILURE;
-	}
+	if (take_session(&packing, &window, &err) || write_output(&packing, &err))
+		return xp_say_error(&err, XP_EXIT_FAILURE);
 	sum_up(&packing);
 	return EXIT_SUCCESS;
 }

@@ -250,8 +250,7 @@ static void print(const struct xp_comparison *comparison, const struct options *
 	} else if (settings->format == CSV) {
 		g_autoptr(GPtrArray) caveats = xp_diff_header_caveats(comparison);
 
-		for (guint i = 0; i < caveats->len; i++)
-			xp_say("%s", (const char *)caveats->pdata[i]);
+		xp_say_each(caveats);
 		xp_diff_print_document(comparison, settings->threshold, xp_csv_print);
 	} else if (settings->format == HTML) {
 		xp_diff_print_html(comparison, xp_html_sources(&o->html));
@@ -322,10 +321,8 @@ int xp_diff_main(int argc, char **argv)
 	if (status || parse(argc, argv, &new))
 		return status > 0 ? EXIT_SUCCESS : XP_EXIT_USAGE;
 	if (read_settings(&new, &settings, &err) ||
-	    xp_html_options_check(&new.html, settings.format == HTML, &err)) {
-		xp_say("%s", err.message);
-		return XP_EXIT_USAGE;
-	}
+	    xp_html_options_check(&new.html, settings.format == HTML, &err))
+		return xp_say_error(&err, XP_EXIT_USAGE);
 	comparison.options = settings.diff;
 	for (int side = 0; side < XP_SIDES; side++) {
 		status = load(sides[side], side, &settings);
@@ -334,10 +331,8 @@ int xp_diff_main(int argc, char **argv)
 		comparison.sides[side] =
 			(struct xp_side){ .selection = sides[side]->query.selection };
 	}
-	if (xp_comparison_make(&comparison, &err)) {
-		xp_say("%s", err.message);
-		return XP_EXIT_FAILURE;
-	}
+	if (xp_comparison_make(&comparison, &err))
+		return xp_say_error(&err, XP_EXIT_FAILURE);
 	/* A misspelt filter must not pass a check. */
 	if (!comparison.rows->len) {
 		xp_query_explain_empty(&new.query, NULL);

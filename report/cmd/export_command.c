@@ -141,10 +141,8 @@ int xp_export_main(int argc, char **argv)
 
 	if (status)
 		return status < 0 ? XP_EXIT_USAGE : EXIT_SUCCESS;
-	if (read_options(&o, &err)) {
-		xp_say("%s", err.message);
-		return XP_EXIT_USAGE;
-	}
+	if (read_options(&o, &err))
+		return xp_say_error(&err, XP_EXIT_USAGE);
 	if (o.format->is_binary && isatty(STDOUT_FILENO) &&
 	    (!o.query.output || g_str_equal(o.query.output, "-"))) {
 		xp_say("%s is a binary format, and is not written to a terminal; give -o FILE",

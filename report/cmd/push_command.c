@@ -247,10 +247,8 @@ int xp_push_main(int argc, char **argv)
 	if (result)
 		return result < 0 ? XP_EXIT_USAGE : EXIT_SUCCESS;
 	result = read_options(&o, &job, &err);
-	if (result) {
-		xp_say("%s", err.message);
-		return result == -EINVAL ? XP_EXIT_USAGE : XP_EXIT_FAILURE;
-	}
+	if (result)
+		return xp_say_error(&err, result == -EINVAL ? XP_EXIT_USAGE : XP_EXIT_FAILURE);
 	result = push(&o, &job, &err);
 	if (result)
 		xp_say("%s%s", err.message,

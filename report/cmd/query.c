@@ -216,16 +216,12 @@ int xp_query_run(struct xp_query *query, struct xp_needs needs)
 	struct xp_error err;
 	int result;
 
-	if (read_options(query, &options, &err)) {
-		xp_say("%s", err.message);
-		return XP_EXIT_USAGE;
-	}
+	if (read_options(query, &options, &err))
+		return xp_say_error(&err, XP_EXIT_USAGE);
 	result = query->fleet.url ? download(query, &options, &err) : load(query, &options, &err);
 	print_warnings(profile->warnings);
-	if (result) {
-		xp_say("%s", err.message);
-		return XP_EXIT_FAILURE;
-	}
+	if (result)
+		return xp_say_error(&err, XP_EXIT_FAILURE);
 	if (profile->needs.cgroups && profile->contexts->len && !has_cgroups(profile))
 		xp_say("%s has no cgroups; they are recorded by %s, from Linux 5.7", profile->path,
 		       xp_coverage_is_imported(&profile->coverage) ? "perf's --all-cgroups" :
@@ -233,10 +229,8 @@ int xp_query_run(struct xp_query *query, struct xp_needs needs)
 	if (query->metric_use != XP_METRIC_OWN)
 		result = (query->metric_use == XP_METRIC_PICKER ? take_metric_from_events :
 								  choose_metric)(query, &err);
-	if (result) {
-		xp_say("%s", err.message);
-		return result == -ENOENT ? XP_EXIT_FAILURE : XP_EXIT_USAGE;
-	}
+	if (result)
+		return xp_say_error(&err, result == -ENOENT ? XP_EXIT_FAILURE : XP_EXIT_USAGE);
 	if (profile->needs.names || xp_waits_have_callers(profile, query->metric))
 		xp_symbolize(profile);
 	query->select.metric = query->metric;

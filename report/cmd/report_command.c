@@ -6,6 +6,7 @@
 #include "libbase/command.h"
 #include "libbase/extension.h"
 #include "libbase/output.h"
+#include "libbase/text.h"
 #include "libbase/xml.h"
 #include "report/cmd/commands.h"
 #include "report/cmd/html_options.h"
@@ -218,8 +219,7 @@ static void say_caveats(const struct xp_query *query)
 	g_autoptr(GPtrArray) caveats = xp_header_caveats(query->selection);
 
 	xp_coverage_advice(&query->profile->coverage, caveats);
-	for (guint i = 0; i < caveats->len; i++)
-		xp_say("%s", (const char *)caveats->pdata[i]);
+	xp_say_each(caveats);
 }
 
 static void show(struct options *o, const struct xp_view *view)
@@ -277,8 +277,7 @@ static GPtrArray *filters_of(const struct xp_query *query)
 
 	for (size_t i = 0; i < G_N_ELEMENTS(filters); i++)
 		for (char **value = filters[i].values; value && *value; value++)
-			g_ptr_array_add(texts,
-					g_strdup_printf("--%s %s", filters[i].option, *value));
+			xp_texts_add(texts, "--%s %s", filters[i].option, *value);
 	return texts;
 }
 
@@ -307,10 +306,8 @@ static int write_page(struct options *o, bool by_total, uint64_t period_ns)
 		return result;
 	result = xp_page_measures(query->selection, query->metrics, query->select.patterns.events,
 				  &page.measures, &err);
-	if (result) {
-		xp_say("%s", err.message);
-		return result == -ENOENT ? XP_EXIT_FAILURE : XP_EXIT_USAGE;
-	}
+	if (result)
+		return xp_say_error(&err, result == -ENOENT ? XP_EXIT_FAILURE : XP_EXIT_USAGE);
 	result = xp_output_open(query->output);
 	if (result) {
 		json_object_put(page.measures);
@@ -340,14 +337,10 @@ int xp_report_main(int argc, char **argv)
 		return status < 0 ? XP_EXIT_USAGE : EXIT_SUCCESS;
 	if (read_format(&o, &err) || read_view(&o, &wanted, &err) ||
 	    read_needs(&o, wanted.keys, &needs, &err) ||
-	    xp_html_options_check(&o.html, o.format == FORMAT_HTML, &err)) {
-		xp_say("%s", err.message);
-		return XP_EXIT_USAGE;
-	}
-	if (o.format == FORMAT_XML && xp_xml_load(&err)) {
-		xp_say("%s", err.message);
-		return XP_EXIT_FAILURE;
-	}
+	    xp_html_options_check(&o.html, o.format == FORMAT_HTML, &err))
+		return xp_say_error(&err, XP_EXIT_USAGE);
+	if (o.format == FORMAT_XML && xp_xml_load(&err))
+		return xp_say_error(&err, XP_EXIT_FAILURE);
 	o.query.keys = wanted.keys;
 	if (o.format == FORMAT_HTML)
 		return write_page(&o, wanted.by_total, needs.period_ns);

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "libbase/text.h"
 #include "report/diff/pairing.h"
 #include "report/diff/stable_name.h"
 #include "report/model/spelling.h"
@@ -180,10 +181,8 @@ static void note_rebuilds(struct matcher *matcher)
 			if (XP_PAIRED_NAME(&matcher->images, matcher->member_of[side][i])->detail ==
 				    image &&
 			    strcmp(xp_image_base_name(image), xp_image_base_name(other)) != 0)
-				g_ptr_array_add(matcher->match->renamed,
-						g_strdup_printf("%s with %s",
-								xp_image_base_name(image),
-								xp_image_base_name(other)));
+				xp_texts_add(matcher->match->renamed, "%s with %s",
+					     xp_image_base_name(image), xp_image_base_name(other));
 		}
 	}
 }

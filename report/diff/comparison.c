@@ -92,9 +92,7 @@ static void measure_side(struct builder *builder, int side)
 static bool is_gap(const struct xp_view *view, const struct xp_line *line)
 {
 	return (view->options.keys & XP_FRAME_KEYS) &&
-	       !strcmp(XP_IMAGE(view->selection, XP_PLACE(view->selection, line->place)->image)
-			       ->info.path,
-		       "[skipped]");
+	       !strcmp(XP_IMAGE_AT(view->selection, line->place)->info.path, "[skipped]");
 }
 
 static void gather(struct builder *builder, int side, const uint32_t *of_context)

@@ -11,9 +11,7 @@ static json_object *side_of(const struct xp_side *side)
 
 	xp_json_put(object, "session", xp_json_text(profile->path));
 	xp_json_put(object, "target",
-		    xp_json_text(profile->runs->len ?
-					 XP_AT(profile->runs, xp_run_info, 0)->description :
-					 NULL));
+		    xp_json_text(profile->runs->len ? XP_RUN(profile, 0)->description : NULL));
 	xp_json_put(object, "runs", xp_json_count(side->runs));
 	xp_json_put(object, "samples", xp_json_count(xp_selection_samples(selection)));
 	xp_json_put(object, "lost",
@@ -60,15 +58,13 @@ static json_object *head_of(const struct xp_comparison *comparison)
 		[XP_PER_RUN] = "run", [XP_PER_SECOND] = "second", [XP_PER_TOTAL] = "total"
 	};
 	g_autoptr(GPtrArray) caveats = xp_diff_header_caveats(comparison);
-	json_object *head = json_object_new_object(), *notes = json_object_new_array();
+	json_object *head = json_object_new_object();
 
-	for (guint i = 0; i < caveats->len; i++)
-		json_object_array_add(notes, xp_json_text(caveats->pdata[i]));
 	for (int side = 0; side < XP_SIDES; side++)
 		xp_json_put(head, xp_side_name(side), side_of(&comparison->sides[side]));
 	xp_json_put(head, "per", xp_json_text(bases[comparison->options.basis]));
 	xp_json_put(head, "totals", totals_of(comparison));
-	xp_json_put(head, "caveats", notes);
+	xp_json_put(head, "caveats", xp_json_texts(caveats));
 	return head;
 }
 

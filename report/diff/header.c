@@ -3,6 +3,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "libbase/text.h"
 #include "report/views/header.h"
 
 #define UNEVEN_LENGTHS 0.1
@@ -18,9 +19,7 @@ static char *describe_side(const struct xp_side *side, const char *title)
 {
 	const struct xp_selection *selection = side->selection;
 	const struct xp_profile *profile = selection->profile;
-	const struct xp_run_info *first = profile->runs->len ?
-						  XP_AT(profile->runs, xp_run_info, 0) :
-						  NULL;
+	const struct xp_run_info *first = profile->runs->len ? XP_RUN(profile, 0) : NULL;
 	g_autofree char *printable = xp_text_printable(first ? first->description : "nothing");
 	g_autofree char *target = xp_text_elide(printable, DESCRIPTION_WIDTH);
 	uint64_t samples = xp_selection_samples(selection);
@@ -105,13 +104,11 @@ GPtrArray *xp_diff_header_facts(const struct xp_comparison *comparison)
 	add_renamed(comparison->code.renamed, lines);
 	if ((comparison->options.keys & XP_KEY(XP_BY_PID)) &&
 	    comparison->sides[XP_OLD].is_command && comparison->sides[XP_NEW].is_command)
-		g_ptr_array_add(
+		xp_texts_add(
 			lines,
-			g_strdup(
-				"Ids differ between runs, so a row may stand for several tasks of one name."));
+			"Ids differ between runs, so a row may stand for several tasks of one name.");
 	if (filtered)
-		g_ptr_array_add(lines,
-				g_strdup("The total is of all samples, whatever the filters."));
+		xp_texts_add(lines, "The total is of all samples, whatever the filters.");
 	return lines;
 }
 
@@ -122,9 +119,7 @@ static const char *rebuilt_between_runs(const struct xp_selection *selection)
 
 	for (guint i = 0; i < selection->stacks->len; i++) {
 		const struct xp_image_info *image =
-			&XP_IMAGE(selection,
-				  XP_PLACE(selection, XP_STACK(selection, i)->place)->image)
-				 ->info;
+			&XP_IMAGE_AT(selection, XP_STACK(selection, i)->place)->info;
 		const char *other = g_hash_table_lookup(identities, image->path);
 
 		if (other && *image->identity && other != image->identity)
@@ -144,35 +139,28 @@ static void add_side_caveats(const struct xp_comparison *comparison, int index, 
 	const char *mixed = side->runs > 1 ? rebuilt_between_runs(selection) : NULL;
 
 	if (side->dropped)
-		g_ptr_array_add(
+		xp_texts_add(
 			lines,
-			g_strdup_printf(
-				"%s: %u of its %u runs did not end as the others did, or lie partly outside the window, and are left out.",
-				titles[index], side->dropped, profile->runs->len));
+			"%s: %u of its %u runs did not end as the others did, or lie partly outside the window, and are left out.",
+			titles[index], side->dropped, profile->runs->len);
 	else if (side->runs == 1 && profile->runs->len > 1 &&
-		 XP_AT(profile->runs, xp_run_info, 0)->target == XP_TARGET_COMMAND)
-		g_ptr_array_add(
+		 XP_RUN(profile, 0)->target == XP_TARGET_COMMAND)
+		xp_texts_add(
 			lines,
-			g_strdup_printf(
-				"%s: its %u recordings are added up, as they are not all whole runs of one command from --repeat.",
-				titles[index], profile->runs->len));
+			"%s: its %u recordings are added up, as they are not all whole runs of one command from --repeat.",
+			titles[index], profile->runs->len);
 	if (mixed)
-		g_ptr_array_add(lines,
-				g_strdup_printf("%s: its runs are of more than one build of %s.",
-						titles[index], mixed));
+		xp_texts_add(lines, "%s: its runs are of more than one build of %s.", titles[index],
+			     mixed);
 	if (!comparison->views[index].lines->len && selection->stacks->len)
-		g_ptr_array_add(
-			lines,
-			g_strdup_printf(
-				"%s: no sample passes the filters. If a name has changed, give both.",
-				titles[index]));
+		xp_texts_add(lines,
+			     "%s: no sample passes the filters. If a name has changed, give both.",
+			     titles[index]);
 	for (guint i = 0; i < selection->events->len; i++)
 		if (side->selection->filter.event[i] && comparison->measure_of[index][i] == XP_NONE)
-			g_ptr_array_add(
-				lines,
-				g_strdup_printf(
-					"%s: %s is left out, as the other side did not record it.",
-					titles[index], XP_EVENT(selection, i)->info.name));
+			xp_texts_add(lines,
+				     "%s: %s is left out, as the other side did not record it.",
+				     titles[index], XP_EVENT(selection, i)->info.name);
 }
 
 /* A report's own, once if both sides have it. */
@@ -189,9 +177,7 @@ static void add_report_caveats(const struct xp_comparison *comparison, GPtrArray
 								     NULL);
 
 			if (!both || side == XP_OLD)
-				g_ptr_array_add(lines, g_strdup_printf("%s: %s",
-								       both ? "Both" : titles[side],
-								       text));
+				xp_texts_add(lines, "%s: %s", both ? "Both" : titles[side], text);
 		}
 	for (int side = 0; side < XP_SIDES; side++)
 		g_ptr_array_unref(own[side]);
@@ -217,38 +203,30 @@ static void add_mismatches(const struct xp_comparison *comparison, GPtrArray *li
 	uint64_t before = old->run_ns[0], after = new->run_ns[0];
 
 	if (xp_comparison_ended_differently(comparison))
-		g_ptr_array_add(
-			lines, g_strdup_printf(
-				       "The old command ended with status %d, and the new with %d.",
-				       old->status, new->status));
+		xp_texts_add(lines, "The old command ended with status %d, and the new with %d.",
+			     old->status, new->status);
 	if (modes_differ(old->selection, new->selection))
-		g_ptr_array_add(
-			lines, g_strdup("Only one side was sampled in both user and kernel mode."));
+		xp_texts_add(lines, "Only one side was sampled in both user and kernel mode.");
 	if (old->selection->profile->runs->len && new->selection->profile->runs->len) {
-		const char *one = XP_AT(old->selection->profile->runs, xp_run_info, 0)->host;
-		const char *other = XP_AT(new->selection->profile->runs, xp_run_info, 0)->host;
+		const char *one = XP_RUN(old->selection->profile, 0)->host;
+		const char *other = XP_RUN(new->selection->profile, 0)->host;
 
 		if (strcmp(one, other) != 0)
-			g_ptr_array_add(
-				lines,
-				g_strdup_printf(
-					"They were recorded on different machines, %s and %s.", one,
-					other));
+			xp_texts_add(lines, "They were recorded on different machines, %s and %s.",
+				     one, other);
 	}
 	if (comparison->options.basis == XP_PER_RUN && !(old->is_command && new->is_command) &&
 	    !XP_MEASURE(comparison, 0)->of[XP_NEW]->grand_total.is_ratio &&
 	    fabs((double)after - (double)before) > UNEVEN_LENGTHS * (double)MIN(before, after))
-		g_ptr_array_add(
+		xp_texts_add(
 			lines,
-			g_strdup_printf(
-				"The old side covers %s and the new %s; --per-second compares their rates.",
-				xp_text_duration(before).text, xp_text_duration(after).text));
+			"The old side covers %s and the new %s; --per-second compares their rates.",
+			xp_text_duration(before).text, xp_text_duration(after).text);
 	if (comparison->code.rebuilt &&
 	    (comparison->options.keys & (XP_KEY(XP_BY_LINE) | XP_KEY(XP_BY_ADDRESS))))
-		g_ptr_array_add(
+		xp_texts_add(
 			lines,
-			g_strdup(
-				"A binary was rebuilt. Code that has moved to another line or offset shows as one row that shrank and one that grew."));
+			"A binary was rebuilt. Code that has moved to another line or offset shows as one row that shrank and one that grew.");
 }
 
 static void add_withheld(const struct xp_comparison *comparison, GPtrArray *lines)
@@ -258,11 +236,10 @@ static void add_withheld(const struct xp_comparison *comparison, GPtrArray *line
 	for (guint i = 0; i < comparison->rows->len; i++)
 		count += xp_change_is_withheld(&XP_DIFF_ROW(comparison, i)->change);
 	if (count)
-		g_ptr_array_add(
+		xp_texts_add(
 			lines,
-			g_strdup_printf(
-				"No verdict is given on %s row%s whose change may come from what one side did not see, name or unwind.",
-				xp_text_count(count).text, xp_plural(count)));
+			"No verdict is given on %s row%s whose change may come from what one side did not see, name or unwind.",
+			xp_text_count(count).text, xp_plural(count));
 }
 
 GPtrArray *xp_diff_header_caveats(const struct xp_comparison *comparison)

@@ -121,7 +121,7 @@ static void add_stack(struct xp_unattributed *unattributed, int side, const stru
 	xp_margin_add_sum(&bin_at(unattributed, side, measure, stack->place, unseen)->held[side],
 			  &stack->sum, scale);
 	if (is_uncounted_on(XP_MEASURE(comparison, measure), !side,
-			    XP_IMAGE(selection, XP_PLACE(selection, stack->place)->image)))
+			    XP_IMAGE_AT(selection, stack->place)))
 		xp_margin_add_sum(
 			&bin_at(unattributed, side, measure, 0, XP_LOST_NAME)->held[!side],
 			&stack->sum, scale);

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "config.h"
+#include "libbase/text.h"
 #include "report/export/string_table.h"
 #include "report/export/value_columns.h"
 
@@ -257,8 +258,7 @@ static void add_stack(struct graph *graph, guint index, GArray *frames, const in
 	for (guint i = frames->len; i-- > 0;) {
 		uint32_t place = g_array_index(frames, uint32_t, i);
 
-		if (graph->data->options.inlines ||
-		    !XP_FUNCTION(selection, XP_PLACE(selection, place)->function)->inlined)
+		if (graph->data->options.inlines || !XP_FUNCTION_AT(selection, place)->inlined)
 			site = add_call(graph, index, site, site_of(graph, place), values);
 	}
 	add_cost(graph, site, XP_NONE, 0, values);
@@ -408,8 +408,8 @@ int xp_callgrind_write(struct xp_export_data *data, FILE *out, struct xp_error *
 	if (!columns)
 		return -ERANGE;
 	if (XP_QUANTITY(data, 0)->losses > 0)
-		xp_export_note(
-			data,
+		xp_texts_add(
+			data->notes,
 			"some costs are negative: callgrind_annotate lists those with --threshold=100, "
 			"and KCachegrind needs an export with --only gains or --only losses");
 	graph = (struct graph){

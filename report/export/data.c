@@ -3,6 +3,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "libbase/text.h"
 #include "report/model/spelling.h"
 #include "report/views/header.h"
 
@@ -38,8 +39,8 @@ static void choose_quantities(struct xp_export_data *data, bool only_one)
 			add_quantity(data, event);
 	}
 	if (left_out)
-		xp_export_note(
-			data,
+		xp_texts_add(
+			data->notes,
 			"exporting %s only; choose another of the session's events with --event",
 			XP_QUANTITY(data, 0)->info.name);
 	if (!data->quantities->len && selection->events->len)
@@ -102,9 +103,9 @@ void xp_export_data_init(struct xp_export_data *data, const struct xp_selection 
 	if (data->stacks->len)
 		add_caveats(data);
 	if (options.part != XP_PART_ALL)
-		xp_export_note(data, options.part == XP_PART_GAINS ?
-					     "these are only the gains" :
-					     "these are only the losses, as positive weights");
+		xp_texts_add(data->notes, options.part == XP_PART_GAINS ?
+						  "these are only the gains" :
+						  "these are only the losses, as positive weights");
 }
 
 void xp_export_data_clear(struct xp_export_data *data)
@@ -113,15 +114,6 @@ void xp_export_data_clear(struct xp_export_data *data)
 	g_clear_pointer(&data->quantities, g_array_unref);
 	g_clear_pointer(&data->quantity_of, g_free);
 	g_clear_pointer(&data->notes, g_ptr_array_unref);
-}
-
-void xp_export_note(struct xp_export_data *data, const char *format, ...)
-{
-	va_list args;
-
-	va_start(args, format);
-	g_ptr_array_add(data->notes, g_strdup_vprintf(format, args));
-	va_end(args);
 }
 
 GPtrArray *xp_export_comments(const struct xp_export_data *data)

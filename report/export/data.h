@@ -45,8 +45,6 @@ void xp_export_data_init(struct xp_export_data *data, const struct xp_selection 
 			 struct xp_export_options options);
 void xp_export_data_clear(struct xp_export_data *data);
 
-void xp_export_note(struct xp_export_data *data, const char *format, ...) XP_PRINTF(2);
-
 /* What was measured, then the notes so far: for the formats that have a place for sentences. */
 GPtrArray *xp_export_comments(const struct xp_export_data *data);
 

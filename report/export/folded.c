@@ -175,13 +175,13 @@ int xp_folded_write(struct xp_export_data *data, FILE *out, struct xp_error *err
 	};
 
 	if (folding.in_weights && data->stacks->len)
-		xp_export_note(data, "the numbers are not samples, but %s of %s",
-			       xp_quantity_is_time(quantity) ? "nanoseconds" : "values",
-			       quantity->info.name);
+		xp_texts_add(data->notes, "the numbers are not samples, but %s of %s",
+			     xp_quantity_is_time(quantity) ? "nanoseconds" : "values",
+			     quantity->info.name);
 	folding.in_mean_samples = !folding.in_weights && is_uneven(data) && !has_one_rate(data);
 	if (folding.in_mean_samples)
-		xp_export_note(
-			data,
+		xp_texts_add(
+			data->notes,
 			"the samples differ in weight, so the numbers are weights in units of their mean; --metric '%s' gives them in the event's unit",
 			quantity->info.name);
 	xp_string_table_init(&folding.strings);

@@ -57,8 +57,7 @@ static int choose_image(const struct xp_export_data *data, uint32_t *image, stru
 		for (guint i = 0; i < selection->places->len; i++)
 			eligible[XP_PLACE(selection, i)->image] |=
 				xp_selection_keeps_frame(data->selection, i) &&
-				XP_IMAGE(selection, XP_PLACE(selection, i)->image)->info.kind ==
-					kinds[k];
+				XP_IMAGE_AT(selection, i)->info.kind == kinds[k];
 		chosen = xp_export_program(data, eligible);
 		if (chosen != XP_NONE) {
 			*image = chosen;
@@ -309,20 +308,20 @@ static void advise(const struct gmon *gmon)
 	uint32_t other = runner_up(gmon);
 	bool has_arcs = gmon->arcs.all->len;
 
-	xp_export_note(
-		data,
+	xp_texts_add(
+		data->notes,
 		"the file has only the samples in %s, %s of all; read it with 'gprof %s%s FILE'%s",
 		path, xp_text_percent((double)gmon->inside / all).text, has_arcs ? "" : "-p ", file,
 		has_arcs ? ", whose \"calls\" are samples" : "");
 	if (other != XP_NONE) {
 		const char *other_path = XP_IMAGE(data->selection, other)->info.path;
 
-		xp_export_note(data,
-			       other_path == path ?
-				       "another build of %s has %s; --since and --until choose it" :
-				       "--image chooses another binary, such as %s with %s",
-			       other_path,
-			       xp_text_percent((double)gmon->elsewhere[other] / all).text);
+		xp_texts_add(data->notes,
+			     other_path == path ?
+				     "another build of %s has %s; --since and --until choose it" :
+				     "--image chooses another binary, such as %s with %s",
+			     other_path,
+			     xp_text_percent((double)gmon->elsewhere[other] / all).text);
 	}
 }
 
@@ -332,8 +331,8 @@ static void note_misnamed(const struct gmon *gmon)
 	double all = all_samples(data);
 
 	if (gmon->misnamed)
-		xp_export_note(
-			data,
+		xp_texts_add(
+			data->notes,
 			"%s of the samples are left out, as gprof would credit them to another function: "
 			"they are in code without a symbol, in PLT stubs, or in parts such as f.cold and f.isra.0",
 			xp_text_percent((double)gmon->misnamed / all).text);

@@ -202,8 +202,7 @@ static void find_locations(struct encoder *encoder, const struct xp_stack *stack
 	g_array_set_size(ids, 0);
 	for (guint first = 0, last; first < frames->len; first = last + 1) {
 		for (last = first; last + 1 < frames->len; last++)
-			if (!XP_FUNCTION(selection, XP_PLACE(selection, places[last])->function)
-				     ->inlined)
+			if (!XP_FUNCTION_AT(selection, places[last])->inlined)
 				break;
 		if (!encoder->location_of[places[first]])
 			encoder->location_of[places[first]] = add_location(encoder, places + first,

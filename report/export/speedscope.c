@@ -219,17 +219,13 @@ static void write_head(const struct writer *writer, FILE *out)
 {
 	const struct xp_profile *profile = writer->data->selection->profile;
 	g_autoptr(GPtrArray) comments = xp_export_comments(writer->data);
-	json_object *notes = json_object_new_array();
 
-	for (guint i = 0; i < comments->len; i++)
-		json_object_array_add(notes, xp_json_text(comments->pdata[i]));
 	fputs("{\"$schema\":\"" SCHEMA "\",\n\"exporter\":\"" PACKAGE_NAME "@" PACKAGE_VERSION "\"",
 	      out);
-	xp_json_write(out, ",\n\"name\":",
-		      xp_json_text(profile->runs->len ?
-					   XP_AT(profile->runs, xp_run_info, 0)->description :
-					   profile->path));
-	xp_json_write(out, ",\n\"comments\":", notes);
+	xp_json_write(
+		out, ",\n\"name\":",
+		xp_json_text(profile->runs->len ? XP_RUN(profile, 0)->description : profile->path));
+	xp_json_write(out, ",\n\"comments\":", xp_json_texts(comments));
 	xp_json_write(out, ",\n\"activeProfileIndex\":0,\n\"shared\":{\"frames\":",
 		      json_object_get(writer->frames));
 	fputs("},\n\"profiles\":[", out);
@@ -266,8 +262,8 @@ int xp_speedscope_write(struct xp_export_data *data, FILE *out, struct xp_error 
 
 	for (guint i = 0; i < data->quantities->len; i++)
 		if (XP_QUANTITY(data, i)->losses > 0)
-			xp_export_note(
-				data,
+			xp_texts_add(
+				data->notes,
 				"speedscope takes no negative weights, so the gains and the losses of %s are two profiles in the file",
 				XP_QUANTITY(data, i)->info.name);
 	xp_paths_init(&writer.paths, data->selection, frame_of, &writer);

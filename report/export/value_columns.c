@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "libbase/text.h"
+
 /* The most that rounding may change a stack's weight by. */
 #define TOLERANCE 0.001
 #define MAX_SUM 0x1p62
@@ -47,8 +49,8 @@ static void add_quantity(GArray *all, struct xp_export_data *data, uint32_t inde
 	const char *prefix = index ? name : "";
 
 	if (scale != 1)
-		xp_export_note(
-			data,
+		xp_texts_add(
+			data->notes,
 			"the format has only whole numbers, so the weights of %s are multiplied by %.0f",
 			name, scale);
 	add_column(all, column, XP_VALUE_WEIGHT, g_strconcat(name, times, NULL));

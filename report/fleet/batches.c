@@ -337,27 +337,23 @@ static void add_remarks(const struct xp_batches *batches, const struct summary *
 	GPtrArray *remarks = batches->profile->remarks;
 
 	if (figures->removed_ns || figures->removed_samples)
-		g_ptr_array_add(
+		xp_texts_add(
 			remarks,
-			g_strdup_printf(
-				"At least %s samples, over %s, were removed from their hosts before they were pushed.",
-				xp_text_count(figures->removed_samples).text,
-				xp_text_duration(figures->removed_ns).text));
+			"At least %s samples, over %s, were removed from their hosts before they were pushed.",
+			xp_text_count(figures->removed_samples).text,
+			xp_text_duration(figures->removed_ns).text);
 	if (figures->unfinished)
-		g_ptr_array_add(
+		xp_texts_add(
 			remarks,
-			g_strdup_printf(
-				"The last part of %s recording%s is missing: the recorder was killed, or could not write.",
-				xp_text_count(figures->unfinished).text,
-				xp_plural(figures->unfinished)));
+			"The last part of %s recording%s is missing: the recorder was killed, or could not write.",
+			xp_text_count(figures->unfinished).text, xp_plural(figures->unfinished));
 	if (period_ns > XP_SECOND &&
 	    ((span->since > summary->extent.since && span->since % period_ns) ||
 	     (span->until < summary->extent.until && span->until % period_ns)))
-		g_ptr_array_add(
+		xp_texts_add(
 			remarks,
-			g_strdup_printf(
-				"Times were pushed in steps of %s, and a step counts if its middle is in the window.",
-				xp_text_duration(period_ns).text));
+			"Times were pushed in steps of %s, and a step counts if its middle is in the window.",
+			xp_text_duration(period_ns).text);
 }
 
 /* With stacks, the answer grows with each period. */
@@ -388,8 +384,7 @@ static int read_timeline(struct xp_batches *batches, uint64_t resolution_s, stru
 	profile->period_ns += (step_ns - profile->period_ns % step_ns) % step_ns;
 	batches->windowing.profile = profile;
 	xp_windowing_take(&batches->windowing,
-			  &(struct xp_entry){ .tag = XP_ENTRY_RUN,
-					      .run = *XP_AT(profile->runs, xp_run_info, 0) });
+			  &(struct xp_entry){ .tag = XP_ENTRY_RUN, .run = *XP_RUN(profile, 0) });
 	xp_windowing_take(
 		&batches->windowing,
 		&(struct xp_entry){ .tag = XP_ENTRY_EVENT, .event = XP_EVENT(profile, 0)->info });

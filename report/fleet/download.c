@@ -192,12 +192,11 @@ static int check_count(const struct download *download, struct xp_error *err)
 		return 0;
 	result = xp_batches_recount(batches, &vouched, err);
 	if (!result && vouched == batches->samples)
-		g_ptr_array_add(
+		xp_texts_add(
 			batches->profile->remarks,
-			g_strdup_printf(
-				"The hosts pushed %s samples, and the table holds %s of theirs: rows were %s on the server.",
-				xp_text_count(vouched).text, xp_text_count(found).text,
-				found < vouched ? "deleted" : "doubled"));
+			"The hosts pushed %s samples, and the table holds %s of theirs: rows were %s on the server.",
+			xp_text_count(vouched).text, xp_text_count(found).text,
+			found < vouched ? "deleted" : "doubled");
 	return result;
 }
 

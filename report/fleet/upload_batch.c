@@ -173,12 +173,12 @@ static int load_stacks(struct survey *survey, const char *path, struct xp_error 
 		err);
 	/* A recorder may have replaced the session, or removed the segment for its age. */
 	if (access(path, F_OK) || !profile->runs->len ||
-	    xp_segment_id(XP_AT(profile->runs, xp_run_info, 0)) != xp_segment_id(&survey->run))
+	    xp_segment_id(XP_RUN(profile, 0)) != xp_segment_id(&survey->run))
 		return xp_refuse(err, -ESTALE, "%s changed while it was read", path);
 	/* Damage that leaves no sample still leaves their count to be sent. */
 	if (result && result != -EBADMSG)
 		return result;
-	survey->upload->run = *XP_AT(profile->runs, xp_run_info, 0);
+	survey->upload->run = *XP_RUN(profile, 0);
 	xp_symbolize(profile);
 	for (uint32_t i = 0; i < profile->stacks->len; i++) {
 		const struct xp_stack *stack = XP_STACK(profile, i);

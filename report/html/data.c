@@ -178,10 +178,9 @@ static json_object *side_of(const struct xp_profile *profile)
 	const struct xp_coverage *coverage = &profile->coverage;
 	json_object *side = json_object_new_object();
 
-	xp_json_put(side, "target",
-		    xp_page_text(profile->runs->len ?
-					 XP_AT(profile->runs, xp_run_info, 0)->description :
-					 profile->path));
+	xp_json_put(
+		side, "target",
+		xp_page_text(profile->runs->len ? XP_RUN(profile, 0)->description : profile->path));
 	xp_json_put(side, "samples", xp_json_count(xp_profile_samples(profile)));
 	xp_json_put(side, "lost", xp_json_count(coverage->sum.lost + coverage->sum.dropped));
 	xp_json_put(side, "unreadable", xp_json_count(profile->missing));

@@ -126,11 +126,8 @@ static json_object *lines_of(const GPtrArray *text, const GArray *sampled, const
 					       xp_page_text(elided));
 	}
 	if (too_short)
-		g_ptr_array_add(
-			warnings,
-			g_strdup_printf(
-				"%s ends before some of the sampled lines, so it has changed.",
-				path));
+		xp_texts_add(warnings,
+			     "%s ends before some of the sampled lines, so it has changed.", path);
 	return lines;
 }
 

@@ -1,5 +1,6 @@
 #include "report/html/report.h"
 
+#include "libbase/text.h"
 #include "report/html/data.h"
 #include "report/html/document.h"
 #include "report/html/values.h"
@@ -31,8 +32,8 @@ bool xp_page_write_report(const struct xp_page_report *report, FILE *out)
 
 	xp_coverage_advice(&selection->profile->coverage, caveats);
 	if (report->threads_merged)
-		g_ptr_array_add(facts, g_strdup("So long a session is told apart only by command; "
-						"--since and --until bring its threads."));
+		xp_texts_add(facts, "So long a session is told apart only by command; "
+				    "--since and --until bring its threads.");
 	xp_page_tables_init(&tables, &side, 1);
 	data = xp_page_data(&tables, &side, 1, report->sources);
 	callees = report->callee ? callees_of(&tables, selection, report->callee) :

@@ -136,9 +136,7 @@ static uint32_t root_of(struct builder *builder, const struct xp_stack *stack)
 	uint32_t root = group_below(builder, 0, XP_CONTEXT(selection, stack->context)->command);
 
 	if (!builder->tables->has_callers)
-		return group_below(
-			builder, root,
-			XP_IMAGE(selection, XP_PLACE(selection, stack->place)->image)->info.path);
+		return group_below(builder, root, XP_IMAGE_AT(selection, stack->place)->info.path);
 	return xp_stack_is_truncated(stack) ? group_below(builder, root, "[truncated]") : root;
 }
 
@@ -149,7 +147,7 @@ static uint32_t kept_caller(const struct builder *builder, uint32_t place, uint3
 
 	if (builder->tables->has_callers || !selection->profile->has_callers)
 		return caller;
-	return XP_FUNCTION(selection, XP_PLACE(selection, place)->function)->inlined ? caller : 0;
+	return XP_FUNCTION_AT(selection, place)->inlined ? caller : 0;
 }
 
 static uint32_t next_caller(const struct builder *builder, uint32_t caller)

@@ -1,5 +1,7 @@
 #include "report/load/jit_frames.h"
 
+#include "libbase/text.h"
+
 static const char *const problems[] = {
 	[XP_JIT_UNNAMED] =
 		("no file holds this code, and no perf map or jitdump names it; run node with "
@@ -87,10 +89,9 @@ static uint32_t image_for(struct xp_jit_frames *frames, const struct xp_jit_answ
 static void tell_of_damage(struct xp_jit_frames *frames)
 {
 	if (!frames->told_of_damage)
-		g_ptr_array_add(
-			frames->profile->remarks,
-			g_strdup("A process's jitdump is damaged or cut short. Code that came "
-				 "after that has a name only if its perf map gives one."));
+		xp_texts_add(frames->profile->remarks,
+			     "A process's jitdump is damaged or cut short. Code that came "
+			     "after that has a name only if its perf map gives one.");
 	frames->told_of_damage = true;
 }
 

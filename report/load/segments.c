@@ -3,6 +3,7 @@
 #include <math.h>
 #include <unistd.h>
 
+#include "libbase/text.h"
 #include "libsession/reader.h"
 #include "libsession/summary.h"
 #include "report/load/jit_frames.h"
@@ -230,11 +231,10 @@ static void close_segment(struct loader *loader, const char *path, bool live)
 	/* This also catches a file that was deleted, or cut between two chunks. */
 	if (!live && stored > read) {
 		profile->missing += stored - read;
-		g_ptr_array_add(profile->warnings,
-				g_strdup_printf("%s: %" G_GUINT64_FORMAT
-						" of its %" G_GUINT64_FORMAT
-						" samples are in damaged or missing files",
-						path, stored - read, stored));
+		xp_texts_add(profile->warnings,
+			     "%s: %" G_GUINT64_FORMAT " of its %" G_GUINT64_FORMAT
+			     " samples are in damaged or missing files",
+			     path, stored - read, stored);
 	}
 }
 

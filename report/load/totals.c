@@ -1,5 +1,7 @@
 #include "report/load/totals.h"
 
+#include "libbase/text.h"
+
 bool xp_profile_count_stack(struct xp_profile *profile, struct xp_stack *stack, bool is_load)
 {
 	struct xp_profile_event *event = XP_AT(profile->events, xp_profile_event, stack->event);
@@ -33,7 +35,7 @@ void xp_profile_add_stack(struct xp_profile *profile, struct xp_stack stack)
 static bool follows_processes(const struct xp_profile *profile)
 {
 	for (guint i = 0; i < profile->runs->len; i++)
-		if (XP_AT(profile->runs, xp_run_info, i)->target >= XP_TARGET_SYSTEM)
+		if (XP_RUN(profile, i)->target >= XP_TARGET_SYSTEM)
 			return false;
 	return true;
 }
@@ -58,8 +60,8 @@ void xp_profile_sum_up(struct xp_profile *profile)
 	for (size_t i = 0; i < coverage->event_count; i++)
 		coverage->events[i] = xp_event_coverage(XP_EVENT(profile, i));
 	if (coverage->ends[XP_WALK_DAMAGED])
-		g_ptr_array_add(profile->warnings,
-				g_strdup_printf("%s: the callers of %" G_GUINT64_FORMAT
-						" samples are in damaged or missing files",
-						profile->path, coverage->ends[XP_WALK_DAMAGED]));
+		xp_texts_add(profile->warnings,
+			     "%s: the callers of %" G_GUINT64_FORMAT
+			     " samples are in damaged or missing files",
+			     profile->path, coverage->ends[XP_WALK_DAMAGED]);
 }

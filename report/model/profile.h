@@ -167,6 +167,10 @@ struct xp_profile {
 #define XP_NODE(from, index) XP_READ((from)->nodes, xp_node, index)
 #define XP_STACK(from, index) XP_READ((from)->stacks, xp_stack, index)
 #define XP_FUNCTION(from, index) XP_READ((from)->functions, xp_function, index)
+#define XP_IMAGE_AT(from, place) XP_IMAGE(from, XP_PLACE(from, place)->image)
+#define XP_FUNCTION_AT(from, place) XP_FUNCTION(from, XP_PLACE(from, place)->function)
+
+#define XP_RUN(profile, index) XP_READ((profile)->runs, xp_run_info, index)
 
 struct xp_profile *xp_profile_new(void);
 void xp_profile_free(struct xp_profile *profile);

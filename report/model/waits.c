@@ -6,8 +6,7 @@
 
 static bool is_scheduler(const struct xp_selection *selection, uint32_t place)
 {
-	const struct xp_function *function = XP_FUNCTION(selection,
-							 XP_PLACE(selection, place)->function);
+	const struct xp_function *function = XP_FUNCTION_AT(selection, place);
 	const char *name = function->symbol + strspn(function->symbol, "_");
 
 	return xp_image_is_kernel(XP_IMAGE(selection, function->image)) &&
@@ -38,9 +37,7 @@ void xp_waits_trim(struct xp_selection *selection)
 		if (!is_wait_with_callers(selection->profile, XP_STACK(selection, i)))
 			continue;
 		stack = XP_AT(xp_selection_unshare(selection, &selection->stacks), xp_stack, i);
-		while (xp_image_is_state(
-			       XP_IMAGE(selection, XP_PLACE(selection, stack->place)->image)) &&
-		       stack->caller &&
+		while (xp_image_is_state(XP_IMAGE_AT(selection, stack->place)) && stack->caller &&
 		       is_scheduler(selection, XP_NODE(selection, stack->caller)->location))
 			stack->caller = XP_NODE(selection, stack->caller)->parent;
 		while (stack->caller && is_scheduler(selection, stack->place)) {

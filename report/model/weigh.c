@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "libbase/text.h"
 #include "libevents/catalog.h"
 #include "libevents/word.h"
 
@@ -116,17 +117,14 @@ static void add_caveats(GPtrArray *caveats, const struct xp_profile *profile,
 			const struct xp_profile_event *first)
 {
 	if (event->elapsed_ns < profile->elapsed_ns)
-		g_ptr_array_add(
+		xp_texts_add(
 			caveats,
-			g_strdup_printf(
-				"Only some of the appended recordings have %s; in the others the metric takes it for zero.",
-				event->info.name));
+			"Only some of the appended recordings have %s; in the others the metric takes it for zero.",
+			event->info.name);
 	if (!metric->is_ratio &&
 	    xp_event_kind(&event->info)->unit != xp_event_kind(&first->info)->unit)
-		g_ptr_array_add(
-			caveats,
-			g_strdup_printf("The metric adds nanoseconds to occurrences: %s and %s.",
-					first->info.name, event->info.name));
+		xp_texts_add(caveats, "The metric adds nanoseconds to occurrences: %s and %s.",
+			     first->info.name, event->info.name);
 }
 
 const struct xp_metric_term *xp_weigh_term(const struct xp_profile *profile,

@@ -92,11 +92,8 @@ static void check_age(const GArray *runs, uint64_t built_ns, int fd, const char 
 	/* Packages and archives keep only whole seconds. */
 	built_ns += built_ns % XP_SECOND ? 0 : XP_SECOND;
 	if (!fstat(fd, &status) && xp_timespec_ns(status.st_mtim) > built_ns)
-		g_ptr_array_add(
-			warnings,
-			g_strdup_printf(
-				"%s is newer than the binary, so these may be the wrong lines.",
-				path));
+		xp_texts_add(warnings,
+			     "%s is newer than the binary, so these may be the wrong lines.", path);
 }
 
 static void end_line(GString *line, bool verbatim, GPtrArray *lines)
@@ -166,16 +163,13 @@ GPtrArray *xp_source_read(const struct xp_source_options *options, const struct 
 	else if (*path == '/' && *info->build_id && xp_servers_are_set(lookup))
 		fd = xp_servers_fetch(lookup, XP_FETCH_SOURCE, info->build_id, path);
 	if (fd < 0) {
-		g_ptr_array_add(
-			warnings,
-			g_strdup_printf("Cannot read %s: %s. %s says where it is.", tried,
-					cause == EINVAL ? "Not a regular file" : g_strerror(cause),
-					options->cure ? options->cure : "--source-map OLD=NEW"));
+		xp_texts_add(warnings, "Cannot read %s: %s. %s says where it is.", tried,
+			     cause == EINVAL ? "Not a regular file" : g_strerror(cause),
+			     options->cure ? options->cure : "--source-map OLD=NEW");
 		return NULL;
 	}
 	lines = read_lines(fd, options, &failure);
 	if (!lines)
-		g_ptr_array_add(warnings,
-				g_strdup_printf("Cannot read %s: %s.", tried, failure->message));
+		xp_texts_add(warnings, "Cannot read %s: %s.", tried, failure->message);
 	return lines;
 }

@@ -290,27 +290,25 @@ static json_object *head_of(const struct xp_view *view)
 	const struct xp_profile *profile = selection->profile;
 	g_autoptr(GPtrArray) caveats = xp_header_caveats(selection);
 	json_object *events = json_object_new_array(), *runs = json_object_new_array();
-	json_object *notes = json_object_new_array(), *metrics = json_object_new_array();
+	json_object *metrics = json_object_new_array();
 	json_object *head = json_object_new_object();
 
 	for (guint i = 0; i < selection->events->len; i++)
 		json_object_array_add(events, event_of(profile, i));
 	for (guint i = 0; i < profile->runs->len; i++)
-		json_object_array_add(runs, run_of(XP_AT(profile->runs, xp_run_info, i)));
+		json_object_array_add(runs, run_of(XP_RUN(profile, i)));
 	for (guint i = 0; i < profile->metrics->len; i++) {
 		const struct xp_metric_info *metric = XP_AT(profile->metrics, xp_metric_info, i);
 
 		json_object_array_add(metrics, definition_of(metric->name, metric->expression));
 	}
 	xp_coverage_advice(&profile->coverage, caveats);
-	for (guint i = 0; i < caveats->len; i++)
-		json_object_array_add(notes, xp_json_text(caveats->pdata[i]));
 	xp_json_put(head, "totals", totals_of(view));
 	xp_json_put(head, "recordings", runs);
 	xp_json_put(head, "events", events);
 	xp_json_put(head, "metrics", metrics);
 	xp_json_put(head, "metric", selection->metric ? metric_of(selection) : NULL);
-	xp_json_put(head, "caveats", notes);
+	xp_json_put(head, "caveats", xp_json_texts(caveats));
 	return head;
 }
 

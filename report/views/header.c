@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "libbase/clock.h"
+#include "libbase/text.h"
 #include "report/model/gaps.h"
 #include "report/model/spelling.h"
 #include "report/views/figures.h"
@@ -32,7 +33,7 @@ static void add_runs(const struct xp_profile *profile, GPtrArray *lines)
 	guint others = 0, repeats = 0;
 
 	for (guint i = 0; i < profile->runs->len; i++) {
-		const struct xp_run_info *run = XP_AT(profile->runs, xp_run_info, i);
+		const struct xp_run_info *run = XP_RUN(profile, i);
 
 		if (run->repeat > 1 && i)
 			repeats++;
@@ -43,15 +44,13 @@ static void add_runs(const struct xp_profile *profile, GPtrArray *lines)
 			g_ptr_array_add(lines, describe_run(run));
 	}
 	if (others)
-		g_ptr_array_add(lines, g_strdup_printf("and %u more appended to it", others));
+		xp_texts_add(lines, "and %u more appended to it", others);
 	if (repeats)
-		g_ptr_array_add(lines, g_strdup_printf("Repeated: the figures add up %u runs",
-						       profile->runs->len));
+		xp_texts_add(lines, "Repeated: the figures add up %u runs", profile->runs->len);
 	if (profile->elapsed_ns &&
 	    (xp_window_is_set(&profile->asked) || profile->elapsed_ns >= LONG_NS))
-		g_ptr_array_add(lines, g_strdup_printf("From %s to %s",
-						       xp_text_moment(profile->span.since).text,
-						       xp_text_moment(profile->span.until).text));
+		xp_texts_add(lines, "From %s to %s", xp_text_moment(profile->span.since).text,
+			     xp_text_moment(profile->span.until).text);
 }
 
 static char *describe_event(const struct xp_profile_event *event)
@@ -156,12 +155,10 @@ GPtrArray *xp_header_facts(const struct xp_selection *selection)
 	for (guint i = 0; i < selection->events->len; i++)
 		g_ptr_array_add(lines, describe_event(XP_EVENT(selection, i)));
 	if (profile->idle_ns)
-		g_ptr_array_add(lines,
-				g_strdup_printf("The CPUs were idle for %s of the time",
-						xp_text_percent((double)profile->idle_ns /
-								(double)MAX(profile->cpu_ns,
-									    profile->idle_ns))
-							.text));
+		xp_texts_add(lines, "The CPUs were idle for %s of the time",
+			     xp_text_percent((double)profile->idle_ns /
+					     (double)MAX(profile->cpu_ns, profile->idle_ns))
+				     .text);
 	g_ptr_array_add(lines, describe_samples(profile));
 	if (selection->metric)
 		g_ptr_array_add(lines, describe_metric(selection));
@@ -178,12 +175,9 @@ static void add_gaps(const struct xp_selection *selection, GPtrArray *lines)
 		double share = (double)gap->samples / (double)xp_selection_samples(selection);
 
 		if (share >= NOTABLE_UNRESOLVED)
-			g_ptr_array_add(lines,
-					g_strdup_printf("%s of the samples %s in %s: %s.",
-							xp_text_percent(share).text,
-							xp_gap_phrase(gap->kind),
-							XP_IMAGE(selection, gap->image)->info.path,
-							gap->reason));
+			xp_texts_add(lines, "%s of the samples %s in %s: %s.",
+				     xp_text_percent(share).text, xp_gap_phrase(gap->kind),
+				     XP_IMAGE(selection, gap->image)->info.path, gap->reason);
 	}
 	if (lines->len > earlier) {
 		g_autofree char *last = lines->pdata[lines->len - 1];
@@ -219,12 +213,11 @@ static void add_shared_code(const struct xp_selection *selection, GPtrArray *lin
 	aliases = xp_function_aliases(XP_FUNCTION(selection, most));
 	name = xp_spell(XP_FUNCTION(selection, most)->symbol, XP_NAMES_SHORT);
 	other = xp_spell(aliases[0], XP_NAMES_SHORT);
-	g_ptr_array_add(
+	xp_texts_add(
 		lines,
-		g_strdup_printf(
-			"%s of the samples are in code that several functions share, as %s does with %s. JSON rows list their aliases.",
-			xp_text_percent((double)all / (double)xp_selection_samples(selection)).text,
-			name, other));
+		"%s of the samples are in code that several functions share, as %s does with %s. JSON rows list their aliases.",
+		xp_text_percent((double)all / (double)xp_selection_samples(selection)).text, name,
+		other);
 }
 
 /* The stacks have CPUs only for a view that shows them. */
@@ -233,9 +226,7 @@ static void add_unknown_cpu(const struct xp_selection *selection, GPtrArray *lin
 	for (guint i = 0; i < selection->stacks->len; i++) {
 		if (XP_STACK(selection, i)->cpu != XP_UNKNOWN_CPU)
 			continue;
-		g_ptr_array_add(
-			lines,
-			g_strdup("perf notes a sample's CPU only with -a, -C or --sample-cpu."));
+		xp_texts_add(lines, "perf notes a sample's CPU only with -a, -C or --sample-cpu.");
 		return;
 	}
 }
@@ -252,34 +243,30 @@ GPtrArray *xp_header_caveats(const struct xp_selection *selection)
 	GPtrArray *lines = g_ptr_array_new_with_free_func(g_free);
 
 	if (profile->live)
-		g_ptr_array_add(lines, g_strdup("The recording is still running."));
+		xp_texts_add(lines, "The recording is still running.");
 	if (profile->unfinished && xp_coverage_is_imported(&profile->coverage))
-		g_ptr_array_add(lines, g_strdup("perf's file was unfinished, cut short or damaged. "
-						"Its last part is missing."));
+		xp_texts_add(lines, "perf's file was unfinished, cut short or damaged. "
+				    "Its last part is missing.");
 	else if (profile->unfinished)
-		g_ptr_array_add(lines,
-				g_strdup("The recording has no end mark: the recorder was killed, "
-					 "or could not write. Its last part is missing."));
+		xp_texts_add(lines, "The recording has no end mark: the recorder was killed, "
+				    "or could not write. Its last part is missing.");
 	if (xp_profile_is_timeless(profile))
-		g_ptr_array_add(
-			lines, g_strdup("The samples have no times; 'perf record -T' notes them."));
+		xp_texts_add(lines, "The samples have no times; 'perf record -T' notes them.");
 	if (profile->missing)
-		g_ptr_array_add(lines,
-				g_strdup_printf("%s more samples are in damaged or missing files.",
-						xp_text_count(profile->missing).text));
+		xp_texts_add(lines, "%s more samples are in damaged or missing files.",
+			     xp_text_count(profile->missing).text);
 	else if (profile->warnings->len)
-		g_ptr_array_add(lines, g_strdup("Some files of the session are damaged."));
+		xp_texts_add(lines, "Some files of the session are damaged.");
 	xp_coverage_caveats(&profile->coverage, lines);
 	add_unknown_cpu(selection, lines);
 	g_ptr_array_extend(lines, profile->remarks, copy_text, NULL);
 	g_ptr_array_extend(lines, selection->metric_caveats, copy_text, NULL);
 	if (profile->named_late)
-		g_ptr_array_add(
+		xp_texts_add(
 			lines,
-			g_strdup_printf(
-				"%s samples have names that a JIT compiler listed only later, or in a file "
-				"that another process had used. They are right unless other code has had the address.",
-				xp_text_count(profile->named_late).text));
+			"%s samples have names that a JIT compiler listed only later, or in a file "
+			"that another process had used. They are right unless other code has had the address.",
+			xp_text_count(profile->named_late).text);
 	if (selection->functions->len) {
 		add_shared_code(selection, lines);
 		add_gaps(selection, lines);

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "libbase/table.h"
+#include "libbase/text.h"
 #include "report/views/figures.h"
 #include "report/views/header.h"
 #include "report/views/label.h"
@@ -38,10 +39,8 @@ void xp_text_print_header(const struct xp_view *view, const struct xp_terminal *
 
 	xp_coverage_advice(&view->selection->profile->coverage, caveats);
 	if (view->samples != all)
-		g_ptr_array_add(
-			facts,
-			g_strdup_printf("%s of them pass the filters; shares are still of all",
-					xp_text_count(view->samples).text));
+		xp_texts_add(facts, "%s of them pass the filters; shares are still of all",
+			     xp_text_count(view->samples).text);
 	for (guint i = 0; i < facts->len; i++)
 		xp_terminal_paragraph(terminal, i ? XP_PLAIN : XP_BOLD, "", facts->pdata[i]);
 	for (guint i = 0; i < caveats->len; i++)

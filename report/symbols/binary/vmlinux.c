@@ -113,7 +113,6 @@ struct xp_binary *xp_vmlinux_find(struct xp_search *search, const struct xp_prof
 	if (!file)
 		file = xp_search_debug_dirs(search, &wanted, true, "vmlinux");
 	for (guint i = 0; !file && i < profile->runs->len; i++)
-		file = find_by_release(search, &wanted,
-				       XP_AT(profile->runs, xp_run_info, i)->kernel);
+		file = find_by_release(search, &wanted, XP_RUN(profile, i)->kernel);
 	return file ? file : xp_search_servers(search, &wanted, build_id, false);
 }
