@@ -11,10 +11,7 @@ struct xp_load_options {
 	char *const *others; /* further sessions to add to it; may be NULL */
 	const char *segment; /* the path of the only one to load; NULL for all */
 	struct xp_window window;
-	union {
-		struct xp_needs needs;
-		bool callers; /* the first of those */
-	};
+	struct xp_needs needs;
 };
 
 /*
