@@ -132,8 +132,18 @@ static void assign(const struct job *job, const struct xp_range *functions, cons
 {
 	static const struct xp_range nothing;
 
-	for (size_t i = 0; i < job->count; i++)
-		assign_one(job, i, functions ? &functions[i] : &nothing, why);
+	for (size_t i = 0; i < job->count; i++) {
+		const struct xp_range *function = functions ? &functions[i] : &nothing;
+
+		/* Most places are in the function of the one before. */
+		if (i && functions && function->name && !function->line &&
+		    function->name == function[-1].name && function->start == function[-1].start) {
+			place_of(job, i)->address = job->places[i].address;
+			place_of(job, i)->function = place_of(job, i - 1)->function;
+		} else {
+			assign_one(job, i, function, why);
+		}
+	}
 }
 
 static void name_from_session(const struct job *job, const struct xp_profile_image *image)

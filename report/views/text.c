@@ -100,10 +100,13 @@ static void plan_layout(struct layout *layout)
 				 total >= (layout->tree || view->selection->metric ? WIDE : NARROW);
 	layout->figures.weights = has_column(layout, XP_BY_EVENT) && layout->figures.counts &&
 				  !view->selection->metric;
+	layout->last = g_bit_nth_msf(layout->keys, -1);
 	for (int by = 0; by < XP_BY_COUNT; by++) {
-		if (!has_column(layout, by))
+		/* Where the last column takes all the rest, it need not be measured. */
+		if (by == (int)layout->last && (!total || layout->tree))
+			layout->width[by] = INT_MAX;
+		if (!has_column(layout, by) || layout->width[by])
 			continue;
-		layout->last = by;
 		layout->width[by] = (int)strlen(xp_key_name(by));
 		for (guint i = 0; i < view->lines->len; i++) {
 			g_autofree char *label = xp_label(view, XP_AT(view->lines, xp_line, i), by);
@@ -111,8 +114,6 @@ static void plan_layout(struct layout *layout)
 			xp_table_widen(&layout->width[by], label);
 		}
 	}
-	if (!total || layout->tree)
-		layout->width[layout->last] = INT_MAX;
 	if (total)
 		fit_columns(layout);
 }
