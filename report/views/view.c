@@ -285,7 +285,7 @@ static void arrange(struct builder *builder)
 	g_autoptr(GArray) order = g_array_new(FALSE, FALSE, sizeof(uint32_t));
 	g_autoptr(GArray) pending = g_array_new(FALSE, FALSE, sizeof(uint32_t));
 	g_autofree guint *children_end = g_new0(guint, builder->lines->len);
-	g_autofree uint32_t *positions = g_new(uint32_t, builder->lines->len);
+	g_autofree uint32_t *positions = g_new0(uint32_t, builder->lines->len);
 	guint roots_end = 0, count = 0;
 
 	for (uint32_t i = 0; i < builder->lines->len; i++) {
