@@ -2,8 +2,8 @@
  * Usage: generate DIR CPUS SECONDS SEGMENT_SECONDS HOST [SKEW]
  * Writes the session of a machine with so many busy CPUs at 99 Hz, from 2026-01-05 00:00 UTC. All
  * hosts run the same code, and the number HOST seeds their samples.
- * Every segment has the samples of the first, as hard links, or it would take gigabytes. Its
- * summaries are its own, and are written as the daemon writes them.
+ * Later segments have the samples of the first eight in turn, as hard links, or they would take
+ * gigabytes. Their rollups are their own, and are written as the daemon writes them.
  * The larger SKEW is (default: 4), the more samples are in the hottest stacks.
  */
 #include <fcntl.h>
@@ -14,8 +14,8 @@
 #include "libbase/clock.h"
 #include "libbase/file.h"
 #include "libsession/event_kind.h"
+#include "libsession/rollup_writer.h"
 #include "libsession/store.h"
-#include "libsession/summarizer.h"
 #include "libsession/writer.h"
 
 enum {
@@ -25,7 +25,8 @@ enum {
 	FUNCTION_BYTES = 256,
 	NODES = 100000,
 	THREADS = 400,
-	COMMANDS = 20
+	COMMANDS = 20,
+	DISTINCT_SEGMENTS = 8
 };
 
 #define MIDNIGHT (1767571200 * XP_SECOND)
@@ -121,8 +122,9 @@ static void check(int result, const struct xp_error *err)
 	exit(EXIT_FAILURE);
 }
 
-static void write_segment(struct xp_store *store, uint64_t part, int *first_fd)
+static void write_segment(struct xp_store *store, uint64_t part, int *original_fd)
 {
+	bool is_copy = part >= DISTINCT_SEGMENTS;
 	const struct xp_event_info event = { .name = "cpu-clock",
 					     .frequency = HZ,
 					     .flags = xp_event_kinds[XP_KIND_CPU_TIME].flags };
@@ -139,8 +141,9 @@ static void write_segment(struct xp_store *store, uint64_t part, int *first_fd)
 					 .description = "a generated machine" };
 	g_autoptr(GArray) rows = g_array_new(FALSE, FALSE, sizeof(struct xp_row));
 	g_autoptr(GRand) random = g_rand_new_with_seed(1);
-	g_autoptr(GPtrArray) names = part ? xp_file_list(*first_fd, ".") : NULL;
+	g_autoptr(GPtrArray) names = is_copy ? xp_file_list(*original_fd, ".") : NULL;
 	uint64_t samples = (uint64_t)segment_s * cpus * HZ;
+	struct xp_rollup_writer rollups = { 0 };
 	struct xp_writer *writer;
 	struct xp_error err;
 	XP_AUTO_FD fd = xp_store_begin_segment(store, &err);
@@ -148,38 +151,40 @@ static void write_segment(struct xp_store *store, uint64_t part, int *first_fd)
 	check(fd, &err);
 	check(xp_writer_open(dup(fd), &run, &event, 1, &writer, &err), &err);
 	add_tables(writer, part);
-	if (!part) {
-		*first_fd = dup(fd);
+	if (!is_copy) {
+		*original_fd = dup(fd);
 		add_tree(writer, random);
 	}
-	g_rand_set_seed(random, host);
+	g_rand_set_seed(random, host * DISTINCT_SEGMENTS + part);
 	for (uint32_t second = 0; second < segment_s; second++) {
 		const struct xp_progress progress = { (second + 1) * XP_SECOND,
 						      .state = second + 1 == segment_s };
 
 		g_array_set_size(rows, 0);
-		if (!part)
+		if (!is_copy)
 			add_rows(rows, random, second);
 		check(xp_writer_flush(writer, rows, &(struct xp_tally){ 0 }, 1, &progress, &err),
 		      &err);
 	}
 	for (guint i = 0; names && i < names->len; i++)
-		if (linkat(*first_fd, names->pdata[i], fd, names->pdata[i], 0) && errno != EEXIST)
+		if (linkat(*original_fd, names->pdata[i], fd, names->pdata[i], 0) &&
+		    errno != EEXIST)
 			check(xp_fail(&err, -errno, "cannot link"), &err);
 	xp_writer_close(writer);
-	if (part)
+	if (is_copy)
 		check(xp_tables_append(
 			      fd, &(struct xp_entry){ XP_ENTRY_TALLY, .tally.stored = samples }),
 		      &err);
 	check(xp_store_commit_segment(store, &err), &err);
-	xp_summaries_write(xp_store_fd(store), &run, run.earlier_samples + samples);
+	xp_rollup_writer_start(&rollups, xp_store_fd(store), part, run.earlier_samples + samples);
+	xp_rollup_writer_finish(&rollups, true);
 }
 
 int main(int argc, char **argv)
 {
 	struct xp_store *store;
 	struct xp_error err;
-	int first_fd = -1;
+	int originals[DISTINCT_SEGMENTS];
 
 	if (argc != 6 && argc != 7)
 		return 2;
@@ -189,7 +194,7 @@ int main(int argc, char **argv)
 	host = (uint32_t)strtoul(argv[5], NULL, 10);
 	check(xp_store_open(argv[1], false, &store, &err), &err);
 	for (uint64_t part = 0; part < strtoul(argv[3], NULL, 10) / segment_s; part++)
-		write_segment(store, part, &first_fd);
+		write_segment(store, part, &originals[part % DISTINCT_SEGMENTS]);
 	xp_store_close(store);
 	return 0;
 }

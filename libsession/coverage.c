@@ -1,6 +1,7 @@
 #include "libsession/coverage.h"
 
 #include <linux/perf_event.h>
+#include <math.h>
 
 #include "libbase/clock.h"
 #include "libbase/text.h"
@@ -102,6 +103,13 @@ double xp_tally_scale(const struct xp_tally *tally)
 	double share = part_of((double)tally->running_ns, tally->enabled_ns);
 
 	return tally->running_ns && share < 1 - NOTABLE_MULTIPLEXED ? 1 / share : 1;
+}
+
+int64_t xp_tally_scaled(const struct xp_tally *tally, int64_t weight)
+{
+	double scale = xp_tally_scale(tally);
+
+	return scale == 1 ? weight : (int64_t)CLAMP(round((double)weight * scale), -0x1p62, 0x1p62);
 }
 
 /*

@@ -38,6 +38,7 @@ void xp_progress_add(struct xp_progress *sum, const struct xp_progress *part, in
 
 /* What to multiply an event's weights by, for the time that other events had its counter. */
 double xp_tally_scale(const struct xp_tally *tally);
+int64_t xp_tally_scaled(const struct xp_tally *tally, int64_t weight);
 
 /*
  * The share of the targets' CPU time, or for other events of their occurrences, for which the

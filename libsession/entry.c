@@ -36,7 +36,8 @@ static const struct field layouts[XP_ENTRY_TAG_END][24] = {
 		S(symbol.file), N(symbol.line) },
 	[XP_ENTRY_TALLY] = { N(tally.event), N(tally.stored), N(tally.lost), N(tally.dropped),
 		N(tally.throttles), N(tally.weight), N(tally.counted), N(tally.running_ns),
-		N(tally.enabled_ns), N(tally.unreadable), N(tally.gaps) },
+		N(tally.enabled_ns), N(tally.unreadable), N(tally.gaps), N(tally.busy_weight),
+		N(tally.idle_weight) },
 	[XP_ENTRY_PROGRESS] = { N(progress.elapsed_ns), N(progress.cpu_ns),
 		N(progress.lost_records), N(progress.state), N(progress.escaped_ns),
 		N(progress.idle_ns), N(progress.cpus_added), N(progress.ending),
@@ -52,7 +53,8 @@ static const struct field layouts[XP_ENTRY_TAG_END][24] = {
 	[XP_ENTRY_JIT] = { S(jit.load), N(jit.order), N(jit.start), N(jit.size), N(jit.after_ns),
 		N(jit.by_ns), N(jit.flags), S(jit.name) },
 	[XP_ENTRY_NOTE] = { S(note.key), S(note.value) },
-	[XP_ENTRY_SUMMARY] = { N(summary.until_unix_ns), N(summary.row_chunks) },
+	[XP_ENTRY_ROLLUP] = { N(rollup.since_unix_ns), N(rollup.until_unix_ns),
+		N(rollup.row_chunks), N(rollup.has_callers) },
 };
 /* clang-format on */
 

@@ -19,7 +19,7 @@ enum xp_entry_tag {
 	XP_ENTRY_STATUS,
 	XP_ENTRY_JIT,
 	XP_ENTRY_NOTE,
-	XP_ENTRY_SUMMARY,
+	XP_ENTRY_ROLLUP,
 	XP_ENTRY_TAG_END,
 };
 
@@ -37,7 +37,7 @@ struct xp_entry {
 		struct xp_daemon_status status;
 		struct xp_jit_info jit;
 		struct xp_note note;
-		struct xp_summary_info summary;
+		struct xp_rollup_info rollup;
 	};
 };
 

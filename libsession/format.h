@@ -10,7 +10,7 @@
 #define XP_TABLES_FILE "tables"
 #define XP_STACKS_FILE "stacks"
 #define XP_SAMPLES_SUFFIX ".samples"
-#define XP_SUMMARY_SUFFIX ".summary"
+#define XP_ROLLUP_SUFFIX ".rollup"
 
 /* Per segment. The collector starts a new one well before these; readers refuse more. */
 enum {
@@ -227,6 +227,8 @@ struct xp_tally {
 	/* Of an imported recording as a whole, and given with its first event. */
 	uint64_t unreadable; /* samples that were malformed, or of no known event */
 	uint64_t gaps;	     /* times that mappings may have been missed, or come out of order */
+	/* Only in a rollup: the gains plus the losses of this segment's rows. */
+	uint64_t busy_weight, idle_weight;
 };
 
 enum xp_segment_state {
@@ -247,10 +249,11 @@ struct xp_progress {
 	uint64_t stolen_ns;  /* the most that a hypervisor took of cpu_ns; 0 if not measured */
 };
 
-/* Follows the run in a summary; see summary.h. */
-struct xp_summary_info {
-	uint64_t until_unix_ns; /* no sample is later */
+/* The first entry of a rollup; see rollup.h. */
+struct xp_rollup_info {
+	uint64_t since_unix_ns, until_unix_ns;
 	uint64_t row_chunks;
+	uint64_t has_callers;
 };
 
 /* What a daemon says of itself, since its start. No segment holds this. */

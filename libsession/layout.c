@@ -92,8 +92,7 @@ bool xp_is_segment_file(int segment_fd, const char *name)
 
 	if (!strcmp(name, XP_TABLES_FILE) || !strcmp(name, XP_STACKS_FILE))
 		return true;
-	if (!g_str_has_suffix(name, XP_SAMPLES_SUFFIX) &&
-	    !g_str_has_suffix(name, XP_SUMMARY_SUFFIX))
+	if (!g_str_has_suffix(name, XP_SAMPLES_SUFFIX) && !g_str_has_suffix(name, XP_ROLLUP_SUFFIX))
 		return false;
 	handle = openat(segment_fd, name, O_PATH | O_NOFOLLOW | O_CLOEXEC);
 	fd = handle < 0 ? -errno : xp_file_reopen_regular(handle);

@@ -13,13 +13,13 @@ libsession_a_SOURCES = \
 	libsession/mount_probe.c libsession/mount_probe.h \
 	libsession/node_index.c libsession/node_index.h \
 	libsession/reader.c libsession/reader.h \
+	libsession/rollup.c libsession/rollup.h \
+	libsession/rollup_writer.c libsession/rollup_writer.h \
 	libsession/row_set.c libsession/row_set.h \
 	libsession/segment_filter.c libsession/segment_filter.h \
 	libsession/session.c libsession/session.h \
 	libsession/snapshot.c libsession/snapshot.h \
 	libsession/status_file.c libsession/status_file.h \
 	libsession/store.c libsession/store.h \
-	libsession/summarizer.c libsession/summarizer.h \
-	libsession/summary.c libsession/summary.h \
 	libsession/trivial.c libsession/trivial.h \
 	libsession/writer.c libsession/writer.h

@@ -16,7 +16,7 @@ struct reading {
 	struct xp_tree_part part;
 	GArray *depths; /* uint16_t, by node */
 	bool too_deep;
-	guint chunks; /* of a summary: those so far */
+	guint chunks; /* of a rollup: those so far */
 	struct xp_error *err;
 };
 
@@ -93,7 +93,7 @@ static bool read_rows(struct reading *reading, struct xp_cursor *payload)
 	return true;
 }
 
-static bool read_summary_part(struct reading *reading, struct xp_cursor *payload)
+static bool read_rollup_part(struct reading *reading, struct xp_cursor *payload)
 {
 	guint chunk = reading->chunks++;
 
@@ -192,8 +192,8 @@ static int read_files(struct reading *reading, const GPtrArray *names)
 int xp_segment_read(const char *path, const struct xp_segment_visitor *visitor,
 		    struct xp_error *err)
 {
-	bool is_summary = g_str_has_suffix(path, XP_SUMMARY_SUFFIX);
-	g_autofree char *dir = is_summary ? g_path_get_dirname(path) : g_strdup(path);
+	bool is_rollup = g_str_has_suffix(path, XP_ROLLUP_SUFFIX);
+	g_autofree char *dir = is_rollup ? g_path_get_dirname(path) : g_strdup(path);
 	g_autofree char *file = g_path_get_basename(path);
 	XP_AUTO_FD dir_fd = open(dir, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 	g_autoptr(GPtrArray) names = dir_fd < 0 ? NULL : xp_file_list(dir_fd, ".");
@@ -210,9 +210,8 @@ int xp_segment_read(const char *path, const struct xp_segment_visitor *visitor,
 	reading.rows = g_array_new(FALSE, FALSE, sizeof(struct xp_row));
 	reading.depths = g_array_new(FALSE, TRUE, sizeof(uint16_t));
 	xp_tree_part_init(&reading.part);
-	result = is_summary ?
-			 read_file(&reading, file, size_of(&reading, file), read_summary_part) :
-			 read_files(&reading, names);
+	result = is_rollup ? read_file(&reading, file, size_of(&reading, file), read_rollup_part) :
+			     read_files(&reading, names);
 	xp_tree_part_clear(&reading.part);
 	g_array_unref(reading.depths);
 	g_array_unref(reading.rows);
@@ -220,13 +219,13 @@ int xp_segment_read(const char *path, const struct xp_segment_visitor *visitor,
 	return result;
 }
 
-bool xp_summary_check(const char *path, struct xp_window *span)
+bool xp_rollup_check(const char *path, struct xp_rollup_info *info)
 {
 	const struct reading reading = { .dir_fd = AT_FDCWD };
 	g_autofree char *data = NULL;
 	ssize_t length = load(&reading, path, size_of(&reading, path), &data);
 	g_autoptr(GStringChunk) strings = NULL;
-	struct xp_entry run = { 0 }, summary = { 0 };
+	struct xp_entry first = { 0 };
 	struct xp_chunk_reader chunks;
 	struct xp_cursor payload;
 	uint64_t count = 0;
@@ -238,14 +237,13 @@ bool xp_summary_check(const char *path, struct xp_window *span)
 	zstd = ZSTD_createDCtx();
 	xp_chunk_reader_init(&chunks, zstd, data, (size_t)length);
 	for (; xp_chunk_next(&chunks, &payload); count++)
-		if (!count && xp_entry_next(&payload, strings, &run))
-			xp_entry_next(&payload, strings, &summary);
+		if (!count)
+			xp_entry_next(&payload, strings, &first);
 	xp_chunk_reader_clear(&chunks);
 	ZSTD_freeDCtx(zstd);
-	*span = (struct xp_window){ run.run.started_unix_ns, summary.summary.until_unix_ns };
+	*info = first.rollup;
 	return chunks.version == XP_FORMAT_VERSION && !chunks.damaged && !chunks.torn &&
-	       run.tag == XP_ENTRY_RUN && summary.tag == XP_ENTRY_SUMMARY &&
-	       count == 2 + summary.summary.row_chunks;
+	       first.tag == XP_ENTRY_ROLLUP && count == 2 + info->row_chunks;
 }
 
 static bool read_run_within(int fd, size_t size, GStringChunk *strings, struct xp_run_info *run)

@@ -3,7 +3,6 @@
 #define XP_SESSION_READER_H
 
 #include "libbase/error.h"
-#include "libbase/window.h"
 #include "libsession/columns.h"
 #include "libsession/entry.h"
 
@@ -23,13 +22,13 @@ struct xp_segment_visitor {
 
 /*
  * Passes on all that is intact. Fails only if the directory cannot be read, or with
- * -EPROTONOSUPPORT if the segment is of a newer format. `path` may also be a summary's.
+ * -EPROTONOSUPPORT if the segment is of a newer format. `path` may also be a rollup's.
  */
 int xp_segment_read(const char *path, const struct xp_segment_visitor *visitor,
 		    struct xp_error *err);
 
-/* Whether a summary is there, whole, and of this version; and then the Unix time that it covers. */
-bool xp_summary_check(const char *path, struct xp_window *span);
+/* Whether a rollup is there, whole, and of this version. */
+bool xp_rollup_check(const char *path, struct xp_rollup_info *info);
 
 /* From the start of the tables alone: false unless they begin with the segment's run. */
 bool xp_segment_read_run(const char *path, GStringChunk *strings, struct xp_run_info *run);

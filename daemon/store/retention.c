@@ -9,6 +9,7 @@
 #include "libbase/text.h"
 #include "libsession/format.h"
 #include "libsession/layout.h"
+#include "libsession/rollup.h"
 
 #define LONGEST_SEGMENT_NS (600 * XP_SECOND)
 
@@ -92,11 +93,32 @@ static bool is_outgrown(const struct xp_retention *retention, const struct segme
 	return retention->outgrown && strcmp(oldest->name, retention->outgrown) <= 0;
 }
 
+void xp_retention_update(struct xp_retention *retention)
+{
+	g_autofree char *path = g_strdup_printf("/proc/self/fd/%d/" XP_CURRENT, retention->dir_fd);
+	XP_AUTO_FD fd = xp_file_open_dir(retention->dir_fd, XP_CURRENT);
+	guint index = 0;
+
+	xp_rollups_drop_stale(path);
+	/* Those are in the oldest segments, and the new ones in the newest. */
+	for (const GList *link = retention->closed.head; link; link = link->next, index++) {
+		struct segment *segment = link->data;
+
+		if (index >= XP_LARGEST_ROLLUP &&
+		    index + XP_LARGEST_ROLLUP < retention->closed.length)
+			continue;
+		retention->closed_bytes -= segment->bytes;
+		segment->bytes = xp_layout_bytes(fd, segment->name, 1);
+		retention->closed_bytes += segment->bytes;
+	}
+}
+
 int xp_retention_apply(struct xp_retention *retention, uint64_t open_bytes, struct xp_error *err)
 {
 	const struct segment *oldest;
 	uint64_t grown = open_bytes -
 			 (open_bytes < retention->open_bytes ? 0 : retention->open_bytes);
+	guint before = retention->closed.length;
 	int result = 0;
 
 	retention->flush_bytes = MAX(grown, retention->flush_bytes - retention->flush_bytes / 16);
@@ -118,6 +140,8 @@ int xp_retention_apply(struct xp_retention *retention, uint64_t open_bytes, stru
 		retention->closed_bytes -= oldest->bytes;
 		g_free(g_queue_pop_head(&retention->closed));
 	}
+	if (retention->closed.length < before)
+		xp_retention_update(retention);
 	return result;
 }
 

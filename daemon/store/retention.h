@@ -32,6 +32,9 @@ void xp_retention_survey(struct xp_retention *retention, guint open);
  */
 int xp_retention_apply(struct xp_retention *retention, uint64_t open_bytes, struct xp_error *err);
 
+/* Takes account of new rollups, and removes those whose first segments have gone. */
+void xp_retention_update(struct xp_retention *retention);
+
 /* It may be used again, and then surveys anew. */
 void xp_retention_clear(struct xp_retention *retention);
 

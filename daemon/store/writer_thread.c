@@ -5,8 +5,8 @@
 #include "libbase/clock.h"
 #include "libbase/io_job.h"
 #include "libbase/text.h"
+#include "libsession/rollup_writer.h"
 #include "libsession/status_file.h"
-#include "libsession/summarizer.h"
 
 /* Samples must be on disk within a second, whatever becomes of their binaries. */
 #define PATIENCE_NS (100 * XP_MS)
@@ -40,6 +40,7 @@ struct xp_writer_thread {
 	struct xp_writer *writer; /* NULL if the segment could not be started */
 	struct xp_image_entries *images;
 	struct xp_retention retention;
+	struct xp_rollup_writer rollups;
 	char *fault; /* why writing fails now, or NULL */
 	uint64_t closed_bytes, closed_dropped;
 	uint64_t untold[XP_MAX_EVENTS];	 /* dropped samples that no segment tells of yet */
@@ -80,6 +81,8 @@ static void make_room(struct xp_writer_thread *thread)
 {
 	struct xp_error err;
 
+	if (xp_rollup_writer_finish(&thread->rollups, false))
+		xp_retention_update(&thread->retention);
 	if (xp_retention_apply(&thread->retention, open_bytes(thread), &err))
 		g_async_queue_push(thread->warnings, g_strdup(err.message));
 }
@@ -177,8 +180,8 @@ static void rotate(struct xp_writer_thread *thread, const struct xp_batch *last)
 
 	end_segment(thread);
 	if (was_written)
-		xp_summaries_write(xp_store_fd(thread->setup.store), &thread->setup.run,
-				   thread->setup.run.earlier_samples);
+		xp_rollup_writer_start(&thread->rollups, xp_store_fd(thread->setup.store),
+				       thread->setup.run.part, thread->setup.run.earlier_samples);
 	if (last->events)
 		thread->setup.event_count = 0;
 	thread->setup.run.started_unix_ns = last->next_segment_unix_ns;
@@ -464,6 +467,7 @@ void xp_writer_thread_finish(struct xp_writer_thread *thread)
 	if (thread->writing)
 		g_thread_pool_free(thread->writing, FALSE, TRUE);
 	thread->writing = NULL;
+	xp_rollup_writer_finish(&thread->rollups, true);
 	xp_copier_free(g_steal_pointer(&thread->copier), thread->setup.settings->copying_ns);
 	end_segment(thread);
 }

@@ -217,10 +217,16 @@ void xp_top_screen_listen(struct xp_top_screen *screen, int timeout_ms)
 		obey(screen, key);
 }
 
+void xp_top_screen_leave(void)
+{
+	if (terminal)
+		endwin();
+}
+
 void xp_top_screen_close(struct xp_top_screen *screen)
 {
 	endwin();
-	delscreen(terminal);
+	delscreen(g_steal_pointer(&terminal));
 	g_clear_pointer(&screen->notice, g_free);
 	if (screen->typing)
 		g_string_free(g_steal_pointer(&screen->typing), TRUE);

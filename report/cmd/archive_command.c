@@ -137,7 +137,10 @@ static void add_segments(const struct packing *packing)
 			g_autofree char *path = g_build_filename(segment, names->pdata[k], NULL);
 			XP_AUTO_FD fd = xp_file_open_regular(top_fd, path);
 
-			xp_tar_add(packing->tar, path, fd);
+			/* A rollup may hold the samples of segments outside the window. */
+			if ((!packing->options->since && !packing->options->until) ||
+			    !g_str_has_suffix(path, XP_ROLLUP_SUFFIX))
+				xp_tar_add(packing->tar, path, fd);
 		}
 	}
 }

@@ -1,11 +1,10 @@
 #include "report/load/segments.h"
 
-#include <math.h>
 #include <unistd.h>
 
 #include "libbase/text.h"
 #include "libsession/reader.h"
-#include "libsession/summary.h"
+#include "libsession/rollup.h"
 #include "report/load/jit_frames.h"
 #include "report/load/numbering.h"
 #include "report/load/stack_sums.h"
@@ -26,9 +25,11 @@ struct loader {
 	struct xp_stack_sums sums;
 	struct xp_jit_history *jit_history;
 	struct xp_jit_frames *jit_frames; /* NULL until there is generated code */
-	const GPtrArray *paths;		  /* of the segments */
+	GPtrArray *paths;		  /* of the segments */
 	guint at;
 	struct segment segment;
+	bool in_rollup;
+	struct xp_run_info first_run; /* of that; its rows' times count from there */
 	struct xp_windowing windowing;
 	struct xp_unseen *unseen;
 };
@@ -61,6 +62,8 @@ static void add_run(struct xp_profile *profile, const struct xp_run_info *run)
 	profile->coverage.stack_copy = MAX(profile->coverage.stack_copy, run->stack_copy);
 }
 
+static void close_rolled_up_segment(struct loader *loader);
+
 static void on_entry(void *user, const struct xp_entry *entry)
 {
 	struct loader *loader = user;
@@ -71,6 +74,15 @@ static void on_entry(void *user, const struct xp_entry *entry)
 	switch (entry->tag) {
 	case XP_ENTRY_RUN:
 		add_run(loader->profile, &entry->run);
+		if (!loader->first_run.slice_ns)
+			loader->first_run = entry->run;
+		break;
+	case XP_ENTRY_ROLLUP:
+		loader->in_rollup = true;
+		break;
+	case XP_ENTRY_PROGRESS:
+		if (loader->in_rollup)
+			close_rolled_up_segment(loader);
 		break;
 	case XP_ENTRY_IMAGE:
 		if (xp_is_jit_image(&entry->image) && !loader->jit_frames)
@@ -99,10 +111,7 @@ static void on_tree(void *user, const struct xp_tree_part *part)
 /* The tallies come before the rows. */
 static struct xp_sum sum_of(const struct loader *loader, const struct xp_row *row, uint32_t event)
 {
-	double scale = xp_tally_scale(&loader->windowing.all.tallies[row->event]);
-	int64_t weight = scale == 1 ? row->weight :
-				      (int64_t)CLAMP(round((double)row->weight * scale), -0x1p62,
-						     0x1p62);
+	int64_t weight = xp_tally_scaled(&loader->windowing.all.tallies[row->event], row->weight);
 
 	return xp_sum_of(row->count, weight,
 			 xp_event_kind(&XP_EVENT(loader->profile, event)->info)->exact);
@@ -120,7 +129,7 @@ static bool read_row(struct loader *loader, const struct xp_row *row, struct xp_
 	struct xp_unseen_rows *inside = &loader->segment.inside[row->event];
 	bool idle;
 
-	stack->period = xp_windowing_period(&loader->windowing, row->slice);
+	stack->period = xp_windowing_period(&loader->windowing, loader->in_rollup ? 0 : row->slice);
 	if (stack->period == XP_NONE)
 		return false;
 	if (loader->profile->needs.compared)
@@ -238,6 +247,28 @@ static void close_segment(struct loader *loader, const char *path, bool live)
 	}
 }
 
+static void start_segment(struct loader *loader)
+{
+	loader->segment = (struct segment){ 0 };
+	xp_windowing_start_segment(&loader->windowing);
+	xp_unseen_start_segment(loader->unseen);
+}
+
+/* A rollup has the figures of each of its segments, and after them all their rows. */
+static void close_rolled_up_segment(struct loader *loader)
+{
+	for (size_t id = 0; id < XP_MAX_EVENTS; id++) {
+		const struct xp_tally *tally = &loader->windowing.all.tallies[id];
+
+		loader->segment.read[id] = tally->stored;
+		loader->segment.inside[id].busy = (double)tally->busy_weight;
+		loader->segment.inside[id].idle = (double)tally->idle_weight;
+	}
+	close_segment(loader, loader->paths->pdata[loader->at], false);
+	start_segment(loader);
+	loader->windowing.run = loader->first_run;
+}
+
 static int load_segment(struct loader *loader, const char *path, bool live, struct xp_error *err)
 {
 	const struct xp_segment_visitor visitor = {
@@ -253,16 +284,18 @@ static int load_segment(struct loader *loader, const char *path, bool live, stru
 	guint earlier = warnings->len;
 	int result;
 
-	loader->segment = (struct segment){ 0 };
-	xp_windowing_start_segment(&loader->windowing);
-	xp_unseen_start_segment(loader->unseen);
+	loader->in_rollup = false;
+	loader->first_run = (struct xp_run_info){ 0 };
+	start_segment(loader);
 	xp_numbering_start_segment(loader->numbering);
 	result = xp_segment_read(path, &visitor, err);
-	if (!result)
+	if (!result && !loader->in_rollup)
 		close_segment(loader, path, live);
 	/* A recorder has removed it meanwhile, for its age. That is no damage. */
 	if ((result || warnings->len > earlier) && access(path, F_OK) && errno == ENOENT) {
 		g_ptr_array_set_size(warnings, (int)earlier);
+		if (g_str_has_suffix(path, XP_ROLLUP_SUFFIX))
+			xp_rollups_withdraw(loader->paths, loader->at--);
 		return 0;
 	}
 	if (result && result != -EPROTONOSUPPORT) {
@@ -282,7 +315,8 @@ int xp_segments_load(struct xp_profile *profile, const struct xp_load_options *o
 	int result = 0;
 
 	if (!profile->needs.cpus && !profile->needs.tasks && !options->segment)
-		xp_summaries_substitute(session->segments, xp_windowing_covers, &loader.windowing);
+		xp_rollups_substitute(session->segments, profile->needs.callers,
+				      xp_windowing_covers, &loader.windowing);
 	loader.numbering = xp_numbering_new(profile, &loader.index);
 	loader.jit_history = xp_jit_history_new();
 	loader.unseen = xp_unseen_new(&loader.windowing);

@@ -6,7 +6,7 @@
 #include "report/load/load.h"
 
 /*
- * Also adds the stacks of what no sample shows. It may put summaries in the place of the session's
+ * Also adds the stacks of what no sample shows. It may put rollups in the place of the session's
  * segments. Damage gives warnings; it fails only for a format that is too new.
  */
 int xp_segments_load(struct xp_profile *profile, const struct xp_load_options *options,

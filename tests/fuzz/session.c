@@ -1,6 +1,6 @@
 /*
  * The input is a byte that chooses a view, and then parts, each after SEPARATOR and a letter: 't'
- * for a chunk of the tables, 'k' of the stacks, 's' of a sample file, 'y' of a summary, and 'n'
+ * for a chunk of the tables, 'k' of the stacks, 's' of a sample file, 'y' of a rollup, and 'n'
  * to start the next segment. A part is compressed and framed here; after a capital letter, it is
  * stored as it is. Files have format version 1, or once a 'v' has come in their segment, the
  * newest.
@@ -39,8 +39,7 @@ static const uint8_t *next_part(const uint8_t *at, const uint8_t *end)
 static const uint8_t *write_segment(int number, const uint8_t *at, const uint8_t *end)
 {
 	static const char *const names[FILES] = { XP_TABLES_FILE, XP_STACKS_FILE,
-						  ("a" XP_SAMPLES_SUFFIX),
-						  ("4" XP_SUMMARY_SUFFIX) };
+						  ("a" XP_SAMPLES_SUFFIX), ("4" XP_ROLLUP_SUFFIX) };
 	static ZSTD_CCtx *zstd;
 	GString *files[FILES];
 	uint32_t version = 1;

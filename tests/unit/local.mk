@@ -23,6 +23,6 @@ tests_unit_run_SOURCES = \
 	tests/unit/sessions.c tests/unit/sessions.h \
 	tests/unit/stat.c \
 	tests/unit/suites.h \
-	tests/unit/summary.c \
+	tests/unit/rollup.c \
 	tests/unit/unwind.c \
 	tests/unit/view.c

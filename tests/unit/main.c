@@ -8,7 +8,7 @@ int main(void)
 	SRunner *runner;
 
 	add_format_tests(tests);
-	add_summary_tests(tests);
+	add_rollup_tests(tests);
 	add_property_tests(tests);
 	add_ring_tests(tests);
 	add_unwind_tests(tests);

@@ -5,7 +5,7 @@
 
 /* One for each file of tests. */
 void add_format_tests(TCase *tests);
-void add_summary_tests(TCase *tests);
+void add_rollup_tests(TCase *tests);
 void add_property_tests(TCase *tests);
 void add_ring_tests(TCase *tests);
 void add_unwind_tests(TCase *tests);

@@ -1,18 +1,18 @@
-/* Summaries of segments: they give the answers that the segments do, and are never needed. */
+/* Rollups of segments: they give the answers that the segments do, and are never needed. */
 #include <stdio.h>
 
 #include "libbase/clock.h"
 #include "libsession/layout.h"
 #include "libsession/reader.h"
-#include "libsession/summarizer.h"
-#include "libsession/summary.h"
+#include "libsession/rollup.h"
+#include "libsession/rollup_writer.h"
 #include "tests/unit/sessions.h"
 #include "tests/unit/suites.h"
 
 enum {
-	SEGMENTS = 21, /* one summary of 16, one of 4, and a segment */
+	SEGMENTS = 21, /* one rollup of 16, one of 4, and a segment */
 	ROWS = 300,
-	COUNT = 1000, /* in a row, so that four segments are worth a summary */
+	COUNT = 1000, /* in a row, so that four segments are worth a rollup */
 	KERNEL = 0,
 	JIT = 1,
 };
@@ -31,7 +31,9 @@ static void add_tables(struct xp_writer *writer, uint64_t part)
 		{ XP_ENTRY_IMAGE,
 		  .image = { JIT ^ flip, XP_IMAGE_ANONYMOUS, .path = "[anon]", .load = "node" } },
 		{ XP_ENTRY_CONTEXT, .context = { flip, part + 1, part + 1, .command = "web" } },
-		{ XP_ENTRY_CONTEXT, .context = { !flip, part + 100, part + 100, .command = "db" } },
+		{ XP_ENTRY_CONTEXT,
+		  .context = { !flip, part + 100, part + 100,
+			       .flags = part % 4 ? XP_CONTEXT_IDLE : 0, .command = "db" } },
 		{ XP_ENTRY_SYMBOL, .symbol = { KERNEL ^ flip, AT_A, 16, .name = "a" } },
 		{ XP_ENTRY_SYMBOL, .symbol = { KERNEL ^ flip, AT_B, 16, .name = "b" } },
 	};
@@ -63,7 +65,14 @@ static void write_segment(struct xp_store *store, uint64_t part, GRand *random, 
 		.stack_mode = XP_STACKS_CFI, .part = part,
 		.offset_ns = part * LENGTH,  .earlier_samples = part * ROWS * count
 	};
+	/* The busy segments miss much, and the counter is shared in every fifth. */
+	const struct xp_tally tally = { .lost = part,
+					.weight = ROWS * count * 10,
+					.counted = ROWS * count * (part % 4 ? 10 : 17),
+					.running_ns = part % 5 ? LENGTH : LENGTH / 2,
+					.enabled_ns = LENGTH };
 	g_autoptr(GArray) rows = g_array_new(FALSE, FALSE, sizeof(struct xp_row));
+	struct xp_rollup_writer rollups = { 0 };
 	struct xp_writer *writer;
 
 	ck_assert_int_eq(
@@ -85,11 +94,12 @@ static void write_segment(struct xp_store *store, uint64_t part, GRand *random, 
 		g_array_append_val(rows, row);
 	}
 	ck_assert_int_eq(
-		xp_writer_flush(writer, rows, &(struct xp_tally){ .lost = part }, 1,
+		xp_writer_flush(writer, rows, &tally, 1,
 				&(struct xp_progress){ LENGTH, .state = XP_SEGMENT_CLOSED }, NULL),
 		0);
 	xp_writer_close(writer);
-	xp_summaries_write(xp_store_fd(store), &run, (part + 1) * ROWS * count);
+	xp_rollup_writer_start(&rollups, xp_store_fd(store), part, (part + 1) * ROWS * count);
+	xp_rollup_writer_finish(&rollups, true);
 }
 
 static void write_session(struct test_session *session, uint64_t count)
@@ -109,12 +119,19 @@ static char *path_in(const struct test_session *session, int segment, const char
 			       file);
 }
 
+static bool has_file(const struct test_session *session, int segment, const char *file)
+{
+	g_autofree char *path = path_in(session, segment, file);
+
+	return g_file_test(path, G_FILE_TEST_EXISTS);
+}
+
 static guint files_to_read(const struct test_session *session)
 {
 	g_autofree char *path = g_build_filename(session->dir, "current", NULL);
 	g_autoptr(GPtrArray) paths = xp_layout_segments(path);
 
-	xp_summaries_substitute(paths, NULL, NULL);
+	xp_rollups_substitute(paths, true, NULL, NULL);
 	return paths->len;
 }
 
@@ -152,7 +169,7 @@ static char *answer(const struct test_session *session, struct xp_load_options o
 		append_frame(line, profile, stack->place);
 		for (uint32_t node = stack->caller; node; node = XP_NODE(profile, node)->parent)
 			append_frame(line, profile, XP_NODE(profile, node)->location);
-		g_string_append_printf(line, " cpu %u at %.0f: %.0f %.0f %.0f %.0f", stack->cpu,
+		g_string_append_printf(line, " cpu %u at %.0f: %.0f %.0f %.0f %.6g", stack->cpu,
 				       profile->period_ns ? (double)XP_AT(profile->periods,
 									  xp_period, stack->period)
 								    ->start_unix_ns :
@@ -169,11 +186,11 @@ static char *answer(const struct test_session *session, struct xp_load_options o
 	return g_strjoinv("\n", (char **)lines->pdata);
 }
 
-static void remove_summaries(const struct test_session *session)
+static void remove_rollups(const struct test_session *session)
 {
 	for (int segment = 4; segment <= SEGMENTS; segment += 4) {
-		g_autofree char *small = path_in(session, segment, "4.summary");
-		g_autofree char *large = path_in(session, segment, "16.summary");
+		g_autofree char *small = path_in(session, segment, "4.rollup");
+		g_autofree char *large = path_in(session, segment, "16.rollup");
 
 		remove(small);
 		remove(large);
@@ -184,7 +201,7 @@ static void expect_same_without(struct test_session *session, struct xp_load_opt
 {
 	g_autofree char *with = answer(session, options), *without = NULL;
 
-	remove_summaries(session);
+	remove_rollups(session);
 	without = answer(session, options);
 	ck_assert_msg(!strcmp(with, without), "%.1500s\n\nis not\n\n%.1500s", with, without);
 	ck_assert_ptr_nonnull(strstr(with, "code2+"));
@@ -199,7 +216,7 @@ static const struct xp_load_options questions[] = {
 	{ .needs.cpus = true },
 };
 
-START_TEST(summaries_change_no_answer)
+START_TEST(rollups_change_no_answer)
 {
 	struct test_session session;
 
@@ -209,7 +226,7 @@ START_TEST(summaries_change_no_answer)
 }
 END_TEST
 
-START_TEST(a_reader_takes_a_summary_in_place_of_its_segments)
+START_TEST(a_reader_takes_a_rollup_in_place_of_its_segments)
 {
 	struct test_session session;
 	g_autofree char *samples = NULL, *before = NULL, *after = NULL;
@@ -224,7 +241,7 @@ START_TEST(a_reader_takes_a_summary_in_place_of_its_segments)
 }
 END_TEST
 
-START_TEST(a_summary_of_a_segment_that_has_gone_is_not_used)
+START_TEST(a_rollup_of_a_segment_that_has_gone_is_not_used)
 {
 	struct test_session session;
 	g_autofree char *segment = NULL, *away = NULL;
@@ -238,31 +255,68 @@ START_TEST(a_summary_of_a_segment_that_has_gone_is_not_used)
 }
 END_TEST
 
-START_TEST(a_summary_that_is_cut_or_damaged_is_not_used)
+START_TEST(a_rollup_that_is_cut_or_damaged_is_not_used)
 {
 	struct test_session session;
 	g_autofree char *path = NULL, *bytes = NULL;
 	gsize size;
 
 	write_session(&session, COUNT);
-	path = path_in(&session, 20, "4.summary");
+	path = path_in(&session, 20, "4.rollup");
 	ck_assert(g_file_get_contents(path, &bytes, &size, NULL));
 	for (gsize at = 0; at < size; at += at < 200 || at + 200 > size ? 1 : 37) {
-		struct xp_window span;
+		struct xp_rollup_info info;
 
 		session_replace_file(path, bytes, at);
-		ck_assert(!xp_summary_check(path, &span));
+		ck_assert(!xp_rollup_check(path, &info));
 		bytes[at] ^= 0x10;
 		session_replace_file(path, bytes, size);
 		bytes[at] ^= 0x10;
-		ck_assert(!xp_summary_check(path, &span));
+		ck_assert(!xp_rollup_check(path, &info));
 	}
 	ck_assert_uint_eq(files_to_read(&session), 1 + 5);
 	expect_same_without(&session, questions[0]);
 }
 END_TEST
 
-START_TEST(few_samples_get_no_summary)
+START_TEST(rollups_go_with_their_first_segments)
+{
+	struct test_session session;
+	g_autofree char *first = NULL, *away = NULL, *current = NULL;
+
+	write_session(&session, COUNT);
+	first = path_in(&session, 1, "");
+	away = g_strconcat(first, ".old", NULL);
+	current = g_path_get_dirname(first);
+	ck_assert_int_eq(rename(first, away), 0);
+	xp_rollups_drop_stale(current);
+	ck_assert(!has_file(&session, 4, "4.rollup") && !has_file(&session, 16, "16.rollup"));
+	ck_assert(has_file(&session, 8, "4.rollup") && has_file(&session, 16, "4.rollup"));
+	session_delete(&session);
+}
+END_TEST
+
+START_TEST(a_rollup_that_is_withdrawn_gives_its_segments_back)
+{
+	struct test_session session;
+	g_autofree char *current = NULL;
+	g_autoptr(GPtrArray) all = NULL, paths = NULL;
+
+	write_session(&session, COUNT);
+	current = g_build_filename(session.dir, "current", NULL);
+	all = xp_layout_segments(current);
+	paths = xp_layout_segments(current);
+	xp_rollups_substitute(paths, true, NULL, NULL);
+	xp_rollups_withdraw(paths, 1);
+	xp_rollups_withdraw(paths, 0);
+	ck_assert_uint_eq(paths->len, all->len);
+	for (guint i = 0; i < all->len; i++)
+		ck_assert_str_eq(paths->pdata[i], all->pdata[i]);
+	session_delete(&session);
+}
+END_TEST
+
+START_TEST(few_samples_get_no_rollup)
 {
 	struct test_session session;
 
@@ -272,11 +326,13 @@ START_TEST(few_samples_get_no_summary)
 }
 END_TEST
 
-void add_summary_tests(TCase *tests)
+void add_rollup_tests(TCase *tests)
 {
-	tcase_add_loop_test(tests, summaries_change_no_answer, 0, G_N_ELEMENTS(questions));
-	tcase_add_test(tests, a_reader_takes_a_summary_in_place_of_its_segments);
-	tcase_add_loop_test(tests, a_summary_of_a_segment_that_has_gone_is_not_used, 0, 3);
-	tcase_add_test(tests, a_summary_that_is_cut_or_damaged_is_not_used);
-	tcase_add_test(tests, few_samples_get_no_summary);
+	tcase_add_loop_test(tests, rollups_change_no_answer, 0, G_N_ELEMENTS(questions));
+	tcase_add_test(tests, a_reader_takes_a_rollup_in_place_of_its_segments);
+	tcase_add_loop_test(tests, a_rollup_of_a_segment_that_has_gone_is_not_used, 0, 3);
+	tcase_add_test(tests, a_rollup_that_is_cut_or_damaged_is_not_used);
+	tcase_add_test(tests, rollups_go_with_their_first_segments);
+	tcase_add_test(tests, a_rollup_that_is_withdrawn_gives_its_segments_back);
+	tcase_add_test(tests, few_samples_get_no_rollup);
 }
