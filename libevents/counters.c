@@ -35,17 +35,12 @@ void xp_event_bind(struct xp_catalog *catalog, const struct xp_pmu *pmu, struct 
 
 void xp_event_spread(struct xp_catalog *catalog, const struct xp_event *event, GArray *events)
 {
-	const GPtrArray *pmus;
+	bool spreads = (is_generic(event) || event->attr.type == PERF_TYPE_RAW) &&
+		       xp_catalog_core_pmus(catalog) > 1;
 	uint32_t part = 0;
 
-	if ((!is_generic(event) && event->attr.type != PERF_TYPE_RAW) ||
-	    xp_catalog_core_pmus(catalog) < 2) {
-		g_array_append_vals(events, event, 1);
-		return;
-	}
-	pmus = xp_catalog_pmus(catalog);
-	for (guint i = 0; i < pmus->len; i++) {
-		const struct xp_pmu *pmu = pmus->pdata[i];
+	for (guint i = 0; spreads && i < xp_catalog_pmus(catalog)->len; i++) {
+		const struct xp_pmu *pmu = xp_catalog_pmus(catalog)->pdata[i];
 		struct xp_event counter = *event;
 
 		/* A PMU all of whose CPUs are offline lists none. */

@@ -10,22 +10,22 @@ struct walk {
 	GArray *no_masks;
 };
 
-static void visit_name(const struct walk *walk, enum xp_event_kind kind, const char *name,
-		       const char *description, const char *expression)
+static void visit_name(const struct walk *walk, enum xp_event_category category, const char *name,
+		       const char *description)
 {
-	walk->visit(walk->user, &(struct xp_listed){ kind,
-						     { name, description, .masks = walk->no_masks },
-						     expression });
+	const struct xp_named_event event = { name, description, .masks = walk->no_masks };
+
+	walk->visit(walk->user, category, &event);
 }
 
 static void visit_table(const struct walk *walk, const struct xp_table *table, uint32_t type,
-			enum xp_event_kind kind)
+			enum xp_event_category category)
 {
 	for (guint i = 0; i < table->events->len; i++) {
 		const struct xp_named_event *event = table->events->pdata[i];
 
 		if (event->type == type)
-			walk->visit(walk->user, &(struct xp_listed){ kind, *event, NULL });
+			walk->visit(walk->user, category, event);
 	}
 }
 
@@ -36,8 +36,7 @@ static void visit_metrics(const struct walk *walk, const struct xp_table *table)
 								      struct xp_named_metric, i);
 
 		if (xp_table_metric(table, metric->name) == metric)
-			visit_name(walk, XP_KIND_METRIC, metric->name, metric->description,
-				   metric->expression);
+			visit_name(walk, XP_CATEGORY_METRIC, metric->name, metric->description);
 	}
 }
 
@@ -48,7 +47,7 @@ static void visit_pfm(void *user, const struct xp_named_event *event)
 
 	if (!xp_table_event(walk->model, event->name) &&
 	    (!generic || generic->type == PERF_TYPE_HW_CACHE))
-		walk->visit(walk->user, &(struct xp_listed){ XP_KIND_CPU, *event, NULL });
+		walk->visit(walk->user, XP_CATEGORY_CPU, event);
 }
 
 static void visit_pmu(const struct walk *walk, const struct xp_pmu *pmu)
@@ -59,7 +58,7 @@ static void visit_pmu(const struct walk *walk, const struct xp_pmu *pmu)
 		g_autofree char *name = g_strconcat(pmu->name, "/", aliases->pdata[i], "/", NULL);
 		g_autofree char *terms = xp_pmu_text(pmu, "events", aliases->pdata[i], "");
 
-		visit_name(walk, XP_KIND_PMU, name, terms ? terms : "", NULL);
+		visit_name(walk, XP_CATEGORY_PMU, name, terms ? terms : "");
 	}
 }
 
@@ -74,13 +73,13 @@ int xp_listing_each(struct xp_catalog *catalog, bool tracepoints, xp_listing_vis
 
 	if (result)
 		return result;
-	visit_table(&walk, catalog->generic, PERF_TYPE_HARDWARE, XP_KIND_HARDWARE);
-	visit_table(&walk, catalog->generic, PERF_TYPE_SOFTWARE, XP_KIND_SOFTWARE);
-	visit_table(&walk, catalog->generic, PERF_TYPE_HW_CACHE, XP_KIND_CACHE);
+	visit_table(&walk, catalog->generic, PERF_TYPE_HARDWARE, XP_CATEGORY_HARDWARE);
+	visit_table(&walk, catalog->generic, PERF_TYPE_SOFTWARE, XP_CATEGORY_SOFTWARE);
+	visit_table(&walk, catalog->generic, PERF_TYPE_HW_CACHE, XP_CATEGORY_CACHE);
 	visit_metrics(&walk, catalog->generic);
 	visit_metrics(&walk, walk.model);
-	visit_table(&walk, catalog->generic, PERF_TYPE_RAW, XP_KIND_CPU);
-	visit_table(&walk, walk.model, PERF_TYPE_RAW, XP_KIND_CPU);
+	visit_table(&walk, catalog->generic, PERF_TYPE_RAW, XP_CATEGORY_CPU);
+	visit_table(&walk, walk.model, PERF_TYPE_RAW, XP_CATEGORY_CPU);
 	if (catalog->live || catalog->pfm_pmu)
 		xp_pfm_each(catalog->pfm_pmu, visit_pfm, &walk);
 	for (guint i = 0; i < pmus->len; i++)
@@ -88,6 +87,6 @@ int xp_listing_each(struct xp_catalog *catalog, bool tracepoints, xp_listing_vis
 	if (tracepoints)
 		names = xp_tracefs_match(xp_catalog_tracefs(catalog), "*", "*");
 	for (guint i = 0; names && i < names->len; i++)
-		visit_name(&walk, XP_KIND_TRACEPOINT, names->pdata[i], "", NULL);
+		visit_name(&walk, XP_CATEGORY_TRACEPOINT, names->pdata[i], "");
 	return 0;
 }

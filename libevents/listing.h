@@ -4,28 +4,23 @@
 
 #include "libevents/catalog.h"
 
-enum xp_event_kind {
-	XP_KIND_HARDWARE,
-	XP_KIND_SOFTWARE,
-	XP_KIND_CACHE,
-	XP_KIND_METRIC,
-	XP_KIND_CPU,
-	XP_KIND_PMU,
-	XP_KIND_TRACEPOINT,
-	XP_KIND_GIVEN, /* by the user, and in no list */
-	XP_KIND_COUNT,
+enum xp_event_category {
+	XP_CATEGORY_HARDWARE,
+	XP_CATEGORY_SOFTWARE,
+	XP_CATEGORY_CACHE,
+	XP_CATEGORY_METRIC,
+	XP_CATEGORY_CPU,
+	XP_CATEGORY_PMU,
+	XP_CATEGORY_TRACEPOINT,
+	XP_CATEGORY_GIVEN, /* by the user, and in no list */
+	XP_CATEGORY_COUNT,
 };
 
-/* Borrowed for the call. Only parsing its name gives the codes for certain. */
-struct xp_listed {
-	enum xp_event_kind kind;
-	struct xp_named_event event;
-	const char *expression; /* of a metric; else NULL */
-};
+/* `event` is borrowed for the call. Only parsing its name gives the codes for certain. */
+typedef void xp_listing_visitor(void *user, enum xp_event_category category,
+				const struct xp_named_event *event);
 
-typedef void xp_listing_visitor(void *user, const struct xp_listed *listed);
-
-/* In the order of the kinds. */
+/* In the order of the categories. */
 int xp_listing_each(struct xp_catalog *catalog, bool tracepoints, xp_listing_visitor *visit,
 		    void *user, struct xp_error *err);
 

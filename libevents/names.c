@@ -70,8 +70,7 @@ static int refuse_mask(const struct xp_named_event *named, const char *typed, st
 			"(user mode), :k (kernel mode), :h, :p, :P, :G, :H, :I and :D",
 			named->name, typed);
 	for (guint i = 0; i < named->masks->len; i++)
-		g_string_append_printf(masks, "%s%s", i ? ", " : "",
-				       g_array_index(named->masks, struct xp_unit_mask, i).name);
+		g_string_append_printf(masks, "%s%s", i ? ", " : "", XP_MASK_AT(named, i)->name);
 	if (!typed)
 		return xp_refuse(err, XP_BAD_SYNTAX, "%s needs a unit mask after a colon: %s",
 				 named->name, masks->str);
@@ -87,8 +86,7 @@ static int add_mask(const struct xp_table *model, const struct xp_named_event *n
 	uint64_t number;
 
 	for (guint i = 0; i < named->masks->len; i++) {
-		const struct xp_unit_mask *mask = &g_array_index(named->masks, struct xp_unit_mask,
-								 i);
+		const struct xp_unit_mask *mask = XP_MASK_AT(named, i);
 
 		if (xp_word_is(mask->name, typed)) {
 			event->attr.config |= mask->bits;
@@ -121,8 +119,7 @@ static int encode_named(struct xp_catalog *catalog, const struct xp_table *model
 				 "--allow-undocumented permits it",
 				 named->name, xp_catalog_subject(catalog));
 	for (guint i = 0; !*masks && i < named->masks->len; i++) {
-		const struct xp_unit_mask *mask = &g_array_index(named->masks, struct xp_unit_mask,
-								 i);
+		const struct xp_unit_mask *mask = XP_MASK_AT(named, i);
 
 		event.attr.config |= mask->is_default ? mask->bits : 0;
 		masked |= mask->is_default;

@@ -46,9 +46,8 @@ static int parse_breakpoint(struct parser *parser, char *text)
 	const char *access;
 
 	take_modifiers(parser, text, false);
-	parts = g_strsplit(
-		g_strdelimit(g_strdelimit(g_strdelimit(text, "R", 'r'), "W", 'w'), "X", 'x'), ":",
-		3);
+	g_strdelimit(g_strdelimit(g_strdelimit(text, "R", 'r'), "W", 'w'), "X", 'x');
+	parts = g_strsplit(text, ":", 3);
 	place = g_strsplit(parts[1] ? parts[1] : "", "/", 2);
 	access = parts[1] && parts[2] ? parts[2] : "rw";
 	if (!*place || !xp_word_number(place[0], &address) ||
@@ -160,7 +159,6 @@ static int parse_oprofile(struct parser *parser, const char *text, char **parts)
 
 static int parse_name(struct parser *parser, char *text)
 {
-	g_autofree char *whole = NULL;
 	g_auto(GStrv) parts = NULL;
 	uint64_t count;
 
@@ -168,9 +166,8 @@ static int parse_name(struct parser *parser, char *text)
 	parts = g_strsplit(text, ":", -1);
 	if (*parts && parts[1] && xp_word_number(parts[1], &count))
 		return parse_oprofile(parser, text, parts);
-	whole = g_strdup(text);
 	if (strchr(text, ':') && xp_is_modifiers(strrchr(text, ':') + 1, false)) {
-		if (!xp_name_encode(parser->catalog, whole, parser->events, NULL))
+		if (!xp_name_encode(parser->catalog, text, parser->events, NULL))
 			return 0;
 		take_modifiers(parser, text, false);
 	}

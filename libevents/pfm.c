@@ -110,9 +110,18 @@ static int refuse_masks(const char *text, int cause, const struct xp_named_event
 
 	for (guint i = 0; i < event->masks->len; i++)
 		g_string_append_printf(masks, "%s%s", i ? ", " : "; its unit masks are ",
-				       g_array_index(event->masks, struct xp_unit_mask, i).name);
+				       XP_MASK_AT(event, i)->name);
 	return xp_refuse(err, XP_BAD_SYNTAX, "event '%s': %s%s", text, pfm.strerror(cause),
 			 masks->len ? masks->str : "; it has no unit masks");
+}
+
+/* As the library spells it; NULL if the event has no such mask. */
+static const char *mask_name(const struct xp_named_event *known, const char *word)
+{
+	for (guint i = known->masks->len; i-- > 0;)
+		if (xp_word_is(word, XP_MASK_AT(known, i)->name))
+			return XP_MASK_AT(known, i)->name;
+	return NULL;
 }
 
 /* With the library's own spelling of the event and of each mask. */
@@ -124,14 +133,10 @@ static void spell(const char *text, const struct xp_named_event *known, struct x
 
 	g_snprintf(event->name, sizeof(event->name), "%s%s", pmu, known->name);
 	for (char **part = parts + 1; *part; part++) {
-		const char *word = *part;
+		const char *mask = mask_name(known, *part);
 
-		for (guint i = 0; i < known->masks->len; i++)
-			if (xp_word_is(word,
-				       g_array_index(known->masks, struct xp_unit_mask, i).name))
-				word = g_array_index(known->masks, struct xp_unit_mask, i).name;
 		g_strlcat(event->name, ":", sizeof(event->name));
-		g_strlcat(event->name, word, sizeof(event->name));
+		g_strlcat(event->name, mask ? mask : *part, sizeof(event->name));
 	}
 }
 
@@ -140,15 +145,9 @@ static bool has_stray_capital(const char *name, const struct xp_named_event *kno
 {
 	g_auto(GStrv) parts = g_strsplit(name, ":", -1);
 
-	for (char **part = parts + 1; *part; part++) {
-		bool stray = g_ascii_isupper(**part) && !(*part)[1];
-
-		for (guint i = 0; i < known->masks->len; i++)
-			stray &= !xp_word_is(
-				*part, g_array_index(known->masks, struct xp_unit_mask, i).name);
-		if (stray)
+	for (char **part = parts + 1; *part; part++)
+		if (g_ascii_isupper(**part) && !(*part)[1] && !mask_name(known, *part))
 			return true;
-	}
 	return false;
 }
 

@@ -4,12 +4,6 @@
 #include "libevents/catalog.h"
 #include "libevents/word.h"
 
-/* On a hybrid CPU, the upper half names the PMU. */
-static uint32_t generic_code(const struct xp_event *event)
-{
-	return (uint32_t)event->attr.config;
-}
-
 static bool is_core(struct xp_catalog *catalog, const struct xp_event *event)
 {
 	const GPtrArray *pmus = xp_catalog_pmus(catalog);
@@ -111,7 +105,8 @@ static int refuse_cell(struct xp_catalog *catalog, const struct xp_event *event,
 
 static enum xp_cache_cell cell_of(const struct xp_table *model, const struct xp_event *event)
 {
-	uint32_t code = generic_code(event);
+	/* On a hybrid CPU, the upper half names the PMU. */
+	uint32_t code = (uint32_t)event->attr.config;
 	uint32_t cache = code & 0xff, operation = code >> 8 & 0xff, result = code >> 16;
 
 	if (cache >= PERF_COUNT_HW_CACHE_MAX || operation >= PERF_COUNT_HW_CACHE_OP_MAX ||

@@ -51,12 +51,12 @@ struct search {
 	struct xp_nearest whole, name; /* with and without what follows a colon */
 };
 
-static void offer(void *user, const struct xp_listed *listed)
+static void offer(void *user, enum xp_event_category category, const struct xp_named_event *event)
 {
 	struct search *search = user;
 
-	xp_nearest_offer(listed->kind == XP_KIND_TRACEPOINT ? &search->whole : &search->name,
-			 listed->event.name);
+	xp_nearest_offer(category == XP_CATEGORY_TRACEPOINT ? &search->whole : &search->name,
+			 event->name);
 }
 
 int xp_suggest(struct xp_catalog *catalog, const char *text, struct xp_error *err)

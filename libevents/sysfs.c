@@ -62,12 +62,9 @@ GPtrArray *xp_pmus_read(void)
 
 static bool describes_another(const char *name)
 {
-	static const char *const suffixes[] = { ".scale", ".unit", ".per-pkg", ".snapshot" };
+	static const char *const suffixes[] = { ".scale", ".unit", ".per-pkg", ".snapshot", NULL };
 
-	for (size_t i = 0; i < G_N_ELEMENTS(suffixes); i++)
-		if (g_str_has_suffix(name, suffixes[i]))
-			return true;
-	return false;
+	return strchr(name, '.') && g_strv_contains(suffixes, strrchr(name, '.'));
 }
 
 GPtrArray *xp_pmu_names(const struct xp_pmu *pmu, const char *folder)

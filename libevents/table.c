@@ -12,9 +12,10 @@ enum {
 	MAX_FILE_MIB = 4
 };
 
-/* One line: its words after the first, and the text after " : ". */
+/* One line: its first word, the other words, and the text after " : ". */
 struct line {
 	struct xp_table *table;
+	const char *directive;
 	char **word;
 	guint count;
 	const char *text;
@@ -163,8 +164,7 @@ static bool read_type(struct line *line)
 static bool read_event(struct line *line)
 {
 	struct xp_table *table = line->table;
-	struct xp_named_event *event = (struct xp_named_event *)xp_table_event(table,
-									       line->word[0]);
+	struct xp_named_event *event = (void *)xp_table_event(table, line->word[0]);
 
 	if (!event) {
 		event = g_new0(struct xp_named_event, 1);
@@ -273,8 +273,10 @@ static bool read_test(const struct xp_table *table, char *word, GArray *tests)
 	       read_ranges(values + 1, test->ranges);
 }
 
-static bool read_rule(struct line *line, enum xp_event_fault fault)
+static bool read_rule(struct line *line)
 {
+	enum xp_event_fault fault = xp_word_is(line->directive, "lacks") ? XP_NOT_ON_MODEL :
+									   XP_REFUSED;
 	struct xp_code_rule rule = { fault, PERF_TYPE_RAW, false,
 				     array_of(sizeof(struct xp_code_test), test_clear),
 				     line->text };
@@ -295,16 +297,6 @@ static bool read_rule(struct line *line, enum xp_event_fault fault)
 	}
 	rule_clear(&rule);
 	return false;
-}
-
-static bool read_refuse(struct line *line)
-{
-	return read_rule(line, XP_REFUSED);
-}
-
-static bool read_lacks(struct line *line)
-{
-	return read_rule(line, XP_NOT_ON_MODEL);
 }
 
 static bool read_cache(struct line *line)
@@ -390,9 +382,9 @@ static const struct directive {
 	{ "type", 1, 1, read_type, "hardware, software, cache or raw" },
 	{ "field", 2, 2, read_field, "NAME [config1:]FIRST-LAST" },
 	{ "metric", 1, G_MAXUINT, read_metric, "NAME = EXPRESSION [: DESCRIPTION]" },
-	{ "refuse", 1, G_MAXUINT, read_refuse,
+	{ "refuse", 1, G_MAXUINT, read_rule,
 	  "FIELD[&MASK]=VALUES... : REASON, with known fields, in a CPU's file" },
-	{ "lacks", 1, G_MAXUINT, read_lacks,
+	{ "lacks", 1, G_MAXUINT, read_rule,
 	  "FIELD[&MASK]=VALUES... : REASON, with known fields, in a CPU's file" },
 	{ "cache", 7, 7, read_cache, "CACHE, then six of yes, no, never and ?" },
 	{ "cache-words", 3, G_MAXUINT, read_cache_words, "cache|operation|result NUMBER WORD..." },
@@ -429,14 +421,15 @@ int xp_table_read(struct xp_table *table, const char *origin, const char *text,
 		line.text = cut_words(one, words);
 		if (!words->len)
 			continue;
+		line.directive = words->pdata[0];
 		line.count = words->len - 1;
 		g_ptr_array_add(words, NULL);
 		line.word = (char **)words->pdata + 1;
-		while (!xp_word_is(directive->name, words->pdata[0]))
+		while (!xp_word_is(directive->name, line.directive))
 			if (++directive == directives + G_N_ELEMENTS(directives))
 				return xp_refuse(err, XP_BAD_SYNTAX,
 						 "%s:%d: no line may start with '%s'", origin,
-						 number, (const char *)words->pdata[0]);
+						 number, line.directive);
 		if (line.count < directive->least || line.count > directive->most ||
 		    !directive->read(&line))
 			return xp_refuse(err, XP_BAD_SYNTAX, "%s:%d: expected: %s %s", origin,

@@ -26,6 +26,8 @@ struct xp_named_event {
 	bool undocumented, trusted, waits;
 };
 
+#define XP_MASK_AT(event, index) (&g_array_index((event)->masks, struct xp_unit_mask, index))
+
 struct xp_named_field {
 	const char *name;
 	struct xp_field field;

@@ -18,9 +18,9 @@ struct encoding {
 	struct xp_error *err;
 };
 
-static bool find_field(const struct encoding *encoding, const char *name, struct xp_field *field)
+static bool find_field(const struct encoding *enc, const char *name, struct xp_field *field)
 {
-	const struct xp_pmu *pmu = encoding->pmu;
+	const struct xp_pmu *pmu = enc->pmu;
 	g_autofree char *file = pmu ? xp_pmu_find(pmu, "format", name) : NULL;
 	g_autofree char *format = file ? xp_pmu_text(pmu, "format", file, "") : NULL;
 	const struct xp_named_field *named;
@@ -30,7 +30,7 @@ static bool find_field(const struct encoding *encoding, const char *name, struct
 		return xp_field_parse(format, field);
 	if (g_ascii_isalpha(*name) && !strchr(name, ':') && xp_field_parse(name, field))
 		return true;
-	if (pmu || xp_catalog_model(encoding->catalog, &model, NULL))
+	if (pmu || xp_catalog_model(enc->catalog, &model, NULL))
 		return false;
 	named = xp_table_field(model, name);
 	if (named)
@@ -38,15 +38,15 @@ static bool find_field(const struct encoding *encoding, const char *name, struct
 	return named;
 }
 
-static int refuse_term(const struct encoding *encoding, const char *name)
+static int refuse_term(const struct encoding *enc, const char *name)
 {
 	g_autoptr(GString) terms = g_string_new(NULL);
 	struct xp_nearest nearest = { .typed = name };
 	const struct xp_table *model;
 
-	if (encoding->pmu) {
-		g_autoptr(GPtrArray) formats = xp_pmu_names(encoding->pmu, "format");
-		g_autoptr(GPtrArray) aliases = xp_pmu_names(encoding->pmu, "events");
+	if (enc->pmu) {
+		g_autoptr(GPtrArray) formats = xp_pmu_names(enc->pmu, "format");
+		g_autoptr(GPtrArray) aliases = xp_pmu_names(enc->pmu, "events");
 
 		for (guint i = 0; i < formats->len; i++) {
 			g_string_append_printf(terms, "%s, ", (const char *)formats->pdata[i]);
@@ -54,53 +54,53 @@ static int refuse_term(const struct encoding *encoding, const char *name)
 		}
 		for (guint i = 0; i < aliases->len; i++)
 			xp_nearest_offer(&nearest, aliases->pdata[i]);
-	} else if (!xp_catalog_model(encoding->catalog, &model, NULL)) {
+	} else if (!xp_catalog_model(enc->catalog, &model, NULL)) {
 		for (guint i = 0; i < model->fields->len; i++)
 			g_string_append_printf(
 				terms, "%s, ",
 				g_array_index(model->fields, struct xp_named_field, i).name);
 	}
 	if (*nearest.name)
-		return xp_refuse(encoding->err, XP_UNKNOWN_NAME,
-				 "%s: unknown term or event '%s'; did you mean '%s'?",
-				 encoding->text, name, nearest.name);
+		return xp_refuse(enc->err, XP_UNKNOWN_NAME,
+				 "%s: unknown term or event '%s'; did you mean '%s'?", enc->text,
+				 name, nearest.name);
 	return xp_refuse(
-		encoding->err, XP_UNKNOWN_NAME,
+		enc->err, XP_UNKNOWN_NAME,
 		"%s: unknown term or event '%s'; the terms are %sconfig, config1, config2, "
 		"period, freq and name",
-		encoding->text, name, terms->str);
+		enc->text, name, terms->str);
 }
 
-static int set_term(struct encoding *encoding, const char *name, const char *text)
+static int set_term(struct encoding *enc, const char *name, const char *text)
 {
-	struct perf_event_attr *attr = &encoding->event->attr;
+	struct perf_event_attr *attr = &enc->event->attr;
 	bool is_rate = xp_word_is(name, "period") || xp_word_is(name, "freq");
 	struct xp_field field;
 	uint64_t value;
 
-	if (!is_rate && !find_field(encoding, name, &field))
-		return refuse_term(encoding, name);
+	if (!is_rate && !find_field(enc, name, &field))
+		return refuse_term(enc, name);
 	if (!xp_word_number(text, &value) || (is_rate && (!value || value > INT64_MAX)))
-		return xp_refuse(encoding->err, XP_BAD_SYNTAX,
-				 "%s: %s takes a %snumber, such as 60 or 0x3c, not '%s'",
-				 encoding->text, name, is_rate ? "positive " : "", text);
+		return xp_refuse(enc->err, XP_BAD_SYNTAX,
+				 "%s: %s takes a %snumber, such as 60 or 0x3c, not '%s'", enc->text,
+				 name, is_rate ? "positive " : "", text);
 	if (!is_rate && !field.word &&
 	    (attr->type == PERF_TYPE_HARDWARE || attr->type == PERF_TYPE_HW_CACHE))
-		return xp_refuse(encoding->err, XP_BAD_SYNTAX,
+		return xp_refuse(enc->err, XP_BAD_SYNTAX,
 				 "%s: a generic event has no %s; give the CPU's own code",
-				 encoding->text, name);
+				 enc->text, name);
 	if (is_rate) {
 		attr->freq = xp_word_is(name, "freq");
 		attr->sample_period = value;
-	} else if (!xp_field_set(field, encoding->event, value)) {
-		return xp_refuse(encoding->err, XP_BAD_SYNTAX,
-				 "%s: %s is too large for %s, which has %d bit%s", encoding->text,
-				 text, name, __builtin_popcountll(field.bits),
+	} else if (!xp_field_set(field, enc->event, value)) {
+		return xp_refuse(enc->err, XP_BAD_SYNTAX,
+				 "%s: %s is too large for %s, which has %d bit%s", enc->text, text,
+				 name, __builtin_popcountll(field.bits),
 				 field.bits & (field.bits - 1) ? "s" : "");
 	}
-	for (guint i = encoding->unset->len; i-- > 0;)
-		if (xp_word_is(encoding->unset->pdata[i], name))
-			g_ptr_array_remove_index(encoding->unset, i);
+	for (guint i = enc->unset->len; i-- > 0;)
+		if (xp_word_is(enc->unset->pdata[i], name))
+			g_ptr_array_remove_index(enc->unset, i);
 	return 0;
 }
 
@@ -115,11 +115,11 @@ static const char *cut_value(char *term)
 	return value ? g_strstrip(value) : NULL;
 }
 
-static int set_alias(struct encoding *encoding, const char *alias)
+static int set_alias(struct encoding *enc, const char *alias)
 {
-	g_autofree char *text = xp_pmu_text(encoding->pmu, "events", alias, "");
-	g_autofree char *scale = xp_pmu_text(encoding->pmu, "events", alias, ".scale");
-	g_autofree char *unit = xp_pmu_text(encoding->pmu, "events", alias, ".unit");
+	g_autofree char *text = xp_pmu_text(enc->pmu, "events", alias, "");
+	g_autofree char *scale = xp_pmu_text(enc->pmu, "events", alias, ".scale");
+	g_autofree char *unit = xp_pmu_text(enc->pmu, "events", alias, ".unit");
 	g_auto(GStrv) terms = g_strsplit(text ? text : "", ",", -1);
 	int result = 0;
 
@@ -127,21 +127,21 @@ static int set_alias(struct encoding *encoding, const char *alias)
 		const char *value = cut_value(*term);
 
 		if (!g_strcmp0(value, "?"))
-			g_ptr_array_add(encoding->unset, g_strdup(*term));
+			g_ptr_array_add(enc->unset, g_strdup(*term));
 		else
-			result = set_term(encoding, *term, value ? value : "1");
+			result = set_term(enc, *term, value ? value : "1");
 	}
 	if (scale)
-		encoding->event->scale = g_ascii_strtod(scale, NULL);
+		enc->event->scale = g_ascii_strtod(scale, NULL);
 	if (unit)
-		encoding->event->unit = g_intern_string(unit);
+		enc->event->unit = g_intern_string(unit);
 	return result;
 }
 
 /* Of the CPU's tables or libpfm4, and with no more than a code. */
-static bool find_own(const struct encoding *encoding, const char *word, struct xp_event *own)
+static bool find_own(const struct encoding *enc, const char *word, struct xp_event *own)
 {
-	struct xp_catalog *catalog = encoding->catalog;
+	struct xp_catalog *catalog = enc->catalog;
 	const struct xp_named_event *named;
 	const struct xp_table *model;
 
@@ -155,61 +155,54 @@ static bool find_own(const struct encoding *encoding, const char *word, struct x
 	}
 	return (catalog->live || catalog->pfm_pmu) &&
 	       !xp_pfm_encode(catalog->pfm_pmu, word, own, NULL) &&
-	       own->attr.type == (encoding->pmu ? encoding->pmu->type : PERF_TYPE_RAW);
+	       own->attr.type == (enc->pmu ? enc->pmu->type : PERF_TYPE_RAW);
 }
 
 /* A generic event has no fields, so with other terms it must be the PMU's own of that name. */
-static int set_generic(struct encoding *encoding, const struct xp_named_event *named, bool alone)
+static int set_generic(struct encoding *enc, const struct xp_named_event *named, bool alone)
 {
-	for (char **name = named->aliases; encoding->pmu && !alone && name && *name; name++) {
-		g_autofree char *alias = xp_pmu_find(encoding->pmu, "events", *name);
+	for (char **name = named->aliases; enc->pmu && !alone && name && *name; name++) {
+		g_autofree char *alias = xp_pmu_find(enc->pmu, "events", *name);
 
 		if (alias)
-			return set_alias(encoding, alias);
+			return set_alias(enc, alias);
 	}
-	encoding->event->attr.type = named->type;
-	encoding->event->attr.config = named->config;
+	enc->event->attr.type = named->type;
+	enc->event->attr.config = named->config;
 	return 0;
 }
 
 /* A term that is an event: of the PMU, generic, or a raw code. Returns 1 if it is none. */
-static int set_event(struct encoding *encoding, const char *word, bool alone)
+static int set_event(struct encoding *enc, const char *word, bool alone)
 {
-	const struct xp_pmu *pmu = encoding->pmu;
+	const struct xp_pmu *pmu = enc->pmu;
 	g_autofree char *alias = pmu ? xp_pmu_find(pmu, "events", word) : NULL;
-	const struct xp_named_event *named = xp_table_event(encoding->catalog->generic, word);
-	struct perf_event_attr *attr = &encoding->event->attr;
+	const struct xp_named_event *named = xp_table_event(enc->catalog->generic, word);
+	struct perf_event_attr *attr = &enc->event->attr;
 	struct xp_event own = { 0 };
 	bool core = !pmu || pmu->core;
 	struct xp_field field;
 	uint64_t code;
 
-	if (encoding->has_code || (!alias && find_field(encoding, word, &field)))
+	if (enc->has_code || (!alias && find_field(enc, word, &field)))
 		return 1;
 	if (alias)
-		return set_alias(encoding, alias);
+		return set_alias(enc, alias);
 	if (core && named && named->type != PERF_TYPE_SOFTWARE)
-		return set_generic(encoding, named, alone);
+		return set_generic(enc, named, alone);
 	if (xp_word_raw_code(word, &code)) {
 		attr->config = code;
 		return 0;
 	}
-	if (!core || !find_own(encoding, word, &own))
+	if (!core || !find_own(enc, word, &own))
 		return 1;
 	attr->config = own.attr.config;
 	attr->config1 = own.attr.config1;
 	return 0;
 }
 
-static void set_name(struct encoding *encoding, const char *value)
-{
-	g_autofree char *unquoted = g_shell_unquote(value, NULL);
-
-	g_strlcpy(encoding->given_name, unquoted ? unquoted : value, sizeof(encoding->given_name));
-}
-
 /* An event comes first wherever it stands, so that the other terms change it. */
-static int set_terms(struct encoding *encoding, const char *text)
+static int set_terms(struct encoding *enc, const char *text)
 {
 	g_auto(GStrv) terms = g_strsplit(text, ",", -1);
 	guint count = g_strv_length(terms);
@@ -220,21 +213,24 @@ static int set_terms(struct encoding *encoding, const char *text)
 		const char *value = values[i] = cut_value(terms[i]);
 
 		if (value && xp_word_is(terms[i], "name")) {
-			set_name(encoding, value);
+			g_autofree char *unquoted = g_shell_unquote(value, NULL);
+
+			g_strlcpy(enc->given_name, unquoted ? unquoted : value,
+				  sizeof(enc->given_name));
 			values[i] = NULL;
 		} else if (*terms[i] || value) {
-			g_string_append_printf(encoding->spelling, "%s%s%s%s",
-					       encoding->spelling->len ? "," : "", terms[i],
+			g_string_append_printf(enc->spelling, "%s%s%s%s",
+					       enc->spelling->len ? "," : "", terms[i],
 					       value ? "=" : "", value ? value : "");
-			result = value ? 0 : set_event(encoding, terms[i], count == 1);
+			result = value ? 0 : set_event(enc, terms[i], count == 1);
 			values[i] = result > 0 ? "1" : value;
 		}
 	}
 	for (guint i = 0; i < count && result >= 0; i++)
-		result = values[i] ? set_term(encoding, terms[i], values[i]) : 0;
-	if (result >= 0 && encoding->unset->len)
-		return xp_refuse(encoding->err, XP_BAD_SYNTAX, "%s: the event needs a value for %s",
-				 encoding->text, (const char *)encoding->unset->pdata[0]);
+		result = values[i] ? set_term(enc, terms[i], values[i]) : 0;
+	if (result >= 0 && enc->unset->len)
+		return xp_refuse(enc->err, XP_BAD_SYNTAX, "%s: the event needs a value for %s",
+				 enc->text, (const char *)enc->unset->pdata[0]);
 	return MIN(result, 0);
 }
 
@@ -246,15 +242,15 @@ static int encode(struct xp_catalog *catalog, const struct xp_pmu *pmu, const ch
 	g_autofree char *folded = g_ascii_strdown(prefix, -1);
 	g_autoptr(GString) spelling = g_string_new(NULL);
 	g_autoptr(GPtrArray) unset = g_ptr_array_new_with_free_func(g_free);
-	struct encoding encoding = { catalog,  pmu,   event, text,
-				     spelling, unset, "",    prefix == event->name,
-				     err };
-	int result = set_terms(&encoding, terms);
-	g_autofree char *name = g_strconcat(encoding.has_code ? prefix : folded, "/", spelling->str,
-					    "/", NULL);
+	struct encoding enc = {
+		catalog,   pmu, event, text, spelling, unset, .has_code = prefix == event->name,
+		.err = err
+	};
+	int result = set_terms(&enc, terms);
+	g_autofree char *name = g_strconcat(enc.has_code ? prefix : folded, "/", spelling->str, "/",
+					    NULL);
 
-	g_strlcpy(event->name, *encoding.given_name ? encoding.given_name : name,
-		  sizeof(event->name));
+	g_strlcpy(event->name, *enc.given_name ? enc.given_name : name, sizeof(event->name));
 	return result;
 }
 
@@ -298,10 +294,10 @@ int xp_terms_encode(struct xp_catalog *catalog, const char *pmu_name, const char
 	if (!catalog->live && xp_word_is(pmu_name, "cpu"))
 		return append_counter(catalog, NULL, pmu_name, terms, 0, events, err);
 	for (guint i = 0; i < pmus->len; i++) {
-		int failed = stands_for(pmu_name, pmus->pdata[i]) ?
-				     append_counter(catalog, pmus->pdata[i], pmu_name, terms, part,
-						    events, &why) :
-				     1;
+		const struct xp_pmu *pmu = pmus->pdata[i];
+		int failed = stands_for(pmu_name, pmu) ? append_counter(catalog, pmu, pmu_name,
+									terms, part, events, &why) :
+							 1;
 
 		/* One kind of core may lack a term or an event. */
 		if (failed < 0 && failed != XP_UNKNOWN_NAME)

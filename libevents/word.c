@@ -106,11 +106,9 @@ char **xp_word_split(const char *text)
 	int depth = 0;
 
 	for (const char *at = list;; at++) {
-		const char *close = *at == '/' && at > list &&
-						    (g_ascii_isalnum(at[-1]) || at[-1] == '*') ?
-					    terms_end(at) :
-					    NULL;
-		char *item;
+		bool after_name = at > list && (g_ascii_isalnum(at[-1]) || at[-1] == '*');
+		const char *close = *at == '/' && after_name ? terms_end(at) : NULL;
+		g_autofree char *item = NULL;
 
 		at = close ? close : at;
 		depth += (*at == '{' || *at == '(') - (*at == '}' || *at == ')');
@@ -118,9 +116,7 @@ char **xp_word_split(const char *text)
 			continue;
 		item = g_strstrip(g_strndup(start, (size_t)(at - start)));
 		if (*item)
-			g_ptr_array_add(items, item);
-		else
-			g_free(item);
+			g_ptr_array_add(items, g_steal_pointer(&item));
 		start = at + 1;
 		if (!*at)
 			break;

@@ -6,8 +6,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-/* With plain spaces, signs and line ends for those of editors and documents. Free it with g_free().
- */
+/* With plain spaces, signs and line ends for those of documents. Free it with g_free(). */
 char *xp_word_plain(const char *text);
 
 /* Names ignore letter case, and take '_' for '-'. Free the result with g_free(). */

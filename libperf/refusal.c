@@ -19,22 +19,6 @@ static bool is_privileged(void)
 		(sets[CAP_TO_INDEX(CAP_SYS_ADMIN)].effective & CAP_TO_MASK(CAP_SYS_ADMIN)));
 }
 
-static void read_facts(struct xp_refusal_facts *facts)
-{
-	struct rlimit files = { 0 };
-	int64_t paranoid = xp_host_sysctl("perf_event_paranoid", INT64_MAX);
-
-	getrlimit(RLIMIT_NOFILE, &files);
-	*facts = (struct xp_refusal_facts){
-		.paranoid = paranoid,
-		.max_sample_rate = xp_host_sysctl("perf_event_max_sample_rate", INT64_MAX),
-		.max_descriptors = files.rlim_cur,
-		.privileged = is_privileged(),
-		.seccomp = prctl(PR_GET_SECCOMP) > 0,
-		.perf_missing = paranoid == INT64_MAX,
-	};
-}
-
 static const char *verb(const struct perf_event_attr *attr)
 {
 	return attr->sample_period || attr->sample_type ? "sample" : "count";
@@ -146,8 +130,16 @@ int xp_refusal_explain(const struct xp_refusal_facts *facts, int code, const cha
 int xp_refusal(int code, const char *name, const struct perf_event_attr *attr,
 	       struct xp_counter_scope scope, struct xp_error *err)
 {
-	struct xp_refusal_facts facts;
+	struct xp_refusal_facts facts = {
+		.paranoid = xp_host_sysctl("perf_event_paranoid", INT64_MAX),
+		.max_sample_rate = xp_host_sysctl("perf_event_max_sample_rate", INT64_MAX),
+		.privileged = is_privileged(),
+		.seccomp = prctl(PR_GET_SECCOMP) > 0,
+	};
+	struct rlimit files = { 0 };
 
-	read_facts(&facts);
+	getrlimit(RLIMIT_NOFILE, &files);
+	facts.max_descriptors = files.rlim_cur;
+	facts.perf_missing = facts.paranoid == INT64_MAX;
 	return xp_refusal_explain(&facts, code, name, attr, scope, err);
 }

@@ -1,5 +1,4 @@
-/* The commands of xprof-control. Each takes its own name as argv[0], and returns the exit status.
- */
+/* xprof-control's commands. Each takes its own name as argv[0], and returns the exit status. */
 #ifndef XP_COMMANDS_CONTROL_COMMANDS_H
 #define XP_COMMANDS_CONTROL_COMMANDS_H
 

@@ -33,12 +33,12 @@ static int stop(const char *dir, struct xp_error *err)
 	XP_AUTO_FD pidfd = pid > 0 ? (int)syscall(SYS_pidfd_open, pid, 0) : -1;
 	int cause = errno;
 
-	if (pid <= 0)
-		return pid ? pid :
-			     xp_refuse(
-				     err, -ESRCH,
-				     "the daemon of %s is in another pid namespace; stop it there",
-				     dir);
+	if (pid < 0)
+		return pid;
+	if (!pid)
+		return xp_refuse(err, -ESRCH,
+				 "the daemon of %s is in another pid namespace; stop it there",
+				 dir);
 	/* If that pid still has the lock, the descriptor is the daemon's, and stays so. */
 	if (xp_lock_holder(dir, XP_STATUS_FILE) != pid)
 		return 0;
@@ -74,17 +74,16 @@ int xp_stop_main(int argc, char **argv)
 	g_auto(GStrv) operands = NULL;
 	int status = xp_command_parse(&usage, argc, argv, &operands);
 	const char *dir = given ? given : XP_SYSTEM_DIR;
-	struct xp_daemon_status daemon_status;
+	struct xp_daemon_status last;
 	struct xp_error err;
 
 	if (status)
 		return status < 0 ? XP_EXIT_USAGE : EXIT_SUCCESS;
 	if (stop(dir, &err))
 		return xp_say_error(&err, XP_EXIT_FAILURE);
-	if (xp_status_file_read(dir, strings, &daemon_status))
+	if (xp_status_file_read(dir, strings, &last))
 		xp_say("stopped after %s: %s sample%s, %s lost",
-		       xp_text_duration(daemon_status.uptime_ns).text,
-		       xp_text_count(daemon_status.samples).text, xp_plural(daemon_status.samples),
-		       xp_text_count(daemon_status.lost + daemon_status.dropped).text);
+		       xp_text_duration(last.uptime_ns).text, xp_text_count(last.samples).text,
+		       xp_plural(last.samples), xp_text_count(last.lost + last.dropped).text);
 	return EXIT_SUCCESS;
 }

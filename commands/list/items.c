@@ -17,20 +17,20 @@ struct search {
 	bool *matched;
 };
 
-const char *xp_kind_name(enum xp_event_kind kind)
+const char *xp_category_name(enum xp_event_category category)
 {
-	static const char *const names[XP_KIND_COUNT] = {
-		[XP_KIND_HARDWARE] = "hardware",
-		[XP_KIND_SOFTWARE] = "software",
-		[XP_KIND_CACHE] = "cache",
-		[XP_KIND_METRIC] = "metric",
-		[XP_KIND_CPU] = "cpu",
-		[XP_KIND_PMU] = "pmu",
-		[XP_KIND_TRACEPOINT] = "tracepoint",
-		[XP_KIND_GIVEN] = "given",
+	static const char *const names[XP_CATEGORY_COUNT] = {
+		[XP_CATEGORY_HARDWARE] = "hardware",
+		[XP_CATEGORY_SOFTWARE] = "software",
+		[XP_CATEGORY_CACHE] = "cache",
+		[XP_CATEGORY_METRIC] = "metric",
+		[XP_CATEGORY_CPU] = "cpu",
+		[XP_CATEGORY_PMU] = "pmu",
+		[XP_CATEGORY_TRACEPOINT] = "tracepoint",
+		[XP_CATEGORY_GIVEN] = "given",
 	};
 
-	return names[kind];
+	return names[category];
 }
 
 const char *xp_items_cpu(const struct xp_items *items)
@@ -55,36 +55,31 @@ static void item_free(void *data)
 	g_free(item);
 }
 
-static struct xp_item *item_new(struct xp_items *items, enum xp_event_kind kind, const char *name,
-				const char *description, const char *text)
+static struct xp_item *item_new(struct xp_items *items, enum xp_event_category category,
+				const char *name, const char *description, const char *text)
 {
 	struct xp_item *item = g_new0(struct xp_item, 1);
 
-	item->kind = kind;
+	item->category = category;
 	item->name = g_strdup(name);
 	item->description = g_strdup(description);
 	item->masks = g_ptr_array_new_with_free_func(item_free);
-	xp_judge(items->catalog, text, kind == XP_KIND_TRACEPOINT, &item->verdict);
+	xp_judge(items->catalog, text, category == XP_CATEGORY_TRACEPOINT, &item->verdict);
+	if (items->probe)
+		item->probe = xp_probe_run(items->catalog, &item->verdict);
 	return item;
 }
 
-static void prepare(struct xp_items *items)
+void xp_items_init(struct xp_items *items, struct xp_catalog *catalog, bool all, bool probe)
 {
-	if (items->items)
-		return;
-	items->items = g_ptr_array_new_with_free_func(item_free);
-	items->hidden = g_ptr_array_new_with_free_func(item_free);
+	*items = (struct xp_items){ catalog, all, probe,
+				    .items = g_ptr_array_new_with_free_func(item_free),
+				    .hidden = g_ptr_array_new_with_free_func(item_free) };
 }
 
 static bool is_refused(const struct xp_item *item)
 {
 	return item->verdict.fault && item->verdict.fault != XP_NO_TABLE;
-}
-
-static void probe(const struct xp_items *items, struct xp_item *item)
-{
-	if (items->probe)
-		item->probe = xp_probe_run(items->catalog, &item->verdict);
 }
 
 /* An event that must have a mask is as good as the best of them. */
@@ -95,8 +90,8 @@ static void add_masks(struct xp_items *items, struct xp_item *item, const GArray
 	for (guint i = 0; i < masks->len; i++) {
 		const struct xp_unit_mask *mask = &g_array_index(masks, struct xp_unit_mask, i);
 		g_autofree char *text = g_strconcat(item->name, ":", mask->name, NULL);
-		struct xp_item *masked = item_new(items, item->kind, mask->name, mask->description,
-						  text);
+		struct xp_item *masked = item_new(items, item->category, mask->name,
+						  mask->description, text);
 
 		masked->is_default = mask->is_default;
 		if (needs_mask && (!i || (item->verdict.fault && !masked->verdict.fault))) {
@@ -104,7 +99,6 @@ static void add_masks(struct xp_items *items, struct xp_item *item, const GArray
 			item->verdict.reason = g_strdup(masked->verdict.reason);
 			item->verdict.fault = masked->verdict.fault;
 		}
-		probe(items, masked);
 		if (items->all || !is_refused(masked))
 			g_ptr_array_add(item->masks, masked);
 		else
@@ -120,59 +114,54 @@ static bool holds(const char *text, const char *pattern)
 					 strstr(folded, pattern) != NULL;
 }
 
-static bool matches(const struct xp_listed *listed, const char *typed)
+static bool matches(enum xp_event_category category, const struct xp_named_event *event,
+		    const char *typed)
 {
-	const struct xp_named_event *event = &listed->event;
 	g_autofree char *pattern = xp_word_fold(typed);
 	uint64_t code;
-	bool any = holds(event->name, pattern) || !strcmp(pattern, xp_kind_name(listed->kind)) ||
+	bool any = holds(event->name, pattern) || !strcmp(pattern, xp_category_name(category)) ||
 		   (!strpbrk(pattern, "*?[") && holds(event->description, pattern));
 
 	if (g_str_has_prefix(pattern, "0x") && xp_word_number(pattern, &code))
-		any |= listed->kind == XP_KIND_CPU && code && event->config == code;
+		any |= category == XP_CATEGORY_CPU && code && event->config == code;
 	for (char **alias = event->aliases; alias && *alias; alias++)
 		any |= holds(*alias, pattern);
 	for (guint i = 0; i < event->masks->len; i++)
-		any |= holds(g_array_index(event->masks, struct xp_unit_mask, i).name, pattern);
+		any |= holds(XP_MASK_AT(event, i)->name, pattern);
 	return any;
 }
 
-static void consider(void *user, const struct xp_listed *listed)
+static void consider(void *user, enum xp_event_category category,
+		     const struct xp_named_event *event)
 {
 	const struct search *search = user;
-	const struct xp_named_event *event = &listed->event;
 	struct xp_items *items = search->items;
 	bool wanted = !*search->patterns, by_colon = false;
 	struct xp_item *item;
 
 	for (int i = 0; search->patterns[i]; i++) {
-		if (!matches(listed, search->patterns[i]))
+		if (!matches(category, event, search->patterns[i]))
 			continue;
 		wanted = search->matched[i] = true;
 		by_colon |= strchr(search->patterns[i], ':') != NULL;
 	}
 	/* There are thousands, and each takes some 30 ms to close. */
-	if (wanted && items->probe && listed->kind == XP_KIND_TRACEPOINT && !by_colon) {
+	if (wanted && items->probe && category == XP_CATEGORY_TRACEPOINT && !by_colon) {
 		items->unprobed++;
 		return;
 	}
 	if (!wanted)
 		return;
-	item = item_new(items, listed->kind, event->name, event->description, event->name);
+	item = item_new(items, category, event->name, event->description, event->name);
 	item->aliases = g_strdupv(event->aliases);
 	item->undocumented = event->undocumented;
-	probe(items, item);
 	add_masks(items, item, event->masks);
 	g_ptr_array_add(items->all || !is_refused(item) ? items->items : items->hidden, item);
 }
 
 void xp_items_add(struct xp_items *items, const char *text)
 {
-	struct xp_item *item = item_new(items, XP_KIND_GIVEN, text, "", text);
-
-	prepare(items);
-	probe(items, item);
-	g_ptr_array_add(items->items, item);
+	g_ptr_array_add(items->items, item_new(items, XP_CATEGORY_GIVEN, text, "", text));
 }
 
 /* "r0-rff". Returns 1 if the text is no range. */
@@ -208,11 +197,9 @@ static bool is_event(struct xp_catalog *catalog, const char *text)
 int xp_items_search(struct xp_items *items, char *const *patterns, struct xp_error *err)
 {
 	g_autofree bool *matched = g_new0(bool, g_strv_length((char **)patterns) + 1);
-	int result;
+	int result = xp_listing_each(items->catalog, true, consider,
+				     &(struct search){ items, patterns, matched }, err);
 
-	prepare(items);
-	result = xp_listing_each(items->catalog, true, consider,
-				 &(struct search){ items, patterns, matched }, err);
 	for (int i = 0; patterns[i] && result >= 0; i++) {
 		result = matched[i] ? 0 : add_range(items, patterns[i], err);
 		if (result > 0 && is_event(items->catalog, patterns[i]))

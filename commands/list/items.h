@@ -7,7 +7,7 @@
 
 /* An event, or one of its unit masks. */
 struct xp_item {
-	enum xp_event_kind kind;
+	enum xp_event_category category;
 	char *name, *description;
 	char **aliases; /* may be NULL */
 	bool undocumented, is_default;
@@ -16,7 +16,7 @@ struct xp_item {
 	GPtrArray *masks; /* struct xp_item */
 };
 
-/* Set the first three, and zero the rest. */
+/* A zeroed struct may be cleared. */
 struct xp_items {
 	struct xp_catalog *catalog;
 	bool all;   /* keep what would be refused */
@@ -27,6 +27,8 @@ struct xp_items {
 	guint unprobed; /* tracepoints that match */
 };
 
+void xp_items_init(struct xp_items *items, struct xp_catalog *catalog, bool all, bool probe);
+
 /* Adds what matches one of the patterns, or everything if there is none. */
 int xp_items_search(struct xp_items *items, char *const *patterns, struct xp_error *err);
 
@@ -35,7 +37,7 @@ void xp_items_add(struct xp_items *items, const char *text);
 
 void xp_items_clear(struct xp_items *items);
 
-const char *xp_kind_name(enum xp_event_kind kind);
+const char *xp_category_name(enum xp_event_category category);
 
 /* "power8"; for this machine what it is recognized as, or else "this". */
 const char *xp_items_cpu(const struct xp_items *items);

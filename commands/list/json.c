@@ -11,7 +11,7 @@ static void put_code(json_object *object, const struct xp_event *event)
 static void put_verdict(json_object *object, const struct xp_item *item)
 {
 	const struct xp_verdict *verdict = &item->verdict;
-	bool has_code = verdict->counters->len && item->kind != XP_KIND_METRIC;
+	bool has_code = verdict->counters->len && item->category != XP_CATEGORY_METRIC;
 
 	xp_json_put(object, "verdict", xp_json_text(xp_verdict_word(verdict->fault)));
 	put_code(object, has_code ? XP_EVENT_AT(verdict->counters, 0) : NULL);
@@ -47,7 +47,7 @@ static json_object *event_of(const struct xp_item *item)
 		xp_json_put(one, "default", xp_json_bool(mask->is_default));
 		json_object_array_add(masks, one);
 	}
-	xp_json_put(object, "kind", xp_json_text(xp_kind_name(item->kind)));
+	xp_json_put(object, "kind", xp_json_text(xp_category_name(item->category)));
 	xp_json_put(object, "expression", xp_json_text(item->verdict.expression));
 	xp_json_put(object, "undocumented", xp_json_bool(item->undocumented));
 	xp_json_put(object, "aliases", aliases);

@@ -163,7 +163,7 @@ static int list(int argc, char **argv)
 		return xp_say_error(&err, XP_EXIT_USAGE);
 	if (xp_output_open(o.output))
 		return XP_EXIT_FAILURE;
-	items = (struct xp_items){ .catalog = catalog, .all = o.all, .probe = o.probe };
+	xp_items_init(&items, catalog, o.all, o.probe);
 	if (!o.check)
 		return xp_output_close(search(&items, &o, format));
 	/* A refusal is a complete answer. */

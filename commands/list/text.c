@@ -11,11 +11,11 @@ enum {
 	PROBE_WIDTH = 22
 };
 
-static const char *const headings[XP_KIND_COUNT] = {
-	[XP_KIND_HARDWARE] = "Hardware events", [XP_KIND_SOFTWARE] = "Software events",
-	[XP_KIND_CACHE] = "Cache events",	[XP_KIND_METRIC] = "Metrics",
-	[XP_KIND_CPU] = "The CPU's own events", [XP_KIND_PMU] = "Events in sysfs",
-	[XP_KIND_TRACEPOINT] = "Tracepoints",	[XP_KIND_GIVEN] = "As given",
+static const char *const headings[XP_CATEGORY_COUNT] = {
+	[XP_CATEGORY_HARDWARE] = "Hardware events", [XP_CATEGORY_SOFTWARE] = "Software events",
+	[XP_CATEGORY_CACHE] = "Cache events",	    [XP_CATEGORY_METRIC] = "Metrics",
+	[XP_CATEGORY_CPU] = "The CPU's own events", [XP_CATEGORY_PMU] = "Events in sysfs",
+	[XP_CATEGORY_TRACEPOINT] = "Tracepoints",   [XP_CATEGORY_GIVEN] = "As given",
 };
 
 static char *probe_text(const struct xp_probe *probe)
@@ -40,7 +40,7 @@ static char *about(const struct xp_item *item)
 	g_autofree char *aliases = item->aliases ? g_strjoinv(", ", item->aliases) : NULL;
 	GString *text = g_string_new(item->description);
 
-	if (!text->len && item->kind == XP_KIND_CPU && verdict->counters->len)
+	if (!text->len && item->category == XP_CATEGORY_CPU && verdict->counters->len)
 		g_string_printf(text, "r%" PRIx64,
 				(uint64_t)XP_EVENT_AT(verdict->counters, 0)->attr.config);
 	add_remark(text, "(", verdict->expression, ")");
@@ -73,14 +73,14 @@ static void print_item(const struct xp_terminal *terminal, const struct xp_item 
 }
 
 /* Of the names in the section that starts at `first`. */
-static int section_width(const GPtrArray *items, guint first, int most)
+static int section_width(const GPtrArray *items, guint first, int terminal_width)
 {
 	const struct xp_item *const *all = (const void *)items->pdata;
 	int width = 0;
 
-	for (guint i = first; i < items->len && all[i]->kind == all[first]->kind; i++)
+	for (guint i = first; i < items->len && all[i]->category == all[first]->category; i++)
 		width = MAX(width, 2 + (int)strlen(all[i]->name) + (all[i]->masks->len ? 3 : 0));
-	return MIN(width, most);
+	return MIN(width, terminal_width ? MIN(terminal_width / 2, WIDEST_NAME) : WIDEST_NAME);
 }
 
 void xp_list_text(const struct xp_items *items, bool pager)
@@ -91,13 +91,10 @@ void xp_list_text(const struct xp_items *items, bool pager)
 
 	xp_terminal_open(&terminal, pager && items->items->len);
 	for (guint i = 0; i < items->items->len; i++) {
-		if (!i || all[i]->kind != all[i - 1]->kind) {
-			width = section_width(items->items, i,
-					      terminal.width ?
-						      MIN(terminal.width / 2, WIDEST_NAME) :
-						      WIDEST_NAME);
+		if (!i || all[i]->category != all[i - 1]->category) {
+			width = section_width(items->items, i, terminal.width);
 			fputs(i ? "\n" : "", terminal.out);
-			xp_terminal_paragraph(&terminal, XP_BOLD, "", headings[all[i]->kind]);
+			xp_terminal_paragraph(&terminal, XP_BOLD, "", headings[all[i]->category]);
 		}
 		print_item(&terminal, all[i], "  ", width, items->probe);
 		for (guint k = 0; k < all[i]->masks->len; k++)

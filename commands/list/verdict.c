@@ -80,44 +80,32 @@ void xp_verdict_clear(struct xp_verdict *verdict)
 
 const char *xp_verdict_word(int fault)
 {
-	switch (fault) {
-	case 0:
-		return "accepted";
-	case XP_BAD_SYNTAX:
-	case XP_UNKNOWN_NAME:
-	case XP_FOREIGN_NAME:
-	case XP_NO_TABLE:
+	if (fault == XP_BAD_SYNTAX || fault == XP_UNKNOWN_NAME || fault == XP_FOREIGN_NAME ||
+	    fault == XP_NO_TABLE)
 		return "unknown";
-	default:
-		return "rejected";
-	}
+	return fault ? "rejected" : "accepted";
 }
 
 const char *xp_verdict_cause(int fault)
 {
-	switch (fault) {
-	case 0:
-		return NULL;
-	case XP_BAD_SYNTAX:
-		return "bad_syntax";
-	case XP_UNKNOWN_NAME:
-		return "unknown_name";
-	case XP_FOREIGN_NAME:
-	case XP_NOT_ON_MODEL:
-		return "not_on_model";
-	case XP_NO_SENSE:
-		return "no_sense";
-	case XP_UNDOCUMENTED:
-		return "undocumented";
-	case XP_NO_PMU:
-		return "no_pmu";
-	case XP_NO_PERMISSION:
-		return "no_permission";
-	case XP_GROUP_TOO_LARGE:
-		return "group_too_large";
-	case XP_NO_TABLE:
-		return "no_table";
-	default:
-		return "refused";
-	}
+	static const struct {
+		int fault;
+		const char *cause;
+	} causes[] = {
+		{ XP_BAD_SYNTAX, "bad_syntax" },
+		{ XP_UNKNOWN_NAME, "unknown_name" },
+		{ XP_FOREIGN_NAME, "not_on_model" },
+		{ XP_NOT_ON_MODEL, "not_on_model" },
+		{ XP_NO_SENSE, "no_sense" },
+		{ XP_UNDOCUMENTED, "undocumented" },
+		{ XP_NO_PMU, "no_pmu" },
+		{ XP_NO_PERMISSION, "no_permission" },
+		{ XP_GROUP_TOO_LARGE, "group_too_large" },
+		{ XP_NO_TABLE, "no_table" },
+	};
+
+	for (size_t i = 0; i < G_N_ELEMENTS(causes); i++)
+		if (causes[i].fault == fault)
+			return causes[i].cause;
+	return fault ? "refused" : NULL;
 }

@@ -24,7 +24,7 @@ static void write_event(xmlTextWriter *writer, const struct xp_item *item)
 {
 	xmlTextWriterStartElement(writer, BAD_CAST "event");
 	xp_xml_attribute(writer, "name", item->name);
-	xp_xml_attribute(writer, "kind", xp_kind_name(item->kind));
+	xp_xml_attribute(writer, "kind", xp_category_name(item->category));
 	xp_xml_attribute(writer, "undocumented", truth(item->undocumented));
 	write_common(writer, item);
 	xp_xml_element(writer, "expression", item->verdict.expression);

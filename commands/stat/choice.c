@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "libbase/text.h"
+
 #define DEFAULT_EVENTS \
 	"task-clock,context-switches,cpu-migrations,page-faults,cycles,instructions,branches,branch-misses"
 
@@ -14,12 +16,6 @@ static void leave_out(GArray *counters, guint index, GString *names)
 	do
 		g_array_remove_index(counters, index);
 	while (index < counters->len && XP_EVENT_AT(counters, index)->part);
-}
-
-static void note_left_out(GPtrArray *notes, const GString *names, const char *why)
-{
-	if (names->len)
-		g_ptr_array_add(notes, g_strdup_printf("Not counted, %s: %s.", why, names->str));
 }
 
 /* A default that cannot be had is left out; an event that was asked for is an error. */
@@ -52,12 +48,14 @@ static int admit(struct xp_choice *choice, bool defaults, GPtrArray *notes, stru
 		event->attr.sample_period = 0;
 		i++;
 	}
-	note_left_out(notes, absent, no_pmu ? "as this machine has no PMU" : "as this CPU cannot");
-	note_left_out(notes, denied, "for want of privilege");
+	if (absent->len)
+		xp_texts_add(notes, "Not counted, as this %s: %s.",
+			     no_pmu ? "machine has no PMU" : "CPU cannot", absent->str);
+	if (denied->len)
+		xp_texts_add(notes, "Not counted, for want of privilege: %s.", denied->str);
 	if (user_only)
-		g_ptr_array_add(notes,
-				g_strdup("Events in kernel mode are not counted; that needs root "
-					 "or kernel.perf_event_paranoid=1."));
+		xp_texts_add(notes, "Events in kernel mode are not counted; that needs root "
+				    "or kernel.perf_event_paranoid=1.");
 	return xp_trial_groups(&choice->trial, XP_EVENT_AT(counters, 0), counters->len, err);
 }
 

@@ -5,7 +5,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "commands/stat/tracer.h"
+#include "commands/stat/meter.h"
 
 /* What getpid(2) calls, on every architecture. */
 #define KERNEL_FUNCTION "__task_pid_nr_ns"

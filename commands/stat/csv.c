@@ -40,8 +40,8 @@ static void print_row(FILE *out, const struct xp_stat_block *block, const struct
 	fputc('\n', out);
 }
 
-static void print_table(const struct xp_printer *printer, const struct xp_stat_table *table,
-			double time_ns)
+static void print_interval(const struct xp_printer *printer, const struct xp_stat_table *table,
+			   uint64_t time_ns)
 {
 	if (!printer->intervals)
 		fputs("time_ns,cpu,pid,thread,thread_name,function,calls,event,count,unit,raw,"
@@ -51,23 +51,17 @@ static void print_table(const struct xp_printer *printer, const struct xp_stat_t
 		const struct xp_stat_block *block = table->blocks->pdata[i];
 
 		for (guint k = 0; k < table->rows && !block->idle; k++) {
-			fputs(xp_text_plain(time_ns).text, printer->out);
+			fputs(xp_text_plain((double)time_ns).text, printer->out);
 			print_row(printer->out, block, &block->rows[k]);
 		}
 	}
-}
-
-static void print_interval(const struct xp_printer *printer, const struct xp_stat_table *table,
-			   uint64_t time_ns)
-{
-	print_table(printer, table, (double)time_ns);
 }
 
 /* After intervals there are none, so that a column adds up. */
 static void print_totals(const struct xp_printer *printer, const struct xp_stat_table *table)
 {
 	if (!printer->intervals)
-		print_table(printer, table, round(table->elapsed_ns.mean));
+		print_interval(printer, table, (uint64_t)round(table->elapsed_ns.mean));
 }
 
 const struct xp_stat_format xp_stat_csv = { print_interval, print_totals, false };

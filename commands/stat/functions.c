@@ -38,8 +38,7 @@ static void measure_cost(struct xp_functions *functions, const struct xp_choice 
 	struct xp_error why;
 
 	if (xp_cost_measure(functions->probes, choice, kind, costs, &why))
-		g_ptr_array_add(notes,
-				g_strdup_printf("The probes' cost is unknown: %s.", why.message));
+		xp_texts_add(notes, "The probes' cost is unknown: %s.", why.message);
 	else
 		functions->costs[kind] = g_steal_pointer(&costs);
 }
@@ -94,9 +93,8 @@ double xp_functions_cost(const struct xp_functions *functions, const struct xp_s
 static void note_calls(GPtrArray *notes, uint64_t count, const char *name, const char *what)
 {
 	if (count)
-		g_ptr_array_add(notes,
-				g_strdup_printf("%s call%s of %s %s", xp_text_count(count).text,
-						xp_plural(count), name, what));
+		xp_texts_add(notes, "%s call%s of %s %s", xp_text_count(count).text,
+			     xp_plural(count), name, what);
 }
 
 static void add_function_caveats(const struct xp_functions *functions,
@@ -116,17 +114,15 @@ static void add_function_caveats(const struct xp_functions *functions,
 		sum.abandoned += subject->calls.abandoned;
 	}
 	if (!sum.calls)
-		g_ptr_array_add(
+		xp_texts_add(
 			notes,
-			g_strdup_printf(
-				"%s was never called; inlined copies, and calls that began before counting did, are not seen.",
-				name));
+			"%s was never called; inlined copies, and calls that began before counting did, are not seen.",
+			name);
 	if (sites->is_split)
-		g_ptr_array_add(
+		xp_texts_add(
 			notes,
-			g_strdup_printf(
-				"The compiler split %s. Where it inlined the first part, calls that ended there are not seen; elsewhere a call may count twice.",
-				name));
+			"The compiler split %s. Where it inlined the first part, calls that ended there are not seen; elsewhere a call may count twice.",
+			name);
 	note_calls(
 		notes, sum.unfinished, name,
 		"never returned, or left by longjmp, and went on being counted to the end of the thread or the run.");
@@ -140,26 +136,21 @@ void xp_functions_caveats(const struct xp_functions *functions, const struct xp_
 			  int status, GPtrArray *notes)
 {
 	if (status == 128 + SIGABRT)
-		g_ptr_array_add(
+		xp_texts_add(
 			notes,
-			g_strdup(
-				"The command was aborted. An exception that leaves a probed function does that, since the probe hides its caller."));
+			"The command was aborted. An exception that leaves a probed function does that, since the probe hides its caller.");
 	if (status == 128 + SIGILL)
-		g_ptr_array_add(
+		xp_texts_add(
 			notes,
-			g_strdup(
-				"The command got SIGILL. The kernel sends that when a probed call returns after a switch of stacks, as between coroutines."));
+			"The command got SIGILL. The kernel sends that when a probed call returns after a switch of stacks, as between coroutines.");
 	if (set->lost_hits)
-		g_ptr_array_add(
-			notes,
-			g_strdup_printf(
-				"The readings of %s entries and returns were lost, so the "
-				"events are too few; probe a function that is called less often.",
-				xp_text_count(set->lost_hits).text));
+		xp_texts_add(notes,
+			     "The readings of %s entries and returns were lost, so the "
+			     "events are too few; probe a function that is called less often.",
+			     xp_text_count(set->lost_hits).text);
 	if (set->evicted)
-		g_ptr_array_add(notes,
-				g_strdup("The events could not all keep a counter, so calls and "
-					 "events are missing; choose fewer with -e."));
+		xp_texts_add(notes, "The events could not all keep a counter, so calls and "
+				    "events are missing; choose fewer with -e.");
 	for (guint i = 0; i < functions->sites->len; i++)
 		add_function_caveats(functions, set, i, notes);
 }

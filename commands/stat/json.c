@@ -85,17 +85,13 @@ static void print_interval(const struct xp_printer *printer, const struct xp_sta
 
 static void print_totals(const struct xp_printer *printer, const struct xp_stat_table *table)
 {
-	json_object *notes = json_object_new_array();
-
-	for (guint i = 0; i < printer->notes->len; i++)
-		json_object_array_add(notes, xp_json_text(printer->notes->pdata[i]));
 	if (!printer->intervals)
 		print_start(printer);
 	xp_json_write(printer->out, "],\"runs\":", xp_json_count(table->elapsed_ns.runs));
 	xp_json_write(printer->out, ",\"elapsed_ns\":", xp_json_real(table->elapsed_ns.mean));
 	xp_json_write(printer->out,
 		      ",\"elapsed_error_ns\":", xp_json_real(xp_series_error(&table->elapsed_ns)));
-	xp_json_write(printer->out, ",\"caveats\":", notes);
+	xp_json_write(printer->out, ",\"caveats\":", xp_json_texts(printer->notes));
 	print_rows(printer->out, table, ",\n");
 	fputc('\n', printer->out);
 }

@@ -23,4 +23,4 @@ libstat_a_SOURCES = \
 	commands/stat/table.c commands/stat/table.h \
 	commands/stat/text.c \
 	commands/stat/totals.c \
-	commands/stat/tracer.c commands/stat/tracer.h
+	commands/stat/tracer.c

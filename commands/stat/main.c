@@ -88,16 +88,6 @@ static int open_output(struct session *session, struct xp_error *err)
 	return 0;
 }
 
-static void note_packages(struct session *session)
-{
-	for (guint i = 0; i < session->choice.firsts->len; i++)
-		if (xp_choice_event(&session->choice, i)->system_only)
-			g_ptr_array_add(
-				session->notes,
-				g_strdup_printf("%s counts the whole machine, not just the target.",
-						xp_choice_event(&session->choice, i)->name));
-}
-
 static int prepare(struct session *session, struct xp_error *err)
 {
 	const struct xp_stat_request *request = &session->options.request;
@@ -108,8 +98,14 @@ static int prepare(struct session *session, struct xp_error *err)
 					      session->notes, err);
 	if (result)
 		return result;
-	if (!request->whole_cpus)
-		note_packages(session);
+	for (guint i = 0; !request->whole_cpus && i < session->choice.firsts->len; i++) {
+		const struct xp_event *event = xp_choice_event(&session->choice, i);
+
+		if (event->system_only)
+			xp_texts_add(session->notes,
+				     "%s counts the whole machine, not just the target.",
+				     event->name);
+	}
 	session->runner = (struct xp_runner){
 		.request = request,
 		.choice = &session->choice,
@@ -137,8 +133,8 @@ static bool print_totals(struct session *session, const struct xp_stat_table *ta
 {
 	struct xp_printer *printer = &session->printer;
 
-	for (guint i = 0; !printer->format->has_notes && i < session->notes->len; i++)
-		xp_say("%s", (const char *)session->notes->pdata[i]);
+	if (!printer->format->has_notes)
+		xp_say_each(session->notes);
 	begin_output(session);
 	printer->format->totals(printer, table);
 	if ((!fflush(printer->out) && !ferror(printer->out)) || errno == EPIPE)
@@ -168,11 +164,10 @@ static int count(struct session *session)
 		if (result) {
 			xp_say("%s", err.message);
 		} else if (run && (status != first_status || target->interruption)) {
-			g_ptr_array_add(
+			xp_texts_add(
 				session->notes,
-				g_strdup_printf(
-					"Run %s ended with status %d; it is left out, and was the last.",
-					xp_text_count(run + 1).text, status));
+				"Run %s ended with status %d; it is left out, and was the last.",
+				xp_text_count(run + 1).text, status);
 			repeat = 0;
 		} else {
 			xp_stat_table_add(&table, &set);
@@ -233,9 +228,7 @@ int main(int argc, char **argv)
 		xp_say("%s: command not found", *request->command);
 		return NOT_FOUND;
 	}
-	if (xp_target_open(&session.target, *request->command, &err) || prepare(&session, &err)) {
-		xp_say("%s", err.message);
-		return OWN_FAILURE;
-	}
+	if (xp_target_open(&session.target, *request->command, &err) || prepare(&session, &err))
+		return xp_say_error(&err, OWN_FAILURE);
 	return count(&session);
 }

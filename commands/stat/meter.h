@@ -2,8 +2,7 @@
 #ifndef XP_COMMANDS_STAT_METER_H
 #define XP_COMMANDS_STAT_METER_H
 
-#include "commands/stat/choice.h"
-#include "commands/stat/count_set.h"
+#include "commands/stat/group.h"
 
 struct xp_task {
 	uint32_t pid, tid;
@@ -35,5 +34,9 @@ struct xp_meter {
 /* Borrows all three. */
 struct xp_meter *xp_total_meter_new(const struct xp_stat_request *request,
 				    const struct xp_choice *choice, struct xp_count_set *set);
+
+/* Borrows the set and what the plan points to. */
+struct xp_meter *xp_tracer_new(struct xp_group_plan plan, bool per_thread,
+			       struct xp_count_set *set);
 
 #endif

@@ -172,8 +172,7 @@ int xp_stat_options_read(int argc, char **argv, struct xp_stat_options *options)
 	options->request.pids = g_array_new(FALSE, FALSE, sizeof(uint32_t));
 	if (result || !read_given(&given, options, &err))
 		return result;
-	xp_say("%s", err.message);
-	return -EINVAL;
+	return xp_say_error(&err, -EINVAL);
 }
 
 void xp_stat_options_clear(struct xp_stat_options *options)

@@ -3,7 +3,6 @@
 #include <poll.h>
 
 #include "commands/stat/scope.h"
-#include "commands/stat/tracer.h"
 #include "libbase/clock.h"
 #include "libbase/text.h"
 
@@ -27,7 +26,9 @@ struct news {
 };
 
 struct run {
-	struct xp_runner *runner;
+	const struct xp_runner *runner;
+	const struct xp_stat_request *request; /* the runner's, as is the target */
+	struct xp_target *target;
 	GAsyncQueue *news;
 	int unwanted; /* atomic: nobody reads the intervals any more */
 
@@ -55,26 +56,26 @@ static bool follows(const struct xp_stat_request *request)
 
 static void new_meter(struct run *run)
 {
-	const struct xp_runner *runner = run->runner;
-	const struct xp_functions *functions = runner->functions;
+	const struct xp_choice *choice = run->runner->choice;
+	const struct xp_functions *functions = run->runner->functions;
 
-	xp_count_set_init(run->set, runner->choice->firsts->len);
-	if (runner->request->functions)
-		run->meter = xp_tracer_new((struct xp_group_plan){ runner->choice, functions->pairs,
-								   functions->sites->len },
-					   runner->request->per_thread, run->set);
+	xp_count_set_init(run->set, choice->firsts->len);
+	if (run->request->functions)
+		run->meter = xp_tracer_new(
+			(struct xp_group_plan){ choice, functions->pairs, functions->sites->len },
+			run->request->per_thread, run->set);
 	else
-		run->meter = xp_total_meter_new(runner->request, runner->choice, run->set);
+		run->meter = xp_total_meter_new(run->request, choice, run->set);
 	run->follower.meter = run->meter;
 }
 
 /* Returns 1 if it is followed already. */
 static int watch_task(struct run *run, struct xp_task task, struct xp_error *err)
 {
-	bool followed = follows(run->runner->request);
+	bool followed = follows(run->request);
 	int result = 0;
 
-	task.inherit = !followed && !run->runner->request->tids;
+	task.inherit = !followed && !run->request->tids;
 	if (followed)
 		result = xp_follower_seize(&run->follower, task.tid, err);
 	return result ? result : run->meter->watch_task(run->meter, task, err);
@@ -83,7 +84,7 @@ static int watch_task(struct run *run, struct xp_task task, struct xp_error *err
 /* Returns how many threads were not in `seen`, and adds them. Watches them if asked to. */
 static int scan_threads(struct run *run, GHashTable *seen, bool watch, struct xp_error *err)
 {
-	const GArray *pids = run->runner->request->pids;
+	const GArray *pids = run->request->pids;
 	int fresh = 0;
 
 	for (guint i = 0; i < pids->len; i++) {
@@ -94,7 +95,7 @@ static int scan_threads(struct run *run, GHashTable *seen, bool watch, struct xp
 			int result = 0;
 
 			task.tid = g_array_index(tids, uint32_t, k);
-			if (!xp_stat_wants_thread(run->runner->request, task.tid) ||
+			if (!xp_stat_wants_thread(run->request, task.tid) ||
 			    !g_hash_table_add(seen, GUINT_TO_POINTER(task.tid)))
 				continue;
 			if (watch)
@@ -114,7 +115,7 @@ static int scan_threads(struct run *run, GHashTable *seen, bool watch, struct xp
 static int watch_processes(struct run *run, struct xp_error *err)
 {
 	g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
-	bool followed = follows(run->runner->request);
+	bool followed = follows(run->request);
 	int fresh = scan_threads(run, seen, true, err);
 
 	for (int attempt = 1; fresh > 0; attempt++) {
@@ -122,12 +123,10 @@ static int watch_processes(struct run *run, struct xp_error *err)
 		if (followed || !fresh)
 			continue;
 		if (attempt == ATTEMPTS) {
-			g_ptr_array_add(
-				run->runner->notes,
-				g_strdup_printf(
-					"%d thread%s that started while xprof was attaching may "
-					"be missing.",
-					fresh, xp_plural((uint64_t)fresh)));
+			xp_texts_add(run->runner->notes,
+				     "%d thread%s that started while xprof was attaching may "
+				     "be missing.",
+				     fresh, xp_plural((uint64_t)fresh));
 			return 0;
 		}
 		run->meter->close(run->meter);
@@ -141,50 +140,44 @@ static int watch_processes(struct run *run, struct xp_error *err)
 
 static int open_targets(struct run *run, struct xp_error *err)
 {
-	struct xp_runner *runner = run->runner;
-	const struct xp_stat_request *request = runner->request;
+	const GArray *pids = run->request->pids;
+	uint32_t child = (uint32_t)run->target->child.pid;
 	int result = 0;
 
 	new_meter(run);
-	g_array_set_size(runner->target->pidfds, 0);
-	for (guint i = 0; i < request->pids->len && result >= 0; i++)
-		result = xp_target_watch(runner->target, g_array_index(request->pids, uint32_t, i),
-					 err);
+	g_array_set_size(run->target->pidfds, 0);
+	for (guint i = 0; i < pids->len && result >= 0; i++)
+		result = xp_target_watch(run->target, g_array_index(pids, uint32_t, i), err);
 	result = MIN(result, 0);
-	if (!result && request->pids->len)
+	if (!result && pids->len)
 		result = watch_processes(run, err);
-	if (!result && xp_stat_counts_command(request))
-		result = watch_task(run,
-				    (struct xp_task){ (uint32_t)runner->target->child.pid,
-						      (uint32_t)runner->target->child.pid,
-						      .at_exec = true },
-				    err);
+	if (!result && xp_stat_counts_command(run->request))
+		result = watch_task(run, (struct xp_task){ child, child, .at_exec = true }, err);
 	return result ? result : run->meter->watch_cpus(run->meter, err);
 }
 
 /* Returns whether to stop counting. */
-static bool take_signals(struct xp_runner *runner, struct xp_follower *follower)
+static bool take_signals(struct run *run)
 {
-	bool stop = xp_target_take_signals(runner->target);
+	bool stop = xp_target_take_signals(run->target);
 
-	if (follower->tasks)
-		xp_follower_serve(follower, &runner->target->child);
+	if (run->follower.tasks)
+		xp_follower_serve(&run->follower, &run->target->child);
 	else
-		xp_child_has_ended(&runner->target->child);
-	return stop || (*runner->request->command && !runner->target->child.pid);
+		xp_child_has_ended(&run->target->child);
+	return stop || (*run->request->command && !run->target->child.pid);
 }
 
 /* Until its exec, a signal may stop a command that is followed. */
-static int start_command(struct xp_runner *runner, struct xp_follower *follower,
-			 struct xp_error *err)
+static int start_command(struct run *run)
 {
-	struct pollfd fds[] = { { runner->target->child.channel, POLLIN, 0 },
-				{ runner->target->original.signal_fd, POLLIN, 0 } };
+	struct pollfd fds[] = { { run->target->child.channel, POLLIN, 0 },
+				{ run->target->original.signal_fd, POLLIN, 0 } };
 
-	xp_child_release(&runner->target->child);
+	xp_child_release(&run->target->child);
 	while (poll(fds, G_N_ELEMENTS(fds), -1) < 0 || !fds[0].revents)
-		take_signals(runner, follower);
-	return xp_child_exec(&runner->target->child, *runner->request->command, err);
+		take_signals(run);
+	return xp_child_exec(&run->target->child, *run->request->command, run->err);
 }
 
 /* Returns whether to go on. */
@@ -194,7 +187,7 @@ static bool read_meter(struct run *run, bool last)
 
 	run->set->elapsed_ns = news.time_ns;
 	run->meter->read(run->meter, last);
-	if (run->runner->request->interval_ns) {
+	if (run->request->interval_ns) {
 		xp_count_set_change(run->set, &run->told, &news.change);
 		tell(run, news);
 	}
@@ -203,8 +196,8 @@ static bool read_meter(struct run *run, bool last)
 
 static void count_until_end(struct run *run)
 {
-	const struct xp_stat_request *request = run->runner->request;
-	struct xp_target *target = run->runner->target;
+	const struct xp_stat_request *request = run->request;
+	struct xp_target *target = run->target;
 	struct pollfd fds[] = { { target->original.signal_fd, POLLIN, 0 },
 				{ run->meter->fd, POLLIN, 0 },
 				{ xp_target_living_fd(target), POLLIN, 0 } };
@@ -214,6 +207,8 @@ static void count_until_end(struct run *run)
 
 	for (uint64_t now = xp_now_ns(); now < end_ns; now = xp_now_ns()) {
 		uint64_t wait_ns = MIN(MIN(tick_ns, end_ns) - MIN(now, tick_ns), XP_SECOND);
+		struct timespec wait = { (time_t)(wait_ns / XP_SECOND),
+					 (long)(wait_ns % XP_SECOND) };
 
 		if ((*request->command && !target->child.pid) ||
 		    (request->pids->len && fds[2].fd < 0))
@@ -223,14 +218,11 @@ static void count_until_end(struct run *run)
 			return;
 		while (tick_ns <= now)
 			tick_ns += request->interval_ns;
-		if (ppoll(fds, G_N_ELEMENTS(fds),
-			  &(struct timespec){ (time_t)(wait_ns / XP_SECOND),
-					      (long)(wait_ns % XP_SECOND) },
-			  NULL) <= 0)
+		if (ppoll(fds, G_N_ELEMENTS(fds), &wait, NULL) <= 0)
 			continue;
 		if (fds[1].revents)
 			run->meter->serve(run->meter);
-		if (fds[0].revents && take_signals(run->runner, &run->follower))
+		if (fds[0].revents && take_signals(run))
 			return;
 		if (fds[2].revents)
 			fds[2].fd = xp_target_living_fd(target);
@@ -240,19 +232,18 @@ static void count_until_end(struct run *run)
 static void *count(void *data)
 {
 	struct run *run = data;
-	struct xp_runner *runner = run->runner;
 
 	run->thread = gettid();
 	run->result = open_targets(run, run->err);
 	/* Busy threads must not outrun their rings. This needs privilege, and is for one thread. */
-	if (runner->request->functions)
+	if (run->request->functions)
 		setpriority(PRIO_PROCESS, 0, READER_NICE);
 	if (!run->result) {
 		run->meter->start(run->meter);
 		run->start_ns = xp_now_ns();
 	}
-	if (!run->result && runner->target->child.pid)
-		run->result = start_command(runner, &run->follower, run->err);
+	if (!run->result && run->target->child.pid)
+		run->result = start_command(run);
 	if (!run->result) {
 		tell(run, (struct news){ .kind = STARTED });
 		count_until_end(run);
@@ -282,10 +273,9 @@ static void pass_on_news(struct run *run)
 /* wait4() knows of CPU time that the counters do not. */
 static bool missed_much(const struct run *run)
 {
-	const struct xp_runner *runner = run->runner;
-	const struct xp_stat_request *request = runner->request;
-	const GPtrArray *subjects = run->set->subjects;
-	uint64_t used_ns = runner->target->child.cpu_ns, counted_ns = 0;
+	const struct xp_stat_request *request = run->request;
+	const struct xp_subject *const *subjects = (const void *)run->set->subjects->pdata;
+	uint64_t used_ns = run->target->child.cpu_ns, counted_ns = 0;
 
 	if (!xp_stat_counts_command(request) || request->functions || request->cpus ||
 	    run->follower.missed)
@@ -293,10 +283,8 @@ static bool missed_much(const struct run *run)
 	for (guint event = 0; event < run->set->events; event++) {
 		uint64_t due_ns = 0;
 
-		for (guint i = 0; i < subjects->len; i++)
-			due_ns += ((const struct xp_subject *)subjects->pdata[i])
-					  ->counts[event]
-					  .due_ns;
+		for (guint i = 0; i < run->set->subjects->len; i++)
+			due_ns += subjects[i]->counts[event].due_ns;
 		counted_ns = MAX(counted_ns, due_ns);
 	}
 	return used_ns > counted_ns + MAX(used_ns / 4, NOTABLE_MISSED_NS);
@@ -307,24 +295,19 @@ static void add_notes(const struct run *run)
 	const struct xp_follower *follower = &run->follower;
 
 	if (missed_much(run))
-		g_ptr_array_add(
+		xp_texts_add(
 			run->runner->notes,
-			g_strdup(
-				"Over a quarter of the command's CPU time went uncounted. The kernel "
-				"stops counting at a setuid program, and before a process has freed its memory."));
+			"Over a quarter of the command's CPU time went uncounted. The kernel "
+			"stops counting at a setuid program, and before a process has freed its memory.");
 	if (follower->missed)
-		g_ptr_array_add(run->runner->notes,
-				g_strdup_printf("%s thread%s went uncounted: %s.",
-						xp_text_count(follower->missed).text,
-						xp_plural(follower->missed),
-						follower->why_missed.message));
+		xp_texts_add(run->runner->notes, "%s thread%s went uncounted: %s.",
+			     xp_text_count(follower->missed).text, xp_plural(follower->missed),
+			     follower->why_missed.message);
 	if (follower->stops >= NOTABLE_STOPS)
-		g_ptr_array_add(
-			run->runner->notes,
-			g_strdup_printf(
-				"xprof held the target %s times, at signals and new threads; "
-				"each added a context switch and some microseconds.",
-				xp_text_count(follower->stops).text));
+		xp_texts_add(run->runner->notes,
+			     "xprof held the target %s times, at signals and new threads; "
+			     "each added a context switch and some microseconds.",
+			     xp_text_count(follower->stops).text);
 }
 
 static int count_in_thread(struct run *run)
@@ -348,23 +331,22 @@ static int count_in_thread(struct run *run)
 int xp_run(struct xp_runner *runner, struct xp_count_set *set, struct xp_error *err)
 {
 	g_autoptr(GAsyncQueue) news = g_async_queue_new();
-	struct run run = { runner, news, .set = set, .err = err };
+	struct run run = { runner, runner->request, runner->target, news, .set = set, .err = err };
+	struct xp_child *child = &runner->target->child;
 	char *const *command = runner->request->command;
 	int result;
 
 	*set = (struct xp_count_set){ 0 };
-	runner->target->child = (struct xp_child){ 0 };
+	*child = (struct xp_child){ 0 };
 	runner->target->ends_on_signal = runner->request->ends_on_signal;
 	xp_count_set_init(&run.told, runner->choice->firsts->len);
 	xp_follower_defer_suspension(follows(runner->request));
-	result = *command ? xp_child_fork(&runner->target->child, command,
-					  &runner->target->original, err) :
-			    0;
+	result = *command ? xp_child_fork(child, command, &runner->target->original, err) : 0;
 	if (!result)
 		result = count_in_thread(&run);
-	if (result && !runner->target->child.released) {
-		xp_child_cancel(&runner->target->child);
-		runner->target->child.status = 0;
+	if (result && !child->released) {
+		xp_child_cancel(child);
+		child->status = 0;
 	}
 	xp_follower_defer_suspension(false);
 	xp_follower_clear(&run.follower);

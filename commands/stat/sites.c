@@ -29,12 +29,8 @@ struct search {
 
 struct xp_sites *xp_sites_new(const char *name, const char *image, enum xp_probe_kind kind)
 {
-	struct xp_sites sites = { g_strdup(name),
-				  g_strdup(image),
-				  kind,
-				  false,
-				  -1,
-				  g_array_new(FALSE, FALSE, sizeof(uint64_t)) };
+	struct xp_sites sites = { g_strdup(name), g_strdup(image), kind, .fd = -1,
+				  .file_offs = g_array_new(FALSE, FALSE, sizeof(uint64_t)) };
 
 	return g_memdup2(&sites, sizeof(sites));
 }
@@ -206,14 +202,12 @@ static const char *file_end(const char *text)
 
 static char *say_missing(const struct search *search, const GPtrArray *images, const char *file)
 {
-	const char *first = images->len ? ((const struct xp_target_image *)images->pdata[0])->path :
-					  NULL;
+	const struct xp_target_image *first = images->len ? images->pdata[0] : NULL;
 	GString *text = g_string_new(NULL);
 
-	g_string_printf(text, "there is no function '%s' in %s%s", search->name,
-			first ? first : "the kernel",
+	g_string_printf(text, "there is no function '%s' in %s%s; it may be inlined or stripped. ",
+			search->name, first ? first->path : "the kernel",
 			first && !file ? ", its libraries or the kernel" : "");
-	g_string_append(text, "; it may be inlined or stripped. ");
 	if (*search->nearest.name && search->nearest.distance <= 2)
 		g_string_append_printf(text, "Or did you mean '%s'?", search->nearest.name);
 	else
@@ -257,9 +251,7 @@ static int refuse_risk(const GPtrArray *images, const GPtrArray *functions, stru
 {
 	for (guint i = 0; i < functions->len; i++) {
 		const struct xp_sites *sites = functions->pdata[i];
-		const char *risky = sites->fd >= 0 && xp_image_leaves_frames(sites->fd) ?
-					    sites->image :
-					    NULL;
+		const char *risky = xp_image_leaves_frames(sites->fd) ? sites->image : NULL;
 
 		if (sites->fd >= 0 && !risky && images->len) {
 			const struct xp_target_image *program = images->pdata[0];

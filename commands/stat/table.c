@@ -42,14 +42,13 @@ bool xp_stat_row_is_scaled(const struct xp_stat_row *row)
 
 static const char *unit_of(const struct xp_stat_table *table, const struct xp_metric *metric)
 {
+	const struct xp_event_selection *selection = &table->choice->selection;
 	const char *unit = NULL;
 
 	for (guint i = 0; i < metric->terms->len && !metric->is_ratio; i++) {
-		int counter = xp_event_selection_find(&table->choice->selection,
-						      XP_TERM(metric, i)->event);
-		const char *own =
-			counter < 0 ? "ns" :
-				      XP_EVENT_AT(table->choice->selection.events, counter)->unit;
+		int counter = xp_event_selection_find(selection, XP_TERM(metric, i)->event);
+		const char *own = counter < 0 ? "ns" :
+						XP_EVENT_AT(selection->events, counter)->unit;
 
 		unit = unit && strcmp(unit, own) != 0 ? "" : own;
 	}

@@ -199,10 +199,9 @@ static void read_station(struct station *station)
 		struct counter *counter = &g_array_index(station->counters, struct counter, i);
 		struct xp_count now, *sum = &subject->counts[counter->event];
 
-		if (xp_counter_read(counter->fd, &value))
-			continue;
 		/* A pinned event that lost its counter reads as nothing. */
-		if (value.enabled_ns < counter->credited.due_ns)
+		if (xp_counter_read(counter->fd, &value) ||
+		    value.enabled_ns < counter->credited.due_ns)
 			continue;
 		now = (struct xp_count){ value.count, MIN(value.enabled_ns, clock.running_ns),
 					 value.running_ns };

@@ -1,9 +1,9 @@
-#include "commands/stat/tracer.h"
-
+/* The meter that counts events between the entry and the return of functions. */
 #include <sys/epoll.h>
 #include <sys/ioctl.h>
 
 #include "commands/stat/calls.h"
+#include "commands/stat/meter.h"
 #include "libbase/file.h"
 #include "libperf/host.h"
 #include "libperf/merge.h"
@@ -97,37 +97,29 @@ static size_t ring_size(guint others)
 static int open_groups(struct tracer *tracer, struct xp_task task, const GArray *cpus,
 		       struct xp_error *err)
 {
-	guint count = cpus ? cpus->len : 1,
-	      others = g_hash_table_size(tracer->groups_of) + count - 1;
-	size_t ring_bytes = ring_size(others);
+	guint count = cpus ? cpus->len : 1;
+	size_t ring_bytes = ring_size(g_hash_table_size(tracer->groups_of) + count - 1);
 	struct perf_event_attr leader = { .disabled = 1, .enable_on_exec = task.at_exec };
 	struct merged_groups *merged = g_new(struct merged_groups, 1);
-	int result = 0;
 
-	*merged = (struct merged_groups){ tracer,
-					  NULL,
-					  task.at_exec,
-					  count,
-					  g_new0(struct xp_group, count),
-					  g_new0(struct xp_ring, count),
-					  NULL };
-	for (guint i = 0; i < count && !result; i++) {
+	*merged = (struct merged_groups){ tracer, .at_exec = task.at_exec, .count = count,
+					  .groups = g_new0(struct xp_group, count),
+					  .rings = g_new0(struct xp_ring, count) };
+	for (guint i = 0; i < count; i++) {
 		struct xp_counter_scope scope = { cpus ? -1 : (int)task.tid,
 						  cpus ? g_array_index(cpus, int, i) : -1, 0 };
+		struct epoll_event ready = { .events = EPOLLIN };
+		int result = xp_group_open(&merged->groups[i], &tracer->plan, scope, leader,
+					   &merged->rings[i], ring_bytes, err);
 
-		result = xp_group_open(&merged->groups[i], &tracer->plan, scope, leader,
-				       &merged->rings[i], ring_bytes, err);
-		if (result)
-			break;
-		epoll_ctl(tracer->meter.fd, EPOLL_CTL_ADD, xp_group_fd(&merged->groups[i]),
-			  &(struct epoll_event){ EPOLLIN,
-						 { .fd = xp_group_fd(&merged->groups[i]) } });
+		if (result) {
+			merged_free(merged);
+			return result;
+		}
+		ready.data.fd = xp_group_fd(&merged->groups[i]);
+		epoll_ctl(tracer->meter.fd, EPOLL_CTL_ADD, ready.data.fd, &ready);
 		if (tracer->started)
-			ioctl(xp_group_fd(&merged->groups[i]), PERF_EVENT_IOC_ENABLE, 0);
-	}
-	if (result) {
-		merged_free(merged);
-		return result;
+			ioctl(ready.data.fd, PERF_EVENT_IOC_ENABLE, 0);
 	}
 	merged->thread = cpus ? NULL : thread_new(tracer, task.pid, task.tid);
 	merged->merge = xp_merge_new(merged->rings, count);
@@ -188,6 +180,7 @@ static struct thread *thread_on_cpu(struct tracer *tracer, struct xp_group *grou
 static void on_record(void *user, uint64_t id, const void *record, size_t size)
 {
 	struct merged_groups *merged = user;
+	struct tracer *tracer = merged->tracer;
 	struct xp_group *group = merged->groups + merged->count - 1;
 	struct xp_group_hit hit;
 	struct thread *thread;
@@ -198,14 +191,12 @@ static void on_record(void *user, uint64_t id, const void *record, size_t size)
 		group--;
 	if (!xp_group_take(group, id, record, size, &hit))
 		return;
-	is_probe = hit.probe < 2 * merged->tracer->plan.functions;
-	thread = merged->thread ? merged->thread :
-				  thread_on_cpu(merged->tracer, group, &hit, is_probe);
-	credit_reading(merged->tracer, group, thread, is_probe);
+	is_probe = hit.probe < 2 * tracer->plan.functions;
+	thread = merged->thread ? merged->thread : thread_on_cpu(tracer, group, &hit, is_probe);
+	credit_reading(tracer, group, thread, is_probe);
 	if (is_probe)
 		xp_calls_hit(thread->calls,
-			     (struct xp_hit){ hit.probe / 2,
-					      merged->tracer->plan.pairs[hit.probe / 2].kind,
+			     (struct xp_hit){ hit.probe / 2, tracer->plan.pairs[hit.probe / 2].kind,
 					      hit.probe % 2, hit.has_sp, hit.sp });
 }
 

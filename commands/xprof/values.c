@@ -68,19 +68,16 @@ static const char *text_of(json_object *object, const char *key)
 	return text ? text : "";
 }
 
-/* Offers the names in an array of the JSON that a command prints, if `kinds` is NULL or has theirs.
- */
+/* Offers the names in an array of a command's JSON, if `kinds` is NULL or has theirs. */
 static void offer_named(const char *const *argv, const char *array_key, const char *description_key,
 			const char *const *kinds)
 {
 	g_autofree char *output = xp_output_of(argv);
 	json_object *document = output ? json_tokener_parse(output) : NULL;
 	json_object *array = json_object_object_get(document, array_key);
-	size_t count = json_object_is_type(array, json_type_array) ?
-			       json_object_array_length(array) :
-			       0;
+	bool is_array = json_object_is_type(array, json_type_array);
 
-	for (size_t i = 0; i < count; i++) {
+	for (size_t i = 0; is_array && i < json_object_array_length(array); i++) {
 		json_object *item = json_object_array_get_idx(array, i);
 
 		if (!kinds || g_strv_contains(kinds, text_of(item, "kind")))
@@ -112,7 +109,6 @@ void xp_offer_metrics(const char *xprof)
 void xp_offer_sessions(const char *xprof, const char *directory)
 {
 	g_autofree char *path = NULL;
-	const char *argv[] = { xprof, "session", "list", "--format=json", NULL, NULL, NULL };
 
 	if (directory && g_str_has_prefix(directory, "~/")) {
 		g_autofree char *rest = g_shell_unquote(directory + 1, NULL);
@@ -121,9 +117,7 @@ void xp_offer_sessions(const char *xprof, const char *directory)
 	} else if (directory) {
 		path = g_shell_unquote(directory, NULL);
 	}
-	if (path) {
-		argv[4] = "--session-dir";
-		argv[5] = path;
-	}
-	offer_named(argv, "sessions", "target", NULL);
+	offer_named((const char *[]){ xprof, "session", "list", "--format=json",
+				      path ? "--session-dir" : NULL, path, NULL },
+		    "sessions", "target", NULL);
 }

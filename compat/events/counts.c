@@ -125,25 +125,25 @@ static void print_row(const struct xp_op_counts *counts, const struct xp_subject
 		fputs(counts->brief && apart ? "0\n" : "Event not counted\n", out);
 }
 
-void xp_op_counts_print(const struct xp_op_counts *counts, const struct xp_count_set *count_set,
+void xp_op_counts_print(const struct xp_op_counts *counts, const struct xp_count_set *set,
 			uint64_t unix_ns)
 {
 	struct xp_stat_table table = { .choice = counts->choice };
 
-	xp_stat_table_add(&table, count_set);
+	xp_stat_table_add(&table, set);
 	if (counts->request->interval_ns)
 		print_moment(counts, unix_ns);
 	else if (counts->brief)
 		fputc('\n', counts->out);
 	else
-		print_duration(counts->out, count_set->elapsed_ns);
+		print_duration(counts->out, set->elapsed_ns);
 	if (!counts->brief)
 		print_heading(counts, &table);
 	for (guint i = 0; i < table.blocks->len; i++) {
 		const struct xp_stat_block *block = table.blocks->pdata[i];
 
 		for (guint k = 0; k < counts->specs->len; k++)
-			print_row(counts, count_set->subjects->pdata[i], &block->rows[k], k);
+			print_row(counts, set->subjects->pdata[i], &block->rows[k], k);
 	}
 	xp_stat_table_clear(&table);
 }

@@ -17,7 +17,7 @@ struct xp_op_counts {
 };
 
 /* Prints a whole run or, if the request has an interval, the one that ended at `unix_ns`. */
-void xp_op_counts_print(const struct xp_op_counts *counts, const struct xp_count_set *count_set,
+void xp_op_counts_print(const struct xp_op_counts *counts, const struct xp_count_set *set,
 			uint64_t unix_ns);
 
 #endif

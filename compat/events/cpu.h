@@ -20,9 +20,8 @@ struct xp_op_cpu {
 	char *title; /* "ppc64 POWER8" */
 	const struct xp_table *model;
 	enum xp_op_use use;
-	unsigned counters; /* for any event; XP_OP_MAX_EVENTS if that is unknown */
-	struct xp_table
-		*x86; /* owned: the fields of x86 events, for a machine without a PMU; or NULL */
+	unsigned counters;    /* for any event; XP_OP_MAX_EVENTS if that is unknown */
+	struct xp_table *x86; /* owned: x86's fields, for a machine without a PMU; or NULL */
 };
 
 /* `type` is NULL for this machine, OProfile's name for a CPU, or what xp_catalog_open() takes. */

@@ -202,26 +202,20 @@ static struct xp_op_event *describe(const struct xp_op_cpu *cpu, const struct xp
 	return g_steal_pointer(&event);
 }
 
-static void rename_event(struct xp_op_event *event, const char *name)
-{
-	g_free(event->name);
-	event->name = g_strdup(name);
-}
-
 struct search {
 	const struct xp_op_cpu *cpu;
 	const char *name;
 	struct xp_op_event *found;
 };
 
-static void consider(void *user, const struct xp_listed *listed)
+static void consider(void *user, enum xp_event_category category,
+		     const struct xp_named_event *named)
 {
 	struct search *search = user;
 
-	if (!search->found && listed->kind == XP_KIND_CPU &&
-	    (xp_word_is(listed->event.name, search->name) ||
-	     xp_word_in(listed->event.aliases, search->name)))
-		search->found = describe(search->cpu, &listed->event);
+	if (!search->found && category == XP_CATEGORY_CPU &&
+	    (xp_word_is(named->name, search->name) || xp_word_in(named->aliases, search->name)))
+		search->found = describe(search->cpu, named);
 }
 
 /* NULL if the CPU has no such event. */
@@ -240,13 +234,6 @@ static struct xp_op_event *look_up(const struct xp_op_cpu *cpu, const char *name
 			generic ? generic : &(struct xp_named_event){ name, "", .masks = NULL });
 }
 
-static bool has_cycles(const struct xp_op_cpu *cpu)
-{
-	int result = xp_op_cpu_admit(cpu, "cycles", NULL);
-
-	return result != XP_NO_PMU && result != XP_NOT_ON_MODEL;
-}
-
 /* Or Linux's generic one. */
 static uint64_t own_code_of_cycles(const struct xp_op_cpu *cpu)
 {
@@ -260,7 +247,8 @@ static uint64_t own_code_of_cycles(const struct xp_op_cpu *cpu)
 
 static struct xp_op_event *look_up_cycles(const struct xp_op_cpu *cpu, const char *name)
 {
-	bool counted = has_cycles(cpu);
+	int fault = xp_op_cpu_admit(cpu, "cycles", NULL);
+	bool counted = fault != XP_NO_PMU && fault != XP_NOT_ON_MODEL;
 	struct xp_op_event *event = counted && !xp_name_generic(cpu->catalog, name) ?
 					    look_up(cpu, name) :
 					    NULL;
@@ -295,8 +283,10 @@ int xp_op_event_find(const struct xp_op_cpu *cpu, const char *name, struct xp_op
 		return xp_refuse(err, XP_UNKNOWN_NAME, "Cannot find event %s\n%s", name,
 				 why.message);
 	}
-	if (!event->replaces_cycles)
-		rename_event(event, name);
+	if (!event->replaces_cycles) {
+		g_free(event->name);
+		event->name = g_strdup(name);
+	}
 	*result = event;
 	return 0;
 }
@@ -352,16 +342,17 @@ static void offer_alias(const struct menu *menu, const char *listed)
 	}
 }
 
-static void offer_listed(void *user, const struct xp_listed *listed)
+static void offer_listed(void *user, enum xp_event_category category,
+			 const struct xp_named_event *named)
 {
 	const struct menu *menu = user;
 
-	if (listed->kind == XP_KIND_PMU)
-		offer_alias(menu, listed->event.name);
-	else if (listed->kind == XP_KIND_CPU ||
-		 (menu->cpu->catalog->live && listed->kind != XP_KIND_METRIC &&
-		  strcmp(listed->event.name, "cycles") != 0))
-		offer(menu, describe(menu->cpu, &listed->event));
+	if (category == XP_CATEGORY_PMU)
+		offer_alias(menu, named->name);
+	else if (category == XP_CATEGORY_CPU ||
+		 (menu->cpu->catalog->live && category != XP_CATEGORY_METRIC &&
+		  strcmp(named->name, "cycles") != 0))
+		offer(menu, describe(menu->cpu, named));
 }
 
 int xp_op_event_list(const struct xp_op_cpu *cpu, GPtrArray **result, struct xp_error *err)

@@ -100,9 +100,8 @@ static void write_masks(xmlTextWriter *writer, const struct xp_op_event *event)
 	for (guint i = 0; i < event->masks->len; i++) {
 		const struct xp_op_mask *mask = event->masks->pdata[i];
 		/* Eclipse reads no name, and has only this to tell masks of one number apart. */
-		g_autofree char *text = mask->shared && mask->name &&
-							strcmp(mask->name, mask->text) != 0 ?
-						g_strconcat(mask->name, " ", mask->text, NULL) :
+		bool named = mask->shared && mask->name && strcmp(mask->name, mask->text) != 0;
+		g_autofree char *text = named ? g_strconcat(mask->name, " ", mask->text, NULL) :
 						g_strdup(mask->text);
 
 		xmlTextWriterStartElement(writer, BAD_CAST "unit_mask");

@@ -98,15 +98,6 @@ static int parse(int argc, char **argv, struct options *o)
 	return xp_op_parse(&usage, "huv", argc, argv, &o->command);
 }
 
-static int check_levels(char *const *values, struct xp_error *err)
-{
-	static const char *const known[] = { "debug", "record", "convert", "misc",
-					     "sfile", "arcs",	"all",	   NULL };
-	unsigned levels = 0;
-
-	return xp_op_read_set("--verbose", values, known, &levels, err);
-}
-
 static int read_target(const struct options *o, struct xp_request *request, struct xp_error *err)
 {
 	int targets = !!o->pids + !!o->system + !!*o->command;
@@ -164,16 +155,17 @@ static void add_setup(const struct options *o, const struct xp_op_cpu *cpu, stru
 
 static void add_event(const struct xp_op_spec *spec, const char *name, struct job *job)
 {
-	g_autofree char *mask_text = xp_op_spec_mask_text(spec);
+	const char *unlisted = spec->mask ? "multiple flags" : "No unit mask";
 	const struct xp_op_label label = { .name = spec->event->name,
 					   .asked = spec->asked,
 					   .text = spec->event->text,
 					   .mask = spec->mask,
-					   .mask_text = mask_text };
+					   .mask_text = spec->listed ? spec->listed->text :
+								       unlisted };
 
 	/* The collector keeps a name that is given so, whatever it must change in the event. */
-	g_ptr_array_add(job->events, g_strdup_printf("%s/period=%" PRIu64 ",name=%s/%s", spec->code,
-						     spec->count, name, xp_op_spec_modes(spec)));
+	xp_texts_add(job->events, "%s/period=%" PRIu64 ",name=%s/%s", spec->code, spec->count, name,
+		     xp_op_spec_modes(spec));
 	xp_op_label_put(&label, name, job->notes, job->strings);
 }
 
@@ -211,13 +203,12 @@ static void sum_up(const char *dir, const struct xp_outcome *outcome, bool verbo
 
 	xp_coverage_caveats(&outcome->coverage, caveats);
 	if (outcome->survivors)
-		g_ptr_array_add(caveats,
-				g_strdup_printf("%zu process%s outlived the command, and went "
-						"unsampled from then on.",
-						outcome->survivors,
-						outcome->survivors == 1 ? "" : "es"));
+		xp_texts_add(caveats,
+			     "%zu process%s outlived the command, and went "
+			     "unsampled from then on.",
+			     outcome->survivors, outcome->survivors == 1 ? "" : "es");
 	if (!sum->stored && !caveats->len)
-		g_ptr_array_add(caveats, g_strdup("No samples were taken; try a lower count."));
+		xp_texts_add(caveats, "No samples were taken; try a lower count.");
 	for (guint i = 0; i < caveats->len; i++)
 		xp_op_notice(caveats->pdata[i]);
 	if (verbose)
@@ -255,6 +246,8 @@ static int run(struct xp_recorder *recorder, const struct xp_request *request, b
 
 static int profile(const struct options *o)
 {
+	static const char *const levels[] = { "debug", "record", "convert", "misc",
+					      "sfile", "arcs",	 "all",	    NULL };
 	__attribute__((cleanup(job_clear))) struct job job = {
 		.request = { .append = o->append,
 			     .cache_bytes = XP_CACHE_DEFAULT_BYTES,
@@ -273,9 +266,10 @@ static int profile(const struct options *o)
 	struct xp_error err;
 	int status;
 
-	if (check_levels(o->verbose, &err) || read_target(o, &job.request, &err) ||
-	    choose_dir(o, &job, &err) || (o->vmlinux && check_vmlinux(o->vmlinux, &err)) ||
-	    choose_events(o, &job, &err) || xp_recorder_open(&job.request, &recorder, &err))
+	if (xp_op_read_set("--verbose", o->verbose, levels, &(unsigned){ 0 }, &err) ||
+	    read_target(o, &job.request, &err) || choose_dir(o, &job, &err) ||
+	    (o->vmlinux && check_vmlinux(o->vmlinux, &err)) || choose_events(o, &job, &err) ||
+	    xp_recorder_open(&job.request, &recorder, &err))
 		return xp_op_error("%s", err.message);
 	status = run(recorder, &job.request, o->verbose);
 	xp_recorder_close(recorder);

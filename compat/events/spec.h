@@ -9,9 +9,8 @@ enum {
 };
 
 enum xp_op_spec_flag {
-	XP_OP_NO_COUNT = 1, /* ocount's form */
-	XP_OP_CALLGRAPH =
-		2, /* the minimum count, and the default of real cycles, are 15 times as large */
+	XP_OP_NO_COUNT = 1,  /* ocount's form */
+	XP_OP_CALLGRAPH = 2, /* 15 times the minimum count, and the default of real cycles */
 	XP_OP_LOOK_ONLY = 4, /* any count will do, or none, and the event need not open */
 };
 
@@ -42,8 +41,5 @@ const char *xp_op_spec_modes(const struct xp_op_spec *spec);
 
 /* Its code with that modifier. Free it with g_free(). */
 char *xp_op_spec_code(const struct xp_op_spec *spec);
-
-/* Free it with g_free(). */
-char *xp_op_spec_mask_text(const struct xp_op_spec *spec);
 
 #endif

@@ -47,17 +47,6 @@ static struct xp_cursor load(const struct file *file, struct section section, vo
 	return got == (int64_t)section.size ? xp_cursor_over(*copy, section.size) : cur;
 }
 
-static bool read_event(const struct file *file, struct xp_cursor *table, uint64_t entry_size)
-{
-	const void *attr = xp_cursor_take(table, entry_size - SECTION_BYTES);
-	g_autofree void *copy = NULL;
-	struct xp_cursor ids = load(file, take_section(file, table), &copy);
-
-	return !table->failed && !ids.failed &&
-	       xp_manifest_add_event(file->manifest,
-				     xp_cursor_over(attr, entry_size - SECTION_BYTES), ids);
-}
-
 static bool read_events(const struct file *file, struct section section, uint64_t entry_size)
 {
 	g_autofree void *copy = NULL;
@@ -65,9 +54,16 @@ static bool read_events(const struct file *file, struct section section, uint64_
 
 	if (table.failed || entry_size < SECTION_BYTES || entry_size > MAX_ATTR_BYTES)
 		return false;
-	while (xp_cursor_left(&table))
-		if (!read_event(file, &table, entry_size))
+	while (xp_cursor_left(&table)) {
+		size_t attr_size = entry_size - SECTION_BYTES;
+		const void *attr = xp_cursor_take(&table, attr_size);
+		g_autofree void *ids_copy = NULL;
+		struct xp_cursor ids = load(file, take_section(file, &table), &ids_copy);
+
+		if (table.failed || ids.failed ||
+		    !xp_manifest_add_event(file->manifest, xp_cursor_over(attr, attr_size), ids))
 			return false;
+	}
 	return file->manifest->events->len;
 }
 

@@ -327,23 +327,6 @@ static struct xp_held_record *hold_other(const struct xp_manifest *manifest,
 	return g_steal_pointer(&held);
 }
 
-/* NULL if it is malformed. */
-static struct xp_held_record *hold_any(const struct xp_manifest *manifest,
-				       const struct xp_data_event *event,
-				       const struct xp_raw_record *raw)
-{
-	struct xp_held_record *held;
-
-	if (!event)
-		return NULL;
-	held = raw->type == PERF_RECORD_SAMPLE ? hold_sample(manifest, event, raw) :
-						 hold_other(manifest, event, raw);
-	/* Such times mark a record as having none, as in perf's summaries of time off the CPU. */
-	if (held && held->record.time_ns > INT64_MAX)
-		held->record.time_ns = 0;
-	return held;
-}
-
 static bool is_needed(const struct xp_record *record)
 {
 	if (record->type == PERF_RECORD_MMAP2)
@@ -362,20 +345,25 @@ static int take_kernel_record(struct xp_data_reader *reader, struct part *part,
 {
 	struct xp_data_account *account = &reader->account;
 	const struct xp_data_event *event = event_of(&reader->manifest, raw);
-	g_autofree struct xp_held_record *held = hold_any(&reader->manifest, event, raw);
+	bool is_sample = raw->type == PERF_RECORD_SAMPLE;
+	g_autofree struct xp_held_record *held = NULL;
 	const struct perf_event_attr *first;
 	uint64_t time_ns;
 
-	if (raw->type == PERF_RECORD_SAMPLE && event && !xp_record_knows_layout(&event->attr))
+	if (is_sample && event && !xp_record_knows_layout(&event->attr))
 		return xp_refuse(err, -ENOTSUP,
 				 "its samples have fields that are newer than this xprof");
+	if (event)
+		held = (is_sample ? hold_sample : hold_other)(&reader->manifest, event, raw);
 	if (!held) {
-		++*(raw->type == PERF_RECORD_SAMPLE ? &account->bad_samples :
-						      &account->bad_records);
+		++*(is_sample ? &account->bad_samples : &account->bad_records);
 		return 0;
 	}
 	if (!is_needed(&held->record))
 		return skip(reader, raw->type);
+	/* Such times mark a record as having none, as in perf's summaries of time off the CPU. */
+	if (held->record.time_ns > INT64_MAX)
+		held->record.time_ns = 0;
 	time_ns = held->record.time_ns;
 	if (time_ns) {
 		part->last_ns = time_ns;
@@ -383,7 +371,7 @@ static int take_kernel_record(struct xp_data_reader *reader, struct part *part,
 		account->earliest_ns = MIN(account->earliest_ns - 1, time_ns - 1) + 1;
 	} else if (held->is_wait) {
 		time_ns = UINT64_MAX; /* a sum needs all the mappings */
-	} else if (raw->type == PERF_RECORD_SAMPLE || raw->type == PERF_RECORD_LOST_SAMPLES) {
+	} else if (is_sample || raw->type == PERF_RECORD_LOST_SAMPLES) {
 		/* Any other without a time tells of what was there before the recording. */
 		time_ns = part->last_ns;
 	}

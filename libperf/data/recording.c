@@ -165,8 +165,7 @@ int xp_recording_open(struct xp_recording *recording, const char *path,
 		result = prepare_pipe(file, err);
 	}
 	if (!result)
-		result = xp_data_reader_open(&file->bytes, XP_DATA_BACKLOG_BYTES,
-					     &recording->reader, err);
+		result = xp_recording_rewind(recording, err);
 	if (result || !xp_data_reader_manifest(recording->reader)->is_directory)
 		return result;
 	result = is_stdin ? 0 : add_parts(recording, dir, stop, err);

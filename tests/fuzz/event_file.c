@@ -19,9 +19,10 @@ static void use(struct xp_catalog *catalog, const char *text)
 	xp_event_selection_clear(&selection);
 }
 
-static void visit(void *user G_GNUC_UNUSED, const struct xp_listed *listed)
+static void visit(void *user G_GNUC_UNUSED, enum xp_event_category category G_GNUC_UNUSED,
+		  const struct xp_named_event *event)
 {
-	g_assert_true(listed->event.name);
+	g_assert_true(event->name);
 }
 
 static void use_all(struct xp_catalog *catalog, const struct xp_table *table)
