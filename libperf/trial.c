@@ -194,9 +194,9 @@ static int refuse_member(const struct xp_event *leader, const struct xp_event *m
 		leader->name, taken, taken == 1 ? "" : "s", member->name, g_strerror(-code));
 }
 
-/* The counters of `events`' group that would share a CPU with `witness`. */
+/* The counters of `events`' group that would share a CPU with `member`. */
 static int try_group(struct xp_trial *trial, const struct xp_event *events,
-		     const struct xp_event *end, const struct xp_event *witness,
+		     const struct xp_event *end, const struct xp_event *member,
 		     struct xp_error *err)
 {
 	g_autoptr(GArray) fds = descriptors_new();
@@ -206,13 +206,13 @@ static int try_group(struct xp_trial *trial, const struct xp_event *events,
 		struct perf_event_attr attr = for_counting(event);
 		int fd;
 
-		if (*event->cpus && event->pmu != witness->pmu &&
+		if (*event->cpus && event->pmu != member->pmu &&
 		    (event->part || (event + 1 < end && event[1].part)))
 			continue;
 		/* Arm's driver leaves a disabled member out when it checks that a group fits. */
 		attr.disabled = !leader;
 		attr.enable_on_exec = !leader;
-		fd = xp_counter_open_in(&attr, xp_trial_scope(trial, witness),
+		fd = xp_counter_open_in(&attr, xp_trial_scope(trial, member),
 					leader ? g_array_index(fds, int, 0) : -1);
 		if (leader && (fd == -EINVAL || fd == -ENOSPC || fd == -E2BIG) &&
 		    !try_open(trial, event, for_counting(event)))
@@ -236,13 +236,13 @@ int xp_trial_groups(struct xp_trial *trial, const struct xp_event *events, size_
 
 		for (end = first + 1; end < events + count && end->group == first->group;)
 			end++;
-		for (const struct xp_event *witness = first;
-		     first->group && witness < end && !result; witness++) {
+		for (const struct xp_event *member = first; first->group && member < end && !result;
+		     member++) {
 			/* Once for each PMU of the first member that is tied to some CPUs. */
-			if (tried && !witness->part)
+			if (tried && !member->part)
 				break;
-			if (*witness->cpus || witness + 1 == end)
-				result = try_group(trial, first, end, tried = witness, err);
+			if (*member->cpus || member + 1 == end)
+				result = try_group(trial, first, end, tried = member, err);
 		}
 	}
 	return result;

@@ -14,8 +14,8 @@ struct counter {
 	struct xp_count credited;
 };
 
-/* One target on one CPU, or on all. */
-struct station {
+/* The counters that watch one target, on one CPU or on all. */
+struct watch {
 	struct xp_subject *subject;
 	GArray *counters;
 	struct xp_counter_scope scope;
@@ -34,18 +34,18 @@ struct totals {
 	const struct xp_choice *choice;
 	struct xp_count_set *set;
 	GArray *cpus;
-	GPtrArray *stations;
+	GPtrArray *watches;
 	bool by_cpu; /* tasks get counters for each CPU */
 	bool started;
 };
 
-static void station_free(void *data)
+static void watch_free(void *data)
 {
-	struct station *station = data;
+	struct watch *watch = data;
 
-	g_array_unref(station->counters);
-	xp_close(&station->clock_fd);
-	g_free(station);
+	g_array_unref(watch->counters);
+	xp_close(&watch->clock_fd);
+	g_free(watch);
 }
 
 /*
@@ -72,7 +72,7 @@ static void reschedule(struct perf_event_attr leader, struct xp_counter_scope sc
 	xp_close(&fd);
 }
 
-static int open_counters(const struct totals *totals, struct station *station,
+static int open_counters(const struct totals *totals, struct watch *watch,
 			 const struct xp_task *task, struct xp_error *err)
 {
 	const GArray *events = totals->choice->selection.events;
@@ -88,47 +88,47 @@ static int open_counters(const struct totals *totals, struct station *station,
 		struct perf_event_attr attr = attr_for(totals, event->attr, task, counter.leads);
 
 		if ((event->system_only ? task != NULL : only_packages) ||
-		    !xp_cpu_list_allows(event->cpus, station->scope.cpu))
+		    !xp_cpu_list_allows(event->cpus, watch->scope.cpu))
 			continue;
-		counter.fd = xp_counter_open_in(&attr, station->scope,
+		counter.fd = xp_counter_open_in(&attr, watch->scope,
 						counter.leads ? -1 : leader_fd);
 		if (counter.fd < 0)
-			return xp_refusal(counter.fd, event->name, &attr, station->scope, err);
-		g_array_append_val(station->counters, counter);
+			return xp_refusal(counter.fd, event->name, &attr, watch->scope, err);
+		g_array_append_val(watch->counters, counter);
 		if (counter.leads) {
 			group = event->group;
 			leader = attr;
 			leader_fd = counter.fd;
 		} else {
-			reschedule(leader, station->scope);
+			reschedule(leader, watch->scope);
 		}
 	}
 	return 0;
 }
 
 /* `task` is NULL for a whole CPU. */
-static int add_station(struct totals *totals, const struct xp_task *task, int cpu,
-		       struct xp_subject *subject, struct xp_error *err)
+static int add_watch(struct totals *totals, const struct xp_task *task, int cpu,
+		     struct xp_subject *subject, struct xp_error *err)
 {
 	struct perf_event_attr clock = { .type = PERF_TYPE_SOFTWARE,
 					 .config = PERF_COUNT_SW_DUMMY,
 					 .exclude_kernel = 1 };
-	struct station *station = g_new(struct station, 1);
+	struct watch *watch = g_new(struct watch, 1);
 
-	*station = (struct station){ subject,
-				     g_array_new(FALSE, FALSE, sizeof(struct counter)),
-				     { task ? (int)task->tid : -1, cpu, 0 },
-				     task && task->at_exec,
-				     -1 };
-	g_array_set_clear_func(station->counters, (GDestroyNotify)xp_close);
-	g_ptr_array_add(totals->stations, station);
+	*watch = (struct watch){ subject,
+				 g_array_new(FALSE, FALSE, sizeof(struct counter)),
+				 { task ? (int)task->tid : -1, cpu, 0 },
+				 task && task->at_exec,
+				 -1 };
+	g_array_set_clear_func(watch->counters, (GDestroyNotify)xp_close);
+	g_ptr_array_add(totals->watches, watch);
 	if (task && cpu >= 0) {
 		clock = attr_for(totals, clock, task, true);
-		station->clock_fd = xp_counter_open(&clock, station->scope);
-		if (station->clock_fd < 0)
-			return xp_refusal(station->clock_fd, "events", &clock, station->scope, err);
+		watch->clock_fd = xp_counter_open(&clock, watch->scope);
+		if (watch->clock_fd < 0)
+			return xp_refusal(watch->clock_fd, "events", &clock, watch->scope, err);
 	}
-	return open_counters(totals, station, task, err);
+	return open_counters(totals, watch, task, err);
 }
 
 static struct xp_subject *subject_of_cpu(const struct totals *totals, guint index)
@@ -140,7 +140,7 @@ static int watch_task(struct xp_meter *meter, struct xp_task task, struct xp_err
 {
 	struct totals *totals = (struct totals *)meter;
 	struct xp_subject *own = NULL;
-	guint first = totals->stations->len;
+	guint first = totals->watches->len;
 	int result = 0;
 
 	if (totals->request->per_thread) {
@@ -150,11 +150,11 @@ static int watch_task(struct xp_meter *meter, struct xp_task task, struct xp_err
 		xp_procfs_comm(task.pid, task.tid, own->comm);
 	}
 	for (guint i = 0; i < (totals->by_cpu ? totals->cpus->len : 1) && !result; i++)
-		result = add_station(totals, &task,
-				     totals->by_cpu ? g_array_index(totals->cpus, int, i) : -1,
-				     own ? own : subject_of_cpu(totals, i), err);
+		result = add_watch(totals, &task,
+				   totals->by_cpu ? g_array_index(totals->cpus, int, i) : -1,
+				   own ? own : subject_of_cpu(totals, i), err);
 	if (result)
-		g_ptr_array_set_size(totals->stations, (int)first);
+		g_ptr_array_set_size(totals->watches, (int)first);
 	if (result && own)
 		g_ptr_array_remove(totals->set->subjects, own);
 	return result;
@@ -167,36 +167,36 @@ static int watch_cpus(struct xp_meter *meter, struct xp_error *err)
 	int result = 0;
 
 	for (guint i = 0; i < totals->cpus->len && !result && !totals->request->per_thread; i++)
-		result = add_station(totals, NULL, g_array_index(totals->cpus, int, i),
-				     subject_of_cpu(totals, i), err);
+		result = add_watch(totals, NULL, g_array_index(totals->cpus, int, i),
+				   subject_of_cpu(totals, i), err);
 	return result;
 }
 
 static void control(const struct totals *totals, unsigned long request)
 {
-	for (guint i = 0; i < totals->stations->len; i++) {
-		const struct station *station = totals->stations->pdata[i];
+	for (guint i = 0; i < totals->watches->len; i++) {
+		const struct watch *watch = totals->watches->pdata[i];
 
-		if (station->at_exec && request == PERF_EVENT_IOC_ENABLE)
+		if (watch->at_exec && request == PERF_EVENT_IOC_ENABLE)
 			continue;
-		for (guint k = 0; k < station->counters->len; k++)
-			if (g_array_index(station->counters, struct counter, k).leads)
-				ioctl(g_array_index(station->counters, struct counter, k).fd,
-				      request, 0);
-		if (station->clock_fd >= 0)
-			ioctl(station->clock_fd, request, 0);
+		for (guint k = 0; k < watch->counters->len; k++)
+			if (g_array_index(watch->counters, struct counter, k).leads)
+				ioctl(g_array_index(watch->counters, struct counter, k).fd, request,
+				      0);
+		if (watch->clock_fd >= 0)
+			ioctl(watch->clock_fd, request, 0);
 	}
 }
 
-static void read_station(struct station *station)
+static void read_watch(struct watch *watch)
 {
-	struct xp_subject *subject = station->subject;
+	struct xp_subject *subject = watch->subject;
 	struct xp_counter_value clock = { .running_ns = UINT64_MAX }, value;
 
-	if (station->clock_fd >= 0)
-		xp_counter_read(station->clock_fd, &clock);
-	for (guint i = 0; i < station->counters->len; i++) {
-		struct counter *counter = &g_array_index(station->counters, struct counter, i);
+	if (watch->clock_fd >= 0)
+		xp_counter_read(watch->clock_fd, &clock);
+	for (guint i = 0; i < watch->counters->len; i++) {
+		struct counter *counter = &g_array_index(watch->counters, struct counter, i);
 		struct xp_count now, *sum = &subject->counts[counter->event];
 
 		/* A pinned event that lost its counter reads as nothing. */
@@ -211,19 +211,19 @@ static void read_station(struct station *station)
 		counter->credited = now;
 	}
 	if (subject->tid)
-		xp_procfs_comm(subject->pid, (uint32_t)station->scope.pid, subject->comm);
+		xp_procfs_comm(subject->pid, (uint32_t)watch->scope.pid, subject->comm);
 }
 
 static void start(struct xp_meter *meter)
 {
 	struct totals *totals = (struct totals *)meter;
 
-	for (guint i = 0; totals->request->pids->len && i < totals->stations->len; i++) {
-		struct station *station = totals->stations->pdata[i];
+	for (guint i = 0; totals->request->pids->len && i < totals->watches->len; i++) {
+		struct watch *watch = totals->watches->pdata[i];
 
-		read_station(station);
-		memset(station->subject->counts, 0,
-		       totals->set->events * sizeof(*station->subject->counts));
+		read_watch(watch);
+		memset(watch->subject->counts, 0,
+		       totals->set->events * sizeof(*watch->subject->counts));
 	}
 	control(totals, PERF_EVENT_IOC_ENABLE);
 	totals->started = true;
@@ -235,31 +235,31 @@ static void read_all(struct xp_meter *meter, bool last)
 
 	if (last)
 		control(totals, PERF_EVENT_IOC_DISABLE);
-	for (guint i = 0; i < totals->stations->len; i++)
-		read_station(totals->stations->pdata[i]);
+	for (guint i = 0; i < totals->watches->len; i++)
+		read_watch(totals->watches->pdata[i]);
 }
 
 static void end_task(struct xp_meter *meter, uint32_t tid)
 {
-	GPtrArray *stations = ((struct totals *)meter)->stations;
+	GPtrArray *watches = ((struct totals *)meter)->watches;
 
-	for (guint i = stations->len; i-- > 0;) {
-		if (((const struct station *)stations->pdata[i])->scope.pid != (int)tid)
+	for (guint i = watches->len; i-- > 0;) {
+		if (((const struct watch *)watches->pdata[i])->scope.pid != (int)tid)
 			continue;
-		read_station(stations->pdata[i]);
-		g_ptr_array_remove_index_fast(stations, i);
+		read_watch(watches->pdata[i]);
+		g_ptr_array_remove_index_fast(watches, i);
 	}
 }
 
 static void exec_task(struct xp_meter *meter, uint32_t former_tid, uint32_t tid)
 {
-	GPtrArray *stations = ((struct totals *)meter)->stations;
+	GPtrArray *watches = ((struct totals *)meter)->watches;
 
-	for (guint i = 0; i < stations->len; i++) {
-		struct station *station = stations->pdata[i];
+	for (guint i = 0; i < watches->len; i++) {
+		struct watch *watch = watches->pdata[i];
 
-		if (station->scope.pid == (int)former_tid)
-			station->scope.pid = (int)tid;
+		if (watch->scope.pid == (int)former_tid)
+			watch->scope.pid = (int)tid;
 	}
 }
 
@@ -267,7 +267,7 @@ static void close_all(struct xp_meter *meter)
 {
 	struct totals *totals = (struct totals *)meter;
 
-	g_ptr_array_unref(totals->stations);
+	g_ptr_array_unref(totals->watches);
 	g_array_unref(totals->cpus);
 	g_free(totals);
 }
@@ -285,7 +285,7 @@ struct xp_meter *xp_total_meter_new(const struct xp_stat_request *request,
 		.choice = choice,
 		.set = set,
 		.cpus = request->cpus ? g_array_ref(request->cpus) : xp_host_cpus(),
-		.stations = g_ptr_array_new_with_free_func(station_free),
+		.watches = g_ptr_array_new_with_free_func(watch_free),
 		.by_cpu = request->per_cpu || request->cpus,
 	};
 	for (guint i = 0; i < events->len; i++)

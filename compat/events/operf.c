@@ -155,13 +155,12 @@ static void add_setup(const struct options *o, const struct xp_op_cpu *cpu, stru
 
 static void add_event(const struct xp_op_spec *spec, const char *name, struct job *job)
 {
-	const char *unlisted = spec->mask ? "multiple flags" : "No unit mask";
+	g_autofree char *mask_text = xp_op_spec_mask_text(spec);
 	const struct xp_op_label label = { .name = spec->event->name,
 					   .asked = spec->asked,
 					   .text = spec->event->text,
 					   .mask = spec->mask,
-					   .mask_text = spec->listed ? spec->listed->text :
-								       unlisted };
+					   .mask_text = mask_text };
 
 	/* The collector keeps a name that is given so, whatever it must change in the event. */
 	xp_texts_add(job->events, "%s/period=%" PRIu64 ",name=%s/%s", spec->code, spec->count, name,

@@ -302,3 +302,10 @@ char *xp_op_spec_code(const struct xp_op_spec *spec)
 
 	return g_strconcat(spec->code, *modes ? ":" : "", modes, NULL);
 }
+
+char *xp_op_spec_mask_text(const struct xp_op_spec *spec)
+{
+	if (spec->listed)
+		return g_strdup(spec->listed->text);
+	return g_strdup(spec->mask ? "multiple flags" : "No unit mask");
+}

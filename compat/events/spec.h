@@ -10,7 +10,7 @@ enum {
 
 enum xp_op_spec_flag {
 	XP_OP_NO_COUNT = 1,  /* ocount's form */
-	XP_OP_CALLGRAPH = 2, /* 15 times the minimum count, and the default of real cycles */
+	XP_OP_CALLGRAPH = 2, /* the minimum count, and the default of real cycles, times 15 */
 	XP_OP_LOOK_ONLY = 4, /* any count will do, or none, and the event need not open */
 };
 
@@ -41,5 +41,8 @@ const char *xp_op_spec_modes(const struct xp_op_spec *spec);
 
 /* Its code with that modifier. Free it with g_free(). */
 char *xp_op_spec_code(const struct xp_op_spec *spec);
+
+/* Free it with g_free(). */
+char *xp_op_spec_mask_text(const struct xp_op_spec *spec);
 
 #endif
