@@ -10,7 +10,6 @@
 #include "report/symbols/symtab.h"
 
 enum {
-	FRAME_DUMMY_BYTES = 16,
 	MAX_ALIASES = 64
 };
 
@@ -32,9 +31,8 @@ static bool label_reaches(const struct naming *naming, size_t i)
 
 	if (!label->found || label->size)
 		return false;
-	/* The start-up code's last function has no size, and a stripped object may follow it. */
-	if (!strcmp(label->name, "frame_dummy") &&
-	    naming->symbols.addresses[i] - label->start >= FRAME_DUMMY_BYTES)
+	/* The start-up code ends in this: as little as one jump, then perhaps a stripped object. */
+	if (!strcmp(label->name, "frame_dummy") && naming->symbols.addresses[i] != label->start)
 		return false;
 	if (last_function->found && last_function->start >= label->start)
 		return last_function->start == label->start &&
