@@ -11,7 +11,7 @@ libdaemon_a_SOURCES = \
 	daemon/cmd/start_command.c \
 	daemon/cmd/summary.c daemon/cmd/summary.h \
 	daemon/measure/measure.c daemon/measure/measure.h \
-	daemon/measure/waits.c daemon/measure/waits.h \
+	daemon/measure/waits.c \
 	daemon/request.c daemon/request.h \
 	daemon/run/attacher.c daemon/run/attacher.h \
 	daemon/run/daemon_status.c daemon/run/daemon_status.h \
@@ -38,10 +38,10 @@ libdaemon_a_SOURCES = \
 	daemon/source/perf/split_clock.c daemon/source/perf/split_clock.h \
 	daemon/source/perf_event.c daemon/source/perf_event.h \
 	daemon/source/source.h \
-	daemon/stack/runtime/go/go.c daemon/stack/runtime/go/go.h \
+	daemon/stack/runtime/go/go.c \
 	daemon/stack/runtime/jit/announcement.c daemon/stack/runtime/jit/announcement.h \
 	daemon/stack/runtime/jit/code_map.c daemon/stack/runtime/jit/code_map.h \
-	daemon/stack/runtime/jit/jit.c daemon/stack/runtime/jit/jit.h \
+	daemon/stack/runtime/jit/jit.c \
 	daemon/stack/runtime/jit/names.c daemon/stack/runtime/jit/names.h \
 	daemon/stack/runtime/jit/reader.c daemon/stack/runtime/jit/reader.h \
 	daemon/stack/runtime/jit/rules.c daemon/stack/runtime/jit/rules.h \

@@ -106,8 +106,8 @@ bool xp_procfs_blocked_at(uint32_t pid, uint32_t tid, uint64_t *sp, uint64_t *pc
 static uint64_t stat_field(uint32_t pid, uint32_t tid, guint place)
 {
 	g_autofree char *text = read_task_file(pid, tid, "stat");
-	g_auto(GStrv)
-		words = g_strsplit(text && strchr(text, ')') ? strrchr(text, ')') : "", " ", -1);
+	const char *name_end = text ? strrchr(text, ')') : NULL;
+	g_auto(GStrv) words = g_strsplit(name_end ? name_end : "", " ", -1);
 
 	return g_strv_length(words) > place ? strtoull(words[place], NULL, 10) : 0;
 }
@@ -117,15 +117,15 @@ uint32_t xp_procfs_last_cpu(uint32_t pid, uint32_t tid)
 	return (uint32_t)stat_field(pid, tid, STAT_CPU);
 }
 
-GArray *xp_procfs_descendants(const uint32_t *pids, size_t count)
+GArray *xp_procfs_descendants(const GArray *pids)
 {
 	g_autoptr(GArray) all = xp_procfs_ids(0);
 	g_autoptr(GHashTable) parents = g_hash_table_new(NULL, NULL);
 	g_autoptr(GHashTable) roots = g_hash_table_new(NULL, NULL);
 	GArray *found = g_array_new(FALSE, FALSE, sizeof(uint32_t));
 
-	for (size_t i = 0; i < count; i++)
-		g_hash_table_add(roots, GUINT_TO_POINTER(pids[i]));
+	for (guint i = 0; i < pids->len; i++)
+		g_hash_table_add(roots, GUINT_TO_POINTER(g_array_index(pids, uint32_t, i)));
 	for (guint i = 0; i < all->len; i++) {
 		uint32_t pid = g_array_index(all, uint32_t, i);
 
@@ -150,9 +150,9 @@ static uint32_t last_in_line(const char *status, const char *label, uint32_t oth
 {
 	const char *line = strstr(status, label);
 
-	return line ? (uint32_t)strtoul(memrchr(line, '\t', strcspn(line + 1, "\n") + 1), NULL,
-					10) :
-		      otherwise;
+	if (!line)
+		return otherwise;
+	return (uint32_t)strtoul(memrchr(line, '\t', strcspn(line + 1, "\n") + 1), NULL, 10);
 }
 
 bool xp_procfs_self(uint32_t pid, struct xp_procfs_self *self)

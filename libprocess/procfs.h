@@ -23,7 +23,7 @@ char *xp_procfs_boot_id(void);
 GArray *xp_procfs_ids(uint32_t pid);
 
 /* The living processes (uint32_t) below these, but for this one and those below it. */
-GArray *xp_procfs_descendants(const uint32_t *pids, size_t count);
+GArray *xp_procfs_descendants(const GArray *pids);
 
 /* The process that a thread belongs to, or 0. */
 uint32_t xp_procfs_pid_of(uint32_t tid);

@@ -11,10 +11,14 @@ enum {
 
 /* All that tells rows apart. A new column is one more field. */
 struct key {
-	uint64_t offset, image, caller, slice, length, event, context, cpu, end;
+	uint64_t offset;
+	uint32_t image, caller, slice, length, event, context, cpu, end;
 	/* A row keeps only a sum, so its error is right only if its weights are of one size. */
-	uint64_t weight_bits, is_negative;
+	uint32_t weight_bits, is_negative;
 };
+
+/* Keys are hashed and compared as words, so they have no padding. */
+G_STATIC_ASSERT(offsetof(struct key, is_negative) + sizeof(uint32_t) == sizeof(struct key));
 
 static struct key key_of(const struct xp_row *row)
 {
@@ -26,7 +30,7 @@ static struct key key_of(const struct xp_row *row)
 			     row->caller,      row->slice,
 			     row->length,      row->event,
 			     row->context,     row->cpu,
-			     row->end,	       64 - (uint64_t)__builtin_clzll(size | 1),
+			     row->end,	       64 - (uint32_t)__builtin_clzll(size | 1),
 			     row->weight < 0 };
 }
 

@@ -162,8 +162,7 @@ static int run(struct xp_import *import, const char *path, bool quiet)
 		xp_say("cannot import %s: %s", import->name, err.message);
 		return XP_EXIT_FAILURE;
 	}
-	/* Ctrl-C is how `perf record -o - | xprof import -` is ended, and perf then writes the
-	 * rest. */
+	/* Ctrl-C ends `perf record -o - | xprof import -`, and perf then writes the rest. */
 	interrupts_to_ignore = !recording.written_unix_ns;
 	import->recording = &recording;
 	if (!result)

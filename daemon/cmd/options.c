@@ -168,15 +168,13 @@ int xp_options_read(const struct xp_options *o, struct xp_request *request, stru
 	return result ? result : read_sampling(o, request, err);
 }
 
-void xp_options_clear(struct xp_options *options)
+void xp_options_clear(struct xp_options *o)
 {
-	char *texts[] = { options->dir,	       options->frequency, options->period,
-			  options->duration,   options->unwind,	   options->stack_size,
-			  options->cache_size, options->cpus,	   options->max_size,
-			  options->max_age };
+	char *texts[] = { o->dir,	 o->frequency,	o->period, o->duration, o->unwind,
+			  o->stack_size, o->cache_size, o->cpus,   o->max_size, o->max_age };
 
 	for (size_t i = 0; i < G_N_ELEMENTS(texts); i++)
 		free(texts[i]);
-	xp_option_list_free(options->events);
-	xp_option_list_free(options->cgroups);
+	xp_option_list_free(o->events);
+	xp_option_list_free(o->cgroups);
 }

@@ -1,6 +1,5 @@
 #include "daemon/measure/measure.h"
 
-#include "daemon/measure/waits.h"
 #include "libsession/event_kind.h"
 
 struct xp_event_measure *xp_event_measure_new(const struct xp_event_measure_setup *setup)

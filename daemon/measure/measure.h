@@ -51,4 +51,7 @@ struct xp_event_measure {
 /* NULL if the event needs none. */
 struct xp_event_measure *xp_event_measure_new(const struct xp_event_measure_setup *setup);
 
+/* That of each pairing. */
+struct xp_event_measure *xp_waits_new(const struct xp_event_measure_setup *setup);
+
 #endif

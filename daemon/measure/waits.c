@@ -1,4 +1,5 @@
-#include "daemon/measure/waits.h"
+/* Follows threads off their CPUs and back, and credits that time to the stack that waited. */
+#include "daemon/measure/measure.h"
 
 #include <fcntl.h>
 

@@ -17,7 +17,7 @@ enum {
  */
 static void drop_covered(struct xp_attacher *attacher, GArray *ids)
 {
-	attacher->sampler->source.drain(&attacher->sampler->source, NULL);
+	attacher->source->drain(attacher->source, NULL);
 	for (guint i = ids->len; i-- > 0;) {
 		uint32_t id = g_array_index(ids, uint32_t, i);
 
@@ -36,8 +36,7 @@ static int attach_new_threads(struct xp_attacher *attacher, uint32_t pid, struct
 	drop_covered(attacher, tids);
 	for (guint i = 0; i < tids->len; i++) {
 		uint32_t tid = g_array_index(tids, uint32_t, i);
-		int result = xp_counters_watch(attacher->sampler->counters, XP_WATCH_THREAD,
-					       (int)tid, err);
+		int result = xp_counters_watch(attacher->counters, XP_WATCH_THREAD, (int)tid, err);
 
 		if (result == -ESRCH) /* gone since the listing, or a main thread that has left */
 			continue;
@@ -89,7 +88,7 @@ static int open_named(struct xp_attacher *attacher, uint32_t id, GArray *named,
 static int attach_new_descendants(struct xp_attacher *attacher, const GArray *named,
 				  GHashTable *tried, struct xp_error *err)
 {
-	g_autoptr(GArray) pids = xp_procfs_descendants((const uint32_t *)named->data, named->len);
+	g_autoptr(GArray) pids = xp_procfs_descendants(named);
 	int added = 0;
 
 	for (guint i = 0; i < pids->len; i++) {
@@ -124,8 +123,7 @@ static int open_processes(struct xp_attacher *attacher, struct xp_error *err)
 	if (attacher->request->children) {
 		g_string_append(description, " with descendants");
 	} else if (!result) {
-		g_autoptr(GArray)
-			below = xp_procfs_descendants((const uint32_t *)named->data, named->len);
+		g_autoptr(GArray) below = xp_procfs_descendants(named);
 
 		attacher->left_out = below->len;
 	}
@@ -146,11 +144,11 @@ static int open_wide(struct xp_attacher *attacher, struct xp_error *err)
 					    *request->cpus ? " on CPUs " : "", request->cpus, NULL);
 	/* A task may map its code on another CPU, or before it enters the cgroup. */
 	if (path || *request->cpus)
-		result = xp_counters_watch(attacher->sampler->counters, XP_WATCH_TASKS, 0, err);
-	return result ? result :
-			xp_counters_watch(attacher->sampler->counters,
-					  path ? XP_WATCH_CGROUP : XP_WATCH_SYSTEM,
-					  attacher->cgroup_fd, err);
+		result = xp_counters_watch(attacher->counters, XP_WATCH_TASKS, 0, err);
+	if (result)
+		return result;
+	return xp_counters_watch(attacher->counters, path ? XP_WATCH_CGROUP : XP_WATCH_SYSTEM,
+				 attacher->cgroup_fd, err);
 }
 
 int xp_attacher_open(struct xp_attacher *attacher, struct xp_error *err)
@@ -171,8 +169,7 @@ int xp_attacher_open(struct xp_attacher *attacher, struct xp_error *err)
 	if (request->target == XP_TARGET_COMMAND) {
 		attacher->description = xp_text_command_line(request->command);
 		xp_tasks_expect(attacher->tasks, (uint32_t)child->pid);
-		return xp_counters_watch(attacher->sampler->counters, XP_WATCH_CHILD, child->pid,
-					 err);
+		return xp_counters_watch(attacher->counters, XP_WATCH_CHILD, child->pid, err);
 	}
 	/* From here on, mapped files are opened. */
 	xp_io_set_patience(XP_SECOND / 10);
@@ -213,9 +210,9 @@ void xp_attacher_enable(struct xp_attacher *attacher)
 {
 	if (attacher->request->target == XP_TARGET_COMMAND)
 		return;
-	xp_counters_enable_sideband(attacher->sampler->counters);
+	xp_counters_enable_sideband(attacher->counters);
 	discover(attacher);
-	xp_counters_enable_events(attacher->sampler->counters);
+	xp_counters_enable_events(attacher->counters);
 }
 
 bool xp_attacher_lost_cgroup(const struct xp_attacher *attacher)

@@ -6,11 +6,12 @@
 #include "daemon/system/tasks.h"
 #include "libprocess/target.h"
 
-/* Set the first four, and zero the rest. A zeroed struct may be cleared. */
+/* Set the first five, and zero the rest. A zeroed struct may be cleared. */
 struct xp_attacher {
 	const struct xp_request *request;
 	struct xp_target *target;
-	struct xp_sampler *sampler;
+	struct xp_source *source; /* that the counters feed */
+	struct xp_counters *counters;
 	struct xp_tasks *tasks;
 	int cgroup_fd;	       /* if positive: -G's */
 	GHashTable *processes; /* the set of -p's pids, and of their descendants' */

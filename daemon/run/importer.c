@@ -74,11 +74,10 @@ static int start_writing(struct importer *importer)
 /* Unlike a recorder, an import can be run again, so any sample that it drops makes it fail. */
 static int check_writing(struct importer *importer)
 {
-	bool failed = xp_writer_thread_status(importer->flusher.writer_thread).failed;
+	struct xp_writer_thread *thread = importer->flusher.writer_thread;
+	bool failed = xp_writer_thread_status(thread).failed;
 
-	for (char *warning;
-	     (warning = xp_writer_thread_next_warning(importer->flusher.writer_thread));
-	     g_free(warning)) {
+	for (char *warning; (warning = xp_writer_thread_next_warning(thread)); g_free(warning)) {
 		if (!failed)
 			importer->import->notice(warning);
 		else if (!importer->failed)
@@ -200,14 +199,6 @@ static int read_all(struct importer *importer)
 	return check_writing(importer);
 }
 
-static void sum_up(const struct importer *importer, struct xp_outcome *outcome)
-{
-	*outcome = xp_flusher_outcome(&importer->flusher);
-	outcome->coverage.events[0].info.flags = XP_EVENT_IMPORTED;
-	outcome->coverage.event_count = 1;
-	outcome->coverage.stack_copy = importer->stack_copy;
-}
-
 enum {
 	READ_AGAIN = 1
 };
@@ -217,12 +208,9 @@ static int attempt(const struct xp_import *import, struct xp_path_history *path_
 		   const struct xp_path_history *first_pass, struct xp_outcome *outcome,
 		   struct xp_error *err)
 {
-	g_autofree struct importer *importer = g_new0(struct importer, 1);
-	int result;
+	struct importer *importer = &(struct importer){ import, .err = err };
+	int result = open_parts(importer, path_history, first_pass);
 
-	importer->import = import;
-	importer->err = err;
-	result = open_parts(importer, path_history, first_pass);
 	if (!result)
 		result = read_all(importer);
 	if (!result && !first_pass && xp_path_history_has_changes(path_history) &&
@@ -230,8 +218,12 @@ static int attempt(const struct xp_import *import, struct xp_path_history *path_
 		result = READ_AGAIN;
 	if (!result)
 		result = xp_staging_publish(&importer->staging, err);
-	if (!result)
-		sum_up(importer, outcome);
+	if (!result) {
+		*outcome = xp_flusher_outcome(&importer->flusher);
+		outcome->coverage.events[0].info.flags = XP_EVENT_IMPORTED;
+		outcome->coverage.event_count = 1;
+		outcome->coverage.stack_copy = importer->stack_copy;
+	}
 	close_parts(importer);
 	return result;
 }

@@ -73,6 +73,7 @@ static void note_state(struct pipeline *pipeline, struct xp_thread *thread,
 static enum xp_sample_fate on_sample(struct xp_sample_sink *sink, const struct xp_sample *sample)
 {
 	struct pipeline *pipeline = (struct pipeline *)sink;
+	struct xp_tasks *tasks = pipeline->base.tasks;
 	struct xp_event_measure *measure = pipeline->measures[sample->event];
 	struct xp_observation seen = { .frames = pipeline->stacks.frames.frame,
 				       .event = sample->event,
@@ -83,11 +84,10 @@ static enum xp_sample_fate on_sample(struct xp_sample_sink *sink, const struct x
 				       .idle = sample->idle };
 
 	if (sample->observer.sees_others &&
-	    !is_targets(pipeline->base.tasks, sample->pid, sample->tid,
-			sample->mode == XP_MODE_KERNEL))
+	    !is_targets(tasks, sample->pid, sample->tid, sample->mode == XP_MODE_KERNEL))
 		return XP_SAMPLE_OF_OTHER;
 	end_gap(pipeline, sample->time_ns);
-	seen.thread = xp_tasks_find(pipeline->base.tasks, sample->pid, sample->tid);
+	seen.thread = xp_tasks_find(tasks, sample->pid, sample->tid);
 	if (is_ignored(seen.thread, sample->observer))
 		return XP_SAMPLE_IGNORED;
 	if (measure && !measure->wants(seen.thread))
@@ -118,12 +118,12 @@ static void tell_measures(struct pipeline *pipeline, struct xp_thread *thread,
 static void on_switch(struct pipeline *pipeline, const struct xp_record *record,
 		      struct xp_observer observer)
 {
+	struct xp_tasks *tasks = pipeline->base.tasks;
 	struct xp_thread *thread;
 
-	if (observer.sees_others &&
-	    !is_targets(pipeline->base.tasks, record->pid, record->tid, false))
+	if (observer.sees_others && !is_targets(tasks, record->pid, record->tid, false))
 		return;
-	thread = xp_tasks_find(pipeline->base.tasks, record->pid, record->tid);
+	thread = xp_tasks_find(tasks, record->pid, record->tid);
 	if (!is_ignored(thread, observer))
 		tell_measures(pipeline, thread, record);
 }

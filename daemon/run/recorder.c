@@ -202,8 +202,9 @@ static int open_sources(struct xp_recorder *recorder, struct xp_error *err)
 		xp_pipeline_add_event(pipeline, &plan->info[i], plan->stacks != XP_STACKS_NONE);
 	recorder->standby = (struct xp_standby){ request, plan, recorder->sampler,
 						 .pipeline = pipeline };
-	recorder->attacher = (struct xp_attacher){ request, &recorder->target, recorder->sampler,
-						   .tasks = pipeline->tasks };
+	recorder->attacher =
+		(struct xp_attacher){ request, &recorder->target, &recorder->sampler->source,
+				      recorder->sampler->counters, .tasks = pipeline->tasks };
 	result = xp_attacher_open(&recorder->attacher, err);
 	/* A task's own counters hear only of the BPF programs that it loads itself. */
 	if (!result && !plan->sideband.ksymbol)

@@ -24,21 +24,21 @@ enum {
 
 static bool wants_shared(struct xp_standby *standby, uint64_t now_ns)
 {
-	struct xp_thread_counts thread_counts = xp_tasks_thread_counts(standby->pipeline->tasks);
+	struct xp_thread_counts threads = xp_tasks_thread_counts(standby->pipeline->tasks);
 	uint64_t samples = xp_aggregate_counts(standby->pipeline->aggregate)->samples[0];
 	uint64_t cpu_ns = xp_counters_cpu_ns(standby->sampler->counters);
-	bool active = thread_counts.living > standby->thread_counts.living ||
+	bool active = threads.living > standby->thread_counts.living ||
 		      cpu_ns > standby->cpu_ns + XP_MS;
 
-	if (thread_counts.brief != standby->thread_counts.brief)
+	if (threads.brief != standby->thread_counts.brief)
 		standby->until_ns = MAX(standby->until_ns, now_ns + SHARED_HOLD_NS);
 	/* The CPU time is read only at each flush. */
-	if (active && thread_counts.living >= MANY_THREADS &&
-	    samples < thread_counts.living * SAMPLES_PER_THREAD)
+	if (active && threads.living >= MANY_THREADS &&
+	    samples < threads.living * SAMPLES_PER_THREAD)
 		standby->until_ns = now_ns + 2 * SHARED_HOLD_NS;
-	standby->thread_counts = thread_counts;
+	standby->thread_counts = threads;
 	standby->cpu_ns = cpu_ns;
-	return thread_counts.living &&
+	return threads.living &&
 	       (now_ns < standby->until_ns || xp_counters_need_shared(standby->sampler->counters));
 }
 

@@ -54,8 +54,7 @@ struct xp_source {
 	/* The target is about to run. */
 	void (*start)(struct xp_source *source);
 
-	/* Reads what the kernel counts, before the drain of each flush. The last stops the
-	 * sampling. */
+	/* Reads the kernel's counts, before the drain of each flush. The last stops sampling. */
 	void (*count)(struct xp_source *source, bool last);
 };
 

@@ -3,8 +3,6 @@
 #include <fcntl.h>
 #include <limits.h>
 
-#include "daemon/stack/runtime/go/go.h"
-#include "daemon/stack/runtime/jit/jit.h"
 #include "libbase/file.h"
 #include "libbase/io_job.h"
 #include "libbinary/binary.h"

@@ -88,26 +88,29 @@ static uint32_t image_id(struct xp_aggregate *aggregate, struct xp_image *image)
 static uint32_t context_id(struct xp_aggregate *aggregate, const struct xp_observation *sample)
 {
 	struct xp_thread *thread = sample->thread;
-	struct xp_batch_context context;
+	const struct xp_process *process = thread->process;
+	GStringChunk *strings = aggregate->batch->strings;
+	struct xp_context_info context;
 
 	if (thread->segment == aggregate->segment)
 		return thread->context;
 	thread->segment = aggregate->segment;
 	thread->context = aggregate->context_count++;
-	context.info = (struct xp_context_info){ .id = thread->context,
-						 .pid = thread->process->pid,
-						 .tid = thread->tid,
-						 .birth = thread->process->birth,
-						 .flags = sample->idle ? XP_CONTEXT_IDLE : 0 };
+	context = (struct xp_context_info){
+		.id = thread->context,
+		.pid = process->pid,
+		.tid = thread->tid,
+		.birth = process->birth,
+		.flags = sample->idle ? XP_CONTEXT_IDLE : 0,
+		.command = g_string_chunk_insert(strings, process->comm),
+		.thread_name = g_string_chunk_insert(strings, thread->comm),
+	};
 	if (thread->cgroup)
-		context.info.cgroup = g_string_chunk_insert_const(
-			aggregate->batch->strings,
+		context.cgroup = g_string_chunk_insert_const(
+			strings,
 			xp_cgroup_names_find(aggregate->cgroups, thread->cgroup, sample->time_ns));
-	if (thread->process->program)
-		context.info.program = g_string_chunk_insert_const(aggregate->batch->strings,
-								   thread->process->program);
-	memcpy(context.command, thread->process->comm, XP_COMM_BYTES);
-	memcpy(context.thread_name, thread->comm, XP_COMM_BYTES);
+	if (process->program)
+		context.program = g_string_chunk_insert_const(strings, process->program);
 	g_array_append_val(aggregate->batch->contexts, context);
 	return thread->context;
 }
@@ -127,10 +130,9 @@ static uint32_t caller_node(struct xp_aggregate *aggregate, const struct xp_obse
 		    step->image != image) {
 			uint32_t location = xp_intern(&aggregate->locations, frame->offset, image);
 
-			*step = (struct step){ frame->offset, image,
-					       xp_node_index_find(
-						       &aggregate->node_index, aggregate->nodes,
-						       (struct xp_node){ node, location }) };
+			node = xp_node_index_find(&aggregate->node_index, aggregate->nodes,
+						  (struct xp_node){ node, location });
+			*step = (struct step){ frame->offset, image, node };
 			aggregate->path_length = depth + 1;
 		}
 		node = step->node;
@@ -159,8 +161,9 @@ static uint32_t slice_of(const struct xp_aggregate *aggregate, uint64_t time_ns,
 void xp_aggregate_add(struct xp_aggregate *aggregate, const struct xp_observation *sample)
 {
 	const struct xp_frame *leaf = sample->frames;
-	uint64_t together = aggregate->settings->timing.resolution_ns /
-			    aggregate->settings->timing.slice_ns;
+	const struct xp_timing *timing = &aggregate->settings->timing;
+	uint64_t together = timing->resolution_ns / timing->slice_ns;
+	uint64_t began_ns = sample->time_ns - MIN(sample->time_ns, sample->length_ns);
 	struct xp_row row = {
 		.leaf.offset = leaf->offset,
 		.event = sample->event,
@@ -174,10 +177,7 @@ void xp_aggregate_add(struct xp_aggregate *aggregate, const struct xp_observatio
 		together = 1;
 	row.slice = slice_of(aggregate, sample->time_ns, together);
 	if (sample->length_ns)
-		row.length = row.slice -
-			     slice_of(aggregate,
-				      sample->time_ns - MIN(sample->time_ns, sample->length_ns),
-				      together);
+		row.length = row.slice - slice_of(aggregate, began_ns, together);
 	row.leaf.image = image_id(aggregate, leaf->image);
 	row.context = context_id(aggregate, sample);
 	row.caller = caller_node(aggregate, sample);

@@ -4,7 +4,7 @@ struct xp_batch *xp_batch_new(void)
 {
 	struct xp_batch *batch = g_new0(struct xp_batch, 1);
 
-	batch->contexts = g_array_new(FALSE, FALSE, sizeof(struct xp_batch_context));
+	batch->contexts = g_array_new(FALSE, FALSE, sizeof(struct xp_context_info));
 	batch->rows = g_array_new(FALSE, FALSE, sizeof(struct xp_row));
 	xp_tree_part_init(&batch->tree);
 	batch->strings = g_string_chunk_new(1 << 10);

@@ -2,20 +2,12 @@
 #ifndef XP_DAEMON_STORE_BATCH_H
 #define XP_DAEMON_STORE_BATCH_H
 
-#include "libprocess/procfs.h"
 #include "libsession/columns.h"
-
-struct xp_batch_context {
-	/* Its two names are NULL: they follow. The batch owns its other strings. */
-	struct xp_context_info info;
-	char command[XP_COMM_BYTES];
-	char thread_name[XP_COMM_BYTES];
-};
 
 struct xp_batch {
 	/* struct xp_event_info: a segment's further events, if it starts with none; else NULL. */
 	GArray *events;
-	GArray *contexts; /* struct xp_batch_context */
+	GArray *contexts; /* struct xp_context_info, with its names in `strings` */
 	struct xp_tree_part tree;
 	GStringChunk *strings;
 	GArray *rows;	    /* struct xp_row */

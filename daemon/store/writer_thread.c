@@ -91,22 +91,20 @@ static int begin_segment(struct xp_writer_thread *thread, const struct xp_run_in
 			 struct xp_error *err)
 {
 	const struct xp_writer_thread_setup *setup = &thread->setup;
+	struct xp_entry metric = { .tag = XP_ENTRY_METRIC }, note = { .tag = XP_ENTRY_NOTE };
 	int result = xp_store_begin_segment(setup->store, err);
 
 	if (result >= 0)
 		result = xp_writer_open(result, run, setup->events, setup->event_count,
 					&thread->writer, err);
-	for (guint i = 0; !result && setup->metrics && i < setup->metrics->len; i++)
-		xp_writer_add(
-			thread->writer,
-			&(struct xp_entry){ .tag = XP_ENTRY_METRIC,
-					    .metric = g_array_index(setup->metrics,
-								    struct xp_metric_info, i) });
-	for (guint i = 0; !result && setup->notes && i < setup->notes->len; i++)
-		xp_writer_add(thread->writer,
-			      &(struct xp_entry){
-				      .tag = XP_ENTRY_NOTE,
-				      .note = g_array_index(setup->notes, struct xp_note, i) });
+	for (guint i = 0; !result && setup->metrics && i < setup->metrics->len; i++) {
+		metric.metric = g_array_index(setup->metrics, struct xp_metric_info, i);
+		xp_writer_add(thread->writer, &metric);
+	}
+	for (guint i = 0; !result && setup->notes && i < setup->notes->len; i++) {
+		note.note = g_array_index(setup->notes, struct xp_note, i);
+		xp_writer_add(thread->writer, &note);
+	}
 	return result;
 }
 
@@ -212,23 +210,19 @@ static void note_dropped(struct xp_writer_thread *thread, const GArray *rows, ui
 static void write_batch(struct xp_writer_thread *thread, struct xp_batch *batch)
 {
 	struct xp_writer *writer = thread->writer;
+	struct xp_entry event = { .tag = XP_ENTRY_EVENT }, context = { .tag = XP_ENTRY_CONTEXT };
 	uint64_t dropped = xp_writer_dropped(writer);
 	struct xp_error err;
 	int result;
 
-	for (guint i = 0; batch->events && i < batch->events->len; i++, thread->setup.event_count++)
-		xp_writer_add(writer, &(struct xp_entry){
-					      .tag = XP_ENTRY_EVENT,
-					      .event = g_array_index(batch->events,
-								     struct xp_event_info, i) });
+	for (guint i = 0; batch->events && i < batch->events->len; i++) {
+		event.event = g_array_index(batch->events, struct xp_event_info, i);
+		xp_writer_add(writer, &event);
+		thread->setup.event_count++;
+	}
 	for (guint i = 0; i < batch->contexts->len; i++) {
-		const struct xp_batch_context *context = &g_array_index(batch->contexts,
-									struct xp_batch_context, i);
-		struct xp_entry entry = { .tag = XP_ENTRY_CONTEXT, .context = context->info };
-
-		entry.context.command = context->command;
-		entry.context.thread_name = context->thread_name;
-		xp_writer_add(writer, &entry);
+		context.context = g_array_index(batch->contexts, struct xp_context_info, i);
+		xp_writer_add(writer, &context);
 	}
 	for (size_t i = 0; i < thread->setup.event_count; i++)
 		batch->tallies[i].dropped = thread->carried[i];
@@ -371,10 +365,8 @@ int xp_writer_thread_new(const struct xp_writer_thread_setup *setup,
 
 	thread->setup = *setup;
 	thread->warnings = g_async_queue_new_full(g_free);
-	thread->retention = (struct xp_retention){ .dir_fd = xp_store_fd(setup->store),
-						   .max_bytes = setup->max_bytes,
-						   .max_age_ns = setup->max_age_ns,
-						   .cache = setup->cache };
+	thread->retention = (struct xp_retention){ xp_store_fd(setup->store), setup->max_bytes,
+						   setup->max_age_ns, .cache = setup->cache };
 	g_mutex_init(&thread->lock);
 	/* A large session takes seconds to measure, which the rings could not wait for. */
 	if (setup->settings->has_status_file)

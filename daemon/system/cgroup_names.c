@@ -3,7 +3,6 @@
 #include "libbase/clock.h"
 
 #define WALK_PAUSE_NS (10 * XP_SECOND)
-#define UNKNOWN "[unknown]"
 
 enum {
 	SLACK = 1024
@@ -51,7 +50,7 @@ const char *xp_cgroup_names_find(struct xp_cgroup_names *names, uint64_t id, uin
 		xp_cgroup_names_walk(names, time_ns);
 		path = look_up(names, id);
 	}
-	return path ? path : UNKNOWN;
+	return path ? path : "[unknown]";
 }
 
 void xp_cgroup_names_clear(struct xp_cgroup_names *names)

@@ -47,7 +47,8 @@ struct xp_image *xp_system_find_image(struct xp_system *system, const struct xp_
 		return anonymous(system, "[anon]");
 	if (g_str_has_suffix(path, XP_DELETED))
 		path = undeleted = g_strndup(path, strlen(path) - strlen(XP_DELETED));
-	image = system->find_file(system, ancestry, mapping, path, mapped_ns);
+	image = system->find_file(system,
+				  &(struct xp_file_query){ ancestry, mapping, path, mapped_ns });
 	return holds_generated_code(image, mapping, path) ? anonymous(system, "[anon]") : image;
 }
 

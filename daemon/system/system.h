@@ -17,17 +17,18 @@ struct xp_process_reader {
 	int (*memory)(uint32_t pid, uint64_t address, void *bytes, size_t size); /* 0 or -errno */
 };
 
+/* The mapping whose file is to be found. */
+struct xp_file_query {
+	const struct xp_ancestry *ancestry;
+	const struct xp_mapping_record *mapping;
+	const char *path;   /* without a mark of deletion */
+	uint64_t mapped_ns; /* 0 for a mapping that the process reader gave */
+};
+
 /* The first member of each system. */
 struct xp_system {
-	/*
-	 * The very file that was mapped, or an image with a `problem`; borrowed until the next
-	 * call. `path` has no mark of deletion. `mapped_ns` is 0 for a mapping that `processes`
-	 * gave.
-	 */
-	struct xp_image *(*find_file)(struct xp_system *system, const struct xp_ancestry *ancestry,
-				      const struct xp_mapping_record *mapping, const char *path,
-				      uint64_t mapped_ns);
-
+	/* The very file, or an image with a `problem`; borrowed until the next call. */
+	struct xp_image *(*find_file)(struct xp_system *system, const struct xp_file_query *query);
 	/* What held an address of the kernel's; borrowed until a call with a later time. */
 	struct xp_image *(*kernel_image_at)(struct xp_system *system, uint64_t address,
 					    uint64_t time_ns);

@@ -344,19 +344,16 @@ void xp_tasks_apply(struct xp_tasks *tasks, const struct xp_record *record)
 	struct xp_thread *thread;
 
 	forget_departed(tasks, record->time_ns);
-	if (record->type == PERF_RECORD_FORK) {
+	if (record->type == PERF_RECORD_FORK)
 		on_fork(tasks, record);
-	} else if (!record->pid) {
+	else if (!record->pid)
 		return; /* outside our pid namespace, where all tasks look alike */
-	} else if (record->type == PERF_RECORD_COMM) {
+	else if (record->type == PERF_RECORD_COMM)
 		on_comm(tasks, record);
-	} else if (record->type == PERF_RECORD_MMAP2) {
+	else if (record->type == PERF_RECORD_MMAP2)
 		on_mapping(tasks, record);
-	} else if (record->type == PERF_RECORD_EXIT) {
-		thread = lookup(tasks->threads, record->tid);
-		if (thread)
-			depart(tasks, thread, record->time_ns);
-	}
+	else if (record->type == PERF_RECORD_EXIT && (thread = lookup(tasks->threads, record->tid)))
+		depart(tasks, thread, record->time_ns);
 }
 
 void xp_tasks_distrust(struct xp_tasks *tasks)

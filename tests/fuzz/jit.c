@@ -83,14 +83,16 @@ static bool run(const uint8_t *data, size_t size, bool is_dump)
 	g_autoptr(GString) at_once = g_string_new(NULL), growing = g_string_new(NULL);
 	g_autoptr(GStringChunk) strings = g_string_chunk_new(1 << 10);
 	struct listener listener = { at_once, NULL, xp_jit_history_new(), strings, 0 };
+	size_t bytes = 0;
 	bool whole;
 
-	listener.map = xp_jit_code_map_new(store, &listener);
+	listener.map = xp_jit_code_map_new(store, &listener, &bytes);
 	whole = read_by(size, data, size, is_dump, &listener);
 	g_assert_true(whole ==
 		      read_by(29, data, size, is_dump, &(struct listener){ .heard = growing }));
 	g_assert_true(g_string_equal(at_once, growing));
 	xp_jit_code_map_free(listener.map);
+	g_assert_cmpuint(bytes, ==, 0);
 	xp_jit_history_free(listener.history);
 	return whole && at_once->len;
 }

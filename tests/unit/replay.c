@@ -141,11 +141,11 @@ const char *replay_rows(void)
 	g_array_append_vals(locations, batch->tree.locations->data, batch->tree.locations->len);
 	g_array_append_vals(nodes, batch->tree.nodes->data, batch->tree.nodes->len);
 	for (guint i = 0; i < batch->contexts->len; i++) {
-		const struct xp_batch_context *context = &g_array_index(batch->contexts,
-									struct xp_batch_context, i);
+		const struct xp_context_info *context = &g_array_index(batch->contexts,
+								       struct xp_context_info, i);
 
-		g_ptr_array_add(threads, g_strdup_printf("%s/%" PRIu64, context->thread_name,
-							 context->info.tid));
+		g_ptr_array_add(threads,
+				g_strdup_printf("%s/%" PRIu64, context->thread_name, context->tid));
 	}
 	g_string_truncate(text, 0);
 	for (guint i = 0; i < batch->rows->len; i++)

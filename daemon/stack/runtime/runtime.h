@@ -59,4 +59,6 @@ struct xp_runtime {
 	void (*name)(void *state, const struct xp_naming *naming);
 };
 
+extern const struct xp_runtime xp_runtime_go, xp_runtime_jit;
+
 #endif

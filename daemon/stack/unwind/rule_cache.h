@@ -37,8 +37,7 @@ void xp_rule_cache_clear(struct xp_rule_cache *cache);
 const struct xp_rule *xp_rule_cache_refill(struct xp_rule_cache *cache, struct xp_cached_rule *set,
 					   struct xp_image *image, uint64_t serial, uint64_t place);
 
-/* `serial` stands for the image's code, and for no other ever. The rule is valid until the next
- * call. */
+/* `serial` stands for the image's code, and no other ever. The rule lasts until the next call. */
 static inline const struct xp_rule *xp_rule_cache_get(struct xp_rule_cache *cache,
 						      struct xp_image *image, uint64_t serial,
 						      uint64_t file_off, enum xp_question question)

@@ -12,17 +12,17 @@ enum {
 };
 
 enum xp_frame_kind {
-	XP_FRAME_NATIVE, /* in user mode; also at an address that nothing explains */
-	XP_FRAME_KERNEL,
+	XP_FRAME_NATIVE,    /* in user mode; also at an address that nothing explains */
 	XP_FRAME_GENERATED, /* by a runtime, so its name depends on the time */
-	XP_FRAME_STAND_IN,  /* no code: a gap among the callers, or the state of a thread */
+	XP_FRAME_KERNEL,
+	XP_FRAME_STAND_IN, /* no code: a gap among the callers, or the state of a thread */
 };
 
 struct xp_frame {
 	struct xp_image *image;
-	uint64_t offset;   /* for a caller, inside its call instruction */
-	uint64_t sp : 56;  /* its stack pointer in user mode; 0 unless a stack copy gave that */
-	uint64_t kind : 8; /* enum xp_frame_kind */
+	uint64_t offset; /* for a caller, inside its call instruction */
+	uint64_t sp;	 /* its stack pointer in user mode; 0 unless a stack copy gave that */
+	enum xp_frame_kind kind;
 };
 
 static inline struct xp_frame xp_frame_in(const struct xp_mapping *mapping, uint64_t address,

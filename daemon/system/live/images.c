@@ -287,17 +287,16 @@ static struct xp_image *find_vdso(struct xp_live_images *images, uint32_t tid,
 }
 
 static struct xp_image *find_by_path(struct xp_live_images *images,
-				     const struct xp_ancestry *ancestry,
-				     const struct xp_mapping_record *mapping, const char *path,
-				     uint64_t mapped_ns)
+				     const struct xp_file_query *query)
 {
+	const struct xp_mapping_record *mapping = query->mapping;
 	g_autofree char *build_id = xp_build_id_text(mapping->build_id, mapping->build_id_size);
 	/* The age first: a delay between the two readings must not move the mapping earlier. */
-	uint64_t now_ns = xp_now_ns(), age_ns = mapped_ns ? now_ns - mapped_ns : 0,
+	uint64_t now_ns = xp_now_ns(), age_ns = query->mapped_ns ? now_ns - query->mapped_ns : 0,
 		 now_unix_ns = xp_clock_ns(CLOCK_REALTIME);
-	const struct xp_wanted_file wanted = { .ancestry = *ancestry,
+	const struct xp_wanted_file wanted = { .ancestry = *query->ancestry,
 					       .mapping = *mapping,
-					       .path = path,
+					       .path = query->path,
 					       .build_id = build_id,
 					       .mapped_ns = now_ns - age_ns,
 					       .now_ns = now_ns,
@@ -329,16 +328,15 @@ static bool still_holds(struct confirmed *slot, uint64_t mapped_ns)
 }
 
 static struct xp_image *find_by_build_id(struct xp_live_images *images,
-					 const struct xp_ancestry *ancestry,
-					 const struct xp_mapping_record *mapping, const char *path,
-					 uint64_t mapped_ns)
+					 const struct xp_file_query *query)
 {
+	const struct xp_mapping_record *mapping = query->mapping;
+	uint64_t mapped_ns = query->mapped_ns, start;
 	struct confirmed found = { .until_ns = mapped_ns + CONFIRMED_NS,
 				   .looked_ns = mapped_ns,
 				   .file_off = mapping->file_off,
 				   .length = mapping->length },
 			 *slot;
-	uint64_t start;
 
 	memcpy(found.build_id, mapping->build_id, mapping->build_id_size);
 	memcpy(&start, found.build_id, sizeof(start));
@@ -348,7 +346,7 @@ static struct xp_image *find_by_build_id(struct xp_live_images *images,
 	    !memcmp(slot->build_id, found.build_id, BUILD_ID_BYTES) &&
 	    !strcmp(slot->image->path, mapping->path) && still_holds(slot, mapped_ns))
 		return slot->image;
-	found.image = find_by_path(images, ancestry, mapping, path, mapped_ns);
+	found.image = find_by_path(images, query);
 	if (is_settled(found.image)) {
 		xp_image_get(found.image);
 		xp_image_put(slot->image);
@@ -358,20 +356,18 @@ static struct xp_image *find_by_build_id(struct xp_live_images *images,
 }
 
 struct xp_image *xp_live_images_find(struct xp_live_images *images,
-				     const struct xp_ancestry *ancestry,
-				     const struct xp_mapping_record *mapping, const char *path,
-				     uint64_t mapped_ns)
+				     const struct xp_file_query *query)
 {
 	struct xp_image *image;
 
 	if (g_hash_table_size(images->by_key) > images->trim_at)
 		trim(images, IDLE_IMAGES);
-	if (!strcmp(mapping->path, "[vdso]"))
-		image = find_vdso(images, ancestry->tid, mapping);
-	else if (mapping->build_id_size)
-		image = find_by_build_id(images, ancestry, mapping, path, mapped_ns);
+	if (!strcmp(query->mapping->path, "[vdso]"))
+		image = find_vdso(images, query->ancestry->tid, query->mapping);
+	else if (query->mapping->build_id_size)
+		image = find_by_build_id(images, query);
 	else
-		image = find_by_path(images, ancestry, mapping, path, mapped_ns);
+		image = find_by_path(images, query);
 	image->last_mapped = ++images->clock;
 	return image;
 }

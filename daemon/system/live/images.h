@@ -11,9 +11,7 @@ void xp_live_images_free(struct xp_live_images *images);
 
 /* See find_file() in system.h. */
 struct xp_image *xp_live_images_find(struct xp_live_images *images,
-				     const struct xp_ancestry *ancestry,
-				     const struct xp_mapping_record *mapping, const char *path,
-				     uint64_t mapped_ns);
+				     const struct xp_file_query *query);
 
 /* Gives the images that are `sought` their files, if those have been found meanwhile. */
 void xp_live_images_poll(struct xp_live_images *images);

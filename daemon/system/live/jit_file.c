@@ -26,13 +26,12 @@ static bool is_before(uint64_t file_ns, uint64_t began_ns)
 static bool was_made_before(int fd, uint64_t began_ns)
 {
 	struct statx status;
+	struct timespec made;
 
-	return !statx(fd, "", AT_EMPTY_PATH, STATX_BTIME, &status) &&
-	       (status.stx_mask & STATX_BTIME) &&
-	       is_before(monotonic((struct timespec){ status.stx_btime.tv_sec,
-						      status.stx_btime.tv_nsec },
-				   xp_now_ns()),
-			 began_ns);
+	if (statx(fd, "", AT_EMPTY_PATH, STATX_BTIME, &status) || !(status.stx_mask & STATX_BTIME))
+		return false;
+	made = (struct timespec){ status.stx_btime.tv_sec, status.stx_btime.tv_nsec };
+	return is_before(monotonic(made, xp_now_ns()), began_ns);
 }
 
 static char *copy(int fd, const struct xp_jit_update *update, uint64_t *budget)

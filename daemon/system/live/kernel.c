@@ -158,20 +158,21 @@ struct xp_image *xp_live_kernel_image_at(struct xp_live_kernel *kernel, uint64_t
 	return module ? module->image : kernel->core;
 }
 
-void xp_live_kernel_add_code(struct xp_live_kernel *kernel, const struct xp_code_record *code)
-{
-	xp_maps_add_kernel_code(&kernel->generated, code);
-}
-
 void xp_live_kernel_list_code(struct xp_live_kernel *kernel)
 {
 	xp_bpf_list(&kernel->generated);
 }
 
-void xp_live_kernel_distrust(struct xp_live_kernel *kernel)
+bool xp_live_kernel_take(struct xp_live_kernel *kernel, const struct xp_record *record)
 {
+	if (record->type == PERF_RECORD_KSYMBOL)
+		xp_maps_add_kernel_code(&kernel->generated, &record->code);
+	if (record->type != PERF_RECORD_LOST)
+		return record->type == PERF_RECORD_KSYMBOL;
+	/* Other code may now lie where some was known. */
 	for (size_t i = 0; i < kernel->generated.count; i++)
 		if (kernel->generated.sorted[i].image->symbol.name)
 			xp_maps_add(&kernel->unverified, kernel->generated.sorted[i]);
 	xp_maps_clear(&kernel->generated);
+	return false;
 }

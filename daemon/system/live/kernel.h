@@ -18,13 +18,11 @@ void xp_live_kernel_free(struct xp_live_kernel *kernel);
 struct xp_image *xp_live_kernel_image_at(struct xp_live_kernel *kernel, uint64_t address,
 					 uint64_t time_ns);
 
-void xp_live_kernel_add_code(struct xp_live_kernel *kernel, const struct xp_code_record *code);
+/* See take_record() in system.h. */
+bool xp_live_kernel_take(struct xp_live_kernel *kernel, const struct xp_record *record);
 
 /* Learns the BPF programs that exist, which only a privileged caller can. */
 void xp_live_kernel_list_code(struct xp_live_kernel *kernel);
-
-/* After records were lost, other code may lie where some was known. */
-void xp_live_kernel_distrust(struct xp_live_kernel *kernel);
 
 /* The start of a module of the running kernel, such as "[ext4]"; 0 if it has none. */
 uint64_t xp_live_kernel_module_start(struct xp_live_kernel *kernel, const char *path);

@@ -8,11 +8,9 @@
 
 #define LIVE(system) ((struct xp_live_system *)(system))
 
-static struct xp_image *find_file(struct xp_system *system, const struct xp_ancestry *ancestry,
-				  const struct xp_mapping_record *mapping, const char *path,
-				  uint64_t mapped_ns)
+static struct xp_image *find_file(struct xp_system *system, const struct xp_file_query *query)
 {
-	return xp_live_images_find(LIVE(system)->images, ancestry, mapping, path, mapped_ns);
+	return xp_live_images_find(LIVE(system)->images, query);
 }
 
 static struct xp_image *kernel_image_at(struct xp_system *system, uint64_t address,
@@ -23,11 +21,7 @@ static struct xp_image *kernel_image_at(struct xp_system *system, uint64_t addre
 
 static bool take_record(struct xp_system *system, const struct xp_record *record)
 {
-	if (record->type == PERF_RECORD_KSYMBOL)
-		xp_live_kernel_add_code(LIVE(system)->kernel, &record->code);
-	if (record->type == PERF_RECORD_LOST)
-		xp_live_kernel_distrust(LIVE(system)->kernel);
-	return record->type == PERF_RECORD_KSYMBOL;
+	return xp_live_kernel_take(LIVE(system)->kernel, record);
 }
 
 static void free_system(struct xp_system *system)

@@ -21,8 +21,7 @@ int xp_vdso_copy(uint32_t pid, const struct xp_mapping_record *mapping)
 	size_t size = MIN(mapping->length, MAX_VDSO_BYTES);
 	g_autofree void *bytes = g_malloc(size);
 	uintptr_t address = own ? getauxval(AT_SYSINFO_EHDR) : (uintptr_t)mapping->start;
-	const void *source = GSIZE_TO_POINTER(address);
-	struct iovec to = { bytes, size }, from = { (void *)source, size };
+	struct iovec to = { bytes, size }, from = { GSIZE_TO_POINTER(address), size };
 	int fd;
 
 	if (process_vm_readv(own ? getpid() : (pid_t)pid, &to, 1, &from, 1, 0) != (ssize_t)size)

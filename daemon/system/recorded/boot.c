@@ -37,10 +37,9 @@ uint64_t xp_recorded_boot_end_unix_ns(const struct xp_recorded_boot *boot)
 {
 	uint64_t last_ns = xp_data_reader_manifest(boot->recording->reader)->last_sample_ns;
 
-	return last_ns && last_ns <= INT64_MAX ?
-		       MIN(xp_recorded_boot_latest_ns(boot, last_ns) + WIND_UP_NS,
-			   written_unix_ns(boot)) :
-		       written_unix_ns(boot);
+	if (!last_ns || last_ns > INT64_MAX)
+		return written_unix_ns(boot);
+	return MIN(xp_recorded_boot_latest_ns(boot, last_ns) + WIND_UP_NS, written_unix_ns(boot));
 }
 
 /*

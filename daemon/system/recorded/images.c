@@ -52,16 +52,11 @@ struct xp_recorded_images *xp_recorded_images_new(const struct xp_recorded_boot 
 						  struct xp_path_history *path_history,
 						  const struct xp_path_history *first_pass)
 {
-	struct xp_recorded_images *images = g_new(struct xp_recorded_images, 1);
+	struct xp_recorded_images images = { boot, search_paths, path_history, first_pass,
+					     .trim_at = IDLE_FILES };
 
-	*images = (struct xp_recorded_images){ boot,
-					       search_paths,
-					       path_history,
-					       first_pass,
-					       g_hash_table_new_full(g_str_hash, g_str_equal,
-								     g_free, entry_free),
-					       IDLE_FILES };
-	return images;
+	images.entries = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, entry_free);
+	return g_memdup2(&images, sizeof(images));
 }
 
 void xp_recorded_images_free(struct xp_recorded_images *images)
@@ -232,10 +227,9 @@ static void find_vdso_by_kernel(const struct xp_recorded_images *images, struct 
 	g_autofree char *running = xp_kallsyms_build_id(NULL);
 	g_autofree char *recorded = xp_recorded_images_build_id(
 		images->boot, &(struct xp_mapping_record){ .path = XP_RECORDED_KERNEL });
-	int fd = (images->boot->this_boot || !g_strcmp0(running, recorded)) &&
-				 !xp_vdso_is_compat(&entry->mapping) ?
-			 xp_vdso_copy(0, &entry->mapping) :
-			 -1;
+	bool same = images->boot->this_boot || !g_strcmp0(running, recorded);
+	int fd = same && !xp_vdso_is_compat(&entry->mapping) ? xp_vdso_copy(0, &entry->mapping) :
+							       -1;
 
 	if (fd >= 0)
 		attach(entry->image, fd);
@@ -281,17 +275,17 @@ static gboolean is_idle(void *key, void *entry, void *unused)
 }
 
 struct xp_image *xp_recorded_images_find(struct xp_recorded_images *images,
-					 const struct xp_mapping_record *mapping, const char *path,
-					 uint64_t mapped_ns)
+					 const struct xp_file_query *query)
 {
+	const struct xp_mapping_record *mapping = query->mapping;
 	g_autofree char *build_id = xp_build_id_text(mapping->build_id, mapping->build_id_size);
 	g_autofree char *key = g_strdup_printf("%s %x %x %" PRIx64 " %" PRIx64 " %s", build_id,
 					       mapping->major, mapping->minor, mapping->inode,
 					       mapping->generation, listed_path(images, mapping));
 	struct entry *entry = g_hash_table_lookup(images->entries, key);
 
-	if (entry &&
-	    (!entry->changed_unix_ns || came_before(images, mapped_ns, entry->changed_unix_ns)))
+	if (entry && (!entry->changed_unix_ns ||
+		      came_before(images, query->mapped_ns, entry->changed_unix_ns)))
 		return entry->image;
 	/* Each holds a descriptor, and perhaps unwind tables. */
 	if (g_hash_table_size(images->entries) > images->trim_at) {
@@ -299,8 +293,8 @@ struct xp_image *xp_recorded_images_find(struct xp_recorded_images *images,
 		images->trim_at = 2 * g_hash_table_size(images->entries) + IDLE_FILES;
 	}
 	entry = g_new(struct entry, 1);
-	*entry = (struct entry){ xp_image_new(XP_IMAGE_FILE, path), *mapping, mapped_ns, 0,
-				 *build_id };
+	*entry = (struct entry){ xp_image_new(XP_IMAGE_FILE, query->path), *mapping,
+				 query->mapped_ns, 0, *build_id };
 	entry->mapping.path = g_strdup(mapping->path);
 	entry->mapping.build_id = NULL;
 	entry->mapping.build_id_size = 0;

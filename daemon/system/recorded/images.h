@@ -2,10 +2,10 @@
 #ifndef XP_DAEMON_SYSTEM_RECORDED_IMAGES_H
 #define XP_DAEMON_SYSTEM_RECORDED_IMAGES_H
 
-#include "daemon/system/image.h"
 #include "daemon/system/recorded/boot.h"
 #include "daemon/system/recorded/path_history.h"
 #include "daemon/system/recorded/search_paths.h"
+#include "daemon/system/system.h"
 
 #define XP_RECORDED_KERNEL "[kernel.kallsyms]"
 
@@ -20,8 +20,7 @@ void xp_recorded_images_free(struct xp_recorded_images *images);
 
 /* See find_file() in system.h. */
 struct xp_image *xp_recorded_images_find(struct xp_recorded_images *images,
-					 const struct xp_mapping_record *mapping, const char *path,
-					 uint64_t mapped_ns);
+					 const struct xp_file_query *query);
 
 /* A pipe may give a file's build ID after its mapping, though before its first sample. */
 void xp_recorded_images_learn(struct xp_recorded_images *images, const char *path);

@@ -89,9 +89,7 @@ static void close_files(struct xp_jit_files *files, uint64_t ended_ns)
 struct xp_jit_files *xp_recorded_jit_files_open(const struct xp_recorded_boot *boot,
 						const struct xp_jit_process *process)
 {
-	struct recorded_jit_files recorded = { { add_dump, NULL, close_files, *process },
-					       boot,
-					       -1 };
+	struct recorded_jit_files files = { { add_dump, NULL, close_files, *process }, boot, -1 };
 
-	return g_memdup2(&recorded, sizeof(recorded));
+	return g_memdup2(&files, sizeof(files));
 }

@@ -12,12 +12,9 @@ struct recorded_system {
 	struct xp_recorded_kernel *kernel;
 };
 
-static struct xp_image *find_file(struct xp_system *system, const struct xp_ancestry *ancestry,
-				  const struct xp_mapping_record *mapping, const char *path,
-				  uint64_t mapped_ns)
+static struct xp_image *find_file(struct xp_system *system, const struct xp_file_query *query)
 {
-	(void)ancestry;
-	return xp_recorded_images_find(RECORDED(system)->images, mapping, path, mapped_ns);
+	return xp_recorded_images_find(RECORDED(system)->images, query);
 }
 
 static struct xp_image *kernel_image_at(struct xp_system *system, uint64_t address,

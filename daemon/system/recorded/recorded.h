@@ -3,7 +3,6 @@
 #define XP_DAEMON_SYSTEM_RECORDED_RECORDED_H
 
 #include "daemon/system/recorded/images.h"
-#include "daemon/system/system.h"
 
 /* Borrows all; see xp_recorded_images_new(). Each record that it takes updates `boot`. */
 struct xp_system *xp_recorded_system_new(struct xp_recorded_boot *boot,

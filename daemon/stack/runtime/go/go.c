@@ -1,4 +1,5 @@
-#include "daemon/stack/runtime/go/go.h"
+/* Go: rules from its table of functions, and the way from the runtime's stack to a goroutine's. */
+#include "daemon/stack/runtime/runtime.h"
 
 #include <string.h>
 

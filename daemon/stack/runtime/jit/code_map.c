@@ -32,7 +32,7 @@ struct granule {
 struct xp_jit_code_map {
 	GTree *pieces, *sampled;
 	uint64_t count;
-	size_t bytes;
+	size_t *bytes;
 	xp_jit_sink *sink;
 	void *user;
 };
@@ -49,17 +49,18 @@ static void piece_free(void *data)
 {
 	struct piece *piece = data;
 
-	piece->map->bytes -= PIECE_BYTES + strlen(piece->symbol->name);
+	*piece->map->bytes -= PIECE_BYTES + strlen(piece->symbol->name);
 	g_rc_box_release(piece->symbol);
 	g_free(piece);
 }
 
-struct xp_jit_code_map *xp_jit_code_map_new(xp_jit_sink *sink, void *user)
+struct xp_jit_code_map *xp_jit_code_map_new(xp_jit_sink *sink, void *user, size_t *bytes)
 {
 	struct xp_jit_code_map *map = g_new(struct xp_jit_code_map, 1);
 
 	*map = (struct xp_jit_code_map){ .pieces = g_tree_new_full(by_end, NULL, piece_free, NULL),
 					 .sampled = g_tree_new_full(by_end, NULL, g_free, NULL),
+					 .bytes = bytes,
 					 .sink = sink,
 					 .user = user };
 	return map;
@@ -69,6 +70,7 @@ void xp_jit_code_map_free(struct xp_jit_code_map *map)
 {
 	if (!map)
 		return;
+	*map->bytes -= (size_t)g_tree_nnodes(map->sampled) * GRANULE_BYTES;
 	g_tree_unref(map->pieces);
 	g_tree_unref(map->sampled);
 	g_free(map);
@@ -97,7 +99,7 @@ void xp_jit_code_map_sample(struct xp_jit_code_map *map, uint64_t address, uint3
 	if (!granule) {
 		granule = g_memdup2(&(struct granule){ end, 0 }, sizeof(*granule));
 		g_tree_insert(map->sampled, granule, granule);
-		map->bytes += GRANULE_BYTES;
+		*map->bytes += GRANULE_BYTES;
 	}
 	if (granule->segment == segment)
 		return;
@@ -114,7 +116,7 @@ static void add_piece(struct xp_jit_code_map *map, uint64_t start, uint64_t end,
 
 	*piece = (struct piece){ end, start, g_rc_box_acquire(symbol), map };
 	g_tree_insert(map->pieces, piece, piece);
-	map->bytes += PIECE_BYTES + strlen(symbol->name);
+	*map->bytes += PIECE_BYTES + strlen(symbol->name);
 }
 
 /* Returns whether there was anything. */
@@ -179,9 +181,4 @@ void xp_jit_code_map_add(struct xp_jit_code_map *map, const struct xp_announceme
 			pass_on(map, symbol, segment);
 	}
 	g_rc_box_release(symbol);
-}
-
-size_t xp_jit_code_map_bytes(const struct xp_jit_code_map *map)
-{
-	return map->bytes;
 }

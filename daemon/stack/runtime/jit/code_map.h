@@ -10,7 +10,8 @@ struct xp_jit_code_map;
 /* Takes what belongs in the session. `load` is left to it. */
 typedef void xp_jit_sink(void *user, const struct xp_jit_info *code);
 
-struct xp_jit_code_map *xp_jit_code_map_new(xp_jit_sink *sink, void *user);
+/* For as long as it lives, *bytes includes the memory that it takes, roughly. */
+struct xp_jit_code_map *xp_jit_code_map_new(xp_jit_sink *sink, void *user, size_t *bytes);
 void xp_jit_code_map_free(struct xp_jit_code_map *map);
 
 /* Passes on the code near an address, once in each segment, and later any that replaces it. */
@@ -19,8 +20,5 @@ void xp_jit_code_map_sample(struct xp_jit_code_map *map, uint64_t address, uint3
 /* Adds code in place of what it overlaps, unless it is known. `when` has its times and flags. */
 void xp_jit_code_map_add(struct xp_jit_code_map *map, const struct xp_announcement *code,
 			 const struct xp_jit_info *when, uint32_t segment);
-
-/* The memory that it takes, roughly. */
-size_t xp_jit_code_map_bytes(const struct xp_jit_code_map *map);
 
 #endif

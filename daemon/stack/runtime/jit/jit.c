@@ -1,4 +1,4 @@
-#include "daemon/stack/runtime/jit/jit.h"
+/* Any JIT compiler: names from its perf map or jitdump, and rules from its instructions. */
 
 #include "daemon/stack/runtime/jit/names.h"
 #include "daemon/stack/runtime/jit/rules.h"

@@ -31,11 +31,11 @@ struct xp_jit_names {
 	GHashTable *processes; /* by image; owns them */
 	GHashTable *by_id;     /* in this segment */
 	uint32_t segment;
+	size_t bytes; /* of all the code maps */
 
 	/* For the batch in hand. */
 	const struct xp_naming *naming;
 	uint64_t budget;
-	size_t bytes;
 };
 
 static void process_free(void *data)
@@ -72,9 +72,7 @@ static bool add_code(void *user, const struct xp_announcement *code, const struc
 	struct file *file = user;
 	struct xp_jit_names *names = file->process->names;
 
-	names->bytes -= xp_jit_code_map_bytes(file->map);
 	xp_jit_code_map_add(file->map, code, when, names->segment);
-	names->bytes += xp_jit_code_map_bytes(file->map);
 	return names->bytes < MAX_BYTES;
 }
 
@@ -115,9 +113,9 @@ void xp_jit_names_add_image(struct xp_jit_names *names, uint32_t id, struct xp_i
 {
 	struct process *process = process_of(names, image);
 
-	for (size_t i = 0; i < FILES; i++)
-		if (!process->files[i].map)
-			process->files[i].map = xp_jit_code_map_new(write_code, &process->files[i]);
+	for (struct file *file = process->files; file < process->files + FILES; file++)
+		if (!file->map)
+			file->map = xp_jit_code_map_new(write_code, file, &names->bytes);
 	g_hash_table_insert(names->by_id, GUINT_TO_POINTER(id), process);
 }
 
@@ -130,43 +128,21 @@ static void note_sample(struct xp_jit_names *names, struct xp_location location)
 		xp_jit_code_map_sample(process->files[i].map, location.offset, names->segment);
 }
 
-/* What only the budget has held back is read with the next batch, if there is one. */
 static void read_file(struct file *file, bool last)
 {
 	struct xp_jit_names *names = file->process->names;
-	struct xp_jit_info horizon = { .flags = XP_JIT_HORIZON };
-	bool whole;
+	struct xp_jit_info horizon;
 
 	if (!file->map) {
 		xp_jit_reader_merge_updates(file->reader);
 		return;
 	}
-	whole = xp_jit_reader_read(file->reader, &names->budget, last);
-	if (whole && last && xp_jit_reader_is_cut(file->reader))
-		horizon.flags |= XP_JIT_CUT;
-	else if (whole || (!last && !xp_jit_reader_is_broken(file->reader)))
+	xp_jit_reader_read(file->reader, &names->budget, last);
+	if (!xp_jit_reader_horizon(file->reader, last, &horizon))
 		return;
-	horizon.after_ns = horizon.by_ns = xp_jit_reader_horizon(file->reader);
 	if (file->warned != names->segment)
 		write_code(file, &horizon);
 	file->warned = names->segment;
-}
-
-static void read_files(struct xp_jit_names *names, bool last)
-{
-	GHashTableIter all;
-	struct process *process;
-
-	names->budget = READ_PER_BATCH;
-	names->bytes = 0;
-	for (g_hash_table_iter_init(&all, names->processes);
-	     g_hash_table_iter_next(&all, NULL, (void **)&process);)
-		for (size_t i = 0; i < FILES && process->files[i].map; i++)
-			names->bytes += xp_jit_code_map_bytes(process->files[i].map);
-	for (g_hash_table_iter_init(&all, names->processes);
-	     g_hash_table_iter_next(&all, NULL, (void **)&process);)
-		for (size_t i = 0; i < FILES; i++)
-			read_file(&process->files[i], last || process->ended);
 }
 
 static gboolean has_ended(void *key, void *process, void *unused)
@@ -179,11 +155,13 @@ static gboolean has_ended(void *key, void *process, void *unused)
 void xp_jit_names_save(struct xp_jit_names *names, GArray *updates, const struct xp_naming *naming)
 {
 	const GArray *callers = naming->callers;
+	struct process *process;
+	GHashTableIter all;
 
 	for (guint i = 0; i < updates->len; i++) {
 		struct xp_jit_update *update = &g_array_index(updates, struct xp_jit_update, i);
-		struct process *process = process_of(names, update->image);
 
+		process = process_of(names, update->image);
 		process->ended |= update->ended;
 		xp_jit_reader_add_update(process->files[update->is_dump].reader, update);
 	}
@@ -196,7 +174,11 @@ void xp_jit_names_save(struct xp_jit_names *names, GArray *updates, const struct
 		note_sample(names, g_array_index(callers, struct xp_location, i));
 	for (guint i = 0; i < naming->rows->len; i++)
 		note_sample(names, g_array_index(naming->rows, struct xp_row, i).leaf);
-	read_files(names, naming->ends_recording);
+	names->budget = READ_PER_BATCH;
+	for (g_hash_table_iter_init(&all, names->processes);
+	     g_hash_table_iter_next(&all, NULL, (void **)&process);)
+		for (size_t i = 0; i < FILES; i++)
+			read_file(&process->files[i], naming->ends_recording || process->ended);
 	g_hash_table_foreach_remove(names->by_id, has_ended, NULL);
 	g_hash_table_foreach_remove(names->processes, has_ended, NULL);
 	if (!naming->ends_segment)

@@ -37,12 +37,9 @@ struct xp_jit_reader *xp_jit_reader_new(xp_announcement_sink *sink, void *user)
 {
 	struct xp_jit_reader *reader = g_new(struct xp_jit_reader, 1);
 
-	*reader = (struct xp_jit_reader){ .fd = -1,
-					  .updates = g_array_new(FALSE, FALSE,
-								 sizeof(reader->latest)),
-					  .rest = g_byte_array_new(),
-					  .sink = sink,
-					  .user = user };
+	*reader = (struct xp_jit_reader){ .fd = -1, .sink = sink, .user = user };
+	reader->rest = g_byte_array_new();
+	reader->updates = g_array_new(FALSE, FALSE, sizeof(struct xp_jit_update));
 	g_array_set_clear_func(reader->updates, xp_jit_update_clear);
 	return reader;
 }
@@ -118,9 +115,8 @@ static bool has_times(const struct xp_jit_reader *reader)
 static bool pass_on(struct xp_jit_reader *reader, const struct xp_announcement *code)
 {
 	const struct xp_jit_update *update = &reader->latest;
-	struct xp_jit_info when = { .after_ns = earliest(reader, reader->at == update->size ?
-									 update->last_ns :
-									 update->after_ns),
+	uint64_t written_ns = reader->at == update->size ? update->last_ns : update->after_ns;
+	struct xp_jit_info when = { .after_ns = earliest(reader, written_ns),
 				    .by_ns = update->by_ns,
 				    .flags = update->doubtful ? XP_JIT_DOUBTFUL : 0 };
 
@@ -243,17 +239,15 @@ bool xp_jit_reader_read(struct xp_jit_reader *reader, uint64_t *budget, bool las
 	return !reader->updates->len && !reader->broken;
 }
 
-bool xp_jit_reader_is_broken(const struct xp_jit_reader *reader)
+/* What only the budget has held back is read with the next batch, if there is one. */
+bool xp_jit_reader_horizon(const struct xp_jit_reader *reader, bool last,
+			   struct xp_jit_info *horizon)
 {
-	return reader->broken;
-}
+	bool whole = !reader->updates->len && !reader->broken;
+	bool cut = whole && reader->latest.is_dump && reader->at != reader->latest.size;
 
-bool xp_jit_reader_is_cut(const struct xp_jit_reader *reader)
-{
-	return reader->latest.is_dump && reader->at != reader->latest.size;
-}
-
-uint64_t xp_jit_reader_horizon(const struct xp_jit_reader *reader)
-{
-	return reader->read_ns;
+	*horizon = (struct xp_jit_info){ .after_ns = reader->read_ns,
+					 .by_ns = reader->read_ns,
+					 .flags = XP_JIT_HORIZON | (cut ? XP_JIT_CUT : 0) };
+	return reader->broken || (last && (cut || !whole));
 }

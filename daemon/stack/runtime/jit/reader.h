@@ -25,13 +25,11 @@ void xp_jit_reader_merge_updates(struct xp_jit_reader *reader);
 /* Reads what the updates tell of, at the cost of *budget. False if some is left unread. */
 bool xp_jit_reader_read(struct xp_jit_reader *reader, uint64_t *budget, bool last);
 
-/* The file is damaged or overwritten, or the sink has refused it. */
-bool xp_jit_reader_is_broken(const struct xp_jit_reader *reader);
-
-/* It is a jitdump, and what has been read ends inside a record. */
-bool xp_jit_reader_is_cut(const struct xp_jit_reader *reader);
-
-/* Nothing that is still unread was announced before this. */
-uint64_t xp_jit_reader_horizon(const struct xp_jit_reader *reader);
+/*
+ * Whether some of the file will never be read: it is damaged, overwritten, cut short or refused by
+ * the sink, or the `last` reading has left some. None of that was announced before *horizon.
+ */
+bool xp_jit_reader_horizon(const struct xp_jit_reader *reader, bool last,
+			   struct xp_jit_info *horizon);
 
 #endif
