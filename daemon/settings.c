@@ -36,6 +36,6 @@ const struct xp_settings xp_daemon_settings = {
 	.most_sideband_bytes = 1 << 20, /* 250 ms of a CPU that does nothing but start programs */
 	.copying_ns = 15 * XP_SECOND,
 	.real_time = false, /* it reads anyone's files */
-	.has_status_file = true,
+	.is_daemon = true,
 	.drops_privilege = true,
 };

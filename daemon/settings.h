@@ -26,8 +26,8 @@ struct xp_settings {
 	uint64_t most_sideband_bytes;		/* of each ring for mappings and tasks */
 	uint64_t copying_ns; /* for how long binaries are still copied at the end */
 
-	bool real_time;	      /* the draining thread may run before all others */
-	bool has_status_file; /* and its directories are guarded, and may be shared with a group */
+	bool real_time; /* the draining thread may run before all others */
+	bool is_daemon; /* it has a status file, and guarded directories that a group may share */
 	bool drops_privilege;
 };
 

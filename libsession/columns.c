@@ -56,34 +56,31 @@ static const struct list location_list = { location_columns, G_N_ELEMENTS(locati
 static const struct list node_list = { node_columns, G_N_ELEMENTS(node_columns), 2,
 				       sizeof(struct xp_node) };
 
-static uint64_t field_at(const struct column *column, const char *item)
+/* *previous is the field of the item before, or 0. */
+static uint64_t encoded(struct column column, const void *field, uint64_t *previous)
 {
-	const void *field = item + column->offset;
+	uint64_t value = column.size == sizeof(uint32_t) ? *(const uint32_t *)field :
+							   *(const uint64_t *)field;
+	uint64_t step = value - *previous;
 
-	return column->size == sizeof(uint32_t) ? *(const uint32_t *)field :
-						  *(const uint64_t *)field;
-}
-
-static uint64_t encoded(const struct column *column, const char *item, const char *previous)
-{
-	uint64_t value = field_at(column, item);
-
-	if (column->coding == SIGNED)
-		return value << 1 ^ -(value >> 63);
-	return column->coding == STEPS && previous ? value - field_at(column, previous) : value;
+	*previous = value;
+	if (column.coding == PLAIN)
+		return value;
+	return column.coding == STEPS ? step : value << 1 ^ -(value >> 63);
 }
 
 /* Values are stored less the least of them. The first column always has some; see get_list(). */
 static void put_column(GString *out, const struct list *list, size_t index, const char *items,
 		       size_t count)
 {
-	const struct column *column = &list->columns[index];
+	const struct column column = list->columns[index];
 	g_autofree uint64_t *values = g_new(uint64_t, count);
 	g_autoptr(GString) body = g_string_sized_new(count * 3);
-	uint64_t least = UINT64_MAX, most = 0;
+	uint64_t least = UINT64_MAX, most = 0, previous = 0;
 
-	for (size_t i = 0; i < count; i++, items += list->item_bytes) {
-		values[i] = encoded(column, items, i ? items - list->item_bytes : NULL);
+	for (size_t i = 0; i < count; i++) {
+		values[i] = encoded(column, items + column.offset + i * list->item_bytes,
+				    &previous);
 		least = MIN(least, values[i]);
 		most = MAX(most, values[i]);
 	}

@@ -158,7 +158,7 @@ int xp_options_read(const struct xp_options *o, struct xp_request *request, stru
 	request->dir = xp_layout_resolve(request->dir);
 	request->append = o->append;
 	request->cache_bytes = XP_CACHE_DEFAULT_BYTES;
-	if (request->settings->has_status_file)
+	if (request->settings->is_daemon)
 		keep_higher_limits(request);
 	request->events = o->events;
 	request->wall = o->wall;

@@ -6,27 +6,27 @@
 struct pipeline {
 	struct xp_pipeline base;
 	struct xp_system *system;
-	struct xp_event_measure *measures[XP_MAX_EVENTS]; /* by event; most are NULL */
-	size_t measures_end;
-	uint64_t gap_from_ns, gap_until_ns; /* the second is 0 if there is none */
+	struct xp_event_measure *measure; /* or NULL */
+	uint64_t measured_event;
+	uint64_t missed_from_ns, missed_until_ns; /* the second is 0 if there is none */
 	struct xp_stacks stacks;
 };
 
-static void on_gap(struct xp_sample_sink *sink, uint64_t from_ns, uint64_t until_ns)
+static void on_missed_mappings(struct xp_sample_sink *sink, uint64_t from_ns, uint64_t until_ns)
 {
 	struct pipeline *pipeline = (struct pipeline *)sink;
 
-	if (!pipeline->gap_until_ns || from_ns < pipeline->gap_from_ns)
-		pipeline->gap_from_ns = from_ns;
-	pipeline->gap_until_ns = until_ns;
+	if (!pipeline->missed_until_ns || from_ns < pipeline->missed_from_ns)
+		pipeline->missed_from_ns = from_ns;
+	pipeline->missed_until_ns = until_ns;
 }
 
-/* Once a gap is over, what it may have hidden is read anew, as after any loss. */
-static void end_gap(struct pipeline *pipeline, uint64_t time_ns)
+/* After a time of missed mappings, what it may have hidden is read anew, as after any loss. */
+static void recover(struct pipeline *pipeline, uint64_t time_ns)
 {
-	if (!pipeline->gap_until_ns || time_ns <= pipeline->gap_until_ns)
+	if (!pipeline->missed_until_ns || time_ns <= pipeline->missed_until_ns)
 		return;
-	pipeline->gap_until_ns = 0;
+	pipeline->missed_until_ns = 0;
 	pipeline->base.sink.record(&pipeline->base.sink,
 				   &(struct xp_record){ .type = PERF_RECORD_LOST },
 				   (struct xp_observer){ 0 });
@@ -74,7 +74,9 @@ static enum xp_sample_fate on_sample(struct xp_sample_sink *sink, const struct x
 {
 	struct pipeline *pipeline = (struct pipeline *)sink;
 	struct xp_tasks *tasks = pipeline->base.tasks;
-	struct xp_event_measure *measure = pipeline->measures[sample->event];
+	struct xp_event_measure *measure = sample->event == pipeline->measured_event ?
+						   pipeline->measure :
+						   NULL;
 	struct xp_observation seen = { .frames = pipeline->stacks.frames.frame,
 				       .event = sample->event,
 				       .cpu = sample->cpu,
@@ -86,7 +88,7 @@ static enum xp_sample_fate on_sample(struct xp_sample_sink *sink, const struct x
 	if (sample->observer.sees_others &&
 	    !is_targets(tasks, sample->pid, sample->tid, sample->mode == XP_MODE_KERNEL))
 		return XP_SAMPLE_OF_OTHER;
-	end_gap(pipeline, sample->time_ns);
+	recover(pipeline, sample->time_ns);
 	seen.thread = xp_tasks_find(tasks, sample->pid, sample->tid);
 	if (is_ignored(seen.thread, sample->observer))
 		return XP_SAMPLE_IGNORED;
@@ -95,7 +97,7 @@ static enum xp_sample_fate on_sample(struct xp_sample_sink *sink, const struct x
 	note_state(pipeline, seen.thread, sample);
 	seen.end = xp_stacks_gather(
 		&pipeline->stacks, sample, seen.thread,
-		(pipeline->gap_until_ns && sample->time_ns > pipeline->gap_from_ns) ||
+		(pipeline->missed_until_ns && sample->time_ns > pipeline->missed_from_ns) ||
 			sample->time_ns < seen.thread->process->read_ns);
 	seen.frame_count = pipeline->stacks.frames.count;
 	if (measure) {
@@ -107,12 +109,11 @@ static enum xp_sample_fate on_sample(struct xp_sample_sink *sink, const struct x
 	return XP_SAMPLE_TAKEN;
 }
 
-static void tell_measures(struct pipeline *pipeline, struct xp_thread *thread,
-			  const struct xp_record *record)
+static void tell_measure(struct pipeline *pipeline, struct xp_thread *thread,
+			 const struct xp_record *record)
 {
-	for (size_t i = 0; thread && i < pipeline->measures_end; i++)
-		if (pipeline->measures[i] && pipeline->measures[i]->wants(thread))
-			pipeline->measures[i]->record(pipeline->measures[i], thread, record);
+	if (thread && pipeline->measure && pipeline->measure->wants(thread))
+		pipeline->measure->record(pipeline->measure, thread, record);
 }
 
 static void on_switch(struct pipeline *pipeline, const struct xp_record *record,
@@ -125,7 +126,7 @@ static void on_switch(struct pipeline *pipeline, const struct xp_record *record,
 		return;
 	thread = xp_tasks_find(tasks, record->pid, record->tid);
 	if (!is_ignored(thread, observer))
-		tell_measures(pipeline, thread, record);
+		tell_measure(pipeline, thread, record);
 }
 
 static void on_record(struct xp_sample_sink *sink, const struct xp_record *record,
@@ -134,7 +135,7 @@ static void on_record(struct xp_sample_sink *sink, const struct xp_record *recor
 	struct pipeline *pipeline = (struct pipeline *)sink;
 	struct xp_tasks *tasks = pipeline->base.tasks;
 
-	end_gap(pipeline, record->time_ns);
+	recover(pipeline, record->time_ns);
 	if (pipeline->system->take_record(pipeline->system, record))
 		return;
 	if (xp_record_is_switch(record))
@@ -147,7 +148,7 @@ static void on_record(struct xp_sample_sink *sink, const struct xp_record *recor
 	else
 		xp_tasks_apply(tasks, record);
 	if (record->type == PERF_RECORD_FORK)
-		tell_measures(pipeline, xp_tasks_known(tasks, record->tid), record);
+		tell_measure(pipeline, xp_tasks_known(tasks, record->tid), record);
 }
 
 struct xp_pipeline *xp_pipeline_new(const struct xp_settings *settings, struct xp_system *system)
@@ -156,7 +157,7 @@ struct xp_pipeline *xp_pipeline_new(const struct xp_settings *settings, struct x
 	struct xp_runtimes *runtimes = xp_runtimes_new(system);
 
 	pipeline->base = (struct xp_pipeline){
-		{ on_sample, on_record, on_gap },
+		{ on_sample, on_record, on_missed_mappings },
 		xp_tasks_new(system->processes, xp_runtimes_hooks(runtimes)),
 		runtimes,
 		xp_aggregate_new(settings, &system->cgroups),
@@ -172,9 +173,8 @@ void xp_pipeline_free(struct xp_pipeline *pipeline)
 
 	if (!whole)
 		return;
-	for (size_t i = 0; i < whole->measures_end; i++)
-		if (whole->measures[i])
-			whole->measures[i]->free(whole->measures[i]);
+	if (whole->measure)
+		whole->measure->free(whole->measure);
 	xp_stacks_clear(&whole->stacks);
 	xp_aggregate_free(pipeline->aggregate);
 	xp_tasks_free(pipeline->tasks);
@@ -192,26 +192,26 @@ void xp_pipeline_add_event(struct xp_pipeline *pipeline, const struct xp_event_i
 {
 	struct pipeline *whole = (struct pipeline *)pipeline;
 
-	whole->measures[event->id] = xp_event_measure_new(&(struct xp_event_measure_setup){
+	if (whole->measure)
+		return;
+	whole->measure = xp_event_measure_new(&(struct xp_event_measure_setup){
 		event, stacks, pipeline->tasks, &whole->stacks.rules, observe,
 		pipeline->aggregate });
-	whole->measures_end = MAX(whole->measures_end, event->id + 1);
+	whole->measured_event = event->id;
 }
 
 void xp_pipeline_start(struct xp_pipeline *pipeline, uint64_t now_ns)
 {
-	const struct pipeline *whole = (struct pipeline *)pipeline;
+	struct xp_event_measure *measure = ((struct pipeline *)pipeline)->measure;
 
-	for (size_t i = 0; i < whole->measures_end; i++)
-		if (whole->measures[i])
-			whole->measures[i]->start(whole->measures[i], now_ns);
+	if (measure)
+		measure->start(measure, now_ns);
 }
 
 void xp_pipeline_flush(struct xp_pipeline *pipeline, uint64_t now_ns)
 {
-	const struct pipeline *whole = (struct pipeline *)pipeline;
+	struct xp_event_measure *measure = ((struct pipeline *)pipeline)->measure;
 
-	for (size_t i = 0; i < whole->measures_end; i++)
-		if (whole->measures[i])
-			whole->measures[i]->flush(whole->measures[i], now_ns);
+	if (measure)
+		measure->flush(measure, now_ns);
 }

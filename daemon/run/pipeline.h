@@ -17,7 +17,10 @@ struct xp_pipeline {
 struct xp_pipeline *xp_pipeline_new(const struct xp_settings *settings, struct xp_system *system);
 void xp_pipeline_free(struct xp_pipeline *pipeline);
 
-/* Gives an event, borrowed, any measure that its kind needs. Not if its samples come weighed. */
+/*
+ * Gives an event, borrowed, any measure that its kind needs. Not if its samples come weighed. A
+ * thread has room for what one measure keeps, so the plan admits one such event.
+ */
 void xp_pipeline_add_event(struct xp_pipeline *pipeline, const struct xp_event_info *event,
 			   bool stacks);
 

@@ -127,7 +127,7 @@ static int open_store(struct xp_recorder *recorder, struct xp_error *err)
 {
 	const struct xp_request *request = recorder->request;
 
-	if (recorder->settings->has_status_file)
+	if (recorder->settings->is_daemon)
 		return xp_store_open_guarded(request->dir, &recorder->store, err);
 	return xp_store_open(request->dir, request->append, &recorder->store, err);
 }
@@ -173,7 +173,7 @@ static bool samples_kernel(const struct xp_plan *plan)
 static int do_privileged_work(struct xp_recorder *recorder, struct xp_error *err)
 {
 	const struct xp_request *request = recorder->request;
-	bool guarded = recorder->settings->has_status_file;
+	bool guarded = recorder->settings->is_daemon;
 	int result = guarded ? publish_store(recorder, err) : 0;
 
 	if (result)
@@ -289,7 +289,7 @@ int xp_recorder_start(struct xp_recorder *recorder, struct xp_error *err)
 	xp_flusher_start(flusher, xp_now_ns());
 	recorder->status.started_unix_ns = xp_clock_ns(CLOCK_REALTIME);
 	recorder->clock_offset_ns = recorder->status.started_unix_ns - flusher->origin_ns;
-	if (!recorder->settings->has_status_file) {
+	if (!recorder->settings->is_daemon) {
 		xp_writer_thread_commit(flusher->writer_thread);
 		return 0;
 	}
@@ -308,12 +308,6 @@ static void drain(struct xp_recorder *recorder)
 			xp_notice(recorder->request, "%s", err.message);
 }
 
-static void count(struct xp_recorder *recorder, bool last)
-{
-	for (guint i = 0; i < recorder->sources->len; i++)
-		source_at(recorder, i)->count(source_at(recorder, i), last);
-}
-
 static void tally(struct xp_recorder *recorder, bool last)
 {
 	const struct xp_target *target = &recorder->target;
@@ -329,7 +323,7 @@ static void tally(struct xp_recorder *recorder, bool last)
 	totals->progress.ending = last ? 1 + (uint64_t)status : 0;
 }
 
-/* Follows count(). */
+/* Comes once the sources have read their counts. */
 static void flush(struct xp_recorder *recorder, bool last)
 {
 	uint64_t drained_ns = xp_now_ns(), now_ns, offset_ns;
@@ -351,7 +345,7 @@ static void flush(struct xp_recorder *recorder, bool last)
 		kind = XP_FLUSH_NEW_SEGMENT;
 	if (xp_flusher_flush(&recorder->flusher, kind, now_ns, now_ns + offset_ns))
 		recorder->clock_offset_ns = offset_ns;
-	if (recorder->settings->has_status_file)
+	if (recorder->settings->is_daemon)
 		xp_writer_thread_add_daemon_status(recorder->flusher.writer_thread,
 						   fresh_status(recorder));
 	if (!last && ++recorder->flushes % FLUSHES_PER_TIDYING == 0) {
@@ -417,7 +411,8 @@ static void sample_until_end(struct xp_recorder *recorder, xp_progress_hook *pro
 			continue;
 		}
 		flush_ns = now + settings->flush_ns;
-		count(recorder, false);
+		for (guint i = 0; i < recorder->sources->len; i++)
+			source_at(recorder, i)->read_counts(source_at(recorder, i));
 		flush(recorder, false);
 		sum_up(recorder, &so_far);
 		if (progress)
@@ -438,7 +433,8 @@ void xp_recorder_run(struct xp_recorder *recorder, xp_progress_hook *progress,
 	g_autoptr(GHashTable) survivors = g_hash_table_new(NULL, NULL);
 
 	sample_until_end(recorder, progress);
-	count(recorder, true);
+	for (guint i = 0; i < recorder->sources->len; i++)
+		source_at(recorder, i)->stop(source_at(recorder, i));
 	xp_priority_restore(&recorder->priority);
 	xp_io_set_patience(XP_SECOND);
 	flush(recorder, true);

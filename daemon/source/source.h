@@ -22,7 +22,7 @@ struct xp_sample_sink {
 		       struct xp_observer observer);
 
 	/* Mappings may have been missed between these times, so no user address is trusted. */
-	void (*gap)(struct xp_sample_sink *sink, uint64_t from_ns, uint64_t until_ns);
+	void (*missed_mappings)(struct xp_sample_sink *sink, uint64_t from_ns, uint64_t until_ns);
 };
 
 /* A recording's figures since its start. */
@@ -44,7 +44,7 @@ struct xp_source {
 	/* Passes all that it has to its sink. */
 	int (*drain)(struct xp_source *source, struct xp_error *err);
 
-	/* Sets the figures of its own events, as of the last `count` and `drain`. */
+	/* Sets the figures of its own events, as of the last counts and drain. */
 	void (*tally)(struct xp_source *source, struct xp_totals *totals);
 	void (*free)(struct xp_source *source);
 
@@ -54,8 +54,10 @@ struct xp_source {
 	/* The target is about to run. */
 	void (*start)(struct xp_source *source);
 
-	/* Reads the kernel's counts, before the drain of each flush. The last stops sampling. */
-	void (*count)(struct xp_source *source, bool last);
+	/* Reads what the kernel counts, before the drain of each flush but the last. */
+	void (*read_counts)(struct xp_source *source);
+	/* Ends the sampling, and reads the final counts. */
+	void (*stop)(struct xp_source *source);
 };
 
 #endif

@@ -17,22 +17,22 @@ struct xp_runtimes {
 	void *state[COUNT]; /* NULL for one that follows no processes */
 };
 
-static struct xp_attachment attachment_of(const struct xp_process *process, uint32_t tid)
+static struct xp_mapped mapped_by(const struct xp_process *process, uint32_t tid)
 {
-	struct xp_attachment attachment = { process, .ancestry.tid = tid };
+	struct xp_mapped mapped = { process, .ancestry.tid = tid };
 
-	memcpy(attachment.ancestry.ancestors, process->ancestors, sizeof(process->ancestors));
-	return attachment;
+	memcpy(mapped.ancestry.ancestors, process->ancestors, sizeof(process->ancestors));
+	return mapped;
 }
 
 static void attach(struct xp_runtimes *runtimes, struct xp_process *process,
-		   struct xp_attachment *attachment)
+		   struct xp_mapped *mapped)
 {
 	for (size_t i = 0; i < COUNT; i++) {
 		void *attached = process->runtimes ? process->runtimes[i] : NULL;
 
 		if (runtimes->state[i])
-			all[i]->attach(runtimes->state[i], &attached, attachment);
+			all[i]->attach(runtimes->state[i], &attached, mapped);
 		if (attached && !process->runtimes)
 			process->runtimes = g_new0(void *, COUNT);
 		if (attached)
@@ -45,17 +45,17 @@ static struct xp_image *on_mapping(struct xp_process_hooks *hooks, struct xp_pro
 				   uint64_t mapped_ns)
 {
 	struct xp_runtimes *runtimes = (struct xp_runtimes *)hooks;
-	struct xp_attachment attachment = attachment_of(process, tid);
+	struct xp_mapped mapped = mapped_by(process, tid);
 	bool announces = false;
 
-	attachment.record = mapping;
+	mapped.record = mapping;
 	for (size_t i = 0; i < COUNT; i++)
 		announces |= runtimes->state[i] && all[i]->is_announcement(mapping->path);
 	if (!announces)
-		attachment.image = xp_system_find_image(runtimes->system, &attachment.ancestry,
-							mapping, mapped_ns);
-	attach(runtimes, process, &attachment);
-	return attachment.image;
+		mapped.image = xp_system_find_image(runtimes->system, &mapped.ancestry, mapping,
+						    mapped_ns);
+	attach(runtimes, process, &mapped);
+	return mapped.image;
 }
 
 static void on_end(struct xp_process_hooks *hooks, struct xp_process *process, uint64_t ended_ns,
@@ -94,14 +94,14 @@ struct xp_process_hooks *xp_runtimes_hooks(struct xp_runtimes *runtimes)
 void xp_runtimes_inherit(struct xp_runtimes *runtimes, const struct xp_thread *thread)
 {
 	struct xp_process *process = thread->process;
-	struct xp_attachment attachment = attachment_of(process, thread->tid);
+	struct xp_mapped mapped = mapped_by(process, thread->tid);
 
 	process->forked = false;
 	for (size_t i = 0; i < process->maps.count; i++) {
-		struct xp_image *inherited = attachment.image = process->maps.sorted[i].image;
+		struct xp_image *inherited = mapped.image = process->maps.sorted[i].image;
 
-		attach(runtimes, process, &attachment);
-		process->maps.sorted[i].image = xp_image_get(attachment.image);
+		attach(runtimes, process, &mapped);
+		process->maps.sorted[i].image = xp_image_get(mapped.image);
 		xp_image_put(inherited);
 	}
 }
@@ -138,10 +138,11 @@ bool xp_runtimes_need_frame_pointers(const char *path, uint64_t patience_ns)
 
 struct xp_rule_table *xp_runtimes_open_rules(const struct xp_binary *binary)
 {
-	for (size_t i = 0; i < COUNT; i++)
-		if (all[i]->open_rules && all[i]->detect(binary))
-			return all[i]->open_rules(binary);
-	return NULL;
+	struct xp_rule_table *table = NULL;
+
+	for (size_t i = 0; i < COUNT && !table; i++)
+		table = all[i]->open_rules ? all[i]->open_rules(binary) : NULL;
+	return table;
 }
 
 enum xp_walk_end xp_runtimes_add_frames(const struct xp_user_stack *stack, enum xp_walk_end end)
@@ -175,9 +176,9 @@ void xp_runtimes_number_image(struct xp_runtimes *runtimes, uint32_t id, struct 
 			all[i]->number_image(runtimes->state[i], id, image);
 }
 
-void xp_runtimes_name(struct xp_runtimes *runtimes, const struct xp_naming *naming)
+void xp_runtimes_name(struct xp_runtimes *runtimes, const struct xp_name_request *request)
 {
 	for (size_t i = 0; i < COUNT; i++)
 		if (runtimes->state[i])
-			all[i]->name(runtimes->state[i], naming);
+			all[i]->name(runtimes->state[i], request);
 }

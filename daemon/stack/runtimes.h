@@ -23,6 +23,6 @@ enum xp_walk_end xp_runtimes_add_frames(const struct xp_user_stack *stack, enum 
 bool xp_runtimes_poll(struct xp_runtimes *runtimes, uint64_t rest_ns);
 void xp_runtimes_flush(struct xp_runtimes *runtimes);
 void xp_runtimes_number_image(struct xp_runtimes *runtimes, uint32_t id, struct xp_image *image);
-void xp_runtimes_name(struct xp_runtimes *runtimes, const struct xp_naming *naming);
+void xp_runtimes_name(struct xp_runtimes *runtimes, const struct xp_name_request *request);
 
 #endif

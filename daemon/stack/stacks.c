@@ -27,6 +27,7 @@ static void add_kernel_frame(struct xp_stacks *stacks, uint64_t address, uint64_
 {
 	struct xp_image *image = stacks->system->kernel_image_at(stacks->system, address, time_ns);
 
+	image = image ? image : stacks->rules.unmapped;
 	xp_frames_add(&stacks->frames, (struct xp_frame){ image, address, 0, XP_FRAME_KERNEL });
 }
 

@@ -158,12 +158,23 @@ static uint32_t slice_of(const struct xp_aggregate *aggregate, uint64_t time_ns,
 	return (uint32_t)MIN(slice - slice % together + together / 2, UINT32_MAX - 1);
 }
 
+/* The slices from the start of a wait to `end`. An imported one may start before its segment. */
+static uint32_t length_of(const struct xp_aggregate *aggregate, const struct xp_observation *sample,
+			  uint32_t end, uint64_t together)
+{
+	uint64_t began_ns = sample->time_ns - MIN(sample->time_ns, sample->length_ns);
+	uint64_t early_ns = aggregate->start_ns - MIN(aggregate->start_ns, began_ns);
+	uint64_t group_ns = together * aggregate->settings->timing.slice_ns;
+	uint64_t early = (early_ns / group_ns + (early_ns % group_ns > 0)) * together;
+
+	return (uint32_t)MIN(early + end - slice_of(aggregate, began_ns, together), UINT32_MAX - 1);
+}
+
 void xp_aggregate_add(struct xp_aggregate *aggregate, const struct xp_observation *sample)
 {
 	const struct xp_frame *leaf = sample->frames;
 	const struct xp_timing *timing = &aggregate->settings->timing;
 	uint64_t together = timing->resolution_ns / timing->slice_ns;
-	uint64_t began_ns = sample->time_ns - MIN(sample->time_ns, sample->length_ns);
 	struct xp_row row = {
 		.leaf.offset = leaf->offset,
 		.event = sample->event,
@@ -177,7 +188,7 @@ void xp_aggregate_add(struct xp_aggregate *aggregate, const struct xp_observatio
 		together = 1;
 	row.slice = slice_of(aggregate, sample->time_ns, together);
 	if (sample->length_ns)
-		row.length = row.slice - slice_of(aggregate, began_ns, together);
+		row.length = length_of(aggregate, sample, row.slice, together);
 	row.leaf.image = image_id(aggregate, leaf->image);
 	row.context = context_id(aggregate, sample);
 	row.caller = caller_node(aggregate, sample);

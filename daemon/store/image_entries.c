@@ -44,16 +44,16 @@ static bool describe(struct xp_copier *copier, uint32_t id, struct xp_image *ima
 		     struct xp_entry *entry)
 {
 	/* Pairs with the store in xp_image_settle(). */
-	bool sought = atomic_load(&image->sought);
+	bool searching = atomic_load(&image->searching);
 	struct xp_image_info *info = &entry->image;
 
 	*entry = (struct xp_entry){ .tag = XP_ENTRY_IMAGE,
 				    .image = {
 					    .id = id, .kind = image->kind, .path = image->path } };
 	/* In each segment: that renews a copy in use, and makes up for one that failed. */
-	if (!sought && image->fd >= 0)
+	if (!searching && image->fd >= 0)
 		info->identity = xp_copier_take(copier, image);
-	if (sought || (image->fd >= 0 && !info->identity)) {
+	if (searching || (image->fd >= 0 && !info->identity)) {
 		info->problem = "its file system did not answer";
 		return false;
 	}
@@ -78,7 +78,7 @@ void xp_image_entries_add(struct xp_image_entries *entries, uint32_t id, struct 
 	if (in_kernel)
 		entry.image.problem = xp_kernel_names_add_image(entries->kernel_names, id, image);
 	if (in_kernel || image->generated)
-		entry.image.load = xp_image_load(image);
+		entry.image.load = xp_image_load_id(image);
 	symbol.symbol.image = id;
 	if (writer)
 		xp_writer_add(writer, &entry);

@@ -45,7 +45,7 @@ struct xp_writer_thread {
 	uint64_t closed_bytes, closed_dropped;
 	uint64_t untold[XP_MAX_EVENTS];	 /* dropped samples that no segment tells of yet */
 	uint64_t carried[XP_MAX_EVENTS]; /* the same, as this segment will record them */
-	struct xp_run_info gap; /* the first of the segments that could not be started; or zeros */
+	struct xp_run_info unwritten;	 /* the first segment that could not be started; or zeros */
 
 	GMutex lock;
 	struct xp_writer_thread_status status;
@@ -131,14 +131,14 @@ static void commit_segment(struct xp_writer_thread *thread)
 }
 
 /* A segment without samples, so that the drops are counted at the time when they happened. */
-static int write_gap(struct xp_writer_thread *thread, struct xp_error *err)
+static int write_drops(struct xp_writer_thread *thread, struct xp_error *err)
 {
 	const struct xp_progress progress = { .elapsed_ns = thread->setup.run.offset_ns -
-							    thread->gap.offset_ns,
+							    thread->unwritten.offset_ns,
 					      .state = XP_SEGMENT_CLOSED };
 	g_autoptr(GArray) no_rows = g_array_new(FALSE, FALSE, sizeof(struct xp_row));
 	struct xp_tally tallies[XP_MAX_EVENTS] = { 0 };
-	int result = begin_segment(thread, &thread->gap, err);
+	int result = begin_segment(thread, &thread->unwritten, err);
 
 	for (size_t i = 0; i < thread->setup.event_count; i++)
 		tallies[i].dropped = thread->untold[i];
@@ -151,13 +151,13 @@ static int write_gap(struct xp_writer_thread *thread, struct xp_error *err)
 	if (result)
 		return result;
 	memset(thread->untold, 0, sizeof(thread->untold));
-	thread->gap = (struct xp_run_info){ 0 };
+	thread->unwritten = (struct xp_run_info){ 0 };
 	return 0;
 }
 
 static int open_segment(struct xp_writer_thread *thread, struct xp_error *err)
 {
-	int result = thread->gap.started_unix_ns ? write_gap(thread, err) : 0;
+	int result = thread->unwritten.started_unix_ns ? write_drops(thread, err) : 0;
 
 	if (!result)
 		result = begin_segment(thread, &thread->setup.run, err);
@@ -166,8 +166,8 @@ static int open_segment(struct xp_writer_thread *thread, struct xp_error *err)
 	if (!result)
 		return 0;
 	end_segment(thread);
-	if (!thread->gap.started_unix_ns)
-		thread->gap = thread->setup.run;
+	if (!thread->unwritten.started_unix_ns)
+		thread->unwritten = thread->setup.run;
 	return result;
 }
 
@@ -258,9 +258,9 @@ static void take_batch(struct xp_writer_thread *thread, struct xp_batch *batch)
 
 	xp_image_entries_flush(thread->images, batch, thread->writer);
 	xp_runtimes_name(thread->setup.runtimes,
-			 &(struct xp_naming){ batch->tree.locations, batch->rows, thread->writer,
-					      batch->origin_ns, closes,
-					      closes && !batch->next_segment_unix_ns });
+			 &(struct xp_name_request){ batch->tree.locations, batch->rows,
+						    thread->writer, batch->origin_ns, closes,
+						    closes && !batch->next_segment_unix_ns });
 	if (thread->writer)
 		write_batch(thread, batch);
 	else
@@ -369,7 +369,7 @@ int xp_writer_thread_new(const struct xp_writer_thread_setup *setup,
 						   setup->max_age_ns, .cache = setup->cache };
 	g_mutex_init(&thread->lock);
 	/* A large session takes seconds to measure, which the rings could not wait for. */
-	if (setup->settings->has_status_file)
+	if (setup->settings->is_daemon)
 		apply_limits(thread);
 	else
 		status = begin_segment(thread, &setup->run, err);

@@ -39,7 +39,7 @@ struct xp_image *xp_image_anonymous(const char *name)
 	return image;
 }
 
-void xp_image_attach(struct xp_image *image, int fd, const struct stat *status)
+void xp_image_set_file(struct xp_image *image, int fd, const struct stat *status)
 {
 	g_autoptr(xp_binary_t) binary = xp_binary_new(fd, ELF_C_READ);
 
@@ -69,7 +69,7 @@ void xp_image_settle(struct xp_image *image, struct xp_image *found, char *probl
 		image->intact_ns = found->intact_ns;
 	}
 	/* Publishes those to the writing thread. */
-	atomic_store(&image->sought, false);
+	atomic_store(&image->searching, false);
 }
 
 struct rereading {
@@ -129,7 +129,7 @@ struct xp_image *xp_image_as_of(struct xp_image *image, uint64_t time_ns)
 	return time_ns > image->intact_ns ? image->overwritten : image;
 }
 
-const char *xp_image_load(struct xp_image *image)
+const char *xp_image_load_id(struct xp_image *image)
 {
 	if (!image->load)
 		image->load = g_uuid_string_random();

@@ -14,7 +14,7 @@ struct xp_image {
 	int references;
 
 	/* Its file is still being looked for. Until then, other threads may read only its path. */
-	atomic_bool sought;
+	atomic_bool searching;
 
 	/* Fixed once it is shared. */
 	enum xp_image_kind kind;
@@ -29,7 +29,7 @@ struct xp_image {
 	uint64_t module_list;	      /* the version of the list in which a module first appeared */
 	struct xp_symbol_info symbol; /* of code that the kernel generated; owns its name */
 
-	char *load; /* see xp_image_load() */
+	char *load; /* see xp_image_load_id() */
 
 	/* Of a kernel or module that perf recorded. */
 	char *kallsyms; /* a saved table with its names; NULL for the running kernel's */
@@ -64,7 +64,7 @@ struct xp_image *xp_image_placeholder(const char *path, const char *problem);
 struct xp_image *xp_image_anonymous(const char *name);
 
 /* Gives it the ELF file behind `fd`, and takes over `fd`. If it is not ELF, sets `problem`. */
-void xp_image_attach(struct xp_image *image, int fd, const struct stat *status);
+void xp_image_set_file(struct xp_image *image, int fd, const struct stat *status);
 
 /* Ends the search for its file: it takes over that of `found`, or else the `problem`. */
 void xp_image_settle(struct xp_image *image, struct xp_image *found, char *problem);
@@ -73,7 +73,7 @@ void xp_image_settle(struct xp_image *image, struct xp_image *found, char *probl
 struct xp_image *xp_image_as_of(struct xp_image *image, uint64_t time_ns);
 
 /* What says that two images of code in no file share their offsets. For the writing thread. */
-const char *xp_image_load(struct xp_image *image);
+const char *xp_image_load_id(struct xp_image *image);
 
 struct xp_image *xp_image_get(struct xp_image *image);
 void xp_image_put(struct xp_image *image);

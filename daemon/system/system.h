@@ -29,7 +29,7 @@ struct xp_file_query {
 struct xp_system {
 	/* The very file, or an image with a `problem`; borrowed until the next call. */
 	struct xp_image *(*find_file)(struct xp_system *system, const struct xp_file_query *query);
-	/* What held an address of the kernel's; borrowed until a call with a later time. */
+	/* What held a kernel address, or NULL; borrowed until a call with a later time. */
 	struct xp_image *(*kernel_image_at)(struct xp_system *system, uint64_t address,
 					    uint64_t time_ns);
 

@@ -36,7 +36,7 @@ static struct xp_image *open_image(struct xp_cursor file)
 
 	g_assert_cmpint(xp_file_write_at(fd, file.at, xp_cursor_left(&file), 0), ==, 0);
 	g_assert_cmpint(fstat(fd, &status), ==, 0);
-	xp_image_attach(image, fd, &status);
+	xp_image_set_file(image, fd, &status);
 	binary = image->problem ? NULL : xp_binary_new(image->fd, ELF_C_READ);
 	if (binary)
 		image->identity = xp_binary_identity(binary);

@@ -143,7 +143,7 @@ START_TEST(after_a_gap_no_mapping_is_trusted_until_the_process_is_read_again)
 	struct xp_sample later = sample_at(0, APP, 0x1010);
 
 	begin_with(&xp_record_settings, &reader);
-	pipeline->sink.gap(&pipeline->sink, AT_MS(10), AT_MS(20));
+	pipeline->sink.missed_mappings(&pipeline->sink, AT_MS(10), AT_MS(20));
 	replay_sample(sample_at(10, APP, 0x1010));
 	replay_sample(sample_at(11, APP, 0x1010));
 	ck_assert_str_eq(replay_rows(), "app/100 @10 x1 =1 app+10\n"
@@ -280,10 +280,15 @@ START_TEST(a_sample_that_comes_with_its_length_keeps_it)
 	begin();
 	sample.length_ns = 4 * XP_MS;
 	replay_sample(sample);
-	sample.length_ns = XP_SECOND; /* from before the segment */
+	sample.length_ns = 9 * XP_MS;
+	replay_sample(sample);
+	sample.length_ns = 9 * XP_MS + 1; /* from before the segment */
+	replay_sample(sample);
+	sample.length_ns = XP_SECOND; /* but not from before the clock's start */
 	replay_sample(sample);
 	expect_last_rows("app/100 @9-4 x1 =1 app+10\n"
-			 "app/100 @9-9 x1 =1 app+10\n");
+			 "app/100 @9-9 x1 =1 app+10\n"
+			 "app/100 @9-10 x2 =2 app+10\n");
 }
 END_TEST
 

@@ -30,7 +30,7 @@ static void join(struct xp_hotplug *hotplug, int cpu, uint64_t since_ns)
 			  err.message);
 	hotplug->added += !result || !hotplug->failing;
 	hotplug->failing = result;
-	hotplug->sink->gap(hotplug->sink, since_ns, xp_now_ns());
+	hotplug->sink->missed_mappings(hotplug->sink, since_ns, xp_now_ns());
 }
 
 /* A CPU that was not in `before` is new, even if its old counters do not look dead yet. */

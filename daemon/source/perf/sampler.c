@@ -98,7 +98,7 @@ static void on_sideband_overflow(void *user, uint64_t since_ns)
 {
 	const struct sampler *sampler = user;
 
-	sampler->sink->gap(sampler->sink, since_ns, xp_now_ns());
+	sampler->sink->missed_mappings(sampler->sink, since_ns, xp_now_ns());
 }
 
 static void merge_rings(struct sampler *sampler)
@@ -205,23 +205,31 @@ static void start(struct xp_source *source)
 		sampler->stolen_before_ns = xp_idle_stolen_ns();
 }
 
-static void count(struct xp_source *source, bool last)
+static void read_now(struct sampler *sampler)
 {
-	struct sampler *sampler = (struct sampler *)source;
-	struct xp_counters *counters = sampler->base.counters;
-
-	if (last) {
-		xp_hotplug_clear(&sampler->hotplug);
-		xp_counters_disable(counters);
-	} else if (++sampler->flushes %
-		   (xp_counters_open_count(counters) / COUNTER_READS_PER_FLUSH + 1)) {
-		return;
-	}
-	xp_counters_read(counters);
+	xp_counters_read(sampler->base.counters);
 	read_idle(sampler);
 	if (sampler->plan->standby == XP_STANDBY_SHARED)
 		sampler->stolen_ns = xp_idle_stolen_ns() - sampler->stolen_before_ns;
 	xp_hotplug_check(&sampler->hotplug);
+}
+
+static void read_counts(struct xp_source *source)
+{
+	struct sampler *sampler = (struct sampler *)source;
+	size_t open = xp_counters_open_count(sampler->base.counters);
+
+	if (++sampler->flushes % (open / COUNTER_READS_PER_FLUSH + 1) == 0)
+		read_now(sampler);
+}
+
+static void stop(struct xp_source *source)
+{
+	struct sampler *sampler = (struct sampler *)source;
+
+	xp_hotplug_clear(&sampler->hotplug);
+	xp_counters_disable(sampler->base.counters);
+	read_now(sampler);
 }
 
 static void free_sampler(struct xp_source *source)
@@ -265,11 +273,11 @@ int xp_sampler_open(const struct xp_request *request, struct xp_plan *plan,
 				    .bursty = plan->bursty };
 	int status;
 
-	*sampler =
-		(struct sampler){ .base.source = { drain, tally, free_sampler, fds, start, count },
-				  .request = request,
-				  .plan = plan,
-				  .sink = sink };
+	*sampler = (struct sampler){ .base.source = { drain, tally, free_sampler, fds, start,
+						      read_counts, stop },
+				     .request = request,
+				     .plan = plan,
+				     .sink = sink };
 	status = xp_rings_open(&base->rings, &demand, err);
 	if (status) {
 		free_sampler(&base->source);

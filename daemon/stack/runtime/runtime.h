@@ -10,7 +10,7 @@
 #include "libsession/writer.h"
 
 /* Something that a process has mapped. */
-struct xp_attachment {
+struct xp_mapped {
 	const struct xp_process *process;
 	struct xp_ancestry ancestry;
 	const struct xp_mapping_record *record; /* NULL for what it has inherited */
@@ -18,7 +18,7 @@ struct xp_attachment {
 };
 
 /* What one flush has sampled, and so needs names. */
-struct xp_naming {
+struct xp_name_request {
 	const GArray *callers;	  /* struct xp_location */
 	const GArray *rows;	  /* struct xp_row */
 	struct xp_writer *writer; /* NULL while no segment can be written */
@@ -29,7 +29,7 @@ struct xp_naming {
 struct xp_runtime {
 	/* What a binary tells. These may run on any thread. */
 	bool (*detect)(const struct xp_binary *binary);
-	xp_rule_table_opener *open_rules; /* for one that it has detected */
+	xp_rule_table_opener *open_rules; /* is tried on every binary */
 	bool needs_frame_pointers;	  /* from the kernel, beside a copy of the stack */
 
 	/* Changes the native frames, which ended with `end`, and returns how they end now. */
@@ -43,7 +43,7 @@ struct xp_runtime {
 	bool (*is_announcement)(const char *path);
 
 	/* Sees each mapping. It follows the process by setting *attached, which starts as NULL. */
-	void (*attach)(void *state, void **attached, struct xp_attachment *attachment);
+	void (*attach)(void *state, void **attached, struct xp_mapped *mapped);
 
 	/* See end() in tasks.h. With `for_good` it frees `attached`. */
 	void (*detach)(void *attached, uint64_t ended_ns, bool for_good);
@@ -56,7 +56,7 @@ struct xp_runtime {
 
 	/* On the writing thread: any image has its number in a segment; and a flush needs names. */
 	void (*number_image)(void *state, uint32_t id, struct xp_image *image);
-	void (*name)(void *state, const struct xp_naming *naming);
+	void (*name)(void *state, const struct xp_name_request *request);
 };
 
 extern const struct xp_runtime xp_runtime_go, xp_runtime_jit;

@@ -28,18 +28,24 @@ static const struct xp_rule no_rule = { .kind = XP_RULE_NONE };
 bool xp_regs_pick(struct xp_regs *regs, const struct xp_arch *arch, const void *sampled,
 		  uint64_t mask)
 {
-	size_t given = 0, wanted = 0;
+	uint64_t width = arch->word_size == 4 ? UINT32_MAX : UINT64_MAX;
+	const int8_t *reg = arch->sampled;
+	size_t at = 0;
 
 	*regs = (struct xp_regs){ 0 };
-	for (unsigned bit = 0; wanted < arch->sampled_count; bit++) {
-		if (mask & arch->perf_regs & XP_BIT(bit)) {
-			uint64_t value = xp_word_at(sampled, given);
+	/* The collector asks for just these, and perf for others as well. */
+	if (mask == arch->perf_regs) {
+		for (; at < arch->sampled_count; at++)
+			xp_regs_set(regs, (unsigned)reg[at], xp_word_at(sampled, at) & width);
+		return true;
+	}
+	for (uint64_t left = arch->perf_regs; left; left &= left - 1, reg++) {
+		uint64_t bit = left & -left;
 
-			xp_regs_set(regs, (unsigned)arch->sampled[wanted],
-				    arch->word_size == 4 ? (uint32_t)value : value);
-		}
-		given += mask >> bit & 1;
-		wanted += arch->perf_regs >> bit & 1;
+		for (; mask & (bit - 1); mask &= mask - 1)
+			at++;
+		if (mask & bit)
+			xp_regs_set(regs, (unsigned)*reg, xp_word_at(sampled, at) & width);
 	}
 	return xp_regs_has(regs, arch->sp) && xp_regs_has(regs, arch->pc);
 }
@@ -53,7 +59,7 @@ static const struct xp_rule *ask(struct xp_rule_cache *rules, struct xp_image *i
 
 	if (image->code || image->fd >= 0)
 		return xp_rule_cache_get(rules, image, serial, file_off, question);
-	rules->stalled |= image->sought;
+	rules->stalled |= image->searching;
 	return &no_rule;
 }
 
@@ -371,7 +377,7 @@ bool xp_walk_hides_caller(struct xp_rule_cache *rules, const struct xp_frame *fr
 	const struct xp_arch *arch = image->code ? xp_arch_of_machine(image->machine) : NULL;
 	enum xp_answer linked;
 
-	if (image->sought)
+	if (image->searching)
 		return true;
 	if (arch && record_offset(arch, rule) >= 0)
 		return shape_at(rules, image, offset, interrupted).linked == XP_NO;

@@ -46,7 +46,7 @@ static int try_access(struct xp_file_search *search, enum xp_file_access way, bo
 	if (fd < 0)
 		return fd;
 	search->found = xp_image_new(XP_IMAGE_FILE, wanted->path);
-	xp_image_attach(search->found, fd, &status);
+	xp_image_set_file(search->found, fd, &status);
 	if (*wanted->build_id && strcmp(search->found->build_id, wanted->build_id) != 0)
 		g_clear_pointer(&search->found, xp_image_put);
 	return search->found ? 0 : -ESTALE;

@@ -243,7 +243,7 @@ static struct xp_image *search_for(struct xp_live_images *images,
 		return image;
 	}
 	image = xp_image_new(XP_IMAGE_FILE, wanted->path);
-	image->sought = true;
+	image->searching = true;
 	g_hash_table_insert(images->awaited, g_steal_pointer(&key),
 			    g_memdup2(&(struct awaited){ image, search }, sizeof(struct awaited)));
 	return image;

@@ -13,7 +13,7 @@ void xp_live_images_free(struct xp_live_images *images);
 struct xp_image *xp_live_images_find(struct xp_live_images *images,
 				     const struct xp_file_query *query);
 
-/* Gives the images that are `sought` their files, if those have been found meanwhile. */
+/* Gives the images that are `searching` their files, if those have been found meanwhile. */
 void xp_live_images_poll(struct xp_live_images *images);
 
 /* How often a file could not be had, as when it had gone before it was looked for. */

@@ -43,7 +43,7 @@ struct xp_image *xp_vdso_read(uint32_t pid, const struct xp_mapping_record *mapp
 		return NULL;
 	}
 	image = xp_image_new(XP_IMAGE_FILE, mapping->path);
-	xp_image_attach(image, fd, &status);
+	xp_image_set_file(image, fd, &status);
 	if (image->problem)
 		g_clear_pointer(&image, xp_image_put);
 	return image;

@@ -155,12 +155,12 @@ static void refuse(struct xp_image *image, const char *problem)
 }
 
 /* Takes over `fd`. */
-static void attach(struct xp_image *image, int fd)
+static void set_file(struct xp_image *image, int fd)
 {
 	struct stat status = { 0 };
 
 	fstat(fd, &status);
-	xp_image_attach(image, fd, &status);
+	xp_image_set_file(image, fd, &status);
 	/* Whatever happens to the file from now on, it is not what ran. */
 	image->intact_ns = UINT64_MAX;
 }
@@ -185,7 +185,7 @@ static void find_by_build_id(const struct xp_recorded_images *images, struct ent
 		     fcntl(own_vdso, F_DUPFD_CLOEXEC, 0) :
 		     xp_search_paths_open(images->search_paths, image->path, image->build_id);
 	if (fd >= 0)
-		attach(image, fd);
+		set_file(image, fd);
 	else if (fd == -ESTALE)
 		refuse(image,
 		       "the file here is another build; give the right one with --sysroot or --debug-dir");
@@ -217,7 +217,7 @@ static void find_by_inode(const struct xp_recorded_images *images, struct entry 
 		       "the recording has no build ID for it, and it may have changed since it was mapped" CURE);
 		return;
 	}
-	attach(entry->image, fd);
+	set_file(entry->image, fd);
 	fd = -1;
 }
 
@@ -232,7 +232,7 @@ static void find_vdso_by_kernel(const struct xp_recorded_images *images, struct 
 							       -1;
 
 	if (fd >= 0)
-		attach(entry->image, fd);
+		set_file(entry->image, fd);
 	else
 		refuse(entry->image, "the recording has no build ID for it");
 }

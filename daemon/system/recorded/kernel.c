@@ -14,7 +14,6 @@ struct module {
 struct xp_recorded_kernel {
 	struct xp_live_kernel *running;
 	struct xp_maps parts, generated;
-	struct xp_image *unknown; /* all that lies outside those */
 	const struct xp_recorded_boot *boot;
 	const struct xp_search_paths *search_paths;
 
@@ -37,7 +36,6 @@ struct xp_recorded_kernel *xp_recorded_kernel_new(const struct xp_recorded_boot 
 
 	*kernel = (struct xp_recorded_kernel){
 		.running = xp_live_kernel_new(),
-		.unknown = xp_image_placeholder("[unknown]", "no known mapping held the address"),
 		.boot = boot,
 		.search_paths = search_paths,
 		.modules = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, module_free),
@@ -50,7 +48,6 @@ void xp_recorded_kernel_free(struct xp_recorded_kernel *kernel)
 	xp_live_kernel_free(kernel->running);
 	xp_maps_clear(&kernel->parts);
 	xp_maps_clear(&kernel->generated);
-	xp_image_put(kernel->unknown);
 	xp_image_put(kernel->core);
 	g_free(kernel->anchor);
 	g_hash_table_unref(kernel->modules);
@@ -210,7 +207,7 @@ struct xp_image *xp_recorded_kernel_image_at(const struct xp_recorded_kernel *ke
 	struct xp_image *code = xp_maps_kernel_code_at(&kernel->generated, address);
 	const struct xp_mapping *part = xp_maps_find(&kernel->parts, address);
 
-	return code ? code : part ? part->image : kernel->unknown;
+	return code ? code : part ? part->image : NULL;
 }
 
 void xp_recorded_kernel_learn(struct xp_recorded_kernel *kernel, const char *path)

@@ -15,6 +15,7 @@ struct jit {
 struct attached {
 	struct xp_jit_process process; /* owns its image */
 	struct xp_jit_files *files;    /* NULL once the process has ended */
+	GList link;		       /* of those, in the queue's `open` */
 };
 
 static void *open_jit(struct xp_system *system)
@@ -53,24 +54,24 @@ static struct attached *follow(struct jit *jit, const struct xp_process *process
 	attached->process = (struct xp_jit_process){ process->pid, tid, process->began_ns, image,
 						     &jit->queue };
 	attached->files = jit->system->open_jit_files(jit->system, &attached->process);
-	g_queue_push_tail(&jit->queue.open, attached->files);
+	attached->link = (GList){ .data = attached->files };
+	g_queue_push_tail_link(&jit->queue.open, &attached->link);
 	return attached;
 }
 
 /* Names hold for one process, so all its generated code gets an image of its own. */
-static void attach(void *state, void **slot, struct xp_attachment *attachment)
+static void attach(void *state, void **slot, struct xp_mapped *mapped)
 {
 	struct attached *attached = *slot;
 
-	if (attachment->image ? !attachment->image->generated : !is_dump(attachment->record->path))
+	if (mapped->image ? !mapped->image->generated : !is_dump(mapped->record->path))
 		return;
 	if (!attached)
-		*slot = attached = follow(state, attachment->process, attachment->ancestry.tid);
-	if (attachment->image)
-		attachment->image = attached->process.image;
+		*slot = attached = follow(state, mapped->process, mapped->ancestry.tid);
+	if (mapped->image)
+		mapped->image = attached->process.image;
 	else if (attached->files)
-		attached->files->add_dump(attached->files, &attachment->ancestry,
-					  attachment->record);
+		attached->files->add_dump(attached->files, &mapped->ancestry, mapped->record);
 }
 
 static void detach(void *data, uint64_t ended_ns, bool for_good)
@@ -79,7 +80,7 @@ static void detach(void *data, uint64_t ended_ns, bool for_good)
 	struct xp_jit_files *files = g_steal_pointer(&attached->files);
 
 	if (files) {
-		g_queue_remove(&attached->process.queue->open, files);
+		g_queue_unlink(&attached->process.queue->open, &attached->link);
 		files->close(files, ended_ns);
 	}
 	if (!for_good)
@@ -116,12 +117,12 @@ static void number_image(void *state, uint32_t id, struct xp_image *image)
 		xp_jit_names_add_image(((struct jit *)state)->names, id, image);
 }
 
-static void name(void *state, const struct xp_naming *naming)
+static void name(void *state, const struct xp_name_request *request)
 {
 	struct jit *jit = state;
 	g_autoptr(GArray) updates = g_async_queue_pop(jit->flushed);
 
-	xp_jit_names_save(jit->names, updates, naming);
+	xp_jit_names_save(jit->names, updates, request);
 }
 
 const struct xp_runtime xp_runtime_jit = {

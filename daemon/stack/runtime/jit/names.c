@@ -34,7 +34,7 @@ struct xp_jit_names {
 	size_t bytes; /* of all the code maps */
 
 	/* For the batch in hand. */
-	const struct xp_naming *naming;
+	const struct xp_name_request *request;
 	uint64_t budget;
 };
 
@@ -98,15 +98,15 @@ static void write_code(void *user, const struct xp_jit_info *code)
 {
 	const struct file *file = user;
 	const struct process *process = file->process;
-	const struct xp_naming *naming = process->names->naming;
+	const struct xp_name_request *request = process->names->request;
 	struct xp_entry entry = { .tag = XP_ENTRY_JIT, .jit = *code };
 
-	entry.jit.load = xp_image_load(process->image);
+	entry.jit.load = xp_image_load_id(process->image);
 	entry.jit.flags |= file->flags;
-	entry.jit.after_ns -= MIN(code->after_ns, naming->origin_ns);
-	entry.jit.by_ns -= MIN(code->by_ns, naming->origin_ns);
-	if (naming->writer)
-		xp_writer_add(naming->writer, &entry);
+	entry.jit.after_ns -= MIN(code->after_ns, request->origin_ns);
+	entry.jit.by_ns -= MIN(code->by_ns, request->origin_ns);
+	if (request->writer)
+		xp_writer_add(request->writer, &entry);
 }
 
 void xp_jit_names_add_image(struct xp_jit_names *names, uint32_t id, struct xp_image *image)
@@ -152,9 +152,10 @@ static gboolean has_ended(void *key, void *process, void *unused)
 	return ((const struct process *)process)->ended;
 }
 
-void xp_jit_names_save(struct xp_jit_names *names, GArray *updates, const struct xp_naming *naming)
+void xp_jit_names_save(struct xp_jit_names *names, GArray *updates,
+		       const struct xp_name_request *request)
 {
-	const GArray *callers = naming->callers;
+	const GArray *callers = request->callers;
 	struct process *process;
 	GHashTableIter all;
 
@@ -167,21 +168,21 @@ void xp_jit_names_save(struct xp_jit_names *names, GArray *updates, const struct
 	}
 	if (!g_hash_table_size(names->processes))
 		return;
-	names->naming = naming;
+	names->request = request;
 
 	/* Before the reading, which may replace the code that these samples fell in. */
 	for (guint i = 0; i < callers->len; i++)
 		note_sample(names, g_array_index(callers, struct xp_location, i));
-	for (guint i = 0; i < naming->rows->len; i++)
-		note_sample(names, g_array_index(naming->rows, struct xp_row, i).leaf);
+	for (guint i = 0; i < request->rows->len; i++)
+		note_sample(names, g_array_index(request->rows, struct xp_row, i).leaf);
 	names->budget = READ_PER_BATCH;
 	for (g_hash_table_iter_init(&all, names->processes);
 	     g_hash_table_iter_next(&all, NULL, (void **)&process);)
 		for (size_t i = 0; i < FILES; i++)
-			read_file(&process->files[i], naming->ends_recording || process->ended);
+			read_file(&process->files[i], request->ends_recording || process->ended);
 	g_hash_table_foreach_remove(names->by_id, has_ended, NULL);
 	g_hash_table_foreach_remove(names->processes, has_ended, NULL);
-	if (!naming->ends_segment)
+	if (!request->ends_segment)
 		return;
 	g_hash_table_remove_all(names->by_id);
 	names->segment++;

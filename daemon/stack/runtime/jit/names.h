@@ -13,6 +13,7 @@ void xp_jit_names_free(struct xp_jit_names *names);
 void xp_jit_names_add_image(struct xp_jit_names *names, uint32_t id, struct xp_image *image);
 
 /* Takes what the updates own, and stores what names this flush's samples, or earlier ones. */
-void xp_jit_names_save(struct xp_jit_names *names, GArray *updates, const struct xp_naming *naming);
+void xp_jit_names_save(struct xp_jit_names *names, GArray *updates,
+		       const struct xp_name_request *request);
 
 #endif
