@@ -97,9 +97,7 @@ int xp_command_redirect(const char *path)
 
 int xp_command_finish(int status)
 {
-	if (!fflush(stdout) && !ferror(stdout))
-		return status;
-	if (errno == EPIPE)
+	if ((!fflush(stdout) && !ferror(stdout)) || errno == EPIPE)
 		return status;
 	return xp_say_unwritten("the output");
 }

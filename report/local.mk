@@ -97,12 +97,12 @@ libreport_a_SOURCES = \
 	report/symbols/source_files.c report/symbols/source_files.h \
 	report/symbols/symbolize.c report/symbols/symbolize.h \
 	report/symbols/symtab.c report/symbols/symtab.h \
-	report/views/csv.c report/views/csv.h \
+	report/views/csv.c \
 	report/views/document.c report/views/document.h \
 	report/views/empty.c report/views/empty.h \
 	report/views/figures.c report/views/figures.h \
 	report/views/header.c report/views/header.h \
-	report/views/json.c report/views/json.h \
+	report/views/json.c \
 	report/views/keys.c report/views/keys.h \
 	report/views/label.c report/views/label.h \
 	report/views/missing.c report/views/missing.h \
@@ -111,7 +111,7 @@ libreport_a_SOURCES = \
 	report/views/timeline.c report/views/timeline.h \
 	report/views/tree.c report/views/tree.h \
 	report/views/view.c report/views/view.h \
-	report/views/xml.c report/views/xml.h
+	report/views/xml.c
 
 include report/html/local.mk
 include report/export/local.mk

@@ -118,7 +118,7 @@ static int load(struct xp_op_samples *samples, const char *archive, struct xp_ne
 	int result;
 
 	wanted.needs.cpus = wanted.needs.tasks = wanted.needs.programs = true;
-	wanted.needs.periods = wanted.needs.samples_only = true;
+	wanted.needs.rates = wanted.needs.samples_only = true;
 	wanted.needs.entries = needs.lines && !needs.inlines;
 	wanted.session = *names;
 	wanted.others = names + 1;

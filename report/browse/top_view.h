@@ -29,27 +29,27 @@ struct xp_top_view {
 	GArray *rows;
 };
 
-void xp_top_view_init(struct xp_top_view *top_view, enum xp_by by);
-void xp_top_view_clear(struct xp_top_view *top_view);
+void xp_top_view_init(struct xp_top_view *top, enum xp_by by);
+void xp_top_view_clear(struct xp_top_view *top);
 
-static inline struct xp_top_level *xp_top_view_level(const struct xp_top_view *top_view)
+static inline struct xp_top_level *xp_top_view_level(const struct xp_top_view *top)
 {
-	return XP_AT(top_view->levels, xp_top_level, top_view->levels->len - 1);
+	return XP_AT(top->levels, xp_top_level, top->levels->len - 1);
 }
 
 /* Takes over a newer profile. The selection stays with its row. */
-void xp_top_view_show(struct xp_top_view *top_view, struct xp_profile *profile);
+void xp_top_view_show(struct xp_top_view *top, struct xp_profile *profile);
 
 /* Back to the first level, grouped by another key. */
-void xp_top_view_group(struct xp_top_view *top_view, enum xp_by by);
+void xp_top_view_group(struct xp_top_view *top, enum xp_by by);
 
 /* From the selected process, image or cgroup to its symbols; from a symbol to its callers. */
-void xp_top_view_enter(struct xp_top_view *top_view);
+void xp_top_view_enter(struct xp_top_view *top);
 
 /* Drops the filter, or else goes up a level. */
-void xp_top_view_leave(struct xp_top_view *top_view);
+void xp_top_view_leave(struct xp_top_view *top);
 
 /* Keeps the rows that contain the text, in any letter case. */
-void xp_top_view_filter(struct xp_top_view *top_view, const char *text);
+void xp_top_view_filter(struct xp_top_view *top, const char *text);
 
 #endif

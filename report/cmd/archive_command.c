@@ -50,13 +50,13 @@ static void options_clear(struct options *o)
 	xp_lookup_options_clear(&o->lookup);
 }
 
-static void packing_clear(struct packing *packing)
+static void packing_clear(struct packing *job)
 {
-	g_clear_pointer(&packing->keys, g_hash_table_unref);
-	xp_profile_free(packing->profile);
-	xp_scratch_free(packing->scratch);
-	xp_session_clear(&packing->session);
-	xp_unpacked_close(&packing->source);
+	g_clear_pointer(&job->keys, g_hash_table_unref);
+	xp_profile_free(job->profile);
+	xp_scratch_free(job->scratch);
+	xp_session_clear(&job->session);
+	xp_unpacked_close(&job->source);
 }
 
 static int parse(int argc, char **argv, struct options *o)
@@ -90,29 +90,26 @@ static int parse(int argc, char **argv, struct options *o)
 	return xp_command_parse(&usage, argc, argv, &operands);
 }
 
-static int take_session(struct packing *packing, const struct xp_window *window,
-			struct xp_error *err)
+static int take_session(struct packing *job, const struct xp_window *window, struct xp_error *err)
 {
-	const struct options *o = packing->options;
-	struct xp_profile *profile = packing->profile;
-	int result = xp_unpacked_open(&packing->source, o->dir, err);
+	const struct options *o = job->options;
+	struct xp_profile *profile = job->profile;
+	int result = xp_unpacked_open(&job->source, o->dir, err);
 
 	if (!result)
-		result = xp_session_find(packing->source.dir ? packing->source.dir : o->dir,
-					 o->session, &packing->session, err);
+		result = xp_session_find(job->source.dir ? job->source.dir : o->dir, o->session,
+					 &job->session, err);
 	if (result)
 		return result;
-	xp_session_narrow(&packing->session, window);
-	if (!packing->session.segments->len)
-		return xp_refuse(err, -ENOENT, "%s has nothing of that time",
-				 packing->session.path);
-	packing->scratch = xp_scratch_new(err);
-	result = packing->scratch ?
-			 xp_snapshot_save(&packing->session, packing->scratch, XP_CURRENT, err) :
-			 -EIO;
+	xp_session_narrow(&job->session, window);
+	if (!job->session.segments->len)
+		return xp_refuse(err, -ENOENT, "%s has nothing of that time", job->session.path);
+	job->scratch = xp_scratch_new(err);
+	result = job->scratch ? xp_snapshot_save(&job->session, job->scratch, XP_CURRENT, err) :
+				-EIO;
 	if (!result)
 		result = xp_profile_load(profile,
-					 &(struct xp_load_options){ .dir = packing->scratch,
+					 &(struct xp_load_options){ .dir = job->scratch,
 								    .needs = { .callers = true,
 									       .idle = true,
 									       .lines = true,
@@ -120,13 +117,13 @@ static int take_session(struct packing *packing, const struct xp_window *window,
 					 err);
 	/* The copies of its binaries may lie beside the original. */
 	g_free(profile->dir);
-	profile->dir = g_strdup(packing->session.dir);
+	profile->dir = g_strdup(job->session.dir);
 	return result;
 }
 
-static void add_segments(const struct packing *packing)
+static void add_segments(const struct packing *job)
 {
-	XP_AUTO_FD top_fd = xp_file_open_dir(AT_FDCWD, packing->scratch);
+	XP_AUTO_FD top_fd = xp_file_open_dir(AT_FDCWD, job->scratch);
 	g_autoptr(GPtrArray) segments = xp_file_list(top_fd, XP_CURRENT);
 
 	for (guint i = 0; segments && i < segments->len && !interrupted; i++) {
@@ -138,43 +135,43 @@ static void add_segments(const struct packing *packing)
 			XP_AUTO_FD fd = xp_file_open_regular(top_fd, path);
 
 			/* A rollup may hold the samples of segments outside the window. */
-			if ((!packing->options->since && !packing->options->until) ||
+			if ((!job->options->since && !job->options->until) ||
 			    !g_str_has_suffix(path, XP_ROLLUP_SUFFIX))
-				xp_tar_add(packing->tar, path, fd);
+				xp_tar_add(job->tar, path, fd);
 		}
 	}
 }
 
 static void add_used_file(void *user, const char *key, int fd)
 {
-	struct packing *packing = user;
+	struct packing *job = user;
 	g_autofree char *name = xp_cache_entry_name(key);
 	g_autofree char *path = name ? g_build_filename(XP_CACHE_DIR, name, NULL) : NULL;
 
-	if (path && !interrupted && g_hash_table_add(packing->keys, g_strdup(key)))
-		xp_tar_add(packing->tar, path, fd);
+	if (path && !interrupted && g_hash_table_add(job->keys, g_strdup(key)))
+		xp_tar_add(job->tar, path, fd);
 }
 
 /* It gets just the files that a report with every line and inlined call would use. */
-static int write_archive(struct packing *packing, int fd, struct xp_error *err)
+static int write_archive(struct packing *job, int fd, struct xp_error *err)
 {
-	struct xp_lookup *lookup = &packing->profile->lookup;
+	struct xp_lookup *lookup = &job->profile->lookup;
 	int result;
 
-	packing->tar = xp_tar_new(fd, packing->options->output);
-	packing->keys = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-	add_segments(packing);
+	job->tar = xp_tar_new(fd, job->options->output);
+	job->keys = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	add_segments(job);
 	lookup->use = add_used_file;
-	lookup->user = packing;
-	xp_symbolize(packing->profile);
-	result = xp_tar_finish(packing->tar, err);
+	lookup->user = job;
+	xp_symbolize(job->profile);
+	result = xp_tar_finish(job->tar, err);
 	return interrupted ? xp_refuse(err, -EINTR, "interrupted") : result;
 }
 
 /* An earlier archive of that name stays until this one is whole. */
-static int write_output(struct packing *packing, struct xp_error *err)
+static int write_output(struct packing *job, struct xp_error *err)
 {
-	const char *path = packing->options->output;
+	const char *path = job->options->output;
 	g_autofree char *partial = g_strconcat(path, ".XXXXXX", NULL);
 	struct stat status;
 	bool in_place = !lstat(path, &status) && !S_ISREG(status.st_mode);
@@ -182,13 +179,13 @@ static int write_output(struct packing *packing, struct xp_error *err)
 	int result;
 
 	if (!strcmp(path, "-"))
-		return write_archive(packing, STDOUT_FILENO, err);
+		return write_archive(job, STDOUT_FILENO, err);
 	fd = in_place ? open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600) :
 			g_mkstemp_full(partial, O_WRONLY | O_CLOEXEC, 0600);
 	if (fd < 0)
 		return xp_fail(err, -errno, "cannot write %s", path);
 	partial_file = in_place ? NULL : partial;
-	result = write_archive(packing, fd, err);
+	result = write_archive(job, fd, err);
 	partial_file = NULL;
 	if (!result && !in_place && rename(partial, path))
 		result = xp_fail(err, -errno, "cannot write %s", path);
@@ -197,14 +194,14 @@ static int write_output(struct packing *packing, struct xp_error *err)
 	return result;
 }
 
-static void sum_up(const struct packing *packing)
+static void sum_up(const struct packing *job)
 {
-	const struct xp_profile *profile = packing->profile;
+	const struct xp_profile *profile = job->profile;
 	g_autoptr(xp_selection_t)
 		all = xp_select(profile, &(struct xp_selection_options){ .inlines = true });
 	g_autoptr(GArray) gaps = xp_gaps_find(all, false);
 	uint64_t samples = xp_profile_samples(profile), lacking[XP_GAP_KINDS] = { 0 };
-	guint files = g_hash_table_size(packing->keys);
+	guint files = g_hash_table_size(job->keys);
 
 	for (guint i = 0; i < profile->warnings->len; i++)
 		xp_say("warning: %s", (const char *)profile->warnings->pdata[i]);
@@ -212,7 +209,7 @@ static void sum_up(const struct packing *packing)
 		lacking[XP_AT(gaps, xp_gap, i)->kind] += XP_AT(gaps, xp_gap, i)->samples;
 	xp_say("packed %s sample%s with %u binar%s and debug files into %s",
 	       xp_text_count(samples).text, xp_plural(samples), files, files == 1 ? "y" : "ies",
-	       packing->options->output);
+	       job->options->output);
 	for (int kind = 0; kind < XP_GAP_KINDS; kind++)
 		if (lacking[kind])
 			xp_say("%s of them %s; 'xprof report --missing%s' says why",
@@ -237,7 +234,7 @@ int xp_archive_main(int argc, char **argv)
 {
 	static const char *const formats[] = { "archive", NULL };
 	__attribute__((cleanup(options_clear))) struct options o = { 0 };
-	__attribute__((cleanup(packing_clear))) struct packing packing = { .options = &o };
+	__attribute__((cleanup(packing_clear))) struct packing job = { .options = &o };
 	const struct sigaction once = { .sa_handler = on_signal, .sa_flags = SA_RESETHAND };
 	int status = parse(argc, argv, &o);
 	struct xp_window window;
@@ -245,11 +242,11 @@ int xp_archive_main(int argc, char **argv)
 
 	if (status)
 		return status < 0 ? XP_EXIT_USAGE : EXIT_SUCCESS;
-	packing.profile = xp_profile_new();
+	job.profile = xp_profile_new();
 	if (!o.output || !*o.output || (!strcmp(o.output, "-") && isatty(STDOUT_FILENO)))
 		status = xp_refuse(&err, -EINVAL, "name the archive with -o FILE");
 	if (status || xp_format_choose(NULL, o.output, formats, &err) ||
-	    xp_lookup_options_read(&o.lookup, &packing.profile->lookup, &err) ||
+	    xp_lookup_options_read(&o.lookup, &job.profile->lookup, &err) ||
 	    xp_window_parse(o.since, o.until, xp_clock_ns(CLOCK_REALTIME), &window, &err))
 		return xp_say_error(&err, XP_EXIT_USAGE);
 	/* To remove what is half made. */
@@ -257,8 +254,8 @@ int xp_archive_main(int argc, char **argv)
 	sigaction(SIGTERM, &once, NULL);
 	signal(SIGPIPE, SIG_IGN);
 	xp_memory_limit_enforce(xp_memory_limit(""), remove_files);
-	if (take_session(&packing, &window, &err) || write_output(&packing, &err))
+	if (take_session(&job, &window, &err) || write_output(&job, &err))
 		return xp_say_error(&err, XP_EXIT_FAILURE);
-	sum_up(&packing);
+	sum_up(&job);
 	return EXIT_SUCCESS;
 }

@@ -10,8 +10,6 @@
 #include "report/cmd/query.h"
 #include "report/diff/header.h"
 #include "report/diff/print.h"
-#include "report/views/csv.h"
-#include "report/views/json.h"
 #include "report/views/label.h"
 
 #define TEXT_THRESHOLD 0.005
@@ -160,8 +158,7 @@ static void replace(char **text, const char *value)
 	*text = copy;
 }
 
-/* A word may name both a session and a file, as when sessions are saved under their programs'
- * names. */
+/* A word may name a session and a file, as when sessions are saved under their programs' names. */
 static bool names_session(const char *dir, const char *word)
 {
 	g_autofree char *path = g_build_filename(xp_session_dir(dir), word, NULL);

@@ -127,8 +127,8 @@ static int export(struct options *o)
 	result = o->format->write(&data, stdout, &err);
 	if (result)
 		xp_say("%s", err.message);
-	for (guint i = 0; !result && i < data.notes->len; i++)
-		xp_say("%s", (const char *)data.notes->pdata[i]);
+	else
+		xp_say_each(data.notes);
 	xp_export_data_clear(&data);
 	return result ? XP_EXIT_FAILURE : EXIT_SUCCESS;
 }

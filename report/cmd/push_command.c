@@ -50,7 +50,7 @@ static void job_clear(struct job *job)
 	if (job->pusher.sink)
 		job->pusher.sink->free(job->pusher.sink);
 	xp_unpacked_close(&job->archive);
-	g_ptr_array_unref(job->labels);
+	g_clear_pointer(&job->labels, g_ptr_array_unref);
 	g_free(job->host);
 }
 
@@ -158,6 +158,7 @@ static int read_options(struct options *o, struct job *job, struct xp_error *err
 	struct xp_pusher *pusher = &job->pusher;
 	int result = check_mix(o, err);
 
+	job->labels = g_ptr_array_new_with_free_func(g_free);
 	if (!result)
 		result = read_labels(o, job, err);
 	*sink = (struct xp_sink_options){ .url = o->clickhouse ? o->clickhouse : o->pyroscope,
@@ -239,8 +240,7 @@ static int push(const struct options *o, struct job *job, struct xp_error *err)
 int xp_push_main(int argc, char **argv)
 {
 	__attribute__((cleanup(options_clear))) struct options o = { 0 };
-	__attribute__((cleanup(
-		job_clear))) struct job job = { .labels = g_ptr_array_new_with_free_func(g_free) };
+	__attribute__((cleanup(job_clear))) struct job job = { 0 };
 	int result = parse(argc, argv, &o);
 	struct xp_error err;
 

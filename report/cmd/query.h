@@ -24,8 +24,8 @@ struct xp_query {
 	bool is_local; /* it cannot read a fleet */
 	unsigned keys; /* of --by; they bring their own needs */
 	enum xp_metric_use metric_use;
-	void (*plan)(struct xp_load_options *options); /* may change the needs, once a session's
-							  directory is known */
+	/* It may change the needs, once a session's directory is known. */
+	void (*plan)(struct xp_load_options *options);
 
 	/* As popt leaves them. */
 	char *dir, *session, *output, *since, *until;

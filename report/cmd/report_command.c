@@ -15,13 +15,11 @@
 #include "report/html/measures.h"
 #include "report/html/plan.h"
 #include "report/html/report.h"
-#include "report/views/csv.h"
+#include "report/views/document.h"
 #include "report/views/header.h"
-#include "report/views/json.h"
 #include "report/views/missing.h"
 #include "report/views/text.h"
 #include "report/views/timeline.h"
-#include "report/views/xml.h"
 
 #define TABLE_THRESHOLD 0.001
 #define TREE_THRESHOLD 0.005
@@ -214,14 +212,6 @@ static void print_document(const struct options *o, struct xp_document *document
 	xp_document_clear(document);
 }
 
-static void say_caveats(const struct xp_query *query)
-{
-	g_autoptr(GPtrArray) caveats = xp_header_caveats(query->selection);
-
-	xp_coverage_advice(&query->profile->coverage, caveats);
-	xp_say_each(caveats);
-}
-
 static void show(struct options *o, const struct xp_view *view)
 {
 	struct xp_document document;
@@ -234,8 +224,12 @@ static void show(struct options *o, const struct xp_view *view)
 		xp_query_explain_empty(&o->query, o->callers);
 
 	/* CSV has no place for them. */
-	if (o->format == FORMAT_CSV)
-		say_caveats(&o->query);
+	if (o->format == FORMAT_CSV) {
+		g_autoptr(GPtrArray) caveats = xp_header_caveats(o->query.selection);
+
+		xp_coverage_advice(&o->query.profile->coverage, caveats);
+		xp_say_each(caveats);
+	}
 	if (o->format != FORMAT_TEXT) {
 		xp_document_of_view(&document, view);
 		print_document(o, &document);

@@ -214,10 +214,7 @@ int main(int argc, char **argv)
 	setlocale(LC_CTYPE, "");
 	for (size_t i = 0; i < G_N_ELEMENTS(signals); i++)
 		sigaction(signals[i], &(struct sigaction){ .sa_handler = on_signal }, NULL);
-	status = read_options(&top, &err) ? XP_EXIT_USAGE :
-		 open_source(&top, &err)  ? XP_EXIT_FAILURE :
-					    0;
-	if (status)
-		xp_say("%s", err.message);
-	return status ? status : show(&top);
+	if (read_options(&top, &err))
+		return xp_say_error(&err, XP_EXIT_USAGE);
+	return open_source(&top, &err) ? xp_say_error(&err, XP_EXIT_FAILURE) : show(&top);
 }

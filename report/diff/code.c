@@ -41,21 +41,21 @@ static struct xp_function *rename_function(struct xp_selection *selection, uint3
 	return function;
 }
 
-static void list_side(struct matcher *matcher, int side)
+static void list_side(struct matcher *m, int side)
 {
-	struct xp_selection *selection = matcher->sides[side].selection;
+	struct xp_selection *selection = m->sides[side].selection;
 	uint32_t *member_of = g_new(uint32_t, selection->images->len);
 
 	for (guint i = 0; i < selection->images->len; i++)
 		member_of[i] = XP_NONE;
-	matcher->member_of[side] = member_of;
-	matcher->names[side] = g_new0(const char *, selection->functions->len);
+	m->member_of[side] = member_of;
+	m->names[side] = g_new0(const char *, selection->functions->len);
 	for (guint i = 0; i < selection->places->len; i++) {
 		uint32_t index = XP_PLACE(selection, i)->image;
 		const struct xp_profile_image *image = XP_IMAGE(selection, index);
 
 		if (member_of[index] == XP_NONE)
-			member_of[index] = xp_pairing_add(&matcher->images, side, image->info.path,
+			member_of[index] = xp_pairing_add(&m->images, side, image->info.path,
 							  image);
 	}
 	for (guint i = 0; i < selection->functions->len; i++) {
@@ -71,7 +71,7 @@ static void list_side(struct matcher *matcher, int side)
 		name = XP_IMAGE(selection, function->image)->info.kind == XP_IMAGE_ANONYMOUS ?
 			       xp_stable_script_name(stable) :
 			       xp_spell(stable, XP_NAMES_FULL);
-		matcher->names[side][i] = g_string_chunk_insert_const(matcher->strings, name);
+		m->names[side][i] = g_string_chunk_insert_const(m->strings, name);
 	}
 }
 
@@ -94,30 +94,28 @@ static char *image_likeness(const struct xp_paired_name *member, int level)
 	return g_string_free(key, FALSE);
 }
 
-static uint32_t group_of(const struct matcher *matcher, int side, uint32_t image)
+static uint32_t group_of(const struct matcher *m, int side, uint32_t image)
 {
-	return XP_PAIRED_NAME(&matcher->images, matcher->member_of[side][image])->group;
+	return XP_PAIRED_NAME(&m->images, m->member_of[side][image])->group;
 }
 
 /* For each unpaired binary, the set of its functions' names; empty for the others. */
-static GPtrArray *names_of_unpaired(const struct matcher *matcher)
+static GPtrArray *names_of_unpaired(const struct matcher *m)
 {
 	GPtrArray *sets = g_ptr_array_new_with_free_func((GDestroyNotify)g_hash_table_unref);
 
-	while (sets->len < matcher->images.members->len)
+	while (sets->len < m->images.members->len)
 		g_ptr_array_add(sets, g_hash_table_new(NULL, NULL));
 	for (int side = 0; side < XP_SIDES; side++) {
-		const struct xp_selection *selection = matcher->sides[side].selection;
+		const struct xp_selection *selection = m->sides[side].selection;
 
 		for (guint i = 0; i < selection->functions->len; i++) {
 			uint32_t image = XP_FUNCTION(selection, i)->image;
-			uint32_t member = matcher->member_of[side][image];
+			uint32_t member = m->member_of[side][image];
 
-			if (matcher->names[side][i] &&
-			    !XP_PAIRED_NAME(&matcher->images, member)->paired &&
+			if (m->names[side][i] && !XP_PAIRED_NAME(&m->images, member)->paired &&
 			    XP_IMAGE(selection, image)->info.kind == XP_IMAGE_FILE)
-				g_hash_table_add(sets->pdata[member],
-						 (char *)matcher->names[side][i]);
+				g_hash_table_add(sets->pdata[member], (char *)m->names[side][i]);
 		}
 	}
 	return sets;
@@ -135,25 +133,25 @@ static guint count_common(GHashTable *one, GHashTable *other)
 }
 
 /* ./before and ./after are one program if at least half the functions of one are in the other. */
-static void pair_by_functions(struct matcher *matcher)
+static void pair_by_functions(struct matcher *m)
 {
-	g_autoptr(GPtrArray) sets = names_of_unpaired(matcher);
-	struct xp_pairing *images = &matcher->images;
+	g_autoptr(GPtrArray) sets = names_of_unpaired(m);
+	struct xp_pairing *images = &m->images;
 
 	for (guint old = 0; old < sets->len && XP_PAIRED_NAME(images, old)->side == XP_OLD; old++) {
 		guint size = g_hash_table_size(sets->pdata[old]), best = 0, most = 0;
 
-		for (guint new = old + 1; size &&new < sets->len; new ++) {
+		for (guint i = old + 1; size && i < sets->len; i++) {
+			const struct xp_paired_name *other = XP_PAIRED_NAME(images, i);
 			guint common;
 
-			if (XP_PAIRED_NAME(images, new)->side != XP_NEW ||
-			    XP_PAIRED_NAME(images, new)->paired)
+			if (other->side != XP_NEW || other->paired)
 				continue;
-			common = count_common(sets->pdata[old], sets->pdata[new]);
+			common = count_common(sets->pdata[old], sets->pdata[i]);
 			if (common > most &&
-			    2 * common >= MIN(size, g_hash_table_size(sets->pdata[new]))) {
+			    2 * common >= MIN(size, g_hash_table_size(sets->pdata[i]))) {
 				most = common;
-				best = new;
+				best = i;
 			}
 		}
 		if (most)
@@ -161,70 +159,68 @@ static void pair_by_functions(struct matcher *matcher)
 	}
 }
 
-static void note_rebuilds(struct matcher *matcher)
+static void note_rebuilds(struct matcher *m)
 {
-	matcher->rebuilt = g_new0(bool, matcher->images.members->len);
+	m->rebuilt = g_new0(bool, m->images.members->len);
 	for (int side = 0; side < XP_SIDES; side++) {
-		const struct xp_profile *profile = matcher->sides[side].selection->profile;
+		const struct xp_profile *profile = m->sides[side].selection->profile;
 
 		for (guint i = 0; i < profile->images->len; i++) {
 			const struct xp_profile_image *image = XP_IMAGE(profile, i), *other;
 			uint32_t group;
 
-			if (matcher->member_of[side][i] == XP_NONE)
+			if (m->member_of[side][i] == XP_NONE)
 				continue;
-			group = group_of(matcher, side, i);
-			other = XP_PAIRED_NAME(&matcher->images, group)->detail;
-			matcher->rebuilt[group] |= strcmp(image->info.identity,
-							  other->info.identity) != 0;
-			matcher->match->rebuilt |= matcher->rebuilt[group];
-			if (XP_PAIRED_NAME(&matcher->images, matcher->member_of[side][i])->detail ==
-				    image &&
+			group = group_of(m, side, i);
+			other = XP_PAIRED_NAME(&m->images, group)->detail;
+			m->rebuilt[group] |= strcmp(image->info.identity, other->info.identity) !=
+					     0;
+			m->match->rebuilt |= m->rebuilt[group];
+			if (XP_PAIRED_NAME(&m->images, m->member_of[side][i])->detail == image &&
 			    strcmp(xp_image_base_name(image), xp_image_base_name(other)) != 0)
-				xp_texts_add(matcher->match->renamed, "%s with %s",
+				xp_texts_add(m->match->renamed, "%s with %s",
 					     xp_image_base_name(image), xp_image_base_name(other));
 		}
 	}
 }
 
-static void number_images(const struct matcher *matcher, int side)
+static void number_images(const struct matcher *m, int side)
 {
-	guint count = matcher->sides[side].selection->images->len;
-	uint32_t *numbers = matcher->match->of_image[side] = g_new(uint32_t, count);
+	guint count = m->sides[side].selection->images->len;
+	uint32_t *numbers = m->match->of_image[side] = g_new(uint32_t, count);
 
 	for (guint i = 0; i < count; i++) {
-		uint32_t member = matcher->member_of[side][i];
+		uint32_t member = m->member_of[side][i];
 
-		numbers[i] = member != XP_NONE && XP_PAIRED_NAME(&matcher->images, member)->paired ?
-				     group_of(matcher, side, i) :
+		numbers[i] = member != XP_NONE && XP_PAIRED_NAME(&m->images, member)->paired ?
+				     group_of(m, side, i) :
 				     XP_NONE;
 	}
 }
 
-static void pair_images(struct matcher *matcher)
+static void pair_images(struct matcher *m)
 {
-	xp_pairing_pair_equal(&matcher->images);
+	xp_pairing_pair_equal(&m->images);
 	for (int level = 0; level < IMAGE_LIKENESSES; level++)
-		xp_pairing_pair(&matcher->images, image_likeness, level,
-				level == SAME_BUT_FOR_VERSION);
+		xp_pairing_pair(&m->images, image_likeness, level, level == SAME_BUT_FOR_VERSION);
 	/* On a whole system, it would pair any two programs that were seen only in main(). */
-	if (matcher->sides[XP_OLD].is_command && matcher->sides[XP_NEW].is_command)
-		pair_by_functions(matcher);
-	note_rebuilds(matcher);
+	if (m->sides[XP_OLD].is_command && m->sides[XP_NEW].is_command)
+		pair_by_functions(m);
+	note_rebuilds(m);
 	for (int side = 0; side < XP_SIDES; side++)
-		number_images(matcher, side);
+		number_images(m, side);
 }
 
 /* Its address is all that tells unnamed code apart, and that means nothing in another build. */
-static uint64_t name_key(const struct matcher *matcher, int side, uint32_t index)
+static uint64_t name_key(const struct matcher *m, int side, uint32_t index)
 {
-	struct xp_selection *selection = matcher->sides[side].selection;
+	struct xp_selection *selection = m->sides[side].selection;
 	const struct xp_function *function = XP_FUNCTION(selection, index);
 	g_autofree char *name = NULL;
 
-	if (matcher->names[side][index])
-		return (uintptr_t)matcher->names[side][index];
-	if (function->start && matcher->rebuilt[group_of(matcher, side, function->image)]) {
+	if (m->names[side][index])
+		return (uintptr_t)m->names[side][index];
+	if (function->start && m->rebuilt[group_of(m, side, function->image)]) {
 		name = g_strdup_printf("[unresolved in %s]",
 				       xp_image_base_name(XP_IMAGE(selection, function->image)));
 		rename_function(selection, index, name)->start = 0;
@@ -232,40 +228,40 @@ static uint64_t name_key(const struct matcher *matcher, int side, uint32_t index
 	return XP_FUNCTION(selection, index)->start | 1ULL << 63;
 }
 
-static uint64_t scope_key(const struct matcher *matcher, const struct xp_function *function)
+static uint64_t scope_key(const struct matcher *m, const struct xp_function *function)
 {
 	return function->scope ?
-		       (uintptr_t)g_string_chunk_insert_const(matcher->strings, function->scope) :
+		       (uintptr_t)g_string_chunk_insert_const(m->strings, function->scope) :
 		       0;
 }
 
 /* Static namesakes stay apart where both sides have them from the same source file. */
-static uint32_t number_functions(struct matcher *matcher)
+static uint32_t number_functions(struct matcher *m)
 {
 	struct xp_interner names = { 0 }, scoped = { 0 }, matches = { 0 };
 	g_autoptr(GByteArray) seen_on = g_byte_array_new();
 	uint32_t count;
 
 	for (int side = 0; side < XP_SIDES; side++) {
-		const struct xp_selection *selection = matcher->sides[side].selection;
-		uint32_t *numbers = matcher->match->of_function[side] =
-			g_new(uint32_t, selection->functions->len);
+		const struct xp_selection *selection = m->sides[side].selection;
+		uint32_t *numbers = m->match->of_function[side] = g_new(uint32_t,
+									selection->functions->len);
 
 		for (guint i = 0; i < selection->functions->len; i++) {
 			const struct xp_function *function = XP_FUNCTION(selection, i);
-			uint32_t name = xp_intern(&names, name_key(matcher, side, i),
-						  group_of(matcher, side, function->image));
+			uint32_t name = xp_intern(&names, name_key(m, side, i),
+						  group_of(m, side, function->image));
 
-			numbers[i] = xp_intern(&scoped, name, scope_key(matcher, function));
+			numbers[i] = xp_intern(&scoped, name, scope_key(m, function));
 			if (numbers[i] == seen_on->len)
 				g_byte_array_append(seen_on, &(guint8){ 0 }, 1);
 			seen_on->data[numbers[i]] |= 1 << side;
 		}
 	}
 	for (int side = 0; side < XP_SIDES; side++) {
-		uint32_t *numbers = matcher->match->of_function[side];
+		uint32_t *numbers = m->match->of_function[side];
 
-		for (guint i = 0; i < matcher->sides[side].selection->functions->len; i++)
+		for (guint i = 0; i < m->sides[side].selection->functions->len; i++)
 			numbers[i] = xp_intern(&matches, scoped.keys[numbers[i]].a,
 					       seen_on->data[numbers[i]] == BOTH_SIDES ?
 						       scoped.keys[numbers[i]].b :
@@ -305,42 +301,39 @@ static char *file_likeness(const struct xp_paired_name *member, int level)
 static void pair_files(const struct xp_side *sides, struct xp_pairing *files)
 {
 	for (int side = 0; side < XP_SIDES; side++)
-		for (guint i = 0; i < sides[side].selection->places->len; i++)
-			if (XP_PLACE(sides[side].selection, i)->source.file)
-				xp_pairing_add(files, side,
-					       XP_PLACE(sides[side].selection, i)->source.file,
-					       NULL);
+		for (guint i = 0; i < sides[side].selection->places->len; i++) {
+			const char *file = XP_PLACE(sides[side].selection, i)->source.file;
+
+			if (file)
+				xp_pairing_add(files, side, file, NULL);
+		}
 	xp_pairing_pair_equal(files);
 	for (int level = FILE_COMPONENTS; level; level--)
 		xp_pairing_pair(files, file_likeness, level, true);
 }
 
-static void number_places(struct matcher *matcher, unsigned keys)
+static void number_places(struct matcher *m, unsigned keys)
 {
 	__attribute__((cleanup(xp_pairing_clear))) struct xp_pairing files;
 	struct xp_interner frames = { 0 }, sources = { 0 };
 
 	xp_pairing_init(&files);
-	pair_files(matcher->sides, &files);
+	pair_files(m->sides, &files);
 	for (int side = 0; side < XP_SIDES; side++) {
-		const struct xp_selection *selection = matcher->sides[side].selection;
-		uint32_t *numbers = matcher->match->of_place[side] = g_new0(uint32_t,
-									    selection->places->len);
+		const struct xp_selection *selection = m->sides[side].selection;
+		uint32_t *numbers = m->match->of_place[side] = g_new0(uint32_t,
+								      selection->places->len);
 
 		for (guint i = 0; i < selection->places->len; i++) {
 			const struct xp_place *place = XP_PLACE(selection, i);
-			uint64_t image = group_of(matcher, side, place->image),
-				 file = image | 1ULL << 32;
-			uint64_t offset =
-				keys & XP_KEY(XP_BY_ADDRESS) ?
-					place->address -
-						XP_FUNCTION(selection, place->function)->start :
-					0;
+			uint64_t image = group_of(m, side, place->image), file = image | 1ULL << 32;
+			uint64_t start = XP_FUNCTION(selection, place->function)->start;
+			uint64_t offset = keys & XP_KEY(XP_BY_ADDRESS) ? place->address - start : 0;
 
 			if (keys & XP_KEY(XP_BY_SYMBOL))
-				numbers[i] = xp_intern(
-					&frames, offset,
-					matcher->match->of_function[side][place->function]);
+				numbers[i] =
+					xp_intern(&frames, offset,
+						  m->match->of_function[side][place->function]);
 			else if (keys & XP_KEY(XP_BY_IMAGE))
 				numbers[i] = (uint32_t)image;
 			if (!(keys & XP_SOURCE_KEYS))
@@ -363,27 +356,27 @@ static void number_places(struct matcher *matcher, unsigned keys)
 
 void xp_code_match_init(struct xp_code_match *match, const struct xp_side *sides, unsigned keys)
 {
-	struct matcher matcher = { sides, match, .strings = g_string_chunk_new(1 << 16) };
+	struct matcher m = { sides, match, .strings = g_string_chunk_new(1 << 16) };
 	uint32_t matches;
 
 	*match = (struct xp_code_match){ .renamed = g_ptr_array_new_with_free_func(g_free) };
-	xp_pairing_init(&matcher.images);
+	xp_pairing_init(&m.images);
 	for (int side = 0; side < XP_SIDES; side++)
-		list_side(&matcher, side);
-	pair_images(&matcher);
-	matches = number_functions(&matcher);
+		list_side(&m, side);
+	pair_images(&m);
+	matches = number_functions(&m);
 	/* The copies' addresses have nothing in common. */
 	for (int side = 0; side < XP_SIDES && !(keys & XP_KEY(XP_BY_ADDRESS)); side++)
 		merge_copies(sides[side].selection, match->of_function[side], matches);
-	number_places(&matcher, keys);
+	number_places(&m, keys);
 
 	for (int side = 0; side < XP_SIDES; side++) {
-		g_free(matcher.member_of[side]);
-		g_free(matcher.names[side]);
+		g_free(m.member_of[side]);
+		g_free(m.names[side]);
 	}
-	xp_pairing_clear(&matcher.images);
-	g_string_chunk_free(matcher.strings);
-	g_free(matcher.rebuilt);
+	xp_pairing_clear(&m.images);
+	g_string_chunk_free(m.strings);
+	g_free(m.rebuilt);
 }
 
 void xp_code_match_clear(struct xp_code_match *match)

@@ -35,12 +35,12 @@ struct builder {
 static double divisor_of(const struct builder *builder, int side, const struct basis *basis,
 			 uint32_t run)
 {
-	const struct xp_comparison *comparison = builder->comparison;
-	if (comparison->options.basis == XP_PER_TOTAL)
+	const struct xp_comparison *diff = builder->comparison;
+	if (diff->options.basis == XP_PER_TOTAL)
 		return basis->runs[run].gross;
-	if (comparison->options.basis == XP_PER_RUN)
+	if (diff->options.basis == XP_PER_RUN)
 		return 1;
-	return (double)comparison->sides[side].run_ns[run] / XP_SECOND;
+	return (double)diff->sides[side].run_ns[run] / XP_SECOND;
 }
 
 static void add_run(struct moments *moments, const struct xp_grand_total *grand_total,
@@ -56,21 +56,21 @@ static void add_run(struct moments *moments, const struct xp_grand_total *grand_
 
 static void measure_side(struct builder *builder, int side)
 {
-	struct xp_comparison *comparison = builder->comparison;
-	const struct xp_selection *selection = comparison->sides[side].selection;
-	uint32_t runs = comparison->sides[side].runs;
+	struct xp_comparison *diff = builder->comparison;
+	const struct xp_selection *selection = diff->sides[side].selection;
+	uint32_t runs = diff->sides[side].runs;
 
-	for (guint i = 0; i < comparison->measures->len; i++)
+	for (guint i = 0; i < diff->measures->len; i++)
 		builder->bases[i][side].runs = g_new0(struct xp_sum, runs);
 	for (guint i = 0; i < selection->stacks->len; i++) {
 		const struct xp_stack *stack = XP_STACK(selection, i);
-		uint32_t measure = comparison->measure_of[side][stack->event];
+		uint32_t measure = diff->measure_of[side][stack->event];
 
 		if (measure != XP_NONE)
 			xp_sum_add(&builder->bases[measure][side].runs[stack->period], &stack->sum);
 	}
-	for (guint i = 0; i < comparison->measures->len; i++) {
-		struct xp_measure *measure = XP_MEASURE(comparison, i);
+	for (guint i = 0; i < diff->measures->len; i++) {
+		struct xp_measure *measure = XP_MEASURE(diff, i);
 		struct basis *basis = &builder->bases[i][side];
 
 		basis->grand_total = measure->of[side]->grand_total;
@@ -97,20 +97,16 @@ static bool is_gap(const struct xp_view *view, const struct xp_line *line)
 
 static void gather(struct builder *builder, int side, const uint32_t *of_context)
 {
-	struct xp_comparison *comparison = builder->comparison;
-	unsigned keys = comparison->options.keys;
-	struct xp_view *view = &comparison->views[side];
+	struct xp_comparison *diff = builder->comparison;
+	unsigned keys = diff->options.keys;
+	struct xp_view *view = &diff->views[side];
 
-	xp_view_build(view, comparison->sides[side].selection,
-		      &(struct xp_view_options){ .keys = keys });
+	xp_view_build(view, diff->sides[side].selection, &(struct xp_view_options){ .keys = keys });
 	for (guint i = 0; i < view->lines->len; i++) {
 		const struct xp_line *line = XP_AT(view->lines, xp_line, i);
-		const struct xp_sum *sum = comparison->options.inclusive ? &line->total :
-									   &line->self;
-		struct xp_diff_row fresh = { .measure = comparison->measure_of[side][line->event] };
-		uint64_t frame = keys & XP_FRAME_KEYS ?
-					 comparison->code.of_place[side][line->place] :
-					 0;
+		const struct xp_sum *sum = diff->options.inclusive ? &line->total : &line->self;
+		struct xp_diff_row fresh = { .measure = diff->measure_of[side][line->event] };
+		uint64_t frame = keys & XP_FRAME_KEYS ? diff->code.of_place[side][line->place] : 0;
 		uint64_t cpu = keys & XP_KEY(XP_BY_CPU) ? line->cpu : 0, measure = fresh.measure;
 		uint32_t row, cell;
 
@@ -122,13 +118,13 @@ static void gather(struct builder *builder, int side, const uint32_t *of_context
 				XP_EVENT(view->selection, line->event)->info.name);
 		row = xp_intern(&builder->rows, frame << 32 | of_context[line->context],
 				cpu << 32 | measure);
-		if (row == comparison->rows->len)
-			g_array_append_val(comparison->rows, fresh);
-		if (!XP_DIFF_ROW(comparison, row)->lines[side])
-			XP_DIFF_ROW(comparison, row)->lines[side] = line;
-		if (comparison->options.inclusive)
-			xp_margin_add(&XP_DIFF_ROW(comparison, row)->incomplete[side],
-				      &line->incomplete, 1);
+		if (row == diff->rows->len)
+			g_array_append_val(diff->rows, fresh);
+		if (!XP_DIFF_ROW(diff, row)->lines[side])
+			XP_DIFF_ROW(diff, row)->lines[side] = line;
+		if (diff->options.inclusive)
+			xp_margin_add(&XP_DIFF_ROW(diff, row)->incomplete[side], &line->incomplete,
+				      1);
 		cell = xp_intern(&builder->cells, (uint64_t)row * XP_SIDES + side, line->period);
 		g_array_set_size(builder->sums, builder->cells.count);
 		xp_sum_add(XP_AT(builder->sums, xp_sum, cell), sum);
@@ -197,14 +193,14 @@ static double gross_of(const struct moments *pair)
 /* A row gets risk by its size on both sides together, which says nothing of its change. */
 static void judge_rows(const struct builder *builder)
 {
-	struct xp_comparison *comparison = builder->comparison;
+	struct xp_comparison *diff = builder->comparison;
 	g_autofree struct moments *moments = g_new0(struct moments,
-						    (gsize)comparison->rows->len * XP_SIDES);
-	g_autofree double *gross = g_new0(double, comparison->measures->len);
+						    (gsize)diff->rows->len * XP_SIDES);
+	g_autofree double *gross = g_new0(double, diff->measures->len);
 
 	for (uint32_t cell = 0; cell < builder->cells.count; cell++) {
 		struct xp_key key = builder->cells.keys[cell];
-		uint32_t measure = XP_DIFF_ROW(comparison, key.a / XP_SIDES)->measure;
+		uint32_t measure = XP_DIFF_ROW(diff, key.a / XP_SIDES)->measure;
 		const struct xp_sum *sum = XP_AT(builder->sums, xp_sum, cell);
 		int side = (int)(key.a % XP_SIDES);
 		const struct basis *basis = &builder->bases[measure][side];
@@ -213,8 +209,8 @@ static void judge_rows(const struct builder *builder)
 			divisor_of(builder, side, basis, (uint32_t)key.b));
 		gross[measure] += sum->gross;
 	}
-	for (size_t i = 0; i < comparison->rows->len; i++) {
-		struct xp_diff_row *row = XP_DIFF_ROW(comparison, i);
+	for (size_t i = 0; i < diff->rows->len; i++) {
+		struct xp_diff_row *row = XP_DIFF_ROW(diff, i);
 		const struct moments *pair = &moments[i * XP_SIDES];
 
 		judge(builder, row, pair,
@@ -239,18 +235,18 @@ static void judge_totals(const struct builder *builder)
 }
 
 /* Among ratios, a row with two samples would have the largest change. */
-static double rank_of(const struct xp_comparison *comparison, const struct xp_diff_row *row)
+static double rank_of(const struct xp_comparison *diff, const struct xp_diff_row *row)
 {
-	if (XP_MEASURE(comparison, row->measure)->of[XP_NEW]->grand_total.is_ratio &&
+	if (XP_MEASURE(diff, row->measure)->of[XP_NEW]->grand_total.is_ratio &&
 	    !row->change.verdict)
 		return (double)(row->samples[XP_OLD] + row->samples[XP_NEW]);
 	return fabs(row->change.change);
 }
 
-static int compare_rows(const void *left, const void *right, void *comparison)
+static int compare_rows(const void *left, const void *right, void *diff)
 {
 	const struct xp_diff_row *a = left, *b = right;
-	double ours = rank_of(comparison, a), theirs = rank_of(comparison, b);
+	double ours = rank_of(diff, a), theirs = rank_of(diff, b);
 
 	if (a->measure != b->measure)
 		return a->measure < b->measure ? -1 : 1;
@@ -259,38 +255,38 @@ static int compare_rows(const void *left, const void *right, void *comparison)
 	return (ours < theirs) - (ours > theirs);
 }
 
-int xp_comparison_make(struct xp_comparison *comparison, struct xp_error *err)
+int xp_comparison_make(struct xp_comparison *diff, struct xp_error *err)
 {
-	struct builder builder = { .comparison = comparison };
+	struct builder builder = { .comparison = diff };
 	uint32_t *of_context[XP_SIDES];
 	int result;
 
-	comparison->measures = g_array_new(FALSE, FALSE, sizeof(struct xp_measure));
-	comparison->rows = g_array_new(FALSE, FALSE, sizeof(struct xp_diff_row));
-	result = xp_measures_pair(comparison, err);
+	diff->measures = g_array_new(FALSE, FALSE, sizeof(struct xp_measure));
+	diff->rows = g_array_new(FALSE, FALSE, sizeof(struct xp_diff_row));
+	result = xp_measures_pair(diff, err);
 	if (result)
 		return result;
-	builder.bases = g_malloc0_n(comparison->measures->len, sizeof(*builder.bases));
+	builder.bases = g_malloc0_n(diff->measures->len, sizeof(*builder.bases));
 	builder.sums = g_array_new(FALSE, TRUE, sizeof(struct xp_sum));
 	for (int side = 0; side < XP_SIDES; side++) {
-		xp_side_count_runs(&comparison->sides[side]);
+		xp_side_count_runs(&diff->sides[side]);
 		measure_side(&builder, side);
 	}
-	if (comparison->options.keys & XP_FRAME_KEYS)
-		xp_code_match_init(&comparison->code, comparison->sides, comparison->options.keys);
-	xp_tasks_match(comparison->sides, comparison->options.keys, of_context);
+	if (diff->options.keys & XP_FRAME_KEYS)
+		xp_code_match_init(&diff->code, diff->sides, diff->options.keys);
+	xp_tasks_match(diff->sides, diff->options.keys, of_context);
 	for (int side = 0; side < XP_SIDES; side++)
 		gather(&builder, side, of_context[side]);
-	builder.unattributed = xp_unattributed_new(comparison, of_context);
+	builder.unattributed = xp_unattributed_new(diff, of_context);
 	judge_rows(&builder);
 	if (xp_unattributed_allow_for_verdicts(builder.unattributed))
 		judge_rows(&builder);
 	judge_totals(&builder);
-	g_array_sort_with_data(comparison->rows, compare_rows, comparison);
+	g_array_sort_with_data(diff->rows, compare_rows, diff);
 
 	for (int side = 0; side < XP_SIDES; side++) {
 		g_free(of_context[side]);
-		for (guint i = 0; i < comparison->measures->len; i++)
+		for (guint i = 0; i < diff->measures->len; i++)
 			g_free(builder.bases[i][side].runs);
 	}
 	xp_unattributed_free(builder.unattributed);
@@ -301,21 +297,21 @@ int xp_comparison_make(struct xp_comparison *comparison, struct xp_error *err)
 	return 0;
 }
 
-void xp_comparison_clear(struct xp_comparison *comparison)
+void xp_comparison_clear(struct xp_comparison *diff)
 {
 	for (int side = 0; side < XP_SIDES; side++) {
-		xp_view_clear(&comparison->views[side]);
-		g_clear_pointer(&comparison->sides[side].run_ns, g_free);
-		g_clear_pointer(&comparison->measure_of[side], g_free);
+		xp_view_clear(&diff->views[side]);
+		g_clear_pointer(&diff->sides[side].run_ns, g_free);
+		g_clear_pointer(&diff->measure_of[side], g_free);
 	}
-	xp_code_match_clear(&comparison->code);
-	g_clear_pointer(&comparison->measures, g_array_unref);
-	g_clear_pointer(&comparison->rows, g_array_unref);
+	xp_code_match_clear(&diff->code);
+	g_clear_pointer(&diff->measures, g_array_unref);
+	g_clear_pointer(&diff->rows, g_array_unref);
 }
 
-double xp_diff_row_share(const struct xp_comparison *comparison, const struct xp_diff_row *row)
+double xp_diff_row_share(const struct xp_comparison *diff, const struct xp_diff_row *row)
 {
-	return row->change.change / XP_MEASURE(comparison, row->measure)->old_total;
+	return row->change.change / XP_MEASURE(diff, row->measure)->old_total;
 }
 
 bool xp_diff_row_matters(const struct xp_diff_row *row, double share)
@@ -323,12 +319,11 @@ bool xp_diff_row_matters(const struct xp_diff_row *row, double share)
 	return row->change.verdict || row->importance >= share;
 }
 
-bool xp_diff_row_exceeds(const struct xp_comparison *comparison, const struct xp_diff_row *row,
+bool xp_diff_row_exceeds(const struct xp_comparison *diff, const struct xp_diff_row *row,
 			 double share)
 {
-	return row->change.verdict > 0 &&
-	       row->change.change - row->change.hidden >
-		       share * XP_MEASURE(comparison, row->measure)->old_total;
+	return row->change.verdict > 0 && row->change.change - row->change.hidden >
+						  share * XP_MEASURE(diff, row->measure)->old_total;
 }
 
 /* A clock that was denied kernel mode has that time all the same, as unsampled. */
@@ -339,15 +334,15 @@ static uint64_t modes_left_out(const struct xp_event_info *event)
 	return event->flags & (XP_EVENT_NO_KERNEL | XP_EVENT_NO_USER);
 }
 
-bool xp_measure_hides_excess(const struct xp_comparison *comparison, uint32_t measure, double share)
+bool xp_measure_hides_excess(const struct xp_comparison *diff, uint32_t measure, double share)
 {
-	const struct xp_measure *both = XP_MEASURE(comparison, measure);
+	const struct xp_measure *both = XP_MEASURE(diff, measure);
 
-	if (!xp_diff_row_exceeds(comparison, &both->total, share) ||
+	if (!xp_diff_row_exceeds(diff, &both->total, share) ||
 	    (modes_left_out(&both->of[XP_OLD]->info) & ~modes_left_out(&both->of[XP_NEW]->info)))
 		return false;
-	for (guint i = 0; i < comparison->rows->len; i++) {
-		const struct xp_diff_row *row = XP_DIFF_ROW(comparison, i);
+	for (guint i = 0; i < diff->rows->len; i++) {
+		const struct xp_diff_row *row = XP_DIFF_ROW(diff, i);
 		const struct xp_change *change = &row->change;
 
 		if (row->measure == measure && change->change > 0 &&

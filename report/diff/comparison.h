@@ -47,19 +47,19 @@ struct xp_comparison {
 	GArray *rows; /* struct xp_diff_row: by measure; the marked first, then by change */
 };
 
-#define XP_MEASURE(comparison, index) XP_AT((comparison)->measures, xp_measure, index)
-#define XP_DIFF_ROW(comparison, index) XP_AT((comparison)->rows, xp_diff_row, index)
+#define XP_MEASURE(diff, index) XP_AT((diff)->measures, xp_measure, index)
+#define XP_DIFF_ROW(diff, index) XP_AT((diff)->rows, xp_diff_row, index)
 
 /*
  * Set `options`, and each side's selection, and zero the rest. Changes the selections. Fails
  * if they have no measure in common; the comparison is to be cleared either way.
  */
-int xp_comparison_make(struct xp_comparison *comparison, struct xp_error *err);
-void xp_comparison_clear(struct xp_comparison *comparison);
+int xp_comparison_make(struct xp_comparison *diff, struct xp_error *err);
+void xp_comparison_clear(struct xp_comparison *diff);
 
-static inline bool xp_comparison_ended_differently(const struct xp_comparison *comparison)
+static inline bool xp_comparison_ended_differently(const struct xp_comparison *diff)
 {
-	int old = comparison->sides[XP_OLD].status, new = comparison->sides[XP_NEW].status;
+	int old = diff->sides[XP_OLD].status, new = diff->sides[XP_NEW].status;
 
 	return old >= 0 && new >= 0 && old != new;
 }
@@ -76,17 +76,16 @@ static inline int xp_diff_row_side(const struct xp_diff_row *row)
 }
 
 /* Its change as a share of the old total; not finite if that is zero. */
-double xp_diff_row_share(const struct xp_comparison *comparison, const struct xp_diff_row *row);
+double xp_diff_row_share(const struct xp_comparison *diff, const struct xp_diff_row *row);
 
 /* Whether it is marked, or on some side is at least this share of the whole. */
 bool xp_diff_row_matters(const struct xp_diff_row *row, double share);
 
 /* Whether it grew beyond noise, and surely by more than this share of the old total. */
-bool xp_diff_row_exceeds(const struct xp_comparison *comparison, const struct xp_diff_row *row,
+bool xp_diff_row_exceeds(const struct xp_comparison *diff, const struct xp_diff_row *row,
 			 double share);
 
 /* Whether a measure's total did so, and what a side may hide could keep a row from doing so. */
-bool xp_measure_hides_excess(const struct xp_comparison *comparison, uint32_t measure,
-			     double share);
+bool xp_measure_hides_excess(const struct xp_comparison *diff, uint32_t measure, double share);
 
 #endif

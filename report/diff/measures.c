@@ -24,15 +24,16 @@ static bool are_alike(const char *a, const char *b, bool exactly)
 
 static void pair_events(struct xp_comparison *comparison, bool exactly)
 {
-	const struct xp_side *old = &comparison->sides[XP_OLD], *new = &comparison->sides[XP_NEW];
+	const struct xp_selection *old = comparison->sides[XP_OLD].selection;
+	const struct xp_selection *new = comparison->sides[XP_NEW].selection;
 	uint32_t *of_old = comparison->measure_of[XP_OLD], *of_new = comparison->measure_of[XP_NEW];
 
-	for (guint n = 0; n < new->selection->events->len; n++)
-		for (guint o = 0; o < old->selection->events->len; o++) {
-			struct xp_measure measure = { .of = { XP_EVENT(old->selection, o),
-							      XP_EVENT(new->selection, n) } };
+	for (guint n = 0; n < new->events->len; n++)
+		for (guint o = 0; o < old->events->len; o++) {
+			struct xp_measure measure = { .of = { XP_EVENT(old, o),
+							      XP_EVENT(new, n) } };
 
-			if (!old->selection->filter.event[o] || !new->selection->filter.event[n] ||
+			if (!old->filter.event[o] || !new->filter.event[n] ||
 			    of_old[o] != XP_NONE || of_new[n] != XP_NONE ||
 			    !are_alike(measure.of[XP_OLD]->info.name, measure.of[XP_NEW]->info.name,
 				       exactly))

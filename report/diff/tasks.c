@@ -25,24 +25,23 @@ enum kind {
 	GROUP
 };
 
-static uint32_t tuple(struct matcher *matcher, enum kind kind, uint32_t outer, uint64_t a,
-		      uint64_t b)
+static uint32_t tuple(struct matcher *m, enum kind kind, uint32_t outer, uint64_t a, uint64_t b)
 {
-	uint64_t head = xp_intern(&matcher->keys, a, (uint64_t)outer << 2 | kind);
+	uint64_t head = xp_intern(&m->keys, a, (uint64_t)outer << 2 | kind);
 
-	return xp_intern(&matcher->keys, b, head << 2);
+	return xp_intern(&m->keys, b, head << 2);
 }
 
-static uint64_t text_key(const struct matcher *matcher, const char *text)
+static uint64_t text_key(const struct matcher *m, const char *text)
 {
-	return (uintptr_t)g_string_chunk_insert_const(matcher->strings, text);
+	return (uintptr_t)g_string_chunk_insert_const(m->strings, text);
 }
 
-static uint32_t command_key(struct matcher *matcher, int side, const char *command)
+static uint32_t command_key(struct matcher *m, int side, const char *command)
 {
-	uint32_t member = xp_pairing_add(&matcher->commands, side, command, NULL);
+	uint32_t member = xp_pairing_add(&m->commands, side, command, NULL);
 
-	return XP_PAIRED_NAME(&matcher->commands, member)->group;
+	return XP_PAIRED_NAME(&m->commands, member)->group;
 }
 
 /* What was not seen has a detail, and is no command. */
@@ -52,21 +51,21 @@ static char *any_leftover(const struct xp_paired_name *member, int level)
 	return member->paired || member->detail ? NULL : g_strdup("");
 }
 
-static void pair_commands(struct matcher *matcher, const struct xp_side *sides)
+static void pair_commands(struct matcher *m, const struct xp_side *sides)
 {
 	for (int side = 0; side < XP_SIDES; side++)
 		for (guint i = 0; i < sides[side].selection->stacks->len; i++) {
 			const struct xp_selection *selection = sides[side].selection;
 
 			xp_pairing_add(
-				&matcher->commands, side,
+				&m->commands, side,
 				XP_CONTEXT(selection, XP_STACK(selection, i)->context)->command,
 				xp_stack_unseen_name(selection->profile, XP_STACK(selection, i)));
 		}
-	xp_pairing_pair_equal(&matcher->commands);
+	xp_pairing_pair_equal(&m->commands);
 	/* As ./before and ./after. */
-	if (matcher->by_name)
-		xp_pairing_pair(&matcher->commands, any_leftover, 0, true);
+	if (m->by_name)
+		xp_pairing_pair(&m->commands, any_leftover, 0, true);
 }
 
 static int compare_tasks(const void *left, const void *right)
@@ -82,7 +81,7 @@ static int compare_tasks(const void *left, const void *right)
 }
 
 /* The sampled processes or threads of a side, in order, each once for every context that it has. */
-static GArray *list_tasks(struct matcher *matcher, const struct xp_selection *selection, int side,
+static GArray *list_tasks(struct matcher *m, const struct xp_selection *selection, int side,
 			  bool threads, const uint32_t *parents)
 {
 	GArray *tasks = g_array_new(FALSE, FALSE, sizeof(struct task));
@@ -102,11 +101,11 @@ static GArray *list_tasks(struct matcher *matcher, const struct xp_selection *se
 		listed[stack->context] = true;
 		/* An unnamed thread is called after its program, which may have been renamed. */
 		if (!threads)
-			task.name = command_key(matcher, side, context->command);
+			task.name = command_key(m, side, context->command);
 		else
-			task.name = text_key(matcher, context->thread_name == context->command ?
-							      "" :
-							      context->thread_name);
+			task.name = text_key(m, context->thread_name == context->command ?
+							"" :
+							context->thread_name);
 		g_array_append_val(tasks, task);
 	}
 	g_array_sort(tasks, compare_tasks);
@@ -150,26 +149,24 @@ static void rank_threads(GArray *const *tasks)
 }
 
 /* Replaces each context's number, that of its parent, by that of its process or thread. */
-static void number_tasks(struct matcher *matcher, const struct xp_side *sides, bool threads,
+static void number_tasks(struct matcher *m, const struct xp_side *sides, bool threads,
 			 uint32_t *const *of_context)
 {
 	GArray *tasks[XP_SIDES];
 
 	for (int side = 0; side < XP_SIDES; side++)
-		tasks[side] = list_tasks(matcher, sides[side].selection, side, threads,
-					 of_context[side]);
+		tasks[side] = list_tasks(m, sides[side].selection, side, threads, of_context[side]);
 	/* Processes of one name, as under make -j, start in no fixed order. */
-	if (matcher->by_name && threads)
+	if (m->by_name && threads)
 		rank_threads(tasks);
 	for (int side = 0; side < XP_SIDES; side++) {
 		for (guint i = 0; i < tasks[side]->len; i++) {
 			const struct task *task = XP_AT(tasks[side], task, i);
 
 			of_context[side][task->context] =
-				matcher->by_name ? tuple(matcher, NAMED, task->parent, task->name,
-							 task->rank) :
-						   tuple(matcher, IDENTIFIED, task->parent,
-							 task->id, task->name);
+				m->by_name ?
+					tuple(m, NAMED, task->parent, task->name, task->rank) :
+					tuple(m, IDENTIFIED, task->parent, task->id, task->name);
 		}
 		g_array_unref(tasks[side]);
 	}
@@ -177,19 +174,18 @@ static void number_tasks(struct matcher *matcher, const struct xp_side *sides, b
 
 void xp_tasks_match(const struct xp_side *sides, unsigned keys, uint32_t **of_context)
 {
-	struct matcher matcher = { .strings = g_string_chunk_new(1 << 12),
-				   .by_name = sides[XP_OLD].is_command &&
-					      sides[XP_NEW].is_command };
+	struct matcher m = { .strings = g_string_chunk_new(1 << 12),
+			     .by_name = sides[XP_OLD].is_command && sides[XP_NEW].is_command };
 
-	xp_pairing_init(&matcher.commands);
+	xp_pairing_init(&m.commands);
 	if (keys & (XP_KEY(XP_BY_COMMAND) | XP_KEY(XP_BY_PID)))
-		pair_commands(&matcher, sides);
+		pair_commands(&m, sides);
 	for (int side = 0; side < XP_SIDES; side++)
 		of_context[side] = g_new0(uint32_t, sides[side].selection->contexts->len);
 	if (keys & XP_KEY(XP_BY_PID))
-		number_tasks(&matcher, sides, false, of_context);
+		number_tasks(&m, sides, false, of_context);
 	if (keys & XP_KEY(XP_BY_THREAD))
-		number_tasks(&matcher, sides, true, of_context);
+		number_tasks(&m, sides, true, of_context);
 	for (int side = 0; side < XP_SIDES; side++) {
 		const struct xp_selection *selection = sides[side].selection;
 		uint32_t *numbers = of_context[side];
@@ -197,19 +193,18 @@ void xp_tasks_match(const struct xp_side *sides, unsigned keys, uint32_t **of_co
 		for (guint i = 0; i < selection->contexts->len; i++) {
 			const struct xp_context_info *context = XP_CONTEXT(selection, i);
 
-			numbers[i] = tuple(&matcher, GROUP, numbers[i],
-					   keys & XP_KEY(XP_BY_COMMAND) ?
-						   command_key(&matcher, side, context->command) :
-						   0,
-					   keys & XP_KEY(XP_BY_CGROUP) ?
-						   text_key(&matcher, context->cgroup) :
-						   0);
+			numbers[i] = tuple(
+				&m, GROUP, numbers[i],
+				keys & XP_KEY(XP_BY_COMMAND) ?
+					command_key(&m, side, context->command) :
+					0,
+				keys & XP_KEY(XP_BY_CGROUP) ? text_key(&m, context->cgroup) : 0);
 			if (keys & XP_KEY(XP_BY_HOST))
-				numbers[i] = tuple(&matcher, GROUP, numbers[i],
-						   text_key(&matcher, context->host), 0);
+				numbers[i] = tuple(&m, GROUP, numbers[i],
+						   text_key(&m, context->host), 0);
 		}
 	}
-	xp_pairing_clear(&matcher.commands);
-	xp_interner_clear(&matcher.keys);
-	g_string_chunk_free(matcher.strings);
+	xp_pairing_clear(&m.commands);
+	xp_interner_clear(&m.keys);
+	g_string_chunk_free(m.strings);
 }

@@ -34,13 +34,13 @@ struct table {
 	enum xp_by last;
 };
 
-struct xp_figure xp_diff_figure(const struct xp_comparison *comparison,
-				const struct xp_diff_row *row, double value, bool sign)
+struct xp_figure xp_diff_figure(const struct xp_comparison *diff, const struct xp_diff_row *row,
+				double value, bool sign)
 {
-	const struct xp_profile_event *measure = XP_MEASURE(comparison, row->measure)->of[XP_NEW];
+	const struct xp_profile_event *measure = XP_MEASURE(diff, row->measure)->of[XP_NEW];
 	struct xp_figure plain, figure;
 
-	if (comparison->options.basis == XP_PER_TOTAL)
+	if (diff->options.basis == XP_PER_TOTAL)
 		g_snprintf(plain.text, sizeof(plain.text), "%.2f%%", value * 100);
 	else
 		plain = xp_figure_of(measure, measure->grand_total.is_ratio || fabs(value) < 100 ?
@@ -54,18 +54,18 @@ struct xp_figure xp_diff_figure(const struct xp_comparison *comparison,
 static struct xp_figure cell_of(const struct table *table, const struct xp_diff_row *row,
 				enum column column)
 {
-	const struct xp_comparison *comparison = table->comparison;
-	double share = xp_diff_row_share(comparison, row);
+	const struct xp_comparison *diff = table->comparison;
+	double share = xp_diff_row_share(diff, row);
 	struct xp_figure figure = { "" };
 
 	if (column <= NEW && !row->samples[column] && !(fabs(row->values[column]) > 0))
 		return (struct xp_figure){ "-" };
 	if (column <= NEW)
-		return xp_diff_figure(comparison, row, row->values[column], false);
+		return xp_diff_figure(diff, row, row->values[column], false);
 	if (isnan(row->change.change))
 		return figure;
 	if (column <= NOISE)
-		return xp_diff_figure(comparison, row,
+		return xp_diff_figure(diff, row,
 				      column == NOISE ? row->change.noise : row->change.change,
 				      column == CHANGE);
 	if (column == SHARE && isfinite(share))
@@ -158,10 +158,10 @@ static void print_row(const struct table *table, const struct xp_diff_row *row)
 	fputc('\n', table->terminal->out);
 }
 
-static void print_header(const struct xp_comparison *comparison, const struct xp_terminal *terminal)
+static void print_header(const struct xp_comparison *diff, const struct xp_terminal *terminal)
 {
-	g_autoptr(GPtrArray) facts = xp_diff_header_facts(comparison);
-	g_autoptr(GPtrArray) caveats = xp_diff_header_caveats(comparison);
+	g_autoptr(GPtrArray) facts = xp_diff_header_facts(diff);
+	g_autoptr(GPtrArray) caveats = xp_diff_header_caveats(diff);
 
 	for (guint i = 0; i < facts->len; i++)
 		xp_terminal_paragraph(terminal, i < XP_SIDES ? XP_BOLD : XP_PLAIN, "",
@@ -170,16 +170,15 @@ static void print_header(const struct xp_comparison *comparison, const struct xp
 		xp_terminal_paragraph(terminal, XP_WARNING, "! ", caveats->pdata[i]);
 }
 
-static void print_outcome(const struct xp_comparison *comparison,
-			  const struct xp_terminal *terminal)
+static void print_outcome(const struct xp_comparison *diff, const struct xp_terminal *terminal)
 {
-	uint64_t grew = 0, shrank = 0, withheld = 0, all = comparison->rows->len;
+	uint64_t grew = 0, shrank = 0, withheld = 0, all = diff->rows->len;
 	g_autofree char *text = NULL;
 
 	for (guint i = 0; i < all; i++) {
-		grew += XP_DIFF_ROW(comparison, i)->change.verdict > 0;
-		shrank += XP_DIFF_ROW(comparison, i)->change.verdict < 0;
-		withheld += xp_change_is_withheld(&XP_DIFF_ROW(comparison, i)->change);
+		grew += XP_DIFF_ROW(diff, i)->change.verdict > 0;
+		shrank += XP_DIFF_ROW(diff, i)->change.verdict < 0;
+		withheld += xp_change_is_withheld(&XP_DIFF_ROW(diff, i)->change);
 	}
 	if (withheld)
 		text = g_strdup_printf(
@@ -199,27 +198,25 @@ static void print_outcome(const struct xp_comparison *comparison,
 /* Returns how many are left out. */
 static uint64_t choose_rows(struct table *table, double threshold)
 {
-	const struct xp_comparison *comparison = table->comparison;
+	const struct xp_comparison *diff = table->comparison;
 	uint64_t hidden = 0;
 
-	for (guint measure = 0, i = 0; measure < comparison->measures->len; measure++) {
-		g_ptr_array_add(table->rows, &XP_MEASURE(comparison, measure)->total);
-		for (; i < comparison->rows->len && XP_DIFF_ROW(comparison, i)->measure == measure;
-		     i++)
-			if (xp_diff_row_matters(XP_DIFF_ROW(comparison, i), threshold))
-				g_ptr_array_add(table->rows, XP_DIFF_ROW(comparison, i));
+	for (guint measure = 0, i = 0; measure < diff->measures->len; measure++) {
+		g_ptr_array_add(table->rows, &XP_MEASURE(diff, measure)->total);
+		for (; i < diff->rows->len && XP_DIFF_ROW(diff, i)->measure == measure; i++)
+			if (xp_diff_row_matters(XP_DIFF_ROW(diff, i), threshold))
+				g_ptr_array_add(table->rows, XP_DIFF_ROW(diff, i));
 			else
 				hidden++;
 	}
 	return hidden;
 }
 
-void xp_diff_print_text(const struct xp_comparison *comparison, double threshold,
+void xp_diff_print_text(const struct xp_comparison *diff, double threshold,
 			const struct xp_terminal *terminal)
 {
 	g_autoptr(GPtrArray) rows = g_ptr_array_new();
-	struct table table = { comparison, terminal, rows,
-			       .keys = xp_keys_shown(comparison->options.keys) };
+	struct table table = { diff, terminal, rows, .keys = xp_keys_shown(diff->options.keys) };
 	uint64_t hidden = choose_rows(&table, threshold);
 	g_autofree char *footer = g_strdup_printf(
 		"%s unmarked row%s below %.3g%% not shown; --threshold 0 shows all.",
@@ -228,23 +225,21 @@ void xp_diff_print_text(const struct xp_comparison *comparison, double threshold
 	table.last = g_bit_nth_msf(table.keys, -1);
 	for (guint i = 0; i < rows->len; i++)
 		measure_row(&table, rows->pdata[i]);
-	if (comparison->options.basis == XP_PER_TOTAL)
+	if (diff->options.basis == XP_PER_TOTAL)
 		table.figure_width[SHARE] = 0;
 	if (terminal->width)
 		fit(&table);
 
-	print_header(comparison, terminal);
-	print_outcome(comparison, terminal);
+	print_header(diff, terminal);
+	print_outcome(diff, terminal);
 	for (guint i = 0; i < rows->len; i++) {
 		const struct xp_diff_row *row = rows->pdata[i];
+		const char *event = XP_MEASURE(diff, row->measure)->of[XP_NEW]->info.name;
 
 		if (xp_diff_row_is_total(row)) {
 			fputc('\n', terminal->out);
-			if (comparison->measures->len > 1)
-				xp_terminal_paragraph(terminal, XP_BOLD, "Event ",
-						      XP_MEASURE(comparison, row->measure)
-							      ->of[XP_NEW]
-							      ->info.name);
+			if (diff->measures->len > 1)
+				xp_terminal_paragraph(terminal, XP_BOLD, "Event ", event);
 			print_row(&table, NULL);
 		}
 		print_row(&table, row);

@@ -39,14 +39,14 @@ struct xp_unattributed {
 	GArray *incomplete; /* struct xp_margin, by group */
 };
 
-static struct bin bin_of_code(const struct xp_comparison *comparison, int side, uint32_t index)
+static struct bin bin_of_code(const struct xp_comparison *diff, int side, uint32_t index)
 {
-	const struct xp_selection *selection = comparison->sides[side].selection;
+	const struct xp_selection *selection = diff->sides[side].selection;
 	const struct xp_place *place = XP_PLACE(selection, index);
 	const struct xp_profile_image *image = XP_IMAGE(selection, place->image);
 	const struct xp_function *function = XP_FUNCTION(selection, place->function);
-	uint32_t pair = comparison->code.of_image[side][place->image];
-	unsigned keys = comparison->options.keys;
+	uint32_t pair = diff->code.of_image[side][place->image];
+	unsigned keys = diff->options.keys;
 	struct bin bin = { .where = xp_image_is_kernel(image)		   ? IN_KERNEL :
 				    image->info.kind == XP_IMAGE_ANONYMOUS ? IN_GENERATED :
 				    pair == XP_NONE			   ? IN_UNPAIRED :
@@ -64,8 +64,8 @@ static struct bin bin_of_code(const struct xp_comparison *comparison, int side, 
 }
 
 /* `unseen` is as in struct xp_line. */
-static struct bin *bin_at(struct xp_unattributed *unattributed, int side, uint32_t measure,
-			  uint32_t place, const char *unseen)
+static struct bin *bin_at(struct xp_unattributed *u, int side, uint32_t measure, uint32_t place,
+			  const char *unseen)
 {
 	struct bin bin = { 0 };
 	uint32_t index;
@@ -73,27 +73,24 @@ static struct bin *bin_at(struct xp_unattributed *unattributed, int side, uint32
 	if (unseen)
 		bin = (struct bin){ .where = ANYWHERE,
 				    .knowledge = strcmp(unseen, XP_LOST_NAME) ? UNSAMPLED : LOST };
-	else if (unattributed->comparison->options.keys & XP_FRAME_KEYS)
-		bin = bin_of_code(unattributed->comparison, side, place);
+	else if (u->comparison->options.keys & XP_FRAME_KEYS)
+		bin = bin_of_code(u->comparison, side, place);
 	bin.measure = measure;
-	index = xp_intern(&unattributed->bin_keys, (uint64_t)measure << 32 | bin.where,
-			  bin.knowledge);
-	if (index == unattributed->bins->len)
-		g_array_append_val(unattributed->bins, bin);
-	return XP_AT(unattributed->bins, bin, index);
+	index = xp_intern(&u->bin_keys, (uint64_t)measure << 32 | bin.where, bin.knowledge);
+	if (index == u->bins->len)
+		g_array_append_val(u->bins, bin);
+	return XP_AT(u->bins, bin, index);
 }
 
 /* The incomplete stacks of one side that agree with a row in all but its frame. */
-static struct xp_margin *incomplete_at(struct xp_unattributed *unattributed, int side,
-				       uint32_t measure, uint32_t task, uint32_t cpu)
+static struct xp_margin *incomplete_at(struct xp_unattributed *u, int side, uint32_t measure,
+				       uint32_t task, uint32_t cpu)
 {
-	bool by_cpu = unattributed->comparison->options.keys & XP_KEY(XP_BY_CPU);
-	uint32_t index = xp_intern(&unattributed->group_keys,
-				   (uint64_t)task << 32 | (by_cpu ? cpu : 0),
+	bool by_cpu = u->comparison->options.keys & XP_KEY(XP_BY_CPU);
+	uint32_t index = xp_intern(&u->group_keys, (uint64_t)task << 32 | (by_cpu ? cpu : 0),
 				   (uint64_t)measure * XP_SIDES + side);
 
-	return XP_AT(g_array_set_size(unattributed->incomplete, unattributed->group_keys.count),
-		     xp_margin, index);
+	return XP_AT(g_array_set_size(u->incomplete, u->group_keys.count), xp_margin, index);
 }
 
 /* Where kernel mode was denied, a clock has it as unsampled; other events are not even counted. */
@@ -106,36 +103,32 @@ static bool is_uncounted_on(const struct xp_measure *measure, int side,
 	       xp_image_is_kernel(leaf);
 }
 
-static void add_stack(struct xp_unattributed *unattributed, int side, const struct xp_stack *stack)
+static void add_stack(struct xp_unattributed *u, int side, const struct xp_stack *stack)
 {
-	const struct xp_comparison *comparison = unattributed->comparison;
-	const struct xp_selection *selection = comparison->sides[side].selection;
-	uint32_t measure = comparison->measure_of[side][stack->event];
+	const struct xp_comparison *diff = u->comparison;
+	const struct xp_selection *selection = diff->sides[side].selection;
+	uint32_t measure = diff->measure_of[side][stack->event];
 	const char *unseen = xp_stack_unseen_name(selection->profile, stack);
 	double scale;
 
-	if (measure == XP_NONE ||
-	    !comparison->sides[side].selection->filter.context[stack->context])
+	if (measure == XP_NONE || !diff->sides[side].selection->filter.context[stack->context])
 		return;
-	scale = 1 / XP_MEASURE(comparison, measure)->divisor[side];
-	xp_margin_add_sum(&bin_at(unattributed, side, measure, stack->place, unseen)->held[side],
-			  &stack->sum, scale);
-	if (is_uncounted_on(XP_MEASURE(comparison, measure), !side,
-			    XP_IMAGE_AT(selection, stack->place)))
-		xp_margin_add_sum(
-			&bin_at(unattributed, side, measure, 0, XP_LOST_NAME)->held[!side],
-			&stack->sum, scale);
-	if (!comparison->options.inclusive || !(comparison->options.keys & XP_FRAME_KEYS))
+	scale = 1 / XP_MEASURE(diff, measure)->divisor[side];
+	xp_margin_add_sum(&bin_at(u, side, measure, stack->place, unseen)->held[side], &stack->sum,
+			  scale);
+	if (is_uncounted_on(XP_MEASURE(diff, measure), !side, XP_IMAGE_AT(selection, stack->place)))
+		xp_margin_add_sum(&bin_at(u, side, measure, 0, XP_LOST_NAME)->held[!side],
+				  &stack->sum, scale);
+	if (!diff->options.inclusive || !(diff->options.keys & XP_FRAME_KEYS))
 		return;
 	for (uint32_t node = stack->caller; node; node = XP_NODE(selection, node)->parent)
-		xp_margin_add_sum(&bin_at(unattributed, side, measure,
-					  XP_NODE(selection, node)->location, NULL)
-					   ->held[side],
-				  &stack->sum, scale);
+		xp_margin_add_sum(
+			&bin_at(u, side, measure, XP_NODE(selection, node)->location, NULL)
+				 ->held[side],
+			&stack->sum, scale);
 	if (xp_stack_is_incomplete(stack))
-		xp_margin_add_sum(incomplete_at(unattributed, side, measure,
-						unattributed->of_context[side][stack->context],
-						stack->cpu),
+		xp_margin_add_sum(incomplete_at(u, side, measure,
+						u->of_context[side][stack->context], stack->cpu),
 				  &stack->sum, 1);
 }
 
@@ -152,14 +145,14 @@ static struct xp_margin surplus_of(const struct bin *bin, int side, double displ
 }
 
 /* `displaced` has, for each measure, what marked rows have more of on this side. */
-static void settle_side(struct xp_unattributed *unattributed, int side, const double *displaced)
+static void settle_side(struct xp_unattributed *u, int side, const double *displaced)
 {
-	for (guint i = 0; i < unattributed->bins->len; i++) {
-		struct bin *bin = XP_AT(unattributed->bins, bin, i);
+	for (guint i = 0; i < u->bins->len; i++) {
+		struct bin *bin = XP_AT(u->bins, bin, i);
 
 		bin->elsewhere[side] = (struct xp_margin){ 0 };
-		for (guint k = 0; k < unattributed->bins->len; k++) {
-			const struct bin *other = XP_AT(unattributed->bins, bin, k);
+		for (guint k = 0; k < u->bins->len; k++) {
+			const struct bin *other = XP_AT(u->bins, bin, k);
 			struct xp_margin surplus;
 
 			if (k == i || other->measure != bin->measure ||
@@ -172,58 +165,57 @@ static void settle_side(struct xp_unattributed *unattributed, int side, const do
 	}
 }
 
-bool xp_unattributed_allow_for_verdicts(struct xp_unattributed *unattributed)
+bool xp_unattributed_allow_for_verdicts(struct xp_unattributed *u)
 {
-	const struct xp_comparison *comparison = unattributed->comparison;
+	const struct xp_comparison *diff = u->comparison;
 	bool unsampled = false;
 
-	for (guint i = 0; i < unattributed->bins->len; i++)
-		unsampled |= XP_AT(unattributed->bins, bin, i)->knowledge == UNSAMPLED;
+	for (guint i = 0; i < u->bins->len; i++)
+		unsampled |= XP_AT(u->bins, bin, i)->knowledge == UNSAMPLED;
 	for (int side = 0; side < XP_SIDES; side++) {
-		g_autofree double *displaced = g_new0(double, comparison->measures->len);
+		g_autofree double *displaced = g_new0(double, diff->measures->len);
 
-		for (guint i = 0; i < comparison->rows->len; i++) {
-			const struct xp_diff_row *row = XP_DIFF_ROW(comparison, i);
+		for (guint i = 0; i < diff->rows->len; i++) {
+			const struct xp_diff_row *row = XP_DIFF_ROW(diff, i);
 
 			if (row->change.verdict == (side == XP_OLD ? -1 : 1))
 				displaced[row->measure] += fabs(row->change.change);
 		}
-		settle_side(unattributed, side, displaced);
+		settle_side(u, side, displaced);
 	}
 	return unsampled;
 }
 
-struct xp_unattributed *xp_unattributed_new(const struct xp_comparison *comparison,
+struct xp_unattributed *xp_unattributed_new(const struct xp_comparison *diff,
 					    uint32_t *const *of_context)
 {
-	struct xp_unattributed *unattributed = g_new(struct xp_unattributed, 1);
+	struct xp_unattributed *u = g_new(struct xp_unattributed, 1);
 
-	*unattributed = (struct xp_unattributed){
-		comparison, of_context, .bins = g_array_new(FALSE, FALSE, sizeof(struct bin)),
+	*u = (struct xp_unattributed){
+		diff, of_context, .bins = g_array_new(FALSE, FALSE, sizeof(struct bin)),
 		.incomplete = g_array_new(FALSE, TRUE, sizeof(struct xp_margin))
 	};
 	/* The row of an event or a host has all of its weight, seen or not. */
-	if (!(comparison->options.keys & ~(XP_KEY(XP_BY_EVENT) | XP_KEY(XP_BY_HOST))))
-		return unattributed;
+	if (!(diff->options.keys & ~(XP_KEY(XP_BY_EVENT) | XP_KEY(XP_BY_HOST))))
+		return u;
 	for (int side = 0; side < XP_SIDES; side++)
-		for (guint i = 0; i < comparison->sides[side].selection->stacks->len; i++)
-			add_stack(unattributed, side,
-				  XP_STACK(comparison->sides[side].selection, i));
-	xp_unattributed_allow_for_verdicts(unattributed);
-	return unattributed;
+		for (guint i = 0; i < diff->sides[side].selection->stacks->len; i++)
+			add_stack(u, side, XP_STACK(diff->sides[side].selection, i));
+	xp_unattributed_allow_for_verdicts(u);
+	return u;
 }
 
-void xp_unattributed_free(struct xp_unattributed *unattributed)
+void xp_unattributed_free(struct xp_unattributed *u)
 {
-	xp_interner_clear(&unattributed->bin_keys);
-	xp_interner_clear(&unattributed->group_keys);
-	g_array_unref(unattributed->bins);
-	g_array_unref(unattributed->incomplete);
-	g_free(unattributed);
+	xp_interner_clear(&u->bin_keys);
+	xp_interner_clear(&u->group_keys);
+	g_array_unref(u->bins);
+	g_array_unref(u->incomplete);
+	g_free(u);
 }
 
-struct xp_margin xp_unattributed_of_row(struct xp_unattributed *unattributed,
-					const struct xp_diff_row *row, int side)
+struct xp_margin xp_unattributed_of_row(struct xp_unattributed *u, const struct xp_diff_row *row,
+					int side)
 {
 	/* The question is where this side may have what the other shows. */
 	int shown = row->lines[!side] ? !side : side;
@@ -231,12 +223,11 @@ struct xp_margin xp_unattributed_of_row(struct xp_unattributed *unattributed,
 	struct xp_margin margin = { 0 };
 
 	if (!line->unseen)
-		margin = *incomplete_at(unattributed, side, row->measure,
-					unattributed->of_context[shown][line->context], line->cpu);
+		margin = *incomplete_at(u, side, row->measure, u->of_context[shown][line->context],
+					line->cpu);
 	xp_margin_add(&margin, &row->incomplete[side], -1);
 	xp_margin_add(&margin,
-		      &bin_at(unattributed, shown, row->measure, line->place, line->unseen)
-			       ->elsewhere[side],
-		      XP_MEASURE(unattributed->comparison, row->measure)->divisor[side]);
+		      &bin_at(u, shown, row->measure, line->place, line->unseen)->elsewhere[side],
+		      XP_MEASURE(u->comparison, row->measure)->divisor[side]);
 	return margin;
 }

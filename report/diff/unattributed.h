@@ -8,19 +8,19 @@
 #include "report/diff/comparison.h"
 
 /* Borrows the comparison, whose code is matched, and the numbers of its tasks. */
-struct xp_unattributed *xp_unattributed_new(const struct xp_comparison *comparison,
+struct xp_unattributed *xp_unattributed_new(const struct xp_comparison *diff,
 					    uint32_t *const *of_context);
-void xp_unattributed_free(struct xp_unattributed *unattributed);
+void xp_unattributed_free(struct xp_unattributed *u);
 
 /*
  * Work that one side shows in a marked row may be unsampled on the other, and have made room there
  * for another row's. This allows for the rows' present verdicts, and returns whether they must be
  * judged again.
  */
-bool xp_unattributed_allow_for_verdicts(struct xp_unattributed *unattributed);
+bool xp_unattributed_allow_for_verdicts(struct xp_unattributed *u);
 
 /* Over all the side's runs. */
-struct xp_margin xp_unattributed_of_row(struct xp_unattributed *unattributed,
-					const struct xp_diff_row *row, int side);
+struct xp_margin xp_unattributed_of_row(struct xp_unattributed *u, const struct xp_diff_row *row,
+					int side);
 
 #endif

@@ -3,8 +3,6 @@
 #include <glib.h>
 #include <string.h>
 
-#include "report/html/assets.h"
-
 static char *hash_of(const char *text)
 {
 	g_autoptr(GChecksum) checksum = g_checksum_new(G_CHECKSUM_SHA256);
@@ -21,16 +19,11 @@ static void write_data(json_object *data, FILE *out)
 {
 	const char *at = json_object_to_json_string_ext(data, JSON_C_TO_STRING_NOSLASHESCAPE);
 
-	while (*at) {
-		size_t length = strcspn(at, "<");
-
-		fwrite(at, 1, length, out);
-		at += length;
-		if (*at) {
-			fputs("\\u003c", out);
-			at++;
-		}
+	for (const char *end; (end = strchr(at, '<')); at = end + 1) {
+		fwrite(at, 1, (size_t)(end - at), out);
+		fputs("\\u003c", out);
 	}
+	fputs(at, out);
 }
 
 /* The policy lets the browser run this very script and style, and fetch nothing. */

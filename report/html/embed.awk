@@ -1,6 +1,6 @@
 # Turns the files of page/ into a C string for each suffix. The modules become one, in the order
 # given, so a name that is declared at the top of two of them is an error.
-BEGIN { print "#include \"report/html/assets.h\"" }
+BEGIN { print "#include \"report/html/document.h\"" }
 FNR == 1 {
 	suffix = FILENAME
 	sub(/.*\./, "", suffix)

@@ -131,19 +131,6 @@ static json_object *lines_of(const GPtrArray *text, const GArray *sampled, const
 	return lines;
 }
 
-static void put_text(json_object *entry, const struct xp_selection *selection,
-		     const struct xp_page_file *file, const GArray *sampled,
-		     const struct xp_source_options *options)
-{
-	g_autoptr(GPtrArray) warnings = g_ptr_array_new_with_free_func(g_free);
-	g_autoptr(GPtrArray) text = xp_source_read(options, selection->profile, file->image,
-						   file->path, warnings);
-
-	if (text)
-		xp_json_put(entry, "lines", lines_of(text, sampled, file->path, warnings));
-	xp_json_put(entry, "warnings", xp_page_texts(warnings));
-}
-
 json_object *xp_page_excerpts(const struct xp_page_tables *tables, const struct xp_page_side *sides,
 			      const struct xp_source_options *options)
 {
@@ -154,12 +141,20 @@ json_object *xp_page_excerpts(const struct xp_page_tables *tables, const struct 
 		const struct xp_page_file *file = XP_AT(tables->files, xp_page_file, i);
 		g_autoptr(GArray) sampled = lines[i];
 		json_object *entry = json_object_new_object();
+		g_autoptr(GPtrArray) warnings = NULL;
+		g_autoptr(GPtrArray) text = NULL;
 
 		xp_json_put(entry, "path", xp_page_text(file->path));
 		xp_json_put(entry, "side", xp_json_count(file->side));
-		if (sampled && options)
-			put_text(entry, sides[file->side].selection, file, sampled, options);
 		json_object_array_add(entries, entry);
+		if (!sampled || !options)
+			continue;
+		warnings = g_ptr_array_new_with_free_func(g_free);
+		text = xp_source_read(options, sides[file->side].selection->profile, file->image,
+				      file->path, warnings);
+		if (text)
+			xp_json_put(entry, "lines", lines_of(text, sampled, file->path, warnings));
+		xp_json_put(entry, "warnings", xp_page_texts(warnings));
 	}
 	return entries;
 }

@@ -1,11 +1,8 @@
 libreport_a_SOURCES += \
-	report/html/assets.h \
-	report/html/comparison.c \
 	report/html/data.c report/html/data.h \
 	report/html/document.c report/html/document.h \
 	report/html/excerpts.c report/html/excerpts.h \
 	report/html/measures.c report/html/measures.h \
-	report/html/page.h \
 	report/html/plan.c report/html/plan.h \
 	report/html/report.c report/html/report.h \
 	report/html/tables.c report/html/tables.h \

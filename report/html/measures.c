@@ -22,16 +22,14 @@ static json_object *find_measure(json_object *measures, const char *name)
 	return NULL;
 }
 
-/* Those of a metric's events that are time off the CPU. */
-static json_object *waits_of(const struct xp_profile *profile,
-			     const struct xp_metric_term *const *term_of)
+/* The measure's "waits" lists those of its events that are time off the CPU. */
+static void add_term(json_object *measure, const struct xp_selection *selection, guint event,
+		     double above, double below)
 {
-	json_object *waits = json_object_new_array();
-
-	for (guint i = 0; i < profile->events->len; i++)
-		if (term_of[i] && xp_event_is(&XP_EVENT(profile, i)->info, XP_KIND_OFF_CPU))
-			json_object_array_add(waits, xp_json_count(i));
-	return waits;
+	xp_page_add_term(measure, event, above, below);
+	if (xp_event_is(&XP_EVENT(selection, event)->info, XP_KIND_OFF_CPU))
+		json_object_array_add(json_object_object_get(measure, "waits"),
+				      xp_json_count(event));
 }
 
 /* Leaves out one that is there already, or that needs an event which the filter leaves out. */
@@ -53,12 +51,12 @@ static int add_metric(json_object *measures, const struct xp_selection *selectio
 	xp_weigh_measure(profile, metric, &weighed, term_of, caveats);
 	measure = xp_page_measure(&weighed, metric->expression);
 	xp_json_put(measure, "caveats", xp_page_texts(caveats));
+	xp_json_put(measure, "waits", json_object_new_array());
 	for (guint i = 0; i < selection->events->len; i++) {
 		if (term_of[i])
-			xp_page_add_term(measure, i, term_of[i]->above, term_of[i]->below);
+			add_term(measure, selection, i, term_of[i]->above, term_of[i]->below);
 		possible &= !term_of[i] || selection->filter.event[i];
 	}
-	xp_json_put(measure, "waits", waits_of(profile, term_of));
 	if (possible)
 		json_object_array_add(measures, measure);
 	else
@@ -84,16 +82,13 @@ static int add_given_metric(json_object *measures, const struct xp_selection *se
 static void add_events(json_object *measures, const struct xp_selection *selection)
 {
 	for (guint i = 0; i < selection->events->len; i++) {
-		json_object *measure, *waits;
+		json_object *measure;
 
 		if (!selection->filter.event[i])
 			continue;
 		measure = xp_page_measure(XP_EVENT(selection, i), NULL);
-		xp_page_add_term(measure, i, 1, 0);
-		waits = json_object_new_array();
-		if (xp_event_is(&XP_EVENT(selection, i)->info, XP_KIND_OFF_CPU))
-			json_object_array_add(waits, xp_json_count(i));
-		xp_json_put(measure, "waits", waits);
+		xp_json_put(measure, "waits", json_object_new_array());
+		add_term(measure, selection, i, 1, 0);
 		json_object_array_add(measures, measure);
 	}
 }
@@ -126,13 +121,14 @@ int xp_page_measures(const struct xp_selection *selection, char *const *given, b
 		     json_object **result, struct xp_error *err)
 {
 	json_object *measures = json_object_new_array();
-	int failure = 0;
 
-	for (char *const *text = given; text && *text && !failure; text++)
-		failure = add_given_metric(measures, selection, *text, err);
-	if (failure) {
-		json_object_put(measures);
-		return failure;
+	for (char *const *text = given; text && *text; text++) {
+		int failure = add_given_metric(measures, selection, *text, err);
+
+		if (failure) {
+			json_object_put(measures);
+			return failure;
+		}
 	}
 	if (events_first)
 		add_events(measures, selection);

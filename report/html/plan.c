@@ -31,27 +31,21 @@ static bool is_large(const struct xp_session *session)
 	return bytes > LARGE_BYTES;
 }
 
-static void plan_session(struct xp_session *session, const struct xp_window *window,
-			 struct xp_needs *needs)
-{
-	struct xp_window span;
-
-	xp_session_narrow(session, window);
-	span = xp_session_span(session);
-	span.until = MIN(span.until, xp_window_end(window));
-	span.since = MIN(MAX(span.since, window->since), span.until);
-	needs->tasks = !is_large(session);
-	if (!needs->period_ns)
-		needs->period_ns = xp_fine_period(span.until - span.since,
-						  needs->tasks ? PERIODS : PERIODS_IF_LARGE);
-}
-
 void xp_page_plan(struct xp_load_options *options)
 {
+	struct xp_needs *needs = &options->needs;
 	struct xp_session session;
+	struct xp_window span;
 
 	if (xp_session_find(options->dir, options->session, &session, NULL))
 		return;
-	plan_session(&session, &options->window, &options->needs);
+	xp_session_narrow(&session, &options->window);
+	span = xp_session_span(&session);
+	span.until = MIN(span.until, xp_window_end(&options->window));
+	span.since = MIN(MAX(span.since, options->window.since), span.until);
+	needs->tasks = !is_large(&session);
+	if (!needs->period_ns)
+		needs->period_ns = xp_fine_period(span.until - span.since,
+						  needs->tasks ? PERIODS : PERIODS_IF_LARGE);
 	xp_session_clear(&session);
 }

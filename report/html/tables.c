@@ -1,5 +1,7 @@
 #include "report/html/tables.h"
 
+#include <stdio.h>
+
 #include "report/views/keys.h"
 
 enum {
@@ -34,42 +36,40 @@ struct builder {
 	struct known_node *known;
 };
 
-static uint64_t key_of(struct builder *builder, const char *text)
+static uint64_t key_of(struct builder *b, const char *text)
 {
-	return (uintptr_t)g_string_chunk_insert_const(builder->labels, text);
+	return (uintptr_t)g_string_chunk_insert_const(b->labels, text);
 }
 
-static uint32_t site_for(struct builder *builder, struct xp_page_site site)
+static uint32_t site_for(struct builder *b, struct xp_page_site site)
 {
-	GArray *sites = builder->tables->sites;
-	uint32_t index = xp_intern(&builder->sites, (uint64_t)site.function << 32 | site.file,
-				   site.line);
+	GArray *sites = b->tables->sites;
+	uint32_t index = xp_intern(&b->sites, (uint64_t)site.function << 32 | site.file, site.line);
 
 	if (index == sites->len)
 		g_array_append_val(sites, site);
 	return index;
 }
 
-static uint32_t node_for(struct builder *builder, uint32_t parent, uint32_t site)
+static uint32_t node_for(struct builder *b, uint32_t parent, uint32_t site)
 {
-	return xp_node_index_find(&builder->index, builder->nodes,
-				  (struct xp_node){ parent, site });
+	return xp_node_index_find(&b->index, b->nodes, (struct xp_node){ parent, site });
 }
 
-static uint32_t group_site(struct builder *builder, const char *label)
+static uint32_t group_site(struct builder *b, const char *label)
 {
-	struct xp_page_tables *tables = builder->tables;
+	struct xp_page_tables *tables = b->tables;
 	const struct xp_page_function group = { .kind = XP_CODE_GROUP, .label = label };
-	uint32_t index = xp_intern(&tables->function_keys, key_of(builder, label), KEY_LABEL);
+	uint32_t index = xp_intern(&tables->function_keys, key_of(b, label), KEY_LABEL);
 
 	if (index == tables->functions->len)
 		g_array_append_val(tables->functions, group);
-	return site_for(builder, (struct xp_page_site){ index, XP_NONE, 0 });
+	return site_for(b, (struct xp_page_site){ index, XP_NONE, 0 });
 }
 
-static uint32_t group_below(struct builder *builder, uint32_t parent, const char *label)
+static uint32_t group_below(struct builder *b, uint32_t parent, const char *label)
 {
-	return node_for(builder, parent, group_site(builder, label));
+	return node_for(b, parent, group_site(b, label));
 }
 
 static enum xp_code_kind kind_of(const struct xp_function *function,
@@ -84,10 +84,10 @@ static enum xp_code_kind kind_of(const struct xp_function *function,
 	return image->info.kind == XP_IMAGE_ANONYMOUS ? XP_CODE_JIT : XP_CODE_USER;
 }
 
-static uint32_t function_of(struct builder *builder, uint32_t place)
+static uint32_t function_of(struct builder *b, uint32_t place)
 {
-	const struct xp_page_side *side = builder->side;
-	struct xp_page_tables *tables = builder->tables;
+	const struct xp_page_side *side = b->side;
+	struct xp_page_tables *tables = b->tables;
 	uint32_t own = XP_PLACE(side->selection, place)->function;
 	uint32_t index = xp_intern(&tables->function_keys,
 				   side->match_of ? side->match_of[own] : own, KEY_MATCH);
@@ -103,71 +103,69 @@ static uint32_t function_of(struct builder *builder, uint32_t place)
 	return index;
 }
 
-static uint32_t file_of(struct builder *builder, const struct xp_place *place)
+static uint32_t file_of(struct builder *b, const struct xp_place *place)
 {
-	const struct xp_page_file file = { place->source.file, builder->side_number, place->image };
+	const struct xp_page_file file = { place->source.file, b->side_number, place->image };
 	uint32_t index;
 
 	if (!file.path)
 		return XP_NONE;
-	index = xp_intern(&builder->files, (uintptr_t)file.path,
-			  (uint64_t)file.side << 32 | file.image);
-	if (index == builder->tables->files->len)
-		g_array_append_val(builder->tables->files, file);
+	index = xp_intern(&b->files, (uintptr_t)file.path, (uint64_t)file.side << 32 | file.image);
+	if (index == b->tables->files->len)
+		g_array_append_val(b->tables->files, file);
 	return index;
 }
 
-static uint32_t site_of(struct builder *builder, uint32_t index)
+static uint32_t site_of(struct builder *b, uint32_t index)
 {
-	const struct xp_place *place = XP_PLACE(builder->side->selection, index);
+	const struct xp_place *place = XP_PLACE(b->side->selection, index);
 
-	if (!builder->site_of[index])
-		builder->site_of[index] =
-			site_for(builder, (struct xp_page_site){ function_of(builder, index),
-								 file_of(builder, place),
-								 place->source.line });
-	return builder->site_of[index];
+	if (!b->site_of[index])
+		b->site_of[index] = site_for(b, (struct xp_page_site){ function_of(b, index),
+								       file_of(b, place),
+								       place->source.line });
+	return b->site_of[index];
 }
 
 /* As in folded stacks, the command comes first. Without callers, a binary holds its functions. */
-static uint32_t root_of(struct builder *builder, const struct xp_stack *stack)
+static uint32_t root_of(struct builder *b, const struct xp_stack *stack)
 {
-	const struct xp_selection *selection = builder->side->selection;
-	uint32_t root = group_below(builder, 0, XP_CONTEXT(selection, stack->context)->command);
+	const struct xp_selection *selection = b->side->selection;
+	uint32_t root = group_below(b, 0, XP_CONTEXT(selection, stack->context)->command);
 
-	if (!builder->tables->has_callers)
-		return group_below(builder, root, XP_IMAGE_AT(selection, stack->place)->info.path);
-	return xp_stack_is_truncated(stack) ? group_below(builder, root, "[truncated]") : root;
+	if (!b->tables->has_callers)
+		return group_below(b, root, XP_IMAGE_AT(selection, stack->place)->info.path);
+	return xp_stack_is_truncated(stack) ? group_below(b, root, "[truncated]") : root;
 }
 
 /* Against a side without stacks, a frame keeps only the callers that it was inlined into. */
-static uint32_t kept_caller(const struct builder *builder, uint32_t place, uint32_t caller)
+static uint32_t kept_caller(const struct builder *b, uint32_t place, uint32_t caller)
 {
-	const struct xp_selection *selection = builder->side->selection;
+	const struct xp_selection *selection = b->side->selection;
 
-	if (builder->tables->has_callers || !selection->profile->has_callers)
+	if (b->tables->has_callers || !selection->profile->has_callers)
 		return caller;
 	return XP_FUNCTION_AT(selection, place)->inlined ? caller : 0;
 }
 
-static uint32_t next_caller(const struct builder *builder, uint32_t caller)
+static uint32_t next_caller(const struct builder *b, uint32_t caller)
 {
-	const struct xp_node *node = XP_NODE(builder->side->selection, caller);
+	const struct xp_node *node = XP_NODE(b->side->selection, caller);
 
-	return kept_caller(builder, node->location, node->parent);
+	return kept_caller(b, node->location, node->parent);
 }
 
 /* A caller that is left out cannot bring its stack through the filter. */
-static bool passes_filter(const struct builder *builder, const struct xp_stack *stack)
+static bool passes_filter(const struct builder *b, const struct xp_stack *stack)
 {
-	const struct xp_page_side *side = builder->side;
+	const struct xp_page_side *side = b->side;
 
 	if (!xp_selection_keeps(side->selection, stack))
 		return false;
-	if (builder->tables->has_callers || xp_selection_keeps_frame(side->selection, stack->place))
+	if (b->tables->has_callers || xp_selection_keeps_frame(side->selection, stack->place))
 		return true;
-	for (uint32_t caller = kept_caller(builder, stack->place, stack->caller); caller;
-	     caller = next_caller(builder, caller))
+	for (uint32_t caller = kept_caller(b, stack->place, stack->caller); caller;
+	     caller = next_caller(b, caller))
 		if (xp_selection_keeps_frame(side->selection,
 					     XP_NODE(side->selection, caller)->location))
 			return true;
@@ -175,47 +173,47 @@ static bool passes_filter(const struct builder *builder, const struct xp_stack *
 }
 
 /* It stands beside the commands, and is in the table. */
-static uint32_t unseen_leaf(struct builder *builder, const struct xp_stack *stack)
+static uint32_t unseen_leaf(struct builder *b, const struct xp_stack *stack)
 {
-	const struct xp_profile *profile = builder->side->selection->profile;
-	uint32_t site = site_of(builder, stack->place);
+	const struct xp_profile *profile = b->side->selection->profile;
+	uint32_t site = site_of(b, stack->place);
 	struct xp_page_function *function =
-		XP_AT(builder->tables->functions, xp_page_function,
-		      XP_AT(builder->tables->sites, xp_page_site, site)->function);
+		XP_AT(b->tables->functions, xp_page_function,
+		      XP_AT(b->tables->sites, xp_page_site, site)->function);
 
 	function->kind = XP_CODE_GROUP;
 	function->label = xp_stack_unseen_name(profile, stack);
-	return node_for(builder, 0, site);
+	return node_for(b, 0, site);
 }
 
-static uint32_t leaf_of(struct builder *builder, const struct xp_stack *stack)
+static uint32_t leaf_of(struct builder *b, const struct xp_stack *stack)
 {
-	const struct xp_selection *selection = builder->side->selection;
-	uint32_t root = root_of(builder, stack), at;
-	uint32_t caller = kept_caller(builder, stack->place, stack->caller);
-	GArray *pending = g_array_set_size(builder->pending, 0);
+	const struct xp_selection *selection = b->side->selection;
+	uint32_t root = root_of(b, stack), at;
+	uint32_t caller = kept_caller(b, stack->place, stack->caller);
+	GArray *pending = g_array_set_size(b->pending, 0);
 
-	for (; caller && builder->known[caller].root != root; caller = next_caller(builder, caller))
+	for (; caller && b->known[caller].root != root; caller = next_caller(b, caller))
 		g_array_append_val(pending, caller);
-	at = caller ? builder->known[caller].node : root;
+	at = caller ? b->known[caller].node : root;
 	for (guint i = pending->len; i-- > 0;) {
 		caller = g_array_index(pending, uint32_t, i);
-		at = node_for(builder, at, site_of(builder, XP_NODE(selection, caller)->location));
-		builder->known[caller] = (struct known_node){ root, at };
+		at = node_for(b, at, site_of(b, XP_NODE(selection, caller)->location));
+		b->known[caller] = (struct known_node){ root, at };
 	}
-	return node_for(builder, at, site_of(builder, stack->place));
+	return node_for(b, at, site_of(b, stack->place));
 }
 
 /* The processes of two recordings have only their commands in common. */
-static uint32_t thread_of(struct builder *builder, const struct xp_stack *stack)
+static uint32_t thread_of(struct builder *b, const struct xp_stack *stack)
 {
-	uint32_t first = xp_grouping_context(&builder->tasks, stack);
-	const struct xp_context_info *context = XP_CONTEXT(builder->side->selection, first);
-	uint32_t index = xp_intern(&builder->threads, key_of(builder, context->command),
-				   builder->side->match_of ? 0 : first);
+	uint32_t first = xp_grouping_context(&b->tasks, stack);
+	const struct xp_context_info *context = XP_CONTEXT(b->side->selection, first);
+	uint32_t index = xp_intern(&b->threads, key_of(b, context->command),
+				   b->side->match_of ? 0 : first);
 
-	if (index == builder->tables->threads->len)
-		g_ptr_array_add(builder->tables->threads, (void *)context);
+	if (index == b->tables->threads->len)
+		g_ptr_array_add(b->tables->threads, (void *)context);
 	return index;
 }
 
@@ -238,13 +236,12 @@ static void add_row(struct xp_interner *keys, GArray *rows, const struct xp_page
 	row->variance += part->variance;
 }
 
-static void add_stack(struct builder *builder, const struct xp_stack *stack)
+static void add_stack(struct builder *b, const struct xp_stack *stack)
 {
-	const struct xp_page_side *side = builder->side;
+	const struct xp_page_side *side = b->side;
 	double scale = side->scale_of ? side->scale_of[stack->event] : 1;
-	struct xp_page_row row = { .period = side->selection->profile->periods->len ?
-						     stack->period :
-						     0,
+	bool timeline = side->selection->profile->periods->len;
+	struct xp_page_row row = { .period = timeline ? stack->period : 0,
 				   .series = stack->event,
 				   .count = (double)stack->sum.count,
 				   .weight = xp_sum_weight(&stack->sum) * scale,
@@ -255,29 +252,29 @@ static void add_stack(struct builder *builder, const struct xp_stack *stack)
 	if (side->measure_of && side->measure_of[stack->event] == XP_NONE)
 		return;
 	if (side->measure_of)
-		row.series = 2 * side->measure_of[stack->event] + builder->side_number;
+		row.series = 2 * side->measure_of[stack->event] + b->side_number;
 	row.incomplete = side->selection->filter.context[stack->context] &&
 			 (xp_stack_is_incomplete(stack) || xp_stack_is_unseen(stack));
-	if (passes_filter(builder, stack)) {
-		row.node = (xp_stack_is_unseen(stack) ? unseen_leaf : leaf_of)(builder, stack);
-		row.thread = xp_stack_is_unseen(stack) ? 0 : thread_of(builder, stack);
+	if (passes_filter(b, stack)) {
+		row.node = (xp_stack_is_unseen(stack) ? unseen_leaf : leaf_of)(b, stack);
+		row.thread = xp_stack_is_unseen(stack) ? 0 : thread_of(b, stack);
 	}
-	add_row(&builder->rows, builder->tables->rows, &row);
+	add_row(&b->rows, b->tables->rows, &row);
 }
 
-static void add_side(struct builder *builder)
+static void add_side(struct builder *b)
 {
-	const struct xp_selection *selection = builder->side->selection;
+	const struct xp_selection *selection = b->side->selection;
 
-	builder->site_of = g_new0(uint32_t, selection->places->len);
-	builder->known = g_new0(struct known_node, selection->nodes->len);
-	xp_grouping_init(&builder->tasks, selection,
+	b->site_of = g_new0(uint32_t, selection->places->len);
+	b->known = g_new0(struct known_node, selection->nodes->len);
+	xp_grouping_init(&b->tasks, selection,
 			 XP_KEY(XP_BY_COMMAND) | XP_KEY(XP_BY_PID) | XP_KEY(XP_BY_THREAD));
 	for (guint i = 0; i < selection->stacks->len; i++)
-		add_stack(builder, XP_STACK(selection, i));
-	xp_grouping_clear(&builder->tasks);
-	g_free(builder->known);
-	g_free(builder->site_of);
+		add_stack(b, XP_STACK(selection, i));
+	xp_grouping_clear(&b->tasks);
+	g_free(b->known);
+	g_free(b->site_of);
 }
 
 /* In preorder the nodes below one are a range, whose sum the page gets by one subtraction. */
@@ -304,19 +301,19 @@ static void order_nodes(struct xp_page_tables *tables, const GArray *nodes)
 	}
 }
 
-static void halve_periods(struct builder *builder)
+static void halve_periods(struct builder *b)
 {
-	struct xp_page_tables *tables = builder->tables;
+	struct xp_page_tables *tables = b->tables;
 	g_autoptr(GArray) fine = tables->rows;
 
 	tables->rows = g_array_new(FALSE, FALSE, sizeof(struct xp_page_row));
 	tables->periods_joined *= 2;
-	xp_interner_reset(&builder->rows);
+	xp_interner_reset(&b->rows);
 	for (guint i = 0; i < fine->len; i++) {
 		struct xp_page_row *row = XP_AT(fine, xp_page_row, i);
 
 		row->period /= 2;
-		add_row(&builder->rows, tables->rows, row);
+		add_row(&b->rows, tables->rows, row);
 	}
 }
 
@@ -336,12 +333,11 @@ static bool all_have_callers(const struct xp_page_side *sides, uint32_t count)
 void xp_page_tables_init(struct xp_page_tables *tables, const struct xp_page_side *sides,
 			 uint32_t count)
 {
-	struct builder builder = { .tables = tables,
-				   .nodes = xp_nodes_new(),
-				   .labels = g_string_chunk_new(BUFSIZ),
-				   .pending = g_array_new(FALSE, FALSE, sizeof(uint32_t)) };
-	struct xp_interner *interners[] = { &builder.files, &builder.sites, &builder.threads,
-					    &builder.rows };
+	struct builder b = { .tables = tables,
+			     .nodes = xp_nodes_new(),
+			     .labels = g_string_chunk_new(BUFSIZ),
+			     .pending = g_array_new(FALSE, FALSE, sizeof(uint32_t)) };
+	struct xp_interner *interners[] = { &b.files, &b.sites, &b.threads, &b.rows };
 	guint periods = sides->selection->profile->periods->len;
 
 	*tables = (struct xp_page_tables){
@@ -354,24 +350,24 @@ void xp_page_tables_init(struct xp_page_tables *tables, const struct xp_page_sid
 		.periods_joined = 1,
 		.has_callers = all_have_callers(sides, count),
 	};
-	group_site(&builder, "[all]");
-	xp_intern(&builder.threads, 0, 0);
+	group_site(&b, "[all]");
+	xp_intern(&b.threads, 0, 0);
 	g_ptr_array_add(tables->threads, NULL);
-	for (; builder.side_number < count; builder.side_number++) {
-		builder.side = &sides[builder.side_number];
-		add_side(&builder);
+	for (; b.side_number < count; b.side_number++) {
+		b.side = &sides[b.side_number];
+		add_side(&b);
 	}
 	while (tables->rows->len > MAX_ROWS &&
 	       periods / tables->periods_joined >= 2 * FEWEST_PERIODS)
-		halve_periods(&builder);
-	xp_node_index_clear(&builder.index);
-	order_nodes(tables, builder.nodes);
+		halve_periods(&b);
+	xp_node_index_clear(&b.index);
+	order_nodes(tables, b.nodes);
 
 	for (size_t i = 0; i < G_N_ELEMENTS(interners); i++)
 		xp_interner_clear(interners[i]);
-	g_string_chunk_free(builder.labels);
-	g_array_unref(builder.pending);
-	g_array_unref(builder.nodes);
+	g_string_chunk_free(b.labels);
+	g_array_unref(b.pending);
+	g_array_unref(b.nodes);
 }
 
 void xp_page_tables_clear(struct xp_page_tables *tables)

@@ -2,7 +2,16 @@
 #ifndef XP_REPORT_HTML_TABLES_H
 #define XP_REPORT_HTML_TABLES_H
 
-#include "report/html/page.h"
+#include "report/model/selection.h"
+#include "report/symbols/source_files.h"
+
+/* The profile of a report, or one of the two of a comparison. */
+struct xp_page_side {
+	const struct xp_selection *selection; /* named, and weighed if there is a metric */
+	const uint32_t *measure_of; /* by event: the index of its measure; XP_NONE for none */
+	const double *scale_of;	    /* by event: what its weights are multiplied by */
+	const uint32_t *match_of;   /* by function: those with one number are one, on either side */
+};
 
 /* page/data.js has the same order. */
 enum xp_code_kind {

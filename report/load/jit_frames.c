@@ -86,15 +86,6 @@ static uint32_t image_for(struct xp_jit_frames *frames, const struct xp_jit_answ
 	return index;
 }
 
-static void tell_of_damage(struct xp_jit_frames *frames)
-{
-	if (!frames->told_of_damage)
-		xp_texts_add(frames->profile->remarks,
-			     "A process's jitdump is damaged or cut short. Code that came "
-			     "after that has a name only if its perf map gives one.");
-	frames->told_of_damage = true;
-}
-
 static struct memo resolve_place(struct xp_jit_frames *frames, uint32_t index,
 				 struct xp_window time)
 {
@@ -109,8 +100,11 @@ static struct memo resolve_place(struct xp_jit_frames *frames, uint32_t index,
 	if (holds(memo, time))
 		return *memo;
 	answer = xp_jit_history_ask(frames->history, image->load, place->offset, time);
-	if (answer.dump_failed)
-		tell_of_damage(frames);
+	if (answer.dump_failed && !frames->told_of_damage)
+		xp_texts_add(frames->profile->remarks,
+			     "A process's jitdump is damaged or cut short. Code that came "
+			     "after that has a name only if its perf map gives one.");
+	frames->told_of_damage |= answer.dump_failed;
 	*memo = (struct memo){ answer.holds,
 			       xp_profile_place(frames->profile, frames->index,
 						image_for(frames, &answer), place->offset),

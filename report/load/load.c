@@ -8,20 +8,20 @@
 static void plan_time(struct xp_profile *profile, const struct xp_load_options *options,
 		      struct xp_session *session)
 {
-	struct xp_window span = { 0 };
+	struct xp_window span;
 
 	profile->asked = options->window;
 	if (!options->segment)
 		xp_session_narrow(session, &options->window);
-	if (profile->needs.timeline && !profile->needs.period_ns)
-		span = xp_session_span(session);
+	if (!profile->needs.timeline)
+		return;
+	profile->period_ns = profile->needs.period_ns;
+	if (profile->period_ns)
+		return;
+	span = xp_session_span(session);
 	span.since = MAX(span.since, options->window.since);
 	span.until = MIN(span.until, xp_window_end(&options->window));
-	if (profile->needs.timeline)
-		profile->period_ns =
-			profile->needs.period_ns ?
-				profile->needs.period_ns :
-				xp_screenful_period(span.until - MIN(span.until, span.since));
+	profile->period_ns = xp_screenful_period(span.until - MIN(span.until, span.since));
 }
 
 static void note_unsampled_in_window(struct xp_profile *profile)

@@ -223,15 +223,15 @@ static bool is_within(const char *path, const char *name)
 {
 	static const char *const mounts[] = { "/sys/fs/cgroup/unified/",
 					      "/sys/fs/cgroup/perf_event/", "/sys/fs/cgroup/" };
-	g_autofree char *above = g_strdup(path), *grand_total = NULL;
+	g_autofree char *above = g_strdup(path), *full = NULL;
 
 	for (size_t i = 0; i < G_N_ELEMENTS(mounts); i++)
 		name += g_str_has_prefix(name, mounts[i]) ? strlen(mounts[i]) - 1 : 0;
-	grand_total = g_canonicalize_filename(name, "/");
+	full = g_canonicalize_filename(name, "/");
 	for (char *slash; (slash = strrchr(above, '/')); *slash = '\0') {
 		g_autofree char *label = xp_cgroup_label(above);
 
-		if (!grand_total[1] || !strcmp(above, grand_total) || !strcmp(label, grand_total) ||
+		if (!full[1] || !strcmp(above, full) || !strcmp(label, full) ||
 		    xp_cgroup_is_called(above, name) || !fnmatch(name, label, 0) ||
 		    !fnmatch(name, slash + 1, 0))
 			return true;

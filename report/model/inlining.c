@@ -70,10 +70,10 @@ static struct span *spread_places(struct xp_selection *selection)
 /* Appends a node for each of the first `count` places of a span. Returns the last. */
 static uint32_t add_nodes(GArray *nodes, uint32_t parent, uint32_t first, uint32_t count)
 {
-	for (uint32_t i = 0; i < count; i++)
-		parent =
-			g_array_append_vals(nodes, &(struct xp_node){ parent, first + i }, 1)->len -
-			1;
+	for (uint32_t i = 0; i < count; i++) {
+		g_array_append_vals(nodes, &(struct xp_node){ parent, first + i }, 1);
+		parent = nodes->len - 1;
+	}
 	return parent;
 }
 
@@ -103,9 +103,9 @@ static void spread_stacks(struct xp_selection *selection, const struct span *spa
 
 void xp_inlining_expand(struct xp_selection *selection)
 {
-	g_autofree struct span *spans = selection->profile->calls->len ? spread_places(selection) :
-									 NULL;
+	if (selection->profile->calls->len) {
+		g_autofree struct span *spans = spread_places(selection);
 
-	if (spans)
 		spread_stacks(selection, spans);
+	}
 }

@@ -19,8 +19,7 @@ struct xp_lookup {
 
 	/* These may be NULL. */
 	void (*say)(const char *message, bool passing); /* a passing one is replaced by the next */
-	void (*use)(void *user, const char *key,
-		    int fd); /* with its name in a cache, for each file */
+	void (*use)(void *user, const char *key, int fd); /* each file, with its name in a cache */
 	void *user;
 };
 

@@ -16,7 +16,7 @@ struct xp_needs {
 	bool cgroups;	   /* else a server may leave them out */
 	bool hosts;	   /* else no context has one */
 	bool programs;	   /* else no context has one */
-	bool periods;	   /* else an event that was sampled with several counts as one */
+	bool rates;	   /* else an event that was sampled at several periods counts as one */
 	bool samples_only; /* else what was not seen has stacks too: see load/unseen.h */
 	bool no_code;	   /* a server may put all samples at one place */
 

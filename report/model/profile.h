@@ -135,8 +135,7 @@ struct xp_profile {
 	GArray *functions;   /* struct xp_function */
 	GArray *calls;	     /* struct xp_inlined_call */
 	GArray *metrics;     /* struct xp_metric_info, as recorded */
-	GArray *periods;     /* struct xp_period, in the order of their recording; none without a
-				timeline */
+	GArray *periods;     /* struct xp_period, as recorded; none without a timeline */
 	GHashTable *notes;   /* the last value of each key */
 	GStringChunk *strings;
 	struct xp_needs needs; /* that it was loaded for */

@@ -111,11 +111,6 @@ const char *xp_function_name(const struct xp_function *function)
 	return function->name;
 }
 
-char *xp_function_bare_name(const struct xp_function *function)
-{
-	return xp_spell_bare(function->symbol);
-}
-
 char **xp_function_aliases(const struct xp_function *function)
 {
 	return g_strsplit(function->aliases ? function->aliases : "", "\n", 0);

@@ -16,9 +16,6 @@ char *xp_spell_fold(const char *name, char open, char close);
 /* In its own style. Spelt on first use, and borrowed from the function. */
 const char *xp_function_name(const struct xp_function *function);
 
-/* The same without parameters or return type.  */
-char *xp_function_bare_name(const struct xp_function *function);
-
 /* Its other symbols. Free them with g_strfreev(). */
 char **xp_function_aliases(const struct xp_function *function);
 

@@ -1,4 +1,4 @@
-#include "report/views/csv.h"
+#include "report/views/document.h"
 
 #include <string.h>
 

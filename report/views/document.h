@@ -32,4 +32,8 @@ void xp_document_add_key_columns(GString *columns, unsigned keys);
 
 typedef void xp_document_printer(const struct xp_document *document, FILE *out);
 
+xp_document_printer xp_json_print; /* with a row to a line */
+xp_document_printer xp_csv_print;  /* the rows alone, under a line of column names */
+xp_document_printer xp_xml_print;  /* after xp_xml_load(); report.xsd describes it */
+
 #endif

@@ -30,7 +30,7 @@ static char *name_of(const struct xp_selection *selection, const struct xp_line 
 	case XP_BY_IMAGE:
 		return g_strdup(xp_image_base_name(XP_IMAGE(selection, place->image)));
 	default:
-		return xp_function_bare_name(XP_FUNCTION(selection, place->function));
+		return xp_spell_bare(XP_FUNCTION(selection, place->function)->symbol);
 	}
 }
 
@@ -105,18 +105,17 @@ char *xp_empty_explain(const struct xp_profile *profile, const struct xp_selecti
 		       const char *callee)
 {
 	const struct xp_patterns *patterns = &options->patterns;
+	const struct xp_window asked = profile->asked;
 	g_autoptr(xp_selection_t) selection = select_unfiltered(profile, *options);
 	g_autoptr(GPtrArray) facts = xp_header_facts(selection);
 	g_autoptr(GPtrArray) caveats = xp_header_caveats(selection);
 	GString *text = g_string_new(NULL);
 
-	if (!profile->elapsed_ns && !selection->stacks->len && xp_window_is_set(&profile->asked)) {
+	if (!profile->elapsed_ns && !selection->stacks->len && xp_window_is_set(&asked)) {
 		g_string_printf(text, "%s has nothing from %s to %s; it reaches from %s to %s",
 				profile->path,
-				profile->asked.since ? xp_text_moment(profile->asked.since).text :
-						       "its start",
-				profile->asked.until ? xp_text_moment(profile->asked.until).text :
-						       "now",
+				asked.since ? xp_text_moment(asked.since).text : "its start",
+				asked.until ? xp_text_moment(asked.until).text : "now",
 				xp_text_moment(profile->span.since).text,
 				xp_text_moment(profile->span.until).text);
 		return g_string_free(text, FALSE);

@@ -49,11 +49,9 @@ static void measure_sum(struct xp_figures *figures, const struct xp_sum *sum)
 
 static const char *mark_of(const struct xp_view *view, const struct xp_line *line)
 {
-	return view->has_totals ?
-		       xp_margin_mark(
-			       &xp_selection_measure(view->selection, line->event)->grand_total,
-			       &line->margin) :
-		       "";
+	const struct xp_profile_event *measure = xp_selection_measure(view->selection, line->event);
+
+	return view->has_totals ? xp_margin_mark(&measure->grand_total, &line->margin) : "";
 }
 
 void xp_figures_init(struct xp_figures *figures, const struct xp_view *view)

@@ -56,14 +56,15 @@ static void add_runs(const struct xp_profile *profile, GPtrArray *lines)
 static char *describe_event(const struct xp_profile_event *event)
 {
 	const struct xp_event_info *info = &event->info;
+	const struct xp_sum *all = &event->grand_total.all;
+	struct xp_figure weight = xp_figure_of(event, (double)all->weight);
+	double idle = (double)event->idle.weight;
 	GString *line = g_string_new(info->name);
 
 	if (xp_event_kind(info)->exact) {
-		g_string_append_printf(
-			line, ", every wait measured: %s %s%s",
-			xp_figure_of(event, (double)event->grand_total.all.weight).text,
-			xp_event_kind(info)->caption,
-			info->flags & XP_EVENT_IMPORTED ? "" : " or preempted");
+		g_string_append_printf(line, ", every wait measured: %s %s%s", weight.text,
+				       xp_event_kind(info)->caption,
+				       info->flags & XP_EVENT_IMPORTED ? "" : " or preempted");
 		return g_string_free(line, FALSE);
 	}
 	if (info->flags & XP_EVENT_REPLACES_CYCLES)
@@ -79,19 +80,13 @@ static char *describe_event(const struct xp_profile_event *event)
 		g_string_append(line, info->flags & XP_EVENT_NO_KERNEL ? ", user mode only" :
 				      info->flags & XP_EVENT_NO_USER   ? ", kernel mode only" :
 									 ", user and kernel");
-	g_string_append_printf(line, ": %s %s",
-			       xp_figure_of(event, (double)event->grand_total.all.weight).text,
-			       xp_event_kind(info)->caption);
+	g_string_append_printf(line, ": %s %s", weight.text, xp_event_kind(info)->caption);
 	if (event->unseen > 0)
-		g_string_append_printf(
-			line, ", %s of it without samples",
-			xp_text_percent(event->unseen / event->grand_total.all.gross).text);
-	if (event->idle.weight > 0)
-		g_string_append_printf(
-			line, "; another %s was idle (--idle shows it)",
-			xp_text_percent((double)event->idle.weight /
-					((double)event->idle.weight + event->grand_total.all.gross))
-				.text);
+		g_string_append_printf(line, ", %s of it without samples",
+				       xp_text_percent(event->unseen / all->gross).text);
+	if (idle > 0)
+		g_string_append_printf(line, "; another %s was idle (--idle shows it)",
+				       xp_text_percent(idle / (idle + all->gross)).text);
 	return g_string_free(line, FALSE);
 }
 
@@ -201,8 +196,8 @@ static void add_shared_code(const struct xp_selection *selection, GPtrArray *lin
 		uint32_t function = XP_PLACE(selection, stack->place)->function;
 
 		if (!XP_FUNCTION(selection, function)->shared ||
-		    (!(xp_selection_keeps(selection, stack) &&
-		       xp_selection_keeps_frame(selection, stack->place))))
+		    !xp_selection_keeps(selection, stack) ||
+		    !xp_selection_keeps_frame(selection, stack->place))
 			continue;
 		all += stack->sum.count;
 		samples[function] += stack->sum.count;
@@ -231,12 +226,6 @@ static void add_unknown_cpu(const struct xp_selection *selection, GPtrArray *lin
 	}
 }
 
-static void *copy_text(const void *text, void *unused)
-{
-	(void)unused;
-	return g_strdup(text);
-}
-
 GPtrArray *xp_header_caveats(const struct xp_selection *selection)
 {
 	const struct xp_profile *profile = selection->profile;
@@ -259,8 +248,10 @@ GPtrArray *xp_header_caveats(const struct xp_selection *selection)
 		xp_texts_add(lines, "Some files of the session are damaged.");
 	xp_coverage_caveats(&profile->coverage, lines);
 	add_unknown_cpu(selection, lines);
-	g_ptr_array_extend(lines, profile->remarks, copy_text, NULL);
-	g_ptr_array_extend(lines, selection->metric_caveats, copy_text, NULL);
+	for (guint i = 0; i < profile->remarks->len; i++)
+		g_ptr_array_add(lines, g_strdup(profile->remarks->pdata[i]));
+	for (guint i = 0; i < selection->metric_caveats->len; i++)
+		g_ptr_array_add(lines, g_strdup(selection->metric_caveats->pdata[i]));
 	if (profile->named_late)
 		xp_texts_add(
 			lines,

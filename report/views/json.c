@@ -1,4 +1,4 @@
-#include "report/views/json.h"
+#include "report/views/document.h"
 
 void xp_json_print(const struct xp_document *document, FILE *out)
 {

@@ -78,14 +78,13 @@ char *xp_label_brief(const struct xp_view *view, const struct xp_line *line)
 
 	for (int by = 0; by < XP_BY_COUNT; by++) {
 		g_autofree char *label = keys & XP_KEY(by) ? xp_label(view, line, by) : NULL;
+		bool unseen = line->unseen && by > XP_BY_HOST;
 
-		if (label && line->unseen && by > XP_BY_HOST)
-			return g_string_free(
-				g_string_append(g_string_append(text, text->len ? "  " : ""),
-						line->unseen),
-				FALSE);
 		if (label)
-			g_string_append_printf(text, "%s%s", text->len ? "  " : "", label);
+			g_string_append_printf(text, "%s%s", text->len ? "  " : "",
+					       unseen ? line->unseen : label);
+		if (label && unseen)
+			break;
 	}
 	return g_string_free(text, FALSE);
 }

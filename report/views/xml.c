@@ -1,4 +1,4 @@
-#include "report/views/xml.h"
+#include "report/views/document.h"
 
 #include <string.h>
 

@@ -9,7 +9,7 @@
 #include "report/load/load.h"
 #include "report/model/weigh.h"
 #include "report/symbols/symbolize.h"
-#include "report/views/json.h"
+#include "report/views/document.h"
 #include "report/views/text.h"
 #include "report/views/timeline.h"
 #include "tests/fuzz/files.h"
