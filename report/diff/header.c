@@ -41,32 +41,32 @@ static char *describe_side(const struct xp_side *side, const char *title)
 	return g_string_free(line, FALSE);
 }
 
-static bool is_repeated(const struct xp_comparison *comparison)
+static bool is_repeated(const struct xp_comparison *diff)
 {
-	return comparison->sides[XP_OLD].runs > 1 || comparison->sides[XP_NEW].runs > 1;
+	return diff->sides[XP_OLD].runs > 1 || diff->sides[XP_NEW].runs > 1;
 }
 
-static char *describe_method(const struct xp_comparison *comparison)
+static char *describe_method(const struct xp_comparison *diff)
 {
-	const struct xp_metric *metric = comparison->sides[XP_NEW].selection->metric;
+	const struct xp_metric *metric = diff->sides[XP_NEW].selection->metric;
 	GString *line = g_string_new("Comparing ");
 
-	for (guint i = 0; i < comparison->measures->len; i++)
+	for (guint i = 0; i < diff->measures->len; i++)
 		g_string_append_printf(line, "%s%s", i ? ", " : "",
-				       XP_MEASURE(comparison, i)->of[XP_NEW]->info.name);
+				       XP_MEASURE(diff, i)->of[XP_NEW]->info.name);
 	if (metric && strcmp(metric->name, metric->expression) != 0)
 		g_string_append_printf(line, " = %s", metric->expression);
-	if (comparison->options.basis != XP_PER_RUN)
-		g_string_append(line, comparison->options.basis == XP_PER_TOTAL ?
+	if (diff->options.basis != XP_PER_RUN)
+		g_string_append(line, diff->options.basis == XP_PER_TOTAL ?
 					      " as shares of each side" :
 					      " per second");
-	else if (is_repeated(comparison) && !(metric && metric->is_ratio))
+	else if (is_repeated(diff) && !(metric && metric->is_ratio))
 		g_string_append(line, " per run");
-	if (comparison->options.inclusive)
+	if (diff->options.inclusive)
 		g_string_append(line, ", callees included");
 	g_string_append(
 		line,
-		is_repeated(comparison) ?
+		is_repeated(diff) ?
 			". Noise is that of sampling and the spread between runs." :
 			". Noise is that of sampling alone; 'xprof record --repeat' adds the machine's.");
 	return g_string_free(line, FALSE);
@@ -87,23 +87,23 @@ static void add_renamed(const GPtrArray *renamed, GPtrArray *lines)
 	g_ptr_array_add(lines, g_string_free(g_string_append_c(line, '.'), FALSE));
 }
 
-GPtrArray *xp_diff_header_facts(const struct xp_comparison *comparison)
+GPtrArray *xp_diff_header_facts(const struct xp_comparison *diff)
 {
 	GPtrArray *lines = g_ptr_array_new_with_free_func(g_free);
 	bool filtered = false;
 
 	for (int side = 0; side < XP_SIDES; side++) {
-		const struct xp_side *one = &comparison->sides[side];
+		const struct xp_side *one = &diff->sides[side];
 
 		g_ptr_array_add(lines, describe_side(one, titles[side]));
 		filtered |= one->selection->filter.place != NULL;
 		for (guint i = 0; i < one->selection->contexts->len; i++)
 			filtered |= !one->selection->filter.context[i];
 	}
-	g_ptr_array_add(lines, describe_method(comparison));
-	add_renamed(comparison->code.renamed, lines);
-	if ((comparison->options.keys & XP_KEY(XP_BY_PID)) &&
-	    comparison->sides[XP_OLD].is_command && comparison->sides[XP_NEW].is_command)
+	g_ptr_array_add(lines, describe_method(diff));
+	add_renamed(diff->code.renamed, lines);
+	if ((diff->options.keys & XP_KEY(XP_BY_PID)) && diff->sides[XP_OLD].is_command &&
+	    diff->sides[XP_NEW].is_command)
 		xp_texts_add(
 			lines,
 			"Ids differ between runs, so a row may stand for several tasks of one name.");
@@ -131,9 +131,9 @@ static const char *rebuilt_between_runs(const struct xp_selection *selection)
 	return NULL;
 }
 
-static void add_side_caveats(const struct xp_comparison *comparison, int index, GPtrArray *lines)
+static void add_side_caveats(const struct xp_comparison *diff, int index, GPtrArray *lines)
 {
-	const struct xp_side *side = &comparison->sides[index];
+	const struct xp_side *side = &diff->sides[index];
 	const struct xp_selection *selection = side->selection;
 	const struct xp_profile *profile = selection->profile;
 	const char *mixed = side->runs > 1 ? rebuilt_between_runs(selection) : NULL;
@@ -152,24 +152,24 @@ static void add_side_caveats(const struct xp_comparison *comparison, int index, 
 	if (mixed)
 		xp_texts_add(lines, "%s: its runs are of more than one build of %s.", titles[index],
 			     mixed);
-	if (!comparison->views[index].lines->len && selection->stacks->len)
+	if (!diff->views[index].lines->len && selection->stacks->len)
 		xp_texts_add(lines,
 			     "%s: no sample passes the filters. If a name has changed, give both.",
 			     titles[index]);
 	for (guint i = 0; i < selection->events->len; i++)
-		if (side->selection->filter.event[i] && comparison->measure_of[index][i] == XP_NONE)
+		if (side->selection->filter.event[i] && diff->measure_of[index][i] == XP_NONE)
 			xp_texts_add(lines,
 				     "%s: %s is left out, as the other side did not record it.",
 				     titles[index], XP_EVENT(selection, i)->info.name);
 }
 
 /* A report's own, once if both sides have it. */
-static void add_report_caveats(const struct xp_comparison *comparison, GPtrArray *lines)
+static void add_report_caveats(const struct xp_comparison *diff, GPtrArray *lines)
 {
 	GPtrArray *own[XP_SIDES];
 
 	for (int side = 0; side < XP_SIDES; side++)
-		own[side] = xp_header_caveats(comparison->sides[side].selection);
+		own[side] = xp_header_caveats(diff->sides[side].selection);
 	for (int side = 0; side < XP_SIDES; side++)
 		for (guint i = 0; i < own[side]->len; i++) {
 			const char *text = own[side]->pdata[i];
@@ -197,12 +197,12 @@ static bool modes_differ(const struct xp_selection *old, const struct xp_selecti
 	return false;
 }
 
-static void add_mismatches(const struct xp_comparison *comparison, GPtrArray *lines)
+static void add_mismatches(const struct xp_comparison *diff, GPtrArray *lines)
 {
-	const struct xp_side *old = &comparison->sides[XP_OLD], *new = &comparison->sides[XP_NEW];
+	const struct xp_side *old = &diff->sides[XP_OLD], *new = &diff->sides[XP_NEW];
 	uint64_t before = old->run_ns[0], after = new->run_ns[0];
 
-	if (xp_comparison_ended_differently(comparison))
+	if (xp_comparison_ended_differently(diff))
 		xp_texts_add(lines, "The old command ended with status %d, and the new with %d.",
 			     old->status, new->status);
 	if (modes_differ(old->selection, new->selection))
@@ -215,26 +215,26 @@ static void add_mismatches(const struct xp_comparison *comparison, GPtrArray *li
 			xp_texts_add(lines, "They were recorded on different machines, %s and %s.",
 				     one, other);
 	}
-	if (comparison->options.basis == XP_PER_RUN && !(old->is_command && new->is_command) &&
-	    !XP_MEASURE(comparison, 0)->of[XP_NEW]->grand_total.is_ratio &&
+	if (diff->options.basis == XP_PER_RUN && !(old->is_command && new->is_command) &&
+	    !XP_MEASURE(diff, 0)->of[XP_NEW]->grand_total.is_ratio &&
 	    fabs((double)after - (double)before) > UNEVEN_LENGTHS * (double)MIN(before, after))
 		xp_texts_add(
 			lines,
 			"The old side covers %s and the new %s; --per-second compares their rates.",
 			xp_text_duration(before).text, xp_text_duration(after).text);
-	if (comparison->code.rebuilt &&
-	    (comparison->options.keys & (XP_KEY(XP_BY_LINE) | XP_KEY(XP_BY_ADDRESS))))
+	if (diff->code.rebuilt &&
+	    (diff->options.keys & (XP_KEY(XP_BY_LINE) | XP_KEY(XP_BY_ADDRESS))))
 		xp_texts_add(
 			lines,
 			"A binary was rebuilt. Code that has moved to another line or offset shows as one row that shrank and one that grew.");
 }
 
-static void add_withheld(const struct xp_comparison *comparison, GPtrArray *lines)
+static void add_withheld(const struct xp_comparison *diff, GPtrArray *lines)
 {
 	uint64_t count = 0;
 
-	for (guint i = 0; i < comparison->rows->len; i++)
-		count += xp_change_is_withheld(&XP_DIFF_ROW(comparison, i)->change);
+	for (guint i = 0; i < diff->rows->len; i++)
+		count += xp_change_is_withheld(&XP_DIFF_ROW(diff, i)->change);
 	if (count)
 		xp_texts_add(
 			lines,
@@ -242,14 +242,14 @@ static void add_withheld(const struct xp_comparison *comparison, GPtrArray *line
 			xp_text_count(count).text, xp_plural(count));
 }
 
-GPtrArray *xp_diff_header_caveats(const struct xp_comparison *comparison)
+GPtrArray *xp_diff_header_caveats(const struct xp_comparison *diff)
 {
 	GPtrArray *lines = g_ptr_array_new_with_free_func(g_free);
 
-	add_mismatches(comparison, lines);
-	add_withheld(comparison, lines);
+	add_mismatches(diff, lines);
+	add_withheld(diff, lines);
 	for (int side = 0; side < XP_SIDES; side++)
-		add_side_caveats(comparison, side, lines);
-	add_report_caveats(comparison, lines);
+		add_side_caveats(diff, side, lines);
+	add_report_caveats(diff, lines);
 	return lines;
 }

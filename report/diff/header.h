@@ -4,7 +4,7 @@
 
 #include "report/diff/comparison.h"
 
-GPtrArray *xp_diff_header_facts(const struct xp_comparison *comparison);
-GPtrArray *xp_diff_header_caveats(const struct xp_comparison *comparison);
+GPtrArray *xp_diff_header_facts(const struct xp_comparison *diff);
+GPtrArray *xp_diff_header_caveats(const struct xp_comparison *diff);
 
 #endif

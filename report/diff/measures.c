@@ -22,11 +22,11 @@ static bool are_alike(const char *a, const char *b, bool exactly)
 	return exactly ? !strcmp(a, b) : !strcmp(plain_a, plain_b);
 }
 
-static void pair_events(struct xp_comparison *comparison, bool exactly)
+static void pair_events(struct xp_comparison *diff, bool exactly)
 {
-	const struct xp_selection *old = comparison->sides[XP_OLD].selection;
-	const struct xp_selection *new = comparison->sides[XP_NEW].selection;
-	uint32_t *of_old = comparison->measure_of[XP_OLD], *of_new = comparison->measure_of[XP_NEW];
+	const struct xp_selection *old = diff->sides[XP_OLD].selection;
+	const struct xp_selection *new = diff->sides[XP_NEW].selection;
+	uint32_t *of_old = diff->measure_of[XP_OLD], *of_new = diff->measure_of[XP_NEW];
 
 	for (guint n = 0; n < new->events->len; n++)
 		for (guint o = 0; o < old->events->len; o++) {
@@ -38,24 +38,24 @@ static void pair_events(struct xp_comparison *comparison, bool exactly)
 			    !are_alike(measure.of[XP_OLD]->info.name, measure.of[XP_NEW]->info.name,
 				       exactly))
 				continue;
-			of_old[o] = of_new[n] = comparison->measures->len;
-			g_array_append_val(comparison->measures, measure);
+			of_old[o] = of_new[n] = diff->measures->len;
+			g_array_append_val(diff->measures, measure);
 		}
 }
 
-int xp_measures_pair(struct xp_comparison *comparison, struct xp_error *err)
+int xp_measures_pair(struct xp_comparison *diff, struct xp_error *err)
 {
-	const struct xp_selection *old = comparison->sides[XP_OLD].selection,
-				  *new = comparison->sides[XP_NEW].selection;
+	const struct xp_selection *old = diff->sides[XP_OLD].selection,
+				  *new = diff->sides[XP_NEW].selection;
 	g_autofree char *old_list = list_measures(old), *new_list = list_measures(new);
 	bool weighed = old->metric || new->metric;
 
 	for (int side = 0; side < XP_SIDES; side++) {
-		guint count = comparison->sides[side].selection->events->len;
+		guint count = diff->sides[side].selection->events->len;
 
-		comparison->measure_of[side] = g_new(uint32_t, count);
+		diff->measure_of[side] = g_new(uint32_t, count);
 		for (guint i = 0; i < count; i++)
-			comparison->measure_of[side][i] = weighed ? 0 : XP_NONE;
+			diff->measure_of[side][i] = weighed ? 0 : XP_NONE;
 	}
 	if (weighed && (!old->metric || !new->metric || !are_alike(old_list, new_list, false)))
 		return xp_refuse(
@@ -63,14 +63,14 @@ int xp_measures_pair(struct xp_comparison *comparison, struct xp_error *err)
 			"%s shows %s, and %s shows %s; choose what to compare with --event or --metric",
 			old->profile->path, old_list, new->profile->path, new_list);
 	if (weighed) {
-		g_array_append_vals(comparison->measures,
+		g_array_append_vals(diff->measures,
 				    &(struct xp_measure){ .of = { &old->weighed, &new->weighed } },
 				    1);
 	} else {
-		pair_events(comparison, true);
-		pair_events(comparison, false);
+		pair_events(diff, true);
+		pair_events(diff, false);
 	}
-	if (!comparison->measures->len)
+	if (!diff->measures->len)
 		return xp_refuse(err, -EINVAL,
 				 "there is no event to compare: %s has %s, and %s has %s",
 				 old->profile->path, old_list, new->profile->path, new_list);

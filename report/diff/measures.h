@@ -5,6 +5,6 @@
 #include "report/diff/comparison.h"
 
 /* Sets `measure_of`, and `of` in each of `measures`. */
-int xp_measures_pair(struct xp_comparison *comparison, struct xp_error *err);
+int xp_measures_pair(struct xp_comparison *diff, struct xp_error *err);
 
 #endif

@@ -9,17 +9,16 @@
 #include "report/views/document.h"
 
 /* For `threshold`, see xp_diff_row_matters(). */
-void xp_diff_print_text(const struct xp_comparison *comparison, double threshold,
+void xp_diff_print_text(const struct xp_comparison *diff, double threshold,
 			const struct xp_terminal *terminal);
-void xp_diff_print_document(const struct xp_comparison *comparison, double threshold,
+void xp_diff_print_document(const struct xp_comparison *diff, double threshold,
 			    xp_document_printer *printer);
 
 /* For a comparison by symbol, of each function's own code. `sources` may be NULL. */
-void xp_diff_print_html(const struct xp_comparison *comparison,
-			const struct xp_source_options *sources);
+void xp_diff_print_html(const struct xp_comparison *diff, const struct xp_source_options *sources);
 
 /* One of a row's values or differences, in its unit; with a plus sign if `sign`. */
-struct xp_figure xp_diff_figure(const struct xp_comparison *comparison,
-				const struct xp_diff_row *row, double value, bool sign);
+struct xp_figure xp_diff_figure(const struct xp_comparison *diff, const struct xp_diff_row *row,
+				double value, bool sign);
 
 #endif
