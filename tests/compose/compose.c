@@ -109,10 +109,17 @@ static int check(int result)
 	return result;
 }
 
-/* A number for the text, by which it can be part of a key. */
-static uint64_t quark(const char *text)
+/* A number for the text, by which it can be part of a key. GLib's quarks would leak as they grow.
+ */
+static uint64_t number_of(const char *text)
 {
-	return g_quark_from_string(text);
+	static GHashTable *numbers;
+
+	numbers = numbers ? numbers : g_hash_table_new(g_str_hash, g_str_equal);
+	if (text && !g_hash_table_contains(numbers, text))
+		g_hash_table_insert(numbers, g_strdup(text),
+				    GUINT_TO_POINTER(g_hash_table_size(numbers) + 1));
+	return text ? GPOINTER_TO_UINT(g_hash_table_lookup(numbers, text)) : 0;
 }
 
 static void add_event(char *line)
@@ -179,7 +186,8 @@ static struct xp_binary *open_binary(const char *path)
 
 static uint32_t image_for(const char *name)
 {
-	struct xp_image_info image = { xp_intern(&segment.images, quark(name), 0), .path = name };
+	struct xp_image_info image = { xp_intern(&segment.images, number_of(name), 0),
+				       .path = name };
 	g_autofree char *path = NULL, *identity = NULL;
 	struct xp_binary *binary = NULL;
 	struct stat file;
@@ -242,13 +250,13 @@ static uint32_t location_for(const struct sample *sample, char *frame)
 	const char *image = frame ? unescape(frame) : sample->image;
 	struct xp_location at = { .image = image_for(image) };
 	const struct xp_binary *binary = segment.binaries->pdata[at.image];
-	uint32_t id = xp_intern(&segment.frames, quark(name), at.image);
+	uint32_t id = xp_intern(&segment.frames, number_of(name), at.image);
 
 	if (id < segment.tree.locations->len)
 		return id;
 	/* The same name has the same address in every segment. */
 	at.offset = binary ? file_offset(binary, sample->symbols ? sample->symbols : image, name) :
-			     quark(name) * FUNCTION_BYTES;
+			     number_of(name) * FUNCTION_BYTES;
 	g_array_append_val(segment.tree.locations, at);
 	if (!binary && !g_str_equal(name, "?"))
 		xp_writer_add(writer(),
@@ -286,7 +294,7 @@ static uint32_t context_for(struct xp_context_info context)
 	context.tid = context.tid ? context.tid : context.pid;
 	context.thread_name = context.thread_name ? context.thread_name : context.command;
 	context.id = xp_intern(&segment.contexts, context.pid << 32 | context.tid,
-			       quark(context.command) << 32 | quark(context.thread_name));
+			       number_of(context.command) << 32 | number_of(context.thread_name));
 	if (context.id == known)
 		xp_writer_add(writer(), &(struct xp_entry){ XP_ENTRY_CONTEXT, .context = context });
 	return (uint32_t)context.id;
