@@ -10,28 +10,21 @@ enum {
 	GAP_WIDTH = 2,
 };
 
-static uint32_t column_count(const struct xp_op_annotation *annotation)
+uint64_t *xp_op_tallies_at(struct xp_op_tallies *tallies, uint64_t a, uint64_t b)
 {
-	return annotation->rows->columns->count;
-}
-
-uint64_t *xp_op_tallies_at(struct xp_op_tallies *tallies, const struct xp_op_annotation *annotation,
-			   struct xp_key key)
-{
-	uint32_t index = xp_intern(&tallies->keys, key.a, key.b);
+	uint32_t index = xp_intern(&tallies->keys, a, b);
 
 	if (!tallies->counts)
 		tallies->counts = g_ptr_array_new_with_free_func(g_free);
 	if (index == tallies->counts->len)
-		g_ptr_array_add(tallies->counts, g_new0(uint64_t, column_count(annotation)));
+		g_ptr_array_add(tallies->counts, g_new0(uint64_t, tallies->columns->count));
 	return tallies->counts->pdata[index];
 }
 
-void xp_op_tallies_add(struct xp_op_tallies *tallies, const struct xp_op_annotation *annotation,
-		       struct xp_key key, uint32_t stack)
+void xp_op_tallies_add(struct xp_op_tallies *tallies, uint64_t a, uint64_t b, uint32_t stack)
 {
-	xp_op_tallies_at(tallies, annotation, key)[annotation->rows->columns->of_stack[stack]] +=
-		XP_STACK(annotation->samples->selection, stack)->sum.count;
+	xp_op_tallies_at(tallies, a, b)[tallies->columns->of_stack[stack]] +=
+		XP_STACK(tallies->columns->samples->selection, stack)->sum.count;
 }
 
 void xp_op_tallies_clear(struct xp_op_tallies *tallies)
@@ -42,7 +35,7 @@ void xp_op_tallies_clear(struct xp_op_tallies *tallies)
 
 bool xp_op_has_counts(const struct xp_op_annotation *annotation, const uint64_t *counts)
 {
-	for (uint32_t i = 0; counts && i < column_count(annotation); i++)
+	for (uint32_t i = 0; counts && i < annotation->rows->columns->count; i++)
 		if (counts[i])
 			return true;
 	return false;
@@ -50,7 +43,7 @@ bool xp_op_has_counts(const struct xp_op_annotation *annotation, const uint64_t 
 
 void xp_op_put_counts(const struct xp_op_annotation *annotation, const uint64_t *counts, FILE *out)
 {
-	for (uint32_t i = 0; i < column_count(annotation); i++)
+	for (uint32_t i = 0; i < annotation->rows->columns->count; i++)
 		fprintf(out, "%*s%*" PRIu64 " %s", i ? GAP_WIDTH : 0, "", COUNT_WIDTH, counts[i],
 			xp_op_percent(xp_op_share(counts[i], annotation->rows->totals[i]), false)
 				.text);
@@ -62,7 +55,9 @@ void xp_op_put_margin(const struct xp_op_annotation *annotation, const uint64_t 
 		xp_op_put_counts(annotation, counts, out);
 	else
 		fprintf(out, "%*s",
-			(int)column_count(annotation) * (PAIR_WIDTH + GAP_WIDTH) - GAP_WIDTH, "");
+			(int)annotation->rows->columns->count * (PAIR_WIDTH + GAP_WIDTH) -
+				GAP_WIDTH,
+			"");
 	fputs(" :", out);
 }
 

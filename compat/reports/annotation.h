@@ -15,17 +15,16 @@ struct xp_op_annotation {
 	const GPtrArray *included_files, *excluded_files; /* globs */
 };
 
-/* The counts at each of some keys. Zero it; see xp_op_tallies_clear(). */
+/* The counts at each of some keys. Set `columns` and zero the rest; see xp_op_tallies_clear(). */
 struct xp_op_tallies {
+	const struct xp_op_columns *columns;
 	struct xp_interner keys;
 	GPtrArray *counts;
 };
 
 /* Zeros until something is added. */
-uint64_t *xp_op_tallies_at(struct xp_op_tallies *tallies, const struct xp_op_annotation *annotation,
-			   struct xp_key key);
-void xp_op_tallies_add(struct xp_op_tallies *tallies, const struct xp_op_annotation *annotation,
-		       struct xp_key key, uint32_t stack);
+uint64_t *xp_op_tallies_at(struct xp_op_tallies *tallies, uint64_t a, uint64_t b);
+void xp_op_tallies_add(struct xp_op_tallies *tallies, uint64_t a, uint64_t b, uint32_t stack);
 void xp_op_tallies_clear(struct xp_op_tallies *tallies);
 
 bool xp_op_has_counts(const struct xp_op_annotation *annotation, const uint64_t *counts);

@@ -102,13 +102,9 @@ static void count_samples(struct listing *listing, const bool *wanted)
 		if (place->image != listing->image || !wanted[place->function] ||
 		    !xp_object_vaddr(listing->code.object, place->offset, &address))
 			continue;
-		xp_op_tallies_add(&listing->tallies, listing->annotation,
-				  (struct xp_key){ FUNCTION, place->function }, i);
-		xp_op_tallies_add(
-			&listing->tallies, listing->annotation,
-			(struct xp_key){ INSTRUCTION,
-					 xp_instruction_at(listing->instructions, address) },
-			i);
+		xp_op_tallies_add(&listing->tallies, FUNCTION, place->function, i);
+		xp_op_tallies_add(&listing->tallies, INSTRUCTION,
+				  xp_instruction_at(listing->instructions, address), i);
 	}
 }
 
@@ -161,9 +157,7 @@ static void put_instruction(struct listing *listing, int width, bool first)
 	if (source && source->file && source->line &&
 	    (first || source->file != source[-1].file || source->line != source[-1].line))
 		put_source(listing, *source);
-	put_line(listing,
-		 xp_op_tallies_at(&listing->tallies, listing->annotation,
-				  (struct xp_key){ INSTRUCTION, index }),
+	put_line(listing, xp_op_tallies_at(&listing->tallies, INSTRUCTION, index),
 		 "%*" PRIx64 ":\t%s", width, instruction->address, instruction->text);
 }
 
@@ -189,9 +183,7 @@ static void put_function(struct listing *listing, const struct xp_op_extent *ext
 	put_line(listing, NULL, "%s", "");
 	printf("%0*" PRIx64 " <%s>:", digits, extent->start, name);
 	xp_op_put_total(listing->annotation, symbol,
-			xp_op_tallies_at(&listing->tallies, listing->annotation,
-					 (struct xp_key){ FUNCTION, extent->function }),
-			stdout);
+			xp_op_tallies_at(&listing->tallies, FUNCTION, extent->function), stdout);
 	putchar('\n');
 	for (guint first = listing->next; listing->next < listing->instructions->len &&
 					  address_at(listing, listing->next) < extent->end;
@@ -207,6 +199,7 @@ static int annotate(const struct xp_op_annotation *annotation, uint32_t image, c
 	__attribute__((cleanup(listing_clear))) struct listing listing = {
 		.annotation = annotation,
 		.image = image,
+		.tallies.columns = annotation->rows->columns,
 		.instructions = g_array_new(FALSE, FALSE, sizeof(struct xp_instruction)),
 		.remarks = g_array_new(FALSE, FALSE, sizeof(struct xp_instruction)),
 		.files = g_hash_table_new_full(NULL, NULL, NULL, free_source_file),
@@ -246,7 +239,7 @@ static int largest_first(const void *left, const void *right)
 {
 	const struct xp_key *a = left, *b = right;
 
-	return XP_OP_ORDER(b->a, a->a);
+	return XP_ORDER(b->a, a->a);
 }
 
 int xp_op_annotate_assembly(const struct xp_op_annotation *annotation, struct xp_error *err)
@@ -266,11 +259,9 @@ int xp_op_annotate_assembly(const struct xp_op_annotation *annotation, struct xp
 	for (guint i = 0; i < selection->stacks->len; i++) {
 		const struct xp_place *place = XP_PLACE(selection, XP_STACK(selection, i)->place);
 
-		images[place->image].a +=
-			wanted[place->function] && XP_IMAGE(selection, place->image)->info.kind !=
-							   XP_IMAGE_ANONYMOUS ?
-				XP_STACK(selection, i)->sum.count :
-				0;
+		if (wanted[place->function] &&
+		    XP_IMAGE(selection, place->image)->info.kind != XP_IMAGE_ANONYMOUS)
+			images[place->image].a += XP_STACK(selection, i)->sum.count;
 		images[place->image].b = place->image;
 	}
 	qsort(images, selection->images->len, sizeof(*images), largest_first);

@@ -1,14 +1,7 @@
 #include "compat/reports/code.h"
 
-#include "compat/reports/figures.h"
+#include "report/model/compare.h"
 #include "report/symbols/extents.h"
-
-static int by_start(const void *left, const void *right)
-{
-	const struct xp_op_extent *a = left, *b = right;
-
-	return XP_OP_ORDER(a->start, b->start);
-}
 
 /* Each sampled address, as an extent of no length. */
 static GArray *list_sampled(const struct xp_op_code *code, const struct xp_selection *selection,
@@ -24,7 +17,7 @@ static GArray *list_sampled(const struct xp_op_code *code, const struct xp_selec
 		    xp_object_vaddr(code->object, place->offset, &point.start))
 			g_array_append_val(sampled, point);
 	}
-	g_array_sort(sampled, by_start);
+	g_array_sort(sampled, xp_by_value);
 	return sampled;
 }
 

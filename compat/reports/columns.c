@@ -46,15 +46,15 @@ static int in_order(const void *left, const void *right, void *events)
 	const struct xp_op_column *a = left, *b = right;
 	const struct xp_op_named_event *one = (struct xp_op_named_event *)events + a->event;
 	const struct xp_op_named_event *other = (struct xp_op_named_event *)events + b->event;
-	const int orders[] = { XP_OP_ORDER(one->label.mask, other->label.mask),
+	const int orders[] = { XP_ORDER(one->label.mask, other->label.mask),
 			       strcmp(one->label.name, other->label.name),
-			       XP_OP_ORDER(one->count, other->count),
-			       XP_OP_ORDER(a->event, b->event),
-			       XP_OP_ORDER(a->tgid, b->tgid),
-			       XP_OP_ORDER(a->tid, b->tid),
-			       XP_OP_ORDER(a->cpu, b->cpu) };
+			       XP_ORDER(one->count, other->count),
+			       XP_ORDER(a->event, b->event),
+			       XP_ORDER(a->tgid, b->tgid),
+			       XP_ORDER(a->tid, b->tid),
+			       XP_ORDER(a->cpu, b->cpu) };
 
-	return xp_op_first_order(orders, G_N_ELEMENTS(orders));
+	return xp_first_order(orders, G_N_ELEMENTS(orders));
 }
 
 static uint32_t number_of(struct xp_interner *known, struct xp_op_column column)
@@ -156,11 +156,10 @@ char *xp_op_column_name(const struct xp_op_columns *columns, uint32_t index)
 {
 	const struct xp_op_named_event *event = xp_op_column_event(columns, index);
 	enum xp_op_axis axis = axis_of(columns, 0);
-	g_autofree char *name = axis == XP_OP_BY_EVENT || axis == XP_OP_AXES ?
-					g_strdup_printf("%s:%" PRIu64, event->label.name,
-							event->count) :
-					g_strdup_printf("%s:%" PRIu64, axes[axis].merge,
-							value_of(columns, index, axis));
+	bool by_event = axis == XP_OP_BY_EVENT || axis == XP_OP_AXES;
+	g_autofree char *name =
+		g_strdup_printf("%s:%" PRIu64, by_event ? event->label.name : axes[axis].merge,
+				by_event ? event->count : value_of(columns, index, axis));
 
 	return xp_text_printable(name);
 }

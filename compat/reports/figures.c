@@ -30,11 +30,3 @@ bool xp_op_reaches(const uint64_t *counts, const uint64_t *totals, uint32_t colu
 			return true;
 	return false;
 }
-
-int xp_op_first_order(const int *orders, size_t count)
-{
-	for (size_t i = 0; i < count; i++)
-		if (orders[i])
-			return orders[i];
-	return 0;
-}

@@ -1,4 +1,4 @@
-/* OProfile's percentages, and the comparisons that its orders are made of. */
+/* OProfile's percentages. */
 #ifndef XP_COMPAT_REPORTS_FIGURES_H
 #define XP_COMPAT_REPORTS_FIGURES_H
 
@@ -6,6 +6,8 @@
 #include <stddef.h>
 
 #include "libbase/text.h"
+
+#include "report/model/compare.h"
 
 /* Seven columns wide, unless it has a sign. */
 struct xp_figure xp_op_percent(double share, bool with_sign);
@@ -18,10 +20,5 @@ static inline double xp_op_share(uint64_t count, uint64_t total)
 /* Whether the share reaches the threshold in some column. */
 bool xp_op_reaches(const uint64_t *counts, const uint64_t *totals, uint32_t columns,
 		   double threshold);
-
-#define XP_OP_ORDER(a, b) (((a) > (b)) - ((a) < (b)))
-
-/* The first that is not 0. */
-int xp_op_first_order(const int *orders, size_t count);
 
 #endif

@@ -7,7 +7,6 @@
 /* As popt leaves them. */
 struct options {
 	struct xp_op_options shared;
-	char *output_dir;
 	char **search_dirs, **base_dirs, **included_files, **excluded_files, **objdump_params;
 	int source, assembly;
 };
@@ -20,7 +19,6 @@ static void options_clear(struct options *o)
 	for (size_t i = 0; i < G_N_ELEMENTS(lists); i++)
 		xp_option_list_free(lists[i]);
 	xp_op_options_clear(&o->shared);
-	free(o->output_dir);
 }
 
 static int parse(int argc, char **argv, struct options *o)
@@ -30,7 +28,7 @@ static int parse(int argc, char **argv, struct options *o)
 		{ "source", 's', POPT_ARG_NONE, &o->source, 0, "Show the source", NULL },
 		{ "assembly", 'a', POPT_ARG_NONE, &o->assembly, 0,
 		  "Show the instructions; with --source, both", NULL },
-		{ "output-dir", 'o', POPT_ARG_STRING, &o->output_dir, 0,
+		{ "output-dir", 'o', POPT_ARG_STRING, &o->shared.output, 0,
 		  "Write each source to its path below this", "DIR" },
 		{ "search-dirs", 'd', POPT_ARG_ARGV, &o->search_dirs, 0, "Look for sources here", "DIRS" },
 		{ "base-dirs", 'b', POPT_ARG_ARGV, &o->base_dirs, 0,
@@ -63,8 +61,10 @@ static int check_mix(const struct options *o, struct xp_error *err)
 {
 	const struct xp_op_fault faults[] = {
 		{ !o->source && !o->assembly, "give --source, --assembly or both" },
-		{ o->assembly && o->output_dir, "--output-dir cannot be combined with --assembly" },
-		{ o->output_dir && !*o->output_dir, "--output-dir needs the name of a directory" },
+		{ o->assembly && o->shared.output,
+		  "--output-dir cannot be combined with --assembly" },
+		{ o->shared.output && !*o->shared.output,
+		  "--output-dir needs the name of a directory" },
 		{ o->assembly && (o->included_files || o->excluded_files),
 		  "--include-file and --exclude-file cannot be combined with --assembly" },
 		{ o->base_dirs && !o->search_dirs, "--base-dirs needs --search-dirs" },
@@ -118,7 +118,7 @@ static int annotate(struct options *o, struct xp_error *err)
 			     .cure = "--search-dirs, with --base-dirs," },
 		.source = o->source,
 		.assembly = o->assembly,
-		.output_dir = o->output_dir,
+		.output_dir = o->shared.output,
 		.included_files = included,
 		.excluded_files = excluded,
 	};

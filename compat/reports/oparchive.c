@@ -12,7 +12,6 @@
 /* As popt leaves them. */
 struct options {
 	struct xp_op_options shared;
-	char *output;
 	int list;
 };
 
@@ -28,14 +27,13 @@ struct packing {
 static void options_clear(struct options *o)
 {
 	xp_op_options_clear(&o->shared);
-	free(o->output);
 }
 
 static int parse(int argc, char **argv, struct options *o)
 {
 	/* clang-format off */
 	const struct poptOption table[] = {
-		{ "output-directory", 'o', POPT_ARG_STRING, &o->output, 0, "Where to write", "DIR" },
+		{ "output-directory", 'o', POPT_ARG_STRING, &o->shared.output, 0, "Where to write", "DIR" },
 		{ "exclude-dependent", 'x', POPT_ARG_NONE, &o->shared.own_only, 0,
 		  "Leave out libraries and the kernel", NULL },
 		{ "list-files", 'l', POPT_ARG_NONE, &o->list, 0,
@@ -104,7 +102,7 @@ static bool place_binary(struct packing *packing, const char *key, int fd)
 			list_file(image->info.path);
 			continue;
 		}
-		path = g_build_filename(packing->options->output, rooted, NULL);
+		path = g_build_filename(packing->options->shared.output, rooted, NULL);
 		copy_file(packing, fd, path);
 	}
 	return placed;
@@ -167,9 +165,10 @@ static int pack(struct packing *packing, struct xp_op_samples *samples)
 	struct xp_profile *profile = samples->profile;
 
 	if (!o->list &&
-	    (is_same_dir(o->output, "/") || is_same_dir(packing->samples_dir, samples->dir)))
+	    (is_same_dir(o->shared.output, "/") || is_same_dir(packing->samples_dir, samples->dir)))
 		return xp_refuse(packing->err, -EINVAL,
-				 "an archive in %s would replace its own originals", o->output);
+				 "an archive in %s would replace its own originals",
+				 o->shared.output);
 	packing->result = o->list ? list_samples(samples, packing->err) :
 				    xp_op_subset_write(samples, packing->samples_dir, packing->err);
 	if (packing->result)
@@ -187,7 +186,8 @@ static int pack(struct packing *packing, struct xp_op_samples *samples)
 static int archive(const struct options *o)
 {
 	__attribute__((cleanup(xp_op_samples_clear))) struct xp_op_samples samples = { 0 };
-	g_autofree char *top = g_build_filename(o->output ? o->output : "", XP_OP_SYSTEM_DIR, NULL);
+	g_autofree char *top = g_build_filename(o->shared.output ? o->shared.output : "",
+						XP_OP_SYSTEM_DIR, NULL);
 	g_autofree char *samples_dir = xp_op_samples_dir(top);
 	g_autoptr(GHashTable) done = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 	struct xp_error err;
@@ -195,7 +195,7 @@ static int archive(const struct options *o)
 		.options = o, .samples_dir = samples_dir, .done = done, .err = &err
 	};
 
-	if (!o->list && (!o->output || !*o->output))
+	if (!o->list && (!o->shared.output || !*o->shared.output))
 		return xp_op_error("name the archive with --output-directory");
 	if ((!o->list && xp_layout_refuse_foreign(top, &err)) ||
 	    xp_op_samples_open(&samples, &o->shared, o->shared.specs,

@@ -8,27 +8,15 @@
 
 #define DEFAULT_OUTPUT "gmon.out"
 
-/* As popt leaves them. */
-struct options {
-	struct xp_op_options shared;
-	char *output;
-};
-
-static void options_clear(struct options *o)
-{
-	xp_op_options_clear(&o->shared);
-	free(o->output);
-}
-
-static int parse(int argc, char **argv, struct options *o)
+static int parse(int argc, char **argv, struct xp_op_options *o)
 {
 	/* clang-format off */
 	const struct poptOption table[] = {
 		{ "output-filename", 'o', POPT_ARG_STRING, &o->output, 0,
 		  "Where to write (default: " DEFAULT_OUTPUT ")", "FILE" },
-		{ "threshold", 't', POPT_ARG_STRING, &o->shared.threshold_text, 0,
+		{ "threshold", 't', POPT_ARG_STRING, &o->threshold_text, 0,
 		  "Leave out the symbols with a smaller share", "PCT" },
-		{ NULL, 0, POPT_ARG_INCLUDE_TABLE, xp_op_input_table(&o->shared), 0, "Input:", NULL },
+		{ NULL, 0, POPT_ARG_INCLUDE_TABLE, xp_op_input_table(o), 0, "Input:", NULL },
 		POPT_TABLEEND,
 	};
 	/* clang-format on */
@@ -42,7 +30,7 @@ static int parse(int argc, char **argv, struct options *o)
 		.takes_operands = true,
 	};
 
-	return xp_op_options_parse(&o->shared, &usage, false, argc, argv);
+	return xp_op_options_parse(o, &usage, false, argc, argv);
 }
 
 /* A library counts only if it is named itself. */
@@ -138,14 +126,14 @@ static int write_gmon(const struct xp_selection *selection)
 	return result ? xp_op_error("%s", err.message) : EXIT_SUCCESS;
 }
 
-static int export(const struct options *o)
+static int export(const struct xp_op_options *o)
 {
 	__attribute__((cleanup(xp_op_samples_clear))) struct xp_op_samples samples = { 0 };
 	struct xp_error err;
 
 	if (!g_strcmp0(o->output, "-") && isatty(STDOUT_FILENO))
 		return xp_op_error("a gmon file is binary, and is not written to a terminal");
-	if (xp_op_samples_open(&samples, &o->shared, o->shared.specs,
+	if (xp_op_samples_open(&samples, o, o->specs,
 			       (struct xp_needs){ .names = true, .callers = true }, &err) ||
 	    keep_one_binary(&samples, &err) || keep_large_symbols(&samples, &err))
 		return xp_op_error("%s", err.message);
@@ -156,7 +144,7 @@ static int export(const struct options *o)
 
 int main(int argc, char **argv)
 {
-	__attribute__((cleanup(options_clear))) struct options o = { 0 };
+	__attribute__((cleanup(xp_op_options_clear))) struct xp_op_options o = { 0 };
 	int parsed = parse(argc, argv, &o);
 
 	return xp_command_finish(parsed ? parsed < 0 : export(&o));

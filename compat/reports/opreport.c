@@ -7,7 +7,6 @@
 /* As popt leaves them. */
 struct options {
 	struct xp_op_options shared;
-	char *output;
 	char **sort;
 	int symbols, details, calls, lines, addresses, running, reverse, global, long_names,
 		no_header, xml;
@@ -24,7 +23,6 @@ static void options_clear(struct options *o)
 {
 	xp_op_options_clear(&o->shared);
 	xp_option_list_free(o->sort);
-	free(o->output);
 }
 
 static void side_clear(struct side *side)
@@ -52,7 +50,7 @@ static int parse(int argc, char **argv, struct options *o)
 		  "Measure nested rows against all samples", NULL },
 		{ "long-filenames", 'f', POPT_ARG_NONE, &o->long_names, 0, "Show full paths", NULL },
 		{ "no-header", 'n', POPT_ARG_NONE, &o->no_header, 0, "Show no headings", NULL },
-		{ "output-file", 'o', POPT_ARG_STRING, &o->output, 0, "Write to a file", "FILE" },
+		{ "output-file", 'o', POPT_ARG_STRING, &o->shared.output, 0, "Write to a file", "FILE" },
 		{ "xml", 'X', POPT_ARG_NONE, &o->xml, 0, "Write XML", NULL },
 		{ NULL, 0, POPT_ARG_INCLUDE_TABLE, xp_op_symbol_table(&o->shared), 0, "Filters:", NULL },
 		{ NULL, 0, POPT_ARG_INCLUDE_TABLE, xp_op_input_table(&o->shared), 0, "Input:", NULL },
@@ -169,7 +167,7 @@ static int report(struct options *o)
 	    (layout.changes && (open_side(o, &o->shared.specs[0], true, &old, &err) ||
 				xp_op_changes_check(&old.columns, &new.columns, &err))))
 		return xp_op_error("%s", err.message);
-	if (xp_output_open(o->output))
+	if (xp_output_open(o->shared.output))
 		return XP_EXIT_FAILURE;
 	print(o, &layout, &old, &new);
 	return xp_output_close(EXIT_SUCCESS);

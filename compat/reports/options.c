@@ -111,6 +111,7 @@ void xp_op_options_clear(struct xp_op_options *o)
 	for (size_t i = 0; i < G_N_ELEMENTS(lists); i++)
 		xp_option_list_free(lists[i]);
 	free(o->dir);
+	free(o->output);
 	free(o->root);
 	free(o->threshold_text);
 	free(o->demangle_text);

@@ -33,7 +33,7 @@ enum xp_op_verbosity {
 /* A zeroed struct may be cleared. */
 struct xp_op_options {
 	/* As popt leaves them. */
-	char *dir, *root, *threshold_text, *demangle_text;
+	char *dir, *output, *root, *threshold_text, *demangle_text;
 	char **image_paths, **verbose_lists, **merge_lists, **included, **excluded;
 	int own_only; /* --exclude-dependent */
 	struct poptOption input_table[5], symbol_table[7];

@@ -45,18 +45,18 @@ static int compare(const void *left, const void *right, void *user)
 	const struct xp_op_row *a = *(void *const *)left, *b = *(void *const *)right;
 	int by_file = compare_paths(order, a->source.file, b->source.file), result = 0;
 	const int orders[XP_OP_SORT_KEYS] = {
-		XP_OP_ORDER(*b->counts, *a->counts),
+		XP_ORDER(*b->counts, *a->counts),
 		compare_paths(order, a->owner.app, b->owner.app),
 		compare_paths(order, a->owner.image, b->owner.image),
 		strcmp(a->name, b->name),
-		by_file ? by_file : XP_OP_ORDER(a->source.line, b->source.line),
-		XP_OP_ORDER(a->address, b->address),
+		by_file ? by_file : XP_ORDER(a->source.line, b->source.line),
+		XP_ORDER(a->address, b->address),
 	};
 
 	for (int i = 0; i < order->count && !result; i++)
 		result = orders[order->keys[i]];
 	if (!result)
-		result = xp_op_first_order(orders, XP_OP_SORT_KEYS);
+		result = xp_first_order(orders, XP_OP_SORT_KEYS);
 	return order->reverse ? -result : result;
 }
 

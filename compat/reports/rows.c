@@ -73,13 +73,8 @@ static uint32_t row_at(struct builder *builder, const struct xp_stack *stack, ui
 	if (index < builder->rows->all->len)
 		return index;
 	row = g_malloc0(sizeof(*row) + count_bytes(builder));
-	*row = (struct xp_op_row){ owner,
-				   task.tgid,
-				   task.tid,
-				   function,
-				   place,
-				   .name = "",
-				   .shown = !builder->options.calls };
+	*row = (struct xp_op_row){ owner, task.tgid, task.tid, function, place, .name = "" };
+	row->shown = !builder->options.calls;
 	if (grain == XP_OP_SYMBOLS)
 		describe(builder, row);
 	g_ptr_array_add(builder->rows->all, row);
@@ -168,7 +163,7 @@ static int by_address(const void *left, const void *right)
 {
 	const struct xp_op_part *const *a = left, *const *b = right;
 
-	return XP_OP_ORDER((*a)->address, (*b)->address);
+	return XP_ORDER((*a)->address, (*b)->address);
 }
 
 static int smallest_first(const void *left, const void *right)
@@ -176,7 +171,7 @@ static int smallest_first(const void *left, const void *right)
 	const struct xp_op_part *a = *(void *const *)left, *b = *(void *const *)right;
 
 	if (*a->counts != *b->counts)
-		return XP_OP_ORDER(*a->counts, *b->counts);
+		return XP_ORDER(*a->counts, *b->counts);
 	return strcmp(b->other ? b->other->name : "", a->other ? a->other->name : "");
 }
 

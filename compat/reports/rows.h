@@ -32,8 +32,7 @@ struct xp_op_row {
 	/* These hold struct xp_op_part, and are NULL if there is none. */
 	GPtrArray *details; /* by address */
 	GPtrArray *callers; /* the smallest first */
-	GPtrArray *callees; /* the largest first, with the row's own samples as one whose `other` is
-			       NULL */
+	GPtrArray *callees; /* the largest first; its own samples are one without `other` */
 
 	double *changes; /* in a comparison: see changes.h */
 	uint64_t counts[];

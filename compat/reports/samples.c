@@ -36,16 +36,13 @@ static bool has_path(const struct xp_op_samples *samples)
 	return *name;
 }
 
-static int find_dir(struct xp_op_samples *samples, const char *archive, bool quiet,
-		    struct xp_error *err)
+static int find_dir(struct xp_op_samples *samples, const char *archive, struct xp_error *err)
 {
 	const char *given = samples->options->dir;
+	const char *usual = access(XP_OP_DEFAULT_DIR, F_OK) ? XP_OP_SYSTEM_DIR : XP_OP_DEFAULT_DIR;
 	g_autofree char *top = archive ? g_build_filename(archive, XP_OP_SYSTEM_DIR, NULL) :
 			       given   ? g_strdup(given) :
-					 g_canonicalize_filename(!access(XP_OP_DEFAULT_DIR, F_OK) ?
-									 XP_OP_DEFAULT_DIR :
-									 XP_OP_SYSTEM_DIR,
-							       NULL);
+					 g_canonicalize_filename(usual, NULL);
 	g_autofree char *printable = NULL;
 
 	samples->dir = xp_op_samples_dir(top);
@@ -64,7 +61,7 @@ static int find_dir(struct xp_op_samples *samples, const char *archive, bool qui
 			given ? given : "./" XP_OP_DEFAULT_DIR);
 	}
 	printable = xp_text_printable(samples->dir);
-	if (!given && !archive && !quiet)
+	if (!given && !archive && !samples->quiet)
 		fprintf(stderr, "Using %s/ for samples directory.\n", printable);
 	return 0;
 }
@@ -276,15 +273,14 @@ static int explain_no_match(const struct xp_op_samples *samples, struct xp_error
 static void filter_symbols(struct xp_op_samples *samples)
 {
 	const struct xp_op_options *options = samples->options;
+	GArray *functions = samples->profile->functions;
 	g_autofree bool *excluded = options->excluded ?
-					    xp_functions_matching(samples->profile->functions,
-								  options->excluded) :
+					    xp_functions_matching(functions, options->excluded) :
 					    NULL;
 
 	if (options->included || excluded)
-		samples->shown = xp_functions_matching(samples->profile->functions,
-						       options->included);
-	for (guint i = 0; excluded && i < samples->profile->functions->len; i++)
+		samples->shown = xp_functions_matching(functions, options->included);
+	for (guint i = 0; excluded && i < functions->len; i++)
 		samples->shown[i] &= !excluded[i];
 }
 
@@ -298,7 +294,7 @@ int xp_op_samples_open(struct xp_op_samples *samples, const struct xp_op_options
 	samples->options = options;
 	result = list_sessions(samples, spec, err);
 	if (!result)
-		result = find_dir(samples, archive_of(spec), samples->quiet, err);
+		result = find_dir(samples, archive_of(spec), err);
 	if (!result)
 		result = load(samples, archive_of(spec), needs, err);
 	if (result)

@@ -32,8 +32,7 @@ int xp_op_samples_open(struct xp_op_samples *samples, const struct xp_op_options
 		       struct xp_error *err);
 void xp_op_samples_clear(struct xp_op_samples *samples);
 
-/* Ends the loading, if the needs had no names: names the binaries of the chosen leaves, or callers
- * too. */
+/* Ends a load without names: names the binaries of the chosen leaves, or of callers too. */
 void xp_op_samples_name(struct xp_op_samples *samples, bool callers);
 
 /* The files of one of its sessions. */

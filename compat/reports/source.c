@@ -36,8 +36,7 @@ static void job_clear(struct job *job)
 
 static uint64_t *counts_at(struct job *job, const char *path, uint64_t line)
 {
-	return xp_op_tallies_at(&job->lines, job->annotation,
-				(struct xp_key){ (uintptr_t)path, line });
+	return xp_op_tallies_at(&job->lines, (uintptr_t)path, line);
 }
 
 static struct file *file_of(struct job *job, struct xp_source_position source, uint32_t image)
@@ -60,14 +59,14 @@ static int by_line(const void *left, const void *right)
 {
 	const struct xp_op_row *const *a = left, *const *b = right;
 
-	return XP_OP_ORDER((*a)->source.line, (*b)->source.line);
+	return XP_ORDER((*a)->source.line, (*b)->source.line);
 }
 
 static int largest_first(const void *left, const void *right)
 {
 	const struct file *a = left, *b = right;
 
-	return *a->counts != *b->counts ? XP_OP_ORDER(*b->counts, *a->counts) :
+	return *a->counts != *b->counts ? XP_ORDER(*b->counts, *a->counts) :
 					  strcmp(a->path, b->path);
 }
 
@@ -83,20 +82,16 @@ static void gather(struct job *job)
 		if (!place->source.file || !xp_op_samples_show(samples, index))
 			continue;
 		file_of(job, place->source, place->image);
-		xp_op_tallies_add(
-			&job->lines, job->annotation,
-			(struct xp_key){ (uintptr_t)place->source.file, place->source.line }, i);
-		xp_op_tallies_add(&job->lines, job->annotation,
-				  (struct xp_key){ (uintptr_t)place->source.file, WHOLE_FILE }, i);
+		xp_op_tallies_add(&job->lines, (uintptr_t)place->source.file, place->source.line,
+				  i);
+		xp_op_tallies_add(&job->lines, (uintptr_t)place->source.file, WHOLE_FILE, i);
 	}
 	for (guint i = 0; i < rows->len; i++) {
 		struct xp_op_row *row = rows->pdata[i];
+		uint32_t image = XP_PLACE(samples->selection, row->place)->image;
 
 		if (row->source.file)
-			g_ptr_array_add(file_of(job, row->source,
-						XP_PLACE(samples->selection, row->place)->image)
-						->symbols,
-					row);
+			g_ptr_array_add(file_of(job, row->source, image)->symbols, row);
 	}
 	for (guint i = 0; i < job->files->len; i++)
 		g_ptr_array_sort(XP_AT(job->files, file, i)->symbols, by_line);
@@ -200,7 +195,9 @@ static int write_file(struct job *job, const struct file *file, const GPtrArray 
 int xp_op_annotate_source(const struct xp_op_annotation *annotation, struct xp_error *err)
 {
 	__attribute__((cleanup(job_clear))) struct job job = {
-		.annotation = annotation, .files = g_array_new(FALSE, FALSE, sizeof(struct file))
+		.annotation = annotation,
+		.lines.columns = annotation->rows->columns,
+		.files = g_array_new(FALSE, FALSE, sizeof(struct file))
 	};
 	int result = 0;
 

@@ -53,17 +53,16 @@ static int own_then_largest(const void *left, const void *right)
 {
 	const struct group *a = left, *b = right;
 
-	return a->own != b->own ? b->own - a->own : XP_OP_ORDER(b->samples, a->samples);
+	return a->own != b->own ? b->own - a->own : XP_ORDER(b->samples, a->samples);
 }
 
 static int by_element(const void *left, const void *right)
 {
 	const struct xp_op_row *a = *(void *const *)left, *b = *(void *const *)right;
-	const int orders[] = { XP_OP_ORDER(a->tgid, b->tgid), strcmp(a->owner.app, b->owner.app),
-			       XP_OP_ORDER(a->tid, b->tid),
-			       strcmp(a->owner.image, b->owner.image) };
+	const int orders[] = { XP_ORDER(a->tgid, b->tgid), strcmp(a->owner.app, b->owner.app),
+			       XP_ORDER(a->tid, b->tid), strcmp(a->owner.image, b->owner.image) };
 
-	return xp_op_first_order(orders, G_N_ELEMENTS(orders));
+	return xp_first_order(orders, G_N_ELEMENTS(orders));
 }
 
 /* The largest comes first, as Eclipse reads no other. */

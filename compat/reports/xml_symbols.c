@@ -107,17 +107,12 @@ static void put_details(const GArray *entries, xmlTextWriter *xml,
 	xmlTextWriterEndElement(xml);
 }
 
-static void free_bytes(void *bytes)
-{
-	g_bytes_unref(bytes);
-}
-
 /* By function, the bytes of those that have a file. */
 static GPtrArray *read_code(const GArray *entries, const struct xp_selection *selection)
 {
 	g_autofree bool *wanted = g_new0(bool, selection->functions->len),
 			*images = g_new0(bool, selection->images->len);
-	GPtrArray *all = g_ptr_array_new_with_free_func(free_bytes);
+	GPtrArray *all = g_ptr_array_new_with_free_func((GDestroyNotify)g_bytes_unref);
 
 	g_ptr_array_set_size(all, (int)selection->functions->len);
 	for (guint id = 0; id < entries->len; id++) {

@@ -14,8 +14,7 @@ struct xp_op_symbol_table {
 void xp_op_symbol_table_init(struct xp_op_symbol_table *table);
 void xp_op_symbol_table_clear(struct xp_op_symbol_table *table);
 
-/* Threads share an id. Applications do not: Eclipse takes all of an id's details for the first
- * one's. */
+/* Threads share an id. Applications do not: Eclipse takes all its details for the first one's. */
 uint32_t xp_op_symbol_table_id(struct xp_op_symbol_table *table, const struct xp_op_row *row);
 
 /* Gives the number of the row's first one among those of its id. */

@@ -20,8 +20,7 @@ struct xp_columns {
 
 #define XP_COLUMN(columns, index) XP_AT((columns)->all, xp_column, index)
 
-/* The events that pass the filter, then these metrics; or for NULL, the session's own. The
- * selection gains their caveats. */
+/* The events that pass the filter, then `metrics`, or the session's. Adds their caveats. */
 int xp_columns_init(struct xp_columns *columns, struct xp_selection *selection,
 		    char *const *metrics, struct xp_error *err);
 void xp_columns_clear(struct xp_columns *columns);

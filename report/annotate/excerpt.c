@@ -1,5 +1,7 @@
 #include "report/annotate/excerpt.h"
 
+static const struct xp_excerpt_row gap = { .kind = XP_EXCERPT_GAP };
+
 static void clear_row(void *row)
 {
 	g_free(((struct xp_excerpt_row *)row)->cells);
@@ -62,25 +64,21 @@ GArray *xp_excerpt_assembly(struct xp_listing *listing, const struct xp_excerpt_
 				MIN(largest_share(listing, all[i].cells), options->threshold));
 	for (size_t i = 0; i < count; i++) {
 		const struct xp_listed_instruction *one = &all[i];
+		struct xp_excerpt_row row = { XP_EXCERPT_ORIGIN, one, one->source, NULL };
 
 		for (; next_hot < count && next_hot <= i + options->context; next_hot++)
 			if (is_hot(listing, all[next_hot].cells, threshold))
 				shown_until = next_hot + options->context + 1;
 		if (!options->all && i >= shown_until) {
-			add_row(listing, rows, (struct xp_excerpt_row){ .kind = XP_EXCERPT_GAP },
-				one->cells);
+			add_row(listing, rows, gap, one->cells);
 			last = NULL;
 			continue;
 		}
 		if (origins && (!last || last->source.file != one->source.file ||
 				last->source.line != one->source.line))
-			add_row(listing, rows,
-				(struct xp_excerpt_row){ XP_EXCERPT_ORIGIN, one, one->source,
-							 NULL },
-				NULL);
-		add_row(listing, rows,
-			(struct xp_excerpt_row){ XP_EXCERPT_INSTRUCTION, one, one->source, NULL },
-			one->cells);
+			add_row(listing, rows, row, NULL);
+		row.kind = XP_EXCERPT_INSTRUCTION;
+		add_row(listing, rows, row, one->cells);
 		last = one;
 	}
 	return rows;
@@ -98,25 +96,23 @@ static void add_gap(const struct xp_listing *listing, GArray *rows, struct file 
 {
 	for (; file->next < file->count && file->lines[file->next].source.line < before;
 	     file->next++)
-		add_row(listing, rows, (struct xp_excerpt_row){ .kind = XP_EXCERPT_GAP },
-			file->lines[file->next].cells);
+		add_row(listing, rows, gap, file->lines[file->next].cells);
 }
 
 static void add_lines(const struct xp_listing *listing, GArray *rows, struct file *file,
 		      uint64_t first, uint64_t last)
 {
 	if (first > file->shown + 1 && file->shown)
-		add_row(listing, rows, (struct xp_excerpt_row){ .kind = XP_EXCERPT_GAP }, NULL);
+		add_row(listing, rows, gap, NULL);
 	add_gap(listing, rows, file, first);
 	for (uint64_t line = MAX(first, file->shown + 1); line <= last; file->shown = line++) {
 		bool has_code = file->next < file->count &&
 				file->lines[file->next].source.line == line;
+		struct xp_excerpt_row row = { .kind = XP_EXCERPT_LINE,
+					      .source = { file->lines->source.file,
+							  (uint32_t)line } };
 
-		add_row(listing, rows,
-			(struct xp_excerpt_row){
-				.kind = XP_EXCERPT_LINE,
-				.source = { file->lines->source.file, (uint32_t)line } },
-			has_code ? file->lines[file->next++].cells : NULL);
+		add_row(listing, rows, row, has_code ? file->lines[file->next++].cells : NULL);
 	}
 }
 

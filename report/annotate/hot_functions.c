@@ -6,8 +6,7 @@ struct finder {
 	const struct xp_selection *selection;
 	const struct xp_columns *columns;
 	const bool *chosen;
-	GArray *hot_functions;
-	GArray *counted_for; /* uint32_t, for each function: the last stack in it, plus 1 */
+	GArray *all;
 	struct xp_interner known;
 	struct xp_margin margin; /* all that is incomplete or unseen */
 };
@@ -32,28 +31,24 @@ static void add_to_margin(const struct finder *finder, struct xp_margin *margin,
 static void count(struct finder *finder, uint32_t number, uint32_t at, bool is_leaf)
 {
 	const struct xp_place *place = XP_PLACE(finder->selection, at);
-	uint32_t index, *counted_for;
+	struct xp_hot_function *hot;
+	uint32_t index;
 
 	if (!finder->chosen[place->function] || !xp_selection_keeps_frame(finder->selection, at))
 		return;
 	index = xp_intern(&finder->known, place->function, place->image);
-	if (index == finder->hot_functions->len) {
-		g_array_append_vals(
-			finder->hot_functions,
-			&(struct xp_hot_function){ place->function, place->image,
-						   .totals = xp_cells_new(finder->columns) },
-			1);
-		g_array_set_size(finder->counted_for, index + 1);
+	if (index == finder->all->len) {
+		struct xp_hot_function added = { place->function, place->image,
+						 .totals = xp_cells_new(finder->columns) };
+
+		g_array_append_val(finder->all, added);
 	}
-	counted_for = &g_array_index(finder->counted_for, uint32_t, index);
-	if (*counted_for == number + 1)
+	hot = XP_AT(finder->all, xp_hot_function, index);
+	if (hot->last_stack == number + 1)
 		return;
-	*counted_for = number + 1;
-	xp_cells_count(finder->columns,
-		       XP_AT(finder->hot_functions, xp_hot_function, index)->totals,
-		       XP_STACK(finder->selection, number), is_leaf);
-	add_to_margin(finder, &XP_AT(finder->hot_functions, xp_hot_function, index)->margin,
-		      number);
+	hot->last_stack = number + 1;
+	xp_cells_count(finder->columns, hot->totals, XP_STACK(finder->selection, number), is_leaf);
+	add_to_margin(finder, &hot->margin, number);
 }
 
 static int hottest_first(const void *left, const void *right)
@@ -69,11 +64,9 @@ GArray *xp_hot_functions_find(const struct xp_selection *selection,
 			      const struct xp_columns *columns, const bool *chosen)
 {
 	struct finder finder = { selection, columns, chosen,
-				 .hot_functions = g_array_new(FALSE, FALSE,
-							      sizeof(struct xp_hot_function)),
-				 .counted_for = g_array_new(FALSE, TRUE, sizeof(uint32_t)) };
+				 .all = g_array_new(FALSE, FALSE, sizeof(struct xp_hot_function)) };
 
-	g_array_set_clear_func(finder.hot_functions, clear_function);
+	g_array_set_clear_func(finder.all, clear_function);
 	for (guint i = 0; i < selection->stacks->len && columns->all->len; i++) {
 		const struct xp_stack *stack = XP_STACK(selection, i);
 
@@ -84,8 +77,8 @@ GArray *xp_hot_functions_find(const struct xp_selection *selection,
 		for (uint32_t node = stack->caller; node; node = XP_NODE(selection, node)->parent)
 			count(&finder, i, XP_NODE(selection, node)->location, false);
 	}
-	for (guint i = finder.hot_functions->len; i-- > 0;) {
-		struct xp_hot_function *hot = XP_AT(finder.hot_functions, xp_hot_function, i);
+	for (guint i = finder.all->len; i-- > 0;) {
+		struct xp_hot_function *hot = XP_AT(finder.all, xp_hot_function, i);
 		struct xp_margin own = hot->margin;
 		uint64_t samples = 0;
 
@@ -96,10 +89,9 @@ GArray *xp_hot_functions_find(const struct xp_selection *selection,
 		for (guint cell = 0; cell <= xp_columns_callees(columns); cell++)
 			samples += hot->totals[cell].count;
 		if (!samples)
-			g_array_remove_index_fast(finder.hot_functions, i);
+			g_array_remove_index_fast(finder.all, i);
 	}
-	g_array_sort(finder.hot_functions, hottest_first);
-	g_array_unref(finder.counted_for);
+	g_array_sort(finder.all, hottest_first);
 	xp_interner_clear(&finder.known);
-	return finder.hot_functions;
+	return finder.all;
 }

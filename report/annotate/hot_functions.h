@@ -10,6 +10,7 @@ struct xp_hot_function {
 	struct xp_sum *totals;	 /* cells; callees count only where it is not the leaf too */
 	struct xp_margin margin; /* what incomplete and unseen stacks could add */
 	double self_weight, callees_weight;
+	uint32_t last_stack; /* that was counted, plus 1 */
 };
 
 /* struct xp_hot_function: those of the `chosen` functions that have samples, the hottest first. */

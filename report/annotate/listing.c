@@ -4,6 +4,7 @@
 
 #include "libbase/text.h"
 #include "report/annotate/targets.h"
+#include "report/model/compare.h"
 #include "report/symbols/extents.h"
 #include "report/symbols/origins.h"
 
@@ -23,13 +24,6 @@ static void free_file(void *lines)
 		g_ptr_array_unref(lines);
 }
 
-static int by_value(const void *left, const void *right)
-{
-	const uint64_t *a = left, *b = right;
-
-	return (*a > *b) - (*a < *b);
-}
-
 static bool address_of(const struct xp_listing *listing, uint32_t index, uint64_t *address)
 {
 	const struct xp_place *place = XP_PLACE(listing->selection, index);
@@ -46,7 +40,7 @@ static GArray *sampled_addresses(const struct xp_listing *listing)
 	for (guint i = 0; i < listing->selection->places->len; i++)
 		if (address_of(listing, i, &address))
 			g_array_append_val(addresses, address);
-	g_array_sort(addresses, by_value);
+	g_array_sort(addresses, xp_by_value);
 	return addresses;
 }
 
@@ -154,44 +148,41 @@ struct counting {
 	GHashTable *counted;	  /* the cells whose callees have the stack in hand */
 };
 
-static struct xp_sum *cells_of_line(struct counting *counting, struct xp_source_position source,
+static struct xp_sum *cells_of_line(struct counting *job, struct xp_source_position source,
 				    bool is_own)
 {
-	GArray *lines = counting->listing->lines;
-	uint32_t index = xp_intern(&counting->lines, (uintptr_t)source.file, source.line);
+	const struct xp_columns *columns = job->listing->columns;
+	GArray *lines = job->listing->lines;
+	uint32_t index = xp_intern(&job->lines, (uintptr_t)source.file, source.line);
 
 	if (index == lines->len)
 		g_array_append_vals(
-			lines,
-			&(struct xp_listed_line){ source, false,
-						  xp_cells_new(counting->listing->columns) },
-			1);
+			lines, &(struct xp_listed_line){ source, false, xp_cells_new(columns) }, 1);
 	XP_AT(lines, xp_listed_line, index)->is_own |= is_own;
 	return XP_AT(lines, xp_listed_line, index)->cells;
 }
 
 /* However often a stack recurs through a call, it counts there once. */
-static void count(struct counting *counting, struct xp_sum *cells, const struct xp_stack *stack,
+static void count(struct counting *job, struct xp_sum *cells, const struct xp_stack *stack,
 		  bool own)
 {
-	if (stack && (own || g_hash_table_add(counting->counted, cells)))
-		xp_cells_count(counting->listing->columns, cells, stack, own);
+	if (stack && (own || g_hash_table_add(job->counted, cells)))
+		xp_cells_count(job->listing->columns, cells, stack, own);
 }
 
 /* Without a stack, this only lists the instruction's lines. */
-static void count_at(struct counting *counting, const struct xp_listed_instruction *instruction,
+static void count_at(struct counting *job, const struct xp_listed_instruction *instruction,
 		     const struct xp_stack *stack, bool own)
 {
-	const GArray *calls = counting->listing->calls;
+	const GArray *calls = job->listing->calls;
 
-	count(counting, instruction->cells, stack, own);
-	count(counting, cells_of_line(counting, instruction->source, !instruction->call), stack,
-	      own);
+	count(job, instruction->cells, stack, own);
+	count(job, cells_of_line(job, instruction->source, !instruction->call), stack, own);
 	for (uint32_t at = instruction->call; at;
 	     at = XP_AT(calls, xp_inlined_call, at - 1)->outer) {
 		const struct xp_inlined_call *call = XP_AT(calls, xp_inlined_call, at - 1);
 
-		count(counting, cells_of_line(counting, call->site, !call->outer), stack, false);
+		count(job, cells_of_line(job, call->site, !call->outer), stack, false);
 	}
 }
 
@@ -209,31 +200,30 @@ static int in_reading_order(const void *left, const void *right, void *own_file)
 static void count_samples(struct xp_listing *listing)
 {
 	const struct xp_selection *selection = listing->selection;
-	struct counting counting = { .listing = listing, .counted = g_hash_table_new(NULL, NULL) };
+	struct counting job = { .listing = listing, .counted = g_hash_table_new(NULL, NULL) };
 	const char *own_file = NULL;
 	uint64_t address;
 
 	for (guint i = 0; i < listing->instructions->len; i++)
-		count_at(&counting, XP_AT(listing->instructions, xp_listed_instruction, i), NULL,
-			 false);
+		count_at(&job, XP_AT(listing->instructions, xp_listed_instruction, i), NULL, false);
 	for (guint i = 0; i < selection->stacks->len; i++) {
 		const struct xp_stack *stack = XP_STACK(selection, i);
 
 		if (!selection->filter.context[stack->context])
 			continue;
-		g_hash_table_remove_all(counting.counted);
+		g_hash_table_remove_all(job.counted);
 		if (address_of(listing, stack->place, &address))
-			count_at(&counting, instruction_at(listing, address), stack, true);
+			count_at(&job, instruction_at(listing, address), stack, true);
 		for (uint32_t node = stack->caller; node; node = XP_NODE(selection, node)->parent)
 			if (address_of(listing, XP_NODE(selection, node)->location, &address))
-				count_at(&counting, instruction_at(listing, address), stack, false);
+				count_at(&job, instruction_at(listing, address), stack, false);
 	}
 	for (guint i = 0; i < listing->lines->len && !own_file; i++)
 		if (XP_AT(listing->lines, xp_listed_line, i)->is_own)
 			own_file = XP_AT(listing->lines, xp_listed_line, i)->source.file;
 	g_array_sort_with_data(listing->lines, in_reading_order, own_file ? (void *)own_file : "");
-	g_hash_table_unref(counting.counted);
-	xp_interner_clear(&counting.lines);
+	g_hash_table_unref(job.counted);
+	xp_interner_clear(&job.lines);
 }
 
 int xp_listing_build(struct xp_listing *listing, const struct xp_listing_options *options,

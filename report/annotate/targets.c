@@ -4,16 +4,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "report/model/compare.h"
 #include "report/model/spelling.h"
 #include "report/symbols/elf_names.h"
 #include "report/symbols/plt.h"
-
-static int by_value(const void *left, const void *right)
-{
-	const uint64_t *a = left, *b = right;
-
-	return (*a > *b) - (*a < *b);
-}
 
 static bool is_code(const struct xp_binary *binary, uint64_t address)
 {
@@ -73,12 +67,12 @@ void xp_targets_name(struct xp_object *object, GArray *instructions, GStringChun
 	for (guint i = 0; i < instructions->len; i++)
 		if (!leads[i].symbol && is_code(object->binary, leads[i].target))
 			sorted[count++] = leads[i].target;
-	qsort(sorted, count, sizeof(*sorted), by_value);
+	qsort(sorted, count, sizeof(*sorted), xp_by_value);
 	xp_elf_names(object, sorted, count, strings, functions);
 	for (guint i = 0; i < instructions->len; i++) {
 		struct xp_instruction *instruction = XP_AT(instructions, xp_instruction, i);
 		const uint64_t *found = bsearch(&leads[i].target, sorted, count, sizeof(*sorted),
-						by_value);
+						xp_by_value);
 		g_autofree char *name = NULL, *text = NULL;
 
 		if (leads[i].symbol)

@@ -8,6 +8,7 @@
 #include "libbase/text.h"
 #include "report/export/string_table.h"
 #include "report/export/value_columns.h"
+#include "report/model/compare.h"
 
 #define UNKNOWN "???"
 
@@ -137,26 +138,25 @@ static int most_first(const void *left, const void *right)
 {
 	const struct xp_key *a = left, *b = right;
 
-	return a->a != b->a ? (a->a < b->a) - (a->a > b->a) : (a->b > b->b) - (a->b < b->b);
+	return a->a != b->a ? XP_ORDER(b->a, a->a) : XP_ORDER(a->b, b->b);
 }
 
 /* So that of namesakes, the one with the most samples keeps its plain name. */
 static void add_hot_routines(struct graph *graph)
 {
 	guint count = graph->selection->functions->len;
-	g_autoptr(GArray)
-		ranking = g_array_set_size(g_array_new(FALSE, TRUE, sizeof(struct xp_key)), count);
+	g_autofree struct xp_key *ranking = g_new0(struct xp_key, count + 1); /* samples, index */
 
 	for (guint i = 0; i < graph->data->stacks->len; i++) {
 		const struct xp_stack *stack = xp_export_stack(graph->data, i);
 		uint32_t function = XP_PLACE(graph->selection, stack->place)->function;
 
-		XP_AT(ranking, xp_key, function)->a += stack->sum.count;
-		XP_AT(ranking, xp_key, function)->b = function;
+		ranking[function].a += stack->sum.count;
+		ranking[function].b = function;
 	}
-	g_array_sort(ranking, most_first);
-	for (guint i = 0; i < count && XP_AT(ranking, xp_key, i)->a; i++)
-		routine_of(graph, (uint32_t)XP_AT(ranking, xp_key, i)->b);
+	qsort(ranking, count, sizeof(*ranking), most_first);
+	for (guint i = 0; i < count && ranking[i].a; i++)
+		routine_of(graph, (uint32_t)ranking[i].b);
 }
 
 static uint32_t site_in(struct graph *graph, uint32_t routine, struct xp_source_position source)
@@ -282,16 +282,11 @@ static void add_stacks(struct graph *graph, int64_t *totals)
 static int by_position(const void *left, const void *right)
 {
 	const struct cost *a = left, *b = right;
-	const uint32_t keys[][2] = { { a->routine, b->routine },
-				     { a->away, b->away },
-				     { a->file, b->file },
-				     { a->line, b->line },
-				     { a->callee + 1, b->callee + 1 } };
+	const int orders[] = { XP_ORDER(a->routine, b->routine), XP_ORDER(a->away, b->away),
+			       XP_ORDER(a->file, b->file), XP_ORDER(a->line, b->line),
+			       XP_ORDER(a->callee + 1, b->callee + 1) };
 
-	for (size_t i = 0; i < G_N_ELEMENTS(keys); i++)
-		if (keys[i][0] != keys[i][1])
-			return keys[i][0] < keys[i][1] ? -1 : 1;
-	return 0;
+	return xp_first_order(orders, G_N_ELEMENTS(orders));
 }
 
 static void put_values(const struct graph *graph, const int64_t *values, FILE *out)

@@ -6,6 +6,7 @@
 #include "libbase/clock.h"
 #include "libbase/text.h"
 #include "report/export/gprof.h"
+#include "report/model/compare.h"
 
 enum {
 	VERSION = 1,
@@ -43,31 +44,6 @@ struct gmon {
 	uint32_t rate;
 	double unit;
 };
-
-/* The program among the images that pass the filter, or the kernel if no other does. */
-static int choose_image(const struct xp_export_data *data, uint32_t *image, struct xp_error *err)
-{
-	const struct xp_selection *selection = data->selection;
-	static const enum xp_image_kind kinds[] = { XP_IMAGE_FILE, XP_IMAGE_KERNEL };
-	g_autofree bool *eligible = g_new0(bool, selection->images->len);
-
-	for (size_t k = 0; k < G_N_ELEMENTS(kinds); k++) {
-		uint32_t chosen;
-
-		for (guint i = 0; i < selection->places->len; i++)
-			eligible[XP_PLACE(selection, i)->image] |=
-				xp_selection_keeps_frame(data->selection, i) &&
-				XP_IMAGE_AT(selection, i)->info.kind == kinds[k];
-		chosen = xp_export_program(data, eligible);
-		if (chosen != XP_NONE) {
-			*image = chosen;
-			return 0;
-		}
-	}
-	return xp_refuse(
-		err, -ENOENT,
-		"gprof needs a program, a library or the kernel, and the chosen samples are in none");
-}
 
 static const GElf_Phdr *code_segment(const struct gmon *gmon, guint index)
 {
@@ -181,19 +157,12 @@ static int choose_unit(struct gmon *gmon, struct xp_error *err)
 			 quantity->info.name);
 }
 
-static int by_address(const void *left, const void *right)
-{
-	const struct tally *a = left, *b = right;
-
-	return (a->from > b->from) - (a->from < b->from);
-}
-
 /* What rounding takes from a bin goes to the next, so a function is off by less than a count. */
 static void round_bins(struct gmon *gmon)
 {
 	double carried = 0;
 
-	g_array_sort(gmon->bins.all, by_address);
+	g_array_sort(gmon->bins.all, xp_by_value);
 	for (guint i = 0; i < gmon->bins.all->len; i++) {
 		struct tally *bin = XP_AT(gmon->bins.all, tally, i);
 
@@ -325,19 +294,6 @@ static void advise(const struct gmon *gmon)
 	}
 }
 
-static void note_misnamed(const struct gmon *gmon)
-{
-	struct xp_export_data *data = gmon->data;
-	double all = all_samples(data);
-
-	if (gmon->misnamed)
-		xp_texts_add(
-			data->notes,
-			"%s of the samples are left out, as gprof would credit them to another function: "
-			"they are in code without a symbol, in PLT stubs, or in parts such as f.cold and f.isra.0",
-			xp_text_percent((double)gmon->misnamed / all).text);
-}
-
 int xp_gmon_write_image(struct xp_export_data *data, uint32_t image, bool with_advice, FILE *out,
 			struct xp_error *err)
 {
@@ -367,7 +323,12 @@ int xp_gmon_write_image(struct xp_export_data *data, uint32_t image, bool with_a
 	put_file(&gmon);
 	if (with_advice)
 		advise(&gmon);
-	note_misnamed(&gmon);
+	if (gmon.misnamed)
+		xp_texts_add(
+			data->notes,
+			"%s of the samples are left out, as gprof would credit them to another function: "
+			"they are in code without a symbol, in PLT stubs, or in parts such as f.cold and f.isra.0",
+			xp_text_percent((double)gmon.misnamed / all_samples(data)).text);
 
 	xp_gprof_clear(&gmon.gprof);
 	xp_object_close(gmon.object);
@@ -379,10 +340,25 @@ int xp_gmon_write_image(struct xp_export_data *data, uint32_t image, bool with_a
 	return 0;
 }
 
+/* Of the program among the images that pass the filter, or of the kernel if no other does. */
 int xp_gmon_write(struct xp_export_data *data, FILE *out, struct xp_error *err)
 {
-	uint32_t image = XP_NONE;
-	int result = choose_image(data, &image, err);
+	const struct xp_selection *selection = data->selection;
+	static const enum xp_image_kind kinds[] = { XP_IMAGE_FILE, XP_IMAGE_KERNEL };
+	g_autofree bool *eligible = g_new0(bool, selection->images->len);
 
-	return result ? result : xp_gmon_write_image(data, image, true, out, err);
+	for (size_t k = 0; k < G_N_ELEMENTS(kinds); k++) {
+		uint32_t image;
+
+		for (guint i = 0; i < selection->places->len; i++)
+			eligible[XP_PLACE(selection, i)->image] |=
+				xp_selection_keeps_frame(selection, i) &&
+				XP_IMAGE_AT(selection, i)->info.kind == kinds[k];
+		image = xp_export_program(data, eligible);
+		if (image != XP_NONE)
+			return xp_gmon_write_image(data, image, true, out, err);
+	}
+	return xp_refuse(
+		err, -ENOENT,
+		"gprof needs a program, a library or the kernel, and the chosen samples are in none");
 }

@@ -4,18 +4,12 @@
 #include <string.h>
 
 #include "libbase/file.h"
+#include "report/model/compare.h"
 
 /* As a compiler names its parts and clones. gprof means to take a few forms, but 2.40 does not. */
 static bool looks_made_up(const char *symbol)
 {
 	return strpbrk(symbol, ".$");
-}
-
-static int by_start_then_end(const void *left, const void *right)
-{
-	const struct xp_key *a = left, *b = right;
-
-	return a->a != b->a ? (a->a > b->a) - (a->a < b->a) : (a->b > b->b) - (a->b < b->b);
 }
 
 static bool read_symbols(struct xp_gprof *gprof, const struct xp_binary *binary)
@@ -38,7 +32,7 @@ static bool read_symbols(struct xp_gprof *gprof, const struct xp_binary *binary)
 			g_array_append_vals(gprof->symbols,
 					    &(struct xp_key){ start, start + symbol.st_size }, 1);
 	}
-	g_array_sort(gprof->symbols, by_start_then_end);
+	g_array_sort(gprof->symbols, xp_by_key);
 	return data;
 }
 

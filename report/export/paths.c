@@ -25,14 +25,13 @@ void xp_paths_clear(struct xp_paths *paths)
 
 static uint32_t extend(struct xp_paths *paths, uint32_t parent, uint32_t place)
 {
-	uint32_t index = XP_PLACE(paths->selection, place)->function;
+	uint32_t *name = &paths->of_function[XP_PLACE(paths->selection, place)->function];
 
-	if (!paths->of_function[index])
-		paths->of_function[index] =
-			1 +
-			paths->name_of_function(paths->user, XP_FUNCTION(paths->selection, index));
+	if (!*name)
+		*name = 1 + paths->name_of_function(paths->user,
+						    XP_FUNCTION_AT(paths->selection, place));
 	return xp_node_index_find(&paths->index, paths->steps,
-				  (struct xp_node){ parent, paths->of_function[index] - 1 });
+				  (struct xp_node){ parent, *name - 1 });
 }
 
 uint32_t xp_paths_of(struct xp_paths *paths, const struct xp_stack *stack)

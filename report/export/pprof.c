@@ -44,64 +44,64 @@ struct encoder {
 };
 
 /* Messages that follow one another are read as one, so the profile is never held whole. */
-static void emit(struct encoder *encoder, const Xp__Pprof__Profile *part)
+static void emit(struct encoder *enc, const Xp__Pprof__Profile *part)
 {
 	GByteArray *packed = g_byte_array_set_size(
-		encoder->packed, (guint)xp__pprof__profile__get_packed_size(part));
+		enc->packed, (guint)xp__pprof__profile__get_packed_size(part));
 
-	encoder->bytes += packed->len;
-	xp_gzip_write(encoder->gzip, packed->data, xp__pprof__profile__pack(part, packed->data));
+	enc->bytes += packed->len;
+	xp_gzip_write(enc->gzip, packed->data, xp__pprof__profile__pack(part, packed->data));
 }
 
-#define EMIT_ONE(encoder, field, message)                           \
+#define EMIT_ONE(enc, field, message)                               \
 	do {                                                        \
 		Xp__Pprof__Profile part = XP__PPROF__PROFILE__INIT; \
 		__typeof__(message) only = (message);               \
                                                                     \
 		part.n_##field = 1;                                 \
 		part.field = &only;                                 \
-		emit(encoder, &part);                               \
+		emit(enc, &part);                                   \
 	} while (0)
 
-static int64_t string_of(struct encoder *encoder, const char *bytes)
+static int64_t string_of(struct encoder *enc, const char *bytes)
 {
-	return xp_string_table_take(&encoder->strings, xp_text_printable(bytes ? bytes : ""));
+	return xp_string_table_take(&enc->strings, xp_text_printable(bytes ? bytes : ""));
 }
 
-static int64_t name_of(struct encoder *encoder, const char *bytes)
+static int64_t name_of(struct encoder *enc, const char *bytes)
 {
-	return xp_string_table_take(&encoder->strings, xp_export_name(bytes));
+	return xp_string_table_take(&enc->strings, xp_export_name(bytes));
 }
 
 /* `index` is XP_NONE for XP_TRUNCATED. */
-static uint64_t function_of(struct encoder *encoder, uint32_t index, const char *file)
+static uint64_t function_of(struct encoder *enc, uint32_t index, const char *file)
 {
 	Xp__Pprof__Function message = XP__PPROF__FUNCTION__INIT;
-	uint32_t known = encoder->functions.count;
+	uint32_t known = enc->functions.count;
 	const char *name = XP_TRUNCATED, *symbol = name;
 
-	message.id = xp_intern(&encoder->functions, index, (uintptr_t)file) + 1ULL;
+	message.id = xp_intern(&enc->functions, index, (uintptr_t)file) + 1ULL;
 	if (message.id <= known)
 		return message.id;
 	if (index != XP_NONE) {
-		name = xp_function_name(XP_FUNCTION(encoder->selection, index));
-		symbol = XP_FUNCTION(encoder->selection, index)->symbol;
+		name = xp_function_name(XP_FUNCTION(enc->selection, index));
+		symbol = XP_FUNCTION(enc->selection, index)->symbol;
 	}
-	message.name = name_of(encoder, name);
+	message.name = name_of(enc, name);
 	/* pprof cuts what is in brackets out of a name that equals its symbol. */
 	if (strcmp(name, symbol) != 0 || !strpbrk(name, "<("))
-		message.symbol = string_of(encoder, symbol);
-	message.file = string_of(encoder, file);
-	EMIT_ONE(encoder, functions, &message);
+		message.symbol = string_of(enc, symbol);
+	message.file = string_of(enc, file);
+	EMIT_ONE(enc, functions, &message);
 	return message.id;
 }
 
 /* Of a file that is at hand, so that a reader can find the code again. */
-static void span_segment(struct encoder *encoder, const struct xp_place *place, uint64_t base,
+static void span_segment(struct encoder *enc, const struct xp_place *place, uint64_t base,
 			 Xp__Pprof__Mapping *mapping)
 {
 	const char *why;
-	struct xp_object *object = xp_object_open(encoder->selection->profile, place->image, NULL,
+	struct xp_object *object = xp_object_open(enc->selection->profile, place->image, NULL,
 						  &why);
 
 	for (guint i = 0; object && i < object->binary->loads->len; i++) {
@@ -116,45 +116,44 @@ static void span_segment(struct encoder *encoder, const struct xp_place *place, 
 	xp_object_close(object);
 }
 
-static void add_mapping(struct encoder *encoder, const struct xp_place *place, uint64_t base)
+static void add_mapping(struct encoder *enc, const struct xp_place *place, uint64_t base)
 {
-	const struct xp_profile_image *image = XP_IMAGE(encoder->selection, place->image);
+	const struct xp_profile_image *image = XP_IMAGE(enc->selection, place->image);
 	Xp__Pprof__Mapping mapping = XP__PPROF__MAPPING__INIT;
 
-	mapping.id = encoder->mappings->len + 1ULL;
+	mapping.id = enc->mappings->len + 1ULL;
 	mapping.start = UINT64_MAX;
-	mapping.path = string_of(encoder, image->info.path);
-	mapping.build_id = string_of(encoder, image->info.build_id);
+	mapping.path = string_of(enc, image->info.path);
+	mapping.build_id = string_of(enc, image->info.build_id);
 	/* Or pprof would name the code from whatever file now has the path. */
 	mapping.has_functions = true;
-	mapping.has_inlines = encoder->selection->inlines && !image->no_lines;
-	if (image->info.kind == XP_IMAGE_FILE && !encoder->series)
-		span_segment(encoder, place, base, &mapping);
-	g_array_append_val(encoder->mappings, mapping);
-	g_array_append_val(encoder->image_of, place->image);
+	mapping.has_inlines = enc->selection->inlines && !image->no_lines;
+	if (image->info.kind == XP_IMAGE_FILE && !enc->series)
+		span_segment(enc, place, base, &mapping);
+	g_array_append_val(enc->mappings, mapping);
+	g_array_append_val(enc->image_of, place->image);
 }
 
 /*
  * A mapping is a segment of a file, or spans the sampled addresses of all code of one name. The
  * program keeps the addresses that it was linked at, since `go tool pprof` can translate none.
  */
-static void map_location(struct encoder *encoder, const struct xp_place *place,
+static void map_location(struct encoder *enc, const struct xp_place *place,
 			 Xp__Pprof__Location *location)
 {
-	const struct xp_image_info *image = &XP_IMAGE(encoder->selection, place->image)->info;
+	const struct xp_image_info *image = &XP_IMAGE(enc->selection, place->image)->info;
 	bool is_file = image->kind == XP_IMAGE_FILE;
 	uint64_t address = is_file && place->address != UINT64_MAX ? place->address : place->offset;
 	struct xp_key key = is_file ? (struct xp_key){ place->image, address - place->offset } :
 				      (struct xp_key){ (uintptr_t)image->path,
 						       (uintptr_t)image->build_id };
-	uint32_t index = xp_intern(&encoder->segments, key.a, key.b);
-	uint64_t base = is_file && place->image != encoder->program ? (index + 1ULL) << FILE_BITS :
-								      0;
+	uint32_t index = xp_intern(&enc->segments, key.a, key.b);
+	uint64_t base = is_file && place->image != enc->program ? (index + 1ULL) << FILE_BITS : 0;
 	Xp__Pprof__Mapping *mapping;
 
-	if (index == encoder->mappings->len)
-		add_mapping(encoder, place, base);
-	mapping = &g_array_index(encoder->mappings, Xp__Pprof__Mapping, index);
+	if (index == enc->mappings->len)
+		add_mapping(enc, place, base);
+	mapping = &g_array_index(enc->mappings, Xp__Pprof__Mapping, index);
 	location->mapping = mapping->id;
 	location->address = base + address;
 	if (location->address < mapping->start) {
@@ -167,33 +166,33 @@ static void map_location(struct encoder *encoder, const struct xp_place *place,
 }
 
 /* `places` are the frames at one address, innermost first; none stand for XP_TRUNCATED. */
-static uint32_t add_location(struct encoder *encoder, const uint32_t *places, size_t count)
+static uint32_t add_location(struct encoder *enc, const uint32_t *places, size_t count)
 {
 	Xp__Pprof__Location message = XP__PPROF__LOCATION__INIT;
 	g_autofree Xp__Pprof__Line *lines = g_new(Xp__Pprof__Line, MAX(count, 1));
 	g_autofree Xp__Pprof__Line **pointers = g_new(Xp__Pprof__Line *, MAX(count, 1));
 
-	message.id = ++encoder->locations;
+	message.id = ++enc->locations;
 	message.lines = pointers;
 	message.n_lines = MAX(count, 1);
 	for (size_t i = 0; i < message.n_lines; i++) {
-		struct xp_place place = count ? *XP_PLACE(encoder->selection, places[i]) :
+		struct xp_place place = count ? *XP_PLACE(enc->selection, places[i]) :
 						(struct xp_place){ .function = XP_NONE };
 
 		xp__pprof__line__init(pointers[i] = &lines[i]);
-		lines[i].function = function_of(encoder, place.function, place.source.file);
+		lines[i].function = function_of(enc, place.function, place.source.file);
 		lines[i].number = place.source.line;
 	}
 	if (count)
-		map_location(encoder, XP_PLACE(encoder->selection, *places), &message);
-	EMIT_ONE(encoder, locations, &message);
-	return encoder->locations;
+		map_location(enc, XP_PLACE(enc->selection, *places), &message);
+	EMIT_ONE(enc, locations, &message);
+	return enc->locations;
 }
 
-static void find_locations(struct encoder *encoder, const struct xp_stack *stack, GArray *frames,
+static void find_locations(struct encoder *enc, const struct xp_stack *stack, GArray *frames,
 			   GArray *ids)
 {
-	const struct xp_selection *selection = encoder->selection;
+	const struct xp_selection *selection = enc->selection;
 	const uint32_t *places;
 	uint64_t id;
 
@@ -204,63 +203,61 @@ static void find_locations(struct encoder *encoder, const struct xp_stack *stack
 		for (last = first; last + 1 < frames->len; last++)
 			if (!XP_FUNCTION_AT(selection, places[last])->inlined)
 				break;
-		if (!encoder->location_of[places[first]])
-			encoder->location_of[places[first]] = add_location(encoder, places + first,
-									   last - first + 1);
-		id = encoder->location_of[places[first]];
+		if (!enc->location_of[places[first]])
+			enc->location_of[places[first]] = add_location(enc, places + first,
+								       last - first + 1);
+		id = enc->location_of[places[first]];
 		g_array_append_val(ids, id);
 	}
 	if (!xp_stack_is_truncated(stack))
 		return;
-	if (!encoder->truncated)
-		encoder->truncated = add_location(encoder, NULL, 0);
-	id = encoder->truncated;
+	if (!enc->truncated)
+		enc->truncated = add_location(enc, NULL, 0);
+	id = enc->truncated;
 	g_array_append_val(ids, id);
 }
 
-static Xp__Pprof__Label *add_label(struct encoder *encoder, struct labels *labels, const char *key)
+static Xp__Pprof__Label *add_label(struct encoder *enc, struct labels *labels, const char *key)
 {
 	Xp__Pprof__Label *label = &labels->items[labels->count];
 
 	xp__pprof__label__init(label);
-	label->key = string_of(encoder, key);
+	label->key = string_of(enc, key);
 	return labels->pointers[labels->count++] = label;
 }
 
-static void add_text(struct encoder *encoder, struct labels *labels, const char *key,
-		     const char *text)
+static void add_text(struct encoder *enc, struct labels *labels, const char *key, const char *text)
 {
 	if (*text)
-		add_label(encoder, labels, key)->text = string_of(encoder, text);
+		add_label(enc, labels, key)->text = string_of(enc, text);
 }
 
 /* pprof's filters read digits as a number, and it drops a zero that has no unit. */
-static void add_number(struct encoder *encoder, struct labels *labels, const char *key,
-		       int64_t number)
+static void add_number(struct encoder *enc, struct labels *labels, const char *key, int64_t number)
 {
-	Xp__Pprof__Label *label = add_label(encoder, labels, key);
+	Xp__Pprof__Label *label = add_label(enc, labels, key);
 
 	label->number = number;
-	label->unit = string_of(encoder, "count");
+	label->unit = string_of(enc, "count");
 }
 
 /* That of the CPU is the last. */
-static void label_context(struct encoder *encoder, const struct xp_context_info *context, bool cpus,
+static void label_context(struct encoder *enc, const struct xp_context_info *context, bool cpus,
 			  struct labels *labels)
 {
 	labels->count = 0;
-	add_text(encoder, labels, "command", context->command);
-	if (encoder->series)
+	add_text(enc, labels, "command", context->command);
+	if (enc->series)
 		return;
-	add_text(encoder, labels, "host", context->host);
-	add_text(encoder, labels, "thread_name", context->thread_name);
-	add_text(encoder, labels, "cgroup", context->cgroup);
+	add_text(enc, labels, "host", context->host);
+	add_text(enc, labels, "thread_name", context->thread_name);
+	add_text(enc, labels, "cgroup", context->cgroup);
 	if (context->pid || context->tid) {
-		add_number(encoder, labels, "pid", (int32_t)context->pid);
-		add_number(encoder, labels, "thread", (int32_t)context->tid);
+		add_number(enc, labels, "pid", (int32_t)context->pid);
+		add_number(enc, labels, "thread", (int32_t)context->tid);
 	}
 	if (cpus)
-		add_number(encoder, labels, "cpu", 0);
+		add_number(enc, labels, "cpu", 0);
 }
 
 /* Where CPUs were not loaded, they are 0 throughout. */
@@ -272,11 +269,11 @@ static bool knows_cpus(const struct xp_selection *selection)
 	return false;
 }
 
-static void emit_samples(struct encoder *encoder)
+static void emit_samples(struct encoder *enc)
 {
-	const struct xp_export_data *data = encoder->data;
-	bool cpus = !encoder->series && knows_cpus(encoder->selection);
-	guint count = encoder->series ? 1 : encoder->columns->len;
+	const struct xp_export_data *data = enc->data;
+	bool cpus = !enc->series && knows_cpus(enc->selection);
+	guint count = enc->series ? 1 : enc->columns->len;
 	g_autoptr(GArray) frames = g_array_new(FALSE, FALSE, sizeof(uint32_t));
 	g_autoptr(GArray) ids = g_array_new(FALSE, FALSE, sizeof(uint64_t));
 	g_autofree int64_t *values = g_new(int64_t, count);
@@ -287,14 +284,14 @@ static void emit_samples(struct encoder *encoder)
 		const struct xp_stack *stack = xp_export_stack(data, i);
 		Xp__Pprof__Sample sample = XP__PPROF__SAMPLE__INIT;
 
-		find_locations(encoder, stack, frames, ids);
+		find_locations(enc, stack, frames, ids);
 		memset(values, 0, count * sizeof(*values));
-		if (encoder->series)
+		if (enc->series)
 			*values = stack->sum.weight;
 		else
-			xp_value_columns_add(encoder->columns, data, stack, values);
+			xp_value_columns_add(enc->columns, data, stack, values);
 		if (labelled != stack->context)
-			label_context(encoder, XP_CONTEXT(encoder->selection, stack->context), cpus,
+			label_context(enc, XP_CONTEXT(enc->selection, stack->context), cpus,
 				      &labels);
 		labelled = stack->context;
 		if (cpus)
@@ -305,27 +302,26 @@ static void emit_samples(struct encoder *encoder)
 		sample.values = values;
 		sample.n_labels = labels.count - (cpus && stack->cpu >= XP_UNKNOWN_CPU);
 		sample.labels = labels.pointers;
-		EMIT_ONE(encoder, samples, &sample);
+		EMIT_ONE(enc, samples, &sample);
 	}
 }
 
-static void emit_mappings(struct encoder *encoder)
+static void emit_mappings(struct encoder *enc)
 {
 	for (int pass = 0; pass < 2; pass++)
-		for (guint i = 0; i < encoder->mappings->len; i++)
-			if ((g_array_index(encoder->image_of, uint32_t, i) != encoder->program) ==
-			    pass)
-				EMIT_ONE(encoder, mappings,
-					 &g_array_index(encoder->mappings, Xp__Pprof__Mapping, i));
+		for (guint i = 0; i < enc->mappings->len; i++)
+			if ((g_array_index(enc->image_of, uint32_t, i) != enc->program) == pass)
+				EMIT_ONE(enc, mappings,
+					 &g_array_index(enc->mappings, Xp__Pprof__Mapping, i));
 }
 
-static Xp__Pprof__Type type_of(struct encoder *encoder, guint index)
+static Xp__Pprof__Type type_of(struct encoder *enc, guint index)
 {
-	const struct xp_value_column *column = XP_VALUE_COLUMN(encoder->columns, index);
+	const struct xp_value_column *column = XP_VALUE_COLUMN(enc->columns, index);
 	Xp__Pprof__Type type = XP__PPROF__TYPE__INIT;
 
-	type.name = string_of(encoder, column->name);
-	type.unit = string_of(encoder, column->is_time ? "nanoseconds" : "count");
+	type.name = string_of(enc, column->name);
+	type.unit = string_of(enc, column->is_time ? "nanoseconds" : "count");
 	return type;
 }
 
@@ -339,53 +335,52 @@ static int64_t period_of(const struct xp_export_data *data)
 	return llround(xp_quantity_mean(quantity));
 }
 
-static void emit_head(struct encoder *encoder)
+static void emit_head(struct encoder *enc)
 {
-	g_autoptr(GPtrArray) comments = xp_export_comments(encoder->data);
+	const struct xp_profile *profile = enc->selection->profile;
+	g_autoptr(GPtrArray) comments = xp_export_comments(enc->data);
 	g_autofree int64_t *numbers = g_new(int64_t, comments->len);
 	Xp__Pprof__Profile head = XP__PPROF__PROFILE__INIT;
-	Xp__Pprof__Type first = type_of(encoder, 0);
+	Xp__Pprof__Type first = type_of(enc, 0);
 
-	for (guint i = 0; i < encoder->columns->len; i++) {
-		Xp__Pprof__Type type = type_of(encoder, i);
+	for (guint i = 0; i < enc->columns->len; i++) {
+		Xp__Pprof__Type type = type_of(enc, i);
 
-		EMIT_ONE(encoder, types, &type);
+		EMIT_ONE(enc, types, &type);
 	}
 	for (guint i = 0; i < comments->len; i++)
-		numbers[i] = string_of(encoder, comments->pdata[i]);
+		numbers[i] = string_of(enc, comments->pdata[i]);
 	head.n_comments = comments->len;
 	head.comments = numbers;
-	head.start_unix_ns = encoder->selection->profile->elapsed_ns ?
-				     (int64_t)encoder->selection->profile->span.since :
-				     0;
-	head.duration_ns = (int64_t)encoder->selection->profile->elapsed_ns;
+	head.start_unix_ns = profile->elapsed_ns ? (int64_t)profile->span.since : 0;
+	head.duration_ns = (int64_t)profile->elapsed_ns;
 	head.period_type = &first;
-	head.period = period_of(encoder->data);
+	head.period = period_of(enc->data);
 	head.default_type = first.name;
-	emit(encoder, &head);
+	emit(enc, &head);
 }
 
-static void emit_series_head(struct encoder *encoder)
+static void emit_series_head(struct encoder *enc)
 {
-	const struct xp_pprof_series *series = encoder->series;
+	const struct xp_pprof_series *series = enc->series;
 	Xp__Pprof__Profile head = XP__PPROF__PROFILE__INIT;
 	Xp__Pprof__Type type = XP__PPROF__TYPE__INIT;
 
-	type.name = string_of(encoder, series->type);
-	type.unit = string_of(encoder, series->unit);
-	EMIT_ONE(encoder, types, &type);
+	type.name = string_of(enc, series->type);
+	type.unit = string_of(enc, series->unit);
+	EMIT_ONE(enc, types, &type);
 	head.start_unix_ns = (int64_t)series->time.since;
 	head.duration_ns = (int64_t)(series->time.until - series->time.since);
 	head.period_type = &type;
 	head.period = (int64_t)series->period;
-	emit(encoder, &head);
+	emit(enc, &head);
 }
 
 static GBytes *encode(struct xp_export_data *data, const GArray *columns,
 		      const struct xp_pprof_series *series, size_t *bytes)
 {
 	Xp__Pprof__Profile tail = XP__PPROF__PROFILE__INIT;
-	struct encoder encoder = {
+	struct encoder enc = {
 		.data = data,
 		.selection = data->selection,
 		.columns = columns,
@@ -397,24 +392,24 @@ static GBytes *encode(struct xp_export_data *data, const GArray *columns,
 		.mappings = g_array_new(FALSE, FALSE, sizeof(Xp__Pprof__Mapping)),
 		.image_of = g_array_new(FALSE, FALSE, sizeof(uint32_t)),
 	};
-	xp_string_table_init(&encoder.strings);
-	string_of(&encoder, "");
-	(series ? emit_series_head : emit_head)(&encoder);
-	emit_samples(&encoder);
-	emit_mappings(&encoder);
-	tail.n_strings = encoder.strings.texts->len;
-	tail.strings = (char **)encoder.strings.texts->pdata;
-	emit(&encoder, &tail);
+	xp_string_table_init(&enc.strings);
+	string_of(&enc, "");
+	(series ? emit_series_head : emit_head)(&enc);
+	emit_samples(&enc);
+	emit_mappings(&enc);
+	tail.n_strings = enc.strings.texts->len;
+	tail.strings = (char **)enc.strings.texts->pdata;
+	emit(&enc, &tail);
 
-	g_byte_array_unref(encoder.packed);
-	xp_string_table_clear(&encoder.strings);
-	g_free(encoder.location_of);
-	xp_interner_clear(&encoder.functions);
-	xp_interner_clear(&encoder.segments);
-	g_array_unref(encoder.mappings);
-	g_array_unref(encoder.image_of);
-	*bytes = encoder.bytes;
-	return xp_gzip_finish(encoder.gzip);
+	g_byte_array_unref(enc.packed);
+	xp_string_table_clear(&enc.strings);
+	g_free(enc.location_of);
+	xp_interner_clear(&enc.functions);
+	xp_interner_clear(&enc.segments);
+	g_array_unref(enc.mappings);
+	g_array_unref(enc.image_of);
+	*bytes = enc.bytes;
+	return xp_gzip_finish(enc.gzip);
 }
 
 /* Lines, inlined calls and the labels of tasks and CPUs are there if the profile has them. */

@@ -46,7 +46,7 @@ static void add_quantity(GArray *all, struct xp_export_data *data, uint32_t inde
 	g_autofree char *name = xp_export_name(quantity->info.name);
 	g_autofree char *times = scale == 1 ? g_strdup("") : g_strdup_printf("_x%.0f", scale);
 	/* The first quantity's samples are what a reader that wants "samples" should get. */
-	const char *prefix = index ? name : "";
+	g_autofree char *prefix = index ? g_strconcat(name, "_", NULL) : g_strdup("");
 
 	if (scale != 1)
 		xp_texts_add(
@@ -55,14 +55,12 @@ static void add_quantity(GArray *all, struct xp_export_data *data, uint32_t inde
 			name, scale);
 	add_column(all, column, XP_VALUE_WEIGHT, g_strconcat(name, times, NULL));
 	if (quantity->losses > 0) {
-		add_column(all, column, XP_VALUE_GAINS,
-			   g_strconcat(prefix, index ? "_" : "", "gains", times, NULL));
+		add_column(all, column, XP_VALUE_GAINS, g_strconcat(prefix, "gains", times, NULL));
 		add_column(all, column, XP_VALUE_LOSSES,
-			   g_strconcat(prefix, index ? "_" : "", "losses", times, NULL));
+			   g_strconcat(prefix, "losses", times, NULL));
 	}
 	column.is_time = false;
-	add_column(all, column, XP_VALUE_SAMPLES,
-		   g_strconcat(prefix, index ? "_" : "", "samples", NULL));
+	add_column(all, column, XP_VALUE_SAMPLES, g_strconcat(prefix, "samples", NULL));
 }
 
 GArray *xp_value_columns_new(struct xp_export_data *data, struct xp_error *err)

@@ -29,8 +29,7 @@ static uint64_t second_of(uint64_t unix_ns)
 	return MIN(unix_ns / XP_SECOND, LAST_SECOND);
 }
 
-/* The rows that may be of the seconds from `first` up to and with `last`, by a column that counts
- * in steps. */
+/* The rows that may be of the seconds `first` to `last`, by a column that counts in steps. */
 static void put_steps(GString *sql, const char *column, uint64_t step, uint64_t first,
 		      uint64_t last)
 {

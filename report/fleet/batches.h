@@ -27,8 +27,7 @@ void xp_batches_clear(struct xp_batches *batches);
 /* The same count, asked again. */
 int xp_batches_recount(const struct xp_batches *batches, uint64_t *samples, struct xp_error *err);
 
-/* The index of an event, which it adds if no batch has told of it. `name` is one of the profile's
- * strings. */
+/* The index of an event, added if no batch has told of it. `name` is a string of the profile's. */
 uint32_t xp_batches_event(struct xp_batches *batches, const char *name);
 
 #endif

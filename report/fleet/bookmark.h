@@ -31,13 +31,11 @@ int xp_bookmark_move(struct xp_bookmark *bookmark, const char *session,
 		     const struct xp_session_position *position, const struct xp_segment_mark *mark,
 		     struct xp_error *err);
 
-/* Writes only a mark, which costs little however large the bookmark is. It is for the steps between
- * two moves. */
+/* Writes only a mark, which is cheap however large the bookmark: for steps between two moves. */
 int xp_bookmark_note(struct xp_bookmark *bookmark, uint64_t segment,
 		     const struct xp_segment_mark *mark, struct xp_error *err);
 
-/* Forgets the oldest marks of segments that have left the session. `present` has the ids of the
- * others. */
+/* Forgets the oldest marks of segments that have left the session, and are not `present`. */
 void xp_bookmark_prune(struct xp_bookmark *bookmark, const char *session,
 		       const struct xp_interner *present);
 

@@ -237,8 +237,7 @@ static int connect_to(struct xp_sink *base, char **identity, struct xp_error *er
 	return 0;
 }
 
-/* A host that samples for good has one row a minute for each stack, which keeps the fleet's table
- * small. */
+/* To keep the table small, a host that samples for good has one row a minute for each stack. */
 static uint64_t period_for(const struct xp_sink *base, const struct xp_run_info *run)
 {
 	if (base->options->period_ns)

@@ -9,55 +9,50 @@ enum {
 /* The things of one table. */
 struct needed {
 	struct xp_interner hashes;
-	GArray *examples; /* struct xp_stack: one that has it; a frame is its `place` */
+	GArray *examples;	   /* struct xp_stack: one that has it; a frame is its `place` */
+	struct xp_interner hashed; /* what has been hashed */
+	GArray *hash_of;	   /* uint64_t, by the numbers in that */
 };
 
 struct xp_dimensions {
 	const struct xp_profile *profile;
 	struct needed needed[KINDS];
-	struct xp_interner lines, frames, tasks, paths;	  /* what has been hashed */
-	GArray *frame_hashes, *task_hashes, *path_hashes; /* uint64_t, by the numbers in those */
-	uint64_t *of_place, *of_node;			  /* 0 until it is needed */
+	struct xp_interner lines;
+	uint64_t *of_place, *of_node; /* 0 until it is needed */
 	GString *bytes;
 	GArray *climbed;
 };
 
 struct xp_dimensions *xp_dimensions_new(const struct xp_profile *profile)
 {
-	struct xp_dimensions *dimensions = g_new0(struct xp_dimensions, 1);
+	struct xp_dimensions *dims = g_new0(struct xp_dimensions, 1);
 
-	dimensions->profile = profile;
-	for (int kind = 0; kind < KINDS; kind++)
-		dimensions->needed[kind].examples = g_array_new(FALSE, FALSE,
-								sizeof(struct xp_stack));
-	dimensions->frame_hashes = g_array_new(FALSE, FALSE, sizeof(uint64_t));
-	dimensions->task_hashes = g_array_new(FALSE, FALSE, sizeof(uint64_t));
-	dimensions->path_hashes = g_array_new(FALSE, FALSE, sizeof(uint64_t));
-	dimensions->of_place = g_new0(uint64_t, profile->places->len);
-	dimensions->of_node = g_new0(uint64_t, profile->nodes->len);
-	dimensions->bytes = g_string_new(NULL);
-	dimensions->climbed = g_array_new(FALSE, FALSE, sizeof(uint32_t));
-	return dimensions;
+	dims->profile = profile;
+	for (int kind = 0; kind < KINDS; kind++) {
+		dims->needed[kind].examples = g_array_new(FALSE, FALSE, sizeof(struct xp_stack));
+		dims->needed[kind].hash_of = g_array_new(FALSE, FALSE, sizeof(uint64_t));
+	}
+	dims->of_place = g_new0(uint64_t, profile->places->len);
+	dims->of_node = g_new0(uint64_t, profile->nodes->len);
+	dims->bytes = g_string_new(NULL);
+	dims->climbed = g_array_new(FALSE, FALSE, sizeof(uint32_t));
+	return dims;
 }
 
-void xp_dimensions_free(struct xp_dimensions *dimensions)
+void xp_dimensions_free(struct xp_dimensions *dims)
 {
 	for (int kind = 0; kind < KINDS; kind++) {
-		xp_interner_clear(&dimensions->needed[kind].hashes);
-		g_array_unref(dimensions->needed[kind].examples);
+		xp_interner_clear(&dims->needed[kind].hashes);
+		g_array_unref(dims->needed[kind].examples);
+		xp_interner_clear(&dims->needed[kind].hashed);
+		g_array_unref(dims->needed[kind].hash_of);
 	}
-	xp_interner_clear(&dimensions->lines);
-	xp_interner_clear(&dimensions->frames);
-	xp_interner_clear(&dimensions->tasks);
-	xp_interner_clear(&dimensions->paths);
-	g_array_unref(dimensions->frame_hashes);
-	g_array_unref(dimensions->task_hashes);
-	g_array_unref(dimensions->path_hashes);
-	g_free(dimensions->of_place);
-	g_free(dimensions->of_node);
-	g_string_free(dimensions->bytes, TRUE);
-	g_array_unref(dimensions->climbed);
-	g_free(dimensions);
+	xp_interner_clear(&dims->lines);
+	g_free(dims->of_place);
+	g_free(dims->of_node);
+	g_string_free(dims->bytes, TRUE);
+	g_array_unref(dims->climbed);
+	g_free(dims);
 }
 
 /* Both write a row but for its hash, which is that of these bytes. */
@@ -98,103 +93,98 @@ static void put_task(const struct xp_profile *profile, const struct xp_stack *ex
 	xp_rowbinary_put(out, example->end, 1);
 }
 
-static uint64_t need(struct xp_dimensions *dimensions, enum xp_table_id table, uint64_t hash,
+static uint64_t need(struct xp_dimensions *dims, enum xp_table_id table, uint64_t hash,
 		     const struct xp_stack *example)
 {
-	struct needed *needed = &dimensions->needed[table];
+	struct needed *needed = &dims->needed[table];
 
 	if (xp_intern(&needed->hashes, hash, 0) == needed->examples->len)
 		g_array_append_vals(needed->examples, example, 1);
 	return hash;
 }
 
-static uint64_t hash_row(struct xp_dimensions *dimensions, enum xp_table_id table, GArray *hashes,
-			 uint32_t number, const struct xp_stack *example)
+static uint64_t hash_row(struct xp_dimensions *dims, enum xp_table_id table, struct xp_key key,
+			 const struct xp_stack *example)
 {
+	GArray *hashes = dims->needed[table].hash_of;
+	uint32_t number = xp_intern(&dims->needed[table].hashed, key.a, key.b);
 	uint64_t hash;
 
 	if (number < hashes->len)
 		return g_array_index(hashes, uint64_t, number);
-	g_string_truncate(dimensions->bytes, 0);
-	(table == XP_TABLE_FRAMES ? put_frame : put_task)(dimensions->profile, example,
-							  dimensions->bytes);
-	hash = need(dimensions, table, xp_sha256_64(dimensions->bytes->str, dimensions->bytes->len),
-		    example);
+	g_string_truncate(dims->bytes, 0);
+	(table == XP_TABLE_FRAMES ? put_frame : put_task)(dims->profile, example, dims->bytes);
+	hash = need(dims, table, xp_sha256_64(dims->bytes->str, dims->bytes->len), example);
 	g_array_append_val(hashes, hash);
 	return hash;
 }
 
-static uint64_t frame_hash(struct xp_dimensions *dimensions, uint32_t index)
+static uint64_t frame_hash(struct xp_dimensions *dims, uint32_t index)
 {
-	const struct xp_place *place = XP_PLACE(dimensions->profile, index);
-	uint64_t line;
+	const struct xp_place *place = XP_PLACE(dims->profile, index);
+	struct xp_key key = { (uint64_t)place->image << 32 | place->function, 0 };
 
-	if (dimensions->of_place[index])
-		return dimensions->of_place[index];
-	line = xp_intern(&dimensions->lines, (uintptr_t)place->source.file, place->source.line);
-	return dimensions->of_place[index] =
-		       hash_row(dimensions, XP_TABLE_FRAMES, dimensions->frame_hashes,
-				xp_intern(&dimensions->frames,
-					  (uint64_t)place->image << 32 | place->function, line),
-				&(struct xp_stack){ .place = index });
+	if (dims->of_place[index])
+		return dims->of_place[index];
+	key.b = xp_intern(&dims->lines, (uintptr_t)place->source.file, place->source.line);
+	return dims->of_place[index] = hash_row(dims, XP_TABLE_FRAMES, key,
+						&(struct xp_stack){ .place = index });
 }
 
-uint64_t xp_dimensions_task(struct xp_dimensions *dimensions, const struct xp_stack *stack)
+uint64_t xp_dimensions_task(struct xp_dimensions *dims, const struct xp_stack *stack)
 {
-	return hash_row(dimensions, XP_TABLE_TASKS, dimensions->task_hashes,
-			xp_intern(&dimensions->tasks, stack->context,
-				  (uint64_t)stack->event << 32 | stack->end),
-			stack);
+	return hash_row(
+		dims, XP_TABLE_TASKS,
+		(struct xp_key){ stack->context, (uint64_t)stack->event << 32 | stack->end },
+		stack);
 }
 
-uint64_t xp_dimensions_leaf(struct xp_dimensions *dimensions, const struct xp_stack *stack)
+uint64_t xp_dimensions_leaf(struct xp_dimensions *dims, const struct xp_stack *stack)
 {
-	return frame_hash(dimensions, stack->place);
+	return frame_hash(dims, stack->place);
 }
 
 /* The hash of the callers' hash, which is 0 for none, and of the frame's. */
-static uint64_t path_hash(struct xp_dimensions *dimensions, uint64_t callers, uint32_t place)
+static uint64_t path_hash(struct xp_dimensions *dims, uint64_t callers, uint32_t place)
 {
-	uint64_t frame = frame_hash(dimensions, place), hash;
-	uint32_t number = xp_intern(&dimensions->paths, callers, frame);
+	struct needed *paths = &dims->needed[XP_TABLE_STACKS];
+	uint64_t frame = frame_hash(dims, place), hash;
+	uint32_t number = xp_intern(&paths->hashed, callers, frame);
 
-	if (number == dimensions->path_hashes->len) {
+	if (number == paths->hash_of->len) {
 		hash = xp_sha256_64((uint64_t[]){ GUINT64_TO_LE(callers), GUINT64_TO_LE(frame) },
 				    2 * sizeof(uint64_t));
-		g_array_append_val(dimensions->path_hashes, hash);
+		g_array_append_val(paths->hash_of, hash);
 	}
-	return g_array_index(dimensions->path_hashes, uint64_t, number);
+	return g_array_index(paths->hash_of, uint64_t, number);
 }
 
-uint64_t xp_dimensions_stack(struct xp_dimensions *dimensions, const struct xp_stack *stack)
+uint64_t xp_dimensions_stack(struct xp_dimensions *dims, const struct xp_stack *stack)
 {
-	const struct xp_profile *profile = dimensions->profile;
-	GArray *climbed = g_array_set_size(dimensions->climbed, 0);
+	const struct xp_profile *profile = dims->profile;
+	GArray *climbed = g_array_set_size(dims->climbed, 0);
 
-	for (uint32_t node = stack->caller; node && !dimensions->of_node[node];
+	for (uint32_t node = stack->caller; node && !dims->of_node[node];
 	     node = XP_NODE(profile, node)->parent)
 		g_array_append_val(climbed, node);
 	for (guint i = climbed->len; i-- > 0;) {
 		uint32_t index = g_array_index(climbed, uint32_t, i);
 		const struct xp_node *node = XP_NODE(profile, index);
 
-		dimensions->of_node[index] =
-			path_hash(dimensions, dimensions->of_node[node->parent], node->location);
+		dims->of_node[index] = path_hash(dims, dims->of_node[node->parent], node->location);
 	}
-	return need(dimensions, XP_TABLE_STACKS,
-		    path_hash(dimensions, dimensions->of_node[stack->caller], stack->place), stack);
+	return need(dims, XP_TABLE_STACKS,
+		    path_hash(dims, dims->of_node[stack->caller], stack->place), stack);
 }
 
-static void put_stack(struct xp_dimensions *dimensions, const struct xp_stack *example,
-		      GString *out)
+static void put_stack(struct xp_dimensions *dims, const struct xp_stack *example, GString *out)
 {
-	GArray *places = dimensions->climbed;
+	GArray *places = dims->climbed;
 
-	xp_stack_frames(dimensions->profile->nodes, example, places);
+	xp_stack_frames(dims->profile->nodes, example, places);
 	xp_put_uleb(out, places->len);
 	for (guint i = 0; i < places->len; i++)
-		xp_rowbinary_put_u64(out,
-				     frame_hash(dimensions, g_array_index(places, uint32_t, i)));
+		xp_rowbinary_put_u64(out, frame_hash(dims, g_array_index(places, uint32_t, i)));
 }
 
 static bool is_stored(const struct xp_interner *stored, enum xp_table_id table, uint64_t hash)
@@ -219,11 +209,11 @@ static int ask(const struct needed *needed, enum xp_table_id table, struct xp_cl
 	return result ? result : xp_clickhouse_finish(server, &rows, err);
 }
 
-static int send_table(struct xp_dimensions *dimensions, enum xp_table_id table,
+static int send_table(struct xp_dimensions *dims, enum xp_table_id table,
 		      struct xp_clickhouse *server, struct xp_interner *stored,
 		      struct xp_error *err)
 {
-	const struct needed *needed = &dimensions->needed[table];
+	const struct needed *needed = &dims->needed[table];
 	g_autoptr(GString) rows = g_string_new(NULL);
 	int result = ask(needed, table, server, stored, err);
 
@@ -234,10 +224,10 @@ static int send_table(struct xp_dimensions *dimensions, enum xp_table_id table,
 			continue;
 		xp_rowbinary_put_u64(rows, needed->hashes.keys[i].a);
 		if (table == XP_TABLE_STACKS)
-			put_stack(dimensions, example, rows);
+			put_stack(dims, example, rows);
 		else
-			(table == XP_TABLE_FRAMES ? put_frame : put_task)(dimensions->profile,
-									  example, rows);
+			(table == XP_TABLE_FRAMES ? put_frame : put_task)(dims->profile, example,
+									  rows);
 	}
 	if (!result)
 		result = xp_clickhouse_insert(server, xp_schema_name(table),
@@ -247,12 +237,12 @@ static int send_table(struct xp_dimensions *dimensions, enum xp_table_id table,
 	return result;
 }
 
-int xp_dimensions_send(struct xp_dimensions *dimensions, struct xp_clickhouse *server,
+int xp_dimensions_send(struct xp_dimensions *dims, struct xp_clickhouse *server,
 		       struct xp_interner *stored, struct xp_error *err)
 {
 	int result = 0;
 
 	for (int table = 0; table < KINDS && !result; table++)
-		result = send_table(dimensions, table, server, stored, err);
+		result = send_table(dims, table, server, stored, err);
 	return result;
 }

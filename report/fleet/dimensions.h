@@ -9,16 +9,15 @@ struct xp_dimensions;
 
 /* Borrows the profile, which has its functions. */
 struct xp_dimensions *xp_dimensions_new(const struct xp_profile *profile);
-void xp_dimensions_free(struct xp_dimensions *dimensions);
+void xp_dimensions_free(struct xp_dimensions *dims);
 
 /* Each gives a hash that is the same on every host, and notes that the server needs its row. */
-uint64_t xp_dimensions_task(struct xp_dimensions *dimensions, const struct xp_stack *stack);
-uint64_t xp_dimensions_leaf(struct xp_dimensions *dimensions, const struct xp_stack *stack);
-uint64_t xp_dimensions_stack(struct xp_dimensions *dimensions, const struct xp_stack *stack);
+uint64_t xp_dimensions_task(struct xp_dimensions *dims, const struct xp_stack *stack);
+uint64_t xp_dimensions_leaf(struct xp_dimensions *dims, const struct xp_stack *stack);
+uint64_t xp_dimensions_stack(struct xp_dimensions *dims, const struct xp_stack *stack);
 
-/* Sends those that the server lacks. `stored` has, by hash and table, those that it is known to
- * have, and gains these. */
-int xp_dimensions_send(struct xp_dimensions *dimensions, struct xp_clickhouse *server,
+/* Sends those that the server lacks. `stored` notes, by hash and table, those that it has. */
+int xp_dimensions_send(struct xp_dimensions *dims, struct xp_clickhouse *server,
 		       struct xp_interner *stored, struct xp_error *err);
 
 #endif

@@ -36,30 +36,29 @@ struct download {
 	struct xp_fetched_stack *paths;
 };
 
-static void download_clear(struct download *download)
+static void download_clear(struct download *job)
 {
-	xp_batches_clear(&download->batches);
-	xp_clickhouse_close(&download->server);
-	g_array_unref(download->totals);
-	xp_interner_clear(&download->task_hashes);
-	xp_interner_clear(&download->code_hashes);
-	xp_interner_clear(&download->places);
-	xp_interner_clear(&download->contexts);
-	g_free(download->tasks);
-	g_free(download->paths);
+	xp_batches_clear(&job->batches);
+	xp_clickhouse_close(&job->server);
+	g_array_unref(job->totals);
+	xp_interner_clear(&job->task_hashes);
+	xp_interner_clear(&job->code_hashes);
+	xp_interner_clear(&job->places);
+	xp_interner_clear(&job->contexts);
+	g_free(job->tasks);
+	g_free(job->paths);
 }
 
-static void read_total(struct download *download, struct xp_cursor *row)
+static void read_total(struct download *job, struct xp_cursor *row)
 {
-	struct xp_batches *batches = &download->batches;
+	struct xp_batches *batches = &job->batches;
 	GStringChunk *strings = batches->profile->strings;
 	const struct xp_needs *needs = &batches->profile->needs;
-	struct total total = { .task = xp_intern(&download->task_hashes, xp_rowbinary_u64(row), 0),
+	struct total total = { .task = xp_intern(&job->task_hashes, xp_rowbinary_u64(row), 0),
 			       .host = "",
 			       .cgroup = "" };
 
-	total.code = xp_intern(&download->code_hashes, needs->no_code ? 0 : xp_rowbinary_u64(row),
-			       0);
+	total.code = xp_intern(&job->code_hashes, needs->no_code ? 0 : xp_rowbinary_u64(row), 0);
 	if (needs->hosts)
 		total.host = xp_rowbinary_text(row, strings);
 	if (needs->cgroups)
@@ -71,13 +70,13 @@ static void read_total(struct download *download, struct xp_cursor *row)
 	total.sum.weight = (int64_t)xp_rowbinary_u64(row);
 	total.sum.gross = (double)xp_rowbinary_u64(row);
 	total.sum.spread.variance = xp_rowbinary_double(row);
-	g_array_append_val(download->totals, total);
+	g_array_append_val(job->totals, total);
 }
 
 /* By just the keys that the view tells apart. */
-static int read_totals(struct download *download, struct xp_error *err)
+static int read_totals(struct download *job, struct xp_error *err)
 {
-	const struct xp_batches *batches = &download->batches;
+	const struct xp_batches *batches = &job->batches;
 	const struct xp_needs *needs = &batches->profile->needs;
 	g_autofree char *keys = g_strconcat("task",
 					    needs->no_code ? "" :
@@ -93,63 +92,56 @@ static int read_totals(struct download *download, struct xp_error *err)
 			g_strdup("");
 	struct xp_cursor rows;
 	int result = xp_clickhouse_run(
-		&download->server, &rows, err,
+		&job->server, &rows, err,
 		"SELECT %s%s, sum(samples), sum(weight), sum(abs(weight)), sum(variance) FROM %s WHERE %s AND %s GROUP BY %s%s",
 		keys, needs->timeline ? ", min(time)" : "",
-		xp_clickhouse_table(&download->server, "samples"), batches->times, batches->chosen,
-		keys, period);
+		xp_clickhouse_table(&job->server, "samples"), batches->times, batches->chosen, keys,
+		period);
 
 	while (!result && xp_cursor_left(&rows) && !rows.failed)
-		read_total(download, &rows);
-	return result ? result : xp_clickhouse_finish(&download->server, &rows, err);
+		read_total(job, &rows);
+	return result ? result : xp_clickhouse_finish(&job->server, &rows, err);
 }
 
-static int read_tasks(struct download *download, struct xp_error *err)
+static int read_tasks(struct download *job, struct xp_error *err)
 {
-	GStringChunk *strings = download->batches.profile->strings;
-	g_autoptr(GString) wanted = xp_hashes_put(&download->task_hashes);
+	GStringChunk *strings = job->batches.profile->strings;
+	g_autoptr(GString) wanted = xp_hashes_put(&job->task_hashes);
 	struct xp_cursor rows;
-	int result = xp_clickhouse_fetch(&download->server, "tasks",
-					 xp_schema_columns(XP_TABLE_TASKS), wanted, &rows, err);
+	int result = xp_clickhouse_fetch(&job->server, "tasks", xp_schema_columns(XP_TABLE_TASKS),
+					 wanted, &rows, err);
 
-	download->tasks = g_new0(struct task, download->task_hashes.count);
+	job->tasks = g_new0(struct task, job->task_hashes.count);
 	while (!result && xp_cursor_left(&rows) && !rows.failed) {
-		uint32_t number = xp_interner_find(&download->task_hashes, xp_rowbinary_u64(&rows),
-						   0);
-		struct task task = { .event = xp_batches_event(&download->batches,
+		uint32_t number = xp_interner_find(&job->task_hashes, xp_rowbinary_u64(&rows), 0);
+		struct task task = { .event = xp_batches_event(&job->batches,
 							       xp_rowbinary_text(&rows, strings)) };
 
 		task.command = xp_rowbinary_text(&rows, strings);
 		task.idle = xp_cursor_u8(&rows);
-		task.end = xp_cursor_u8(&rows);
+		task.end = xp_walk_end_known(xp_cursor_u8(&rows));
 		rows.failed |= number == XP_NONE;
-		task.end = xp_walk_end_known(task.end);
 		if (!rows.failed)
-			download->tasks[number] = task;
+			job->tasks[number] = task;
 	}
-	for (uint32_t i = 0; i < download->task_hashes.count && !result; i++) {
-		const char *lacking = download->tasks[i].command ?
-					      NULL :
-					      g_string_chunk_insert_const(strings, "[not stored]");
+	for (uint32_t i = 0; i < job->task_hashes.count && !result; i++) {
+		struct task *task = &job->tasks[i];
 
-		if (lacking)
-			download->tasks[i] = (struct task){ .command = lacking,
-							    .event = xp_batches_event(
-								    &download->batches, lacking) };
+		if (task->command)
+			continue;
+		task->command = g_string_chunk_insert_const(strings, "[not stored]");
+		task->event = xp_batches_event(&job->batches, task->command);
 	}
-	return result ? result : xp_clickhouse_finish(&download->server, &rows, err);
+	return result ? result : xp_clickhouse_finish(&job->server, &rows, err);
 }
 
-static uint32_t context_of(struct download *download, const struct total *total,
-			   const struct task *task)
+static uint32_t context_of(struct download *job, const struct total *total, const struct task *task)
 {
-	GArray *contexts = download->batches.profile->contexts;
-	uint64_t place = xp_intern(&download->places, (uintptr_t)total->host,
-				   (uintptr_t)total->cgroup);
+	GArray *contexts = job->batches.profile->contexts;
+	uint64_t place = xp_intern(&job->places, (uintptr_t)total->host, (uintptr_t)total->cgroup);
 	uint64_t flags = (task->idle ? XP_CONTEXT_IDLE : 0) |
 			 (total->sum.count ? 0 : XP_CONTEXT_UNSEEN);
-	uint32_t index = xp_intern(&download->contexts, (uintptr_t)task->command,
-				   place << 8 | flags);
+	uint32_t index = xp_intern(&job->contexts, (uintptr_t)task->command, place << 8 | flags);
 
 	if (index == contexts->len)
 		g_array_append_vals(contexts,
@@ -164,14 +156,14 @@ static uint32_t context_of(struct download *download, const struct total *total,
 	return index;
 }
 
-static void add_total(struct download *download, const struct total *total)
+static void add_total(struct download *job, const struct total *total)
 {
-	const struct task *task = &download->tasks[total->task];
-	const struct xp_fetched_stack *path = &download->paths[total->code];
+	const struct task *task = &job->tasks[total->task];
+	const struct xp_fetched_stack *path = &job->paths[total->code];
 
-	xp_profile_add_stack(download->batches.profile,
+	xp_profile_add_stack(job->batches.profile,
 			     (struct xp_stack){ .event = task->event,
-						.context = context_of(download, total, task),
+						.context = context_of(job, total, task),
 						.period = total->period,
 						.place = path->place,
 						.caller = path->caller,
@@ -180,14 +172,14 @@ static void add_total(struct download *download, const struct total *total)
 }
 
 /* Hosts that push meanwhile also make the two differ, and then the batches' count has moved too. */
-static int check_count(const struct download *download, struct xp_error *err)
+static int check_count(const struct download *job, struct xp_error *err)
 {
-	const struct xp_batches *batches = &download->batches;
+	const struct xp_batches *batches = &job->batches;
 	uint64_t found = 0, vouched;
 	int result;
 
-	for (guint i = 0; i < download->totals->len; i++)
-		found += XP_AT(download->totals, total, i)->sum.count;
+	for (guint i = 0; i < job->totals->len; i++)
+		found += XP_AT(job->totals, total, i)->sum.count;
 	if (found == batches->samples || batches->partial)
 		return 0;
 	result = xp_batches_recount(batches, &vouched, err);
@@ -203,39 +195,39 @@ static int check_count(const struct download *download, struct xp_error *err)
 int xp_download(struct xp_profile *profile, const struct xp_fleet_source *source,
 		const struct xp_load_options *options, struct xp_error *err)
 {
-	__attribute__((cleanup(download_clear))) struct download download = {
-		.batches = { .server = &download.server,
+	__attribute__((cleanup(download_clear))) struct download job = {
+		.batches = { .server = &job.server,
 			     .source = source,
 			     .options = options,
 			     .profile = profile },
 		.totals = g_array_new(FALSE, FALSE, sizeof(struct total)),
 	};
-	int result = xp_clickhouse_open(&download.server, source->url, &source->access, err);
+	int result = xp_clickhouse_open(&job.server, source->url, &source->access, err);
 
 	if (result)
 		return result;
-	download.server.http.patience_s = PATIENCE_S;
-	profile->path = g_strdup(download.server.http.url);
+	job.server.http.patience_s = PATIENCE_S;
+	profile->path = g_strdup(job.server.http.url);
 	profile->dir = g_strdup(XP_DEFAULT_DIR);
 	profile->needs = options->needs;
-	result = xp_schema_find(&download.server, source->cluster, err);
+	result = xp_schema_find(&job.server, source->cluster, err);
 	if (!result)
-		result = xp_batches_read(&download.batches, err);
+		result = xp_batches_read(&job.batches, err);
 	if (!result)
-		result = read_totals(&download, err);
+		result = read_totals(&job, err);
 	if (!result)
-		result = read_tasks(&download, err);
-	download.paths = g_new0(struct xp_fetched_stack, download.code_hashes.count);
+		result = read_tasks(&job, err);
+	job.paths = g_new0(struct xp_fetched_stack, job.code_hashes.count);
 	if (!result)
-		result = xp_frames_fetch(&download.server, profile, &download.code_hashes,
+		result = xp_frames_fetch(&job.server, profile, &job.code_hashes,
 					 profile->needs.no_code || !profile->needs.callers,
-					 download.paths, err);
+					 job.paths, err);
 	if (!result)
-		result = check_count(&download, err);
+		result = check_count(&job, err);
 	if (result)
 		return result;
-	for (guint i = 0; i < download.totals->len; i++)
-		add_total(&download, XP_AT(download.totals, total, i));
+	for (guint i = 0; i < job.totals->len; i++)
+		add_total(&job, XP_AT(job.totals, total, i));
 	xp_profile_sum_up(profile);
 	return 0;
 }

@@ -16,46 +16,44 @@ GString *xp_hashes_put(const struct xp_interner *hashes)
 	return out;
 }
 
-static const char *text_or_null(struct fetching *fetching, struct xp_cursor *row)
+static const char *text_or_null(struct fetching *job, struct xp_cursor *row)
 {
-	const char *text = xp_rowbinary_text(row, fetching->profile->strings);
+	const char *text = xp_rowbinary_text(row, job->profile->strings);
 
 	return *text ? text : NULL;
 }
 
-static uint64_t pair(struct fetching *fetching, const void *one, const void *other)
+static uint64_t pair(struct fetching *job, const void *one, const void *other)
 {
-	return xp_intern(&fetching->names, (uintptr_t)one, (uintptr_t)other);
+	return xp_intern(&job->names, (uintptr_t)one, (uintptr_t)other);
 }
 
-/* As in a session, one name under one path is one function in every build; code without a name is
- * not. */
-static struct xp_place add_function(struct fetching *fetching, struct xp_image_info image,
+/* As in a session, one name under one path is one function in every build; nameless code is not. */
+static struct xp_place add_function(struct fetching *job, struct xp_image_info image,
 				    struct xp_function function)
 {
-	struct xp_profile *profile = fetching->profile;
+	struct xp_profile *profile = job->profile;
 	struct xp_place place = { .offset = function.start, .address = function.start };
 
 	image.problem = function.unresolved && image.kind != XP_IMAGE_FILE ? function.unresolved :
 									     "";
 	function.image = place.image = xp_profile_image(
-		profile, &fetching->index,
-		(struct xp_key){ pair(fetching, image.path, *image.problem ? image.problem : NULL),
-				 pair(fetching, image.identity, image.build_id) },
+		profile, &job->index,
+		(struct xp_key){ pair(job, image.path, *image.problem ? image.problem : NULL),
+				 pair(job, image.identity, image.build_id) },
 		&image);
 	function.style = function.unresolved ? XP_NAMES_MANGLED : profile->lookup.style;
-	place.function = xp_intern(&fetching->functions, (uintptr_t)function.symbol,
-				   function.unresolved ?
-					   place.image | 1ULL << 63 :
-					   pair(fetching, image.path, function.scope));
+	place.function = xp_intern(&job->functions, (uintptr_t)function.symbol,
+				   function.unresolved ? place.image | 1ULL << 63 :
+							 pair(job, image.path, function.scope));
 	if (place.function == profile->functions->len)
 		g_array_append_val(profile->functions, function);
 	return place;
 }
 
-static struct xp_place read_frame(struct fetching *fetching, struct xp_cursor *row)
+static struct xp_place read_frame(struct fetching *job, struct xp_cursor *row)
 {
-	GStringChunk *strings = fetching->profile->strings;
+	GStringChunk *strings = job->profile->strings;
 	struct xp_image_info image = { .kind = xp_cursor_u8(row), .load = "" };
 	struct xp_function function = { 0 };
 	struct xp_place place;
@@ -64,47 +62,41 @@ static struct xp_place read_frame(struct fetching *fetching, struct xp_cursor *r
 	image.build_id = xp_rowbinary_text(row, strings);
 	image.identity = xp_rowbinary_text(row, strings);
 	function.symbol = xp_rowbinary_text(row, strings);
-	function.scope = text_or_null(fetching, row);
-	function.aliases = text_or_null(fetching, row);
-	function.unresolved = text_or_null(fetching, row);
+	function.scope = text_or_null(job, row);
+	function.aliases = text_or_null(job, row);
+	function.unresolved = text_or_null(job, row);
 	function.start = xp_rowbinary_u64(row);
 	function.shared = (xp_cursor_u8(row) & XP_FRAME_SHARED) && function.aliases;
-	place = add_function(fetching, image, function);
-	place.source.file = text_or_null(fetching, row);
+	place = add_function(job, image, function);
+	place.source.file = text_or_null(job, row);
 	place.source.line = xp_cursor_le32(row);
-	XP_AT(fetching->profile->images, xp_profile_image, place.image)->no_lines =
-		text_or_null(fetching, row);
+	XP_AT(job->profile->images, xp_profile_image, place.image)->no_lines = text_or_null(job,
+											    row);
 	return place;
 }
 
-static struct xp_place nowhere(struct fetching *fetching, uint64_t hash)
+static struct xp_place nowhere(struct fetching *job, uint64_t hash)
 {
-	const char *name = g_string_chunk_insert_const(fetching->profile->strings,
+	const char *name = g_string_chunk_insert_const(job->profile->strings,
 						       hash ? "[not stored]" : "[any]");
+	const char *why = hash ? "their stacks or frames were deleted from ClickHouse" : NULL;
+	struct xp_image_info image = {
+		.kind = XP_IMAGE_ANONYMOUS, .path = name, .build_id = "", .identity = "", .load = ""
+	};
 
-	return add_function(
-		fetching,
-		(struct xp_image_info){ .kind = XP_IMAGE_ANONYMOUS,
-					.path = name,
-					.build_id = "",
-					.identity = "",
-					.load = "" },
-		(struct xp_function){
-			.symbol = name,
-			.unresolved = hash ? "their stacks or frames were deleted from ClickHouse" :
-					     NULL });
+	return add_function(job, image, (struct xp_function){ .symbol = name, .unresolved = why });
 }
 
 /* The profile's places are then the frames, in the order of their numbers. */
-static int fetch_frames(struct fetching *fetching, const struct xp_interner *hashes,
+static int fetch_frames(struct fetching *job, const struct xp_interner *hashes,
 			struct xp_error *err)
 {
-	GArray *places = g_array_set_size(fetching->profile->places, hashes->count);
+	GArray *places = g_array_set_size(job->profile->places, hashes->count);
 	g_autofree bool *found = g_new0(bool, hashes->count);
 	g_autoptr(GString) wanted = xp_hashes_put(hashes);
 	struct xp_cursor rows;
-	int result = xp_clickhouse_fetch(fetching->server, "frames",
-					 xp_schema_columns(XP_TABLE_FRAMES), wanted, &rows, err);
+	int result = xp_clickhouse_fetch(job->server, "frames", xp_schema_columns(XP_TABLE_FRAMES),
+					 wanted, &rows, err);
 
 	while (!result && xp_cursor_left(&rows) && !rows.failed) {
 		uint32_t number = xp_interner_find(hashes, xp_rowbinary_u64(&rows), 0);
@@ -112,17 +104,17 @@ static int fetch_frames(struct fetching *fetching, const struct xp_interner *has
 		rows.failed |= number == XP_NONE;
 		if (rows.failed)
 			break;
-		*XP_AT(places, xp_place, number) = read_frame(fetching, &rows);
+		*XP_AT(places, xp_place, number) = read_frame(job, &rows);
 		found[number] = true;
 	}
 	for (uint32_t i = 0; i < hashes->count; i++)
 		if (!found[i])
-			*XP_AT(places, xp_place, i) = nowhere(fetching, hashes->keys[i].a);
-	return result ? result : xp_clickhouse_finish(fetching->server, &rows, err);
+			*XP_AT(places, xp_place, i) = nowhere(job, hashes->keys[i].a);
+	return result ? result : xp_clickhouse_finish(job->server, &rows, err);
 }
 
 /* Its frames come innermost first. */
-static struct xp_fetched_stack read_stack(struct fetching *fetching, struct xp_cursor *row,
+static struct xp_fetched_stack read_stack(struct fetching *job, struct xp_cursor *row,
 					  struct xp_interner *frames)
 {
 	uint32_t depth = xp_rowbinary_length(row);
@@ -134,21 +126,21 @@ static struct xp_fetched_stack read_stack(struct fetching *fetching, struct xp_c
 						       sizeof(uint64_t));
 
 		if (path.place != XP_NONE)
-			path.caller = xp_profile_node(fetching->profile, &fetching->index,
+			path.caller = xp_profile_node(job->profile, &job->index,
 						      (struct xp_node){ path.caller, path.place });
 		path.place = xp_intern(frames, xp_rowbinary_u64(&hash), 0);
 	}
 	return path;
 }
 
-static int fetch_stacks(struct fetching *fetching, const struct xp_interner *hashes,
+static int fetch_stacks(struct fetching *job, const struct xp_interner *hashes,
 			struct xp_fetched_stack *paths, struct xp_error *err)
 {
 	g_autoptr(GString) wanted = xp_hashes_put(hashes);
 	struct xp_interner frames = { 0 };
 	struct xp_cursor rows;
-	int result = xp_clickhouse_fetch(fetching->server, "stacks",
-					 xp_schema_columns(XP_TABLE_STACKS), wanted, &rows, err);
+	int result = xp_clickhouse_fetch(job->server, "stacks", xp_schema_columns(XP_TABLE_STACKS),
+					 wanted, &rows, err);
 
 	for (uint32_t i = 0; i < hashes->count; i++)
 		paths[i] = (struct xp_fetched_stack){ XP_NONE, 0 };
@@ -157,16 +149,16 @@ static int fetch_stacks(struct fetching *fetching, const struct xp_interner *has
 
 		rows.failed |= number == XP_NONE;
 		if (!rows.failed)
-			paths[number] = read_stack(fetching, &rows, &frames);
+			paths[number] = read_stack(job, &rows, &frames);
 	}
 	/* No frame has a stack's hash. */
 	for (uint32_t i = 0; i < hashes->count; i++)
 		if (paths[i].place == XP_NONE)
 			paths[i].place = xp_intern(&frames, hashes->keys[i].a, 0);
 	if (!result)
-		result = xp_clickhouse_finish(fetching->server, &rows, err);
+		result = xp_clickhouse_finish(job->server, &rows, err);
 	if (!result)
-		result = fetch_frames(fetching, &frames, err);
+		result = fetch_frames(job, &frames, err);
 	xp_interner_clear(&frames);
 	return result;
 }
@@ -175,14 +167,14 @@ int xp_frames_fetch(struct xp_clickhouse *server, struct xp_profile *profile,
 		    const struct xp_interner *hashes, bool leaves, struct xp_fetched_stack *paths,
 		    struct xp_error *err)
 {
-	struct fetching fetching = { .server = server, .profile = profile };
-	int result = leaves ? fetch_frames(&fetching, hashes, err) :
-			      fetch_stacks(&fetching, hashes, paths, err);
+	struct fetching job = { .server = server, .profile = profile };
+	int result = leaves ? fetch_frames(&job, hashes, err) :
+			      fetch_stacks(&job, hashes, paths, err);
 
 	for (uint32_t i = 0; leaves && i < hashes->count; i++)
 		paths[i] = (struct xp_fetched_stack){ i, 0 };
-	xp_profile_index_clear(&fetching.index);
-	xp_interner_clear(&fetching.names);
-	xp_interner_clear(&fetching.functions);
+	xp_profile_index_clear(&job.index);
+	xp_interner_clear(&job.names);
+	xp_interner_clear(&job.functions);
 	return result;
 }

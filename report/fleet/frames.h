@@ -1,5 +1,4 @@
-/* Brings frames and stacks from ClickHouse into a profile, as places and nodes that have their
- * names. */
+/* Brings frames and stacks from ClickHouse into a profile, as named places and nodes. */
 #ifndef XP_REPORT_FLEET_FRAMES_H
 #define XP_REPORT_FLEET_FRAMES_H
 

@@ -67,8 +67,7 @@ static uint64_t number_of(const struct pass *pass, guint index)
 	return g_ascii_strtoull(strrchr(pass->session.segments->pdata[index], '/') + 1, NULL, 10);
 }
 
-/* What retention took between the bookmark and this segment. The count is whole only within one
- * recording. */
+/* What retention took since the bookmark. The count is whole only within one recording. */
 static void find_removed(const struct pass *pass, guint index, struct xp_upload_batch *upload)
 {
 	struct xp_pusher *pusher = pass->pusher;

@@ -72,8 +72,7 @@ static int announce(struct xp_sink *base, struct xp_upload_batch *upload,
 	struct xp_key window_key = { xp_segment_id(&upload->run), window->start_unix_ns };
 	const struct xp_pyroscope_request *request;
 
-	/* Or an outage would cost a profile for each try. A server that works refuses this with
-	 * 400. */
+	/* Or an outage would cost a profile a try. A server that works answers 400. */
 	if (sink->may_be_down && post(sink, "{\"series\":[]}", err) == XP_TRY_AGAIN)
 		return XP_TRY_AGAIN;
 	sink->may_be_down = false;
@@ -119,16 +118,14 @@ static int send_upload(struct xp_sink *base, struct xp_upload_batch *upload,
 	return window_at(upload, mark) != NULL;
 }
 
-static int connect_to(struct xp_sink *base, char **identity, struct xp_error *err)
+static int connect_to(struct xp_sink *base, char **identity, struct xp_error *err G_GNUC_UNUSED)
 {
-	(void)err;
 	*identity = g_strconcat("pyroscope ", base->http->url, " ", base->options->tenant, NULL);
 	return 0;
 }
 
-static uint64_t period_for(const struct xp_sink *base, const struct xp_run_info *run)
+static uint64_t period_for(const struct xp_sink *base, const struct xp_run_info *run G_GNUC_UNUSED)
 {
-	(void)run;
 	return base->length_ns;
 }
 

@@ -53,16 +53,12 @@ static void add_label(json_object *labels, const char *name, const char *value)
 static char *service_of(const struct series *series)
 {
 	const struct xp_run_info *run = &series->upload->run;
-	char *unit = xp_cgroup_unit(series->cgroup);
+	g_autofree char *unit = xp_cgroup_unit(series->cgroup);
 	g_autofree char *container = xp_cgroup_container(series->cgroup);
 	g_auto(GStrv) words = NULL;
 
-	if (container) {
-		g_free(unit);
-		return g_strndup(container, 12);
-	}
-	if (unit)
-		return unit;
+	if (container || unit)
+		return container ? g_strndup(container, 12) : g_steal_pointer(&unit);
 	if (run->target == XP_TARGET_COMMAND &&
 	    g_shell_parse_argv(run->description, NULL, &words, NULL))
 		return g_path_get_basename(*words);
@@ -164,11 +160,6 @@ static void encode(struct series *series, const uint32_t *stacks, guint count)
 	series->time.until = MAX(series->time.until, series->time.since);
 }
 
-static void free_array(void *array)
-{
-	g_array_unref(array);
-}
-
 /*
  * The server would cut a deep stack at its leaf, and so credit a caller with the time. This keeps
  * the innermost frames, and leaves room for the one that marks a stack as truncated.
@@ -204,7 +195,7 @@ GArray *xp_pyroscope_requests(const struct xp_sink *sink, const struct xp_upload
 	const struct xp_profile *profile = upload->profile;
 	g_autoptr(xp_selection_t) selection =
 		xp_select(profile, &(struct xp_selection_options){ .trim_waits = true });
-	g_autoptr(GPtrArray) groups = g_ptr_array_new_with_free_func(free_array);
+	g_autoptr(GPtrArray) groups = g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref);
 	GArray *requests = g_array_new(FALSE, FALSE, sizeof(struct xp_pyroscope_request));
 	struct xp_interner known = { 0 };
 	uint64_t negative = 0;

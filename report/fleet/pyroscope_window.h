@@ -1,5 +1,4 @@
-/* Makes a window into requests for Pyroscope: a profile for each event and cgroup, split as its
- * size needs. */
+/* A window as requests for Pyroscope: a profile for each event and cgroup, split if too large. */
 #ifndef XP_REPORT_FLEET_PYROSCOPE_WINDOW_H
 #define XP_REPORT_FLEET_PYROSCOPE_WINDOW_H
 

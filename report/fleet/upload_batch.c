@@ -6,6 +6,7 @@
 #include "libbase/clock.h"
 #include "libbase/cursor.h"
 #include "libsession/reader.h"
+#include "report/model/compare.h"
 #include "report/symbols/symbolize.h"
 
 /* The collector times a sample to the middle of a tenth of a second. */
@@ -28,14 +29,6 @@ static void free_window(void *data)
 
 	g_array_unref(window->stacks);
 	g_free(window);
-}
-
-static int by_time(const void *left, const void *right, void *unused)
-{
-	const uint64_t *a = left, *b = right;
-
-	(void)unused;
-	return (*a > *b) - (*a < *b);
 }
 
 static struct xp_upload_window *window_at(const struct survey *survey, uint64_t unix_ns)
@@ -130,21 +123,21 @@ static void renumber_tallies(const struct survey *survey, struct xp_upload_windo
 	memcpy(window->tallies, tallies, sizeof(tallies));
 }
 
-static gboolean hand_over(void *start, void *data, void *user)
+static gboolean hand_over(void *key, void *data, void *user)
 {
+	uint64_t start = *(uint64_t *)key;
 	struct survey *survey = user;
 	struct xp_upload_window *window = data;
 
-	window->complete = is_complete(survey, *(uint64_t *)start);
-	if (survey->upload->profile && is_wanted(survey, *(uint64_t *)start)) {
+	window->complete = is_complete(survey, start);
+	if (survey->upload->profile && is_wanted(survey, start)) {
 		renumber_tallies(survey, window);
 		g_ptr_array_add(survey->upload->windows, window);
 		return FALSE;
 	}
-	for (size_t i = 0; *(uint64_t *)start < survey->request->since_unix_ns && i < XP_MAX_EVENTS;
-	     i++) {
+	for (size_t i = 0; start < survey->request->since_unix_ns && i < XP_MAX_EVENTS; i++) {
 		survey->upload->earlier_samples += window->tallies[i].stored;
-		if (*(uint64_t *)start >= survey->request->sent_unix_ns)
+		if (start >= survey->request->sent_unix_ns)
 			survey->upload->passed_over += window->tallies[i].stored;
 	}
 	free_window(window);
@@ -199,7 +192,7 @@ int xp_upload_batch_load(struct xp_upload_batch *upload, const struct xp_upload_
 	const struct xp_session *session = request->session;
 	const char *path = session->segments->pdata[request->index];
 	g_autoptr(GStringChunk) strings = g_string_chunk_new(1 << 16);
-	g_autoptr(GTree) windows = g_tree_new_with_data(by_time, NULL);
+	g_autoptr(GTree) windows = g_tree_new(xp_by_value);
 	struct survey survey = { .upload = upload, .request = request, .windows = windows };
 	int result = xp_segment_read(path,
 				     &(struct xp_segment_visitor){ .entry = on_entry,

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "libbinary/golang.h"
+#include "report/model/compare.h"
 #include "report/model/spelling.h"
 #include "report/symbols/bounds.h"
 #include "report/symbols/minidebug.h"
@@ -67,9 +68,8 @@ static int by_start_and_rank(const void *left, const void *right)
 	const struct xp_range *a = left, *b = right;
 
 	if (a->start != b->start)
-		return a->start < b->start ? -1 : 1;
-	return a->rank != b->rank ? (a->rank > b->rank) - (a->rank < b->rank) :
-				    strcmp(a->name, b->name);
+		return XP_ORDER(a->start, b->start);
+	return a->rank != b->rank ? XP_ORDER(a->rank, b->rank) : strcmp(a->name, b->name);
 }
 
 /* The variants of a constructor, and a compiler's own local alias, are one function. */
@@ -92,8 +92,8 @@ static void keep_names(struct xp_range *function, const GArray *others, guint *n
 	g_autofree char *joined = NULL;
 
 	function->name = keep_name(strings, function->name);
-	function->scope = function->scope ? g_string_chunk_insert_const(strings, function->scope) :
-					    NULL;
+	if (function->scope)
+		function->scope = g_string_chunk_insert_const(strings, function->scope);
 	for (; *next < others->len && XP_AT(others, xp_range, *next)->start <= function->start;
 	     ++*next) {
 		const struct xp_range *other = XP_AT(others, xp_range, *next);

@@ -4,8 +4,7 @@
 
 #include "report/symbols/elf_names.h"
 
-/* As xp_elf_names(), but a range that is found holds its address and is fit to be read. Free them
- * with g_free(). */
+/* As xp_elf_names(), but a found range holds its address and is fit to be read. For g_free(). */
 struct xp_range *xp_extents_find(struct xp_object *object, const uint64_t *elf_vaddrs, size_t count,
 				 GStringChunk *strings);
 

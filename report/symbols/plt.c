@@ -87,17 +87,16 @@ static bool find_stub(const struct xp_binary *binary, const GElf_Shdr *section, 
 	uint64_t step = machine == EM_AARCH64 ? 4 : X86_ALIGNMENT,
 		 into = address - section->sh_addr;
 	uint64_t reach = machine == EM_AARCH64 ? AARCH64_STUB_BYTES : STUB_BYTES;
-	uint8_t bytes[STUB_BYTES];
+	uint8_t bytes[STUB_BYTES] = { 0 };
+	const struct xp_cursor code = xp_cursor_over(bytes, sizeof(bytes));
 
 	for (uint64_t back = into % step; back <= into && back < reach; back += step) {
 		*stub = (struct stub){ .start = address - back };
 		xp_binary_read(binary, stub->start, 0, bytes, sizeof(bytes));
 		if (machine == EM_AARCH64)
-			stub->slot = aarch64_slot(stub->start,
-						  xp_cursor_over(bytes, sizeof(bytes)));
+			stub->slot = aarch64_slot(stub->start, code);
 		else if (machine == EM_X86_64 || machine == EM_386)
-			stub->slot = x86_slot(binary, stub->start,
-					      xp_cursor_over(bytes, sizeof(bytes)));
+			stub->slot = x86_slot(binary, stub->start, code);
 		if (!stub->slot)
 			continue;
 		xp_binary_read(binary, stub->start, 4, bytes, 4);

@@ -12,22 +12,14 @@ enum {
 	VERSION_HIDDEN = 0x8000
 };
 
-struct table {
-	asymbol **symbols;
-	long count;
-};
-
 struct xp_symtab {
 	const struct xp_binary *binary;
 	bfd *bfd;
-	struct table full, dynamic;
 };
 
 /* What is wrong with a binary shows in the report, as samples without a name. */
-static void stay_silent(const char *format, va_list args)
+static void stay_silent(const char *format G_GNUC_UNUSED, va_list args G_GNUC_UNUSED)
 {
-	(void)format;
-	(void)args;
 }
 
 /* BFD 2.40 prints the warnings of this one call by itself, past the handler. */
@@ -67,24 +59,21 @@ void xp_symtab_close(struct xp_symtab *symtab)
 {
 	if (!symtab)
 		return;
-	g_free(symtab->full.symbols);
-	g_free(symtab->dynamic.symbols);
 	if (symtab->bfd)
 		bfd_close(symtab->bfd);
 	g_free(symtab);
 }
 
-static const struct table *read_table(struct xp_symtab *symtab, uint32_t type)
+/* Returns their count. The symbols themselves belong to `abfd`. */
+static long read_table(bfd *abfd, bool dynamic, asymbol ***symbols)
 {
-	bool dynamic = type == SHT_DYNSYM;
-	struct table *table = dynamic ? &symtab->dynamic : &symtab->full;
-	bfd *abfd = symtab->bfd;
 	long bytes = dynamic ? bfd_get_dynamic_symtab_upper_bound(abfd) :
 			       bfd_get_symtab_upper_bound(abfd);
-	if (bytes > 0 && (table->symbols = g_try_malloc((size_t)bytes)))
-		table->count = dynamic ? bfd_canonicalize_dynamic_symtab(abfd, table->symbols) :
-					 bfd_canonicalize_symtab(abfd, table->symbols);
-	return table;
+
+	if (bytes <= 0 || !(*symbols = g_try_malloc((size_t)bytes)))
+		return 0;
+	return dynamic ? bfd_canonicalize_dynamic_symtab(abfd, *symbols) :
+			 bfd_canonicalize_symtab(abfd, *symbols);
 }
 
 /* "name@VERSION" is for programs that were linked long ago; "name@@VERSION" is the present one. */
@@ -141,16 +130,15 @@ bool xp_symtab_offer(struct xp_symtab *symtab, uint32_t type, struct xp_matches 
 	GElf_Shdr header;
 	Elf_Scn *section = xp_binary_section_of_type(symtab->binary, type, &header);
 	Elf_Data *raw = section ? elf_getdata(section, NULL) : NULL;
-	const struct table *table = raw ? read_table(symtab, type) : NULL;
-	Elf_Data *versions = type == SHT_DYNSYM ?
-				     elf_getdata(xp_binary_section_of_type(symtab->binary,
-									   SHT_GNU_versym, &header),
-						 NULL) :
-				     NULL;
+	bool dynamic = type == SHT_DYNSYM;
+	g_autofree asymbol **symbols = NULL;
+	long count = raw ? read_table(symtab->bfd, dynamic, &symbols) : 0;
+	Elf_Scn *versym = xp_binary_section_of_type(symtab->binary, SHT_GNU_versym, &header);
+	Elf_Data *versions = dynamic ? elf_getdata(versym, NULL) : NULL;
 	const char *scope = NULL;
 
-	for (long i = 0; table && i < table->count; i++) {
-		const asymbol *symbol = table->symbols[i];
+	for (long i = 0; i < count; i++) {
+		const asymbol *symbol = symbols[i];
 		struct xp_range range;
 		GElf_Sym entry;
 
@@ -171,5 +159,5 @@ bool xp_symtab_offer(struct xp_symtab *symtab, uint32_t type, struct xp_matches 
 		range.scope = symbol->flags & BSF_LOCAL ? scope : NULL;
 		xp_matches_offer(matches, range);
 	}
-	return table && table->count > 0;
+	return count > 0;
 }

@@ -24,16 +24,14 @@ struct xp_range {
 	bool shared;
 };
 
-/* The rank of one of a function's names, below 2^23; `binding` is an STB_ value. An outdated name
- * is kept only for old programs. */
+/* The rank of a name, below 2^23. `binding` is an STB_ value; `outdated`, for old programs. */
 uint32_t xp_alias_rank(const char *name, unsigned binding, bool outdated);
 
 /* For each of `count` sorted addresses. */
 struct xp_matches {
 	const uint64_t *addresses;
 	size_t count;
-	GArray *outranked; /* struct xp_range: if not NULL, gains those that lost to one with the
-			      same start */
+	GArray *outranked; /* may be NULL; gains the ranges that lost to one with the same start */
 
 	/* Private. */
 	GArray *kept; /* struct xp_range: one that is not found, then each that ever won */

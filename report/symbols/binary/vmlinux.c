@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "report/model/compare.h"
+
 enum {
 	/* The kernel moves by whole pages, and a saved symbol may start early, in its padding. */
 	PAGE_BYTES = 4096,
@@ -13,13 +15,6 @@ struct facts {
 	const struct xp_profile_image *image;
 	uint64_t *slide;
 };
-
-static int by_value(const void *left, const void *right)
-{
-	const uint64_t *a = left, *b = right;
-
-	return (*a > *b) - (*a < *b);
-}
 
 /* Each saved symbol votes for the distance to each function of its name. Returns the voters. */
 static guint gather_votes(const struct xp_binary *binary, const GArray *saved, GArray *votes)
@@ -59,7 +54,7 @@ static const char *is_the_kernel(const struct xp_binary *candidate, const void *
 	if (!facts->image->symbols)
 		return "the session has no kernel names to place it by";
 	voters = gather_votes(candidate, facts->image->symbols, votes);
-	g_array_sort(votes, by_value);
+	g_array_sort(votes, xp_by_value);
 	for (guint i = 0, run = 0; i < votes->len; i++) {
 		const uint64_t *vote = &g_array_index(votes, uint64_t, i);
 

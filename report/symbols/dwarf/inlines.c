@@ -14,8 +14,8 @@ struct walk {
 	bool thorough; /* look inside types and other functions too */
 
 	/* For the entry in hand. */
-	uint32_t call;
-	bool is_function, holds_any;
+	uint32_t call; /* 0 for a function */
+	bool holds_any;
 };
 
 static void claim(void *user, uint64_t start, uint64_t end)
@@ -26,7 +26,7 @@ static void claim(void *user, uint64_t start, uint64_t end)
 	for (size_t i = xp_addresses_from(addresses, start);
 	     i < addresses->count && addresses->sorted[i] < end; i++) {
 		/* Folded into an identical function that came first. */
-		if (walk->is_function && walk->placed[i])
+		if (!walk->call && walk->placed[i])
 			continue;
 		walk->unplaced -= !walk->placed[i];
 		walk->placed[i] = walk->holds_any = true;
@@ -40,7 +40,6 @@ static bool claim_all(struct walk *walk, Dwarf_Die *die, uint32_t call)
 	Dwarf_Addr base, start, end;
 
 	walk->call = call;
-	walk->is_function = !call;
 	walk->holds_any = false;
 	if (walk->query->split)
 		xp_split_ranges_each(walk->query->split, die, claim, walk);

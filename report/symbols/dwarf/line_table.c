@@ -209,40 +209,41 @@ struct machine {
 	size_t next; /* the first address that the sequence has not passed */
 };
 
-/* A row holds until the next one. Of functions that were folded into one, the first counts. */
-static void add_row(struct machine *machine)
+static void place_next(struct machine *vm, const struct row *row)
 {
-	const struct xp_addresses *addresses = machine->addresses;
+	struct xp_source_position *source = &vm->sources[vm->next];
 
-	if (!machine->in_sequence)
-		machine->next = xp_addresses_from(addresses, machine->now.address);
-	machine->in_sequence = true;
-	for (; machine->next < addresses->count &&
-	       addresses->sorted[machine->next] < machine->now.address;
-	     machine->next++)
-		if (!machine->sources[machine->next].file)
-			machine->sources[machine->next] = (struct xp_source_position){
-				xp_line_table_file(machine->table, machine->last.file),
-				machine->last.line
-			};
-	machine->last = machine->now;
+	if (!source->file)
+		*source = (struct xp_source_position){ xp_line_table_file(vm->table, row->file),
+						       row->line };
+}
+
+/* A row holds until the next one. Of functions that were folded into one, the first counts. */
+static void add_row(struct machine *vm)
+{
+	const struct xp_addresses *addresses = vm->addresses;
+
+	if (!vm->in_sequence)
+		vm->next = xp_addresses_from(addresses, vm->now.address);
+	vm->in_sequence = true;
+	for (; vm->next < addresses->count && addresses->sorted[vm->next] < vm->now.address;
+	     vm->next++)
+		place_next(vm, &vm->last);
+	vm->last = vm->now;
 }
 
 /* An optimized function has several rows at its start, and only the first is its own line. */
-static void add_code_row(struct machine *machine)
+static void add_code_row(struct machine *vm)
 {
-	const struct xp_addresses *addresses = machine->addresses;
+	const struct xp_addresses *addresses = vm->addresses;
 
-	add_row(machine);
-	if (addresses->are_entries && !machine->now.minor && machine->next < addresses->count &&
-	    addresses->sorted[machine->next] == machine->now.address &&
-	    !machine->sources[machine->next].file)
-		machine->sources[machine->next] = (struct xp_source_position){
-			xp_line_table_file(machine->table, machine->now.file), machine->now.line
-		};
+	add_row(vm);
+	if (addresses->are_entries && !vm->now.minor && vm->next < addresses->count &&
+	    addresses->sorted[vm->next] == vm->now.address)
+		place_next(vm, &vm->now);
 }
 
-static void run_extended(struct machine *machine, struct xp_cursor *program)
+static void run_extended(struct machine *vm, struct xp_cursor *program)
 {
 	uint64_t length = xp_cursor_uleb(program);
 	struct xp_cursor body = xp_cursor_over(program->at,
@@ -251,22 +252,22 @@ static void run_extended(struct machine *machine, struct xp_cursor *program)
 
 	xp_cursor_take(program, length);
 	if (opcode == DW_LNE_set_address) {
-		machine->now.address = fixed(machine->table, &body, xp_cursor_left(&body));
+		vm->now.address = fixed(vm->table, &body, xp_cursor_left(&body));
 	} else if (opcode == DW_LNE_end_sequence) {
-		add_row(machine);
-		machine->in_sequence = false;
-		machine->now = (struct row){ .file = 1, .line = 1 };
+		add_row(vm);
+		vm->in_sequence = false;
+		vm->now = (struct row){ .file = 1, .line = 1 };
 	}
 }
 
-static void run_standard(struct machine *machine, struct xp_cursor *program, unsigned opcode)
+static void run_standard(struct machine *vm, struct xp_cursor *program, unsigned opcode)
 {
-	const struct xp_line_table *table = machine->table;
-	struct row *now = &machine->now;
+	const struct xp_line_table *table = vm->table;
+	struct row *now = &vm->now;
 
 	switch (opcode) {
 	case DW_LNS_copy:
-		add_code_row(machine);
+		add_code_row(vm);
 		break;
 	case DW_LNS_negate_stmt:
 		now->minor = !now->minor;
@@ -296,21 +297,20 @@ static void run_standard(struct machine *machine, struct xp_cursor *program, uns
 void xp_line_table_find(struct xp_line_table *table, const struct xp_addresses *addresses,
 			struct xp_source_position *sources)
 {
-	struct machine machine = { table, addresses, sources, .now = { .file = 1, .line = 1 } };
+	struct machine vm = { table, addresses, sources, .now = { .file = 1, .line = 1 } };
 
 	for (struct xp_cursor program = table->program; xp_cursor_left(&program);) {
 		unsigned opcode = xp_cursor_u8(&program), special = opcode - table->opcode_base;
 
 		if (opcode >= table->opcode_base) {
-			machine.now.address += (uint64_t)(special / table->line_range) *
-					       table->instruction_size;
-			machine.now.line += (uint32_t)table->line_base +
-					    special % table->line_range;
-			add_code_row(&machine);
+			vm.now.address += (uint64_t)(special / table->line_range) *
+					  table->instruction_size;
+			vm.now.line += (uint32_t)table->line_base + special % table->line_range;
+			add_code_row(&vm);
 		} else if (opcode) {
-			run_standard(&machine, &program, opcode);
+			run_standard(&vm, &program, opcode);
 		} else {
-			run_extended(&machine, &program);
+			run_extended(&vm, &program);
 		}
 	}
 }

@@ -21,7 +21,7 @@ struct xp_split {
 	const struct xp_binary *skeletons;
 	bool sought_package;
 	struct file package, single;
-	struct xp_cursor index, grand_total[G_N_ELEMENTS(part_names)]; /* of the package */
+	struct xp_cursor index, parts[G_N_ELEMENTS(part_names)]; /* of the package */
 	Dwarf *dwarf;
 
 	/* The unit in hand. */
@@ -164,7 +164,7 @@ static bool choose_from_package(struct xp_split *split, const struct xp_binary *
 
 		if (kind >= G_N_ELEMENTS(part_names) || !part_names[kind])
 			continue;
-		part = xp_sections_from(split->grand_total[kind], offset);
+		part = xp_sections_from(split->parts[kind], offset);
 		xp_sections_narrow(package, part_names[kind],
 				   xp_cursor_over(part.at, MIN(size, xp_cursor_left(&part))));
 	}
@@ -181,7 +181,7 @@ static const char *is_its_package(const struct xp_binary *candidate, const void 
 	xp_sections_hide(xp_binary_section(candidate, ".debug_cu_index", &header));
 	for (size_t i = 0; i < G_N_ELEMENTS(part_names); i++)
 		if (part_names[i])
-			split->grand_total[i] = xp_sections_bytes(candidate, part_names[i]);
+			split->parts[i] = xp_sections_bytes(candidate, part_names[i]);
 	if (choose_from_package(split, candidate))
 		return NULL;
 	file_clear(&split->package);

@@ -10,15 +10,19 @@ static struct xp_cursor raw_value(struct xp_cursor info, const Dwarf_Attribute *
 	return xp_sections_from(info, (uint64_t)((uintptr_t)attribute->valp - (uintptr_t)info.at));
 }
 
+static uint64_t read_offset(const struct xp_split_ranges *ranges, struct xp_cursor cur)
+{
+	return xp_cursor_fixed(&cur, ranges->offset_size, ranges->big_endian);
+}
+
 static uint64_t offset_in(const struct xp_split_ranges *ranges, struct xp_cursor info,
 			  Dwarf_Die *die, unsigned name)
 {
 	Dwarf_Attribute attribute;
 
-	if (!dwarf_attr(die, name, &attribute))
-		return 0;
-	info = raw_value(info, &attribute);
-	return xp_cursor_fixed(&info, ranges->offset_size, ranges->big_endian);
+	return dwarf_attr(die, name, &attribute) ?
+		       read_offset(ranges, raw_value(info, &attribute)) :
+		       0;
 }
 
 void xp_split_ranges_init(struct xp_split_ranges *ranges, const struct xp_binary *skeletons,
@@ -101,11 +105,9 @@ static struct xp_cursor list_of(const struct xp_split_ranges *ranges,
 						  ranges->offset_size == 8 ? 20 : 12);
 
 	if (attribute->form != DW_FORM_rnglistx)
-		return xp_sections_from(ranges->lists, xp_cursor_fixed(&value, ranges->offset_size,
-								       ranges->big_endian));
+		return xp_sections_from(ranges->lists, read_offset(ranges, value));
 	value = xp_sections_from(table, xp_cursor_uleb(&value) * ranges->offset_size);
-	return xp_sections_from(table,
-				xp_cursor_fixed(&value, ranges->offset_size, ranges->big_endian));
+	return xp_sections_from(table, read_offset(ranges, value));
 }
 
 void xp_split_ranges_each(const struct xp_split_ranges *ranges, Dwarf_Die *die, xp_range_sink *sink,

@@ -3,6 +3,7 @@
 #include <dwarf.h>
 #include <stdlib.h>
 
+#include "report/model/compare.h"
 #include "report/symbols/binary/match.h"
 #include "report/symbols/dwarf/inlines.h"
 #include "report/symbols/dwarf/sections.h"
@@ -197,13 +198,6 @@ static void find_in_unit(struct xp_units *units, Dwarf_Die *root,
 	xp_line_table_close(query.table);
 }
 
-static int by_unit(const void *left, const void *right)
-{
-	const struct xp_key *a = left, *b = right;
-
-	return a->a != b->a ? (a->a > b->a) - (a->a < b->a) : (a->b > b->b) - (a->b < b->b);
-}
-
 /* Each address's unit and its own index, sorted. Those in no unit are left out. */
 static GArray *assign_units(const struct xp_units *units, const uint64_t *sorted, size_t count)
 {
@@ -219,7 +213,7 @@ static GArray *assign_units(const struct xp_units *units, const uint64_t *sorted
 				pairs, &(struct xp_key){ xp_matches_holding(&matches, i)->rank, i },
 				1);
 	xp_matches_clear(&matches);
-	g_array_sort(pairs, by_unit);
+	g_array_sort(pairs, xp_by_key);
 	return pairs;
 }
 

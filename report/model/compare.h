@@ -1,0 +1,33 @@
+/* Comparisons for sorting. */
+#ifndef XP_REPORT_MODEL_COMPARE_H
+#define XP_REPORT_MODEL_COMPARE_H
+
+#include <stddef.h>
+
+#include "libbase/interner.h"
+
+#define XP_ORDER(a, b) (((a) > (b)) - ((a) < (b)))
+
+/* The first that is not 0. */
+static inline int xp_first_order(const int *orders, size_t count)
+{
+	for (size_t i = 0; i < count; i++)
+		if (orders[i])
+			return orders[i];
+	return 0;
+}
+
+/* Of two uint64_t, or of two structs that start with one. */
+static inline int xp_by_value(const void *left, const void *right)
+{
+	return XP_ORDER(*(const uint64_t *)left, *(const uint64_t *)right);
+}
+
+static inline int xp_by_key(const void *left, const void *right)
+{
+	const struct xp_key *a = left, *b = right;
+
+	return a->a != b->a ? XP_ORDER(a->a, b->a) : XP_ORDER(a->b, b->b);
+}
+
+#endif
