@@ -51,13 +51,12 @@ void xp_op_put_counts(const struct xp_op_annotation *annotation, const uint64_t 
 
 void xp_op_put_margin(const struct xp_op_annotation *annotation, const uint64_t *counts, FILE *out)
 {
+	int columns = (int)annotation->rows->columns->count;
+
 	if (xp_op_has_counts(annotation, counts))
 		xp_op_put_counts(annotation, counts, out);
 	else
-		fprintf(out, "%*s",
-			(int)annotation->rows->columns->count * (PAIR_WIDTH + GAP_WIDTH) -
-				GAP_WIDTH,
-			"");
+		fprintf(out, "%*s", columns * (PAIR_WIDTH + GAP_WIDTH) - GAP_WIDTH, "");
 	fputs(" :", out);
 }
 

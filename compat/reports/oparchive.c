@@ -9,14 +9,9 @@
 #include "libsession/cache.h"
 #include "libsession/layout.h"
 
-/* As popt leaves them. */
-struct options {
-	struct xp_op_options shared;
-	int list;
-};
-
 struct packing {
-	const struct options *options;
+	const struct xp_op_options *options;
+	bool list; /* only name the files */
 	const struct xp_profile *profile;
 	char *samples_dir;
 	GHashTable *done; /* the keys and the paths so far */
@@ -24,21 +19,16 @@ struct packing {
 	struct xp_error *err;
 };
 
-static void options_clear(struct options *o)
-{
-	xp_op_options_clear(&o->shared);
-}
-
-static int parse(int argc, char **argv, struct options *o)
+static int parse(int argc, char **argv, struct xp_op_options *o, int *list)
 {
 	/* clang-format off */
 	const struct poptOption table[] = {
-		{ "output-directory", 'o', POPT_ARG_STRING, &o->shared.output, 0, "Where to write", "DIR" },
-		{ "exclude-dependent", 'x', POPT_ARG_NONE, &o->shared.own_only, 0,
+		{ "output-directory", 'o', POPT_ARG_STRING, &o->output, 0, "Where to write", "DIR" },
+		{ "exclude-dependent", 'x', POPT_ARG_NONE, &o->own_only, 0,
 		  "Leave out libraries and the kernel", NULL },
-		{ "list-files", 'l', POPT_ARG_NONE, &o->list, 0,
+		{ "list-files", 'l', POPT_ARG_NONE, list, 0,
 		  "Only list the files that would be read", NULL },
-		{ NULL, 0, POPT_ARG_INCLUDE_TABLE, xp_op_input_table(&o->shared), 0, "Input:", NULL },
+		{ NULL, 0, POPT_ARG_INCLUDE_TABLE, xp_op_input_table(o), 0, "Input:", NULL },
 		POPT_TABLEEND,
 	};
 	/* clang-format on */
@@ -54,7 +44,7 @@ static int parse(int argc, char **argv, struct options *o)
 		.takes_operands = true,
 	};
 
-	return xp_op_options_parse(&o->shared, &usage, false, argc, argv);
+	return xp_op_options_parse(o, &usage, false, argc, argv);
 }
 
 static void list_file(const char *path)
@@ -98,11 +88,11 @@ static bool place_binary(struct packing *packing, const char *key, int fd)
 		if (!g_hash_table_add(packing->done, g_strdup(rooted)))
 			continue;
 		placed = true;
-		if (packing->options->list) {
+		if (packing->list) {
 			list_file(image->info.path);
 			continue;
 		}
-		path = g_build_filename(packing->options->shared.output, rooted, NULL);
+		path = g_build_filename(packing->options->output, rooted, NULL);
 		copy_file(packing, fd, path);
 	}
 	return placed;
@@ -117,7 +107,7 @@ static void add_used_file(void *user, const char *key, int fd)
 	if (packing->result || !name || !g_hash_table_add(packing->done, g_strdup(key)) ||
 	    place_binary(packing, key, fd))
 		return;
-	if (packing->options->list) {
+	if (packing->list) {
 		g_autofree char *link = g_strdup_printf("/proc/self/fd/%d", fd);
 
 		path = g_file_read_link(link, NULL);
@@ -161,44 +151,43 @@ static bool is_same_dir(const char *one, const char *other)
 /* It gets the files that a report with every line and caller would use. */
 static int pack(struct packing *packing, struct xp_op_samples *samples)
 {
-	const struct options *o = packing->options;
+	const struct xp_op_options *o = packing->options;
 	struct xp_profile *profile = samples->profile;
 
-	if (!o->list &&
-	    (is_same_dir(o->shared.output, "/") || is_same_dir(packing->samples_dir, samples->dir)))
+	if (!packing->list &&
+	    (is_same_dir(o->output, "/") || is_same_dir(packing->samples_dir, samples->dir)))
 		return xp_refuse(packing->err, -EINVAL,
-				 "an archive in %s would replace its own originals",
-				 o->shared.output);
-	packing->result = o->list ? list_samples(samples, packing->err) :
-				    xp_op_subset_write(samples, packing->samples_dir, packing->err);
+				 "an archive in %s would replace its own originals", o->output);
+	packing->result = packing->list ?
+				  list_samples(samples, packing->err) :
+				  xp_op_subset_write(samples, packing->samples_dir, packing->err);
 	if (packing->result)
 		return packing->result;
 	packing->profile = profile;
 	profile->lookup.use = add_used_file;
 	profile->lookup.user = packing;
-	xp_op_samples_name(samples, !o->shared.own_only);
+	xp_op_samples_name(samples, !o->own_only);
 	/* Only a lack of names is worth a warning here. */
 	samples->selection->lines = false;
 	xp_op_samples_warn(samples);
 	return packing->result;
 }
 
-static int archive(const struct options *o)
+static int archive(const struct xp_op_options *o, bool list)
 {
 	__attribute__((cleanup(xp_op_samples_clear))) struct xp_op_samples samples = { 0 };
-	g_autofree char *top = g_build_filename(o->shared.output ? o->shared.output : "",
-						XP_OP_SYSTEM_DIR, NULL);
+	g_autofree char *top = g_build_filename(o->output ? o->output : "", XP_OP_SYSTEM_DIR, NULL);
 	g_autofree char *samples_dir = xp_op_samples_dir(top);
 	g_autoptr(GHashTable) done = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 	struct xp_error err;
 	struct packing packing = {
-		.options = o, .samples_dir = samples_dir, .done = done, .err = &err
+		.options = o, .list = list, .samples_dir = samples_dir, .done = done, .err = &err
 	};
 
-	if (!o->list && (!o->shared.output || !*o->shared.output))
+	if (!list && (!o->output || !*o->output))
 		return xp_op_error("name the archive with --output-directory");
-	if ((!o->list && xp_layout_refuse_foreign(top, &err)) ||
-	    xp_op_samples_open(&samples, &o->shared, o->shared.specs,
+	if ((!list && xp_layout_refuse_foreign(top, &err)) ||
+	    xp_op_samples_open(&samples, o, o->specs,
 			       (struct xp_needs){ .callers = true, .lines = true, .inlines = true },
 			       &err) ||
 	    pack(&packing, &samples))
@@ -208,8 +197,8 @@ static int archive(const struct options *o)
 
 int main(int argc, char **argv)
 {
-	__attribute__((cleanup(options_clear))) struct options o = { 0 };
-	int parsed = parse(argc, argv, &o);
+	__attribute__((cleanup(xp_op_options_clear))) struct xp_op_options o = { 0 };
+	int list = 0, parsed = parse(argc, argv, &o, &list);
 
-	return xp_command_finish(parsed ? parsed < 0 : archive(&o));
+	return xp_command_finish(parsed ? parsed < 0 : archive(&o, list));
 }

@@ -57,6 +57,7 @@ static struct xp_place read_frame(struct fetching *job, struct xp_cursor *row)
 	struct xp_image_info image = { .kind = xp_cursor_u8(row), .load = "" };
 	struct xp_function function = { 0 };
 	struct xp_place place;
+	const char *no_lines;
 
 	image.path = xp_rowbinary_text(row, strings);
 	image.build_id = xp_rowbinary_text(row, strings);
@@ -70,8 +71,8 @@ static struct xp_place read_frame(struct fetching *job, struct xp_cursor *row)
 	place = add_function(job, image, function);
 	place.source.file = text_or_null(job, row);
 	place.source.line = xp_cursor_le32(row);
-	XP_AT(job->profile->images, xp_profile_image, place.image)->no_lines = text_or_null(job,
-											    row);
+	no_lines = text_or_null(job, row);
+	XP_AT(job->profile->images, xp_profile_image, place.image)->no_lines = no_lines;
 	return place;
 }
 

@@ -72,7 +72,7 @@ static int announce(struct xp_sink *base, struct xp_upload_batch *upload,
 	struct xp_key window_key = { xp_segment_id(&upload->run), window->start_unix_ns };
 	const struct xp_pyroscope_request *request;
 
-	/* Or an outage would cost a profile a try. A server that works answers 400. */
+	/* Or each try in an outage would cost a profile. A working server answers with 400. */
 	if (sink->may_be_down && post(sink, "{\"series\":[]}", err) == XP_TRY_AGAIN)
 		return XP_TRY_AGAIN;
 	sink->may_be_down = false;

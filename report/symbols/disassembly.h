@@ -15,7 +15,7 @@ struct xp_instruction {
 int xp_disassemble(const struct xp_binary *binary, uint64_t start, uint64_t end, bool intel,
 		   GStringChunk *strings, GArray *instructions, struct xp_error *err);
 
-/* The last that starts at or before an address, else 0. Any type that starts with one will do. */
+/* The index of the last at or before an address, else 0. An element starts with its address. */
 guint xp_instruction_at(const GArray *instructions, uint64_t address);
 
 /* BFD's name for the binary's format, such as "elf64-x86-64". It lives as long as the process. */

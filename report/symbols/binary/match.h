@@ -24,7 +24,7 @@ struct xp_range {
 	bool shared;
 };
 
-/* The rank of a name, below 2^23. `binding` is an STB_ value; `outdated`, for old programs. */
+/* A name's rank, below 2^23. `binding` is an STB_ value; only old programs use an outdated name. */
 uint32_t xp_alias_rank(const char *name, unsigned binding, bool outdated);
 
 /* For each of `count` sorted addresses. */
