@@ -28,8 +28,7 @@ typedef bool xp_span_test(void *user, struct xp_window span);
  */
 void xp_rollups_substitute(GPtrArray *segments, bool callers, xp_span_test *serves, void *user);
 
-/* Puts its segments back in the place of the rollup at `index`, which has been removed meanwhile.
- */
+/* Replaces the rollup at `index`, which has been removed meanwhile, by its segments. */
 void xp_rollups_withdraw(GPtrArray *segments, guint index);
 
 /* Of a session's first segments, removes the rollups of any earlier ones, which are gone. */

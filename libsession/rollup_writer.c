@@ -147,6 +147,7 @@ static void on_entry(void *user, const struct xp_entry *stored)
 {
 	struct merger *m = user;
 	struct xp_entry entry = *stored;
+	bool flag;
 
 	if (m->failed)
 		return;
@@ -171,15 +172,15 @@ static void on_entry(void *user, const struct xp_entry *stored)
 		break;
 	case XP_ENTRY_IMAGE:
 		m->failed = xp_image_holds_for_one_segment(&entry.image);
+		flag = xp_is_jit_image(&entry.image);
 		if (keep(m, &entry, IMAGES, &entry.image.id))
-			g_array_append_vals(m->is_jit_image,
-					    &(bool){ xp_is_jit_image(&entry.image) }, 1);
+			g_array_append_val(m->is_jit_image, flag);
 		break;
 	case XP_ENTRY_CONTEXT:
 		entry.context = xp_context_without_task(&entry.context);
+		flag = entry.context.flags & XP_CONTEXT_IDLE;
 		if (keep(m, &entry, CONTEXTS, &entry.context.id))
-			g_array_append_vals(m->is_idle_context,
-					    &(bool){ entry.context.flags & XP_CONTEXT_IDLE }, 1);
+			g_array_append_val(m->is_idle_context, flag);
 		break;
 	case XP_ENTRY_SYMBOL:
 		entry.symbol.image = number_of(m, IMAGES, entry.symbol.image);

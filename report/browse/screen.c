@@ -217,10 +217,13 @@ void xp_top_screen_listen(struct xp_top_screen *screen, int timeout_ms)
 		obey(screen, key);
 }
 
-void xp_top_screen_leave(void)
+void xp_top_screen_abandon(void)
 {
-	if (terminal)
-		endwin();
+	if (!terminal)
+		return;
+	endwin();
+fputs("xprof: out of memory
+", stderr);
 }
 
 void xp_top_screen_close(struct xp_top_screen *screen)

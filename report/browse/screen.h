@@ -20,8 +20,8 @@ void xp_top_screen_draw(struct xp_top_screen *screen);
 /* Waits for one key, or a change of size, and acts on it. */
 void xp_top_screen_listen(struct xp_top_screen *screen, int timeout_ms);
 
-/* Gives the terminal back, if it was taken, for a process that is about to end. */
-void xp_top_screen_leave(void);
+/* Once memory has run out: gives the terminal back, and says so again, since that clears it. */
+void xp_top_screen_abandon(void);
 
 void xp_top_screen_close(struct xp_top_screen *screen);
 

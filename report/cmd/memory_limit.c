@@ -73,10 +73,10 @@ uint64_t xp_memory_limit(const char *root)
 static _Noreturn void give_up(const char *message)
 {
 	setitimer(ITIMER_PROF, &(struct itimerval){ 0 }, NULL);
+	(void)!write(STDERR_FILENO, message, strlen(message));
 	xp_output_abandon();
 	if (on_giving_up)
 		on_giving_up();
-	(void)!write(STDERR_FILENO, message, strlen(message));
 	_exit(XP_EXIT_FAILURE);
 }
 

@@ -210,7 +210,7 @@ int main(int argc, char **argv)
 	status = parse(argc - 1, argv + 1, &top.options);
 	if (status)
 		return status < 0 ? XP_EXIT_USAGE : xp_command_finish(EXIT_SUCCESS);
-	xp_memory_limit_enforce(xp_memory_limit(""), xp_top_screen_leave);
+	xp_memory_limit_enforce(xp_memory_limit(""), xp_top_screen_abandon);
 	setlocale(LC_CTYPE, "");
 	for (size_t i = 0; i < G_N_ELEMENTS(signals); i++)
 		sigaction(signals[i], &(struct sigaction){ .sa_handler = on_signal }, NULL);

@@ -86,7 +86,7 @@ void xp_figures_print_titles(const struct xp_figures *figures, const struct xp_t
 {
 	g_autoptr(GString) text = g_string_new(NULL);
 
-	for (int pair = 0; pair <= figures->view->has_totals; pair++) {
+	for (int pair = 0; pair < (figures->view->has_totals ? 2 : 1); pair++) {
 		xp_table_append(text, pair + figures->value_width,
 				pair == is_tree(figures) ? "Self" : "Total");
 		xp_table_append(text, figures->error_width, "+/-");

@@ -30,8 +30,10 @@ char *read_line(void)
 const char *unescape(const char *text)
 {
 	g_autofree char *plain = strchr(text, '\\') ? g_strcompress(text) : NULL;
+	static GStringChunk *texts; /* GLib's interned strings would leak as they grow */
 
-	return g_intern_string(plain ? plain : text);
+	texts = texts ? texts : g_string_chunk_new(1 << 12);
+	return g_string_chunk_insert_const(texts, plain ? plain : text);
 }
 
 static char *cut_word(char **line)

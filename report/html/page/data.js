@@ -78,7 +78,7 @@ export const Kind = Object.freeze({ USER: 0, KERNEL: 1, JIT: 2, INLINED: 3, WAIT
  * @property {string[]} caveats
  * @property {string[]} [filters] The options that left samples out of a report
  * @property {{inlines: boolean, byTotal: boolean, callees: number[]}} [first]
- * @property {Record<ColumnName, Int32Array | Float64Array>} columns See digest.h. A site's file is
+ * @property {Record<ColumnName, Int32Array | Float64Array>} columns See tables.h. A site's file is
  *   its index plus 1, or 0; a node's climb is the distance to its parent.
  */
 
