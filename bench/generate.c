@@ -155,7 +155,7 @@ static void write_segment(struct xp_store *store, uint64_t part, int *original_f
 		*original_fd = dup(fd);
 		add_tree(writer, random);
 	}
-	g_rand_set_seed(random, host * DISTINCT_SEGMENTS + part);
+	g_rand_set_seed(random, host * DISTINCT_SEGMENTS + (uint32_t)part);
 	for (uint32_t second = 0; second < segment_s; second++) {
 		const struct xp_progress progress = { (second + 1) * XP_SECOND,
 						      .state = second + 1 == segment_s };
