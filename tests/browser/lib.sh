@@ -9,7 +9,7 @@ has_playwright() {
 	[ -d "$top/report/html/node_modules/playwright-core" ]
 }
 
-if command -v node >/dev/null && has_playwright; then
+if command -v node >/dev/null && has_playwright && ! is_left_out "$chromium"; then
 	coproc browser {
 		HOME=$(mktemp -d)
 		node "$top/tests/browser/cases.mjs" "$chromium"

@@ -22,7 +22,7 @@ FUZZ_LIBS = libfuzz.a libopreports.a libopevents.a libcompat.a libdaemon.a libpr
 	$(REPORT_LIBS) $(CAP_LIBS) $(ARCHIVE_LIBS)
 
 check_PROGRAMS += tests/fuzz/replay
-TESTS += tests/fuzz/replay
+UNIT_TESTS += tests/fuzz/replay
 tests_fuzz_replay_LDADD = $(FUZZ_LIBS)
 EXTRA_DIST += tests/fuzz/inputs tests/fuzz/excess.py
 

@@ -41,7 +41,8 @@ sum_of() {
 		weight: (map(.weight) | add), total: (map(.total_weight) | add)})" "${@:2}"
 }
 
-# expect_sum SESSIONS KEYS [OPTION...]: the fleet's report equals the sum of these sessions'.
+# expect_sum SESSIONS KEYS [OPTION...]: the fleet's report equals the sum of these sessions',
+# but for $rounding in a weight.
 expect_sum() {
 	local session
 	for session in $1; do
@@ -49,7 +50,12 @@ expect_sum() {
 	done >local.json
 	xprof report --clickhouse "$url" --format json "${@:3}" >fleet.json
 	expect_between "$(jq '.rows | length' fleet.json)" 1 1e9 "the rows"
-	diff <(sum_of "$2" local.json) <(sum_of "$2" fleet.json)
+	sum_of "$2" local.json >local.sums
+	sum_of "$2" fleet.json >fleet.sums
+	cmp -s local.sums fleet.sums ||
+		jq -es --argjson most "${rounding:-0}" 'transpose | all(.[0].key == .[1].key and .[0].samples == .[1].samples and
+			([.[0].weight - .[1].weight, .[0].total - .[1].total | fabs] | max) <= $most)' {local,fleet}.sums >/dev/null ||
+		fail "$(diff local.sums fleet.sums)"
 	diff <(jq -s 'map(.totals) | [(map(.samples) | add), (map(.complete_stacks) | add), (map(.lost) | add)]' local.json) \
 		<(jq '.totals | [.samples, .complete_stacks, .lost]' fleet.json)
 }

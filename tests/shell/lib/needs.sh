@@ -1,9 +1,15 @@
 # shellcheck shell=bash disable=SC2034,SC2154 # the parts of lib.sh share variables
 # What a case needs of the machine. Where that is missing, it is skipped with the reason.
 
+# Plain scripts/test leaves other languages, the browser and ClickHouse to --all.
+is_left_out() {
+	[[ -n ${XPROF_TEST_QUICK:-} && ${1##*/} =~ ^(go|gdc|rustc|java|javac|dotnet|chromium.*|clickhouse-server)$ ]]
+}
+
 need() {
 	local program
 	for program; do
+		! is_left_out "$program" || skip "only scripts/test --all uses $program"
 		command -v "$program" >/dev/null || skip "$program is not installed"
 	done
 }

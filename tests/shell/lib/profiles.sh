@@ -9,8 +9,9 @@ record() {
 # As many samples as `record` takes, in a third of the time: the workloads' clocks run three times as
 # fast, and so does the sampling. Smaller copies of the stack let a ring last as long.
 record_fast() {
-	[[ " $* " =~ \ --(flat|unwind)\  ]] || set -- --stack-size 16K "$@"
-	WORKLOAD_SPEED=3 record -F 3000 "$@"
+	[[ " $* " =~ \ --(flat|unwind|stack-size)[\ =] ]] || set -- --stack-size 16K "$@"
+	[[ " $* " = *' -F '* ]] || set -- -F 3000 "$@"
+	WORKLOAD_SPEED=3 record "$@"
 }
 
 # made SCENE [TRAIT...]: writes perf.data, as tests/workloads/perf_data.py describes.
