@@ -222,8 +222,7 @@ void xp_top_screen_abandon(void)
 	if (!terminal)
 		return;
 	endwin();
-fputs("xprof: out of memory
-", stderr);
+	fputs("xprof: out of memory\n", stderr);
 }
 
 void xp_top_screen_close(struct xp_top_screen *screen)
