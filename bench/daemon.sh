@@ -79,7 +79,7 @@ measure_day() {
 	local window
 	# Such a machine fills a segment in two minutes.
 	generate long 64 86400 120 1
-	for window in '03:10 03:15' '03:10 03:40' '03:10 05:10' '03:11 05:11' '00:00 23:59:59'; do
+	for window in '00:10 00:15' '00:10 00:40' '00:10 02:10' '00:35 02:35' '00:00 23:59:59'; do
 		TZ=UTC ./measure outer "$xprof" report -d long --since "2026-01-05 ${window% *}" \
 			--until "${window#* }" >text
 		awk -v what="${window/ / to }, $(grep -o '^[0-9,]* samples' text)" \

@@ -167,7 +167,8 @@ static void write_segment(struct xp_store *store, uint64_t part, int *original_f
 		      &err);
 	}
 	for (guint i = 0; names && i < names->len; i++)
-		if (linkat(*original_fd, names->pdata[i], fd, names->pdata[i], 0) &&
+		if (!g_str_has_suffix(names->pdata[i], XP_ROLLUP_SUFFIX) &&
+		    linkat(*original_fd, names->pdata[i], fd, names->pdata[i], 0) &&
 		    errno != EEXIST)
 			check(xp_fail(&err, -errno, "cannot link"), &err);
 	xp_writer_close(writer);

@@ -23,7 +23,7 @@ static bool starts_with(const char *segment, uint64_t unix_ns)
 void xp_rollups_substitute(GPtrArray *segments, bool callers, xp_span_test *serves, void *user)
 {
 	for (guint end = segments->len; end; end--) {
-		for (guint count = XP_LARGEST_ROLLUP; count > 1; count /= XP_ROLLUP_FAN) {
+		for (guint count = XP_LARGEST_ROLLUP; count; count /= XP_ROLLUP_FAN) {
 			g_autofree char *path = xp_rollup_path(segments->pdata[end - 1], count);
 			struct xp_rollup_info info;
 

@@ -10,7 +10,7 @@
 
 #include "libbase/window.h"
 
-/* A rollup is of 4, 16 or 64 segments. */
+/* A rollup is of 1, 4, 16 or 64 segments. */
 enum {
 	XP_ROLLUP_FAN = 4,
 	XP_LARGEST_ROLLUP = 64,

@@ -14,7 +14,7 @@
 #include "libsession/row_set.h"
 
 enum {
-	FEWEST_SAMPLES = 1 << 20, /* a reader gets through so many in a tenth of a second */
+	FEWEST_SAMPLES = 1 << 19, /* a reader gets through so many in a tenth of a second */
 	/* These bound the memory. */
 	MOST_ITEMS = 1 << 20,
 	MOST_ENTRY_BYTES = 16 << 20,
@@ -391,6 +391,7 @@ static GString *merge_last(const GPtrArray *segments, guint count)
 	g_autoptr(GPtrArray) full = g_ptr_array_new_with_free_func(g_free);
 	g_autoptr(GPtrArray) flat = g_ptr_array_new_with_free_func(g_free);
 	GString *file = NULL;
+	bool callers = true;
 
 	for (guint i = segments->len - count; i < segments->len; i++) {
 		g_ptr_array_add(full, g_strdup(segments->pdata[i]));
@@ -398,7 +399,10 @@ static GString *merge_last(const GPtrArray *segments, guint count)
 	}
 	xp_rollups_substitute(full, true, NULL, NULL);
 	xp_rollups_substitute(flat, false, NULL, NULL);
-	if (full->len == flat->len)
+	for (guint i = 0; i < flat->len; i++)
+		callers &= g_ptr_array_find_with_equal_func(full, flat->pdata[i], g_str_equal,
+							    NULL);
+	if (callers)
 		file = merge(full, true);
 	return file ? file : merge(flat, false);
 }
@@ -420,7 +424,7 @@ static void *write_all(void *user)
 	struct xp_rollup_writer *writer = user;
 	const GPtrArray *segments = writer->segments;
 
-	for (guint count = XP_ROLLUP_FAN;
+	for (guint count = 1;
 	     count <= MIN(segments->len, XP_LARGEST_ROLLUP) && !((writer->part + 1) % count);
 	     count *= XP_ROLLUP_FAN) {
 		g_autoptr(GString) file = is_worth_it(writer, count) ? merge_last(segments, count) :
@@ -439,7 +443,7 @@ void xp_rollup_writer_start(struct xp_rollup_writer *writer, int dir_fd, uint64_
 {
 	g_autofree char *session = g_strdup_printf("/proc/self/fd/%d/" XP_CURRENT, dir_fd);
 
-	if ((part + 1) % XP_ROLLUP_FAN || samples < FEWEST_SAMPLES)
+	if (samples < FEWEST_SAMPLES)
 		return;
 	xp_rollup_writer_finish(writer, true);
 	*writer = (struct xp_rollup_writer){ xp_layout_segments(session), part,

@@ -12,10 +12,14 @@
 #include "report/load/unseen.h"
 #include "report/load/windowing.h"
 
-/* By its own numbers of events. */
 struct segment {
+	/* By its own numbers of events. */
 	uint64_t read[XP_MAX_EVENTS];
 	struct xp_unseen_rows inside[XP_MAX_EVENTS];
+
+	bool has_leaf; /* of the last row, and its place */
+	struct xp_location leaf;
+	uint32_t place;
 };
 
 struct loader {
@@ -126,7 +130,8 @@ static uint32_t run_period(const struct loader *loader)
 /* Takes a stack that has its caller. False if the row is outside the window, or is idle time. */
 static bool read_row(struct loader *loader, const struct xp_row *row, struct xp_stack *stack)
 {
-	struct xp_unseen_rows *inside = &loader->segment.inside[row->event];
+	struct segment *segment = &loader->segment;
+	struct xp_unseen_rows *inside = &segment->inside[row->event];
 	bool idle;
 
 	stack->period = xp_windowing_period(&loader->windowing, loader->in_rollup ? 0 : row->slice);
@@ -145,7 +150,13 @@ static bool read_row(struct loader *loader, const struct xp_row *row, struct xp_
 	if (!xp_profile_count_stack(loader->profile, stack,
 				    loader->windowing.has_clock && !row->event))
 		return false;
-	stack->place = xp_numbering_place(loader->numbering, row->leaf);
+	/* Rows are sorted by their leaves. */
+	if (!segment->has_leaf || segment->leaf.offset != row->leaf.offset ||
+	    segment->leaf.image != row->leaf.image)
+		segment->place = xp_numbering_place(loader->numbering, row->leaf);
+	segment->has_leaf = true;
+	segment->leaf = row->leaf;
+	stack->place = segment->place;
 	if (loader->jit_frames)
 		xp_jit_frames_resolve(loader->jit_frames, stack,
 				      xp_windowing_moment(&loader->windowing, row), row->count);

@@ -316,11 +316,30 @@ START_TEST(a_rollup_that_is_withdrawn_gives_its_segments_back)
 }
 END_TEST
 
+START_TEST(a_large_segment_has_a_rollup_of_its_own)
+{
+	struct test_session session;
+	g_autofree char *with = NULL, *without = NULL;
+
+	write_session(&session, COUNT * 2);
+	with = answer(&session, questions[1]);
+	for (int segment = 1; segment <= SEGMENTS; segment++) {
+		g_autofree char *path = path_in(&session, segment, "1.rollup");
+
+		ck_assert_int_eq(remove(path), 0);
+	}
+	remove_rollups(&session);
+	without = answer(&session, questions[1]);
+	ck_assert(!strcmp(with, without));
+	session_delete(&session);
+}
+END_TEST
+
 START_TEST(few_samples_get_no_rollup)
 {
 	struct test_session session;
 
-	write_session(&session, COUNT / 5);
+	write_session(&session, COUNT / 10);
 	ck_assert_uint_eq(files_to_read(&session), SEGMENTS);
 	session_delete(&session);
 }
@@ -334,5 +353,6 @@ void add_rollup_tests(TCase *tests)
 	tcase_add_test(tests, a_rollup_that_is_cut_or_damaged_is_not_used);
 	tcase_add_test(tests, rollups_go_with_their_first_segments);
 	tcase_add_test(tests, a_rollup_that_is_withdrawn_gives_its_segments_back);
+	tcase_add_test(tests, a_large_segment_has_a_rollup_of_its_own);
 	tcase_add_test(tests, few_samples_get_no_rollup);
 }
