@@ -321,7 +321,7 @@ START_TEST(a_large_segment_has_a_rollup_of_its_own)
 	struct test_session session;
 	g_autofree char *with = NULL, *without = NULL;
 
-	write_session(&session, COUNT * 2);
+	write_session(&session, COUNT * 2ULL);
 	with = answer(&session, questions[1]);
 	for (int segment = 1; segment <= SEGMENTS; segment++) {
 		g_autofree char *path = path_in(&session, segment, "1.rollup");
