@@ -1,6 +1,7 @@
 #include "compat/usage.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "compat/advice.h"
@@ -54,10 +55,10 @@ static void add_abbreviations(GArray *options, GStringChunk *names)
 	}
 }
 
-int xp_op_parse(const struct xp_usage *usage, const char *letters, int argc, char **argv,
-		char ***operands)
+char **xp_op_parse(const struct xp_usage *usage, const char *letters, int argc, char **argv)
 {
-	int brief = 0, version = 0, result;
+	int brief = 0, version = 0;
+	char **operands;
 	/* clang-format off */
 	const struct poptOption common[] = {
 		{ "usage", letter(letters, 1), POPT_ARG_NONE, &brief, 0, "List the options", NULL },
@@ -77,15 +78,18 @@ int xp_op_parse(const struct xp_usage *usage, const char *letters, int argc, cha
 	whole.options = &g_array_index(options, struct poptOption, 0);
 	whole.help_letter = *letters;
 	whole.standalone = true;
+	whole.refusal = XP_EXIT_FAILURE;
 	xp_say_as(usage->name);
-	result = xp_command_parse(&whole, argc, argv, operands);
-	if (!result && brief)
+	operands = xp_command_parse(&whole, argc, argv);
+	if (!brief && !version)
+		return operands;
+	if (brief)
 		print_usage(&whole);
-	else if (!result && version)
+	else
 		printf("%s: oprofile " OPROFILE_VERSION " compiled on " BUILD_DATE
 		       " (" PACKAGE_STRING ")\n",
 		       usage->name);
-	return result ? result : brief || version;
+	exit(xp_command_finish(EXIT_SUCCESS));
 }
 
 bool xp_op_read_number(const char *text, uint64_t *number)

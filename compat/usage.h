@@ -8,8 +8,7 @@
  * As xp_command_parse(), where the usage's name is the program's, which xp_say() takes too.
  * `letters` are the short forms of --help, --usage and --version, as in "huv"; a space is none.
  */
-int xp_op_parse(const struct xp_usage *usage, const char *letters, int argc, char **argv,
-		char ***operands);
+char **xp_op_parse(const struct xp_usage *usage, const char *letters, int argc, char **argv);
 
 /* A whole text in C's syntax, up to INT64_MAX. */
 bool xp_op_read_number(const char *text, uint64_t *number);

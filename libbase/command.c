@@ -11,8 +11,10 @@
 
 #include "libbase/text.h"
 
-int xp_command_parse(const struct xp_usage *usage, int argc, char **argv, char ***operands)
+char **xp_command_parse(const struct xp_usage *usage, int argc, char **argv)
 {
+	static char *none[1];
+	char **operands;
 	int help = 0, result;
 	const struct poptOption options[] = {
 		{ NULL, 0, POPT_ARG_INCLUDE_TABLE, (void *)usage->options, 0, NULL, NULL },
@@ -30,24 +32,30 @@ int xp_command_parse(const struct xp_usage *usage, int argc, char **argv, char *
 
 	poptSetOtherOptionHelp(context, line);
 	result = poptGetNextOpt(context);
-	*operands = poptPeekArg(context) ? g_strdupv((char **)poptGetArgs(context)) :
-					   g_new0(char *, 1);
+	operands = poptPeekArg(context) ? g_strdupv((char **)poptGetArgs(context)) : none;
 	if (result < -1) {
 		xp_say("%s%s: %s; see '%s --help'", lead, poptBadOption(context, 0),
 		       poptStrerror(result), name);
-		result = -EINVAL;
 	} else if (help) {
 		poptPrintHelp(context, stdout, 0);
 		printf("\nExamples:\n%s", usage->examples);
-		result = 1;
-	} else if (**operands && !usage->takes_command && !usage->takes_operands) {
-		xp_say("%sunexpected argument '%s'; see '%s --help'", lead, **operands, name);
-		result = -EINVAL;
+		exit(xp_command_finish(EXIT_SUCCESS));
+	} else if (*operands && !usage->takes_command && !usage->takes_operands) {
+		xp_say("%sunexpected argument '%s'; see '%s --help'", lead, *operands, name);
 	} else {
-		result = 0;
+		poptFreeContext(context);
+		return operands;
 	}
-	poptFreeContext(context);
-	return result;
+	exit(usage->refusal ? usage->refusal : XP_EXIT_USAGE);
+}
+
+int xp_command_dispatch(const struct xp_command *commands, int argc, char **argv)
+{
+	for (; argc > 1 && commands->name; commands++)
+		if (!strcmp(argv[1], commands->name))
+			return xp_command_finish(commands->run(argc - 1, argv + 1));
+	xp_say("%s is started by xprof, for the commands that it was built with", *argv);
+	return XP_EXIT_USAGE;
 }
 
 static const char *speaker = "xprof", *failure_lead = "";
@@ -88,13 +96,6 @@ int xp_say_unwritten(const char *what)
 	return XP_EXIT_FAILURE;
 }
 
-int xp_command_redirect(const char *path)
-{
-	if (!path || !strcmp(path, "-") || freopen(path, "we", stdout))
-		return 0;
-	return xp_say_unwritten(path);
-}
-
 int xp_command_finish(int status)
 {
 	if ((!fflush(stdout) && !ferror(stdout)) || errno == EPIPE)
@@ -109,13 +110,6 @@ int xp_stdout_width(void)
 	if (ioctl(STDOUT_FILENO, TIOCGWINSZ, &size))
 		return 0;
 	return size.ws_col ? size.ws_col : 80;
-}
-
-void xp_option_list_free(char **list)
-{
-	for (char **item = list; item && *item; item++)
-		free(*item);
-	free(list);
 }
 
 char **xp_option_split(char *const *values)

@@ -24,14 +24,23 @@ struct xp_usage {
 	bool takes_command; /* the first operand ends the options */
 	bool standalone;    /* `name` is a program's, whose complaints start with "error: " */
 	char help_letter;   /* 0 for h */
+	int refusal;	    /* the exit status for a wrong option; 0 for XP_EXIT_USAGE */
 };
 
 /*
- * Parses argv, where argv[0] is the command's name. *operands, which is never NULL, is to be
- * freed with g_strfreev(). Returns 0 to go on, 1 after printing the help, or -EINVAL after
- * printing what is wrong.
+ * Parses argv, where argv[0] is the command's name, and returns the operands, which end in NULL.
+ * After printing the help, or what is wrong, it exits. The options' values and the operands are
+ * never freed, like argv, so a command keeps them in static storage.
  */
-int xp_command_parse(const struct xp_usage *usage, int argc, char **argv, char ***operands);
+char **xp_command_parse(const struct xp_usage *usage, int argc, char **argv);
+
+struct xp_command {
+	const char *name;
+	int (*run)(int argc, char **argv); /* from its name on; returns the exit status */
+};
+
+/* Runs the command that argv[1] names, and finishes it. The list ends in a zeroed one. */
+int xp_command_dispatch(const struct xp_command *commands, int argc, char **argv);
 
 /* Prints "xprof: MESSAGE" on stderr, without control characters other than newlines. */
 void xp_say(const char *format, ...) XP_PRINTF(1);
@@ -50,17 +59,11 @@ void xp_say_as(const char *name);
 /* Says that errno kept `what` from being written, and returns the exit status. */
 int xp_say_unwritten(const char *what);
 
-/* Points stdout at a file, unless `path` is NULL or "-". Says why not, and returns the status. */
-int xp_command_redirect(const char *path);
-
 /* Flushes stdout, and says why if that fails. Returns the exit status. */
 int xp_command_finish(int status);
 
 /* The columns of the terminal on stdout; 0 if it is no terminal. */
 int xp_stdout_width(void);
-
-/* Frees what popt gathered for a POPT_ARG_ARGV option. */
-void xp_option_list_free(char **list);
 
 /* The items of a repeatable option whose values may be comma lists; free with g_strfreev(). */
 char **xp_option_split(char *const *values);

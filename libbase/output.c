@@ -72,14 +72,14 @@ int xp_output_open(const char *path)
 	struct stat status;
 	int fd = -1;
 
-	if (!path || !*path || !strcmp(path, "-"))
-		return xp_command_redirect(path);
-	if (lstat(path, &status) && errno == ENOENT)
+	if (!path || !strcmp(path, "-"))
+		return 0;
+	if (*path && lstat(path, &status) && errno == ENOENT)
 		fd = open_draft(path, NULL);
 	else if (!stat(path, &status) && is_replaceable(path, &status))
 		fd = open_draft(path, &status);
 	if (fd < 0)
-		return xp_command_redirect(path);
+		return freopen(path, "we", stdout) ? 0 : xp_say_unwritten(path);
 	remove_on_signals();
 	if (fd != STDOUT_FILENO) {
 		dup2(fd, STDOUT_FILENO);

@@ -24,17 +24,7 @@ struct options {
 	char **words;
 };
 
-static void options_clear(struct options *o)
-{
-	free(o->dir);
-	free(o->session);
-	free(o->since);
-	free(o->until);
-	free(o->format);
-	g_strfreev(o->words);
-}
-
-static int parse(int argc, char **argv, struct options *o)
+static void parse(int argc, char **argv, struct options *o)
 {
 	/* clang-format off */
 	const struct poptOption table[] = {
@@ -61,7 +51,7 @@ static int parse(int argc, char **argv, struct options *o)
 		.takes_operands = true,
 	};
 
-	return xp_command_parse(&usage, argc, argv, &o->words);
+	o->words = xp_command_parse(&usage, argc, argv);
 }
 
 /* Returns the action, or -errno. */
@@ -137,13 +127,12 @@ static int remove_one(const char *dir, const char *name, struct xp_error *err)
 int xp_session_main(int argc, char **argv)
 {
 	static const char *const formats[] = { "text", "json", NULL };
-	__attribute__((cleanup(options_clear))) struct options o = { 0 };
-	int result = parse(argc, argv, &o), action, json = 0;
+	static struct options o;
+	int result = 0, action, json = 0;
 	struct xp_window window;
 	struct xp_error err;
 
-	if (result)
-		return result < 0 ? XP_EXIT_USAGE : EXIT_SUCCESS;
+	parse(argc, argv, &o);
 	action = read_action(&o, &err);
 	if (action < 0 || (json = xp_option_choice("--format", o.format, formats, &err)) < 0 ||
 	    xp_window_parse(o.since, o.until, xp_clock_ns(CLOCK_REALTIME), &window, &err))
@@ -154,7 +143,5 @@ int xp_session_main(int argc, char **argv)
 		result = save(&o, &window, &err);
 	for (guint i = 1; action == REMOVE && o.words[i] && !result; i++)
 		result = remove_one(xp_session_dir(o.dir), o.words[i], &err);
-	if (result)
-		xp_say("%s", err.message);
-	return result ? XP_EXIT_FAILURE : EXIT_SUCCESS;
+	return result ? xp_say_error(&err, XP_EXIT_FAILURE) : EXIT_SUCCESS;
 }

@@ -163,9 +163,9 @@ static void print_text(const char *dir, pid_t pid, const struct xp_daemon_status
 int xp_status_main(int argc, char **argv)
 {
 	static const char *const formats[] = { "text", "json", NULL };
-	g_autofree char *given = NULL, *format = NULL;
+	static const char *dir = XP_SYSTEM_DIR, *format;
 	const struct poptOption table[] = {
-		{ "session-dir", 'd', POPT_ARG_STRING, &given, 0,
+		{ "session-dir", 'd', POPT_ARG_STRING, &dir, 0,
 		  "The daemon's (default: " XP_SYSTEM_DIR ")", "DIR" },
 		{ "format", 0, POPT_ARG_STRING, &format, 0, "text (default) or json", "FORMAT" },
 		POPT_TABLEEND,
@@ -179,16 +179,13 @@ int xp_status_main(int argc, char **argv)
 		.options = table,
 	};
 	g_autoptr(GStringChunk) strings = g_string_chunk_new(1 << 10);
-	g_auto(GStrv) operands = NULL;
-	int result = xp_command_parse(&usage, argc, argv, &operands), json;
-	const char *dir = given ? given : XP_SYSTEM_DIR;
+	int json;
 	struct xp_daemon_status status;
 	struct xp_error err;
 	bool beats;
 	pid_t pid;
 
-	if (result)
-		return result < 0 ? XP_EXIT_USAGE : EXIT_SUCCESS;
+	xp_command_parse(&usage, argc, argv);
 	json = xp_option_choice("--format", format, formats, &err);
 	pid = json < 0 ? json : xp_daemon_find(dir, &err);
 	if (pid < 0 && (pid != -ESRCH || !json))

@@ -57,9 +57,9 @@ static int stop(const char *dir, struct xp_error *err)
 
 int xp_stop_main(int argc, char **argv)
 {
-	g_autofree char *given = NULL;
+	static const char *dir = XP_SYSTEM_DIR;
 	const struct poptOption table[] = {
-		{ "session-dir", 'd', POPT_ARG_STRING, &given, 0,
+		{ "session-dir", 'd', POPT_ARG_STRING, &dir, 0,
 		  "The daemon's (default: " XP_SYSTEM_DIR ")", "DIR" },
 		POPT_TABLEEND,
 	};
@@ -71,14 +71,10 @@ int xp_stop_main(int argc, char **argv)
 		.options = table,
 	};
 	g_autoptr(GStringChunk) strings = g_string_chunk_new(1 << 10);
-	g_auto(GStrv) operands = NULL;
-	int status = xp_command_parse(&usage, argc, argv, &operands);
-	const char *dir = given ? given : XP_SYSTEM_DIR;
 	struct xp_daemon_status last;
 	struct xp_error err;
 
-	if (status)
-		return status < 0 ? XP_EXIT_USAGE : EXIT_SUCCESS;
+	xp_command_parse(&usage, argc, argv);
 	if (stop(dir, &err))
 		return xp_say_error(&err, XP_EXIT_FAILURE);
 	if (xp_status_file_read(dir, strings, &last))

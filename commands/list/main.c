@@ -21,16 +21,7 @@ struct options {
 	char **operands;
 };
 
-static void options_clear(struct options *options)
-{
-	free(options->cpu);
-	free(options->check);
-	free(options->format);
-	free(options->output);
-	g_strfreev(options->operands);
-}
-
-static int parse(int argc, char **argv, struct options *o)
+static void parse(int argc, char **argv, struct options *o)
 {
 	/* clang-format off */
 	const struct poptOption table[] = {
@@ -63,7 +54,7 @@ static int parse(int argc, char **argv, struct options *o)
 		.takes_operands = true,
 	};
 
-	return xp_command_parse(&usage, argc, argv, &o->operands);
+	o->operands = xp_command_parse(&usage, argc, argv);
 }
 
 static int read_format(const struct options *o, struct xp_error *err)
@@ -149,14 +140,13 @@ static int search(struct xp_items *items, const struct options *o, enum format f
 
 static int list(int argc, char **argv)
 {
-	__attribute__((cleanup(options_clear))) struct options o = { 0 };
+	static struct options o;
 	g_autoptr(xp_catalog_t) catalog = NULL;
 	__attribute__((cleanup(xp_items_clear))) struct xp_items items = { 0 };
-	int parsed = parse(argc, argv, &o), format, status;
+	int format, status;
 	struct xp_error err;
 
-	if (parsed)
-		return parsed < 0 ? XP_EXIT_USAGE : EXIT_SUCCESS;
+	parse(argc, argv, &o);
 	format = read_format(&o, &err);
 	if (format < 0 || xp_catalog_open(o.cpu, o.allow_undocumented ? XP_ALLOW_UNDOCUMENTED : 0,
 					  &catalog, &err))
@@ -173,8 +163,5 @@ static int list(int argc, char **argv)
 
 int main(int argc, char **argv)
 {
-	if (argc > 1 && !strcmp(argv[1], "list"))
-		return xp_command_finish(list(argc - 1, argv + 1));
-	xp_say("xprof-list is started by 'xprof list'");
-	return XP_EXIT_USAGE;
+	return xp_command_dispatch((struct xp_command[]){ { "list", list }, { 0 } }, argc, argv);
 }

@@ -145,12 +145,3 @@ int xp_choice_make(const struct xp_stat_request *request, struct xp_choice *choi
 	add_derived(selection, !request->functions);
 	return 0;
 }
-
-void xp_choice_clear(struct xp_choice *choice)
-{
-	g_clear_pointer(&choice->firsts, g_array_unref);
-	g_clear_pointer(&choice->event_of, g_array_unref);
-	xp_event_selection_clear(&choice->selection);
-	xp_trial_clear(&choice->trial);
-	g_clear_pointer(&choice->trial.catalog, xp_catalog_close);
-}

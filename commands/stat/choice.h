@@ -6,7 +6,6 @@
 #include "libevents/event_selection.h"
 #include "libperf/trial.h"
 
-/* A zeroed struct may be cleared. */
 struct xp_choice {
 	struct xp_event_selection selection; /* its `events` are the counters */
 	GArray *firsts;			     /* guint: for each event, its first counter */
@@ -17,7 +16,6 @@ struct xp_choice {
 /* Adds to `notes` a sentence (char *) for what was left out. */
 int xp_choice_make(const struct xp_stat_request *request, struct xp_choice *choice,
 		   GPtrArray *notes, struct xp_error *err);
-void xp_choice_clear(struct xp_choice *choice);
 
 static inline const struct xp_event *xp_choice_event(const struct xp_choice *choice, guint event)
 {

@@ -1,5 +1,4 @@
 #include <fcntl.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
@@ -11,7 +10,6 @@
 #include "libbase/text.h"
 
 enum {
-	OWN_FAILURE = 125,
 	NOT_FOUND = 127,
 };
 
@@ -185,18 +183,7 @@ static int count(struct session *session)
 	if (target->child.pid)
 		xp_say("counting is over; waiting for %s to end", *runner->request->command);
 	result = xp_target_wait(target);
-	return failed ? OWN_FAILURE : result;
-}
-
-static void session_clear(struct session *session)
-{
-	if (session->printer.out && session->printer.out != stdout)
-		fclose(session->printer.out);
-	xp_functions_clear(&session->functions);
-	xp_choice_clear(&session->choice);
-	xp_target_close(&session->target);
-	g_ptr_array_unref(session->notes);
-	xp_stat_options_clear(&session->options);
+	return failed ? XP_STAT_FAILURE : result;
 }
 
 static bool is_found(const char *command)
@@ -208,9 +195,7 @@ static bool is_found(const char *command)
 
 int main(int argc, char **argv)
 {
-	__attribute__((cleanup(session_clear))) struct session session = {
-		.notes = g_ptr_array_new_with_free_func(g_free)
-	};
+	static struct session session;
 	const struct xp_stat_request *request = &session.options.request;
 	struct xp_error err;
 	int result;
@@ -221,14 +206,18 @@ int main(int argc, char **argv)
 	}
 	/* The name that the user started, for ps and killall. */
 	prctl(PR_SET_NAME, "xprof");
-	result = xp_stat_options_read(argc - 1, argv + 1, &session.options);
-	if (result)
-		return result < 0 ? OWN_FAILURE : xp_command_finish(EXIT_SUCCESS);
+	session.notes = g_ptr_array_new_with_free_func(g_free);
+	if (xp_stat_options_read(argc - 1, argv + 1, &session.options, &err))
+		return xp_say_error(&err, XP_STAT_FAILURE);
 	if (request->functions && *request->command && !is_found(*request->command)) {
 		xp_say("%s: command not found", *request->command);
 		return NOT_FOUND;
 	}
 	if (xp_target_open(&session.target, *request->command, &err) || prepare(&session, &err))
-		return xp_say_error(&err, OWN_FAILURE);
-	return count(&session);
+		result = xp_say_error(&err, XP_STAT_FAILURE);
+	else
+		result = count(&session);
+	xp_functions_clear(&session.functions);
+	xp_target_close(&session.target);
+	return result;
 }

@@ -18,17 +18,7 @@ struct given {
 	int system, per_cpu, per_thread, allow_undocumented, force;
 };
 
-static void given_clear(struct given *given)
-{
-	free(given->cpus);
-	free(given->duration);
-	free(given->interval);
-	free(given->repeat);
-	free(given->format);
-	xp_option_list_free(given->pids);
-}
-
-static int parse(int argc, char **argv, struct given *g, struct xp_stat_options *options)
+static void parse(int argc, char **argv, struct given *g, struct xp_stat_options *options)
 {
 	struct xp_stat_request *request = &options->request;
 	/* clang-format off */
@@ -74,9 +64,10 @@ static int parse(int argc, char **argv, struct given *g, struct xp_stat_options 
 			    "  sudo xprof stat --function parse,malloc -e page-faults -- ./app\n",
 		.options = table,
 		.takes_command = true,
+		.refusal = XP_STAT_FAILURE,
 	};
 
-	return xp_command_parse(&usage, argc, argv, &request->command);
+	request->command = xp_command_parse(&usage, argc, argv);
 }
 
 static const char *conflict(const struct given *g, const struct xp_stat_request *request)
@@ -163,28 +154,12 @@ static int read_given(const struct given *g, struct xp_stat_options *options, st
 	return result;
 }
 
-int xp_stat_options_read(int argc, char **argv, struct xp_stat_options *options)
+int xp_stat_options_read(int argc, char **argv, struct xp_stat_options *options,
+			 struct xp_error *err)
 {
-	__attribute__((cleanup(given_clear))) struct given given = { 0 };
-	int result = parse(argc, argv, &given, options);
-	struct xp_error err;
+	static struct given given;
 
+	parse(argc, argv, &given, options);
 	options->request.pids = g_array_new(FALSE, FALSE, sizeof(uint32_t));
-	if (result || !read_given(&given, options, &err))
-		return result;
-	return xp_say_error(&err, -EINVAL);
-}
-
-void xp_stat_options_clear(struct xp_stat_options *options)
-{
-	struct xp_stat_request *request = &options->request;
-
-	xp_option_list_free(request->events);
-	xp_option_list_free(request->metrics);
-	xp_option_list_free(request->functions);
-	g_strfreev(request->command);
-	g_clear_pointer(&request->pids, g_array_unref);
-	g_clear_pointer(&request->cpus, g_array_unref);
-	free(options->output);
-	g_free(options->target);
+	return read_given(&given, options, err);
 }

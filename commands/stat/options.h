@@ -4,7 +4,10 @@
 
 #include "commands/stat/print.h"
 
-/* A zeroed struct may be cleared. */
+enum {
+	XP_STAT_FAILURE = 125 /* the exit status when xprof itself has failed */
+};
+
 struct xp_stat_options {
 	struct xp_stat_request request;
 	const struct xp_stat_format *format;
@@ -12,8 +15,8 @@ struct xp_stat_options {
 	char *target; /* in words */
 };
 
-/* Returns 0 to go on, 1 after printing the help, or -EINVAL after printing what is wrong. */
-int xp_stat_options_read(int argc, char **argv, struct xp_stat_options *options);
-void xp_stat_options_clear(struct xp_stat_options *options);
+/* It exits as xp_command_parse() does. `options` are never freed. */
+int xp_stat_options_read(int argc, char **argv, struct xp_stat_options *options,
+			 struct xp_error *err);
 
 #endif

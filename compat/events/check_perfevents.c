@@ -27,12 +27,9 @@ int main(int argc, char **argv)
 					  .disabled = 1,
 					  .exclude_kernel = 1,
 					  .exclude_hv = 1 };
-	g_auto(GStrv) operands = NULL;
-	int parsed = xp_op_parse(&usage, "h  ", argc, argv, &operands);
 	XP_AUTO_FD fd = -1;
 
-	if (parsed)
-		return parsed < 0 ? XP_EXIT_FAILURE : xp_command_finish(EXIT_SUCCESS);
+	xp_op_parse(&usage, "h  ", argc, argv);
 	fd = xp_counter_open(&cycles, (struct xp_counter_scope){ 0, -1, 0 });
 	if (verbose && fd >= 0)
 		puts("perf_event_open gave a counter of cycles");

@@ -1,6 +1,5 @@
 /* ocount: OProfile's flags, as a request to the counter of `xprof stat`. */
 #include <stdlib.h>
-#include <string.h>
 
 #include "commands/stat/run.h"
 #include "commands/stat/scope.h"
@@ -20,7 +19,6 @@ struct options {
 	int system, threads, per_cpu, brief, verbose;
 };
 
-/* A zeroed struct may be cleared. */
 struct job {
 	struct options options;
 	struct xp_stat_request request;
@@ -33,31 +31,7 @@ struct job {
 	int write_error; /* an errno */
 };
 
-static void job_clear(struct job *job)
-{
-	struct options *o = &job->options;
-
-	if (job->counts.out && job->counts.out != stdout)
-		fclose(job->counts.out);
-	xp_choice_clear(&job->choice);
-	xp_target_close(&job->target);
-	g_free(job->description);
-	g_clear_pointer(&job->specs, g_ptr_array_unref);
-	g_clear_pointer(&job->notes, g_ptr_array_unref);
-	g_strfreev(job->request.events);
-	g_clear_pointer(&job->request.pids, g_array_unref);
-	g_clear_pointer(&job->request.tids, g_array_unref);
-	g_clear_pointer(&job->request.cpus, g_array_unref);
-	xp_option_list_free(o->pids);
-	xp_option_list_free(o->tids);
-	xp_option_list_free(o->events);
-	g_strfreev(o->command);
-	free(o->cpus);
-	free(o->interval);
-	free(o->output);
-}
-
-static int parse(int argc, char **argv, struct options *o)
+static void parse(int argc, char **argv, struct options *o)
 {
 	/* clang-format off */
 	const struct poptOption table[] = {
@@ -95,7 +69,7 @@ static int parse(int argc, char **argv, struct options *o)
 		.takes_command = true,
 	};
 
-	return xp_op_parse(&usage, "huv", argc, argv, &o->command);
+	o->command = xp_op_parse(&usage, "huv", argc, argv);
 }
 
 static const char *conflict(const struct options *o)
@@ -265,16 +239,18 @@ static int count(struct job *job)
 
 int main(int argc, char **argv)
 {
-	__attribute__((cleanup(job_clear))) struct job job = { 0 };
+	static struct job job;
 	const struct options *o = &job.options;
-	int parsed = parse(argc, argv, &job.options);
+	int status;
 	struct xp_error err;
 
-	if (parsed)
-		return parsed < 0 ? XP_EXIT_FAILURE : xp_command_finish(EXIT_SUCCESS);
+	parse(argc, argv, &job.options);
 	if (read_target(&job, &err) ||
 	    (o->interval && read_interval(o->interval, &job.request, &err)) ||
 	    read_events(&job, &err) || prepare(&job, &err))
-		return xp_op_error("%s", err.message);
-	return count(&job);
+		status = xp_op_error("%s", err.message);
+	else
+		status = count(&job);
+	xp_target_close(&job.target);
+	return status;
 }

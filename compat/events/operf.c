@@ -2,7 +2,6 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <stdlib.h>
-#include <string.h>
 #include <sys/stat.h>
 
 #include "compat/advice.h"
@@ -38,16 +37,6 @@ struct job {
 	GStringChunk *strings;
 };
 
-static void options_clear(struct options *o)
-{
-	xp_option_list_free(o->pids);
-	xp_option_list_free(o->events);
-	xp_option_list_free(o->verbose);
-	g_strfreev(o->command);
-	free(o->dir);
-	free(o->vmlinux);
-}
-
 static void job_clear(struct job *job)
 {
 	g_array_unref(job->request.pids);
@@ -57,7 +46,7 @@ static void job_clear(struct job *job)
 	g_string_chunk_free(job->strings);
 }
 
-static int parse(int argc, char **argv, struct options *o)
+static void parse(int argc, char **argv, struct options *o)
 {
 	/* clang-format off */
 	const struct poptOption table[] = {
@@ -95,7 +84,7 @@ static int parse(int argc, char **argv, struct options *o)
 		.takes_command = true,
 	};
 
-	return xp_op_parse(&usage, "huv", argc, argv, &o->command);
+	o->command = xp_op_parse(&usage, "huv", argc, argv);
 }
 
 static int read_target(const struct options *o, struct xp_request *request, struct xp_error *err)
@@ -277,10 +266,8 @@ static int profile(const struct options *o)
 
 int main(int argc, char **argv)
 {
-	__attribute__((cleanup(options_clear))) struct options options = { 0 };
-	int parsed = parse(argc, argv, &options);
+	static struct options options;
 
-	if (parsed)
-		return parsed < 0 ? XP_EXIT_FAILURE : xp_command_finish(EXIT_SUCCESS);
+	parse(argc, argv, &options);
 	return profile(&options);
 }

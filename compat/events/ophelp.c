@@ -13,13 +13,7 @@ struct options {
 	int xml, title, usual, check, no_count, callgraph, mask, extra;
 };
 
-static void options_clear(struct options *o)
-{
-	g_strfreev(o->operands);
-	free(o->type);
-}
-
-static int parse(int argc, char **argv, struct options *o)
+static void parse(int argc, char **argv, struct options *o)
 {
 	/* clang-format off */
 	const struct poptOption table[] = {
@@ -52,7 +46,7 @@ static int parse(int argc, char **argv, struct options *o)
 		.takes_operands = true,
 	};
 
-	return xp_op_parse(&usage, "? v", argc, argv, &o->operands);
+	o->operands = xp_op_parse(&usage, "? v", argc, argv);
 }
 
 static int list(const struct xp_op_cpu *cpu, bool xml, struct xp_error *err)
@@ -168,16 +162,14 @@ static int answer(const struct xp_op_cpu *cpu, const struct options *o, struct x
 
 int main(int argc, char **argv)
 {
-	__attribute__((cleanup(options_clear))) struct options options = { 0 };
+	static struct options options;
 	__attribute__((cleanup(xp_op_cpu_clear))) struct xp_op_cpu cpu = { 0 };
-	int parsed = parse(argc, argv, &options);
 	struct xp_error err;
 
-	if (parsed < 0)
-		return XP_EXIT_FAILURE;
-	if (!parsed && (xp_op_cpu_open(&cpu, options.type,
-				       options.no_count ? XP_OP_COUNTING : XP_OP_SAMPLING, &err) ||
-			answer(&cpu, &options, &err)))
+	parse(argc, argv, &options);
+	if (xp_op_cpu_open(&cpu, options.type, options.no_count ? XP_OP_COUNTING : XP_OP_SAMPLING,
+			   &err) ||
+	    answer(&cpu, &options, &err))
 		return xp_op_error("%s", err.message);
 	return xp_command_finish(EXIT_SUCCESS);
 }

@@ -11,17 +11,7 @@ struct options {
 	int source, assembly;
 };
 
-static void options_clear(struct options *o)
-{
-	char **lists[] = { o->search_dirs, o->base_dirs, o->included_files, o->excluded_files,
-			   o->objdump_params };
-
-	for (size_t i = 0; i < G_N_ELEMENTS(lists); i++)
-		xp_option_list_free(lists[i]);
-	xp_op_options_clear(&o->shared);
-}
-
-static int parse(int argc, char **argv, struct options *o)
+static void parse(int argc, char **argv, struct options *o)
 {
 	/* clang-format off */
 	const struct poptOption table[] = {
@@ -54,7 +44,7 @@ static int parse(int argc, char **argv, struct options *o)
 		.takes_operands = true,
 	};
 
-	return xp_op_options_parse(&o->shared, &usage, false, argc, argv);
+	xp_op_options_parse(&o->shared, &usage, false, argc, argv);
 }
 
 static int check_mix(const struct options *o, struct xp_error *err)
@@ -151,12 +141,10 @@ static int annotate(struct options *o, struct xp_error *err)
 
 int main(int argc, char **argv)
 {
-	__attribute__((cleanup(options_clear))) struct options o = { 0 };
-	int parsed = parse(argc, argv, &o);
+	static struct options o;
 	struct xp_error err;
 
-	if (parsed)
-		return xp_command_finish(parsed < 0);
+	parse(argc, argv, &o);
 	return xp_command_finish(annotate(&o, &err) ? xp_op_error("%s", err.message) :
 						      EXIT_SUCCESS);
 }

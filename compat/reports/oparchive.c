@@ -19,7 +19,7 @@ struct packing {
 	struct xp_error *err;
 };
 
-static int parse(int argc, char **argv, struct xp_op_options *o, int *list)
+static void parse(int argc, char **argv, struct xp_op_options *o, int *list)
 {
 	/* clang-format off */
 	const struct poptOption table[] = {
@@ -44,7 +44,7 @@ static int parse(int argc, char **argv, struct xp_op_options *o, int *list)
 		.takes_operands = true,
 	};
 
-	return xp_op_options_parse(o, &usage, false, argc, argv);
+	xp_op_options_parse(o, &usage, false, argc, argv);
 }
 
 static void list_file(const char *path)
@@ -197,8 +197,9 @@ static int archive(const struct xp_op_options *o, bool list)
 
 int main(int argc, char **argv)
 {
-	__attribute__((cleanup(xp_op_options_clear))) struct xp_op_options o = { 0 };
-	int list = 0, parsed = parse(argc, argv, &o, &list);
+	static struct xp_op_options o;
+	int list = 0;
 
-	return xp_command_finish(parsed ? parsed < 0 : archive(&o, list));
+	parse(argc, argv, &o, &list);
+	return xp_command_finish(archive(&o, list));
 }

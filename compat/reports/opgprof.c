@@ -8,7 +8,7 @@
 
 #define DEFAULT_OUTPUT "gmon.out"
 
-static int parse(int argc, char **argv, struct xp_op_options *o)
+static void parse(int argc, char **argv, struct xp_op_options *o)
 {
 	/* clang-format off */
 	const struct poptOption table[] = {
@@ -30,7 +30,7 @@ static int parse(int argc, char **argv, struct xp_op_options *o)
 		.takes_operands = true,
 	};
 
-	return xp_op_options_parse(o, &usage, false, argc, argv);
+	xp_op_options_parse(o, &usage, false, argc, argv);
 }
 
 /* A library counts only if it is named itself. */
@@ -144,8 +144,8 @@ static int export(const struct xp_op_options *o)
 
 int main(int argc, char **argv)
 {
-	__attribute__((cleanup(xp_op_options_clear))) struct xp_op_options o = { 0 };
-	int parsed = parse(argc, argv, &o);
+	static struct xp_op_options o;
 
-	return xp_command_finish(parsed ? parsed < 0 : export(&o));
+	parse(argc, argv, &o);
+	return xp_command_finish(export(&o));
 }

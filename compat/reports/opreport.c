@@ -19,12 +19,6 @@ struct side {
 	struct xp_op_rows rows;
 };
 
-static void options_clear(struct options *o)
-{
-	xp_op_options_clear(&o->shared);
-	xp_option_list_free(o->sort);
-}
-
 static void side_clear(struct side *side)
 {
 	xp_op_rows_clear(&side->rows);
@@ -32,7 +26,7 @@ static void side_clear(struct side *side)
 	xp_op_samples_clear(&side->samples);
 }
 
-static int parse(int argc, char **argv, struct options *o)
+static void parse(int argc, char **argv, struct options *o)
 {
 	/* clang-format off */
 	const struct poptOption table[] = {
@@ -71,7 +65,7 @@ static int parse(int argc, char **argv, struct options *o)
 		.takes_operands = true,
 	};
 
-	return xp_op_options_parse(&o->shared, &usage, true, argc, argv);
+	xp_op_options_parse(&o->shared, &usage, true, argc, argv);
 }
 
 static int check_mix(const struct options *o, struct xp_error *err)
@@ -175,8 +169,8 @@ static int report(struct options *o)
 
 int main(int argc, char **argv)
 {
-	__attribute__((cleanup(options_clear))) struct options o = { 0 };
-	int parsed = parse(argc, argv, &o);
+	static struct options o;
 
-	return xp_command_finish(parsed ? parsed < 0 : report(&o));
+	parse(argc, argv, &o);
+	return xp_command_finish(report(&o));
 }

@@ -69,12 +69,11 @@ static int read_choices(struct xp_op_options *o, struct xp_error *err)
 	return result;
 }
 
-static int read_values(struct xp_op_options *o, char *const *words, bool compares,
-		       struct xp_error *err)
+static int read_values(struct xp_op_options *o, bool compares, struct xp_error *err)
 {
 	o->image_dirs = xp_op_split(o->image_paths);
 	g_ptr_array_add(o->image_dirs, NULL);
-	o->spec_count = xp_op_profile_specs_parse(words, o->specs, err);
+	o->spec_count = xp_op_profile_specs_parse(o->operands, o->specs, err);
 	if (o->spec_count < 0)
 		return o->spec_count;
 	if (o->spec_count > 1 && !compares)
@@ -86,39 +85,16 @@ static int read_values(struct xp_op_options *o, char *const *words, bool compare
 	return read_choices(o, err);
 }
 
-int xp_op_options_parse(struct xp_op_options *o, const struct xp_usage *usage, bool compares,
-			int argc, char **argv)
+void xp_op_options_parse(struct xp_op_options *o, const struct xp_usage *usage, bool compares,
+			 int argc, char **argv)
 {
 	g_autofree char *words = g_strjoinv(" ", argv), *line = g_strconcat(words, " ", NULL);
-	g_auto(GStrv) operands = NULL;
-	int result = xp_op_parse(usage, "? v", argc, argv, &operands);
 	struct xp_error err;
 
-	if (result)
-		return result;
+	o->operands = xp_op_parse(usage, "? v", argc, argv);
 	o->command_line = xp_text_printable(line);
-	result = read_values(o, operands, compares, &err);
-	if (result)
-		xp_op_error("%s", err.message);
-	return result;
-}
-
-void xp_op_options_clear(struct xp_op_options *o)
-{
-	char **lists[] = { o->image_paths, o->verbose_lists, o->merge_lists, o->included,
-			   o->excluded };
-
-	for (size_t i = 0; i < G_N_ELEMENTS(lists); i++)
-		xp_option_list_free(lists[i]);
-	free(o->dir);
-	free(o->output);
-	free(o->root);
-	free(o->threshold_text);
-	free(o->demangle_text);
-	xp_op_profile_spec_clear(&o->specs[0]);
-	xp_op_profile_spec_clear(&o->specs[1]);
-	g_clear_pointer(&o->image_dirs, g_ptr_array_unref);
-	g_free(o->command_line);
+	if (read_values(o, compares, &err))
+		exit(xp_op_error("%s", err.message));
 }
 
 int xp_op_refuse_first(const struct xp_op_fault *faults, size_t count, struct xp_error *err)

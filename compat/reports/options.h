@@ -30,11 +30,10 @@ enum xp_op_verbosity {
 	XP_OP_TELL_XML = 64,
 };
 
-/* A zeroed struct may be cleared. */
 struct xp_op_options {
 	/* As popt leaves them. */
 	char *dir, *output, *root, *threshold_text, *demangle_text;
-	char **image_paths, **verbose_lists, **merge_lists, **included, **excluded;
+	char **image_paths, **verbose_lists, **merge_lists, **included, **excluded, **operands;
 	int own_only; /* --exclude-dependent */
 	struct poptOption input_table[5], symbol_table[7];
 
@@ -53,9 +52,8 @@ struct poptOption *xp_op_input_table(struct xp_op_options *options);
 struct poptOption *xp_op_symbol_table(struct xp_op_options *options);
 
 /* As xp_op_parse(). With `compares`, the operands may be two specs. */
-int xp_op_options_parse(struct xp_op_options *options, const struct xp_usage *usage, bool compares,
-			int argc, char **argv);
-void xp_op_options_clear(struct xp_op_options *options);
+void xp_op_options_parse(struct xp_op_options *options, const struct xp_usage *usage, bool compares,
+			 int argc, char **argv);
 
 /* A mix of options that makes no sense. */
 struct xp_op_fault {

@@ -206,19 +206,15 @@ int xp_doctor_main(int argc, char **argv)
 		.examples = "  xprof doctor\n",
 		.options = none,
 	};
-	g_auto(GStrv) operands = NULL;
-	int parsed = xp_command_parse(&usage, argc, argv, &operands), status = EXIT_SUCCESS;
+	int status = EXIT_SUCCESS;
 	struct xp_original_state original_state;
 	struct utsname host;
 	struct xp_error why;
 
-	if (parsed)
-		return parsed < 0 ? XP_EXIT_USAGE : EXIT_SUCCESS;
+	xp_command_parse(&usage, argc, argv);
 	/* The same raised limits as a recording has. */
-	if (xp_original_state_take(&original_state, &why)) {
-		xp_say("%s", why.message);
-		return XP_EXIT_FAILURE;
-	}
+	if (xp_original_state_take(&original_state, &why))
+		return xp_say_error(&why, XP_EXIT_FAILURE);
 	uname(&host);
 	printf("Linux %s on %s, uid %u, kernel.perf_event_paranoid = %" PRId64 "\n\n", host.release,
 	       host.machine, geteuid(), xp_host_sysctl("perf_event_paranoid", -1));

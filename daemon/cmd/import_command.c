@@ -5,6 +5,7 @@
 #include "daemon/cmd/summary.h"
 #include "daemon/run/importer.h"
 #include "libbase/command.h"
+#include "libbase/heap.h"
 #include "libbase/text.h"
 #include "libsession/cache.h"
 #include "libsession/layout.h"
@@ -13,23 +14,14 @@
 
 struct options {
 	char *dir, *sysroot, *perf_cache, *cache_size;
-	char **debug_dirs;
+	char **debug_dirs, **files;
 	int append, quiet;
 };
 
 static volatile sig_atomic_t stopped_by;
 static volatile sig_atomic_t interrupts_to_ignore;
 
-static void options_clear(struct options *o)
-{
-	free(o->dir);
-	free(o->sysroot);
-	free(o->perf_cache);
-	free(o->cache_size);
-	xp_option_list_free(o->debug_dirs);
-}
-
-static int parse(int argc, char **argv, struct options *o, char ***files)
+static void parse(int argc, char **argv, struct options *o)
 {
 	/* clang-format off */
 	const struct poptOption table[] = {
@@ -62,14 +54,14 @@ static int parse(int argc, char **argv, struct options *o, char ***files)
 		.takes_operands = true,
 	};
 
-	return xp_command_parse(&usage, argc, argv, files);
+	o->files = xp_command_parse(&usage, argc, argv);
 }
 
-static int check(const struct options *o, char **files, uint64_t *cache_bytes, struct xp_error *err)
+static int check(const struct options *o, uint64_t *cache_bytes, struct xp_error *err)
 {
 	const char *const dirs[] = { o->sysroot, o->perf_cache };
 
-	if (g_strv_length(files) > 1)
+	if (g_strv_length(o->files) > 1)
 		return xp_refuse(err, -EINVAL,
 				 "import takes one recording; add others with --append");
 	if (o->dir && !*o->dir)
@@ -175,30 +167,33 @@ static int run(struct xp_import *import, const char *path, bool quiet)
 	return result ? XP_EXIT_FAILURE : EXIT_SUCCESS;
 }
 
-int xp_import_main(int argc, char **argv)
+static int import_file(const struct options *o)
 {
-	__attribute__((cleanup(options_clear))) struct options o = { 0 };
-	g_auto(GStrv) files = NULL;
-	int parsed = parse(argc, argv, &o, &files);
-	g_autofree char *dir_list = o.debug_dirs ? g_strjoinv(":", o.debug_dirs) : g_strdup("");
+	g_autofree char *dir_list = o->debug_dirs ? g_strjoinv(":", o->debug_dirs) : g_strdup("");
 	g_auto(GStrv) debug_dirs = g_strsplit(dir_list, ":", 0);
 	g_autofree char *home_cache = g_build_filename(g_get_home_dir(), ".debug", NULL);
-	const char *path = files && *files ? *files : DEFAULT_FILE;
+	const char *path = *o->files ? *o->files : DEFAULT_FILE;
 	struct xp_import import = {
 		.name = strcmp(path, "-") != 0 ? path : "standard input",
-		.dir = o.dir ? xp_layout_resolve(o.dir) : XP_DEFAULT_DIR,
-		.append = o.append,
+		.dir = o->dir ? xp_layout_resolve(o->dir) : XP_DEFAULT_DIR,
+		.append = o->append,
 		.cache_bytes = XP_CACHE_DEFAULT_BYTES,
-		.search_paths = { o.sysroot, debug_dirs, o.perf_cache ? o.perf_cache : home_cache },
+		.search_paths = { o->sysroot, debug_dirs,
+				  o->perf_cache ? o->perf_cache : home_cache },
 		.notice = print_notice,
 	};
 	struct xp_error err;
 
-	if (parsed)
-		return parsed < 0 ? XP_EXIT_USAGE : EXIT_SUCCESS;
-	if (check(&o, files, &import.cache_bytes, &err)) {
-		xp_say("%s", err.message);
-		return XP_EXIT_USAGE;
-	}
-	return run(&import, path, o.quiet);
+	if (check(o, &import.cache_bytes, &err))
+		return xp_say_error(&err, XP_EXIT_USAGE);
+	return run(&import, path, o->quiet);
+}
+
+int xp_import_main(int argc, char **argv)
+{
+	static struct options o;
+
+	parse(argc, argv, &o);
+	xp_heap_prepare();
+	return import_file(&o);
 }

@@ -1,6 +1,5 @@
 #include "daemon/cmd/options.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 #include "daemon/source/perf/plan.h"
@@ -166,15 +165,4 @@ int xp_options_read(const struct xp_options *o, struct xp_request *request, stru
 	if (!result)
 		result = read_limits(o, request, err);
 	return result ? result : read_sampling(o, request, err);
-}
-
-void xp_options_clear(struct xp_options *o)
-{
-	char *texts[] = { o->dir,	 o->frequency,	o->period, o->duration, o->unwind,
-			  o->stack_size, o->cache_size, o->cpus,   o->max_size, o->max_age };
-
-	for (size_t i = 0; i < G_N_ELEMENTS(texts); i++)
-		free(texts[i]);
-	xp_option_list_free(o->events);
-	xp_option_list_free(o->cgroups);
 }

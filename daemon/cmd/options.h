@@ -7,7 +7,7 @@
 #include "daemon/request.h"
 #include "libbase/error.h"
 
-/* As popt leaves them. A zeroed struct may be cleared. */
+/* As popt leaves them.  */
 struct xp_options {
 	char *dir, *frequency, *period, *duration, *unwind, *stack_size, *cache_size;
 	char *cpus, *max_size, *max_age;
@@ -22,7 +22,5 @@ struct poptOption *xp_options_table(struct xp_options *options);
 /* Changes what was given, and leaves the caller's defaults. The request borrows from `options`. */
 int xp_options_read(const struct xp_options *options, struct xp_request *request,
 		    struct xp_error *err);
-
-void xp_options_clear(struct xp_options *options);
 
 #endif

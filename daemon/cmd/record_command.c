@@ -13,21 +13,14 @@ enum {
 
 struct options {
 	struct xp_options shared;
-	char **pids;
+	char **pids, **command;
 	char *repeat;
 	int children, no_cgroup;
 };
 
 static bool repeating_set_up;
 
-static void options_clear(struct options *options)
-{
-	xp_options_clear(&options->shared);
-	xp_option_list_free(options->pids);
-	free(options->repeat);
-}
-
-static int parse(int argc, char **argv, struct options *o, char ***command)
+static char **parse(int argc, char **argv, struct options *o)
 {
 	/* clang-format off */
 	const struct poptOption table[] = {
@@ -58,9 +51,10 @@ static int parse(int argc, char **argv, struct options *o, char ***command)
 			    "  sudo xprof record --wall -p 1234 --duration 10s\n",
 		.options = table,
 		.takes_command = true,
+		.refusal = XP_RECORD_FAILURE,
 	};
 
-	return xp_command_parse(&usage, argc, argv, command);
+	return xp_command_parse(&usage, argc, argv);
 }
 
 static int read_target(const struct options *o, struct xp_request *request, struct xp_error *err)
@@ -109,10 +103,8 @@ static int record(const struct xp_request *request, bool quiet)
 	repeating_set_up = request->repeat > 1;
 	status = xp_recorder_open(request, &recorder, &err);
 	repeating_set_up = false;
-	if (status) {
-		xp_say("%s", err.message);
-		return XP_RECORD_FAILURE;
-	}
+	if (status)
+		return xp_say_error(&err, XP_RECORD_FAILURE);
 	if (xp_recorder_start(recorder, &err)) {
 		xp_say("%s", err.message);
 	} else {
@@ -129,26 +121,20 @@ static int record(const struct xp_request *request, bool quiet)
 
 int xp_record_main(int argc, char **argv)
 {
-	__attribute__((cleanup(options_clear))) struct options options = { 0 };
+	static struct options options;
 	g_autoptr(GArray) pids = g_array_new(FALSE, FALSE, sizeof(uint32_t));
-	g_auto(GStrv) command = NULL;
-	int parsed = parse(argc, argv, &options, &command);
 	struct xp_request request = {
 		.dir = XP_DEFAULT_DIR,
 		.settings = &xp_record_settings,
-		.command = command,
+		.command = options.command = parse(argc, argv, &options),
 		.pids = pids,
 		.notice = print_notice,
 	};
 	struct xp_error err;
 
-	if (parsed)
-		return parsed < 0 ? XP_RECORD_FAILURE : xp_command_finish(EXIT_SUCCESS);
 	if (xp_options_read(&options.shared, &request, &err) ||
-	    read_target(&options, &request, &err) || read_repeats(&options, &request, &err)) {
-		xp_say("%s", err.message);
-		return XP_RECORD_FAILURE;
-	}
+	    read_target(&options, &request, &err) || read_repeats(&options, &request, &err))
+		return xp_say_error(&err, XP_RECORD_FAILURE);
 	if (request.repeats)
 		return xp_repeat_record(&request, options.shared.quiet, record);
 	return record(&request, options.shared.quiet);

@@ -62,10 +62,8 @@ int xp_repeat_record(const struct xp_request *request, bool quiet,
 	struct xp_error err;
 	bool goes_on;
 
-	if (xp_target_open(&series, true, &err)) {
-		xp_say("%s", err.message);
-		return XP_RECORD_FAILURE;
-	}
+	if (xp_target_open(&series, true, &err))
+		return xp_say_error(&err, XP_RECORD_FAILURE);
 	do {
 		run.append |= run.repeat++ > 0;
 		status = run_once(&series, &run, quiet, record);

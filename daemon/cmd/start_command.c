@@ -1,7 +1,6 @@
 #include <grp.h>
 #include <malloc.h>
 #include <stdlib.h>
-#include <string.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
 
@@ -26,13 +25,7 @@ struct options {
 	int foreground;
 };
 
-static void options_clear(struct options *options)
-{
-	xp_options_clear(&options->shared);
-	free(options->group);
-}
-
-static int parse(int argc, char **argv, struct options *o, char ***operands)
+static char **parse(int argc, char **argv, struct options *o)
 {
 	/* clang-format off */
 	const struct poptOption table[] = {
@@ -58,7 +51,7 @@ static int parse(int argc, char **argv, struct options *o, char ***operands)
 		.options = table,
 	};
 
-	return xp_command_parse(&usage, argc, argv, operands);
+	return xp_command_parse(&usage, argc, argv);
 }
 
 static int read_group(const char *name, gid_t *gid, struct xp_error *err)
@@ -105,28 +98,23 @@ static int serve(const struct xp_request *request, bool quiet)
 
 int xp_start_main(int argc, char **argv)
 {
-	__attribute__((cleanup(options_clear))) struct options options = { 0 };
-	g_auto(GStrv) none = NULL;
+	static struct options options;
 	g_autofree char *dir = NULL;
-	int status = parse(argc, argv, &options, &none);
+	int status;
 	struct xp_request request = {
 		.dir = XP_SYSTEM_DIR,
 		.max_bytes = DEFAULT_MAX_BYTES,
 		.settings = &xp_daemon_settings,
 		.group = XP_NO_GROUP,
 		.target = XP_TARGET_SYSTEM,
-		.command = none,
+		.command = parse(argc, argv, &options),
 		.notice = xp_service_say,
 	};
 	struct xp_error err;
 
-	if (status)
-		return status < 0 ? XP_EXIT_USAGE : xp_command_finish(EXIT_SUCCESS);
 	if (xp_options_read(&options.shared, &request, &err) ||
-	    (options.group && read_group(options.group, &request.group, &err))) {
-		xp_say("%s", err.message);
-		return XP_EXIT_USAGE;
-	}
+	    (options.group && read_group(options.group, &request.group, &err)))
+		return xp_say_error(&err, XP_EXIT_USAGE);
 	request.dir = dir = g_canonicalize_filename(request.dir, NULL);
 	status = options.foreground ? -1 : xp_service_detach();
 	return status < 0 ? serve(&request, options.shared.quiet) : status;

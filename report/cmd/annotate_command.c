@@ -1,6 +1,3 @@
-#include <stdlib.h>
-#include <string.h>
-
 #include "libbase/command.h"
 #include "libbase/extension.h"
 #include "libbase/output.h"
@@ -38,19 +35,7 @@ struct job {
 	guint shown;
 };
 
-static void options_clear(struct options *o)
-{
-	xp_query_clear(&o->query);
-	free(o->format);
-	free(o->syntax);
-	free(o->context);
-	free(o->threshold);
-	free(o->encoding);
-	xp_option_list_free(o->maps);
-	g_strfreev(o->symbols);
-}
-
-static int parse(int argc, char **argv, struct options *o)
+static void parse(int argc, char **argv, struct options *o)
 {
 	/* clang-format off */
 	const struct poptOption table[] = {
@@ -87,7 +72,7 @@ static int parse(int argc, char **argv, struct options *o)
 		.takes_operands = true,
 	};
 
-	return xp_command_parse(&usage, argc, argv, &o->symbols);
+	o->symbols = xp_command_parse(&usage, argc, argv);
 }
 
 static int read_options(const struct options *o, struct job *job, struct xp_error *err)
@@ -212,15 +197,12 @@ static int annotate_all(struct job *job)
 
 static int run(int argc, char **argv)
 {
-	__attribute__((cleanup(options_clear))) struct options o = {
-		.query = { .is_local = true, .metric_use = XP_METRIC_OWN }
-	};
+	static struct options o = { .query = { .is_local = true, .metric_use = XP_METRIC_OWN } };
 	struct job job = { .o = &o };
-	int status = parse(argc, argv, &o), result;
+	int status, result;
 	struct xp_error err;
 
-	if (status)
-		return status < 0 ? XP_EXIT_USAGE : EXIT_SUCCESS;
+	parse(argc, argv, &o);
 	if (read_options(&o, &job, &err))
 		return xp_say_error(&err, XP_EXIT_USAGE);
 	status = xp_query_run(&o.query, (struct xp_needs){ .callers = true, .names = true });
@@ -237,8 +219,5 @@ static int run(int argc, char **argv)
 int main(int argc, char **argv)
 {
 	xp_memory_limit_enforce(xp_memory_limit(""), NULL);
-	if (argc > 1 && !strcmp(argv[1], "annotate"))
-		return xp_command_finish(run(argc - 1, argv + 1));
-	xp_say("xprof-annotate is started by 'xprof annotate'");
-	return XP_EXIT_USAGE;
+	return xp_command_dispatch((struct xp_command[]){ { "annotate", run }, { 0 } }, argc, argv);
 }

@@ -29,7 +29,6 @@ struct options {
 
 struct packing {
 	const struct options *options;
-	struct xp_unpacked source;
 	struct xp_session session;
 	char *scratch; /* holds the session as it was at one moment */
 	struct xp_profile *profile;
@@ -40,26 +39,15 @@ struct packing {
 static volatile sig_atomic_t interrupted;
 static const char *partial_file; /* while it is being written */
 
-static void options_clear(struct options *o)
-{
-	free(o->dir);
-	free(o->session);
-	free(o->output);
-	free(o->since);
-	free(o->until);
-	xp_lookup_options_clear(&o->lookup);
-}
-
 static void packing_clear(struct packing *job)
 {
 	g_clear_pointer(&job->keys, g_hash_table_unref);
 	xp_profile_free(job->profile);
 	xp_scratch_free(job->scratch);
 	xp_session_clear(&job->session);
-	xp_unpacked_close(&job->source);
 }
 
-static int parse(int argc, char **argv, struct options *o)
+static void parse(int argc, char **argv, struct options *o)
 {
 	/* clang-format off */
 	const struct poptOption table[] = {
@@ -85,20 +73,19 @@ static int parse(int argc, char **argv, struct options *o)
 			    "  xprof report -d slow.tar.zst\n",
 		.options = table,
 	};
-	g_auto(GStrv) operands = NULL;
 
-	return xp_command_parse(&usage, argc, argv, &operands);
+	xp_command_parse(&usage, argc, argv);
 }
 
 static int take_session(struct packing *job, const struct xp_window *window, struct xp_error *err)
 {
 	const struct options *o = job->options;
 	struct xp_profile *profile = job->profile;
-	int result = xp_unpacked_open(&job->source, o->dir, err);
+	const char *dir = o->dir;
+	int result = xp_unpacked_open(&dir, err);
 
 	if (!result)
-		result = xp_session_find(job->source.dir ? job->source.dir : o->dir, o->session,
-					 &job->session, err);
+		result = xp_session_find(dir, o->session, &job->session, err);
 	if (result)
 		return result;
 	xp_session_narrow(&job->session, window);
@@ -233,15 +220,14 @@ static void remove_files(void)
 int xp_archive_main(int argc, char **argv)
 {
 	static const char *const formats[] = { "archive", NULL };
-	__attribute__((cleanup(options_clear))) struct options o = { 0 };
+	static struct options o;
 	__attribute__((cleanup(packing_clear))) struct packing job = { .options = &o };
 	const struct sigaction once = { .sa_handler = on_signal, .sa_flags = SA_RESETHAND };
-	int status = parse(argc, argv, &o);
+	int status = 0;
 	struct xp_window window;
 	struct xp_error err;
 
-	if (status)
-		return status < 0 ? XP_EXIT_USAGE : EXIT_SUCCESS;
+	parse(argc, argv, &o);
 	job.profile = xp_profile_new();
 	if (!o.output || !*o.output || (!strcmp(o.output, "-") && isatty(STDOUT_FILENO)))
 		status = xp_refuse(&err, -EINVAL, "name the archive with -o FILE");

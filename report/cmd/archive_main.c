@@ -36,14 +36,13 @@ static int keep(const char *path)
 
 int main(int argc, char **argv)
 {
-	if (argc > 1 && !strcmp(argv[1], "archive"))
-		return xp_command_finish(xp_archive_main(argc - 1, argv + 1));
+	static const struct xp_command commands[] = { { "archive", xp_archive_main }, { 0 } };
+
 	if (argc == 3 && !strcmp(argv[1], "keep"))
 		return keep(argv[2]);
 	if (argc == 3 && !strcmp(argv[1], "abandon") && strstr(argv[2], "/xprof-archive.")) {
 		xp_scratch_free(g_strdup(argv[2]));
 		return XP_EXIT_FAILURE;
 	}
-	xp_say("xprof-archive is started by 'xprof archive', and by the readers of an archive");
-	return XP_EXIT_USAGE;
+	return xp_command_dispatch(commands, argc, argv);
 }

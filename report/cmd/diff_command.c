@@ -42,22 +42,7 @@ struct settings {
 	double threshold, fail_above;
 };
 
-static void options_clear(struct options *options)
-{
-	xp_query_clear(&options->query);
-	xp_html_options_clear(&options->html);
-	free(options->format);
-	free(options->threshold);
-	free(options->fail_above);
-	for (int side = 0; side < XP_SIDES; side++) {
-		free(options->since[side]);
-		free(options->until[side]);
-	}
-	xp_option_list_free(options->by);
-	g_strfreev(options->operands);
-}
-
-static int parse(int argc, char **argv, struct options *o)
+static void parse(int argc, char **argv, struct options *o)
 {
 	/* clang-format off */
 	const struct poptOption table[] = {
@@ -102,7 +87,7 @@ static int parse(int argc, char **argv, struct options *o)
 		.takes_operands = true,
 	};
 
-	return xp_command_parse(&usage, argc, argv, &o->operands);
+	o->operands = xp_command_parse(&usage, argc, argv);
 }
 
 static bool has_windows(const struct options *o)
@@ -181,7 +166,7 @@ static void point_at_side(struct options *o, int side)
 					      NULL;
 
 	if (query->fleet.url)
-		xp_fleet_source_add_label(&query->fleet, word);
+		query->fleet.side = word;
 	else if (word && names_session(query->dir, word))
 		replace(&query->session, word);
 	else if (word)
@@ -307,16 +292,16 @@ static int check(const struct xp_comparison *comparison, double limit)
 
 int xp_diff_main(int argc, char **argv)
 {
-	__attribute__((cleanup(options_clear))) struct options old = { 0 }, new = { 0 };
+	static struct options old, new;
 	__attribute__((cleanup(xp_comparison_clear))) struct xp_comparison comparison = { 0 };
 	struct options *const sides[XP_SIDES] = { &old, &new };
 	struct settings settings = { 0 };
 	struct xp_error err;
-	/* A query consumes its options, so each side reads its own. */
-	int status = parse(argc, argv, &old);
+	int status;
 
-	if (status || parse(argc, argv, &new))
-		return status > 0 ? EXIT_SUCCESS : XP_EXIT_USAGE;
+	/* A query consumes its options, so each side reads its own. */
+	parse(argc, argv, &old);
+	parse(argc, argv, &new);
 	if (read_settings(&new, &settings, &err) ||
 	    xp_html_options_check(&new.html, settings.format == HTML, &err))
 		return xp_say_error(&err, XP_EXIT_USAGE);

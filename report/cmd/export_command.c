@@ -17,15 +17,7 @@ struct options {
 	enum xp_export_part part;
 };
 
-static void options_clear(struct options *options)
-{
-	xp_query_clear(&options->query);
-	free(options->format_name);
-	free(options->only);
-	free(options->by);
-}
-
-static int parse(int argc, char **argv, struct options *o)
+static void parse(int argc, char **argv, struct options *o)
 {
 	/* clang-format off */
 	const struct poptOption table[] = {
@@ -56,9 +48,8 @@ static int parse(int argc, char **argv, struct options *o)
 			    "  xprof export --image app -o gmon.out\n",
 		.options = table,
 	};
-	g_auto(GStrv) operands = NULL;
 
-	return xp_command_parse(&usage, argc, argv, &operands);
+	xp_command_parse(&usage, argc, argv);
 }
 
 static int read_options(struct options *o, struct xp_error *err)
@@ -135,12 +126,11 @@ static int export(struct options *o)
 
 int xp_export_main(int argc, char **argv)
 {
-	__attribute__((cleanup(options_clear))) struct options o = { 0 };
-	int status = parse(argc, argv, &o);
+	static struct options o;
+	int status;
 	struct xp_error err;
 
-	if (status)
-		return status < 0 ? XP_EXIT_USAGE : EXIT_SUCCESS;
+	parse(argc, argv, &o);
 	if (read_options(&o, &err))
 		return xp_say_error(&err, XP_EXIT_USAGE);
 	if (o.format->is_binary && isatty(STDOUT_FILENO) &&

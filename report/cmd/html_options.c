@@ -1,6 +1,5 @@
 #include "report/cmd/html_options.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 #include "libbase/command.h"
@@ -21,12 +20,6 @@ struct poptOption *xp_html_options_table(struct xp_html_options *options)
 
 	G_STATIC_ASSERT(sizeof(table) <= sizeof(options->table));
 	return memcpy(options->table, table, sizeof(table));
-}
-
-void xp_html_options_clear(struct xp_html_options *options)
-{
-	xp_option_list_free(options->maps);
-	free(options->encoding);
 }
 
 int xp_html_options_check(struct xp_html_options *options, bool is_html, struct xp_error *err)

@@ -6,7 +6,6 @@
 
 #include "report/symbols/source_files.h"
 
-/* A zeroed struct may be cleared. */
 struct xp_html_options {
 	char **maps, *encoding;
 	int no_source;
@@ -16,7 +15,6 @@ struct xp_html_options {
 
 /* The popt table that fills in `options`. */
 struct poptOption *xp_html_options_table(struct xp_html_options *options);
-void xp_html_options_clear(struct xp_html_options *options);
 
 /* Refuses a bad value, and for another format any of them. */
 int xp_html_options_check(struct xp_html_options *options, bool is_html, struct xp_error *err);

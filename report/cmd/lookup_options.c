@@ -1,7 +1,6 @@
 #include "report/cmd/lookup_options.h"
 
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -92,13 +91,4 @@ int xp_lookup_options_read(struct xp_lookup_options *o, struct xp_lookup *lookup
 					      .network = true,
 					      .say = say };
 	return result;
-}
-
-void xp_lookup_options_clear(struct xp_lookup_options *o)
-{
-	free(o->sysroot);
-	free(o->vmlinux);
-	free(o->names);
-	xp_option_list_free(o->debug_dirs);
-	g_strfreev(o->split_dirs);
 }

@@ -7,7 +7,6 @@
 #include "libbase/error.h"
 #include "report/model/lookup.h"
 
-/* A zeroed struct may be cleared. */
 struct xp_lookup_options {
 	char *sysroot, *vmlinux, *names;
 	char **debug_dirs;
@@ -21,7 +20,5 @@ struct poptOption *xp_lookup_options_table(struct xp_lookup_options *options);
 /* `lookup` then borrows from `options`, and tells the user on stderr what it fetches. */
 int xp_lookup_options_read(struct xp_lookup_options *options, struct xp_lookup *lookup,
 			   struct xp_error *err);
-
-void xp_lookup_options_clear(struct xp_lookup_options *options);
 
 #endif

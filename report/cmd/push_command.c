@@ -27,34 +27,10 @@ struct job {
 	GPtrArray *labels; /* ends in NULL */
 	char *host;
 	struct xp_lookup lookup;
-	struct xp_unpacked archive;
 	struct xp_pusher pusher;
 };
 
-static void options_clear(struct options *o)
-{
-	char *texts[] = { o->clickhouse, o->pyroscope, o->cluster, o->tenant,
-			  o->host,	 o->period,    o->dir,	   o->session,
-			  o->since,	 o->state_dir, o->patience };
-
-	for (size_t i = 0; i < G_N_ELEMENTS(texts); i++)
-		free(texts[i]);
-	xp_option_list_free(o->labels);
-	xp_access_clear(&o->access);
-	xp_lookup_options_clear(&o->lookup);
-}
-
-static void job_clear(struct job *job)
-{
-	xp_pusher_clear(&job->pusher);
-	if (job->pusher.sink)
-		job->pusher.sink->free(job->pusher.sink);
-	xp_unpacked_close(&job->archive);
-	g_clear_pointer(&job->labels, g_ptr_array_unref);
-	g_free(job->host);
-}
-
-static int parse(int argc, char **argv, struct options *o)
+static void parse(int argc, char **argv, struct options *o)
 {
 	/* clang-format off */
 	const struct poptOption table[] = {
@@ -97,9 +73,8 @@ static int parse(int argc, char **argv, struct options *o)
 			"  xprof push --pyroscope http://pyroscope:4040 --follow --since -55m\n",
 		.options = table,
 	};
-	g_auto(GStrv) operands = NULL;
 
-	return xp_command_parse(&usage, argc, argv, &operands);
+	xp_command_parse(&usage, argc, argv);
 }
 
 static gboolean has_same_key(const void *left, const void *right)
@@ -192,12 +167,10 @@ static int read_options(struct options *o, struct job *job, struct xp_error *err
 static int find_session(const struct options *o, struct job *job, struct xp_error *err)
 {
 	__attribute__((cleanup(xp_session_clear))) struct xp_session session = { 0 };
-	int result = xp_unpacked_open(&job->archive, o->dir, err);
+	int result = xp_unpacked_open(&job->pusher.dir, err);
 
-	if (job->archive.dir) {
-		job->pusher.dir = job->archive.dir;
+	if (job->pusher.dir != o->dir)
 		job->pusher.origin = o->dir;
-	}
 	if (!result)
 		result = xp_session_find(job->pusher.dir, o->session, &session, err);
 	return result == -ENOENT && o->follow ? 0 : result;
@@ -239,13 +212,12 @@ static int push(const struct options *o, struct job *job, struct xp_error *err)
 
 int xp_push_main(int argc, char **argv)
 {
-	__attribute__((cleanup(options_clear))) struct options o = { 0 };
-	__attribute__((cleanup(job_clear))) struct job job = { 0 };
-	int result = parse(argc, argv, &o);
+	static struct options o;
+	static struct job job;
+	int result;
 	struct xp_error err;
 
-	if (result)
-		return result < 0 ? XP_EXIT_USAGE : EXIT_SUCCESS;
+	parse(argc, argv, &o);
 	result = read_options(&o, &job, &err);
 	if (result)
 		return xp_say_error(&err, result == -EINVAL ? XP_EXIT_USAGE : XP_EXIT_FAILURE);

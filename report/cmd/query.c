@@ -1,7 +1,6 @@
 #include "report/cmd/query.h"
 
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "config.h"
@@ -9,6 +8,7 @@
 #include "libbase/command.h"
 #include "libsession/session.h"
 #include "report/fleet/download.h"
+#include "report/load/unpacked.h"
 #include "report/model/waits.h"
 #include "report/model/weigh.h"
 #include "report/symbols/symbolize.h"
@@ -131,18 +131,18 @@ static bool has_cgroups(const struct xp_profile *profile)
 
 static int load(struct xp_query *query, struct xp_load_options *options, struct xp_error *err)
 {
-	int result = xp_unpacked_open(&query->archive, query->dir, err);
+	int result = xp_unpacked_open(&options->dir, err);
+	bool is_archive = options->dir != query->dir;
 
-	if (query->archive.dir && options->session && strcmp(options->session, XP_CURRENT) != 0)
+	if (is_archive && options->session && strcmp(options->session, XP_CURRENT) != 0)
 		return xp_refuse(err, -ENOENT,
 				 "an archive holds one session, current; leave out --session");
-	options->dir = query->archive.dir ? query->archive.dir : options->dir;
 	if (!result && query->plan)
 		query->plan(options);
 	options->needs.tasks |= query->pids != NULL;
 	if (!result)
 		result = xp_profile_load(query->profile, options, err);
-	if (!result && query->archive.dir) {
+	if (!result && is_archive) {
 		g_free(query->profile->path);
 		query->profile->path = g_strdup(query->dir);
 	}
@@ -245,27 +245,4 @@ void xp_query_explain_empty(const struct xp_query *query, const char *callee)
 	g_autofree char *text = xp_empty_explain(query->profile, &query->select, callee);
 
 	xp_say("%s", text);
-}
-
-void xp_query_clear(struct xp_query *query)
-{
-	xp_selection_free(query->selection);
-	xp_metric_free(query->metric);
-	xp_profile_free(query->profile);
-	xp_unpacked_close(&query->archive);
-	xp_lookup_options_clear(&query->lookup);
-	xp_fleet_source_clear(&query->fleet);
-	free(query->dir);
-	free(query->session);
-	free(query->output);
-	free(query->since);
-	free(query->until);
-	xp_option_list_free(query->select.patterns.cgroups);
-	xp_option_list_free(query->pids);
-	xp_option_list_free(query->metrics);
-	xp_option_list_free(query->select.patterns.images);
-	xp_option_list_free(query->select.patterns.symbols);
-	xp_option_list_free(query->select.patterns.commands);
-	xp_option_list_free(query->select.patterns.events);
-	g_clear_pointer(&query->select.patterns.pids, g_array_unref);
 }

@@ -7,7 +7,6 @@
 #include "report/cmd/lookup_options.h"
 #include "report/fleet/source.h"
 #include "report/load/load.h"
-#include "report/load/unpacked.h"
 #include "report/model/selection.h"
 
 /* What a command can do with --metric. */
@@ -18,7 +17,6 @@ enum xp_metric_use {
 	XP_METRIC_PICKER, /* the same, and --event may name a metric */
 };
 
-/* A zeroed struct may be cleared. */
 struct xp_query {
 	/* For the command to set; the first before the options are made. */
 	bool is_local; /* it cannot read a fleet */
@@ -36,7 +34,6 @@ struct xp_query {
 	struct xp_fleet_source fleet;
 	struct poptOption options[16];
 
-	struct xp_unpacked archive;
 	struct xp_profile *profile;
 	struct xp_metric *metric;
 	struct xp_selection *selection;
@@ -45,12 +42,13 @@ struct xp_query {
 /* The popt table that fills in `query`. */
 struct poptOption *xp_query_options(struct xp_query *query);
 
-/* Loads and selects, and says on stderr what is wrong. Returns 0 or the exit status. */
+/*
+ * Loads and selects, and says on stderr what is wrong. Returns 0 or the exit status. The results
+ * are left for the exit to free.
+ */
 int xp_query_run(struct xp_query *query, struct xp_needs needs);
 
 /* Says on stderr why there is nothing to show, and what the session does hold. */
 void xp_query_explain_empty(const struct xp_query *query, const char *callee);
-
-void xp_query_clear(struct xp_query *query);
 
 #endif

@@ -1,5 +1,4 @@
 #include <stdlib.h>
-#include <string.h>
 #include <unistd.h>
 
 #include "libbase/clock.h"
@@ -48,19 +47,7 @@ struct options {
 	enum format format;
 };
 
-static void options_clear(struct options *options)
-{
-	xp_query_clear(&options->query);
-	xp_html_options_clear(&options->html);
-	free(options->format_name);
-	free(options->threshold);
-	free(options->sort);
-	free(options->callers);
-	free(options->period);
-	xp_option_list_free(options->by);
-}
-
-static int parse(int argc, char **argv, struct options *o)
+static void parse(int argc, char **argv, struct options *o)
 {
 	/* clang-format off */
 	const struct poptOption table[] = {
@@ -108,9 +95,8 @@ static int parse(int argc, char **argv, struct options *o)
 			    "  xprof report --by thread,image --format json\n",
 		.options = table,
 	};
-	g_auto(GStrv) operands = NULL;
 
-	return xp_command_parse(&usage, argc, argv, &operands);
+	xp_command_parse(&usage, argc, argv);
 }
 
 static bool is(const char *value, const char *word)
@@ -320,15 +306,14 @@ static int write_page(struct options *o, bool by_total, uint64_t period_ns)
 
 int xp_report_main(int argc, char **argv)
 {
-	__attribute__((cleanup(options_clear))) struct options o = { 0 };
+	static struct options o;
 	struct xp_view_options wanted = { 0 };
-	int status = parse(argc, argv, &o);
+	int status;
 	struct xp_view view;
 	struct xp_error err;
 	struct xp_needs needs;
 
-	if (status)
-		return status < 0 ? XP_EXIT_USAGE : EXIT_SUCCESS;
+	parse(argc, argv, &o);
 	if (read_format(&o, &err) || read_view(&o, &wanted, &err) ||
 	    read_needs(&o, wanted.keys, &needs, &err) ||
 	    xp_html_options_check(&o.html, o.format == FORMAT_HTML, &err))

@@ -1,7 +1,6 @@
 #include <locale.h>
 #include <signal.h>
 #include <stdlib.h>
-#include <string.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -31,19 +30,7 @@ struct top {
 
 static volatile sig_atomic_t interrupted;
 
-static void top_clear(struct top *top)
-{
-	xp_top_session_close(&top->source);
-	free(top->options.dir);
-	free(top->options.by);
-	free(top->options.window);
-	free(top->options.interval);
-	free(top->options.frequency);
-	xp_option_list_free(top->options.pids);
-	g_array_unref(top->pids);
-}
-
-static int parse(int argc, char **argv, struct options *o)
+static void parse(int argc, char **argv, struct options *o)
 {
 	/* clang-format off */
 	const struct poptOption table[] = {
@@ -71,9 +58,8 @@ static int parse(int argc, char **argv, struct options *o)
 			    "  xprof top -p 1234\n",
 		.options = table,
 	};
-	g_auto(GStrv) operands = NULL;
 
-	return xp_command_parse(&usage, argc, argv, &operands);
+	xp_command_parse(&usage, argc, argv);
 }
 
 static int read_options(struct top *top, struct xp_error *err)
@@ -193,28 +179,27 @@ static int show(struct top *top)
 	return failed ? XP_EXIT_FAILURE : EXIT_SUCCESS;
 }
 
-int main(int argc, char **argv)
+static int top_main(int argc, char **argv)
 {
-	__attribute__((cleanup(
-		top_clear))) struct top top = { .pids = g_array_new(FALSE, FALSE, sizeof(uint32_t)),
-						.window_ns = 5 * XP_SECOND,
-						.interval_ns = XP_SECOND };
+	static struct top top = { .window_ns = 5 * XP_SECOND, .interval_ns = XP_SECOND };
 	static const int signals[] = { SIGINT, SIGTERM, SIGHUP, SIGQUIT };
 	struct xp_error err;
 	int status;
 
-	if (argc < 2 || strcmp(argv[1], "top") != 0) {
-		xp_say("xprof-top is started by 'xprof top'");
-		return XP_EXIT_USAGE;
-	}
-	status = parse(argc - 1, argv + 1, &top.options);
-	if (status)
-		return status < 0 ? XP_EXIT_USAGE : xp_command_finish(EXIT_SUCCESS);
+	parse(argc, argv, &top.options);
+	top.pids = g_array_new(FALSE, FALSE, sizeof(uint32_t));
 	xp_memory_limit_enforce(xp_memory_limit(""), xp_top_screen_abandon);
 	setlocale(LC_CTYPE, "");
 	for (size_t i = 0; i < G_N_ELEMENTS(signals); i++)
 		sigaction(signals[i], &(struct sigaction){ .sa_handler = on_signal }, NULL);
 	if (read_options(&top, &err))
 		return xp_say_error(&err, XP_EXIT_USAGE);
-	return open_source(&top, &err) ? xp_say_error(&err, XP_EXIT_FAILURE) : show(&top);
+	status = open_source(&top, &err) ? xp_say_error(&err, XP_EXIT_FAILURE) : show(&top);
+	xp_top_session_close(&top.source);
+	return status;
+}
+
+int main(int argc, char **argv)
+{
+	return xp_command_dispatch((struct xp_command[]){ { "top", top_main }, { 0 } }, argc, argv);
 }

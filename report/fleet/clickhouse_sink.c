@@ -245,15 +245,6 @@ static uint64_t period_for(const struct xp_sink *base, const struct xp_run_info 
 	return run->target >= XP_TARGET_SYSTEM ? base->length_ns : XP_SECOND;
 }
 
-static void free_sink(struct xp_sink *base)
-{
-	struct sink *sink = (struct sink *)base;
-
-	xp_clickhouse_close(&sink->server);
-	xp_interner_clear(&sink->stored);
-	g_free(sink);
-}
-
 int xp_clickhouse_sink_new(const struct xp_sink_options *options, struct xp_sink **result,
 			   struct xp_error *err)
 {
@@ -265,8 +256,7 @@ int xp_clickhouse_sink_new(const struct xp_sink_options *options, struct xp_sink
 				       .takes_partial = true,
 				       .connect = connect_to,
 				       .send = send_upload,
-				       .period_ns = period_for,
-				       .free = free_sink };
+				       .period_ns = period_for };
 	*result = &sink->base;
 	if (options->period_ns &&
 	    (options->period_ns % XP_SECOND || sink->base.length_ns % options->period_ns))

@@ -396,10 +396,3 @@ int xp_pusher_follow(struct xp_pusher *pusher, struct xp_error *err)
 	}
 	return 0;
 }
-
-void xp_pusher_clear(struct xp_pusher *pusher)
-{
-	g_clear_pointer(&pusher->destination, g_free);
-	g_clear_pointer(&pusher->bookmark, xp_bookmark_close);
-	g_clear_pointer(&pusher->told, g_hash_table_unref);
-}

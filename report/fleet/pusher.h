@@ -32,6 +32,4 @@ int xp_pusher_push(struct xp_pusher *pusher, bool partial, struct xp_error *err)
 /* Goes on pushing until a signal, or a failure that will not pass. */
 int xp_pusher_follow(struct xp_pusher *pusher, struct xp_error *err);
 
-void xp_pusher_clear(struct xp_pusher *pusher);
-
 #endif

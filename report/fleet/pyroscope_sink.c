@@ -129,15 +129,6 @@ static uint64_t period_for(const struct xp_sink *base, const struct xp_run_info 
 	return base->length_ns;
 }
 
-static void free_sink(struct xp_sink *base)
-{
-	struct sink *sink = (struct sink *)base;
-
-	xp_http_close(&sink->http);
-	g_clear_pointer(&sink->requests, g_array_unref);
-	g_free(sink);
-}
-
 int xp_pyroscope_sink_new(const struct xp_sink_options *options, struct xp_sink **result,
 			  struct xp_error *err)
 {
@@ -150,8 +141,7 @@ int xp_pyroscope_sink_new(const struct xp_sink_options *options, struct xp_sink 
 				       .connect = connect_to,
 				       .announce = announce,
 				       .send = send_upload,
-				       .period_ns = period_for,
-				       .free = free_sink };
+				       .period_ns = period_for };
 	*result = &sink->base;
 	if (!status)
 		status = xp_http_open(&sink->http, options->url, options->access, err);

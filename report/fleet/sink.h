@@ -50,10 +50,9 @@ struct xp_sink {
 
 	/* How finely it keeps the times of a recording's samples. */
 	uint64_t (*period_ns)(const struct xp_sink *sink, const struct xp_run_info *run);
-	void (*free)(struct xp_sink *sink);
 };
 
-/* These send nothing yet. *result is set, and is to be freed, even if they fail. */
+/* These send nothing yet. A sink lasts until the exit. */
 int xp_clickhouse_sink_new(const struct xp_sink_options *options, struct xp_sink **result,
 			   struct xp_error *err);
 int xp_pyroscope_sink_new(const struct xp_sink_options *options, struct xp_sink **result,

@@ -21,12 +21,6 @@ struct poptOption *xp_access_table(struct xp_access *access)
 	return memcpy(access->table, table, sizeof(table));
 }
 
-void xp_access_clear(struct xp_access *access)
-{
-	free(access->credentials);
-	free(access->ca_file);
-}
-
 char *xp_fleet_label_tidy(const char *text, struct xp_error *err)
 {
 	g_auto(GStrv) parts = g_strsplit(text, "=", 2);
@@ -71,12 +65,6 @@ static void append(char ***list, const char *item)
 	*list = g_renew(char *, *list, count + 2);
 	(*list)[count] = g_strdup(item);
 	(*list)[count + 1] = NULL;
-}
-
-void xp_fleet_source_add_label(struct xp_fleet_source *source, const char *label)
-{
-	g_free(source->side);
-	source->side = g_strdup(label);
 }
 
 /* Any value of a key will do, so another one would be on both sides, and hide their difference. */
@@ -133,14 +121,4 @@ int xp_fleet_source_check(struct xp_fleet_source *source, char ***cgroups, struc
 			append(&source->labels, label);
 	}
 	return 0;
-}
-
-void xp_fleet_source_clear(struct xp_fleet_source *source)
-{
-	free(source->url);
-	free(source->cluster);
-	g_free(source->side);
-	xp_option_list_free(source->hosts);
-	xp_option_list_free(source->labels);
-	xp_access_clear(&source->access);
 }

@@ -5,19 +5,9 @@
 #ifndef XP_REPORT_LOAD_UNPACKED_H
 #define XP_REPORT_LOAD_UNPACKED_H
 
-#include <glib.h>
-
 #include "libbase/error.h"
 
-/* A zeroed struct may be closed. */
-struct xp_unpacked {
-	char *dir; /* NULL unless an archive is open */
-	GPid keeper;
-	int lifeline_fd;
-};
-
-/* Does nothing unless `path`, which may be NULL, is a file. */
-int xp_unpacked_open(struct xp_unpacked *unpacked, const char *path, struct xp_error *err);
-void xp_unpacked_close(struct xp_unpacked *unpacked);
+/* If *dir is a file, replaces it by a directory that lasts until the exit. It may be NULL. */
+int xp_unpacked_open(const char **dir, struct xp_error *err);
 
 #endif

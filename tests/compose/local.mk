@@ -8,6 +8,10 @@ EXTRA_DIST += tests/compose/README.md tests/compose/lib.sh tests/compose/program
 	tests/consumers/speedscope.js tests/consumers/tables.py
 
 # The longest come first, so that no core is left idle at the end.
+if HAVE_FLEET
+EXACT_TESTS += tests/shell/clickhouse.test tests/shell/pyroscope.test
+LIVE_TESTS += tests/shell/push_live.test
+endif
 EXACT_TESTS += \
 	tests/shell/html.test \
 	tests/shell/lines.test \
@@ -34,10 +38,6 @@ LIVE_TESTS += \
 	tests/shell/top.test
 if HAVE_MAN
 EXACT_TESTS += tests/shell/manual.test
-endif
-if HAVE_FLEET
-EXACT_TESTS += tests/shell/clickhouse.test tests/shell/pyroscope.test
-LIVE_TESTS += tests/shell/push_live.test
 endif
 
 # export.test installs speedscope there.

@@ -39,8 +39,8 @@ static uint64_t poisson(GRand *random, double mean)
 
 	if (mean > 200)
 		return (uint64_t)round(mean + sqrt(mean) * normal(random));
-	for (double time = -log(g_rand_double(random)); time < mean; count++)
-		time -= log(g_rand_double(random));
+	for (double left = exp(mean) * g_rand_double(random); left > 1; count++)
+		left *= g_rand_double(random);
 	return count;
 }
 
