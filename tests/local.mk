@@ -31,6 +31,8 @@ LIVE_TESTS = \
 	tests/shell/system.test
 SHELL_TESTS = $(EXACT_TESTS) $(LIVE_TESTS)
 TESTS = $(UNIT_TESTS) $(SHELL_TESTS)
+# The unit tests take longest. They wait for a look at config.h, and would otherwise start last.
+$(SHELL_TESTS:.test=.log): | config.h
 TAP_DRIVER = env AM_TAP_AWK='$(AWK)' $(SHELL) $(top_srcdir)/build-aux/tap-driver.sh --comments
 LOG_DRIVER = $(TAP_DRIVER)
 TEST_LOG_DRIVER = $(TAP_DRIVER)
