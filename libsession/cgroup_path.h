@@ -10,8 +10,7 @@ char *xp_cgroup_unit(const char *path);
 /* The innermost container's id of 64 hex digits, as Docker, Podman and Kubernetes have; or NULL. */
 char *xp_cgroup_container(const char *path);
 
-/* Whether a user means the last part of the path by this: its name, its unit's, or its container's
- * id. */
+/* Whether `name` means the last part of the path: as it is, as a unit, or as a container's id. */
 bool xp_cgroup_is_called(const char *path, const char *name);
 
 /* For people: systemd's escapes undone, and container ids cut to 12 digits. */

@@ -187,8 +187,7 @@ double xp_shortfall(const struct xp_event_coverage *event)
 		return 0;
 	if (!xp_event_is_time(&event->info))
 		whole *= scale;
-	/* Cycles went on where no counter followed the targets; of other events nothing is known.
-	 */
+	/* Cycles went on where no counter followed the targets. Other events may not have. */
 	if (is_cycles(&event->info) && event->tally.enabled_ns)
 		whole /= followed_share(event);
 	return MAX(whole - (double)event->tally.weight * scale, 0);
@@ -316,14 +315,12 @@ static void add_unsampled(const struct xp_coverage *coverage, size_t index, GPtr
 	double share = 1 - (1 - xp_coverage_unsampled(coverage, index)) * scale;
 
 	if (scale > 1)
-		g_ptr_array_add(
+		xp_texts_add(
 			lines,
-			g_strdup_printf(
-				"%s shared the counters, and ran %s of the time; its weights are scaled up.",
-				event->info.name, xp_text_percent(1 / scale).text));
+			"%s shared the counters, and ran %s of the time; its weights are scaled up.",
+			event->info.name, xp_text_percent(1 / scale).text);
 	if (event->tally.enabled_ns && !event->tally.running_ns) {
-		g_ptr_array_add(lines,
-				g_strdup_printf("%s never got a counter.", event->info.name));
+		xp_texts_add(lines, "%s never got a counter.", event->info.name);
 		return;
 	}
 	if (coverage->stolen_ns && xp_is_stolen(event, coverage->per_task, coverage->stolen_ns))
@@ -332,14 +329,12 @@ static void add_unsampled(const struct xp_coverage *coverage, size_t index, GPtr
 	if ((one_mode && !coverage->per_task) || share < NOTABLE_UNSAMPLED ||
 	    share * (double)whole_of(event) < NOTABLE_PERIODS * period_of(event))
 		return;
-	g_ptr_array_add(
-		lines,
-		g_strdup_printf(
-			"%s of the %s%s went unsampled%s.", xp_text_percent(share).text,
-			clock ? "CPU time" : event->info.name, clock ? "" : " events",
-			one_mode ?
-				": the mode that was left out, and tasks briefer than a sampling period" :
-				why_unsampled(coverage, event, share)));
+	xp_texts_add(
+		lines, "%s of the %s%s went unsampled%s.", xp_text_percent(share).text,
+		clock ? "CPU time" : event->info.name, clock ? "" : " events",
+		one_mode ?
+			": the mode that was left out, and tasks briefer than a sampling period" :
+			why_unsampled(coverage, event, share));
 }
 
 void xp_coverage_caveats(const struct xp_coverage *coverage, GPtrArray *lines)
@@ -349,49 +344,37 @@ void xp_coverage_caveats(const struct xp_coverage *coverage, GPtrArray *lines)
 	uint64_t truncated = stacks - coverage->ends[XP_WALK_ROOT];
 
 	if (coverage->left_out)
-		g_ptr_array_add(
+		xp_texts_add(
 			lines,
-			g_strdup_printf(
-				"The target had %s descendant%s already, which went unsampled. Add --children to sample them too.",
-				xp_text_count(coverage->left_out).text,
-				xp_plural(coverage->left_out)));
+			"The target had %s descendant%s already, which went unsampled. Add --children to sample them too.",
+			xp_text_count(coverage->left_out).text, xp_plural(coverage->left_out));
 	if (sum->lost)
 		g_ptr_array_add(lines, describe_loss(coverage, stacks));
 	if (sum->dropped)
-		g_ptr_array_add(lines, g_strdup_printf("%s sample%s could not be written to disk.",
-						       xp_text_count(sum->dropped).text,
-						       xp_plural(sum->dropped)));
+		xp_texts_add(lines, "%s sample%s could not be written to disk.",
+			     xp_text_count(sum->dropped).text, xp_plural(sum->dropped));
 	if (sum->unreadable)
-		g_ptr_array_add(lines,
-				g_strdup_printf("%s sample%s in perf's file could not be read.",
-						xp_text_count(sum->unreadable).text,
-						xp_plural(sum->unreadable)));
+		xp_texts_add(lines, "%s sample%s in perf's file could not be read.",
+			     xp_text_count(sum->unreadable).text, xp_plural(sum->unreadable));
 	if (sum->gaps)
-		g_ptr_array_add(
+		xp_texts_add(
 			lines,
-			g_strdup_printf(
-				"Mappings may be missing or out of order at %s place%s in perf's file. Their samples would be unresolved, or count for what was mapped there before.",
-				xp_text_count(sum->gaps).text, xp_plural(sum->gaps)));
+			"Mappings may be missing or out of order at %s place%s in perf's file. Their samples would be unresolved, or count for what was mapped there before.",
+			xp_text_count(sum->gaps).text, xp_plural(sum->gaps));
 	if (sum->throttles)
-		g_ptr_array_add(
-			lines,
-			g_strdup_printf("The kernel throttled sampling %s time%s. Lower the rate.",
-					xp_text_count(sum->throttles).text,
-					xp_plural(sum->throttles)));
+		xp_texts_add(lines, "The kernel throttled sampling %s time%s. Lower the rate.",
+			     xp_text_count(sum->throttles).text, xp_plural(sum->throttles));
 	if (coverage->lost_records)
-		g_ptr_array_add(
-			lines,
-			g_strdup_printf("%s record%s of mappings and tasks went missing; samples "
-					"taken meanwhile are left unresolved.",
-					xp_text_count(coverage->lost_records).text,
-					xp_plural(coverage->lost_records)));
+		xp_texts_add(lines,
+			     "%s record%s of mappings and tasks went missing; samples "
+			     "taken meanwhile are left unresolved.",
+			     xp_text_count(coverage->lost_records).text,
+			     xp_plural(coverage->lost_records));
 	if (coverage->cpus_added)
-		g_ptr_array_add(
+		xp_texts_add(
 			lines,
-			g_strdup_printf(
-				"A CPU came online %s time%s. It may have gone unsampled for a second, and samples of that moment are left unresolved.",
-				xp_text_count(coverage->cpus_added).text,
-				xp_plural(coverage->cpus_added)));
+			"A CPU came online %s time%s. It may have gone unsampled for a second, and samples of that moment are left unresolved.",
+			xp_text_count(coverage->cpus_added).text, xp_plural(coverage->cpus_added));
 	for (size_t i = 0; i < coverage->event_count; i++)
 		add_unsampled(coverage, i, lines);
 	if (truncated >= NOTABLE_SAMPLES && part_of((double)truncated, stacks) >= NOTABLE_TRUNCATED)
@@ -412,10 +395,9 @@ void xp_coverage_advice(const struct xp_coverage *coverage, GPtrArray *lines)
 	    load >= WAITING_LOAD || coverage->followed_ns < WAITING_NS ||
 	    (!first->cpu_ns && first->tally.stored) || xp_coverage_is_imported(coverage))
 		return;
-	g_ptr_array_add(
+	xp_texts_add(
 		lines,
-		g_strdup_printf(
-			"The target was on a CPU for only %s of the time, and this profile is of that part. 'xprof record --wall'%s shows where it waited.",
-			xp_text_percent(load).text,
-			first->info.flags & XP_EVENT_KERNEL_DENIED ? ", as root," : ""));
+		"The target was on a CPU for only %s of the time, and this profile is of that part. 'xprof record --wall'%s shows where it waited.",
+		xp_text_percent(load).text,
+		first->info.flags & XP_EVENT_KERNEL_DENIED ? ", as root," : "");
 }

@@ -20,8 +20,7 @@ extern const struct xp_unit xp_unit_events, xp_unit_ns;
 /* What ends the thing that a sample starts, and so gives it its weight. */
 enum xp_pairing_kind {
 	XP_UNPAIRED,
-	XP_PAIRED_WITH_SWITCH, /* its thread's next switch onto a CPU; the sample is in the
-				  scheduler */
+	XP_PAIRED_WITH_SWITCH, /* its thread's next switch onto a CPU, in the scheduler */
 };
 
 struct xp_event_kind {

@@ -9,8 +9,7 @@
 #include "libbase/text.h"
 #include "libsession/holds.h"
 
-/* The copies that were there before any hold, a line each. No hold tells which sessions need them.
- */
+/* The copies that are older than any hold, a line each. Any session may need them. */
 #define INHERITED_FILE ".inherited"
 
 enum {

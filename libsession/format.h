@@ -121,8 +121,7 @@ enum xp_image_kind {
 	XP_IMAGE_UNMAPPED,
 	XP_IMAGE_KERNEL,
 	XP_IMAGE_MODULE,
-	XP_IMAGE_RUNTIME, /* a runtime's frames: an offset is the start of the symbol that says
-			     which */
+	XP_IMAGE_RUNTIME, /* a runtime's frames: an offset is the start of a frame's symbol */
 };
 
 /* A binary under one path. */
@@ -221,8 +220,7 @@ struct xp_tally {
 	uint64_t weight;     /* of the samples that reached the collector */
 	uint64_t counted;    /* the counter's own value */
 	uint64_t running_ns; /* for how long it counted */
-	uint64_t
-		enabled_ns; /* for how long it would have, with a counter to itself; 0 if unknown */
+	uint64_t enabled_ns; /* the same, had it a counter to itself; 0 if unknown */
 
 	/* Of an imported recording as a whole, and given with its first event. */
 	uint64_t unreadable; /* samples that were malformed, or of no known event */

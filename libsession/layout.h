@@ -29,8 +29,7 @@ enum {
  */
 const char *xp_layout_resolve(const char *dir);
 
-/* -EMEDIUMTYPE if OProfile itself wrote `dir`, which may also be its XP_SAMPLES_DIR or a session.
- */
+/* -EMEDIUMTYPE if OProfile itself wrote `dir`, which may be its XP_SAMPLES_DIR or a session. */
 int xp_layout_refuse_foreign(const char *dir, struct xp_error *err);
 
 bool xp_is_segment_name(const char *name);
@@ -38,8 +37,7 @@ bool xp_is_segment_name(const char *name);
 /* The paths of a session's segments, in order. NULL with errno set if it has none. */
 GPtrArray *xp_layout_segments(const char *path);
 
-/* Whether an entry of a segment's directory is one of its files. If it won't open, errno says why.
- */
+/* Whether a name in a segment's directory is one of its files. errno says why it won't open. */
 bool xp_is_segment_file(int segment_fd, const char *name);
 
 /* What a directory and `depth` levels below it take of the disk, as du counts. */

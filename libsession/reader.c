@@ -10,7 +10,6 @@ struct reading {
 	const char *path;
 	const struct xp_segment_visitor *visitor;
 	int dir_fd;
-	ZSTD_DCtx *zstd;
 	uint32_t version; /* of the last file whose header was intact */
 	GArray *rows;
 	struct xp_tree_part part;
@@ -147,7 +146,7 @@ static int read_file(struct reading *reading, const char *name, off_t size, payl
 		warn(reading, name, g_strerror((int)-length));
 		return 0;
 	}
-	xp_chunk_reader_init(&chunks, reading->zstd, data, (size_t)length);
+	xp_chunk_reader_init(&chunks, data, (size_t)length);
 	if (chunks.version > XP_FORMAT_VERSION)
 		return xp_refuse(
 			reading->err, -EPROTONOSUPPORT,
@@ -206,7 +205,6 @@ int xp_segment_read(const char *path, const struct xp_segment_visitor *visitor,
 
 	if (!names)
 		return xp_fail(err, -errno, "cannot read %s", path);
-	reading.zstd = ZSTD_createDCtx();
 	reading.rows = g_array_new(FALSE, FALSE, sizeof(struct xp_row));
 	reading.depths = g_array_new(FALSE, TRUE, sizeof(uint16_t));
 	xp_tree_part_init(&reading.part);
@@ -215,7 +213,6 @@ int xp_segment_read(const char *path, const struct xp_segment_visitor *visitor,
 	xp_tree_part_clear(&reading.part);
 	g_array_unref(reading.depths);
 	g_array_unref(reading.rows);
-	ZSTD_freeDCtx(reading.zstd);
 	return result;
 }
 
@@ -229,51 +226,32 @@ bool xp_rollup_check(const char *path, struct xp_rollup_info *info)
 	struct xp_chunk_reader chunks;
 	struct xp_cursor payload;
 	uint64_t count = 0;
-	ZSTD_DCtx *zstd;
 
 	if (length < 0)
 		return false;
 	strings = g_string_chunk_new(1 << 10);
-	zstd = ZSTD_createDCtx();
-	xp_chunk_reader_init(&chunks, zstd, data, (size_t)length);
+	xp_chunk_reader_init(&chunks, data, (size_t)length);
 	for (; xp_chunk_next(&chunks, &payload); count++)
 		if (!count)
 			xp_entry_next(&payload, strings, &first);
 	xp_chunk_reader_clear(&chunks);
-	ZSTD_freeDCtx(zstd);
 	*info = first.rollup;
 	return chunks.version == XP_FORMAT_VERSION && !chunks.damaged && !chunks.torn &&
 	       first.tag == XP_ENTRY_ROLLUP && count == 2 + info->row_chunks;
-}
-
-static bool read_run_within(int fd, size_t size, GStringChunk *strings, struct xp_run_info *run)
-{
-	g_autofree char *data = g_malloc(size);
-	ssize_t length = pread(fd, data, size, 0);
-	ZSTD_DCtx *zstd = ZSTD_createDCtx();
-	struct xp_chunk_reader chunks;
-	struct xp_cursor payload;
-	struct xp_entry entry;
-	bool found;
-
-	xp_chunk_reader_init(&chunks, zstd, data, (size_t)MAX(length, 0));
-	found = xp_chunk_next(&chunks, &payload) && xp_entry_next(&payload, strings, &entry) &&
-		entry.tag == XP_ENTRY_RUN;
-	if (found)
-		*run = entry.run;
-	xp_chunk_reader_clear(&chunks);
-	ZSTD_freeDCtx(zstd);
-	return found;
 }
 
 bool xp_segment_read_run(const char *path, GStringChunk *strings, struct xp_run_info *run)
 {
 	g_autofree char *tables = g_build_filename(path, XP_TABLES_FILE, NULL);
 	XP_AUTO_FD fd = xp_file_open_regular(AT_FDCWD, tables);
+	struct xp_entry first;
 
 	/* A command line can be long. */
-	return read_run_within(fd, 4 << 10, strings, run) ||
-	       read_run_within(fd, 4 << 20, strings, run);
+	if (!xp_chunk_first_entry(fd, 4 << 10, XP_ENTRY_RUN, strings, &first) &&
+	    !xp_chunk_first_entry(fd, 4 << 20, XP_ENTRY_RUN, strings, &first))
+		return false;
+	*run = first.run;
+	return true;
 }
 
 static void keep_progress(void *progress, const struct xp_entry *entry)
@@ -306,9 +284,8 @@ GPtrArray *xp_tables_read_identities(int dir_fd, const char *path)
 	GPtrArray *identities = g_ptr_array_new_with_free_func(g_free);
 	const struct xp_segment_visitor visitor = { keep_identity, .user = identities,
 						    .strings = strings };
-	struct reading reading = { "", &visitor, dir_fd, ZSTD_createDCtx(), .err = NULL };
+	struct reading reading = { "", &visitor, dir_fd, .err = NULL };
 
 	read_file(&reading, path, size_of(&reading, path), read_entries);
-	ZSTD_freeDCtx(reading.zstd);
 	return identities;
 }

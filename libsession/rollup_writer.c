@@ -308,18 +308,17 @@ static GString *encode(struct merger *m)
 {
 	g_autoptr(GString) payload = g_string_new(NULL), body = g_string_new(NULL);
 	GString *file = g_string_new(NULL);
-	ZSTD_CCtx *zstd = ZSTD_createCCtx();
 
 	g_array_remove_index(m->tree.nodes, 0);
 	m->tree.first_node = 1;
 	xp_tree_part_put(payload, &m->tree);
-	xp_chunk_put(body, zstd, payload);
+	xp_chunk_put(body, payload);
 	xp_rows_sort(m->rows);
 	for (guint first = 0, count; first < m->rows->len; first += count, m->info.row_chunks++) {
 		count = xp_rows_in_chunk(m->rows, first);
 		xp_rows_put(g_string_truncate(payload, 0),
 			    &g_array_index(m->rows, struct xp_row, first), count);
-		xp_chunk_put(body, zstd, payload);
+		xp_chunk_put(body, payload);
 	}
 
 	g_string_truncate(payload, 0);
@@ -327,8 +326,7 @@ static GString *encode(struct merger *m)
 	g_string_append_len(payload, m->entries->str, (gssize)m->entries->len);
 	g_string_append_len(payload, m->segments->str, (gssize)m->segments->len);
 	xp_chunk_put_header(file, XP_FORMAT_VERSION);
-	xp_chunk_put(file, zstd, payload);
-	ZSTD_freeCCtx(zstd);
+	xp_chunk_put(file, payload);
 	return g_string_append_len(file, body->str, (gssize)body->len);
 }
 

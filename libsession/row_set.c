@@ -22,7 +22,7 @@ G_STATIC_ASSERT(offsetof(struct key, is_negative) + sizeof(uint32_t) == sizeof(s
 
 static struct key key_of(const struct xp_row *row)
 {
-	uint64_t size = row->weight < 0 ? -(uint64_t)row->weight : (uint64_t)row->weight;
+	uint64_t size = xp_weight_size(row->weight);
 
 	if (row->count > 1)
 		size /= row->count;

@@ -5,8 +5,7 @@
 #include "libbase/error.h"
 #include "libsession/entry.h"
 
-/* All entries come before the first row. Only a thread's can be left out, and then its rows must
- * be. */
+/* All entries come before the first row. Only a thread's can be left out, with all its rows. */
 struct xp_segment_filter {
 	bool (*keeps_entry)(void *user, const struct xp_entry *entry);
 	bool (*keeps_row)(void *user, const struct xp_row *row);

@@ -18,8 +18,7 @@ enum {
 	QUIET_US = 20000
 };
 
-/* Makes a directory with the group and the mode of another. Returns -1 with errno set on failure.
- */
+/* Makes and opens a directory with the group and the mode of another; or -1, with errno set. */
 static int make_like(int parent_fd, const char *name, const char *model)
 {
 	struct stat status;

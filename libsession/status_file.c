@@ -1,12 +1,10 @@
 #include "libsession/status_file.h"
 
 #include <fcntl.h>
-#include <string.h>
 #include <sys/stat.h>
 
 #include "libbase/file.h"
 #include "libsession/chunk.h"
-#include "libsession/entry.h"
 #include "libsession/layout.h"
 
 enum {
@@ -35,13 +33,10 @@ int xp_status_file_create(int dir_fd, bool shared, struct xp_error *err)
 
 int xp_status_file_write(int fd, const struct xp_daemon_status *status)
 {
-	g_autoptr(GString) payload = g_string_new(NULL), file = g_string_new(NULL);
-	ZSTD_CCtx *zstd = ZSTD_createCCtx();
+	g_autoptr(GString) file = g_string_new(NULL);
 
-	xp_entry_put(payload, &(struct xp_entry){ .tag = XP_ENTRY_STATUS, .status = *status });
 	xp_chunk_put_header(file, XP_FORMAT_VERSION);
-	xp_chunk_put(file, zstd, payload);
-	ZSTD_freeCCtx(zstd);
+	xp_chunk_put_entry(file, &(struct xp_entry){ .tag = XP_ENTRY_STATUS, .status = *status });
 	return xp_file_write_at(fd, file->str, file->len, 0);
 }
 
@@ -56,26 +51,16 @@ static int open_in(const char *dir, const char *file)
 bool xp_status_file_read(const char *dir, GStringChunk *strings, struct xp_daemon_status *status)
 {
 	XP_AUTO_FD fd = open_in(dir, XP_STATUS_FILE);
-	g_autofree char *data = g_malloc(FILE_BYTES);
-	ZSTD_DCtx *zstd = ZSTD_createDCtx();
 	struct xp_entry entry;
-	bool found = false;
 
 	/* A read that meets a write fails the checksum. */
-	for (int attempt = 0; attempt < ATTEMPTS && !found; attempt++) {
-		ssize_t length = pread(fd, data, FILE_BYTES, 0);
-		struct xp_chunk_reader chunks;
-		struct xp_cursor payload;
-
-		xp_chunk_reader_init(&chunks, zstd, data, (size_t)MAX(length, 0));
-		found = xp_chunk_next(&chunks, &payload) &&
-			xp_entry_next(&payload, strings, &entry) && entry.tag == XP_ENTRY_STATUS;
-		xp_chunk_reader_clear(&chunks);
+	for (int attempt = 0; attempt < ATTEMPTS; attempt++) {
+		if (xp_chunk_first_entry(fd, FILE_BYTES, XP_ENTRY_STATUS, strings, &entry)) {
+			*status = entry.status;
+			return true;
+		}
 	}
-	ZSTD_freeDCtx(zstd);
-	if (found)
-		*status = entry.status;
-	return found;
+	return false;
 }
 
 pid_t xp_lock_holder(const char *dir, const char *file)

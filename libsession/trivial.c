@@ -12,8 +12,7 @@
 
 enum {
 	STRAY_SAMPLES = 5, /* as `true` may catch */
-	FEW_SAMPLES =
-		100 /* perf does not store whether its command failed, so an import needs more */
+	FEW_SAMPLES = 100  /* for an import: perf does not store whether its command failed */
 };
 
 struct survey {

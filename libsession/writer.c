@@ -25,7 +25,6 @@ struct log {
 struct xp_writer {
 	int dir_fd;
 	mode_t mode; /* of the files: whoever may read the directory */
-	ZSTD_CCtx *zstd;
 	GString *entries;
 	struct log *tables, *stacks;
 	GHashTable *logs;	 /* by name; owns them all */
@@ -33,8 +32,8 @@ struct xp_writer {
 	off_t reserved;
 	uint64_t bytes;
 	uint64_t stored[XP_MAX_EVENTS], dropped[XP_MAX_EVENTS];
-	uint64_t untold[XP_MAX_EVENTS],
-		told[XP_MAX_EVENTS]; /* drops, by whether the disk has their count */
+	/* Drops, by whether the disk has their count. */
+	uint64_t untold[XP_MAX_EVENTS], told[XP_MAX_EVENTS];
 };
 
 static void log_free(void *data)
@@ -59,11 +58,11 @@ static struct log *log_named(struct xp_writer *writer, const char *name)
 	return log;
 }
 
-static void log_add(struct xp_writer *writer, struct log *log, const GString *payload)
+static void log_add(struct log *log, const GString *payload)
 {
 	if (!log->size && !log->unwritten->len)
 		xp_chunk_put_header(log->unwritten, XP_FORMAT_VERSION);
-	xp_chunk_put(log->unwritten, writer->zstd, payload);
+	xp_chunk_put(log->unwritten, payload);
 }
 
 static int log_open(const struct xp_writer *writer, const struct log *log)
@@ -102,7 +101,7 @@ static int log_write(struct xp_writer *writer, struct log *log, struct xp_error 
 static void seal_entries(struct xp_writer *writer)
 {
 	if (writer->entries->len)
-		log_add(writer, writer->tables, writer->entries);
+		log_add(writer->tables, writer->entries);
 	g_string_truncate(writer->entries, 0);
 }
 
@@ -115,7 +114,6 @@ int xp_writer_open(int dir_fd, const struct xp_run_info *run, const struct xp_ev
 
 	writer->dir_fd = dir_fd;
 	writer->mode = fstat(dir_fd, &dir) ? 0600 : dir.st_mode & 0640;
-	writer->zstd = ZSTD_createCCtx();
 	writer->entries = g_string_new(NULL);
 	writer->logs = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, log_free);
 	writer->log_of_image = g_ptr_array_new();
@@ -169,7 +167,7 @@ void xp_writer_add_tree(struct xp_writer *writer, const struct xp_tree_part *par
 		return;
 	payload = g_string_new(NULL);
 	xp_tree_part_put(payload, part);
-	log_add(writer, writer->stacks, payload);
+	log_add(writer->stacks, payload);
 }
 
 static int write_rows(struct xp_writer *writer, const struct xp_row *rows, size_t count,
@@ -180,7 +178,7 @@ static int write_rows(struct xp_writer *writer, const struct xp_row *rows, size_
 	int result;
 
 	xp_rows_put(payload, rows, count);
-	log_add(writer, log, payload);
+	log_add(log, payload);
 	result = log_write(writer, log, err);
 	g_string_truncate(log->unwritten, 0);
 	return result;
@@ -274,7 +272,6 @@ void xp_writer_close(struct xp_writer *writer)
 			writer->reserved = 0;
 	}
 	xp_close(&writer->dir_fd);
-	ZSTD_freeCCtx(writer->zstd);
 	g_string_free(writer->entries, TRUE);
 	g_ptr_array_unref(writer->log_of_image);
 	g_hash_table_unref(writer->logs);
@@ -283,12 +280,9 @@ void xp_writer_close(struct xp_writer *writer)
 
 int xp_tables_append(int dir_fd, const struct xp_entry *entry)
 {
-	g_autoptr(GString) payload = g_string_new(NULL), chunk = g_string_new(NULL);
+	g_autoptr(GString) chunk = g_string_new(NULL);
 	XP_AUTO_FD fd = openat(dir_fd, XP_TABLES_FILE, O_WRONLY | O_NOFOLLOW | O_CLOEXEC);
-	ZSTD_CCtx *zstd = ZSTD_createCCtx();
 
-	xp_entry_put(payload, entry);
-	xp_chunk_put(chunk, zstd, payload);
-	ZSTD_freeCCtx(zstd);
+	xp_chunk_put_entry(chunk, entry);
 	return xp_file_write_at(fd, chunk->str, chunk->len, lseek(fd, 0, SEEK_END));
 }

@@ -40,11 +40,9 @@ static const uint8_t *write_segment(int number, const uint8_t *at, const uint8_t
 {
 	static const char *const names[FILES] = { XP_TABLES_FILE, XP_STACKS_FILE,
 						  ("a" XP_SAMPLES_SUFFIX), ("4" XP_ROLLUP_SUFFIX) };
-	static ZSTD_CCtx *zstd;
 	GString *files[FILES];
 	uint32_t version = 1;
 
-	zstd = zstd ? zstd : ZSTD_createCCtx();
 	for (int i = 0; i < FILES; i++)
 		files[i] = g_string_new(NULL);
 	for (char letter = 0; letter != 'n' && (at = next_part(at, end)) < end;) {
@@ -62,7 +60,7 @@ static const uint8_t *write_segment(int number, const uint8_t *at, const uint8_t
 		} else if (file) {
 			if (!file->len)
 				xp_chunk_put_header(file, version);
-			xp_chunk_put(file, zstd, &part);
+			xp_chunk_put(file, &part);
 		}
 	}
 	for (int i = 0; i < FILES; i++) {
