@@ -62,7 +62,7 @@ void xp_catalog_close(struct xp_catalog *catalog)
 		return;
 	xp_table_free(catalog->model);
 	xp_table_free(catalog->generic);
-	g_clear_pointer(&catalog->pmus, g_ptr_array_unref);
+	g_free(catalog->pmus);
 	xp_close(&catalog->tracefs_fd);
 	g_free(catalog);
 }
@@ -171,20 +171,27 @@ const char *xp_catalog_subject(struct xp_catalog *catalog)
 	return g_intern_string(text);
 }
 
-const GPtrArray *xp_catalog_pmus(struct xp_catalog *catalog)
+const struct xp_pmu *xp_catalog_pmus(struct xp_catalog *catalog)
 {
 	if (!catalog->pmus)
-		catalog->pmus = catalog->live ? xp_pmus_read() : g_ptr_array_new();
+		catalog->pmus = catalog->live ? xp_pmus_read() : g_new0(struct xp_pmu, 1);
 	return catalog->pmus;
+}
+
+const struct xp_pmu *xp_catalog_pmu(struct xp_catalog *catalog, uint32_t type)
+{
+	for (const struct xp_pmu *pmu = xp_catalog_pmus(catalog); pmu->name; pmu++)
+		if (pmu->type == type)
+			return pmu;
+	return NULL;
 }
 
 unsigned xp_catalog_core_pmus(struct xp_catalog *catalog)
 {
-	const GPtrArray *pmus = xp_catalog_pmus(catalog);
 	unsigned count = 0;
 
-	for (guint i = 0; i < pmus->len; i++)
-		count += ((const struct xp_pmu *)pmus->pdata[i])->core;
+	for (const struct xp_pmu *pmu = xp_catalog_pmus(catalog); pmu->name; pmu++)
+		count += pmu->core;
 	return count;
 }
 

@@ -14,7 +14,7 @@ struct xp_catalog {
 	/* Private. */
 	const struct xp_cpu_model *cpu;
 	struct xp_table *model;
-	GPtrArray *pmus;
+	struct xp_pmu *pmus;
 	int tracefs_fd;
 	bool tracefs_tried;
 };
@@ -36,8 +36,11 @@ int xp_catalog_read_model(const struct xp_catalog *catalog, const struct xp_cpu_
 /* For a sentence: "the IBM POWER8", or "this CPU". Lives as long as the process. */
 const char *xp_catalog_subject(struct xp_catalog *catalog);
 
-/* struct xp_pmu; none for another CPU. */
-const GPtrArray *xp_catalog_pmus(struct xp_catalog *catalog);
+/* They end in one with no name, which is all that another CPU has. */
+const struct xp_pmu *xp_catalog_pmus(struct xp_catalog *catalog);
+
+/* The one with this perf_event_attr.type, or NULL. */
+const struct xp_pmu *xp_catalog_pmu(struct xp_catalog *catalog, uint32_t type);
 
 /* 0 without hardware counters; more than 1 on a hybrid CPU. */
 unsigned xp_catalog_core_pmus(struct xp_catalog *catalog);

@@ -37,10 +37,10 @@ void xp_event_spread(struct xp_catalog *catalog, const struct xp_event *event, G
 {
 	bool spreads = (is_generic(event) || event->attr.type == PERF_TYPE_RAW) &&
 		       xp_catalog_core_pmus(catalog) > 1;
+	const struct xp_pmu *pmu = spreads ? xp_catalog_pmus(catalog) : NULL;
 	uint32_t part = 0;
 
-	for (guint i = 0; spreads && i < xp_catalog_pmus(catalog)->len; i++) {
-		const struct xp_pmu *pmu = xp_catalog_pmus(catalog)->pdata[i];
+	for (; pmu && pmu->name; pmu++) {
 		struct xp_event counter = *event;
 
 		/* A PMU all of whose CPUs are offline lists none. */
@@ -52,23 +52,6 @@ void xp_event_spread(struct xp_catalog *catalog, const struct xp_event *event, G
 	}
 	if (!part)
 		g_array_append_vals(events, event, 1);
-}
-
-void xp_event_place(struct xp_catalog *catalog, const struct xp_event *event, GArray *events)
-{
-	const GPtrArray *pmus = xp_catalog_pmus(catalog);
-	struct xp_event counter = *event;
-
-	for (guint i = 0; i < pmus->len; i++) {
-		const struct xp_pmu *pmu = pmus->pdata[i];
-
-		if (pmu->type == event->attr.type) {
-			xp_event_bind(catalog, pmu, &counter);
-			g_array_append_val(events, counter);
-			return;
-		}
-	}
-	xp_event_spread(catalog, event, events);
 }
 
 bool xp_event_is_clock(const struct perf_event_attr *attr)

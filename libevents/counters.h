@@ -12,9 +12,6 @@ void xp_event_bind(struct xp_catalog *catalog, const struct xp_pmu *pmu, struct 
 /* Appends a generic or raw event to `events`: on a hybrid CPU, once for each core PMU. */
 void xp_event_spread(struct xp_catalog *catalog, const struct xp_event *event, GArray *events);
 
-/* The same for a code that belongs to the PMU of its type alone. */
-void xp_event_place(struct xp_catalog *catalog, const struct xp_event *event, GArray *events);
-
 #define XP_EVENT_AT(events, index) (&g_array_index(events, struct xp_event, index))
 
 #endif

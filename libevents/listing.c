@@ -68,7 +68,6 @@ int xp_listing_each(struct xp_catalog *catalog, bool tracepoints, xp_listing_vis
 	g_autoptr(GArray) no_masks = g_array_new(FALSE, FALSE, sizeof(struct xp_unit_mask));
 	g_autoptr(GPtrArray) names = NULL;
 	struct walk walk = { visit, user, NULL, no_masks };
-	const GPtrArray *pmus = xp_catalog_pmus(catalog);
 	int result = xp_catalog_model(catalog, &walk.model, err);
 
 	if (result)
@@ -82,8 +81,8 @@ int xp_listing_each(struct xp_catalog *catalog, bool tracepoints, xp_listing_vis
 	visit_table(&walk, walk.model, PERF_TYPE_RAW, XP_CATEGORY_CPU);
 	if (catalog->live || catalog->pfm_pmu)
 		xp_pfm_each(catalog->pfm_pmu, visit_pfm, &walk);
-	for (guint i = 0; i < pmus->len; i++)
-		visit_pmu(&walk, pmus->pdata[i]);
+	for (const struct xp_pmu *pmu = xp_catalog_pmus(catalog); pmu->name; pmu++)
+		visit_pmu(&walk, pmu);
 	if (tracepoints)
 		names = xp_tracefs_match(xp_catalog_tracefs(catalog), "*", "*");
 	for (guint i = 0; names && i < names->len; i++)

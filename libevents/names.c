@@ -154,15 +154,24 @@ static int encode_pfm(struct xp_catalog *catalog, const char *text, GArray *even
 		      struct xp_error *err)
 {
 	struct xp_event event = xp_event_blank("", 0, 0);
+	const struct xp_pmu *owner;
 	const char *pmu;
 	int result = may_ask_pfm(catalog, text, &pmu) ? xp_pfm_encode(pmu, text, &event, err) :
 							XP_UNKNOWN_NAME;
 
+	if (result)
+		return result;
 	if (xp_event_is_clock(&event.attr))
 		event.unit = "ns";
-	if (!result)
-		xp_event_place(catalog, &event, events);
-	return result;
+	/* The code belongs to the PMU of its type alone. */
+	owner = xp_catalog_pmu(catalog, event.attr.type);
+	if (owner) {
+		xp_event_bind(catalog, owner, &event);
+		g_array_append_val(events, event);
+	} else {
+		xp_event_spread(catalog, &event, events);
+	}
+	return 0;
 }
 
 static int encode_tracepoints(struct xp_catalog *catalog, char *const *parts, GArray *events,

@@ -71,12 +71,10 @@ static int parse_breakpoint(struct parser *parser, char *text)
 
 static int refuse_pmu(const struct parser *parser, const char *name)
 {
-	const GPtrArray *pmus = xp_catalog_pmus(parser->catalog);
 	g_autoptr(GString) all = g_string_new(parser->catalog->live ? NULL : "cpu");
 
-	for (guint i = 0; i < pmus->len; i++)
-		g_string_append_printf(all, "%s%s", i ? ", " : "",
-				       ((const struct xp_pmu *)pmus->pdata[i])->name);
+	for (const struct xp_pmu *pmu = xp_catalog_pmus(parser->catalog); pmu->name; pmu++)
+		g_string_append_printf(all, "%s%s", all->len ? ", " : "", pmu->name);
 	if (g_str_has_prefix(name, "cpu") && !xp_catalog_core_pmus(parser->catalog) &&
 	    parser->catalog->live)
 		return xp_refuse(

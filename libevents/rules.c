@@ -6,16 +6,11 @@
 
 static bool is_core(struct xp_catalog *catalog, const struct xp_event *event)
 {
-	const GPtrArray *pmus = xp_catalog_pmus(catalog);
 	uint32_t type = event->attr.type;
+	const struct xp_pmu *pmu = xp_catalog_pmu(catalog, type);
 
-	for (guint i = 0; i < pmus->len; i++) {
-		const struct xp_pmu *pmu = pmus->pdata[i];
-
-		if (pmu->core && pmu->type == type)
-			return true;
-	}
-	return type == PERF_TYPE_HARDWARE || type == PERF_TYPE_HW_CACHE || type == PERF_TYPE_RAW;
+	return type == PERF_TYPE_HARDWARE || type == PERF_TYPE_HW_CACHE || type == PERF_TYPE_RAW ||
+	       (pmu && pmu->core);
 }
 
 static bool holds(const struct xp_code_test *test, const struct xp_event *event)

@@ -16,48 +16,36 @@ char *xp_pmu_text(const struct xp_pmu *pmu, const char *folder, const char *name
 	return text ? g_strstrip(text) : NULL;
 }
 
-static void pmu_free(void *data)
+static void add_pmu(GArray *pmus, const char *devices, const char *name)
 {
-	g_free(((struct xp_pmu *)data)->dir);
-	g_free(data);
-}
-
-static struct xp_pmu *read_pmu(const char *devices, const char *name)
-{
-	struct xp_pmu pmu = { .name = g_intern_string(name),
-			      .dir = g_build_filename(devices, name, NULL) };
+	g_autofree char *dir = g_build_filename(devices, name, NULL);
+	struct xp_pmu pmu = { .name = g_intern_string(name), .dir = g_intern_string(dir) };
 	g_autofree char *type = xp_pmu_text(&pmu, ".", "type", "");
 	g_autofree char *cpus = xp_pmu_text(&pmu, ".", "cpus", "");
 	g_autofree char *cpumask = xp_pmu_text(&pmu, ".", "cpumask", "");
 	uint64_t number;
 
-	if (!type || !xp_word_number(type, &number)) {
-		g_free(pmu.dir);
-		return NULL;
-	}
+	if (!type || !xp_word_number(type, &number))
+		return;
 	pmu.type = (uint32_t)number;
 	/* Arm's and hybrid core PMUs have a type of their own, and list their CPUs. */
 	pmu.core = pmu.type == PERF_TYPE_RAW || cpus;
 	pmu.system_only = !pmu.core && cpumask;
 	pmu.cpus = g_intern_string(pmu.system_only ? cpumask : cpus ? cpus : "");
-	return g_memdup2(&pmu, sizeof(pmu));
+	g_array_append_val(pmus, pmu);
 }
 
-GPtrArray *xp_pmus_read(void)
+struct xp_pmu *xp_pmus_read(void)
 {
 	const char *root = secure_getenv("XPROF_SYSFS");
 	g_autofree char *devices = g_build_filename(root && *root ? root : "/sys",
 						    "bus/event_source/devices", NULL);
 	g_autoptr(GPtrArray) names = xp_file_list(AT_FDCWD, devices);
-	GPtrArray *pmus = g_ptr_array_new_with_free_func(pmu_free);
+	GArray *pmus = g_array_new(TRUE, FALSE, sizeof(struct xp_pmu));
 
-	for (guint i = 0; names && i < names->len; i++) {
-		struct xp_pmu *pmu = read_pmu(devices, names->pdata[i]);
-
-		if (pmu)
-			g_ptr_array_add(pmus, pmu);
-	}
-	return pmus;
+	for (guint i = 0; names && i < names->len; i++)
+		add_pmu(pmus, devices, names->pdata[i]);
+	return (struct xp_pmu *)g_array_free(pmus, FALSE);
 }
 
 static bool describes_another(const char *name)

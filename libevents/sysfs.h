@@ -5,15 +5,14 @@
 #include "libevents/field.h"
 
 struct xp_pmu {
-	const char *name, *cpus; /* these live as long as the process; `cpus` may be "" */
-	char *dir;
+	const char *name, *dir, *cpus; /* these live as long as the process; `cpus` may be "" */
 	uint32_t type;
 	bool core;	  /* the CPU's own counters */
 	bool system_only; /* it cannot follow a task */
 };
 
-/* All of them (struct xp_pmu), by name. */
-GPtrArray *xp_pmus_read(void);
+/* All of them by name, and then one with no name. Free the array with g_free(). */
+struct xp_pmu *xp_pmus_read(void);
 
 /* The names of its events or its terms: the files in "events" or "format". Never NULL. */
 GPtrArray *xp_pmu_names(const struct xp_pmu *pmu, const char *folder);

@@ -286,50 +286,37 @@ static int append_counter(struct xp_catalog *catalog, const struct xp_pmu *pmu, 
 int xp_terms_encode(struct xp_catalog *catalog, const char *pmu_name, const char *terms,
 		    GArray *events, struct xp_error *err)
 {
-	const GPtrArray *pmus = xp_catalog_pmus(catalog);
-	struct xp_error why;
 	uint32_t part = 0;
 	int result = 1;
 
 	if (!catalog->live && xp_word_is(pmu_name, "cpu"))
 		return append_counter(catalog, NULL, pmu_name, terms, 0, events, err);
-	for (guint i = 0; i < pmus->len; i++) {
-		const struct xp_pmu *pmu = pmus->pdata[i];
-		int failed = stands_for(pmu_name, pmu) ? append_counter(catalog, pmu, pmu_name,
-									terms, part, events, &why) :
-							 1;
-
+	for (const struct xp_pmu *pmu = xp_catalog_pmus(catalog); pmu->name; pmu++) {
+		if (!stands_for(pmu_name, pmu))
+			continue;
+		result = append_counter(catalog, pmu, pmu_name, terms, part, events, err);
 		/* One kind of core may lack a term or an event. */
-		if (failed < 0 && failed != XP_UNKNOWN_NAME)
-			return xp_refuse(err, failed, "%s", why.message);
-		part += !failed;
-		result = MIN(result, failed);
+		if (result && result != XP_UNKNOWN_NAME)
+			return result;
+		part += !result;
 	}
-	if (part)
-		return 0;
-	return result < 0 ? xp_refuse(err, result, "%s", why.message) : 1;
+	return part ? 0 : result;
 }
 
 int xp_terms_apply(struct xp_catalog *catalog, const char *terms, struct xp_event *event,
 		   struct xp_error *err)
 {
-	const GPtrArray *pmus = xp_catalog_pmus(catalog);
-	const struct xp_pmu *owner = NULL;
+	const struct xp_pmu *owner = xp_catalog_pmu(catalog, event->attr.type);
 
-	for (guint i = 0; i < pmus->len; i++)
-		if (((const struct xp_pmu *)pmus->pdata[i])->type == event->attr.type)
-			owner = pmus->pdata[i];
 	return encode(catalog, owner, event->name, terms, event, err);
 }
 
 int xp_terms_encode_alias(struct xp_catalog *catalog, const char *name, GArray *events,
 			  struct xp_error *err)
 {
-	const GPtrArray *pmus = xp_catalog_pmus(catalog);
 	uint32_t part = 0;
 
-	for (guint i = 0; i < pmus->len; i++) {
-		const struct xp_pmu *pmu = pmus->pdata[i];
+	for (const struct xp_pmu *pmu = xp_catalog_pmus(catalog); pmu->name; pmu++) {
 		g_autofree char *alias = xp_pmu_find(pmu, "events", name);
 		int result;
 

@@ -329,12 +329,9 @@ static void offer(const struct menu *menu, struct xp_op_event *event)
 /* Sysfs may be all that names a CPU's events. `listed` is "PMU/ALIAS/". */
 static void offer_alias(const struct menu *menu, const char *listed)
 {
-	const GPtrArray *pmus = xp_catalog_pmus(menu->cpu->catalog);
 	g_auto(GStrv) parts = g_strsplit(listed, "/", -1);
 
-	for (guint i = 0; i < pmus->len; i++) {
-		const struct xp_pmu *pmu = pmus->pdata[i];
-
+	for (const struct xp_pmu *pmu = xp_catalog_pmus(menu->cpu->catalog); pmu->name; pmu++) {
 		if (pmu->core && !strcmp(pmu->name, parts[0]) &&
 		    !xp_name_generic(menu->cpu->catalog, parts[1]))
 			offer(menu, describe(menu->cpu, &(struct xp_named_event){ parts[1], "",
