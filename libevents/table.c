@@ -25,40 +25,12 @@ struct line {
 	struct xp_named_event *event;
 };
 
-static void event_free(void *data)
-{
-	struct xp_named_event *event = data;
-
-	g_strfreev(event->aliases);
-	g_array_unref(event->masks);
-	g_free(event);
-}
-
-static void test_clear(void *data)
-{
-	g_array_unref(((struct xp_code_test *)data)->ranges);
-}
-
-static void rule_clear(void *data)
-{
-	g_array_unref(((struct xp_code_rule *)data)->tests);
-}
-
-static void cpu_clear(void *data)
-{
-	struct xp_cpu_model *cpu = data;
-
-	g_strfreev(cpu->files);
-	g_strfreev(cpu->when);
-	g_strfreev(cpu->aliases);
-	g_strfreev(cpu->pfm_names);
-}
-
-static GArray *array_of(guint size, GDestroyNotify clear)
+/* It lasts as long as the table. */
+static GArray *array_of(struct xp_table *table, guint size)
 {
 	GArray *array = g_array_new(FALSE, TRUE, size);
 
-	g_array_set_clear_func(array, clear);
+	g_ptr_array_add(table->arrays, array);
 	return array;
 }
 
@@ -66,16 +38,18 @@ struct xp_table *xp_table_new(const struct xp_table *generic)
 {
 	struct xp_table *table = g_new0(struct xp_table, 1);
 
-	table->generic = generic ? generic : table;
-	table->events = g_ptr_array_new_with_free_func(event_free);
-	table->by_name = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-	table->fields = array_of(sizeof(struct xp_named_field), NULL);
-	table->metrics = array_of(sizeof(struct xp_named_metric), NULL);
-	table->rules = array_of(sizeof(struct xp_code_rule), rule_clear);
-	table->cache_words = array_of(sizeof(struct xp_cache_word), NULL);
-	table->cpus = array_of(sizeof(struct xp_cpu_model), cpu_clear);
-	table->fixed = g_ptr_array_new_with_free_func((GDestroyNotify)g_strfreev);
 	table->strings = g_string_chunk_new(1 << 13);
+	table->arrays = g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref);
+	table->lists = g_ptr_array_new_with_free_func((GDestroyNotify)g_strfreev);
+	table->generic = generic ? generic : table;
+	table->events = g_ptr_array_new_with_free_func(g_free);
+	table->by_name = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	table->fields = array_of(table, sizeof(struct xp_named_field));
+	table->metrics = array_of(table, sizeof(struct xp_named_metric));
+	table->rules = array_of(table, sizeof(struct xp_code_rule));
+	table->cache_words = array_of(table, sizeof(struct xp_cache_word));
+	table->cpus = array_of(table, sizeof(struct xp_cpu_model));
+	table->fixed = g_ptr_array_new_with_free_func((GDestroyNotify)g_strfreev);
 	return table;
 }
 
@@ -85,12 +59,9 @@ void xp_table_free(struct xp_table *table)
 		return;
 	g_ptr_array_unref(table->events);
 	g_hash_table_unref(table->by_name);
-	g_array_unref(table->fields);
-	g_array_unref(table->metrics);
-	g_array_unref(table->rules);
-	g_array_unref(table->cache_words);
-	g_array_unref(table->cpus);
 	g_ptr_array_unref(table->fixed);
+	g_ptr_array_unref(table->lists);
+	g_ptr_array_unref(table->arrays);
 	g_string_chunk_free(table->strings);
 	g_free(table);
 }
@@ -131,13 +102,13 @@ static const char *value_of(const char *word, const char *key)
 									 NULL;
 }
 
-static bool take_list(const char *word, const char *key, char ***list)
+static bool take_list(struct xp_table *table, const char *word, const char *key, char ***list)
 {
 	const char *value = value_of(word, key);
 
 	if (value) {
-		g_strfreev(*list);
 		*list = g_strsplit(value, ",", -1);
+		g_ptr_array_add(table->lists, *list);
 	}
 	return value;
 }
@@ -171,7 +142,7 @@ static bool read_event(struct line *line)
 		event->name = line->word[0];
 		event->description = "";
 		event->type = PERF_TYPE_RAW;
-		event->masks = array_of(sizeof(struct xp_unit_mask), NULL);
+		event->masks = array_of(table, sizeof(struct xp_unit_mask));
 		g_ptr_array_add(table->events, event);
 		g_hash_table_insert(table->by_name, xp_word_fold(event->name), event);
 	}
@@ -187,7 +158,7 @@ static bool read_event(struct line *line)
 			event->trusted = true;
 		else if (xp_word_is(*word, "waits"))
 			event->waits = true;
-		else if (!take_list(*word, "also", &event->aliases))
+		else if (!take_list(table, *word, "also", &event->aliases))
 			return false;
 	}
 	for (char **alias = event->aliases; alias && *alias; alias++)
@@ -247,30 +218,29 @@ static bool read_ranges(const char *text, GArray *ranges)
 }
 
 /* FIELD[&MASK]=VALUES, or with != */
-static bool read_test(const struct xp_table *table, char *word, GArray *tests)
+static bool read_test(struct xp_table *table, char *word, GArray *tests)
 {
+	struct xp_code_test test = { .name = word,
+				     .mask = UINT64_MAX,
+				     .ranges = array_of(table, sizeof(uint64_t)) };
 	char *values = strchr(word, '='), *mask;
 	const struct xp_named_field *named;
-	struct xp_code_test *test;
 
 	if (!values || values == word)
 		return false;
-	g_array_set_size(tests, tests->len + 1);
-	test = &g_array_index(tests, struct xp_code_test, tests->len - 1);
-	*test = (struct xp_code_test){ .name = word,
-				       .mask = UINT64_MAX,
-				       .negated = values[-1] == '!',
-				       .ranges = array_of(sizeof(uint64_t), NULL) };
-	*(values - test->negated) = '\0';
+	test.negated = values[-1] == '!';
+	*(values - test.negated) = '\0';
 	mask = strchr(word, '&');
 	if (mask)
 		*mask++ = '\0';
 	named = xp_table_field(table, word);
 	if (named)
-		test->field = named->field;
-	return (named || xp_field_parse(word, &test->field)) &&
-	       (!mask || xp_word_number(mask, &test->mask)) &&
-	       read_ranges(values + 1, test->ranges);
+		test.field = named->field;
+	if ((!named && !xp_field_parse(word, &test.field)) ||
+	    (mask && !xp_word_number(mask, &test.mask)) || !read_ranges(values + 1, test.ranges))
+		return false;
+	g_array_append_val(tests, test);
+	return true;
 }
 
 static bool read_rule(struct line *line)
@@ -278,25 +248,22 @@ static bool read_rule(struct line *line)
 	enum xp_event_fault fault = xp_word_is(line->directive, "lacks") ? XP_NOT_ON_MODEL :
 									   XP_REFUSED;
 	struct xp_code_rule rule = { fault, PERF_TYPE_RAW, false,
-				     array_of(sizeof(struct xp_code_test), test_clear),
+				     array_of(line->table, sizeof(struct xp_code_test)),
 				     line->text };
-	bool good = *rule.reason && line->table->generic != line->table;
 	uint64_t type;
 
-	for (char **word = line->word; *word && good; word++) {
+	for (char **word = line->word; *word; word++) {
 		if (xp_word_is(*word, "alone"))
 			rule.alone = true;
 		else if (value_of(*word, "type") && xp_word_number(value_of(*word, "type"), &type))
 			rule.type = (uint32_t)type;
-		else
-			good = read_test(line->table, *word, rule.tests);
+		else if (!read_test(line->table, *word, rule.tests))
+			return false;
 	}
-	if (good && rule.tests->len) {
-		g_array_append_val(line->table->rules, rule);
-		return true;
-	}
-	rule_clear(&rule);
-	return false;
+	if (!rule.tests->len || !*rule.reason || line->table->generic == line->table)
+		return false;
+	g_array_append_val(line->table->rules, rule);
+	return true;
 }
 
 static bool read_cache(struct line *line)
@@ -352,23 +319,19 @@ static bool read_cpu(struct line *line)
 {
 	struct xp_cpu_model cpu = { line->word[0], *line->text ? line->text : line->word[0],
 				    .family = line->word[0] };
-	bool good = true;
 
-	for (char **word = line->word + 1; *word && good; word++) {
+	for (char **word = line->word + 1; *word; word++) {
 		if (value_of(*word, "family"))
 			cpu.family = value_of(*word, "family");
-		else
-			good = take_list(*word, "files", &cpu.files) ||
-			       take_list(*word, "when", &cpu.when) ||
-			       take_list(*word, "pfm", &cpu.pfm_names) ||
-			       take_list(*word, "also", &cpu.aliases);
+		else if (!take_list(line->table, *word, "files", &cpu.files) &&
+			 !take_list(line->table, *word, "when", &cpu.when) &&
+			 !take_list(line->table, *word, "pfm", &cpu.pfm_names) &&
+			 !take_list(line->table, *word, "also", &cpu.aliases))
+			return false;
 	}
-	if (good && cpu.files) {
+	if (cpu.files)
 		g_array_append_val(line->table->cpus, cpu);
-		return true;
-	}
-	cpu_clear(&cpu);
-	return false;
+	return cpu.files;
 }
 
 static const struct directive {

@@ -82,7 +82,10 @@ struct xp_table {
 	GPtrArray *fixed;  /* for each other counter, the names and codes (char **) that it takes */
 	uint8_t cache[PERF_COUNT_HW_CACHE_MAX][PERF_COUNT_HW_CACHE_OP_MAX]
 		     [PERF_COUNT_HW_CACHE_RESULT_MAX];
+
+	/* These own the text, each GArray and each list of names that the entries point to. */
 	GStringChunk *strings;
+	GPtrArray *arrays, *lists;
 };
 
 struct xp_table *xp_table_new(const struct xp_table *generic);
