@@ -28,7 +28,8 @@ static int choose_cpu(struct xp_catalog *catalog, const char *name, struct xp_er
 			catalog->cpu = cpu;
 		g_string_append_printf(all, "%s, ", cpu->name);
 	}
-	if (catalog->cpu || xp_pfm_pmu(name, &catalog->pfm_pmu))
+	catalog->pfm_pmu = catalog->cpu ? NULL : xp_pfm_core(name).name;
+	if (catalog->cpu || catalog->pfm_pmu)
 		return xp_catalog_model(catalog, &model, err);
 	return xp_refuse(err, XP_UNKNOWN_NAME,
 			 "unknown CPU '%s'; the models are %sand libpfm4's for this architecture, "
@@ -163,11 +164,10 @@ const char *xp_catalog_subject(struct xp_catalog *catalog)
 {
 	const struct xp_cpu_model *cpu = xp_catalog_cpu(catalog);
 	g_autofree char *text = NULL;
-	const char *name;
 
 	if (!cpu && catalog->live)
 		return "this CPU";
-	text = g_strconcat("the ", cpu ? cpu->title : xp_pfm_pmu(catalog->pfm_pmu, &name), NULL);
+	text = g_strconcat("the ", cpu ? cpu->title : xp_pfm_core(catalog->pfm_pmu).title, NULL);
 	return g_intern_string(text);
 }
 

@@ -60,27 +60,17 @@ static bool next_core(int *id, pfm_pmu_info_t *info)
 	return false;
 }
 
-const char *xp_pfm_pmu(const char *pmu, const char **name)
+struct xp_pfm_core xp_pfm_core(const char *pmu)
 {
 	pfm_pmu_info_t info;
 
 	for (int id = 0; next_core(&id, &info);) {
-		if (pmu ? xp_word_is(pmu, info.name) : info.is_present && info.is_dfl) {
-			*name = info.name;
-			return info.desc;
-		}
+		int counters = MAX(info.num_cntrs, 0) + MAX(info.num_fixed_cntrs, 0);
+
+		if (pmu ? xp_word_is(pmu, info.name) : info.is_present && info.is_dfl)
+			return (struct xp_pfm_core){ info.name, info.desc, (unsigned)counters };
 	}
-	return NULL;
-}
-
-unsigned xp_pfm_counters(const char *pmu)
-{
-	pfm_pmu_info_t info;
-
-	for (int id = 0; next_core(&id, &info);)
-		if (xp_word_is(pmu, info.name))
-			return (unsigned)(MAX(info.num_cntrs, 0) + MAX(info.num_fixed_cntrs, 0));
-	return 0;
+	return (struct xp_pfm_core){ 0 };
 }
 
 static struct xp_named_event describe(int index, GArray *masks)

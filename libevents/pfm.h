@@ -7,11 +7,13 @@
 
 #include "libevents/table.h"
 
-/* The description of a core PMU, in any letter case; NULL if there is none. *name gets its own. */
-const char *xp_pfm_pmu(const char *pmu, const char **name);
+struct xp_pfm_core {
+	const char *name, *title;
+	unsigned counters; /* general and fixed; 0 if that is unknown */
+};
 
-/* The general and fixed counters of a core PMU, which must be named; 0 if that is unknown. */
-unsigned xp_pfm_counters(const char *pmu);
+/* A core PMU, in any letter case; zeros if there is none. */
+struct xp_pfm_core xp_pfm_core(const char *pmu);
 
 /*
  * Encodes "[PMU::]NAME[:MASK...]". XP_UNKNOWN_NAME, with no message, if there is no such event;

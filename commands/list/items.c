@@ -36,11 +36,9 @@ const char *xp_category_name(enum xp_event_category category)
 const char *xp_items_cpu(const struct xp_items *items)
 {
 	const struct xp_cpu_model *cpu = xp_catalog_cpu(items->catalog);
-	const char *name = "this";
+	const char *name = cpu ? cpu->name : xp_pfm_core(items->catalog->pfm_pmu).name;
 
-	if (!cpu)
-		xp_pfm_pmu(items->catalog->pfm_pmu, &name);
-	return cpu ? cpu->name : name;
+	return name ? name : "this";
 }
 
 static void item_free(void *data)

@@ -56,13 +56,15 @@ static const struct alias *find_alias(const char *name)
 static void identify(struct xp_op_cpu *cpu, const struct alias *alias)
 {
 	const struct xp_cpu_model *model = xp_catalog_cpu(cpu->catalog);
-	const char *name = model ? model->name : NULL;
-	const char *title = model ? model->title : xp_pfm_pmu(cpu->catalog->pfm_pmu, &name);
+	struct xp_pfm_core core = model ? (struct xp_pfm_core){ model->name, model->title,
+								cpu->model->counters } :
+					  xp_pfm_core(cpu->catalog->pfm_pmu);
+	const char *name = core.name, *title = core.title;
 	g_autofree char *brand = cpu->catalog->live ? xp_cpuinfo_value("model_name") : NULL;
 	struct utsname host;
 
 	uname(&host);
-	cpu->counters = model ? cpu->model->counters : name ? xp_pfm_counters(name) : 0;
+	cpu->counters = core.counters;
 	if (!cpu->counters || cpu->counters > XP_OP_MAX_EVENTS)
 		cpu->counters = XP_OP_MAX_EVENTS;
 	alias = alias ? alias : find_alias(name);
