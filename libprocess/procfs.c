@@ -49,34 +49,36 @@ static char *read_task_file(uint32_t pid, uint32_t tid, const char *name)
 	return xp_procfs_is_usable() ? xp_file_text(path) : NULL;
 }
 
-/* What follows `label` in a thread's status; "" if it is gone. Free it with g_free(). */
-static char *status_field(uint32_t tid, const char *label)
+/* The last number in a line of a status, which may be NULL; `otherwise` if there is none. */
+static uint32_t last_in_line(const char *status, const char *label, uint32_t otherwise)
 {
-	g_autofree char *status = read_task_file(tid, tid, "status");
-	const char *field = status ? strstr(status, label) : NULL;
+	const char *line = status ? strstr(status, label) : NULL;
 
-	return g_strndup(field ? field + strlen(label) : "", 16);
+	if (!line)
+		return otherwise;
+	return (uint32_t)strtoul(memrchr(line, '\t', strcspn(line + 1, "\n") + 1), NULL, 10);
 }
 
 uint32_t xp_procfs_pid_of(uint32_t tid)
 {
-	g_autofree char *field = status_field(tid, "\nTgid:\t");
+	g_autofree char *status = read_task_file(tid, tid, "status");
 
-	return (uint32_t)strtoul(field, NULL, 10);
+	return last_in_line(status, "\nTgid:\t", 0);
 }
 
 uint32_t xp_procfs_tracer(uint32_t tid)
 {
-	g_autofree char *field = status_field(tid, "\nTracerPid:\t");
+	g_autofree char *status = read_task_file(tid, tid, "status");
 
-	return (uint32_t)strtoul(field, NULL, 10);
+	return last_in_line(status, "\nTracerPid:\t", 0);
 }
 
 bool xp_procfs_is_zombie(uint32_t tid)
 {
-	g_autofree char *field = status_field(tid, "\nState:\t");
+	g_autofree char *status = read_task_file(tid, tid, "status");
+	const char *state = status ? strstr(status, "\nState:\t") : NULL;
 
-	return strchr("ZX", *field);
+	return !state || strchr("ZX", state[strlen("\nState:\t")]);
 }
 
 void xp_procfs_comm(uint32_t pid, uint32_t tid, char name[XP_COMM_BYTES])
@@ -143,16 +145,6 @@ GArray *xp_procfs_descendants(const GArray *pids)
 			g_array_append_val(found, g_array_index(all, uint32_t, i));
 	}
 	return found;
-}
-
-/* The last number in a line of a status; `otherwise` if there is no such line. */
-static uint32_t last_in_line(const char *status, const char *label, uint32_t otherwise)
-{
-	const char *line = strstr(status, label);
-
-	if (!line)
-		return otherwise;
-	return (uint32_t)strtoul(memrchr(line, '\t', strcspn(line + 1, "\n") + 1), NULL, 10);
 }
 
 bool xp_procfs_self(uint32_t pid, struct xp_procfs_self *self)
