@@ -1,8 +1,9 @@
 #include "daemon/run/attacher.h"
 
+#include <unistd.h>
+
 #include "daemon/system/live/cgroups.h"
 #include "libbase/clock.h"
-#include "libbase/file.h"
 #include "libbase/io_job.h"
 #include "libbase/text.h"
 
@@ -219,13 +220,4 @@ bool xp_attacher_lost_cgroup(const struct xp_attacher *attacher)
 {
 	return attacher->cgroup_fd > 0 && faccessat(attacher->cgroup_fd, "cgroup.procs", F_OK, 0) &&
 	       errno == ENOENT;
-}
-
-void xp_attacher_clear(struct xp_attacher *attacher)
-{
-	if (attacher->cgroup_fd > 0)
-		xp_close(&attacher->cgroup_fd);
-	g_clear_pointer(&attacher->processes, g_hash_table_unref);
-	g_clear_pointer(&attacher->attached, g_hash_table_unref);
-	g_clear_pointer(&attacher->description, g_free);
 }

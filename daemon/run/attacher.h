@@ -6,7 +6,7 @@
 #include "daemon/system/tasks.h"
 #include "libprocess/target.h"
 
-/* Set the first five, and zero the rest. A zeroed struct may be cleared. */
+/* Set the first five, and zero the rest. It lasts until the exit. */
 struct xp_attacher {
 	const struct xp_request *request;
 	struct xp_target *target;
@@ -28,7 +28,5 @@ void xp_attacher_enable(struct xp_attacher *attacher);
 
 /* Whether the cgroup of -G has been removed. One that takes its name is another. */
 bool xp_attacher_lost_cgroup(const struct xp_attacher *attacher);
-
-void xp_attacher_clear(struct xp_attacher *attacher);
 
 #endif

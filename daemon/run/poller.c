@@ -63,8 +63,3 @@ bool xp_poller_sleep(struct xp_poller *poller, uint64_t most_ns, uint64_t latest
 		start_pause(poller);
 	return fds[0].revents;
 }
-
-void xp_poller_clear(struct xp_poller *poller)
-{
-	g_clear_pointer(&poller->fds, g_array_unref);
-}

@@ -6,7 +6,7 @@
 #include "daemon/source/source.h"
 #include "daemon/system/live/images.h"
 
-/* Set the first four, and zero the rest. */
+/* Set the first four, and zero the rest. It lasts until the exit. */
 struct xp_poller {
 	const struct xp_settings *settings;
 	const GPtrArray *sources;
@@ -18,7 +18,5 @@ struct xp_poller {
 
 /* For `most_ns`, after any pause, but not beyond `latest_ns`. Returns whether a signal waits. */
 bool xp_poller_sleep(struct xp_poller *poller, uint64_t most_ns, uint64_t latest_ns);
-
-void xp_poller_clear(struct xp_poller *poller);
 
 #endif

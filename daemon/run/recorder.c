@@ -35,11 +35,12 @@ struct xp_recorder {
 	struct xp_sampler *sampler; /* the first, which also tells of tasks and mappings */
 	struct xp_attacher attacher;
 	struct xp_standby standby;
+	struct xp_poller poller;
 	struct xp_flusher flusher;
 	struct xp_priority priority;
 	struct utsname host;
 	int status_fd;
-	struct xp_daemon_status status; /* owns its `events` */
+	struct xp_daemon_status status;
 	uint64_t clock_offset_ns; /* from the monotonic clock to the wall's, in this segment */
 	uint64_t flushes;
 };
@@ -230,6 +231,9 @@ static int open_parts(struct xp_recorder *recorder, struct xp_error *err)
 		return result;
 	if (*request->command)
 		xp_original_state_close_streams();
+	recorder->poller = (struct xp_poller){ recorder->settings, recorder->sources,
+					       recorder->live->images,
+					       .signal_fd = recorder->target.original.signal_fd };
 	result = do_privileged_work(recorder, err);
 	xp_io_set_patience(recorder->sampler->patience_ns);
 	return result ? result : open_flusher(recorder, err);
@@ -238,7 +242,8 @@ static int open_parts(struct xp_recorder *recorder, struct xp_error *err)
 int xp_recorder_open(const struct xp_request *request, struct xp_recorder **result,
 		     struct xp_error *err)
 {
-	struct xp_recorder *recorder = g_new0(struct xp_recorder, 1);
+	static struct xp_recorder only;
+	struct xp_recorder *recorder = &only;
 	int status;
 
 	recorder->request = request;
@@ -279,7 +284,7 @@ int xp_recorder_start(struct xp_recorder *recorder, struct xp_error *err)
 		xp_cgroup_names_walk(&recorder->live->system.cgroups, 0);
 	xp_attacher_enable(&recorder->attacher);
 	if (request->target == XP_TARGET_PIDS)
-		xp_standby_attached(&recorder->standby);
+		xp_standby_start_rechecks(&recorder->standby, xp_now_ns());
 	xp_pipeline_start(recorder->pipeline, xp_now_ns());
 	if (*request->command &&
 	    (result = xp_child_exec(&recorder->target.child, *request->command, err)))
@@ -386,10 +391,6 @@ static bool has_ended(struct xp_recorder *recorder, bool signalled)
 static void sample_until_end(struct xp_recorder *recorder, xp_progress_hook *progress)
 {
 	const struct xp_settings *settings = recorder->settings;
-	__attribute__((cleanup(xp_poller_clear))) struct xp_poller poller = {
-		settings, recorder->sources, recorder->live->images,
-		.signal_fd = recorder->target.original.signal_fd
-	};
 	uint64_t now = recorder->flusher.origin_ns, duration_ns = recorder->request->duration_ns;
 	uint64_t end_ns = duration_ns ? now + duration_ns : UINT64_MAX;
 	uint64_t flush_ns = now + settings->flush_ns;
@@ -399,9 +400,10 @@ static void sample_until_end(struct xp_recorder *recorder, xp_progress_hook *pro
 		bool watching = xp_runtimes_poll(recorder->pipeline->runtimes,
 						 settings->runtime_poll_ns);
 		uint64_t recheck_ns = xp_standby_update(&recorder->standby);
-		bool signalled = xp_poller_sleep(
-			&poller, watching ? settings->watching_drain_ns : settings->drain_ns,
-			MIN(MIN(flush_ns, end_ns), recheck_ns));
+		bool signalled = xp_poller_sleep(&recorder->poller,
+						 watching ? settings->watching_drain_ns :
+							    settings->drain_ns,
+						 MIN(MIN(flush_ns, end_ns), recheck_ns));
 
 		if (has_ended(recorder, signalled))
 			return;
@@ -467,17 +469,12 @@ void xp_recorder_close(struct xp_recorder *recorder)
 		return;
 	xp_priority_restore(&recorder->priority);
 	xp_flusher_close(&recorder->flusher);
-	xp_standby_clear(&recorder->standby);
 	g_ptr_array_unref(recorder->sources);
-	xp_attacher_clear(&recorder->attacher);
 	xp_pipeline_free(recorder->pipeline);
 	xp_system_free((struct xp_system *)recorder->live);
 	xp_cache_close(recorder->cache);
 	xp_store_close(recorder->store);
 	xp_close(&recorder->status_fd);
-	g_free((char *)recorder->status.events);
-	xp_plan_clear(&recorder->plan);
 	xp_target_close(&recorder->target);
 	xp_io_set_patience(0);
-	g_free(recorder);
 }

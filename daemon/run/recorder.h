@@ -11,7 +11,7 @@ struct xp_recorder;
 /* Called after each flush, unless it is NULL. */
 typedef void xp_progress_hook(const struct xp_outcome *so_far);
 
-/* Borrows the request. Makes all ready, but runs nothing and changes no profile. */
+/* Once in a process. Borrows the request. Gets ready, but runs nothing and changes no profile. */
 int xp_recorder_open(const struct xp_request *request, struct xp_recorder **result,
 		     struct xp_error *err);
 
@@ -28,6 +28,7 @@ int xp_recorder_wait(struct xp_recorder *recorder);
 /* The command, borrowed, for a caller that will not wait for it. */
 struct xp_child *xp_recorder_child(struct xp_recorder *recorder);
 
+/* Ends its threads, closes its files and undoes its priority. Some memory is left to the exit. */
 void xp_recorder_close(struct xp_recorder *recorder);
 
 #endif

@@ -14,7 +14,7 @@
 #include "daemon/run/pipeline.h"
 #include "daemon/source/perf/sampler.h"
 
-/* Set the first four, and zero the rest. A zeroed struct may be cleared. */
+/* Set the first four, and zero the rest. It lasts until the exit. */
 struct xp_standby {
 	const struct xp_request *request;
 	const struct xp_plan *plan;
@@ -35,11 +35,9 @@ struct xp_standby {
 };
 
 /* Comes once the counters of running processes are enabled. */
-void xp_standby_attached(struct xp_standby *standby);
+void xp_standby_start_rechecks(struct xp_standby *standby, uint64_t now_ns);
 
 /* Follows each drain. Returns when it wants the next, or UINT64_MAX. */
 uint64_t xp_standby_update(struct xp_standby *standby);
-
-void xp_standby_clear(struct xp_standby *standby);
 
 #endif

@@ -406,14 +406,6 @@ int xp_plan_make(const struct xp_request *request, struct xp_unwinder_needs unwi
 	return result;
 }
 
-void xp_plan_clear(struct xp_plan *plan)
-{
-	g_clear_pointer(&plan->metrics, g_array_unref);
-	xp_event_selection_clear(&plan->selection);
-	xp_trial_clear(&plan->trial);
-	g_clear_pointer(&plan->trial.catalog, xp_catalog_close);
-}
-
 struct xp_event *xp_plan_counter(const struct xp_plan *plan, uint32_t event, int cpu)
 {
 	const GArray *counters = plan->selection.events;

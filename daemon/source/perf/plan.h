@@ -26,7 +26,7 @@ struct xp_unwinder_needs {
 	bool frame_pointers; /* the kernel is to follow them in user mode, beside the copy */
 };
 
-/* A zeroed struct may be cleared. */
+/* It lasts until the exit. */
 struct xp_plan {
 	size_t count;
 	struct xp_event_info info[XP_MAX_EVENTS];
@@ -50,7 +50,6 @@ struct xp_plan {
 /* Tries each event, falls back where it may, and says so. */
 int xp_plan_make(const struct xp_request *request, struct xp_unwinder_needs unwinder,
 		 struct xp_plan *plan, struct xp_error *err);
-void xp_plan_clear(struct xp_plan *plan);
 
 /* What to open for an event on one CPU; NULL if that CPU does not have it. */
 struct xp_event *xp_plan_counter(const struct xp_plan *plan, uint32_t event, int cpu);
