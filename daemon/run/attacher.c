@@ -18,7 +18,7 @@ enum {
  */
 static void drop_covered(struct xp_attacher *attacher, GArray *ids)
 {
-	attacher->source->drain(attacher->source, NULL);
+	attacher->source->drain(attacher->source);
 	for (guint i = ids->len; i-- > 0;) {
 		uint32_t id = g_array_index(ids, uint32_t, i);
 

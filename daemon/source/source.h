@@ -5,7 +5,6 @@
 #include <glib.h>
 
 #include "daemon/sample.h"
-#include "libbase/error.h"
 
 enum xp_sample_fate {
 	XP_SAMPLE_TAKEN,
@@ -39,10 +38,10 @@ enum xp_wakeup {
 	XP_WAKE_FOR_MAPPINGS, /* a file should be opened before it goes; this can wait a little */
 };
 
-/* The first member of each source. One that is of the past has only the first three. */
+/* The first member of each source that samples the running system. */
 struct xp_source {
 	/* Passes all that it has to its sink. */
-	int (*drain)(struct xp_source *source, struct xp_error *err);
+	void (*drain)(struct xp_source *source);
 
 	/* Sets the figures of its own events, as of the last counts and drain. */
 	void (*tally)(struct xp_source *source, struct xp_totals *totals);
