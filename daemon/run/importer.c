@@ -120,8 +120,7 @@ static int before_sample(void *user, bool full)
 	return result;
 }
 
-static int open_parts(struct importer *importer, struct xp_path_history *history,
-		      const struct xp_path_history *first_pass)
+static int open_parts(struct importer *importer, struct xp_path_history *history)
 {
 	const struct xp_import *import = importer->import;
 	struct xp_data_reader *reader = import->recording->reader;
@@ -135,8 +134,7 @@ static int open_parts(struct importer *importer, struct xp_path_history *history
 	importer->manifest = xp_data_reader_manifest(reader);
 	importer->account = xp_data_reader_account(reader);
 	importer->boot.recording = import->recording;
-	importer->system = xp_recorded_system_new(&importer->boot, &import->search_paths, history,
-						  first_pass);
+	importer->system = xp_recorded_system_new(&importer->boot, &import->search_paths, history);
 	importer->pipeline = xp_pipeline_new(&xp_record_settings, importer->system);
 	importer->source = (struct xp_import_source){ reader, xp_event_slots_new(reader),
 						      &importer->pipeline->sink, before_sample,
@@ -204,15 +202,14 @@ enum {
 
 /* Returns READ_AGAIN, with nothing stored, if it gave a build ID to a file that was replaced. */
 static int attempt(const struct xp_import *import, struct xp_path_history *path_history,
-		   const struct xp_path_history *first_pass, struct xp_outcome *outcome,
-		   struct xp_error *err)
+		   struct xp_outcome *outcome, struct xp_error *err)
 {
 	struct importer *importer = &(struct importer){ import, .err = err };
-	int result = open_parts(importer, path_history, first_pass);
+	int result = open_parts(importer, path_history);
 
 	if (!result)
 		result = read_all(importer);
-	if (!result && !first_pass && xp_path_history_has_changes(path_history) &&
+	if (!result && !path_history->complete && path_history->has_changes &&
 	    xp_recording_can_rewind(import->recording))
 		result = READ_AGAIN;
 	if (!result)
@@ -229,12 +226,12 @@ static int attempt(const struct xp_import *import, struct xp_path_history *path_
 
 int xp_import_run(const struct xp_import *import, struct xp_outcome *outcome, struct xp_error *err)
 {
-	struct xp_path_history *first = xp_path_history_new(), *second = xp_path_history_new();
-	int result = attempt(import, first, NULL, outcome, err);
+	struct xp_path_history history = { 0 };
+	int result = attempt(import, &history, outcome, err);
 
+	history.complete = true;
 	if (result == READ_AGAIN && !(result = xp_recording_rewind(import->recording, err)))
-		result = attempt(import, second, first, outcome, err);
-	xp_path_history_free(first);
-	xp_path_history_free(second);
+		result = attempt(import, &history, outcome, err);
+	xp_path_history_clear(&history);
 	return result;
 }

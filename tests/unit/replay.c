@@ -12,7 +12,7 @@ struct xp_pipeline *pipeline;
 
 static struct xp_recording recording;
 static struct xp_recorded_boot boot;
-static struct xp_path_history *history;
+static struct xp_path_history history;
 static struct xp_system *recorded;
 
 /* What the batches have told so far, each by its number. */
@@ -44,8 +44,8 @@ void replay_begin(const struct xp_settings *settings, const struct xp_process_re
 
 	ck_assert_int_eq(xp_data_reader_open(&bytes, 0, &recording.reader, NULL), 0);
 	boot = (struct xp_recorded_boot){ .recording = &recording };
-	history = xp_path_history_new();
-	recorded = xp_recorded_system_new(&boot, &nowhere, history, NULL);
+	history = (struct xp_path_history){ 0 };
+	recorded = xp_recorded_system_new(&boot, &nowhere, &history);
 	recorded->processes = processes;
 	pipeline = xp_pipeline_new(settings, recorded);
 	for (size_t i = 0; i < G_N_ELEMENTS(replay_events); i++)
@@ -62,7 +62,7 @@ void replay_end(void)
 {
 	xp_pipeline_free(pipeline);
 	xp_system_free(recorded);
-	xp_path_history_free(history);
+	xp_path_history_clear(&history);
 	xp_data_reader_close(recording.reader);
 	g_ptr_array_unref(images);
 	g_ptr_array_unref(threads);

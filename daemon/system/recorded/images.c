@@ -33,7 +33,6 @@ struct xp_recorded_images {
 	const struct xp_recorded_boot *boot;
 	const struct xp_search_paths *search_paths;
 	struct xp_path_history *path_history;
-	const struct xp_path_history *first_pass;
 	GHashTable *entries;
 	guint trim_at;
 };
@@ -49,10 +48,9 @@ static void entry_free(void *data)
 
 struct xp_recorded_images *xp_recorded_images_new(const struct xp_recorded_boot *boot,
 						  const struct xp_search_paths *search_paths,
-						  struct xp_path_history *path_history,
-						  const struct xp_path_history *first_pass)
+						  struct xp_path_history *path_history)
 {
-	struct xp_recorded_images images = { boot, search_paths, path_history, first_pass,
+	struct xp_recorded_images images = { boot, search_paths, path_history,
 					     .trim_at = IDLE_FILES };
 
 	images.entries = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, entry_free);
@@ -126,12 +124,6 @@ static bool path_held_another(const struct xp_recorded_images *images, struct en
 	       xp_search_paths_is_build(fd, entry->image->build_id);
 }
 
-static bool was_replaced(const struct xp_recorded_images *images,
-			 const struct xp_mapping_record *mapping)
-{
-	return images->first_pass && xp_path_history_has_other(images->first_pass, mapping);
-}
-
 static bool may_have_anothers_id(const struct xp_recorded_images *images, struct entry *entry)
 {
 	const struct xp_mapping_record *mapping = &entry->mapping;
@@ -143,10 +135,10 @@ static bool may_have_anothers_id(const struct xp_recorded_images *images, struct
 	if (images->boot->named_here)
 		fd = xp_file_open_regular(AT_FDCWD, mapping->path);
 	if (fd < 0 || fstat(fd, &status) || !xp_mapped_file_has_device(fd, &status, mapping))
-		return was_replaced(images, mapping);
+		return xp_path_history_was_replaced(images->path_history, mapping);
 	return path_held_another(images, entry, fd, &status) ||
 	       (!xp_recorded_images_is_inode(images->boot, fd, &status, mapping) &&
-		was_replaced(images, mapping));
+		xp_path_history_was_replaced(images->path_history, mapping));
 }
 
 static void refuse(struct xp_image *image, const char *problem)

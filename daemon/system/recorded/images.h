@@ -11,11 +11,10 @@
 
 struct xp_recorded_images;
 
-/* Borrows them all, and fills `path_history`. `first_pass` is an earlier reading's, or NULL. */
+/* Borrows them all, and fills `path_history`. */
 struct xp_recorded_images *xp_recorded_images_new(const struct xp_recorded_boot *boot,
 						  const struct xp_search_paths *search_paths,
-						  struct xp_path_history *path_history,
-						  const struct xp_path_history *first_pass);
+						  struct xp_path_history *path_history);
 void xp_recorded_images_free(struct xp_recorded_images *images);
 
 /* See find_file() in system.h. */

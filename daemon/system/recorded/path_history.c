@@ -1,28 +1,12 @@
 #include "daemon/system/recorded/path_history.h"
 
-#include <glib.h>
-
 struct file {
 	uint64_t inode, generation;
 };
 
-struct xp_path_history {
-	GHashTable *latest; /* a struct file for each place */
-	bool has_changes;
-};
-
-struct xp_path_history *xp_path_history_new(void)
+void xp_path_history_clear(struct xp_path_history *history)
 {
-	struct xp_path_history *history = g_new0(struct xp_path_history, 1);
-
-	history->latest = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
-	return history;
-}
-
-void xp_path_history_free(struct xp_path_history *history)
-{
-	g_hash_table_unref(history->latest);
-	g_free(history);
+	g_clear_pointer(&history->latest, g_hash_table_unref);
 }
 
 /* With the device, since containers have their own files under the same paths. */
@@ -31,8 +15,8 @@ static char *place_of(const struct xp_mapping_record *mapping)
 	return g_strdup_printf("%x %x %s", mapping->major, mapping->minor, mapping->path);
 }
 
-bool xp_path_history_has_other(const struct xp_path_history *history,
-			       const struct xp_mapping_record *mapping)
+static bool has_other(const struct xp_path_history *history,
+		      const struct xp_mapping_record *mapping)
 {
 	g_autofree char *place = place_of(mapping);
 	const struct file *latest = g_hash_table_lookup(history->latest, place);
@@ -47,11 +31,16 @@ void xp_path_history_add(struct xp_path_history *history, const struct xp_mappin
 {
 	struct file file = { mapping->inode, mapping->generation };
 
-	history->has_changes |= xp_path_history_has_other(history, mapping);
+	if (history->complete)
+		return;
+	if (!history->latest)
+		history->latest = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+	history->has_changes |= has_other(history, mapping);
 	g_hash_table_replace(history->latest, place_of(mapping), g_memdup2(&file, sizeof(file)));
 }
 
-bool xp_path_history_has_changes(const struct xp_path_history *history)
+bool xp_path_history_was_replaced(const struct xp_path_history *history,
+				  const struct xp_mapping_record *mapping)
 {
-	return history->has_changes;
+	return history->complete && history->latest && has_other(history, mapping);
 }

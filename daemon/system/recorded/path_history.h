@@ -5,21 +5,24 @@
 #ifndef XP_DAEMON_SYSTEM_RECORDED_PATH_HISTORY_H
 #define XP_DAEMON_SYSTEM_RECORDED_PATH_HISTORY_H
 
+#include <glib.h>
+
 #include "libperf/record.h"
 
-struct xp_path_history;
+/* A zeroed struct is empty. */
+struct xp_path_history {
+	GHashTable *latest; /* the last file under each path; NULL until there is one */
+	bool has_changes;   /* some path has had two files */
+	bool complete;	    /* set it to read the recording a second time; nothing is added then */
+};
 
-struct xp_path_history *xp_path_history_new(void);
-void xp_path_history_free(struct xp_path_history *history);
+void xp_path_history_clear(struct xp_path_history *history);
 
 /* For a mapping that is taken to have the listed ID. */
 void xp_path_history_add(struct xp_path_history *history, const struct xp_mapping_record *mapping);
 
-/* Whether the last file that was added under this mapping's path is another. */
-bool xp_path_history_has_other(const struct xp_path_history *history,
-			       const struct xp_mapping_record *mapping);
-
-/* Whether any path has had two files. */
-bool xp_path_history_has_changes(const struct xp_path_history *history);
+/* Whether it is complete, and the last file under this mapping's path is another. */
+bool xp_path_history_was_replaced(const struct xp_path_history *history,
+				  const struct xp_mapping_record *mapping);
 
 #endif

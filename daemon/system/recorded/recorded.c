@@ -51,13 +51,12 @@ static void free_system(struct xp_system *system)
 
 struct xp_system *xp_recorded_system_new(struct xp_recorded_boot *boot,
 					 const struct xp_search_paths *paths,
-					 struct xp_path_history *history,
-					 const struct xp_path_history *first_pass)
+					 struct xp_path_history *history)
 {
 	struct recorded_system recorded = {
 		{ find_file, kernel_image_at, take_record, open_jit_files, .free = free_system },
 		boot,
-		xp_recorded_images_new(boot, paths, history, first_pass),
+		xp_recorded_images_new(boot, paths, history),
 		xp_recorded_kernel_new(boot, paths),
 	};
 

@@ -7,7 +7,6 @@
 /* Borrows all; see xp_recorded_images_new(). Each record that it takes updates `boot`. */
 struct xp_system *xp_recorded_system_new(struct xp_recorded_boot *boot,
 					 const struct xp_search_paths *paths,
-					 struct xp_path_history *history,
-					 const struct xp_path_history *first_pass);
+					 struct xp_path_history *history);
 
 #endif
