@@ -54,30 +54,16 @@ bool xp_x86_recognize(const struct xp_arch *arch, const struct xp_code_site *sit
 	return true;
 }
 
-/* The length of "call *operand" from its ModRM byte, and the SIB byte that may follow. */
-static int indirect_call_length(const uint8_t *modrm)
-{
-	unsigned mod = *modrm >> 6, base = *modrm & 7;
-	int length = 2;
-
-	if (mod != 3 && base == 4) {
-		base = modrm[1] & 7;
-		length++;
-	}
-	if (mod == 1)
-		return length + 1;
-	return mod == 2 || (mod == 0 && base == 5) ? length + 4 : length;
-}
-
 enum xp_call_kind xp_x86_call_before(const uint8_t *pc, int64_t *distance)
 {
 	uint32_t operand;
 
-	for (int length = 2; length <= 7; length++) {
+	for (unsigned length = 2; length <= 7; length++) {
 		const uint8_t *op = pc - length;
 
+		/* "call *operand" has the same length in 32-bit and 64-bit code. */
 		if (op[0] == 0xff && (op[1] & 0x38) == 0x10 &&
-		    indirect_call_length(op + 1) == length)
+		    xp_x86_decode(&xp_arch_x86_64, op).length == length)
 			return XP_CALL_UNKNOWN;
 	}
 	if (pc[-5] != 0xe8)
