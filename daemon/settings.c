@@ -5,7 +5,8 @@
 const struct xp_settings xp_record_settings = {
 	.default_event = "cycles",
 	.default_hz = 999,
-	.timing = { XP_MS, XP_MS },
+	.slice_ns = XP_MS,
+	.resolution_ns = XP_MS,
 	.max_nodes = 15 << 15,
 	/* With the drain and the write after it, a sample is on disk within twice this. */
 	.flush_ns = 500 * XP_MS,
@@ -24,7 +25,8 @@ const struct xp_settings xp_daemon_settings = {
 	/* Every machine has the clock, so the daemons of a fleet all record the same. */
 	.default_event = "cpu-clock",
 	.default_hz = 99,
-	.timing = { 4 * XP_MS, 100 * XP_MS },
+	.slice_ns = 4 * XP_MS,
+	.resolution_ns = 100 * XP_MS,
 	.max_nodes = 15 << 14,
 	.flush_ns = XP_SECOND,
 	.drain_ns = 500 * XP_MS,

@@ -5,17 +5,12 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-/* How finely rows are timed. */
-struct xp_timing {
-	uint64_t slice_ns;
-	uint64_t resolution_ns; /* whole slices; rows within it are added up */
-};
-
 struct xp_settings {
 	const char *default_event;
 	uint64_t default_hz;
-	struct xp_timing timing;
-	uint32_t max_nodes; /* in a segment's tree of callers, which is most of the memory */
+	uint64_t slice_ns;	/* how finely rows are timed */
+	uint64_t resolution_ns; /* whole slices; rows within it are added up */
+	uint32_t max_nodes;	/* in a segment's tree of callers, which is most of the memory */
 
 	uint64_t flush_ns;
 	uint64_t drain_ns;	    /* the longest sleep */

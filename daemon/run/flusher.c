@@ -9,8 +9,8 @@ int xp_flusher_open(struct xp_flusher *flusher, struct xp_pipeline *pipeline,
 	flusher->segment_ns = xp_retention_segment_ns(setup.max_age_ns);
 	flusher->segment_bytes = xp_retention_segment_bytes(setup.max_bytes);
 	setup.runtimes = pipeline->runtimes;
-	setup.run.slice_ns = setup.settings->timing.slice_ns;
-	setup.run.resolution_ns = setup.settings->timing.resolution_ns;
+	setup.run.slice_ns = setup.settings->slice_ns;
+	setup.run.resolution_ns = setup.settings->resolution_ns;
 	return xp_writer_thread_new(&setup, &flusher->writer_thread, err);
 }
 

@@ -153,7 +153,7 @@ static bool has_generated_code(const struct xp_observation *sample)
 static uint32_t slice_of(const struct xp_aggregate *aggregate, uint64_t time_ns, uint64_t together)
 {
 	uint64_t slice = (time_ns - MIN(time_ns, aggregate->start_ns)) /
-			 aggregate->settings->timing.slice_ns;
+			 aggregate->settings->slice_ns;
 
 	return (uint32_t)MIN(slice - slice % together + together / 2, UINT32_MAX - 1);
 }
@@ -164,7 +164,7 @@ static uint32_t length_of(const struct xp_aggregate *aggregate, const struct xp_
 {
 	uint64_t began_ns = sample->time_ns - MIN(sample->time_ns, sample->length_ns);
 	uint64_t early_ns = aggregate->start_ns - MIN(aggregate->start_ns, began_ns);
-	uint64_t group_ns = together * aggregate->settings->timing.slice_ns;
+	uint64_t group_ns = together * aggregate->settings->slice_ns;
 	uint64_t early = (early_ns / group_ns + (early_ns % group_ns > 0)) * together;
 
 	return (uint32_t)MIN(early + end - slice_of(aggregate, began_ns, together), UINT32_MAX - 1);
@@ -173,8 +173,7 @@ static uint32_t length_of(const struct xp_aggregate *aggregate, const struct xp_
 void xp_aggregate_add(struct xp_aggregate *aggregate, const struct xp_observation *sample)
 {
 	const struct xp_frame *leaf = sample->frames;
-	const struct xp_timing *timing = &aggregate->settings->timing;
-	uint64_t together = timing->resolution_ns / timing->slice_ns;
+	uint64_t together = aggregate->settings->resolution_ns / aggregate->settings->slice_ns;
 	struct xp_row row = {
 		.leaf.offset = leaf->offset,
 		.event = sample->event,
