@@ -75,9 +75,10 @@ static int start_writing(struct importer *importer)
 static int check_writing(struct importer *importer)
 {
 	struct xp_writer_thread *thread = importer->flusher.writer_thread;
-	bool failed = xp_writer_thread_status(thread).failed;
 
 	for (char *warning; (warning = xp_writer_thread_next_warning(thread)); g_free(warning)) {
+		bool failed = xp_writer_thread_status(thread).failed;
+
 		if (!failed)
 			importer->import->notice(warning);
 		else if (!importer->failed)

@@ -53,6 +53,10 @@ struct xp_writer_thread {
 
 static void note_failure(struct xp_writer_thread *thread, const struct xp_error *err)
 {
+	/* First, so that whoever takes the warning sees that it tells of a failure. */
+	g_mutex_lock(&thread->lock);
+	thread->status.failed = true;
+	g_mutex_unlock(&thread->lock);
 	if (!thread->fault) {
 		thread->fault = g_strdup(err->message);
 		g_async_queue_push(
@@ -60,9 +64,6 @@ static void note_failure(struct xp_writer_thread *thread, const struct xp_error 
 			g_strdup_printf("%s; samples are dropped until writing works again",
 					err->message));
 	}
-	g_mutex_lock(&thread->lock);
-	thread->status.failed = true;
-	g_mutex_unlock(&thread->lock);
 }
 
 static void note_success(struct xp_writer_thread *thread)
