@@ -65,16 +65,15 @@ static struct xp_binary *find_binary(struct xp_object *object)
 	const struct xp_image_info *info = &object->info;
 	g_autofree char *key = *info->identity ? g_strdup(info->identity) :
 						 xp_object_key(object, "binary");
-	struct xp_wanted_file wanted = { key, is_intact_copy, info };
-	struct xp_search *search = &object->search;
-	struct xp_binary *binary = xp_search_cache(search, &wanted);
+	struct xp_wanted_file wanted = { &object->search, key, is_intact_copy, info, NULL };
 
+	xp_search_cache(&wanted);
 	wanted.check = has_identity;
-	if (!binary && *info->path == '/' && (*info->identity || *info->build_id))
-		binary = xp_search_rooted(search, &wanted, "%s", info->path);
-	if (!binary)
-		binary = xp_search_debug_dirs(search, &wanted, true, "%s", search->name);
-	return binary ? binary : xp_search_servers(search, &wanted, info->build_id, true);
+	if (*info->path == '/' && (*info->identity || *info->build_id))
+		xp_search_rooted(&wanted, "%s", info->path);
+	xp_search_debug_dirs(&wanted, true, "%s", object->search.name);
+	xp_search_servers(&wanted, info->build_id, true);
+	return wanted.file;
 }
 
 struct xp_object *xp_object_open(const struct xp_profile *profile, uint32_t index,
@@ -188,38 +187,32 @@ static const char *is_its_debug_file(const struct xp_binary *candidate, const vo
 	return facts->needs_dwarf ? "no DWARF" : NULL;
 }
 
-static struct xp_binary *find_by_link(struct xp_object *object, const struct xp_wanted_file *wanted,
-				      const char *link)
+static void find_by_link(struct xp_object *object, struct xp_wanted_file *wanted, const char *link)
 {
 	g_autofree char *dir = g_path_get_dirname(object->info.path);
-	struct xp_search *search = &object->search;
-	struct xp_binary *file = xp_search_debug_dirs(search, wanted, true, "%s", link);
 
-	if (file || *dir != '/')
-		return file;
-	file = xp_search_rooted(search, wanted, "%s/%s", dir, link);
-	if (!file)
-		file = xp_search_rooted(search, wanted, "%s/.debug/%s", dir, link);
-	return file ? file : xp_search_debug_dirs(search, wanted, false, "%s/%s", dir, link);
+	xp_search_debug_dirs(wanted, true, "%s", link);
+	if (*dir != '/')
+		return;
+	xp_search_rooted(wanted, "%s/%s", dir, link);
+	xp_search_rooted(wanted, "%s/.debug/%s", dir, link);
+	xp_search_debug_dirs(wanted, false, "%s/%s", dir, link);
 }
 
-static struct xp_binary *find_here(struct xp_object *object, const struct xp_wanted_file *wanted)
+static void find_here(struct xp_object *object, struct xp_wanted_file *wanted)
 {
 	const struct debug_facts *facts = wanted->facts;
-	struct xp_search *search = &object->search;
-	g_autofree char *usual = g_strconcat(search->name, ".debug", NULL);
-	struct xp_binary *file = xp_search_cache(search, wanted);
+	g_autofree char *usual = g_strconcat(object->search.name, ".debug", NULL);
 
-	if (!file)
-		file = xp_search_build_id(search, wanted, object->binary->build_id);
-	if (!file && *facts->link)
-		file = find_by_link(object, wanted, facts->link);
-	if (file || !*object->binary->build_id)
-		return file;
-	file = xp_search_debug_dirs(search, wanted, true, "%s", search->name);
-	if (!file)
-		file = xp_search_debug_dirs(search, wanted, true, "%s", object->info.path);
-	return file ? file : find_by_link(object, wanted, usual);
+	xp_search_cache(wanted);
+	xp_search_build_id(wanted, object->binary->build_id);
+	if (*facts->link)
+		find_by_link(object, wanted, facts->link);
+	if (!*object->binary->build_id)
+		return;
+	xp_search_debug_dirs(wanted, true, "%s", object->search.name);
+	xp_search_debug_dirs(wanted, true, "%s", object->info.path);
+	find_by_link(object, wanted, usual);
 }
 
 struct xp_binary *xp_object_debug_file(struct xp_object *object, bool fetch)
@@ -227,24 +220,23 @@ struct xp_binary *xp_object_debug_file(struct xp_object *object, bool fetch)
 	bool lines = object->needs_dwarf && !has_dwarf(object->binary);
 	struct debug_facts facts = { .binary = object->binary, .needs_dwarf = lines };
 	g_autofree char *key = xp_object_key(object, "debug");
-	const struct xp_wanted_file wanted = { key, is_its_debug_file, &facts };
-	struct xp_binary *file = NULL;
+	struct xp_wanted_file wanted = { &object->search, key, is_its_debug_file, &facts, NULL };
 
 	fetch |= lines;
 	if (object->debug_file || (object->sought_here && (object->sought_on_servers || !fetch)))
 		return object->debug_file;
 	read_link(&facts);
 	if (!object->sought_here)
-		file = find_here(object, &wanted);
-	if (!file && fetch)
-		file = xp_search_servers(&object->search, &wanted, object->binary->build_id, false);
+		find_here(object, &wanted);
+	if (fetch)
+		xp_search_servers(&wanted, object->binary->build_id, false);
 	facts.needs_dwarf = false;
-	if (!file && lines)
-		file = find_here(object, &wanted);
+	if (lines)
+		find_here(object, &wanted);
 	object->sought_here = true;
 	object->sought_on_servers = fetch;
-	object->debug_path = file ? g_strdup(object->search.found) : NULL;
-	return object->debug_file = file;
+	object->debug_path = wanted.file ? g_strdup(object->search.found) : NULL;
+	return object->debug_file = wanted.file;
 }
 
 struct xp_binary *xp_object_dwarf_file(struct xp_object *object, char **dir)

@@ -59,9 +59,9 @@ static void note(struct xp_search *search, const char *path, const char *outcome
 }
 
 /* Takes over `fd`, which may be an error code. */
-static struct xp_binary *try(struct xp_search *search, const struct xp_wanted_file *wanted,
-			     const char *path, int fd, Elf_Cmd access)
+static void try(struct xp_wanted_file *wanted, const char *path, int fd, Elf_Cmd access)
 {
+	struct xp_search *search = wanted->search;
 	const struct xp_lookup *lookup = &search->profile->lookup;
 	struct xp_binary *binary = xp_search_adopt(fd, access);
 	const char *fault = binary			    ? wanted->check(binary, wanted->facts) :
@@ -73,13 +73,13 @@ static struct xp_binary *try(struct xp_search *search, const struct xp_wanted_fi
 	note(search, path, fault ? fault : "used");
 	if (fault) {
 		xp_search_close(binary);
-		return NULL;
+		return;
 	}
+	wanted->file = binary;
 	g_free(search->found);
 	search->found = g_strdup(path);
 	if (lookup->use && *wanted->key)
 		lookup->use(lookup->user, wanted->key, fd);
-	return binary;
 }
 
 struct opening {
@@ -137,57 +137,53 @@ static int open_in_time(const char *root, const char *inner, const char *path)
 }
 
 /* Read, not mapped: a build may be rewriting it. */
-static struct xp_binary *try_below(struct xp_search *search, const struct xp_wanted_file *wanted,
-				   const char *root, const char *dir, const char *name)
+static void try_below(struct xp_wanted_file *wanted, const char *root, const char *dir,
+		      const char *name)
 {
 	g_autofree char *inner = g_build_filename(dir, name, NULL);
 	g_autofree char *path = g_build_filename(root, inner, NULL);
 
-	return try(search, wanted, path, open_in_time(root, inner, path), ELF_C_READ);
+	if (!wanted->file)
+		try(wanted, path, open_in_time(root, inner, path), ELF_C_READ);
 }
 
-struct xp_binary *xp_search_at(struct xp_search *search, const struct xp_wanted_file *wanted,
-			       const char *format, ...)
+void xp_search_at(struct xp_wanted_file *wanted, const char *format, ...)
 {
 	FORMATTED(path, format);
-	return try_below(search, wanted, "", "", path);
+	try_below(wanted, "", "", path);
 }
 
-static struct xp_binary *try_rooted(struct xp_search *search, const struct xp_wanted_file *wanted,
-				    const char *dir, const char *name)
+static void try_rooted(struct xp_wanted_file *wanted, const char *dir, const char *name)
 {
-	const char *sysroot = search->profile->lookup.sysroot;
-	struct xp_binary *binary = sysroot ? try_below(search, wanted, sysroot, dir, name) : NULL;
+	const char *sysroot = wanted->search->profile->lookup.sysroot;
 
-	return binary ? binary : try_below(search, wanted, "", dir, name);
+	if (sysroot)
+		try_below(wanted, sysroot, dir, name);
+	try_below(wanted, "", dir, name);
 }
 
-struct xp_binary *xp_search_rooted(struct xp_search *search, const struct xp_wanted_file *wanted,
-				   const char *format, ...)
+void xp_search_rooted(struct xp_wanted_file *wanted, const char *format, ...)
 {
 	FORMATTED(path, format);
-	return try_rooted(search, wanted, "", path);
+	try_rooted(wanted, "", path);
 }
 
-struct xp_binary *xp_search_debug_dirs(struct xp_search *search,
-				       const struct xp_wanted_file *wanted, bool given,
-				       const char *format, ...)
+void xp_search_debug_dirs(struct xp_wanted_file *wanted, bool given, const char *format, ...)
 {
-	char *const *dir = search->profile->lookup.debug_dirs;
-	struct xp_binary *binary = NULL;
-
 	FORMATTED(name, format);
-	for (; dir && *dir && !binary; dir++)
-		binary = try_below(search, wanted, "", *dir, name);
-	return binary || given ? binary : try_rooted(search, wanted, SYSTEM_DEBUG_DIR, name);
+	for (char *const *dir = wanted->search->profile->lookup.debug_dirs; dir && *dir; dir++)
+		try_below(wanted, "", *dir, name);
+	if (!given)
+		try_rooted(wanted, SYSTEM_DEBUG_DIR, name);
 }
 
-struct xp_binary *xp_search_cache(struct xp_search *search, const struct xp_wanted_file *wanted)
+void xp_search_cache(struct xp_wanted_file *wanted)
 {
-	int fd = xp_cache_find(search->profile->dir, wanted->key);
+	int fd = wanted->file ? -1 : xp_cache_find(wanted->search->profile->dir, wanted->key);
 
 	/* Entries are never rewritten, so they can be mapped. */
-	return fd < 0 ? NULL : try(search, wanted, "the cache of binaries", fd, ELF_C_READ_MMAP);
+	if (fd >= 0)
+		try(wanted, "the cache of binaries", fd, ELF_C_READ_MMAP);
 }
 
 static bool is_build_id(const char *text)
@@ -195,24 +191,19 @@ static bool is_build_id(const char *text)
 	return strlen(text) >= 4 && !text[strspn(text, "0123456789abcdef")];
 }
 
-struct xp_binary *xp_search_build_id(struct xp_search *search, const struct xp_wanted_file *wanted,
-				     const char *build_id)
+void xp_search_build_id(struct xp_wanted_file *wanted, const char *build_id)
 {
-	return is_build_id(build_id) ?
-		       xp_search_debug_dirs(search, wanted, false, ".build-id/%.2s/%s.debug",
-					    build_id, build_id + 2) :
-		       NULL;
+	if (is_build_id(build_id))
+		xp_search_debug_dirs(wanted, false, ".build-id/%.2s/%s.debug", build_id,
+				     build_id + 2);
 }
 
-struct xp_binary *xp_search_servers(struct xp_search *search, const struct xp_wanted_file *wanted,
-				    const char *build_id, bool executable)
+void xp_search_servers(struct xp_wanted_file *wanted, const char *build_id, bool executable)
 {
-	const struct xp_lookup *lookup = &search->profile->lookup;
+	const struct xp_lookup *lookup = &wanted->search->profile->lookup;
+	enum xp_fetch what = executable ? XP_FETCH_BINARY : XP_FETCH_DEBUG_FILE;
 
-	if (!is_build_id(build_id) || !xp_servers_are_set(lookup))
-		return NULL;
-	return try(search, wanted, "debuginfod",
-		   xp_servers_fetch(lookup, executable ? XP_FETCH_BINARY : XP_FETCH_DEBUG_FILE,
-				    build_id, search->name),
-		   ELF_C_READ);
+	if (!wanted->file && is_build_id(build_id) && xp_servers_are_set(lookup))
+		try(wanted, "debuginfod",
+		    xp_servers_fetch(lookup, what, build_id, wanted->search->name), ELF_C_READ);
 }

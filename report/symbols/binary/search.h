@@ -16,40 +16,38 @@ struct xp_search {
 };
 
 struct xp_wanted_file {
+	struct xp_search *search;
 	const char *key; /* its name in a cache or an archive */
 
 	/* NULL if the file will do, else a static reason. */
 	const char *(*check)(const struct xp_binary *candidate, const void *facts);
 	const void *facts;
+
+	struct xp_binary *file; /* the first that passed, for xp_search_close(); or NULL */
 };
 
 /* A check whose facts are a build ID. */
 const char *xp_search_same_build(const struct xp_binary *candidate, const void *build_id);
 
-/* Each of these gives the file, for xp_search_close(), or NULL. */
+/* Each of these looks for the file, unless it has been found already. */
 
 /* At the path that the format gives. */
-struct xp_binary *xp_search_at(struct xp_search *search, const struct xp_wanted_file *wanted,
-			       const char *format, ...) G_GNUC_PRINTF(3, 4);
+void xp_search_at(struct xp_wanted_file *wanted, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
 /* The same for a path of the recorded machine: below --sysroot, then here. */
-struct xp_binary *xp_search_rooted(struct xp_search *search, const struct xp_wanted_file *wanted,
-				   const char *format, ...) G_GNUC_PRINTF(3, 4);
+void xp_search_rooted(struct xp_wanted_file *wanted, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
 /* The same below each directory of debug files. With `given`, only those of --debug-dir. */
-struct xp_binary *xp_search_debug_dirs(struct xp_search *search,
-				       const struct xp_wanted_file *wanted, bool given,
-				       const char *format, ...) G_GNUC_PRINTF(4, 5);
+void xp_search_debug_dirs(struct xp_wanted_file *wanted, bool given, const char *format, ...)
+	G_GNUC_PRINTF(3, 4);
 
 /* In the caches of binaries, one of which an archive brings. */
-struct xp_binary *xp_search_cache(struct xp_search *search, const struct xp_wanted_file *wanted);
+void xp_search_cache(struct xp_wanted_file *wanted);
 
-struct xp_binary *xp_search_build_id(struct xp_search *search, const struct xp_wanted_file *wanted,
-				     const char *build_id);
+void xp_search_build_id(struct xp_wanted_file *wanted, const char *build_id);
 
 /* From debuginfod, if it may be asked: the binary itself, or its debug file. */
-struct xp_binary *xp_search_servers(struct xp_search *search, const struct xp_wanted_file *wanted,
-				    const char *build_id, bool executable);
+void xp_search_servers(struct xp_wanted_file *wanted, const char *build_id, bool executable);
 
 /* Takes over `fd`, which may be an error code. NULL if it is not ELF. */
 struct xp_binary *xp_search_adopt(int fd, Elf_Cmd access);

@@ -69,45 +69,37 @@ static const char *is_the_kernel(const struct xp_binary *candidate, const void *
 	return "its symbols are not the recorded ones";
 }
 
-static struct xp_binary *find_by_release(struct xp_search *search,
-					 const struct xp_wanted_file *wanted, const char *release)
-{
-	struct xp_binary *file = xp_search_debug_dirs(search, wanted, false, "boot/vmlinux-%s",
-						      release);
-
-	if (!file)
-		file = xp_search_debug_dirs(search, wanted, false, "lib/modules/%s/vmlinux",
-					    release);
-	if (!file)
-		file = xp_search_rooted(search, wanted, "/lib/modules/%s/build/vmlinux", release);
-	return file ? file : xp_search_rooted(search, wanted, "/boot/vmlinux-%s", release);
-}
-
 struct xp_binary *xp_vmlinux_find(struct xp_search *search, const struct xp_profile_image *image,
 				  uint64_t *slide)
 {
 	const struct xp_profile *profile = search->profile;
 	const char *build_id = image->info.build_id, *given = profile->lookup.vmlinux;
 	g_autofree char *key = g_strconcat("vmlinux-", build_id, NULL);
-	const struct xp_wanted_file wanted = { key, is_the_kernel,
-					       &(struct facts){ image, slide } };
-	struct xp_binary *file = given ? xp_search_at(search, &wanted, "%s", given) : NULL;
+	struct xp_wanted_file wanted = { search, key, is_the_kernel,
+					 &(struct facts){ image, slide }, NULL };
 
-	if (given && !file && profile->lookup.say) {
+	if (given)
+		xp_search_at(&wanted, "%s", given);
+	if (given && !wanted.file && profile->lookup.say) {
 		const struct xp_attempt *last = search->attempts->pdata[search->attempts->len - 1];
 		g_autofree char *message = g_strdup_printf(
 			"%s is not used for the recorded kernel: %s", given, last->outcome);
 
 		profile->lookup.say(message, false);
 	}
-	if (!file)
-		file = xp_search_cache(search, &wanted);
-	if (file || !*build_id || !image->symbols)
-		return file;
-	file = xp_search_build_id(search, &wanted, build_id);
-	if (!file)
-		file = xp_search_debug_dirs(search, &wanted, true, "vmlinux");
-	for (guint i = 0; !file && i < profile->runs->len; i++)
-		file = find_by_release(search, &wanted, XP_RUN(profile, i)->kernel);
-	return file ? file : xp_search_servers(search, &wanted, build_id, false);
+	xp_search_cache(&wanted);
+	if (!*build_id || !image->symbols)
+		return wanted.file;
+	xp_search_build_id(&wanted, build_id);
+	xp_search_debug_dirs(&wanted, true, "vmlinux");
+	for (guint i = 0; i < profile->runs->len; i++) {
+		const char *release = XP_RUN(profile, i)->kernel;
+
+		xp_search_debug_dirs(&wanted, false, "boot/vmlinux-%s", release);
+		xp_search_debug_dirs(&wanted, false, "lib/modules/%s/vmlinux", release);
+		xp_search_rooted(&wanted, "/lib/modules/%s/build/vmlinux", release);
+		xp_search_rooted(&wanted, "/boot/vmlinux-%s", release);
+	}
+	xp_search_servers(&wanted, build_id, false);
+	return wanted.file;
 }

@@ -120,21 +120,18 @@ static struct xp_binary *find_single(struct xp_split *split, Dwarf_Die *skeleton
 	const char *compile_dir = attribute_text(skeleton, DW_AT_comp_dir);
 	g_autofree char *key = g_strdup_printf("dwo-%016" PRIx64, split->id);
 	g_autofree char *beside = g_path_get_dirname(split->object->info.path), *base = NULL;
-	const struct xp_wanted_file wanted = { key, has_the_unit, split };
-	struct xp_search *search = &split->object->search;
-	struct xp_binary *file = xp_search_cache(search, &wanted);
+	struct xp_wanted_file wanted = { &split->object->search, key, has_the_unit, split, NULL };
 
+	xp_search_cache(&wanted);
 	name = name ? name : attribute_text(skeleton, DW_AT_GNU_dwo_name);
-	if (file || !name)
-		return file;
+	if (!name)
+		return wanted.file;
 	base = g_path_get_basename(name);
-	file = xp_search_rooted(search, &wanted, "%s/%s",
-				*name != '/' && compile_dir ? compile_dir : "", name);
-	if (!file)
-		file = xp_search_rooted(search, &wanted, "%s/%s", beside, base);
-	if (!file)
-		file = xp_search_debug_dirs(search, &wanted, true, "%s", name);
-	return file ? file : xp_search_debug_dirs(search, &wanted, true, "%s", base);
+	xp_search_rooted(&wanted, "%s/%s", *name != '/' && compile_dir ? compile_dir : "", name);
+	xp_search_rooted(&wanted, "%s/%s", beside, base);
+	xp_search_debug_dirs(&wanted, true, "%s", name);
+	xp_search_debug_dirs(&wanted, true, "%s", base);
+	return wanted.file;
 }
 
 /* Narrows the package's sections to the unit's own parts, which libdw then takes for a .dwo. */
@@ -191,24 +188,18 @@ static const char *is_its_package(const struct xp_binary *candidate, const void 
 static bool find_in_package(struct xp_split *split)
 {
 	g_autofree char *key = xp_object_key(split->object, "dwp");
-	const struct xp_wanted_file wanted = { key, is_its_package, split };
-	struct xp_search *search = &split->object->search;
-	struct xp_binary *file;
+	struct xp_wanted_file wanted = { &split->object->search, key, is_its_package, split, NULL };
 
 	if (split->package.binary)
 		return choose_from_package(split, split->package.binary);
 	if (split->sought_package)
 		return false;
-	file = xp_search_cache(search, &wanted);
-	if (!file)
-		file = xp_search_rooted(search, &wanted, "%s.dwp", split->object->info.path);
-	if (!file)
-		file = xp_search_debug_dirs(search, &wanted, true, "%s.dwp", search->name);
-	if (!file)
-		file = xp_search_debug_dirs(search, &wanted, false, "%s.dwp",
-					    split->object->info.path);
-	split->package.binary = file;
-	return file;
+	xp_search_cache(&wanted);
+	xp_search_rooted(&wanted, "%s.dwp", split->object->info.path);
+	xp_search_debug_dirs(&wanted, true, "%s.dwp", split->object->search.name);
+	xp_search_debug_dirs(&wanted, false, "%s.dwp", split->object->info.path);
+	split->package.binary = wanted.file;
+	return wanted.file;
 }
 
 bool xp_split_find(struct xp_split *split, Dwarf_Die *skeleton, Dwarf_Die *root,

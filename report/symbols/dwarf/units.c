@@ -66,19 +66,16 @@ static struct xp_binary *find_shared(struct xp_search *search, struct xp_cursor 
 					     xp_build_id_text(link.at, xp_cursor_left(&link));
 	g_autofree char *key = g_strconcat("dwz-", build_id, NULL),
 			*base = g_path_get_basename(path);
-	const struct xp_wanted_file wanted = { key, is_sup ? has_checksum : xp_search_same_build,
-					       build_id };
+	struct xp_wanted_file wanted = { search, key, is_sup ? has_checksum : xp_search_same_build,
+					 build_id, NULL };
 	const char *tail = strstr(path, "/.dwz/");
-	struct xp_binary *file = xp_search_cache(search, &wanted);
 
-	if (!file)
-		file = xp_search_rooted(search, &wanted, "%s/%s", *path == '/' ? "" : dir,
-					path + (*path == '/'));
-	if (!file)
-		file = xp_search_build_id(search, &wanted, build_id);
-	if (!file)
-		file = xp_search_debug_dirs(search, &wanted, !tail, "%s", tail ? tail : base);
-	return file ? file : xp_search_servers(search, &wanted, build_id, false);
+	xp_search_cache(&wanted);
+	xp_search_rooted(&wanted, "%s/%s", *path == '/' ? "" : dir, path + (*path == '/'));
+	xp_search_build_id(&wanted, build_id);
+	xp_search_debug_dirs(&wanted, !tail, "%s", tail ? tail : base);
+	xp_search_servers(&wanted, build_id, false);
+	return wanted.file;
 }
 
 static uint64_t code_start_of(const struct xp_binary *binary)
