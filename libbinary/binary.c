@@ -88,6 +88,7 @@ struct xp_binary *xp_binary_new(int fd, Elf_Cmd access)
 	binary->fd = fd;
 	binary->elf = has_extended_sections(fd) ? NULL : elf_begin(fd, access, NULL);
 	binary->loads = g_array_new(FALSE, FALSE, sizeof(GElf_Phdr));
+	binary->buffers = g_ptr_array_new_with_free_func(g_free);
 	if (!binary->elf || !gelf_getehdr(binary->elf, &binary->header) ||
 	    !has_modest_tables(binary))
 		return NULL;
@@ -116,6 +117,7 @@ void xp_binary_free(struct xp_binary *binary)
 		return;
 	elf_end(binary->elf);
 	g_array_unref(binary->loads);
+	g_ptr_array_unref(binary->buffers);
 	g_free(binary->build_id);
 	g_free(binary);
 }

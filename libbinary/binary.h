@@ -11,8 +11,9 @@ typedef struct xp_binary {
 	int fd;
 	Elf *elf;
 	GElf_Ehdr header;
-	GArray *loads;	/* the GElf_Phdr of each PT_LOAD */
-	char *build_id; /* hex, or "" */
+	GArray *loads;	    /* the GElf_Phdr of each PT_LOAD */
+	char *build_id;	    /* hex, or "" */
+	GPtrArray *buffers; /* that `elf` was made to point into; freed with it */
 	/* If not NULL, xp_binary_read() reads only what is in memory, and else sets this. */
 	bool *would_wait;
 } xp_binary_t;

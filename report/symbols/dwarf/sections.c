@@ -24,8 +24,8 @@ static void set_bytes(Elf_Scn *section, const void *bytes, size_t size)
 	}
 }
 
-/* libelf can do this itself only from 0.189. Returns the bytes, or NULL. */
-static void *decompress_zstd(const struct xp_binary *binary, Elf_Scn *section, uint64_t size)
+/* libelf can do this itself only from 0.189. */
+static bool decompress_zstd(const struct xp_binary *binary, Elf_Scn *section, uint64_t size)
 {
 	size_t skip = gelf_fsize(binary->elf, ELF_T_CHDR, 1, EV_CURRENT);
 	const Elf_Data *packed = elf_rawdata(section, NULL);
@@ -34,25 +34,22 @@ static void *decompress_zstd(const struct xp_binary *binary, Elf_Scn *section, u
 	if (!bytes || !packed ||
 	    ZSTD_decompress(bytes, size, (const char *)packed->d_buf + skip,
 			    packed->d_size - skip) != size)
-		return NULL;
+		return false;
 	set_bytes(section, bytes, size);
-	return g_steal_pointer(&bytes);
+	g_ptr_array_add(binary->buffers, g_steal_pointer(&bytes));
+	return true;
 }
 
-static bool decompress(const struct xp_binary *binary, Elf_Scn *section, GElf_Shdr *header,
-		       GPtrArray *buffers)
+static bool decompress(const struct xp_binary *binary, Elf_Scn *section, GElf_Shdr *header)
 {
 	GElf_Chdr packed;
-	void *bytes;
 
 	if (!gelf_getchdr(section, &packed))
 		return false;
 	if (packed.ch_type != ELFCOMPRESS_ZSTD)
 		return elf_compress(section, 0, 0) > 0;
-	bytes = decompress_zstd(binary, section, packed.ch_size);
-	if (!bytes)
+	if (!decompress_zstd(binary, section, packed.ch_size))
 		return false;
-	g_ptr_array_add(buffers, bytes);
 	header->sh_flags &= ~(GElf_Xword)SHF_COMPRESSED;
 	return gelf_update_shdr(section, header);
 }
@@ -76,9 +73,8 @@ static bool is_needed(const char *name)
 	return g_strv_contains(needed, plain);
 }
 
-GPtrArray *xp_sections_prepare(const struct xp_binary *binary)
+void xp_sections_prepare(const struct xp_binary *binary)
 {
-	GPtrArray *buffers = g_ptr_array_new_with_free_func(g_free);
 	GElf_Shdr header;
 
 	for (Elf_Scn *section = NULL; (section = elf_nextscn(binary->elf, section));) {
@@ -97,11 +93,10 @@ GPtrArray *xp_sections_prepare(const struct xp_binary *binary)
 		if (usable && old_style)
 			elf_compress_gnu(section, 0, 0);
 		else if (usable && (header.sh_flags & SHF_COMPRESSED))
-			usable = decompress(binary, section, &header, buffers);
+			usable = decompress(binary, section, &header);
 		if (!usable)
 			xp_sections_hide(section);
 	}
-	return buffers;
 }
 
 static Elf_Scn *find(const struct xp_binary *binary, const char *name)

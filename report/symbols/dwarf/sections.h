@@ -7,9 +7,9 @@
 
 /*
  * Decompresses the sections that lines and inlined calls need, and hides the others, which libdw
- * would read too. Returns what must outlive all use of the file's DWARF.
+ * would read too.
  */
-GPtrArray *xp_sections_prepare(const struct xp_binary *binary);
+void xp_sections_prepare(const struct xp_binary *binary);
 
 /* `name` is as in ".debug_line". Empty if it is absent. */
 struct xp_cursor xp_sections_bytes(const struct xp_binary *binary, const char *name);

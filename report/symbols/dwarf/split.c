@@ -11,16 +11,11 @@ static const char *const part_names[] = { [DW_SECT_INFO] = ".debug_info.dwo",
 					  [DW_SECT_STR_OFFSETS] = ".debug_str_offsets.dwo",
 					  [DW_SECT_RNGLISTS] = ".debug_rnglists.dwo" };
 
-struct file {
-	struct xp_binary *binary;
-	GPtrArray *buffers;
-};
-
 struct xp_split {
 	struct xp_object *object;
 	const struct xp_binary *skeletons;
 	bool sought_package;
-	struct file package, single;
+	struct xp_binary *package, *single;
 	struct xp_cursor index, parts[G_N_ELEMENTS(part_names)]; /* of the package */
 	Dwarf *dwarf;
 
@@ -38,19 +33,13 @@ struct xp_split *xp_split_new(struct xp_object *object, const struct xp_binary *
 	return split;
 }
 
-static void file_clear(struct file *file)
-{
-	g_clear_pointer(&file->binary, xp_search_close);
-	g_clear_pointer(&file->buffers, g_ptr_array_unref);
-}
-
 void xp_split_free(struct xp_split *split)
 {
 	if (!split)
 		return;
 	dwarf_end(split->dwarf);
-	file_clear(&split->single);
-	file_clear(&split->package);
+	xp_search_close(split->single);
+	xp_search_close(split->package);
 	g_free(split);
 }
 
@@ -97,14 +86,9 @@ static void hide_other_units(const struct xp_binary *binary)
 
 static const char *has_the_unit(const struct xp_binary *candidate, const void *facts)
 {
-	struct xp_split *split = (struct xp_split *)facts;
-
 	hide_other_units(candidate);
-	split->single.buffers = xp_sections_prepare(candidate);
-	if (open_unit(split, candidate))
-		return NULL;
-	file_clear(&split->single);
-	return "another build";
+	xp_sections_prepare(candidate);
+	return open_unit((struct xp_split *)facts, candidate) ? NULL : "another build";
 }
 
 static const char *attribute_text(Dwarf_Die *die, unsigned name)
@@ -173,16 +157,13 @@ static const char *is_its_package(const struct xp_binary *candidate, const void 
 	struct xp_split *split = (struct xp_split *)facts;
 	GElf_Shdr header;
 
-	split->package.buffers = xp_sections_prepare(candidate);
+	xp_sections_prepare(candidate);
 	split->index = xp_sections_bytes(candidate, ".debug_cu_index");
 	xp_sections_hide(xp_binary_section(candidate, ".debug_cu_index", &header));
 	for (size_t i = 0; i < G_N_ELEMENTS(part_names); i++)
 		if (part_names[i])
 			split->parts[i] = xp_sections_bytes(candidate, part_names[i]);
-	if (choose_from_package(split, candidate))
-		return NULL;
-	file_clear(&split->package);
-	return "another build";
+	return choose_from_package(split, candidate) ? NULL : "another build";
 }
 
 static bool find_in_package(struct xp_split *split)
@@ -190,15 +171,15 @@ static bool find_in_package(struct xp_split *split)
 	g_autofree char *key = xp_object_key(split->object, "dwp");
 	struct xp_wanted_file wanted = { &split->object->search, key, is_its_package, split, NULL };
 
-	if (split->package.binary)
-		return choose_from_package(split, split->package.binary);
+	if (split->package)
+		return choose_from_package(split, split->package);
 	if (split->sought_package)
 		return false;
 	xp_search_cache(&wanted);
 	xp_search_rooted(&wanted, "%s.dwp", split->object->info.path);
 	xp_search_debug_dirs(&wanted, true, "%s.dwp", split->object->search.name);
 	xp_search_debug_dirs(&wanted, false, "%s.dwp", split->object->info.path);
-	split->package.binary = wanted.file;
+	split->package = wanted.file;
 	return wanted.file;
 }
 
@@ -206,18 +187,18 @@ bool xp_split_find(struct xp_split *split, Dwarf_Die *skeleton, Dwarf_Die *root,
 		   struct xp_split_ranges *ranges)
 {
 	g_clear_pointer(&split->dwarf, dwarf_end);
-	file_clear(&split->single);
+	g_clear_pointer(&split->single, xp_search_close);
 	if (dwarf_cu_info(skeleton->cu, NULL, NULL, NULL, NULL, &split->id, NULL, NULL))
 		return false;
 	if (!find_in_package(split)) {
-		split->single.binary = find_single(split, skeleton);
+		split->single = find_single(split, skeleton);
 		/* Until some unit is found, a package may only have lacked this one. */
-		split->sought_package |= split->single.binary != NULL;
+		split->sought_package |= split->single != NULL;
 	}
 	if (!split->dwarf)
 		return false;
 	*root = split->root;
 	xp_split_ranges_init(ranges, split->skeletons, skeleton,
-			     split->single.binary ? split->single.binary : split->package.binary);
+			     split->single ? split->single : split->package);
 	return true;
 }

@@ -9,14 +9,9 @@
 #include "report/symbols/dwarf/sections.h"
 #include "report/symbols/dwarf/split.h"
 
-struct file {
-	const struct xp_binary *binary;
-	GPtrArray *buffers;
-	Dwarf *dwarf;
-};
-
 struct xp_units {
-	struct file main, shared; /* the second holds what dwz found common to several */
+	Dwarf *main, *shared; /* the second holds what dwz found common to several */
+	struct xp_binary *shared_file;
 	bool lacks_shared;
 	struct xp_split *split;
 	struct xp_line_sections lines;
@@ -25,17 +20,10 @@ struct xp_units {
 	GArray *ranges; /* struct xp_range, whose rank is the index of a root */
 };
 
-static void file_open(struct file *file, const struct xp_binary *binary)
+static Dwarf *open_dwarf(const struct xp_binary *binary)
 {
-	file->binary = binary;
-	file->buffers = xp_sections_prepare(binary);
-	file->dwarf = dwarf_begin_elf(binary->elf, DWARF_C_READ, NULL);
-}
-
-static void file_clear(struct file *file)
-{
-	dwarf_end(file->dwarf);
-	g_clear_pointer(&file->buffers, g_ptr_array_unref);
+	xp_sections_prepare(binary);
+	return dwarf_begin_elf(binary->elf, DWARF_C_READ, NULL);
 }
 
 /* A .debug_sup section, less its version, as a path and a checksum. */
@@ -97,7 +85,7 @@ static void list_units(struct xp_units *units)
 	Dwarf_Die root;
 	uint8_t type;
 
-	while (!dwarf_get_units(units->main.dwarf, unit, &unit, NULL, &type, &root, NULL)) {
+	while (!dwarf_get_units(units->main, unit, &unit, NULL, &type, &root, NULL)) {
 		if (type != DW_UT_compile && type != DW_UT_skeleton)
 			continue;
 		for (ptrdiff_t at = 0; (at = dwarf_ranges(&root, at, &base, &start, &end)) > 0;)
@@ -113,7 +101,7 @@ static void list_units(struct xp_units *units)
 struct xp_units *xp_units_open(struct xp_object *object)
 {
 	g_autofree char *dir = NULL;
-	const struct xp_binary *binary = xp_object_dwarf_file(object, &dir), *shared = NULL;
+	const struct xp_binary *binary = xp_object_dwarf_file(object, &dir);
 	struct xp_units *units;
 	struct xp_cursor link;
 	bool is_sup;
@@ -129,14 +117,15 @@ struct xp_units *xp_units_open(struct xp_object *object)
 	is_sup = xp_cursor_left(&link);
 	if (!is_sup)
 		link = xp_sections_bytes(binary, ".gnu_debugaltlink");
-	file_open(&units->main, binary);
-	if (xp_cursor_left(&link) && (shared = find_shared(&object->search, link, is_sup, dir)))
-		file_open(&units->shared, shared);
-	units->lacks_shared = xp_cursor_left(&link) && !units->shared.dwarf;
-	if (!units->main.dwarf)
+	units->main = open_dwarf(binary);
+	if (xp_cursor_left(&link))
+		units->shared_file = find_shared(&object->search, link, is_sup, dir);
+	units->shared = units->shared_file ? open_dwarf(units->shared_file) : NULL;
+	units->lacks_shared = xp_cursor_left(&link) && !units->shared;
+	if (!units->main)
 		return units;
-	if (units->shared.dwarf)
-		dwarf_setalt(units->main.dwarf, units->shared.dwarf);
+	if (units->shared)
+		dwarf_setalt(units->main, units->shared);
 	units->lines = (struct xp_line_sections){ xp_sections_bytes(binary, ".debug_line"),
 						  xp_sections_bytes(binary, ".debug_line_str"),
 						  xp_sections_bytes(binary, ".debug_str"),
@@ -150,9 +139,9 @@ void xp_units_close(struct xp_units *units)
 	if (!units)
 		return;
 	xp_split_free(units->split);
-	file_clear(&units->main);
-	file_clear(&units->shared);
-	xp_search_close((struct xp_binary *)units->shared.binary);
+	dwarf_end(units->main);
+	dwarf_end(units->shared);
+	xp_search_close(units->shared_file);
 	g_array_unref(units->roots);
 	g_array_unref(units->ranges);
 	g_free(units);
@@ -240,7 +229,7 @@ void xp_units_find(struct xp_units *units, const uint64_t *sorted, size_t count,
 			origins->innermost[pairs[i].b] = innermost[i];
 	}
 	origins->problem = part.problem;
-	if (!units->main.dwarf)
+	if (!units->main)
 		origins->problem = "its DWARF is damaged";
 	else if (units->lacks_shared)
 		origins->problem = "part of its DWARF is in a dwz file, which was not found";
