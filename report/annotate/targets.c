@@ -20,23 +20,16 @@ static bool is_code(const struct xp_binary *binary, uint64_t address)
 static struct xp_got_slot *follow(const struct xp_binary *binary, const GArray *instructions)
 {
 	struct xp_got_slot *leads = g_new0(struct xp_got_slot, instructions->len);
-	g_autoptr(GArray) slots = g_array_new(FALSE, FALSE, sizeof(struct xp_got_slot));
 
 	for (guint i = 0; i < instructions->len; i++) {
 		const struct xp_instruction *instruction = XP_AT(instructions, xp_instruction, i);
 
-		if (is_code(binary, instruction->target)) {
+		if (is_code(binary, instruction->target))
 			leads[i].target = instruction->target;
-		} else if (instruction->target && (strstr(instruction->text, "call") ||
-						   strstr(instruction->text, "jmp"))) {
+		else if (strstr(instruction->text, "call") || strstr(instruction->text, "jmp"))
 			leads[i].address = instruction->target;
-			g_array_append_val(slots, leads[i]);
-		}
 	}
-	xp_plt_read_slots(binary, (struct xp_got_slot *)(void *)slots->data, slots->len);
-	for (guint i = 0, next = 0; i < instructions->len; i++)
-		if (leads[i].address)
-			leads[i] = *XP_AT(slots, xp_got_slot, next++);
+	xp_plt_read_slots(binary, NULL, leads, instructions->len);
 	return leads;
 }
 

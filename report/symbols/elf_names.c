@@ -143,7 +143,7 @@ void xp_elf_names(struct xp_object *object, const uint64_t *elf_vaddrs, size_t c
 {
 	const struct xp_binary *binary = object->binary, *debug_file = NULL;
 	struct naming naming = { .binary = binary };
-	struct xp_symtab *own = xp_symtab_open(binary), *separate = NULL;
+	struct bfd *own = xp_symtab_open(binary), *separate = NULL;
 	struct xp_binary *mini = NULL;
 	const char *last_name = NULL;
 	guint next_alias = 0;
@@ -151,7 +151,7 @@ void xp_elf_names(struct xp_object *object, const uint64_t *elf_vaddrs, size_t c
 	xp_matches_init(&naming.symbols, elf_vaddrs, count);
 	xp_matches_init(&naming.bounds, elf_vaddrs, count);
 	naming.symbols.outranked = g_array_new(FALSE, FALSE, sizeof(struct xp_range));
-	naming.all_symbols = own && xp_symtab_offer(own, SHT_SYMTAB, &naming.symbols);
+	naming.all_symbols = own && xp_symtab_offer(binary, own, SHT_SYMTAB, &naming.symbols);
 	if (!xp_matches_all_held(&naming.symbols)) {
 		debug_file = xp_object_debug_file(object, !naming.all_symbols);
 		if (!debug_file)
@@ -159,10 +159,10 @@ void xp_elf_names(struct xp_object *object, const uint64_t *elf_vaddrs, size_t c
 	}
 	/* MiniDebugInfo leaves out what is exported, and all but functions. */
 	if (debug_file && (separate = xp_symtab_open(debug_file)))
-		naming.all_symbols |= xp_symtab_offer(separate, SHT_SYMTAB, &naming.symbols) &&
-				      !mini;
+		naming.all_symbols |=
+			xp_symtab_offer(debug_file, separate, SHT_SYMTAB, &naming.symbols) && !mini;
 	if (own && (mini || !xp_matches_all_held(&naming.symbols)))
-		xp_symtab_offer(own, SHT_DYNSYM, &naming.symbols);
+		xp_symtab_offer(binary, own, SHT_DYNSYM, &naming.symbols);
 	xp_plt_offer(binary, debug_file, strings, &naming.symbols);
 	if (!xp_matches_all_held(&naming.symbols))
 		offer_go_functions(binary, strings, &naming.symbols);

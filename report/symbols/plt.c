@@ -14,13 +14,6 @@ enum {
 
 static const char whole_plt[] = "[plt]";
 
-struct stub {
-	uint64_t slot; /* the GOT entry that it jumps through; first, as the key */
-	uint64_t start;
-	const char *target;
-	uint64_t addend; /* of a relocation without a symbol */
-};
-
 static bool skip(struct xp_cursor *code, const char *opcode, size_t operand_bytes)
 {
 	size_t length = strlen(opcode);
@@ -79,9 +72,9 @@ static uint64_t aarch64_slot(uint64_t start, struct xp_cursor code)
 	       (uint64_t)(ldr >> 10 & 0xfff) * 8;
 }
 
-/* Looks back from `address` for the start of its stub. */
-static bool find_stub(const struct xp_binary *binary, const GElf_Shdr *section, uint64_t address,
-		      struct stub *stub)
+/* Looks back from `address` for the start of its stub. Returns that stub's GOT entry, or 0. */
+static uint64_t find_stub(const struct xp_binary *binary, const GElf_Shdr *section,
+			  uint64_t address, uint64_t *start)
 {
 	unsigned machine = binary->header.e_machine;
 	uint64_t step = machine == EM_AARCH64 ? 4 : X86_ALIGNMENT,
@@ -91,19 +84,21 @@ static bool find_stub(const struct xp_binary *binary, const GElf_Shdr *section, 
 	const struct xp_cursor code = xp_cursor_over(bytes, sizeof(bytes));
 
 	for (uint64_t back = into % step; back <= into && back < reach; back += step) {
-		*stub = (struct stub){ .start = address - back };
-		xp_binary_read(binary, stub->start, 0, bytes, sizeof(bytes));
+		uint64_t slot = 0;
+
+		*start = address - back;
+		xp_binary_read(binary, *start, 0, bytes, sizeof(bytes));
 		if (machine == EM_AARCH64)
-			stub->slot = aarch64_slot(stub->start, code);
+			slot = aarch64_slot(*start, code);
 		else if (machine == EM_X86_64 || machine == EM_386)
-			stub->slot = x86_slot(binary, stub->start, code);
-		if (!stub->slot)
+			slot = x86_slot(binary, *start, code);
+		if (!slot)
 			continue;
-		xp_binary_read(binary, stub->start, 4, bytes, 4);
-		stub->start -= machine == EM_AARCH64 && !memcmp(bytes, AARCH64_BTI, 4) ? 4 : 0;
-		return true;
+		xp_binary_read(binary, *start, 4, bytes, 4);
+		*start -= machine == EM_AARCH64 && !memcmp(bytes, AARCH64_BTI, 4) ? 4 : 0;
+		return slot;
 	}
-	return false;
+	return 0;
 }
 
 /* The plainest name of the indirect function whose resolver is at `resolver`. */
@@ -168,9 +163,9 @@ static bool get_relocation(Elf_Data *data, uint32_t type, int index, GElf_Rela *
 
 /* From the last section: the PLT's own small table follows the large one. */
 static void find_targets(const struct xp_binary *binary, const struct xp_binary *debug_file,
-			 GHashTable *stubs)
+			 GHashTable *slots)
 {
-	guint left = g_hash_table_size(stubs);
+	guint left = g_hash_table_size(slots);
 	size_t index = 0;
 
 	elf_getshdrnum(binary->elf, &index);
@@ -185,11 +180,11 @@ static void find_targets(const struct xp_binary *binary, const struct xp_binary 
 		    !(data = elf_getdata(section, NULL)))
 			continue;
 		for (int i = 0; left && get_relocation(data, table.sh_type, i, &relocation); i++) {
-			struct stub *stub = g_hash_table_lookup(stubs, &relocation.r_offset);
+			struct xp_got_slot *slot = g_hash_table_lookup(slots, &relocation.r_offset);
 
-			if (stub && !stub->target) {
-				stub->target = target_of(binary, debug_file, &table, &relocation);
-				stub->addend = GELF_R_SYM(relocation.r_info) ?
+			if (slot && !slot->symbol) {
+				slot->symbol = target_of(binary, debug_file, &table, &relocation);
+				slot->target = GELF_R_SYM(relocation.r_info) ?
 						       0 :
 						       (uint64_t)relocation.r_addend;
 				left--;
@@ -198,30 +193,40 @@ static void find_targets(const struct xp_binary *binary, const struct xp_binary 
 	}
 }
 
-static void offer_stub(const struct stub *stub, uint64_t end, GStringChunk *strings,
+void xp_plt_read_slots(const struct xp_binary *binary, const struct xp_binary *debug_file,
+		       struct xp_got_slot *slots, size_t count)
+{
+	/* One slot for each address, which is its first member. */
+	g_autoptr(GHashTable) distinct = g_hash_table_new(g_int64_hash, g_int64_equal);
+
+	for (size_t i = 0; i < count; i++)
+		if (slots[i].address)
+			g_hash_table_add(distinct, &slots[i]);
+	find_targets(binary, debug_file, distinct);
+	for (size_t i = 0; i < count; i++)
+		if (slots[i].address)
+			slots[i] = *(struct xp_got_slot *)g_hash_table_lookup(distinct, &slots[i]);
+}
+
+static void offer_stub(const char *symbol, uint64_t start, uint64_t end, GStringChunk *strings,
 		       struct xp_matches *matches)
 {
-	g_autofree char *name = g_strdup_printf("%.*s@plt", (int)strcspn(stub->target, "@"),
-						stub->target);
+	g_autofree char *name = g_strdup_printf("%.*s@plt", (int)strcspn(symbol, "@"), symbol);
+	const char *kept = g_string_chunk_insert_const(strings, name);
 
-	xp_matches_offer(matches,
-			 (struct xp_range){ .start = stub->start,
-					    .size = end - stub->start,
-					    .name = g_string_chunk_insert_const(strings, name) });
+	xp_matches_offer(matches, (struct xp_range){ start, end - start, .name = kept });
 }
 
 void xp_plt_offer(const struct xp_binary *binary, const struct xp_binary *debug_file,
 		  GStringChunk *strings, struct xp_matches *matches)
 {
-	g_autoptr(GHashTable)
-		stubs = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
-	g_autofree struct stub **stub_at = g_new0(struct stub *, matches->count);
+	g_autofree struct xp_got_slot *slots = g_new0(struct xp_got_slot, matches->count);
+	g_autofree uint64_t *starts = g_new0(uint64_t, matches->count);
 	GElf_Shdr section = { 0 };
 	bool in_plt = false;
 
 	for (size_t i = 0; i < matches->count; i++) {
 		uint64_t address = matches->addresses[i];
-		struct stub stub;
 
 		if (xp_matches_holding(matches, i)->found &&
 		    xp_matches_holding(matches, i)->name != whole_plt)
@@ -234,31 +239,12 @@ void xp_plt_offer(const struct xp_binary *binary, const struct xp_binary *debug_
 								  section.sh_addr, section.sh_size,
 								  whole_plt, .rank = UINT32_MAX });
 		}
-		if (!in_plt || !find_stub(binary, &section, address, &stub))
-			continue;
-		if (!g_hash_table_contains(stubs, &stub))
-			g_hash_table_add(stubs, g_memdup2(&stub, sizeof(stub)));
-		stub_at[i] = g_hash_table_lookup(stubs, &stub);
+		if (in_plt)
+			slots[i].address = find_stub(binary, &section, address, &starts[i]);
 	}
-	find_targets(binary, debug_file, stubs);
+	xp_plt_read_slots(binary, debug_file, slots, matches->count);
 	for (size_t i = 0; i < matches->count; i++)
-		if (stub_at[i] && stub_at[i]->target)
-			offer_stub(stub_at[i], matches->addresses[i] + 1, strings, matches);
-}
-
-void xp_plt_read_slots(const struct xp_binary *binary, struct xp_got_slot *slots, size_t count)
-{
-	g_autoptr(GHashTable)
-		stubs = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
-
-	for (size_t i = 0; i < count; i++)
-		g_hash_table_add(stubs, g_memdup2(&(struct stub){ .slot = slots[i].address },
-						  sizeof(struct stub)));
-	find_targets(binary, NULL, stubs);
-	for (size_t i = 0; i < count; i++) {
-		const struct stub *stub = g_hash_table_lookup(stubs, &slots[i].address);
-
-		slots[i].symbol = stub->target;
-		slots[i].target = stub->addend;
-	}
+		if (slots[i].symbol)
+			offer_stub(slots[i].symbol, starts[i], matches->addresses[i] + 1, strings,
+				   matches);
 }

@@ -16,11 +16,13 @@ void xp_plt_offer(const struct xp_binary *binary, const struct xp_binary *debug_
 		  GStringChunk *strings, struct xp_matches *matches);
 
 struct xp_got_slot {
-	uint64_t address;   /* of a GOT entry */
+	uint64_t address;   /* of a GOT entry; 0 for none, which leaves the rest alone */
 	const char *symbol; /* that the loader puts there, borrowed from the binary; or NULL */
 	uint64_t target;    /* else the binary's own address that it does; or 0 */
 };
 
-void xp_plt_read_slots(const struct xp_binary *binary, struct xp_got_slot *slots, size_t count);
+/* The symbols and targets start as zero. A symbol may come from `debug_file`, or that is NULL. */
+void xp_plt_read_slots(const struct xp_binary *binary, const struct xp_binary *debug_file,
+		       struct xp_got_slot *slots, size_t count);
 
 #endif

@@ -12,11 +12,6 @@ enum {
 	VERSION_HIDDEN = 0x8000
 };
 
-struct xp_symtab {
-	const struct xp_binary *binary;
-	bfd *bfd;
-};
-
 /* What is wrong with a binary shows in the report, as samples without a name. */
 static void stay_silent(const char *format G_GNUC_UNUSED, va_list args G_GNUC_UNUSED)
 {
@@ -36,32 +31,28 @@ static bool is_object(bfd *abfd)
 	return result;
 }
 
-struct xp_symtab *xp_symtab_open(const struct xp_binary *binary)
+bfd *xp_symtab_open(const struct xp_binary *binary)
 {
 	static bool started;
-	struct xp_symtab *symtab = g_new0(struct xp_symtab, 1);
+	bfd *abfd;
 
 	if (!started) {
 		bfd_init();
 		bfd_set_error_handler(stay_silent);
 		started = true;
 	}
-	symtab->binary = binary;
 	/* BFD takes a new file to be at its start. Nothing else here uses the position. */
 	lseek(binary->fd, 0, SEEK_SET);
-	symtab->bfd = bfd_fdopenr("binary", NULL, dup(binary->fd));
-	if (!symtab->bfd || !is_object(symtab->bfd))
-		g_clear_pointer(&symtab, xp_symtab_close);
-	return symtab;
+	abfd = bfd_fdopenr("binary", NULL, dup(binary->fd));
+	if (abfd && !is_object(abfd))
+		g_clear_pointer(&abfd, xp_symtab_close);
+	return abfd;
 }
 
-void xp_symtab_close(struct xp_symtab *symtab)
+void xp_symtab_close(bfd *abfd)
 {
-	if (!symtab)
-		return;
-	if (symtab->bfd)
-		bfd_close(symtab->bfd);
-	g_free(symtab);
+	if (abfd)
+		bfd_close(abfd);
 }
 
 /* Returns their count. The symbols themselves belong to `abfd`. */
@@ -125,15 +116,16 @@ static bool has_name(const asymbol *symbol)
 	return *symbol->name && (*symbol->name != '$' || (symbol->flags & BSF_FUNCTION));
 }
 
-bool xp_symtab_offer(struct xp_symtab *symtab, uint32_t type, struct xp_matches *matches)
+bool xp_symtab_offer(const struct xp_binary *binary, bfd *abfd, uint32_t type,
+		     struct xp_matches *matches)
 {
 	GElf_Shdr header;
-	Elf_Scn *section = xp_binary_section_of_type(symtab->binary, type, &header);
+	Elf_Scn *section = xp_binary_section_of_type(binary, type, &header);
 	Elf_Data *raw = section ? elf_getdata(section, NULL) : NULL;
 	bool dynamic = type == SHT_DYNSYM;
 	g_autofree asymbol **symbols = NULL;
-	long count = raw ? read_table(symtab->bfd, dynamic, &symbols) : 0;
-	Elf_Scn *versym = xp_binary_section_of_type(symtab->binary, SHT_GNU_versym, &header);
+	long count = raw ? read_table(abfd, dynamic, &symbols) : 0;
+	Elf_Scn *versym = xp_binary_section_of_type(binary, SHT_GNU_versym, &header);
 	Elf_Data *versions = dynamic ? elf_getdata(versym, NULL) : NULL;
 	const char *scope = NULL;
 

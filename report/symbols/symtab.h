@@ -5,13 +5,14 @@
 #include "libbinary/binary.h"
 #include "report/symbols/binary/match.h"
 
-struct xp_symtab;
+struct bfd;
 
-/* Borrows `binary`. NULL if BFD cannot read it. The offered names live until it is closed. */
-struct xp_symtab *xp_symtab_open(const struct xp_binary *binary);
-void xp_symtab_close(struct xp_symtab *symtab);
+/* NULL if BFD cannot read it. The offered names live until it is closed. */
+struct bfd *xp_symtab_open(const struct xp_binary *binary);
+void xp_symtab_close(struct bfd *abfd);
 
 /* Offers the functions of SHT_SYMTAB or SHT_DYNSYM, each once at most. False if it is absent. */
-bool xp_symtab_offer(struct xp_symtab *symtab, uint32_t type, struct xp_matches *matches);
+bool xp_symtab_offer(const struct xp_binary *binary, struct bfd *abfd, uint32_t type,
+		     struct xp_matches *matches);
 
 #endif
