@@ -3,7 +3,6 @@
 struct finder {
 	const struct xp_selection *selection;
 	GArray *gaps;
-	GArray *counted_for; /* uint32_t, for each gap: the last stack in it, plus 1 */
 	struct xp_interner known;
 };
 
@@ -11,7 +10,7 @@ static struct xp_gap gap_at(const struct xp_selection *selection, const struct x
 {
 	const struct xp_profile_image *image = XP_IMAGE(selection, place->image);
 	const struct xp_function *function = XP_FUNCTION(selection, place->function);
-	struct xp_gap gap = { XP_GAP_NAMES, place->image, function->unresolved, 0, 0 };
+	struct xp_gap gap = { XP_GAP_NAMES, place->image, .reason = function->unresolved };
 
 	/* A wait and a linker's stub have no source to lack. */
 	if (gap.reason || xp_image_is_state(image) || g_str_has_suffix(function->symbol, "@plt"))
@@ -33,7 +32,8 @@ static void count(struct finder *finder, uint32_t number, uint32_t place, bool i
 	uint64_t samples = XP_STACK(selection, number)->sum.count;
 	struct xp_gap gap = gap_at(selection, XP_PLACE(selection, place));
 	const struct xp_image_info *image = &XP_IMAGE(selection, gap.image)->info;
-	uint32_t index, *counted_for;
+	struct xp_gap *known;
+	uint32_t index;
 
 	if (!gap.reason)
 		return;
@@ -42,14 +42,12 @@ static void count(struct finder *finder, uint32_t number, uint32_t place, bool i
 			  (image->kind == XP_IMAGE_FILE ? gap.image : (uintptr_t)image->path) *
 					  XP_GAP_KINDS +
 				  gap.kind);
-	if (index == finder->gaps->len) {
+	if (index == finder->gaps->len)
 		g_array_append_val(finder->gaps, gap);
-		g_array_set_size(finder->counted_for, index + 1);
-	}
-	counted_for = &g_array_index(finder->counted_for, uint32_t, index);
-	XP_AT(finder->gaps, xp_gap, index)->samples += is_leaf ? samples : 0;
-	XP_AT(finder->gaps, xp_gap, index)->stacks += *counted_for != number + 1 ? samples : 0;
-	*counted_for = number + 1;
+	known = XP_AT(finder->gaps, xp_gap, index);
+	known->samples += is_leaf ? samples : 0;
+	known->stacks += known->last_stack != number + 1 ? samples : 0;
+	known->last_stack = number + 1;
 }
 
 static int largest_first(const void *left, const void *right)
@@ -63,9 +61,8 @@ static int largest_first(const void *left, const void *right)
 
 GArray *xp_gaps_find(const struct xp_selection *selection, bool callers)
 {
-	struct finder finder = { .selection = selection,
-				 .gaps = g_array_new(FALSE, FALSE, sizeof(struct xp_gap)),
-				 .counted_for = g_array_new(FALSE, TRUE, sizeof(uint32_t)) };
+	struct finder finder = { selection,
+				 .gaps = g_array_new(FALSE, FALSE, sizeof(struct xp_gap)) };
 
 	for (guint i = 0; i < selection->stacks->len; i++) {
 		const struct xp_stack *stack = XP_STACK(selection, i);
@@ -79,7 +76,6 @@ GArray *xp_gaps_find(const struct xp_selection *selection, bool callers)
 			if (xp_selection_keeps_frame(selection, XP_NODE(selection, node)->location))
 				count(&finder, i, XP_NODE(selection, node)->location, false);
 	}
-	g_array_unref(finder.counted_for);
 	xp_interner_clear(&finder.known);
 	g_array_sort(finder.gaps, largest_first);
 	return finder.gaps;

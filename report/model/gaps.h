@@ -15,8 +15,9 @@ struct xp_gap {
 	enum xp_gap_kind kind;
 	uint32_t image;
 	const char *reason;
-	uint64_t samples; /* whose leaf lacks it */
-	uint64_t stacks;  /* samples whose leaf does, or with `callers` any frame */
+	uint64_t samples;    /* whose leaf lacks it */
+	uint64_t stacks;     /* samples whose leaf does, or with `callers` any frame */
+	uint32_t last_stack; /* that was counted, plus 1 */
 };
 
 /* struct xp_gap, the largest first. A frame counts only for the first thing that it lacks. */

@@ -7,7 +7,7 @@ enum {
 	AT_THRESHOLD = UINT16_MAX
 };
 
-struct xp_tree {
+struct tree {
 	const struct xp_view *view;
 	struct xp_grouping *grouping;
 	bool *is_callee; /* by function; NULL in a tree of callees */
@@ -35,7 +35,7 @@ static bool *find_callees(const struct xp_view *view)
 }
 
 /* Adds a step to `count` others, unless it repeats the last. Returns the new count. */
-static inline guint add_step(const struct xp_tree *tree, guint count, enum xp_line_kind kind,
+static inline guint add_step(const struct tree *tree, guint count, enum xp_line_kind kind,
 			     uint32_t place, bool is_self)
 {
 	struct xp_tree_step *steps = XP_AT(tree->path, xp_tree_step, 0);
@@ -50,7 +50,7 @@ static inline guint add_step(const struct xp_tree *tree, guint count, enum xp_li
 	return count + 1;
 }
 
-static guint add_callees(const struct xp_tree *tree, guint count, const struct xp_stack *stack)
+static guint add_callees(const struct tree *tree, guint count, const struct xp_stack *stack)
 {
 	const uint32_t *places = &g_array_index(tree->frames, uint32_t, 0);
 
@@ -62,7 +62,7 @@ static guint add_callees(const struct xp_tree *tree, guint count, const struct x
 }
 
 /* From the callee's innermost call, so that a sample counts once however often it recurs. */
-static guint add_callers(const struct xp_tree *tree, guint count, const struct xp_stack *stack)
+static guint add_callers(const struct tree *tree, guint count, const struct xp_stack *stack)
 {
 	const uint32_t *places = &g_array_index(tree->frames, uint32_t, 0);
 	guint first = 0, frames = tree->frames->len;
@@ -79,14 +79,16 @@ static guint add_callers(const struct xp_tree *tree, guint count, const struct x
 	return count;
 }
 
-/* Sets all the steps of a stack, and returns whether it has any. */
-static bool find_path(struct xp_tree *tree, const struct xp_stack *stack)
+/* Sets all the steps of a stack, and returns whether it is in the tree. */
+static bool find_path(struct tree *tree, const struct xp_stack *stack)
 {
 	/* Without a metric, each event has a section of its own. */
 	unsigned sections = tree->view->selection->metric ? 0 : XP_KEY(XP_BY_EVENT);
 	struct xp_tree_step *root;
 	guint count = 0;
 
+	if (!xp_selection_keeps(tree->view->selection, stack))
+		return false;
 	xp_stack_frames(tree->view->selection->nodes, stack, tree->frames);
 	root = XP_AT(g_array_set_size(tree->path, tree->frames->len + 2), xp_tree_step, 0);
 	if (tree->grouping->keys & ~(XP_FRAME_KEYS | sections))
@@ -98,7 +100,7 @@ static bool find_path(struct xp_tree *tree, const struct xp_stack *stack)
 	return g_array_set_size(tree->path, count)->len;
 }
 
-static uint32_t descend(struct xp_tree *tree, uint32_t node, guint step)
+static uint32_t descend(struct tree *tree, uint32_t node, guint step)
 {
 	return xp_node_index_find(
 		&tree->index, tree->nodes,
@@ -111,18 +113,17 @@ static void add_size(uint16_t *size, double more)
 }
 
 /* A line is no more important than its stacks are together, and each of those is rounded up. */
-static void measure_lines(struct xp_tree *tree)
+static void measure_lines(struct tree *tree)
 {
 	const struct xp_selection *selection = tree->view->selection;
 	g_autofree uint32_t *ends = g_new0(uint32_t, selection->stacks->len);
 	uint64_t samples = 0;
 	double threshold;
 
-	tree->nodes = xp_nodes_new();
 	for (guint i = 0; i < selection->stacks->len; i++) {
 		const struct xp_stack *stack = XP_STACK(selection, i);
 
-		if (!xp_selection_keeps(selection, stack) || !find_path(tree, stack))
+		if (!find_path(tree, stack))
 			continue;
 		for (guint step = 0; step < tree->path->len; step++)
 			ends[i] = descend(tree, ends[i], step);
@@ -146,38 +147,9 @@ static void measure_lines(struct xp_tree *tree)
 	}
 }
 
-struct xp_tree *xp_tree_new(const struct xp_view *view, struct xp_grouping *grouping)
+/* Ends the path before its first line that cannot reach the threshold. */
+static const GArray *prune_path(struct tree *tree)
 {
-	struct xp_tree *tree = g_new(struct xp_tree, 1);
-
-	*tree = (struct xp_tree){
-		.view = view,
-		.grouping = grouping,
-		.is_callee = view->options.kind == XP_VIEW_CALLERS ? find_callees(view) : NULL,
-		.frames = g_array_new(FALSE, FALSE, sizeof(uint32_t)),
-		.path = g_array_new(FALSE, FALSE, sizeof(struct xp_tree_step)),
-	};
-	if (view->options.threshold > 0)
-		measure_lines(tree);
-	return tree;
-}
-
-void xp_tree_free(struct xp_tree *tree)
-{
-	g_free(tree->is_callee);
-	xp_interner_clear(&tree->roots);
-	g_array_unref(tree->frames);
-	g_array_unref(tree->path);
-	g_clear_pointer(&tree->nodes, g_array_unref);
-	xp_node_index_clear(&tree->index);
-	g_free(tree->sizes);
-	g_free(tree);
-}
-
-const GArray *xp_tree_path(struct xp_tree *tree, const struct xp_stack *stack)
-{
-	if (!find_path(tree, stack))
-		return NULL;
 	for (uint32_t step = 0, node = 0; tree->sizes && step < tree->path->len; step++) {
 		node = descend(tree, node, step);
 		if (tree->sizes[node] < AT_THRESHOLD)
@@ -186,7 +158,24 @@ const GArray *xp_tree_path(struct xp_tree *tree, const struct xp_stack *stack)
 	return tree->path;
 }
 
-uint32_t xp_tree_pruned(const struct xp_tree *tree)
+uint32_t xp_tree_walk(const struct xp_view *view, struct xp_grouping *grouping,
+		      xp_tree_visitor *visit, void *user)
 {
-	return tree->pruned;
+	g_autofree bool *is_callee = view->options.kind == XP_VIEW_CALLERS ? find_callees(view) :
+									     NULL;
+	g_autoptr(GArray) frames = g_array_new(FALSE, FALSE, sizeof(uint32_t));
+	g_autoptr(GArray) path = g_array_new(FALSE, FALSE, sizeof(struct xp_tree_step));
+	g_autoptr(GArray) nodes = xp_nodes_new();
+	struct tree tree = { view,	   grouping,	  is_callee, .frames = frames,
+			     .path = path, .nodes = nodes };
+
+	if (view->options.threshold > 0)
+		measure_lines(&tree);
+	for (guint i = 0; i < view->selection->stacks->len; i++)
+		if (find_path(&tree, XP_STACK(view->selection, i)))
+			visit(user, XP_STACK(view->selection, i), prune_path(&tree));
+	xp_interner_clear(&tree.roots);
+	xp_node_index_clear(&tree.index);
+	g_free(tree.sizes);
+	return tree.pruned;
 }

@@ -16,17 +16,14 @@ struct xp_tree_step {
 	bool is_self;	/* the stack counts in its self figure too */
 };
 
-/* Borrows the view, which has its options and selection, and the grouping. */
-struct xp_tree *xp_tree_new(const struct xp_view *view, struct xp_grouping *grouping);
-void xp_tree_free(struct xp_tree *tree);
+/* `path` has the steps (struct xp_tree_step) from a root, while they may reach the threshold. */
+typedef void xp_tree_visitor(void *user, const struct xp_stack *stack, const GArray *path);
 
 /*
- * The steps (struct xp_tree_step) from a root for as long as they may reach the threshold, borrowed
- * until the next call. NULL if the stack is not in the tree.
+ * Visits each stack that is in the tree. The view has its options and selection. Returns the number
+ * of lines that are on no path.
  */
-const GArray *xp_tree_path(struct xp_tree *tree, const struct xp_stack *stack);
-
-/* The number of lines that no path is given for. */
-uint32_t xp_tree_pruned(const struct xp_tree *tree);
+uint32_t xp_tree_walk(const struct xp_view *view, struct xp_grouping *grouping,
+		      xp_tree_visitor *visit, void *user);
 
 #endif

@@ -12,6 +12,10 @@ struct builder {
 	GArray *incomplete; /* struct xp_margin, by group */
 	GArray *unseen;	    /* the same, by event and period */
 	struct xp_interner unseen_keys;
+
+	/* Of a tree. Node n stands for line n - 1, and so the root for XP_NONE. */
+	GArray *nodes;
+	struct xp_node_index index;
 };
 
 struct table {
@@ -109,16 +113,17 @@ static void build_table(struct builder *builder)
 	g_free(table.row_of_place);
 }
 
-/* Node n stands for line n - 1, and so the root for XP_NONE. */
-static void add_to_tree(struct builder *builder, struct xp_node_index *index, GArray *nodes,
-			const struct xp_stack *stack, const GArray *path)
+static void add_to_tree(void *user, const struct xp_stack *stack, const GArray *path)
 {
+	struct builder *builder = user;
+
 	for (uint32_t depth = 0, node = 0; depth < path->len; depth++) {
 		const struct xp_tree_step *step = XP_AT(path, xp_tree_step, depth);
 		uint32_t parent = node - 1;
 		struct xp_line *line;
 
-		node = xp_node_index_find(index, nodes, (struct xp_node){ node, step->key });
+		node = xp_node_index_find(&builder->index, builder->nodes,
+					  (struct xp_node){ node, step->key });
 		if (node > builder->lines->len)
 			add_line(builder, stack,
 				 (struct xp_line){ .place = step->place,
@@ -136,23 +141,11 @@ static void add_to_tree(struct builder *builder, struct xp_node_index *index, GA
 
 static void build_tree(struct builder *builder)
 {
-	const struct xp_selection *selection = builder->selection;
-	struct xp_tree *tree = xp_tree_new(builder->view, &builder->grouping);
-	g_autoptr(GArray) nodes = xp_nodes_new();
-	struct xp_node_index index = { 0 };
-
-	for (guint i = 0; i < selection->stacks->len; i++) {
-		const struct xp_stack *stack = XP_STACK(selection, i);
-		const GArray *path = xp_selection_keeps(selection, stack) ?
-					     xp_tree_path(tree, stack) :
-					     NULL;
-
-		if (path)
-			add_to_tree(builder, &index, nodes, stack, path);
-	}
-	builder->view->hidden = xp_tree_pruned(tree);
-	xp_node_index_clear(&index);
-	xp_tree_free(tree);
+	builder->nodes = xp_nodes_new();
+	builder->view->hidden = xp_tree_walk(builder->view, &builder->grouping, add_to_tree,
+					     builder);
+	xp_node_index_clear(&builder->index);
+	g_array_unref(builder->nodes);
 }
 
 static struct xp_margin *margin_at(GArray *margins, uint32_t index)
