@@ -2,14 +2,6 @@
 
 #include "report/model/weigh.h"
 
-static void clear_column(void *data)
-{
-	struct xp_column *column = data;
-
-	xp_metric_free(column->metric);
-	g_free(column->term_of);
-}
-
 static int add_metric(struct xp_columns *columns, struct xp_selection *selection, const char *text,
 		      struct xp_error *err)
 {
@@ -32,7 +24,6 @@ int xp_columns_init(struct xp_columns *columns, struct xp_selection *selection,
 	int result = 0;
 
 	*columns = (struct xp_columns){ g_array_new(FALSE, FALSE, sizeof(struct xp_column)), 0 };
-	g_array_set_clear_func(columns->all, clear_column);
 	for (guint i = 0; i < selection->events->len; i++)
 		if (selection->filter.event[i])
 			g_array_append_vals(columns->all,
@@ -52,42 +43,30 @@ int xp_columns_init(struct xp_columns *columns, struct xp_selection *selection,
 	return result;
 }
 
-void xp_columns_clear(struct xp_columns *columns)
-{
-	g_clear_pointer(&columns->all, g_array_unref);
-}
-
 struct xp_sum *xp_cells_new(const struct xp_columns *columns)
 {
 	return g_new0(struct xp_sum, columns->all->len + 1);
 }
 
-static void count(const struct xp_column *column, struct xp_sum *cell, const struct xp_stack *stack)
+struct xp_sum xp_column_weigh(const struct xp_column *column, const struct xp_stack *stack)
 {
 	const struct xp_metric_term *term = column->metric ? column->term_of[stack->event] : NULL;
-	struct xp_sum part = term ? xp_sum_as_term(&stack->sum, term->above, term->below) :
-				    stack->sum;
 
-	if (term || column->event == stack->event)
-		xp_sum_add(cell, &part);
+	if (term)
+		return xp_sum_as_term(&stack->sum, term->above, term->below);
+	return column->event == stack->event ? stack->sum : (struct xp_sum){ 0 };
 }
 
 void xp_cells_count(const struct xp_columns *columns, struct xp_sum *cells,
 		    const struct xp_stack *stack, bool own)
 {
-	if (!own)
-		count(XP_COLUMN(columns, columns->lead), &cells[xp_columns_callees(columns)],
-		      stack);
-	for (guint i = 0; own && i < columns->all->len; i++)
-		count(XP_COLUMN(columns, i), &cells[i], stack);
-}
+	guint callees = xp_columns_callees(columns), end = own ? callees : callees + 1;
 
-struct xp_sum xp_columns_weigh(const struct xp_columns *columns, const struct xp_stack *stack)
-{
-	struct xp_sum sum = { 0 };
+	for (guint cell = own ? 0 : callees; cell < end; cell++) {
+		struct xp_sum part = xp_column_weigh(xp_column_of(columns, cell), stack);
 
-	count(XP_COLUMN(columns, columns->lead), &sum, stack);
-	return sum;
+		xp_sum_add(&cells[cell], &part);
+	}
 }
 
 void xp_cells_add(const struct xp_columns *columns, struct xp_sum *cells, const struct xp_sum *part)

@@ -20,10 +20,9 @@ struct xp_columns {
 
 #define XP_COLUMN(columns, index) XP_AT((columns)->all, xp_column, index)
 
-/* The events that pass the filter, then `metrics`, or the session's. Adds their caveats. */
+/* The events that pass the filter, then `metrics`, or the session's; never freed. Adds caveats. */
 int xp_columns_init(struct xp_columns *columns, struct xp_selection *selection,
 		    char *const *metrics, struct xp_error *err);
-void xp_columns_clear(struct xp_columns *columns);
 
 static inline guint xp_columns_callees(const struct xp_columns *columns)
 {
@@ -43,8 +42,8 @@ struct xp_sum *xp_cells_new(const struct xp_columns *columns);
 void xp_cells_count(const struct xp_columns *columns, struct xp_sum *cells,
 		    const struct xp_stack *stack, bool own);
 
-/* What a stack gives to the lead column. */
-struct xp_sum xp_columns_weigh(const struct xp_columns *columns, const struct xp_stack *stack);
+/* What a stack gives to a column; zero if it is of another event. */
+struct xp_sum xp_column_weigh(const struct xp_column *column, const struct xp_stack *stack);
 
 void xp_cells_add(const struct xp_columns *columns, struct xp_sum *cells,
 		  const struct xp_sum *part);

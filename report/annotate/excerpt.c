@@ -2,19 +2,6 @@
 
 static const struct xp_excerpt_row gap = { .kind = XP_EXCERPT_GAP };
 
-static void clear_row(void *row)
-{
-	g_free(((struct xp_excerpt_row *)row)->cells);
-}
-
-static GArray *rows_new(void)
-{
-	GArray *rows = g_array_new(FALSE, FALSE, sizeof(struct xp_excerpt_row));
-
-	g_array_set_clear_func(rows, clear_row);
-	return rows;
-}
-
 static struct xp_excerpt_row *last_row(const GArray *rows)
 {
 	return rows->len ? XP_AT(rows, xp_excerpt_row, rows->len - 1) : NULL;
@@ -25,7 +12,7 @@ static void add_row(const struct xp_listing *listing, GArray *rows, struct xp_ex
 		    const struct xp_sum *cells)
 {
 	if (row.kind != XP_EXCERPT_GAP || !rows->len || last_row(rows)->kind != XP_EXCERPT_GAP) {
-		row.cells = xp_cells_new(listing->columns);
+		row.cells = xp_listing_cells(listing);
 		g_array_append_val(rows, row);
 	}
 	if (cells)
@@ -56,7 +43,7 @@ GArray *xp_excerpt_assembly(struct xp_listing *listing, const struct xp_excerpt_
 					   *last = NULL;
 	size_t count = listing->instructions->len, next_hot = 0, shown_until = 0;
 	double threshold = 0;
-	GArray *rows = rows_new();
+	GArray *rows = g_array_new(FALSE, FALSE, sizeof(struct xp_excerpt_row));
 
 	/* Where the samples are spread thin, the hottest instruction is still shown. */
 	for (size_t i = 0; i < count; i++)
@@ -156,7 +143,7 @@ GArray *xp_excerpt_source(struct xp_listing *listing, const struct xp_excerpt_op
 	const struct xp_listed_line *all = (const void *)listing->lines->data;
 	size_t count = listing->lines->len;
 	double threshold = 0;
-	GArray *rows = rows_new();
+	GArray *rows = g_array_new(FALSE, FALSE, sizeof(struct xp_excerpt_row));
 
 	for (size_t i = 0; i < count; i++)
 		threshold = MAX(threshold,

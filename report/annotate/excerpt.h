@@ -16,7 +16,7 @@ struct xp_excerpt_row {
 	enum xp_excerpt_kind kind;
 	const struct xp_listed_instruction *instruction; /* for the first two kinds */
 	struct xp_source_position source;
-	struct xp_sum *cells; /* owned */
+	struct xp_sum *cells; /* the listing's */
 };
 
 struct xp_excerpt_options {

@@ -23,7 +23,7 @@ static void add_to_margin(const struct finder *finder, struct xp_margin *margin,
 
 	if (!xp_stack_is_incomplete(stack) && !xp_stack_is_unseen(stack))
 		return;
-	sum = xp_columns_weigh(finder->columns, stack);
+	sum = xp_column_weigh(XP_COLUMN(finder->columns, finder->columns->lead), stack);
 	xp_margin_add_sum(margin, &sum, 1);
 }
 

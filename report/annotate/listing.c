@@ -8,14 +8,12 @@
 #include "report/symbols/extents.h"
 #include "report/symbols/origins.h"
 
-static void clear_instruction(void *instruction)
+struct xp_sum *xp_listing_cells(const struct xp_listing *listing)
 {
-	g_free(((struct xp_listed_instruction *)instruction)->cells);
-}
+	struct xp_sum *cells = xp_cells_new(listing->columns);
 
-static void clear_line(void *line)
-{
-	g_free(((struct xp_listed_line *)line)->cells);
+	g_ptr_array_add(listing->cells, cells);
+	return cells;
 }
 
 static void free_file(void *lines)
@@ -84,7 +82,7 @@ static void add_instruction(struct xp_listing *listing, uint64_t address, const 
 {
 	struct xp_listed_instruction instruction = { .address = address,
 						     .text = text,
-						     .cells = xp_cells_new(listing->columns) };
+						     .cells = xp_listing_cells(listing) };
 
 	g_array_append_val(listing->instructions, instruction);
 }
@@ -151,13 +149,14 @@ struct counting {
 static struct xp_sum *cells_of_line(struct counting *job, struct xp_source_position source,
 				    bool is_own)
 {
-	const struct xp_columns *columns = job->listing->columns;
 	GArray *lines = job->listing->lines;
 	uint32_t index = xp_intern(&job->lines, (uintptr_t)source.file, source.line);
 
 	if (index == lines->len)
 		g_array_append_vals(
-			lines, &(struct xp_listed_line){ source, false, xp_cells_new(columns) }, 1);
+			lines,
+			&(struct xp_listed_line){ source, false, xp_listing_cells(job->listing) },
+			1);
 	XP_AT(lines, xp_listed_line, index)->is_own |= is_own;
 	return XP_AT(lines, xp_listed_line, index)->cells;
 }
@@ -238,8 +237,7 @@ int xp_listing_build(struct xp_listing *listing, const struct xp_listing_options
 	listing->warnings = g_ptr_array_new_with_free_func(g_free);
 	listing->files = g_hash_table_new_full(NULL, NULL, NULL, free_file);
 	listing->source_options = &options->files;
-	g_array_set_clear_func(listing->instructions, clear_instruction);
-	g_array_set_clear_func(listing->lines, clear_line);
+	listing->cells = g_ptr_array_new_with_free_func(g_free);
 	if (kind == XP_IMAGE_FILE || kind == XP_IMAGE_KERNEL)
 		listing->object = xp_object_open(listing->selection->profile, listing->hot->image,
 						 NULL, &why);
@@ -266,6 +264,7 @@ void xp_listing_clear(struct xp_listing *listing)
 	g_clear_pointer(&listing->calls, g_array_unref);
 	g_clear_pointer(&listing->warnings, g_ptr_array_unref);
 	g_clear_pointer(&listing->files, g_hash_table_unref);
+	g_clear_pointer(&listing->cells, g_ptr_array_unref);
 	g_clear_pointer(&listing->object, xp_object_close);
 }
 

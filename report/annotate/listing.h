@@ -35,6 +35,7 @@ struct xp_listing {
 	const struct xp_source_options *source_options;
 	struct xp_object *object;
 	GHashTable *files;
+	GPtrArray *cells;
 };
 
 struct xp_listing_options {
@@ -46,6 +47,9 @@ struct xp_listing_options {
 int xp_listing_build(struct xp_listing *listing, const struct xp_listing_options *options,
 		     struct xp_error *err);
 void xp_listing_clear(struct xp_listing *listing);
+
+/* Zeroed cells for a row, which are freed with the listing. */
+struct xp_sum *xp_listing_cells(const struct xp_listing *listing);
 
 /* The lines of a source file, or NULL. The first call for a file may add warnings. */
 const GPtrArray *xp_listing_file(struct xp_listing *listing, const char *path);

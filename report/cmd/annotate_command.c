@@ -16,44 +16,40 @@ enum {
 	MAX_SKIPPED = 5, /* hotter functions that cannot be shown */
 };
 
-/* As popt leaves them. */
-struct options {
-	struct xp_query query;
-	char *format, *syntax, *context, *threshold, *encoding;
-	char **maps, **symbols;
-	int source, assembly, all, no_pager;
-};
-
 struct job {
-	struct options *o;
+	/* As popt leaves them. */
+	struct xp_query query;
+	char *format, *syntax, *context, *threshold;
+	char **symbols;
+	int source, assembly, all, no_pager;
+
 	struct xp_listing_options listing;
 	struct xp_excerpt_options excerpt;
 	struct xp_columns columns;
-	const GPtrArray *caveats; /* of the profile */
 	bool json;
 	struct xp_terminal terminal; /* open once `shown` is not 0 */
 	guint shown;
 };
 
-static void parse(int argc, char **argv, struct options *o)
+static void parse(int argc, char **argv, struct job *job)
 {
 	/* clang-format off */
 	const struct poptOption table[] = {
-		{ "source", 's', POPT_ARG_NONE, &o->source, 0, "Show the source (default: both)", NULL },
-		{ "assembly", 'a', POPT_ARG_NONE, &o->assembly, 0, "Show the instructions", NULL },
-		{ "syntax", 0, POPT_ARG_STRING, &o->syntax, 0, "For x86: att (default) or intel", "NAME" },
-		{ "all", 0, POPT_ARG_NONE, &o->all, 0, "Show the whole function", NULL },
-		{ "threshold", 0, POPT_ARG_STRING, &o->threshold, 0,
+		{ "source", 's', POPT_ARG_NONE, &job->source, 0, "Show the source (default: both)", NULL },
+		{ "assembly", 'a', POPT_ARG_NONE, &job->assembly, 0, "Show the instructions", NULL },
+		{ "syntax", 0, POPT_ARG_STRING, &job->syntax, 0, "For x86: att (default) or intel", "NAME" },
+		{ "all", 0, POPT_ARG_NONE, &job->all, 0, "Show the whole function", NULL },
+		{ "threshold", 0, POPT_ARG_STRING, &job->threshold, 0,
 		  "The share of the function that makes a row hot (default: 1)", "PCT" },
-		{ "context", 'C', POPT_ARG_STRING, &o->context, 0,
+		{ "context", 'C', POPT_ARG_STRING, &job->context, 0,
 		  "Rows to show round a hot one (default: 3)", "N" },
-		{ "source-map", 0, POPT_ARG_ARGV, &o->maps, 0,
+		{ "source-map", 0, POPT_ARG_ARGV, &job->listing.files.maps, 0,
 		  "Read the sources that were below OLD from NEW", "OLD=NEW" },
-		{ "encoding", 0, POPT_ARG_STRING, &o->encoding, 0,
+		{ "encoding", 0, POPT_ARG_STRING, &job->listing.files.encoding, 0,
 		  "That of the sources (default: UTF-8)", "NAME" },
-		{ "format", 0, POPT_ARG_STRING, &o->format, 0, "text or json (default: by -o's extension, else text)", "FORMAT" },
-		{ "no-pager", 0, POPT_ARG_NONE, &o->no_pager, 0, "Do not page the output", NULL },
-		{ NULL, 0, POPT_ARG_INCLUDE_TABLE, xp_query_options(&o->query), 0,
+		{ "format", 0, POPT_ARG_STRING, &job->format, 0, "text or json (default: by -o's extension, else text)", "FORMAT" },
+		{ "no-pager", 0, POPT_ARG_NONE, &job->no_pager, 0, "Do not page the output", NULL },
+		{ NULL, 0, POPT_ARG_INCLUDE_TABLE, xp_query_options(&job->query), 0,
 		  "Input, output and filters:", NULL },
 		POPT_TABLEEND,
 	};
@@ -72,29 +68,28 @@ static void parse(int argc, char **argv, struct options *o)
 		.takes_operands = true,
 	};
 
-	o->symbols = xp_command_parse(&usage, argc, argv);
+	job->symbols = xp_command_parse(&usage, argc, argv);
 }
 
-static int read_options(const struct options *o, struct job *job, struct xp_error *err)
+static int read_options(struct job *job, struct xp_error *err)
 {
 	static const char *const formats[] = { "text", "json", NULL };
 	static const char *const syntaxes[] = { "att", "intel", "at&t", NULL };
-	int json = xp_format_choose(o->format, o->query.output, formats, err);
-	int syntax = json < 0 ? json : xp_option_choice("--syntax", o->syntax, syntaxes, err);
+	int json = xp_format_choose(job->format, job->query.output, formats, err);
+	int syntax = json < 0 ? json : xp_option_choice("--syntax", job->syntax, syntaxes, err);
 	int result = MIN(syntax, 0);
 	uint64_t context = DEFAULT_CONTEXT;
 
 	job->json = json > 0;
-	job->listing = (struct xp_listing_options){ .source = o->source || !o->assembly,
-						    .assembly = o->assembly || !o->source,
-						    .intel = syntax == 1,
-						    .files = { .maps = o->maps,
-							       .encoding = o->encoding } };
-	job->excerpt = (struct xp_excerpt_options){ .all = o->all, .threshold = DEFAULT_THRESHOLD };
-	if (!result && o->context)
-		result = xp_option_number("--context", o->context, 0, MAX_CONTEXT, &context, err);
-	if (!result && o->threshold)
-		result = xp_option_percent("--threshold", o->threshold, &job->excerpt.threshold,
+	job->listing.source = job->source || !job->assembly;
+	job->listing.assembly = job->assembly || !job->source;
+	job->listing.intel = syntax == 1;
+	job->excerpt = (struct xp_excerpt_options){ .all = job->all,
+						    .threshold = DEFAULT_THRESHOLD };
+	if (!result && job->context)
+		result = xp_option_number("--context", job->context, 0, MAX_CONTEXT, &context, err);
+	if (!result && job->threshold)
+		result = xp_option_percent("--threshold", job->threshold, &job->excerpt.threshold,
 					   err);
 	job->excerpt.context = (uint32_t)context;
 	return result ? result : xp_source_options_check(&job->listing.files, err);
@@ -102,12 +97,12 @@ static int read_options(const struct options *o, struct job *job, struct xp_erro
 
 static int begin_output(struct job *job)
 {
-	const GPtrArray *caveats = job->caveats;
-	int status = xp_output_open(job->o->query.output);
+	g_autoptr(GPtrArray) caveats = xp_header_caveats(job->query.selection);
+	int status = xp_output_open(job->query.output);
 
 	if (status)
 		return status;
-	xp_terminal_open(&job->terminal, !job->o->no_pager && !job->json);
+	xp_terminal_open(&job->terminal, !job->no_pager && !job->json);
 	for (guint i = 0; i < caveats->len; i++) {
 		if (job->json)
 			xp_say("%s", (const char *)caveats->pdata[i]);
@@ -144,7 +139,7 @@ static void print(struct job *job, struct xp_listing *listing)
 /* A function that cannot be shown is told of, and is no failure here. */
 static int annotate(struct job *job, const struct xp_hot_function *hot)
 {
-	const struct xp_selection *selection = job->o->query.selection;
+	const struct xp_selection *selection = job->query.selection;
 	__attribute__((cleanup(xp_listing_clear))) struct xp_listing listing = {
 		.selection = selection, .columns = &job->columns, .hot = hot
 	};
@@ -169,12 +164,11 @@ static int annotate(struct job *job, const struct xp_hot_function *hot)
 
 static int annotate_all(struct job *job)
 {
-	struct xp_query *query = &job->o->query;
-	char **symbols = *job->o->symbols ? job->o->symbols : NULL;
+	struct xp_query *query = &job->query;
+	char **symbols = *job->symbols ? job->symbols : NULL;
 	g_autofree bool *chosen = xp_functions_matching(query->selection->functions, symbols);
 	g_autoptr(GArray)
 		hot_functions = xp_hot_functions_find(query->selection, &job->columns, chosen);
-	g_autoptr(GPtrArray) caveats = xp_header_caveats(query->selection);
 	bool every = symbols || query->select.patterns.symbols;
 	int status = 0;
 
@@ -183,7 +177,6 @@ static int annotate_all(struct job *job)
 		if (symbols)
 			xp_say("if it is inlined, 'xprof report --inline --callers NAME' shows into what");
 	}
-	job->caveats = caveats;
 	for (guint i = 0;
 	     i < hot_functions->len && !status && (every || (!job->shown && i <= MAX_SKIPPED)); i++)
 		status = annotate(job, XP_AT(hot_functions, xp_hot_function, i));
@@ -197,23 +190,20 @@ static int annotate_all(struct job *job)
 
 static int run(int argc, char **argv)
 {
-	static struct options o = { .query = { .is_local = true, .metric_use = XP_METRIC_OWN } };
-	struct job job = { .o = &o };
+	static struct job job = { .query = { .is_local = true, .metric_use = XP_METRIC_OWN } };
 	int status, result;
 	struct xp_error err;
 
-	parse(argc, argv, &o);
-	if (read_options(&o, &job, &err))
+	parse(argc, argv, &job);
+	if (read_options(&job, &err))
 		return xp_say_error(&err, XP_EXIT_USAGE);
-	status = xp_query_run(&o.query, (struct xp_needs){ .callers = true, .names = true });
+	status = xp_query_run(&job.query, (struct xp_needs){ .callers = true, .names = true });
 	if (status)
 		return status;
-	result = xp_columns_init(&job.columns, o.query.selection, o.query.metrics, &err);
+	result = xp_columns_init(&job.columns, job.query.selection, job.query.metrics, &err);
 	if (result)
-		xp_say("%s", err.message);
-	status = !result ? annotate_all(&job) : result == -ENOENT ? XP_EXIT_FAILURE : XP_EXIT_USAGE;
-	xp_columns_clear(&job.columns);
-	return xp_output_close(status);
+		return xp_say_error(&err, result == -ENOENT ? XP_EXIT_FAILURE : XP_EXIT_USAGE);
+	return xp_output_close(annotate_all(&job));
 }
 
 int main(int argc, char **argv)
