@@ -22,13 +22,8 @@
 #include "report/model/gaps.h"
 #include "report/symbols/symbolize.h"
 
-struct options {
-	char *dir, *session, *output, *since, *until;
-	struct xp_lookup_options lookup;
-};
-
 struct packing {
-	const struct options *options;
+	char *dir, *session_name, *output, *since, *until; /* as popt leaves them */
 	struct xp_session session;
 	char *scratch; /* holds the session as it was at one moment */
 	struct xp_profile *profile;
@@ -39,27 +34,18 @@ struct packing {
 static volatile sig_atomic_t interrupted;
 static const char *partial_file; /* while it is being written */
 
-static void packing_clear(struct packing *job)
-{
-	g_clear_pointer(&job->keys, g_hash_table_unref);
-	xp_profile_free(job->profile);
-	xp_scratch_free(job->scratch);
-	xp_session_clear(&job->session);
-}
-
-static void parse(int argc, char **argv, struct options *o)
+static void parse(int argc, char **argv, struct packing *job)
 {
 	/* clang-format off */
 	const struct poptOption table[] = {
-		{ "output", 'o', POPT_ARG_STRING, &o->output, 0, "The archive; - for stdout", "FILE" },
-		{ "session-dir", 'd', POPT_ARG_STRING, &o->dir, 0,
+		{ "output", 'o', POPT_ARG_STRING, &job->output, 0, "The archive; - for stdout", "FILE" },
+		{ "session-dir", 'd', POPT_ARG_STRING, &job->dir, 0,
 		  "Where to read (default: ./" XP_DEFAULT_DIR ", else " XP_SYSTEM_DIR ")", "DIR" },
-		{ "session", 0, POPT_ARG_STRING, &o->session, 0,
+		{ "session", 0, POPT_ARG_STRING, &job->session_name, 0,
 		  "current (default), previous, or one that was saved", "NAME" },
-		{ "since", 0, POPT_ARG_STRING, &o->since, 0, "Only the segments from this time", "TIME" },
-		{ "until", 0, POPT_ARG_STRING, &o->until, 0, "Only those up to this time", "TIME" },
-		{ NULL, 0, POPT_ARG_INCLUDE_TABLE, xp_lookup_options_table(&o->lookup), 0,
-		  "Symbols:", NULL },
+		{ "since", 0, POPT_ARG_STRING, &job->since, 0, "Only the segments from this time", "TIME" },
+		{ "until", 0, POPT_ARG_STRING, &job->until, 0, "Only those up to this time", "TIME" },
+		{ NULL, 0, POPT_ARG_INCLUDE_TABLE, xp_lookup_options, 0, "Symbols:", NULL },
 		POPT_TABLEEND,
 	};
 	/* clang-format on */
@@ -79,13 +65,12 @@ static void parse(int argc, char **argv, struct options *o)
 
 static int take_session(struct packing *job, const struct xp_window *window, struct xp_error *err)
 {
-	const struct options *o = job->options;
 	struct xp_profile *profile = job->profile;
-	const char *dir = o->dir;
+	const char *dir = job->dir;
 	int result = xp_unpacked_open(&dir, err);
 
 	if (!result)
-		result = xp_session_find(dir, o->session, &job->session, err);
+		result = xp_session_find(dir, job->session_name, &job->session, err);
 	if (result)
 		return result;
 	xp_session_narrow(&job->session, window);
@@ -122,7 +107,7 @@ static void add_segments(const struct packing *job)
 			XP_AUTO_FD fd = xp_file_open_regular(top_fd, path);
 
 			/* A rollup may hold the samples of segments outside the window. */
-			if ((!job->options->since && !job->options->until) ||
+			if ((!job->since && !job->until) ||
 			    !g_str_has_suffix(path, XP_ROLLUP_SUFFIX))
 				xp_tar_add(job->tar, path, fd);
 		}
@@ -145,7 +130,7 @@ static int write_archive(struct packing *job, int fd, struct xp_error *err)
 	struct xp_lookup *lookup = &job->profile->lookup;
 	int result;
 
-	job->tar = xp_tar_new(fd, job->options->output);
+	job->tar = xp_tar_new(fd, job->output);
 	job->keys = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 	add_segments(job);
 	lookup->use = add_used_file;
@@ -158,7 +143,7 @@ static int write_archive(struct packing *job, int fd, struct xp_error *err)
 /* An earlier archive of that name stays until this one is whole. */
 static int write_output(struct packing *job, struct xp_error *err)
 {
-	const char *path = job->options->output;
+	const char *path = job->output;
 	g_autofree char *partial = g_strconcat(path, ".XXXXXX", NULL);
 	struct stat status;
 	bool in_place = !lstat(path, &status) && !S_ISREG(status.st_mode);
@@ -196,7 +181,7 @@ static void sum_up(const struct packing *job)
 		lacking[XP_AT(gaps, xp_gap, i)->kind] += XP_AT(gaps, xp_gap, i)->samples;
 	xp_say("packed %s sample%s with %u binar%s and debug files into %s",
 	       xp_text_count(samples).text, xp_plural(samples), files, files == 1 ? "y" : "ies",
-	       job->options->output);
+	       job->output);
 	for (int kind = 0; kind < XP_GAP_KINDS; kind++)
 		if (lacking[kind])
 			xp_say("%s of them %s; 'xprof report --missing%s' says why",
@@ -220,20 +205,19 @@ static void remove_files(void)
 int xp_archive_main(int argc, char **argv)
 {
 	static const char *const formats[] = { "archive", NULL };
-	static struct options o;
-	__attribute__((cleanup(packing_clear))) struct packing job = { .options = &o };
+	static struct packing job;
 	const struct sigaction once = { .sa_handler = on_signal, .sa_flags = SA_RESETHAND };
 	int status = 0;
 	struct xp_window window;
 	struct xp_error err;
 
-	parse(argc, argv, &o);
+	parse(argc, argv, &job);
 	job.profile = xp_profile_new();
-	if (!o.output || !*o.output || (!strcmp(o.output, "-") && isatty(STDOUT_FILENO)))
+	if (!job.output || !*job.output || (!strcmp(job.output, "-") && isatty(STDOUT_FILENO)))
 		status = xp_refuse(&err, -EINVAL, "name the archive with -o FILE");
-	if (status || xp_format_choose(NULL, o.output, formats, &err) ||
-	    xp_lookup_options_read(&o.lookup, &job.profile->lookup, &err) ||
-	    xp_window_parse(o.since, o.until, xp_clock_ns(CLOCK_REALTIME), &window, &err))
+	if (status || xp_format_choose(NULL, job.output, formats, &err) ||
+	    xp_lookup_options_read(&job.profile->lookup, &err) ||
+	    xp_window_parse(job.since, job.until, xp_clock_ns(CLOCK_REALTIME), &window, &err))
 		return xp_say_error(&err, XP_EXIT_USAGE);
 	/* To remove what is half made. */
 	sigaction(SIGINT, &once, NULL);
@@ -241,7 +225,9 @@ int xp_archive_main(int argc, char **argv)
 	signal(SIGPIPE, SIG_IGN);
 	xp_memory_limit_enforce(xp_memory_limit(""), remove_files);
 	if (take_session(&job, &window, &err) || write_output(&job, &err))
-		return xp_say_error(&err, XP_EXIT_FAILURE);
-	sum_up(&job);
-	return EXIT_SUCCESS;
+		status = xp_say_error(&err, XP_EXIT_FAILURE);
+	else
+		sum_up(&job);
+	xp_scratch_free(job.scratch);
+	return status;
 }

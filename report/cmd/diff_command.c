@@ -26,17 +26,14 @@ enum format {
 	HTML
 };
 
-/* As popt leaves them. */
 struct options {
+	/* As popt leaves them. */
 	struct xp_query query;
-	struct xp_html_options html;
-	char *format, *threshold, *fail_above;
+	char *format_name, *threshold_text, *fail_above_text;
 	char *since[XP_SIDES], *until[XP_SIDES];
 	char **by, **operands;
 	int normalize, per_second, inclusive, inlines, no_pager;
-};
 
-struct settings {
 	struct xp_diff_options diff;
 	enum format format;
 	double threshold, fail_above;
@@ -47,7 +44,7 @@ static void parse(int argc, char **argv, struct options *o)
 	/* clang-format off */
 	const struct poptOption table[] = {
 		{ "by", 0, POPT_ARG_ARGV, &o->by, 0, "The keys, as for report (default: symbol)", "KEYS" },
-		{ "fail-above", 0, POPT_ARG_STRING, &o->fail_above, 0,
+		{ "fail-above", 0, POPT_ARG_STRING, &o->fail_above_text, 0,
 		  "Exit with 3 if a row grew, beyond noise, by more than this much of the old total", "PCT" },
 		{ "normalize", 0, POPT_ARG_NONE, &o->normalize, 0, "Compare shares, not weights", NULL },
 		{ "per-second", 0, POPT_ARG_NONE, &o->per_second, 0,
@@ -58,14 +55,13 @@ static void parse(int argc, char **argv, struct options *o)
 		{ "old-until", 0, POPT_ARG_STRING, &o->until[XP_OLD], 0, "--until, for OLD alone", "TIME" },
 		{ "new-since", 0, POPT_ARG_STRING, &o->since[XP_NEW], 0, "--since, for NEW alone", "TIME" },
 		{ "new-until", 0, POPT_ARG_STRING, &o->until[XP_NEW], 0, "--until, for NEW alone", "TIME" },
-		{ "threshold", 0, POPT_ARG_STRING, &o->threshold, 0,
+		{ "threshold", 0, POPT_ARG_STRING, &o->threshold_text, 0,
 		  "Hide unmarked rows that are smaller (default: 0.5 for text, else 0)", "PCT" },
-		{ "format", 0, POPT_ARG_STRING, &o->format, 0, "text, json, csv or html (default: by -o's extension, else text)", "FORMAT" },
+		{ "format", 0, POPT_ARG_STRING, &o->format_name, 0, "text, json, csv or html (default: by -o's extension, else text)", "FORMAT" },
 		{ "no-pager", 0, POPT_ARG_NONE, &o->no_pager, 0, "Do not page the output", NULL },
 		{ NULL, 0, POPT_ARG_INCLUDE_TABLE, xp_query_options(&o->query), 0,
 		  "Input, output and filters:", NULL },
-		{ NULL, 0, POPT_ARG_INCLUDE_TABLE, xp_html_options_table(&o->html), 0,
-		  "With --format html:", NULL },
+		{ NULL, 0, POPT_ARG_INCLUDE_TABLE, xp_html_options, 0, "With --format html:", NULL },
 		POPT_TABLEEND,
 	};
 	/* clang-format on */
@@ -95,23 +91,21 @@ static bool has_windows(const struct options *o)
 	return o->since[XP_OLD] || o->until[XP_OLD] || o->since[XP_NEW] || o->until[XP_NEW];
 }
 
-static int read_settings(const struct options *o, struct settings *settings, struct xp_error *err)
+static int read_options(struct options *o, struct xp_error *err)
 {
 	static const char *const formats[] = { "text", "json", "csv", "html", NULL };
 	const unsigned by_symbol = XP_KEY(XP_BY_SYMBOL) | XP_KEY(XP_BY_IMAGE);
 	g_auto(GStrv) keys = xp_option_split(o->by);
-	int format = xp_format_choose(o->format, o->query.output, formats, err);
-	int result = format < 0 ? format : xp_keys_parse(keys, &settings->diff.keys, err);
+	int format = xp_format_choose(o->format_name, o->query.output, formats, err);
+	int result = format < 0 ? format : xp_keys_parse(keys, &o->diff.keys, err);
 
 	if (result)
 		return result;
-	settings->format = format;
-	settings->diff.keys = settings->diff.keys ? settings->diff.keys : by_symbol;
-	settings->diff.basis = o->normalize  ? XP_PER_TOTAL :
-			       o->per_second ? XP_PER_SECOND :
-					       XP_PER_RUN;
-	settings->diff.inclusive = o->inclusive;
-	settings->threshold = format == TEXT ? TEXT_THRESHOLD : 0;
+	o->format = format;
+	o->diff.keys = o->diff.keys ? o->diff.keys : by_symbol;
+	o->diff.basis = o->normalize ? XP_PER_TOTAL : o->per_second ? XP_PER_SECOND : XP_PER_RUN;
+	o->diff.inclusive = o->inclusive;
+	o->threshold = format == TEXT ? TEXT_THRESHOLD : 0;
 	if (g_strv_length(o->operands) > XP_SIDES)
 		return xp_refuse(err, -EINVAL, "diff compares two profiles; '%s' is a third",
 				 o->operands[XP_SIDES]);
@@ -123,24 +117,15 @@ static int read_settings(const struct options *o, struct settings *settings, str
 		return xp_refuse(err, -EINVAL, "choose one of --session and OLD NEW");
 	if (o->normalize && o->per_second)
 		return xp_refuse(err, -EINVAL, "choose one of --normalize and --per-second");
-	if (format == HTML && (settings->diff.keys != by_symbol || o->inclusive || o->threshold))
+	if (format == HTML && (o->diff.keys != by_symbol || o->inclusive || o->threshold_text))
 		return xp_refuse(
 			err, -EINVAL,
 			"the page shows every function, with its callees; it takes none of --by, --total and --threshold");
-	if (o->threshold)
-		result = xp_option_percent("--threshold", o->threshold, &settings->threshold, err);
-	if (!result && o->fail_above)
-		result = xp_option_growth("--fail-above", o->fail_above, &settings->fail_above,
-					  err);
+	if (o->threshold_text)
+		result = xp_option_percent("--threshold", o->threshold_text, &o->threshold, err);
+	if (!result && o->fail_above_text)
+		result = xp_option_growth("--fail-above", o->fail_above_text, &o->fail_above, err);
 	return result;
-}
-
-static void replace(char **text, const char *value)
-{
-	char *copy = g_strdup(value);
-
-	free(*text);
-	*text = copy;
 }
 
 /* A word may name a session and a file, as when sessions are saved under their programs' names. */
@@ -155,44 +140,47 @@ static bool names_session(const char *dir, const char *word)
 	return !g_file_test(word, G_FILE_TEST_EXISTS);
 }
 
-/* Points the query at one side. */
-static void point_at_side(struct options *o, int side)
+/* Makes the query of one side. */
+static void point_at_side(const struct options *o, int side, struct xp_query *query)
 {
-	struct xp_query *query = &o->query;
 	bool windows = has_windows(o);
 	int given = (int)g_strv_length(o->operands);
 	const char *word = side < given	    ? o->operands[side] :
 			   windows && given ? *o->operands :
 					      NULL;
 
+	*query = o->query;
+	/* A query consumes these lists. */
+	query->fleet.hosts = g_strdupv(query->fleet.hosts);
+	query->fleet.labels = g_strdupv(query->fleet.labels);
+	query->select.patterns.cgroups = g_strdupv(query->select.patterns.cgroups);
 	if (query->fleet.url)
 		query->fleet.side = word;
 	else if (word && names_session(query->dir, word))
-		replace(&query->session, word);
+		query->session = word;
 	else if (word)
-		replace(&query->dir, word);
+		query->dir = word;
 	else if (side == XP_OLD && !windows)
-		replace(&query->session, XP_PREVIOUS);
+		query->session = XP_PREVIOUS;
 	if (o->since[side])
-		replace(&query->since, o->since[side]);
+		query->since = o->since[side];
 	if (o->until[side])
-		replace(&query->until, o->until[side]);
+		query->until = o->until[side];
 }
 
 /* An empty side would make every row grow, or let a regression pass. */
-static int load(struct options *o, int side, const struct settings *settings)
+static int load(const struct options *o, int side, struct xp_query *query)
 {
-	unsigned keys = settings->diff.keys;
-	struct xp_query *query = &o->query;
+	unsigned keys = o->diff.keys;
 	int status;
 
-	point_at_side(o, side);
+	point_at_side(o, side, query);
 	query->keys = keys;
 	status = xp_query_run(query,
 			      /* A wait is put down to a caller, so even Self needs them. */
 			      (struct xp_needs){ .callers = true,
 						 .names = keys & XP_FRAME_KEYS,
-						 .lines = settings->format == HTML,
+						 .lines = o->format == HTML,
 						 .inlines = o->inlines,
 						 .compared = true });
 	if (status == XP_EXIT_FAILURE && !*o->operands && !g_strcmp0(query->session, XP_PREVIOUS))
@@ -200,7 +188,7 @@ static int load(struct options *o, int side, const struct settings *settings)
 	if (status)
 		return status;
 	/* A page tells of missing lines beside the function. */
-	query->selection->lines &= settings->format != HTML;
+	query->selection->lines &= o->format != HTML;
 	if (!query->profile->elapsed_ns && !query->selection->stacks->len) {
 		xp_say("the %s side is empty", xp_side_name(side));
 		xp_query_explain_empty(query, NULL);
@@ -214,7 +202,7 @@ static int load(struct options *o, int side, const struct settings *settings)
 		xp_say("%s has no times, which --per-second needs", query->profile->path);
 		return XP_EXIT_FAILURE;
 	}
-	if (query->selection->weighed.grand_total.is_ratio && settings->diff.basis != XP_PER_RUN) {
+	if (query->selection->weighed.grand_total.is_ratio && o->diff.basis != XP_PER_RUN) {
 		xp_say("%s is a ratio, which takes neither --normalize nor --per-second",
 		       query->selection->metric->name);
 		return XP_EXIT_USAGE;
@@ -222,23 +210,22 @@ static int load(struct options *o, int side, const struct settings *settings)
 	return 0;
 }
 
-static void print(const struct xp_comparison *comparison, const struct options *o,
-		  const struct settings *settings)
+static void print(const struct xp_comparison *comparison, const struct options *o)
 {
 	struct xp_terminal terminal;
 
-	if (settings->format == JSON) {
-		xp_diff_print_document(comparison, settings->threshold, xp_json_print);
-	} else if (settings->format == CSV) {
+	if (o->format == JSON) {
+		xp_diff_print_document(comparison, o->threshold, xp_json_print);
+	} else if (o->format == CSV) {
 		g_autoptr(GPtrArray) caveats = xp_diff_header_caveats(comparison);
 
 		xp_say_each(caveats);
-		xp_diff_print_document(comparison, settings->threshold, xp_csv_print);
-	} else if (settings->format == HTML) {
-		xp_diff_print_html(comparison, xp_html_sources(&o->html));
+		xp_diff_print_document(comparison, o->threshold, xp_csv_print);
+	} else if (o->format == HTML) {
+		xp_diff_print_html(comparison, xp_html_sources());
 	} else {
 		xp_terminal_open(&terminal, !o->no_pager);
-		xp_diff_print_text(comparison, settings->threshold, &terminal);
+		xp_diff_print_text(comparison, o->threshold, &terminal);
 		xp_terminal_close(&terminal);
 	}
 }
@@ -292,38 +279,33 @@ static int check(const struct xp_comparison *comparison, double limit)
 
 int xp_diff_main(int argc, char **argv)
 {
-	static struct options old, new;
-	__attribute__((cleanup(xp_comparison_clear))) struct xp_comparison comparison = { 0 };
-	struct options *const sides[XP_SIDES] = { &old, &new };
-	struct settings settings = { 0 };
+	static struct options o;
+	static struct xp_query queries[XP_SIDES];
+	static struct xp_comparison comparison;
 	struct xp_error err;
 	int status;
 
-	/* A query consumes its options, so each side reads its own. */
-	parse(argc, argv, &old);
-	parse(argc, argv, &new);
-	if (read_settings(&new, &settings, &err) ||
-	    xp_html_options_check(&new.html, settings.format == HTML, &err))
+	parse(argc, argv, &o);
+	if (read_options(&o, &err) || xp_html_options_check(o.format == HTML, &err))
 		return xp_say_error(&err, XP_EXIT_USAGE);
-	comparison.options = settings.diff;
+	comparison.options = o.diff;
 	for (int side = 0; side < XP_SIDES; side++) {
-		status = load(sides[side], side, &settings);
+		status = load(&o, side, &queries[side]);
 		if (status)
 			return status;
-		comparison.sides[side] =
-			(struct xp_side){ .selection = sides[side]->query.selection };
+		comparison.sides[side].selection = queries[side].selection;
 	}
 	if (xp_comparison_make(&comparison, &err))
 		return xp_say_error(&err, XP_EXIT_FAILURE);
 	/* A misspelt filter must not pass a check. */
 	if (!comparison.rows->len) {
-		xp_query_explain_empty(&new.query, NULL);
+		xp_query_explain_empty(&queries[XP_NEW], NULL);
 		return XP_EXIT_FAILURE;
 	}
-	status = xp_output_open(new.query.output);
+	status = xp_output_open(o.query.output);
 	if (status)
 		return status;
-	print(&comparison, &new, &settings);
+	print(&comparison, &o);
 	status = xp_output_close(EXIT_SUCCESS);
-	return !status && new.fail_above ? check(&comparison, settings.fail_above) : status;
+	return !status && o.fail_above_text ? check(&comparison, o.fail_above) : status;
 }

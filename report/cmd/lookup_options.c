@@ -1,7 +1,6 @@
 #include "report/cmd/lookup_options.h"
 
 #include <stdio.h>
-#include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -12,25 +11,22 @@ enum {
 	PROGRESS_WIDTH = 72
 };
 
-struct poptOption *xp_lookup_options_table(struct xp_lookup_options *o)
-{
-	/* clang-format off */
-	const struct poptOption table[] = {
-		{ "debug-dir", 0, POPT_ARG_ARGV, &o->debug_dirs, 0,
-		  "Also look here for debug files and unstripped binaries", "DIR" },
-		{ "sysroot", 0, POPT_ARG_STRING, &o->sysroot, 0,
-		  "The root of the recorded machine's or container's files", "DIR" },
-		{ "vmlinux", 0, POPT_ARG_STRING, &o->vmlinux, 0,
-		  "The kernel's file, for its lines and code", "FILE" },
-		{ "names", 0, POPT_ARG_STRING, &o->names, 0,
-		  "full (default), short (no parameters or template arguments) or mangled", "STYLE" },
-		POPT_TABLEEND,
-	};
-	/* clang-format on */
+/* As popt leaves them. */
+static char *sysroot, *vmlinux, *names, **debug_dirs;
 
-	G_STATIC_ASSERT(sizeof(table) <= sizeof(o->table));
-	return memcpy(o->table, table, sizeof(table));
-}
+/* clang-format off */
+struct poptOption xp_lookup_options[] = {
+	{ "debug-dir", 0, POPT_ARG_ARGV, &debug_dirs, 0,
+	  "Also look here for debug files and unstripped binaries", "DIR" },
+	{ "sysroot", 0, POPT_ARG_STRING, &sysroot, 0,
+	  "The root of the recorded machine's or container's files", "DIR" },
+	{ "vmlinux", 0, POPT_ARG_STRING, &vmlinux, 0,
+	  "The kernel's file, for its lines and code", "FILE" },
+	{ "names", 0, POPT_ARG_STRING, &names, 0,
+	  "full (default), short (no parameters or template arguments) or mangled", "STYLE" },
+	POPT_TABLEEND,
+};
+/* clang-format on */
 
 static void say(const char *message, bool passing)
 {
@@ -71,24 +67,19 @@ static char **split_dirs(char *const *values)
 	return g_strv_builder_end(dirs);
 }
 
-int xp_lookup_options_read(struct xp_lookup_options *o, struct xp_lookup *lookup,
-			   struct xp_error *err)
+int xp_lookup_options_read(struct xp_lookup *lookup, struct xp_error *err)
 {
 	static const char *const styles[] = { "full", "short", "mangled", NULL };
-	int style = xp_option_choice("--names", o->names, styles, err);
-	int result = style < 0 ? style : check_path("--sysroot", o->sysroot, true, err);
+	int style = xp_option_choice("--names", names, styles, err);
+	int result = style < 0 ? style : check_path("--sysroot", sysroot, true, err);
 
-	o->split_dirs = split_dirs(o->debug_dirs);
-	for (char **dir = o->split_dirs; *dir && !result; dir++)
+	*lookup = (struct xp_lookup){ .style = MAX(style, 0),
+				      .sysroot = sysroot,
+				      .vmlinux = vmlinux,
+				      .debug_dirs = split_dirs(debug_dirs),
+				      .network = true,
+				      .say = say };
+	for (char *const *dir = lookup->debug_dirs; *dir && !result; dir++)
 		result = check_path("--debug-dir", *dir, true, err);
-	if (!result)
-		result = check_path("--vmlinux", o->vmlinux, false, err);
-	if (!result)
-		*lookup = (struct xp_lookup){ .style = style,
-					      .sysroot = o->sysroot,
-					      .vmlinux = o->vmlinux,
-					      .debug_dirs = o->split_dirs,
-					      .network = true,
-					      .say = say };
-	return result;
+	return result ? result : check_path("--vmlinux", vmlinux, false, err);
 }

@@ -7,18 +7,10 @@
 #include "libbase/error.h"
 #include "report/model/lookup.h"
 
-struct xp_lookup_options {
-	char *sysroot, *vmlinux, *names;
-	char **debug_dirs;
-	char **split_dirs;
-	struct poptOption table[5];
-};
+/* A table for popt. */
+extern struct poptOption xp_lookup_options[];
 
-/* The popt table that fills in `options`. */
-struct poptOption *xp_lookup_options_table(struct xp_lookup_options *options);
-
-/* `lookup` then borrows from `options`, and tells the user on stderr what it fetches. */
-int xp_lookup_options_read(struct xp_lookup_options *options, struct xp_lookup *lookup,
-			   struct xp_error *err);
+/* `lookup` then tells the user on stderr what it fetches. */
+int xp_lookup_options_read(struct xp_lookup *lookup, struct xp_error *err);
 
 #endif

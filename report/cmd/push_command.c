@@ -12,52 +12,47 @@
 
 #define PATIENCE_NS (60 * XP_SECOND)
 
-/* As popt leaves them. */
-struct options {
-	char *clickhouse, *pyroscope, *cluster, *tenant, *host, *period;
-	char *dir, *session, *since, *state_dir, *patience;
-	char **labels;
+struct job {
+	/* As popt leaves them. It also sets texts of the sink's options and of the pusher. */
+	char *clickhouse, *pyroscope, *host, *period, *dir, *patience;
+	char **given_labels;
 	int follow, lines, init, quiet;
 	struct xp_access access;
-	struct xp_lookup_options lookup;
-};
 
-struct job {
-	struct xp_sink_options sink_options;
+	struct xp_sink_options sink;
 	GPtrArray *labels; /* ends in NULL */
-	char *host;
 	struct xp_lookup lookup;
 	struct xp_pusher pusher;
 };
 
-static void parse(int argc, char **argv, struct options *o)
+static void parse(int argc, char **argv, struct job *job)
 {
 	/* clang-format off */
 	const struct poptOption table[] = {
-		{ "clickhouse", 0, POPT_ARG_STRING, &o->clickhouse, 0,
+		{ "clickhouse", 0, POPT_ARG_STRING, &job->clickhouse, 0,
 		  "Its HTTP interface; ?database=NAME chooses another than xprof", "URL" },
-		{ "cluster", 0, POPT_ARG_STRING, &o->cluster, 0, "ClickHouse: use Distributed tables", "NAME" },
-		{ "init", 0, POPT_ARG_NONE, &o->init, 0, "ClickHouse: only create the tables", NULL },
-		{ "period", 0, POPT_ARG_STRING, &o->period, 0,
+		{ "cluster", 0, POPT_ARG_STRING, &job->sink.cluster, 0, "ClickHouse: use Distributed tables", "NAME" },
+		{ "init", 0, POPT_ARG_NONE, &job->init, 0, "ClickHouse: only create the tables", NULL },
+		{ "period", 0, POPT_ARG_STRING, &job->period, 0,
 		  "ClickHouse: how finely to keep times (default: 1m for a whole system, else 1s)", "TIME" },
-		{ "pyroscope", 0, POPT_ARG_STRING, &o->pyroscope, 0, "A Pyroscope server", "URL" },
-		{ "tenant", 0, POPT_ARG_STRING, &o->tenant, 0, "Pyroscope: the X-Scope-OrgID", "ID" },
-		{ NULL, 0, POPT_ARG_INCLUDE_TABLE, xp_access_table(&o->access), 0, NULL, NULL },
-		{ "follow", 'f', POPT_ARG_NONE, &o->follow, 0, "Keep sending as the session grows", NULL },
-		{ "label", 0, POPT_ARG_ARGV, &o->labels, 0, "Attach this to all samples", "KEY=VALUE" },
-		{ "host", 0, POPT_ARG_STRING, &o->host, 0, "The host's name (default: as recorded)", "NAME" },
-		{ "lines", 0, POPT_ARG_NONE, &o->lines, 0, "Also send source files and lines", NULL },
-		{ "session-dir", 'd', POPT_ARG_STRING, &o->dir, 0,
+		{ "pyroscope", 0, POPT_ARG_STRING, &job->pyroscope, 0, "A Pyroscope server", "URL" },
+		{ "tenant", 0, POPT_ARG_STRING, &job->sink.tenant, 0, "Pyroscope: the X-Scope-OrgID", "ID" },
+		{ NULL, 0, POPT_ARG_INCLUDE_TABLE, xp_access_table(&job->access), 0, NULL, NULL },
+		{ "follow", 'f', POPT_ARG_NONE, &job->follow, 0, "Keep sending as the session grows", NULL },
+		{ "label", 0, POPT_ARG_ARGV, &job->given_labels, 0, "Attach this to all samples", "KEY=VALUE" },
+		{ "host", 0, POPT_ARG_STRING, &job->host, 0, "The host's name (default: as recorded)", "NAME" },
+		{ "lines", 0, POPT_ARG_NONE, &job->lines, 0, "Also send source files and lines", NULL },
+		{ "session-dir", 'd', POPT_ARG_STRING, &job->dir, 0,
 		  "A session directory or an archive (default: ./" XP_DEFAULT_DIR ", else " XP_SYSTEM_DIR ")", "DIR" },
-		{ "session", 0, POPT_ARG_STRING, &o->session, 0,
+		{ "session", 0, POPT_ARG_STRING, &job->pusher.session, 0,
 		  "current (default), previous, or one that was saved", "NAME" },
-		{ "since", 0, POPT_ARG_STRING, &o->since, 0, "Pass over what is older, for good", "TIME" },
-		{ "state-dir", 0, POPT_ARG_STRING, &o->state_dir, 0,
+		{ "since", 0, POPT_ARG_STRING, &job->pusher.since, 0, "Pass over what is older, for good", "TIME" },
+		{ "state-dir", 0, POPT_ARG_STRING, &job->pusher.state_dir, 0,
 		  "Where to keep the bookmarks (default: ~/.local/state/xprof)", "DIR" },
-		{ "retry-for", 0, POPT_ARG_STRING, &o->patience, 0,
+		{ "retry-for", 0, POPT_ARG_STRING, &job->patience, 0,
 		  "Give up after failing for so long (default: 1m; with --follow, never)", "TIME" },
-		{ "quiet", 'q', POPT_ARG_NONE, &o->quiet, 0, "No summary", NULL },
-		{ NULL, 0, POPT_ARG_INCLUDE_TABLE, xp_lookup_options_table(&o->lookup), 0, "Symbols:", NULL },
+		{ "quiet", 'q', POPT_ARG_NONE, &job->quiet, 0, "No summary", NULL },
+		{ NULL, 0, POPT_ARG_INCLUDE_TABLE, xp_lookup_options, 0, "Symbols:", NULL },
 		POPT_TABLEEND,
 	};
 	/* clang-format on */
@@ -82,12 +77,12 @@ static gboolean has_same_key(const void *left, const void *right)
 	return !strncmp(left, right, strcspn(left, "=") + 1);
 }
 
-static int read_labels(const struct options *o, struct job *job, struct xp_error *err)
+static int read_labels(struct job *job, struct xp_error *err)
 {
-	job->host = o->host ? g_strstrip(g_strdup(o->host)) : NULL;
-	if (job->host && !*job->host)
+	job->labels = g_ptr_array_new_with_free_func(g_free);
+	if (job->host && !*g_strstrip(job->host))
 		return xp_refuse(err, -EINVAL, "--host was given no name");
-	for (char **given = o->labels; given && *given; given++) {
+	for (char **given = job->given_labels; given && *given; given++) {
 		g_autofree char *label = xp_fleet_label_tidy(*given, err);
 		const char *host = label ? xp_fleet_label_value(label, XP_HOST_LABEL) : NULL;
 
@@ -110,70 +105,66 @@ static int read_labels(const struct options *o, struct job *job, struct xp_error
 	return 0;
 }
 
-static int check_mix(const struct options *o, struct xp_error *err)
+static int check_mix(const struct job *job, struct xp_error *err)
 {
 	struct xp_window window;
 
-	if (!o->clickhouse == !o->pyroscope)
+	if (!job->clickhouse == !job->pyroscope)
 		return xp_refuse(
 			err, -EINVAL,
 			"give one of --clickhouse URL and --pyroscope URL; each destination has a push of its own");
-	if (o->pyroscope && (o->cluster || o->init || o->period))
+	if (job->pyroscope && (job->sink.cluster || job->init || job->period))
 		return xp_refuse(err, -EINVAL, "--cluster, --init and --period need --clickhouse");
-	if (o->clickhouse && o->tenant)
+	if (job->clickhouse && job->sink.tenant)
 		return xp_refuse(err, -EINVAL, "--tenant needs --pyroscope");
-	if (o->init && o->follow)
+	if (job->init && job->follow)
 		return xp_refuse(err, -EINVAL, "choose one of --init and --follow");
-	return xp_window_parse(o->since, NULL, xp_clock_ns(CLOCK_REALTIME), &window, err);
+	return xp_window_parse(job->pusher.since, NULL, xp_clock_ns(CLOCK_REALTIME), &window, err);
 }
 
-static int read_options(struct options *o, struct job *job, struct xp_error *err)
+static int read_options(struct job *job, struct xp_error *err)
 {
-	struct xp_sink_options *sink = &job->sink_options;
+	struct xp_sink_options *sink = &job->sink;
 	struct xp_pusher *pusher = &job->pusher;
-	int result = check_mix(o, err);
+	int result = check_mix(job, err);
 
-	job->labels = g_ptr_array_new_with_free_func(g_free);
 	if (!result)
-		result = read_labels(o, job, err);
-	*sink = (struct xp_sink_options){ .url = o->clickhouse ? o->clickhouse : o->pyroscope,
-					  .access = &o->access,
-					  .cluster = o->cluster,
-					  .tenant = o->tenant,
-					  .host = job->host,
-					  .labels = (char **)job->labels->pdata,
-					  .say = xp_say };
-	*pusher = (struct xp_pusher){ .lookup = &job->lookup,
-				      .lines = o->lines,
-				      .dir = o->dir,
-				      .session = o->session,
-				      .state_dir = o->state_dir,
-				      .since = o->since,
-				      .retry.patience_ns = o->follow ? 0 : PATIENCE_NS };
-	if (!result && o->period)
-		result = xp_option_duration("--period", o->period, &sink->period_ns, err);
-	if (!result && o->patience)
-		result = xp_option_duration("--retry-for", o->patience, &pusher->retry.patience_ns,
-					    err);
-	if (!result)
-		result = xp_lookup_options_read(&o->lookup, &job->lookup, err);
+		result = read_labels(job, err);
 	if (result)
 		return result;
-	return (o->clickhouse ? xp_clickhouse_sink_new : xp_pyroscope_sink_new)(sink, &pusher->sink,
-										err);
+	sink->url = job->clickhouse ? job->clickhouse : job->pyroscope;
+	sink->access = &job->access;
+	sink->host = job->host;
+	sink->labels = (char **)job->labels->pdata;
+	sink->say = xp_say;
+	pusher->lookup = &job->lookup;
+	pusher->lines = job->lines;
+	pusher->dir = job->dir;
+	pusher->retry.patience_ns = job->follow ? 0 : PATIENCE_NS;
+	if (job->period)
+		result = xp_option_duration("--period", job->period, &sink->period_ns, err);
+	if (!result && job->patience)
+		result = xp_option_duration("--retry-for", job->patience,
+					    &pusher->retry.patience_ns, err);
+	if (!result)
+		result = xp_lookup_options_read(&job->lookup, err);
+	if (result)
+		return result;
+	return (job->clickhouse ? xp_clickhouse_sink_new :
+				  xp_pyroscope_sink_new)(sink, &pusher->sink, err);
 }
 
 /* Before the server is troubled. One that follows may wait for a recording. */
-static int find_session(const struct options *o, struct job *job, struct xp_error *err)
+static int find_session(struct job *job, struct xp_error *err)
 {
 	__attribute__((cleanup(xp_session_clear))) struct xp_session session = { 0 };
 	int result = xp_unpacked_open(&job->pusher.dir, err);
 
-	if (job->pusher.dir != o->dir)
-		job->pusher.origin = o->dir;
+	if (job->pusher.dir != job->dir)
+		job->pusher.origin = job->dir;
 	if (!result)
-		result = xp_session_find(job->pusher.dir, o->session, &session, err);
-	return result == -ENOENT && o->follow ? 0 : result;
+		result = xp_session_find(job->pusher.dir, job->pusher.session, &session, err);
+	return result == -ENOENT && job->follow ? 0 : result;
 }
 
 static void sum_up(const struct xp_pusher *pusher)
@@ -190,38 +181,37 @@ static void sum_up(const struct xp_pusher *pusher)
 		xp_say("the recording is still running; --follow sends the rest as it comes");
 }
 
-static int push(const struct options *o, struct job *job, struct xp_error *err)
+static int push(struct job *job, struct xp_error *err)
 {
 	struct xp_pusher *pusher = &job->pusher;
-	int result = o->init ? 0 : find_session(o, job, err);
+	int result = job->init ? 0 : find_session(job, err);
 
 	signal(SIGPIPE, SIG_IGN);
-	if (o->follow)
+	if (job->follow)
 		xp_stop_on_signals();
 	if (!result)
 		result = xp_pusher_connect(pusher, err);
-	if (result || o->init)
+	if (result || job->init)
 		return result;
-	if (o->follow && !o->quiet)
-		xp_say("following %s, for %s", xp_session_dir(o->dir), pusher->sink->http->url);
-	result = o->follow ? xp_pusher_follow(pusher, err) : xp_pusher_push(pusher, true, err);
-	if (!result && !o->quiet && !o->follow)
+	if (job->follow && !job->quiet)
+		xp_say("following %s, for %s", xp_session_dir(job->dir), pusher->sink->http->url);
+	result = job->follow ? xp_pusher_follow(pusher, err) : xp_pusher_push(pusher, true, err);
+	if (!result && !job->quiet && !job->follow)
 		sum_up(pusher);
 	return result;
 }
 
 int xp_push_main(int argc, char **argv)
 {
-	static struct options o;
 	static struct job job;
 	int result;
 	struct xp_error err;
 
-	parse(argc, argv, &o);
-	result = read_options(&o, &job, &err);
+	parse(argc, argv, &job);
+	result = read_options(&job, &err);
 	if (result)
 		return xp_say_error(&err, result == -EINVAL ? XP_EXIT_USAGE : XP_EXIT_FAILURE);
-	result = push(&o, &job, &err);
+	result = push(&job, &err);
 	if (result)
 		xp_say("%s%s", err.message,
 		       result == XP_TRY_AGAIN ?

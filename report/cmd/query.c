@@ -7,6 +7,7 @@
 #include "libbase/clock.h"
 #include "libbase/command.h"
 #include "libsession/session.h"
+#include "report/cmd/lookup_options.h"
 #include "report/fleet/download.h"
 #include "report/load/unpacked.h"
 #include "report/model/waits.h"
@@ -49,8 +50,7 @@ struct poptOption *xp_query_options(struct xp_query *query)
 		{ "metric", 'M', POPT_ARG_ARGV, &query->metrics, 0,
 		  "Weigh by a metric: a name, or such as 'a - 2*b' or 'a / b'", "EXPR" },
 		{ "idle", 0, POPT_ARG_NONE, &query->idle, 0, "Include the time of idle CPUs", NULL },
-		{ NULL, 0, POPT_ARG_INCLUDE_TABLE, xp_lookup_options_table(&query->lookup), 0,
-		  "Symbols:", NULL },
+		{ NULL, 0, POPT_ARG_INCLUDE_TABLE, xp_lookup_options, 0, "Symbols:", NULL },
 		query->is_local ? refused : fleet,
 		POPT_TABLEEND,
 	};
@@ -95,7 +95,7 @@ static int choose_metric(struct xp_query *query, struct xp_error *err)
 		result = xp_refuse(err, -EINVAL, "%s is a ratio, and this format can only add up",
 				   metric->name);
 	if (!result)
-		query->metric = g_steal_pointer(&metric);
+		query->select.metric = g_steal_pointer(&metric);
 	if (result && !query->metrics)
 		xp_say("%s; taking the events instead", err->message);
 	return query->metrics ? result : 0;
@@ -203,8 +203,7 @@ static int read_options(struct xp_query *query, struct xp_load_options *options,
 	needs->idle = query->idle;
 	needs->cgroups |= patterns->cgroups != NULL;
 	needs->names |= patterns->symbols || xp_needs_dwarf(needs);
-	return result ? result :
-			xp_lookup_options_read(&query->lookup, &query->profile->lookup, err);
+	return result ? result : xp_lookup_options_read(&query->profile->lookup, err);
 }
 
 int xp_query_run(struct xp_query *query, struct xp_needs needs)
@@ -231,9 +230,8 @@ int xp_query_run(struct xp_query *query, struct xp_needs needs)
 								  choose_metric)(query, &err);
 	if (result)
 		return xp_say_error(&err, result == -ENOENT ? XP_EXIT_FAILURE : XP_EXIT_USAGE);
-	if (profile->needs.names || xp_waits_have_callers(profile, query->metric))
+	if (profile->needs.names || xp_waits_have_callers(profile, query->select.metric))
 		xp_symbolize(profile);
-	query->select.metric = query->metric;
 	query->select.trim_waits = true;
 	query->select.inlines = needs.inlines;
 	query->selection = xp_select(profile, &query->select);

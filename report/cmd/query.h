@@ -4,7 +4,6 @@
 
 #include <popt.h>
 
-#include "report/cmd/lookup_options.h"
 #include "report/fleet/source.h"
 #include "report/load/load.h"
 #include "report/model/selection.h"
@@ -26,16 +25,14 @@ struct xp_query {
 	void (*plan)(struct xp_load_options *options);
 
 	/* As popt leaves them. */
-	char *dir, *session, *output, *since, *until;
+	const char *dir, *session, *output, *since, *until;
 	char **pids, **metrics;
 	int idle;
 	struct xp_selection_options select;
-	struct xp_lookup_options lookup;
 	struct xp_fleet_source fleet;
 	struct poptOption options[16];
 
 	struct xp_profile *profile;
-	struct xp_metric *metric;
 	struct xp_selection *selection;
 };
 

@@ -29,18 +29,11 @@ enum format {
 	FORMAT_CSV,
 	FORMAT_XML,
 	FORMAT_HTML,
-	FORMAT_COUNT,
-};
-
-static const char *const format_names[FORMAT_COUNT + 1] = {
-	[FORMAT_TEXT] = "text", [FORMAT_JSON] = "json", [FORMAT_CSV] = "csv",
-	[FORMAT_XML] = "xml",	[FORMAT_HTML] = "html",
 };
 
 /* As popt leaves them, but for the last. */
 struct options {
 	struct xp_query query;
-	struct xp_html_options html;
 	char *format_name, *threshold, *sort, *callers, *period;
 	char **by;
 	int tree, flat, timeline, inlines, missing, no_pager;
@@ -73,8 +66,7 @@ static void parse(int argc, char **argv, struct options *o)
 		{ "no-pager", 0, POPT_ARG_NONE, &o->no_pager, 0, "Do not page the output", NULL },
 		{ NULL, 0, POPT_ARG_INCLUDE_TABLE, xp_query_options(&o->query), 0,
 		  "Input, output and filters:", NULL },
-		{ NULL, 0, POPT_ARG_INCLUDE_TABLE, xp_html_options_table(&o->html), 0,
-		  "With --format html:", NULL },
+		{ NULL, 0, POPT_ARG_INCLUDE_TABLE, xp_html_options, 0, "With --format html:", NULL },
 		POPT_TABLEEND,
 	};
 	/* clang-format on */
@@ -106,8 +98,9 @@ static bool is(const char *value, const char *word)
 
 static int read_format(struct options *o, struct xp_error *err)
 {
+	static const char *const formats[] = { "text", "json", "csv", "xml", "html", NULL };
 	g_autofree const char **exports = xp_export_format_names();
-	int format = xp_format_choose(o->format_name, o->query.output, format_names, err);
+	int format = xp_format_choose(o->format_name, o->query.output, formats, err);
 
 	for (const char *const *name = exports; *name; name++)
 		if (is(o->format_name, *name))
@@ -271,10 +264,7 @@ static int write_page(struct options *o, bool by_total, uint64_t period_ns)
 					.inlines = o->inlines || !(query->select.patterns.symbols ||
 								   o->callers || query->fleet.url),
 					.period_ns = period_ns };
-	struct xp_page_report page = { .sources = xp_html_sources(&o->html),
-				       .by_total = by_total,
-				       .callee = o->callers };
-	g_autoptr(GPtrArray) filters = NULL;
+	static struct xp_page_report page;
 	struct xp_error err;
 	int result;
 
@@ -289,15 +279,16 @@ static int write_page(struct options *o, bool by_total, uint64_t period_ns)
 	if (result)
 		return xp_say_error(&err, result == -ENOENT ? XP_EXIT_FAILURE : XP_EXIT_USAGE);
 	result = xp_output_open(query->output);
-	if (result) {
-		json_object_put(page.measures);
+	if (result)
 		return result;
-	}
 	/* Missing lines are told of beside the function, and not among the caveats. */
 	query->selection->lines = false;
 	query->selection->inlines = o->inlines;
 	page.selection = query->selection;
-	page.filters = filters = filters_of(query);
+	page.sources = xp_html_sources();
+	page.by_total = by_total;
+	page.callee = o->callers;
+	page.filters = filters_of(query);
 	page.threads_merged = !query->profile->needs.tasks && !query->fleet.url;
 	if (!xp_page_write_report(&page, stdout))
 		xp_query_explain_empty(query, o->callers);
@@ -307,16 +298,16 @@ static int write_page(struct options *o, bool by_total, uint64_t period_ns)
 int xp_report_main(int argc, char **argv)
 {
 	static struct options o;
+	static struct xp_view view;
 	struct xp_view_options wanted = { 0 };
 	int status;
-	struct xp_view view;
 	struct xp_error err;
 	struct xp_needs needs;
 
 	parse(argc, argv, &o);
 	if (read_format(&o, &err) || read_view(&o, &wanted, &err) ||
 	    read_needs(&o, wanted.keys, &needs, &err) ||
-	    xp_html_options_check(&o.html, o.format == FORMAT_HTML, &err))
+	    xp_html_options_check(o.format == FORMAT_HTML, &err))
 		return xp_say_error(&err, XP_EXIT_USAGE);
 	if (o.format == FORMAT_XML && xp_xml_load(&err))
 		return xp_say_error(&err, XP_EXIT_FAILURE);
@@ -343,10 +334,9 @@ int xp_report_main(int argc, char **argv)
 		return status;
 	if (o.missing) {
 		show_missing(&o);
-		return xp_output_close(EXIT_SUCCESS);
+	} else {
+		xp_view_build(&view, o.query.selection, &wanted);
+		show(&o, &view);
 	}
-	xp_view_build(&view, o.query.selection, &wanted);
-	show(&o, &view);
-	xp_view_clear(&view);
 	return xp_output_close(EXIT_SUCCESS);
 }

@@ -14,14 +14,11 @@
 
 #define EAGER_NS (250 * XP_MS)
 
-/* As popt leaves them. */
-struct options {
-	char *dir, *by, *window, *interval, *frequency;
-	char **pids;
-};
-
 struct top {
-	struct options options;
+	/* As popt leaves them. */
+	char *dir, *key, *window, *interval, *frequency;
+	char **pid_lists;
+
 	GArray *pids;
 	uint64_t window_ns, interval_ns;
 	int by;
@@ -30,19 +27,19 @@ struct top {
 
 static volatile sig_atomic_t interrupted;
 
-static void parse(int argc, char **argv, struct options *o)
+static void parse(int argc, char **argv, struct top *top)
 {
 	/* clang-format off */
 	const struct poptOption table[] = {
-		{ "session-dir", 'd', POPT_ARG_STRING, &o->dir, 0,
+		{ "session-dir", 'd', POPT_ARG_STRING, &top->dir, 0,
 		  "A live session (default: ./" XP_DEFAULT_DIR ", else " XP_SYSTEM_DIR ")", "DIR" },
-		{ "pid", 'p', POPT_ARG_ARGV, &o->pids, 0, "Only these processes", "PIDS" },
-		{ "by", 0, POPT_ARG_STRING, &o->by, 0, "symbol (default), pid, image or cgroup", "KEY" },
-		{ "window", 0, POPT_ARG_STRING, &o->window, 0,
+		{ "pid", 'p', POPT_ARG_ARGV, &top->pid_lists, 0, "Only these processes", "PIDS" },
+		{ "by", 0, POPT_ARG_STRING, &top->key, 0, "symbol (default), pid, image or cgroup", "KEY" },
+		{ "window", 0, POPT_ARG_STRING, &top->window, 0,
 		  "How far back the rows reach, up to 1m (default: 5s)", "TIME" },
-		{ "interval", 'I', POPT_ARG_STRING, &o->interval, 0,
+		{ "interval", 'I', POPT_ARG_STRING, &top->interval, 0,
 		  "How often to update (default: 1s)", "TIME" },
-		{ "frequency", 'F', POPT_ARG_STRING, &o->frequency, 0,
+		{ "frequency", 'F', POPT_ARG_STRING, &top->frequency, 0,
 		  "Samples a second, if it samples by itself (default: 499)", "HZ" },
 		POPT_TABLEEND,
 	};
@@ -66,17 +63,16 @@ static int read_options(struct top *top, struct xp_error *err)
 {
 	static const char *const names[] = { "symbol", "pid", "image", "cgroup", NULL };
 	static const enum xp_by keys[] = { XP_BY_SYMBOL, XP_BY_PID, XP_BY_IMAGE, XP_BY_CGROUP };
-	const struct options *o = &top->options;
-	int result = xp_option_choice("--by", o->by, names, err);
+	int result = xp_option_choice("--by", top->key, names, err);
 
 	if (result < 0)
 		return result;
 	top->by = keys[result];
-	result = o->pids ? xp_option_pids("-p", o->pids, top->pids, err) : 0;
-	if (!result && o->window)
-		result = xp_option_duration("--window", o->window, &top->window_ns, err);
-	if (!result && o->interval)
-		result = xp_option_duration("--interval", o->interval, &top->interval_ns, err);
+	result = top->pid_lists ? xp_option_pids("-p", top->pid_lists, top->pids, err) : 0;
+	if (!result && top->window)
+		result = xp_option_duration("--window", top->window, &top->window_ns, err);
+	if (!result && top->interval)
+		result = xp_option_duration("--interval", top->interval, &top->interval_ns, err);
 	if (!result && (top->window_ns < 2 * XP_SECOND || top->window_ns > 60 * XP_SECOND))
 		return xp_refuse(
 			err, -EINVAL,
@@ -90,12 +86,11 @@ static int read_options(struct top *top, struct xp_error *err)
 
 static int open_source(struct top *top, struct xp_error *err)
 {
-	const struct options *o = &top->options;
-	g_autofree char *pids = o->pids ? g_strjoinv(",", o->pids) : NULL;
-	char *options[] = { "-F", o->frequency ? o->frequency : "499", pids ? "-p" : "-a", pids,
+	g_autofree char *pids = top->pid_lists ? g_strjoinv(",", top->pid_lists) : NULL;
+	char *options[] = { "-F", top->frequency ? top->frequency : "499", pids ? "-p" : "-a", pids,
 			    NULL };
 
-	return xp_top_session_open(&top->source, o->dir, options, err);
+	return xp_top_session_open(&top->source, top->dir, options, err);
 }
 
 /* Returns whether there are samples. */
@@ -186,7 +181,7 @@ static int top_main(int argc, char **argv)
 	struct xp_error err;
 	int status;
 
-	parse(argc, argv, &top.options);
+	parse(argc, argv, &top);
 	top.pids = g_array_new(FALSE, FALSE, sizeof(uint32_t));
 	xp_memory_limit_enforce(xp_memory_limit(""), xp_top_screen_abandon);
 	setlocale(LC_CTYPE, "");
