@@ -4,20 +4,29 @@
 #include "libbase/clock.h"
 #include "libbase/io_job.h"
 
+/* An image of this segment whose file has not been read yet. */
+struct pending {
+	struct xp_image *image;
+	uint32_t id;
+};
+
 struct xp_image_entries {
 	struct xp_copier *copier;
 	struct xp_kernel_names *kernel_names;
-	GHashTable
-		*pending; /* the ids of this segment's images whose files have not been read yet */
+	GArray *pending;
 };
+
+static void pending_clear(void *pending)
+{
+	xp_image_put(((struct pending *)pending)->image);
+}
 
 struct xp_image_entries *xp_image_entries_new(struct xp_copier *copier, struct xp_cache *cache)
 {
-	struct xp_image_entries entries = {
-		copier, xp_kernel_names_new(cache),
-		g_hash_table_new_full(NULL, NULL, (GDestroyNotify)xp_image_put, NULL)
-	};
+	struct xp_image_entries entries = { copier, xp_kernel_names_new(cache),
+					    g_array_new(FALSE, FALSE, sizeof(struct pending)) };
 
+	g_array_set_clear_func(entries.pending, pending_clear);
 	return g_memdup2(&entries, sizeof(entries));
 }
 
@@ -26,7 +35,7 @@ void xp_image_entries_free(struct xp_image_entries *entries)
 	if (!entries)
 		return;
 	xp_kernel_names_free(entries->kernel_names);
-	g_hash_table_unref(entries->pending);
+	g_array_unref(entries->pending);
 	g_free(entries);
 }
 
@@ -64,7 +73,8 @@ void xp_image_entries_add(struct xp_image_entries *entries, uint32_t id, struct 
 	struct xp_entry entry, symbol = { .tag = XP_ENTRY_SYMBOL, .symbol = image->symbol };
 
 	if (!describe(entries->copier, id, image, &entry))
-		g_hash_table_insert(entries->pending, xp_image_get(image), GUINT_TO_POINTER(id));
+		g_array_append_vals(entries->pending, &(struct pending){ xp_image_get(image), id },
+				    1);
 	if (in_kernel)
 		entry.image.problem = xp_kernel_names_add_image(entries->kernel_names, id, image);
 	if (in_kernel || image->generated)
@@ -81,21 +91,19 @@ void xp_image_entries_flush(struct xp_image_entries *entries, const struct xp_ba
 {
 	const GArray *callers = batch->tree.locations;
 	bool closing = batch->progress.state == XP_SEGMENT_CLOSED;
-	GHashTableIter pending;
-	void *image, *id;
 
 	/* Before the segment closes, a slow file system gets its time. */
-	if (closing && g_hash_table_size(entries->pending))
+	if (closing && entries->pending->len)
 		xp_io_settle(XP_SECOND);
-	for (g_hash_table_iter_init(&pending, entries->pending);
-	     g_hash_table_iter_next(&pending, &image, &id);) {
+	for (guint i = entries->pending->len; i-- > 0;) {
+		const struct pending *pending = &g_array_index(entries->pending, struct pending, i);
 		struct xp_entry entry;
-		bool answered = describe(entries->copier, GPOINTER_TO_UINT(id), image, &entry);
+		bool answered = describe(entries->copier, pending->id, pending->image, &entry);
 
 		if (answered && writer)
 			xp_writer_add(writer, &entry);
 		if (answered || closing)
-			g_hash_table_iter_remove(&pending);
+			g_array_remove_index_fast(entries->pending, i);
 	}
 	for (guint i = 0; writer && i < callers->len; i++)
 		xp_kernel_names_save(entries->kernel_names,

@@ -73,7 +73,6 @@ static void clear(void *job)
 	struct xp_file_search *search = job;
 
 	xp_image_put(search->found);
-	xp_image_put(search->interim);
 	g_free((char *)search->wanted.mapping.path);
 	g_free((uint8_t *)search->wanted.mapping.build_id);
 	g_free((char *)search->wanted.path);

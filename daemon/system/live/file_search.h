@@ -25,8 +25,7 @@ struct xp_file_search {
 	bool task_gone;
 	struct xp_image *found; /* owned; or NULL, for this cause: */
 	int cause;
-	bool in_place;		  /* it was at the task's own path, untouched since the mapping */
-	struct xp_image *interim; /* owned, or NULL; the caller's, for samples meanwhile */
+	bool in_place; /* it was at the task's own path, untouched since the mapping */
 };
 
 /* Run it and free it as a job. */

@@ -42,9 +42,15 @@ struct path_lookup {
 	uint64_t time_ns;
 };
 
+/* A file whose file system has not answered yet. Its samples go to the image meanwhile. */
+struct awaited {
+	struct xp_image *image;
+	struct xp_file_search *search;
+};
+
 struct xp_live_images {
 	GHashTable *by_key;
-	GHashTable *awaited; /* searches that are blocked, by what their records say */
+	GHashTable *awaited; /* struct awaited, by what its record says */
 	struct confirmed confirmed[CONFIRMED];
 	struct path_lookup latest;
 	uint64_t misses;
@@ -54,14 +60,22 @@ struct xp_live_images {
 	guint trim_at;
 };
 
+static void awaited_free(void *data)
+{
+	struct awaited *awaited = data;
+
+	xp_io_job_free(&awaited->search->job);
+	xp_image_put(awaited->image);
+	g_free(awaited);
+}
+
 struct xp_live_images *xp_live_images_new(void)
 {
 	struct xp_live_images *images = g_new0(struct xp_live_images, 1);
 
 	images->by_key = g_hash_table_new_full(g_str_hash, g_str_equal, g_free,
 					       (GDestroyNotify)xp_image_put);
-	images->awaited = g_hash_table_new_full(g_str_hash, g_str_equal, g_free,
-						(GDestroyNotify)xp_io_job_free);
+	images->awaited = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, awaited_free);
 	return images;
 }
 
@@ -208,12 +222,13 @@ static struct xp_image *search_for(struct xp_live_images *images,
 	g_autofree char *key = g_strdup_printf("%" PRIx64 " %" PRIx64 " %s %s",
 					       device_of(&wanted->mapping), wanted->mapping.inode,
 					       wanted->build_id, wanted->path);
-	struct xp_file_search *search = g_hash_table_lookup(images->awaited, key);
+	const struct awaited *earlier = g_hash_table_lookup(images->awaited, key);
+	struct xp_file_search *search;
 	struct xp_image *image;
 	bool done;
 
-	if (search)
-		return search->interim;
+	if (earlier)
+		return earlier->image;
 	search = xp_file_search_new(wanted, gone);
 	done = xp_io_job_run(&search->job);
 	if (done && !search->found && search->cause == -EMFILE) {
@@ -227,10 +242,11 @@ static struct xp_image *search_for(struct xp_live_images *images,
 		xp_io_job_free(&search->job);
 		return image;
 	}
-	search->interim = xp_image_new(XP_IMAGE_FILE, wanted->path);
-	search->interim->searching = true;
-	g_hash_table_insert(images->awaited, g_steal_pointer(&key), search);
-	return search->interim;
+	image = xp_image_new(XP_IMAGE_FILE, wanted->path);
+	image->searching = true;
+	g_hash_table_insert(images->awaited, g_steal_pointer(&key),
+			    g_memdup2(&(struct awaited){ image, search }, sizeof(struct awaited)));
+	return image;
 }
 
 /*
@@ -358,13 +374,14 @@ struct xp_image *xp_live_images_find(struct xp_live_images *images,
 
 static gboolean is_answered(void *key, void *value, void *unused)
 {
-	struct xp_file_search *search = value;
+	const struct awaited *awaited = value;
+	struct xp_file_search *search = awaited->search;
 
 	(void)key;
 	(void)unused;
 	if (!xp_io_job_is_done(&search->job))
 		return false;
-	xp_image_settle(search->interim, search->found,
+	xp_image_settle(awaited->image, search->found,
 			search->found ? NULL : xp_file_search_problem(search));
 	return true;
 }

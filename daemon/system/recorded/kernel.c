@@ -6,6 +6,11 @@
 
 #define TRAMPOLINE "__entry_SYSCALL_64_trampoline"
 
+struct module {
+	struct xp_image *image;
+	uint64_t start;
+};
+
 struct xp_recorded_kernel {
 	struct xp_live_kernel *running;
 	struct xp_maps parts, generated;
@@ -15,8 +20,14 @@ struct xp_recorded_kernel {
 	struct xp_image *core; /* NULL until it is placed */
 	char *anchor;	       /* a symbol of it, such as _text */
 	uint64_t anchor_address;
-	GHashTable *modules; /* images, by the recorded path */
+	GHashTable *modules; /* by the recorded path */
 };
+
+static void module_free(void *module)
+{
+	xp_image_put(((struct module *)module)->image);
+	g_free(module);
+}
 
 struct xp_recorded_kernel *xp_recorded_kernel_new(const struct xp_recorded_boot *boot,
 						  const struct xp_search_paths *search_paths)
@@ -27,8 +38,7 @@ struct xp_recorded_kernel *xp_recorded_kernel_new(const struct xp_recorded_boot 
 		.running = xp_live_kernel_new(),
 		.boot = boot,
 		.search_paths = search_paths,
-		.modules = g_hash_table_new_full(g_str_hash, g_str_equal, g_free,
-						 (GDestroyNotify)xp_image_put),
+		.modules = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, module_free),
 	};
 	return kernel;
 }
@@ -132,10 +142,10 @@ static char *module_name(const char *path)
 	return g_strconcat("[", g_strdelimit(base, "-", '_'), "]", NULL);
 }
 
-/* Until it has a build ID, its `slide` is its recorded start. */
-static void identify_module(const struct xp_recorded_kernel *kernel, struct xp_image *image,
+static void identify_module(const struct xp_recorded_kernel *kernel, const struct module *module,
 			    const struct xp_mapping_record *mapping)
 {
+	struct xp_image *image = module->image;
 	g_autofree char *name = g_strndup(image->path + 1, strcspn(image->path + 1, "]/"));
 	uint64_t start = 0;
 
@@ -145,7 +155,7 @@ static void identify_module(const struct xp_recorded_kernel *kernel, struct xp_i
 	    is_running(NULL, kernel->core->build_id))
 		start = xp_live_kernel_module_start(kernel->running, image->path);
 	image->module_list = 1;
-	image->slide -= start;
+	image->slide = module->start - start;
 	if (!start)
 		image->problem = g_strdup(
 			"this build of the module is not known to be loaded here, so its names cannot be had");
@@ -155,15 +165,15 @@ static void add_module(struct xp_recorded_kernel *kernel, const struct xp_mappin
 		       uint64_t end)
 {
 	g_autofree char *name = module_name(mapping->path);
-	struct xp_image *module = xp_image_new(XP_IMAGE_MODULE, name);
+	struct module *module = g_new(struct module, 1);
 
-	module->slide = mapping->start;
+	*module = (struct module){ xp_image_new(XP_IMAGE_MODULE, name), mapping->start };
 	identify_module(kernel, module, mapping);
 	g_hash_table_insert(kernel->modules, g_strdup(mapping->path), module);
 	/* An old perf lets the last module reach the end of memory, across a kernel above it. */
 	if (mapping->start < kernel->anchor_address)
 		end = MIN(end, kernel->anchor_address);
-	xp_maps_add(&kernel->parts, (struct xp_mapping){ mapping->start, end, 0, module });
+	xp_maps_add(&kernel->parts, (struct xp_mapping){ mapping->start, end, 0, module->image });
 }
 
 static void add_part(struct xp_recorded_kernel *kernel, const struct xp_mapping_record *mapping)
@@ -203,10 +213,10 @@ struct xp_image *xp_recorded_kernel_image_at(const struct xp_recorded_kernel *ke
 void xp_recorded_kernel_learn(struct xp_recorded_kernel *kernel, const char *path)
 {
 	const struct xp_mapping_record mapping = { .path = path };
-	struct xp_image *module = g_hash_table_lookup(kernel->modules, path);
+	const struct module *module = g_hash_table_lookup(kernel->modules, path);
 	const struct xp_image *core = kernel->core;
 
-	if (module && !module->segment && !*module->build_id)
+	if (module && !module->image->segment && !*module->image->build_id)
 		identify_module(kernel, module, &mapping);
 	if (core && !core->segment && !*core->build_id && !strcmp(path, XP_RECORDED_KERNEL))
 		identify_core(kernel, mapping);
