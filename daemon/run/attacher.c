@@ -18,7 +18,7 @@ enum {
  */
 static void drop_covered(struct xp_attacher *attacher, GArray *ids)
 {
-	attacher->source->drain(attacher->source);
+	attacher->source->drain(attacher->source, NULL);
 	for (guint i = ids->len; i-- > 0;) {
 		uint32_t id = g_array_index(ids, uint32_t, i);
 

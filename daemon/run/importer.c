@@ -23,7 +23,7 @@ struct importer {
 	struct xp_recorded_boot boot;
 	struct xp_system *system;
 	struct xp_pipeline *pipeline;
-	struct xp_import_source source;
+	struct xp_import_source *source;
 	struct xp_flusher flusher; /* not open until the first sample */
 	char *description;
 	bool failed; /* in writing, and *err says so */
@@ -92,14 +92,15 @@ static int check_writing(struct importer *importer)
 static int flush(struct importer *importer, enum xp_flush_kind kind)
 {
 	struct xp_flusher *flusher = &importer->flusher;
-	uint64_t now_ns = MAX(importer->source.now_ns, flusher->origin_ns);
+	struct xp_source *source = &importer->source->source;
+	uint64_t now_ns = MAX(importer->source->now_ns, flusher->origin_ns);
 
-	xp_event_slots_tally(importer->source.slots, &flusher->totals);
+	source->tally(source, &flusher->totals);
 	xp_writer_thread_catch_up(flusher->writer_thread);
 	if (xp_flusher_flush(flusher, kind, now_ns,
 			     xp_recorded_boot_unix_ns(&importer->boot, now_ns)))
-		xp_event_slots_start_segment(importer->source.slots);
-	importer->flushed_ns = importer->source.now_ns;
+		xp_event_slots_start_segment(importer->source->slots);
+	importer->flushed_ns = importer->source->now_ns;
 	importer->unflushed = 0;
 	return check_writing(importer);
 }
@@ -107,7 +108,7 @@ static int flush(struct importer *importer, enum xp_flush_kind kind)
 static int before_sample(void *user, bool full)
 {
 	struct importer *importer = user;
-	uint64_t now_ns = importer->source.now_ns;
+	uint64_t now_ns = importer->source->now_ns;
 	int result = 0;
 
 	xp_recorded_boot_update(&importer->boot);
@@ -137,16 +138,16 @@ static int open_parts(struct importer *importer, struct xp_path_history *history
 	importer->boot.recording = import->recording;
 	importer->system = xp_recorded_system_new(&importer->boot, &import->search_paths, history);
 	importer->pipeline = xp_pipeline_new(&xp_record_settings, importer->system);
-	importer->source = (struct xp_import_source){ reader, xp_event_slots_new(reader),
-						      &importer->pipeline->sink, before_sample,
-						      .user = importer };
+	importer->source = xp_import_source_new(reader, &importer->pipeline->sink, before_sample,
+						importer);
 	return 0;
 }
 
 static void close_parts(struct importer *importer)
 {
 	xp_flusher_close(&importer->flusher);
-	xp_event_slots_free(importer->source.slots);
+	if (importer->source)
+		importer->source->source.free(&importer->source->source);
 	xp_pipeline_free(importer->pipeline);
 	xp_system_free(importer->system);
 	xp_cache_close(importer->cache);
@@ -174,7 +175,7 @@ static int read_all(struct importer *importer)
 {
 	const char *name = importer->import->name;
 	struct xp_error why;
-	int result = xp_import_source_read(&importer->source, &why);
+	int result = importer->source->source.drain(&importer->source->source, &why);
 
 	if (result)
 		return importer->failed ?

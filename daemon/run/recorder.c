@@ -305,9 +305,12 @@ int xp_recorder_start(struct xp_recorder *recorder, struct xp_error *err)
 
 static void drain(struct xp_recorder *recorder)
 {
+	struct xp_error err;
+
 	xp_live_images_poll(recorder->live->images);
 	for (guint i = 0; i < recorder->sources->len; i++)
-		source_at(recorder, i)->drain(source_at(recorder, i));
+		if (source_at(recorder, i)->drain(source_at(recorder, i), &err))
+			xp_notice(recorder->request, "%s", err.message);
 }
 
 static void tally(struct xp_recorder *recorder, bool last)

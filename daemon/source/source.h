@@ -5,6 +5,7 @@
 #include <glib.h>
 
 #include "daemon/sample.h"
+#include "libbase/error.h"
 
 enum xp_sample_fate {
 	XP_SAMPLE_TAKEN,
@@ -38,10 +39,10 @@ enum xp_wakeup {
 	XP_WAKE_FOR_MAPPINGS, /* a file should be opened before it goes; this can wait a little */
 };
 
-/* The first member of each source that samples the running system. */
+/* The first member of each source. One that is of the past has only the first three. */
 struct xp_source {
 	/* Passes all that it has to its sink. */
-	void (*drain)(struct xp_source *source);
+	int (*drain)(struct xp_source *source, struct xp_error *err);
 
 	/* Sets the figures of its own events, as of the last counts and drain. */
 	void (*tally)(struct xp_source *source, struct xp_totals *totals);

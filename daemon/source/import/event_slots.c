@@ -44,8 +44,6 @@ struct xp_event_slots *xp_event_slots_new(const struct xp_data_reader *reader)
 
 void xp_event_slots_free(struct xp_event_slots *slots)
 {
-	if (!slots)
-		return;
 	g_array_unref(slots->entries);
 	g_hash_table_unref(slots->names);
 	g_array_unref(slots->new_events);

@@ -6,10 +6,22 @@
 #include "libbase/clock.h"
 #include "libevents/events.h"
 #include "libperf/data/off_cpu.h"
+#include "libperf/ring.h"
 
 /* The registers that perf asks for, which tell the machine if nothing else does. */
 #define X86_64_REGS 0xff0fffULL
 #define AARCH64_REGS 0x1ffffffffULL
+
+struct import {
+	struct xp_import_source base;
+	struct xp_data_reader *reader;
+	const struct xp_manifest *manifest;
+	struct xp_sample_sink *sink;
+	xp_import_pause *pause;
+	void *user;
+	int machine; /* -1 until the first sample, before which a pipe may not have said */
+	uint64_t calls[XP_RECORD_MAX_BYTES / sizeof(uint64_t)];
+};
 
 static uint16_t machine_of(const struct xp_manifest *manifest)
 {
@@ -45,7 +57,7 @@ static void chain_calls(const struct xp_sample_record *raw, uint64_t *calls,
 		sample->callers = XP_CALLERS_CALL_RECORD;
 }
 
-static void mend_sample(struct xp_import_source *import, const struct perf_event_attr *attr,
+static void mend_sample(struct import *import, const struct perf_event_attr *attr,
 			const struct xp_sample_record *raw, struct xp_sample *sample)
 {
 	/* What stands in for a missing period is the frequency. */
@@ -65,11 +77,11 @@ static void mend_wait(struct xp_sample *sample)
 	sample->length_ns = sample->time_ns ? (uint64_t)sample->weight : 0;
 }
 
-static int take_sample(struct xp_import_source *import, const struct xp_data_event *event,
+static int take_sample(struct import *import, const struct xp_data_event *event,
 		       const struct perf_event_attr *attr, const struct xp_record *record)
 {
 	int result = import->pause(import->user,
-				   xp_event_slots_find(import->slots, event) == XP_NO_SLOT);
+				   xp_event_slots_find(import->base.slots, event) == XP_NO_SLOT);
 	struct xp_sample sample;
 
 	if (result)
@@ -82,8 +94,8 @@ static int take_sample(struct xp_import_source *import, const struct xp_data_eve
 	else
 		mend_sample(import, attr, &record->sample, &sample);
 	/* It is never `idle`: perf counts that task like any other, and the sums should agree. */
-	sample.event = xp_event_slots_find(import->slots, event);
-	sample.time_ns = sample.time_ns ? sample.time_ns : import->now_ns;
+	sample.event = xp_event_slots_find(import->base.slots, event);
+	sample.time_ns = sample.time_ns ? sample.time_ns : import->base.now_ns;
 	import->sink->sample(import->sink, &sample);
 	return 0;
 }
@@ -91,28 +103,54 @@ static int take_sample(struct xp_import_source *import, const struct xp_data_eve
 static int take_record(void *user, const struct xp_data_event *event,
 		       const struct perf_event_attr *attr, const struct xp_record *record)
 {
-	struct xp_import_source *import = user;
+	struct import *import = user;
 
-	import->now_ns = MAX(import->now_ns, record->time_ns);
+	import->base.now_ns = MAX(import->base.now_ns, record->time_ns);
 	if (record->type == PERF_RECORD_SAMPLE)
 		return take_sample(import, event, attr, record);
 	/* The sums of --off-cpu come last, and need the mappings of tasks that have ended. */
 	if (record->type == PERF_RECORD_EXIT && import->manifest->has_bpf_output)
 		return 0;
-	if (!xp_event_slots_count(import->slots, event, record))
+	if (!xp_event_slots_count(import->base.slots, event, record))
 		import->sink->record(import->sink, record, (struct xp_observer){ 0 });
 	return 0;
 }
 
-int xp_import_source_read(struct xp_import_source *import, struct xp_error *err)
+static int drain(struct xp_source *source, struct xp_error *err)
 {
-	int result;
+	struct import *import = (struct import *)source;
+	int result = xp_data_reader_run(import->reader, take_record, import, err);
 
-	import->manifest = xp_data_reader_manifest(import->reader);
-	import->machine = -1;
-	result = xp_data_reader_run(import->reader, take_record, import, err);
-	xp_event_slots_finish(import->slots);
+	xp_event_slots_finish(import->base.slots);
 	return result;
+}
+
+static void tally(struct xp_source *source, struct xp_totals *totals)
+{
+	xp_event_slots_tally(((struct xp_import_source *)source)->slots, totals);
+}
+
+static void free_import(struct xp_source *source)
+{
+	xp_event_slots_free(((struct xp_import_source *)source)->slots);
+	g_free(source);
+}
+
+struct xp_import_source *xp_import_source_new(struct xp_data_reader *reader,
+					      struct xp_sample_sink *sink, xp_import_pause *pause,
+					      void *user)
+{
+	struct import *import = g_new(struct import, 1);
+
+	*import = (struct import){ { { drain, tally, .free = free_import },
+				     .slots = xp_event_slots_new(reader) },
+				   reader,
+				   xp_data_reader_manifest(reader),
+				   sink,
+				   pause,
+				   user,
+				   .machine = -1 };
+	return &import->base;
 }
 
 void xp_import_describe_run(const struct xp_manifest *manifest, struct xp_run_info *run)

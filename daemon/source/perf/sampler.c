@@ -126,16 +126,18 @@ static void note_late_ticks(struct sampler *sampler)
 				xp_counters_total(sampler->base.counters, event).lost;
 }
 
-static void drain(struct xp_source *source)
+static int drain(struct xp_source *source, struct xp_error *err)
 {
 	struct sampler *sampler = (struct sampler *)source;
 
+	(void)err;
 	xp_hotplug_look(&sampler->hotplug);
 	if (sampler->merged_cpus != sampler->base.rings.cpus->len)
 		merge_rings(sampler);
 	sampler->may_have_overflowed |= xp_rings_are_crowded(&sampler->base.rings);
 	xp_merge_drain(sampler->merge, take_record, sampler);
 	note_late_ticks(sampler);
+	return 0;
 }
 
 /* A LOST record names whichever event wrote next, and the last loss gets none at all. */
