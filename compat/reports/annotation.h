@@ -9,8 +9,7 @@ struct xp_op_annotation {
 	struct xp_op_samples *samples;
 	const struct xp_op_rows *rows; /* of symbols */
 	struct xp_source_options sources;
-	bool source, assembly;
-	const char *output_dir;
+	int source, assembly;				  /* popt's to set */
 	char **objdump_arguments;			  /* NULL unless objdump is to be run */
 	const GPtrArray *included_files, *excluded_files; /* globs */
 };

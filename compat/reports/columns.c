@@ -83,8 +83,7 @@ static void find_axes(struct xp_op_columns *columns)
 	varies[XP_OP_BY_TGID] &= !varies[XP_OP_BY_TID];
 }
 
-void xp_op_columns_init(struct xp_op_columns *columns, const struct xp_op_samples *samples,
-			bool tasks)
+void xp_op_columns_init(struct xp_op_columns *columns, struct xp_op_samples *samples, bool tasks)
 {
 	const GArray *stacks = samples->selection->stacks;
 	GArray *all = g_array_new(FALSE, FALSE, sizeof(struct xp_op_column));
@@ -112,12 +111,6 @@ void xp_op_columns_init(struct xp_op_columns *columns, const struct xp_op_sample
 		columns->of_stack[i] = sorted[columns->of_stack[i]];
 	xp_interner_clear(&known);
 	find_axes(columns);
-}
-
-void xp_op_columns_clear(struct xp_op_columns *columns)
-{
-	g_clear_pointer(&columns->all, g_free);
-	g_clear_pointer(&columns->of_stack, g_free);
 }
 
 /* The first that varies, from `from` on; or XP_OP_AXES. */
@@ -164,17 +157,6 @@ char *xp_op_column_name(const struct xp_op_columns *columns, uint32_t index)
 	return xp_text_printable(name);
 }
 
-static void G_GNUC_PRINTF(3, 4) put_line(FILE *out, const char *prefix, const char *format, ...)
-{
-	g_autofree char *line = NULL;
-	va_list args;
-
-	va_start(args, format);
-	line = xp_text_vprintable(format, args);
-	va_end(args);
-	fprintf(out, "%s%s\n", prefix, line);
-}
-
 void xp_op_columns_describe(const struct xp_op_columns *columns, const char *prefix, FILE *out)
 {
 	const struct xp_op_setup *setup = &columns->samples->naming.setup;
@@ -182,17 +164,19 @@ void xp_op_columns_describe(const struct xp_op_columns *columns, const char *pre
 	bool one_mask = axis != XP_OP_BY_MASK &&
 			!(columns->samples->options->merge & XP_OP_MERGE_MASK);
 
-	put_line(out, prefix, "CPU: %s, speed %" PRIu64 " MHz (estimated)", setup->cpu_title,
-		 setup->mhz);
+	xp_op_put_line(out, "%sCPU: %s, speed %" PRIu64 " MHz (estimated)", prefix,
+		       setup->cpu_title, setup->mhz);
 	for (uint32_t i = 0; i < (axis == XP_OP_BY_EVENT ? columns->count : 1); i++) {
 		const struct xp_op_named_event *event = xp_op_column_event(columns, i);
 		g_autofree char *mask = g_strdup_printf(" with a unit mask of 0x%02" PRIx64 " (%s)",
 							event->label.mask, event->label.mask_text);
 
-		put_line(out, prefix, "Counted %s events (%s)%s count %" PRIu64, event->label.name,
-			 event->label.text, one_mask ? mask : "", event->count);
+		xp_op_put_line(out, "%sCounted %s events (%s)%s count %" PRIu64, prefix,
+			       event->label.name, event->label.text, one_mask ? mask : "",
+			       event->count);
 	}
 	for (uint32_t i = 0; axis != XP_OP_BY_EVENT && axis != XP_OP_AXES && i < columns->count;
 	     i++)
-		put_line(out, prefix, "%s %" PRIu64, axes[axis].phrase, value_of(columns, i, axis));
+		xp_op_put_line(out, "%s%s %" PRIu64, prefix, axes[axis].phrase,
+			       value_of(columns, i, axis));
 }

@@ -20,9 +20,9 @@ struct xp_op_column {
 	uint32_t event, tgid, tid, cpu;
 };
 
-/* A zeroed struct may be cleared. */
+/* Never freed, like the samples. */
 struct xp_op_columns {
-	const struct xp_op_samples *samples;
+	struct xp_op_samples *samples;
 	struct xp_op_column *all;
 	uint32_t count;
 	uint32_t *of_stack;
@@ -34,9 +34,7 @@ struct xp_op_column xp_op_class_of(const struct xp_op_samples *samples,
 				   const struct xp_stack *stack);
 
 /* Without `tasks`, all threads share their columns. */
-void xp_op_columns_init(struct xp_op_columns *columns, const struct xp_op_samples *samples,
-			bool tasks);
-void xp_op_columns_clear(struct xp_op_columns *columns);
+void xp_op_columns_init(struct xp_op_columns *columns, struct xp_op_samples *samples, bool tasks);
 
 /* Text can show only one axis. */
 int xp_op_columns_check(const struct xp_op_columns *columns, struct xp_error *err);

@@ -4,6 +4,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "libbase/text.h"
 #include "libevents/names.h"
 #include "report/model/spelling.h"
 
@@ -177,7 +178,7 @@ void xp_op_naming_init(struct xp_op_naming *naming, struct xp_profile *profile,
 		.events = g_new0(struct xp_op_named_event, profile->events->len),
 		.apps = g_new0(const char *, profile->contexts->len),
 		.images = g_new0(const char *, profile->images->len),
-		.anonymous = g_hash_table_new_full(NULL, NULL, NULL, g_free),
+		.anonymous = g_hash_table_new(NULL, NULL),
 		.symbols = g_ptr_array_new(),
 		.demangle = demangle,
 	};
@@ -188,15 +189,6 @@ void xp_op_naming_init(struct xp_op_naming *naming, struct xp_profile *profile,
 		naming->images[i] = name_image(naming, XP_IMAGE(profile, i));
 	name_apps(naming);
 	match_commands(naming);
-}
-
-void xp_op_naming_clear(struct xp_op_naming *naming)
-{
-	g_clear_pointer(&naming->events, g_free);
-	g_clear_pointer(&naming->apps, g_free);
-	g_clear_pointer(&naming->images, g_free);
-	g_clear_pointer(&naming->anonymous, g_hash_table_unref);
-	g_clear_pointer(&naming->symbols, g_ptr_array_unref);
 }
 
 const char *xp_op_image_name(struct xp_op_naming *naming, uint32_t place, uint32_t context)
@@ -255,4 +247,15 @@ const char *xp_op_symbol_name(struct xp_op_naming *naming, uint32_t function)
 		naming->symbols->pdata[function] = (char *)keep(naming, "%s",
 								simple = simplify(name));
 	return naming->symbols->pdata[function];
+}
+
+void xp_op_put_line(FILE *out, const char *format, ...)
+{
+	g_autofree char *line = NULL;
+	va_list args;
+
+	va_start(args, format);
+	line = xp_text_vprintable(format, args);
+	va_end(args);
+	fprintf(out, "%s\n", line);
 }

@@ -32,13 +32,13 @@ struct xp_op_naming {
 void xp_op_naming_init(struct xp_op_naming *naming, struct xp_profile *profile,
 		       enum xp_op_demangle demangle);
 
-/* Takes a zeroed struct too. */
-void xp_op_naming_clear(struct xp_op_naming *naming);
-
 const char *xp_op_image_name(struct xp_op_naming *naming, uint32_t place, uint32_t context);
 
 /* Of a function, or for XP_NONE of all that have no name. */
 const char *xp_op_symbol_name(struct xp_op_naming *naming, uint32_t function);
+
+/* Writes a line that has such names as printable text, and ends it. */
+void xp_op_put_line(FILE *out, const char *format, ...) XP_PRINTF(2);
 
 /* The function at a place, or XP_NONE if it has no name. */
 static inline uint32_t xp_op_function_at(const struct xp_profile *profile, uint32_t place)

@@ -8,15 +8,15 @@
 struct options {
 	struct xp_op_options shared;
 	char **search_dirs, **base_dirs, **included_files, **excluded_files, **objdump_params;
-	int source, assembly;
+	struct xp_op_annotation annotation;
 };
 
 static void parse(int argc, char **argv, struct options *o)
 {
 	/* clang-format off */
 	const struct poptOption table[] = {
-		{ "source", 's', POPT_ARG_NONE, &o->source, 0, "Show the source", NULL },
-		{ "assembly", 'a', POPT_ARG_NONE, &o->assembly, 0,
+		{ "source", 's', POPT_ARG_NONE, &o->annotation.source, 0, "Show the source", NULL },
+		{ "assembly", 'a', POPT_ARG_NONE, &o->annotation.assembly, 0,
 		  "Show the instructions; with --source, both", NULL },
 		{ "output-dir", 'o', POPT_ARG_STRING, &o->shared.output, 0,
 		  "Write each source to its path below this", "DIR" },
@@ -49,16 +49,16 @@ static void parse(int argc, char **argv, struct options *o)
 
 static int check_mix(const struct options *o, struct xp_error *err)
 {
+	bool source = o->annotation.source, assembly = o->annotation.assembly;
 	const struct xp_op_fault faults[] = {
-		{ !o->source && !o->assembly, "give --source, --assembly or both" },
-		{ o->assembly && o->shared.output,
-		  "--output-dir cannot be combined with --assembly" },
+		{ !source && !assembly, "give --source, --assembly or both" },
+		{ assembly && o->shared.output, "--output-dir cannot be combined with --assembly" },
 		{ o->shared.output && !*o->shared.output,
 		  "--output-dir needs the name of a directory" },
-		{ o->assembly && (o->included_files || o->excluded_files),
+		{ assembly && (o->included_files || o->excluded_files),
 		  "--include-file and --exclude-file cannot be combined with --assembly" },
 		{ o->base_dirs && !o->search_dirs, "--base-dirs needs --search-dirs" },
-		{ o->objdump_params && !o->assembly, "--objdump-params needs --assembly" },
+		{ o->objdump_params && !assembly, "--objdump-params needs --assembly" },
 		{ (o->shared.merge & (XP_OP_MERGE_LIB | XP_OP_MERGE_ALL)) == XP_OP_MERGE_LIB,
 		  "--merge=lib has no meaning here: a library is always shown once" },
 	};
@@ -94,33 +94,19 @@ static int read_objdump_params(const struct options *o, char ***arguments, struc
 
 static int annotate(struct options *o, struct xp_error *err)
 {
-	__attribute__((cleanup(xp_op_samples_clear))) struct xp_op_samples samples = { 0 };
-	__attribute__((cleanup(xp_op_columns_clear))) struct xp_op_columns columns = { 0 };
-	__attribute__((cleanup(xp_op_rows_clear))) struct xp_op_rows rows = { 0 };
-	g_autoptr(GPtrArray) included = xp_op_split(o->included_files),
-			     excluded = xp_op_split(o->excluded_files);
-	g_auto(GStrv) maps = source_maps(o), arguments = NULL;
-	struct xp_op_annotation annotation = {
-		.samples = &samples,
-		.rows = &rows,
-		.sources = { .maps = maps,
-			     .verbatim = true,
-			     .cure = "--search-dirs, with --base-dirs," },
-		.source = o->source,
-		.assembly = o->assembly,
-		.output_dir = o->shared.output,
-		.included_files = included,
-		.excluded_files = excluded,
-	};
+	static struct xp_op_samples samples;
+	static struct xp_op_columns columns;
+	static struct xp_op_rows rows;
+	struct xp_op_annotation *annotation = &o->annotation;
 	int result = check_mix(o, err);
 
 	o->shared.merge |= XP_OP_MERGE_LIB;
 	if (!result)
-		result = read_objdump_params(o, &arguments, err);
+		result = read_objdump_params(o, &annotation->objdump_arguments, err);
 	if (!result)
-		result = xp_op_samples_open(&samples, &o->shared, o->shared.specs,
-					    (struct xp_needs){ .names = true, .lines = o->source },
-					    err);
+		result = xp_op_samples_open(
+			&samples, &o->shared, o->shared.specs,
+			(struct xp_needs){ .names = true, .lines = annotation->source }, err);
 	if (result)
 		return result;
 	xp_op_columns_init(&columns, &samples, true);
@@ -128,15 +114,20 @@ static int annotate(struct options *o, struct xp_error *err)
 	if (result)
 		return result;
 	xp_op_samples_warn(&samples);
-	xp_op_rows_build(&rows, &samples, &columns,
-			 (struct xp_op_rows_options){ .grain = XP_OP_SYMBOLS });
+	xp_op_rows_build(&rows, &columns, (struct xp_op_rows_options){ .grain = XP_OP_SYMBOLS });
 	if (!rows.all->len)
 		return xp_refuse(
 			err, -ENOENT,
 			"no symbol with samples passes --include-symbols and --exclude-symbols");
-	annotation.objdump_arguments = arguments;
-	return o->assembly ? xp_op_annotate_assembly(&annotation, err) :
-			     xp_op_annotate_source(&annotation, err);
+	annotation->samples = &samples;
+	annotation->rows = &rows;
+	annotation->sources = (struct xp_source_options){
+		.maps = source_maps(o), .verbatim = true, .cure = "--search-dirs, with --base-dirs,"
+	};
+	annotation->included_files = xp_op_split(o->included_files);
+	annotation->excluded_files = xp_op_split(o->excluded_files);
+	return annotation->assembly ? xp_op_annotate_assembly(annotation, err) :
+				      xp_op_annotate_source(annotation, err);
 }
 
 int main(int argc, char **argv)

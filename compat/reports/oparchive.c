@@ -5,18 +5,17 @@
 
 #include "compat/reports/subset.h"
 #include "libbase/file.h"
-#include "libbase/text.h"
 #include "libsession/cache.h"
 #include "libsession/layout.h"
 
 struct packing {
-	const struct xp_op_options *options;
-	bool list; /* only name the files */
-	const struct xp_profile *profile;
+	struct xp_op_options options;
+	int list; /* only name the files */
+	struct xp_op_samples samples;
 	char *samples_dir;
 	GHashTable *done; /* the keys and the paths so far */
 	int result;
-	struct xp_error *err;
+	struct xp_error err;
 };
 
 static void parse(int argc, char **argv, struct xp_op_options *o, int *list)
@@ -47,13 +46,6 @@ static void parse(int argc, char **argv, struct xp_op_options *o, int *list)
 	xp_op_options_parse(o, &usage, false, argc, argv);
 }
 
-static void list_file(const char *path)
-{
-	g_autofree char *printable = xp_text_printable(path);
-
-	puts(printable);
-}
-
 /* Private, as sessions are. */
 static void copy_file(struct packing *packing, int fd, const char *path)
 {
@@ -62,19 +54,19 @@ static void copy_file(struct packing *packing, int fd, const char *path)
 	g_autoptr(GMappedFile) file = g_mapped_file_new_from_fd(fd, FALSE, &failure);
 
 	if (g_mkdir_with_parents(dir, 0700))
-		packing->result = xp_fail(packing->err, -errno, "cannot make %s", dir);
+		packing->result = xp_fail(&packing->err, -errno, "cannot make %s", dir);
 	else if (!file || !g_file_set_contents_full(path, g_mapped_file_get_contents(file),
 						    (gssize)g_mapped_file_get_length(file),
 						    G_FILE_SET_CONTENTS_CONSISTENT |
 							    G_FILE_SET_CONTENTS_ONLY_EXISTING,
 						    0700, &failure))
-		packing->result = xp_refuse(packing->err, -EIO, "%s", failure->message);
+		packing->result = xp_refuse(&packing->err, -EIO, "%s", failure->message);
 }
 
 /* Whether some binary has the key, and its path was still free. */
 static bool place_binary(struct packing *packing, const char *key, int fd)
 {
-	const struct xp_profile *profile = packing->profile;
+	const struct xp_profile *profile = packing->samples.profile;
 	bool placed = false;
 
 	for (guint i = 0; i < profile->images->len && !packing->result; i++) {
@@ -89,10 +81,10 @@ static bool place_binary(struct packing *packing, const char *key, int fd)
 			continue;
 		placed = true;
 		if (packing->list) {
-			list_file(image->info.path);
+			xp_op_put_line(stdout, "%s", image->info.path);
 			continue;
 		}
-		path = g_build_filename(packing->options->output, rooted, NULL);
+		path = g_build_filename(packing->options.output, rooted, NULL);
 		copy_file(packing, fd, path);
 	}
 	return placed;
@@ -111,7 +103,7 @@ static void add_used_file(void *user, const char *key, int fd)
 		g_autofree char *link = g_strdup_printf("/proc/self/fd/%d", fd);
 
 		path = g_file_read_link(link, NULL);
-		list_file(path ? path : key);
+		xp_op_put_line(stdout, "%s", path ? path : key);
 		return;
 	}
 	path = g_build_filename(packing->samples_dir, XP_CACHE_DIR, name, NULL);
@@ -122,7 +114,7 @@ static int list_samples(const struct xp_op_samples *samples, struct xp_error *er
 {
 	for (guint i = 0; samples->sessions[i]; i++) {
 		__attribute__((cleanup(xp_session_clear))) struct xp_session session = { 0 };
-		int result = xp_op_samples_session(samples, i, &session, err);
+		int result = xp_session_find(samples->base, samples->located[i], &session, err);
 
 		if (result)
 			return result;
@@ -134,7 +126,7 @@ static int list_samples(const struct xp_op_samples *samples, struct xp_error *er
 				g_autofree char *path = g_build_filename(session.segments->pdata[k],
 									 names->pdata[n], NULL);
 
-				list_file(path);
+				xp_op_put_line(stdout, "%s", path);
 			}
 		}
 	}
@@ -149,23 +141,22 @@ static bool is_same_dir(const char *one, const char *other)
 }
 
 /* It gets the files that a report with every line and caller would use. */
-static int pack(struct packing *packing, struct xp_op_samples *samples)
+static int pack(struct packing *packing)
 {
-	const struct xp_op_options *o = packing->options;
-	struct xp_profile *profile = samples->profile;
+	const struct xp_op_options *o = &packing->options;
+	struct xp_op_samples *samples = &packing->samples;
 
 	if (!packing->list &&
 	    (is_same_dir(o->output, "/") || is_same_dir(packing->samples_dir, samples->dir)))
-		return xp_refuse(packing->err, -EINVAL,
+		return xp_refuse(&packing->err, -EINVAL,
 				 "an archive in %s would replace its own originals", o->output);
 	packing->result = packing->list ?
-				  list_samples(samples, packing->err) :
-				  xp_op_subset_write(samples, packing->samples_dir, packing->err);
+				  list_samples(samples, &packing->err) :
+				  xp_op_subset_write(samples, packing->samples_dir, &packing->err);
 	if (packing->result)
 		return packing->result;
-	packing->profile = profile;
-	profile->lookup.use = add_used_file;
-	profile->lookup.user = packing;
+	samples->profile->lookup.use = add_used_file;
+	samples->profile->lookup.user = packing;
 	xp_op_samples_name(samples, !o->own_only);
 	/* Only a lack of names is worth a warning here. */
 	samples->selection->lines = false;
@@ -173,33 +164,22 @@ static int pack(struct packing *packing, struct xp_op_samples *samples)
 	return packing->result;
 }
 
-static int archive(const struct xp_op_options *o, bool list)
-{
-	__attribute__((cleanup(xp_op_samples_clear))) struct xp_op_samples samples = { 0 };
-	g_autofree char *top = g_build_filename(o->output ? o->output : "", XP_OP_SYSTEM_DIR, NULL);
-	g_autofree char *samples_dir = xp_op_samples_dir(top);
-	g_autoptr(GHashTable) done = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-	struct xp_error err;
-	struct packing packing = {
-		.options = o, .list = list, .samples_dir = samples_dir, .done = done, .err = &err
-	};
-
-	if (!list && (!o->output || !*o->output))
-		return xp_op_error("name the archive with --output-directory");
-	if ((!list && xp_layout_refuse_foreign(top, &err)) ||
-	    xp_op_samples_open(&samples, o, o->specs,
-			       (struct xp_needs){ .callers = true, .lines = true, .inlines = true },
-			       &err) ||
-	    pack(&packing, &samples))
-		return xp_op_error("%s", err.message);
-	return EXIT_SUCCESS;
-}
-
 int main(int argc, char **argv)
 {
-	static struct xp_op_options o;
-	int list = 0;
+	static struct packing packing;
+	const struct xp_needs needs = { .callers = true, .lines = true, .inlines = true };
+	struct xp_op_options *o = &packing.options;
+	g_autofree char *top = NULL;
 
-	parse(argc, argv, &o, &list);
-	return xp_command_finish(archive(&o, list));
+	parse(argc, argv, o, &packing.list);
+	if (!packing.list && (!o->output || !*o->output))
+		return xp_op_error("name the archive with --output-directory");
+	top = g_build_filename(o->output ? o->output : "", XP_OP_SYSTEM_DIR, NULL);
+	packing.samples_dir = xp_op_samples_dir(top);
+	packing.done = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	if ((!packing.list && xp_layout_refuse_foreign(top, &packing.err)) ||
+	    xp_op_samples_open(&packing.samples, o, o->specs, needs, &packing.err) ||
+	    pack(&packing))
+		return xp_command_finish(xp_op_error("%s", packing.err.message));
+	return xp_command_finish(EXIT_SUCCESS);
 }

@@ -128,7 +128,7 @@ static int write_gmon(const struct xp_selection *selection)
 
 static int export(const struct xp_op_options *o)
 {
-	__attribute__((cleanup(xp_op_samples_clear))) struct xp_op_samples samples = { 0 };
+	static struct xp_op_samples samples;
 	struct xp_error err;
 
 	if (!g_strcmp0(o->output, "-") && isatty(STDOUT_FILENO))

@@ -8,8 +8,8 @@
 struct options {
 	struct xp_op_options shared;
 	char **sort;
-	int symbols, details, calls, lines, addresses, running, reverse, global, long_names,
-		no_header, xml;
+	struct xp_op_layout layout;
+	int symbols, xml;
 };
 
 /* One profile; a comparison has two. */
@@ -19,31 +19,28 @@ struct side {
 	struct xp_op_rows rows;
 };
 
-static void side_clear(struct side *side)
-{
-	xp_op_rows_clear(&side->rows);
-	xp_op_columns_clear(&side->columns);
-	xp_op_samples_clear(&side->samples);
-}
-
 static void parse(int argc, char **argv, struct options *o)
 {
+	struct xp_op_layout *layout = &o->layout;
 	/* clang-format off */
 	const struct poptOption table[] = {
 		{ "symbols", 'l', POPT_ARG_NONE, &o->symbols, 0, "A row for each symbol", NULL },
-		{ "details", 'd', POPT_ARG_NONE, &o->details, 0, "And for each address", NULL },
-		{ "callgraph", 'c', POPT_ARG_NONE, &o->calls, 0,
+		{ "details", 'd', POPT_ARG_NONE, &layout->details, 0, "And for each address", NULL },
+		{ "callgraph", 'c', POPT_ARG_NONE, &layout->calls, 0,
 		  "Each symbol's callers and callees, from 'operf --callgraph'", NULL },
-		{ "debug-info", 'g', POPT_ARG_NONE, &o->lines, 0, "Show source files and lines", NULL },
-		{ "show-address", 'w', POPT_ARG_NONE, &o->addresses, 0, "Show addresses", NULL },
-		{ "accumulated", 'a', POPT_ARG_NONE, &o->running, 0, "Show running totals", NULL },
+		{ "debug-info", 'g', POPT_ARG_NONE, &layout->lines, 0,
+		  "Show source files and lines", NULL },
+		{ "show-address", 'w', POPT_ARG_NONE, &layout->addresses, 0, "Show addresses", NULL },
+		{ "accumulated", 'a', POPT_ARG_NONE, &layout->running, 0, "Show running totals", NULL },
 		{ "sort", 's', POPT_ARG_ARGV, &o->sort, 0,
 		  "By sample (default), image, app-name, symbol, debug or vma", "KEYS" },
-		{ "reverse-sort", 'r', POPT_ARG_NONE, &o->reverse, 0, "Turn the order round", NULL },
-		{ "global-percent", '%', POPT_ARG_NONE, &o->global, 0,
+		{ "reverse-sort", 'r', POPT_ARG_NONE, &layout->order.reverse, 0,
+		  "Turn the order round", NULL },
+		{ "global-percent", '%', POPT_ARG_NONE, &layout->global, 0,
 		  "Measure nested rows against all samples", NULL },
-		{ "long-filenames", 'f', POPT_ARG_NONE, &o->long_names, 0, "Show full paths", NULL },
-		{ "no-header", 'n', POPT_ARG_NONE, &o->no_header, 0, "Show no headings", NULL },
+		{ "long-filenames", 'f', POPT_ARG_NONE, &layout->order.long_names, 0,
+		  "Show full paths", NULL },
+		{ "no-header", 'n', POPT_ARG_NONE, &layout->no_header, 0, "Show no headings", NULL },
 		{ "output-file", 'o', POPT_ARG_STRING, &o->shared.output, 0, "Write to a file", "FILE" },
 		{ "xml", 'X', POPT_ARG_NONE, &o->xml, 0, "Write XML", NULL },
 		{ NULL, 0, POPT_ARG_INCLUDE_TABLE, xp_op_symbol_table(&o->shared), 0, "Filters:", NULL },
@@ -70,18 +67,19 @@ static void parse(int argc, char **argv, struct options *o)
 
 static int check_mix(const struct options *o, struct xp_error *err)
 {
-	bool compares = o->shared.spec_count > 1;
+	const struct xp_op_layout *layout = &o->layout;
 	const struct xp_op_fault faults[] = {
-		{ o->details && o->calls, "--details cannot be combined with --callgraph" },
-		{ compares && (o->details || o->calls || o->xml),
+		{ layout->details && layout->calls,
+		  "--details cannot be combined with --callgraph" },
+		{ layout->changes && (layout->details || layout->calls || o->xml),
 		  "a comparison cannot be combined with --details, --callgraph or --xml" },
-		{ o->xml && (o->running || o->global),
+		{ o->xml && (layout->running || layout->global),
 		  "--xml cannot be combined with --accumulated or --global-percent" },
-		{ !o->symbols && (o->lines || o->addresses || o->running),
+		{ !o->symbols && (layout->lines || layout->addresses || layout->running),
 		  "--debug-info, --show-address and --accumulated need --symbols" },
 		{ !o->symbols && (o->shared.included || o->shared.excluded),
 		  "--include-symbols and --exclude-symbols need --symbols" },
-		{ o->symbols && o->global && !o->details && !o->calls,
+		{ o->symbols && layout->global && !layout->details && !layout->calls,
 		  "--global-percent is for nested rows, and --symbols alone has none" },
 	};
 
@@ -91,9 +89,10 @@ static int check_mix(const struct options *o, struct xp_error *err)
 static int open_side(const struct options *o, const struct xp_op_profile_spec *spec, bool quiet,
 		     struct side *side, struct xp_error *err)
 {
+	const struct xp_op_layout *layout = &o->layout;
 	const struct xp_needs needs = { .names = o->symbols,
-					.lines = o->lines,
-					.callers = o->calls };
+					.lines = layout->lines,
+					.callers = layout->calls };
 	int result;
 
 	side->samples.quiet = quiet;
@@ -109,28 +108,28 @@ static int open_side(const struct options *o, const struct xp_op_profile_spec *s
 	if (result)
 		return result;
 	xp_op_samples_warn(&side->samples);
-	if (o->calls && !side->samples.profile->has_callers)
+	if (layout->calls && !side->samples.profile->has_callers)
 		xp_say("warning: the profile has no callers; record them with 'operf --callgraph'");
 	if (o->symbols)
-		xp_op_rows_build(
-			&side->rows, &side->samples, &side->columns,
-			(struct xp_op_rows_options){ XP_OP_SYMBOLS, o->details, o->calls, false });
+		xp_op_rows_build(&side->rows, &side->columns,
+				 (struct xp_op_rows_options){ XP_OP_SYMBOLS, layout->details,
+							      layout->calls, false });
 	return 0;
 }
 
-static void print(const struct options *o, const struct xp_op_layout *layout,
-		  const struct side *old, struct side *new)
+static void print(const struct options *o, const struct side *old, const struct side *new)
 {
+	const struct xp_op_layout *layout = &o->layout;
 	g_autoptr(GPtrArray) listed = NULL;
 
 	if (o->xml) {
-		xp_op_print_xml(&new->samples, &new->columns, layout);
+		xp_op_print_xml(&new->columns, layout);
 		return;
 	}
-	if (layout->header)
+	if (!layout->no_header)
 		xp_op_columns_describe(&new->columns, "", stdout);
 	if (!o->symbols) {
-		xp_op_print_summary(&new->samples, &new->columns, layout);
+		xp_op_print_summary(&new->columns, layout);
 		return;
 	}
 	listed = layout->changes ? xp_op_changes_find(&old->rows, &new->rows, o->shared.threshold) :
@@ -139,38 +138,24 @@ static void print(const struct options *o, const struct xp_op_layout *layout,
 	xp_op_print_symbols(&new->rows, listed, layout);
 }
 
-static int report(struct options *o)
-{
-	__attribute__((cleanup(side_clear))) struct side old = { 0 }, new = { 0 };
-	struct xp_op_layout layout = {
-		.order = { .reverse = o->reverse, .long_names = o->long_names },
-		.header = !o->no_header,
-		.addresses = o->addresses || o->details,
-		.lines = o->lines,
-		.running = o->running,
-		.details = o->details,
-		.calls = o->calls,
-		.changes = o->shared.spec_count > 1,
-		.global = o->global,
-	};
-	struct xp_error err;
-
-	o->symbols |= o->details || o->calls || o->xml || layout.changes;
-	if (check_mix(o, &err) || xp_op_order_read(&layout.order, o->sort, &err) ||
-	    open_side(o, &o->shared.specs[layout.changes], o->xml, &new, &err) ||
-	    (layout.changes && (open_side(o, &o->shared.specs[0], true, &old, &err) ||
-				xp_op_changes_check(&old.columns, &new.columns, &err))))
-		return xp_op_error("%s", err.message);
-	if (xp_output_open(o->shared.output))
-		return XP_EXIT_FAILURE;
-	print(o, &layout, &old, &new);
-	return xp_output_close(EXIT_SUCCESS);
-}
-
 int main(int argc, char **argv)
 {
 	static struct options o;
+	static struct side old, new;
+	struct xp_op_layout *layout = &o.layout;
+	struct xp_error err;
 
 	parse(argc, argv, &o);
-	return xp_command_finish(report(&o));
+	layout->changes = o.shared.spec_count > 1;
+	layout->addresses |= layout->details;
+	o.symbols |= layout->details || layout->calls || o.xml || layout->changes;
+	if (check_mix(&o, &err) || xp_op_order_read(&layout->order, o.sort, &err) ||
+	    open_side(&o, &o.shared.specs[layout->changes], o.xml, &new, &err) ||
+	    (layout->changes && (open_side(&o, &o.shared.specs[0], true, &old, &err) ||
+				 xp_op_changes_check(&old.columns, &new.columns, &err))))
+		return xp_op_error("%s", err.message);
+	if (xp_output_open(o.shared.output))
+		return XP_EXIT_FAILURE;
+	print(&o, &old, &new);
+	return xp_command_finish(xp_output_close(EXIT_SUCCESS));
 }

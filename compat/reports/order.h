@@ -12,7 +12,7 @@ enum {
 struct xp_op_order {
 	int keys[XP_OP_SORT_KEYS]; /* those that were asked for; the others follow */
 	int count;
-	bool reverse, long_names;
+	int reverse, long_names;
 };
 
 /* From the lists of --sort, which may be NULL. */

@@ -19,17 +19,6 @@ struct builder {
 	GPtrArray *parts; /* by their number in that */
 };
 
-static void free_row(void *data)
-{
-	struct xp_op_row *row = data;
-
-	g_clear_pointer(&row->details, g_ptr_array_unref);
-	g_clear_pointer(&row->callers, g_ptr_array_unref);
-	g_clear_pointer(&row->callees, g_ptr_array_unref);
-	g_free(row->changes);
-	g_free(row);
-}
-
 static size_t count_bytes(const struct builder *builder)
 {
 	return builder->rows->columns->count * sizeof(uint64_t);
@@ -98,7 +87,7 @@ static struct xp_op_part *part_of(struct builder *builder, uint32_t index, enum 
 		g_ptr_array_add(builder->parts,
 				g_malloc0(sizeof(struct xp_op_part) + count_bytes(builder)));
 		if (!*lists[kind])
-			*lists[kind] = g_ptr_array_new_with_free_func(g_free);
+			*lists[kind] = g_ptr_array_new();
 		g_ptr_array_add(*lists[kind], builder->parts->pdata[number]);
 	}
 	return builder->parts->pdata[number];
@@ -186,17 +175,16 @@ static void sort_parts(GPtrArray *parts, GCompareFunc order)
 		g_ptr_array_sort(parts, order);
 }
 
-void xp_op_rows_build(struct xp_op_rows *rows, struct xp_op_samples *samples,
-		      const struct xp_op_columns *columns, struct xp_op_rows_options options)
+void xp_op_rows_build(struct xp_op_rows *rows, const struct xp_op_columns *columns,
+		      struct xp_op_rows_options options)
 {
 	g_autoptr(GPtrArray) parts = g_ptr_array_new();
 	struct builder builder = {
-		.rows = rows, .samples = samples, .options = options, .parts = parts
+		.rows = rows, .samples = columns->samples, .options = options, .parts = parts
 	};
 
-	*rows = (struct xp_op_rows){ columns, g_ptr_array_new_with_free_func(free_row),
-				     g_new0(uint64_t, columns->count) };
-	for (guint i = 0; i < samples->selection->stacks->len; i++)
+	*rows = (struct xp_op_rows){ columns, g_ptr_array_new(), g_new0(uint64_t, columns->count) };
+	for (guint i = 0; i < columns->samples->selection->stacks->len; i++)
 		add_stack(&builder, i);
 	for (guint i = 0; i < rows->all->len; i++) {
 		sort_parts(row_of(&builder, i)->details, by_address);
@@ -206,12 +194,6 @@ void xp_op_rows_build(struct xp_op_rows *rows, struct xp_op_samples *samples,
 	xp_interner_clear(&builder.settings);
 	xp_interner_clear(&builder.known);
 	xp_interner_clear(&builder.known_parts);
-}
-
-void xp_op_rows_clear(struct xp_op_rows *rows)
-{
-	g_clear_pointer(&rows->all, g_ptr_array_unref);
-	g_clear_pointer(&rows->totals, g_free);
 }
 
 GPtrArray *xp_op_rows_above(const struct xp_op_rows *rows, double threshold)

@@ -43,7 +43,7 @@ struct xp_op_rows_options {
 	bool details, calls, threads;
 };
 
-/* A zeroed struct may be cleared. */
+/* Never freed, like the samples. */
 struct xp_op_rows {
 	const struct xp_op_columns *columns;
 	GPtrArray *all;
@@ -51,9 +51,8 @@ struct xp_op_rows {
 };
 
 /* With calls, the filters of symbols only choose rows. Else what they drop is in no total. */
-void xp_op_rows_build(struct xp_op_rows *rows, struct xp_op_samples *samples,
-		      const struct xp_op_columns *columns, struct xp_op_rows_options options);
-void xp_op_rows_clear(struct xp_op_rows *rows);
+void xp_op_rows_build(struct xp_op_rows *rows, const struct xp_op_columns *columns,
+		      struct xp_op_rows_options options);
 
 /* Those that are shown and reach the threshold. They stay the table's. */
 GPtrArray *xp_op_rows_above(const struct xp_op_rows *rows, double threshold);

@@ -43,7 +43,6 @@ static int find_dir(struct xp_op_samples *samples, const char *archive, struct x
 	g_autofree char *top = archive ? g_build_filename(archive, XP_OP_SYSTEM_DIR, NULL) :
 			       given   ? g_strdup(given) :
 					 g_canonicalize_filename(usual, NULL);
-	g_autofree char *printable = NULL;
 
 	samples->dir = xp_op_samples_dir(top);
 	if (has_path(samples))
@@ -60,9 +59,8 @@ static int find_dir(struct xp_op_samples *samples, const char *archive, struct x
 			"%s has no profile; record one with operf, or give another --session-dir",
 			given ? given : "./" XP_OP_DEFAULT_DIR);
 	}
-	printable = xp_text_printable(samples->dir);
 	if (!given && !archive && !samples->quiet)
-		fprintf(stderr, "Using %s/ for samples directory.\n", printable);
+		xp_op_put_line(stderr, "Using %s/ for samples directory.", samples->dir);
 	return 0;
 }
 
@@ -91,18 +89,19 @@ static void say(const char *message, bool passing)
 }
 
 /* A session may be given by its own path, and then all are sought from the root. */
-static char **locate_sessions(const struct xp_op_samples *samples, const char **dir)
+static void locate_sessions(struct xp_op_samples *samples)
 {
 	g_autofree char *home = g_canonicalize_filename(samples->dir, NULL);
-	char **names = g_strdupv(samples->sessions);
 
-	*dir = has_path(samples) ? "/" : samples->dir;
-	for (guint i = 0; has_path(samples) && names[i]; i++) {
-		g_free(names[i]);
-		names[i] = g_canonicalize_filename(samples->sessions[i],
-						   is_path(samples->sessions[i]) ? NULL : home);
+	samples->base = has_path(samples) ? "/" : samples->dir;
+	samples->located = g_new0(char *, g_strv_length(samples->sessions) + 1);
+	for (guint i = 0; samples->sessions[i]; i++) {
+		char *name = samples->sessions[i];
+
+		if (has_path(samples))
+			name = g_canonicalize_filename(name, is_path(name) ? NULL : home);
+		samples->located[i] = name;
 	}
-	return names;
 }
 
 static int load(struct xp_op_samples *samples, const char *archive, struct xp_needs needs,
@@ -110,15 +109,16 @@ static int load(struct xp_op_samples *samples, const char *archive, struct xp_ne
 {
 	const struct xp_op_options *options = samples->options;
 	struct xp_load_options wanted = { .needs = needs };
-	g_auto(GStrv) names = locate_sessions(samples, &wanted.dir);
 	struct xp_error why;
 	int result;
 
+	locate_sessions(samples);
 	wanted.needs.cpus = wanted.needs.tasks = wanted.needs.programs = true;
 	wanted.needs.rates = wanted.needs.samples_only = true;
 	wanted.needs.entries = needs.lines && !needs.inlines;
-	wanted.session = *names;
-	wanted.others = names + 1;
+	wanted.dir = samples->base;
+	wanted.session = *samples->located;
+	wanted.others = samples->located + 1;
 	samples->profile = xp_profile_new();
 	samples->profile->lookup = (struct xp_lookup){
 		.style = options->demangle == XP_OP_DEMANGLE_NONE ? XP_NAMES_MANGLED :
@@ -134,7 +134,7 @@ static int load(struct xp_op_samples *samples, const char *archive, struct xp_ne
 				 why.message);
 	/* Copies of its binaries may lie beside it. */
 	g_free(samples->profile->dir);
-	samples->profile->dir = has_path(samples) ? g_path_get_dirname(*names) :
+	samples->profile->dir = has_path(samples) ? g_path_get_dirname(*samples->located) :
 						    g_strdup(samples->dir);
 	xp_op_naming_init(&samples->naming, samples->profile, options->demangle);
 	samples->profile->lookup.vmlinux = samples->naming.setup.vmlinux;
@@ -306,26 +306,6 @@ int xp_op_samples_open(struct xp_op_samples *samples, const struct xp_op_options
 	}
 	xp_op_verbose_tell(samples->selection, options->verbosity);
 	return samples->owners->len ? 0 : explain_no_match(samples, err);
-}
-
-int xp_op_samples_session(const struct xp_op_samples *samples, guint index,
-			  struct xp_session *session, struct xp_error *err)
-{
-	const char *dir;
-	g_auto(GStrv) names = locate_sessions(samples, &dir);
-
-	return xp_session_find(dir, names[index], session, err);
-}
-
-void xp_op_samples_clear(struct xp_op_samples *samples)
-{
-	xp_op_naming_clear(&samples->naming);
-	g_clear_pointer(&samples->selection, xp_selection_free);
-	g_clear_pointer(&samples->profile, xp_profile_free);
-	g_clear_pointer(&samples->owners, g_array_unref);
-	g_clear_pointer(&samples->sessions, g_strfreev);
-	g_clear_pointer(&samples->dir, g_free);
-	g_clear_pointer(&samples->shown, g_free);
 }
 
 struct xp_op_owner xp_op_samples_owner(struct xp_op_samples *samples, uint32_t place,

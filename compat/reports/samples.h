@@ -11,17 +11,19 @@ struct xp_op_owner {
 	const char *app, *image;
 };
 
-/* A zeroed struct may be cleared. */
+/* A command keeps these, and what it makes of them, in static storage: they last until the exit. */
 struct xp_op_samples {
 	const struct xp_op_options *options;
 	bool quiet; /* for the caller to set: nothing goes to stderr unasked */
 	struct xp_profile *profile;
 	struct xp_selection *selection; /* has only the chosen stacks */
 	struct xp_op_naming naming;
-	GArray *owners;	 /* struct xp_op_owner, for each stack */
-	char **sessions; /* their names */
-	char *dir;	 /* that has them */
-	bool *shown;	 /* by function, after the filters of symbols; NULL for all */
+	GArray *owners;	  /* struct xp_op_owner, for each stack */
+	char **sessions;  /* their names */
+	char *dir;	  /* that has them */
+	const char *base; /* with each of `located`, what xp_session_find() takes */
+	char **located;
+	bool *shown; /* by function, after the filters of symbols; NULL for all */
 };
 
 #define XP_OP_OWNER(samples, index) XP_AT((samples)->owners, xp_op_owner, index)
@@ -30,14 +32,9 @@ struct xp_op_samples {
 int xp_op_samples_open(struct xp_op_samples *samples, const struct xp_op_options *options,
 		       const struct xp_op_profile_spec *spec, struct xp_needs needs,
 		       struct xp_error *err);
-void xp_op_samples_clear(struct xp_op_samples *samples);
 
 /* Ends a load without names: names the binaries of the chosen leaves, or of callers too. */
 void xp_op_samples_name(struct xp_op_samples *samples, bool callers);
-
-/* The files of one of its sessions. */
-int xp_op_samples_session(const struct xp_op_samples *samples, guint index,
-			  struct xp_session *session, struct xp_error *err);
 
 /* Drops each stack for which `kept` is false. */
 void xp_op_samples_narrow(struct xp_op_samples *samples, const bool *kept);

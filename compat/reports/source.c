@@ -22,18 +22,6 @@ struct job {
 	GArray *files;
 };
 
-static void clear_file(void *file)
-{
-	g_ptr_array_unref(((struct file *)file)->symbols);
-}
-
-static void job_clear(struct job *job)
-{
-	xp_op_tallies_clear(&job->lines);
-	xp_interner_clear(&job->paths);
-	g_array_unref(job->files);
-}
-
 static uint64_t *counts_at(struct job *job, const char *path, uint64_t line)
 {
 	return xp_op_tallies_at(&job->lines, (uintptr_t)path, line);
@@ -173,7 +161,8 @@ static int write_file(struct job *job, const struct file *file, const GPtrArray 
 		      struct xp_error *err)
 {
 	g_autofree char *rooted = g_canonicalize_filename(file->path, "/");
-	g_autofree char *path = g_build_filename(job->annotation->output_dir, rooted, NULL);
+	g_autofree char *path = g_build_filename(job->annotation->samples->options->output, rooted,
+						 NULL);
 	g_autofree char *dir = g_path_get_dirname(path);
 	FILE *out;
 	bool failed;
@@ -194,20 +183,19 @@ static int write_file(struct job *job, const struct file *file, const GPtrArray 
 
 int xp_op_annotate_source(const struct xp_op_annotation *annotation, struct xp_error *err)
 {
-	__attribute__((cleanup(job_clear))) struct job job = {
-		.annotation = annotation,
-		.lines.columns = annotation->rows->columns,
-		.files = g_array_new(FALSE, FALSE, sizeof(struct file))
-	};
+	static struct job job;
+	const char *output_dir = annotation->samples->options->output;
 	int result = 0;
 
-	g_array_set_clear_func(job.files, clear_file);
+	job.annotation = annotation;
+	job.lines.columns = annotation->rows->columns;
+	job.files = g_array_new(FALSE, FALSE, sizeof(struct file));
 	gather(&job);
 	if (!job.files->len)
 		return xp_refuse(
 			err, -ENOENT,
 			"no debug information covers these samples; build with -g, or use --assembly");
-	if (!annotation->output_dir)
+	if (!output_dir)
 		xp_op_put_preface(annotation, stdout);
 	for (guint i = 0; i < job.files->len && !result; i++) {
 		const struct file *file = XP_AT(job.files, file, i);
@@ -216,7 +204,7 @@ int xp_op_annotate_source(const struct xp_op_annotation *annotation, struct xp_e
 		if (!is_wanted(annotation, file))
 			continue;
 		text = xp_op_read_source(annotation, file->image, file->path);
-		if (annotation->output_dir) {
+		if (output_dir) {
 			result = text ? write_file(&job, file, text, err) : 0;
 			continue;
 		}

@@ -148,7 +148,7 @@ int xp_op_subset_write(const struct xp_op_samples *samples, const char *dir, str
 	for (guint i = 0; samples->sessions[i] && !result; i++) {
 		__attribute__((cleanup(xp_session_clear))) struct xp_session session = { 0 };
 
-		result = xp_op_samples_session(samples, i, &session, err);
+		result = xp_session_find(samples->base, samples->located[i], &session, err);
 		if (!result)
 			result = copy_session(&chooser, &session, xp_store_fd(store), dir, err);
 	}

@@ -30,13 +30,11 @@ static void print_headings(const struct xp_op_columns *columns, const char *inde
 static void print_row(const struct xp_op_row *row, const uint64_t *totals, uint32_t count,
 		      const char *indent, bool long_names)
 {
-	g_autofree char *name = xp_text_printable(xp_op_shown_path(row->owner.image, long_names));
-
 	fputs(indent, stdout);
 	for (uint32_t i = 0; i < count; i++)
 		printf("%9" PRIu64 " %s ", row->counts[i],
 		       xp_op_percent(xp_op_share(row->counts[i], totals[i]), false).text);
-	puts(name);
+	xp_op_put_line(stdout, "%s", xp_op_shown_path(row->owner.image, long_names));
 }
 
 /* Unless the application is all that there is. */
@@ -47,7 +45,7 @@ static void print_dependents(const GPtrArray *images, const struct xp_op_columns
 
 	if (images->len == 1 && first->owner.image == first->owner.app)
 		return;
-	if (layout->header)
+	if (!layout->no_header)
 		print_headings(columns, "\t");
 	for (guint i = 0; i < images->len; i++) {
 		const struct xp_op_row *row = images->pdata[i];
@@ -75,21 +73,18 @@ static GHashTable *group_by_app(const struct xp_op_rows *images, const struct xp
 	return groups;
 }
 
-void xp_op_print_summary(struct xp_op_samples *samples, const struct xp_op_columns *columns,
-			 const struct xp_op_layout *layout)
+void xp_op_print_summary(const struct xp_op_columns *columns, const struct xp_op_layout *layout)
 {
-	__attribute__((cleanup(xp_op_rows_clear))) struct xp_op_rows apps = { 0 }, images = { 0 };
+	static struct xp_op_rows apps, images;
 	g_autoptr(GHashTable) groups = NULL;
 	g_autoptr(GPtrArray) listed = NULL;
 
-	xp_op_rows_build(&apps, samples, columns,
-			 (struct xp_op_rows_options){ .grain = XP_OP_APPS });
-	xp_op_rows_build(&images, samples, columns,
-			 (struct xp_op_rows_options){ .grain = XP_OP_IMAGES });
+	xp_op_rows_build(&apps, columns, (struct xp_op_rows_options){ .grain = XP_OP_APPS });
+	xp_op_rows_build(&images, columns, (struct xp_op_rows_options){ .grain = XP_OP_IMAGES });
 	groups = group_by_app(&images, &layout->order);
-	listed = xp_op_rows_above(&apps, samples->options->threshold);
+	listed = xp_op_rows_above(&apps, columns->samples->options->threshold);
 	xp_op_order_apply(&layout->order, listed);
-	if (layout->header)
+	if (!layout->no_header)
 		print_headings(columns, "");
 	for (guint i = 0; i < listed->len; i++) {
 		const struct xp_op_row *app = listed->pdata[i];

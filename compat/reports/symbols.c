@@ -175,7 +175,7 @@ void xp_op_print_symbols(const struct xp_op_rows *rows, const GPtrArray *listed,
 	g_autofree uint64_t *so_far = g_new0(uint64_t, table.count);
 
 	choose_fields(&table, rows, listed);
-	if (layout->header)
+	if (!layout->no_header)
 		print_headings(&table);
 	if (layout->calls)
 		puts(RULE);

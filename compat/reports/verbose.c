@@ -36,8 +36,8 @@ void xp_op_verbose_tell(const struct xp_selection *selection, unsigned verbosity
 		       xp_plural(profile->runs->len));
 		xp_say_each(profile->warnings);
 	}
-	for (guint i = 0; facts && i < facts->len; i++)
-		xp_say("%s", (const char *)facts->pdata[i]);
+	if (facts)
+		xp_say_each(facts);
 	if (verbosity & XP_OP_TELL_BFD)
 		tell_of_files(profile);
 	if (verbosity & (XP_OP_TELL_DEBUG | XP_OP_TELL_LEVEL1 | XP_OP_TELL_XML))

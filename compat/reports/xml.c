@@ -17,7 +17,7 @@ struct document {
 	xmlTextWriter *xml;
 	const struct xp_op_columns *columns;
 	const struct xp_op_layout *layout;
-	struct xp_op_symbol_table table;
+	struct xp_op_symbol_table *table;
 	bool threads;
 };
 
@@ -104,7 +104,7 @@ static void put_calls(struct document *document, const char *name, const struct 
 		xp_op_xml_start(document->xml, "symbol");
 		xp_op_xml_number(
 			document->xml, "idref",
-			xp_op_symbol_table_id(&document->table, call->other ? call->other : row));
+			xp_op_symbol_table_id(document->table, call->other ? call->other : row));
 		xp_xml_attribute(document->xml, "self", call->other ? NULL : "true");
 		xp_op_xml_counts(document->xml, document->columns, call->counts);
 		xmlTextWriterEndElement(document->xml);
@@ -121,9 +121,9 @@ static void put_symbols(struct document *document, const GPtrArray *rows)
 			continue;
 		xp_op_xml_start(document->xml, "symbol");
 		xp_op_xml_number(document->xml, "idref",
-				 xp_op_symbol_table_id(&document->table, row));
+				 xp_op_symbol_table_id(document->table, row));
 		if (row->details) {
-			uint32_t first = xp_op_symbol_table_add_details(&document->table, row);
+			uint32_t first = xp_op_symbol_table_add_details(document->table, row);
 
 			xp_op_xml_number(document->xml, "detaillo", first);
 			xp_op_xml_number(document->xml, "detailhi", first + row->details->len - 1);
@@ -205,25 +205,27 @@ static void put_nothing(struct document *document, const struct xp_op_owner *own
 	xp_xml_attribute(document->xml, "name", owner->app);
 	xp_op_xml_counts(document->xml, document->columns, row->counts);
 	xmlTextWriterEndElement(document->xml);
-	xp_op_symbol_table_id(&document->table, row);
+	xp_op_symbol_table_id(document->table, row);
 	if (document->layout->details)
-		xp_op_symbol_table_add_details(&document->table, row);
-	xp_op_symbol_table_put(&document->table, document->xml, document->columns);
+		xp_op_symbol_table_add_details(document->table, row);
+	xp_op_symbol_table_put(document->table, document->xml, document->columns);
 }
 
-void xp_op_print_xml(struct xp_op_samples *samples, const struct xp_op_columns *columns,
-		     const struct xp_op_layout *layout)
+void xp_op_print_xml(const struct xp_op_columns *columns, const struct xp_op_layout *layout)
 {
-	__attribute__((cleanup(xp_op_rows_clear))) struct xp_op_rows rows = { 0 };
+	static struct xp_op_rows rows;
+	static struct xp_op_symbol_table table;
+	const struct xp_op_samples *samples = columns->samples;
 	struct document document = {
 		.xml = xp_xml_open(stdout, "profile"),
 		.columns = columns,
 		.layout = layout,
+		.table = &table,
 		.threads = xp_op_class_of(samples, XP_STACK(samples->selection, 0)).tgid != XP_NONE
 	};
 	bool any = false;
 
-	xp_op_rows_build(&rows, samples, columns,
+	xp_op_rows_build(&rows, columns,
 			 (struct xp_op_rows_options){ XP_OP_SYMBOLS, layout->details, layout->calls,
 						      document.threads });
 	for (guint i = 0; i < rows.all->len; i++) {
@@ -236,14 +238,12 @@ void xp_op_print_xml(struct xp_op_samples *samples, const struct xp_op_columns *
 	/* The second sort is stable. */
 	xp_op_order_apply(&(struct xp_op_order){ .reverse = layout->order.reverse }, rows.all);
 	g_ptr_array_sort(rows.all, by_element);
-	xp_op_symbol_table_init(&document.table);
 	xp_op_xml_head(document.xml, columns, layout);
 	if (any) {
 		put_groups(&document, rows.all, PROCESS);
-		xp_op_symbol_table_put(&document.table, document.xml, columns);
+		xp_op_symbol_table_put(&table, document.xml, columns);
 	} else {
 		put_nothing(&document, XP_OP_OWNER(samples, 0));
 	}
 	xp_xml_close(document.xml);
-	xp_op_symbol_table_clear(&document.table);
 }

@@ -10,25 +10,6 @@ struct entry {
 	GPtrArray *details;
 };
 
-static void clear_entry(void *entry)
-{
-	g_ptr_array_unref(((struct entry *)entry)->details);
-}
-
-void xp_op_symbol_table_init(struct xp_op_symbol_table *table)
-{
-	*table = (struct xp_op_symbol_table){ .entries = g_array_new(FALSE, FALSE,
-								     sizeof(struct entry)) };
-	g_array_set_clear_func(table->entries, clear_entry);
-}
-
-void xp_op_symbol_table_clear(struct xp_op_symbol_table *table)
-{
-	xp_interner_clear(&table->pairs);
-	xp_interner_clear(&table->ids);
-	g_array_unref(table->entries);
-}
-
 uint32_t xp_op_symbol_table_id(struct xp_op_symbol_table *table, const struct xp_op_row *row)
 {
 	uint32_t id = xp_intern(
@@ -36,6 +17,8 @@ uint32_t xp_op_symbol_table_id(struct xp_op_symbol_table *table, const struct xp
 		xp_intern(&table->pairs, (uintptr_t)row->owner.app, (uintptr_t)row->owner.image),
 		row->function);
 
+	if (!table->entries)
+		table->entries = g_array_new(FALSE, FALSE, sizeof(struct entry));
 	if (id == table->entries->len)
 		g_array_append_vals(table->entries, &(struct entry){ row, g_ptr_array_new() }, 1);
 	return id;

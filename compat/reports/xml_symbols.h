@@ -5,14 +5,11 @@
 #include "compat/reports/rows.h"
 #include "libbase/xml.h"
 
-/* It borrows the rows. */
+/* A zeroed struct is empty. It borrows the rows, and is never freed. */
 struct xp_op_symbol_table {
 	struct xp_interner pairs, ids;
 	GArray *entries;
 };
-
-void xp_op_symbol_table_init(struct xp_op_symbol_table *table);
-void xp_op_symbol_table_clear(struct xp_op_symbol_table *table);
 
 /* Threads share an id. Applications do not: Eclipse takes all its details for the first one's. */
 uint32_t xp_op_symbol_table_id(struct xp_op_symbol_table *table, const struct xp_op_row *row);
