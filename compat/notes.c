@@ -4,32 +4,26 @@
 
 #include "libsession/layout.h"
 
-/* The keys are a part of the format: see doc/format.md. */
+/* The keys are a part of the format: see doc/format.md. Without an event, of the whole recording.
+ */
 static char *key_of(const char *field, const char *event)
 {
 	return g_strconcat("oprofile.", field, event ? ":" : NULL, event, NULL);
 }
 
-struct sheet {
-	GArray *notes;
-	GStringChunk *strings;
-	const char *event; /* NULL for the recording as a whole */
-};
-
-static void put(const struct sheet *sheet, const char *field, const char *value)
+static void put(GArray *notes, const char *field, const char *event, const char *value)
 {
-	g_autofree char *key = key_of(field, sheet->event);
-	struct xp_note note = { g_string_chunk_insert(sheet->strings, key),
-				g_string_chunk_insert(sheet->strings, value ? value : "") };
+	g_autofree char *key = key_of(field, event);
+	struct xp_note note = { g_intern_string(key), g_intern_string(value ? value : "") };
 
-	g_array_append_val(sheet->notes, note);
+	g_array_append_val(notes, note);
 }
 
-static void put_number(const struct sheet *sheet, const char *field, uint64_t value)
+static void put_number(GArray *notes, const char *field, const char *event, uint64_t value)
 {
 	g_autofree char *text = g_strdup_printf("%" G_GUINT64_FORMAT, value);
 
-	put(sheet, field, text);
+	put(notes, field, event, text);
 }
 
 static const char *get(GHashTable *notes, const char *field, const char *event,
@@ -49,16 +43,14 @@ static uint64_t get_number(GHashTable *notes, const char *field, const char *eve
 	return value ? g_ascii_strtoull(value, NULL, 10) : otherwise;
 }
 
-void xp_op_setup_put(const struct xp_op_setup *setup, GArray *notes, GStringChunk *strings)
+void xp_op_setup_put(const struct xp_op_setup *setup, GArray *notes)
 {
-	const struct sheet sheet = { notes, strings, NULL };
-
-	put(&sheet, "cpu", setup->cpu_title);
-	put(&sheet, "cpu-type", setup->cpu_type);
-	put_number(&sheet, "mhz", setup->mhz);
-	put_number(&sheet, "threads", setup->separate_threads);
-	put_number(&sheet, "cpus", setup->separate_cpus);
-	put(&sheet, "vmlinux", setup->vmlinux);
+	put(notes, "cpu", NULL, setup->cpu_title);
+	put(notes, "cpu-type", NULL, setup->cpu_type);
+	put_number(notes, "mhz", NULL, setup->mhz);
+	put_number(notes, "threads", NULL, setup->separate_threads);
+	put_number(notes, "cpus", NULL, setup->separate_cpus);
+	put(notes, "vmlinux", NULL, setup->vmlinux);
 }
 
 void xp_op_setup_get(GHashTable *notes, struct xp_op_setup *setup)
@@ -71,16 +63,13 @@ void xp_op_setup_get(GHashTable *notes, struct xp_op_setup *setup)
 	setup->vmlinux = get(notes, "vmlinux", NULL, setup->vmlinux);
 }
 
-void xp_op_label_put(const struct xp_op_label *label, const char *event, GArray *notes,
-		     GStringChunk *strings)
+void xp_op_label_put(const struct xp_op_label *label, const char *event, GArray *notes)
 {
-	const struct sheet sheet = { notes, strings, event };
-
-	put(&sheet, "name", label->name);
-	put(&sheet, "asked", label->asked);
-	put(&sheet, "text", label->text);
-	put_number(&sheet, "mask", label->mask);
-	put(&sheet, "mask-text", label->mask_text);
+	put(notes, "name", event, label->name);
+	put(notes, "asked", event, label->asked);
+	put(notes, "text", event, label->text);
+	put_number(notes, "mask", event, label->mask);
+	put(notes, "mask-text", event, label->mask_text);
 }
 
 void xp_op_label_get(GHashTable *notes, const char *event, struct xp_op_label *label)

@@ -25,10 +25,9 @@ struct xp_op_label {
 	const char *mask_text;
 };
 
-/* These add to `notes` (struct xp_note), with copies in `strings`. `event` is as it is stored. */
-void xp_op_setup_put(const struct xp_op_setup *setup, GArray *notes, GStringChunk *strings);
-void xp_op_label_put(const struct xp_op_label *label, const char *event, GArray *notes,
-		     GStringChunk *strings);
+/* These add to `notes` (struct xp_note), with copies that last. `event` is as it is stored. */
+void xp_op_setup_put(const struct xp_op_setup *setup, GArray *notes);
+void xp_op_label_put(const struct xp_op_label *label, const char *event, GArray *notes);
 
 /* These borrow from `notes`, a table of keys, and change only what it has. */
 void xp_op_setup_get(GHashTable *notes, struct xp_op_setup *setup);

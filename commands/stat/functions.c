@@ -46,23 +46,22 @@ static void measure_cost(struct xp_functions *functions, const struct xp_choice 
 int xp_functions_prepare(struct xp_functions *functions, const struct xp_stat_request *request,
 			 const struct xp_choice *choice, GPtrArray *notes, struct xp_error *err)
 {
-	g_autoptr(GPtrArray) missing = g_ptr_array_new_with_free_func(g_free);
 	bool used[XP_PROBE_KINDS] = { false };
 	int result = check_events(choice, err);
 
-	functions->sites = g_ptr_array_new_with_free_func((GDestroyNotify)xp_sites_free);
+	functions->sites = g_ptr_array_new();
 	if (!result)
 		result = xp_probes_open(&functions->probes, err);
 	if (!result)
-		result = xp_sites_find(request, functions->sites, missing, err);
+		result = xp_sites_find(request, functions->sites, err);
 	functions->pairs = g_new0(struct xp_probe_pair, functions->sites->len);
 	for (guint i = 0; i < functions->sites->len && !result; i++) {
 		const struct xp_sites *sites = functions->sites->pdata[i];
 
 		result = xp_probes_define(functions->probes, sites, &functions->pairs[i], err);
-		if (missing->pdata[i] && result && result != -EACCES &&
+		if (sites->absence && result && result != -EACCES &&
 		    !xp_kallsyms_lookup(XP_KALLSYMS, sites->name, &(uint64_t){ 0 }))
-			xp_refuse(err, result, "%s", (const char *)missing->pdata[i]);
+			xp_refuse(err, result, "%s", sites->absence);
 		used[sites->kind] = true;
 	}
 	for (int kind = 0; kind < XP_PROBE_KINDS && !result; kind++)
@@ -153,13 +152,4 @@ void xp_functions_caveats(const struct xp_functions *functions, const struct xp_
 				    "events are missing; choose fewer with -e.");
 	for (guint i = 0; i < functions->sites->len; i++)
 		add_function_caveats(functions, set, i, notes);
-}
-
-void xp_functions_clear(struct xp_functions *functions)
-{
-	g_clear_pointer(&functions->probes, xp_probes_close);
-	g_clear_pointer(&functions->sites, g_ptr_array_unref);
-	g_clear_pointer(&functions->pairs, g_free);
-	for (int kind = 0; kind < XP_PROBE_KINDS; kind++)
-		g_clear_pointer(&functions->costs[kind], g_free);
 }

@@ -5,7 +5,7 @@
 #include "commands/stat/cost.h"
 #include "commands/stat/count_set.h"
 
-/* A zeroed struct has none, and may be cleared. */
+/* A zeroed struct has none. It is never freed, but its probes must be closed. */
 struct xp_functions {
 	GPtrArray *sites; /* struct xp_sites */
 	struct xp_probe_pair *pairs;
@@ -24,7 +24,5 @@ double xp_functions_cost(const struct xp_functions *functions, const struct xp_s
 /* Adds a sentence for whatever makes a run's counts inexact, or explains its exit status. */
 void xp_functions_caveats(const struct xp_functions *functions, const struct xp_count_set *set,
 			  int status, GPtrArray *notes);
-
-void xp_functions_clear(struct xp_functions *functions);
 
 #endif

@@ -8,15 +8,6 @@
 #include "libbinary/binary.h"
 #include "libprocess/procfs.h"
 
-static void image_free(void *data)
-{
-	struct xp_target_image *image = data;
-
-	g_free(image->path);
-	g_free(image->access);
-	g_free(image);
-}
-
 static void add(GPtrArray *images, const char *path, const char *access)
 {
 	struct xp_target_image image;
@@ -24,7 +15,7 @@ static void add(GPtrArray *images, const char *path, const char *access)
 	for (guint i = 0; i < images->len; i++)
 		if (!strcmp(((const struct xp_target_image *)images->pdata[i])->path, path))
 			return;
-	image = (struct xp_target_image){ g_strdup(path), g_strdup(access) };
+	image = (struct xp_target_image){ g_intern_string(path), g_intern_string(access) };
 	g_ptr_array_add(images, g_memdup2(&image, sizeof(image)));
 }
 
@@ -107,7 +98,7 @@ static void add_mapped(void *images, uint32_t tid, const struct xp_mapping_recor
 
 GPtrArray *xp_images_of_target(const struct xp_stat_request *request)
 {
-	GPtrArray *images = g_ptr_array_new_with_free_func(image_free);
+	GPtrArray *images = g_ptr_array_new_with_free_func(g_free);
 
 	for (guint i = 0; i < request->pids->len; i++)
 		xp_procfs_mappings(g_array_index(request->pids, uint32_t, i), add_mapped, images);
@@ -118,7 +109,7 @@ GPtrArray *xp_images_of_target(const struct xp_stat_request *request)
 
 GPtrArray *xp_images_named(const GPtrArray *images, const char *name)
 {
-	GPtrArray *named = g_ptr_array_new_with_free_func(image_free);
+	GPtrArray *named = g_ptr_array_new_with_free_func(g_free);
 
 	for (guint i = 0; i < images->len; i++) {
 		const struct xp_target_image *image = images->pdata[i];

@@ -5,8 +5,8 @@
 #include "commands/stat/request.h"
 
 struct xp_target_image {
-	char *path;   /* as the target knows it */
-	char *access; /* by which to open it */
+	const char *path;   /* as the target knows it */
+	const char *access; /* by which to open it */
 };
 
 /* The programs first, then their libraries. */

@@ -14,20 +14,15 @@ enum {
 };
 
 struct session {
-	struct xp_stat_options options;
-	struct xp_target target;
-	struct xp_choice choice;
-	struct xp_functions functions;
-	GPtrArray *notes;
 	struct xp_runner runner;
 	struct xp_printer printer;
 	bool replaces; /* what the output file held */
 };
 
-static struct xp_stat_table empty_table(const struct session *session)
+static struct xp_stat_table empty_table(const struct xp_runner *runner)
 {
-	return (struct xp_stat_table){ &session->choice, &session->functions,
-				       session->options.request.per_thread, .rows = 0 };
+	return (struct xp_stat_table){ &runner->choice, &runner->functions,
+				       runner->request.per_thread, .rows = 0 };
 }
 
 /* An earlier result stays until there is a new one. */
@@ -40,7 +35,7 @@ static void begin_output(const struct session *session)
 
 static void say_started(void *user)
 {
-	const struct xp_stat_request *request = &((const struct session *)user)->options.request;
+	const struct xp_stat_request *request = &((const struct session *)user)->runner.request;
 
 	if (!*request->command && !request->duration_ns)
 		xp_say("counting; press Ctrl-C to stop");
@@ -50,7 +45,7 @@ static bool print_interval(void *user, const struct xp_count_set *change, uint64
 {
 	struct session *session = user;
 	struct xp_printer *printer = &session->printer;
-	struct xp_stat_table table = empty_table(session);
+	struct xp_stat_table table = empty_table(&session->runner);
 
 	xp_stat_table_add(&table, change);
 	begin_output(session);
@@ -69,11 +64,11 @@ static bool is_same_file(const char *path, int fd)
 
 static int open_output(struct session *session, struct xp_error *err)
 {
-	const char *path = session->options.output;
+	const char *path = session->printer.path;
 	int fd;
 
-	session->printer = (struct xp_printer){ session->options.format, stdout,
-						session->options.target, session->notes, 0 };
+	session->printer.out = stdout;
+	session->printer.notes = session->runner.notes;
 	/* The command writes to these too, so they must not be cut. */
 	if (!path || !strcmp(path, "-") || is_same_file(path, STDOUT_FILENO))
 		return 0;
@@ -86,35 +81,16 @@ static int open_output(struct session *session, struct xp_error *err)
 	return 0;
 }
 
-static int prepare(struct session *session, struct xp_error *err)
+static void note_system_events(const struct xp_runner *runner)
 {
-	const struct xp_stat_request *request = &session->options.request;
-	int result = xp_choice_make(request, &session->choice, session->notes, err);
-
-	if (!result && request->functions)
-		result = xp_functions_prepare(&session->functions, request, &session->choice,
-					      session->notes, err);
-	if (result)
-		return result;
-	for (guint i = 0; !request->whole_cpus && i < session->choice.firsts->len; i++) {
-		const struct xp_event *event = xp_choice_event(&session->choice, i);
+	for (guint i = 0; !runner->request.whole_cpus && i < runner->choice.firsts->len; i++) {
+		const struct xp_event *event = xp_choice_event(&runner->choice, i);
 
 		if (event->system_only)
-			xp_texts_add(session->notes,
+			xp_texts_add(runner->notes,
 				     "%s counts the whole machine, not just the target.",
 				     event->name);
 	}
-	session->runner = (struct xp_runner){
-		.request = request,
-		.choice = &session->choice,
-		.functions = &session->functions,
-		.target = &session->target,
-		.notes = session->notes,
-		.on_start = say_started,
-		.on_interval = print_interval,
-		.user = session,
-	};
-	return open_output(session, err);
 }
 
 /* Runs may have the same caveat. */
@@ -132,7 +108,7 @@ static bool print_totals(struct session *session, const struct xp_stat_table *ta
 	struct xp_printer *printer = &session->printer;
 
 	if (!printer->format->has_notes)
-		xp_say_each(session->notes);
+		xp_say_each(printer->notes);
 	begin_output(session);
 	printer->format->totals(printer, table);
 	if ((!fflush(printer->out) && !ferror(printer->out)) || errno == EPIPE)
@@ -145,13 +121,14 @@ static bool print_totals(struct session *session, const struct xp_stat_table *ta
 static int count(struct session *session)
 {
 	struct xp_runner *runner = &session->runner;
-	struct xp_target *target = &session->target;
-	struct xp_stat_table table = empty_table(session);
-	uint64_t repeat = runner->request->repeat;
+	struct xp_target *target = &runner->target;
+	struct xp_stat_table table = empty_table(runner);
+	uint64_t repeat = runner->request.repeat;
 	int first_status = 0, result = 0;
 	struct xp_error err;
 	bool failed;
 
+	note_system_events(runner);
 	for (uint64_t run = 0; run < repeat && !result && !target->interruption; run++) {
 		struct xp_count_set set;
 		int status;
@@ -163,25 +140,25 @@ static int count(struct session *session)
 			xp_say("%s", err.message);
 		} else if (run && (status != first_status || target->interruption)) {
 			xp_texts_add(
-				session->notes,
+				runner->notes,
 				"Run %s ended with status %d; it is left out, and was the last.",
 				xp_text_count(run + 1).text, status);
 			repeat = 0;
 		} else {
 			xp_stat_table_add(&table, &set);
-			if (session->functions.sites)
-				xp_functions_caveats(&session->functions, &set, status,
-						     session->notes);
-			drop_repeats(session->notes);
+			if (runner->functions.sites)
+				xp_functions_caveats(&runner->functions, &set, status,
+						     runner->notes);
+			drop_repeats(runner->notes);
 		}
 		xp_count_set_clear(&set);
 	}
 	failed = (table.blocks && !print_totals(session, &table)) ||
 		 (result && !target->child.status);
 	xp_stat_table_clear(&table);
-	xp_functions_clear(&session->functions);
+	g_clear_pointer(&runner->functions.probes, xp_probes_close);
 	if (target->child.pid)
-		xp_say("counting is over; waiting for %s to end", *runner->request->command);
+		xp_say("counting is over; waiting for %s to end", *runner->request.command);
 	result = xp_target_wait(target);
 	return failed ? XP_STAT_FAILURE : result;
 }
@@ -195,8 +172,11 @@ static bool is_found(const char *command)
 
 int main(int argc, char **argv)
 {
-	static struct session session;
-	const struct xp_stat_request *request = &session.options.request;
+	static struct session session = { .runner = { .on_start = say_started,
+						      .on_interval = print_interval,
+						      .user = &session } };
+	struct xp_runner *runner = &session.runner;
+	struct xp_stat_request *request = &runner->request;
 	struct xp_error err;
 	int result;
 
@@ -206,18 +186,17 @@ int main(int argc, char **argv)
 	}
 	/* The name that the user started, for ps and killall. */
 	prctl(PR_SET_NAME, "xprof");
-	session.notes = g_ptr_array_new_with_free_func(g_free);
-	if (xp_stat_options_read(argc - 1, argv + 1, &session.options, &err))
+	if (xp_stat_options_read(argc - 1, argv + 1, request, &session.printer, &err))
 		return xp_say_error(&err, XP_STAT_FAILURE);
 	if (request->functions && *request->command && !is_found(*request->command)) {
 		xp_say("%s: command not found", *request->command);
 		return NOT_FOUND;
 	}
-	if (xp_target_open(&session.target, *request->command, &err) || prepare(&session, &err))
+	if (xp_runner_open(runner, &err) || open_output(&session, &err))
 		result = xp_say_error(&err, XP_STAT_FAILURE);
 	else
 		result = count(&session);
-	xp_functions_clear(&session.functions);
-	xp_target_close(&session.target);
+	xp_probes_close(runner->functions.probes);
+	xp_target_close(&runner->target);
 	return result;
 }

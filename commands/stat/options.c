@@ -15,12 +15,12 @@
 struct given {
 	char *cpus, *duration, *interval, *repeat, *format;
 	char **pids;
-	int system, per_cpu, per_thread, allow_undocumented, force;
+	int system;
 };
 
-static void parse(int argc, char **argv, struct given *g, struct xp_stat_options *options)
+static void parse(int argc, char **argv, struct given *g, struct xp_stat_request *request,
+		  struct xp_printer *printer)
 {
-	struct xp_stat_request *request = &options->request;
 	/* clang-format off */
 	const struct poptOption table[] = {
 		{ "event", 'e', POPT_ARG_ARGV, &request->events, 0,
@@ -29,7 +29,7 @@ static void parse(int argc, char **argv, struct given *g, struct xp_stat_options
 		  "A metric by name, or such as 'a - 2*b' or 'a / b'", "EXPR" },
 		{ "function", 0, POPT_ARG_ARGV, &request->functions, 0,
 		  "Count only inside these functions: NAME, FILE:NAME or kernel:NAME", "NAMES" },
-		{ "force", 0, POPT_ARG_NONE, &g->force, 0,
+		{ "force", 0, POPT_ARG_NONE, &request->force, 0,
 		  "Probe running processes that an exception or a coroutine would then crash", NULL },
 		{ "pid", 'p', POPT_ARG_ARGV, &g->pids, 0,
 		  "Count running processes, with their threads and future children", "PIDS" },
@@ -40,15 +40,16 @@ static void parse(int argc, char **argv, struct given *g, struct xp_stat_options
 		  "Stop counting after this long (500ms, 10s, 2m)", "TIME" },
 		{ "interval", 'I', POPT_ARG_STRING, &g->interval, 0,
 		  "Print the counts of each period (100ms, 1s)", "TIME" },
-		{ "per-cpu", 0, POPT_ARG_NONE, &g->per_cpu, 0, "Show each CPU apart", NULL },
-		{ "per-thread", 0, POPT_ARG_NONE, &g->per_thread, 0, "Show each thread apart", NULL },
+		{ "per-cpu", 0, POPT_ARG_NONE, &request->per_cpu, 0, "Show each CPU apart", NULL },
+		{ "per-thread", 0, POPT_ARG_NONE, &request->per_thread, 0,
+		  "Show each thread apart", NULL },
 		{ "repeat", 'r', POPT_ARG_STRING, &g->repeat, 0,
 		  "Run the command N times, and show the mean and the spread", "N" },
-		{ "allow-undocumented", 0, POPT_ARG_NONE, &g->allow_undocumented, 0,
+		{ "allow-undocumented", 0, POPT_ARG_NONE, &request->allow_undocumented, 0,
 		  "Permit events that the CPU's maker does not document", NULL },
-		{ "format", 0, POPT_ARG_STRING, &g->format, 0, 
-"text, csv or json (default: by the name of -o, else text)", "FORMAT" },
-		{ "output", 'o', POPT_ARG_STRING, &options->output, 0,
+		{ "format", 0, POPT_ARG_STRING, &g->format, 0,
+		  "text, csv or json (default: by the name of -o, else text)", "FORMAT" },
+		{ "output", 'o', POPT_ARG_STRING, &printer->path, 0,
 		  "Write to a file, apart from the command's output", "FILE" },
 		POPT_TABLEEND,
 	};
@@ -76,24 +77,24 @@ static const char *conflict(const struct given *g, const struct xp_stat_request 
 		return "nothing to count: give a command after --, or -p PIDS, -a or -C CPUS";
 	if (g->pids && g->system)
 		return "choose one of -a and -p";
-	if (g->per_cpu && g->per_thread)
+	if (request->per_cpu && request->per_thread)
 		return "choose one of --per-cpu and --per-thread";
-	if (g->per_thread && request->whole_cpus && !request->functions)
+	if (request->per_thread && request->whole_cpus && !request->functions)
 		return "--per-thread needs a command or -p; for the whole system, use 'xprof record -a' "
 		       "and 'xprof report --by thread'";
-	if (request->functions && (g->per_cpu || g->cpus))
+	if (request->functions && (request->per_cpu || g->cpus))
 		return "a call may move between CPUs, so --function takes neither --per-cpu nor -C";
 	if (g->repeat && !*request->command)
 		return "--repeat needs a command";
-	if (g->repeat && (g->per_thread || g->interval))
+	if (g->repeat && (request->per_thread || g->interval))
 		return "runs differ in their threads and their length, so --repeat takes neither "
 		       "--per-thread nor --interval";
 	return NULL;
 }
 
-static int read_target(const struct given *g, struct xp_stat_options *options, struct xp_error *err)
+static int read_target(const struct given *g, struct xp_stat_request *request,
+		       struct xp_printer *printer, struct xp_error *err)
 {
-	struct xp_stat_request *request = &options->request;
 	GString *target = g_string_new(NULL);
 	int result = g->pids ? xp_stat_read_pids(g->pids, request->pids, target, err) : 0;
 	g_autofree char *command = xp_text_command_line(request->command);
@@ -104,7 +105,7 @@ static int read_target(const struct given *g, struct xp_stat_options *options, s
 		g_string_append_printf(target, "%sCPUs %s", g->pids ? " on " : "", g->cpus);
 	if (!target->len)
 		g_string_append(target, g->system ? "the whole system" : command);
-	options->target = g_string_free(target, FALSE);
+	printer->target = g_string_free(target, FALSE);
 	return result;
 }
 
@@ -125,26 +126,22 @@ static int read_interval(const char *text, uint64_t *ns, struct xp_error *err)
 	return result;
 }
 
-static int read_given(const struct given *g, struct xp_stat_options *options, struct xp_error *err)
+static int read_given(const struct given *g, struct xp_stat_request *request,
+		      struct xp_printer *printer, struct xp_error *err)
 {
 	static const char *const names[] = { "text", "csv", "json", NULL };
 	static const struct xp_stat_format *const formats[] = { &xp_stat_text, &xp_stat_csv,
 								&xp_stat_json };
-	struct xp_stat_request *request = &options->request;
-	int result = xp_format_choose(g->format, options->output, names, err);
+	int result = xp_format_choose(g->format, printer->path, names, err);
 
 	if (result < 0)
 		return result;
-	options->format = formats[result];
+	printer->format = formats[result];
 	request->whole_cpus = g->system || (g->cpus && !g->pids);
-	request->per_cpu = g->per_cpu;
-	request->per_thread = g->per_thread;
-	request->allow_undocumented = g->allow_undocumented;
-	request->force = g->force;
 	request->repeat = 1;
 	if (conflict(g, request))
 		return xp_refuse(err, -EINVAL, "%s", conflict(g, request));
-	result = read_target(g, options, err);
+	result = read_target(g, request, printer, err);
 	if (!result && g->duration)
 		result = xp_option_duration("--duration", g->duration, &request->duration_ns, err);
 	if (!result && g->interval)
@@ -154,12 +151,12 @@ static int read_given(const struct given *g, struct xp_stat_options *options, st
 	return result;
 }
 
-int xp_stat_options_read(int argc, char **argv, struct xp_stat_options *options,
-			 struct xp_error *err)
+int xp_stat_options_read(int argc, char **argv, struct xp_stat_request *request,
+			 struct xp_printer *printer, struct xp_error *err)
 {
 	static struct given given;
 
-	parse(argc, argv, &given, options);
-	options->request.pids = g_array_new(FALSE, FALSE, sizeof(uint32_t));
-	return read_given(&given, options, err);
+	parse(argc, argv, &given, request, printer);
+	request->pids = g_array_new(FALSE, FALSE, sizeof(uint32_t));
+	return read_given(&given, request, printer, err);
 }

@@ -8,15 +8,8 @@ enum {
 	XP_STAT_FAILURE = 125 /* the exit status when xprof itself has failed */
 };
 
-struct xp_stat_options {
-	struct xp_stat_request request;
-	const struct xp_stat_format *format;
-	char *output;
-	char *target; /* in words */
-};
-
-/* It exits as xp_command_parse() does. `options` are never freed. */
-int xp_stat_options_read(int argc, char **argv, struct xp_stat_options *options,
-			 struct xp_error *err);
+/* Also sets the printer's format, path and target. It exits as xp_command_parse() does. */
+int xp_stat_options_read(int argc, char **argv, struct xp_stat_request *request,
+			 struct xp_printer *printer, struct xp_error *err);
 
 #endif

@@ -8,8 +8,9 @@
 
 struct xp_printer {
 	const struct xp_stat_format *format;
+	const char *path; /* of -o, or NULL */
 	FILE *out;
-	const char *target;
+	const char *target;	/* in words */
 	const GPtrArray *notes; /* sentences (char *) on what is missing or inexact */
 	uint64_t intervals;	/* printed so far */
 };

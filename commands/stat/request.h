@@ -6,9 +6,10 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+/* A flag that is an int is popt's to set. */
 struct xp_stat_request {
 	char **events, **metrics, **functions; /* lists; each may be NULL */
-	bool allow_undocumented, force;
+	int allow_undocumented, force;
 
 	char **command; /* may be empty; with another target it only sets the duration */
 	GArray *pids;	/* uint32_t: processes, each once */
@@ -16,7 +17,7 @@ struct xp_stat_request {
 	GArray *cpus;	/* int; NULL for all */
 	bool whole_cpus;
 
-	bool per_cpu, per_thread;
+	int per_cpu, per_thread;
 	uint64_t duration_ns, interval_ns; /* 0 for none */
 	uint64_t intervals;		   /* after so many it ends; 0 for no limit */
 	bool ends_on_signal;		   /* even if the command survives the signal */

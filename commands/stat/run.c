@@ -56,8 +56,8 @@ static bool follows(const struct xp_stat_request *request)
 
 static void new_meter(struct run *run)
 {
-	const struct xp_choice *choice = run->runner->choice;
-	const struct xp_functions *functions = run->runner->functions;
+	const struct xp_choice *choice = &run->runner->choice;
+	const struct xp_functions *functions = &run->runner->functions;
 
 	xp_count_set_init(run->set, choice->firsts->len);
 	if (run->request->functions)
@@ -328,20 +328,36 @@ static int count_in_thread(struct run *run)
 	return run->result;
 }
 
+int xp_runner_open(struct xp_runner *runner, struct xp_error *err)
+{
+	const struct xp_stat_request *request = &runner->request;
+	int result = xp_target_open(&runner->target, *request->command, err);
+
+	runner->notes = g_ptr_array_new_with_free_func(g_free);
+	if (!result)
+		result = xp_choice_make(request, &runner->choice, runner->notes, err);
+	if (!result && request->functions)
+		result = xp_functions_prepare(&runner->functions, request, &runner->choice,
+					      runner->notes, err);
+	return result;
+}
+
 int xp_run(struct xp_runner *runner, struct xp_count_set *set, struct xp_error *err)
 {
 	g_autoptr(GAsyncQueue) news = g_async_queue_new();
-	struct run run = { runner, runner->request, runner->target, news, .set = set, .err = err };
-	struct xp_child *child = &runner->target->child;
-	char *const *command = runner->request->command;
+	struct run run = {
+		runner, &runner->request, &runner->target, news, .set = set, .err = err
+	};
+	struct xp_child *child = &runner->target.child;
+	char *const *command = runner->request.command;
 	int result;
 
 	*set = (struct xp_count_set){ 0 };
 	*child = (struct xp_child){ 0 };
-	runner->target->ends_on_signal = runner->request->ends_on_signal;
-	xp_count_set_init(&run.told, runner->choice->firsts->len);
-	xp_follower_defer_suspension(follows(runner->request));
-	result = *command ? xp_child_fork(child, command, &runner->target->original, err) : 0;
+	runner->target.ends_on_signal = runner->request.ends_on_signal;
+	xp_count_set_init(&run.told, runner->choice.firsts->len);
+	xp_follower_defer_suspension(follows(&runner->request));
+	result = *command ? xp_child_fork(child, command, &runner->target.original, err) : 0;
 	if (!result)
 		result = count_in_thread(&run);
 	if (result && !child->released) {

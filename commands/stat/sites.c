@@ -29,7 +29,8 @@ struct search {
 
 struct xp_sites *xp_sites_new(const char *name, const char *image, enum xp_probe_kind kind)
 {
-	struct xp_sites sites = { g_strdup(name), g_strdup(image), kind, .fd = -1,
+	struct xp_sites sites = { g_intern_string(name), g_intern_string(image), .kind = kind,
+				  .fd = -1,
 				  .file_offs = g_array_new(FALSE, FALSE, sizeof(uint64_t)) };
 
 	return g_memdup2(&sites, sizeof(sites));
@@ -37,10 +38,6 @@ struct xp_sites *xp_sites_new(const char *name, const char *image, enum xp_probe
 
 void xp_sites_free(struct xp_sites *sites)
 {
-	if (!sites)
-		return;
-	g_free(sites->name);
-	g_free(sites->image);
 	xp_close(&sites->fd);
 	g_array_unref(sites->file_offs);
 	g_free(sites);
@@ -217,11 +214,11 @@ static char *say_missing(const struct search *search, const GPtrArray *images, c
 }
 
 static int find_one(const GPtrArray *own, const char *text, GPtrArray *functions,
-		    GPtrArray *missing, struct xp_error *err)
+		    struct xp_error *err)
 {
 	const char *colon = file_end(text), *name = colon ? colon + 1 : text;
 	g_autofree char *file = colon ? g_strndup(text, (size_t)(colon - text)) : NULL;
-	g_autofree char *word = last_word(name), *absence = NULL;
+	g_autofree char *word = last_word(name);
 	bool kernel = file && (!strcmp(file, "kernel") || !strcmp(file, KERNEL));
 	g_autoptr(GPtrArray) images = kernel ? g_ptr_array_new() : xp_images_named(own, file);
 	struct search search = { name, word, .nearest.typed = name };
@@ -235,14 +232,16 @@ static int find_one(const GPtrArray *own, const char *text, GPtrArray *functions
 		search.suggests = !i;
 		result = search_image(&search, images->pdata[i], err);
 	}
-	if (!search.sites)
-		absence = say_missing(&search, images, file);
-	if (!search.sites && ((file && !kernel) || !*name ||
-			      name[strspn(name, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "_.")]))
-		return xp_refuse(err, -ENOENT, "%s", absence);
-	g_ptr_array_add(functions,
-			search.sites ? search.sites : xp_sites_new(name, KERNEL, XP_PROBE_KERNEL));
-	g_ptr_array_add(missing, g_steal_pointer(&absence));
+	if (!search.sites) {
+		g_autofree char *absence = say_missing(&search, images, file);
+
+		if ((file && !kernel) || !*name ||
+		    name[strspn(name, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "_.")])
+			return xp_refuse(err, -ENOENT, "%s", absence);
+		search.sites = xp_sites_new(name, KERNEL, XP_PROBE_KERNEL);
+		search.sites->absence = g_intern_string(absence);
+	}
+	g_ptr_array_add(functions, search.sites);
 	return result;
 }
 
@@ -268,8 +267,7 @@ static int refuse_risk(const GPtrArray *images, const GPtrArray *functions, stru
 	return 0;
 }
 
-int xp_sites_find(const struct xp_stat_request *request, GPtrArray *functions, GPtrArray *missing,
-		  struct xp_error *err)
+int xp_sites_find(const struct xp_stat_request *request, GPtrArray *functions, struct xp_error *err)
 {
 	g_autoptr(GPtrArray) images = xp_images_of_target(request);
 	g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
@@ -281,7 +279,7 @@ int xp_sites_find(const struct xp_stat_request *request, GPtrArray *functions, G
 				g_strndup(at, (size_t)((end = xp_text_item_end(at)) - at)));
 
 			if (*text && g_hash_table_add(seen, g_strdup(text)))
-				result = find_one(images, text, functions, missing, err);
+				result = find_one(images, text, functions, err);
 		}
 	}
 	if (!result && (!functions->len || functions->len > MAX_FUNCTIONS))

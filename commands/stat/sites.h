@@ -7,19 +7,17 @@
 #include "libbase/error.h"
 
 struct xp_sites {
-	char *name;  /* without any FILE: */
-	char *image; /* a path, or "[kernel]" */
+	const char *name;    /* without any FILE: */
+	const char *image;   /* a path, or "[kernel]" */
+	const char *absence; /* if no file has it, what to say if the kernel has none either */
 	enum xp_probe_kind kind;
 	bool is_split;	   /* into a head that callers may inline, and a NAME.part.N */
 	int fd;		   /* of the file; -1 for the kernel */
 	GArray *file_offs; /* uint64_t: overloads, clones and static namesakes count as one */
 };
 
-/*
- * Appends a struct xp_sites for each function. A name that no file of the target has is taken for
- * the kernel's; `missing` then gets, at the same index, what to say if the kernel has none either.
- */
-int xp_sites_find(const struct xp_stat_request *request, GPtrArray *functions, GPtrArray *missing,
+/* Appends a struct xp_sites for each. A name that no file of the target has is the kernel's. */
+int xp_sites_find(const struct xp_stat_request *request, GPtrArray *functions,
 		  struct xp_error *err);
 
 struct xp_sites *xp_sites_new(const char *name, const char *image, enum xp_probe_kind kind);

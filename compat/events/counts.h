@@ -13,7 +13,7 @@ struct xp_op_counts {
 	const struct xp_choice *choice;
 	const GPtrArray *specs; /* one for each event of the choice */
 	const char *target;	/* "the whole system" */
-	bool brief;
+	int brief;
 };
 
 /* Prints a whole run or, if the request has an interval, the one that ended at `unix_ns`. */

@@ -114,14 +114,6 @@ int xp_op_cpu_open(struct xp_op_cpu *cpu, const char *type, enum xp_op_use use,
 	return 0;
 }
 
-void xp_op_cpu_clear(struct xp_op_cpu *cpu)
-{
-	g_clear_pointer(&cpu->x86, xp_table_free);
-	g_clear_pointer(&cpu->catalog, xp_catalog_close);
-	g_clear_pointer(&cpu->type, g_free);
-	g_clear_pointer(&cpu->title, g_free);
-}
-
 struct xp_field xp_op_cpu_field(const struct xp_op_cpu *cpu, const char *name)
 {
 	const struct xp_named_field *named = xp_table_field(cpu->x86 ? cpu->x86 : cpu->model, name);

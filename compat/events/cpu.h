@@ -13,7 +13,7 @@ enum xp_op_use {
 	XP_OP_COUNTING
 };
 
-/* A zeroed struct may be cleared. */
+/* It is never freed, so a command keeps it in static storage. */
 struct xp_op_cpu {
 	struct xp_catalog *catalog;
 	char *type;  /* "ppc64/power8" */
@@ -21,13 +21,12 @@ struct xp_op_cpu {
 	const struct xp_table *model;
 	enum xp_op_use use;
 	unsigned counters;    /* for any event; XP_OP_MAX_EVENTS if that is unknown */
-	struct xp_table *x86; /* owned: x86's fields, for a machine without a PMU; or NULL */
+	struct xp_table *x86; /* x86's fields, for a machine without a PMU; or NULL */
 };
 
 /* `type` is NULL for this machine, OProfile's name for a CPU, or what xp_catalog_open() takes. */
 int xp_op_cpu_open(struct xp_op_cpu *cpu, const char *type, enum xp_op_use use,
 		   struct xp_error *err);
-void xp_op_cpu_clear(struct xp_op_cpu *cpu);
 
 /* A field of its raw codes, such as "umask"; with no bits if there is none. */
 struct xp_field xp_op_cpu_field(const struct xp_op_cpu *cpu, const char *name);

@@ -22,16 +22,6 @@ static char *const cycles_names[] = {
 	"CPU_CLK",	    NULL
 };
 
-static void mask_free(void *data)
-{
-	struct xp_op_mask *mask = data;
-
-	g_free(mask->name);
-	g_free(mask->text);
-	g_free(mask->code);
-	g_free(mask);
-}
-
 void xp_op_event_free(struct xp_op_event *event)
 {
 	if (!event)
@@ -59,9 +49,9 @@ static struct xp_op_mask *add_mask(const struct xp_op_cpu *cpu, struct xp_op_eve
 	struct xp_op_mask *mask = g_new(struct xp_op_mask, 1);
 
 	*mask = (struct xp_op_mask){
-		.name = g_strdup(named->name),
-		.text = g_strdup(*named->description ? named->description : named->name),
-		.code = g_strdup(code),
+		.name = g_intern_string(named->name),
+		.text = g_intern_string(*named->description ? named->description : named->name),
+		.code = g_intern_string(code),
 		.number = (uint32_t)xp_field_get(umask, encoded),
 		.extra = umask.bits ? encoded->attr.config & ~(umask.bits | selector(cpu).bits) : 0,
 		.config = encoded->attr.config,
@@ -192,7 +182,7 @@ static struct xp_op_event *describe(const struct xp_op_cpu *cpu, const struct xp
 	event->name = g_strdup(named->name);
 	event->code = g_strdup(named->name);
 	event->text = g_strdup(*named->description ? named->description : named->name);
-	event->masks = g_ptr_array_new_with_free_func(mask_free);
+	event->masks = g_ptr_array_new_with_free_func(g_free);
 	if (named->masks)
 		add_masks(cpu, event, named->masks, needs_mask ? NULL : &encoded);
 	if (needs_mask && (!event->default_mask ||

@@ -7,10 +7,11 @@
 /* The counters of an event that needs none. */
 #define XP_OP_NO_COUNTER ((1U << XP_OP_MAX_EVENTS) - 1)
 
+/* Its texts come from the CPU's table, and are interned. */
 struct xp_op_mask {
-	char *name; /* NULL for a default that has none */
-	char *text;
-	char *code; /* of the event with this mask, in libevents' syntax */
+	const char *name; /* NULL for a default that has none */
+	const char *text;
+	const char *code; /* of the event with this mask, in libevents' syntax */
 	uint32_t number;
 	uint64_t extra; /* the other bits that it sets, such as a threshold */
 	uint64_t config, config1;

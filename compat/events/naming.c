@@ -34,13 +34,12 @@ static void take_stored(GHashTable *periods, const char *dir)
 static char *choose_name(const struct xp_op_cpu *cpu, const struct xp_op_spec *spec,
 			 GHashTable *periods)
 {
-	g_autofree char *code = xp_op_spec_code(spec);
 	struct xp_event event = { 0 };
 	uint64_t period = spec->count;
 	const uint64_t *taken;
 	char *name;
 
-	xp_op_cpu_encode(cpu, code, &event, NULL);
+	xp_op_cpu_encode(cpu, spec->full_code, &event, NULL);
 	if (xp_event_is_clock(&event.attr))
 		period = MAX(period, XP_SHORTEST_CLOCK_PERIOD_NS);
 	taken = g_hash_table_lookup(periods, event.name);

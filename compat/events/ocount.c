@@ -14,25 +14,24 @@ enum {
 };
 
 struct options {
-	char **pids, **tids, **events, **command;
+	char **pids, **tids, **events;
 	char *cpus, *interval, *output;
-	int system, threads, per_cpu, brief, verbose;
+	int system, verbose;
 };
 
 struct job {
 	struct options options;
-	struct xp_stat_request request;
-	GPtrArray *specs, *notes;
-	char *description;
-	struct xp_target target;
-	struct xp_choice choice;
+	struct xp_runner runner;
+	struct xp_op_cpu cpu;
 	struct xp_op_counts counts;
 	uint64_t start_unix_ns;
 	int write_error; /* an errno */
 };
 
-static void parse(int argc, char **argv, struct options *o)
+static void parse(int argc, char **argv, struct job *job)
 {
+	struct options *o = &job->options;
+	struct xp_stat_request *request = &job->runner.request;
 	/* clang-format off */
 	const struct poptOption table[] = {
 		{ "process-list", 'p', POPT_ARG_ARGV, &o->pids, 0,
@@ -44,13 +43,14 @@ static void parse(int argc, char **argv, struct options *o)
 		  "Count all that runs on these CPUs, such as 0,4-7", "CPUS" },
 		{ "events", 'e', POPT_ARG_ARGV, &o->events, 0,
 		  "A comma list of NAME[:UNITMASK[:KERNEL[:USER]]]; see ophelp", "SPECS" },
-		{ "separate-thread", 't', POPT_ARG_NONE, &o->threads, 0,
+		{ "separate-thread", 't', POPT_ARG_NONE, &request->per_thread, 0,
 		  "With -p or -r, show each thread apart", NULL },
-		{ "separate-cpu", 'c', POPT_ARG_NONE, &o->per_cpu, 0,
+		{ "separate-cpu", 'c', POPT_ARG_NONE, &request->per_cpu, 0,
 		  "With -s or -C, show each CPU apart", NULL },
 		{ "time-interval", 'i', POPT_ARG_STRING, &o->interval, 0,
 		  "Print the counts of every MS milliseconds, and end after N times", "MS[:N]" },
-		{ "brief-format", 'b', POPT_ARG_NONE, &o->brief, 0, "Print comma-separated values", NULL },
+		{ "brief-format", 'b', POPT_ARG_NONE, &job->counts.brief, 0,
+		  "Print comma-separated values", NULL },
 		{ "output-file", 'f', POPT_ARG_STRING, &o->output, 0, "Write the counts there", "FILE" },
 		{ "verbose", 'V', POPT_ARG_NONE, &o->verbose, 0, "Show each event's encoding", NULL },
 		POPT_TABLEEND,
@@ -69,30 +69,30 @@ static void parse(int argc, char **argv, struct options *o)
 		.takes_command = true,
 	};
 
-	o->command = xp_op_parse(&usage, "huv", argc, argv);
+	request->command = xp_op_parse(&usage, "huv", argc, argv);
 }
 
-static const char *conflict(const struct options *o)
+static const char *conflict(const struct options *o, const struct xp_stat_request *request)
 {
-	int targets = !!o->pids + !!o->tids + !!o->system + !!o->cpus + !!*o->command;
+	int targets = !!o->pids + !!o->tids + !!o->system + !!o->cpus + !!*request->command;
 
 	if (!targets)
 		return "give one of a command, -p, -r, -s and -C; see 'ocount --help'";
 	if (targets > 1)
 		return "give only one of a command, -p, -r, -s and -C";
-	if (o->threads && !o->pids && !o->tids)
+	if (request->per_thread && !o->pids && !o->tids)
 		return "--separate-thread needs --process-list or --thread-list";
-	if (o->per_cpu && !o->system && !o->cpus)
+	if (request->per_cpu && !o->system && !o->cpus)
 		return "--separate-cpu needs --system-wide or --cpu-list";
 	return NULL;
 }
 
-static char *describe_target(const struct options *o)
+static char *describe_target(const struct options *o, const char *command)
 {
-	g_autofree char *program = *o->command ? g_find_program_in_path(*o->command) : NULL;
+	g_autofree char *program = command ? g_find_program_in_path(command) : NULL;
 
-	if (*o->command)
-		return g_canonicalize_filename(program ? program : *o->command, NULL);
+	if (command)
+		return g_canonicalize_filename(program ? program : command, NULL);
 	return g_strdup(o->system ? "the whole system" :
 			o->cpus	  ? "the specified CPU(s)" :
 			o->tids	  ? "the specified thread(s)" :
@@ -102,19 +102,14 @@ static char *describe_target(const struct options *o)
 static int read_target(struct job *job, struct xp_error *err)
 {
 	const struct options *o = &job->options;
-	struct xp_stat_request *request = &job->request;
+	struct xp_stat_request *request = &job->runner.request;
 	g_autoptr(GString) unused = g_string_new(NULL);
 
-	if (conflict(o))
-		return xp_refuse(err, -EINVAL, "%s", conflict(o));
-	*request = (struct xp_stat_request){ .command = o->command,
-					     .pids = g_array_new(FALSE, FALSE, sizeof(uint32_t)),
-					     .whole_cpus = o->system || o->cpus,
-					     .per_cpu = o->per_cpu,
-					     .per_thread = o->threads,
-					     .ends_on_signal = true,
-					     .repeat = 1 };
-	job->description = describe_target(o);
+	if (conflict(o, request))
+		return xp_refuse(err, -EINVAL, "%s", conflict(o, request));
+	request->pids = g_array_new(FALSE, FALSE, sizeof(uint32_t));
+	request->whole_cpus = o->system || o->cpus;
+	job->counts.target = describe_target(o, *request->command);
 	if (o->pids)
 		return xp_stat_read_pids(o->pids, request->pids, unused, err);
 	if (o->tids)
@@ -144,26 +139,27 @@ static int read_interval(const char *text, struct xp_stat_request *request, stru
 
 static int read_events(struct job *job, struct xp_error *err)
 {
-	__attribute__((cleanup(xp_op_cpu_clear))) struct xp_op_cpu cpu = { 0 };
-	int result = xp_op_cpu_open(&cpu, NULL, XP_OP_COUNTING, err);
+	GPtrArray *specs;
+	int result = xp_op_cpu_open(&job->cpu, NULL, XP_OP_COUNTING, err);
 
 	if (!result)
-		result = xp_op_specs_parse(&cpu, job->options.events, XP_OP_NO_COUNT, &job->specs,
+		result = xp_op_specs_parse(&job->cpu, job->options.events, XP_OP_NO_COUNT, &specs,
 					   err);
 	if (result)
 		return result;
-	xp_op_specs_announce(job->specs);
-	job->request.events = g_new0(char *, job->specs->len + 1);
-	for (guint i = 0; i < job->specs->len; i++)
-		job->request.events[i] = xp_op_spec_code(job->specs->pdata[i]);
+	xp_op_specs_announce(specs);
+	job->counts.specs = specs;
+	job->runner.request.events = g_new0(char *, specs->len + 1);
+	for (guint i = 0; i < specs->len; i++)
+		job->runner.request.events[i] = ((struct xp_op_spec *)specs->pdata[i])->full_code;
 	return 0;
 }
 
 static void describe_events(const struct job *job)
 {
-	for (guint i = 0; i < job->specs->len; i++) {
-		const struct xp_op_spec *spec = job->specs->pdata[i];
-		const struct xp_event *event = xp_choice_event(&job->choice, i);
+	for (guint i = 0; i < job->counts.specs->len; i++) {
+		const struct xp_op_spec *spec = job->counts.specs->pdata[i];
+		const struct xp_event *event = xp_choice_event(&job->runner.choice, i);
 
 		if (job->options.verbose)
 			xp_say("counting %s: type %u, config 0x%llx", event->name, event->attr.type,
@@ -174,32 +170,12 @@ static void describe_events(const struct job *job)
 	}
 }
 
-static int prepare(struct job *job, struct xp_error *err)
-{
-	const struct options *o = &job->options;
-	int result = xp_target_open(&job->target, *job->request.command, err);
-
-	job->notes = g_ptr_array_new_with_free_func(g_free);
-	if (!result)
-		result = xp_choice_make(&job->request, &job->choice, job->notes, err);
-	if (result)
-		return result;
-	describe_events(job);
-	job->counts = (struct xp_op_counts){ .out = o->output ? fopen(o->output, "we") : stdout,
-					     .request = &job->request,
-					     .choice = &job->choice,
-					     .specs = job->specs,
-					     .target = job->description,
-					     .brief = o->brief };
-	return job->counts.out ? 0 : xp_fail(err, -errno, "cannot write %s", o->output);
-}
-
 static void on_start(void *user)
 {
 	struct job *job = user;
 
 	job->start_unix_ns = xp_clock_ns(CLOCK_REALTIME);
-	if (!*job->request.command && !job->request.intervals)
+	if (!*job->runner.request.command && !job->runner.request.intervals)
 		xp_say("press Ctrl-C, or run 'kill -SIGINT %d', to stop counting", getpid());
 }
 
@@ -215,22 +191,20 @@ static bool print_counts(void *user, const struct xp_count_set *set, uint64_t ti
 
 static int count(struct job *job)
 {
-	struct xp_runner runner = { .request = &job->request,
-				    .choice = &job->choice,
-				    .target = &job->target,
-				    .notes = job->notes,
-				    .on_start = on_start,
-				    .on_interval = print_counts,
-				    .user = job };
+	const char *path = job->options.output;
 	__attribute__((cleanup(xp_count_set_clear))) struct xp_count_set set = { 0 };
 	struct xp_error err;
 
-	if (xp_run(&runner, &set, &err))
+	describe_events(job);
+	job->counts.out = path ? fopen(path, "we") : stdout;
+	if (!job->counts.out)
+		return xp_op_error("cannot write %s: %s", path, g_strerror(errno));
+	if (xp_run(&job->runner, &set, &err))
 		return xp_op_error("%s", err.message);
-	for (guint i = 0; i < job->notes->len; i++)
-		xp_op_notice(job->notes->pdata[i]);
-	xp_op_workload_finish(&job->target.child, *job->request.command);
-	if (!job->request.interval_ns)
+	for (guint i = 0; i < job->runner.notes->len; i++)
+		xp_op_notice(job->runner.notes->pdata[i]);
+	xp_op_workload_finish(&job->runner.target.child, *job->runner.request.command);
+	if (!job->runner.request.interval_ns)
 		print_counts(job, &set, set.elapsed_ns);
 	if (job->write_error && job->write_error != EPIPE)
 		return xp_op_error("cannot write the counts: %s", g_strerror(job->write_error));
@@ -239,18 +213,24 @@ static int count(struct job *job)
 
 int main(int argc, char **argv)
 {
-	static struct job job;
+	static struct job job = {
+		.runner = { .request.ends_on_signal = true,
+			    .on_start = on_start,
+			    .on_interval = print_counts,
+			    .user = &job },
+		.counts = { .request = &job.runner.request, .choice = &job.runner.choice },
+	};
 	const struct options *o = &job.options;
 	int status;
 	struct xp_error err;
 
-	parse(argc, argv, &job.options);
+	parse(argc, argv, &job);
 	if (read_target(&job, &err) ||
-	    (o->interval && read_interval(o->interval, &job.request, &err)) ||
-	    read_events(&job, &err) || prepare(&job, &err))
+	    (o->interval && read_interval(o->interval, &job.runner.request, &err)) ||
+	    read_events(&job, &err) || xp_runner_open(&job.runner, &err))
 		status = xp_op_error("%s", err.message);
 	else
 		status = count(&job);
-	xp_target_close(&job.target);
+	xp_target_close(&job.runner.target);
 	return status;
 }

@@ -31,20 +31,10 @@ struct options {
 /* The request, and what it borrows. */
 struct job {
 	struct xp_request request;
-	char *dir;
+	struct xp_op_cpu cpu;
 	GPtrArray *events; /* char *, and then NULL */
 	GArray *notes;
-	GStringChunk *strings;
 };
-
-static void job_clear(struct job *job)
-{
-	g_array_unref(job->request.pids);
-	g_free(job->dir);
-	g_ptr_array_unref(job->events);
-	g_array_unref(job->notes);
-	g_string_chunk_free(job->strings);
-}
 
 static void parse(int argc, char **argv, struct options *o)
 {
@@ -102,7 +92,7 @@ static int read_target(const struct options *o, struct xp_request *request, stru
 	return o->pids ? xp_option_pids("--pid", o->pids, request->pids, err) : 0;
 }
 
-static int choose_dir(const struct options *o, struct job *job, struct xp_error *err)
+static int choose_dir(const struct options *o, struct xp_request *request, struct xp_error *err)
 {
 	const char *dir = o->dir ? o->dir : XP_OP_DEFAULT_DIR;
 	struct stat status;
@@ -112,7 +102,7 @@ static int choose_dir(const struct options *o, struct job *job, struct xp_error 
 	if (o->dir && !S_ISDIR(status.st_mode))
 		return xp_refuse(err, -ENOTDIR, "the session directory '%s' is not a directory",
 				 dir);
-	job->request.dir = job->dir = xp_op_samples_dir(dir);
+	request->dir = xp_op_samples_dir(dir);
 	return xp_layout_refuse_foreign(dir, err);
 }
 
@@ -129,49 +119,49 @@ static int check_vmlinux(const char *path, struct xp_error *err)
 				  path);
 }
 
-static void add_setup(const struct options *o, const struct xp_op_cpu *cpu, struct job *job)
+static void add_setup(const struct options *o, struct job *job)
 {
 	g_autofree char *vmlinux = o->vmlinux ? g_canonicalize_filename(o->vmlinux, NULL) : NULL;
-	const struct xp_op_setup setup = { .cpu_title = cpu->title,
-					   .cpu_type = cpu->type,
+	const struct xp_op_setup setup = { .cpu_title = job->cpu.title,
+					   .cpu_type = job->cpu.type,
 					   .mhz = xp_op_cpu_mhz(),
 					   .separate_threads = o->threads,
 					   .separate_cpus = o->cpus,
 					   .vmlinux = vmlinux };
 
-	xp_op_setup_put(&setup, job->notes, job->strings);
+	xp_op_setup_put(&setup, job->notes);
 }
 
 static void add_event(const struct xp_op_spec *spec, const char *name, struct job *job)
 {
-	g_autofree char *mask_text = xp_op_spec_mask_text(spec);
 	const struct xp_op_label label = { .name = spec->event->name,
 					   .asked = spec->asked,
 					   .text = spec->event->text,
 					   .mask = spec->mask,
-					   .mask_text = mask_text };
+					   .mask_text = xp_op_spec_mask_text(spec) };
 
 	/* The collector keeps a name that is given so, whatever it must change in the event. */
 	xp_texts_add(job->events, "%s/period=%" PRIu64 ",name=%s/%s", spec->code, spec->count, name,
-		     xp_op_spec_modes(spec));
-	xp_op_label_put(&label, name, job->notes, job->strings);
+		     spec->modes);
+	xp_op_label_put(&label, name, job->notes);
 }
 
 static int choose_events(const struct options *o, struct job *job, struct xp_error *err)
 {
-	__attribute__((cleanup(xp_op_cpu_clear))) struct xp_op_cpu cpu = { 0 };
 	g_autoptr(GPtrArray) specs = NULL;
 	g_autoptr(GPtrArray) names = NULL;
-	int result = xp_op_cpu_open(&cpu, NULL, XP_OP_SAMPLING, err);
+	int result = xp_op_cpu_open(&job->cpu, NULL, XP_OP_SAMPLING, err);
 
 	if (!result)
-		result = xp_op_specs_parse(&cpu, o->events, o->callgraph ? XP_OP_CALLGRAPH : 0,
+		result = xp_op_specs_parse(&job->cpu, o->events, o->callgraph ? XP_OP_CALLGRAPH : 0,
 					   &specs, err);
 	if (result)
 		return result;
 	xp_op_specs_announce(specs);
-	add_setup(o, &cpu, job);
-	names = xp_op_stored_names(&cpu, specs, o->append ? job->dir : NULL);
+	job->events = g_ptr_array_new();
+	job->notes = g_array_new(FALSE, FALSE, sizeof(struct xp_note));
+	add_setup(o, job);
+	names = xp_op_stored_names(&job->cpu, specs, o->append ? job->request.dir : NULL);
 	for (guint i = 0; i < specs->len; i++)
 		if (names->pdata[i])
 			add_event(specs->pdata[i], names->pdata[i], job);
@@ -232,42 +222,32 @@ static int run(struct xp_recorder *recorder, const struct xp_request *request, b
 	return EXIT_SUCCESS;
 }
 
-static int profile(const struct options *o)
+int main(int argc, char **argv)
 {
 	static const char *const levels[] = { "debug", "record", "convert", "misc",
 					      "sfile", "arcs",	 "all",	    NULL };
-	__attribute__((cleanup(job_clear))) struct job job = {
-		.request = { .append = o->append,
-			     .cache_bytes = XP_CACHE_DEFAULT_BYTES,
-			     .settings = &xp_record_settings,
-			     .stacks = o->callgraph ? XP_STACKS_CFI : XP_STACKS_NONE,
-			     .command = o->command,
-			     .pids = g_array_new(FALSE, FALSE, sizeof(uint32_t)),
-			     .cpus = "",
-			     .ends_on_signal = true,
-			     .notice = xp_op_notice },
-		.events = g_ptr_array_new_with_free_func(g_free),
-		.notes = g_array_new(FALSE, FALSE, sizeof(struct xp_note)),
-		.strings = g_string_chunk_new(0),
-	};
+	static struct options o;
+	static struct job job;
 	struct xp_recorder *recorder;
 	struct xp_error err;
 	int status;
 
-	if (xp_op_read_set("--verbose", o->verbose, levels, &(unsigned){ 0 }, &err) ||
-	    read_target(o, &job.request, &err) || choose_dir(o, &job, &err) ||
-	    (o->vmlinux && check_vmlinux(o->vmlinux, &err)) || choose_events(o, &job, &err) ||
+	parse(argc, argv, &o);
+	job.request = (struct xp_request){ .append = o.append,
+					   .cache_bytes = XP_CACHE_DEFAULT_BYTES,
+					   .settings = &xp_record_settings,
+					   .stacks = o.callgraph ? XP_STACKS_CFI : XP_STACKS_NONE,
+					   .command = o.command,
+					   .pids = g_array_new(FALSE, FALSE, sizeof(uint32_t)),
+					   .cpus = "",
+					   .ends_on_signal = true,
+					   .notice = xp_op_notice };
+	if (xp_op_read_set("--verbose", o.verbose, levels, &(unsigned){ 0 }, &err) ||
+	    read_target(&o, &job.request, &err) || choose_dir(&o, &job.request, &err) ||
+	    (o.vmlinux && check_vmlinux(o.vmlinux, &err)) || choose_events(&o, &job, &err) ||
 	    xp_recorder_open(&job.request, &recorder, &err))
 		return xp_op_error("%s", err.message);
-	status = run(recorder, &job.request, o->verbose);
+	status = run(recorder, &job.request, o.verbose);
 	xp_recorder_close(recorder);
 	return status;
-}
-
-int main(int argc, char **argv)
-{
-	static struct options options;
-
-	parse(argc, argv, &options);
-	return profile(&options);
 }

@@ -163,7 +163,7 @@ static int answer(const struct xp_op_cpu *cpu, const struct options *o, struct x
 int main(int argc, char **argv)
 {
 	static struct options options;
-	__attribute__((cleanup(xp_op_cpu_clear))) struct xp_op_cpu cpu = { 0 };
+	static struct xp_op_cpu cpu;
 	struct xp_error err;
 
 	parse(argc, argv, &options);

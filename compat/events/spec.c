@@ -24,6 +24,7 @@ static void spec_free(void *data)
 	xp_op_event_free(spec->event);
 	g_free(spec->asked);
 	g_free(spec->code);
+	g_free(spec->full_code);
 	g_free(spec);
 }
 
@@ -90,6 +91,7 @@ static int read_modes(struct xp_op_spec *spec, const struct fields *fields, stru
 				 fields->name);
 	spec->kernel = kernel;
 	spec->user = user;
+	spec->modes = !kernel ? "u" : !user ? "k" : "";
 	spec->modes_given = *fields->kernel || *fields->user;
 	return 0;
 }
@@ -219,7 +221,6 @@ static int add_spec(const struct xp_op_cpu *cpu, const char *text, unsigned flag
 		    struct xp_error *err)
 {
 	g_auto(GStrv) parts = g_strsplit(text, ":", -1);
-	g_autofree char *code = NULL;
 	struct xp_op_spec *spec;
 	struct fields fields;
 	int result;
@@ -240,8 +241,8 @@ static int add_spec(const struct xp_op_cpu *cpu, const char *text, unsigned flag
 	if (result || (flags & XP_OP_LOOK_ONLY))
 		return result;
 	spec->asked = spec->event->replaces_cycles ? g_strdup(fields.name) : NULL;
-	code = xp_op_spec_code(spec);
-	return xp_op_cpu_admit(cpu, code, err);
+	spec->full_code = g_strjoin(":", spec->code, *spec->modes ? spec->modes : NULL, NULL);
+	return xp_op_cpu_admit(cpu, spec->full_code, err);
 }
 
 static int add_default(const struct xp_op_cpu *cpu, unsigned flags, GPtrArray *specs,
@@ -291,21 +292,9 @@ void xp_op_specs_announce(const GPtrArray *specs)
 	}
 }
 
-const char *xp_op_spec_modes(const struct xp_op_spec *spec)
-{
-	return !spec->kernel ? "u" : !spec->user ? "k" : "";
-}
-
-char *xp_op_spec_code(const struct xp_op_spec *spec)
-{
-	const char *modes = xp_op_spec_modes(spec);
-
-	return g_strconcat(spec->code, *modes ? ":" : "", modes, NULL);
-}
-
-char *xp_op_spec_mask_text(const struct xp_op_spec *spec)
+const char *xp_op_spec_mask_text(const struct xp_op_spec *spec)
 {
 	if (spec->listed)
-		return g_strdup(spec->listed->text);
-	return g_strdup(spec->mask ? "multiple flags" : "No unit mask");
+		return spec->listed->text;
+	return spec->mask ? "multiple flags" : "No unit mask";
 }

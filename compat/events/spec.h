@@ -16,8 +16,10 @@ enum xp_op_spec_flag {
 
 struct xp_op_spec {
 	struct xp_op_event *event;
-	char *asked; /* the name that was given, if the clock replaces it; else NULL */
-	char *code;  /* with the mask, and without the modes */
+	char *asked;	   /* the name that was given, if the clock replaces it; else NULL */
+	char *code;	   /* with the mask, and without the modes */
+	const char *modes; /* libevents' modifier: "u", "k" or "" */
+	char *full_code;   /* with both; NULL after XP_OP_LOOK_ONLY */
 	uint64_t count;
 	uint32_t mask;
 	const struct xp_op_mask *listed; /* NULL for no mask, and for a sum of several */
@@ -36,13 +38,6 @@ int xp_op_specs_parse(const struct xp_op_cpu *cpu, char *const *lists, unsigned 
 /* Says on stderr where an event or a mask is not quite what was asked for. */
 void xp_op_specs_announce(const GPtrArray *specs);
 
-/* libevents' modifier for its modes: "u", "k" or "". */
-const char *xp_op_spec_modes(const struct xp_op_spec *spec);
-
-/* Its code with that modifier. Free it with g_free(). */
-char *xp_op_spec_code(const struct xp_op_spec *spec);
-
-/* Free it with g_free(). */
-char *xp_op_spec_mask_text(const struct xp_op_spec *spec);
+const char *xp_op_spec_mask_text(const struct xp_op_spec *spec);
 
 #endif

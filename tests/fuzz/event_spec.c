@@ -71,7 +71,7 @@ static bool read_oprofile(const struct xp_op_cpu *cpu, char *text, unsigned flag
 
 	g_assert_true(!result || !err || *err->message);
 	for (guint i = 0; !result && i < specs->len; i++)
-		g_free(xp_op_spec_mask_text(specs->pdata[i]));
+		g_assert_true(*xp_op_spec_mask_text(specs->pdata[i]));
 	return !result;
 }
 
