@@ -41,43 +41,25 @@ const char *xp_items_cpu(const struct xp_items *items)
 	return name ? name : "this";
 }
 
-static void item_free(void *data)
-{
-	struct xp_item *item = data;
-
-	g_free(item->name);
-	g_free(item->description);
-	g_strfreev(item->aliases);
-	xp_verdict_clear(&item->verdict);
-	g_ptr_array_unref(item->masks);
-	g_free(item);
-}
-
 static struct xp_item *item_new(struct xp_items *items, enum xp_event_category category,
-				const char *name, const char *description, const char *text)
+				const char *name, const char *description,
+				struct xp_verdict verdict)
 {
 	struct xp_item *item = g_new0(struct xp_item, 1);
 
 	item->category = category;
 	item->name = g_strdup(name);
 	item->description = g_strdup(description);
-	item->masks = g_ptr_array_new_with_free_func(item_free);
-	xp_judge(items->catalog, text, category == XP_CATEGORY_TRACEPOINT, &item->verdict);
+	item->masks = g_ptr_array_new();
+	item->verdict = verdict;
 	if (items->probe)
 		item->probe = xp_probe_run(items->catalog, &item->verdict);
 	return item;
 }
 
-void xp_items_init(struct xp_items *items, struct xp_catalog *catalog, bool all, bool probe)
+static bool is_shown(const struct xp_items *items, const struct xp_verdict *verdict)
 {
-	*items = (struct xp_items){ catalog, all, probe,
-				    .items = g_ptr_array_new_with_free_func(item_free),
-				    .hidden = g_ptr_array_new_with_free_func(item_free) };
-}
-
-static bool is_refused(const struct xp_item *item)
-{
-	return item->verdict.fault && item->verdict.fault != XP_NO_TABLE;
+	return items->all || !verdict->fault || verdict->fault == XP_NO_TABLE;
 }
 
 /* An event that must have a mask is as good as the best of them. */
@@ -88,19 +70,22 @@ static void add_masks(struct xp_items *items, struct xp_item *item, const GArray
 	for (guint i = 0; i < masks->len; i++) {
 		const struct xp_unit_mask *mask = &g_array_index(masks, struct xp_unit_mask, i);
 		g_autofree char *text = g_strconcat(item->name, ":", mask->name, NULL);
-		struct xp_item *masked = item_new(items, item->category, mask->name,
-						  mask->description, text);
+		struct xp_verdict verdict = xp_judge(items->catalog, text,
+						     item->category == XP_CATEGORY_TRACEPOINT);
+		struct xp_item *masked;
 
-		masked->is_default = mask->is_default;
-		if (needs_mask && (!i || (item->verdict.fault && !masked->verdict.fault))) {
+		if (needs_mask && (!i || (item->verdict.fault && !verdict.fault))) {
 			g_free(item->verdict.reason);
-			item->verdict.reason = g_strdup(masked->verdict.reason);
-			item->verdict.fault = masked->verdict.fault;
+			item->verdict.reason = g_strdup(verdict.reason);
+			item->verdict.fault = verdict.fault;
 		}
-		if (items->all || !is_refused(masked))
-			g_ptr_array_add(item->masks, masked);
-		else
-			item_free(masked);
+		if (!is_shown(items, &verdict)) {
+			xp_verdict_clear(&verdict);
+			continue;
+		}
+		masked = item_new(items, item->category, mask->name, mask->description, verdict);
+		masked->is_default = mask->is_default;
+		g_ptr_array_add(item->masks, masked);
 	}
 }
 
@@ -150,16 +135,18 @@ static void consider(void *user, enum xp_event_category category,
 	}
 	if (!wanted)
 		return;
-	item = item_new(items, category, event->name, event->description, event->name);
+	item = item_new(items, category, event->name, event->description,
+			xp_judge(items->catalog, event->name, category == XP_CATEGORY_TRACEPOINT));
 	item->aliases = g_strdupv(event->aliases);
 	item->undocumented = event->undocumented;
 	add_masks(items, item, event->masks);
-	g_ptr_array_add(items->all || !is_refused(item) ? items->items : items->hidden, item);
+	g_ptr_array_add(is_shown(items, &item->verdict) ? items->items : items->hidden, item);
 }
 
 void xp_items_add(struct xp_items *items, const char *text)
 {
-	g_ptr_array_add(items->items, item_new(items, XP_CATEGORY_GIVEN, text, "", text));
+	g_ptr_array_add(items->items, item_new(items, XP_CATEGORY_GIVEN, text, "",
+					       xp_judge(items->catalog, text, false)));
 }
 
 /* "r0-rff". Returns 1 if the text is no range. */
@@ -204,10 +191,4 @@ int xp_items_search(struct xp_items *items, char *const *patterns, struct xp_err
 			xp_items_add(items, patterns[i]);
 	}
 	return MIN(result, 0);
-}
-
-void xp_items_clear(struct xp_items *items)
-{
-	g_clear_pointer(&items->items, g_ptr_array_unref);
-	g_clear_pointer(&items->hidden, g_ptr_array_unref);
 }

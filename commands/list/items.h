@@ -16,26 +16,22 @@ struct xp_item {
 	GPtrArray *masks; /* struct xp_item */
 };
 
-/* A zeroed struct may be cleared. */
+/* Set the first three, and make the arrays. They last until the exit. */
 struct xp_items {
 	struct xp_catalog *catalog;
-	bool all;   /* keep what would be refused */
-	bool probe; /* count each */
+	int all;   /* keep what would be refused */
+	int probe; /* count each */
 
 	GPtrArray *items;
 	GPtrArray *hidden;
 	guint unprobed; /* tracepoints that match */
 };
 
-void xp_items_init(struct xp_items *items, struct xp_catalog *catalog, bool all, bool probe);
-
 /* Adds what matches one of the patterns, or everything if there is none. */
 int xp_items_search(struct xp_items *items, char *const *patterns, struct xp_error *err);
 
 /* Adds any text, whatever its verdict. */
 void xp_items_add(struct xp_items *items, const char *text);
-
-void xp_items_clear(struct xp_items *items);
 
 const char *xp_category_name(enum xp_event_category category);
 

@@ -17,11 +17,11 @@ enum format {
 /* As popt leaves them. */
 struct options {
 	char *cpu, *check, *format, *output;
-	int all, probe, allow_undocumented, no_pager;
+	int allow_undocumented, no_pager;
 	char **operands;
 };
 
-static void parse(int argc, char **argv, struct options *o)
+static void parse(int argc, char **argv, struct options *o, struct xp_items *items)
 {
 	/* clang-format off */
 	const struct poptOption table[] = {
@@ -29,9 +29,9 @@ static void parse(int argc, char **argv, struct options *o)
 		  "Encode an event, and say whether it would open and why not", "EVENT" },
 		{ "cpu", 0, POPT_ARG_STRING, &o->cpu, 0,
 		  "Answer for another CPU, such as power8, p4-model3, k7 or skl", "MODEL" },
-		{ "all", 'a', POPT_ARG_NONE, &o->all, 0,
+		{ "all", 'a', POPT_ARG_NONE, &items->all, 0,
 		  "Also show what would be refused, with the reason", NULL },
-		{ "probe", 0, POPT_ARG_NONE, &o->probe, 0,
+		{ "probe", 0, POPT_ARG_NONE, &items->probe, 0,
 		  "Count each event over a small workload", NULL },
 		{ "allow-undocumented", 0, POPT_ARG_NONE, &o->allow_undocumented, 0,
 		  "Permit events that the CPU's maker does not document", NULL },
@@ -57,13 +57,13 @@ static void parse(int argc, char **argv, struct options *o)
 	o->operands = xp_command_parse(&usage, argc, argv);
 }
 
-static int read_format(const struct options *o, struct xp_error *err)
+static int read_format(const struct options *o, bool probe, struct xp_error *err)
 {
 	static const char *const formats[] = { "text", "json", "xml", NULL };
 
 	if (o->check && *o->operands)
 		return xp_refuse(err, -EINVAL, "--check takes one event, and no pattern; quote it");
-	if (o->cpu && o->probe)
+	if (o->cpu && probe)
 		return xp_refuse(err, -EINVAL,
 				 "--probe runs on this machine, so it takes no --cpu");
 	return xp_format_choose(o->format, o->output, formats, err);
@@ -72,11 +72,9 @@ static int read_format(const struct options *o, struct xp_error *err)
 static void say_why_none(struct xp_catalog *catalog, const char *pattern)
 {
 	int tracefs = xp_catalog_tracefs(catalog);
-	struct xp_verdict verdict;
-	const char *suggestion;
+	struct xp_verdict verdict = xp_judge(catalog, pattern ? pattern : "", true);
+	const char *suggestion = strstr(verdict.reason, "; did you mean");
 
-	xp_judge(catalog, pattern ? pattern : "", true, &verdict);
-	suggestion = strstr(verdict.reason, "; did you mean");
 	xp_say("no event matches%s%s", suggestion ? suggestion : "",
 	       !suggestion && (tracefs == -EPERM || tracefs == -EACCES) ?
 		       "; tracepoints can be seen only with sudo" :
@@ -141,19 +139,19 @@ static int search(struct xp_items *items, const struct options *o, enum format f
 static int list(int argc, char **argv)
 {
 	static struct options o;
-	g_autoptr(xp_catalog_t) catalog = NULL;
-	__attribute__((cleanup(xp_items_clear))) struct xp_items items = { 0 };
+	static struct xp_items items;
 	int format, status;
 	struct xp_error err;
 
-	parse(argc, argv, &o);
-	format = read_format(&o, &err);
+	parse(argc, argv, &o, &items);
+	format = read_format(&o, items.probe, &err);
 	if (format < 0 || xp_catalog_open(o.cpu, o.allow_undocumented ? XP_ALLOW_UNDOCUMENTED : 0,
-					  &catalog, &err))
+					  &items.catalog, &err))
 		return xp_say_error(&err, XP_EXIT_USAGE);
 	if (xp_output_open(o.output))
 		return XP_EXIT_FAILURE;
-	xp_items_init(&items, catalog, o.all, o.probe);
+	items.items = g_ptr_array_new();
+	items.hidden = g_ptr_array_new();
 	if (!o.check)
 		return xp_output_close(search(&items, &o, format));
 	/* A refusal is a complete answer. */

@@ -43,9 +43,9 @@ static int ask_rules(struct xp_catalog *catalog, const GArray *counters, struct 
 				  xp_catalog_subject(catalog));
 }
 
-void xp_judge(struct xp_catalog *catalog, const char *text, bool quickly,
-	      struct xp_verdict *verdict)
+struct xp_verdict xp_judge(struct xp_catalog *catalog, const char *text, bool quickly)
 {
+	struct xp_verdict verdict;
 	struct xp_event_selection selection;
 	struct xp_error why;
 	int fault;
@@ -63,12 +63,13 @@ void xp_judge(struct xp_catalog *catalog, const char *text, bool quickly,
 	if (!fault)
 		fault = catalog->live ? ask_kernel(catalog, selection.events, quickly, &why) :
 					ask_rules(catalog, selection.events, &why);
-	*verdict = (struct xp_verdict){ fault, g_strdup(why.message), g_array_ref(selection.events),
-					NULL };
+	verdict = (struct xp_verdict){ fault, g_strdup(why.message), g_array_ref(selection.events),
+				       NULL };
 	if (selection.metrics->len == 1)
-		verdict->expression = g_strdup(
+		verdict.expression = g_strdup(
 			((const struct xp_metric *)selection.metrics->pdata[0])->expression);
 	xp_event_selection_clear(&selection);
+	return verdict;
 }
 
 void xp_verdict_clear(struct xp_verdict *verdict)

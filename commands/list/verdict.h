@@ -13,10 +13,8 @@ struct xp_verdict {
 };
 
 /* With `quickly`, a tracepoint that can be named is taken to open: closing one takes long. */
-void xp_judge(struct xp_catalog *catalog, const char *text, bool quickly,
-	      struct xp_verdict *verdict);
+struct xp_verdict xp_judge(struct xp_catalog *catalog, const char *text, bool quickly);
 
-/* Takes a zeroed struct too. */
 void xp_verdict_clear(struct xp_verdict *verdict);
 
 /* "accepted", "rejected" or "unknown". */

@@ -6,7 +6,6 @@
  *   the start of the word that is settled, such as "--by=pid,"; for a command, the WORDs before it
  *   a line "REST<tab>DESCRIPTION" for each candidate, which the shell has yet to match
  */
-#include <stdbool.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -172,15 +171,14 @@ static void complete_line(struct line *line, char **words)
 
 int main(int argc, char **argv)
 {
+	static struct xp_help commands, help;
 	char **words = argv + 2;
-	struct xp_help *commands, *help = NULL;
 
 	if (argc < 3) {
 		fputs("Usage: xprof complete WORD...\n", stderr);
 		return 2;
 	}
-	commands = xp_help_read(argv[0], NULL);
-	if (!commands)
+	if (!xp_help_read(&commands, argv[0], NULL))
 		return 1;
 	if (argc == 3 && **words == '-') {
 		begin("nothing", *words, *words);
@@ -188,12 +186,10 @@ int main(int argc, char **argv)
 		xp_offer("--version", "Show the version");
 	} else if (argc == 3 || (argc == 4 && !strcmp(*words, "help"))) {
 		begin("nothing", *words, *words);
-		offer_entries(commands);
-	} else if (xp_help_find(commands, *words) && (help = xp_help_read(argv[0], *words))) {
-		complete_line(&(struct line){ .xprof = argv[0], .command = *words, .help = help },
+		offer_entries(&commands);
+	} else if (xp_help_find(&commands, *words) && xp_help_read(&help, argv[0], *words)) {
+		complete_line(&(struct line){ .xprof = argv[0], .command = *words, .help = &help },
 			      words);
 	}
-	xp_help_free(help);
-	xp_help_free(commands);
 	return 0;
 }

@@ -1,6 +1,5 @@
 #include "commands/xprof/help.h"
 
-#include <stdbool.h>
 #include <string.h>
 
 #define USAGE "Usage: "
@@ -21,18 +20,6 @@ char *xp_output_of(const char *const *argv)
 	    status)
 		return NULL;
 	return g_steal_pointer(&output);
-}
-
-static void entry_free(void *data)
-{
-	struct xp_help_entry *entry = data;
-
-	g_free(entry->name);
-	g_free(entry->letter);
-	g_free(entry->value);
-	g_free(entry->heading);
-	g_string_free(entry->text, TRUE);
-	g_free(entry);
 }
 
 static struct xp_help_entry *entry_new(const GMatchInfo *match, const char *heading)
@@ -79,37 +66,24 @@ static void read_body(struct xp_help *help, char **lines)
 	}
 }
 
-struct xp_help *xp_help_read(const char *program, const char *command)
+bool xp_help_read(struct xp_help *help, const char *program, const char *command)
 {
 	const char *argv[] = { program, command ? command : "--help", command ? "--help" : NULL,
 			       NULL };
 	g_autofree char *output = xp_output_of(argv);
 	g_auto(GStrv) lines = NULL;
-	struct xp_help *help;
 
 	if (!output || !g_str_has_prefix(output, USAGE))
-		return NULL;
+		return false;
 	lines = g_strsplit(output + strlen(USAGE), "\n", -1);
 	if (!*lines)
-		return NULL;
-	help = g_new(struct xp_help, 1);
+		return false;
 	help->usage = g_string_new(g_strstrip(*lines));
 	help->about = g_string_new(NULL);
 	help->examples = g_string_new(NULL);
-	help->entries = g_ptr_array_new_with_free_func(entry_free);
+	help->entries = g_ptr_array_new();
 	read_body(help, lines + 1);
-	return help;
-}
-
-void xp_help_free(struct xp_help *help)
-{
-	if (!help)
-		return;
-	g_string_free(help->usage, TRUE);
-	g_string_free(help->about, TRUE);
-	g_string_free(help->examples, TRUE);
-	g_ptr_array_unref(help->entries);
-	g_free(help);
+	return true;
 }
 
 const struct xp_help_entry *xp_help_find(const struct xp_help *help, const char *word)

@@ -3,6 +3,7 @@
 #define XP_COMMANDS_XPROF_HELP_H
 
 #include <glib.h>
+#include <stdbool.h>
 
 /* An option, or a subcommand. */
 struct xp_help_entry {
@@ -13,6 +14,7 @@ struct xp_help_entry {
 	GString *text;
 };
 
+/* It is never freed, so a program keeps it in static storage. */
 struct xp_help {
 	GString *usage; /* "xprof report [OPTION...]" */
 	GString *about;
@@ -23,10 +25,8 @@ struct xp_help {
 /* What a program prints; NULL if it fails. It is sought in PATH, and its stderr is dropped. */
 char *xp_output_of(const char *const *argv);
 
-/* Runs `program [command] --help`. NULL if that fails, or prints something else. */
-struct xp_help *xp_help_read(const char *program, const char *command);
-
-void xp_help_free(struct xp_help *help);
+/* Runs `program [command] --help`. False if that fails, or prints something else. */
+bool xp_help_read(struct xp_help *help, const char *program, const char *command);
 
 /* By name or letter; NULL if there is none. */
 const struct xp_help_entry *xp_help_find(const struct xp_help *help, const char *word);

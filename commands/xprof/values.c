@@ -1,7 +1,6 @@
 #include "commands/xprof/values.h"
 
 #include <json-c/json.h>
-#include <stdbool.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -51,14 +50,13 @@ void xp_offer_choices(const char *xprof, const struct xp_help_entry *option)
 {
 	static const char *const listed[] = { "FORMAT", "KEY", "KEYS", "PART", NULL };
 	g_autofree char *command = capture("\\bas for ([a-z]+)", option->text->str);
-	struct xp_help *other = command ? xp_help_read(xprof, command) : NULL;
+	static struct xp_help other;
 
-	if (other)
-		option = xp_help_find(other, option->name);
+	if (command && xp_help_read(&other, xprof, command))
+		option = xp_help_find(&other, option->name);
 	if (option &&
 	    (strstr(option->text->str, " (default)") || g_strv_contains(listed, option->value)))
 		offer_listed(option->text->str);
-	xp_help_free(other);
 }
 
 static const char *text_of(json_object *object, const char *key)

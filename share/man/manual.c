@@ -2,7 +2,6 @@
  * Usage: manual DOCUMENT PROGRAM [COMMAND]
  * Prints a man page, made from a --help, which refers to DOCUMENT for more. Only the build runs it.
  */
-#include <stdbool.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -83,7 +82,7 @@ static void print_page(const char *name, const struct xp_help *help, const char 
 int main(int argc, char **argv)
 {
 	g_autofree char *program = NULL, *name = NULL;
-	struct xp_help *help;
+	static struct xp_help help;
 
 	if (argc != 3 && argc != 4) {
 		fputs("Usage: manual DOCUMENT PROGRAM [COMMAND]\n", stderr);
@@ -91,15 +90,13 @@ int main(int argc, char **argv)
 	}
 	program = g_path_get_basename(argv[2]);
 	name = g_strjoin("-", program, argv[3], NULL);
-	help = xp_help_read(argv[2], argv[3]);
-	if (!help || !help->about->len || !help->entries->len || !help->examples->len) {
+	if (!xp_help_read(&help, argv[2], argv[3]) || !help.about->len || !help.entries->len ||
+	    !help.examples->len) {
 		fprintf(stderr,
 			"manual: %s gives no --help with a description, options and examples\n",
 			name);
-		xp_help_free(help);
 		return 1;
 	}
-	print_page(name, help, argv[1]);
-	xp_help_free(help);
+	print_page(name, &help, argv[1]);
 	return fflush(stdout) || ferror(stdout);
 }
