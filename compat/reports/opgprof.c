@@ -114,7 +114,7 @@ static uint32_t choose_build(const struct xp_selection *selection)
 
 static int write_gmon(const struct xp_selection *selection)
 {
-	struct xp_export_data data;
+	static struct xp_export_data data;
 	struct xp_error err;
 	int result;
 
@@ -122,7 +122,6 @@ static int write_gmon(const struct xp_selection *selection)
 	result = xp_gmon_write_image(&data, choose_build(selection), false, stdout, &err);
 	for (guint i = 0; !result && i < data.notes->len; i++)
 		xp_say("warning: %s", (const char *)data.notes->pdata[i]);
-	xp_export_data_clear(&data);
 	return result ? xp_op_error("%s", err.message) : EXIT_SUCCESS;
 }
 

@@ -106,7 +106,7 @@ static int export(struct options *o)
 {
 	const struct xp_export_options wanted = { o->part, o->format->one_quantity, o->inlines,
 						  o->threads };
-	struct xp_export_data data;
+	static struct xp_export_data data;
 	struct xp_error err;
 	int result;
 
@@ -120,7 +120,6 @@ static int export(struct options *o)
 		xp_say("%s", err.message);
 	else
 		xp_say_each(data.notes);
-	xp_export_data_clear(&data);
 	return result ? XP_EXIT_FAILURE : EXIT_SUCCESS;
 }
 

@@ -15,7 +15,7 @@
 /* Names of one kind: each is spelt once, and is a number after that. */
 struct names {
 	struct xp_string_table strings;
-	GArray *spelt; /* bool */
+	bool *spelt; /* by number, from the first that is written */
 };
 
 /* A function, as a reader knows it: by its file and its name. */
@@ -52,18 +52,6 @@ struct graph {
 
 #define ROUTINE(graph, index) XP_AT((graph)->routines, routine, index)
 
-static void names_init(struct names *names)
-{
-	xp_string_table_init(&names->strings);
-	names->spelt = g_array_new(FALSE, TRUE, sizeof(bool));
-}
-
-static void names_clear(struct names *names)
-{
-	xp_string_table_clear(&names->strings);
-	g_array_unref(names->spelt);
-}
-
 static uint32_t name_of(struct names *names, const char *bytes)
 {
 	return xp_string_table_take(&names->strings, xp_export_name(bytes ? bytes : UNKNOWN));
@@ -71,12 +59,11 @@ static uint32_t name_of(struct names *names, const char *bytes)
 
 static void put_name(struct names *names, const char *key, uint32_t number, FILE *out)
 {
-	bool *spelt = &g_array_index(g_array_set_size(names->spelt, names->strings.texts->len),
-				     bool, number);
-
-	fprintf(out, "%s=(%u)%s%s\n", key, number + 1, *spelt ? "" : " ",
-		*spelt ? "" : xp_string_table_text(&names->strings, number));
-	*spelt = true;
+	if (!names->spelt)
+		names->spelt = g_new0(bool, names->strings.texts->len);
+	fprintf(out, "%s=(%u)%s%s\n", key, number + 1, names->spelt[number] ? "" : " ",
+		names->spelt[number] ? "" : xp_string_table_text(&names->strings, number));
+	names->spelt[number] = true;
 }
 
 static void find_entries(struct graph *graph)
@@ -377,28 +364,12 @@ static void put_costs(struct graph *graph, FILE *out)
 	}
 }
 
-static void graph_clear(struct graph *graph)
-{
-	names_clear(&graph->objects);
-	names_clear(&graph->files);
-	names_clear(&graph->functions);
-	g_free(graph->entry_of);
-	g_free(graph->routine_of);
-	g_free(graph->site_of);
-	g_free(graph->root_of);
-	xp_interner_clear(&graph->labels);
-	xp_interner_clear(&graph->sites);
-	g_array_unref(graph->routines);
-	g_array_unref(graph->costs);
-	g_array_unref(graph->values);
-}
-
 int xp_callgrind_write(struct xp_export_data *data, FILE *out, struct xp_error *err)
 {
 	g_autoptr(GArray) columns = xp_value_columns_new(data, err);
 	g_autofree int64_t *totals = columns ? g_new0(int64_t, columns->len) : NULL;
 	const struct xp_selection *selection = data->selection;
-	struct graph graph;
+	static struct graph graph;
 
 	if (!columns)
 		return -ERANGE;
@@ -419,9 +390,9 @@ int xp_callgrind_write(struct xp_export_data *data, FILE *out, struct xp_error *
 		.costs = g_array_new(FALSE, FALSE, sizeof(struct cost)),
 		.values = g_array_new(FALSE, TRUE, sizeof(int64_t)),
 	};
-	names_init(&graph.objects);
-	names_init(&graph.files);
-	names_init(&graph.functions);
+	xp_string_table_init(&graph.objects.strings);
+	xp_string_table_init(&graph.files.strings);
+	xp_string_table_init(&graph.functions.strings);
 	find_entries(&graph);
 	add_hot_routines(&graph);
 	add_stacks(&graph, totals);
@@ -429,6 +400,5 @@ int xp_callgrind_write(struct xp_export_data *data, FILE *out, struct xp_error *
 	put_costs(&graph, out);
 	fputs("\ntotals:", out);
 	put_values(&graph, totals, out);
-	graph_clear(&graph);
 	return 0;
 }

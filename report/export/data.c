@@ -108,14 +108,6 @@ void xp_export_data_init(struct xp_export_data *data, const struct xp_selection 
 						  "these are only the losses, as positive weights");
 }
 
-void xp_export_data_clear(struct xp_export_data *data)
-{
-	g_clear_pointer(&data->stacks, g_array_unref);
-	g_clear_pointer(&data->quantities, g_array_unref);
-	g_clear_pointer(&data->quantity_of, g_free);
-	g_clear_pointer(&data->notes, g_ptr_array_unref);
-}
-
 GPtrArray *xp_export_comments(const struct xp_export_data *data)
 {
 	g_autoptr(GPtrArray) facts = xp_header_facts(data->selection);

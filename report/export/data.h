@@ -40,10 +40,9 @@ struct xp_export_data {
 
 #define XP_QUANTITY(data, index) XP_AT((data)->quantities, xp_quantity, index)
 
-/* Borrows the selection, whose profile has its names. */
+/* Borrows the selection, whose profile has its names. The data lasts until the exit. */
 void xp_export_data_init(struct xp_export_data *data, const struct xp_selection *selection,
 			 struct xp_export_options options);
-void xp_export_data_clear(struct xp_export_data *data);
 
 /* What was measured, then the notes so far: for the formats that have a place for sentences. */
 GPtrArray *xp_export_comments(const struct xp_export_data *data);
@@ -57,11 +56,6 @@ static inline double xp_export_weight(const struct xp_export_data *data,
 				      const struct xp_stack *stack)
 {
 	return (data->options.part == XP_PART_LOSSES ? -1 : 1) * xp_sum_weight(&stack->sum);
-}
-
-static inline bool xp_quantity_is_time(const struct xp_quantity *quantity)
-{
-	return xp_event_is_time(&quantity->info);
 }
 
 /* What a typical sample of it gains. */

@@ -167,16 +167,17 @@ static void write_lines(const struct folding *folding, FILE *out)
 int xp_folded_write(struct xp_export_data *data, FILE *out, struct xp_error *err G_GNUC_UNUSED)
 {
 	const struct xp_quantity *quantity = XP_QUANTITY(data, 0);
-	struct folding folding = {
+	static struct folding folding;
+
+	folding = (struct folding){
 		.data = data,
 		.in_weights = data->selection->metric || xp_event_kind(&quantity->info)->exact,
 		.lengths = g_array_new(FALSE, FALSE, sizeof(size_t)),
 		.counts = g_array_new(FALSE, TRUE, sizeof(double)),
 	};
-
 	if (folding.in_weights && data->stacks->len)
 		xp_texts_add(data->notes, "the numbers are not samples, but %s of %s",
-			     xp_quantity_is_time(quantity) ? "nanoseconds" : "values",
+			     xp_event_is_time(&quantity->info) ? "nanoseconds" : "values",
 			     quantity->info.name);
 	folding.in_mean_samples = !folding.in_weights && is_uneven(data) && !has_one_rate(data);
 	if (folding.in_mean_samples)
@@ -188,11 +189,5 @@ int xp_folded_write(struct xp_export_data *data, FILE *out, struct xp_error *err
 	xp_paths_init(&folding.paths, data->selection, name_of_function, &folding);
 	fold_stacks(&folding);
 	write_lines(&folding, out);
-
-	xp_string_table_clear(&folding.strings);
-	xp_paths_clear(&folding.paths);
-	xp_interner_clear(&folding.lines);
-	g_array_unref(folding.lengths);
-	g_array_unref(folding.counts);
 	return 0;
 }

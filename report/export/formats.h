@@ -9,7 +9,7 @@
 
 #include "report/export/data.h"
 
-/* It writes nothing if it fails. */
+/* It writes nothing if it fails. It runs once in a process, and may leave memory to the exit. */
 typedef int xp_export_writer(struct xp_export_data *data, FILE *out, struct xp_error *err);
 
 xp_export_writer xp_folded_write, xp_pprof_write, xp_callgrind_write, xp_speedscope_write,

@@ -147,8 +147,8 @@ static int choose_unit(struct gmon *gmon, struct xp_error *err)
 		typical = fmax(typical / 16, fmin(typical, 1));
 	for (; step + 1 < G_N_ELEMENTS(dimensions) && typical > (step ? size / 10 : 1); step++)
 		size *= 1000;
-	gmon->dimension = xp_quantity_is_time(quantity) ? "seconds" : dimensions[step];
-	size = xp_quantity_is_time(quantity) ? XP_SECOND : size;
+	gmon->dimension = xp_event_is_time(&quantity->info) ? "seconds" : dimensions[step];
+	size = xp_event_is_time(&quantity->info) ? XP_SECOND : size;
 	gmon->rate = (uint32_t)CLAMP(round(size / fmax(typical, 1e-9)), 1, INT32_MAX);
 	gmon->unit = size / gmon->rate;
 	if (quantity->gains / gmon->unit <= INT32_MAX)
@@ -297,7 +297,7 @@ static void advise(const struct gmon *gmon)
 int xp_gmon_write_image(struct xp_export_data *data, uint32_t image, bool with_advice, FILE *out,
 			struct xp_error *err)
 {
-	struct gmon gmon = { .data = data, .image = image, .out = out };
+	static struct gmon gmon;
 	const char *why;
 	int result;
 
@@ -307,6 +307,7 @@ int xp_gmon_write_image(struct xp_export_data *data, uint32_t image, bool with_a
 			"%s has negative weights, and a gmon file holds one series without any; "
 			"write two, with --only gains and --only losses",
 			XP_QUANTITY(data, 0)->info.name);
+	gmon = (struct gmon){ .data = data, .image = image, .out = out };
 	result = choose_unit(&gmon, err);
 	if (result)
 		return result;
@@ -329,14 +330,6 @@ int xp_gmon_write_image(struct xp_export_data *data, uint32_t image, bool with_a
 			"%s of the samples are left out, as gprof would credit them to another function: "
 			"they are in code without a symbol, in PLT stubs, or in parts such as f.cold and f.isra.0",
 			xp_text_percent((double)gmon.misnamed / all_samples(data)).text);
-
-	xp_gprof_clear(&gmon.gprof);
-	xp_object_close(gmon.object);
-	xp_interner_clear(&gmon.bins.keys);
-	xp_interner_clear(&gmon.arcs.keys);
-	g_array_unref(gmon.bins.all);
-	g_array_unref(gmon.arcs.all);
-	g_free(gmon.elsewhere);
 	return 0;
 }
 

@@ -4,7 +4,7 @@
 
 #include "report/export/formats.h"
 
-/* The data has one quantity. It writes nothing if it fails. The advice is on `xprof export`. */
+/* As an xp_export_writer, for data that has one quantity. The advice is on `xprof export`. */
 int xp_gmon_write_image(struct xp_export_data *data, uint32_t image, bool with_advice, FILE *out,
 			struct xp_error *err);
 

@@ -70,12 +70,6 @@ void xp_gprof_init(struct xp_gprof *gprof, struct xp_object *object)
 		gprof->file = path_of(object, xp_object_debug_file(object, false));
 }
 
-void xp_gprof_clear(struct xp_gprof *gprof)
-{
-	g_free(gprof->file);
-	g_array_unref(gprof->symbols);
-}
-
 /* The last that starts at or before an address, or NULL. */
 static const struct xp_key *symbol_before(const struct xp_gprof *gprof, uint64_t elf_vaddr)
 {

@@ -10,7 +10,6 @@ struct xp_gprof {
 };
 
 void xp_gprof_init(struct xp_gprof *gprof, struct xp_object *object);
-void xp_gprof_clear(struct xp_gprof *gprof);
 
 /* Whether it would give an address to `function`, which holds that. */
 bool xp_gprof_names(const struct xp_gprof *gprof, const struct xp_function *function,

@@ -14,15 +14,6 @@ void xp_paths_init(struct xp_paths *paths, const struct xp_selection *selection,
 	};
 }
 
-void xp_paths_clear(struct xp_paths *paths)
-{
-	g_array_unref(paths->steps);
-	xp_node_index_clear(&paths->index);
-	g_free(paths->of_function);
-	g_free(paths->of_node);
-	g_array_unref(paths->climbed);
-}
-
 static uint32_t extend(struct xp_paths *paths, uint32_t parent, uint32_t place)
 {
 	uint32_t *name = &paths->of_function[XP_PLACE(paths->selection, place)->function];

@@ -6,6 +6,7 @@
 
 typedef uint32_t xp_paths_namer(void *user, const struct xp_function *function);
 
+/* It lasts until the exit. */
 struct xp_paths {
 	GArray *steps; /* struct xp_node, by path: the path without its last name, and that name */
 
@@ -21,7 +22,6 @@ struct xp_paths {
 /* The profile needs its names. `name_of_function` is asked once about each function that is met. */
 void xp_paths_init(struct xp_paths *paths, const struct xp_selection *selection,
 		   xp_paths_namer *name_of_function, void *user);
-void xp_paths_clear(struct xp_paths *paths);
 
 /* From 1; 0 is the empty path. */
 uint32_t xp_paths_of(struct xp_paths *paths, const struct xp_stack *stack);

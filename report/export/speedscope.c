@@ -192,7 +192,7 @@ static void write_stack(const struct writer *job, const struct sample *sample, F
 static void write_section(const struct writer *job, const struct section *section, guint first,
 			  guint end, FILE *out)
 {
-	bool is_time = xp_quantity_is_time(XP_QUANTITY(job->data, section->quantity));
+	bool is_time = xp_event_is_time(&XP_QUANTITY(job->data, section->quantity)->info);
 
 	xp_json_write(out, "\n{\"type\":\"sampled\",\"name\":", name_of(job, section));
 	fprintf(out, ",\"unit\":\"%s\",\"startValue\":0,\"endValue\":%s,\n\"samples\":[",
@@ -245,14 +245,15 @@ static void write_sections(const struct writer *job, FILE *out)
 /* A profile for each quantity, or two if it has losses; with `threads`, so many for each thread. */
 int xp_speedscope_write(struct xp_export_data *data, FILE *out, struct xp_error *err G_GNUC_UNUSED)
 {
-	struct writer job = {
+	static struct writer job;
+
+	job = (struct writer){
 		.data = data,
 		.frames = json_object_new_array(),
 		.root_frames = g_array_new(FALSE, FALSE, sizeof(uint32_t)),
 		.sections = g_array_new(FALSE, FALSE, sizeof(struct section)),
 		.samples = g_array_new(FALSE, FALSE, sizeof(struct sample)),
 	};
-
 	for (guint i = 0; i < data->quantities->len; i++)
 		if (XP_QUANTITY(data, i)->losses > 0)
 			xp_texts_add(
@@ -264,12 +265,5 @@ int xp_speedscope_write(struct xp_export_data *data, FILE *out, struct xp_error 
 	sort_samples(&job);
 	write_head(&job, out);
 	write_sections(&job, out);
-
-	json_object_put(job.frames);
-	xp_interner_clear(&job.roots);
-	xp_paths_clear(&job.paths);
-	g_array_unref(job.root_frames);
-	g_array_unref(job.sections);
-	g_array_unref(job.samples);
 	return 0;
 }

@@ -40,7 +40,8 @@ static void add_quantity(GArray *all, struct xp_export_data *data, uint32_t inde
 {
 	const struct xp_quantity *quantity = XP_QUANTITY(data, index);
 	double scale = find_scale(data, quantity->gains + quantity->losses);
-	struct xp_value_column column = { .is_time = xp_quantity_is_time(quantity) && scale == 1,
+	struct xp_value_column column = { .is_time = xp_event_is_time(&quantity->info) &&
+						     scale == 1,
 					  .quantity = index,
 					  .scale = scale };
 	g_autofree char *name = xp_export_name(quantity->info.name);
