@@ -26,8 +26,8 @@ static json_object *change_of(const struct xp_diff_row *row)
 	return object;
 }
 
-static json_object *changes_of(const struct xp_comparison *diff, struct xp_page_tables *tables,
-			       uint32_t measure)
+static json_object *changes_of(const struct xp_comparison *diff,
+			       const struct xp_page_tables *tables, uint32_t measure)
 {
 	json_object *changes = json_object_new_array();
 
@@ -49,7 +49,8 @@ static json_object *changes_of(const struct xp_comparison *diff, struct xp_page_
 	return changes;
 }
 
-static json_object *measures_of(const struct xp_comparison *diff, struct xp_page_tables *tables)
+static json_object *measures_of(const struct xp_comparison *diff,
+				const struct xp_page_tables *tables)
 {
 	const struct xp_metric *metric = diff->sides[XP_NEW].selection->metric;
 	json_object *measures = json_object_new_array();
@@ -78,25 +79,20 @@ void xp_diff_print_html(const struct xp_comparison *diff, const struct xp_source
 	g_autoptr(GPtrArray) facts = xp_diff_header_facts(diff);
 	g_autoptr(GPtrArray) caveats = xp_diff_header_caveats(diff);
 	struct xp_page_side sides[XP_SIDES];
-	struct xp_page_tables tables;
-	json_object *data;
+	const struct xp_page_tables *tables;
 
 	for (int side = 0; side < XP_SIDES; side++)
 		sides[side] = (struct xp_page_side){ diff->sides[side].selection,
 						     diff->measure_of[side],
 						     side == XP_OLD ? old_scales : new_scales,
 						     diff->code.of_function[side] };
-	xp_page_tables_init(&tables, sides, XP_SIDES);
+	tables = xp_page_tables_make(sides, XP_SIDES);
 	for (int side = 0; side < XP_SIDES; side++)
-		if (!tables.has_callers && sides[side].selection->profile->has_callers)
+		if (!tables->has_callers && sides[side].selection->profile->has_callers)
 			xp_texts_add(
 				caveats,
 				"The %s side has no stacks, so the page leaves out those of the %s side too.",
 				xp_side_name(!side), xp_side_name(side));
-	data = xp_page_data(&tables, sides, XP_SIDES, sources);
-	xp_json_put(data, "measures", measures_of(diff, &tables));
-	xp_json_put(data, "facts", xp_page_texts(facts));
-	xp_json_put(data, "caveats", xp_page_texts(caveats));
-	xp_page_write_document(data, stdout);
-	xp_page_tables_clear(&tables);
+	xp_page_write_document(
+		xp_page_data(tables, sources, measures_of(diff, tables), facts, caveats), stdout);
 }

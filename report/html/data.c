@@ -126,7 +126,7 @@ static void put_functions(json_object *data, const struct xp_page_tables *tables
 	xp_interner_clear(&seen);
 }
 
-static json_object *threads_of(const struct xp_page_tables *tables, bool with_ids)
+static json_object *threads_of(const struct xp_page_tables *tables)
 {
 	json_object *threads = json_object_new_array();
 	struct xp_interner processes = { 0 };
@@ -138,7 +138,7 @@ static json_object *threads_of(const struct xp_page_tables *tables, bool with_id
 
 		json_object_array_add(threads, thread);
 		xp_json_put(thread, "command", xp_page_text(context->command));
-		if (!with_ids || !context->pid)
+		if (tables->side_count > 1 || !context->pid)
 			continue;
 		xp_json_put(thread, "process",
 			    xp_json_count(xp_intern(&processes, context->pid, context->birth)));
@@ -191,21 +191,26 @@ static json_object *side_of(const struct xp_profile *profile)
 	return side;
 }
 
-json_object *xp_page_data(const struct xp_page_tables *tables, const struct xp_page_side *sides,
-			  uint32_t count, const struct xp_source_options *sources)
+json_object *xp_page_data(const struct xp_page_tables *tables,
+			  const struct xp_source_options *sources, json_object *measures,
+			  const GPtrArray *facts, const GPtrArray *caveats)
 {
+	const struct xp_page_side *sides = tables->sides;
 	json_object *data = json_object_new_object(), *summaries = json_object_new_array();
 
-	for (uint32_t i = 0; i < count; i++)
+	for (uint32_t i = 0; i < tables->side_count; i++)
 		json_object_array_add(summaries, side_of(sides[i].selection->profile));
 	xp_json_put(data, "periods", periods_of(sides->selection->profile, tables->periods_joined));
 	xp_json_put(data, "sides", summaries);
 	put_functions(data, tables);
-	xp_json_put(data, "threads", threads_of(tables, count == 1));
+	xp_json_put(data, "threads", threads_of(tables));
 	xp_json_put(data, "hasCallers", xp_json_bool(tables->has_callers));
 	xp_json_put(data, "hasSource", xp_json_bool(sources));
-	xp_json_put(data, "files", xp_page_excerpts(tables, sides, sources));
+	xp_json_put(data, "files", xp_page_excerpts(tables, sources));
 	xp_json_put(data, "columns", columns_of(tables));
+	xp_json_put(data, "measures", measures);
+	xp_json_put(data, "facts", xp_page_texts(facts));
+	xp_json_put(data, "caveats", xp_page_texts(caveats));
 	return data;
 }
 

@@ -5,9 +5,10 @@
 #include "libbase/json.h"
 #include "report/html/tables.h"
 
-/* What a report and a comparison both have. Each adds its sentences and its measures. */
-json_object *xp_page_data(const struct xp_page_tables *tables, const struct xp_page_side *sides,
-			  uint32_t count, const struct xp_source_options *sources);
+/* What a report and a comparison both have. Takes over `measures`. */
+json_object *xp_page_data(const struct xp_page_tables *tables,
+			  const struct xp_source_options *sources, json_object *measures,
+			  const GPtrArray *facts, const GPtrArray *caveats);
 
 /* A measure with no terms yet. `expression` is NULL for an event. */
 json_object *xp_page_measure(const struct xp_profile_event *measure, const char *expression);

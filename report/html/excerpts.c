@@ -131,7 +131,7 @@ static json_object *lines_of(const GPtrArray *text, const GArray *sampled, const
 	return lines;
 }
 
-json_object *xp_page_excerpts(const struct xp_page_tables *tables, const struct xp_page_side *sides,
+json_object *xp_page_excerpts(const struct xp_page_tables *tables,
 			      const struct xp_source_options *options)
 {
 	g_autofree GArray **lines = find_lines(tables);
@@ -150,8 +150,8 @@ json_object *xp_page_excerpts(const struct xp_page_tables *tables, const struct 
 		if (!sampled || !options)
 			continue;
 		warnings = g_ptr_array_new_with_free_func(g_free);
-		text = xp_source_read(options, sides[file->side].selection->profile, file->image,
-				      file->path, warnings);
+		text = xp_source_read(options, tables->sides[file->side].selection->profile,
+				      file->image, file->path, warnings);
 		if (text)
 			xp_json_put(entry, "lines", lines_of(text, sampled, file->path, warnings));
 		xp_json_put(entry, "warnings", xp_page_texts(warnings));

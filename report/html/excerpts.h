@@ -6,7 +6,7 @@
 #include "report/html/tables.h"
 
 /* An array with an object for each of the tables' files. With no `options`, none is read. */
-json_object *xp_page_excerpts(const struct xp_page_tables *tables, const struct xp_page_side *sides,
+json_object *xp_page_excerpts(const struct xp_page_tables *tables,
 			      const struct xp_source_options *options);
 
 #endif

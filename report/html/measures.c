@@ -34,7 +34,7 @@ static void add_term(json_object *measure, const struct xp_selection *selection,
 
 /* Leaves out one that is there already, or that needs an event which the filter leaves out. */
 static int add_metric(json_object *measures, const struct xp_selection *selection, const char *text,
-		      struct xp_error *err)
+		      bool given, struct xp_error *err)
 {
 	const struct xp_profile *profile = selection->profile;
 	g_autofree const struct xp_metric_term **term_of = g_new0(const struct xp_metric_term *,
@@ -44,9 +44,14 @@ static int add_metric(json_object *measures, const struct xp_selection *selectio
 	struct xp_profile_event weighed = { 0 };
 	int result = xp_weigh_parse(profile, text, &metric, err);
 	bool possible = true;
-	json_object *measure;
+	json_object *earlier = result ? NULL : find_measure(measures, metric->name), *measure;
 
-	if (result || find_measure(measures, metric->name))
+	/* The picker goes by names, so one name cannot have two meanings. */
+	if (given && earlier && g_strcmp0(text_of(earlier, "expression"), metric->expression) != 0)
+		return xp_refuse(err, -EINVAL,
+				 "two metrics are called %s: '%s' and '%s'; rename one",
+				 metric->name, text_of(earlier, "expression"), metric->expression);
+	if (result || earlier)
 		return result;
 	xp_weigh_measure(profile, metric, &weighed, term_of, caveats);
 	measure = xp_page_measure(&weighed, metric->expression);
@@ -62,21 +67,6 @@ static int add_metric(json_object *measures, const struct xp_selection *selectio
 	else
 		json_object_put(measure);
 	return 0;
-}
-
-/* The picker goes by names, so one name cannot have two meanings. */
-static int add_given_metric(json_object *measures, const struct xp_selection *selection,
-			    const char *text, struct xp_error *err)
-{
-	g_autoptr(xp_metric_t) metric = NULL;
-	int result = xp_weigh_parse(selection->profile, text, &metric, err);
-	json_object *earlier = result ? NULL : find_measure(measures, metric->name);
-
-	if (earlier && g_strcmp0(text_of(earlier, "expression"), metric->expression) != 0)
-		return xp_refuse(err, -EINVAL,
-				 "two metrics are called %s: '%s' and '%s'; rename one",
-				 metric->name, text_of(earlier, "expression"), metric->expression);
-	return result ? result : add_metric(measures, selection, text, err);
 }
 
 static void add_events(json_object *measures, const struct xp_selection *selection)
@@ -104,7 +94,7 @@ static void add_known_metrics(json_object *measures, const struct xp_selection *
 		return;
 	for (guint i = 0; i < catalog->generic->metrics->len; i++)
 		add_metric(measures, selection,
-			   XP_AT(catalog->generic->metrics, xp_named_metric, i)->name, &err);
+			   XP_AT(catalog->generic->metrics, xp_named_metric, i)->name, false, &err);
 }
 
 static void add_stored_metrics(json_object *measures, const struct xp_selection *selection)
@@ -113,7 +103,8 @@ static void add_stored_metrics(json_object *measures, const struct xp_selection 
 	struct xp_error err;
 
 	for (guint i = 0; i < stored->len; i++)
-		if (add_metric(measures, selection, XP_AT(stored, xp_metric_info, i)->name, &err))
+		if (add_metric(measures, selection, XP_AT(stored, xp_metric_info, i)->name, false,
+			       &err))
 			xp_say("%s; the page leaves it out", err.message);
 }
 
@@ -123,7 +114,7 @@ int xp_page_measures(const struct xp_selection *selection, char *const *given, b
 	json_object *measures = json_object_new_array();
 
 	for (char *const *text = given; text && *text; text++) {
-		int failure = add_given_metric(measures, selection, *text, err);
+		int failure = add_metric(measures, selection, *text, true, err);
 
 		if (failure) {
 			json_object_put(measures);

@@ -6,9 +6,9 @@
 #include "report/html/values.h"
 #include "report/views/header.h"
 
-static json_object *callees_of(struct xp_page_tables *tables, const struct xp_selection *selection,
-			       const char *name)
+static json_object *callees_of(const struct xp_page_tables *tables, const char *name)
 {
+	const struct xp_selection *selection = tables->sides->selection;
 	g_autofree bool *chosen = xp_functions_matching(selection->functions,
 							(char *[]){ (char *)name, NULL });
 	json_object *callees = json_object_new_array();
@@ -27,28 +27,22 @@ bool xp_page_write_report(const struct xp_page_report *report, FILE *out)
 	g_autoptr(GPtrArray) facts = xp_header_facts(selection);
 	g_autoptr(GPtrArray) caveats = xp_header_caveats(selection);
 	json_object *first = json_object_new_object(), *data, *callees;
-	struct xp_page_tables tables;
+	const struct xp_page_tables *tables = xp_page_tables_make(&side, 1);
 	bool has_samples;
 
 	xp_coverage_advice(&selection->profile->coverage, caveats);
 	if (report->threads_merged)
 		xp_texts_add(facts, "So long a session is told apart only by command; "
 				    "--since and --until bring its threads.");
-	xp_page_tables_init(&tables, &side, 1);
-	data = xp_page_data(&tables, &side, 1, report->sources);
-	callees = report->callee ? callees_of(&tables, selection, report->callee) :
-				   json_object_new_array();
-	has_samples = tables.nodes->len > 1 &&
+	data = xp_page_data(tables, report->sources, report->measures, facts, caveats);
+	callees = report->callee ? callees_of(tables, report->callee) : json_object_new_array();
+	has_samples = tables->nodes->len > 1 &&
 		      (!report->callee || json_object_array_length(callees));
 	xp_json_put(first, "inlines", xp_json_bool(selection->inlines));
 	xp_json_put(first, "byTotal", xp_json_bool(report->by_total));
 	xp_json_put(first, "callees", callees);
-	xp_json_put(data, "measures", report->measures);
-	xp_json_put(data, "facts", xp_page_texts(facts));
-	xp_json_put(data, "caveats", xp_page_texts(caveats));
 	xp_json_put(data, "filters", xp_page_texts(report->filters));
 	xp_json_put(data, "first", first);
 	xp_page_write_document(data, out);
-	xp_page_tables_clear(&tables);
 	return has_samples;
 }

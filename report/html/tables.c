@@ -330,17 +330,19 @@ static bool all_have_callers(const struct xp_page_side *sides, uint32_t count)
 	return some;
 }
 
-void xp_page_tables_init(struct xp_page_tables *tables, const struct xp_page_side *sides,
-			 uint32_t count)
+const struct xp_page_tables *xp_page_tables_make(const struct xp_page_side *sides, uint32_t count)
 {
-	struct builder b = { .tables = tables,
+	static struct xp_page_tables tables;
+	struct builder b = { .tables = &tables,
 			     .nodes = xp_nodes_new(),
 			     .labels = g_string_chunk_new(BUFSIZ),
 			     .pending = g_array_new(FALSE, FALSE, sizeof(uint32_t)) };
 	struct xp_interner *interners[] = { &b.files, &b.sites, &b.threads, &b.rows };
 	guint periods = sides->selection->profile->periods->len;
 
-	*tables = (struct xp_page_tables){
+	tables = (struct xp_page_tables){
+		.sides = sides,
+		.side_count = count,
 		.functions = g_array_new(FALSE, TRUE, sizeof(struct xp_page_function)),
 		.files = g_array_new(FALSE, FALSE, sizeof(struct xp_page_file)),
 		.sites = g_array_new(FALSE, FALSE, sizeof(struct xp_page_site)),
@@ -352,38 +354,25 @@ void xp_page_tables_init(struct xp_page_tables *tables, const struct xp_page_sid
 	};
 	group_site(&b, "[all]");
 	xp_intern(&b.threads, 0, 0);
-	g_ptr_array_add(tables->threads, NULL);
+	g_ptr_array_add(tables.threads, NULL);
 	for (; b.side_number < count; b.side_number++) {
 		b.side = &sides[b.side_number];
 		add_side(&b);
 	}
-	while (tables->rows->len > MAX_ROWS &&
-	       periods / tables->periods_joined >= 2 * FEWEST_PERIODS)
+	while (tables.rows->len > MAX_ROWS && periods / tables.periods_joined >= 2 * FEWEST_PERIODS)
 		halve_periods(&b);
 	xp_node_index_clear(&b.index);
-	order_nodes(tables, b.nodes);
+	order_nodes(&tables, b.nodes);
 
 	for (size_t i = 0; i < G_N_ELEMENTS(interners); i++)
 		xp_interner_clear(interners[i]);
 	g_string_chunk_free(b.labels);
 	g_array_unref(b.pending);
 	g_array_unref(b.nodes);
+	return &tables;
 }
 
-void xp_page_tables_clear(struct xp_page_tables *tables)
+uint32_t xp_page_tables_function(const struct xp_page_tables *tables, uint32_t match)
 {
-	g_array_unref(tables->functions);
-	g_array_unref(tables->files);
-	g_array_unref(tables->sites);
-	g_array_unref(tables->nodes);
-	g_array_unref(tables->rows);
-	g_ptr_array_unref(tables->threads);
-	xp_interner_clear(&tables->function_keys);
-}
-
-uint32_t xp_page_tables_function(struct xp_page_tables *tables, uint32_t match)
-{
-	uint32_t index = xp_intern(&tables->function_keys, match, KEY_MATCH);
-
-	return index < tables->functions->len ? index : XP_NONE;
+	return xp_interner_find(&tables->function_keys, match, KEY_MATCH);
 }

@@ -51,6 +51,8 @@ struct xp_page_row {
 
 /* Borrows from the profiles. Function, site and node 0 are the root, and thread 0 is none. */
 struct xp_page_tables {
+	const struct xp_page_side *sides;
+	uint32_t side_count;
 	GArray *functions;	 /* struct xp_page_function */
 	GArray *files;		 /* struct xp_page_file */
 	GArray *sites;		 /* struct xp_page_site */
@@ -62,12 +64,10 @@ struct xp_page_tables {
 	struct xp_interner function_keys;
 };
 
-/* A lone side has none of the tables that match it with another. */
-void xp_page_tables_init(struct xp_page_tables *tables, const struct xp_page_side *sides,
-			 uint32_t count);
-void xp_page_tables_clear(struct xp_page_tables *tables);
+/* Once in a process. Borrows the sides; a lone one has no tables that match it with another. */
+const struct xp_page_tables *xp_page_tables_make(const struct xp_page_side *sides, uint32_t count);
 
 /* From a function's match; for a lone side, its index. XP_NONE if the page does not have it. */
-uint32_t xp_page_tables_function(struct xp_page_tables *tables, uint32_t match);
+uint32_t xp_page_tables_function(const struct xp_page_tables *tables, uint32_t match);
 
 #endif
