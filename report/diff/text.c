@@ -173,26 +173,23 @@ static void print_header(const struct xp_comparison *diff, const struct xp_termi
 static void print_outcome(const struct xp_comparison *diff, const struct xp_terminal *terminal)
 {
 	uint64_t grew = 0, shrank = 0, withheld = 0, all = diff->rows->len;
-	g_autofree char *text = NULL;
+	g_autoptr(GString) text = g_string_new(NULL);
 
 	for (guint i = 0; i < all; i++) {
 		grew += XP_DIFF_ROW(diff, i)->change.verdict > 0;
 		shrank += XP_DIFF_ROW(diff, i)->change.verdict < 0;
 		withheld += xp_change_is_withheld(&XP_DIFF_ROW(diff, i)->change);
 	}
-	if (withheld)
-		text = g_strdup_printf(
-			"Of %s row%s, %s grew and %s shrank beyond noise, and %s cannot be judged.",
-			xp_text_count(all).text, xp_plural(all), xp_text_count(grew).text,
-			xp_text_count(shrank).text, xp_text_count(withheld).text);
-	else if (grew + shrank)
-		text = g_strdup_printf("Of %s row%s, %s grew and %s shrank beyond noise.",
-				       xp_text_count(all).text, xp_plural(all),
+	g_string_printf(text, "Of %s row%s, ", xp_text_count(all).text, xp_plural(all));
+	if (grew + shrank + withheld)
+		g_string_append_printf(text, "%s grew and %s shrank beyond noise",
 				       xp_text_count(grew).text, xp_text_count(shrank).text);
 	else
-		text = g_strdup_printf("Of %s row%s, none changed beyond noise.",
-				       xp_text_count(all).text, xp_plural(all));
-	xp_terminal_paragraph(terminal, XP_BOLD, "", text);
+		g_string_append(text, "none changed beyond noise");
+	if (withheld)
+		g_string_append_printf(text, ", and %s cannot be judged",
+				       xp_text_count(withheld).text);
+	xp_terminal_paragraph(terminal, XP_BOLD, "", g_string_append_c(text, '.')->str);
 }
 
 /* Returns how many are left out. */
