@@ -225,11 +225,8 @@ void xp_top_screen_abandon(void)
 	fputs("xprof: out of memory\n", stderr);
 }
 
-void xp_top_screen_close(struct xp_top_screen *screen)
+void xp_top_screen_close(void)
 {
 	endwin();
 	delscreen(g_steal_pointer(&terminal));
-	g_clear_pointer(&screen->notice, g_free);
-	if (screen->typing)
-		g_string_free(g_steal_pointer(&screen->typing), TRUE);
 }

@@ -23,6 +23,6 @@ void xp_top_screen_listen(struct xp_top_screen *screen, int timeout_ms);
 /* Once memory has run out: gives the terminal back, and says so again, since that clears it. */
 void xp_top_screen_abandon(void);
 
-void xp_top_screen_close(struct xp_top_screen *screen);
+void xp_top_screen_close(void);
 
 #endif

@@ -28,9 +28,8 @@ static int check_live(const char *dir, struct xp_error *err)
 }
 
 /* Keys pressed in the terminal are not for it, and it must not outlive us. */
-static void detach_recorder(void *unused)
+static void detach_recorder(void *user G_GNUC_UNUSED)
 {
-	(void)unused;
 	setsid();
 	prctl(PR_SET_PDEATHSIG, SIGTERM);
 }
@@ -121,7 +120,5 @@ void xp_top_session_close(struct xp_top_session *source)
 		xp_layout_sweep(fd, source->dir, XP_CURRENT, XP_SESSION, XP_DELETE, NULL);
 		unlinkat(fd, XP_LOCK_FILE, 0);
 		rmdir(source->dir);
-		xp_close(&source->log_fd);
 	}
-	g_free(source->dir);
 }

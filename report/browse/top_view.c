@@ -45,13 +45,6 @@ void xp_top_view_init(struct xp_top_view *top, enum xp_by by)
 	xp_top_view_group(top, by);
 }
 
-void xp_top_view_clear(struct xp_top_view *top)
-{
-	g_array_unref(top->levels);
-	g_array_unref(top->rows);
-	xp_profile_free(top->profile);
-}
-
 static bool contains(const char *text, const char *part)
 {
 	g_autofree char *folded = g_utf8_casefold(text, -1), *sought = g_utf8_casefold(part, -1);

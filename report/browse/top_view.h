@@ -29,8 +29,8 @@ struct xp_top_view {
 	GArray *rows;
 };
 
+/* It lasts until the exit. */
 void xp_top_view_init(struct xp_top_view *top, enum xp_by by);
-void xp_top_view_clear(struct xp_top_view *top);
 
 static inline struct xp_top_level *xp_top_view_level(const struct xp_top_view *top)
 {

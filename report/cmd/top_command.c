@@ -143,11 +143,8 @@ static void run(struct top *top, struct xp_top_screen *screen)
 
 static int show(struct top *top)
 {
-	struct xp_top_view top_view;
-	struct xp_top_screen screen = { .top_view = &top_view,
-					.source = top->source.own ?
-							  "no live session, so sampling by itself" :
-							  top->source.dir };
+	static struct xp_top_view top_view;
+	static struct xp_top_screen screen = { .top_view = &top_view };
 	g_autofree char *log = NULL;
 	bool failed;
 
@@ -155,13 +152,14 @@ static int show(struct top *top)
 		xp_say("the terminal's type is unknown; set TERM, as to xterm");
 		return XP_EXIT_FAILURE;
 	}
+	screen.source = top->source.own ? "no live session, so sampling by itself" :
+					  top->source.dir;
 	xp_top_view_init(&top_view, top->by);
 	/* Its own recorder follows their children too. */
 	top_view.pids = top->pids->len && !top->source.own ? top->pids : NULL;
 	run(top, &screen);
-	xp_top_screen_close(&screen);
+	xp_top_screen_close();
 	failed = xp_top_session_has_ended(&top->source) && top->source.status;
-	xp_top_view_clear(&top_view);
 	log = xp_top_session_log(&top->source);
 	if (failed)
 		fputs(log, stderr);
