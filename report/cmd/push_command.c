@@ -136,7 +136,6 @@ static int read_options(struct job *job, struct xp_error *err)
 	sink->access = &job->access;
 	sink->host = job->host;
 	sink->labels = (char **)job->labels->pdata;
-	sink->say = xp_say;
 	pusher->lookup = &job->lookup;
 	pusher->lines = job->lines;
 	pusher->dir = job->dir;
@@ -176,7 +175,7 @@ static void sum_up(const struct xp_pusher *pusher)
 		       xp_plural(sink->samples), sink->http->url);
 	else
 		xp_say("nothing new for %s; the bookmark is %s", sink->http->url,
-		       xp_bookmark_path(pusher->bookmark));
+		       pusher->bookmark.path);
 	if (pusher->live)
 		xp_say("the recording is still running; --follow sends the rest as it comes");
 }

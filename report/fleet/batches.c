@@ -242,7 +242,7 @@ static int read_summary(struct xp_batches *batches, struct summary *summary, str
 		"GROUP BY place, event, type, config, flags, frequency, period, metric_names, metric_expressions "
 		"ORDER BY min(since_ns), place, event",
 		&rows, err);
-	while (!result && xp_cursor_left(&rows) && !rows.failed)
+	while (xp_cursor_left(&rows) && !rows.failed)
 		take_group(batches, summary, &rows);
 	return result ? result : xp_clickhouse_finish(batches->server, &rows, err);
 }
@@ -252,7 +252,7 @@ int xp_batches_recount(const struct xp_batches *batches, uint64_t *samples, stru
 	struct xp_cursor rows;
 	int result = select_from_chosen(batches, "sum(samples)", "AND place = 0", &rows, err);
 
-	*samples = result ? 0 : xp_rowbinary_u64(&rows);
+	*samples = xp_rowbinary_u64(&rows);
 	return result;
 }
 
@@ -391,7 +391,7 @@ static int read_timeline(struct xp_batches *batches, uint64_t resolution_s, stru
 		batches,
 		"min(since_ns), max(until_ns), sum(lost + dropped), sumIf(cpu_ns, place = 0), sumIf(idle_ns, place = 0)",
 		"GROUP BY minute ORDER BY minute", &rows, err);
-	while (!result && xp_cursor_left(&rows) && !rows.failed) {
+	while (xp_cursor_left(&rows) && !rows.failed) {
 		uint64_t since = xp_rowbinary_u64(&rows), until = xp_rowbinary_u64(&rows),
 			 lost = xp_rowbinary_u64(&rows);
 		uint64_t cpu_ns = xp_rowbinary_u64(&rows), idle_ns = xp_rowbinary_u64(&rows);

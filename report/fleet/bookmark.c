@@ -15,12 +15,6 @@ enum {
 	DEPARTED_KEPT = 1000
 };
 
-struct xp_bookmark {
-	char *path;
-	int lock_fd; /* its file holds the note, if there has been one since the last move */
-	GKeyFile *file;
-};
-
 /* A mark within a window, as this host's own program wrote it. */
 struct note {
 	uint64_t segment, until_unix_ns, part, unconfirmed;
@@ -78,9 +72,15 @@ static char *usual_state_dir(void)
 	return g_build_filename(g_get_home_dir(), ".local", "state", "xprof", NULL);
 }
 
-static int lock_and_read(struct xp_bookmark *bookmark, const char *dir, struct xp_error *err)
+int xp_bookmark_open(const char *state_dir, const char *session_dir, const char *destination,
+		     struct xp_bookmark *bookmark, struct xp_error *err)
 {
-	g_autofree char *lock = g_strconcat(bookmark->path, ".lock", NULL);
+	g_autofree char *dir = state_dir ? g_strdup(state_dir) : usual_state_dir();
+	g_autofree char *real = realpath(session_dir, NULL);
+	g_autofree char *key = g_strconcat(real ? real : session_dir, "\n", destination, NULL);
+	g_autofree char *path = g_strdup_printf("%s/push-%016" PRIx64, dir,
+						xp_sha256_64(key, strlen(key)));
+	g_autofree char *lock = g_strconcat(path, ".lock", NULL);
 	g_autoptr(GError) failure = NULL;
 
 	if (g_mkdir_with_parents(dir, 0700) ||
@@ -93,6 +93,8 @@ static int lock_and_read(struct xp_bookmark *bookmark, const char *dir, struct x
 		return xp_refuse(
 			err, -EBUSY,
 			"another xprof is already pushing from this directory to this destination");
+	bookmark->path = g_steal_pointer(&path);
+	bookmark->file = g_key_file_new();
 	if (g_key_file_load_from_file(bookmark->file, bookmark->path, G_KEY_FILE_NONE, &failure))
 		return adopt_note(bookmark, err);
 	/* Whoever removes the bookmark means its note too. */
@@ -101,41 +103,6 @@ static int lock_and_read(struct xp_bookmark *bookmark, const char *dir, struct x
 	return xp_refuse(err, -EBADMSG,
 			 "cannot read the bookmark %s: %s; remove it to send everything again",
 			 bookmark->path, failure->message);
-}
-
-int xp_bookmark_open(const char *state_dir, const char *session_dir, const char *destination,
-		     struct xp_bookmark **result, struct xp_error *err)
-{
-	g_autofree char *dir = state_dir ? g_strdup(state_dir) : usual_state_dir();
-	g_autofree char *real = realpath(session_dir, NULL);
-	g_autofree char *key = g_strconcat(real ? real : session_dir, "\n", destination, NULL);
-	struct xp_bookmark *bookmark = g_new(struct xp_bookmark, 1);
-	int status;
-
-	*bookmark = (struct xp_bookmark){ g_strdup_printf("%s/push-%016" PRIx64, dir,
-							  xp_sha256_64(key, strlen(key))),
-					  -1, g_key_file_new() };
-	status = lock_and_read(bookmark, dir, err);
-	if (status)
-		xp_bookmark_close(bookmark);
-	else
-		*result = bookmark;
-	return status;
-}
-
-void xp_bookmark_close(struct xp_bookmark *bookmark)
-{
-	if (!bookmark)
-		return;
-	xp_close(&bookmark->lock_fd);
-	g_key_file_unref(bookmark->file);
-	g_free(bookmark->path);
-	g_free(bookmark);
-}
-
-const char *xp_bookmark_path(const struct xp_bookmark *bookmark)
-{
-	return bookmark->path;
 }
 
 static char *session_group(const char *session)

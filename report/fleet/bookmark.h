@@ -4,7 +4,12 @@
 
 #include "report/fleet/sink.h"
 
-struct xp_bookmark;
+/* It lasts until the exit, and so does its lock. */
+struct xp_bookmark {
+	char *path;
+	int lock_fd;	/* its file holds the note, if there has been one since the last move */
+	GKeyFile *file; /* NULL until it has the lock */
+};
 
 /* The furthest point in a session. */
 struct xp_session_position {
@@ -16,10 +21,7 @@ struct xp_session_position {
 
 /* `state_dir` may be NULL for the usual one. Takes a lock; -EBUSY if another pusher has that. */
 int xp_bookmark_open(const char *state_dir, const char *session_dir, const char *destination,
-		     struct xp_bookmark **result, struct xp_error *err);
-void xp_bookmark_close(struct xp_bookmark *bookmark);
-
-const char *xp_bookmark_path(const struct xp_bookmark *bookmark);
+		     struct xp_bookmark *bookmark, struct xp_error *err);
 
 /* Zeros if there is none. A segment keeps its mark when its session is renamed or saved. */
 struct xp_segment_mark xp_bookmark_mark(const struct xp_bookmark *bookmark, uint64_t segment);

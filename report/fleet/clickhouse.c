@@ -92,7 +92,7 @@ static int post(struct xp_clickhouse *server, struct xp_post request, struct xp_
 			       (int)strtol(answer->str + strlen("Code: "), NULL, 10) :
 			       0;
 	if (rows)
-		*rows = xp_cursor_over(answer->str, answer->len);
+		*rows = xp_cursor_over(answer->str, result ? 0 : answer->len);
 	return needs_a_person(server->code) ? -EPERM : result;
 }
 
@@ -123,21 +123,35 @@ static char *query_with(const char *sql, const char *more)
 }
 
 int xp_clickhouse_fetch(struct xp_clickhouse *server, const char *table, const char *columns,
-			const GString *hashes, struct xp_cursor *rows, struct xp_error *err)
+			const struct xp_interner *hashes, struct xp_cursor *rows,
+			struct xp_error *err)
 {
 	g_autofree char *sql = g_strdup_printf(
 		"SELECT %s FROM %s WHERE hash IN wanted LIMIT 1 BY hash FORMAT RowBinary", columns,
 		xp_clickhouse_table(server, table));
 	g_autofree char *query = query_with(sql, "&wanted_types=UInt64&wanted_format=RowBinary");
+	g_autoptr(GString) wanted = g_string_sized_new(hashes->count * sizeof(uint64_t));
 
 	*rows = xp_cursor_over("", 0);
-	return hashes->len ? post(server,
-				  (struct xp_post){ .query = query,
-						    .body = hashes->str,
-						    .size = hashes->len,
-						    .part = "wanted" },
-				  rows, err) :
-			     0;
+	if (!hashes->count)
+		return 0;
+	for (uint32_t i = 0; i < hashes->count; i++)
+		xp_rowbinary_put_u64(wanted, hashes->keys[i].a);
+	return post(server,
+		    (struct xp_post){ .query = query,
+				      .body = wanted->str,
+				      .size = wanted->len,
+				      .part = "wanted" },
+		    rows, err);
+}
+
+bool xp_clickhouse_next(struct xp_cursor *rows, const struct xp_interner *hashes, uint32_t *number)
+{
+	if (rows->failed || !xp_cursor_left(rows))
+		return false;
+	*number = xp_interner_find(hashes, xp_rowbinary_u64(rows), 0);
+	rows->failed |= *number == XP_NONE;
+	return !rows->failed;
 }
 
 int xp_clickhouse_insert(struct xp_clickhouse *server, const char *table, const char *columns,

@@ -30,13 +30,17 @@ int xp_clickhouse_check_name(const char *what, const char *name, struct xp_error
 /* Quoted, with its database. It lives as long as the process. */
 const char *xp_clickhouse_table(const struct xp_clickhouse *server, const char *name);
 
-/* Each of these sets *rows, if that is not NULL, to RowBinary that holds until the next call. */
+/* Each sets *rows, unless NULL, to RowBinary that holds until the next call; none on failure. */
 int xp_clickhouse_run(struct xp_clickhouse *server, struct xp_cursor *rows, struct xp_error *err,
 		      const char *format, ...) XP_PRINTF(4);
 
-/* `columns` of the rows of a table whose `hash` is among `hashes` (UInt64), once each. */
+/* `columns` of the rows of a table whose `hash` is a key of `hashes`, once each. */
 int xp_clickhouse_fetch(struct xp_clickhouse *server, const char *table, const char *columns,
-			const GString *hashes, struct xp_cursor *rows, struct xp_error *err);
+			const struct xp_interner *hashes, struct xp_cursor *rows,
+			struct xp_error *err);
+
+/* Reads the hash that starts the next such row, and sets its number. False if there is none. */
+bool xp_clickhouse_next(struct xp_cursor *rows, const struct xp_interner *hashes, uint32_t *number);
 
 /* Returns once every shard has its rows. */
 int xp_clickhouse_insert(struct xp_clickhouse *server, const char *table, const char *columns,

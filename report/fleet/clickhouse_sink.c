@@ -8,6 +8,7 @@
 #include <math.h>
 
 #include "libbase/clock.h"
+#include "libbase/command.h"
 #include "report/fleet/dimensions.h"
 #include "report/fleet/sink.h"
 
@@ -52,7 +53,7 @@ static GArray *gather_rows(const struct shipment *shipment, const struct xp_uplo
 		struct row row = { stack->period,
 				   stack->context,
 				   xp_dimensions_task(shipment->dimensions, stack),
-				   xp_dimensions_leaf(shipment->dimensions, stack),
+				   xp_dimensions_frame(shipment->dimensions, stack->place),
 				   xp_dimensions_stack(shipment->dimensions, stack),
 				   { 0 } };
 		uint64_t setting =
@@ -177,13 +178,6 @@ static void put_batch(const struct shipment *shipment, guint index)
 	}
 }
 
-static int insert(struct sink *sink, enum xp_table_id table, const GString *rows,
-		  struct xp_error *err)
-{
-	return xp_clickhouse_insert(&sink->server, xp_schema_name(table), xp_schema_columns(table),
-				    rows, err);
-}
-
 /* Each try has ids of its own, since the rows of a failed one may have arrived. */
 static int send_upload(struct xp_sink *base, struct xp_upload_batch *upload,
 		       struct xp_segment_mark *mark, struct xp_error *err)
@@ -208,9 +202,9 @@ static int send_upload(struct xp_sink *base, struct xp_upload_batch *upload,
 	result = xp_dimensions_send(shipment.dimensions, &sink->server, &sink->stored, err);
 	xp_dimensions_free(shipment.dimensions);
 	if (!result)
-		result = insert(sink, XP_TABLE_SAMPLES, samples, err);
+		result = xp_schema_insert(&sink->server, XP_TABLE_SAMPLES, samples, err);
 	if (!result)
-		result = insert(sink, XP_TABLE_BATCHES, batches, err);
+		result = xp_schema_insert(&sink->server, XP_TABLE_BATCHES, batches, err);
 	for (guint i = 0; i < upload->windows->len && !result; i++) {
 		base->samples += XP_UPLOAD_WINDOW(upload, i)->samples;
 		if (XP_UPLOAD_WINDOW(upload, i)->complete)
@@ -223,26 +217,17 @@ static int send_upload(struct xp_sink *base, struct xp_upload_batch *upload,
 static int connect_to(struct xp_sink *base, char **identity, struct xp_error *err)
 {
 	struct sink *sink = (struct sink *)base;
-	struct xp_schema schema;
-	int result = xp_schema_ensure(&sink->server, base->options->cluster, &schema, err);
+	uint64_t id;
+	int result = xp_schema_ensure(&sink->server, base->options->cluster, &id, err);
 
 	if (result)
 		return result;
-	if (schema.partial)
-		base->options->say(
-			"some nodes of the cluster %s lack the tables, which without Keeper cannot be made from here; run "
-			"'xprof push --init --cluster %s' with the URL of each. Meanwhile this node gets all the samples.",
-			base->options->cluster, base->options->cluster);
-	*identity = g_strdup_printf("clickhouse %" PRIu64, schema.id);
+	if (base->options->cluster && !sink->server.distributed)
+		xp_say("some nodes of the cluster %s lack the tables, which without Keeper cannot be made from here; run "
+		       "'xprof push --init --cluster %s' with the URL of each. Meanwhile this node gets all the samples.",
+		       base->options->cluster, base->options->cluster);
+	*identity = g_strdup_printf("clickhouse %" PRIu64, id);
 	return 0;
-}
-
-/* To keep the table small, a host that samples for good has one row a minute for each stack. */
-static uint64_t period_for(const struct xp_sink *base, const struct xp_run_info *run)
-{
-	if (base->options->period_ns)
-		return base->options->period_ns;
-	return run->target >= XP_TARGET_SYSTEM ? base->length_ns : XP_SECOND;
 }
 
 int xp_clickhouse_sink_new(const struct xp_sink_options *options, struct xp_sink **result,
@@ -253,10 +238,10 @@ int xp_clickhouse_sink_new(const struct xp_sink_options *options, struct xp_sink
 	sink->base = (struct xp_sink){ .options = options,
 				       .http = &sink->server.http,
 				       .length_ns = XP_BATCH_SECONDS * XP_SECOND,
+				       .period_ns = XP_SECOND,
 				       .takes_partial = true,
 				       .connect = connect_to,
-				       .send = send_upload,
-				       .period_ns = period_for };
+				       .send = send_upload };
 	*result = &sink->base;
 	if (options->period_ns &&
 	    (options->period_ns % XP_SECOND || sink->base.length_ns % options->period_ns))

@@ -119,7 +119,7 @@ static uint64_t hash_row(struct xp_dimensions *dims, enum xp_table_id table, str
 	return hash;
 }
 
-static uint64_t frame_hash(struct xp_dimensions *dims, uint32_t index)
+uint64_t xp_dimensions_frame(struct xp_dimensions *dims, uint32_t index)
 {
 	const struct xp_place *place = XP_PLACE(dims->profile, index);
 	struct xp_key key = { (uint64_t)place->image << 32 | place->function, 0 };
@@ -139,16 +139,11 @@ uint64_t xp_dimensions_task(struct xp_dimensions *dims, const struct xp_stack *s
 		stack);
 }
 
-uint64_t xp_dimensions_leaf(struct xp_dimensions *dims, const struct xp_stack *stack)
-{
-	return frame_hash(dims, stack->place);
-}
-
 /* The hash of the callers' hash, which is 0 for none, and of the frame's. */
 static uint64_t path_hash(struct xp_dimensions *dims, uint64_t callers, uint32_t place)
 {
 	struct needed *paths = &dims->needed[XP_TABLE_STACKS];
-	uint64_t frame = frame_hash(dims, place), hash;
+	uint64_t frame = xp_dimensions_frame(dims, place), hash;
 	uint32_t number = xp_intern(&paths->hashed, callers, frame);
 
 	if (number == paths->hash_of->len) {
@@ -184,7 +179,8 @@ static void put_stack(struct xp_dimensions *dims, const struct xp_stack *example
 	xp_stack_frames(dims->profile->nodes, example, places);
 	xp_put_uleb(out, places->len);
 	for (guint i = 0; i < places->len; i++)
-		xp_rowbinary_put_u64(out, frame_hash(dims, g_array_index(places, uint32_t, i)));
+		xp_rowbinary_put_u64(out,
+				     xp_dimensions_frame(dims, g_array_index(places, uint32_t, i)));
 }
 
 static bool is_stored(const struct xp_interner *stored, enum xp_table_id table, uint64_t hash)
@@ -196,16 +192,17 @@ static bool is_stored(const struct xp_interner *stored, enum xp_table_id table, 
 static int ask(const struct needed *needed, enum xp_table_id table, struct xp_clickhouse *server,
 	       struct xp_interner *stored, struct xp_error *err)
 {
-	g_autoptr(GString) doubtful = g_string_new(NULL);
+	struct xp_interner doubtful = { 0 };
 	struct xp_cursor rows;
 	int result;
 
 	for (uint32_t i = 0; i < needed->hashes.count; i++)
 		if (!is_stored(stored, table, needed->hashes.keys[i].a))
-			xp_rowbinary_put_u64(doubtful, needed->hashes.keys[i].a);
-	result = xp_clickhouse_fetch(server, xp_schema_name(table), "hash", doubtful, &rows, err);
-	while (!result && xp_cursor_left(&rows) >= sizeof(uint64_t))
-		xp_intern(stored, xp_rowbinary_u64(&rows), table);
+			xp_intern(&doubtful, needed->hashes.keys[i].a, 0);
+	result = xp_clickhouse_fetch(server, xp_schema_name(table), "hash", &doubtful, &rows, err);
+	for (uint32_t number; xp_clickhouse_next(&rows, &doubtful, &number);)
+		xp_intern(stored, doubtful.keys[number].a, table);
+	xp_interner_clear(&doubtful);
 	return result ? result : xp_clickhouse_finish(server, &rows, err);
 }
 
@@ -230,8 +227,7 @@ static int send_table(struct xp_dimensions *dims, enum xp_table_id table,
 									  rows);
 	}
 	if (!result)
-		result = xp_clickhouse_insert(server, xp_schema_name(table),
-					      xp_schema_columns(table), rows, err);
+		result = xp_schema_insert(server, table, rows, err);
 	for (uint32_t i = 0; i < needed->hashes.count && !result; i++)
 		xp_intern(stored, needed->hashes.keys[i].a, table);
 	return result;

@@ -13,7 +13,7 @@ void xp_dimensions_free(struct xp_dimensions *dims);
 
 /* Each gives a hash that is the same on every host, and notes that the server needs its row. */
 uint64_t xp_dimensions_task(struct xp_dimensions *dims, const struct xp_stack *stack);
-uint64_t xp_dimensions_leaf(struct xp_dimensions *dims, const struct xp_stack *stack);
+uint64_t xp_dimensions_frame(struct xp_dimensions *dims, uint32_t index); /* of a place */
 uint64_t xp_dimensions_stack(struct xp_dimensions *dims, const struct xp_stack *stack);
 
 /* Sends those that the server lacks. `stored` notes, by hash and table, those that it has. */

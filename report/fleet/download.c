@@ -98,7 +98,7 @@ static int read_totals(struct download *job, struct xp_error *err)
 		xp_clickhouse_table(&job->server, "samples"), batches->times, batches->chosen, keys,
 		period);
 
-	while (!result && xp_cursor_left(&rows) && !rows.failed)
+	while (xp_cursor_left(&rows) && !rows.failed)
 		read_total(job, &rows);
 	return result ? result : xp_clickhouse_finish(&job->server, &rows, err);
 }
@@ -106,23 +106,18 @@ static int read_totals(struct download *job, struct xp_error *err)
 static int read_tasks(struct download *job, struct xp_error *err)
 {
 	GStringChunk *strings = job->batches.profile->strings;
-	g_autoptr(GString) wanted = xp_hashes_put(&job->task_hashes);
 	struct xp_cursor rows;
 	int result = xp_clickhouse_fetch(&job->server, "tasks", xp_schema_columns(XP_TABLE_TASKS),
-					 wanted, &rows, err);
+					 &job->task_hashes, &rows, err);
 
 	job->tasks = g_new0(struct task, job->task_hashes.count);
-	while (!result && xp_cursor_left(&rows) && !rows.failed) {
-		uint32_t number = xp_interner_find(&job->task_hashes, xp_rowbinary_u64(&rows), 0);
-		struct task task = { .event = xp_batches_event(&job->batches,
-							       xp_rowbinary_text(&rows, strings)) };
+	for (uint32_t number; xp_clickhouse_next(&rows, &job->task_hashes, &number);) {
+		struct task *task = &job->tasks[number];
 
-		task.command = xp_rowbinary_text(&rows, strings);
-		task.idle = xp_cursor_u8(&rows);
-		task.end = xp_walk_end_known(xp_cursor_u8(&rows));
-		rows.failed |= number == XP_NONE;
-		if (!rows.failed)
-			job->tasks[number] = task;
+		task->event = xp_batches_event(&job->batches, xp_rowbinary_text(&rows, strings));
+		task->command = xp_rowbinary_text(&rows, strings);
+		task->idle = xp_cursor_u8(&rows);
+		task->end = xp_walk_end_known(xp_cursor_u8(&rows));
 	}
 	for (uint32_t i = 0; i < job->task_hashes.count && !result; i++) {
 		struct task *task = &job->tasks[i];

@@ -7,15 +7,6 @@ struct fetching {
 	struct xp_interner names, functions;
 };
 
-GString *xp_hashes_put(const struct xp_interner *hashes)
-{
-	GString *out = g_string_sized_new(hashes->count * sizeof(uint64_t));
-
-	for (uint32_t i = 0; i < hashes->count; i++)
-		xp_rowbinary_put_u64(out, hashes->keys[i].a);
-	return out;
-}
-
 static const char *text_or_null(struct fetching *job, struct xp_cursor *row)
 {
 	const char *text = xp_rowbinary_text(row, job->profile->strings);
@@ -94,17 +85,11 @@ static int fetch_frames(struct fetching *job, const struct xp_interner *hashes,
 {
 	GArray *places = g_array_set_size(job->profile->places, hashes->count);
 	g_autofree bool *found = g_new0(bool, hashes->count);
-	g_autoptr(GString) wanted = xp_hashes_put(hashes);
 	struct xp_cursor rows;
 	int result = xp_clickhouse_fetch(job->server, "frames", xp_schema_columns(XP_TABLE_FRAMES),
-					 wanted, &rows, err);
+					 hashes, &rows, err);
 
-	while (!result && xp_cursor_left(&rows) && !rows.failed) {
-		uint32_t number = xp_interner_find(hashes, xp_rowbinary_u64(&rows), 0);
-
-		rows.failed |= number == XP_NONE;
-		if (rows.failed)
-			break;
+	for (uint32_t number; xp_clickhouse_next(&rows, hashes, &number);) {
 		*XP_AT(places, xp_place, number) = read_frame(job, &rows);
 		found[number] = true;
 	}
@@ -137,21 +122,15 @@ static struct xp_fetched_stack read_stack(struct fetching *job, struct xp_cursor
 static int fetch_stacks(struct fetching *job, const struct xp_interner *hashes,
 			struct xp_fetched_stack *paths, struct xp_error *err)
 {
-	g_autoptr(GString) wanted = xp_hashes_put(hashes);
 	struct xp_interner frames = { 0 };
 	struct xp_cursor rows;
 	int result = xp_clickhouse_fetch(job->server, "stacks", xp_schema_columns(XP_TABLE_STACKS),
-					 wanted, &rows, err);
+					 hashes, &rows, err);
 
 	for (uint32_t i = 0; i < hashes->count; i++)
 		paths[i] = (struct xp_fetched_stack){ XP_NONE, 0 };
-	while (!result && xp_cursor_left(&rows) && !rows.failed) {
-		uint32_t number = xp_interner_find(hashes, xp_rowbinary_u64(&rows), 0);
-
-		rows.failed |= number == XP_NONE;
-		if (!rows.failed)
-			paths[number] = read_stack(job, &rows, &frames);
-	}
+	for (uint32_t number; xp_clickhouse_next(&rows, hashes, &number);)
+		paths[number] = read_stack(job, &rows, &frames);
 	/* No frame has a stack's hash. */
 	for (uint32_t i = 0; i < hashes->count; i++)
 		if (paths[i].place == XP_NONE)

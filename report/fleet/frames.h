@@ -17,7 +17,4 @@ int xp_frames_fetch(struct xp_clickhouse *server, struct xp_profile *profile,
 		    const struct xp_interner *hashes, bool leaves, struct xp_fetched_stack *paths,
 		    struct xp_error *err);
 
-/* As xp_clickhouse_fetch() takes them. */
-GString *xp_hashes_put(const struct xp_interner *hashes);
-
 #endif

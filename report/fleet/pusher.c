@@ -72,9 +72,9 @@ static void find_removed(const struct pass *pass, guint index, struct xp_upload_
 {
 	struct xp_pusher *pusher = pass->pusher;
 	const struct xp_run_info *run = &pass->runs[index];
-	struct xp_session_position at = xp_bookmark_position(pusher->bookmark, pass->name);
+	struct xp_session_position at = xp_bookmark_position(&pusher->bookmark, pass->name);
 	uint64_t number = number_of(pass, index);
-	bool cut_short = at.segment && !xp_bookmark_mark(pusher->bookmark, at.segment).done;
+	bool cut_short = at.segment && !xp_bookmark_mark(&pusher->bookmark, at.segment).done;
 	bool one_recording = at.segment && number > at.number &&
 			     run->part - at.part == number - at.number;
 	uint64_t samples = run->earlier_samples -
@@ -127,7 +127,7 @@ static int move_bookmark(const struct pass *pass, guint index, const struct xp_u
 	     i++)
 		for (size_t event = 0; event < XP_MAX_EVENTS; event++)
 			at.samples += XP_UPLOAD_WINDOW(upload, i)->tallies[event].stored;
-	return xp_bookmark_move(pass->pusher->bookmark, pass->name, &at, mark, err);
+	return xp_bookmark_move(&pass->pusher->bookmark, pass->name, &at, mark, err);
 }
 
 /* The start of the first window that --since wants by now. The command has checked its form. */
@@ -151,11 +151,11 @@ static int send_next(struct xp_pusher *pusher, struct xp_upload_batch *upload,
 		return sink->send(sink, upload, mark, err);
 	result = sink->announce(sink, upload, mark, err);
 	if (!result)
-		result = xp_bookmark_note(pusher->bookmark, segment, mark, err);
+		result = xp_bookmark_note(&pusher->bookmark, segment, mark, err);
 	if (result)
 		return result;
 	more = sink->send(sink, upload, mark, err);
-	result = xp_bookmark_note(pusher->bookmark, segment, mark, err);
+	result = xp_bookmark_note(&pusher->bookmark, segment, mark, err);
 	return result ? result : more;
 }
 
@@ -190,7 +190,7 @@ static struct xp_segment_mark mark_of(const struct pass *pass, guint index)
 {
 	const struct xp_run_info *run = &pass->runs[index];
 	const char *path = pass->session.segments->pdata[index];
-	struct xp_segment_mark mark = xp_bookmark_mark(pass->pusher->bookmark, xp_segment_id(run));
+	struct xp_segment_mark mark = xp_bookmark_mark(&pass->pusher->bookmark, xp_segment_id(run));
 
 	if (!mark.reach_unix_ns ||
 	    run->started_unix_ns + xp_segment_read_progress(path).elapsed_ns <= mark.reach_unix_ns)
@@ -202,6 +202,14 @@ static struct xp_segment_mark mark_of(const struct pass *pass, guint index)
 			path, xp_text_moment(mark.reach_unix_ns).text,
 			xp_text_duration(mark.until_unix_ns - mark.reach_unix_ns).text);
 	return (struct xp_segment_mark){ .until_unix_ns = mark.until_unix_ns };
+}
+
+/* To keep a server small, a host that samples for good has one row a window for each stack. */
+static uint64_t period_for(const struct xp_sink *sink, const struct xp_run_info *run)
+{
+	if (sink->options->period_ns)
+		return sink->options->period_ns;
+	return run->target >= XP_TARGET_SYSTEM ? sink->length_ns : sink->period_ns;
 }
 
 static int push_segment(struct pass *pass, guint index, struct xp_error *err)
@@ -217,7 +225,7 @@ static int push_segment(struct pass *pass, guint index, struct xp_error *err)
 						   .index = index,
 						   .id = xp_segment_id(run),
 						   .length_ns = sink->length_ns,
-						   .period_ns = sink->period_ns(sink, run),
+						   .period_ns = period_for(sink, run),
 						   .sent_unix_ns = before.until_unix_ns,
 						   .since_unix_ns = mark.until_unix_ns,
 						   .partial = pass->partial && sink->takes_partial,
@@ -241,7 +249,7 @@ static int push_segment(struct pass *pass, guint index, struct xp_error *err)
 	}
 	/* While the bookmark stays, the next pass counts them. */
 	if (!result ||
-	    xp_bookmark_mark(pusher->bookmark, request.id).until_unix_ns > before.until_unix_ns)
+	    xp_bookmark_mark(&pusher->bookmark, request.id).until_unix_ns > before.until_unix_ns)
 		pass->passed_over += upload.passed_over;
 	pusher->live = !upload.ended;
 	pusher->waiting_unix_ns = MAX(
@@ -280,7 +288,7 @@ static int read_runs(struct pass *pass, struct xp_error *err)
 static int finish_replaced(struct pass *current, struct xp_error *err)
 {
 	struct xp_pusher *pusher = current->pusher;
-	struct xp_session_position at = xp_bookmark_position(pusher->bookmark, current->name);
+	struct xp_session_position at = xp_bookmark_position(&pusher->bookmark, current->name);
 	__attribute__((cleanup(pass_clear))) struct pass pass = { .pusher = pusher,
 								  .name = g_strdup(current->name),
 								  .since_unix_ns =
@@ -310,7 +318,7 @@ static int push_once(struct xp_pusher *pusher, bool partial, struct xp_error *er
 								  .partial = partial };
 	int result = xp_session_find(pusher->dir, pusher->session, &pass.session, err);
 
-	if (!result && !pusher->bookmark)
+	if (!result && !pusher->bookmark.file)
 		result = xp_bookmark_open(pusher->state_dir,
 					  pusher->origin ? pusher->origin : pass.session.dir,
 					  pusher->destination, &pusher->bookmark, err);
@@ -323,7 +331,7 @@ static int push_once(struct xp_pusher *pusher, bool partial, struct xp_error *er
 	if (pusher->following_unix_ns && g_str_equal(pass.name, XP_CURRENT))
 		result = finish_replaced(&pass, err);
 	pusher->live = false;
-	xp_bookmark_prune(pusher->bookmark, pass.name, &pass.present);
+	xp_bookmark_prune(&pusher->bookmark, pass.name, &pass.present);
 	for (guint i = 0; i < pass.session.segments->len && !result; i++)
 		if (pass.runs[i].description)
 			result = push_segment(&pass, i, err);

@@ -16,7 +16,7 @@ struct xp_pusher {
 	struct xp_retry retry;
 
 	char *destination;
-	struct xp_bookmark *bookmark;
+	struct xp_bookmark bookmark;
 	bool live;		    /* the last segment has not ended */
 	uint64_t waiting_unix_ns;   /* then: the start of its first window that is not sent whole */
 	uint64_t following_unix_ns; /* since when; or 0 */

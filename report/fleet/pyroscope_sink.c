@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "libbase/clock.h"
+#include "libbase/command.h"
 #include "libbase/text.h"
 #include "report/fleet/pyroscope_window.h"
 
@@ -54,12 +55,11 @@ static const struct xp_pyroscope_request *request_at(const struct sink *sink,
 		       NULL;
 }
 
-static void pass_unconfirmed(struct sink *sink, struct xp_segment_mark *mark, const char *cause)
+static void pass_unconfirmed(struct xp_segment_mark *mark, const char *cause)
 {
-	sink->base.options->say(
-		"warning: %s sample%s from %s may be missing on the server, as %s; a second try might count twice",
-		xp_text_count(mark->unconfirmed).text, xp_plural(mark->unconfirmed),
-		xp_text_moment(mark->until_unix_ns).text, cause);
+	xp_say("warning: %s sample%s from %s may be missing on the server, as %s; a second try might count twice",
+	       xp_text_count(mark->unconfirmed).text, xp_plural(mark->unconfirmed),
+	       xp_text_moment(mark->until_unix_ns).text, cause);
 	mark->unconfirmed = 0;
 	mark->part++;
 }
@@ -83,7 +83,7 @@ static int announce(struct xp_sink *base, struct xp_upload_batch *upload,
 		sink->window_key = window_key;
 	}
 	if (mark->unconfirmed)
-		pass_unconfirmed(sink, mark, "an earlier push ended before its answer came");
+		pass_unconfirmed(mark, "an earlier push ended before its answer came");
 	mark->until_unix_ns = window->start_unix_ns;
 	request = request_at(sink, mark);
 	mark->unconfirmed = request ? request->samples : 0;
@@ -104,7 +104,7 @@ static int send_upload(struct xp_sink *base, struct xp_upload_batch *upload,
 	int result = request ? post(sink, request->body, err) : 0;
 
 	if (result && may_be_stored(&sink->http)) {
-		pass_unconfirmed(sink, mark, "it did not confirm them");
+		pass_unconfirmed(mark, "it did not confirm them");
 		sink->may_be_down = true;
 	}
 	if (!result)
@@ -124,11 +124,6 @@ static int connect_to(struct xp_sink *base, char **identity, struct xp_error *er
 	return 0;
 }
 
-static uint64_t period_for(const struct xp_sink *base, const struct xp_run_info *run G_GNUC_UNUSED)
-{
-	return base->length_ns;
-}
-
 int xp_pyroscope_sink_new(const struct xp_sink_options *options, struct xp_sink **result,
 			  struct xp_error *err)
 {
@@ -138,10 +133,10 @@ int xp_pyroscope_sink_new(const struct xp_sink_options *options, struct xp_sink 
 	sink->base = (struct xp_sink){ .options = options,
 				       .http = &sink->http,
 				       .length_ns = WINDOW_NS,
+				       .period_ns = WINDOW_NS,
 				       .connect = connect_to,
 				       .announce = announce,
-				       .send = send_upload,
-				       .period_ns = period_for };
+				       .send = send_upload };
 	*result = &sink->base;
 	if (!status)
 		status = xp_http_open(&sink->http, options->url, options->access, err);

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "libbase/clock.h"
+#include "libbase/command.h"
 #include "libbase/json.h"
 #include "libbase/text.h"
 #include "libsession/cgroup_path.h"
@@ -102,30 +103,18 @@ static json_object *labels_of(const struct series *series, const char *type)
 	return labels;
 }
 
-static json_object *list_of_one(json_object *item)
-{
-	json_object *list = json_object_new_array();
-
-	json_object_array_add(list, item);
-	return list;
-}
-
 static void add_request(const struct series *series, const char *type, GBytes *file,
 			uint64_t samples)
 {
 	g_autofree char *text = g_base64_encode(g_bytes_get_data(file, NULL),
 						g_bytes_get_size(file));
-	json_object *body = json_object_new_object(), *entry = json_object_new_object(),
-		    *profile = json_object_new_object();
+	json_object *labels = labels_of(series, type);
 	struct xp_pyroscope_request request = { .samples = samples };
 
-	xp_json_put(profile, "rawProfile", json_object_new_string(text));
-	xp_json_put(entry, "labels", labels_of(series, type));
-	xp_json_put(entry, "samples", list_of_one(profile));
-	xp_json_put(body, "series", list_of_one(entry));
-	request.body = g_strdup(json_object_to_json_string_ext(
-		body, JSON_C_TO_STRING_PLAIN | JSON_C_TO_STRING_NOSLASHESCAPE));
-	json_object_put(body);
+	request.body = g_strdup_printf(
+		"{\"series\":[{\"labels\":%s,\"samples\":[{\"rawProfile\":\"%s\"}]}]}",
+		json_object_to_json_string_ext(labels, JSON_C_TO_STRING_NOSLASHESCAPE), text);
+	json_object_put(labels);
 	g_array_append_val(series->requests, request);
 }
 
@@ -228,9 +217,8 @@ GArray *xp_pyroscope_requests(const struct xp_sink *sink, const struct xp_upload
 	}
 	xp_interner_clear(&known);
 	if (negative)
-		sink->options->say(
-			"%s samples with a negative weight are left out, as Pyroscope would drop them",
-			xp_text_count(negative).text);
+		xp_say("%s samples with a negative weight are left out, as Pyroscope would drop them",
+		       xp_text_count(negative).text);
 	return requests;
 }
 

@@ -79,6 +79,13 @@ const char *xp_schema_columns(enum xp_table_id table)
 	return g_intern_string(names);
 }
 
+int xp_schema_insert(struct xp_clickhouse *server, enum xp_table_id table, const GString *rows,
+		     struct xp_error *err)
+{
+	return xp_clickhouse_insert(server, tables[table].name, xp_schema_columns(table), rows,
+				    err);
+}
+
 void xp_batch_figures_put(GString *row, const struct xp_batch_figures *figures)
 {
 	for (size_t i = 0; i < G_N_ELEMENTS(figure_offsets); i++)
@@ -265,8 +272,7 @@ static int settle_version(struct xp_clickhouse *server, uint64_t *id, struct xp_
 	xp_put_le32(row, XP_SCHEMA_VERSION);
 	xp_rowbinary_put_u64(row, xp_random_id() | 1);
 	xp_put_le32(row, (uint32_t)(g_get_real_time() / G_USEC_PER_SEC));
-	result = xp_clickhouse_insert(server, tables[XP_TABLE_SCHEMA].name,
-				      xp_schema_columns(XP_TABLE_SCHEMA), row, err);
+	result = xp_schema_insert(server, XP_TABLE_SCHEMA, row, err);
 	if (!result)
 		result = read_version(server, id, err);
 	/* Or whatever says "200 OK" would be taken for a store. */
@@ -277,7 +283,7 @@ static int settle_version(struct xp_clickhouse *server, uint64_t *id, struct xp_
 				 server->http.url);
 }
 
-int xp_schema_ensure(struct xp_clickhouse *server, const char *cluster, struct xp_schema *schema,
+int xp_schema_ensure(struct xp_clickhouse *server, const char *cluster, uint64_t *id,
 		     struct xp_error *err)
 {
 	struct presence presence;
@@ -290,17 +296,16 @@ int xp_schema_ensure(struct xp_clickhouse *server, const char *cluster, struct x
 			server->database, server->http.url, cluster);
 	/* Another version may have other tables. */
 	if (!result && !presence.complete && presence.local)
-		result = read_version(server, &schema->id, err);
+		result = read_version(server, id, err);
 	if (!result && !presence.complete)
 		result = cluster ? create_in_cluster(server, cluster, err) :
 				   create(server, NULL, "", err);
 	if (result)
 		return result;
 	server->distributed = cluster;
-	result = settle_version(server, &schema->id, err);
-	schema->partial = result && is_lacking_somewhere(server);
-	if (!schema->partial)
+	result = settle_version(server, id, err);
+	if (!result || !is_lacking_somewhere(server))
 		return result;
 	server->distributed = false;
-	return settle_version(server, &schema->id, err);
+	return settle_version(server, id, err);
 }

@@ -31,6 +31,9 @@ const char *xp_schema_name(enum xp_table_id table);
 /* A comma list, in the order of a row's bytes. It lives as long as the process. */
 const char *xp_schema_columns(enum xp_table_id table);
 
+int xp_schema_insert(struct xp_clickhouse *server, enum xp_table_id table, const GString *rows,
+		     struct xp_error *err);
+
 /* The figures in a row of `batches` that add up. All but the tally are the same for each event. */
 struct xp_batch_figures {
 	struct xp_progress progress; /* without its length, state and ending */
@@ -45,17 +48,14 @@ void xp_batch_figures_put(GString *row, const struct xp_batch_figures *figures);
 void xp_batch_figures_select(GString *sql);
 struct xp_batch_figures xp_batch_figures_get(struct xp_cursor *row);
 
-/* What a server has. */
-struct xp_schema {
-	uint64_t id;  /* tells this set of tables from any other, whatever its URL */
-	bool partial; /* some shard lacks them, so this node's own are used */
-};
-
 /* For a reader: chooses the tables, and refuses another version. */
 int xp_schema_find(struct xp_clickhouse *server, bool must_be_distributed, struct xp_error *err);
 
-/* For a writer: the same, and creates what is missing. `cluster` may be NULL. */
-int xp_schema_ensure(struct xp_clickhouse *server, const char *cluster, struct xp_schema *schema,
+/*
+ * For a writer: the same, and creates what is missing. `cluster` may be NULL; if some shard of it
+ * lacks the tables, this node's own are used. *id tells these tables from any others.
+ */
+int xp_schema_ensure(struct xp_clickhouse *server, const char *cluster, uint64_t *id,
 		     struct xp_error *err);
 
 /* For ids that must differ between processes and machines. */

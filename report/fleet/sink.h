@@ -22,13 +22,13 @@ struct xp_sink_options {
 	const char *host;	      /* NULL for the one that made the recording */
 	char *const *labels;	      /* tidy, and no key twice */
 	uint64_t period_ns;	      /* 0 to choose one */
-	void (*say)(const char *format, ...) XP_PRINTF(1);
 };
 
 struct xp_sink {
 	const struct xp_sink_options *options;
 	const struct xp_http *http;
 	uint64_t length_ns; /* of its windows */
+	uint64_t period_ns; /* how finely it keeps times, unless told otherwise */
 	bool takes_partial; /* a window that is sent again replaces the first */
 	uint64_t samples;   /* sent so far */
 
@@ -47,9 +47,6 @@ struct xp_sink {
 	/* Sends from the mark on, and moves the mark. Returns 1 if there is more. */
 	int (*send)(struct xp_sink *sink, struct xp_upload_batch *upload,
 		    struct xp_segment_mark *mark, struct xp_error *err);
-
-	/* How finely it keeps the times of a recording's samples. */
-	uint64_t (*period_ns)(const struct xp_sink *sink, const struct xp_run_info *run);
 };
 
 /* These send nothing yet. A sink lasts until the exit. */

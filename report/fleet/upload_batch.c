@@ -101,13 +101,12 @@ static bool is_wanted(const struct survey *survey, uint64_t start_unix_ns)
 		is_complete(survey, start_unix_ns));
 }
 
-static gboolean find_wanted(void *start, void *window, void *user)
+static bool wants_any(const struct survey *survey)
 {
-	struct survey *survey = user;
-
-	if (is_wanted(survey, *(uint64_t *)start))
-		g_ptr_array_add(survey->upload->windows, window);
-	return FALSE;
+	for (GTreeNode *at = g_tree_node_first(survey->windows); at; at = g_tree_node_next(at))
+		if (is_wanted(survey, *(uint64_t *)g_tree_node_key(at)))
+			return true;
+	return false;
 }
 
 /* The profile has one event for each name. */
@@ -201,7 +200,7 @@ int xp_upload_batch_load(struct xp_upload_batch *upload, const struct xp_upload_
 				     err);
 	bool closed = survey.progress.state == XP_SEGMENT_CLOSED;
 
-	*upload = (struct xp_upload_batch){ .windows = g_ptr_array_new(),
+	*upload = (struct xp_upload_batch){ .windows = g_ptr_array_new_with_free_func(free_window),
 					    .final = (closed && survey.progress.ending) ||
 						     request->index + 1 < session->segments->len,
 					    .until_unix_ns = survey.run.started_unix_ns +
@@ -211,14 +210,11 @@ int xp_upload_batch_load(struct xp_upload_batch *upload, const struct xp_upload_
 	/* A recorder that was killed at once may have left rows and no flush. */
 	if (upload->ended)
 		window_at(&survey, survey.run.started_unix_ns);
-	g_tree_foreach(windows, find_wanted, &survey);
 	if (result == -ENOENT ||
 	    (!result && (!survey.run.description || xp_segment_id(&survey.run) != request->id)))
 		result = xp_refuse(err, -ESTALE, "%s changed while it was read", path);
-	if (!result && upload->windows->len)
+	if (!result && wants_any(&survey))
 		result = load_stacks(&survey, path, err);
-	g_ptr_array_set_size(upload->windows, 0);
-	g_ptr_array_set_free_func(upload->windows, free_window);
 	g_tree_foreach(windows, hand_over, &survey);
 	return result;
 }
