@@ -35,6 +35,9 @@ uint32_t xp_interner_find(const struct xp_interner *table, uint64_t a, uint64_t 
 
 void xp_interner_clear(struct xp_interner *table);
 
+/* Declares one that is cleared at the end of its scope. */
+#define XP_AUTO_INTERNER __attribute__((cleanup(xp_interner_clear))) struct xp_interner
+
 static inline uint32_t xp_hash(uint64_t a, uint64_t b)
 {
 	uint64_t mixed = (a ^ (a >> 31)) * 0x9e3779b97f4a7c15ULL + b;

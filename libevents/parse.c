@@ -1,7 +1,6 @@
 /* The syntax of a list of events: groups, and the forms of perf, libpfm4 and OProfile. */
 #include <inttypes.h>
 #include <linux/hw_breakpoint.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "libevents/modifiers.h"

@@ -1,7 +1,6 @@
 #include "libevents/sysfs.h"
 
 #include <fcntl.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "libbase/file.h"

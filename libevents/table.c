@@ -1,6 +1,5 @@
 #include "libevents/table.h"
 
-#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 

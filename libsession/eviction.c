@@ -27,12 +27,11 @@ struct item {
 };
 
 /* An identity is mostly a long run of hex, and so unlike what people call a file. */
-bool xp_is_cache_entry(int dir_fd, const char *name)
+bool xp_is_cache_entry(int dir_fd G_GNUC_UNUSED, const char *name)
 {
 	static const char *const kinds[] = { "sha1-", "inode-", "kallsyms1-" };
 	size_t length;
 
-	(void)dir_fd;
 	for (size_t i = 0; i < G_N_ELEMENTS(kinds); i++)
 		name += g_str_has_prefix(name, kinds[i]) ? strlen(kinds[i]) : 0;
 	length = strspn(name, "0123456789abcdef-");

@@ -275,9 +275,8 @@ static void on_rows(void *user, const struct xp_row *rows, size_t count)
 	}
 }
 
-static void on_damage(void *user, const char *message)
+static void on_damage(void *user, const char *message G_GNUC_UNUSED)
 {
-	(void)message;
 	((struct merger *)user)->failed = true;
 }
 

@@ -34,9 +34,8 @@ static void on_entry(void *user, const struct xp_entry *entry)
 		survey->events[entry->event.id] = entry->event;
 }
 
-static void on_damage(void *user, const char *message)
+static void on_damage(void *user, const char *message G_GNUC_UNUSED)
 {
-	(void)message;
 	((struct survey *)user)->damaged = true;
 }
 

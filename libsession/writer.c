@@ -1,7 +1,6 @@
 #include "libsession/writer.h"
 
 #include <fcntl.h>
-#include <stdlib.h>
 #include <sys/stat.h>
 
 #include "libbase/file.h"

@@ -48,13 +48,12 @@ static void (*const volatile empty[XP_PROBE_KINDS])(void) = {
 	[XP_PROBE_KERNEL] = in_kernel,
 };
 
-static void locate(void *user, uint32_t tid, const struct xp_mapping_record *mapping)
+static void locate(void *user, uint32_t tid G_GNUC_UNUSED, const struct xp_mapping_record *mapping)
 {
 	struct xp_sites *sites = user;
 	uint64_t offset = (uintptr_t)empty[sites->kind] - mapping->start;
 	uint64_t file_off = mapping->file_off + offset;
 
-	(void)tid;
 	if (offset < mapping->length)
 		g_array_append_val(sites->file_offs, file_off);
 }

@@ -2,7 +2,6 @@
 
 #include <math.h>
 #include <signal.h>
-#include <string.h>
 
 #include "libbase/text.h"
 #include "libbinary/kallsyms.h"

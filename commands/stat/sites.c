@@ -3,7 +3,6 @@
 #include <fcntl.h>
 #include <fnmatch.h>
 #include <libiberty/demangle.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "commands/stat/images.h"

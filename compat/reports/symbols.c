@@ -1,6 +1,5 @@
 #include <inttypes.h>
 #include <math.h>
-#include <string.h>
 
 #include "compat/reports/figures.h"
 #include "compat/reports/print.h"

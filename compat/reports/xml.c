@@ -1,4 +1,3 @@
-#include <inttypes.h>
 #include <string.h>
 
 #include "compat/reports/figures.h"

@@ -115,9 +115,9 @@ static bool wants(const struct xp_thread *thread)
 	return thread->process->pid && thread->tid < XP_FOREIGN_ID && !thread->exited_ns;
 }
 
-static void on_sample(struct xp_event_measure *measure, const struct xp_observation *sample)
+static void on_sample(struct xp_event_measure *measure G_GNUC_UNUSED,
+		      const struct xp_observation *sample)
 {
-	(void)measure;
 	set_stack(wait_of(sample->thread), sample->frames, sample->frame_count, sample->end);
 }
 

@@ -179,11 +179,10 @@ int xp_attacher_open(struct xp_attacher *attacher, struct xp_error *err)
 }
 
 /* Finding a task has it read from /proc, which should happen before it can change. */
-static void discover_process(void *pid, void *unused, void *tasks)
+static void discover_process(void *pid, void *unused G_GNUC_UNUSED, void *tasks)
 {
 	g_autoptr(GArray) tids = xp_procfs_ids(GPOINTER_TO_UINT(pid));
 
-	(void)unused;
 	for (guint i = 0; i < tids->len; i++)
 		xp_tasks_find(tasks, GPOINTER_TO_UINT(pid), g_array_index(tids, uint32_t, i));
 }

@@ -58,10 +58,9 @@ static struct xp_image *on_mapping(struct xp_process_hooks *hooks, struct xp_pro
 	return mapped.image;
 }
 
-static void on_end(struct xp_process_hooks *hooks, struct xp_process *process, uint64_t ended_ns,
-		   bool for_good)
+static void on_end(struct xp_process_hooks *hooks G_GNUC_UNUSED, struct xp_process *process,
+		   uint64_t ended_ns, bool for_good)
 {
-	(void)hooks;
 	for (size_t i = 0; process->runtimes && i < COUNT; i++)
 		if (process->runtimes[i])
 			all[i]->detach(process->runtimes[i], ended_ns, for_good);

@@ -26,11 +26,9 @@ char *xp_scratch_new(struct xp_error *err)
 	return NULL;
 }
 
-static int remove_one(const char *path, const struct stat *status, int type, struct FTW *place)
+static int remove_one(const char *path, const struct stat *status G_GNUC_UNUSED,
+		      int type G_GNUC_UNUSED, struct FTW *place G_GNUC_UNUSED)
 {
-	(void)status;
-	(void)type;
-	(void)place;
 	return remove(path);
 }
 

@@ -1,7 +1,6 @@
 #include "libbase/command.h"
 #include "libbase/extension.h"
 #include "libbase/output.h"
-#include "libbase/text.h"
 #include "report/annotate/print.h"
 #include "report/cmd/memory_limit.h"
 #include "report/cmd/query.h"

@@ -93,12 +93,11 @@ static uint64_t bytes_at(const char *status, const char *key)
 }
 
 /* An RLIMIT_DATA would also count what arrays have reserved and never touch. */
-static void check_use(int signo)
+static void check_use(int signo G_GNUC_UNUSED)
 {
 	int saved = errno, fd = open("/proc/self/status", O_RDONLY | O_CLOEXEC);
 	char status[4096] = "";
 
-	(void)signo;
 	if (fd >= 0 && read(fd, status, sizeof(status) - 1) > 0 &&
 	    bytes_at(status, "\nRssAnon:") + bytes_at(status, "\nVmSwap:") > limit)
 		give_up(past_limit);

@@ -238,7 +238,7 @@ static uint64_t scope_key(const struct matcher *m, const struct xp_function *fun
 /* Static namesakes stay apart where both sides have them from the same source file. */
 static uint32_t number_functions(struct matcher *m)
 {
-	struct xp_interner names = { 0 }, scoped = { 0 }, matches = { 0 };
+	XP_AUTO_INTERNER names = { 0 }, scoped = { 0 }, matches = { 0 };
 	g_autoptr(GByteArray) seen_on = g_byte_array_new();
 	uint32_t count;
 
@@ -268,9 +268,6 @@ static uint32_t number_functions(struct matcher *m)
 						       0);
 	}
 	count = matches.count;
-	xp_interner_clear(&names);
-	xp_interner_clear(&scoped);
-	xp_interner_clear(&matches);
 	return count;
 }
 
@@ -315,7 +312,7 @@ static void pair_files(const struct xp_side *sides, struct xp_pairing *files)
 static void number_places(struct matcher *m, unsigned keys)
 {
 	__attribute__((cleanup(xp_pairing_clear))) struct xp_pairing files;
-	struct xp_interner frames = { 0 }, sources = { 0 };
+	XP_AUTO_INTERNER frames = { 0 }, sources = { 0 };
 
 	xp_pairing_init(&files);
 	pair_files(m->sides, &files);
@@ -350,8 +347,6 @@ static void number_places(struct matcher *m, unsigned keys)
 					(keys & XP_KEY(XP_BY_LINE) ? place->source.line : 0));
 		}
 	}
-	xp_interner_clear(&frames);
-	xp_interner_clear(&sources);
 }
 
 void xp_code_match_init(struct xp_code_match *match, const struct xp_side *sides, unsigned keys)

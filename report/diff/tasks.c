@@ -45,9 +45,8 @@ static uint32_t command_key(struct matcher *m, int side, const char *command)
 }
 
 /* What was not seen has a detail, and is no command. */
-static char *any_leftover(const struct xp_paired_name *member, int level)
+static char *any_leftover(const struct xp_paired_name *member, int level G_GNUC_UNUSED)
 {
-	(void)level;
 	return member->paired || member->detail ? NULL : g_strdup("");
 }
 
@@ -121,7 +120,7 @@ static bool are_namesakes(const struct task *a, const struct task *b)
 static void rank_threads(GArray *const *tasks)
 {
 	g_autoptr(GArray) last_ranks = g_array_new(FALSE, FALSE, sizeof(uint32_t));
-	struct xp_interner names = { 0 };
+	XP_AUTO_INTERNER names = { 0 };
 
 	for (int side = 0; side < XP_SIDES; side++)
 		for (guint i = 0; i < tasks[side]->len; i++) {
@@ -145,7 +144,6 @@ static void rank_threads(GArray *const *tasks)
 			if (g_array_index(last_ranks, uint32_t, name) == XP_NONE)
 				task->rank = 0;
 		}
-	xp_interner_clear(&names);
 }
 
 /* Replaces each context's number, that of its parent, by that of its process or thread. */

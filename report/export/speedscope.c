@@ -2,7 +2,6 @@
 #include "report/export/formats.h"
 
 #include <math.h>
-#include <stdlib.h>
 
 #include "config.h"
 #include "libbase/json.h"
@@ -75,7 +74,7 @@ static void gather(struct writer *job)
 {
 	static const char truncated[] = XP_TRUNCATED;
 	const struct xp_export_data *data = job->data;
-	struct xp_interner sections = { 0 }, samples = { 0 };
+	XP_AUTO_INTERNER sections = { 0 }, samples = { 0 };
 	struct xp_grouping threads;
 
 	xp_grouping_init(&threads, data->selection,
@@ -105,8 +104,6 @@ static void gather(struct writer *job)
 		XP_AT(job->sections, section, sample.section_index)->total += fabs(weight);
 	}
 	xp_grouping_clear(&threads);
-	xp_interner_clear(&sections);
-	xp_interner_clear(&samples);
 }
 
 /* speedscope opens on the first: the heaviest thread's gains of the first event. */

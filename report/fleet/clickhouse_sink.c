@@ -45,7 +45,7 @@ static GArray *gather_rows(const struct shipment *shipment, const struct xp_uplo
 {
 	const struct xp_profile *profile = shipment->upload->profile;
 	GArray *rows = g_array_new(FALSE, FALSE, sizeof(struct row));
-	struct xp_interner settings = { 0 }, known = { 0 };
+	XP_AUTO_INTERNER settings = { 0 }, known = { 0 };
 
 	for (guint i = 0; i < window->stacks->len; i++) {
 		const struct xp_stack *stack = XP_STACK(profile,
@@ -65,8 +65,6 @@ static GArray *gather_rows(const struct shipment *shipment, const struct xp_uplo
 			g_array_append_val(rows, row);
 		xp_sum_add(&XP_AT(rows, row, index)->sum, &stack->sum);
 	}
-	xp_interner_clear(&settings);
-	xp_interner_clear(&known);
 	return rows;
 }
 

@@ -192,7 +192,7 @@ static bool is_stored(const struct xp_interner *stored, enum xp_table_id table, 
 static int ask(const struct needed *needed, enum xp_table_id table, struct xp_clickhouse *server,
 	       struct xp_interner *stored, struct xp_error *err)
 {
-	struct xp_interner doubtful = { 0 };
+	XP_AUTO_INTERNER doubtful = { 0 };
 	struct xp_cursor rows;
 	int result;
 
@@ -202,7 +202,6 @@ static int ask(const struct needed *needed, enum xp_table_id table, struct xp_cl
 	result = xp_clickhouse_fetch(server, xp_schema_name(table), "hash", &doubtful, &rows, err);
 	for (uint32_t number; xp_clickhouse_next(&rows, &doubtful, &number);)
 		xp_intern(stored, doubtful.keys[number].a, table);
-	xp_interner_clear(&doubtful);
 	return result ? result : xp_clickhouse_finish(server, &rows, err);
 }
 

@@ -122,7 +122,7 @@ static struct xp_fetched_stack read_stack(struct fetching *job, struct xp_cursor
 static int fetch_stacks(struct fetching *job, const struct xp_interner *hashes,
 			struct xp_fetched_stack *paths, struct xp_error *err)
 {
-	struct xp_interner frames = { 0 };
+	XP_AUTO_INTERNER frames = { 0 };
 	struct xp_cursor rows;
 	int result = xp_clickhouse_fetch(job->server, "stacks", xp_schema_columns(XP_TABLE_STACKS),
 					 hashes, &rows, err);
@@ -139,7 +139,6 @@ static int fetch_stacks(struct fetching *job, const struct xp_interner *hashes,
 		result = xp_clickhouse_finish(job->server, &rows, err);
 	if (!result)
 		result = fetch_frames(job, &frames, err);
-	xp_interner_clear(&frames);
 	return result;
 }
 

@@ -1,6 +1,5 @@
 #include "report/fleet/schema.h"
 
-#include <inttypes.h>
 #include <sys/random.h>
 
 /* clang-format off */

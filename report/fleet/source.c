@@ -1,6 +1,5 @@
 #include "report/fleet/source.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 #include "libbase/command.h"

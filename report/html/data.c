@@ -99,7 +99,7 @@ static json_object *image_of(const struct xp_profile_image *image)
 static void put_functions(json_object *data, const struct xp_page_tables *tables)
 {
 	json_object *functions = json_object_new_array(), *images = json_object_new_array();
-	struct xp_interner seen = { 0 };
+	XP_AUTO_INTERNER seen = { 0 };
 
 	for (guint i = 0; i < tables->functions->len; i++) {
 		const struct xp_page_function *function = XP_AT(tables->functions, xp_page_function,
@@ -123,13 +123,12 @@ static void put_functions(json_object *data, const struct xp_page_tables *tables
 	}
 	xp_json_put(data, "functions", functions);
 	xp_json_put(data, "images", images);
-	xp_interner_clear(&seen);
 }
 
 static json_object *threads_of(const struct xp_page_tables *tables)
 {
 	json_object *threads = json_object_new_array();
-	struct xp_interner processes = { 0 };
+	XP_AUTO_INTERNER processes = { 0 };
 
 	json_object_array_add(threads, NULL);
 	for (guint i = 1; i < tables->threads->len; i++) {
@@ -146,7 +145,6 @@ static json_object *threads_of(const struct xp_page_tables *tables)
 		xp_json_put(thread, "tid", json_object_new_int((int32_t)context->tid));
 		xp_json_put(thread, "name", xp_page_text(context->thread_name));
 	}
-	xp_interner_clear(&processes);
 	return threads;
 }
 

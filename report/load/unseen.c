@@ -237,7 +237,7 @@ GArray *xp_unseen_stacks(struct xp_unseen *unseen)
 	g_autofree bool *notable = find_notable(unseen);
 	uint32_t places[XP_UNSEEN_KINDS] = { XP_NONE, XP_NONE };
 	guint first_context = profile->contexts->len;
-	struct xp_interner contexts = { 0 };
+	XP_AUTO_INTERNER contexts = { 0 };
 	bool cgroups = false;
 
 	for (guint i = 0; i < profile->events->len; i++)
@@ -275,6 +275,5 @@ GArray *xp_unseen_stacks(struct xp_unseen *unseen)
 					     .spread.variance = part->variance };
 		g_array_append_val(stacks, stack);
 	}
-	xp_interner_clear(&contexts);
 	return stacks;
 }

@@ -176,12 +176,11 @@ const char *xp_image_base_name(const struct xp_profile_image *image)
 	return slash ? slash + 1 : image->info.path;
 }
 
-static gboolean keep_modes(const GMatchInfo *match, GString *plain, void *unused)
+static gboolean keep_modes(const GMatchInfo *match, GString *plain, void *unused G_GNUC_UNUSED)
 {
 	g_autofree char *letters = g_match_info_fetch(match, 0);
 	bool user = strchr(letters, 'u'), kernel = strchr(letters, 'k');
 
-	(void)unused;
 	if (user != kernel)
 		g_string_append(plain, user ? ":u" : ":k");
 	return FALSE;

@@ -27,11 +27,11 @@ static int G_GNUC_PRINTF(2, 3) print(void *printer, const char *format, ...)
 
 #ifdef HAVE_ENUM_DISASSEMBLER_STYLE
 static int G_GNUC_PRINTF(3, 4)
-	print_styled(void *printer, enum disassembler_style style, const char *format, ...)
+	print_styled(void *printer, enum disassembler_style style G_GNUC_UNUSED, const char *format,
+		     ...)
 {
 	va_list args;
 
-	(void)style;
 	va_start(args, format);
 	g_string_append_vprintf(((struct printer *)printer)->text, format, args);
 	va_end(args);

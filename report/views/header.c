@@ -1,6 +1,5 @@
 #include "report/views/header.h"
 
-#include <stdio.h>
 #include <string.h>
 
 #include "libbase/clock.h"

@@ -66,7 +66,7 @@ static void number_places(struct xp_grouping *grouping)
 {
 	const struct xp_selection *selection = grouping->selection;
 	g_autofree uint32_t *of_image = g_new(uint32_t, selection->images->len);
-	struct xp_interner seen = { 0 }, sources = { 0 };
+	XP_AUTO_INTERNER seen = { 0 }, sources = { 0 };
 	unsigned keys = grouping->keys;
 	uint64_t source;
 
@@ -96,14 +96,12 @@ static void number_places(struct xp_grouping *grouping)
 				  (uint64_t)grouping->of_place[i] << 32 |
 					  (keys & XP_KEY(XP_BY_LINE) ? place->source.line : 0));
 	}
-	xp_interner_clear(&sources);
-	xp_interner_clear(&seen);
 }
 
 static void number_contexts(struct xp_grouping *grouping)
 {
 	const struct xp_selection *selection = grouping->selection;
-	struct xp_interner tasks = { 0 }, names = { 0 }, cgroups = { 0 }, seen = { 0 };
+	XP_AUTO_INTERNER tasks = { 0 }, names = { 0 }, cgroups = { 0 }, seen = { 0 };
 	unsigned keys = xp_keys_shown(grouping->keys);
 
 	grouping->of_context = g_new(uint32_t, selection->contexts->len);
@@ -126,10 +124,6 @@ static void number_contexts(struct xp_grouping *grouping)
 		if (grouping->of_context[i] == known)
 			grouping->first_context[known] = i;
 	}
-	xp_interner_clear(&tasks);
-	xp_interner_clear(&names);
-	xp_interner_clear(&cgroups);
-	xp_interner_clear(&seen);
 }
 
 void xp_grouping_init(struct xp_grouping *grouping, const struct xp_selection *selection,

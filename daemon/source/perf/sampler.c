@@ -126,11 +126,10 @@ static void note_late_ticks(struct sampler *sampler)
 				xp_counters_total(sampler->base.counters, event).lost;
 }
 
-static int drain(struct xp_source *source, struct xp_error *err)
+static int drain(struct xp_source *source, struct xp_error *err G_GNUC_UNUSED)
 {
 	struct sampler *sampler = (struct sampler *)source;
 
-	(void)err;
 	xp_hotplug_look(&sampler->hotplug);
 	if (sampler->merged_cpus != sampler->base.rings.cpus->len)
 		merge_rings(sampler);

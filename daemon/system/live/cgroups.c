@@ -130,11 +130,10 @@ struct search {
 	GPtrArray *paths;
 };
 
-static void offer(void *user, uint64_t id, const char *path)
+static void offer(void *user, uint64_t id G_GNUC_UNUSED, const char *path)
 {
 	const struct search *search = user;
 
-	(void)id;
 	if (xp_cgroup_is_called(path, search->name))
 		g_ptr_array_add(search->paths, g_strdup(path));
 }

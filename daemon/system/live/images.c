@@ -100,11 +100,10 @@ void xp_live_images_free(struct xp_live_images *images)
 	g_free(images);
 }
 
-static gboolean is_idle(void *key, void *value, void *not_since)
+static gboolean is_idle(void *key G_GNUC_UNUSED, void *value, void *not_since)
 {
 	struct xp_image *image = value;
 
-	(void)key;
 	return g_atomic_int_get(&image->references) == 1 &&
 	       image->last_mapped <= *(const uint64_t *)not_since;
 }
@@ -176,12 +175,11 @@ static struct xp_image *find_known(const struct xp_live_images *images,
 	return fits(image, wanted) ? image : NULL;
 }
 
-static gboolean has_build_id(void *key, void *value, void *user)
+static gboolean has_build_id(void *key G_GNUC_UNUSED, void *value, void *user)
 {
 	const struct xp_image *image = value;
 	const struct xp_wanted_file *wanted = user;
 
-	(void)key;
 	return image->fd >= 0 && !strcmp(image->build_id, wanted->build_id) &&
 	       !strcmp(image->path, wanted->path);
 }
@@ -372,13 +370,11 @@ struct xp_image *xp_live_images_find(struct xp_live_images *images,
 	return image;
 }
 
-static gboolean is_answered(void *key, void *value, void *unused)
+static gboolean is_answered(void *key G_GNUC_UNUSED, void *value, void *unused G_GNUC_UNUSED)
 {
 	const struct awaited *awaited = value;
 	struct xp_file_search *search = awaited->search;
 
-	(void)key;
-	(void)unused;
 	if (!xp_io_job_is_done(&search->job))
 		return false;
 	xp_image_settle(awaited->image, search->found,

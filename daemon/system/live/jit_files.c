@@ -248,14 +248,13 @@ static void close_files(struct xp_jit_files *files, uint64_t ended_ns)
 	g_free(live);
 }
 
-struct xp_jit_files *xp_live_jit_files_open(struct xp_system *system,
+struct xp_jit_files *xp_live_jit_files_open(struct xp_system *system G_GNUC_UNUSED,
 					    const struct xp_jit_process *process)
 {
 	struct live_jit_files *live = g_new(struct live_jit_files, 1);
 	struct look *look = g_new(struct look, 1);
 	uint64_t now_ns = xp_now_ns();
 
-	(void)system;
 	*look = (struct look){
 		.job = { .work = take_look, .clear = clear },
 		.updates = g_array_new(FALSE, FALSE, sizeof(struct xp_jit_update)),

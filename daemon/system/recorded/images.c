@@ -259,10 +259,8 @@ static void identify(const struct xp_recorded_images *images, struct entry *entr
 		find_by_inode(images, entry);
 }
 
-static gboolean is_idle(void *key, void *entry, void *unused)
+static gboolean is_idle(void *key G_GNUC_UNUSED, void *entry, void *unused G_GNUC_UNUSED)
 {
-	(void)key;
-	(void)unused;
 	return g_atomic_int_get(&((struct entry *)entry)->image->references) == 1;
 }
 

@@ -12,14 +12,13 @@ struct recorded_jit_files {
 	int dump_fd;
 };
 
-static void add_dump(struct xp_jit_files *files, const struct xp_ancestry *ancestry,
+static void add_dump(struct xp_jit_files *files, const struct xp_ancestry *ancestry G_GNUC_UNUSED,
 		     const struct xp_mapping_record *mapping)
 {
 	struct recorded_jit_files *recorded = (struct recorded_jit_files *)files;
 	int *fd = &recorded->dump_fd;
 	struct stat status;
 
-	(void)ancestry;
 	if (*fd >= 0)
 		return;
 	*fd = xp_file_open_regular(AT_FDCWD, mapping->path);

@@ -18,9 +18,8 @@ static struct xp_image *find_file(struct xp_system *system, const struct xp_file
 }
 
 static struct xp_image *kernel_image_at(struct xp_system *system, uint64_t address,
-					uint64_t time_ns)
+					uint64_t time_ns G_GNUC_UNUSED)
 {
-	(void)time_ns;
 	return xp_recorded_kernel_image_at(RECORDED(system)->kernel, address);
 }
 

@@ -122,14 +122,11 @@ int xp_servers_fetch(const struct xp_lookup *lookup, enum xp_fetch what, const c
 
 #else
 
-int xp_servers_fetch(const struct xp_lookup *lookup, enum xp_fetch what, const char *build_id,
-		     const char *name)
+int xp_servers_fetch(const struct xp_lookup *lookup, enum xp_fetch what G_GNUC_UNUSED,
+		     const char *build_id G_GNUC_UNUSED, const char *name G_GNUC_UNUSED)
 {
 	static bool told;
 
-	(void)what;
-	(void)build_id;
-	(void)name;
 	if (!told)
 		tell(lookup, false, URLS " is set, but xprof was built without libdebuginfod");
 	told = true;

@@ -1,7 +1,6 @@
 #include "report/symbols/dwarf/units.h"
 
 #include <dwarf.h>
-#include <stdlib.h>
 
 #include "report/model/compare.h"
 #include "report/symbols/binary/match.h"

@@ -37,11 +37,10 @@ struct xp_jit_code_map {
 	void *user;
 };
 
-static int by_end(const void *left, const void *right, void *unused)
+static int by_end(const void *left, const void *right, void *unused G_GNUC_UNUSED)
 {
 	const uint64_t *a = left, *b = right;
 
-	(void)unused;
 	return (*a > *b) - (*a < *b);
 }
 

@@ -145,10 +145,8 @@ static void read_file(struct file *file, bool last)
 	file->warned = names->segment;
 }
 
-static gboolean has_ended(void *key, void *process, void *unused)
+static gboolean has_ended(void *key G_GNUC_UNUSED, void *process, void *unused G_GNUC_UNUSED)
 {
-	(void)key;
-	(void)unused;
 	return ((const struct process *)process)->ended;
 }
 

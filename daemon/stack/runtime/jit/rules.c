@@ -47,15 +47,14 @@ static void read_process(const void *user, uint64_t address, size_t before, uint
 }
 
 /* There is a rule only where the instructions make the frame certain. */
-static bool ask(struct xp_code *code, uint64_t address, enum xp_question question, bool may_wait,
-		struct xp_rule *rule)
+static bool ask(struct xp_code *code, uint64_t address, enum xp_question question,
+		bool may_wait G_GNUC_UNUSED, struct xp_rule *rule)
 {
 	const struct xp_arch *arch = xp_arch_native();
 	uint8_t bytes[XP_CODE_BEFORE + XP_CODE_AFTER];
 	const struct xp_code_site site = { .pc = bytes + XP_CODE_BEFORE,
 					   .is_return = question == XP_ASK_RETURN };
 
-	(void)may_wait;
 	*rule = (struct xp_rule){ .kind = XP_RULE_NONE };
 	if (!arch || question == XP_ASK_CALL)
 		return true;
