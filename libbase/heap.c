@@ -13,7 +13,9 @@ void xp_heap_prepare(void)
 {
 	void *room;
 
-	mallopt(M_MMAP_THRESHOLD, PREPARED_BYTES + HUGE_PAGE_BYTES);
+	/* Another allocator, such as a sanitizer's, refuses this, and would not reuse the room. */
+	if (mallopt(M_MMAP_THRESHOLD, PREPARED_BYTES + HUGE_PAGE_BYTES) != 1)
+		return;
 	mallopt(M_TRIM_THRESHOLD, 2 * PREPARED_BYTES);
 	room = aligned_alloc(HUGE_PAGE_BYTES, PREPARED_BYTES - HUGE_PAGE_BYTES);
 	if (room)

@@ -199,6 +199,8 @@ static int ask(const struct needed *needed, enum xp_table_id table, struct xp_cl
 	for (uint32_t i = 0; i < needed->hashes.count; i++)
 		if (!is_stored(stored, table, needed->hashes.keys[i].a))
 			xp_intern(&doubtful, needed->hashes.keys[i].a, 0);
+	if (!doubtful.keys)
+		return 0;
 	result = xp_clickhouse_fetch(server, xp_schema_name(table), "hash", &doubtful, &rows, err);
 	for (uint32_t number; xp_clickhouse_next(&rows, &doubtful, &number);)
 		xp_intern(stored, doubtful.keys[number].a, table);

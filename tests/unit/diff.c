@@ -148,13 +148,10 @@ static double rate_of(const struct scene *scene, double growth)
 	return (double)marked / TRIALS;
 }
 
+/* The scenes of hundreds of rows come last: see scenes_to_run(). */
 static const struct scene identical[] = {
 	{ "one row", 1, .samples = 10000 },
 	{ "10 even rows", 10, .samples = 10000 },
-	{ "500 skewed rows", 500, 1, .samples = 10000 },
-	{ "500 rows of 2 samples", 500, .samples = 1000 },
-	{ "200 rows of a million samples in all", 200, .samples = 1e6 },
-	{ "rates ten times apart", 200, 1, 10000, .coarser = 10 },
 	{ "shares", 100, 1, 10000, .basis = XP_PER_TOTAL },
 	{ "a difference", 100, 1, 10000, .metric = "r1 - 3 * r2" },
 	{ "shares of a difference", 100, 1, 10000, .metric = "r1 - 2 * r2", .basis = XP_PER_TOTAL },
@@ -162,6 +159,10 @@ static const struct scene identical[] = {
 	{ "2 runs that vary by 10%", 50, 1, 1e6, { 2, 2 }, .jitter = 0.1 },
 	{ "5 runs that vary by 10%", 50, 1, 1e6, { 5, 5 }, .jitter = 0.1 },
 	{ "10 such runs against 1", 50, 1, 1e5, { 10, 1 }, .jitter = 0.1 },
+	{ "500 skewed rows", 500, 1, .samples = 10000 },
+	{ "500 rows of 2 samples", 500, .samples = 1000 },
+	{ "200 rows of a million samples in all", 200, .samples = 1e6 },
+	{ "rates ten times apart", 200, 1, 10000, .coarser = 10 },
 };
 
 START_TEST(identical_workloads_raise_a_false_alarm_at_most_5_percent_of_the_time)
@@ -173,10 +174,10 @@ END_TEST
 static const struct scene growing[] = {
 	{ "the only row", 1, .samples = 10000 },
 	{ "one of two halves", 2, .samples = 10000 },
+	{ "the largest of 50, in 5 runs", 50, 1, 10000, .runs = { 5, 5 } },
 	{ "the largest of 500", 500, 1, .samples = 10000 },
 	{ "a small one of 500", 500, 1, 10000, .growing = 400 },
 	{ "a new one beside 500", 500, 1, 10000, .growing = 500 },
-	{ "the largest of 50, in 5 runs", 50, 1, 10000, .runs = { 5, 5 } },
 };
 
 START_TEST(growth_by_5_percent_of_10000_samples_is_caught_90_percent_of_the_time)
@@ -257,14 +258,24 @@ START_TEST(a_scripts_function_is_known_without_its_tier_directory_and_line)
 }
 END_TEST
 
+/* The large ones reach no other code, and with their seed give the plain build's rates again. */
+static int scenes_to_run(const struct scene *scenes G_GNUC_UNUSED, int count)
+{
+#ifdef __SANITIZE_ADDRESS__
+	while (scenes[count - 1].rows > 100)
+		count--;
+#endif
+	return count;
+}
+
 void add_diff_tests(TCase *tests)
 {
 	tcase_add_loop_test(tests,
 			    identical_workloads_raise_a_false_alarm_at_most_5_percent_of_the_time,
-			    0, G_N_ELEMENTS(identical));
+			    0, scenes_to_run(identical, G_N_ELEMENTS(identical)));
 	tcase_add_loop_test(tests,
 			    growth_by_5_percent_of_10000_samples_is_caught_90_percent_of_the_time,
-			    0, G_N_ELEMENTS(growing));
+			    0, scenes_to_run(growing, G_N_ELEMENTS(growing)));
 	tcase_add_test(tests, a_varying_machine_fools_a_single_run);
 	tcase_add_test(tests, a_change_that_lost_samples_could_explain_is_not_marked);
 	tcase_add_test(tests, students_t_agrees_with_the_tables);
