@@ -4,8 +4,7 @@
 
 #include "libsession/layout.h"
 
-/* The keys are a part of the format: see doc/format.md. Without an event, of the whole recording.
- */
+/* The keys are in doc/format.md. One without an event is of the whole recording. */
 static char *key_of(const char *field, const char *event)
 {
 	return g_strconcat("oprofile.", field, event ? ":" : NULL, event, NULL);

@@ -4,10 +4,6 @@
 
 #include "libbase/clock.h"
 
-enum {
-	KIND_FLAGS = XP_EVENT_NANOSECONDS | XP_EVENT_WAITS
-};
-
 const struct xp_unit xp_unit_events = { "events", "count", xp_text_number };
 const struct xp_unit xp_unit_ns = { "ns", "nanoseconds", xp_text_signed_duration };
 
@@ -28,8 +24,12 @@ const struct xp_event_kind xp_event_kinds[XP_KIND_COUNT] = {
 
 const struct xp_event_kind *xp_event_kind(const struct xp_event_info *event)
 {
+	uint64_t of_kinds = 0;
+
 	for (size_t i = 0; i < XP_KIND_COUNT; i++)
-		if (xp_event_kinds[i].flags == (event->flags & KIND_FLAGS))
+		of_kinds |= xp_event_kinds[i].flags;
+	for (size_t i = 0; i < XP_KIND_COUNT; i++)
+		if (xp_event_kinds[i].flags == (event->flags & of_kinds))
 			return &xp_event_kinds[i];
 	return &xp_event_kinds[XP_KIND_OCCURRENCES];
 }

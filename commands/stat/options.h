@@ -8,7 +8,7 @@ enum {
 	XP_STAT_FAILURE = 125 /* the exit status when xprof itself has failed */
 };
 
-/* Also sets the printer's format, path and target. It exits as xp_command_parse() does. */
+/* Once in a process; it may exit. Also sets the printer's format, path and target. */
 int xp_stat_options_read(int argc, char **argv, struct xp_stat_request *request,
 			 struct xp_printer *printer, struct xp_error *err);
 

@@ -44,7 +44,7 @@ void xp_op_put_preface(const struct xp_op_annotation *annotation, FILE *out);
 GPtrArray *xp_op_read_source(const struct xp_op_annotation *annotation, uint32_t image,
 			     const char *path);
 
-/* The two kinds of listing. */
+/* The two kinds of listing. Once in a process. */
 int xp_op_annotate_source(const struct xp_op_annotation *annotation, struct xp_error *err);
 int xp_op_annotate_assembly(const struct xp_op_annotation *annotation, struct xp_error *err);
 

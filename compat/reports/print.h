@@ -19,7 +19,7 @@ void xp_op_print_summary(const struct xp_op_columns *columns, const struct xp_op
 void xp_op_print_symbols(const struct xp_op_rows *rows, const GPtrArray *listed,
 			 const struct xp_op_layout *layout);
 
-/* The columns have no tasks. */
+/* Once in a process. The columns have no tasks. */
 void xp_op_print_xml(const struct xp_op_columns *columns, const struct xp_op_layout *layout);
 
 #endif

@@ -7,7 +7,7 @@
 #include "daemon/request.h"
 #include "libbase/error.h"
 
-/* As popt leaves them.  */
+/* As popt leaves them. */
 struct xp_options {
 	char *dir, *frequency, *period, *duration, *unwind, *stack_size, *cache_size;
 	char *cpus, *max_size, *max_age;

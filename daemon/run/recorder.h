@@ -28,7 +28,7 @@ int xp_recorder_wait(struct xp_recorder *recorder);
 /* The command, borrowed, for a caller that will not wait for it. */
 struct xp_child *xp_recorder_child(struct xp_recorder *recorder);
 
-/* Ends its threads, closes its files and undoes its priority. Some memory is left to the exit. */
+/* Ends its threads and counters, lets go of the session and undoes its priority. Exit next. */
 void xp_recorder_close(struct xp_recorder *recorder);
 
 #endif
