@@ -1,6 +1,7 @@
 /*
  * Programs whose true profile is known. Usage: workload MODE [ARG...]; times are in ms of CPU.
- * With WORKLOAD_SPEED=N in the environment, each takes an Nth of that.
+ * With WORKLOAD_SPEED=N in the environment, each takes an Nth of that. With WORKLOAD_STALLS=FILE,
+ * it adds a line there, in microseconds, whenever a hypervisor has had the CPU for long.
  */
 #define _GNU_SOURCE 1
 #include <dlfcn.h>
@@ -15,6 +16,7 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
@@ -34,17 +36,43 @@
 static volatile unsigned long sink;
 static char **args;
 static long speed;
+static const char *stalls;
 
 static long number(int index)
 {
 	return strtol(args[index], NULL, 10);
 }
 
-__attribute__((constructor)) static void read_speed(void)
+__attribute__((constructor)) static void read_environment(void)
 {
 	const char *text = getenv("WORKLOAD_SPEED");
 
 	speed = text ? strtol(text, NULL, 10) : 0;
+	stalls = getenv("WORKLOAD_STALLS");
+}
+
+/* A stall shows in the thread's clock; or, if the kernel knows of it, as a gap with no switch. */
+static __attribute__((noinline)) void note_stall(long thread_us)
+{
+	static _Thread_local long last_thread_us, last_wall_us, last_switches;
+	struct timespec now;
+	struct rusage usage;
+	long wall_us, switches, step_us;
+
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	getrusage(RUSAGE_THREAD, &usage);
+	wall_us = now.tv_sec * 1000000 + now.tv_nsec / 1000;
+	switches = usage.ru_nvcsw + usage.ru_nivcsw;
+	step_us = switches == last_switches ? wall_us - last_wall_us : thread_us - last_thread_us;
+	if (last_wall_us && step_us > 10000) {
+		int fd = open(stalls, O_WRONLY | O_CREAT | O_APPEND, 0666);
+
+		dprintf(fd, "%ld\n", step_us);
+		close(fd);
+	}
+	last_thread_us = thread_us;
+	last_wall_us = wall_us;
+	last_switches = switches;
 }
 
 /*
@@ -59,6 +87,8 @@ static inline long cpu_us(void)
 
 	clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
 	now_us = now.tv_sec * 1000000 + now.tv_nsec / 1000;
+	if (stalls)
+		note_stall(now_us);
 	if (!speed)
 		return now_us;
 	sum_us += now_us - last_us < 2000 ? now_us - last_us : 2000;

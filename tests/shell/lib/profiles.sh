@@ -14,6 +14,22 @@ record_fast() {
 	WORKLOAD_SPEED=3 record "$@"
 }
 
+# A hypervisor may take the CPU for a tenth of a second. That counts as the target's time and can have
+# no sample, so the workloads that start from now on note it.
+note_stalls() {
+	export WORKLOAD_STALLS=$PWD/stalls
+	: >stalls
+}
+
+# expect_unsampled_at_most SHARE: of the time that is left without those stalls.
+expect_unsampled_at_most() {
+	local stalled
+	stalled=$(awk '{ us += $1 } END { print us * 1000 }' "$WORKLOAD_STALLS")
+	[ "$stalled" = 0 ] || note "the workloads stood still for $stalled ns"
+	expect_between "$(json "([$stalled / .events[0].weight, .totals.unsampled_share] | min) as \$part |
+		(.totals.unsampled_share - \$part) / (1 - \$part)")" 0 "$1" "the unsampled share"
+}
+
 # made SCENE [TRAIT...]: writes perf.data, as tests/workloads/perf_data.py describes.
 made() {
 	need_python
