@@ -51,28 +51,40 @@ __attribute__((constructor)) static void read_environment(void)
 	stalls = getenv("WORKLOAD_STALLS");
 }
 
-/* A stall shows in the thread's clock; or, if the kernel knows of it, as a gap with no switch. */
-static __attribute__((noinline)) void note_stall(long thread_us)
+/* How long this thread has waited for a CPU. */
+static long queued_us(void)
 {
-	static _Thread_local long last_thread_us, last_wall_us, last_switches;
+	char text[80] = "";
+	int fd = open("/proc/thread-self/schedstat", O_RDONLY);
+	char *second = read(fd, text, sizeof(text) - 1) > 0 ? strchr(text, ' ') : NULL;
+
+	close(fd);
+	return second ? strtol(second, NULL, 10) / 1000 : 0;
+}
+
+/* A stall is a gap in which the thread neither slept nor waited for a CPU. */
+static __attribute__((noinline)) void note_stall(void)
+{
+	static _Thread_local struct rusage last;
+	static _Thread_local long last_us, waited_us;
 	struct timespec now;
 	struct rusage usage;
-	long wall_us, switches, step_us;
+	long now_us;
 
 	clock_gettime(CLOCK_MONOTONIC, &now);
 	getrusage(RUSAGE_THREAD, &usage);
-	wall_us = now.tv_sec * 1000000 + now.tv_nsec / 1000;
-	switches = usage.ru_nvcsw + usage.ru_nivcsw;
-	step_us = switches == last_switches ? wall_us - last_wall_us : thread_us - last_thread_us;
-	if (last_wall_us && step_us > 10000) {
+	if (usage.ru_nvcsw != last.ru_nvcsw || usage.ru_nivcsw != last.ru_nivcsw)
+		waited_us = queued_us();
+	now_us = now.tv_sec * 1000000 + now.tv_nsec / 1000 - waited_us;
+	if (last_us && usage.ru_nvcsw == last.ru_nvcsw && usage.ru_nivcsw >= last.ru_nivcsw &&
+	    now_us - last_us > 50000) {
 		int fd = open(stalls, O_WRONLY | O_CREAT | O_APPEND, 0666);
 
-		dprintf(fd, "%ld\n", step_us);
+		dprintf(fd, "%ld\n", now_us - last_us);
 		close(fd);
 	}
-	last_thread_us = thread_us;
-	last_wall_us = wall_us;
-	last_switches = switches;
+	last = usage;
+	last_us = now_us;
 }
 
 /*
@@ -88,7 +100,7 @@ static inline long cpu_us(void)
 	clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
 	now_us = now.tv_sec * 1000000 + now.tv_nsec / 1000;
 	if (stalls)
-		note_stall(now_us);
+		note_stall();
 	if (!speed)
 		return now_us;
 	sum_us += now_us - last_us < 2000 ? now_us - last_us : 2000;
