@@ -270,3 +270,24 @@ struct xp_figure xp_text_moment(uint64_t unix_ns)
 		strftime(figure.text, sizeof(figure.text), "%F %T", &local);
 	return figure;
 }
+
+struct xp_figure xp_text_instant(uint64_t unix_ns)
+{
+	struct xp_figure figure = xp_text_moment(unix_ns);
+	int ms = (int)(unix_ns % XP_SECOND / XP_MS);
+
+	if (ms)
+		g_snprintf(figure.text, sizeof(figure.text), "%s.%03d",
+			   xp_text_moment(unix_ns).text, ms);
+	return figure;
+}
+
+struct xp_figure xp_text_offset(uint64_t ns)
+{
+	struct xp_figure figure;
+	uint64_t ms = (ns + XP_MS / 2) / XP_MS;
+
+	snprintf(figure.text, sizeof(figure.text), "+%" PRIu64 ".%03ds", ms / 1000,
+		 (int)(ms % 1000));
+	return figure;
+}

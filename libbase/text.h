@@ -53,6 +53,12 @@ struct xp_figure xp_text_size(uint64_t bytes);
 /* "2026-01-05 03:10:00", in local time. */
 struct xp_figure xp_text_moment(uint64_t unix_ns);
 
+/* The same with its milliseconds, if it has any: "2026-01-05 03:10:00.250". */
+struct xp_figure xp_text_instant(uint64_t unix_ns);
+
+/* "+1.250s", as --since takes it. */
+struct xp_figure xp_text_offset(uint64_t ns);
+
 /* These take negative numbers, and give "n/a" for NaN: "-1,234" or "12.5"; "-850 ms"; "0.0312". */
 struct xp_figure xp_text_number(double value);
 struct xp_figure xp_text_signed_duration(double ns);

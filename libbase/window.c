@@ -97,14 +97,34 @@ static bool read_absolute(const char *text, uint64_t after, uint64_t now_ns, uin
 	return true;
 }
 
-static int read_moment(const char *option, const char *typed, uint64_t after, uint64_t now_ns,
-		       uint64_t *unix_ns, struct xp_error *err)
+static int read_offset(const char *option, const char *text, uint64_t start_ns, uint64_t *unix_ns,
+		       struct xp_error *err)
+{
+	uint64_t offset_ns = 0;
+	int result = 0;
+
+	if (!start_ns)
+		return xp_refuse(
+			err, -EINVAL,
+			"%s %s counts from the start of a recording, and here there is none; give a time such as 03:10 or -15m",
+			option, text);
+	/* A duration cannot be zero. */
+	if (!g_regex_match_simple("^\\+[0.]+ *m?s?$", text, G_REGEX_RAW, 0))
+		result = xp_option_duration(option, text + 1, &offset_ns, err);
+	*unix_ns = start_ns + offset_ns;
+	return result;
+}
+
+static int read_moment(const char *option, const char *typed, uint64_t after, uint64_t start_ns,
+		       uint64_t now_ns, uint64_t *unix_ns, struct xp_error *err)
 {
 	g_autofree char *text = g_strstrip(g_strdup(typed));
 	bool ago = g_str_has_suffix(text, " ago");
 	uint64_t number = 0;
 	int relative = -EINVAL;
 
+	if (*text == '+')
+		return read_offset(option, text, start_ns, unix_ns, err);
 	if (ago)
 		text[strlen(text) - strlen(" ago")] = '\0';
 	/* A bare number could be an hour, seconds or a Unix time. */
@@ -121,22 +141,26 @@ static int read_moment(const char *option, const char *typed, uint64_t after, ui
 	else if (ago || !*text || !read_absolute(text, after, now_ns, unix_ns))
 		return xp_refuse(
 			err, -EINVAL,
-			"%s takes a time such as 03:10, '2026-01-05 03:10', 2026-01-05T03:10:00Z or -15m, not '%s'",
+			"%s takes a time such as 03:10, '2026-01-05 03:10', 2026-01-05T03:10:00Z, -15m or +1.5s, not '%s'",
 			option, typed);
 	return 0;
 }
 
-int xp_window_parse(const char *since, const char *until, uint64_t now_unix_ns,
-		    struct xp_window *window, struct xp_error *err)
+int xp_window_parse(const char *since, const char *until, uint64_t start_unix_ns,
+		    uint64_t now_unix_ns, struct xp_window *window, struct xp_error *err)
 {
 	struct xp_window read = { 0 };
-	int result = since ? read_moment("--since", since, 0, now_unix_ns, &read.since, err) : 0;
+	int result = since ? read_moment("--since", since, 0, start_unix_ns, now_unix_ns,
+					 &read.since, err) :
+			     0;
 
 	if (!result && until)
-		result = read_moment("--until", until, read.since, now_unix_ns, &read.until, err);
+		result = read_moment("--until", until, read.since, start_unix_ns, now_unix_ns,
+				     &read.until, err);
 	if (!result && read.since >= xp_window_end(&read))
 		return xp_refuse(err, -EINVAL, "--until (%s) is not after --since (%s)",
-				 xp_text_moment(read.until).text, xp_text_moment(read.since).text);
+				 xp_text_instant(read.until).text,
+				 xp_text_instant(read.since).text);
 	if (!result)
 		*window = read;
 	return result;

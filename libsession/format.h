@@ -86,6 +86,12 @@ struct xp_run_info {
 	uint64_t resolution_ns; /* the most that a row's time is rounded to; 0 in version 1 */
 };
 
+/* Version 1 gave each row the middle one of 25 slices. */
+static inline uint64_t xp_run_resolution(const struct xp_run_info *run)
+{
+	return run->resolution_ns ? run->resolution_ns : 25 * run->slice_ns;
+}
+
 enum xp_event_flag {
 	XP_EVENT_NO_USER = 1,
 	XP_EVENT_NO_KERNEL = 2,

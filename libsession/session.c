@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <string.h>
 
+#include "libbase/clock.h"
 #include "libbase/file.h"
 #include "libsession/reader.h"
 #include "libsession/status_file.h"
@@ -112,16 +113,35 @@ void xp_session_clear(struct xp_session *session)
 	g_clear_pointer(&session->segments, g_ptr_array_unref);
 }
 
+uint64_t xp_session_start(const struct xp_session *session)
+{
+	g_autoptr(GStringChunk) strings = g_string_chunk_new(1 << 10);
+	struct xp_run_info run;
+
+	for (guint i = 0; i < session->segments->len; i++)
+		if (xp_segment_read_run(session->segments->pdata[i], strings, &run))
+			return run.started_unix_ns;
+	return 0;
+}
+
+int xp_session_window(const char *dir, const char *name, const char *since, const char *until,
+		      struct xp_window *window, struct xp_error *err)
+{
+	__attribute__((cleanup(xp_session_clear))) struct xp_session session = { 0 };
+	uint64_t now_ns = xp_clock_ns(CLOCK_REALTIME), start_ns = 0;
+
+	if ((since || until) && !xp_session_find(dir, name, &session, NULL))
+		start_ns = xp_session_start(&session);
+	return xp_window_parse(since, until, start_ns ? start_ns : now_ns, now_ns, window, err);
+}
+
 struct xp_window xp_session_span(const struct xp_session *session)
 {
 	g_autoptr(GStringChunk) strings = g_string_chunk_new(1 << 10);
 	const GPtrArray *paths = session->segments;
-	struct xp_window span = { 0 };
+	struct xp_window span = { .since = xp_session_start(session) };
 	struct xp_run_info run;
 
-	for (guint i = 0; i < paths->len && !span.since; i++)
-		if (xp_segment_read_run(paths->pdata[i], strings, &run))
-			span.since = run.started_unix_ns;
 	for (guint i = paths->len; i-- > 0 && !span.until;)
 		if (xp_segment_read_run(paths->pdata[i], strings, &run))
 			span.until = run.started_unix_ns +
@@ -130,8 +150,8 @@ struct xp_window xp_session_span(const struct xp_session *session)
 }
 
 /* The next segment of a recording tells how long this one is, whatever the wall clock did. */
-static uint64_t length_of(const char *path, const struct xp_run_info *run,
-			  const struct xp_run_info *next)
+uint64_t xp_segment_length(const char *path, const struct xp_run_info *run,
+			   const struct xp_run_info *next)
 {
 	if (next->part == run->part + 1 && next->offset_ns > run->offset_ns)
 		return next->offset_ns - run->offset_ns;
@@ -152,7 +172,7 @@ void xp_session_narrow(struct xp_session *session, const struct xp_window *windo
 		if (xp_segment_read_run(paths->pdata[i], strings, &run) &&
 		    (run.started_unix_ns >= xp_window_end(window) ||
 		     (run.started_unix_ns < window->since &&
-		      run.started_unix_ns + length_of(paths->pdata[i], &run, &next) <=
+		      run.started_unix_ns + xp_segment_length(paths->pdata[i], &run, &next) <=
 			      window->since))) {
 			g_ptr_array_remove_index(paths, i);
 			session->live &= i + 1 < count;

@@ -3,6 +3,7 @@
 #define XP_SESSION_SESSION_H
 
 #include "libbase/window.h"
+#include "libsession/format.h"
 #include "libsession/layout.h"
 
 struct xp_session {
@@ -22,6 +23,20 @@ void xp_session_clear(struct xp_session *session);
 
 /* From the start of its first segment to the end of its last; zeros if it has none. */
 struct xp_window xp_session_span(const struct xp_session *session);
+
+/* When its first segment began; 0 if none can be read. */
+uint64_t xp_session_start(const struct xp_session *session);
+
+/*
+ * Reads --since and --until for the session that xp_session_find() would give. If there is none,
+ * only their form is checked.
+ */
+int xp_session_window(const char *dir, const char *name, const char *since, const char *until,
+		      struct xp_window *window, struct xp_error *err);
+
+/* How long a segment lasted. `next` is the run of the segment after it, or zeros. */
+uint64_t xp_segment_length(const char *path, const struct xp_run_info *run,
+			   const struct xp_run_info *next);
 
 /* Drops the segments that lie outside, of which it reads only the first bytes. */
 void xp_session_narrow(struct xp_session *session, const struct xp_window *window);

@@ -43,6 +43,7 @@ libreport_a_SOURCES = \
 	report/annotate/text.c \
 	report/cmd/commands.h \
 	report/cmd/diff_command.c \
+	report/cmd/diff_query.c report/cmd/diff_query.h \
 	report/cmd/export_command.c \
 	report/cmd/html_options.c report/cmd/html_options.h \
 	report/cmd/lookup_options.c report/cmd/lookup_options.h \
@@ -70,9 +71,11 @@ libreport_a_SOURCES = \
 	report/model/lookup.h \
 	report/model/needs.h \
 	report/model/profile.c report/model/profile.h \
+	report/model/reshaping.c report/model/reshaping.h \
 	report/model/selection.c report/model/selection.h \
 	report/model/spelling.c report/model/spelling.h \
 	report/model/sum.c report/model/sum.h \
+	report/model/trace.c report/model/trace.h \
 	report/model/waits.c report/model/waits.h \
 	report/model/weigh.c report/model/weigh.h \
 	report/symbols/binary/match.c report/symbols/binary/match.h \

@@ -6,6 +6,7 @@ UNIT_TESTS =
 EXACT_TESTS = \
 	tests/shell/cache.test \
 	tests/shell/damage.test \
+	tests/shell/filters.test \
 	tests/shell/import.test \
 	tests/shell/ophelp.test \
 	tests/shell/symbols.test \

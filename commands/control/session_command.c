@@ -5,7 +5,6 @@
 
 #include "commands/control/commands.h"
 #include "commands/control/session_list.h"
-#include "libbase/clock.h"
 #include "libbase/command.h"
 #include "libbase/file.h"
 #include "libbase/text.h"
@@ -135,7 +134,7 @@ int xp_session_main(int argc, char **argv)
 	parse(argc, argv, &o);
 	action = read_action(&o, &err);
 	if (action < 0 || (json = xp_option_choice("--format", o.format, formats, &err)) < 0 ||
-	    xp_window_parse(o.since, o.until, xp_clock_ns(CLOCK_REALTIME), &window, &err))
+	    xp_session_window(o.dir, o.session, o.since, o.until, &window, &err))
 		return xp_say_error(&err, XP_EXIT_USAGE);
 	if (action == LIST)
 		result = xp_session_list_print(xp_session_dir(o.dir), json, &err);

@@ -183,7 +183,9 @@ void xp_aggregate_add(struct xp_aggregate *aggregate, const struct xp_observatio
 		.weight = sample->weight,
 	};
 
-	if (together > 1 && has_generated_code(sample))
+	/* The parts of a long wait must meet, and few would share a row anyway. */
+	if (together > 1 &&
+	    (has_generated_code(sample) || sample->length_ns > aggregate->settings->resolution_ns))
 		together = 1;
 	row.slice = slice_of(aggregate, sample->time_ns, together);
 	if (sample->length_ns)

@@ -11,8 +11,8 @@ static int add_metric(struct xp_columns *columns, struct xp_selection *selection
 	if (result)
 		return result;
 	column.term_of = g_new0(const struct xp_metric_term *, selection->events->len);
-	xp_weigh_measure(selection->profile, column.metric, &column.measure, column.term_of,
-			 selection->metric_caveats);
+	xp_weigh_measure(selection, column.metric, &column.measure, column.term_of,
+			 selection->caveats);
 	g_array_append_val(columns->all, column);
 	return 0;
 }

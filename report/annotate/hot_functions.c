@@ -21,7 +21,7 @@ static void add_to_margin(const struct finder *finder, struct xp_margin *margin,
 	const struct xp_stack *stack = XP_STACK(finder->selection, number);
 	struct xp_sum sum;
 
-	if (!xp_stack_is_incomplete(stack) && !xp_stack_is_unseen(stack))
+	if (!xp_stack_is_incomplete(stack) && !stack->unseen)
 		return;
 	sum = xp_column_weigh(XP_COLUMN(finder->columns, finder->columns->lead), stack);
 	xp_margin_add_sum(margin, &sum, 1);
@@ -73,6 +73,8 @@ GArray *xp_hot_functions_find(const struct xp_selection *selection,
 		if (!selection->filter.context[stack->context])
 			continue;
 		add_to_margin(&finder, &finder.margin, i);
+		if (stack->left_out)
+			continue;
 		count(&finder, i, stack->place, true);
 		for (uint32_t node = stack->caller; node; node = XP_NODE(selection, node)->parent)
 			count(&finder, i, XP_NODE(selection, node)->location, false);

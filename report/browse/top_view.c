@@ -96,8 +96,8 @@ static struct xp_selection *build_view(const struct xp_top_view *top, struct xp_
 		.keys = XP_KEY(level->by) | (level->by == XP_BY_SYMBOL ? XP_KEY(XP_BY_IMAGE) : 0),
 		.threshold = level->callee ? CALLERS_THRESHOLD : 0,
 		.relative = true,
-		.callee = level->callee,
-		.callee_image = level->image,
+		.function = level->callee,
+		.function_image = level->image,
 	};
 	struct xp_selection *selection;
 

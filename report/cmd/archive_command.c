@@ -5,7 +5,6 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "libbase/clock.h"
 #include "libbase/command.h"
 #include "libbase/extension.h"
 #include "libbase/file.h"
@@ -23,7 +22,7 @@
 #include "report/symbols/symbolize.h"
 
 struct packing {
-	char *dir, *session_name, *output, *since, *until; /* as popt leaves them */
+	const char *dir, *session_name, *output, *since, *until; /* as popt leaves them */
 	struct xp_session session;
 	char *scratch; /* holds the session as it was at one moment */
 	struct xp_profile *profile;
@@ -66,11 +65,8 @@ static void parse(int argc, char **argv, struct packing *job)
 static int take_session(struct packing *job, const struct xp_window *window, struct xp_error *err)
 {
 	struct xp_profile *profile = job->profile;
-	const char *dir = job->dir;
-	int result = xp_unpacked_open(&dir, err);
+	int result = xp_session_find(job->dir, job->session_name, &job->session, err);
 
-	if (!result)
-		result = xp_session_find(dir, job->session_name, &job->session, err);
 	if (result)
 		return result;
 	xp_session_narrow(&job->session, window);
@@ -216,8 +212,11 @@ int xp_archive_main(int argc, char **argv)
 	if (!job.output || !*job.output || (!strcmp(job.output, "-") && isatty(STDOUT_FILENO)))
 		status = xp_refuse(&err, -EINVAL, "name the archive with -o FILE");
 	if (status || xp_format_choose(NULL, job.output, formats, &err) ||
-	    xp_lookup_options_read(&job.profile->lookup, &err) ||
-	    xp_window_parse(job.since, job.until, xp_clock_ns(CLOCK_REALTIME), &window, &err))
+	    xp_lookup_options_read(&job.profile->lookup, &err))
+		return xp_say_error(&err, XP_EXIT_USAGE);
+	if (xp_unpacked_open(&job.dir, &err))
+		return xp_say_error(&err, XP_EXIT_FAILURE);
+	if (xp_session_window(job.dir, job.session_name, job.since, job.until, &window, &err))
 		return xp_say_error(&err, XP_EXIT_USAGE);
 	/* To remove what is half made. */
 	sigaction(SIGINT, &once, NULL);

@@ -1,13 +1,11 @@
 #include <stdlib.h>
-#include <string.h>
 
 #include "libbase/command.h"
 #include "libbase/extension.h"
 #include "libbase/output.h"
-#include "libsession/session.h"
 #include "report/cmd/commands.h"
+#include "report/cmd/diff_query.h"
 #include "report/cmd/html_options.h"
-#include "report/cmd/query.h"
 #include "report/diff/header.h"
 #include "report/diff/print.h"
 #include "report/views/label.h"
@@ -28,11 +26,10 @@ enum format {
 
 struct options {
 	/* As popt leaves them. */
-	struct xp_query query;
+	struct xp_diff_query query;
 	char *format_name, *threshold_text, *fail_above_text;
-	char *since[XP_SIDES], *until[XP_SIDES];
-	char **by, **operands;
-	int normalize, per_second, inclusive, inlines, no_pager;
+	char **by;
+	int inclusive, inlines, no_pager;
 
 	struct xp_diff_options diff;
 	enum format format;
@@ -46,20 +43,14 @@ static void parse(int argc, char **argv, struct options *o)
 		{ "by", 0, POPT_ARG_ARGV, &o->by, 0, "The keys, as for report (default: symbol)", "KEYS" },
 		{ "fail-above", 0, POPT_ARG_STRING, &o->fail_above_text, 0,
 		  "Exit with 3 if a row grew, beyond noise, by more than this much of the old total", "PCT" },
-		{ "normalize", 0, POPT_ARG_NONE, &o->normalize, 0, "Compare shares, not weights", NULL },
-		{ "per-second", 0, POPT_ARG_NONE, &o->per_second, 0,
-		  "Compare rates, for recordings of different lengths", NULL },
 		{ "total", 0, POPT_ARG_NONE, &o->inclusive, 0, "Count each function's callees too", NULL },
 		{ "inline", 0, POPT_ARG_NONE, &o->inlines, 0, "Take inlined calls for functions", NULL },
-		{ "old-since", 0, POPT_ARG_STRING, &o->since[XP_OLD], 0, "--since, for OLD alone", "TIME" },
-		{ "old-until", 0, POPT_ARG_STRING, &o->until[XP_OLD], 0, "--until, for OLD alone", "TIME" },
-		{ "new-since", 0, POPT_ARG_STRING, &o->since[XP_NEW], 0, "--since, for NEW alone", "TIME" },
-		{ "new-until", 0, POPT_ARG_STRING, &o->until[XP_NEW], 0, "--until, for NEW alone", "TIME" },
 		{ "threshold", 0, POPT_ARG_STRING, &o->threshold_text, 0,
 		  "Hide unmarked rows that are smaller (default: 0.5 for text, else 0)", "PCT" },
 		{ "format", 0, POPT_ARG_STRING, &o->format_name, 0, "text, json, csv or html (default: by -o's extension, else text)", "FORMAT" },
 		{ "no-pager", 0, POPT_ARG_NONE, &o->no_pager, 0, "Do not page the output", NULL },
-		{ NULL, 0, POPT_ARG_INCLUDE_TABLE, xp_query_options(&o->query), 0,
+		{ NULL, 0, POPT_ARG_INCLUDE_TABLE, xp_diff_query_options(&o->query), 0, "The two sides:", NULL },
+		{ NULL, 0, POPT_ARG_INCLUDE_TABLE, xp_query_options(&o->query.both), 0,
 		  "Input, output and filters:", NULL },
 		{ NULL, 0, POPT_ARG_INCLUDE_TABLE, xp_html_options, 0, "With --format html:", NULL },
 		POPT_TABLEEND,
@@ -76,6 +67,7 @@ static void parse(int argc, char **argv, struct options *o)
 		.examples =
 			"  xprof diff\n"
 			"  xprof diff --fail-above 5 baseline.tar.zst xprof_data\n"
+			"  xprof diff --per 20000,120000\n"
 			"  xprof diff --old-since 02:00 --old-until 02:10 --new-since 03:00 --new-until 03:10\n"
 			"  xprof diff --clickhouse http://db:8123 --per-second version=1 version=2\n"
 			"  xprof diff --format html -o diff.html\n",
@@ -83,12 +75,7 @@ static void parse(int argc, char **argv, struct options *o)
 		.takes_operands = true,
 	};
 
-	o->operands = xp_command_parse(&usage, argc, argv);
-}
-
-static bool has_windows(const struct options *o)
-{
-	return o->since[XP_OLD] || o->until[XP_OLD] || o->since[XP_NEW] || o->until[XP_NEW];
+	o->query.operands = xp_command_parse(&usage, argc, argv);
 }
 
 static int read_options(struct options *o, struct xp_error *err)
@@ -96,27 +83,17 @@ static int read_options(struct options *o, struct xp_error *err)
 	static const char *const formats[] = { "text", "json", "csv", "html", NULL };
 	const unsigned by_symbol = XP_KEY(XP_BY_SYMBOL) | XP_KEY(XP_BY_IMAGE);
 	g_auto(GStrv) keys = xp_option_split(o->by);
-	int format = xp_format_choose(o->format_name, o->query.output, formats, err);
+	int format = xp_format_choose(o->format_name, o->query.both.output, formats, err);
 	int result = format < 0 ? format : xp_keys_parse(keys, &o->diff.keys, err);
 
+	if (!result)
+		result = xp_diff_query_read(&o->query, &o->diff, err);
 	if (result)
 		return result;
 	o->format = format;
 	o->diff.keys = o->diff.keys ? o->diff.keys : by_symbol;
-	o->diff.basis = o->normalize ? XP_PER_TOTAL : o->per_second ? XP_PER_SECOND : XP_PER_RUN;
 	o->diff.inclusive = o->inclusive;
 	o->threshold = format == TEXT ? TEXT_THRESHOLD : 0;
-	if (g_strv_length(o->operands) > XP_SIDES)
-		return xp_refuse(err, -EINVAL, "diff compares two profiles; '%s' is a third",
-				 o->operands[XP_SIDES]);
-	if (o->query.fleet.url && g_strv_length(o->operands) < XP_SIDES && !has_windows(o))
-		return xp_refuse(
-			err, -EINVAL,
-			"with --clickhouse, give each side a label, as in 'version=1 version=2', or a window");
-	if (*o->operands && o->query.session)
-		return xp_refuse(err, -EINVAL, "choose one of --session and OLD NEW");
-	if (o->normalize && o->per_second)
-		return xp_refuse(err, -EINVAL, "choose one of --normalize and --per-second");
 	if (format == HTML && (o->diff.keys != by_symbol || o->inclusive || o->threshold_text))
 		return xp_refuse(
 			err, -EINVAL,
@@ -126,88 +103,6 @@ static int read_options(struct options *o, struct xp_error *err)
 	if (!result && o->fail_above_text)
 		result = xp_option_growth("--fail-above", o->fail_above_text, &o->fail_above, err);
 	return result;
-}
-
-/* A word may name a session and a file, as when sessions are saved under their programs' names. */
-static bool names_session(const char *dir, const char *word)
-{
-	g_autofree char *path = g_build_filename(xp_session_dir(dir), word, NULL);
-
-	if (strchr(word, '/') || *word == '.')
-		return false;
-	if (g_file_test(path, G_FILE_TEST_IS_DIR))
-		return dir || !g_file_test(word, G_FILE_TEST_IS_DIR);
-	return !g_file_test(word, G_FILE_TEST_EXISTS);
-}
-
-/* Makes the query of one side. */
-static void point_at_side(const struct options *o, int side, struct xp_query *query)
-{
-	bool windows = has_windows(o);
-	int given = (int)g_strv_length(o->operands);
-	const char *word = side < given	    ? o->operands[side] :
-			   windows && given ? *o->operands :
-					      NULL;
-
-	*query = o->query;
-	/* A query consumes these lists. */
-	query->fleet.hosts = g_strdupv(query->fleet.hosts);
-	query->fleet.labels = g_strdupv(query->fleet.labels);
-	query->select.patterns.cgroups = g_strdupv(query->select.patterns.cgroups);
-	if (query->fleet.url)
-		query->fleet.side = word;
-	else if (word && names_session(query->dir, word))
-		query->session = word;
-	else if (word)
-		query->dir = word;
-	else if (side == XP_OLD && !windows)
-		query->session = XP_PREVIOUS;
-	if (o->since[side])
-		query->since = o->since[side];
-	if (o->until[side])
-		query->until = o->until[side];
-}
-
-/* An empty side would make every row grow, or let a regression pass. */
-static int load(const struct options *o, int side, struct xp_query *query)
-{
-	unsigned keys = o->diff.keys;
-	int status;
-
-	point_at_side(o, side, query);
-	query->keys = keys;
-	status = xp_query_run(query,
-			      /* A wait is put down to a caller, so even Self needs them. */
-			      (struct xp_needs){ .callers = true,
-						 .names = keys & XP_FRAME_KEYS,
-						 .lines = o->format == HTML,
-						 .inlines = o->inlines,
-						 .compared = true });
-	if (status == XP_EXIT_FAILURE && !*o->operands && !g_strcmp0(query->session, XP_PREVIOUS))
-		xp_say("record twice to compare the last two, or name both: xprof diff OLD NEW");
-	if (status)
-		return status;
-	/* A page tells of missing lines beside the function. */
-	query->selection->lines &= o->format != HTML;
-	if (!query->profile->elapsed_ns && !query->selection->stacks->len) {
-		xp_say("the %s side is empty", xp_side_name(side));
-		xp_query_explain_empty(query, NULL);
-		return XP_EXIT_FAILURE;
-	}
-	if (o->inclusive && query->selection->stacks->len && !query->profile->has_callers) {
-		xp_say("%s has no stacks, which --total needs", query->profile->path);
-		return XP_EXIT_FAILURE;
-	}
-	if (o->per_second && xp_profile_is_timeless(query->profile)) {
-		xp_say("%s has no times, which --per-second needs", query->profile->path);
-		return XP_EXIT_FAILURE;
-	}
-	if (query->selection->weighed.grand_total.is_ratio && o->diff.basis != XP_PER_RUN) {
-		xp_say("%s is a ratio, which takes neither --normalize nor --per-second",
-		       query->selection->metric->name);
-		return XP_EXIT_USAGE;
-	}
-	return 0;
 }
 
 static void print(const struct xp_comparison *comparison, const struct options *o)
@@ -280,7 +175,6 @@ static int check(const struct xp_comparison *comparison, double limit)
 int xp_diff_main(int argc, char **argv)
 {
 	static struct options o;
-	static struct xp_query queries[XP_SIDES];
 	static struct xp_comparison comparison;
 	struct xp_error err;
 	int status;
@@ -289,20 +183,24 @@ int xp_diff_main(int argc, char **argv)
 	if (read_options(&o, &err) || xp_html_options_check(o.format == HTML, &err))
 		return xp_say_error(&err, XP_EXIT_USAGE);
 	comparison.options = o.diff;
+	status = xp_diff_query_run(
+		&o.query, &o.diff,
+		(struct xp_needs){ .lines = o.format == HTML, .inlines = o.inlines });
+	if (status)
+		return status;
 	for (int side = 0; side < XP_SIDES; side++) {
-		status = load(&o, side, &queries[side]);
-		if (status)
-			return status;
-		comparison.sides[side].selection = queries[side].selection;
+		comparison.sides[side].selection = o.query.sides[side].selection;
+		/* A page tells of missing lines beside the function. */
+		comparison.sides[side].selection->lines &= o.format != HTML;
 	}
 	if (xp_comparison_make(&comparison, &err))
 		return xp_say_error(&err, XP_EXIT_FAILURE);
 	/* A misspelt filter must not pass a check. */
 	if (!comparison.rows->len) {
-		xp_query_explain_empty(&queries[XP_NEW], NULL);
+		xp_query_explain_empty(&o.query.sides[XP_NEW], NULL);
 		return XP_EXIT_FAILURE;
 	}
-	status = xp_output_open(o.query.output);
+	status = xp_output_open(o.query.both.output);
 	if (status)
 		return status;
 	print(&comparison, &o);

@@ -138,6 +138,7 @@ int xp_export_main(int argc, char **argv)
 		       o.format->name);
 		return XP_EXIT_USAGE;
 	}
+	o.query.select.inlines_last = !o.inlines;
 	o.query.metric_use = XP_METRIC_SUMS;
 	o.query.select.host_titles = o.format->host_titles;
 	status = xp_query_run(&o.query, needs_of(&o));

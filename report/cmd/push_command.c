@@ -119,7 +119,8 @@ static int check_mix(const struct job *job, struct xp_error *err)
 		return xp_refuse(err, -EINVAL, "--tenant needs --pyroscope");
 	if (job->init && job->follow)
 		return xp_refuse(err, -EINVAL, "choose one of --init and --follow");
-	return xp_window_parse(job->pusher.since, NULL, xp_clock_ns(CLOCK_REALTIME), &window, err);
+	return xp_window_parse(job->pusher.since, NULL, 0, xp_clock_ns(CLOCK_REALTIME), &window,
+			       err);
 }
 
 static int read_options(struct job *job, struct xp_error *err)

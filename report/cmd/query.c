@@ -6,6 +6,7 @@
 #include "config.h"
 #include "libbase/clock.h"
 #include "libbase/command.h"
+#include "libbase/text.h"
 #include "libsession/session.h"
 #include "report/cmd/lookup_options.h"
 #include "report/fleet/download.h"
@@ -35,7 +36,7 @@ struct poptOption *xp_query_options(struct xp_query *query)
 		  "current (default), previous, or one that was saved", "NAME" },
 		{ "output", 'o', POPT_ARG_STRING, &query->output, 0, "Write to a file", "FILE" },
 		{ "since", 0, POPT_ARG_STRING, &query->since, 0,
-		  "From this time: 03:10, '2026-01-05 03:10', ISO 8601 or -15m", "TIME" },
+		  "From this time: 03:10, '2026-01-05 03:10', ISO 8601, -15m, or +1.5s from the start", "TIME" },
 		{ "until", 0, POPT_ARG_STRING, &query->until, 0, "Up to this time", "TIME" },
 		{ "image", 0, POPT_ARG_ARGV, &patterns->images, 0,
 		  "Only these binaries, by path, base name or glob", "NAMES" },
@@ -44,8 +45,16 @@ struct poptOption *xp_query_options(struct xp_query *query)
 		{ "command", 0, POPT_ARG_ARGV, &patterns->commands, 0,
 		  "Only processes with these names", "NAMES" },
 		{ "pid", 'p', POPT_ARG_ARGV, &query->pids, 0, "Only these processes", "PIDS" },
+		{ "thread", 't', POPT_ARG_ARGV, &patterns->threads, 0,
+		  "Only these threads, by name, glob or id", "NAMES" },
 		{ "cgroup", 'G', POPT_ARG_ARGV, &patterns->cgroups, 0,
 		  "Only these cgroups, by path, unit, container id or glob", "NAMES" },
+		{ "focus", 0, POPT_ARG_ARGV, &patterns->focus, 0,
+		  "Only the stacks through these functions, which become their roots", "NAMES" },
+		{ "ignore", 0, POPT_ARG_ARGV, &patterns->ignore, 0,
+		  "Leave out the stacks through these functions", "NAMES" },
+		{ "hide", 0, POPT_ARG_ARGV, &patterns->hide, 0,
+		  "Remove these functions' frames, and give their time to their callers", "NAMES" },
 		{ "event", 'e', POPT_ARG_ARGV, &patterns->events, 0, "Only these events", "EVENTS" },
 		{ "metric", 'M', POPT_ARG_ARGV, &query->metrics, 0,
 		  "Weigh by a metric: a name, or such as 'a - 2*b' or 'a / b'", "EXPR" },
@@ -131,17 +140,16 @@ static bool has_cgroups(const struct xp_profile *profile)
 
 static int load(struct xp_query *query, struct xp_load_options *options, struct xp_error *err)
 {
-	int result = xp_unpacked_open(&options->dir, err);
 	bool is_archive = options->dir != query->dir;
+	int result;
 
 	if (is_archive && options->session && strcmp(options->session, XP_CURRENT) != 0)
 		return xp_refuse(err, -ENOENT,
 				 "an archive holds one session, current; leave out --session");
-	if (!result && query->plan)
+	if (query->plan)
 		query->plan(options);
-	options->needs.tasks |= query->pids != NULL;
-	if (!result)
-		result = xp_profile_load(query->profile, options, err);
+	options->needs.tasks |= query->pids || query->select.patterns.threads;
+	result = xp_profile_load(query->profile, options, err);
 	if (!result && is_archive) {
 		g_free(query->profile->path);
 		query->profile->path = g_strdup(query->dir);
@@ -172,7 +180,7 @@ static int check_source(struct xp_query *query, struct xp_needs needs, struct xp
 			"this command needs the binaries of a session, and cannot read --clickhouse");
 	if (query->dir || query->session)
 		return xp_refuse(err, -EINVAL, "--clickhouse takes the place of -d and --session");
-	if (query->pids ||
+	if (query->pids || query->select.patterns.threads ||
 	    (query->keys & (XP_KEY(XP_BY_PID) | XP_KEY(XP_BY_CPU) | XP_KEY(XP_BY_ADDRESS))))
 		return xp_refuse(
 			err, -EINVAL,
@@ -190,11 +198,8 @@ static int read_options(struct xp_query *query, struct xp_load_options *options,
 {
 	struct xp_patterns *patterns = &query->select.patterns;
 	struct xp_needs *needs = &options->needs;
-	int result = xp_window_parse(query->since, query->until, xp_clock_ns(CLOCK_REALTIME),
-				     &options->window, err);
+	int result = check_source(query, *needs, err);
 
-	if (!result)
-		result = check_source(query, *needs, err);
 	if (!result && query->pids) {
 		patterns->pids = g_array_new(FALSE, FALSE, sizeof(uint32_t));
 		result = xp_option_pids("--pid", query->pids, patterns->pids, err);
@@ -202,8 +207,21 @@ static int read_options(struct xp_query *query, struct xp_load_options *options,
 	*needs = xp_keys_need(query->keys, *needs);
 	needs->idle = query->idle;
 	needs->cgroups |= patterns->cgroups != NULL;
-	needs->names |= patterns->symbols || xp_needs_dwarf(needs);
+	query->select.flat = !needs->callers;
+	needs->callers |= xp_patterns_reshape(patterns);
+	needs->no_code &= !xp_patterns_reshape(patterns);
+	needs->names |= patterns->symbols || xp_patterns_reshape(patterns) || xp_needs_dwarf(needs);
 	return result ? result : xp_lookup_options_read(&query->profile->lookup, err);
+}
+
+static int read_window(const struct xp_query *query, struct xp_load_options *options,
+		       struct xp_error *err)
+{
+	if (query->fleet.url)
+		return xp_window_parse(query->since, query->until, 0, xp_clock_ns(CLOCK_REALTIME),
+				       &options->window, err);
+	return xp_session_window(options->dir, options->session, query->since, query->until,
+				 &options->window, err);
 }
 
 int xp_query_run(struct xp_query *query, struct xp_needs needs)
@@ -216,6 +234,10 @@ int xp_query_run(struct xp_query *query, struct xp_needs needs)
 	int result;
 
 	if (read_options(query, &options, &err))
+		return xp_say_error(&err, XP_EXIT_USAGE);
+	if (xp_unpacked_open(&options.dir, &err))
+		return xp_say_error(&err, XP_EXIT_FAILURE);
+	if (read_window(query, &options, &err))
 		return xp_say_error(&err, XP_EXIT_USAGE);
 	result = query->fleet.url ? download(query, &options, &err) : load(query, &options, &err);
 	print_warnings(profile->warnings);
@@ -238,9 +260,30 @@ int xp_query_run(struct xp_query *query, struct xp_needs needs)
 	return 0;
 }
 
-void xp_query_explain_empty(const struct xp_query *query, const char *callee)
+GPtrArray *xp_query_filters(const struct xp_query *query)
 {
-	g_autofree char *text = xp_empty_explain(query->profile, &query->select, callee);
+	const struct xp_patterns *patterns = &query->select.patterns;
+	const struct {
+		const char *option;
+		char **values;
+	} filters[] = {
+		{ "image", patterns->images },	   { "symbol", patterns->symbols },
+		{ "command", patterns->commands }, { "pid", query->pids },
+		{ "cgroup", patterns->cgroups },   { "event", patterns->events },
+		{ "thread", patterns->threads },   { "focus", patterns->focus },
+		{ "ignore", patterns->ignore },	   { "hide", patterns->hide },
+	};
+	GPtrArray *texts = g_ptr_array_new_with_free_func(g_free);
+
+	for (size_t i = 0; i < G_N_ELEMENTS(filters); i++)
+		for (char **value = filters[i].values; value && *value; value++)
+			xp_texts_add(texts, "--%s %s", filters[i].option, *value);
+	return texts;
+}
+
+void xp_query_explain_empty(const struct xp_query *query, const char *function)
+{
+	g_autofree char *text = xp_empty_explain(query->profile, &query->select, function);
 
 	xp_say("%s", text);
 }

@@ -30,7 +30,7 @@ struct xp_query {
 	int idle;
 	struct xp_selection_options select;
 	struct xp_fleet_source fleet;
-	struct poptOption options[16];
+	struct poptOption options[20];
 
 	struct xp_profile *profile;
 	struct xp_selection *selection;
@@ -45,7 +45,10 @@ struct poptOption *xp_query_options(struct xp_query *query);
  */
 int xp_query_run(struct xp_query *query, struct xp_needs needs);
 
+/* The filters, as the command line gave them: a new array of texts such as "--thread a". */
+GPtrArray *xp_query_filters(const struct xp_query *query);
+
 /* Says on stderr why there is nothing to show, and what the session does hold. */
-void xp_query_explain_empty(const struct xp_query *query, const char *callee);
+void xp_query_explain_empty(const struct xp_query *query, const char *function);
 
 #endif

@@ -1,7 +1,6 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "libbase/clock.h"
 #include "libbase/command.h"
 #include "libbase/extension.h"
 #include "libbase/output.h"
@@ -14,6 +13,7 @@
 #include "report/html/measures.h"
 #include "report/html/plan.h"
 #include "report/html/report.h"
+#include "report/symbols/symbolize.h"
 #include "report/views/document.h"
 #include "report/views/header.h"
 #include "report/views/missing.h"
@@ -34,7 +34,7 @@ enum format {
 /* As popt leaves them, but for the last. */
 struct options {
 	struct xp_query query;
-	char *format_name, *threshold, *sort, *callers, *period;
+	char *format_name, *threshold, *sort, *callers, *callees, *period;
 	char **by;
 	int tree, flat, timeline, inlines, missing, no_pager;
 	enum format format;
@@ -50,10 +50,12 @@ static void parse(int argc, char **argv, struct options *o)
 		{ "tree", 0, POPT_ARG_NONE, &o->tree, 0, "Show the call tree, top-down", NULL },
 		{ "callers", 0, POPT_ARG_STRING, &o->callers, 0,
 		  "Show who calls a function, bottom-up", "SYMBOL" },
+		{ "callees", 0, POPT_ARG_STRING, &o->callees, 0,
+		  "Show what a function calls, wherever it was called from", "SYMBOL" },
 		{ "timeline", 0, POPT_ARG_NONE, &o->timeline, 0,
-		  "Show the load over time, and each period's top command (or --by key)", NULL },
+		  "Show the load over time, and what topped each period (see --by)", NULL },
 		{ "period", 0, POPT_ARG_STRING, &o->period, 0,
-		  "The length of a timeline's periods (default: to fit a screen)", "TIME" },
+		  "The length of a timeline's periods, from 1ms (default: to fit a screen)", "TIME" },
 		{ "flat", 0, POPT_ARG_NONE, &o->flat, 0, "Ignore the stacks: self figures only", NULL },
 		{ "inline", 0, POPT_ARG_NONE, &o->inlines, 0, "Show inlined calls as frames", NULL },
 		{ "missing", 0, POPT_ARG_NONE, &o->missing, 0,
@@ -76,15 +78,18 @@ static void parse(int argc, char **argv, struct options *o)
 		.about =
 			"Shows where the time went. Self is a function's own code, Total includes its\n"
 			"callees, and +/- is the sampling error (95%), in percentage points.",
-		.examples = "  xprof report\n"
-			    "  xprof report --tree --command cc1plus\n"
-			    "  xprof report --callers malloc\n"
-			    "  xprof report --by line,symbol --inline --names short\n"
-			    "  xprof report --timeline --since 03:00 --until 03:30\n"
-			    "  xprof report --metric 'page-faults - major-faults'\n"
-			    "  xprof report -o profile.html\n"
-			    "  xprof report --clickhouse http://db:8123 --since -1h --by host\n"
-			    "  xprof report --by thread,image --format json\n",
+		.examples =
+			"  xprof report\n"
+			"  xprof report --tree --command cc1plus\n"
+			"  xprof report --callers malloc\n"
+			"  xprof report --thread 'worker*' --focus handle_request --hide 'std::*'\n"
+			"  xprof report --by line,symbol --inline --names short\n"
+			"  xprof report --timeline --since 03:00 --until 03:30\n"
+			"  xprof report --timeline --period 10ms --since +1.5s --until +2s\n"
+			"  xprof report --metric 'page-faults - major-faults'\n"
+			"  xprof report -o profile.html\n"
+			"  xprof report --clickhouse http://db:8123 --since -1h --by host\n"
+			"  xprof report --by thread,image --format json\n",
 		.options = table,
 	};
 
@@ -117,6 +122,7 @@ static int read_view(const struct options *o, struct xp_view_options *view, stru
 {
 	g_auto(GStrv) keys = xp_option_split(o->by);
 	int result = xp_keys_parse(keys, &view->keys, err);
+	int trees = o->tree + (o->callers != NULL) + (o->callees != NULL);
 
 	if (result)
 		return result;
@@ -130,22 +136,27 @@ static int read_view(const struct options *o, struct xp_view_options *view, stru
 		return xp_refuse(err, -EINVAL,
 				 "--sort takes self or total, not '%s'; --by sets the keys",
 				 o->sort);
-	if (o->tree + o->flat + (o->callers != NULL) > 1)
-		return xp_refuse(err, -EINVAL, "choose one of --tree, --callers and --flat");
-	if (o->timeline && (o->tree || o->callers || o->threshold || o->sort))
+	if (trees + o->flat > 1)
+		return xp_refuse(err, -EINVAL,
+				 "choose one of --tree, --callers, --callees and --flat");
+	if (o->timeline && (trees || o->threshold || o->sort))
 		return xp_refuse(
 			err, -EINVAL,
-			"--timeline takes none of --tree, --callers, --threshold and --sort");
-	if (o->missing && (o->tree || o->callers || o->timeline))
-		return xp_refuse(err, -EINVAL,
-				 "--missing takes none of --tree, --callers and --timeline");
+			"--timeline takes none of --tree, --callers, --callees, --threshold and --sort");
+	if (o->missing && (trees || o->timeline))
+		return xp_refuse(
+			err, -EINVAL,
+			"--missing takes none of --tree, --callers, --callees and --timeline");
 	if (o->timeline) {
 		view->keys = view->keys ? view->keys : XP_KEY(XP_BY_COMMAND);
 		return 0;
 	}
 
-	view->kind = o->tree ? XP_VIEW_TREE : o->callers ? XP_VIEW_CALLERS : XP_VIEW_TABLE;
-	view->callee = o->callers;
+	view->kind = o->tree	? XP_VIEW_TREE :
+		     o->callers ? XP_VIEW_CALLERS :
+		     o->callees ? XP_VIEW_CALLEES :
+				  XP_VIEW_TABLE;
+	view->function = o->callers ? o->callers : o->callees;
 	view->by_total = is(o->sort, "total");
 	if (!view->keys || (view->kind != XP_VIEW_TABLE && !(view->keys & XP_FRAME_KEYS)))
 		view->keys |= XP_KEY(XP_BY_SYMBOL) | XP_KEY(XP_BY_IMAGE);
@@ -162,10 +173,9 @@ static int read_needs(const struct options *o, unsigned keys, struct xp_needs *n
 {
 	bool frames_matter = (keys & XP_FRAME_KEYS) || o->missing ||
 			     o->query.select.patterns.images || o->query.select.patterns.symbols;
-	int result;
 
 	*needs = (struct xp_needs){ .callers = frames_matter && !o->flat && !o->timeline,
-				    .names = o->missing || o->callers,
+				    .names = o->missing || o->callers || o->callees,
 				    .no_code = !frames_matter,
 				    .timeline = o->timeline,
 				    .inlines = o->inlines };
@@ -173,10 +183,7 @@ static int read_needs(const struct options *o, unsigned keys, struct xp_needs *n
 		return 0;
 	if (!o->timeline && o->format != FORMAT_HTML)
 		return xp_refuse(err, -EINVAL, "--period needs --timeline");
-	result = xp_option_duration("--period", o->period, &needs->period_ns, err);
-	if (!result && needs->period_ns % XP_SECOND)
-		return xp_refuse(err, -EINVAL, "--period takes whole seconds, not '%s'", o->period);
-	return result;
+	return xp_option_duration("--period", o->period, &needs->period_ns, err);
 }
 
 /* Prints the document, and clears it. */
@@ -200,7 +207,7 @@ static void show(struct options *o, const struct xp_view *view)
 		xp_say("every row is below %.3g%%; --threshold 0 shows them",
 		       view->options.threshold * 100);
 	else if (!view->lines->len)
-		xp_query_explain_empty(&o->query, o->callers);
+		xp_query_explain_empty(&o->query, view->options.function);
 
 	/* CSV has no place for them. */
 	if (o->format == FORMAT_CSV) {
@@ -234,26 +241,6 @@ static void show_missing(const struct options *o)
 	xp_terminal_close(&terminal);
 }
 
-/* As the command line gave them. */
-static GPtrArray *filters_of(const struct xp_query *query)
-{
-	const struct xp_patterns *patterns = &query->select.patterns;
-	const struct {
-		const char *option;
-		char **values;
-	} filters[] = {
-		{ "image", patterns->images },	   { "symbol", patterns->symbols },
-		{ "command", patterns->commands }, { "pid", query->pids },
-		{ "cgroup", patterns->cgroups },   { "event", patterns->events },
-	};
-	GPtrArray *texts = g_ptr_array_new_with_free_func(g_free);
-
-	for (size_t i = 0; i < G_N_ELEMENTS(filters); i++)
-		for (char **value = filters[i].values; value && *value; value++)
-			xp_texts_add(texts, "--%s %s", filters[i].option, *value);
-	return texts;
-}
-
 static int write_page(struct options *o, bool by_total, uint64_t period_ns)
 {
 	struct xp_query *query = &o->query;
@@ -268,6 +255,13 @@ static int write_page(struct options *o, bool by_total, uint64_t period_ns)
 	struct xp_error err;
 	int result;
 
+	if (o->callees && query->select.patterns.focus) {
+		xp_say("a page takes --callees for --focus; give one of them");
+		return XP_EXIT_USAGE;
+	}
+	if (o->callees)
+		query->select.patterns.focus = g_strdupv((char *[]){ o->callees, NULL });
+	query->select.inlines_last = !o->inlines;
 	query->plan = xp_page_plan;
 	query->metric_use = XP_METRIC_PICKER;
 	query->select.host_titles = true;
@@ -288,11 +282,24 @@ static int write_page(struct options *o, bool by_total, uint64_t period_ns)
 	page.sources = xp_html_sources();
 	page.by_total = by_total;
 	page.callee = o->callers;
-	page.filters = filters_of(query);
+	page.filters = xp_query_filters(query);
 	page.threads_merged = !query->profile->needs.tasks && !query->fleet.url;
 	if (!xp_page_write_report(&page, stdout))
 		xp_query_explain_empty(query, o->callers);
 	return xp_output_close(EXIT_SUCCESS);
+}
+
+/* Where one command tops every period, its functions say more. */
+static void build_view(const struct options *o, struct xp_view *view, struct xp_view_options wanted)
+{
+	xp_view_build(view, o->query.selection, &wanted);
+	if (!o->timeline || o->by || o->format != FORMAT_TEXT || o->query.fleet.url ||
+	    !xp_timeline_is_uniform(view))
+		return;
+	xp_view_clear(view);
+	xp_symbolize(o->query.profile);
+	wanted.keys = XP_KEY(XP_BY_COMMAND) | XP_KEY(XP_BY_SYMBOL);
+	xp_view_build(view, o->query.selection, &wanted);
 }
 
 int xp_report_main(int argc, char **argv)
@@ -335,7 +342,7 @@ int xp_report_main(int argc, char **argv)
 	if (o.missing) {
 		show_missing(&o);
 	} else {
-		xp_view_build(&view, o.query.selection, &wanted);
+		build_view(&o, &view, wanted);
 		show(&o, &view);
 	}
 	return xp_output_close(EXIT_SUCCESS);

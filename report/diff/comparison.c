@@ -40,6 +40,8 @@ static double divisor_of(const struct builder *builder, int side, const struct b
 		return basis->runs[run].gross;
 	if (diff->options.basis == XP_PER_RUN)
 		return 1;
+	if (diff->options.basis == XP_PER_WORK)
+		return diff->options.work[side];
 	return (double)diff->sides[side].run_ns[run] / XP_SECOND;
 }
 

@@ -11,12 +11,14 @@ enum xp_basis {
 	XP_PER_RUN,
 	XP_PER_SECOND,
 	XP_PER_TOTAL,
+	XP_PER_WORK,
 };
 
 struct xp_diff_options {
 	unsigned keys;
 	enum xp_basis basis;
-	bool inclusive; /* compare totals, with callees */
+	double work[XP_SIDES]; /* for XP_PER_WORK: what one run did, in any unit */
+	bool inclusive;	       /* compare totals, with callees */
 };
 
 struct xp_diff_row {

@@ -19,6 +19,8 @@ static json_object *side_of(const struct xp_side *side)
 	xp_json_put(object, "elapsed_ns", xp_json_count(profile->elapsed_ns));
 	xp_json_put(object, "since", xp_json_count(profile->span.since / XP_SECOND));
 	xp_json_put(object, "until", xp_json_count(profile->span.until / XP_SECOND));
+	xp_json_put(object, "since_ns", xp_json_count(profile->span.since));
+	xp_json_put(object, "until_ns", xp_json_count(profile->span.until));
 	return object;
 }
 
@@ -54,9 +56,10 @@ static json_object *totals_of(const struct xp_comparison *diff)
 
 static json_object *head_of(const struct xp_comparison *diff)
 {
-	static const char *const bases[] = {
-		[XP_PER_RUN] = "run", [XP_PER_SECOND] = "second", [XP_PER_TOTAL] = "total"
-	};
+	static const char *const bases[] = { [XP_PER_RUN] = "run",
+					     [XP_PER_SECOND] = "second",
+					     [XP_PER_TOTAL] = "total",
+					     [XP_PER_WORK] = "work" };
 	g_autoptr(GPtrArray) caveats = xp_diff_header_caveats(diff);
 	json_object *head = json_object_new_object();
 

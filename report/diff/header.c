@@ -22,13 +22,14 @@ static char *describe_side(const struct xp_side *side, const char *title)
 	const struct xp_run_info *first = profile->runs->len ? XP_RUN(profile, 0) : NULL;
 	g_autofree char *printable = xp_text_printable(first ? first->description : "nothing");
 	g_autofree char *target = xp_text_elide(printable, DESCRIPTION_WIDTH);
+	g_autofree char *span = xp_header_span(profile);
 	uint64_t samples = xp_selection_samples(selection);
 	GString *line = g_string_new(NULL);
 
 	g_string_printf(line, "%s: %s (%s, %s", title, target, profile->path,
-			xp_text_moment(profile->span.since).text);
-	if (xp_window_is_set(&profile->asked))
-		g_string_append_printf(line, " to %s", xp_text_moment(profile->span.until).text);
+			xp_window_is_set(&profile->asked) ?
+				span :
+				xp_text_moment(profile->span.since).text);
 	g_string_append_printf(line, "), %s sample%s in ", xp_text_count(samples).text,
 			       xp_plural(samples));
 	if (side->runs > 1)
@@ -56,7 +57,12 @@ static char *describe_method(const struct xp_comparison *diff)
 				       XP_MEASURE(diff, i)->of[XP_NEW]->info.name);
 	if (metric && strcmp(metric->name, metric->expression) != 0)
 		g_string_append_printf(line, " = %s", metric->expression);
-	if (diff->options.basis != XP_PER_RUN)
+	if (diff->options.basis == XP_PER_WORK)
+		g_string_append_printf(line, " per unit of work, of which %s did %s and the new %s",
+				       is_repeated(diff) ? "each old run" : "the old side",
+				       xp_text_number(diff->options.work[XP_OLD]).text,
+				       xp_text_number(diff->options.work[XP_NEW]).text);
+	else if (diff->options.basis != XP_PER_RUN)
 		g_string_append(line, diff->options.basis == XP_PER_TOTAL ?
 					      " as shares of each side" :
 					      " per second");
@@ -96,7 +102,7 @@ GPtrArray *xp_diff_header_facts(const struct xp_comparison *diff)
 		const struct xp_side *one = &diff->sides[side];
 
 		g_ptr_array_add(lines, describe_side(one, titles[side]));
-		filtered |= one->selection->filter.place != NULL;
+		filtered |= one->selection->filter.place || one->selection->reshaped;
 		for (guint i = 0; i < one->selection->contexts->len; i++)
 			filtered |= !one->selection->filter.context[i];
 	}

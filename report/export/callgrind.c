@@ -235,7 +235,7 @@ static void add_stack(struct graph *graph, guint index, GArray *frames, const in
 	const struct xp_selection *selection = graph->selection;
 	const struct xp_stack *stack = xp_export_stack(graph->data, index);
 	/* Readers take a call whose count is zero for a cost of the caller's own. */
-	uint32_t site = selection->profile->has_callers && !xp_stack_is_unseen(stack) ?
+	uint32_t site = selection->profile->has_callers && !stack->unseen ?
 				root_of(graph, stack->context) :
 				XP_NONE;
 

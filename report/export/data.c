@@ -66,7 +66,7 @@ static void add_up(struct xp_export_data *data)
 		quantity = XP_QUANTITY(data, data->quantity_of[stack->event]);
 		quantity->samples += stack->sum.count;
 		*(weight < 0 ? &quantity->losses : &quantity->gains) += fabs(weight);
-		quantity->unseen += xp_stack_is_unseen(stack) ? fmax(weight, 0) : 0;
+		quantity->unseen += stack->unseen ? fmax(weight, 0) : 0;
 		stacks[kept++] = stacks[i];
 	}
 	g_array_set_size(data->stacks, kept);

@@ -59,7 +59,7 @@ static bool is_uneven(const struct xp_export_data *data)
 	for (guint i = 0; i < data->stacks->len; i++) {
 		const struct xp_stack *stack = xp_export_stack(data, i);
 
-		if (!xp_stack_is_unseen(stack))
+		if (!stack->unseen)
 			moved += fmax(xp_export_weight(data, stack) -
 					      xp_quantity_mean(all) * (double)stack->sum.count,
 				      0);
@@ -86,7 +86,7 @@ static double number_for(const struct folding *folding, const struct xp_stack *s
 
 	if (folding->in_weights)
 		return weight;
-	if (folding->in_mean_samples || xp_stack_is_unseen(stack))
+	if (folding->in_mean_samples || stack->unseen)
 		return weight / xp_quantity_mean(XP_QUANTITY(folding->data, 0));
 	return (double)stack->sum.count;
 }

@@ -33,8 +33,10 @@ struct encoder {
 	GByteArray *packed;
 	struct xp_string_table strings;
 
-	uint32_t *location_of; /* by place: its id; 0 until it is needed */
-	uint32_t truncated;    /* the same for XP_TRUNCATED */
+	/* By place, and whether it has lost the function that held it: its id; 0 until it is
+	 * needed. */
+	uint32_t (*location_of)[2];
+	uint32_t truncated; /* the same for XP_TRUNCATED */
 	uint32_t locations;
 	struct xp_interner functions; /* function, file */
 	struct xp_interner segments;
@@ -189,11 +191,21 @@ static uint32_t add_location(struct encoder *enc, const uint32_t *places, size_t
 	return enc->locations;
 }
 
+/* --focus and --hide may have taken away the function that held it. */
+static bool is_inlined_into(const struct xp_selection *selection, uint32_t inner, uint32_t outer)
+{
+	const struct xp_place *a = XP_PLACE(selection, inner), *b = XP_PLACE(selection, outer);
+
+	return XP_FUNCTION(selection, a->function)->inlined && a->image == b->image &&
+	       a->offset == b->offset && outer < inner;
+}
+
 static void find_locations(struct encoder *enc, const struct xp_stack *stack, GArray *frames,
 			   GArray *ids)
 {
 	const struct xp_selection *selection = enc->selection;
 	const uint32_t *places;
+	uint32_t *known;
 	uint64_t id;
 
 	xp_stack_frames(selection->nodes, stack, frames);
@@ -201,12 +213,13 @@ static void find_locations(struct encoder *enc, const struct xp_stack *stack, GA
 	g_array_set_size(ids, 0);
 	for (guint first = 0, last; first < frames->len; first = last + 1) {
 		for (last = first; last + 1 < frames->len; last++)
-			if (!XP_FUNCTION_AT(selection, places[last])->inlined)
+			if (!is_inlined_into(selection, places[last], places[last + 1]))
 				break;
-		if (!enc->location_of[places[first]])
-			enc->location_of[places[first]] = add_location(enc, places + first,
-								       last - first + 1);
-		id = enc->location_of[places[first]];
+		known = &enc->location_of[places[first]]
+					 [XP_FUNCTION_AT(selection, places[last])->inlined];
+		if (!*known)
+			*known = add_location(enc, places + first, last - first + 1);
+		id = *known;
 		g_array_append_val(ids, id);
 	}
 	if (!xp_stack_is_truncated(stack))
@@ -388,7 +401,7 @@ static GBytes *encode(struct xp_export_data *data, const GArray *columns,
 		.program = series ? XP_NONE : xp_export_program(data, NULL),
 		.gzip = xp_gzip_new(),
 		.packed = g_byte_array_new(),
-		.location_of = g_new0(uint32_t, data->selection->places->len),
+		.location_of = g_malloc0_n(data->selection->places->len, sizeof(uint32_t[2])),
 		.mappings = g_array_new(FALSE, FALSE, sizeof(Xp__Pprof__Mapping)),
 		.image_of = g_array_new(FALSE, FALSE, sizeof(uint32_t)),
 	};

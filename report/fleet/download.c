@@ -163,6 +163,7 @@ static void add_total(struct download *job, const struct total *total)
 						.place = path->place,
 						.caller = path->caller,
 						.end = task->end,
+						.unseen = !total->sum.count,
 						.sum = total->sum });
 }
 

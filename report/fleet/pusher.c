@@ -135,7 +135,7 @@ static uint64_t earliest_wanted(const struct xp_pusher *pusher)
 {
 	struct xp_window window = { 0 };
 
-	xp_window_parse(pusher->since, NULL, xp_clock_ns(CLOCK_REALTIME), &window, NULL);
+	xp_window_parse(pusher->since, NULL, 0, xp_clock_ns(CLOCK_REALTIME), &window, NULL);
 	return window.since - window.since % pusher->sink->length_ns;
 }
 

@@ -160,6 +160,7 @@ static int load_stacks(struct survey *survey, const char *path, struct xp_error 
 						      .idle = true,
 						      .lines = request->lines,
 						      .timeline = true,
+						      .whole_rows = true,
 						      .period_ns = request->period_ns },
 					   .window.since = request->since_unix_ns },
 		err);

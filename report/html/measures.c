@@ -53,7 +53,7 @@ static int add_metric(json_object *measures, const struct xp_selection *selectio
 				 metric->name, text_of(earlier, "expression"), metric->expression);
 	if (result || earlier)
 		return result;
-	xp_weigh_measure(profile, metric, &weighed, term_of, caveats);
+	xp_weigh_measure(selection, metric, &weighed, term_of, caveats);
 	measure = xp_page_measure(&weighed, metric->expression);
 	xp_json_put(measure, "caveats", xp_page_texts(caveats));
 	xp_json_put(measure, "waits", json_object_new_array());

@@ -254,10 +254,10 @@ static void add_stack(struct builder *b, const struct xp_stack *stack)
 	if (side->measure_of)
 		row.series = 2 * side->measure_of[stack->event] + b->side_number;
 	row.incomplete = side->selection->filter.context[stack->context] &&
-			 (xp_stack_is_incomplete(stack) || xp_stack_is_unseen(stack));
+			 (xp_stack_is_incomplete(stack) || stack->unseen);
 	if (passes_filter(b, stack)) {
-		row.node = (xp_stack_is_unseen(stack) ? unseen_leaf : leaf_of)(b, stack);
-		row.thread = xp_stack_is_unseen(stack) ? 0 : thread_of(b, stack);
+		row.node = (stack->unseen ? unseen_leaf : leaf_of)(b, stack);
+		row.thread = stack->unseen ? 0 : thread_of(b, stack);
 	}
 	add_row(&b->rows, b->tables->rows, &row);
 }
@@ -323,9 +323,9 @@ static bool all_have_callers(const struct xp_page_side *sides, uint32_t count)
 	bool some = false;
 
 	for (uint32_t i = 0; i < count; i++) {
-		if (!sides[i].selection->profile->has_callers && sides[i].selection->stacks->len)
+		if (!sides[i].selection->has_callers && sides[i].selection->stacks->len)
 			return false;
-		some |= sides[i].selection->profile->has_callers;
+		some |= sides[i].selection->has_callers;
 	}
 	return some;
 }

@@ -1,27 +1,53 @@
 #include "report/load/load.h"
 
+#include "libbase/text.h"
 #include "report/load/segments.h"
+#include "report/load/survey.h"
 #include "report/load/totals.h"
 #include "report/load/windowing.h"
 
-/* Leaves the segments that the window needs. */
-static void plan_time(struct xp_profile *profile, const struct xp_load_options *options,
-		      struct xp_session *session)
+static int plan_periods(struct xp_profile *profile, const struct xp_survey *survey,
+			struct xp_error *err)
 {
-	struct xp_window span;
+	uint64_t asked_ns = profile->needs.period_ns, step_ns = survey->resolution_ns;
+	uint64_t period_ns = asked_ns ? asked_ns : xp_screenful_period(survey->recorded_ns);
 
+	profile->period_ns = period_ns + (step_ns - period_ns % step_ns) % step_ns;
+	if (asked_ns && asked_ns != profile->period_ns)
+		xp_texts_add(profile->remarks,
+			     "The session keeps times in steps of %s, so each period is %s.",
+			     xp_text_duration(step_ns).text,
+			     xp_text_duration(profile->period_ns).text);
+	if (survey->recorded_ns / profile->period_ns > XP_MAX_PERIODS)
+		return xp_refuse(
+			err, -E2BIG,
+			"%s in periods of %s are more than %s of them; choose a longer --period, or a part with --since and --until",
+			xp_text_duration(survey->recorded_ns).text,
+			xp_text_duration(profile->period_ns).text,
+			xp_text_count(XP_MAX_PERIODS).text);
+	return 0;
+}
+
+/* Leaves the segments that the window needs. */
+static int plan_time(struct xp_profile *profile, const struct xp_load_options *options,
+		     struct xp_session *session, struct xp_error *err)
+{
+	struct xp_needs *needs = &profile->needs;
+	struct xp_survey survey;
+
+	profile->start_unix_ns = xp_session_start(session);
 	profile->asked = options->window;
-	if (!options->segment)
-		xp_session_narrow(session, &options->window);
-	if (!profile->needs.timeline)
-		return;
-	profile->period_ns = profile->needs.period_ns;
-	if (profile->period_ns)
-		return;
-	span = xp_session_span(session);
-	span.since = MAX(span.since, options->window.since);
-	span.until = MIN(span.until, xp_window_end(&options->window));
-	profile->period_ns = xp_screenful_period(span.until - MIN(span.until, span.since));
+	profile->period_ns = needs->period_ns;
+	if (needs->whole_rows ||
+	    !(xp_window_is_set(&options->window) || needs->timeline || needs->trace))
+		return 0;
+	survey = xp_survey(session, options->window);
+	profile->asked = survey.window;
+	profile->widened = survey.window.since != options->window.since ||
+			   survey.window.until != options->window.until;
+	profile->resolution_ns = survey.resolution_ns;
+	needs->trace &= !survey.is_large;
+	return needs->timeline ? plan_periods(profile, &survey, err) : 0;
 }
 
 static void note_unsampled_in_window(struct xp_profile *profile)
@@ -77,9 +103,10 @@ int xp_profile_load(struct xp_profile *profile, const struct xp_load_options *op
 	profile->path = g_strdup(session.path);
 	profile->dir = g_strdup(session.dir);
 	profile->needs = options->needs;
-	plan_time(profile, options, &session);
+	result = plan_time(profile, options, &session, err);
 	profile->live = session.live;
-	result = xp_segments_load(profile, options, &session, err);
+	if (!result)
+		result = xp_segments_load(profile, options, &session, err);
 	if (result)
 		return result;
 	if (xp_window_is_set(&options->window) && !profile->needs.samples_only)

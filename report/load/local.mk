@@ -5,6 +5,7 @@ libreport_a_SOURCES += \
 	report/load/numbering.c report/load/numbering.h \
 	report/load/segments.c report/load/segments.h \
 	report/load/stack_sums.c report/load/stack_sums.h \
+	report/load/survey.c report/load/survey.h \
 	report/load/totals.c report/load/totals.h \
 	report/load/unpacked.c report/load/unpacked.h \
 	report/load/unseen.c report/load/unseen.h \

@@ -11,6 +11,7 @@
 #include "report/load/totals.h"
 #include "report/load/unseen.h"
 #include "report/load/windowing.h"
+#include "report/model/trace.h"
 
 struct segment {
 	/* By its own numbers of events. */
@@ -112,74 +113,109 @@ static void on_tree(void *user, const struct xp_tree_part *part)
 	xp_numbering_take_tree(((struct loader *)user)->numbering, part);
 }
 
-/* The tallies come before the rows. */
-static struct xp_sum sum_of(const struct loader *loader, const struct xp_row *row, uint32_t event)
-{
-	int64_t weight = xp_tally_scaled(&loader->windowing.all.tallies[row->event], row->weight);
-
-	return xp_sum_of(row->count, weight,
-			 xp_event_kind(&XP_EVENT(loader->profile, event)->info)->exact);
-}
-
 /* The period of a stack that no timeline places. */
 static uint32_t run_period(const struct loader *loader)
 {
 	return loader->profile->needs.compared ? MAX(loader->profile->runs->len, 1) - 1 : 0;
 }
 
-/* Takes a stack that has its caller. False if the row is outside the window, or is idle time. */
-static bool read_row(struct loader *loader, const struct xp_row *row, struct xp_stack *stack)
+/* Rows are sorted by their leaves. */
+static uint32_t place_of(struct loader *loader, const struct xp_row *row)
 {
 	struct segment *segment = &loader->segment;
-	struct xp_unseen_rows *inside = &segment->inside[row->event];
-	bool idle;
 
-	stack->period = xp_windowing_period(&loader->windowing, loader->in_rollup ? 0 : row->slice);
-	if (stack->period == XP_NONE)
-		return false;
-	if (loader->profile->needs.compared)
-		stack->period = run_period(loader);
-	stack->event = xp_numbering_event(loader->numbering, row->event);
-	stack->context = xp_numbering_context(loader->numbering, row->context);
-	stack->cpu = loader->profile->needs.cpus ? row->cpu : 0;
-	stack->end = stack->caller == XP_NONE ? XP_WALK_DAMAGED : row->end;
-	stack->caller = stack->caller == XP_NONE ? 0 : stack->caller;
-	stack->sum = sum_of(loader, row, stack->event);
-	idle = XP_CONTEXT(loader->profile, stack->context)->flags & XP_CONTEXT_IDLE;
-	*(idle ? &inside->idle : &inside->busy) += stack->sum.gross;
-	if (!xp_profile_count_stack(loader->profile, stack,
-				    loader->windowing.has_clock && !row->event))
-		return false;
-	/* Rows are sorted by their leaves. */
 	if (!segment->has_leaf || segment->leaf.offset != row->leaf.offset ||
 	    segment->leaf.image != row->leaf.image)
 		segment->place = xp_numbering_place(loader->numbering, row->leaf);
 	segment->has_leaf = true;
 	segment->leaf = row->leaf;
-	stack->place = segment->place;
-	if (loader->jit_frames)
-		xp_jit_frames_resolve(loader->jit_frames, stack,
-				      xp_windowing_moment(&loader->windowing, row), row->count);
-	return true;
+	return segment->place;
 }
 
+/* Takes a row, or a part of one, as a stack that lacks its place. */
+static void add_part(struct loader *loader, const struct xp_row *row, struct xp_stack stack,
+		     struct xp_window time)
+{
+	struct xp_unseen_rows *inside = &loader->segment.inside[row->event];
+	bool idle = XP_CONTEXT(loader->profile, stack.context)->flags & XP_CONTEXT_IDLE;
+
+	if (loader->profile->needs.compared)
+		stack.period = run_period(loader);
+	*(idle ? &inside->idle : &inside->busy) += stack.sum.gross;
+	if (!xp_profile_count_stack(loader->profile, &stack,
+				    loader->windowing.has_clock && !row->event))
+		return;
+	stack.place = place_of(loader, row);
+	if (loader->jit_frames)
+		xp_jit_frames_resolve(loader->jit_frames, &stack,
+				      xp_windowing_moment(&loader->windowing, row),
+				      stack.sum.count);
+	xp_stack_sums_add(&loader->sums, loader->profile, &stack, time);
+}
+
+/* Each period gets its share of the weight, and the last in the window the samples. */
+static void spread_wait(struct loader *loader, const struct xp_row *row, struct xp_stack stack,
+			struct xp_window time)
+{
+	struct xp_window left = xp_window_cut(&loader->profile->asked, time);
+	double weight = (double)stack.sum.weight;
+
+	while (left.since < left.until) {
+		struct xp_window part = left;
+
+		if (xp_windowing_step(&loader->windowing, &left, &stack.period))
+			part.until = left.since;
+		else
+			left.since = left.until;
+		stack.sum = xp_sum_of(left.since < left.until ? 0 : row->count,
+				      (int64_t)xp_weight_within(weight, time, part), true);
+		add_part(loader, row, stack, part);
+	}
+}
+
+/* The tallies come before the rows. */
+static void read_row(struct loader *loader, const struct xp_row *row, uint32_t caller)
+{
+	struct xp_windowing *windowing = &loader->windowing;
+	const struct xp_profile *profile = loader->profile;
+	struct xp_stack stack = { .event = xp_numbering_event(loader->numbering, row->event) };
+	const struct xp_event_kind *kind = xp_event_kind(&XP_EVENT(profile, stack.event)->info);
+	bool spreads = kind == &xp_event_kinds[XP_KIND_OFF_CPU] && !loader->in_rollup &&
+		       !profile->needs.whole_rows;
+	struct xp_window time = xp_windowing_time(
+		windowing, loader->in_rollup ? &(struct xp_row){ 0 } : row, spreads);
+
+	if (time.since >= xp_window_end(&profile->asked) || time.until < profile->asked.since)
+		return;
+	stack.context = xp_numbering_context(loader->numbering, row->context);
+	stack.cpu = profile->needs.cpus ? row->cpu : 0;
+	stack.end = caller == XP_NONE ? XP_WALK_DAMAGED : row->end;
+	stack.caller = caller == XP_NONE ? 0 : caller;
+	stack.sum = xp_sum_of(row->count,
+			      xp_tally_scaled(&windowing->all.tallies[row->event], row->weight),
+			      kind->exact);
+	if (spreads) {
+		spread_wait(loader, row, stack, time);
+		return;
+	}
+	stack.period = xp_windowing_period(windowing, time.since);
+	add_part(loader, row, stack, time);
+}
+
+/* Several callers are looked up at once, so that their misses in the processor's cache overlap. */
 static void on_rows(void *user, const struct xp_row *rows, size_t count)
 {
 	struct loader *loader = user;
-	struct xp_stack stacks[XP_STACKS_AT_ONCE];
 	uint32_t callers[XP_STACKS_AT_ONCE] = { 0 };
 
-	for (size_t some, kept; count; rows += some, count -= some) {
+	for (size_t some; count; rows += some, count -= some) {
 		some = MIN(count, XP_STACKS_AT_ONCE);
 		for (size_t i = 0; i < some && loader->profile->needs.callers; i++)
 			callers[i] = xp_numbering_node(loader->numbering, rows[i].caller);
-		kept = 0;
 		for (size_t i = 0; i < some; i++) {
 			loader->segment.read[rows[i].event] += rows[i].count;
-			stacks[kept].caller = callers[i];
-			kept += read_row(loader, &rows[i], &stacks[kept]);
+			read_row(loader, &rows[i], callers[i]);
 		}
-		xp_stack_sums_add(&loader->sums, loader->profile, stacks, kept);
 	}
 }
 
@@ -322,10 +358,10 @@ int xp_segments_load(struct xp_profile *profile, const struct xp_load_options *o
 	struct loader loader = { profile, .paths = session->segments,
 				 .windowing.profile = profile };
 	const GPtrArray *paths = session->segments;
-	g_autoptr(GArray) unseen = NULL;
 	int result = 0;
 
-	if (!profile->needs.cpus && !profile->needs.tasks && !options->segment)
+	if (!profile->needs.cpus && !profile->needs.tasks && !profile->needs.trace &&
+	    !options->segment)
 		xp_rollups_substitute(session->segments, profile->needs.callers,
 				      xp_windowing_covers, &loader.windowing);
 	loader.numbering = xp_numbering_new(profile, &loader.index);
@@ -335,15 +371,13 @@ int xp_segments_load(struct xp_profile *profile, const struct xp_load_options *o
 		if (!options->segment || g_str_equal(options->segment, paths->pdata[loader.at]))
 			result = load_segment(&loader, paths->pdata[loader.at],
 					      session->live && loader.at + 1 == paths->len, err);
-	unseen = xp_unseen_stacks(loader.unseen);
+	xp_stack_sums_finish(&loader.sums, profile);
+	xp_unseen_add_stacks(loader.unseen);
 	xp_unseen_free(loader.unseen);
 	xp_jit_frames_free(loader.jit_frames);
 	xp_jit_history_free(loader.jit_history);
 	xp_numbering_free(loader.numbering);
-	xp_stack_sums_clear(&loader.sums);
 	xp_profile_index_clear(&loader.index);
 	xp_windowing_clear(&loader.windowing);
-	for (guint i = 0; i < unseen->len; i++)
-		xp_profile_add_stack(profile, *XP_AT(unseen, xp_stack, i));
 	return result;
 }

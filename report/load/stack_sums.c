@@ -16,9 +16,10 @@ static const struct xp_interner_slot *first_slot(const struct xp_interner *table
 	return &table->slots[xp_hash(key.a, key.b) & (table->capacity * 2 - 1)];
 }
 
-void xp_stack_sums_add(struct xp_stack_sums *sums, struct xp_profile *profile,
-		       const struct xp_stack *stacks, size_t count)
+static void add_waiting(struct xp_stack_sums *sums, struct xp_profile *profile)
 {
+	const struct xp_stack *stacks = sums->waiting;
+	size_t count = sums->count;
 	struct xp_key keys[XP_STACKS_AT_ONCE];
 	uint32_t indexes[XP_STACKS_AT_ONCE];
 
@@ -38,16 +39,35 @@ void xp_stack_sums_add(struct xp_stack_sums *sums, struct xp_profile *profile,
 		if (indexes[i] == profile->stacks->len) {
 			g_array_append_val(profile->stacks, stacks[i]);
 			XP_AT(profile->stacks, xp_stack, indexes[i])->sum = (struct xp_sum){ 0 };
+			XP_AT(profile->stacks, xp_stack, indexes[i])->origin = indexes[i];
 		}
 		__builtin_prefetch(&XP_STACK(profile, indexes[i])->sum);
 		__builtin_prefetch(&XP_STACK(profile, indexes[i])->sum.below);
 	}
 	for (size_t i = 0; i < count; i++)
 		xp_sum_add(&XP_AT(profile->stacks, xp_stack, indexes[i])->sum, &stacks[i].sum);
+	for (size_t i = 0; i < count && profile->needs.trace; i++) {
+		struct xp_occurrence occurrence = { sums->times[i], indexes[i],
+						    (uint32_t)stacks[i].sum.count,
+						    (double)stacks[i].sum.weight };
+
+		g_array_append_val(profile->trace, occurrence);
+	}
+	sums->count = 0;
 }
 
-void xp_stack_sums_clear(struct xp_stack_sums *sums)
+void xp_stack_sums_add(struct xp_stack_sums *sums, struct xp_profile *profile,
+		       const struct xp_stack *stack, struct xp_window time)
 {
+	sums->waiting[sums->count] = *stack;
+	sums->times[sums->count++] = time;
+	if (sums->count == XP_STACKS_AT_ONCE)
+		add_waiting(sums, profile);
+}
+
+void xp_stack_sums_finish(struct xp_stack_sums *sums, struct xp_profile *profile)
+{
+	add_waiting(sums, profile);
 	xp_interner_clear(&sums->keys);
 	xp_interner_clear(&sums->moments);
 }

@@ -8,18 +8,22 @@ enum {
 	XP_STACKS_AT_ONCE = 64
 };
 
-/* A zeroed struct is empty. */
+/*
+ * The tables are far larger than the processor's cache, so stacks wait until there are several,
+ * whose misses then overlap. A zeroed struct is empty.
+ */
 struct xp_stack_sums {
 	struct xp_interner keys, moments;
+	struct xp_stack waiting[XP_STACKS_AT_ONCE];
+	struct xp_window times[XP_STACKS_AT_ONCE];
+	size_t count;
 };
 
-/*
- * Adds each of XP_STACKS_AT_ONCE stacks at most to its like, or appends it. The tables are far
- * larger than the processor's cache, and with several in hand their misses overlap.
- */
+/* Adds a stack to its like, or appends it; and notes its time in the trace, if that is needed. */
 void xp_stack_sums_add(struct xp_stack_sums *sums, struct xp_profile *profile,
-		       const struct xp_stack *stacks, size_t count);
+		       const struct xp_stack *stack, struct xp_window time);
 
-void xp_stack_sums_clear(struct xp_stack_sums *sums);
+/* Adds those that still wait, and frees the tables. */
+void xp_stack_sums_finish(struct xp_stack_sums *sums, struct xp_profile *profile);
 
 #endif

@@ -19,7 +19,7 @@ bool xp_profile_count_stack(struct xp_profile *profile, struct xp_stack *stack, 
 		return false;
 	}
 	xp_sum_add(&event->grand_total.all, &stack->sum);
-	event->unseen += xp_stack_is_unseen(stack) ? stack->sum.gross : 0;
+	event->unseen += stack->unseen ? stack->sum.gross : 0;
 	profile->coverage.ends[stack->end] += stack->sum.count;
 	return true;
 }
@@ -28,6 +28,7 @@ void xp_profile_add_stack(struct xp_profile *profile, struct xp_stack stack)
 {
 	bool is_load = !stack.event && xp_event_is(&XP_EVENT(profile, 0)->info, XP_KIND_CPU_TIME);
 
+	stack.origin = profile->stacks->len;
 	if (xp_profile_count_stack(profile, &stack, is_load))
 		g_array_append_val(profile->stacks, stack);
 }
@@ -47,7 +48,7 @@ void xp_profile_sum_up(struct xp_profile *profile)
 	if (coverage->ends[XP_WALK_NONE] && xp_coverage_stacks(coverage)) {
 		for (guint i = 0; i < profile->stacks->len; i++)
 			if (XP_STACK(profile, i)->end == XP_WALK_NONE &&
-			    !xp_stack_is_unseen(XP_STACK(profile, i)))
+			    !XP_STACK(profile, i)->unseen)
 				XP_AT(profile->stacks, xp_stack, i)->end = XP_WALK_UNRECORDED;
 		coverage->ends[XP_WALK_UNRECORDED] += coverage->ends[XP_WALK_NONE];
 		coverage->ends[XP_WALK_NONE] = 0;

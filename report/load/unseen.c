@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "report/load/totals.h"
+
 #define Z_95 1.96
 
 /* An event's figures at a flush, from the start of the segment. */
@@ -25,6 +27,7 @@ struct xp_unseen {
 	struct xp_windowing *windowing;
 	struct xp_interner owners, known;
 	GArray *parts;
+	GArray *trace; /* struct xp_occurrence, whose `stack` is a part */
 
 	/* Of the segment being read, by the events' ids. */
 	struct xp_event_coverage events[XP_MAX_EVENTS];
@@ -39,6 +42,7 @@ struct xp_unseen *xp_unseen_new(struct xp_windowing *windowing)
 
 	unseen->windowing = windowing;
 	unseen->parts = g_array_new(FALSE, FALSE, sizeof(struct part));
+	unseen->trace = g_array_new(FALSE, FALSE, sizeof(struct xp_occurrence));
 	return unseen;
 }
 
@@ -54,6 +58,7 @@ void xp_unseen_free(struct xp_unseen *unseen)
 	xp_interner_clear(&unseen->owners);
 	xp_interner_clear(&unseen->known);
 	g_array_unref(unseen->parts);
+	g_array_unref(unseen->trace);
 	g_free(unseen);
 }
 
@@ -85,8 +90,8 @@ void xp_unseen_take(struct xp_unseen *unseen, const struct xp_entry *entry)
 }
 
 /* It is as uncertain as the samples of this size that it stands for. */
-static void add_part(struct xp_unseen *unseen, struct part part, double weight, double share,
-		     double grain)
+static void add_part(struct xp_unseen *unseen, struct part part, struct xp_window time,
+		     double weight, double share, double grain)
 {
 	uint64_t owner = xp_intern(&unseen->owners, (uintptr_t)part.host, part.event);
 	uint32_t index = xp_intern(&unseen->known, owner << 32 | part.period,
@@ -98,6 +103,9 @@ static void add_part(struct xp_unseen *unseen, struct part part, double weight, 
 	sum = XP_AT(unseen->parts, part, index);
 	sum->weight += weight * share;
 	sum->variance += weight * share * fmax(grain - 1, 0);
+	if (unseen->windowing->profile->needs.trace)
+		g_array_append_vals(unseen->trace,
+				    &(struct xp_occurrence){ time, index, 0, weight * share }, 1);
 	if (share < 1) {
 		sum->apportioned += weight * share;
 		sum->doubt += weight * fmax(share, 1 - share);
@@ -118,11 +126,12 @@ static void spread(struct xp_unseen *unseen, struct part part, struct xp_window 
 	if (!windowing->profile->period_ns || left.since == left.until) {
 		if (windowing->profile->period_ns)
 			part.period = xp_windowing_period_at(windowing, left.since);
-		add_part(unseen, part, weight, share, grain);
+		add_part(unseen, part, left, weight, share, grain);
 		return;
 	}
 	for (uint64_t step; (step = xp_windowing_step(windowing, &left, &part.period));)
-		add_part(unseen, part, weight * (double)step / length, share, grain);
+		add_part(unseen, part, (struct xp_window){ left.since - step, left.since },
+			 weight * (double)step / length, share, grain);
 }
 
 /*
@@ -230,10 +239,23 @@ static uint32_t add_place(struct xp_profile *profile, const char *name)
 	return g_array_append_val(profile->places, place)->len - 1;
 }
 
-GArray *xp_unseen_stacks(struct xp_unseen *unseen)
+/* `numbers` has each part's stack, plus 1. */
+static void add_times(const struct xp_unseen *unseen, const uint32_t *numbers)
+{
+	for (guint i = 0; i < unseen->trace->len; i++) {
+		struct xp_occurrence occurrence = *XP_AT(unseen->trace, xp_occurrence, i);
+
+		occurrence.stack = numbers[occurrence.stack] - 1;
+		occurrence.weight = fmin(round(occurrence.weight), 0x1p62);
+		if (occurrence.stack != XP_NONE)
+			g_array_append_val(unseen->windowing->profile->trace, occurrence);
+	}
+}
+
+void xp_unseen_add_stacks(struct xp_unseen *unseen)
 {
 	struct xp_profile *profile = unseen->windowing->profile;
-	GArray *stacks = g_array_new(FALSE, FALSE, sizeof(struct xp_stack));
+	g_autofree uint32_t *numbers = g_new0(uint32_t, unseen->parts->len);
 	g_autofree bool *notable = find_notable(unseen);
 	uint32_t places[XP_UNSEEN_KINDS] = { XP_NONE, XP_NONE };
 	guint first_context = profile->contexts->len;
@@ -259,7 +281,9 @@ GArray *xp_unseen_stacks(struct xp_unseen *unseen)
 		double weight = fmin(round(part->weight), 0x1p62);
 		struct xp_stack stack = { .event = part->event,
 					  .cpu = XP_MAX_CPUS + part->kind,
-					  .period = part->period };
+					  .period = part->period,
+					  .unseen = true };
+		guint before = profile->stacks->len;
 
 		if (!(weight > 0) || (part->kind == XP_UNSAMPLED && !notable[part->event]))
 			continue;
@@ -273,7 +297,8 @@ GArray *xp_unseen_stacks(struct xp_unseen *unseen)
 		stack.sum = (struct xp_sum){ .weight = (int64_t)weight,
 					     .gross = weight,
 					     .spread.variance = part->variance };
-		g_array_append_val(stacks, stack);
+		xp_profile_add_stack(profile, stack);
+		numbers[i] = profile->stacks->len > before ? before + 1 : 0;
 	}
-	return stacks;
+	add_times(unseen, numbers);
 }

@@ -29,7 +29,7 @@ void xp_unseen_take(struct xp_unseen *unseen, const struct xp_entry *entry);
 /* At the end of a segment, for each of its events: places what it missed in time. */
 void xp_unseen_place(struct xp_unseen *unseen, uint32_t id, const struct xp_unseen_rows *rows);
 
-/* After the last segment: struct xp_stack, whose places and contexts it adds to the profile. */
-GArray *xp_unseen_stacks(struct xp_unseen *unseen);
+/* After the last segment: adds the stacks to the profile, with their places, contexts and times. */
+void xp_unseen_add_stacks(struct xp_unseen *unseen);
 
 #endif

@@ -3,31 +3,34 @@
 #include <math.h>
 
 #include "libbase/clock.h"
+#include "libbase/weight.h"
 
 /* Segments that follow one another agree on the time to well within this. */
 #define OVERLAP_NS XP_SECOND
 
 enum {
-	SCREENFUL = 40,
-	MAX_PERIODS = 1 << 20
+	SCREENFUL = 40
 };
 
 void xp_windowing_start_segment(struct xp_windowing *windowing)
 {
 	windowing->run = (struct xp_run_info){ 0 };
 	windowing->all = windowing->before = windowing->inside = (struct xp_flush_totals){ 0 };
-	windowing->last_slice = XP_NONE;
+	windowing->last_unix_ns = UINT64_MAX;
 }
 
-/* Periods start at round local times, in the zone of the first. */
+/* Whole seconds start at round local times, in the zone of the first; others with the session. */
 static uint64_t start_of_period(struct xp_windowing *windowing, uint64_t unix_ns)
 {
+	const struct xp_profile *profile = windowing->profile;
 	time_t seconds = (time_t)(unix_ns / XP_SECOND);
 	struct tm local;
 
-	if (!windowing->periods.count && localtime_r(&seconds, &local))
+	if (profile->period_ns % XP_SECOND)
+		windowing->zone_ns = -(int64_t)(profile->start_unix_ns % profile->period_ns);
+	else if (!windowing->periods.count && localtime_r(&seconds, &local))
 		windowing->zone_ns = local.tm_gmtoff * (int64_t)XP_SECOND;
-	return unix_ns - (unix_ns + (uint64_t)windowing->zone_ns) % windowing->profile->period_ns;
+	return unix_ns - (unix_ns + (uint64_t)windowing->zone_ns) % profile->period_ns;
 }
 
 static void take_run(struct xp_windowing *windowing, const struct xp_run_info *run)
@@ -63,7 +66,8 @@ uint64_t xp_windowing_step(struct xp_windowing *windowing, struct xp_window *lef
 	const struct xp_profile *profile = windowing->profile;
 	uint64_t from = left->since;
 
-	if (!profile->period_ns || from >= left->until || windowing->periods.count >= MAX_PERIODS)
+	if (!profile->period_ns || from >= left->until ||
+	    windowing->periods.count >= 2 * XP_MAX_PERIODS)
 		return 0;
 	*period = xp_windowing_period_at(windowing, from);
 	left->since = MIN(left->until, XP_AT(profile->periods, xp_period, *period)->start_unix_ns +
@@ -93,11 +97,10 @@ void xp_windowing_spread(struct xp_windowing *windowing, uint64_t from, uint64_t
 struct xp_window xp_windowing_intersect(const struct xp_windowing *windowing,
 					struct xp_window elapsed)
 {
-	const struct xp_window *asked = &windowing->profile->asked;
-	uint64_t since = MAX(windowing->run.started_unix_ns + elapsed.since, asked->since);
-	uint64_t until = MIN(windowing->run.started_unix_ns + elapsed.until, xp_window_end(asked));
+	uint64_t start = windowing->run.started_unix_ns;
 
-	return (struct xp_window){ since, MAX(since, until) };
+	return xp_window_cut(&windowing->profile->asked,
+			     (struct xp_window){ start + elapsed.since, start + elapsed.until });
 }
 
 double xp_windowing_share(const struct xp_windowing *windowing, struct xp_window elapsed)
@@ -179,41 +182,60 @@ void xp_windowing_take(struct xp_windowing *windowing, const struct xp_entry *en
 	}
 }
 
-uint32_t xp_windowing_period(struct xp_windowing *windowing, uint32_t slice)
+/*
+ * A row gives the slices in which a wait began and ended, and its weight how long it was, so it is
+ * put midway between them. Version 1 gives only the end.
+ */
+struct xp_window xp_windowing_time(const struct xp_windowing *windowing, const struct xp_row *row,
+				   bool is_wait)
 {
-	const struct xp_profile *profile = windowing->profile;
-	uint64_t start = windowing->run.started_unix_ns,
-		 elapsed_ns = windowing->all.progress.elapsed_ns;
-	uint64_t middle = slice * windowing->run.slice_ns + windowing->run.slice_ns / 2;
+	const struct xp_run_info *run = &windowing->run;
+	uint64_t middle = row->slice * run->slice_ns + run->slice_ns / 2;
+	uint64_t length = is_wait ? xp_weight_size(row->weight) / MAX(row->count, 1) : 0;
+	uint64_t reach = row->length			 ? row->length * run->slice_ns :
+			 length > xp_run_resolution(run) ? length :
+							   0;
+	uint64_t until = middle + length / 2 - MIN(middle, reach / 2);
 
-	if (start + middle < profile->asked.since ||
-	    start + middle >= xp_window_end(&profile->asked))
-		return XP_NONE;
-	if (!profile->period_ns)
+	if (!is_wait)
+		return (struct xp_window){ run->started_unix_ns + middle,
+					   run->started_unix_ns + middle };
+	until = MAX(MIN(until, windowing->all.progress.elapsed_ns), 1);
+	return (struct xp_window){ run->started_unix_ns + until - CLAMP(length, 1, until),
+				   run->started_unix_ns + until };
+}
+
+uint32_t xp_windowing_period(struct xp_windowing *windowing, uint64_t unix_ns)
+{
+	uint64_t elapsed_ns = MAX(windowing->all.progress.elapsed_ns, 1);
+
+	if (!windowing->profile->period_ns)
 		return 0;
 	/* The last rows may be newer than the last progress. */
-	if (slice != windowing->last_slice)
+	if (unix_ns != windowing->last_unix_ns)
 		windowing->last_period = xp_windowing_period_at(
-			windowing, start + (elapsed_ns ? MIN(middle, elapsed_ns - 1) : 0));
-	windowing->last_slice = slice;
+			windowing, MIN(unix_ns, windowing->run.started_unix_ns + elapsed_ns - 1));
+	windowing->last_unix_ns = unix_ns;
 	return windowing->last_period;
 }
 
 uint64_t xp_fine_period(uint64_t span_ns, uint64_t count)
 {
-	static const uint64_t tenths[] = { 1,	  2,	 5,	10,	20,	50,	100,
-					   150,	  300,	 600,	1200,	3000,	6000,	9000,
-					   18000, 36000, 72000, 108000, 216000, 432000, 864000 };
+	static const uint64_t ms[] = { 1,	 2,	   5,	    10,	     20,      50,
+				       100,	 200,	   500,	    1000,    2000,    5000,
+				       10000,	 15000,	   30000,   60000,   120000,  300000,
+				       600000,	 900000,   1800000, 3600000, 7200000, 10800000,
+				       21600000, 43200000, 86400000 };
 	size_t i = 0;
 
-	while (i + 1 < G_N_ELEMENTS(tenths) && span_ns / XP_SECOND * 10 > tenths[i] * count)
+	while (i + 1 < G_N_ELEMENTS(ms) && span_ns / (ms[i] * XP_MS) > count)
 		i++;
-	return tenths[i] * (XP_SECOND / 10);
+	return ms[i] * XP_MS;
 }
 
 uint64_t xp_screenful_period(uint64_t span_ns)
 {
-	return MAX(xp_fine_period(span_ns, SCREENFUL), XP_SECOND);
+	return xp_fine_period(span_ns, SCREENFUL);
 }
 
 void xp_windowing_clear(struct xp_windowing *windowing)

@@ -5,6 +5,10 @@
 #include "libsession/entry.h"
 #include "report/model/profile.h"
 
+enum {
+	XP_MAX_PERIODS = 1 << 20
+};
+
 struct xp_flush_totals {
 	struct xp_tally tallies[XP_MAX_EVENTS];
 	struct xp_progress progress;
@@ -22,8 +26,9 @@ struct xp_windowing {
 	struct xp_run_info run;
 	struct xp_flush_totals all, before; /* at this flush and the last */
 	struct xp_flush_totals inside;	    /* the part of them that is in the window */
-	bool has_clock; /* its first event is CPU time, whose samples then give the load */
-	uint32_t last_slice, last_period;
+	bool has_clock;	       /* its first event is CPU time, whose samples then give the load */
+	uint64_t last_unix_ns; /* that xp_windowing_period() was asked about, and its answer */
+	uint32_t last_period;
 };
 
 void xp_windowing_start_segment(struct xp_windowing *windowing);
@@ -31,8 +36,12 @@ void xp_windowing_start_segment(struct xp_windowing *windowing);
 /* Takes the run, the events, the tallies and the progress. */
 void xp_windowing_take(struct xp_windowing *windowing, const struct xp_entry *entry);
 
-/* The index of a slice's period, 0 without a timeline; XP_NONE if it is outside the window. */
-uint32_t xp_windowing_period(struct xp_windowing *windowing, uint32_t slice);
+/* When a row's samples were taken, as in struct xp_occurrence. That of a wait is never empty. */
+struct xp_window xp_windowing_time(const struct xp_windowing *windowing, const struct xp_row *row,
+				   bool is_wait);
+
+/* The index of the period of a sample in this segment; 0 without a timeline. */
+uint32_t xp_windowing_period(struct xp_windowing *windowing, uint64_t unix_ns);
 
 /* Whether some Unix time lies wholly in the window, and in one period. Takes the windowing. */
 bool xp_windowing_covers(void *user, struct xp_window span);
@@ -63,10 +72,10 @@ static inline struct xp_window xp_windowing_moment(const struct xp_windowing *wi
 				   last + windowing->run.slice_ns };
 }
 
-/* A round length, from a tenth of a second, that cuts a span into about `count` periods at most. */
+/* A round length, from a millisecond, that cuts a span into about `count` periods at most. */
 uint64_t xp_fine_period(uint64_t span_ns, uint64_t count);
 
-/* The same in whole seconds, for a screenful of lines. */
+/* The same for a screenful of lines. */
 uint64_t xp_screenful_period(uint64_t span_ns);
 
 void xp_windowing_clear(struct xp_windowing *windowing);

@@ -80,6 +80,11 @@ static char *respell_command(const char *command)
 	return g_strndup(base, COMM_LENGTH);
 }
 
+static char *respell_thread(const char *name)
+{
+	return g_strndup(name, COMM_LENGTH);
+}
+
 static char *respell_event(const char *name)
 {
 	struct xp_event event;
@@ -251,16 +256,31 @@ static bool is_in_cgroups(const char *path, const struct xp_patterns *patterns)
 	return false;
 }
 
+static bool *choose_threads(const struct xp_profile *profile, char *const *patterns)
+{
+	g_autofree struct spellings *names = g_new(struct spellings, profile->contexts->len);
+	g_auto(GStrv) ids = g_new0(char *, profile->contexts->len + 1);
+
+	for (guint i = 0; i < profile->contexts->len; i++) {
+		ids[i] = g_strdup_printf("%d", (int32_t)XP_CONTEXT(profile, i)->tid);
+		names[i] = (struct spellings){ { XP_CONTEXT(profile, i)->thread_name, ids[i] } };
+	}
+	return choose(patterns, respell_thread, names, profile->contexts->len);
+}
+
 static bool *choose_contexts(const struct xp_profile *profile, const struct xp_patterns *patterns)
 {
 	g_autofree struct spellings *names = g_new(struct spellings, profile->contexts->len);
+	g_autofree bool *threads = patterns->threads ? choose_threads(profile, patterns->threads) :
+						       NULL;
 	bool *chosen, any = false;
 
 	for (guint i = 0; i < profile->contexts->len; i++)
 		names[i] = (struct spellings){ { XP_CONTEXT(profile, i)->command } };
 	chosen = choose(patterns->commands, respell_command, names, profile->contexts->len);
 	for (guint i = 0; i < profile->contexts->len; i++)
-		chosen[i] = chosen[i] && is_in_cgroups(XP_CONTEXT(profile, i)->cgroup, patterns);
+		chosen[i] = chosen[i] && (!threads || threads[i]) &&
+			    is_in_cgroups(XP_CONTEXT(profile, i)->cgroup, patterns);
 	for (guint i = 0; patterns->pids && i < profile->contexts->len; i++)
 		chosen[i] = chosen[i] && has_pid(patterns->pids, XP_CONTEXT(profile, i)->pid);
 	/* What was not seen has no owner, and may be that of any task that is chosen. */

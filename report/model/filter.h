@@ -6,10 +6,16 @@
 
 /* Each list holds names or globs, of which one must match; NULL lets all through. */
 struct xp_patterns {
-	char **images, **symbols, **commands, **events, **cgroups;
-	const char *exact_cgroup; /* a path, without the cgroups below it */
-	GArray *pids;		  /* uint32_t; may be NULL */
+	char **images, **symbols, **commands, **threads, **events, **cgroups;
+	char **focus, **ignore, **hide; /* functions: see reshaping.h */
+	const char *exact_cgroup;	/* a path, without the cgroups below it */
+	GArray *pids;			/* uint32_t; may be NULL */
 };
+
+static inline bool xp_patterns_reshape(const struct xp_patterns *patterns)
+{
+	return patterns->focus || patterns->ignore || patterns->hide;
+}
 
 struct xp_filter {
 	bool *event, *context;

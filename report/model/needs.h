@@ -24,8 +24,11 @@ struct xp_needs {
 	bool lines, inlines;
 	bool entries; /* with `lines`: also that of each function's start */
 
+	bool trace; /* see trace.h; a profile's copy has it only if the session is small enough */
 	bool timeline;
 	uint64_t period_ns; /* of the timeline; 0 to choose one */
+	bool whole_rows;    /* each is in just one window and period: no wait is spread, no window
+			       widened */
 	/*
 	 * For a comparison, and not with a timeline: a stack's `period` is the index of its run,
 	 * and its variance also allows for events that fall differently from one run to the next.

@@ -44,6 +44,7 @@ struct xp_profile *xp_profile_new(void)
 	profile->calls = g_array_new(FALSE, TRUE, sizeof(struct xp_inlined_call));
 	profile->metrics = g_array_new(FALSE, TRUE, sizeof(struct xp_metric_info));
 	profile->periods = g_array_new(FALSE, TRUE, sizeof(struct xp_period));
+	profile->trace = g_array_new(FALSE, FALSE, sizeof(struct xp_occurrence));
 	profile->notes = g_hash_table_new(g_str_hash, g_str_equal);
 	g_array_set_clear_func(profile->images, clear_image);
 	profile->strings = g_string_chunk_new(1 << 16);
@@ -68,6 +69,7 @@ void xp_profile_free(struct xp_profile *profile)
 	g_array_unref(profile->calls);
 	g_array_unref(profile->metrics);
 	g_array_unref(profile->periods);
+	g_array_unref(profile->trace);
 	g_hash_table_unref(profile->notes);
 	g_string_chunk_free(profile->strings);
 	g_ptr_array_unref(profile->warnings);

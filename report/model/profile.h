@@ -117,8 +117,21 @@ struct xp_stack {
 	uint32_t event, context, cpu, period;
 	uint32_t place;	 /* of the leaf */
 	uint32_t caller; /* a node; 0 for none */
-	uint32_t end;	 /* enum xp_walk_end */
+	uint32_t origin; /* its index in the profile */
+	uint8_t end;	 /* enum xp_walk_end */
+	bool unseen;	 /* see load/unseen.h */
+	bool left_out;	 /* of a selection, by --focus or --ignore */
 	struct xp_sum sum;
+};
+
+/*
+ * When some of a stack's weight was taken, in Unix time. Samples have an empty `time`, which is the
+ * middle of their slice. A wait, and weight that was not seen, is spread evenly over its time.
+ */
+struct xp_occurrence {
+	struct xp_window time;
+	uint32_t stack, count;
+	double weight;
 };
 
 /* Everything refers to everything else by its index in these arrays. */
@@ -136,6 +149,7 @@ struct xp_profile {
 	GArray *calls;	     /* struct xp_inlined_call */
 	GArray *metrics;     /* struct xp_metric_info, as recorded */
 	GArray *periods;     /* struct xp_period, as recorded; none without a timeline */
+	GArray *trace;	     /* struct xp_occurrence, in no order; see trace.h */
 	GHashTable *notes;   /* the last value of each key */
 	GStringChunk *strings;
 	struct xp_needs needs; /* that it was loaded for */
@@ -144,11 +158,14 @@ struct xp_profile {
 	struct xp_coverage coverage;
 	uint64_t elapsed_ns, cpu_ns, idle_ns;
 	uint64_t period_ns;
-	struct xp_window asked; /* by --since and --until */
-	struct xp_window span;	/* of what was loaded; if that is nothing, of the session */
-	uint64_t missing;	/* samples that were stored and could not be read */
-	uint64_t named_late;	/* samples in JIT code that was announced well after them */
-	bool has_callers;	/* recorded, and loaded */
+	uint64_t start_unix_ns; /* of the session, whatever the window; 0 for a fleet */
+	uint64_t resolution_ns; /* the most that a sample's time is rounded to */
+	struct xp_window asked; /* by --since and --until, and widened to the resolution */
+	bool widened;
+	struct xp_window span; /* of what was loaded; if that is nothing, of the session */
+	uint64_t missing;      /* samples that were stored and could not be read */
+	uint64_t named_late;   /* samples in JIT code that was announced well after them */
+	bool has_callers;      /* recorded, and loaded */
 	bool live, unfinished;
 	bool metrics_differ; /* between its hosts, so that none is the default */
 	GPtrArray *warnings; /* about damaged files */
@@ -244,17 +261,11 @@ char *xp_plain_events(const char *text);
 /* Borrowed from the image's path. */
 const char *xp_image_base_name(const struct xp_profile_image *image);
 
-/* See unseen.h. */
-static inline bool xp_stack_is_unseen(const struct xp_stack *stack)
-{
-	return !stack->sum.count;
-}
-
 /* XP_LOST_NAME or XP_UNSAMPLED_NAME; NULL for a stack that has samples. */
 static inline const char *xp_stack_unseen_name(const struct xp_profile *profile,
 					       const struct xp_stack *stack)
 {
-	return xp_stack_is_unseen(stack) ? XP_CONTEXT(profile, stack->context)->thread_name : NULL;
+	return stack->unseen ? XP_CONTEXT(profile, stack->context)->thread_name : NULL;
 }
 
 /* Callers may be missing from it. */

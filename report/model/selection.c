@@ -1,6 +1,8 @@
 #include "report/model/selection.h"
 
 #include "report/model/inlining.h"
+#include "report/model/reshaping.h"
+#include "report/model/trace.h"
 #include "report/model/waits.h"
 #include "report/model/weigh.h"
 
@@ -24,7 +26,7 @@ struct xp_selection *xp_select(const struct xp_profile *profile,
 
 	*selection = (struct xp_selection){
 		.profile = profile,
-		.events = profile->events,
+		.events = g_array_ref(profile->events),
 		.images = profile->images,
 		.contexts = g_array_ref(profile->contexts),
 		.places = g_array_ref(profile->places),
@@ -32,15 +34,24 @@ struct xp_selection *xp_select(const struct xp_profile *profile,
 		.stacks = g_array_ref(profile->stacks),
 		.functions = g_array_ref(profile->functions),
 		.strings = g_string_chunk_new(1 << 10),
-		.metric_caveats = g_ptr_array_new_with_free_func(g_free),
+		.caveats = g_ptr_array_new_with_free_func(g_free),
+		.window = options->window,
+		.has_callers = profile->has_callers && !options->flat,
+		.reshaped = xp_patterns_reshape(&options->patterns),
 		.lines = profile->needs.lines,
 		.inlines = options->inlines,
 	};
+	if (xp_window_is_set(&options->window))
+		xp_trace_narrow(selection);
 	if (options->metric)
 		xp_weigh(selection, options->metric);
 	if (options->trim_waits)
 		xp_waits_trim(selection);
-	if (options->inlines)
+	if (options->inlines && !options->inlines_last)
+		xp_inlining_expand(selection);
+	if (selection->reshaped)
+		xp_reshape(selection, &options->patterns);
+	if (options->inlines && options->inlines_last)
 		xp_inlining_expand(selection);
 	xp_filter_init(&selection->filter, profile, selection->places, selection->functions,
 		       &options->patterns);
@@ -53,13 +64,14 @@ void xp_selection_free(struct xp_selection *selection)
 {
 	if (!selection)
 		return;
+	g_array_unref(selection->events);
 	g_array_unref(selection->contexts);
 	g_array_unref(selection->places);
 	g_array_unref(selection->nodes);
 	g_array_unref(selection->stacks);
 	g_array_unref(selection->functions);
 	g_string_chunk_free(selection->strings);
-	g_ptr_array_unref(selection->metric_caveats);
+	g_ptr_array_unref(selection->caveats);
 	xp_filter_clear(&selection->filter);
 	g_free(selection);
 }
@@ -73,8 +85,9 @@ GArray *xp_selection_unshare(struct xp_selection *selection, GArray **table)
 		*table = g_array_append_vals(xp_functions_new(), shared->data, shared->len);
 		for (guint i = 0; i < shared->len; i++)
 			XP_AT(*table, xp_function, i)->name = NULL;
-	} else if (shared == profile->contexts || shared == profile->places ||
-		   shared == profile->nodes || shared == profile->stacks) {
+	} else if (shared == profile->events || shared == profile->contexts ||
+		   shared == profile->places || shared == profile->nodes ||
+		   shared == profile->stacks) {
 		*table = g_array_append_vals(
 			g_array_new(FALSE, TRUE, g_array_get_element_size(shared)), shared->data,
 			shared->len);
@@ -84,11 +97,22 @@ GArray *xp_selection_unshare(struct xp_selection *selection, GArray **table)
 	return *table;
 }
 
+uint64_t xp_selection_samples(const struct xp_selection *selection)
+{
+	uint64_t samples = 0;
+
+	if (selection->metric)
+		return selection->weighed.grand_total.all.count;
+	for (guint i = 0; i < selection->events->len; i++)
+		samples += XP_EVENT(selection, i)->grand_total.all.count;
+	return samples;
+}
+
 bool xp_selection_keeps(const struct xp_selection *selection, const struct xp_stack *stack)
 {
 	const struct xp_filter *filter = &selection->filter;
 
-	if (!filter->event[stack->event] || !filter->context[stack->context])
+	if (stack->left_out || !filter->event[stack->event] || !filter->context[stack->context])
 		return false;
 	if (xp_selection_keeps_frame(selection, stack->place))
 		return true;

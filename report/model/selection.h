@@ -1,7 +1,7 @@
 /*
- * A profile as a view, an export or a comparison reads it: weighed by a metric, with its waits
- * trimmed and its inlined calls as frames, and filtered. A selection leaves its profile alone, so
- * any number of them can exist at once.
+ * A profile as a view, an export or a comparison reads it: narrowed to a time, weighed by a
+ * metric, with its waits trimmed and its inlined calls as frames, and filtered. A selection leaves
+ * its profile alone, so any number of them can exist at once.
  */
 #ifndef XP_REPORT_MODEL_SELECTION_H
 #define XP_REPORT_MODEL_SELECTION_H
@@ -12,8 +12,11 @@
 struct xp_selection_options {
 	struct xp_patterns patterns;
 	const struct xp_metric *metric; /* or NULL; it must outlive the selection */
+	struct xp_window window;	/* see xp_trace_narrow() */
 	bool trim_waits;		/* see waits.h */
 	bool inlines;			/* see inlining.h */
+	bool inlines_last;		/* --focus, --ignore and --hide do not see them */
+	bool flat;			/* callers are only there for those three */
 	bool host_titles;		/* put the host's name before each command */
 };
 
@@ -29,7 +32,11 @@ struct xp_selection {
 
 	const struct xp_metric *metric;	 /* that the stacks are weighed by, or NULL */
 	struct xp_profile_event weighed; /* its name, unit and grand total */
-	GPtrArray *metric_caveats;
+	GPtrArray *caveats;		 /* sentences about the metric and the filters */
+
+	struct xp_window window;
+	bool has_callers; /* that a view is to show */
+	bool reshaped;	  /* by --focus, --ignore or --hide */
 
 	bool lines, inlines; /* they are shown, and so frames that lack them are gaps */
 };
@@ -46,11 +53,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(xp_selection_t, xp_selection_free)
 GArray *xp_selection_unshare(struct xp_selection *selection, GArray **table);
 
 /* In its stacks, whatever the filter. */
-static inline uint64_t xp_selection_samples(const struct xp_selection *selection)
-{
-	return selection->metric ? selection->weighed.grand_total.all.count :
-				   xp_profile_samples(selection->profile);
-}
+uint64_t xp_selection_samples(const struct xp_selection *selection);
 
 /* What the weights of an event's stacks are a measure of: the metric, or else that event. */
 static inline const struct xp_profile_event *
@@ -59,7 +62,7 @@ xp_selection_measure(const struct xp_selection *selection, uint32_t event)
 	return selection->metric ? &selection->weighed : XP_EVENT(selection, event);
 }
 
-/* Whether the stack's event and thread pass the filter, and at least one of its frames. */
+/* Whether the stack is not left out, and its event, its thread and some frame pass the filter. */
 bool xp_selection_keeps(const struct xp_selection *selection, const struct xp_stack *stack);
 
 static inline bool xp_selection_keeps_frame(const struct xp_selection *selection, uint32_t place)

@@ -136,10 +136,12 @@ const struct xp_metric_term *xp_weigh_term(const struct xp_profile *profile,
 	return NULL;
 }
 
-void xp_weigh_measure(const struct xp_profile *profile, const struct xp_metric *metric,
+void xp_weigh_measure(const struct xp_selection *selection, const struct xp_metric *metric,
 		      struct xp_profile_event *weighed, const struct xp_metric_term **term_of,
 		      GPtrArray *caveats)
 {
+	const struct xp_profile *profile = selection->profile;
+
 	weighed->info = (struct xp_event_info){
 		.name = metric->name,
 		.flags = metric->is_ratio ? 0 : xp_event_kinds[XP_KIND_CPU_TIME].flags
@@ -149,7 +151,7 @@ void xp_weigh_measure(const struct xp_profile *profile, const struct xp_metric *
 	for (guint i = 0; i < metric->terms->len; i++) {
 		const struct xp_metric_term *term = XP_TERM(metric, i);
 		uint32_t index = find_event(profile, term->event);
-		const struct xp_profile_event *event = XP_EVENT(profile, index);
+		const struct xp_profile_event *event = XP_EVENT(selection, index);
 
 		term_of[index] = term;
 		weighed->info.flags &= event->info.flags;
@@ -170,8 +172,7 @@ void xp_weigh(struct xp_selection *selection, const struct xp_metric *metric)
 	guint kept = 0;
 
 	selection->metric = metric;
-	xp_weigh_measure(selection->profile, metric, &selection->weighed, term_of,
-			 selection->metric_caveats);
+	xp_weigh_measure(selection, metric, &selection->weighed, term_of, selection->caveats);
 	for (guint i = 0; i < stacks->len; i++) {
 		struct xp_stack stack = *XP_STACK(selection, i);
 		const struct xp_metric_term *term = term_of[stack.event];

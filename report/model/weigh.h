@@ -17,7 +17,7 @@ const struct xp_metric_term *xp_weigh_term(const struct xp_profile *profile,
 					   const struct xp_metric *metric, uint32_t event);
 
 /* Sets `weighed`, and term_of[i] for each event i, and adds to the caveats. */
-void xp_weigh_measure(const struct xp_profile *profile, const struct xp_metric *metric,
+void xp_weigh_measure(const struct xp_selection *selection, const struct xp_metric *metric,
 		      struct xp_profile_event *weighed, const struct xp_metric_term **term_of,
 		      GPtrArray *caveats);
 

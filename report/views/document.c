@@ -14,6 +14,17 @@ static json_object *seconds_of(uint64_t unix_ns)
 	return xp_json_count(unix_ns / XP_SECOND);
 }
 
+/* With the digits that --since needs to find the same samples. */
+static json_object *exact_seconds_of(uint64_t unix_ns)
+{
+	g_autofree char *text = g_strdup_printf("%" G_GUINT64_FORMAT ".%06d",
+						(uint64_t)(unix_ns / XP_SECOND),
+						(int)(unix_ns % XP_SECOND / 1000));
+
+	return unix_ns % XP_SECOND ? json_object_new_double_s((double)unix_ns / XP_SECOND, text) :
+				     seconds_of(unix_ns);
+}
+
 static double idle_share(const struct xp_profile *profile)
 {
 	const struct xp_profile_event *first = profile->events->len ? XP_EVENT(profile, 0) : NULL;
@@ -51,6 +62,10 @@ static json_object *totals_of(const struct xp_view *view)
 	xp_json_put(totals, "elapsed_ns", xp_json_count(profile->elapsed_ns));
 	xp_json_put(totals, "since", profile->elapsed_ns ? seconds_of(profile->span.since) : NULL);
 	xp_json_put(totals, "until", profile->elapsed_ns ? seconds_of(profile->span.until) : NULL);
+	xp_json_put(totals, "since_ns",
+		    profile->elapsed_ns ? xp_json_count(profile->span.since) : NULL);
+	xp_json_put(totals, "until_ns",
+		    profile->elapsed_ns ? xp_json_count(profile->span.until) : NULL);
 	xp_json_put(totals, "idle_share", xp_json_real(idle_share(profile)));
 	xp_json_put(totals, "stack_ends", ends);
 	return totals;
@@ -273,7 +288,7 @@ static json_object *step_at(const struct xp_document *document, guint index)
 	const struct xp_timeline_step *step = XP_AT(document->items, xp_timeline_step, index);
 	json_object *row = json_object_new_object();
 
-	xp_json_put(row, "time", seconds_of(step->period->start_unix_ns));
+	xp_json_put(row, "time", exact_seconds_of(step->period->start_unix_ns));
 	xp_json_put(row, "period_ns", xp_json_count(view->selection->profile->period_ns));
 	xp_json_put(row, "recorded_ns", xp_json_count(step->period->recorded_ns));
 	xp_json_put(row, "load", xp_json_real(step->load));
@@ -374,9 +389,10 @@ static GString *row_columns(const struct xp_view *view)
 
 void xp_document_of_view(struct xp_document *document, const struct xp_view *view)
 {
-	static const char *const names[] = {
-		[XP_VIEW_TABLE] = "table", [XP_VIEW_TREE] = "tree", [XP_VIEW_CALLERS] = "callers"
-	};
+	static const char *const names[] = { [XP_VIEW_TABLE] = "table",
+					     [XP_VIEW_TREE] = "tree",
+					     [XP_VIEW_CALLERS] = "callers",
+					     [XP_VIEW_CALLEES] = "callees" };
 	g_autoptr(GString) columns = row_columns(view);
 
 	*document = (struct xp_document){ .head = head_of(view), .source = view };

@@ -9,7 +9,7 @@
 #define XP_DOCUMENT_INDEX "index"
 
 struct xp_document {
-	const char *view;  /* "table", "tree", "callers", "timeline" or "missing" */
+	const char *view;  /* "table", "tree", "callers", "callees", "timeline" or "missing" */
 	const char *noun;  /* what a row is */
 	json_object *head; /* what comes before the rows */
 	char **columns;	   /* every key that a row may have; "a.b" for the key b of its object a */

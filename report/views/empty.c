@@ -23,6 +23,8 @@ static char *name_of(const struct xp_selection *selection, const struct xp_line 
 	switch (by) {
 	case XP_BY_PID:
 		return g_strdup_printf("%" PRIu64 " (%s)", context->pid, context->command);
+	case XP_BY_THREAD:
+		return g_strdup_printf("%" PRIu64 " (%s)", context->tid, context->thread_name);
 	case XP_BY_CGROUP:
 		return xp_cgroup_label(context->cgroup);
 	case XP_BY_COMMAND:
@@ -40,7 +42,9 @@ static GPtrArray *names_held(const struct xp_selection *selection, enum xp_by by
 	GPtrArray *names = g_ptr_array_new_with_free_func(g_free);
 	struct xp_view view;
 
-	xp_view_build(&view, selection, &(struct xp_view_options){ .keys = XP_KEY(by) });
+	xp_view_build(&view, selection,
+		      &(struct xp_view_options){
+			      .keys = XP_KEY(by) | (by == XP_BY_THREAD ? XP_KEY(XP_BY_PID) : 0) });
 	for (guint i = 0; i < view.lines->len && names->len <= NAMES_SHOWN; i++) {
 		g_autofree char *name = name_of(selection, XP_AT(view.lines, xp_line, i), by);
 		g_autofree char *printable = xp_text_printable(name);
@@ -79,8 +83,11 @@ static const char *why_no_samples(const struct xp_selection *selection, bool has
 
 	if (selection->metric && xp_profile_samples(profile))
 		return "none is of the metric's events";
+	for (guint i = 0; i < profile->events->len; i++)
+		if (XP_EVENT(profile, i)->idle.count)
+			return "every CPU was idle; --idle shows that time";
 	if (sum->stored)
-		return "every CPU was idle; --idle shows that time";
+		return "none was taken in that time; the target may have been waiting, which 'record --wall' shows";
 	if (sum->lost || sum->dropped)
 		return "all were lost";
 	if (profile->live)
@@ -102,7 +109,7 @@ static struct xp_selection *select_unfiltered(const struct xp_profile *profile,
 }
 
 char *xp_empty_explain(const struct xp_profile *profile, const struct xp_selection_options *options,
-		       const char *callee)
+		       const char *function)
 {
 	const struct xp_patterns *patterns = &options->patterns;
 	const struct xp_window asked = profile->asked;
@@ -114,10 +121,10 @@ char *xp_empty_explain(const struct xp_profile *profile, const struct xp_selecti
 	if (!profile->elapsed_ns && !selection->stacks->len && xp_window_is_set(&asked)) {
 		g_string_printf(text, "%s has nothing from %s to %s; it reaches from %s to %s",
 				profile->path,
-				asked.since ? xp_text_moment(asked.since).text : "its start",
-				asked.until ? xp_text_moment(asked.until).text : "now",
-				xp_text_moment(profile->span.since).text,
-				xp_text_moment(profile->span.until).text);
+				asked.since ? xp_text_instant(asked.since).text : "its start",
+				asked.until ? xp_text_instant(asked.until).text : "now",
+				xp_text_instant(profile->span.since).text,
+				xp_text_instant(profile->span.until).text);
 		return g_string_free(text, FALSE);
 	}
 	if (selection->stacks->len)
@@ -143,9 +150,13 @@ char *xp_empty_explain(const struct xp_profile *profile, const struct xp_selecti
 		list_held(text, selection, XP_BY_CGROUP, *patterns->cgroups);
 	if (patterns->commands)
 		list_held(text, selection, XP_BY_COMMAND, *patterns->commands);
+	if (patterns->threads)
+		list_held(text, selection, XP_BY_THREAD, *patterns->threads);
+	if (patterns->focus)
+		list_held(text, selection, XP_BY_SYMBOL, *patterns->focus);
 	if (patterns->images)
 		list_held(text, selection, XP_BY_IMAGE, *patterns->images);
-	if (patterns->symbols || callee)
-		list_held(text, selection, XP_BY_SYMBOL, callee ? callee : *patterns->symbols);
+	if (patterns->symbols || function)
+		list_held(text, selection, XP_BY_SYMBOL, function ? function : *patterns->symbols);
 	return g_string_free(text, FALSE);
 }

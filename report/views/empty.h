@@ -4,8 +4,8 @@
 
 #include "report/model/selection.h"
 
-/* `callee` is the argument of --callers, or NULL. Free the lines with g_free(). */
+/* `function` is one that the command was asked about, or NULL. Free the lines with g_free(). */
 char *xp_empty_explain(const struct xp_profile *profile, const struct xp_selection_options *options,
-		       const char *callee);
+		       const char *function);
 
 #endif

@@ -2,7 +2,6 @@
 
 #include <string.h>
 
-#include "libbase/clock.h"
 #include "libbase/text.h"
 #include "report/model/gaps.h"
 #include "report/model/spelling.h"
@@ -26,9 +25,29 @@ static char *describe_run(const struct xp_run_info *run)
 			       xp_text_moment(run->started_unix_ns).text);
 }
 
+char *xp_header_span(const struct xp_profile *profile)
+{
+	const struct xp_window *span = &profile->span;
+	bool asked = xp_window_is_set(&profile->asked);
+	struct xp_figure (*format)(uint64_t unix_ns) = asked ? xp_text_instant : xp_text_moment;
+	GString *text = g_string_new(NULL);
+
+	g_string_printf(text, "%s to %s", format(span->since).text, format(span->until).text);
+	if (asked && span->since >= profile->start_unix_ns &&
+	    span->until - profile->start_unix_ns < XP_LONGEST_OFFSET_NS)
+		g_string_append_printf(text, " (%s to %s)",
+				       xp_text_offset(span->since - profile->start_unix_ns).text,
+				       xp_text_offset(span->until - profile->start_unix_ns).text);
+	if (profile->widened)
+		g_string_append_printf(text, ", widened to the session's steps of %s",
+				       xp_text_duration(profile->resolution_ns).text);
+	return g_string_free(text, FALSE);
+}
+
 /* A restarted daemon has many recordings that differ only in their time. */
 static void add_runs(const struct xp_profile *profile, GPtrArray *lines)
 {
+	g_autofree char *span = xp_header_span(profile);
 	guint others = 0, repeats = 0;
 
 	for (guint i = 0; i < profile->runs->len; i++) {
@@ -48,8 +67,7 @@ static void add_runs(const struct xp_profile *profile, GPtrArray *lines)
 		xp_texts_add(lines, "Repeated: the figures add up %u runs", profile->runs->len);
 	if (profile->elapsed_ns &&
 	    (xp_window_is_set(&profile->asked) || profile->elapsed_ns >= LONG_NS))
-		xp_texts_add(lines, "From %s to %s", xp_text_moment(profile->span.since).text,
-			     xp_text_moment(profile->span.until).text);
+		xp_texts_add(lines, "From %s", span);
 }
 
 static char *describe_event(const struct xp_profile_event *event)
@@ -249,8 +267,8 @@ GPtrArray *xp_header_caveats(const struct xp_selection *selection)
 	add_unknown_cpu(selection, lines);
 	for (guint i = 0; i < profile->remarks->len; i++)
 		g_ptr_array_add(lines, g_strdup(profile->remarks->pdata[i]));
-	for (guint i = 0; i < selection->metric_caveats->len; i++)
-		g_ptr_array_add(lines, g_strdup(selection->metric_caveats->pdata[i]));
+	for (guint i = 0; i < selection->caveats->len; i++)
+		g_ptr_array_add(lines, g_strdup(selection->caveats->pdata[i]));
 	if (profile->named_late)
 		xp_texts_add(
 			lines,

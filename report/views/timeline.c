@@ -5,6 +5,7 @@
 #include "libbase/clock.h"
 #include "libbase/table.h"
 #include "libbase/text.h"
+#include "report/views/header.h"
 #include "report/views/label.h"
 #include "report/views/text.h"
 
@@ -67,7 +68,8 @@ GArray *xp_timeline_steps(const struct xp_view *view)
 		step->period = XP_AT(selection->profile->periods, xp_period, i);
 		step->load = (timed ? step->gross - filtered * step->unseen :
 				      (double)step->period->busy_ns) /
-			     (double)MAX(step->period->recorded_ns, XP_SECOND / 10);
+			     (double)MAX(step->period->recorded_ns,
+					 MIN(selection->profile->period_ns, XP_SECOND) / 10);
 		step->load = known ? step->load : NAN;
 		step->top_share = step->top && step->gross > 0 ?
 					  step->top->self.gross / step->gross :
@@ -76,12 +78,31 @@ GArray *xp_timeline_steps(const struct xp_view *view)
 	return steps;
 }
 
+bool xp_timeline_is_uniform(const struct xp_view *view)
+{
+	g_autoptr(GArray) steps = xp_timeline_steps(view);
+	uint32_t context = XP_NONE;
+
+	for (guint i = 0; i < steps->len; i++) {
+		const struct xp_line *top = XP_AT(steps, xp_timeline_step, i)->top;
+
+		if (!top || top->unseen)
+			continue;
+		if (context != XP_NONE && top->context != context)
+			return false;
+		context = top->context;
+	}
+	return true;
+}
+
 struct layout {
 	const struct xp_view *view;
 	const struct xp_terminal *terminal;
 	double peak;
 	int bar;
 	bool losses;
+	bool offsets; /* times count from the start of the session */
+	int time_width;
 };
 
 static void print_break(const struct layout *layout, const struct xp_period *last,
@@ -94,9 +115,33 @@ static void print_break(const struct layout *layout, const struct xp_period *las
 		xp_terminal_paragraph(layout->terminal, XP_DIM, "",
 				      next->start_unix_ns > due ? "(not recording)" :
 								  "(the clock was set back)");
+	if (layout->offsets)
+		return;
 	day.text[DATE_LENGTH - 1] = '\0';
 	if (!last || !g_str_has_prefix(xp_text_moment(last->start_unix_ns).text, day.text))
 		xp_terminal_paragraph(layout->terminal, XP_BOLD, "", day.text);
+}
+
+/* As --since takes it. */
+static struct xp_figure time_of(const struct layout *layout, const struct xp_period *period)
+{
+	struct xp_figure time;
+
+	if (layout->offsets)
+		return xp_text_offset(period->start_unix_ns -
+				      layout->view->selection->profile->start_unix_ns);
+	g_strlcpy(time.text, xp_text_instant(period->start_unix_ns).text + DATE_LENGTH,
+		  sizeof(time.text));
+	return time;
+}
+
+static bool has_offsets(const struct xp_profile *profile)
+{
+	for (guint i = 0; i < profile->periods->len; i++)
+		if (XP_AT(profile->periods, xp_period, i)->start_unix_ns - profile->start_unix_ns >=
+		    XP_LONGEST_OFFSET_NS)
+			return false;
+	return profile->period_ns % XP_SECOND;
 }
 
 static double bar_value(const struct xp_timeline_step *step)
@@ -116,9 +161,8 @@ static void print_step(const struct layout *layout, const struct xp_timeline_ste
 	g_autofree char *load = step->period->lost > step->samples || isnan(step->load) ?
 					g_strdup("?") :
 					g_strdup_printf("%.2f", step->load);
-	int used = xp_table_cell(terminal, XP_PLAIN, 0, "%s %7s ",
-				 xp_text_moment(step->period->start_unix_ns).text + DATE_LENGTH,
-				 load);
+	int used = xp_table_cell(terminal, XP_PLAIN, 0, "%-*s %7s ", layout->time_width,
+				 time_of(layout, step->period).text, load);
 
 	used += xp_table_cell(terminal, XP_WARM, -layout->bar, "%s", bar);
 	used += xp_table_cell(terminal, XP_PLAIN, SAMPLES_WIDTH, " %s",
@@ -153,18 +197,21 @@ void xp_timeline_print(const struct xp_view *view, const struct xp_terminal *ter
 	g_autoptr(GArray) steps = xp_timeline_steps(view);
 	struct layout layout = { view, terminal, 1,
 				 terminal->width && terminal->width < WIDE ? SHORT_BAR : LONG_BAR,
-				 false };
+				 .offsets = has_offsets(view->selection->profile) };
 	g_autofree char *legend = g_strdup_printf(
 		"Each line is %s. %s.", xp_text_duration(view->selection->profile->period_ns).text,
 		load_legend(view));
-	g_autoptr(GString) titles = g_string_new("\nTime        Load ");
+	g_autoptr(GString) titles = g_string_new("\n");
 
 	for (guint i = 0; i < steps->len; i++) {
 		layout.peak = fmax(layout.peak, bar_value(XP_AT(steps, xp_timeline_step, i)));
+		xp_table_widen(&layout.time_width,
+			       time_of(&layout, XP_AT(steps, xp_timeline_step, i)->period).text);
 		layout.losses |= XP_AT(steps, xp_timeline_step, i)->period->lost;
 	}
 	xp_text_print_header(view, terminal);
 	xp_terminal_paragraph(terminal, XP_DIM, "", legend);
+	g_string_append_printf(titles, "%-*s    Load ", layout.time_width, "Time");
 	xp_table_append(titles, layout.bar + SAMPLES_WIDTH, "Samples");
 	if (layout.losses)
 		xp_table_append(titles, LOST_WIDTH, "Lost");

@@ -17,6 +17,9 @@ struct xp_timeline_step {
 /* A struct xp_timeline_step for each period, from a table of a profile that has periods. */
 GArray *xp_timeline_steps(const struct xp_view *view);
 
+/* Whether no two periods differ in the row that tops them. */
+bool xp_timeline_is_uniform(const struct xp_view *view);
+
 void xp_timeline_print(const struct xp_view *view, const struct xp_terminal *terminal);
 
 #endif

@@ -10,7 +10,7 @@ enum {
 struct tree {
 	const struct xp_view *view;
 	struct xp_grouping *grouping;
-	bool *is_callee; /* by function; NULL in a tree of callees */
+	bool *is_root; /* by function; NULL in the tree of all calls */
 	struct xp_interner roots;
 	GArray *frames, *path;
 
@@ -21,17 +21,17 @@ struct tree {
 	uint32_t pruned;
 };
 
-static bool *find_callees(const struct xp_view *view)
+static bool *find_roots(const struct xp_view *view)
 {
 	const struct xp_selection *selection = view->selection;
-	const char *image = view->options.callee_image;
-	bool *is_callee = xp_functions_matching(selection->functions,
-						(char *[]){ (char *)view->options.callee, NULL });
+	const char *image = view->options.function_image;
+	bool *roots = xp_functions_matching(selection->functions,
+					    (char *[]){ (char *)view->options.function, NULL });
 
 	for (guint i = 0; image && i < selection->functions->len; i++)
-		is_callee[i] &= !strcmp(
+		roots[i] &= !strcmp(
 			XP_IMAGE(selection, XP_FUNCTION(selection, i)->image)->info.path, image);
-	return is_callee;
+	return roots;
 }
 
 /* Adds a step to `count` others, unless it repeats the last. Returns the new count. */
@@ -50,13 +50,24 @@ static inline guint add_step(const struct tree *tree, guint count, enum xp_line_
 	return count + 1;
 }
 
+static bool is_root(const struct tree *tree, uint32_t place)
+{
+	return tree->is_root[XP_PLACE(tree->view->selection, place)->function];
+}
+
+/* From the outermost frame, or else from the outermost call of the function that was asked for. */
 static guint add_callees(const struct tree *tree, guint count, const struct xp_stack *stack)
 {
 	const uint32_t *places = &g_array_index(tree->frames, uint32_t, 0);
+	guint frames = tree->frames->len;
 
-	if (xp_stack_is_truncated(stack))
+	while (tree->is_root && frames && !is_root(tree, places[frames - 1]))
+		frames--;
+	if (!frames)
+		return 0;
+	if (!tree->is_root && xp_stack_is_truncated(stack))
 		count = add_step(tree, count, XP_LINE_TRUNCATED, stack->place, false);
-	for (guint i = tree->frames->len; i-- > 0;)
+	for (guint i = frames; i-- > 0;)
 		count = add_step(tree, count, XP_LINE_FRAME, places[i], !i);
 	return count;
 }
@@ -67,8 +78,7 @@ static guint add_callers(const struct tree *tree, guint count, const struct xp_s
 	const uint32_t *places = &g_array_index(tree->frames, uint32_t, 0);
 	guint first = 0, frames = tree->frames->len;
 
-	while (first < frames &&
-	       !tree->is_callee[XP_PLACE(tree->view->selection, places[first])->function])
+	while (first < frames && !is_root(tree, places[first]))
 		first++;
 	if (first == frames)
 		return 0;
@@ -93,7 +103,8 @@ static bool find_path(struct tree *tree, const struct xp_stack *stack)
 	root = XP_AT(g_array_set_size(tree->path, tree->frames->len + 2), xp_tree_step, 0);
 	if (tree->grouping->keys & ~(XP_FRAME_KEYS | sections))
 		count = add_step(tree, count, XP_LINE_GROUP, stack->place, false);
-	count = (tree->is_callee ? add_callers : add_callees)(tree, count, stack);
+	count = (tree->view->options.kind == XP_VIEW_CALLERS ? add_callers :
+							       add_callees)(tree, count, stack);
 	if (count)
 		root->key = xp_intern(&tree->roots, xp_grouping_group(tree->grouping, stack),
 				      root->key);
@@ -161,13 +172,13 @@ static const GArray *prune_path(struct tree *tree)
 uint32_t xp_tree_walk(const struct xp_view *view, struct xp_grouping *grouping,
 		      xp_tree_visitor *visit, void *user)
 {
-	g_autofree bool *is_callee = view->options.kind == XP_VIEW_CALLERS ? find_callees(view) :
-									     NULL;
+	g_autofree bool *roots = view->options.kind != XP_VIEW_TREE ? find_roots(view) : NULL;
 	g_autoptr(GArray) frames = g_array_new(FALSE, FALSE, sizeof(uint32_t));
 	g_autoptr(GArray) path = g_array_new(FALSE, FALSE, sizeof(struct xp_tree_step));
 	g_autoptr(GArray) nodes = xp_nodes_new();
-	struct tree tree = { view,	   grouping,	  is_callee, .frames = frames,
-			     .path = path, .nodes = nodes };
+	struct tree tree = {
+		view, grouping, roots, .frames = frames, .path = path, .nodes = nodes
+	};
 
 	if (view->options.threshold > 0)
 		measure_lines(&tree);

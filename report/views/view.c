@@ -43,9 +43,9 @@ static struct xp_line *line_at(const struct builder *builder, uint32_t index)
 static void add_to_total(struct xp_line *line, const struct xp_stack *stack)
 {
 	xp_sum_add(&line->total, &stack->sum);
-	if (xp_stack_is_incomplete(stack) || xp_stack_is_unseen(stack))
+	if (xp_stack_is_incomplete(stack) || stack->unseen)
 		xp_margin_add_sum(&line->incomplete, &stack->sum, 1);
-	if (!xp_stack_is_unseen(stack))
+	if (!stack->unseen)
 		line->unseen = NULL;
 }
 
@@ -165,7 +165,7 @@ static struct xp_margin *unseen_of(struct builder *builder, uint32_t event, uint
 /* Even a stack that has no frame which passes the filter may have lost one. */
 static void add_to_margins(struct builder *builder, const struct xp_stack *stack)
 {
-	if (xp_stack_is_unseen(stack))
+	if (stack->unseen)
 		xp_margin_add_sum(unseen_of(builder, stack->event, stack->period), &stack->sum, 1);
 	else if (xp_stack_is_incomplete(stack) &&
 		 builder->selection->filter.context[stack->context])
@@ -321,7 +321,7 @@ void xp_view_build(struct xp_view *view, const struct xp_selection *selection,
 		.options = *options,
 		.selection = selection,
 		.lines = builder.lines,
-		.has_totals = selection->profile->has_callers &&
+		.has_totals = selection->has_callers &&
 			      ((options->keys & XP_FRAME_KEYS) || selection->filter.place),
 	};
 	xp_grouping_init(&builder.grouping, selection, options->keys);

@@ -8,7 +8,8 @@
 enum xp_view_kind {
 	XP_VIEW_TABLE,
 	XP_VIEW_TREE,
-	XP_VIEW_CALLERS
+	XP_VIEW_CALLERS,
+	XP_VIEW_CALLEES,
 };
 
 enum xp_line_kind {
@@ -36,11 +37,11 @@ struct xp_line {
 struct xp_view_options {
 	enum xp_view_kind kind;
 	unsigned keys;
-	bool by_total;		  /* the order of a table */
-	double threshold;	  /* lines with a smaller total share are left out */
-	bool relative;		  /* the threshold is a share of the samples that pass the filter */
-	const char *callee;	  /* whose callers to show */
-	const char *callee_image; /* the path of its image; NULL for any */
+	bool by_total;	      /* the order of a table */
+	double threshold;     /* lines with a smaller total share are left out */
+	bool relative;	      /* the threshold is a share of the samples that pass the filter */
+	const char *function; /* whose callers or callees to show */
+	const char *function_image; /* the path of its image; NULL for any */
 };
 
 struct xp_view {

@@ -43,6 +43,7 @@ static struct xp_error err;
 static struct xp_store *store;
 static struct xp_run_info run = { .started_unix_ns = MIDNIGHT,
 				  .slice_ns = XP_MS,
+				  .resolution_ns = XP_MS,
 				  .stack_mode = XP_STACKS_CFI,
 				  .description = "composed",
 				  .host = "composer" };
@@ -55,6 +56,7 @@ static struct segment segment;
 static const struct key run_keys[] = {
 	NUMBER("start", xp_run_info, started_unix_ns),
 	NUMBER("slice", xp_run_info, slice_ns),
+	NUMBER("resolution", xp_run_info, resolution_ns),
 	CHOICE("target", xp_run_info, target, "command", "pids", "system", "cgroup"),
 	CHOICE("stacks", xp_run_info, stack_mode, "none", "cfi", "chain"),
 	NUMBER("repeat", xp_run_info, repeat),
@@ -300,6 +302,14 @@ static uint32_t context_for(struct xp_context_info context)
 	return (uint32_t)context.id;
 }
 
+/* As the collector does, it gives the middle one of the slices that it does not tell apart. */
+static uint32_t slice_of(uint64_t at_ns)
+{
+	uint64_t together = MAX(xp_run_resolution(&run) / run.slice_ns, 1);
+
+	return (uint32_t)(at_ns / run.slice_ns / together * together + together / 2);
+}
+
 static void add_samples(uint64_t count, char *line)
 {
 	struct xp_row row = { .count = count };
@@ -309,10 +319,13 @@ static void add_samples(uint64_t count, char *line)
 	take_keys(&line, sample_keys, &sample);
 	if (!*line)
 		refuse("the samples have no stack");
-	row.slice = (uint32_t)(sample.at_ns / run.slice_ns);
+	row.slice = slice_of(sample.at_ns);
 	row.cpu = (uint32_t)sample.cpu;
 	row.event = find_event(sample.event);
 	row.weight = (int64_t)(sample.weight ? sample.weight : count * period_of(row.event));
+	if (events[row.event].flags & XP_EVENT_WAITS && run.resolution_ns && count)
+		row.length = row.slice - slice_of(sample.at_ns -
+						  MIN(sample.at_ns, (uint64_t)row.weight / count));
 	row.context = context_for(sample.context);
 	set_stack(&row, &sample, line);
 	g_array_append_val(segment.rows, row);

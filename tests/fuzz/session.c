@@ -77,7 +77,7 @@ static const uint8_t *write_segment(int number, const uint8_t *at, const uint8_t
 static void show(struct xp_profile *profile, uint8_t choice)
 {
 	static FILE *nowhere;
-	struct xp_view_options options = { .callee = "*",
+	struct xp_view_options options = { .function = "*",
 					   .keys = XP_KEY(XP_BY_IMAGE) | XP_KEY(XP_BY_SYMBOL) };
 	g_autoptr(xp_metric_t) metric = NULL;
 	struct xp_document document;

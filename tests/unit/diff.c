@@ -103,7 +103,8 @@ static struct xp_profile *simulate(GRand *random, const struct scene *scene, int
 static bool is_marked(GRand *random, const struct scene *scene, double growth,
 		      struct xp_metric **metric)
 {
-	struct xp_comparison comparison = { .options = { XP_KEY(XP_BY_CPU), scene->basis, false } };
+	struct xp_comparison comparison = { .options = { .keys = XP_KEY(XP_BY_CPU),
+							 .basis = scene->basis } };
 	struct xp_profile *profiles[XP_SIDES];
 	bool marked;
 

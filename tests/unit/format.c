@@ -32,7 +32,7 @@ static struct found read_back(const struct test_session *session)
 	struct found found = { .told = result || profile->warnings->len || profile->unfinished };
 
 	for (guint i = 0; i < profile->stacks->len; i++) {
-		if (xp_stack_is_unseen(XP_STACK(profile, i)))
+		if (XP_STACK(profile, i)->unseen)
 			continue;
 		found.weight += XP_STACK(profile, i)->sum.weight;
 		found.samples += XP_STACK(profile, i)->sum.count;

@@ -105,8 +105,7 @@ static GHashTable *totals_loaded(const struct xp_profile *profile)
 					       XP_IMAGE(profile, place->image)->info.path,
 					       place->offset);
 		}
-		if (stack->end == XP_WALK_DAMAGED || xp_stack_is_unseen(stack) ||
-		    strstr(key->str, "[damaged]"))
+		if (stack->end == XP_WALK_DAMAGED || stack->unseen || strstr(key->str, "[damaged]"))
 			g_string_free(key, TRUE);
 		else
 			add(totals, key, stack->sum.count, stack->sum.weight);

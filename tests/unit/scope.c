@@ -44,7 +44,7 @@ START_TEST(times_are_read_as_people_type_them)
 
 	live_in_berlin();
 	for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
-		ck_assert_msg(!xp_window_parse(cases[i][0], NULL, NOW, &window, NULL), "%s",
+		ck_assert_msg(!xp_window_parse(cases[i][0], NULL, 0, NOW, &window, NULL), "%s",
 			      cases[i][0]);
 		struct xp_figure read = xp_text_moment(window.since);
 
@@ -61,14 +61,14 @@ START_TEST(an_end_follows_its_start_and_nonsense_is_refused)
 	struct xp_window window;
 
 	live_in_berlin();
-	ck_assert_int_eq(xp_window_parse("2025-12-24 23:50", "00:10", NOW, &window, NULL), 0);
+	ck_assert_int_eq(xp_window_parse("2025-12-24 23:50", "00:10", 0, NOW, &window, NULL), 0);
 	ck_assert_uint_eq(window.until - window.since, 1200 * XP_SECOND);
-	ck_assert_int_eq(xp_window_parse("09:00", "10:00", NOW, &window, NULL), 0);
+	ck_assert_int_eq(xp_window_parse("09:00", "10:00", 0, NOW, &window, NULL), 0);
 	ck_assert_uint_eq(window.until - window.since, 3600 * XP_SECOND);
-	ck_assert_int_eq(xp_window_parse("-5m", "-10m", NOW, &window, NULL), -EINVAL);
-	ck_assert_int_eq(xp_window_parse("09:10", "09:05", NOW, &window, NULL), -EINVAL);
+	ck_assert_int_eq(xp_window_parse("-5m", "-10m", 0, NOW, &window, NULL), -EINVAL);
+	ck_assert_int_eq(xp_window_parse("09:10", "09:05", 0, NOW, &window, NULL), -EINVAL);
 	for (size_t i = 0; i < G_N_ELEMENTS(bad); i++)
-		ck_assert_msg(xp_window_parse(bad[i], NULL, NOW, &window, NULL), "'%s'", bad[i]);
+		ck_assert_msg(xp_window_parse(bad[i], NULL, 0, NOW, &window, NULL), "'%s'", bad[i]);
 }
 END_TEST
 

@@ -268,7 +268,7 @@ START_TEST(a_tree_with_a_threshold_has_just_the_large_lines_of_the_full_one)
 	static const char *const names[] = { "a", "b", "c", "d" };
 	struct xp_profile *profile = profile_of(names, G_N_ELEMENTS(names), XP_IMAGE_KERNEL);
 	struct xp_view_options options = { _i ? XP_VIEW_CALLERS : XP_VIEW_TREE,
-					   .keys = XP_KEY(XP_BY_SYMBOL), .callee = "b" };
+					   .keys = XP_KEY(XP_BY_SYMBOL), .function = "b" };
 	g_autoptr(GRand) random = g_rand_new_with_seed(1);
 	struct xp_selection *selection;
 

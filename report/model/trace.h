@@ -1,0 +1,26 @@
+/*
+ * A selection's samples and waits, each at its time. The profile was loaded with `trace` among its
+ * needs. That takes 32 bytes a sample, where the stacks alone do not grow with the time.
+ */
+#ifndef XP_REPORT_MODEL_TRACE_H
+#define XP_REPORT_MODEL_TRACE_H
+
+#include "report/model/selection.h"
+
+/* The part of a weight that falls in `part` of its time. Parts that meet add up exactly. */
+double xp_weight_within(double weight, struct xp_window time, struct xp_window part);
+
+/*
+ * A step of xp_select(), the first. It leaves the stacks and the grand totals of the selection's
+ * window, as a load of that window would. The profile's own figures of time and loss stay.
+ */
+void xp_trace_narrow(struct xp_selection *selection);
+
+/*
+ * A new array of struct xp_occurrence, by the start of their times. Each has the index of a stack
+ * of the selection, whether or not that passes the filter, and its weight in the selection's
+ * measure: for a ratio, the numerator.
+ */
+GArray *xp_trace_of(const struct xp_selection *selection);
+
+#endif
