@@ -22,7 +22,8 @@ struct xp_needs {
 
 	bool names; /* of the functions */
 	bool lines, inlines;
-	bool entries; /* with `lines`: also that of each function's start */
+	bool call_lines; /* with `lines`, and no `inlines`: inlined code has the line of its call */
+	bool entries;	 /* with `lines`: also that of each function's start */
 
 	bool trace; /* see trace.h; a profile's copy has it only if the session is small enough */
 	bool timeline;

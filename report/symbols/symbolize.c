@@ -226,8 +226,9 @@ static void find_origins(const struct job *job, struct xp_object *object, const 
 	g_autofree struct xp_source_position *sources = g_new0(struct xp_source_position,
 							       job->count);
 	g_autofree uint32_t *calls = g_new0(uint32_t, job->count);
+	bool finds_calls = profile->needs.inlines || profile->needs.call_lines;
 	struct xp_origins origins = { .sources = sources,
-				      .innermost = profile->needs.inlines ? calls : NULL,
+				      .innermost = finds_calls ? calls : NULL,
 				      .calls = profile->calls,
 				      .strings = profile->strings };
 	struct xp_units *units = xp_units_open(object);
@@ -243,6 +244,13 @@ static void find_origins(const struct job *job, struct xp_object *object, const 
 		place->address = addresses[i];
 		place->source = sources[i];
 		place->call = calls[i];
+		while (place->call && !profile->needs.inlines) {
+			const struct xp_inlined_call *call = XP_AT(profile->calls, xp_inlined_call,
+								   place->call - 1);
+
+			place->source = call->site;
+			place->call = call->outer;
+		}
 	}
 }
 
