@@ -22,7 +22,7 @@ static const struct {
 	{ "whole cache (--cache-size)", "whole cache" },
 	{ "Follow them with --no-cgroup", "'xprof record' can follow them" },
 	{ "only, use --no-cgroup", "only, use 'xprof record --no-cgroup'" },
-	{ "-p and -a need", "-p and -s need" },
+	{ "-p, -t and -a need", "-p and -s need" },
 	{ "as root, or use -a", "as root, or use -s" },
 	{ "use 'xprof stat', or '-e cpu-clock'", "use ocount, or sample cpu-clock" },
 };

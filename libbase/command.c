@@ -218,24 +218,35 @@ int xp_option_size(const char *option, const char *text, uint64_t min, uint64_t 
 			 most, text);
 }
 
-int xp_option_pids(const char *option, char *const *values, GArray *pids, struct xp_error *err)
+static int read_ids(const char *option, const char *noun, char *const *values, GArray *ids,
+		    struct xp_error *err)
 {
 	g_autofree char *all = g_strjoinv(",", (char **)values);
 	g_auto(GStrv) items = g_strsplit_set(all, ", \t\r\n", -1);
 
 	for (char **item = items; *item; item++) {
 		guint64 number;
-		uint32_t pid;
+		uint32_t id;
 
 		if (!**item)
 			continue;
 		if (!g_ascii_string_to_unsigned(*item, 10, 1, INT32_MAX, &number, NULL))
-			return xp_refuse(err, -EINVAL, "%s takes process ids, not '%s'", option,
+			return xp_refuse(err, -EINVAL, "%s takes %s ids, not '%s'", option, noun,
 					 *item);
-		pid = (uint32_t)number;
-		g_array_append_val(pids, pid);
+		id = (uint32_t)number;
+		g_array_append_val(ids, id);
 	}
-	return pids->len ? 0 : xp_refuse(err, -EINVAL, "%s was given no process id", option);
+	return ids->len ? 0 : xp_refuse(err, -EINVAL, "%s was given no %s id", option, noun);
+}
+
+int xp_option_pids(const char *option, char *const *values, GArray *pids, struct xp_error *err)
+{
+	return read_ids(option, "process", values, pids, err);
+}
+
+int xp_option_tids(const char *option, char *const *values, GArray *tids, struct xp_error *err)
+{
+	return read_ids(option, "thread", values, tids, err);
 }
 
 static int read_percent(const char *option, const char *text, double most, double *share,

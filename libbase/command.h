@@ -82,6 +82,7 @@ int xp_option_size(const char *option, const char *text, uint64_t min, uint64_t 
 
 /* Appends to `pids` (uint32_t) the ids in lists that commas or white space separate. */
 int xp_option_pids(const char *option, char *const *values, GArray *pids, struct xp_error *err);
+int xp_option_tids(const char *option, char *const *values, GArray *tids, struct xp_error *err);
 
 /* A percentage such as "0.5" or "2%", as a share of 1. */
 int xp_option_percent(const char *option, const char *text, double *share, struct xp_error *err);

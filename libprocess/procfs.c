@@ -10,6 +10,8 @@
 
 enum {
 	STAT_PARENT = 2,
+	STAT_FIRST_TIME = 12,
+	STAT_LAST_TIME = 15,
 	STAT_START = 20,
 	STAT_CPU = 37
 };
@@ -104,14 +106,33 @@ bool xp_procfs_blocked_at(uint32_t pid, uint32_t tid, uint64_t *sp, uint64_t *pc
 	return *pc;
 }
 
-/* `place` counts from the name, which may hold spaces. 0 if the thread is gone. */
-static uint64_t stat_field(uint32_t pid, uint32_t tid, guint place)
+/* `place` counts from the name, which may hold spaces. 0 if `text` is NULL. */
+static uint64_t field_of_stat(const char *text, guint place)
 {
-	g_autofree char *text = read_task_file(pid, tid, "stat");
 	const char *name_end = text ? strrchr(text, ')') : NULL;
 	g_auto(GStrv) words = g_strsplit(name_end ? name_end : "", " ", -1);
 
 	return g_strv_length(words) > place ? strtoull(words[place], NULL, 10) : 0;
+}
+
+/* 0 if the thread is gone. */
+static uint64_t stat_field(uint32_t pid, uint32_t tid, guint place)
+{
+	g_autofree char *text = read_task_file(pid, tid, "stat");
+
+	return field_of_stat(text, place);
+}
+
+uint64_t xp_procfs_most_cpu_ns(uint32_t pid)
+{
+	g_autofree char *path = g_strdup_printf("/proc/%u/stat", pid);
+	g_autofree char *text = xp_procfs_is_usable() ? xp_file_text(path) : NULL;
+	uint64_t ticks = 0;
+
+	/* Each is rounded down. */
+	for (guint place = STAT_FIRST_TIME; place <= STAT_LAST_TIME; place++)
+		ticks += field_of_stat(text, place) + 1;
+	return ticks * (XP_SECOND / (uint64_t)sysconf(_SC_CLK_TCK));
 }
 
 uint32_t xp_procfs_last_cpu(uint32_t pid, uint32_t tid)

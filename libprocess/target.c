@@ -29,6 +29,14 @@ void xp_target_close(struct xp_target *target)
 	g_clear_pointer(&target->pidfds, g_array_unref);
 }
 
+static bool is_among_first(const GArray *ids, guint count, uint32_t id)
+{
+	for (guint i = 0; i < count; i++)
+		if (g_array_index(ids, uint32_t, i) == id)
+			return true;
+	return false;
+}
+
 int xp_target_find_process(uint32_t id, GArray *pids, GString *description, struct xp_error *err)
 {
 	uint32_t pid = xp_procfs_pid_of(id);
@@ -36,14 +44,38 @@ int xp_target_find_process(uint32_t id, GArray *pids, GString *description, stru
 
 	if (!pid)
 		return xp_refuse(err, -ESRCH, "there is no process %u", id);
-	for (guint i = 0; i < pids->len; i++)
-		if (g_array_index(pids, uint32_t, i) == pid)
-			return (int)pid;
+	if (is_among_first(pids, pids->len, pid))
+		return (int)pid;
 	g_array_append_val(pids, pid);
 	xp_procfs_comm(pid, pid, name);
 	g_string_append_printf(description, "%spid %u (%s)", description->len ? ", " : "", pid,
 			       name);
 	return (int)pid;
+}
+
+int xp_target_find_threads(GArray *tids, GArray *pids, GString *description, struct xp_error *err)
+{
+	for (guint i = tids->len; i-- > 0;)
+		if (is_among_first(tids, i, g_array_index(tids, uint32_t, i)))
+			g_array_remove_index(tids, i);
+	for (guint i = 0; i < tids->len; i++) {
+		uint32_t tid = g_array_index(tids, uint32_t, i), pid = xp_procfs_pid_of(tid);
+		char name[XP_COMM_BYTES] = "";
+
+		if (!pid)
+			return xp_refuse(
+				err, -ESRCH,
+				"there is no thread %u; 'ps -T -p PID' lists those of a process",
+				tid);
+		if (xp_procfs_is_zombie(tid))
+			return xp_refuse(err, -ESRCH, "thread %u has already exited", tid);
+		if (!is_among_first(pids, pids->len, pid))
+			g_array_append_val(pids, pid);
+		xp_procfs_comm(pid, tid, name);
+		g_string_append_printf(description, "%sthread %u (%s) of pid %u",
+				       description->len ? ", " : "", tid, name, pid);
+	}
+	return 0;
 }
 
 static bool has_exited(int pidfd)
@@ -68,6 +100,14 @@ int xp_target_living_fd(struct xp_target *target)
 		if (!has_exited(g_array_index(pidfds, int, pidfds->len - 1)))
 			return g_array_index(pidfds, int, pidfds->len - 1);
 	return -1;
+}
+
+bool xp_target_has_living_thread(const GArray *tids)
+{
+	for (guint i = 0; i < tids->len; i++)
+		if (!xp_procfs_is_zombie(g_array_index(tids, uint32_t, i)))
+			return true;
+	return false;
 }
 
 bool xp_target_take_signals(struct xp_target *target)

@@ -29,11 +29,20 @@ void xp_target_close(struct xp_target *target);
  */
 int xp_target_find_process(uint32_t id, GArray *pids, GString *description, struct xp_error *err);
 
+/*
+ * Checks that a user's `tids` all live, takes out repeats, and describes them. Adds their processes
+ * to `pids`, each once. Both hold uint32_t.
+ */
+int xp_target_find_threads(GArray *tids, GArray *pids, GString *description, struct xp_error *err);
+
 /* Adds one to `pidfds`. Returns 1 if it has exited, but is not reaped yet. */
 int xp_target_watch(struct xp_target *target, uint32_t pid, struct xp_error *err);
 
 /* A descriptor that becomes readable when a watched process ends; -1 once all have. */
 int xp_target_living_fd(struct xp_target *target);
+
+/* Whether any of these lives. Before Linux 6.9 no descriptor tells of a thread's end. */
+bool xp_target_has_living_thread(const GArray *tids);
 
 /* For when original.signal_fd is readable: passes the signals on. Returns whether to stop. */
 bool xp_target_take_signals(struct xp_target *target);

@@ -21,6 +21,7 @@ LIVE_TESTS = \
 	tests/shell/jit.test \
 	tests/shell/keeping.test \
 	tests/shell/languages.test \
+	tests/shell/moments.test \
 	tests/shell/names.test \
 	tests/shell/oprofile_events.test \
 	tests/shell/perf.test \

@@ -14,7 +14,7 @@
 /* As popt leaves them. */
 struct given {
 	char *cpus, *duration, *interval, *repeat, *format;
-	char **pids;
+	char **pids, **tids;
 	int system;
 };
 
@@ -33,6 +33,8 @@ static void parse(int argc, char **argv, struct given *g, struct xp_stat_request
 		  "Probe running processes that an exception or a coroutine would then crash", NULL },
 		{ "pid", 'p', POPT_ARG_ARGV, &g->pids, 0,
 		  "Count running processes, with their threads and future children", "PIDS" },
+		{ "tid", 't', POPT_ARG_ARGV, &g->tids, 0,
+		  "Count only these threads, and none that they start", "TIDS" },
 		{ "all", 'a', POPT_ARG_NONE, &g->system, 0, "Count the whole system", NULL },
 		{ "cpus", 'C', POPT_ARG_STRING, &g->cpus, 0,
 		  "Count all that runs on these CPUs, such as 0,4-7", "CPUS" },
@@ -56,7 +58,7 @@ static void parse(int argc, char **argv, struct given *g, struct xp_stat_request
 	/* clang-format on */
 	const struct xp_usage usage = {
 		.name = "stat",
-		.synopsis = "[OPTION...] (-- COMMAND [ARG...] | -p PIDS | -a | -C CPUS)",
+		.synopsis = "[OPTION...] (-- COMMAND [ARG...] | -p PIDS | -t TIDS | -a | -C CPUS)",
 		.about =
 			"Counts events in a command and its descendants, running processes, or CPUs.\n"
 			"The exit status is the command's, or 125 if xprof itself failed.",
@@ -73,10 +75,14 @@ static void parse(int argc, char **argv, struct given *g, struct xp_stat_request
 
 static const char *conflict(const struct given *g, const struct xp_stat_request *request)
 {
-	if (!g->system && !g->cpus && !g->pids && !*request->command)
+	if (!g->system && !g->cpus && !g->pids && !g->tids && !*request->command)
 		return "nothing to count: give a command after --, or -p PIDS, -a or -C CPUS";
 	if (g->pids && g->system)
 		return "choose one of -a and -p";
+	if (g->tids && (g->pids || g->system))
+		return g->pids ? "choose one of -p and -t" : "choose one of -a and -t";
+	if (g->tids && request->functions)
+		return "--function follows whole processes, so it takes no -t; use -p with --per-thread";
 	if (request->per_cpu && request->per_thread)
 		return "choose one of --per-cpu and --per-thread";
 	if (request->per_thread && request->whole_cpus && !request->functions)
@@ -99,10 +105,12 @@ static int read_target(const struct given *g, struct xp_stat_request *request,
 	int result = g->pids ? xp_stat_read_pids(g->pids, request->pids, target, err) : 0;
 	g_autofree char *command = xp_text_command_line(request->command);
 
+	if (g->tids)
+		result = xp_stat_read_tids("-t", g->tids, request, target, err);
 	if (!result && g->cpus)
 		result = xp_stat_read_cpus(g->cpus, &request->cpus, err);
 	if (g->cpus)
-		g_string_append_printf(target, "%sCPUs %s", g->pids ? " on " : "", g->cpus);
+		g_string_append_printf(target, "%sCPUs %s", target->len ? " on " : "", g->cpus);
 	if (!target->len)
 		g_string_append(target, g->system ? "the whole system" : command);
 	printer->target = g_string_free(target, FALSE);
@@ -137,7 +145,7 @@ static int read_given(const struct given *g, struct xp_stat_request *request,
 	if (result < 0)
 		return result;
 	printer->format = formats[result];
-	request->whole_cpus = g->system || (g->cpus && !g->pids);
+	request->whole_cpus = g->system || (g->cpus && !g->pids && !g->tids);
 	request->repeat = 1;
 	if (conflict(g, request))
 		return xp_refuse(err, -EINVAL, "%s", conflict(g, request));

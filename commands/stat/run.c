@@ -7,6 +7,7 @@
 #include "libbase/text.h"
 
 #define NOTABLE_MISSED_NS (50 * XP_MS)
+#define THREAD_CHECK_NS (10 * XP_MS)
 
 enum {
 	ATTEMPTS = 8,
@@ -203,15 +204,16 @@ static void count_until_end(struct run *run)
 				{ xp_target_living_fd(target), POLLIN, 0 } };
 	uint64_t end_ns = request->duration_ns ? run->start_ns + request->duration_ns : UINT64_MAX;
 	uint64_t tick_ns = request->interval_ns ? run->start_ns + request->interval_ns : UINT64_MAX;
-	uint64_t ticks = 0;
+	uint64_t ticks = 0, most_wait_ns = request->tids ? THREAD_CHECK_NS : XP_SECOND;
 
 	for (uint64_t now = xp_now_ns(); now < end_ns; now = xp_now_ns()) {
-		uint64_t wait_ns = MIN(MIN(tick_ns, end_ns) - MIN(now, tick_ns), XP_SECOND);
+		uint64_t wait_ns = MIN(MIN(tick_ns, end_ns) - MIN(now, tick_ns), most_wait_ns);
 		struct timespec wait = { (time_t)(wait_ns / XP_SECOND),
 					 (long)(wait_ns % XP_SECOND) };
 
 		if ((*request->command && !target->child.pid) ||
-		    (request->pids->len && fds[2].fd < 0))
+		    (request->pids->len && fds[2].fd < 0) ||
+		    (request->tids && !xp_target_has_living_thread(request->tids)))
 			return;
 		/* The last interval is read with the counters stopped. */
 		if (now >= tick_ns && (++ticks == request->intervals || !read_meter(run, false)))

@@ -27,7 +27,8 @@ int xp_stat_read_pids(char *const *values, GArray *pids, GString *target, struct
 		if (pid < 0)
 			return pid;
 		if ((uint32_t)pid != id)
-			xp_say("%u is a thread of process %d; counting all its threads", id, pid);
+			xp_say("%u is a thread of process %d; counting all its threads (xprof stat -t counts just the one)",
+			       id, pid);
 	}
 	return result;
 }
@@ -50,22 +51,16 @@ int xp_stat_read_cpus(const char *text, GArray **result, struct xp_error *err)
 	return 0;
 }
 
-int xp_stat_read_tids(char *const *values, struct xp_stat_request *request, struct xp_error *err)
+int xp_stat_read_tids(const char *option, char *const *values, struct xp_stat_request *request,
+		      GString *target, struct xp_error *err)
 {
 	int result;
 
 	request->tids = g_array_new(FALSE, FALSE, sizeof(uint32_t));
-	result = xp_option_pids("-r", values, request->tids, err);
-	for (guint i = 0; i < request->tids->len && !result; i++) {
-		uint32_t tid = g_array_index(request->tids, uint32_t, i);
-		uint32_t pid = xp_procfs_pid_of(tid);
-
-		if (!pid)
-			return xp_refuse(err, -ESRCH, "there is no thread %u", tid);
-		if (!has_number(request->pids, request->pids->len, (int)pid))
-			g_array_append_val(request->pids, pid);
-	}
-	return result;
+	result = xp_option_tids(option, values, request->tids, err);
+	if (!result && !xp_procfs_is_usable())
+		return xp_refuse(err, -ENOENT, "%s needs this pid namespace's own /proc", option);
+	return result ? result : xp_target_find_threads(request->tids, request->pids, target, err);
 }
 
 bool xp_stat_wants_thread(const struct xp_stat_request *request, uint32_t tid)

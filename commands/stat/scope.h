@@ -12,7 +12,8 @@ int xp_stat_read_pids(char *const *values, GArray *pids, GString *target, struct
 int xp_stat_read_cpus(const char *text, GArray **result, struct xp_error *err);
 
 /* Makes the request's `tids`, which the caller frees likewise, and adds their processes. */
-int xp_stat_read_tids(char *const *values, struct xp_stat_request *request, struct xp_error *err);
+int xp_stat_read_tids(const char *option, char *const *values, struct xp_stat_request *request,
+		      GString *target, struct xp_error *err);
 
 /* Whether a thread of one of the request's processes is to be counted. */
 bool xp_stat_wants_thread(const struct xp_stat_request *request, uint32_t tid);

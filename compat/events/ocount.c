@@ -113,7 +113,7 @@ static int read_target(struct job *job, struct xp_error *err)
 	if (o->pids)
 		return xp_stat_read_pids(o->pids, request->pids, unused, err);
 	if (o->tids)
-		return xp_stat_read_tids(o->tids, request, err);
+		return xp_stat_read_tids("-r", o->tids, request, unused, err);
 	return o->cpus ? xp_stat_read_cpus(o->cpus, &request->cpus, err) : 0;
 }
 

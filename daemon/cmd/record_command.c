@@ -5,6 +5,7 @@
 #include "daemon/cmd/repeat.h"
 #include "daemon/cmd/summary.h"
 #include "libbase/command.h"
+#include "libbase/text.h"
 #include "libsession/layout.h"
 
 enum {
@@ -13,8 +14,8 @@ enum {
 
 struct options {
 	struct xp_options shared;
-	char **pids, **command;
-	char *repeat;
+	char **pids, **tids, **command;
+	char *delay, *repeat;
 	int children, no_cgroup;
 };
 
@@ -28,6 +29,10 @@ static char **parse(int argc, char **argv, struct options *o)
 		  "Sample running processes, with their threads and future children", "PIDS" },
 		{ "children", 0, POPT_ARG_NONE, &o->children, 0,
 		  "With -p, also sample the descendants that exist already", NULL },
+		{ "tid", 't', POPT_ARG_ARGV, &o->tids, 0,
+		  "Sample only these threads, and none that they start", "TIDS" },
+		{ "delay", 0, POPT_ARG_STRING, &o->delay, 0,
+		  "Skip a warm-up: start sampling after this long (500ms, 10s)", "TIME" },
 		{ "session-dir", 'd', POPT_ARG_STRING, &o->shared.dir, 0,
 		  "Where to write (default: ./" XP_DEFAULT_DIR ")", "DIR" },
 		{ "repeat", 'r', POPT_ARG_STRING, &o->repeat, 0,
@@ -40,12 +45,14 @@ static char **parse(int argc, char **argv, struct options *o)
 	/* clang-format on */
 	const struct xp_usage usage = {
 		.name = "record",
-		.synopsis = "[OPTION...] (-- COMMAND [ARG...] | -p PIDS | -a | -G CGROUP)",
+		.synopsis =
+			"[OPTION...] (-- COMMAND [ARG...] | -p PIDS | -t TIDS | -a | -G CGROUP)",
 		.about =
 			"Samples a command and its descendants, running processes, or the system.\n"
 			"The exit status is the command's, or 125 if xprof itself failed.",
 		.examples = "  xprof record -- g++ -O2 -c big.cc\n"
 			    "  xprof record -p 1234 --duration 30s\n"
+			    "  xprof record --delay 5s --duration 20s -- ./server\n"
 			    "  xprof record -e page-faults -c 1 -- ./app\n"
 			    "  xprof record -e 'hits = cache-references - cache-misses' -- ./app\n"
 			    "  sudo xprof record --wall -p 1234 --duration 10s\n",
@@ -59,20 +66,36 @@ static char **parse(int argc, char **argv, struct options *o)
 
 static int read_target(const struct options *o, struct xp_request *request, struct xp_error *err)
 {
+	bool attaches = o->pids || o->tids;
+
 	request->children = o->children;
 	request->no_cgroup = o->no_cgroup;
-	if (o->pids && xp_request_is_wide(request))
-		return xp_refuse(err, -EINVAL, "choose one of %s and -p",
+	if (o->tids && (o->pids || o->children))
+		return xp_refuse(err, -EINVAL, "choose one of %s and -t",
+				 o->pids ? "-p" : "--children");
+	if (attaches && xp_request_is_wide(request))
+		return xp_refuse(err, -EINVAL, "choose one of %s and %s",
 				 o->shared.system ? "-a" :
 				 request->cgroup  ? "-G" :
-						    "--cpus");
-	if (!o->pids && !xp_request_is_wide(request) && !*request->command)
+						    "--cpus",
+				 o->pids ? "-p" : "-t");
+	if (!attaches && !xp_request_is_wide(request) && !*request->command)
 		return xp_refuse(err, -EINVAL,
 				 "nothing to sample: give a command after --, or -p PIDS, or -a");
-	if (!o->pids)
+	if (!attaches)
 		return 0;
 	request->target = XP_TARGET_PIDS;
-	return xp_option_pids("-p", o->pids, request->pids, err);
+	request->only_threads = o->tids;
+	return o->tids ? xp_option_tids("-t", o->tids, request->pids, err) :
+			 xp_option_pids("-p", o->pids, request->pids, err);
+}
+
+static int read_delay(const char *text, struct xp_request *request, struct xp_error *err)
+{
+	/* A duration cannot be zero. */
+	if (!text || g_regex_match_simple("^0+(\\.0*)? *(m?s|m|min|h)?$", text, G_REGEX_RAW, 0))
+		return 0;
+	return xp_option_duration("--delay", text, &request->delay_ns, err);
 }
 
 static int read_repeats(const struct options *o, struct xp_request *request, struct xp_error *err)
@@ -93,19 +116,23 @@ static void print_notice(const char *message)
 	xp_say("%s", message);
 }
 
-static int record(const struct xp_request *request, bool quiet)
+static struct xp_run_result record(const struct xp_request *request, bool quiet)
 {
 	struct xp_recorder *recorder;
 	struct xp_outcome outcome = { 0 };
 	struct xp_error err;
+	bool started;
 	int status;
 
 	repeating_set_up = request->repeat > 1;
 	status = xp_recorder_open(request, &recorder, &err);
 	repeating_set_up = false;
 	if (status)
-		return xp_say_error(&err, XP_RECORD_FAILURE);
-	if (xp_recorder_start(recorder, &err)) {
+		return (struct xp_run_result){ xp_say_error(&err, XP_RECORD_FAILURE), false };
+	if (!quiet && !*request->command && request->delay_ns)
+		xp_say("sampling starts in %s", xp_text_duration(request->delay_ns).text);
+	started = !xp_recorder_start(recorder, &err);
+	if (!started) {
 		xp_say("%s", err.message);
 	} else {
 		if (!quiet && !*request->command && !request->duration_ns)
@@ -116,7 +143,9 @@ static int record(const struct xp_request *request, bool quiet)
 	}
 	status = xp_recorder_wait(recorder);
 	xp_recorder_close(recorder);
-	return outcome.write_failed ? XP_RECORD_FAILURE : status;
+	if (outcome.write_failed || (!started && !*request->command && !status))
+		status = XP_RECORD_FAILURE;
+	return (struct xp_run_result){ status, started };
 }
 
 int xp_record_main(int argc, char **argv)
@@ -133,9 +162,10 @@ int xp_record_main(int argc, char **argv)
 	struct xp_error err;
 
 	if (xp_options_read(&options.shared, &request, &err) ||
-	    read_target(&options, &request, &err) || read_repeats(&options, &request, &err))
+	    read_target(&options, &request, &err) || read_repeats(&options, &request, &err) ||
+	    read_delay(options.delay, &request, &err))
 		return xp_say_error(&err, XP_RECORD_FAILURE);
 	if (request.repeats)
 		return xp_repeat_record(&request, options.shared.quiet, record);
-	return record(&request, options.shared.quiet);
+	return record(&request, options.shared.quiet).status;
 }

@@ -15,13 +15,14 @@ enum {
 };
 
 /* A run that has told its status is over, though a FUSE server may keep its process from ending. */
-static int await(struct xp_target *series, pid_t recorder, int told_fd)
+static struct xp_run_result await(struct xp_target *series, pid_t recorder, int told_fd)
 {
 	struct pollfd fds[] = { { series->original.signal_fd, POLLIN, 0 }, { told_fd, POLLIN, 0 } };
-	int status = 0, told = -1;
+	struct xp_run_result told = { .status = -1 };
+	int status = 0;
 
 	while (!waitpid(recorder, &status, WNOHANG)) {
-		if (!poll(fds, G_N_ELEMENTS(fds), told < 0 ? -1 : EXIT_PATIENCE_MS))
+		if (!poll(fds, G_N_ELEMENTS(fds), told.status < 0 ? -1 : EXIT_PATIENCE_MS))
 			return told;
 		if (fds[1].revents && read(told_fd, &told, sizeof(told)) <= 0)
 			fds[1].fd = -1;
@@ -29,32 +30,36 @@ static int await(struct xp_target *series, pid_t recorder, int told_fd)
 		xp_signals_take(series->original.signal_fd, &series->witness, recorder);
 	}
 	xp_signals_note_ending(&series->interruption);
-	return WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
+	if (poll(&fds[1], 1, 0) > 0 && read(told_fd, &told, sizeof(told)) < 0)
+		told.started = false;
+	told.status = WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
+	return told;
 }
 
-static int run_once(struct xp_target *series, const struct xp_request *run, bool quiet,
-		    int (*record)(const struct xp_request *request, bool quiet))
+static struct xp_run_result run_once(struct xp_target *series, const struct xp_request *run,
+				     bool quiet, xp_run_recorder *record)
 {
-	int ends[2] = { -1, -1 }, status = XP_RECORD_FAILURE;
+	struct xp_run_result result = { .status = XP_RECORD_FAILURE };
+	int ends[2] = { -1, -1 };
 	pid_t recorder = pipe2(ends, O_CLOEXEC) ? -1 : fork();
 
 	if (!recorder) {
 		xp_close(&series->original.signal_fd);
 		xp_original_state_restore(&series->original);
-		status = record(run, quiet);
-		_exit(write(ends[1], &status, sizeof(status)) < 0 ? XP_RECORD_FAILURE : status);
+		result = record(run, quiet);
+		_exit(write(ends[1], &result, sizeof(result)) < 0 ? XP_RECORD_FAILURE :
+								    result.status);
 	}
 	if (recorder < 0)
 		xp_say("cannot start a run: %s", strerror(errno));
 	else
-		status = await(series, recorder, ends[0]);
+		result = await(series, recorder, ends[0]);
 	xp_close(&ends[0]);
 	xp_close(&ends[1]);
-	return status;
+	return result;
 }
 
-int xp_repeat_record(const struct xp_request *request, bool quiet,
-		     int (*record)(const struct xp_request *request, bool quiet))
+int xp_repeat_record(const struct xp_request *request, bool quiet, xp_run_recorder *record)
 {
 	struct xp_request run = *request;
 	struct xp_target series = { 0 };
@@ -65,17 +70,21 @@ int xp_repeat_record(const struct xp_request *request, bool quiet,
 	if (xp_target_open(&series, true, &err))
 		return xp_say_error(&err, XP_RECORD_FAILURE);
 	do {
+		struct xp_run_result result;
+
 		run.append |= run.repeat++ > 0;
-		status = run_once(&series, &run, quiet, record);
+		result = run_once(&series, &run, quiet, record);
+		status = result.status;
 		first = run.repeat == 1 ? status : first;
 		/* A command may always exit with 1, as grep does. */
-		goes_on = !series.interruption && status == first && status < XP_RECORD_FAILURE;
+		goes_on = result.started && !series.interruption && status == first &&
+			  status < XP_RECORD_FAILURE;
 	} while (goes_on && run.repeat < run.repeats);
 	xp_target_close(&series);
 
 	if (series.interruption && !status && run.repeat < run.repeats)
 		status = 128 + series.interruption;
-	if (!goes_on && (run.repeat > 1 || series.interruption))
+	if (!goes_on && (run.repeat > 1 || series.interruption || status < XP_RECORD_FAILURE))
 		xp_say("stopped at run %" PRIu64 " of %" PRIu64 ", with status %d", run.repeat,
 		       run.repeats, status);
 	return status;

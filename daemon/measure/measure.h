@@ -32,6 +32,12 @@ struct xp_event_measure_setup {
 	void *user;
 };
 
+/* Tells the threads that are sampled from those that are only known. Zeroed, it takes all. */
+struct xp_thread_scope {
+	bool (*includes)(const void *user, const struct xp_thread *thread);
+	const void *user;
+};
+
 /* The first member of each measure. */
 struct xp_event_measure {
 	/* Whether a sample of this thread is worth unwinding. */
@@ -43,7 +49,8 @@ struct xp_event_measure {
 		       const struct xp_record *record);
 
 	/* The first finds what is going on already; the second passes on what has been so far. */
-	void (*start)(struct xp_event_measure *measure, uint64_t now_ns);
+	void (*start)(struct xp_event_measure *measure, uint64_t now_ns,
+		      struct xp_thread_scope scope);
 	void (*flush)(struct xp_event_measure *measure, uint64_t now_ns);
 	void (*free)(struct xp_event_measure *measure);
 };

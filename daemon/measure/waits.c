@@ -26,6 +26,8 @@ struct waits {
 	struct xp_event_measure measure;
 	struct xp_event_measure_setup setup;
 	struct xp_image *lost, *preempted, *starting;
+	struct xp_thread_scope scope;
+	uint64_t started_ns;	   /* UINT64_MAX until then */
 	uint64_t now_ns;	   /* of the step in hand */
 	struct xp_frames *scratch; /* during start() */
 };
@@ -145,21 +147,37 @@ static void on_switch_out(struct waits *waits, struct xp_thread *thread,
 	begin(wait, record->time_ns, record->task_switch.cpu);
 }
 
+/* No record would end the wait of a thread that is not sampled. */
+static bool is_in_scope(const struct waits *waits, const struct xp_thread *thread)
+{
+	return thread &&
+	       (!waits->scope.includes || waits->scope.includes(waits->scope.user, thread));
+}
+
+/* A thread may have come into the scope since its fork, so its parent is asked about too. */
+static void on_fork(struct waits *waits, struct xp_thread *thread, const struct xp_record *record)
+{
+	if (record->time_ns < waits->started_ns ||
+	    !is_in_scope(waits, xp_tasks_known(waits->setup.tasks, record->parent.tid)) ||
+	    !is_in_scope(waits, thread))
+		return;
+	set_stack(wait_of(thread), NULL, 0, XP_WALK_ROOT);
+	add_leaf(wait_of(thread), waits->starting);
+	begin(wait_of(thread), record->time_ns, record->parent.cpu);
+}
+
 static void on_record(struct xp_event_measure *measure, struct xp_thread *thread,
 		      const struct xp_record *record)
 {
 	struct waits *waits = (struct waits *)measure;
 
 	waits->now_ns = record->time_ns;
-	if (record->type == PERF_RECORD_FORK) {
-		set_stack(wait_of(thread), NULL, 0, XP_WALK_ROOT);
-		add_leaf(wait_of(thread), waits->starting);
-		begin(wait_of(thread), record->time_ns, record->parent.cpu);
-	} else if (record->task_switch.out) {
+	if (record->type == PERF_RECORD_FORK)
+		on_fork(waits, thread, record);
+	else if (record->task_switch.out)
 		on_switch_out(waits, thread, record);
-	} else {
+	else
 		end(waits, thread);
-	}
 }
 
 /* /proc gives only the pc and the stack pointer, so the walk may stop early. */
@@ -197,8 +215,11 @@ static void begin_if_blocked(void *user, struct xp_thread *thread)
 {
 	const struct waits *waits = user;
 	struct xp_frames *frames = waits->scratch;
-	enum xp_walk_end walk_end = walk_blocked(waits->setup.rules, thread, frames);
+	enum xp_walk_end walk_end;
 
+	if (!is_in_scope(waits, thread))
+		return;
+	walk_end = walk_blocked(waits->setup.rules, thread, frames);
 	if (!frames->count)
 		return;
 	set_stack(wait_of(thread), frames->frame, frames->count, walk_end);
@@ -206,11 +227,12 @@ static void begin_if_blocked(void *user, struct xp_thread *thread)
 	      xp_procfs_last_cpu(thread->process->pid, thread->tid));
 }
 
-static void start(struct xp_event_measure *measure, uint64_t now_ns)
+static void start(struct xp_event_measure *measure, uint64_t now_ns, struct xp_thread_scope scope)
 {
 	struct waits *waits = (struct waits *)measure;
 
-	waits->now_ns = now_ns;
+	waits->scope = scope;
+	waits->started_ns = waits->now_ns = now_ns;
 	waits->scratch = g_new(struct xp_frames, 1);
 	xp_tasks_each(waits->setup.tasks, begin_if_blocked, waits);
 	g_clear_pointer(&waits->scratch, g_free);
@@ -243,6 +265,7 @@ struct xp_event_measure *xp_waits_new(const struct xp_event_measure_setup *setup
 		.lost = xp_image_placeholder("[lost]", "the kernel dropped the stack of the wait"),
 		.preempted = xp_image_new(XP_IMAGE_UNMAPPED, "[waiting for a CPU]"),
 		.starting = xp_image_new(XP_IMAGE_UNMAPPED, "[waiting to start]"),
+		.started_ns = UINT64_MAX,
 	};
 
 	return g_memdup2(&waits, sizeof(waits));

@@ -6,6 +6,7 @@
 #include "libbase/clock.h"
 #include "libbase/io_job.h"
 #include "libbase/text.h"
+#include "libperf/host.h"
 
 /* A thread that is made after the last scan nearly always inherits counters from its creator. */
 enum {
@@ -32,12 +33,14 @@ static void drop_covered(struct xp_attacher *attacher, GArray *ids)
 static int attach_new_threads(struct xp_attacher *attacher, uint32_t pid, struct xp_error *err)
 {
 	g_autoptr(GArray) tids = xp_procfs_ids(pid);
+	enum xp_watch_kind kind = attacher->request->only_threads ? XP_WATCH_THREAD_TASKS :
+								    XP_WATCH_THREAD;
 	int added = 0;
 
 	drop_covered(attacher, tids);
 	for (guint i = 0; i < tids->len; i++) {
 		uint32_t tid = g_array_index(tids, uint32_t, i);
-		int result = xp_counters_watch(attacher->counters, XP_WATCH_THREAD, (int)tid, err);
+		int result = xp_counters_watch(attacher->counters, kind, (int)tid, err);
 
 		if (result == -ESRCH) /* gone since the listing, or a main thread that has left */
 			continue;
@@ -80,8 +83,10 @@ static int open_named(struct xp_attacher *attacher, uint32_t id, GArray *named,
 	int result = pid < 0 ? pid : open_process(attacher, (uint32_t)pid, err);
 
 	if (!result && (uint32_t)pid != id)
-		xp_notice(attacher->request,
-			  "%u is a thread of process %d; sampling all its threads", id, pid);
+		xp_notice(
+			attacher->request,
+			"%u is a thread of process %d; sampling all its threads (xprof record -t samples just the one)",
+			id, pid);
 	return result == -EEXIST ? 0 : result;
 }
 
@@ -132,15 +137,33 @@ static int open_processes(struct xp_attacher *attacher, struct xp_error *err)
 	return result ? result : MIN(added, 0);
 }
 
+/* Any thread of their processes may map the code that they run, so all of those are followed. */
+static int open_threads(struct xp_attacher *attacher, struct xp_error *err)
+{
+	GArray *tids = attacher->request->pids;
+	g_autoptr(GArray) pids = g_array_new(FALSE, FALSE, sizeof(uint32_t));
+	GString *description = g_string_new(NULL);
+	int result = xp_target_find_threads(tids, pids, description, err);
+
+	attacher->description = g_string_free(description, FALSE);
+	for (guint i = 0; i < tids->len && !result; i++)
+		result = xp_counters_watch(attacher->counters, XP_WATCH_LONE_THREAD,
+					   g_array_index(tids, int, i), err);
+	for (guint i = 0; i < pids->len && !result; i++)
+		result = open_process(attacher, g_array_index(pids, uint32_t, i), err);
+	return result;
+}
+
 static int open_wide(struct xp_attacher *attacher, struct xp_error *err)
 {
 	const struct xp_request *request = attacher->request;
-	g_autofree char *path = NULL;
+	const char *path;
 	int result = 0;
 
-	if (request->cgroup &&
-	    (attacher->cgroup_fd = xp_cgroups_open(request->cgroup, &path, err)) < 0)
+	if (request->cgroup && (attacher->cgroup_fd = xp_cgroups_open(
+					request->cgroup, &attacher->cgroup_path, err)) < 0)
 		return attacher->cgroup_fd;
+	path = attacher->cgroup_path;
 	attacher->description = g_strconcat(path ? "cgroup " : "the whole system", path ? path : "",
 					    *request->cpus ? " on CPUs " : "", request->cpus, NULL);
 	/* A task may map its code on another CPU, or before it enters the cgroup. */
@@ -162,7 +185,7 @@ int xp_attacher_open(struct xp_attacher *attacher, struct xp_error *err)
 	attacher->attached = g_hash_table_new(NULL, NULL);
 	if (request->target != XP_TARGET_COMMAND && !xp_procfs_is_usable())
 		return xp_refuse(err, -ENOENT,
-				 "-p and -a need this pid namespace's own /proc; mount it, as "
+				 "-p, -t and -a need this pid namespace's own /proc; mount it, as "
 				 "'unshare --mount-proc' does");
 	if (*request->command &&
 	    (result = xp_child_fork(child, request->command, &attacher->target->original, err)))
@@ -174,6 +197,8 @@ int xp_attacher_open(struct xp_attacher *attacher, struct xp_error *err)
 	}
 	/* From here on, mapped files are opened. */
 	xp_io_set_patience(XP_SECOND / 10);
+	if (request->only_threads)
+		return open_threads(attacher, err);
 	return xp_request_is_wide(request) ? open_wide(attacher, err) :
 					     open_processes(attacher, err);
 }
@@ -206,13 +231,36 @@ static void discover(struct xp_attacher *attacher)
 			->attached_tid = GPOINTER_TO_UINT(tid);
 }
 
-void xp_attacher_enable(struct xp_attacher *attacher)
+void xp_attacher_follow(struct xp_attacher *attacher)
 {
 	if (attacher->request->target == XP_TARGET_COMMAND)
 		return;
 	xp_counters_enable_sideband(attacher->counters);
 	discover(attacher);
-	xp_counters_enable_events(attacher->counters);
+}
+
+bool xp_attacher_samples(const void *attacher, const struct xp_thread *thread)
+{
+	const struct xp_request *request = ((const struct xp_attacher *)attacher)->request;
+	const char *cgroup = ((const struct xp_attacher *)attacher)->cgroup_path;
+
+	for (guint i = 0; request->only_threads && i < request->pids->len; i++)
+		if (g_array_index(request->pids, uint32_t, i) == thread->tid)
+			return true;
+	return !request->only_threads &&
+	       (!cgroup || xp_cgroups_has_task(cgroup, (pid_t)thread->tid)) &&
+	       (!*request->cpus ||
+		xp_cpu_list_allows(request->cpus,
+				   (int)xp_procfs_last_cpu(thread->process->pid, thread->tid)));
+}
+
+bool xp_attacher_lost_tasks(const struct xp_attacher *attacher)
+{
+	const struct xp_request *request = attacher->request;
+
+	return request->target == XP_TARGET_PIDS &&
+	       (xp_target_living_fd(attacher->target) < 0 ||
+		(request->only_threads && !xp_target_has_living_thread(request->pids)));
 }
 
 bool xp_attacher_lost_cgroup(const struct xp_attacher *attacher)

@@ -1,4 +1,4 @@
-/* Points perf's counters at a command, at running processes or at the system. */
+/* Points perf's counters at a command, at running processes or threads, or at the system. */
 #ifndef XP_DAEMON_RUN_ATTACHER_H
 #define XP_DAEMON_RUN_ATTACHER_H
 
@@ -13,9 +13,11 @@ struct xp_attacher {
 	struct xp_source *source; /* that the counters feed */
 	struct xp_counters *counters;
 	struct xp_tasks *tasks;
-	int cgroup_fd;	       /* if positive: -G's */
-	GHashTable *processes; /* the set of -p's pids, and of their descendants' */
-	GHashTable *attached;  /* tid to pid */
+	int cgroup_fd;	   /* if positive: -G's */
+	char *cgroup_path; /* likewise, or NULL */
+	GHashTable
+		*processes; /* the set of -p's pids and of their descendants', or of those of -t */
+	GHashTable *attached; /* tid to pid */
 	size_t left_out; /* descendants of -p's processes, which only --children would sample */
 	char *description;
 };
@@ -23,8 +25,14 @@ struct xp_attacher {
 /* Opens the counters, disabled, and forks the command, held. Comes before any thread starts. */
 int xp_attacher_open(struct xp_attacher *attacher, struct xp_error *err);
 
-/* Enables the counters, but for those of a command, which wait for its exec. */
-void xp_attacher_enable(struct xp_attacher *attacher);
+/* Starts to follow tasks and mappings, but for those of a command, which wait for its exec. */
+void xp_attacher_follow(struct xp_attacher *attacher);
+
+/* Whether a thread that is known is also sampled, as far as /proc tells now. */
+bool xp_attacher_samples(const void *attacher, const struct xp_thread *thread);
+
+/* Whether all the processes of -p, or the threads of -t, have ended. */
+bool xp_attacher_lost_tasks(const struct xp_attacher *attacher);
 
 /* Whether the cgroup of -G has been removed. One that takes its name is another. */
 bool xp_attacher_lost_cgroup(const struct xp_attacher *attacher);

@@ -51,8 +51,7 @@ static int start_writing(struct importer *importer)
 		.store = importer->staging.store,
 		.cache = importer->cache,
 		.settings = &xp_record_settings,
-		.run = { .started_unix_ns = xp_recorded_boot_unix_ns(&importer->boot, 0),
-			 .description = importer->description = describe(importer),
+		.run = { .description = importer->description = describe(importer),
 			 .host = manifest->host ? manifest->host : "[unknown]",
 			 .kernel = manifest->release,
 			 .machine = manifest->machine },
@@ -65,7 +64,8 @@ static int start_writing(struct importer *importer)
 	importer->failed = result;
 	if (result)
 		return result;
-	xp_writer_thread_commit(importer->flusher.writer_thread);
+	xp_writer_thread_commit(importer->flusher.writer_thread,
+				xp_recorded_boot_unix_ns(&importer->boot, 0));
 	importer->flushed_ns = importer->boot.start_ns;
 	xp_flusher_start(&importer->flusher, importer->boot.start_ns);
 	return 0;

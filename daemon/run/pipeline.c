@@ -200,12 +200,18 @@ void xp_pipeline_add_event(struct xp_pipeline *pipeline, const struct xp_event_i
 	whole->measured_event = event->id;
 }
 
-void xp_pipeline_start(struct xp_pipeline *pipeline, uint64_t now_ns)
+void xp_pipeline_refresh(struct xp_pipeline *pipeline, uint64_t now_ns)
+{
+	recover((struct pipeline *)pipeline, now_ns);
+	xp_tasks_refresh(pipeline->tasks);
+}
+
+void xp_pipeline_start(struct xp_pipeline *pipeline, uint64_t now_ns, struct xp_thread_scope scope)
 {
 	struct xp_event_measure *measure = ((struct pipeline *)pipeline)->measure;
 
 	if (measure)
-		measure->start(measure, now_ns);
+		measure->start(measure, now_ns, scope);
 }
 
 void xp_pipeline_flush(struct xp_pipeline *pipeline, uint64_t now_ns)

@@ -24,8 +24,12 @@ void xp_pipeline_free(struct xp_pipeline *pipeline);
 void xp_pipeline_add_event(struct xp_pipeline *pipeline, const struct xp_event_info *event,
 			   bool stacks);
 
+/* After a drain: reads anew, now and not at their next samples, the processes that a loss has left
+ * in doubt. */
+void xp_pipeline_refresh(struct xp_pipeline *pipeline, uint64_t now_ns);
+
 /* See the same in struct xp_event_measure. */
-void xp_pipeline_start(struct xp_pipeline *pipeline, uint64_t now_ns);
+void xp_pipeline_start(struct xp_pipeline *pipeline, uint64_t now_ns, struct xp_thread_scope scope);
 void xp_pipeline_flush(struct xp_pipeline *pipeline, uint64_t now_ns);
 
 #endif

@@ -15,14 +15,20 @@ typedef void xp_progress_hook(const struct xp_outcome *so_far);
 int xp_recorder_open(const struct xp_request *request, struct xp_recorder **result,
 		     struct xp_error *err);
 
-/* Runs the command and starts the profile. Fails if it cannot run, or the daemon cannot write. */
+/*
+ * Runs the command, waits out any delay, and starts the profile. Fails, and leaves the session as
+ * it was, if the command cannot run, the end comes within the delay, or the daemon cannot write.
+ */
 int xp_recorder_start(struct xp_recorder *recorder, struct xp_error *err);
 
 /* Samples until the target ends, the time is up, or, with no command, a signal comes. */
 void xp_recorder_run(struct xp_recorder *recorder, xp_progress_hook *progress,
 		     struct xp_outcome *outcome);
 
-/* Waits for the command, if there is one, and returns its status as a shell would. */
+/*
+ * Waits for the command, and returns its status as a shell would. Without one that is 0, or the
+ * status of a signal that came within the delay.
+ */
 int xp_recorder_wait(struct xp_recorder *recorder);
 
 /* The command, borrowed, for a caller that will not wait for it. */

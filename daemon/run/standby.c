@@ -122,10 +122,17 @@ static bool follow_cgroups(struct xp_standby *standby, uint64_t now_ns)
  * swaps the counters of related threads, so its creator and all later ones can end up with that
  * copy. There is no telling when the creation is over, hence several tries, ever further apart.
  */
-void xp_standby_start_rechecks(struct xp_standby *standby, uint64_t now_ns)
+static void start_rechecks(struct xp_standby *standby, uint64_t now_ns)
 {
 	standby->changed_ns = now_ns;
 	standby->recheck_ns = now_ns + FIRST_RECHECK_NS;
+}
+
+void xp_standby_start(struct xp_standby *standby, uint64_t now_ns)
+{
+	/* Those that have ended by now could have no samples, however long they ran. */
+	standby->thread_counts.brief = xp_tasks_thread_counts(standby->pipeline->tasks).brief;
+	start_rechecks(standby, now_ns);
 }
 
 uint64_t xp_standby_update(struct xp_standby *standby)
@@ -141,7 +148,7 @@ uint64_t xp_standby_update(struct xp_standby *standby)
 	}
 	if (on != xp_counters_are_on_standby(standby->sampler->counters) || renewed) {
 		xp_counters_set_standby(standby->sampler->counters, on);
-		xp_standby_start_rechecks(standby, now_ns);
+		start_rechecks(standby, now_ns);
 	} else if (standby->recheck_ns && now_ns >= standby->recheck_ns) {
 		xp_counters_set_standby(standby->sampler->counters, on);
 		standby->recheck_ns = age_ns < LAST_RECHECK_NS ? now_ns + 3 * age_ns : 0;

@@ -34,8 +34,8 @@ struct xp_standby {
 	size_t fewest_threads;
 };
 
-/* Comes once the counters of running processes are enabled. */
-void xp_standby_start_rechecks(struct xp_standby *standby, uint64_t now_ns);
+/* Comes once the counters of tasks that run already are enabled. */
+void xp_standby_start(struct xp_standby *standby, uint64_t now_ns);
 
 /* Follows each drain. Returns when it wants the next, or UINT64_MAX. */
 uint64_t xp_standby_update(struct xp_standby *standby);

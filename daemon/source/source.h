@@ -51,7 +51,7 @@ struct xp_source {
 	/* The descriptors that become readable when it should be drained. Borrowed until that. */
 	const int *(*fds)(struct xp_source *source, enum xp_wakeup wakeup, size_t *count);
 
-	/* The target is about to run. */
+	/* Sampling has just begun. */
 	void (*start)(struct xp_source *source);
 
 	/* Reads what the kernel counts, before the drain of each flush but the last. */

@@ -22,9 +22,11 @@ struct job {
 		COMMIT,
 		IMAGE,
 		BATCH,
+		NO_BATCH,
 		DAEMON_STATUS
 	} kind;
 	uint32_t id;
+	uint64_t started_unix_ns;
 	struct xp_image *image;
 	struct xp_batch *batch;
 	struct xp_daemon_status *status;
@@ -121,16 +123,6 @@ static void end_segment(struct xp_writer_thread *thread)
 	g_clear_pointer(&thread->writer, xp_writer_close);
 }
 
-static void commit_segment(struct xp_writer_thread *thread)
-{
-	struct xp_error err;
-
-	if (xp_store_commit_segment(thread->setup.store, &err)) {
-		note_failure(thread, &err);
-		end_segment(thread);
-	}
-}
-
 /* A segment without samples, so that the drops are counted at the time when they happened. */
 static int write_drops(struct xp_writer_thread *thread, struct xp_error *err)
 {
@@ -170,6 +162,16 @@ static int open_segment(struct xp_writer_thread *thread, struct xp_error *err)
 	if (!thread->unwritten.started_unix_ns)
 		thread->unwritten = thread->setup.run;
 	return result;
+}
+
+static void open_first_segment(struct xp_writer_thread *thread, uint64_t started_unix_ns)
+{
+	struct xp_error err;
+
+	thread->setup.run.started_unix_ns = started_unix_ns;
+	if (open_segment(thread, &err))
+		note_failure(thread, &err);
+	xp_retention_survey(&thread->retention, thread->writer ? 1 : 0);
 }
 
 static void rotate(struct xp_writer_thread *thread, const struct xp_batch *last)
@@ -272,6 +274,13 @@ static void take_batch(struct xp_writer_thread *thread, struct xp_batch *batch)
 	xp_batch_free(batch);
 }
 
+static void skip_batch(struct xp_writer_thread *thread)
+{
+	g_autoptr(GArray) none = g_array_new(FALSE, FALSE, 1);
+
+	xp_runtimes_name(thread->setup.runtimes, &(struct xp_name_request){ none, .rows = none });
+}
+
 static uint64_t all_dropped(const struct xp_writer_thread *thread)
 {
 	return thread->closed_dropped + (thread->writer ? xp_writer_dropped(thread->writer) : 0);
@@ -317,9 +326,11 @@ static void run_job(void *data, void *user)
 		xp_io_set_patience(PATIENCE_NS);
 		return;
 	case COMMIT:
-		commit_segment(thread);
-		xp_retention_survey(&thread->retention, 1);
+		open_first_segment(thread, job->started_unix_ns);
 		break;
+	case NO_BATCH:
+		skip_batch(thread);
+		return;
 	case DAEMON_STATUS:
 		write_daemon_status(thread, *job->status);
 		g_free(job->status);
@@ -374,6 +385,7 @@ int xp_writer_thread_new(const struct xp_writer_thread_setup *setup,
 		apply_limits(thread);
 	else
 		status = begin_segment(thread, &setup->run, err);
+	g_clear_pointer(&thread->writer, xp_writer_close);
 	if (!status)
 		thread->writing = g_thread_pool_new(run_job, thread, 1, TRUE, &failure);
 	if (!status && !failure) {
@@ -392,9 +404,14 @@ int xp_writer_thread_new(const struct xp_writer_thread_setup *setup,
 	return status;
 }
 
-void xp_writer_thread_commit(struct xp_writer_thread *thread)
+void xp_writer_thread_commit(struct xp_writer_thread *thread, uint64_t started_unix_ns)
 {
-	push(thread, (struct job){ .kind = COMMIT });
+	push(thread, (struct job){ .kind = COMMIT, .started_unix_ns = started_unix_ns });
+}
+
+void xp_writer_thread_skip_batch(struct xp_writer_thread *thread)
+{
+	push(thread, (struct job){ .kind = NO_BATCH });
 }
 
 int xp_writer_thread_commit_now(struct xp_writer_thread *thread,

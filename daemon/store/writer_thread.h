@@ -41,10 +41,15 @@ struct xp_writer_thread_status {
 	bool needs_segment; /* the last one could not be started */
 };
 
-/* Unless it is a daemon's, starts a segment that stays out of the session until the commit. */
+/* Unless it is a daemon's, tries whether a segment can be written, outside the session. */
 int xp_writer_thread_new(const struct xp_writer_thread_setup *setup,
 			 struct xp_writer_thread **result, struct xp_error *err);
-void xp_writer_thread_commit(struct xp_writer_thread *thread);
+
+/* Puts the first segment into the session, with the time at which the recording has started. */
+void xp_writer_thread_commit(struct xp_writer_thread *thread, uint64_t started_unix_ns);
+
+/* Before the commit, in the place of a batch: lets the runtimes take in what they have flushed. */
+void xp_writer_thread_skip_batch(struct xp_writer_thread *thread);
 
 /* For a daemon, before all other work: starts a segment. A full disk is no failure. */
 int xp_writer_thread_commit_now(struct xp_writer_thread *thread,

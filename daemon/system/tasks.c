@@ -361,6 +361,23 @@ void xp_tasks_distrust(struct xp_tasks *tasks)
 	tasks->generation++;
 }
 
+void xp_tasks_refresh(struct xp_tasks *tasks)
+{
+	g_autoptr(GList) pids = g_hash_table_get_keys(tasks->processes);
+
+	for (GList *item = pids; item; item = item->next) {
+		uint32_t pid = GPOINTER_TO_UINT(item->data);
+		const struct xp_process *process = lookup(tasks->processes, pid);
+		g_autoptr(GArray) tids = NULL;
+
+		if (process && process->generation != tasks->generation &&
+		    has_living_thread(process))
+			tids = xp_procfs_ids(pid);
+		for (guint i = 0; tids && i < tids->len; i++)
+			xp_tasks_find(tasks, pid, g_array_index(tids, uint32_t, i));
+	}
+}
+
 void xp_tasks_each(struct xp_tasks *tasks, void (*visit)(void *user, struct xp_thread *thread),
 		   void *user)
 {

@@ -79,6 +79,9 @@ void xp_tasks_apply(struct xp_tasks *tasks, const struct xp_record *record);
 /* After records were lost: each process is read again when it is next needed. */
 void xp_tasks_distrust(struct xp_tasks *tasks);
 
+/* Does that reading now, and learns of the threads that those processes have gained. */
+void xp_tasks_refresh(struct xp_tasks *tasks);
+
 /* Calls `visit` with each thread that has not exited. It may not add or remove any. */
 void xp_tasks_each(struct xp_tasks *tasks, void (*visit)(void *user, struct xp_thread *thread),
 		   void *user);

@@ -31,8 +31,7 @@ struct segment {
 static void begin(const struct xp_settings *settings, uint64_t max_age_ns)
 {
 	struct xp_writer_thread_setup setup = { .settings = settings,
-						.run = { .started_unix_ns = UNIX_AT_MS(0),
-							 .description = "app" },
+						.run = { .description = "app" },
 						.events = replay_events,
 						.event_count = 1,
 						.max_age_ns = max_age_ns };
@@ -43,7 +42,7 @@ static void begin(const struct xp_settings *settings, uint64_t max_age_ns)
 	setup.store = session.store;
 	flusher = (struct xp_flusher){ 0 };
 	ck_assert_int_eq(xp_flusher_open(&flusher, pipeline, setup, NULL), 0);
-	xp_writer_thread_commit(flusher.writer_thread);
+	xp_writer_thread_commit(flusher.writer_thread, UNIX_AT_MS(0));
 	xp_flusher_start(&flusher, START_NS);
 	replay_exec(0, APP, "app");
 	replay_mmap(0, APP, 0x1000, "/nonexistent/app");

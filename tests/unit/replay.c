@@ -50,6 +50,7 @@ void replay_begin(const struct xp_settings *settings, const struct xp_process_re
 	pipeline = xp_pipeline_new(settings, recorded);
 	for (size_t i = 0; i < G_N_ELEMENTS(replay_events); i++)
 		xp_pipeline_add_event(pipeline, &replay_events[i], true);
+	xp_pipeline_start(pipeline, 0, (struct xp_thread_scope){ 0 });
 	xp_aggregate_start_segment(pipeline->aggregate, START_NS, add_image, NULL);
 	images = g_ptr_array_new_with_free_func(g_free);
 	threads = g_ptr_array_new_with_free_func(g_free);

@@ -25,6 +25,7 @@ struct counter {
 	struct xp_counter_value value; /* as last read; it stays when the counter is closed */
 	/* Of a clock: its running time before the events started, and while standby ones ran. */
 	uint64_t lead_ns, paused_ns, paused_at_ns;
+	uint64_t lead_count; /* of a clock: its count before the events started */
 };
 
 struct watch {
@@ -43,9 +44,9 @@ struct xp_counters {
 	uint64_t threads_counters, many;
 	struct watch wide[2]; /* to repeat on a new CPU: the tasks', then the target's */
 	size_t wide_count;
+	bool delayed; /* the events are yet to start, though the target may run */
 	bool standby;
 	uint64_t changed_ns; /* when that last changed */
-	uint64_t unwatched_ns;
 	struct xp_counter_value totals[XP_SIDEBAND + 1];
 };
 
@@ -63,7 +64,7 @@ static struct counter *counter_at(const struct xp_counters *counters, guint inde
 }
 
 struct xp_counters *xp_counters_new(const struct xp_plan *plan, struct xp_rings *rings,
-				    const char *cpus)
+				    const char *cpus, bool delayed)
 {
 	struct xp_counters *counters = g_new(struct xp_counters, 1);
 	struct rlimit files = { 0 };
@@ -72,6 +73,7 @@ struct xp_counters *xp_counters_new(const struct xp_plan *plan, struct xp_rings 
 	*counters = (struct xp_counters){ .plan = plan,
 					  .rings = rings,
 					  .cpus = cpus,
+					  .delayed = delayed,
 					  .many = MIN(MANY_COUNTERS, files.rlim_cur / 4),
 					  .all = g_ptr_array_new_with_free_func(counter_free),
 					  .by_id = g_hash_table_new(g_int64_hash, g_int64_equal) };
@@ -85,6 +87,16 @@ void xp_counters_free(struct xp_counters *counters)
 	g_hash_table_unref(counters->by_id);
 	g_ptr_array_unref(counters->all);
 	g_free(counters);
+}
+
+static bool has_events(enum xp_watch_kind kind)
+{
+	return kind != XP_WATCH_THREAD_TASKS && kind < XP_WATCH_TASKS;
+}
+
+static bool is_inherited_from_thread(enum xp_watch_kind kind)
+{
+	return kind == XP_WATCH_THREAD || kind == XP_WATCH_THREAD_TASKS;
 }
 
 /* One target on one CPU. */
@@ -113,8 +125,9 @@ static int open_counter(struct xp_counters *counters, struct placement *placemen
 		.flags = kind == XP_WATCH_CGROUP ? PERF_FLAG_PID_CGROUP : 0,
 	};
 
-	attr->inherit = kind == XP_WATCH_CHILD || kind == XP_WATCH_THREAD;
-	attr->enable_on_exec = kind == XP_WATCH_CHILD && counter->role.set != XP_SET_STANDBY;
+	attr->inherit = kind == XP_WATCH_CHILD || is_inherited_from_thread(kind);
+	attr->enable_on_exec = kind == XP_WATCH_CHILD && counter->role.set != XP_SET_STANDBY &&
+			       (sideband || !counters->delayed);
 	attr->exclude_idle |= placement->watch.shared && attr->type == PERF_TYPE_SOFTWARE;
 	attr->disabled = !follows && kind != XP_WATCH_KERNEL;
 	counter->role.attr = attr;
@@ -144,8 +157,9 @@ static int open_sideband(struct xp_counters *counters, struct placement *placeme
 			 struct xp_error *err)
 {
 	const struct watch *watch = &placement->watch;
-	bool has_task_watch = counters->wide[0].kind == XP_WATCH_TASKS &&
-			      watch->kind != XP_WATCH_TASKS;
+	bool has_task_watch = watch->kind == XP_WATCH_LONE_THREAD ||
+			      (counters->wide[0].kind == XP_WATCH_TASKS &&
+			       watch->kind != XP_WATCH_TASKS);
 	struct counter wanted = {
 		.role = { .event = XP_SIDEBAND,
 			  .share = 1,
@@ -157,6 +171,9 @@ static int open_sideband(struct xp_counters *counters, struct placement *placeme
 	if (watch->kind == XP_WATCH_KERNEL) {
 		wanted.attr = xp_plan_silent_event();
 		wanted.attr.ksymbol = 1;
+	} else if (watch->kind == XP_WATCH_THREAD_TASKS) {
+		/* A clock would cost the thread time at each switch. */
+		wanted.attr.config = PERF_COUNT_SW_DUMMY;
 	}
 	return open_counter(counters, placement, &wanted, 0, err);
 }
@@ -200,7 +217,7 @@ static int open_on_cpu(struct xp_counters *counters, struct watch watch, guint c
 {
 	int cpu = g_array_index(counters->rings->cpus, int, cpu_index), result;
 	struct placement placement = { watch, cpu_index, cpu, 0, -1 };
-	size_t events = watch.kind >= XP_WATCH_TASKS ? 0 : counters->plan->count;
+	size_t events = has_events(watch.kind) ? counters->plan->count : 0;
 
 	if (events && !xp_cpu_list_allows(counters->cpus, cpu))
 		return 0;
@@ -239,7 +256,7 @@ int xp_counters_watch(struct xp_counters *counters, enum xp_watch_kind kind, int
 
 	if (kind == XP_WATCH_THREAD)
 		counters->threads_counters += counters->all->len - first;
-	for (guint i = first; kind == XP_WATCH_THREAD && i < counters->all->len; i++)
+	for (guint i = first; is_inherited_from_thread(kind) && i < counters->all->len; i++)
 		if (counter_at(counters, i)->role.event == XP_SIDEBAND)
 			ioctl(counter_at(counters, i)->fd, PERF_EVENT_IOC_ENABLE, 0);
 	if (!result && kind >= XP_WATCH_CGROUP && kind != XP_WATCH_KERNEL)
@@ -299,7 +316,8 @@ int xp_counters_join(struct xp_counters *counters, int cpu, struct xp_error *err
 		result = open_on_cpu(counters, counters->wide[i], index, err);
 	result = keep_new(counters, first, result);
 	for (guint i = first; i < counters->all->len; i++)
-		ioctl(counter_at(counters, i)->fd, PERF_EVENT_IOC_ENABLE, 0);
+		if (!counters->delayed || counter_at(counters, i)->role.event == XP_SIDEBAND)
+			ioctl(counter_at(counters, i)->fd, PERF_EVENT_IOC_ENABLE, 0);
 	return result;
 }
 
@@ -311,7 +329,7 @@ static bool is_sideband(const struct counter *counter)
 /* Whether its time stands for the targets' CPU time. */
 static bool is_clock(const struct counter *counter)
 {
-	return is_sideband(counter) && counter->kind < XP_WATCH_TASKS;
+	return is_sideband(counter) && has_events(counter->kind);
 }
 
 static void control(struct xp_counters *counters, bool sideband, enum xp_counter_set set,
@@ -330,20 +348,27 @@ void xp_counters_enable_sideband(struct xp_counters *counters)
 	control(counters, true, XP_SET_ALWAYS, PERF_EVENT_IOC_ENABLE);
 }
 
-void xp_counters_enable_events(struct xp_counters *counters)
+uint64_t xp_counters_enable_events(struct xp_counters *counters)
 {
+	uint64_t before_ns = 0;
+
 	/* Of the targets' CPU time, only the rest matters. */
 	for (guint i = 0; i < counters->all->len; i++) {
 		struct counter *counter = counter_at(counters, i);
-		struct xp_counter_value value;
+		struct xp_counter_value value = counter->value;
 
-		if (!is_clock(counter) || xp_counter_read(counter->fd, &value))
+		if (!is_clock(counter))
 			continue;
+		if (counter->fd >= 0)
+			xp_counter_read(counter->fd, &value);
 		counter->lead_ns = value.running_ns;
-		counters->unwatched_ns += value.count;
+		counter->lead_count = value.count;
+		before_ns += value.count;
 	}
+	counters->delayed = false;
 	control(counters, false, XP_SET_ALWAYS, PERF_EVENT_IOC_ENABLE);
 	control(counters, false, XP_SET_USUAL, PERF_EVENT_IOC_ENABLE);
+	return before_ns;
 }
 
 /* A counter that shares the hardware is judged by the time in which it was on. */
@@ -440,7 +465,7 @@ void xp_counters_read(struct xp_counters *counters)
 		struct counter *counter = counter_at(counters, i);
 		uint32_t event = counter->role.event;
 		struct xp_counter_value value = counter->value, *total = &counters->totals[event];
-		uint64_t on_ns, wanted_ns;
+		uint64_t cpu_ns, on_ns, wanted_ns;
 		double weight;
 
 		if (counter->fd >= 0)
@@ -450,16 +475,16 @@ void xp_counters_read(struct xp_counters *counters)
 		total->lost += value.lost;
 		if (event == XP_SIDEBAND)
 			clock = counter;
-		if (!clock || counter->kind >= XP_WATCH_TASKS)
+		if (!clock || !has_events(counter->kind))
 			continue;
+		cpu_ns = clock->value.count - MIN(clock->value.count, clock->lead_count);
 		if (!counter->role.observer.sees_others)
 			total->count += xp_split_clock_part(value.count, counter->role.share);
 		if (counter->role.set != XP_SET_STANDBY)
-			total->enabled_ns += xp_split_clock_part(clock->value.count,
-								 counter->role.share);
+			total->enabled_ns += xp_split_clock_part(cpu_ns, counter->role.share);
 		on_ns = time_on(counters, counter, clock);
 		wanted_ns = MIN(value.enabled_ns, on_ns);
-		weight = counter->role.share * (double)MIN(on_ns, clock->value.count);
+		weight = counter->role.share * (double)MIN(on_ns, cpu_ns);
 		due_ns[event] += weight;
 		if (counter->may_yield && value.running_ns < wanted_ns)
 			missed_ns[event] += weight *
@@ -483,7 +508,5 @@ struct xp_counter_value xp_counters_total(const struct xp_counters *counters, ui
 
 uint64_t xp_counters_cpu_ns(const struct xp_counters *counters)
 {
-	uint64_t all_ns = counters->totals[XP_SIDEBAND].running_ns;
-
-	return all_ns - MIN(all_ns, counters->unwatched_ns);
+	return counters->totals[XP_SIDEBAND].running_ns;
 }

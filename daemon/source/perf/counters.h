@@ -15,9 +15,12 @@ enum {
 struct xp_counters;
 
 enum xp_watch_kind {
-	XP_WATCH_CHILD,	 /* id: a pid; counting starts at its exec, and descendants inherit it */
-	XP_WATCH_THREAD, /* id: a tid; its future threads and children inherit */
-	XP_WATCH_CGROUP, /* id: a descriptor */
+	XP_WATCH_CHILD,	       /* id: a pid; it starts at its exec, and descendants inherit it */
+	XP_WATCH_THREAD,       /* id: a tid; its future threads and children inherit */
+	XP_WATCH_LONE_THREAD,  /* id: a tid; nothing inherits, and its mappings are left to the next
+				*/
+	XP_WATCH_THREAD_TASKS, /* as XP_WATCH_THREAD, but only mappings and tasks */
+	XP_WATCH_CGROUP,       /* id: a descriptor */
 	XP_WATCH_SYSTEM,
 	/* Only mappings and tasks, but on every CPU. Later watches then leave those to it. */
 	XP_WATCH_TASKS,
@@ -42,9 +45,12 @@ struct xp_counter_role {
 	bool reduced; /* it copies less of the stack than the recording asked for */
 };
 
-/* Borrows all. `cpus` lists those to sample; "" for all. */
+/*
+ * Borrows all. `cpus` lists those to sample; "" for all. If `delayed`, a child's exec starts only
+ * its sideband.
+ */
 struct xp_counters *xp_counters_new(const struct xp_plan *plan, struct xp_rings *rings,
-				    const char *cpus);
+				    const char *cpus, bool delayed);
 void xp_counters_free(struct xp_counters *counters);
 
 /*
@@ -64,7 +70,9 @@ int xp_counters_share(struct xp_counters *counters, int cgroup_fd, struct xp_err
 bool xp_counters_need_shared(const struct xp_counters *counters);
 
 void xp_counters_enable_sideband(struct xp_counters *counters);
-void xp_counters_enable_events(struct xp_counters *counters);
+
+/* The totals count from here. Returns the CPU time that the targets had been seen to use before. */
+uint64_t xp_counters_enable_events(struct xp_counters *counters);
 
 /*
  * Starts the standby counters and stops the usual ones, or the reverse, after a drain. It sets

@@ -351,7 +351,8 @@ static enum xp_standby_kind choose_standby(const struct xp_request *request,
 	if (xp_request_is_wide(request))
 		return XP_STANDBY_NONE;
 	if (xp_plan_may_watch_cpus())
-		return request->no_cgroup ? XP_STANDBY_NONE : XP_STANDBY_SHARED;
+		return request->no_cgroup || request->only_threads ? XP_STANDBY_NONE :
+								     XP_STANDBY_SHARED;
 	return plan->stacks == XP_STACKS_CFI ? XP_STANDBY_LIGHT : XP_STANDBY_NONE;
 }
 

@@ -36,6 +36,7 @@ struct sampler {
 	struct event_counts events[XP_SIDEBAND + 1];
 	bool may_have_overflowed;
 	uint64_t flushes;
+	uint64_t lost_in_delay; /* records of the sideband */
 	struct xp_idle idle;
 	uint64_t idle_ns, stolen_ns, stolen_before_ns;
 };
@@ -173,7 +174,7 @@ static void tally(struct xp_source *source, struct xp_totals *totals)
 	if (xp_event_is_time(&sampler->plan->info[0]))
 		cpu_ns -= MIN(cpu_ns, sampler->events[0].ignored_weight);
 	progress->cpu_ns = MAX(progress->cpu_ns, cpu_ns);
-	progress->lost_records = lost_of(sampler, XP_SIDEBAND);
+	progress->lost_records = lost_of(sampler, XP_SIDEBAND) - sampler->lost_in_delay;
 	progress->cpus_added = sampler->hotplug.added;
 	progress->idle_ns = sampler->idle_ns;
 	progress->stolen_ns = sampler->stolen_ns;
@@ -199,6 +200,11 @@ static void start(struct xp_source *source)
 {
 	struct sampler *sampler = (struct sampler *)source;
 
+	if (sampler->request->delay_ns) {
+		xp_counters_read(sampler->base.counters);
+		sampler->lost_in_delay = lost_of(sampler, XP_SIDEBAND);
+		sampler->hotplug.added = 0;
+	}
 	read_idle(sampler);
 	if (sampler->plan->standby == XP_STANDBY_SHARED)
 		sampler->stolen_before_ns = xp_idle_stolen_ns();
@@ -284,7 +290,7 @@ int xp_sampler_open(const struct xp_request *request, struct xp_plan *plan,
 	}
 	fit_stack_copy(request, plan, &demand, base->rings.sizes.samples);
 	base->patience_ns = xp_budget_patience_ns(&demand, base->rings.sizes.samples);
-	base->counters = xp_counters_new(plan, &base->rings, request->cpus);
+	base->counters = xp_counters_new(plan, &base->rings, request->cpus, request->delay_ns > 0);
 	sampler->hotplug = (struct xp_hotplug){ base->counters, sink, .request = request };
 	if (xp_request_is_wide(request))
 		xp_hotplug_start(&sampler->hotplug);

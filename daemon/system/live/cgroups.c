@@ -71,6 +71,14 @@ static bool is_within(const char *path, const char *cgroup)
 	       (g_str_has_prefix(path, cgroup) && strchr("/", path[strlen(cgroup)]));
 }
 
+bool xp_cgroups_has_task(const char *path, pid_t tid)
+{
+	bool version_1;
+	g_autofree char *own = cgroup_of(tid, &version_1);
+
+	return own && is_within(own, path);
+}
+
 void xp_cgroups_include(char **path, pid_t tid)
 {
 	bool version_1;

@@ -18,6 +18,9 @@ int xp_cgroups_open(const char *name, char **path, struct xp_error *err);
 /* The same for a path that starts at the mount, and nothing else. */
 int xp_cgroups_open_path(const char *path);
 
+/* Whether a task is in the cgroup of that path, or below it. False if it is gone. */
+bool xp_cgroups_has_task(const char *path, pid_t tid);
+
 /*
  * Makes *path the nearest cgroup that holds both itself and that of a task. It may start as NULL,
  * and is to be freed with g_free(). A task that is gone changes nothing.
