@@ -63,6 +63,8 @@ static void complete_value(const struct line *line, const struct xp_help_entry *
 	begin(addition_for(option), word, rest);
 	if (g_str_has_prefix(option->value, "EVENT"))
 		xp_offer_events(line->xprof, rest);
+	else if (!strcmp(option->value, "TIDS"))
+		xp_offer_threads();
 	else if (!strcmp(option->name, "--metric"))
 		xp_offer_metrics(line->xprof);
 	else if (!strcmp(option->name, "--session"))

@@ -1,5 +1,6 @@
 #include "commands/xprof/values.h"
 
+#include <glob.h>
 #include <json-c/json.h>
 #include <stdio.h>
 #include <string.h>
@@ -102,6 +103,20 @@ void xp_offer_metrics(const char *xprof)
 	const char *argv[] = { xprof, "list", "--format=json", "metric", NULL };
 
 	offer_named(argv, "events", "description", argv + 3);
+}
+
+void xp_offer_threads(void)
+{
+	glob_t found = { 0 };
+
+	glob("/proc/[0-9]*/task/*/comm", 0, NULL, &found);
+	for (size_t i = 0; i < found.gl_pathc; i++) {
+		g_autofree char *tid = capture("task/(\\d+)", found.gl_pathv[i]), *name = NULL;
+
+		if (g_file_get_contents(found.gl_pathv[i], &name, NULL, NULL))
+			xp_offer(tid, g_strchomp(name));
+	}
+	globfree(&found);
 }
 
 void xp_offer_sessions(const char *xprof, const char *directory)

@@ -15,6 +15,9 @@ void xp_offer_events(const char *xprof, const char *start);
 
 void xp_offer_metrics(const char *xprof);
 
+/* The ids of all threads, with their names. */
+void xp_offer_threads(void);
+
 /* `directory` is as it was typed, or NULL for the default. */
 void xp_offer_sessions(const char *xprof, const char *directory);
 
