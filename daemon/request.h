@@ -25,10 +25,10 @@ struct xp_request {
 	enum xp_target_kind target;
 	char **command;	    /* may be empty; with another target it only sets the duration */
 	GArray *pids;	    /* uint32_t */
-	bool only_threads;  /* those are threads, which are sampled without their siblings */
 	const char *cgroup; /* -G's */
 	const char *cpus;   /* a list; "" for all */
 	bool children;	    /* the descendants that -p's processes have already, too */
+	bool only_threads;  /* `pids` are threads, which are sampled without their siblings */
 	bool no_cgroup;
 	bool ends_on_signal;	  /* even if the command survives the signal */
 	uint64_t delay_ns;	  /* before sampling starts */
