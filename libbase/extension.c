@@ -15,6 +15,7 @@ static const struct kind {
 	const char *cure;
 } kinds[] = {
 	{ "*.speedscope.json *.speedscope", "speedscope", EXPORT },
+	{ "*.firefox.json *.firefox.json.gz", "firefox", EXPORT },
 	{ "*.pb.gz *.pprof.gz *.pprof *.prof *.pb", "pprof", EXPORT },
 	{ "*.folded *.collapsed", "folded", EXPORT },
 	{ "*.json", "json", REPORT },
@@ -22,10 +23,11 @@ static const struct kind {
 	{ "*.xml", "xml", REPORT },
 	{ "*.html *.htm", "html", REPORT },
 	{ "*.tar.zst *.tzst *.tar *.zst", "archive", "'xprof archive' writes that" },
-	{ "*.svg *.png *.jpg *.jpeg *.gif *.pdf *.ps *.dot", NULL,
-	  "xprof writes no pictures; 'xprof report -o FILE.html' has a flame graph" },
+	{ "*.svg", "svg", "'xprof export' and 'xprof diff' write that" },
+	{ "*.png *.jpg *.jpeg *.gif *.pdf *.ps *.dot", NULL,
+	  "for a flame graph, use 'xprof export -o FILE.svg' or 'xprof report -o FILE.html'" },
 	{ "*.gz *.tgz *.bz2 *.xz *.zip", NULL,
-	  "xprof compresses only FILE.pb.gz and FILE.tar.zst; pipe the rest to a compressor" },
+	  "xprof compresses only FILE.pb.gz, FILE.firefox.json.gz and FILE.tar.zst; pipe the rest to a compressor" },
 	{ "*.xls *.xlsx *.ods *.tsv", NULL, "for a spreadsheet, write FILE.csv" },
 	{ "*.yaml *.yml *.jsonl *.ndjson", NULL, "for a program, write FILE.json" },
 	{ "perf.data *.perf.data *.jfr *.cpuprofile", NULL,

@@ -8,6 +8,7 @@
 #include "report/cmd/html_options.h"
 #include "report/diff/header.h"
 #include "report/diff/print.h"
+#include "report/export/svg_diff.h"
 #include "report/views/label.h"
 
 #define TEXT_THRESHOLD 0.005
@@ -21,7 +22,8 @@ enum format {
 	TEXT,
 	JSON,
 	CSV,
-	HTML
+	HTML,
+	SVG
 };
 
 struct options {
@@ -47,7 +49,7 @@ static void parse(int argc, char **argv, struct options *o)
 		{ "inline", 0, POPT_ARG_NONE, &o->inlines, 0, "Take inlined calls for functions", NULL },
 		{ "threshold", 0, POPT_ARG_STRING, &o->threshold_text, 0,
 		  "Hide unmarked rows that are smaller (default: 0.5 for text, else 0)", "PCT" },
-		{ "format", 0, POPT_ARG_STRING, &o->format_name, 0, "text, json, csv or html (default: by -o's extension, else text)", "FORMAT" },
+		{ "format", 0, POPT_ARG_STRING, &o->format_name, 0, "text, json, csv, html or svg (default: by -o's extension, else text)", "FORMAT" },
 		{ "no-pager", 0, POPT_ARG_NONE, &o->no_pager, 0, "Do not page the output", NULL },
 		{ NULL, 0, POPT_ARG_INCLUDE_TABLE, xp_diff_query_options(&o->query), 0, "The two sides:", NULL },
 		{ NULL, 0, POPT_ARG_INCLUDE_TABLE, xp_query_options(&o->query.both), 0,
@@ -70,7 +72,8 @@ static void parse(int argc, char **argv, struct options *o)
 			"  xprof diff --per 20000,120000\n"
 			"  xprof diff --old-since 02:00 --old-until 02:10 --new-since 03:00 --new-until 03:10\n"
 			"  xprof diff --clickhouse http://db:8123 --per-second version=1 version=2\n"
-			"  xprof diff --format html -o diff.html\n",
+			"  xprof diff --format html -o diff.html\n"
+			"  xprof diff -o diff.svg\n",
 		.options = table,
 		.takes_operands = true,
 	};
@@ -80,7 +83,7 @@ static void parse(int argc, char **argv, struct options *o)
 
 static int read_options(struct options *o, struct xp_error *err)
 {
-	static const char *const formats[] = { "text", "json", "csv", "html", NULL };
+	static const char *const formats[] = { "text", "json", "csv", "html", "svg", NULL };
 	const unsigned by_symbol = XP_KEY(XP_BY_SYMBOL) | XP_KEY(XP_BY_IMAGE);
 	g_auto(GStrv) keys = xp_option_split(o->by);
 	int format = xp_format_choose(o->format_name, o->query.both.output, formats, err);
@@ -94,10 +97,12 @@ static int read_options(struct options *o, struct xp_error *err)
 	o->diff.keys = o->diff.keys ? o->diff.keys : by_symbol;
 	o->diff.inclusive = o->inclusive;
 	o->threshold = format == TEXT ? TEXT_THRESHOLD : 0;
-	if (format == HTML && (o->diff.keys != by_symbol || o->inclusive || o->threshold_text))
+	if ((format == HTML || format == SVG) &&
+	    (o->diff.keys != by_symbol || o->inclusive || o->threshold_text))
 		return xp_refuse(
 			err, -EINVAL,
-			"the page shows every function, with its callees; it takes none of --by, --total and --threshold");
+			"the %s shows every function, with its callees; it takes none of --by, --total and --threshold",
+			format == HTML ? "page" : "flame graph");
 	if (o->threshold_text)
 		result = xp_option_percent("--threshold", o->threshold_text, &o->threshold, err);
 	if (!result && o->fail_above_text)
@@ -118,6 +123,10 @@ static void print(const struct xp_comparison *comparison, const struct options *
 		xp_diff_print_document(comparison, o->threshold, xp_csv_print);
 	} else if (o->format == HTML) {
 		xp_diff_print_html(comparison, xp_html_sources());
+	} else if (o->format == SVG) {
+		g_autoptr(GPtrArray) filters = xp_query_filters(&o->query.both);
+
+		xp_svg_write_diff(comparison, filters, stdout);
 	} else {
 		xp_terminal_open(&terminal, !o->no_pager);
 		xp_diff_print_text(comparison, o->threshold, &terminal);

@@ -7,6 +7,7 @@
 #include "report/cmd/commands.h"
 #include "report/cmd/query.h"
 #include "report/export/formats.h"
+#include "report/export/gzip.h"
 
 /* As popt leaves them, but for the last two. */
 struct options {
@@ -22,13 +23,13 @@ static void parse(int argc, char **argv, struct options *o)
 	/* clang-format off */
 	const struct poptOption table[] = {
 		{ "format", 0, POPT_ARG_STRING, &o->format_name, 0,
-		  "folded, pprof, callgrind, speedscope or gmon (default: by the name of -o, else folded)", "FORMAT" },
+		  "folded, svg, pprof, firefox, speedscope, callgrind or gmon (default: by the name of -o, else folded)", "FORMAT" },
 		{ "inline", 0, POPT_ARG_NONE, &o->inlines, 0,
-		  "Give inlined calls as frames, as pprof has them anyway", NULL },
+		  "Give inlined calls as frames, as pprof and firefox have them anyway", NULL },
 		{ "no-lines", 0, POPT_ARG_NONE, &o->no_lines, 0,
-		  "pprof and callgrind: read no DWARF, which is faster", NULL },
+		  "pprof, firefox and callgrind: read no DWARF, which is faster", NULL },
 		{ "threads", 0, POPT_ARG_NONE, &o->threads, 0,
-		  "speedscope: a profile for each thread", NULL },
+		  "speedscope: a profile for each thread; svg: a frame for each", NULL },
 		{ "by", 0, POPT_ARG_STRING, &o->by, 0, "host: keep the hosts apart", "KEY" },
 		{ "only", 0, POPT_ARG_STRING, &o->only, 0,
 		  "Of a signed metric: gains, or losses as positive weights", "PART" },
@@ -40,8 +41,9 @@ static void parse(int argc, char **argv, struct options *o)
 	const struct xp_usage usage = {
 		.name = "export",
 		.synopsis = "[OPTION...]",
-		.about = "Writes the stacks for other tools.",
-		.examples = "  xprof export --format folded | flamegraph.pl >app.svg\n"
+		.about = "Writes the stacks as a flame graph, or for other tools.",
+		.examples = "  xprof export -o app.svg\n"
+			    "  xprof export -o app.firefox.json.gz\n"
 			    "  xprof export -o app.pb.gz\n"
 			    "  xprof export -o callgrind.out.app\n"
 			    "  xprof export --threads -o app.speedscope.json\n"
@@ -77,10 +79,15 @@ static int read_options(struct options *o, struct xp_error *err)
 		return xp_refuse(
 			err, -EINVAL,
 			"gmon holds the addresses of one binary, and takes neither --by nor --clickhouse");
+	if (o->format->needs_times && o->query.fleet.url)
+		return xp_refuse(
+			err, -EINVAL,
+			"%s needs each thread's samples, which ClickHouse does not hold; export a host's own session, or choose --format pprof",
+			o->format->name);
 	if (o->threads && o->query.fleet.url)
 		return xp_refuse(err, -EINVAL, "ClickHouse holds no threads; leave out --threads");
 	if (o->threads && !o->format->by_thread)
-		return xp_refuse(err, -EINVAL, "--threads needs --format speedscope");
+		return xp_refuse(err, -EINVAL, "--threads needs --format speedscope or svg");
 	if (o->inlines && o->format->one_image)
 		return xp_refuse(err, -EINVAL,
 				 "gmon has no place for inlined calls; leave out --inline");
@@ -102,10 +109,26 @@ static struct xp_needs needs_of(const struct options *o)
 	return needs;
 }
 
+static int write_gzipped(const struct xp_export_format *format, struct xp_export_data *data,
+			 struct xp_error *err)
+{
+	struct xp_gzip *gzip = xp_gzip_new();
+	FILE *stream = xp_gzip_stream(gzip);
+	int result = format->write(data, stream, err);
+	g_autoptr(GBytes) file = NULL;
+
+	fclose(stream);
+	file = xp_gzip_finish(gzip);
+	if (!result)
+		fwrite(g_bytes_get_data(file, NULL), 1, g_bytes_get_size(file), stdout);
+	return result;
+}
+
 static int export(struct options *o)
 {
+	g_autofree char *name = g_ascii_strdown(o->query.output ? o->query.output : "", -1);
 	const struct xp_export_options wanted = { o->part, o->format->one_quantity, o->inlines,
-						  o->threads };
+						  o->threads, xp_query_filters(&o->query) };
 	static struct xp_export_data data;
 	struct xp_error err;
 	int result;
@@ -115,7 +138,9 @@ static int export(struct options *o)
 		xp_say("no sample that passes the filters is among the %s", o->only);
 	else if (!data.stacks->len)
 		xp_query_explain_empty(&o->query, NULL);
-	result = o->format->write(&data, stdout, &err);
+	result = o->format->gzips && g_str_has_suffix(name, ".gz") ?
+			 write_gzipped(o->format, &data, &err) :
+			 o->format->write(&data, stdout, &err);
 	if (result)
 		xp_say("%s", err.message);
 	else
@@ -139,7 +164,7 @@ int xp_export_main(int argc, char **argv)
 		return XP_EXIT_USAGE;
 	}
 	o.query.select.inlines_last = !o.inlines;
-	o.query.metric_use = XP_METRIC_SUMS;
+	o.query.metric_use = o.format->ratios ? XP_METRIC_ANY : XP_METRIC_SUMS;
 	o.query.select.host_titles = o.format->host_titles;
 	status = xp_query_run(&o.query, needs_of(&o));
 	if (!status)

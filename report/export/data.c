@@ -7,10 +7,13 @@
 #include "report/model/spelling.h"
 #include "report/views/header.h"
 
-static bool is_wanted(const struct xp_export_data *data, const struct xp_stack *stack)
+bool xp_export_keeps(const struct xp_selection *selection, enum xp_export_part part,
+		     const struct xp_stack *stack)
 {
-	return (data->options.part == XP_PART_ALL || xp_export_weight(data, stack) > 0) &&
-	       xp_selection_keeps(data->selection, stack);
+	double weight = xp_sum_weight(&stack->sum);
+
+	return (part == XP_PART_ALL || (part == XP_PART_GAINS ? weight > 0 : weight < 0)) &&
+	       xp_selection_keeps(selection, stack);
 }
 
 static void add_quantity(struct xp_export_data *data, uint32_t event)
@@ -96,7 +99,7 @@ void xp_export_data_init(struct xp_export_data *data, const struct xp_selection 
 		.notes = g_ptr_array_new_with_free_func(g_free),
 	};
 	for (uint32_t i = 0; i < selection->stacks->len; i++)
-		if (is_wanted(data, XP_STACK(selection, i)))
+		if (xp_export_keeps(selection, options.part, XP_STACK(selection, i)))
 			g_array_append_val(data->stacks, i);
 	choose_quantities(data, options.one_quantity);
 	add_up(data);
@@ -108,9 +111,28 @@ void xp_export_data_init(struct xp_export_data *data, const struct xp_selection 
 						  "these are only the losses, as positive weights");
 }
 
+void xp_export_add_filters(GPtrArray *facts, const GPtrArray *filters)
+{
+	g_autoptr(GString) line = g_string_new("Filters:");
+
+	if (!filters || !filters->len)
+		return;
+	for (guint i = 0; i < filters->len; i++)
+		g_string_append_printf(line, " %s", (const char *)filters->pdata[i]);
+	xp_texts_add(facts, "%s", line->str);
+}
+
+GPtrArray *xp_export_facts(const struct xp_export_data *data)
+{
+	GPtrArray *facts = xp_header_facts(data->selection);
+
+	xp_export_add_filters(facts, data->options.filters);
+	return facts;
+}
+
 GPtrArray *xp_export_comments(const struct xp_export_data *data)
 {
-	g_autoptr(GPtrArray) facts = xp_header_facts(data->selection);
+	g_autoptr(GPtrArray) facts = xp_export_facts(data);
 	GPtrArray *comments = g_ptr_array_new_with_free_func(g_free);
 
 	for (guint i = 0; i < facts->len; i++)
@@ -121,6 +143,28 @@ GPtrArray *xp_export_comments(const struct xp_export_data *data)
 		g_ptr_array_add(comments, g_strconcat("! ", note, NULL));
 	}
 	return comments;
+}
+
+enum xp_frame_kind xp_frame_kind(const struct xp_selection *selection,
+				 const struct xp_function *function)
+{
+	const struct xp_profile_image *image = XP_IMAGE(selection, function->image);
+
+	if (function->inlined)
+		return XP_FRAME_INLINED;
+	if (xp_image_is_kernel(image))
+		return XP_FRAME_KERNEL;
+	if (xp_image_is_state(image))
+		return XP_FRAME_WAIT;
+	return image->info.kind == XP_IMAGE_ANONYMOUS ? XP_FRAME_JIT : XP_FRAME_USER;
+}
+
+const char *xp_frame_kind_name(enum xp_frame_kind kind)
+{
+	static const char *const names[XP_FRAME_KINDS] = { "User",    "Kernel",	 "JIT",	 "Inlined",
+							   "Waiting", "Unknown", "Other" };
+
+	return names[kind];
 }
 
 double xp_quantity_mean(const struct xp_quantity *quantity)

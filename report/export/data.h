@@ -14,6 +14,18 @@ enum xp_export_part {
 	XP_PART_LOSSES, /* as positive weights */
 };
 
+/* What the formats that have colours tell apart. */
+enum xp_frame_kind {
+	XP_FRAME_USER,
+	XP_FRAME_KERNEL,
+	XP_FRAME_JIT,
+	XP_FRAME_INLINED,
+	XP_FRAME_WAIT,
+	XP_FRAME_UNKNOWN, /* callers that were not reached, or weight that was not seen */
+	XP_FRAME_GROUP,	  /* no code: a command, a thread... */
+	XP_FRAME_KINDS,
+};
+
 /* An event, or the metric. */
 struct xp_quantity {
 	struct xp_event_info info;
@@ -27,6 +39,7 @@ struct xp_export_options {
 	bool one_quantity; /* only the first */
 	bool inlines;	   /* inlined calls are functions, also in a format that could fold them */
 	bool threads;	   /* they are kept apart; the profile needs its tasks */
+	const GPtrArray *filters; /* as the command line gave them; may be NULL */
 };
 
 struct xp_export_data {
@@ -44,6 +57,16 @@ struct xp_export_data {
 void xp_export_data_init(struct xp_export_data *data, const struct xp_selection *selection,
 			 struct xp_export_options options);
 
+/* Whether a stack passes the filter, and is of that part. */
+bool xp_export_keeps(const struct xp_selection *selection, enum xp_export_part part,
+		     const struct xp_stack *stack);
+
+/* Adds a sentence that lists them, if there are any. */
+void xp_export_add_filters(GPtrArray *facts, const GPtrArray *filters);
+
+/* Sentences of any bytes: what was measured, and the filters. */
+GPtrArray *xp_export_facts(const struct xp_export_data *data);
+
 /* What was measured, then the notes so far: for the formats that have a place for sentences. */
 GPtrArray *xp_export_comments(const struct xp_export_data *data);
 
@@ -57,6 +80,16 @@ static inline double xp_export_weight(const struct xp_export_data *data,
 {
 	return (data->options.part == XP_PART_LOSSES ? -1 : 1) * xp_sum_weight(&stack->sum);
 }
+
+static inline bool xp_export_is_wait(const struct xp_selection *selection,
+				     const struct xp_stack *stack)
+{
+	return xp_event_is(&XP_EVENT(selection, stack->event)->info, XP_KIND_OFF_CPU);
+}
+
+enum xp_frame_kind xp_frame_kind(const struct xp_selection *selection,
+				 const struct xp_function *function);
+const char *xp_frame_kind_name(enum xp_frame_kind kind);
 
 /* What a typical sample of it gains. */
 double xp_quantity_mean(const struct xp_quantity *quantity);

@@ -15,8 +15,13 @@ const struct xp_export_format xp_export_formats[] = {
 	{ "pprof", xp_pprof_write, .needs = { .cpus = true, .tasks = true, .lines = true },
 	  .is_binary = true },
 	{ "callgrind", xp_callgrind_write, .needs.lines = true, .host_titles = true },
-	{ "speedscope", xp_speedscope_write, .by_thread = true, .host_titles = true },
+	{ "speedscope", xp_speedscope_write, .needs.trace = true, .by_thread = true,
+	  .host_titles = true },
 	{ "gmon", xp_gmon_write, .is_binary = true, .one_quantity = true, .one_image = true },
+	{ "svg", xp_svg_write, .one_quantity = true, .by_thread = true, .ratios = true,
+	  .host_titles = true },
+	{ "firefox", xp_firefox_write, .needs = { .trace = true, .lines = true }, .by_thread = true,
+	  .needs_times = true, .gzips = true, .host_titles = true },
 };
 
 const char **xp_export_format_names(void)

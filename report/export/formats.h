@@ -13,7 +13,7 @@
 typedef int xp_export_writer(struct xp_export_data *data, FILE *out, struct xp_error *err);
 
 xp_export_writer xp_folded_write, xp_pprof_write, xp_callgrind_write, xp_speedscope_write,
-	xp_gmon_write;
+	xp_gmon_write, xp_svg_write, xp_firefox_write;
 
 struct xp_export_format {
 	const char *name;
@@ -23,6 +23,9 @@ struct xp_export_format {
 	bool one_quantity; /* it holds only one event or metric */
 	bool one_image;	   /* it holds the addresses of one binary, and no names */
 	bool by_thread;	   /* it takes --threads */
+	bool needs_times;  /* it cannot do without the trace */
+	bool ratios;	   /* it can show one */
+	bool gzips;	   /* it is compressed if the name of its file says so */
 	bool host_titles;  /* see struct xp_selection_options */
 };
 

@@ -44,6 +44,21 @@ void xp_gzip_write(struct xp_gzip *gzip, const void *bytes, size_t size)
 	drain(gzip, Z_NO_FLUSH);
 }
 
+static ssize_t write_cookie(void *gzip, const char *bytes, size_t size)
+{
+	xp_gzip_write(gzip, bytes, size);
+	return (ssize_t)size;
+}
+
+FILE *xp_gzip_stream(struct xp_gzip *gzip)
+{
+	FILE *stream = fopencookie(gzip, "w", (cookie_io_functions_t){ .write = write_cookie });
+
+	if (!stream)
+		g_error("no memory for a stream");
+	return stream;
+}
+
 GBytes *xp_gzip_finish(struct xp_gzip *gzip)
 {
 	GByteArray *file = gzip->file;

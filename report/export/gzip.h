@@ -3,6 +3,7 @@
 #define XP_REPORT_EXPORT_GZIP_H
 
 #include <glib.h>
+#include <stdio.h>
 
 struct xp_gzip;
 
@@ -11,5 +12,8 @@ void xp_gzip_write(struct xp_gzip *gzip, const void *bytes, size_t size);
 
 /* Frees it, and gives the file. */
 GBytes *xp_gzip_finish(struct xp_gzip *gzip);
+
+/* A stream that writes to it. Close that before the finish. */
+FILE *xp_gzip_stream(struct xp_gzip *gzip);
 
 #endif

@@ -33,10 +33,11 @@ struct encoder {
 	GByteArray *packed;
 	struct xp_string_table strings;
 
-	/* By place, and whether it has lost the function that held it: its id; 0 until it is
-	 * needed. */
-	uint32_t (*location_of)[2];
-	uint32_t truncated; /* the same for XP_TRUNCATED */
+	/* The ids of locations; 0 until one is needed. */
+	uint32_t *location_of;	   /* by place, for one frame */
+	struct xp_interner chains; /* the innermost and the outermost place of several */
+	GArray *location_of_chain; /* uint32_t */
+	uint32_t truncated;	   /* for XP_TRUNCATED */
 	uint32_t locations;
 	struct xp_interner functions; /* function, file */
 	struct xp_interner segments;
@@ -200,6 +201,17 @@ static bool is_inlined_into(const struct xp_selection *selection, uint32_t inner
 	       a->offset == b->offset && outer < inner;
 }
 
+static uint32_t *location_of(struct encoder *enc, uint32_t inner, uint32_t outer)
+{
+	uint32_t chain;
+
+	if (inner == outer)
+		return &enc->location_of[inner];
+	chain = xp_intern(&enc->chains, inner, outer);
+	return &g_array_index(g_array_set_size(enc->location_of_chain, enc->chains.count), uint32_t,
+			      chain);
+}
+
 static void find_locations(struct encoder *enc, const struct xp_stack *stack, GArray *frames,
 			   GArray *ids)
 {
@@ -215,8 +227,7 @@ static void find_locations(struct encoder *enc, const struct xp_stack *stack, GA
 		for (last = first; last + 1 < frames->len; last++)
 			if (!is_inlined_into(selection, places[last], places[last + 1]))
 				break;
-		known = &enc->location_of[places[first]]
-					 [XP_FUNCTION_AT(selection, places[last])->inlined];
+		known = location_of(enc, places[first], places[last]);
 		if (!*known)
 			*known = add_location(enc, places + first, last - first + 1);
 		id = *known;
@@ -401,7 +412,8 @@ static GBytes *encode(struct xp_export_data *data, const GArray *columns,
 		.program = series ? XP_NONE : xp_export_program(data, NULL),
 		.gzip = xp_gzip_new(),
 		.packed = g_byte_array_new(),
-		.location_of = g_malloc0_n(data->selection->places->len, sizeof(uint32_t[2])),
+		.location_of = g_new0(uint32_t, data->selection->places->len),
+		.location_of_chain = g_array_new(FALSE, TRUE, sizeof(uint32_t)),
 		.mappings = g_array_new(FALSE, FALSE, sizeof(Xp__Pprof__Mapping)),
 		.image_of = g_array_new(FALSE, FALSE, sizeof(uint32_t)),
 	};
@@ -417,6 +429,8 @@ static GBytes *encode(struct xp_export_data *data, const GArray *columns,
 	g_byte_array_unref(enc.packed);
 	xp_string_table_clear(&enc.strings);
 	g_free(enc.location_of);
+	xp_interner_clear(&enc.chains);
+	g_array_unref(enc.location_of_chain);
 	xp_interner_clear(&enc.functions);
 	xp_interner_clear(&enc.segments);
 	g_array_unref(enc.mappings);

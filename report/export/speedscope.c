@@ -1,29 +1,27 @@
 /* speedscope's own JSON: sampled profiles that share one table of frames. */
 #include "report/export/formats.h"
 
-#include <math.h>
-
 #include "config.h"
 #include "libbase/json.h"
 #include "libbase/text.h"
 #include "report/export/paths.h"
+#include "report/export/tracks.h"
 #include "report/model/compare.h"
-#include "report/views/keys.h"
 
 /* It tells the format; nothing fetches it. */
 #define SCHEMA "https://www.speedscope.app/file-format-schema.json"
 
-/* One section of the file, which speedscope calls a profile. */
-struct section {
-	uint32_t quantity, context;
-	bool losses;
-	double total;
+enum {
+	/* Each sample lists its frames. speedscope reads the file as one string, of 512 MB at most.
+	 */
+	MOST_FRAMES = 40000000
 };
 
-/* The stacks of a section that look the same. */
 struct sample {
-	const struct section *section;
-	uint32_t section_index, command, truncated, path;
+	uint32_t track;
+	uint32_t thread; /* its rank in the track */
+	uint64_t unix_ns;
+	uint32_t command, truncated, path;
 	uint32_t rank; /* of the path, in the preorder of all */
 	double weight;
 };
@@ -34,7 +32,9 @@ struct writer {
 	struct xp_interner roots; /* the address of a name */
 	GArray *root_frames;	  /* uint32_t, for each of those */
 	struct xp_paths paths;
-	GArray *sections, *samples;
+	GArray *tracks;	  /* each is what speedscope calls a profile */
+	GArray *samples;  /* by track */
+	bool has_threads; /* some track has more than one */
 };
 
 static uint32_t add_frame(struct writer *job, const char *name, const char *file)
@@ -70,59 +70,46 @@ static uint32_t root_of(struct writer *job, const char *name)
 	return g_array_index(job->root_frames, uint32_t, index);
 }
 
-static void gather(struct writer *job)
+/* Threads are ranked by their first samples, and what was not seen comes last. */
+static void gather(struct writer *job, uint32_t track)
 {
 	static const char truncated[] = XP_TRUNCATED;
-	const struct xp_export_data *data = job->data;
-	XP_AUTO_INTERNER sections = { 0 }, samples = { 0 };
-	struct xp_grouping threads;
+	const struct xp_selection *selection = job->data->selection;
+	const GArray *occurrences = XP_TRACK(job->tracks, track)->occurrences;
+	XP_AUTO_INTERNER threads = { 0 };
 
-	xp_grouping_init(&threads, data->selection,
-			 data->options.threads ? XP_KEY(XP_BY_PID) | XP_KEY(XP_BY_THREAD) : 0);
-	for (guint i = 0; i < data->stacks->len; i++) {
-		const struct xp_stack *stack = xp_export_stack(data, i);
-		double weight = xp_export_weight(data, stack);
-		struct section section = { data->quantity_of[stack->event],
-					   xp_grouping_context(&threads, stack), weight < 0, 0 };
-		struct sample sample = { 0 };
-		uint32_t index;
+	for (guint i = 0; i < occurrences->len; i++) {
+		const struct xp_occurrence *part = XP_AT(occurrences, xp_occurrence, i);
+		const struct xp_stack *stack = XP_STACK(selection, part->stack);
+		const struct xp_context_info *context = XP_CONTEXT(selection, stack->context);
+		struct sample sample = { track, XP_NONE, xp_occurrence_middle(part),
+					 .weight = part->weight };
 
-		if (weight == 0)
-			continue;
-		sample.section_index = xp_intern(&sections, section.context,
-						 (uint64_t)section.quantity << 1 | section.losses);
-		if (sample.section_index == job->sections->len)
-			g_array_append_val(job->sections, section);
-		sample.command = root_of(job, XP_CONTEXT(data->selection, stack->context)->command);
+		if (!stack->unseen)
+			sample.thread = xp_intern(&threads, context->pid << 32 | context->tid,
+						  context->birth);
+		sample.command = root_of(job, context->command);
 		sample.truncated = xp_stack_is_truncated(stack) ? root_of(job, truncated) : XP_NONE;
 		sample.path = xp_paths_of(&job->paths, stack);
-		index = xp_intern(&samples, (uint64_t)sample.section_index << 32 | sample.path,
-				  (uint64_t)sample.command << 32 | sample.truncated);
-		if (index == job->samples->len)
-			g_array_append_val(job->samples, sample);
-		XP_AT(job->samples, sample, index)->weight += fabs(weight);
-		XP_AT(job->sections, section, sample.section_index)->total += fabs(weight);
+		g_array_append_val(job->samples, sample);
 	}
-	xp_grouping_clear(&threads);
+	job->has_threads |= threads.count > 1;
 }
 
-/* speedscope opens on the first: the heaviest thread's gains of the first event. */
-static int by_section_then_path(const void *left, const void *right)
+static int by_time_then_path(const void *left, const void *right)
 {
 	const struct sample *a = left, *b = right;
-	const int orders[] = { XP_ORDER(a->section->quantity, b->section->quantity),
-			       XP_ORDER(a->section->losses, b->section->losses),
-			       XP_ORDER(b->section->total, a->section->total),
-			       XP_ORDER(a->section_index, b->section_index),
-			       XP_ORDER(a->command, b->command),
-			       XP_ORDER(b->truncated, a->truncated),
-			       XP_ORDER(a->rank, b->rank) };
+	const int orders[] = {
+		XP_ORDER(a->track, b->track),	      XP_ORDER(a->thread, b->thread),
+		XP_ORDER(a->unix_ns, b->unix_ns),     XP_ORDER(a->command, b->command),
+		XP_ORDER(b->truncated, a->truncated), XP_ORDER(a->rank, b->rank)
+	};
 
 	return xp_first_order(orders, G_N_ELEMENTS(orders));
 }
 
 /* Its first view draws the samples in their order, and joins the frames that neighbours share. */
-static void sort_samples(struct writer *job)
+static void rank_paths(struct writer *job)
 {
 	const GArray *steps = job->paths.steps;
 	g_autofree uint32_t *below = g_new0(uint32_t, steps->len);
@@ -137,25 +124,75 @@ static void sort_samples(struct writer *job)
 		rank[path] = rank[parent] + 1 + placed[parent];
 		placed[parent] += 1 + below[path];
 	}
-	for (guint i = 0; i < job->samples->len; i++) {
-		struct sample *sample = XP_AT(job->samples, sample, i);
-
-		sample->section = XP_AT(job->sections, section, sample->section_index);
-		sample->rank = rank[sample->path];
-	}
-	g_array_sort(job->samples, by_section_then_path);
+	for (guint i = 0; i < job->samples->len; i++)
+		XP_AT(job->samples, sample, i)->rank = rank[XP_AT(job->samples, sample, i)->path];
 }
 
-static json_object *name_of(const struct writer *job, const struct section *section)
+/* Neighbours with one stack become one sample. */
+static void sort_samples(GArray *samples)
 {
-	const struct xp_quantity *quantity = XP_QUANTITY(job->data, section->quantity);
-	g_autoptr(GString) name = g_string_new(quantity->info.name);
+	struct sample *all = XP_AT(samples, sample, 0);
+	guint kept = 0;
 
-	if (quantity->losses > 0)
-		g_string_append(name, section->losses ? ": losses" : ": gains");
-	if (job->data->options.threads && section->context != XP_NONE) {
+	g_array_sort(samples, by_time_then_path);
+	for (guint i = 0; i < samples->len; i++) {
+		struct sample *last = &all[MAX(kept, 1) - 1];
+
+		if (kept && last->track == all[i].track && last->path == all[i].path &&
+		    last->command == all[i].command && last->truncated == all[i].truncated)
+			last->weight += all[i].weight;
+		else
+			all[kept++] = all[i];
+	}
+	g_array_set_size(samples, kept);
+}
+
+static uint64_t count_frames(const struct writer *job)
+{
+	const GArray *steps = job->paths.steps;
+	g_autofree uint32_t *depths = g_new0(uint32_t, steps->len);
+	uint64_t count = 0;
+
+	for (uint32_t path = 1; path < steps->len; path++)
+		depths[path] = depths[XP_AT(steps, xp_node, path)->parent] + 1;
+	for (guint i = 0; i < job->samples->len; i++)
+		count += depths[XP_AT(job->samples, sample, i)->path];
+	return count;
+}
+
+static void order_samples(struct writer *job)
+{
+	const struct xp_profile *profile = job->data->selection->profile;
+	GPtrArray *notes = job->data->notes;
+
+	rank_paths(job);
+	sort_samples(job->samples);
+	if (profile->needs.trace && count_frames(job) <= MOST_FRAMES) {
+		if (job->has_threads)
+			xp_texts_add(
+				notes,
+				"\"Time Order\" has the threads one after another, each in its own order; --threads gives each a profile");
+		return;
+	}
+	for (guint i = 0; i < job->samples->len; i++) {
+		XP_AT(job->samples, sample, i)->thread = 0;
+		XP_AT(job->samples, sample, i)->unix_ns = 0;
+	}
+	sort_samples(job->samples);
+	xp_texts_add(notes, "\"Time Order\" has the stacks merged, and not in time: %s",
+		     profile->start_unix_ns ?
+			     "there are too many samples; --since and --until choose a part" :
+			     "ClickHouse holds no threads and no single samples");
+}
+
+static json_object *name_of(const struct writer *job, const struct xp_track *track)
+{
+	g_autofree char *caption = xp_track_caption(job->data, track);
+	g_autoptr(GString) name = g_string_new(caption);
+
+	if (job->data->options.threads && track->context != XP_NONE) {
 		const struct xp_context_info *context = XP_CONTEXT(job->data->selection,
-								   section->context);
+								   track->context);
 
 		g_string_append_printf(name, ", %s", context->thread_name);
 		if (!(context->flags & XP_CONTEXT_UNSEEN))
@@ -186,14 +223,14 @@ static void write_stack(const struct writer *job, const struct sample *sample, F
 	fprintf(out, "%s]", g_strreverse(text->str));
 }
 
-static void write_section(const struct writer *job, const struct section *section, guint first,
-			  guint end, FILE *out)
+static void write_track(const struct writer *job, const struct xp_track *track, guint first,
+			guint end, FILE *out)
 {
-	bool is_time = xp_event_is_time(&XP_QUANTITY(job->data, section->quantity)->info);
+	bool is_time = xp_event_is_time(&XP_QUANTITY(job->data, track->quantity)->info);
 
-	xp_json_write(out, "\n{\"type\":\"sampled\",\"name\":", name_of(job, section));
+	xp_json_write(out, "\n{\"type\":\"sampled\",\"name\":", name_of(job, track));
 	fprintf(out, ",\"unit\":\"%s\",\"startValue\":0,\"endValue\":%s,\n\"samples\":[",
-		is_time ? "nanoseconds" : "none", xp_text_plain(section->total).text);
+		is_time ? "nanoseconds" : "none", xp_text_plain(track->total).text);
 	for (guint i = first; i < end; i++) {
 		fputs(i > first ? ",\n" : "\n", out);
 		write_stack(job, XP_AT(job->samples, sample, i), out);
@@ -221,20 +258,20 @@ static void write_head(const struct writer *job, FILE *out)
 	fputs("},\n\"profiles\":[", out);
 }
 
-static void write_sections(const struct writer *job, FILE *out)
+static void write_tracks(const struct writer *job, FILE *out)
 {
 	const GArray *samples = job->samples;
 
 	/* speedscope refuses a file without a profile. */
 	if (!samples->len)
-		write_section(job, &(struct section){ .context = XP_NONE }, 0, 0, out);
+		write_track(job, &(struct xp_track){ .context = XP_NONE }, 0, 0, out);
 	for (guint first = 0, end = 0; first < samples->len; first = end) {
-		const struct section *section = XP_AT(samples, sample, first)->section;
+		uint32_t track = XP_AT(samples, sample, first)->track;
 
-		while (end < samples->len && XP_AT(samples, sample, end)->section == section)
+		while (end < samples->len && XP_AT(samples, sample, end)->track == track)
 			end++;
 		fputs(first ? "," : "", out);
-		write_section(job, section, first, end, out);
+		write_track(job, XP_TRACK(job->tracks, track), first, end, out);
 	}
 	fputs("\n]}\n", out);
 }
@@ -248,7 +285,8 @@ int xp_speedscope_write(struct xp_export_data *data, FILE *out, struct xp_error 
 		.data = data,
 		.frames = json_object_new_array(),
 		.root_frames = g_array_new(FALSE, FALSE, sizeof(uint32_t)),
-		.sections = g_array_new(FALSE, FALSE, sizeof(struct section)),
+		.tracks = xp_tracks_new(data, data->options.threads ? XP_TRACKS_BY_NAME :
+								      XP_TRACKS_JOINED),
 		.samples = g_array_new(FALSE, FALSE, sizeof(struct sample)),
 	};
 	for (guint i = 0; i < data->quantities->len; i++)
@@ -258,9 +296,10 @@ int xp_speedscope_write(struct xp_export_data *data, FILE *out, struct xp_error 
 				"speedscope takes no negative weights, so the gains and the losses of %s are two profiles in the file",
 				XP_QUANTITY(data, i)->info.name);
 	xp_paths_init(&job.paths, data->selection, frame_of, &job);
-	gather(&job);
-	sort_samples(&job);
+	for (guint i = 0; i < job.tracks->len; i++)
+		gather(&job, i);
+	order_samples(&job);
 	write_head(&job, out);
-	write_sections(&job, out);
+	write_tracks(&job, out);
 	return 0;
 }

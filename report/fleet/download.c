@@ -206,6 +206,7 @@ int xp_download(struct xp_profile *profile, const struct xp_fleet_source *source
 	profile->path = g_strdup(job.server.http.url);
 	profile->dir = g_strdup(XP_DEFAULT_DIR);
 	profile->needs = options->needs;
+	profile->needs.trace = false;
 	result = xp_schema_find(&job.server, source->cluster, err);
 	if (!result)
 		result = xp_batches_read(&job.batches, err);

@@ -47,6 +47,7 @@ static int plan_time(struct xp_profile *profile, const struct xp_load_options *o
 			   survey.window.until != options->window.until;
 	profile->resolution_ns = survey.resolution_ns;
 	needs->trace &= !survey.is_large;
+	needs->tasks |= needs->trace;
 	return needs->timeline ? plan_periods(profile, &survey, err) : 0;
 }
 

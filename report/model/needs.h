@@ -25,7 +25,9 @@ struct xp_needs {
 	bool call_lines; /* with `lines`, and no `inlines`: inlined code has the line of its call */
 	bool entries;	 /* with `lines`: also that of each function's start */
 
-	bool trace; /* see trace.h; a profile's copy has it only if the session is small enough */
+	/* See trace.h. A profile's copy has it, and then `tasks`, only for a small enough session.
+	 */
+	bool trace;
 	bool timeline;
 	uint64_t period_ns; /* of the timeline; 0 to choose one */
 	bool whole_rows;    /* each is in just one window and period: no wait is spread, no window

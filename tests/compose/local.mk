@@ -5,7 +5,7 @@ tests_compose_compose_LDADD = $(LOWER_LIBS)
 EXTRA_DIST += tests/compose/README.md tests/compose/lib.sh tests/compose/program.c \
 	tests/browser/lib.sh tests/shell/limits.sh tests/shell/oprofile_reports.sh \
 	tests/consumers/package.json tests/consumers/package-lock.json \
-	tests/consumers/speedscope.js tests/consumers/tables.py
+	tests/consumers/flame_graph.py tests/consumers/speedscope.js tests/consumers/tables.py
 
 # The longest come first, so that no core is left idle at the end.
 if HAVE_FLEET
@@ -24,6 +24,7 @@ EXACT_TESTS += \
 	tests/shell/completion.test \
 	tests/shell/debug_files.test \
 	tests/shell/diff.test \
+	tests/shell/flame_graph.test \
 	tests/shell/memory.test \
 	tests/shell/metrics.test \
 	tests/shell/released.test \
@@ -40,6 +41,6 @@ if HAVE_MAN
 EXACT_TESTS += tests/shell/manual.test
 endif
 
-# export.test installs speedscope there.
+# export.test installs its consumers there.
 distclean-local:
 	rm -rf tests/consumers/npm
