@@ -192,9 +192,10 @@ int xp_diff_main(int argc, char **argv)
 	if (read_options(&o, &err) || xp_html_options_check(o.format == HTML, &err))
 		return xp_say_error(&err, XP_EXIT_USAGE);
 	comparison.options = o.diff;
-	status = xp_diff_query_run(
-		&o.query, &o.diff,
-		(struct xp_needs){ .lines = o.format == HTML, .inlines = o.inlines });
+	status = xp_diff_query_run(&o.query, &o.diff,
+				   (struct xp_needs){ .lines = o.format == HTML,
+						      .call_lines = o.format == HTML,
+						      .inlines = o.inlines });
 	if (status)
 		return status;
 	for (int side = 0; side < XP_SIDES; side++) {
