@@ -46,7 +46,8 @@ struct range {
 
 struct layout {
 	struct xp_flame *flame;
-	double least;
+	double least;	      /* the width that a frame needs */
+	double least_per_row; /* the same, times its depth */
 };
 
 /* The new side comes last, and so gives the names. */
@@ -371,7 +372,8 @@ static guint place(const struct layout *layout, struct range range, uint32_t dep
 	for (guint i = 0; i < callees->len && flame->frames->len <= MOST_FRAMES; i++) {
 		struct range callee = *XP_AT(callees, range, i);
 
-		if (callee.width > 0 && callee.width >= layout->least) {
+		if (callee.width > 0 &&
+		    callee.width >= fmax(layout->least, layout->least_per_row * (depth + 1))) {
 			guint placed = place(layout, callee, depth + 1, left);
 
 			add_sum(&frame.total, &XP_FLAME_FRAME(flame, placed)->total);
@@ -393,16 +395,18 @@ static guint place(const struct layout *layout, struct range range, uint32_t dep
 
 void xp_flame_lay_out(struct xp_flame *flame)
 {
-	struct layout layout = { flame, 0 };
+	struct layout layout = { .flame = flame };
 
 	g_array_sort_with_data(flame->stacks, by_path, flame);
 	for (guint i = 0; i < flame->stacks->len; i++)
 		layout.least += stack_at(flame, i)->width * LEAST_SHARE;
 	flame->frames = g_array_new(FALSE, FALSE, sizeof(struct xp_flame_frame));
+	layout.least_per_row = layout.least / MOST_DEPTH;
+	/* Deep frames go first, or many callees of one width would all go at once. */
 	do {
 		g_array_set_size(flame->frames, 0);
 		place(&layout, (struct range){ .end = flame->stacks->len }, 0, 0);
-		layout.least *= 1.5;
+		layout.least_per_row *= 1.5;
 	} while (flame->frames->len > MOST_FRAMES);
 }
 

@@ -114,15 +114,17 @@ static void describe(const void *user, const struct xp_flame_sum *sum, struct xp
 	if (fabs(change) < fabs(after) * 1e-10)
 		change = 0;
 	look->figure = figure_of(picture, change, true);
-	look->lean = lean_of(picture, sum, before, change);
+	look->lean = isnan(change) ? 0 : lean_of(picture, sum, before, change);
 	g_string_append(look->details, look->figure.text);
 	if (isfinite(change / before))
 		g_string_append_printf(look->details, " (%s)",
 				       xp_svg_percent(change / fabs(before), true).text);
-	g_string_append_printf(
-		look->details, " · %s → %s · %s", figure_of(picture, before, false).text,
-		figure_of(picture, after, false).text,
-		look->lean != 0 ? xp_change_verdict_name(look->lean > 0 ? 1 : -1) : "within noise");
+	g_string_append_printf(look->details, " · %s → %s · %s",
+			       figure_of(picture, before, false).text,
+			       figure_of(picture, after, false).text,
+			       look->lean != 0 ? xp_change_verdict_name(look->lean > 0 ? 1 : -1) :
+			       isnan(change)   ? "no verdict" :
+						 "within noise");
 	for (int side = 0; side < XP_SIDES; side++)
 		if (xp_sum_is_empty(&sum->sides[!side]))
 			g_string_append_printf(look->details, " · only on the %s side",

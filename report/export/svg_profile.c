@@ -150,10 +150,12 @@ int xp_svg_write(struct xp_export_data *data, FILE *out, struct xp_error *err)
 	picture = (struct picture){
 		.data = data,
 		.measure = measure,
-		.flame = { .sides[XP_NEW] = { data->selection,
-					      data->selection->metric ? all_events :
-									data->quantity_of,
-					      1, data->options.part },
+		.flame = { .sides[XP_NEW] = { .selection = data->selection,
+					      .measure_of = data->selection->metric ?
+								    all_events :
+								    data->quantity_of,
+					      .scale = 1,
+					      .part = data->options.part },
 			   .threads = data->options.threads,
 			   .notes = data->notes },
 		.is_signed = measure->grand_total.has_losses && !is_ratio && is_whole,

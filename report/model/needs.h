@@ -25,8 +25,7 @@ struct xp_needs {
 	bool call_lines; /* with `lines`, and no `inlines`: inlined code has the line of its call */
 	bool entries;	 /* with `lines`: also that of each function's start */
 
-	/* See trace.h. A profile's copy has it, and then `tasks`, only for a small enough session.
-	 */
+	/* See trace.h. A profile has it only if its session is small enough, and then `tasks`. */
 	bool trace;
 	bool timeline;
 	uint64_t period_ns; /* of the timeline; 0 to choose one */
