@@ -244,23 +244,19 @@ static void show_missing(const struct options *o)
 static int write_page(struct options *o, bool by_total, uint64_t period_ns)
 {
 	struct xp_query *query = &o->query;
+	const char *root = o->callers ? o->callers : o->callees;
 	/* The page can hide inlined calls, but not undo their having matched a name. */
 	const struct xp_needs needs = { .callers = !o->flat,
 					.timeline = true,
 					.lines = true,
+					.call_lines = true,
 					.inlines = o->inlines || !(query->select.patterns.symbols ||
-								   o->callers || query->fleet.url),
+								   root || query->fleet.url),
 					.period_ns = period_ns };
 	static struct xp_page_report page;
 	struct xp_error err;
 	int result;
 
-	if (o->callees && query->select.patterns.focus) {
-		xp_say("a page takes --callees for --focus; give one of them");
-		return XP_EXIT_USAGE;
-	}
-	if (o->callees)
-		query->select.patterns.focus = g_strdupv((char *[]){ o->callees, NULL });
 	query->select.inlines_last = !o->inlines;
 	query->plan = xp_page_plan;
 	query->metric_use = XP_METRIC_PICKER;
@@ -281,11 +277,12 @@ static int write_page(struct options *o, bool by_total, uint64_t period_ns)
 	page.selection = query->selection;
 	page.sources = xp_html_sources();
 	page.by_total = by_total;
-	page.callee = o->callers;
+	page.root = root;
+	page.callers = o->callers;
 	page.filters = xp_query_filters(query);
-	page.threads_merged = !query->profile->needs.tasks && !query->fleet.url;
+	page.period_ns = period_ns;
 	if (!xp_page_write_report(&page, stdout))
-		xp_query_explain_empty(query, o->callers);
+		xp_query_explain_empty(query, root);
 	return xp_output_close(EXIT_SUCCESS);
 }
 

@@ -62,7 +62,7 @@ static json_object *measures_of(const struct xp_comparison *diff,
 
 		/* The stacks are weighed already. */
 		for (uint32_t side = 0; side < XP_SIDES; side++)
-			xp_page_add_term(measure, XP_SIDES * i + side, 1, 0);
+			xp_page_add_term(measure, XP_SIDES * i + side, 1, 0, 0);
 		xp_json_put(measure, "isShare", xp_json_bool(diff->options.basis == XP_PER_TOTAL));
 		xp_json_put(measure, "changes", changes_of(diff, tables, i));
 		xp_json_put(measure, "total", change_of(&both->total));
@@ -86,7 +86,7 @@ void xp_diff_print_html(const struct xp_comparison *diff, const struct xp_source
 						     diff->measure_of[side],
 						     side == XP_OLD ? old_scales : new_scales,
 						     diff->code.of_function[side] };
-	tables = xp_page_tables_make(sides, XP_SIDES);
+	tables = xp_page_tables_make(sides, XP_SIDES, 0);
 	for (int side = 0; side < XP_SIDES; side++)
 		if (!tables->has_callers && sides[side].selection->profile->has_callers)
 			xp_texts_add(

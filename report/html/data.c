@@ -2,8 +2,6 @@
 
 #include <math.h>
 
-#include "libbase/clock.h"
-#include "libbase/text.h"
 #include "report/html/excerpts.h"
 #include "report/html/values.h"
 #include "report/model/spelling.h"
@@ -24,7 +22,9 @@ COLUMN(node_climb, xp_node, index - it->parent)
 COLUMN(node_site, xp_node, it->location)
 COLUMN(row_node, xp_page_row, it->node)
 COLUMN(row_thread, xp_page_row, it->thread)
-COLUMN(row_period, xp_page_row, it->period)
+COLUMN(row_gap, xp_page_row, (double)(it->start_ns - (index ? it[-1].start_ns : 0)))
+COLUMN(row_length, xp_page_row, (double)it->length_ns)
+COLUMN(row_unseen, xp_page_row, it->unseen)
 COLUMN(row_series, xp_page_row, it->series)
 COLUMN(row_incomplete, xp_page_row, it->incomplete)
 COLUMN(row_count, xp_page_row, it->count)
@@ -45,16 +45,18 @@ static json_object *columns_of(const struct xp_page_tables *tables)
 		{ "siteLine", tables->sites, site_line },
 		{ "nodeClimb", tables->nodes, node_climb },
 		{ "nodeSite", tables->nodes, node_site },
-		{ "rowNode", tables->rows, row_node },
-		{ "rowThread", tables->rows, row_thread },
-		{ "rowPeriod", tables->rows, row_period },
-		{ "rowSeries", tables->rows, row_series },
-		{ "rowIncomplete", tables->rows, row_incomplete },
-		{ "rowCount", tables->rows, row_count },
-		{ "rowWeight", tables->rows, row_weight },
-		{ "rowCancelled", tables->rows, row_cancelled },
-		{ "rowBelow", tables->rows, row_below },
-		{ "rowVariance", tables->rows, row_variance },
+		{ "rowNode", tables->rows.all, row_node },
+		{ "rowThread", tables->rows.all, row_thread },
+		{ "rowStart", tables->rows.all, row_gap },
+		{ "rowLength", tables->rows.all, row_length },
+		{ "rowUnseen", tables->rows.all, row_unseen },
+		{ "rowSeries", tables->rows.all, row_series },
+		{ "rowIncomplete", tables->rows.all, row_incomplete },
+		{ "rowCount", tables->rows.all, row_count },
+		{ "rowWeight", tables->rows.all, row_weight },
+		{ "rowCancelled", tables->rows.all, row_cancelled },
+		{ "rowBelow", tables->rows.all, row_below },
+		{ "rowVariance", tables->rows.all, row_variance },
 	};
 	json_object *object = json_object_new_object();
 
@@ -148,29 +150,6 @@ static json_object *threads_of(const struct xp_page_tables *tables)
 	return threads;
 }
 
-static json_object *periods_of(const struct xp_profile *profile, uint32_t joined)
-{
-	const GArray *all = profile->periods;
-	json_object *periods = json_object_new_array();
-
-	for (guint first = 0; first < all->len; first += joined) {
-		uint64_t start = XP_AT(all, xp_period, first)->start_unix_ns, end = 0, lost = 0;
-		json_object *period = json_object_new_object();
-
-		for (guint i = first; i < MIN(first + joined, all->len); i++) {
-			end = XP_AT(all, xp_period, i)->start_unix_ns + profile->period_ns;
-			lost += XP_AT(all, xp_period, i)->lost;
-		}
-		xp_json_put(period, "startMs", xp_json_count(start / (XP_SECOND / 1000)));
-		xp_json_put(period, "endMs", xp_json_count(end / (XP_SECOND / 1000)));
-		xp_json_put(period, "from", xp_page_text(xp_text_moment(start).text));
-		xp_json_put(period, "to", xp_page_text(xp_text_moment(end).text));
-		xp_json_put(period, "lost", xp_json_count(lost));
-		json_object_array_add(periods, period);
-	}
-	return periods;
-}
-
 static json_object *side_of(const struct xp_profile *profile)
 {
 	const struct xp_coverage *coverage = &profile->coverage;
@@ -198,7 +177,6 @@ json_object *xp_page_data(const struct xp_page_tables *tables,
 
 	for (uint32_t i = 0; i < tables->side_count; i++)
 		json_object_array_add(summaries, side_of(sides[i].selection->profile));
-	xp_json_put(data, "periods", periods_of(sides->selection->profile, tables->periods_joined));
 	xp_json_put(data, "sides", summaries);
 	put_functions(data, tables);
 	xp_json_put(data, "threads", threads_of(tables));
@@ -234,12 +212,14 @@ json_object *xp_page_measure(const struct xp_profile_event *measure, const char 
 	return object;
 }
 
-void xp_page_add_term(json_object *measure, uint32_t series, double above, double below)
+void xp_page_add_term(json_object *measure, uint32_t series, double above, double below,
+		      uint64_t period)
 {
 	json_object *term = json_object_new_object();
 
 	xp_json_put(term, "series", xp_json_count(series));
 	xp_json_put(term, "above", xp_page_number(above));
 	xp_json_put(term, "below", xp_page_number(below));
+	xp_json_put(term, "period", xp_json_count(period));
 	json_object_array_add(json_object_object_get(measure, "terms"), term);
 }

@@ -14,6 +14,7 @@ json_object *xp_page_data(const struct xp_page_tables *tables,
 json_object *xp_page_measure(const struct xp_profile_event *measure, const char *expression);
 
 /* Gives a series of rows its coefficients in a measure's numerator and denominator. */
-void xp_page_add_term(json_object *measure, uint32_t series, double above, double below);
+void xp_page_add_term(json_object *measure, uint32_t series, double above, double below,
+		      uint64_t period);
 
 #endif

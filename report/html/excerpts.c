@@ -36,14 +36,14 @@ static double *shares_of_nodes(const struct xp_page_tables *tables)
 	g_autoptr(GArray) totals = g_array_new(FALSE, TRUE, sizeof(double));
 	double *shares = g_new0(double, tables->nodes->len);
 
-	for (guint i = 0; i < tables->rows->len; i++) {
-		const struct xp_page_row *row = XP_AT(tables->rows, xp_page_row, i);
+	for (guint i = 0; i < tables->rows.all->len; i++) {
+		const struct xp_page_row *row = XP_AT(tables->rows.all, xp_page_row, i);
 
 		g_array_set_size(totals, MAX(totals->len, row->series + 1));
 		g_array_index(totals, double, row->series) += row->gross;
 	}
-	for (guint i = 0; i < tables->rows->len; i++) {
-		const struct xp_page_row *row = XP_AT(tables->rows, xp_page_row, i);
+	for (guint i = 0; i < tables->rows.all->len; i++) {
+		const struct xp_page_row *row = XP_AT(tables->rows.all, xp_page_row, i);
 
 		if (row->gross > 0)
 			shares[row->node] += row->gross /

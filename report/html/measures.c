@@ -26,7 +26,7 @@ static json_object *find_measure(json_object *measures, const char *name)
 static void add_term(json_object *measure, const struct xp_selection *selection, guint event,
 		     double above, double below)
 {
-	xp_page_add_term(measure, event, above, below);
+	xp_page_add_term(measure, event, above, below, XP_EVENT(selection, event)->info.period);
 	if (xp_event_is(&XP_EVENT(selection, event)->info, XP_KIND_OFF_CPU))
 		json_object_array_add(json_object_object_get(measure, "waits"),
 				      xp_json_count(event));

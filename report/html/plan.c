@@ -4,8 +4,7 @@
 #include "report/load/windowing.h"
 
 enum {
-	PERIODS = 300,
-	PERIODS_IF_LARGE = 24,
+	PERIODS_IF_LARGE = 24
 };
 
 void xp_page_plan(struct xp_load_options *options)
@@ -18,10 +17,12 @@ void xp_page_plan(struct xp_load_options *options)
 		return;
 	survey = xp_survey(&session, options->window);
 	/* Told apart by thread and by moment, few of so many samples would add up. */
-	needs->tasks = !survey.is_large;
-	if (!needs->period_ns)
-		needs->period_ns = MAX(xp_fine_period(survey.recorded_ns,
-						      needs->tasks ? PERIODS : PERIODS_IF_LARGE),
+	needs->tasks = needs->trace = !survey.is_large;
+	needs->timeline = survey.is_large;
+	if (!survey.is_large)
+		needs->period_ns = 0;
+	else if (!needs->period_ns)
+		needs->period_ns = MAX(xp_fine_period(survey.recorded_ns, PERIODS_IF_LARGE),
 				       survey.resolution_ns);
 	xp_session_clear(&session);
 }

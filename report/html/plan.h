@@ -5,8 +5,8 @@
 #include "report/load/load.h"
 
 /*
- * Sets the `tasks` and, unless it is set, the `period_ns` of the needs, by the size and the length
- * of what will be loaded. A session that cannot be found is left for the loader to report.
+ * Asks for threads and the trace; or, if too much will be loaded, for a timeline of few periods.
+ * A session that cannot be found is left for the loader to report.
  */
 void xp_page_plan(struct xp_load_options *options);
 

@@ -2,13 +2,8 @@
 
 #include <stdio.h>
 
+#include "report/model/trace.h"
 #include "report/views/keys.h"
-
-enum {
-	/* Beyond these a page opens slowly, so its timeline is made coarser. */
-	MAX_ROWS = 1000000,
-	FEWEST_PERIODS = 8
-};
 
 enum key_kind {
 	KEY_MATCH,
@@ -22,7 +17,7 @@ struct known_node {
 
 struct builder {
 	struct xp_page_tables *tables;
-	struct xp_interner files, sites, threads, rows;
+	struct xp_interner files, sites, threads;
 	GArray *nodes; /* as the tables', in the order of their making */
 	struct xp_node_index index;
 	GStringChunk *labels;
@@ -31,7 +26,7 @@ struct builder {
 	/* Of the side being read. */
 	const struct xp_page_side *side;
 	uint32_t side_number;
-	struct xp_grouping tasks;
+	struct xp_grouping processes;
 	uint32_t *site_of; /* by place; 0 until it has one */
 	struct known_node *known;
 };
@@ -204,53 +199,35 @@ static uint32_t leaf_of(struct builder *b, const struct xp_stack *stack)
 	return node_for(b, at, site_of(b, stack->place));
 }
 
-/* The processes of two recordings have only their commands in common. */
+/*
+ * A thread that has been renamed is one thread, and has the name that came last. The processes of
+ * two recordings have only their commands in common.
+ */
 static uint32_t thread_of(struct builder *b, const struct xp_stack *stack)
 {
-	uint32_t first = xp_grouping_context(&b->tasks, stack);
-	const struct xp_context_info *context = XP_CONTEXT(b->side->selection, first);
+	const struct xp_context_info *context = XP_CONTEXT(b->side->selection, stack->context);
+	uint64_t task = (uint64_t)xp_grouping_context(&b->processes, stack) << 32 |
+			(uint32_t)context->tid;
 	uint32_t index = xp_intern(&b->threads, key_of(b, context->command),
-				   b->side->match_of ? 0 : first);
+				   b->side->match_of ? 0 : task);
+	GPtrArray *threads = b->tables->threads;
 
-	if (index == b->tables->threads->len)
-		g_ptr_array_add(b->tables->threads, (void *)context);
+	if (index == threads->len)
+		g_ptr_array_add(threads, (void *)context);
+	else if (!b->side->match_of && (const void *)context > threads->pdata[index])
+		threads->pdata[index] = (void *)context;
 	return index;
 }
 
-static void add_row(struct xp_interner *keys, GArray *rows, const struct xp_page_row *part)
-{
-	uint32_t index = xp_intern(keys, (uint64_t)part->node << 32 | part->thread,
-				   (uint64_t)part->period << 32 | part->series << 1 |
-					   part->incomplete);
-	struct xp_page_row *row;
-
-	if (index == rows->len) {
-		g_array_append_vals(rows, part, 1);
-		return;
-	}
-	row = XP_AT(rows, xp_page_row, index);
-	row->count += part->count;
-	row->weight += part->weight;
-	row->gross += part->gross;
-	row->below += part->below;
-	row->variance += part->variance;
-}
-
-static void add_stack(struct builder *b, const struct xp_stack *stack)
+/* All of a stack's row but its time and its figures. The series is XP_NONE if no measure has it. */
+static struct xp_page_row row_of(struct builder *b, const struct xp_stack *stack)
 {
 	const struct xp_page_side *side = b->side;
-	double scale = side->scale_of ? side->scale_of[stack->event] : 1;
-	bool timeline = side->selection->profile->periods->len;
-	struct xp_page_row row = { .period = timeline ? stack->period : 0,
-				   .series = stack->event,
-				   .count = (double)stack->sum.count,
-				   .weight = xp_sum_weight(&stack->sum) * scale,
-				   .gross = stack->sum.gross * scale,
-				   .below = stack->sum.below * scale,
-				   .variance = stack->sum.spread.variance * scale * scale };
+	struct xp_page_row row = { .series = stack->event,
+				   .unseen = stack->unseen ? 1 + stack->cpu - XP_MAX_CPUS : 0 };
 
 	if (side->measure_of && side->measure_of[stack->event] == XP_NONE)
-		return;
+		return (struct xp_page_row){ .series = XP_NONE };
 	if (side->measure_of)
 		row.series = 2 * side->measure_of[stack->event] + b->side_number;
 	row.incomplete = side->selection->filter.context[stack->context] &&
@@ -259,7 +236,36 @@ static void add_stack(struct builder *b, const struct xp_stack *stack)
 		row.node = (stack->unseen ? unseen_leaf : leaf_of)(b, stack);
 		row.thread = stack->unseen ? 0 : thread_of(b, stack);
 	}
-	add_row(&b->rows, b->tables->rows, &row);
+	return row;
+}
+
+static void add_stack(struct builder *b, const struct xp_stack *stack)
+{
+	const GArray *periods = b->side->selection->profile->periods;
+	uint64_t start = periods->len ? XP_AT(periods, xp_period, stack->period)->start_unix_ns : 0;
+	struct xp_page_row row = row_of(b, stack);
+
+	if (row.series != XP_NONE)
+		xp_page_rows_add(&b->tables->rows, row, (struct xp_window){ start, start },
+				 &stack->sum,
+				 b->side->scale_of ? b->side->scale_of[stack->event] : 1);
+}
+
+static void add_trace(struct builder *b)
+{
+	const struct xp_selection *selection = b->side->selection;
+	g_autofree struct xp_page_row *rows = g_new(struct xp_page_row, selection->stacks->len);
+	g_autoptr(GArray) trace = xp_trace_of(selection);
+
+	for (guint i = 0; i < selection->stacks->len; i++)
+		rows[i] = row_of(b, XP_STACK(selection, i));
+	for (guint i = 0; i < trace->len; i++) {
+		const struct xp_occurrence *part = XP_AT(trace, xp_occurrence, i);
+		struct xp_sum sum = xp_occurrence_sum(selection->profile,
+						      XP_STACK(selection, part->stack), part);
+
+		xp_page_rows_add(&b->tables->rows, rows[part->stack], part->time, &sum, 1);
+	}
 }
 
 static void add_side(struct builder *b)
@@ -268,11 +274,13 @@ static void add_side(struct builder *b)
 
 	b->site_of = g_new0(uint32_t, selection->places->len);
 	b->known = g_new0(struct known_node, selection->nodes->len);
-	xp_grouping_init(&b->tasks, selection,
-			 XP_KEY(XP_BY_COMMAND) | XP_KEY(XP_BY_PID) | XP_KEY(XP_BY_THREAD));
-	for (guint i = 0; i < selection->stacks->len; i++)
-		add_stack(b, XP_STACK(selection, i));
-	xp_grouping_clear(&b->tasks);
+	xp_grouping_init(&b->processes, selection, XP_KEY(XP_BY_COMMAND) | XP_KEY(XP_BY_PID));
+	if (selection->profile->needs.trace)
+		add_trace(b);
+	else
+		for (guint i = 0; i < selection->stacks->len; i++)
+			add_stack(b, XP_STACK(selection, i));
+	xp_grouping_clear(&b->processes);
 	g_free(b->known);
 	g_free(b->site_of);
 }
@@ -294,26 +302,10 @@ static void order_nodes(struct xp_page_tables *tables, const GArray *nodes)
 		*XP_AT(tables->nodes, xp_node, position[i]) =
 			(struct xp_node){ position[parent], XP_AT(nodes, xp_node, i)->location };
 	}
-	for (guint i = 0; i < tables->rows->len; i++) {
-		struct xp_page_row *row = XP_AT(tables->rows, xp_page_row, i);
+	for (guint i = 0; i < tables->rows.all->len; i++) {
+		struct xp_page_row *row = XP_AT(tables->rows.all, xp_page_row, i);
 
 		row->node = position[row->node];
-	}
-}
-
-static void halve_periods(struct builder *b)
-{
-	struct xp_page_tables *tables = b->tables;
-	g_autoptr(GArray) fine = tables->rows;
-
-	tables->rows = g_array_new(FALSE, FALSE, sizeof(struct xp_page_row));
-	tables->periods_joined *= 2;
-	xp_interner_reset(&b->rows);
-	for (guint i = 0; i < fine->len; i++) {
-		struct xp_page_row *row = XP_AT(fine, xp_page_row, i);
-
-		row->period /= 2;
-		add_row(&b->rows, tables->rows, row);
 	}
 }
 
@@ -330,15 +322,15 @@ static bool all_have_callers(const struct xp_page_side *sides, uint32_t count)
 	return some;
 }
 
-const struct xp_page_tables *xp_page_tables_make(const struct xp_page_side *sides, uint32_t count)
+const struct xp_page_tables *xp_page_tables_make(const struct xp_page_side *sides, uint32_t count,
+						 uint64_t step_ns)
 {
 	static struct xp_page_tables tables;
 	struct builder b = { .tables = &tables,
 			     .nodes = xp_nodes_new(),
 			     .labels = g_string_chunk_new(BUFSIZ),
 			     .pending = g_array_new(FALSE, FALSE, sizeof(uint32_t)) };
-	struct xp_interner *interners[] = { &b.files, &b.sites, &b.threads, &b.rows };
-	guint periods = sides->selection->profile->periods->len;
+	struct xp_interner *interners[] = { &b.files, &b.sites, &b.threads };
 
 	tables = (struct xp_page_tables){
 		.sides = sides,
@@ -347,11 +339,10 @@ const struct xp_page_tables *xp_page_tables_make(const struct xp_page_side *side
 		.files = g_array_new(FALSE, FALSE, sizeof(struct xp_page_file)),
 		.sites = g_array_new(FALSE, FALSE, sizeof(struct xp_page_site)),
 		.nodes = g_array_new(FALSE, TRUE, sizeof(struct xp_node)),
-		.rows = g_array_new(FALSE, FALSE, sizeof(struct xp_page_row)),
 		.threads = g_ptr_array_new(),
-		.periods_joined = 1,
 		.has_callers = all_have_callers(sides, count),
 	};
+	xp_page_rows_init(&tables.rows, sides->selection->profile, step_ns);
 	group_site(&b, "[all]");
 	xp_intern(&b.threads, 0, 0);
 	g_ptr_array_add(tables.threads, NULL);
@@ -359,10 +350,9 @@ const struct xp_page_tables *xp_page_tables_make(const struct xp_page_side *side
 		b.side = &sides[b.side_number];
 		add_side(&b);
 	}
-	while (tables.rows->len > MAX_ROWS && periods / tables.periods_joined >= 2 * FEWEST_PERIODS)
-		halve_periods(&b);
 	xp_node_index_clear(&b.index);
 	order_nodes(&tables, b.nodes);
+	xp_page_rows_finish(&tables.rows);
 
 	for (size_t i = 0; i < G_N_ELEMENTS(interners); i++)
 		xp_interner_clear(interners[i]);

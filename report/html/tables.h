@@ -2,6 +2,7 @@
 #ifndef XP_REPORT_HTML_TABLES_H
 #define XP_REPORT_HTML_TABLES_H
 
+#include "report/html/rows.h"
 #include "report/model/selection.h"
 #include "report/symbols/source_files.h"
 
@@ -41,31 +42,26 @@ struct xp_page_site {
 	uint32_t function, file, line; /* the file is XP_NONE if unknown */
 };
 
-struct xp_page_row {
-	uint32_t node; /* 0 for samples that the filters leave out, which only count in the whole */
-	uint32_t thread, period;
-	uint32_t series; /* its event; in a comparison, twice its measure plus its side */
-	bool incomplete; /* its stacks lack callers, or were not seen at all */
-	double count, weight, gross, below, variance;
-};
-
 /* Borrows from the profiles. Function, site and node 0 are the root, and thread 0 is none. */
 struct xp_page_tables {
 	const struct xp_page_side *sides;
 	uint32_t side_count;
-	GArray *functions;	 /* struct xp_page_function */
-	GArray *files;		 /* struct xp_page_file */
-	GArray *sites;		 /* struct xp_page_site */
-	GArray *nodes;		 /* struct xp_node, in preorder; its `location` is a site */
-	GArray *rows;		 /* struct xp_page_row */
-	GPtrArray *threads;	 /* struct xp_context_info */
-	uint32_t periods_joined; /* how many of a profile's periods make one of the rows' */
-	bool has_callers;	 /* false if any side was sampled without them */
+	GArray *functions; /* struct xp_page_function */
+	GArray *files;	   /* struct xp_page_file */
+	GArray *sites;	   /* struct xp_page_site */
+	GArray *nodes;	   /* struct xp_node, in preorder; its `location` is a site */
+	struct xp_page_rows rows;
+	GPtrArray *threads; /* struct xp_context_info */
+	bool has_callers;   /* false if any side was sampled without them */
 	struct xp_interner function_keys;
 };
 
-/* Once in a process. Borrows the sides; a lone one has no tables that match it with another. */
-const struct xp_page_tables *xp_page_tables_make(const struct xp_page_side *sides, uint32_t count);
+/*
+ * Once in a process. Borrows the sides; a lone one has no tables that match it with another.
+ * `step_ns` is the finest time that the rows are to tell apart, or 0 for all that is known.
+ */
+const struct xp_page_tables *xp_page_tables_make(const struct xp_page_side *sides, uint32_t count,
+						 uint64_t step_ns);
 
 /* From a function's match; for a lone side, its index. XP_NONE if the page does not have it. */
 uint32_t xp_page_tables_function(const struct xp_page_tables *tables, uint32_t match);

@@ -29,9 +29,9 @@ static bool cut(const struct xp_window *window, struct xp_occurrence *occurrence
 	return xp_window_length(occurrence->time);
 }
 
-static struct xp_sum sum_of(const struct xp_profile *profile, const struct xp_occurrence *part)
+struct xp_sum xp_occurrence_sum(const struct xp_profile *profile, const struct xp_stack *whole,
+				const struct xp_occurrence *part)
 {
-	const struct xp_stack *whole = XP_STACK(profile, part->stack);
 	struct xp_sum sum = xp_sum_of(
 		part->count, (int64_t)part->weight,
 		whole->unseen || xp_event_kind(&XP_EVENT(profile, whole->event)->info)->exact);
@@ -65,7 +65,7 @@ void xp_trace_narrow(struct xp_selection *selection)
 		stack.sum = (struct xp_sum){ 0 };
 		if (!numbers[part.stack])
 			numbers[part.stack] = g_array_append_val(selection->stacks, stack)->len;
-		sum = sum_of(profile, &part);
+		sum = xp_occurrence_sum(profile, XP_STACK(profile, part.stack), &part);
 		xp_sum_add(&XP_AT(selection->stacks, xp_stack, numbers[part.stack] - 1)->sum, &sum);
 		event = XP_AT(events, xp_profile_event, stack.event);
 		xp_sum_add(&event->grand_total.all, &sum);

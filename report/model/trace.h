@@ -10,6 +10,10 @@
 /* The part of a weight that falls in `part` of its time. Parts that meet add up exactly. */
 double xp_weight_within(double weight, struct xp_window time, struct xp_window part);
 
+/* Of a part of a stack that no metric has weighed. */
+struct xp_sum xp_occurrence_sum(const struct xp_profile *profile, const struct xp_stack *whole,
+				const struct xp_occurrence *part);
+
 /*
  * A step of xp_select(), the first. It leaves the stacks and the grand totals of the selection's
  * window, as a load of that window would. The profile's own figures of time and loss stay.

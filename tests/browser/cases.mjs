@@ -3,84 +3,33 @@
 // as {dir, env, words: [CASE, ARGUMENT...]}. A line of stdout answers with the list of what was wrong.
 
 import assert from 'node:assert/strict';
-import { execFileSync } from 'node:child_process';
 import { createInterface } from 'node:readline';
 import { startChromium } from './chromium.mjs';
+import {
+	EVENT_KEYS,
+	METRIC_KEYS,
+	WEIGHT_KEYS,
+	expectRows,
+	isBlue,
+	isGrey,
+	isOrange,
+	openPage,
+	rowsOf,
+	shell,
+	xprof,
+} from './figures.mjs';
+import { momentCases } from './moments.mjs';
+import { navigationCases } from './navigation.mjs';
+import { paneCases } from './pane.mjs';
 import { Reader } from './reader.mjs';
 
 const SECONDS_1_TO_3 = ['--since', '@1767571201', '--until', '@1767571203'];
 
-/** Of the shell test that has asked. */
-let environment;
-
-function xprof(...words) {
-	return execFileSync('xprof', words, {
-		encoding: 'utf8',
-		env: environment,
-		maxBuffer: Infinity,
-		stdio: 'pipe',
-	});
-}
-
-function rowsOf(...words) {
-	return JSON.parse(xprof(...words, '--format=json')).rows;
-}
-
-async function openPage(reader, ...words) {
-	xprof(...words, '--format=html', '-o', 'page.html');
-	await reader.open('page.html');
-}
-
-/** JSON has nine digits, and null for what is not a number. */
-function isClose(shown, wanted) {
-	if (wanted === null) return !Number.isFinite(+shown);
-	return Math.abs(shown - wanted) <= 1e-6 * Math.abs(wanted) + 1e-12;
-}
-
-/** `keys` gives the key of the JSON for each column. Two functions may have one name. */
-async function expectRows(reader, wanted, keys) {
-	// A diff lists no function that only calls, while its page does.
-	const shown = (await reader.rows()).filter((row) => !('verdict' in row) || row.samples > 0);
-
-	assert.ok(wanted.length, 'the report is empty');
-	assert.equal(shown.length, wanted.length);
-	for (const row of wanted) {
-		const agrees = (each) =>
-			Object.entries(keys).every(
-				([column, key]) => !(key in row) || isClose(each[column], row[key]),
-			);
-		const index = shown.findIndex((each) => each.name === row.symbol && agrees(each));
-
-		assert.ok(
-			index >= 0,
-			JSON.stringify([row, shown.filter(({ name }) => name === row.symbol)]),
-		);
-		shown.splice(index, 1);
-	}
-}
-
-const WEIGHT_KEYS = { samples: 'samples', 'self-weight': 'weight', 'total-weight': 'total_weight' };
-const EVENT_KEYS = {
-	...WEIGHT_KEYS,
-	self: 'share',
-	'self-error': 'share_error',
-	total: 'total_share',
-	'total-error': 'total_share_error',
-};
-const METRIC_KEYS = {
-	samples: 'samples',
-	self: 'weight',
-	'self-error': 'error',
-	total: 'total_weight',
-	'total-error': 'total_error',
-	share: 'share',
-};
-
-const isOrange = ([red, , blue]) => red > blue + 30;
-const isBlue = ([red, , blue]) => blue > red + 30;
-const isGrey = (colour) => Math.max(...colour) - Math.min(...colour) < 10;
-
 const cases = {
+	...momentCases,
+	...navigationCases,
+	...paneCases,
+
 	/** The page opens on the event or metric of the report's first row. */
 	async figures(reader, ...options) {
 		const rows = rowsOf('report', ...options);
@@ -97,7 +46,10 @@ const cases = {
 		await openPage(reader, 'report');
 		assert.equal(await reader.frameAt(1, 0.5), 'app');
 		assert.equal(await reader.frameAt(3, 0.2), 'parse');
-		assert.match(await reader.text('#tooltip'), /Total≥50.00% · 500 ms · 500 samplesSelf10.00%/);
+		assert.match(
+			await reader.text('#tooltip'),
+			/Total≥50.00% · 500 ms · 500 samplesSelf10.00%/,
+		);
 		assert.equal(await reader.frameAt(3, 0.6), 'draw');
 		assert.equal(await reader.frameAt(2, 0.85), '[truncated]');
 		await reader.clickFrame(3, 0.6);
@@ -175,7 +127,7 @@ const cases = {
 		await reader.page.click('#table-rows >> text=main');
 		assert.equal(await calls('callees'), '≥50.00%parse,≥30.00%draw');
 		await reader.page.click('#callees >> text=parse');
-		assert.equal(await calls('callers'), '≥50.00%main,≥30.00%parse');
+		assert.equal(await calls('callers'), '≥50.00%main');
 		await reader.page.click('#graph-callees');
 		assert.equal(await reader.frameAt(0, 0.5), 'parse');
 		assert.equal(await reader.frameAt(1, 0.7), 'scan');
@@ -316,7 +268,7 @@ const cases = {
 		await openPage(reader, 'report');
 		await reader.open(
 			'page.html',
-			'#measure=99&fn=1e9&focus=99999&zoom=7.x.-1&periods=999&sort=%&threads=t',
+			'#measure=99&fn=1e9&focus=99999&zoom=7.x.-1&range=9~x&lens=-1&view=x&sort=%&threads=t',
 		);
 		const refused = await reader.page.evaluate(
 			() =>
@@ -614,7 +566,7 @@ const cases = {
 		assert.equal(await reader.page.locator('th[data-column=total]').count(), 0);
 		assert.match(await reader.text('#details-body'), /no stacks/);
 		assert.equal(await reader.frameAt(3, 0.7), 'work');
-		assert.match(await reader.text('#tooltip'), /Total0 ms.*300 ms → 300 ms/);
+		assert.match(await reader.text('#tooltip'), /Self0 ms.*300 ms → 300 ms/);
 		await openPage(reader, 'diff', '--symbol', 'main');
 		assert.match(await reader.text('#total'), /Filtered: 0 ms.*100 ms → 100 ms/);
 	},
@@ -633,12 +585,15 @@ async function complaintsOf({ dir, env, words: [name, ...options] }) {
 	const reader = new Reader(page);
 
 	process.chdir(dir);
-	environment = env;
+	shell.env = env;
 	await cases[name](reader, ...options).catch((error) => reader.complaints.push(error.stack));
+	await page.evaluate(() => location.protocol === 'file:' && localStorage.clear());
 	page.removeAllListeners();
 	return reader.complaints;
 }
 
 for await (const line of createInterface({ input: process.stdin }))
-	console.log(JSON.stringify(await complaintsOf(JSON.parse(line)).catch((error) => [error.stack])));
+	console.log(
+		JSON.stringify(await complaintsOf(JSON.parse(line)).catch((error) => [error.stack])),
+	);
 await browser?.close();

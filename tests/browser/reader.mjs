@@ -31,6 +31,27 @@ export class Reader {
 		await this.settle();
 	}
 
+	/** A quick run of changes reaches the address after a moment. */
+	async link(pattern) {
+		await this.page.waitForURL(pattern);
+		return new URL(this.page.url()).hash;
+	}
+
+	/** Goes back, which may not leave the page. */
+	async back() {
+		await this.page.goBack();
+		assert.equal(new URL(this.page.url()).search, `?${openings}`, 'Back has left the page');
+		await this.settle();
+	}
+
+	focused() {
+		return this.page.evaluate(() => document.activeElement.id);
+	}
+
+	box(selector) {
+		return this.page.locator(selector).first().boundingBox();
+	}
+
 	/** Scrolling and resizing are drawn in the next frame. */
 	settle() {
 		return this.page.evaluate(
@@ -111,25 +132,48 @@ export class Reader {
 	}
 
 	/** The red, green and blue of a frame, above its label. */
-	colourAt(row, part) {
+	async colourAt(row, part) {
+		const { width } = await this.box('#flame-canvas');
+
+		return this.pixel('#flame-canvas', width * part, row * FRAME_HEIGHT + 2);
+	}
+
+	/** The red, green and blue of a point of a canvas. */
+	pixel(selector, x, y) {
 		return this.page.$eval(
-			'#flame-canvas',
-			(canvas, [y, share]) => {
+			selector,
+			(canvas, [left, top]) => {
 				const copy = new OffscreenCanvas(1, 1).getContext('2d');
 
-				copy.drawImage(canvas, -Math.floor(canvas.width * share), -y);
+				copy.drawImage(canvas, -Math.floor(left), -Math.floor(top));
 				return [...copy.getImageData(0, 0, 1, 1).data.slice(0, 3)];
 			},
-			[row * FRAME_HEIGHT + 2, part],
+			[x, y],
 		);
 	}
 
-	async dragTimeline(from, to) {
-		const { x, y, width } = await this.page.locator('#timeline').boundingBox();
+	/** The tooltip at a point of an element; null if there is none. */
+	async hover(selector, x, y) {
+		const box = await this.box(selector);
 
-		await this.page.mouse.move(x + width * from, y + 20);
+		await this.page.mouse.move(box.x + x, box.y + y);
+		return (await this.page.isVisible('#tooltip')) ? this.text('#tooltip') : null;
+	}
+
+	/** Between two points of an element. */
+	async drag(selector, from, to) {
+		const { x, y } = await this.box(selector);
+
+		await this.page.mouse.move(x + from[0], y + from[1]);
 		await this.page.mouse.down();
-		await this.page.mouse.move(x + width * to, y + 20, { steps: 3 });
+		await this.page.mouse.move(x + to[0], y + to[1], { steps: 3 });
 		await this.page.mouse.up();
+		await this.settle();
+	}
+
+	async dragTimeline(from, to) {
+		const { width } = await this.box('#timeline');
+
+		await this.drag('#timeline', [width * from, 20], [width * to, 20]);
 	}
 }

@@ -199,6 +199,8 @@ static uint32_t image_for(const char *name)
 		return (uint32_t)image.id;
 	if (g_str_equal(name, "[generated]")) {
 		image.kind = XP_IMAGE_ANONYMOUS;
+	} else if (g_str_has_prefix(name, "[waiting ")) {
+		image.kind = XP_IMAGE_UNMAPPED;
 	} else if (*name == '[') {
 		image.kind = g_str_equal(name, "[kernel]") ? XP_IMAGE_KERNEL : XP_IMAGE_MODULE;
 	} else {

@@ -1,75 +1,98 @@
-// What the timeline shows of each period.
+// The weight in each of some equal stretches of time, and what it consists of.
 
 import { Kind } from './data.js';
-import { KIND_STYLES } from './palette.js';
-import { FIELDS, SIZE, WAITED, WEIGHT, isSigned, newSum, valueOf } from './sum.js';
-import { rowAdder } from './tally.js';
+import { KIND_STYLES, isQueue } from './palette.js';
+import { FIELDS, isSigned } from './sum.js';
+import { partWithin, rowAdder } from './tally.js';
 /** @import { Data, Measure } from './data.js' */
 /** @import { Matches } from './search.js' */
-/** @import { Sum } from './sum.js' */
 /** @import { CallTree } from './tree.js' */
 
-/**
- * @typedef {object} Bar
- * @property {Sum} sum
- * @property {[string, number][]} parts Colours and their signed heights, to be stacked
- */
-
-const MATCHED_PART = Kind.GROUP + 1;
-const PARTS = MATCHED_PART + 1;
+/** The colours that a bar is stacked from. Under a search, "rest" is what runs and does not match. */
+export const PARTS = [
+	...KIND_STYLES.slice(0, Kind.WAIT).map((style) => `${style}-shade`),
+	...['match', 'gain', 'loss', 'rest', 'queued', 'wait'],
+];
+export const [MATCHED, GAINED, LOSING, REST, QUEUED, WAITING] = [...PARTS.keys()].slice(Kind.WAIT);
 
 /**
- * @param {Measure} measure
- * @param {Sum} sum
- * @param {Sum[]} parts By the kind of the leaf, and then those that a search matches
- * @param {boolean} searching
- * @returns {Bar['parts']}
- */
-function stackParts(measure, sum, parts, searching) {
-	if (measure.isRatio) return [['user-shade', valueOf(measure, sum) || 0]];
-	if (isSigned(measure))
-		return [
-			['gain', (sum[WEIGHT] + sum[SIZE]) / 2],
-			['loss', (sum[WEIGHT] - sum[SIZE]) / 2],
-		];
-	if (searching)
-		return [
-			['match', parts[MATCHED_PART][SIZE]],
-			['group-shade', sum[SIZE] - parts[MATCHED_PART][SIZE]],
-		];
-	return KIND_STYLES.map((style, kind) => [
-		`${style}-shade`,
-		parts[kind][SIZE] - parts[kind][WAITED] + (kind === Kind.WAIT ? sum[WAITED] : 0),
-	]);
-}
-
-/**
+ * Gives a function from a row to its part, or to -1 if it is not drawn. Where colours tell a sign,
+ * or a height a ratio, a search leaves only what it matches.
  * @param {Data} data
  * @param {CallTree} tree
  * @param {Measure} measure
- * @param {Uint8Array | null} threads
  * @param {Matches | null} matches
- * @returns {Bar[]}
+ * @returns {(row: number) => number}
  */
-export function barsFor(data, tree, measure, threads, matches) {
-	const { length } = data.periods;
-	const sums = new Float64Array(length * PARTS * FIELDS);
-	const add = rowAdder(data, measure, { threads, periods: [0, length - 1] });
-	const matched = new Uint8Array(tree.length);
+export function partFinder(data, tree, measure, matches) {
+	const { rowSeries, rowWeight } = data.columns;
+	const matched = new Uint8Array(matches ? tree.length : 0);
+	const signs = new Map(measure.terms.map(({ series, above }) => [series, above]));
 
 	for (const node of matches ? tree.outermost(matches.has) : [])
 		matched.fill(1, node, tree.end[node]);
-	tree.ofRow.forEach((node, row) => {
-		const part = matched[node] ? MATCHED_PART : data.functions[tree.fn[node]].kind;
+	return (row) => {
+		const node = tree.ofRow[row];
+		const func = data.functions[tree.fn[node]];
 
-		if (node) add(row, sums, (data.columns.rowPeriod[row] * PARTS + part) * FIELDS);
-	});
-	return Array.from({ length }, (_, period) => {
-		const parts = Array.from({ length: PARTS }, (_, part) =>
-			sums.subarray((period * PARTS + part) * FIELDS).subarray(0, FIELDS),
-		);
-		const sum = newSum().map((_, field) => parts.reduce((all, part) => all + part[field], 0));
+		if (!node || (matches && !matched[node] && (isSigned(measure) || measure.isRatio)))
+			return -1;
+		if (isSigned(measure))
+			return (signs.get(rowSeries[row]) ?? 0) * rowWeight[row] < 0 ? LOSING : GAINED;
+		if (matched[node]) return MATCHED;
+		if (measure.waits?.includes(rowSeries[row])) return isQueue(func) ? QUEUED : WAITING;
+		return matches || func.kind >= Kind.WAIT ? REST : func.kind;
+	};
+}
 
-		return { sum, parts: stackParts(measure, sum, parts, !!matches) };
-	});
+export class Bars {
+	/**
+	 * @param {Data} data
+	 * @param {Measure} measure
+	 * @param {Uint8Array | null} threads
+	 * @param {(row: number) => number} partOf
+	 * @param {{from: number, to: number, size: number, count: number}} grid
+	 * @param {(stretch: number) => number} [barOf] If there are more stretches than bars
+	 */
+	constructor(data, measure, threads, partOf, { from, to, size, count }, barOf = (same) => same) {
+		const { rowStart, rowLength, rowUnseen } = data.columns;
+		const add = rowAdder(data, measure, threads);
+
+		this.sums = new Float64Array(count * FIELDS);
+		this.sizes = new Float64Array(count * PARTS.length);
+		/** Whether samples were lost in each, whatever is chosen. */
+		this.lost = new Uint8Array(count);
+		for (let row = 0; row < rowStart.length && rowStart[row] < to; row++) {
+			const [part, isLost] = [partOf(row), rowUnseen[row] === 1];
+			const end = Math.min(rowStart[row] + (rowLength[row] || 1), to);
+			let stretch = Math.max(Math.floor((rowStart[row] - from) / size), 0);
+
+			for (let at = from + stretch * size; at < end && (part >= 0 || isLost); at += size) {
+				const bar = barOf(stretch++);
+				const share = partWithin(data, row, at, at + size);
+
+				if (isLost) this.lost[bar] = 1;
+				if (part >= 0)
+					this.sizes[bar * PARTS.length + part] += add(
+						row,
+						this.sums,
+						bar * FIELDS,
+						share,
+					);
+			}
+		}
+	}
+
+	/** @param {number} bar */
+	sum(bar) {
+		return this.sums.subarray(bar * FIELDS, (bar + 1) * FIELDS);
+	}
+
+	/**
+	 * The size of each of its PARTS.
+	 * @param {number} bar
+	 */
+	parts(bar) {
+		return this.sizes.subarray(bar * PARTS.length, (bar + 1) * PARTS.length);
+	}
 }

@@ -16,17 +16,17 @@ const NARROWEST = 1.5;
 /**
  * A row of boxes for each depth, from left to right.
  * @param {Branch} zoom
- * @param {{from: number, span: number}} lens The part of that frame in the window, of 1
+ * @param {number[]} lens The start and the width of that frame's part in the window, of 1
  * @param {number} width Of the window
  * @param {number} depth How many rows are wanted at most
  */
-export function layOutBoxes(zoom, lens, width, depth) {
-	const scale = width / lens.span / zoom.width;
+export function layOutBoxes(zoom, [from, span], width, depth) {
+	const scale = width / span / zoom.width;
 	/** @type {Box[][]} */
 	const rows = [];
 
 	for (let at = /** @type {Branch | null} */ (zoom); at; at = at.parent)
-		rows.push([{ branch: at, left: 0, right: width, start: (-lens.from * width) / lens.span }]);
+		rows.push([{ branch: at, left: 0, right: width, start: (-from * width) / span }]);
 	rows.reverse();
 	while (zoom.width > 0 && rows.length < depth) {
 		/** @type {Box[]} */

@@ -39,6 +39,11 @@ export class Branch {
 		this.tips = [];
 	}
 
+	/** The function whose callers or callees are shown always stands for its calls to itself. */
+	get #folds() {
+		return this.shape.fold || !this.parent;
+	}
+
 	/** The widest first. */
 	get children() {
 		if (this.#children) return this.#children;
@@ -61,12 +66,12 @@ export class Branch {
 
 	/** @param {(node: number) => Branch} childFor */
 	#findCallees(childFor) {
-		const { tally, fold } = this.shape;
+		const { tally } = this.shape;
 		const { end, fn } = tally.tree;
 
 		for (const parent of this.nodes) {
 			for (let node = parent + 1; node < end[parent];) {
-				if (fold && fn[node] === this.fn) {
+				if (this.#folds && fn[node] === this.fn) {
 					this.#folded.push(node++);
 					continue;
 				}
@@ -84,7 +89,7 @@ export class Branch {
 			// The root of all stands for no node, and has the tips themselves below it.
 			let node = this.nodes[i] ? parent[this.nodes[i]] : tip;
 
-			while (this.shape.fold && node && fn[node] === this.fn) node = parent[node];
+			while (this.#folds && node && fn[node] === this.fn) node = parent[node];
 			if (node) childFor(node).addTip(tip, node);
 		});
 	}
@@ -112,6 +117,11 @@ export class Branch {
 		return (this.#total ??= this.nodes[0] === 0 ? tally.shown : tally.sumOfTotals(this.nodes));
 	}
 
+	/** Whether its total is a function's Self, as in the first row of an inverted graph. */
+	get isSelf() {
+		return this.shape.inverted && this.depth === 1 && !this.parent?.fn;
+	}
+
 	/** Null where it would mean nothing. */
 	get self() {
 		if (this.shape.inverted || this.nodes[0] === 0) return null;
@@ -128,7 +138,7 @@ export class Branch {
 	}
 
 	/**
-	 * As far as the path goes.
+	 * This frame itself, if the path leads nowhere.
 	 * @param {number[]} path
 	 */
 	follow(path) {
@@ -137,7 +147,7 @@ export class Branch {
 		for (const fn of path) {
 			const child = at.children.find((each) => each.fn === fn && each.width > 0);
 
-			if (!child) break;
+			if (!child) return this;
 			at = child;
 		}
 		return at;
@@ -172,19 +182,20 @@ export function plantRoot(tally, focus, inverted, fold, side) {
 		focus,
 		null,
 	);
+	const chosen = Uint8Array.from(tally.data.functions, (_, fn) => +(fn === focus));
+	const tops = focus ? tree.outermost(chosen) : [0];
 
 	if (!inverted) {
-		const chosen = Uint8Array.from(tally.data.functions, (_, fn) => +(fn === focus));
-
-		for (const node of focus ? tree.outermost(chosen) : [0]) root.addSubtree(node);
+		for (const node of tops) root.addSubtree(node);
 		return root;
 	}
 	// From the innermost call, so that a sample counts once however often the function recurs.
 	const innermost = new Int32Array(tree.length);
-	for (let node = 1; node < tree.length; node++) {
-		if (focus) innermost[node] = tree.fn[node] === focus ? node : innermost[tree.parent[node]];
-		if ((!focus || innermost[node]) && tally.field(ROWS, node, node + 1))
-			root.addTip(node, innermost[node]);
+	for (const top of tops) {
+		for (let node = top || 1; node < tree.end[top]; node++) {
+			innermost[node] = tree.fn[node] === focus ? node : innermost[tree.parent[node]];
+			if (tally.field(ROWS, node, node + 1)) root.addTip(node, innermost[node]);
+		}
 	}
 	return root;
 }

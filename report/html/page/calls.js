@@ -1,12 +1,13 @@
 // A function's callers and callees.
 
+import { plantRoot } from './branch.js';
 import { addBar, make, makeButton } from './dom.js';
 import { briefFigure, fullFigure, leadingValue } from './figures.js';
 import { countText } from './format.js';
 import { hasTwoColours } from './palette.js';
-import { COUNT, SIZE, marginMark } from './sum.js';
+import { COUNT, ROWS, SIZE, marginMark } from './sum.js';
 import { functionLabel } from './table.js';
-/** @import { Row } from './columns.js' */
+/** @import { Branch } from './branch.js' */
 /** @import { Sum } from './sum.js' */
 /** @import { Tally } from './tally.js' */
 
@@ -28,31 +29,28 @@ export function partCell(tag, tally, sum, all, isTotal = true) {
 		'data-samples': sum[COUNT],
 	};
 	const mark = isTotal ? marginMark(tally.measure, tally.whole, sum) : '';
-	const cell = make(tag, attributes, sum[COUNT] ? mark + briefFigure(tally, sum) : '');
+	const cell = make(tag, attributes, sum[ROWS] ? mark + briefFigure(tally, sum) : '');
 
 	return addBar(cell, (signed ? leadingValue(tally, sum) : sum[SIZE]) / all[SIZE], signed);
 }
 
 /**
  * @param {string} title
- * @param {Row[]} rows
+ * @param {Branch[]} rows The widest first
  * @param {Tally} tally
  * @param {Sum} all
  * @param {(fn: number) => void} choose
  */
 function callList(title, rows, tally, all, choose) {
-	const items = rows
-		.sort((a, b) => b.total[SIZE] - a.total[SIZE])
-		.slice(0, MOST_CALLS)
-		.map(({ key, total }) => {
-			const button = makeButton('', () => choose(key));
+	const items = rows.slice(0, MOST_CALLS).map(({ fn, total }) => {
+		const button = makeButton('', () => choose(fn));
 
-			button.append(
-				partCell('span', tally, total, all),
-				...functionLabel(tally.data.functions[key]),
-			);
-			return make('li', {}, button);
-		});
+		button.append(
+			partCell('span', tally, total, all),
+			...functionLabel(tally.data.functions[fn]),
+		);
+		return make('li', {}, button);
+	});
 
 	if (rows.length > items.length)
 		items.push(
@@ -68,7 +66,7 @@ function callList(title, rows, tally, all, choose) {
 }
 
 /**
- * Each has the samples in whose stack that very call is.
+ * The lists are the first rows of the graphs of its callers and its callees.
  * @param {Tally} tally
  * @param {number} fn
  * @param {Sum} total Of the function
@@ -76,9 +74,6 @@ function callList(title, rows, tally, all, choose) {
  */
 export function callsView(tally, fn, total, choose) {
 	const { tree, data } = tally;
-	const nodes = tree.nodesOf(fn);
-	const callers = tally.groupBy((node) => tree.fn[tree.parent[node]], nodes);
-	const callees = tally.groupBy((node) => tree.fn[node], tree.childrenOf(nodes));
 
 	if (!data.hasCallers)
 		return make(
@@ -86,10 +81,18 @@ export function callsView(tally, fn, total, choose) {
 			{ class: 'dim' },
 			'There are no stacks: a recording or the report was --flat.',
 		);
+	const [callers, callees] = [true, false].map(
+		(up) => plantRoot(tally, fn, up, false, 'both').children,
+	);
+	const recurs = tree.nodesOf(fn).some((node, i, nodes) => node < tree.end[nodes[i - 1]]);
+	const note =
+		'It is recursive. A sample counts for the caller of its innermost call and the callee of its outermost; calls to itself are folded.';
+
 	return make(
 		'div',
 		{ class: 'calls' },
 		callList('Callers', callers, tally, total, choose),
 		callList('Callees', callees, tally, total, choose),
+		recurs ? make('p', { class: 'dim' }, note) : '',
 	);
 }

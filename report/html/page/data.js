@@ -1,5 +1,6 @@
 // What xprof wrote into the page: the other side of data.c and values.c.
 
+import { Axis } from './axis.js';
 import { addLabels } from './labels.js';
 
 /** As enum xp_code_kind. */
@@ -35,13 +36,11 @@ export const Kind = Object.freeze({ USER: 0, KERNEL: 1, JIT: 2, INLINED: 3, WAIT
  * @property {number[]} unseen
  * @property {number} lost
  * @property {number} lostBelow
- * @property {{series: number, above: number, below: number}[]} terms
+ * @property {{series: number, above: number, below: number, period: number}[]} terms
  * @property {number[]} [waits] Those of its series that are time off the CPU
  * @property {string[]} [caveats]
  * @property {(Change & {fn: number})[]} [changes] Only in a comparison
  * @property {Change} [total] Likewise; of all samples, whatever the filters
- *
- * @typedef {{startMs: number, endMs: number, from: string, to: string, lost: number}} Period
  *
  * @typedef {object} Side A profile. A comparison has two, the old one first.
  * @property {string} target
@@ -61,12 +60,12 @@ export const Kind = Object.freeze({ USER: 0, KERNEL: 1, JIT: 2, INLINED: 3, WAIT
  * @typedef {{command: string, process?: number, pid?: number, tid?: number, name?: string}} Thread
  *
  * @typedef {'siteFunction' | 'siteFile' | 'siteLine' | 'nodeClimb' | 'nodeSite' | 'rowNode' |
- *   'rowThread' | 'rowPeriod' | 'rowSeries' | 'rowCount' | 'rowWeight' | 'rowCancelled' |
- *   'rowBelow' | 'rowVariance' | 'rowIncomplete'} ColumnName
+ *   'rowThread' | 'rowStart' | 'rowLength' | 'rowSeries' | 'rowCount' | 'rowWeight' |
+ *   'rowCancelled' | 'rowBelow' | 'rowVariance' | 'rowIncomplete' | 'rowUnseen'} ColumnName
  *
  * @typedef {object} Data
  * @property {Side[]} sides
- * @property {Period[]} periods None in a comparison
+ * @property {Axis} [axis] Made from xprof's `timing`; a comparison has none
  * @property {Measure[]} measures
  * @property {Func[]} functions
  * @property {{path: string, name: string, noLines: string | null}[]} images
@@ -77,9 +76,9 @@ export const Kind = Object.freeze({ USER: 0, KERNEL: 1, JIT: 2, INLINED: 3, WAIT
  * @property {string[]} facts
  * @property {string[]} caveats
  * @property {string[]} [filters] The options that left samples out of a report
- * @property {{inlines: boolean, byTotal: boolean, callees: number[]}} [first]
- * @property {Record<ColumnName, Int32Array | Float64Array>} columns See tables.h. A site's file is
- *   its index plus 1, or 0; a node's climb is the distance to its parent.
+ * @property {{inlines: boolean, byTotal: boolean, roots: number[], callers: boolean}} [first]
+ * @property {Record<ColumnName, Int32Array | Float64Array>} columns See tables.h and rows.h. A
+ *   site's file is its index plus 1, or 0; a node's climb is the distance to its parent.
  */
 
 /** @param {string} text */
@@ -126,6 +125,11 @@ export async function readData(json) {
 			data.columns[name] = readColumn(await inflate(packed), new Column(length));
 		}),
 	);
+
+	// Each row comes with its distance from the one before.
+	const { rowStart } = data.columns;
+	for (let row = 1; row < rowStart.length; row++) rowStart[row] += rowStart[row - 1];
+	if (data.timing) data.axis = new Axis(data.timing, rowStart);
 	return data;
 }
 

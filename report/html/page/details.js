@@ -4,8 +4,9 @@ import { callsView } from './calls.js';
 import { byId, make } from './dom.js';
 import { fullFigure, functionNotes, headline, totalFigure, verdictText } from './figures.js';
 import { remember } from './model.js';
-import { sourceView } from './source.js';
-import { newSum } from './sum.js';
+import { revealLine, sourceView } from './source.js';
+import { graphOf } from './state.js';
+import { ROWS, newSum } from './sum.js';
 import { figureList } from './tooltip.js';
 /** @import { Model } from './model.js' */
 /** @import { Store } from './state.js' */
@@ -21,19 +22,20 @@ export class Details {
 	constructor(store, model) {
 		this.store = store;
 		this.model = model;
+		for (const id of ['graph-callers', 'graph-callees'])
+			byId(id).hidden = !model.tally.data.hasCallers;
 		byId('graph-callers').addEventListener('click', () => this.graph(true));
 		byId('graph-callees').addEventListener('click', () => this.graph(false));
 	}
 
 	/**
 	 * Makes the function the root of the flame graph.
-	 * @param {boolean} inverted
+	 * @param {boolean} callers
 	 */
-	graph(inverted) {
-		const { fn, state } = this.model;
-		const layout = state.layout === 'table' ? 'both' : state.layout;
+	graph(callers) {
+		const { fn, state, tally } = this.model;
 
-		this.store.go({ fn, focus: fn, inverted, zoom: [], layout });
+		if (fn && tally.data.hasCallers) this.store.go(graphOf(state, fn, callers));
 	}
 
 	/** @param {Model} model */
@@ -65,7 +67,9 @@ export class Details {
 			...notes.map((note) => make('p', { class: 'dim', title: note }, note)),
 			figureList([
 				['Self', fullFigure(tally, self) + (verdict && ` · ${verdict}`)],
-				['Total', totalFigure(tally, total)],
+				...(tally.data.hasCallers || !self[ROWS]
+					? [['Total', totalFigure(tally, total)]]
+					: []),
 			]),
 		);
 		body.replaceChildren(
@@ -75,13 +79,6 @@ export class Details {
 		);
 		body.scrollTop = 0;
 		if (hadFocus) body.focus();
-
-		const hottest = body.querySelector('.hottest');
-		if (!hottest) return;
-		const line = hottest.getBoundingClientRect();
-		const { top, bottom } = body.getBoundingClientRect();
-		const covered = hottest.closest('table')?.tHead?.offsetHeight ?? 0;
-		if (line.bottom > bottom)
-			body.scrollTop = (line.top + line.bottom - (top + covered + bottom)) / 2;
+		revealLine('hottest');
 	}
 }

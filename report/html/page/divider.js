@@ -1,4 +1,4 @@
-// The line between the flame graph and the table, which can be moved.
+// The line between the graph and the table, which can be moved.
 
 import { byId, clamp, onKeys } from './dom.js';
 
@@ -8,7 +8,7 @@ const LEAST_AT_FIRST = 240;
 export function addDivider(wanted) {
 	const divider = byId('divider');
 	const resize = (/** @type {number} */ pixels) => {
-		const above = byId('flame').offsetHeight;
+		const above = byId('graph').offsetHeight;
 		const share = clamp((above + pixels) / (above + byId('lower').offsetHeight), 0.15, 0.85);
 
 		byId('app').style.setProperty('--above', String(share / (1 - share)));
@@ -16,7 +16,7 @@ export function addDivider(wanted) {
 	};
 
 	if (divider.offsetHeight)
-		resize(Math.min(Math.max(wanted, LEAST_AT_FIRST) - byId('flame').offsetHeight, 0));
+		resize(Math.min(Math.max(wanted, LEAST_AT_FIRST) - byId('graph').offsetHeight, 0));
 	divider.addEventListener('pointerdown', (event) => divider.setPointerCapture(event.pointerId));
 	divider.addEventListener('pointermove', (event) => {
 		if (divider.hasPointerCapture(event.pointerId))

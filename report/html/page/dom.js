@@ -68,15 +68,13 @@ export function freshContext(canvas, width, height) {
 }
 
 /**
- * Handles keys, by their `key`, unless they belong to the browser or to a field.
+ * Handles keys, by their `key`, unless they belong to the browser or to a field of text.
  * @param {HTMLElement} element
  * @param {Record<string, (event: KeyboardEvent) => void>} actions
  */
 export function onKeys(element, actions) {
 	element.addEventListener('keydown', (event) => {
-		const inField = /** @type {Element} */ (event.target).closest(
-			'[type=search], select, dialog',
-		);
+		const inField = /** @type {Element} */ (event.target).closest('[type=search], dialog');
 
 		if (event.ctrlKey || event.metaKey || event.altKey || event.defaultPrevented) return;
 		if (!Object.hasOwn(actions, event.key) || (inField && event.target !== element)) return;

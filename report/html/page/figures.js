@@ -1,7 +1,7 @@
 // What to say of a sum, for an event, a metric or a comparison.
 
 import { Kind, imageOf } from './data.js';
-import { countText, percentText, plural, valueText } from './format.js';
+import { countText, durationText, percentText, plural, valueText } from './format.js';
 import { LONG_NAME } from './labels.js';
 import {
 	BELOW,
@@ -17,6 +17,8 @@ import {
 	shareOf,
 	valueOf,
 } from './sum.js';
+import { threadLabel } from './threads.js';
+/** @import { Burst } from './bursts.js' */
 /** @import { Change, Data, Func } from './data.js' */
 /** @import { Sum } from './sum.js' */
 /** @import { Tally } from './tally.js' */
@@ -31,7 +33,7 @@ const GROUP_MEANINGS = new Map([
 
 /**
  * The value; in a comparison, the change.
- * @param {Tally} tally
+ * @param {Pick<Tally, 'measure'>} tally
  * @param {Sum} sum
  */
 export function leadingValue({ measure }, sum) {
@@ -40,7 +42,7 @@ export function leadingValue({ measure }, sum) {
 
 /**
  * The one figure that there is always room for.
- * @param {Tally} tally
+ * @param {Pick<Tally, 'measure' | 'whole'>} tally
  * @param {Sum} sum
  */
 export function briefFigure(tally, sum) {
@@ -114,6 +116,16 @@ export function wholeFigure(tally) {
 	if (!total || total.error === null) return figure;
 	const verdict = total.verdict ? `${verdictText(total)}, beyond` : 'within';
 	return `${figure} · ${verdict} the noise of ${valueText(measure, total.error)}`;
+}
+
+/**
+ * @param {Data} data
+ * @param {Burst} burst
+ */
+export function burstText(data, { fn, thread, range, length }) {
+	const when = `${durationText(length)} at ${data.axis?.text(range[0])}`;
+
+	return `${data.functions[fn].label} · ${when} · ${threadLabel(data, thread)}`;
 }
 
 /**

@@ -14,7 +14,7 @@ import {
 import { percentText, plural } from './format.js';
 import { remember } from './model.js';
 import { FRAME_HEIGHT, FlamePainter } from './paint.js';
-import { ROWS } from './sum.js';
+import { ROWS, isSigned } from './sum.js';
 import { hideTooltip, showTooltip } from './tooltip.js';
 import { matchingFrames } from './tour.js';
 /** @import { Box } from './boxes.js' */
@@ -24,12 +24,42 @@ import { matchingFrames } from './tour.js';
 
 /** How many rows are laid out beyond the window, at least. Scrolling brings more. */
 const ROWS_AHEAD = 300;
-const RESHAPING = /** @type {const} */ (['focus', 'inverted', 'fold', 'inlines']);
+const RESHAPING = /** @type {const} */ ([
+	'focus',
+	'callers',
+	'inverted',
+	'fold',
+	'inlines',
+	'view',
+]);
 const TRUNK_SHARE = 0.8;
 /** In pixels: a match that is narrower than the first is zoomed to at least the second. */
 const NARROWEST_MATCH = 4;
 const ZOOMED_MATCH = 120;
-const WHOLE_LENS = { from: 0, span: 1 };
+
+/**
+ * A frame's figures, each by what it really is.
+ * @param {Model} model
+ * @param {Branch} branch
+ */
+function frameFigures({ tally, root, inverted }, branch) {
+	const { functions, hasCallers } = tally.data;
+	const { total, self, fn } = branch;
+	const isJudged = tally.total && total[ROWS] === tally.whole[ROWS];
+	const figure = isJudged ? wholeFigure(tally) : totalFigure(tally, total);
+
+	if (branch.isSelf) return [['Self', fullFigure(tally, total)]];
+	if (inverted && branch.depth) {
+		const { label } = functions[root.fn || branch.path[0]];
+
+		return [[`${root.fn ? 'Total' : 'Self'} of ${label}, by this path`, figure]];
+	}
+	if (!self || functions[fn].image === undefined) return [['Total', figure]];
+	const own = ['Self', fullFigure(tally, self)];
+
+	if (hasCallers) return [['Total', figure], own];
+	return self[ROWS] === total[ROWS] ? [own] : [own, ['With inlined calls', figure]];
+}
 
 export class Flame {
 	#pane = byId('flame');
@@ -41,7 +71,6 @@ export class Flame {
 	#matchesOf = remember(matchingFrames);
 	/** @type {{base: Branch, zoom: Branch} | undefined} The user's zoom, and that of a match */
 	#tour;
-	#lens = WHOLE_LENS;
 	/** @type {Branch | undefined} Where the keys are */
 	#cursor;
 	/** @type {{x: number, y: number, moved: boolean} | undefined} */
@@ -57,10 +86,10 @@ export class Flame {
 		new ResizeObserver(() => this.#draw()).observe(this.#pane);
 		this.#pane.addEventListener('scroll', () => this.#draw());
 		this.#listenToPointer();
-		byId('rows-above').addEventListener('click', () => (this.#pane.scrollTop = 0));
-		byId('rows-below').addEventListener('click', () => {
-			this.#pane.scrollTop += this.#pane.clientHeight - 3 * FRAME_HEIGHT;
-		});
+		byId('rows-above').addEventListener('click', () => this.#scroll(-this.#pane.scrollTop));
+		byId('rows-below').addEventListener('click', () =>
+			this.#scroll(this.#pane.clientHeight - 3 * FRAME_HEIGHT),
+		);
 		onKeys(this.#pane, {
 			ArrowUp: () => this.#moveTo(this.#here.parent),
 			ArrowDown: () => this.#moveTo(this.#here.children.find((child) => child.width > 0)),
@@ -73,6 +102,15 @@ export class Flame {
 			'=': () => this.#magnify(0.5, this.#cursorX),
 			'-': () => this.#magnify(2, this.#cursorX),
 		});
+	}
+
+	/**
+	 * For a button, which may then hide.
+	 * @param {number} pixels
+	 */
+	#scroll(pixels) {
+		this.#pane.focus();
+		this.#pane.scrollTop += pixels;
 	}
 
 	#listenToPointer() {
@@ -104,8 +142,8 @@ export class Flame {
 		const last = this.model;
 
 		this.model = model;
-		if (model.zoom !== last.zoom) this.#lens = WHOLE_LENS;
-		if (model.root !== last.root) this.#cursor = undefined;
+		if (model.root !== last.root || this.#cursor?.fn !== model.state.fn)
+			this.#cursor = undefined;
 		this.#draw();
 
 		// Another time or thread leaves the window where it is.
@@ -160,13 +198,12 @@ export class Flame {
 			.sort((a, b) => b.width - a.width);
 	}
 
-	get isMagnified() {
-		return this.#lens.span < 1;
+	get #isMagnified() {
+		return this.model.lens[1] < 1;
 	}
 
-	reset() {
-		this.#lens = WHOLE_LENS;
-		this.store.go({ zoom: [] });
+	get isZoomed() {
+		return this.model.zoom.depth > 0 || this.#isMagnified;
 	}
 
 	/**
@@ -187,10 +224,10 @@ export class Flame {
 		if (!next) return;
 		if (this.#pane.clientWidth) {
 			this.#makeRoom(next, base);
-			this.#moveTo(next);
+			this.#moveTo(next, 'match');
 		} else {
 			this.#cursor = next;
-			this.store.adjust({ fn: next.fn });
+			this.store.go({ fn: next.fn }, 'match');
 		}
 		this.#tour = { base, zoom: this.model.zoom };
 	}
@@ -205,22 +242,33 @@ export class Flame {
 			(this.#pane.clientWidth * branch.width) / width;
 		let zoom = pixelsIn(base) < NARROWEST_MATCH ? branch : base;
 
-		if (this.isMagnified && this.#drawnMatches.includes(branch)) return;
+		if (this.#isMagnified && this.#drawnMatches.includes(branch)) return;
 		while (zoom !== base && zoom.parent && pixelsIn(zoom.parent) >= ZOOMED_MATCH)
 			zoom = zoom.parent;
-		this.#lens = WHOLE_LENS;
-		if (zoom !== this.model.zoom) this.store.adjust({ zoom: zoom.path });
+		this.store.go({ zoom: zoom.path }, 'match');
 	}
 
+	/** Without a cursor: the function that was chosen or found elsewhere, or else the top of the window. */
 	get #here() {
+		const { zoom, root, state, matches, fn } = this.model;
 		const topmost = this.#rows[Math.ceil(this.#pane.scrollTop / FRAME_HEIGHT)]?.[0].branch;
-		const { zoom } = this.model;
 
-		return this.#cursor ?? (topmost?.depth > zoom.depth ? topmost : zoom);
+		if (this.#cursor) return this.#cursor;
+		if (state.fn ? fn !== zoom.fn : matches) {
+			const has = Uint8Array.from(
+				zoom.shape.tally.data.functions,
+				(_, each) => +(each === fn),
+			);
+			const [widest] = [...matchingFrames(zoom, { has }), ...matchingFrames(root, { has })];
+
+			if (widest) return widest;
+		}
+		return topmost?.depth > zoom.depth ? topmost : zoom;
 	}
 
 	get #cursorX() {
-		const box = this.#rows[this.#here.depth]?.find((each) => each.branch === this.#here);
+		const here = this.#here;
+		const box = this.#rows[here.depth]?.find((each) => each.branch === here);
 
 		return box ? (box.left + box.right) / 2 : 0;
 	}
@@ -231,7 +279,7 @@ export class Flame {
 		const last = Math.max((scrollTop + clientHeight) / FRAME_HEIGHT, depth);
 		const rows = (Math.ceil(last / ROWS_AHEAD) + 1) * ROWS_AHEAD;
 
-		this.#rows = this.#boxesOf(this.model.zoom, this.#lens, clientWidth, rows);
+		this.#rows = this.#boxesOf(this.model.zoom, this.model.lens, clientWidth, rows);
 		byId('flame-extent').style.height = `${this.extent}px`;
 		// The canvas itself would keep the pane scrolled beyond a graph that has shrunk.
 		if (scrollTop > this.extent - clientHeight)
@@ -285,20 +333,24 @@ export class Flame {
 		this.#draw();
 	}
 
-	/** @param {Branch | null | undefined} branch */
-	#moveTo(branch) {
+	/**
+	 * @param {Branch | null | undefined} branch
+	 * @param {string} [gesture]
+	 */
+	#moveTo(branch, gesture = 'cursor') {
 		if (!branch) return;
 		const { tally, zoom } = this.model;
 		const isDrawn = (/** @type {Box} */ box) => box.branch === branch && !box.isCrowd;
 
-		this.#cursor = branch;
 		this.#layOut(branch.depth);
 		// The keys reach every frame, so one that is too narrow is brought into view.
 		if (!this.#rows[branch.depth]?.some(isDrawn))
-			this.store.adjust({
-				zoom: (branch.parent === zoom ? branch : (branch.parent ?? branch)).path,
-			});
-		this.store.adjust({ fn: branch.fn });
+			this.store.go(
+				{ zoom: (branch.parent === zoom ? branch : (branch.parent ?? branch)).path },
+				gesture,
+			);
+		this.#cursor = branch;
+		this.store.go({ fn: branch.fn }, gesture);
 		this.#reveal(branch);
 		byId('spoken').textContent =
 			`${tally.data.functions[branch.fn].name}, ${briefFigure(tally, branch.total)}`;
@@ -317,7 +369,6 @@ export class Flame {
 	/** @param {Branch} branch */
 	#zoomTo(branch) {
 		this.#cursor = branch;
-		this.#lens = WHOLE_LENS;
 		this.store.go({ zoom: branch.path, fn: branch.fn });
 	}
 
@@ -326,23 +377,28 @@ export class Flame {
 	 * @param {number} x The pixel that stays where it is
 	 */
 	#magnify(factor, x) {
-		const span = clamp(this.#lens.span * factor, 1e-6, 1);
-		const from = this.#lens.from + ((this.#lens.span - span) * x) / this.#pane.clientWidth;
+		const [from, span] = this.model.lens;
+		const next = clamp(span * factor, 1e-6, 1);
 
-		this.#lens = { from, span };
-		this.#pan(0);
+		this.#setLens(from + ((span - next) * x) / this.#pane.clientWidth, next);
 	}
 
 	/** @param {number} pixels */
 	#pan(pixels) {
-		const { from, span } = this.#lens;
+		const [from, span] = this.model.lens;
 
-		this.#lens = {
-			from: clamp(from + (span * pixels) / this.#pane.clientWidth, 0, 1 - span),
-			span,
-		};
+		this.#setLens(from + (span * pixels) / this.#pane.clientWidth, span);
+	}
+
+	/**
+	 * @param {number} from
+	 * @param {number} span
+	 */
+	#setLens(from, span) {
+		const lens = span < 1 ? [clamp(from, 0, 1 - span), span] : [];
+
 		hideTooltip();
-		this.store.onChange();
+		this.store.go({ zoom: this.model.zoom.path, lens }, 'lens');
 	}
 
 	/**
@@ -400,12 +456,12 @@ export class Flame {
 			showTooltip(event, plural(count, 'narrow frame'), ['Click to magnify'], []);
 			return;
 		}
-		const isJudged = tally.total && branch.total[ROWS] === tally.whole[ROWS];
 		const figures = [
-			['Total', isJudged ? wholeFigure(tally) : totalFigure(tally, branch.total)],
-			['Self', branch.self && func.image !== undefined ? fullFigure(tally, branch.self) : ''],
+			...frameFigures(this.model, branch),
 			[
-				'Of the zoom',
+				isSigned(tally.measure) || tally.measure.isRatio || tally.measure.changes
+					? "Of the zoom's width"
+					: 'Of the zoom',
 				zoom.depth && branch.depth > zoom.depth
 					? percentText(branch.width / zoom.width)
 					: '',

@@ -35,7 +35,7 @@ export function durationText(ns) {
 	if (seconds >= 100) return `${Math.floor(seconds / 60)} min ${two(seconds)} s`;
 	if (ns >= 999.5e6) return `${(ns / 1e9).toFixed(2)} s`;
 	if (ns >= 999.5e3 || !ns) return `${digits(ns / 1e6, 3)} ms`;
-	return ns >= 1000 ? `${digits(ns / 1e3, 3)} µs` : `${Math.round(ns)} ns`;
+	return ns >= 1000 ? `${digits(ns / 1e3, 3)} µs` : `${digits(ns, 3)} ns`;
 }
 
 /**

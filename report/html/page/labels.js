@@ -45,6 +45,22 @@ function differences(names) {
 	return new Map(all.map(({ name, own }) => [name, own.join(', ')]));
 }
 
+/**
+ * Numbers the second and later of equal names.
+ * @param {string[]} names
+ */
+export function distinct(names) {
+	/** @type {Map<string, number>} */
+	const counts = new Map();
+
+	return names.map((name) => {
+		const count = (counts.get(name) ?? 0) + 1;
+
+		counts.set(name, count);
+		return count > 1 ? `${name} #${count}` : name;
+	});
+}
+
 /** @param {Func[]} functions */
 export function addLabels(functions) {
 	for (const [brief, group] of partition(functions, (func) => func.brief ?? func.name)) {

@@ -8,70 +8,79 @@ import { byId } from './dom.js';
 import { Flame } from './flame.js';
 import { showCaveats, showHeader } from './header.js';
 import { modelMaker, remember } from './model.js';
-import { addShortcuts } from './shortcuts.js';
-import { Store } from './state.js';
+import { Moments } from './moments.js';
+import { addShortcuts, focusPane } from './shortcuts.js';
+import { Store, firstState } from './state.js';
 import { SIZE } from './sum.js';
 import { Table } from './table.js';
-import { Timeline } from './timeline.js';
+import { addTheme } from './theme.js';
 /** @import { Data } from './data.js' */
 /** @import { Model } from './model.js' */
+/** @import { State } from './state.js' */
 
-const prefersDark = matchMedia('(prefers-color-scheme: dark)');
+/** These make another graph, which in a small window may be out of sight. */
+const NEW_GRAPH = /** @type {const} */ (['focus', 'callers', 'inverted', 'view', 'zoom']);
 
-/** @param {string} theme */
-function setTheme(theme) {
-	const isDark = theme === 'dark' || (theme !== 'light' && prefersDark.matches);
+/**
+ * Of the functions that --callers or --callees named, the heaviest becomes the root.
+ * @param {Data} data
+ * @param {(state: State) => Model} modelOf
+ */
+function openingState(data, modelOf) {
+	const state = firstState(data);
+	const { roots = [], callers = false } = data.first ?? {};
 
-	document.documentElement.classList.toggle('dark', isDark);
+	if (!roots.length) return state;
+	const named = modelOf(state).rows.filter((row) => roots.includes(row.key));
+	const fn = named.sort((a, b) => b.total[SIZE] - a.total[SIZE])[0]?.key ?? 0;
+	return { ...state, fn, focus: fn, callers };
 }
 
 /**
- * Of the functions that --callers named, the heaviest becomes the root.
- * @param {Store} store
- * @param {Model} model
+ * @param {State} state
+ * @param {State} before
  */
-function showFirstCallee(store, { rows, tally }) {
-	const named = rows.filter((row) => tally.data.first?.callees.includes(row.key));
-	const fn = named.sort((a, b) => b.total[SIZE] - a.total[SIZE])[0]?.key;
-
-	if (fn && !location.hash) store.adjust({ fn, focus: fn, inverted: true });
+function scrollToChange(state, before) {
+	if (NEW_GRAPH.some((key) => String(state[key]) !== String(before[key])))
+		byId('graph').scrollIntoView({ block: 'nearest' });
+	else if (state.detail !== before.detail) byId('details').scrollIntoView({ block: 'nearest' });
 }
 
 /** @param {Data} data */
 function start(data) {
-	const store = new Store(data, update);
 	const modelOf = modelMaker(data);
-	const first = modelOf(store.state);
-	const flame = new Flame(store, first);
-	const details = new Details(store, first);
-	const parts = [
-		new Controls(store, data),
-		new Timeline(store, first),
-		flame,
-		new Table(store, first),
-		details,
-	];
+	const store = new Store(data, openingState(data, modelOf), update);
+	let model = modelOf(store.state);
+	const moments = new Moments(store, model);
+	const flame = new Flame(store, model);
+	const details = new Details(store, model);
+	const parts = [new Controls(store, data), moments, flame, new Table(store, model), details];
 	const showCaveatsOnce = remember(showCaveats);
 
 	function update() {
-		const model = modelOf(store.state);
+		const [before, focused] = [model.state, document.activeElement];
 
-		setTheme(model.state.theme);
+		model = modelOf(store.state);
 		byId('app').dataset.layout = model.state.layout;
-		showCaveatsOnce(data, model.tally.measure);
+		byId('unknown').hidden = !store.unknown.length;
+		byId('unknown').textContent =
+			`This profile lacks what the address asks for, so the whole is shown instead: ${store.unknown.join('; ')}.`;
+		showCaveatsOnce(data, model.measure);
 		for (const part of parts) part.show(model);
-		byId('reset-zoom').hidden = !model.zoom.depth && !flame.isMagnified;
+		byId('reset-zoom').hidden = !flame.isZoomed;
+		// A control that has hidden itself would take the keys with it.
+		if (focused?.isConnected && !focused.getClientRects().length) focusPane();
+		scrollToChange(model.state, before);
 	}
 
 	byId('notice').hidden = true;
 	byId('app').hidden = false;
 	update();
-	showFirstCallee(store, first);
-	addShortcuts(store, flame, details);
+	addShortcuts(store, flame, details, moments);
 	addDivider(flame.extent + 20);
 	flame.skipTrunk();
-	prefersDark.addEventListener('change', update);
-	byId('flame').focus({ preventScroll: true });
+	addEventListener('themechange', update);
+	focusPane();
 }
 
 async function openPage() {
@@ -85,7 +94,7 @@ async function openPage() {
 	document.body.dataset.ready = 'true';
 }
 
-setTheme('auto');
+addTheme();
 openPage().catch((error) => {
 	byId('notice').hidden = false;
 	byId('notice').textContent = `This page cannot be shown: ${error}`;

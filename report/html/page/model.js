@@ -1,8 +1,11 @@
 // All that follows from the data and the user's choices. A part is computed again only when
 // something that it is made from has changed.
 
+import { partFinder } from './bars.js';
 import { plantRoot } from './branch.js';
+import { findBursts, notableBursts } from './bursts.js';
 import { columnsFor, sortRows } from './columns.js';
+import { lanesFor } from './pieces.js';
 import { findMatches } from './search.js';
 import { Tally } from './tally.js';
 import { threadMask } from './threads.js';
@@ -11,6 +14,8 @@ import { CallTree } from './tree.js';
 /** @import { Data, Measure } from './data.js' */
 /** @import { Matches } from './search.js' */
 /** @import { State } from './state.js' */
+
+const WHOLE_LENS = [0, 1];
 
 /**
  * Keeps the last result, for as long as the arguments stay the same.
@@ -44,10 +49,10 @@ function matchedBy(tree, tally, matches) {
  * @param {CallTree} tree
  * @param {Measure} measure
  * @param {Uint8Array | null} threads
- * @param {number[]} periods
+ * @param {number[]} range
  */
-function tallyFor(data, tree, measure, threads, periods) {
-	return new Tally(data, tree, measure, { threads, periods });
+function tallyFor(data, tree, measure, threads, range) {
+	return new Tally(data, tree, measure, { threads, range });
 }
 
 /** @param {Tally} tally */
@@ -68,7 +73,7 @@ function matchingRows(rows, matches) {
 }
 
 /**
- * Gives a function from a state to its model. A state may come from any address.
+ * Gives a function from a state to its model.
  * @param {Data} data
  */
 export function modelMaker(data) {
@@ -81,29 +86,40 @@ export function modelMaker(data) {
 	const [matchesOf, matchedOf] = [remember(findMatches), remember(matchedBy)];
 	const [columnsOf, rowsOf] = [remember(columnsFor), remember(functionRows)];
 	const [sortedOf, matchingOf] = [remember(sortRows), remember(matchingRows)];
-	const known = (/** @type {number} */ fn) => (fn < data.functions.length ? fn : 0);
+	const [lanesOf, partsOf] = [remember(lanesFor), remember(partFinder)];
+	const [burstsOf, notableOf] = [remember(findBursts), remember(notableBursts)];
 
 	return (/** @type {State} */ state) => {
-		const measure = data.measures[state.measure] ?? data.measures[0];
+		const measure = data.measures[state.measure];
 		const tree = treeOf(state.inlines);
 		const threads = maskOf(data, state.threads);
-		const tally = tallyOf(data, tree, measure, threads, state.periods);
-		const root = rootOf(tally, known(state.focus), state.inverted, state.fold, state.side);
+		const tally = tallyOf(data, tree, measure, threads, state.range);
+		// Without stacks, what is above a function is its binary, and no caller.
+		const inverted = data.hasCallers && (state.focus ? state.callers : state.inverted);
+		const root = rootOf(tally, state.focus, inverted, state.fold, state.side);
+		const zoom = root.follow(state.zoom);
+		const lanes = lanesOf(data, measure);
 		const matches = matchesOf(data, state.search, state.inlines);
 		const columns = columnsOf(tally);
 		const rows = matchingOf(sortedOf(rowsOf(tally), columns, state.sort), matches);
 
 		return {
 			state,
+			measure,
 			threads,
 			tally,
+			inverted,
 			root,
-			zoom: root.follow(state.zoom),
+			zoom,
+			lens: state.lens.length && zoom.depth === state.zoom.length ? state.lens : WHOLE_LENS,
+			lanes,
+			bursts: notableOf(burstsOf(data, tree, measure, lanes), threads, matches),
+			partOf: partsOf(data, tree, measure, matches),
 			matches,
 			matched: matchedOf(tree, tally, matches),
 			columns,
 			rows,
-			fn: known(state.fn) || (rows[0]?.key ?? 0),
+			fn: state.fn || (rows[0]?.key ?? 0),
 		};
 	};
 }

@@ -9,7 +9,7 @@ import { SIZE, WEIGHT, isSigned, marginMark } from './sum.js';
 
 export const FRAME_HEIGHT = 19;
 const LABEL_MARGIN = 4;
-const NARROWEST_LABEL = 26;
+export const NARROWEST_LABEL = 26;
 
 /**
  * @param {CanvasRenderingContext2D} context
@@ -35,7 +35,7 @@ function fitText(context, text, room) {
  * @param {string} name
  * @param {number} room
  */
-function fitName(context, name, room) {
+export function fitName(context, name, room) {
 	const scope = /^…?(\w+(<\.\.\.>)?|\(anonymous namespace\))::/;
 
 	while (scope.test(name) && context.measureText(name).width > room)
@@ -134,8 +134,8 @@ export class FlamePainter {
 		const func = tally.data.functions[branch.fn];
 		const room = width - 2 * LABEL_MARGIN;
 		const name = fitName(context, func.label, room);
-		const figure =
-			marginMark(tally.measure, tally.whole, branch.total) + briefFigure(tally, branch.total);
+		const mark = branch.isSelf ? '' : marginMark(tally.measure, tally.whole, branch.total);
+		const figure = mark + briefFigure(tally, branch.total);
 		const middle = top + FRAME_HEIGHT / 2 - (isSigned(tally.measure) ? 1.5 : 0);
 
 		context.fillStyle = this.palette.colour('text');

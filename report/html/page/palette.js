@@ -15,6 +15,7 @@ import {
 	judgedChange,
 	valueOf,
 } from './sum.js';
+/** @import { Burst } from './bursts.js' */
 /** @import { Func, Measure } from './data.js' */
 /** @import { Sum } from './sum.js' */
 /** @import { Tally } from './tally.js' */
@@ -167,6 +168,14 @@ export function hasTwoColours(measure) {
 	return !!measure.changes || isSigned(measure);
 }
 
+/**
+ * Whether it stands for the wait of a thread that could have run.
+ * @param {Func} func
+ */
+export function isQueue({ kind, name }) {
+	return kind === Kind.WAIT && (name === '[waiting for a CPU]' || name === '[waiting to start]');
+}
+
 /** @param {string} text */
 function scatter(text) {
 	let hash = 7;
@@ -215,8 +224,17 @@ export class Palette {
 		const waits = func.kind === Kind.KERNEL && sum[WAITED] > sum[SIZE] / 2;
 		const style = KIND_STYLES[waits ? Kind.WAIT : func.kind];
 
+		if (isQueue(func)) return this.colour('queued', 'wait', 0.4);
 		if (func.unresolved) return this.colour(style, 'group', 0.55);
 		return this.colour(style, `${style}-shade`, scatter(func.name));
+	}
+
+	/**
+	 * @param {Burst} burst
+	 * @param {Burst[]} bursts The best first
+	 */
+	ofBurst({ score }, [best]) {
+		return this.colour('paper', 'burst', (score / best.score) ** 1.3);
 	}
 
 	/** @param {number} lean */

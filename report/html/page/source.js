@@ -2,9 +2,9 @@
 
 import { partCell } from './calls.js';
 import { imageOf } from './data.js';
-import { addBar, make } from './dom.js';
+import { addBar, byId, make, makeButton } from './dom.js';
 import { valueText } from './format.js';
-import { COUNT, SIZE, valueOf } from './sum.js';
+import { ROWS, SIZE, valueOf } from './sum.js';
 /** @import { Row } from './columns.js' */
 /** @import { SourceFile } from './data.js' */
 /** @import { Sum } from './sum.js' */
@@ -24,7 +24,7 @@ const CONTEXT_LINES = 12;
 function lineCell(tally, file, sum, all, isTotal) {
 	const { measure } = tally;
 
-	if (!sum?.[COUNT]) return make('td', { class: 'figure' });
+	if (!sum?.[ROWS]) return make('td', { class: 'figure' });
 	if (!measure.changes || !file) return partCell('td', tally, sum, all, isTotal);
 	const text = valueText(measure, valueOf(measure, sum, file.side === 0));
 	return addBar(make('td', { class: 'figure' }, text), sum[SIZE] / all[SIZE], false);
@@ -62,16 +62,43 @@ function fileNotes({ data }, file, sampled) {
 }
 
 /**
+ * Brings a line into the pane.
+ * @param {string} kind 'hottest' by Self, or 'heaviest' by Total
+ */
+export function revealLine(kind) {
+	const body = byId('details-body');
+	const row = body.querySelector(`.${kind}`);
+
+	if (!row) return;
+	const line = row.getBoundingClientRect();
+	const { top, bottom } = body.getBoundingClientRect();
+	const covered = row.closest('table')?.tHead?.offsetHeight ?? 0;
+
+	if (line.bottom > bottom || line.top < top + covered)
+		body.scrollTop += (line.top + line.bottom - (top + covered + bottom)) / 2;
+}
+
+/**
  * @param {Tally} tally
  * @param {SourceFile | undefined} file
  * @param {Map<number, Row>} sampled
  * @param {Sum} all
- * @param {Row} hottest
+ * @param {Record<string, Row>} marked By the kind that revealLine() takes
  */
-function listing(tally, file, sampled, all, hottest) {
+function listing(tally, file, sampled, all, marked) {
 	const side = file && tally.measure.changes ? ['Old: ', 'New: '][file.side] : '';
 	const path = file ? side + file.path : 'Without a source file';
-	const titles = ['Self', 'Total', 'Line', path].map((title) => make('th', {}, title));
+	const { hasCallers } = tally.data;
+	const jump = (/** @type {string} */ title, /** @type {string} */ kind) =>
+		makeButton(title, () => revealLine(kind), {
+			title: `Go to the line with the most ${title}`,
+		});
+	const titles = [
+		jump('Self', 'hottest'),
+		hasCallers ? jump('Total', 'heaviest') : '',
+		'Line',
+		path,
+	].map((title) => make('th', {}, title));
 	const head = make('thead', {}, ...fileNotes(tally, file, sampled), make('tr', {}, ...titles));
 	const body = make('tbody');
 
@@ -79,7 +106,7 @@ function listing(tally, file, sampled, all, hottest) {
 		const row = sampled.get(line);
 		const classes = [
 			row && 'sampled',
-			row === hottest && 'hottest',
+			...Object.keys(marked).filter((kind) => marked[kind] === row),
 			line > lines[i - 1] + 1 && 'apart',
 		];
 
@@ -88,7 +115,7 @@ function listing(tally, file, sampled, all, hottest) {
 				'tr',
 				{ class: classes.filter(Boolean).join(' '), 'data-line': line },
 				lineCell(tally, file, row?.self, all, false),
-				lineCell(tally, file, row?.total, all, true),
+				lineCell(tally, file, hasCallers ? row?.total : undefined, all, true),
 				make('td', { class: 'figure dim' }, String(line || '?')),
 				make('td', { class: 'code' }, file?.lines?.[line] ?? ''),
 			),
@@ -108,8 +135,9 @@ export function sourceView(tally, fn, total) {
 	const sites = tally.groupBy((node) => tree.site[node], tree.nodesOf(fn));
 	/** @type {Map<number, Map<number, Row>>} */
 	const files = new Map();
+	const [heaviest] = sites.sort((a, b) => b.total[SIZE] - a.total[SIZE]);
+	const [hottest] = sites.sort((a, b) => b.self[SIZE] - a.self[SIZE]);
 
-	sites.sort((a, b) => b.total[SIZE] - a.total[SIZE]);
 	for (const site of sites) {
 		const lines = files.get(siteFile[site.key]) ?? new Map();
 
@@ -124,7 +152,7 @@ export function sourceView(tally, fn, total) {
 		'div',
 		{ id: 'source' },
 		...[...files].map(([number, sampled]) =>
-			listing(tally, data.files[number - 1], sampled, total, sites[0]),
+			listing(tally, data.files[number - 1], sampled, total, { hottest, heaviest }),
 		),
 	);
 }

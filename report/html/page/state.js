@@ -1,5 +1,6 @@
 // What the user has chosen. It is kept in the address, so Back undoes and a link shows the same.
 
+import { Addresses } from './address.js';
 /** @import { Data } from './data.js' */
 
 /**
@@ -16,20 +17,27 @@ function firstMeasure({ measures, columns }) {
 }
 
 /** @param {Data} data */
-function firstState(data) {
+export function firstState(data) {
 	return {
 		measure: firstMeasure(data),
 		/** See threads.js; empty for all. */
 		threads: '',
-		/** @type {number[]} The first and the last; empty for all */
-		periods: [],
+		/** @type {number[]} The start and the end of the page's time; empty for all */
+		range: [],
+		/** What the graph is: 'flame', 'tracks', 'chart' or 'heat'. */
+		view: 'flame',
 		inlines: data.first?.inlines ?? true,
+		/** Without a focus. */
 		inverted: false,
 		fold: false,
 		/** The function at the root of the flame graph; 0 for everything. */
 		focus: 0,
+		/** Whether that has its callers below it. */
+		callers: false,
 		/** @type {number[]} The functions from there to the frame that fills the width */
 		zoom: [],
+		/** @type {number[]} The start and the width of that frame's magnified part; empty for all */
+		lens: [],
 		/** The function whose details are shown; 0 for the table's first. */
 		fn: 0,
 		search: '',
@@ -39,75 +47,99 @@ function firstState(data) {
 		side: 'both',
 		layout: 'both',
 		detail: 'calls',
-		theme: 'auto',
 	};
 }
 
 /** @typedef {ReturnType<typeof firstState>} State */
 
+/**
+ * The change that makes a function the root of the flame graph.
+ * @param {State} state
+ * @param {number} fn
+ * @param {boolean} callers
+ */
+export function graphOf({ layout }, fn, callers) {
+	return {
+		fn,
+		focus: fn,
+		callers,
+		zoom: [],
+		view: 'flame',
+		layout: layout === 'table' ? 'both' : layout,
+	};
+}
+
+/**
+ * The change for a layout, a view or a detail, which also makes room for what was asked for.
+ * @param {State} state
+ * @param {string} key
+ * @param {string} value
+ * @returns {Partial<State>}
+ */
+export function choiceOf({ layout }, key, value) {
+	const isHidden =
+		(key === 'view' && layout === 'table') || (key === 'detail' && layout === 'flame');
+
+	return { layout: isHidden ? 'both' : layout, [key]: value };
+}
+
+/** These put other frames under a lens. */
+const LENS_MOVERS = ['measure', 'threads', 'range', 'side', 'zoom'];
+/** Browsers limit how often an address may change. */
+const ADDRESS_PAUSE_MS = 200;
+
 export class Store {
+	#gesture = '';
 	#pending = 0;
+	#writtenAt = 0;
 
 	/**
 	 * @param {Data} data
+	 * @param {State} first
 	 * @param {() => void} onChange
 	 */
-	constructor(data, onChange) {
-		this.first = firstState(data);
-		this.state = this.#read();
+	constructor(data, first, onChange) {
+		this.addresses = new Addresses(data, first);
+		const { state, unknown } = this.addresses.read(location.hash);
+
+		this.state = state;
+		/** What the address asked for in vain, until the next change. */
+		this.unknown = unknown;
 		this.onChange = onChange;
 		addEventListener('popstate', () => {
-			// The theme is the reader's, and no step to undo.
-			this.adjust({ ...this.#read(), theme: this.state.theme });
+			clearTimeout(this.#pending);
+			this.#gesture = '';
+			Object.assign(this, this.addresses.read(location.hash));
+			onChange();
 		});
 	}
 
-	/** @returns {State} */
-	#read() {
-		const given = new URLSearchParams(location.hash.slice(1));
-		const whole = (/** @type {string} */ text) => Math.max(parseInt(text, 10) || 0, 0);
-		const entries = Object.entries(this.first).map(([key, first]) => {
-			const text = given.get(key);
-
-			if (text === null) return [key, first];
-			if (Array.isArray(first)) return [key, text ? text.split('.').map(whole) : []];
-			if (typeof first === 'boolean') return [key, text === 'true'];
-			return [key, typeof first === 'number' ? whole(text) : text];
-		});
-
-		return Object.fromEntries(entries);
-	}
-
-	#address() {
-		const text = (/** @type {unknown} */ value) =>
-			Array.isArray(value) ? value.join('.') : String(value);
-		const first = new Map(Object.entries(this.first));
-		const changed = Object.entries(this.state)
-			.map(([key, value]) => [key, text(value)])
-			.filter(([key, value]) => value !== text(first.get(key)));
-
-		return `${location.href.split('#')[0]}#${new URLSearchParams(changed)}`;
+	/** @param {'pushState' | 'replaceState'} how */
+	#write(how) {
+		clearTimeout(this.#pending);
+		this.#writtenAt = performance.now();
+		history[how](null, '', location.href.split('#')[0] + this.addresses.write(this.state));
 	}
 
 	/**
-	 * A small change, which Back does not stop at. Browsers limit how often an address may change.
+	 * Every change is a step for Back, but those of one gesture in a row, such as the letters of a
+	 * search, are one step.
 	 * @param {Partial<State>} change
+	 * @param {string} [gesture]
 	 */
-	adjust(change) {
-		this.state = { ...this.state, ...change };
-		clearTimeout(this.#pending);
-		this.#pending = setTimeout(() => history.replaceState(null, '', this.#address()), 200);
-		this.onChange();
-	}
+	go(change, gesture = '') {
+		const lens = LENS_MOVERS.some((key) => key in change) ? [] : this.state.lens;
+		const next = { ...this.state, lens, ...change };
+		const differs = this.addresses.write(next) !== this.addresses.write(this.state);
+		const isStep = differs && !(gesture && gesture === this.#gesture);
+		const pause = this.#writtenAt + ADDRESS_PAUSE_MS - performance.now();
 
-	/** @param {Partial<State>} change */
-	go(change) {
-		const before = this.#address();
-
+		if (isStep && this.#gesture) this.#write('replaceState');
+		if (differs) [this.state, this.unknown, this.#gesture] = [next, [], gesture];
 		clearTimeout(this.#pending);
-		this.state = { ...this.state, ...change };
+		if (isStep) this.#write('pushState');
+		else if (this.#gesture)
+			this.#pending = setTimeout(() => this.#write('replaceState'), pause);
 		this.onChange();
-		history.replaceState(null, '', before);
-		if (this.#address() !== before) history.pushState(null, '', this.#address());
 	}
 }

@@ -85,6 +85,14 @@ export function isSigned(measure) {
 }
 
 /**
+ * Whether it has time both on and off the CPU.
+ * @param {Measure} measure
+ */
+export function runsAndWaits({ terms, waits = [] }) {
+	return waits.length > 0 && terms.length > waits.length;
+}
+
+/**
  * @param {Measure} measure
  * @param {Sum} sum
  */

@@ -5,6 +5,7 @@ import { imageOf } from './data.js';
 import { addBar, byId, clamp, make, makeButton, onKeys } from './dom.js';
 import { KIND_NAMES } from './figures.js';
 import { KIND_STYLES, hasTwoColours } from './palette.js';
+import { graphOf } from './state.js';
 import { ROWS } from './sum.js';
 /** @import { Column, Row } from './columns.js' */
 /** @import { Func } from './data.js' */
@@ -47,7 +48,7 @@ export class Table {
 			const fn = Number(/** @type {Element} */ (target).closest('tr')?.dataset.fn);
 
 			if (fn && detail > 1) this.#focusOn(fn);
-			else if (fn) store.adjust({ fn });
+			else if (fn) store.go({ fn }, 'row');
 		});
 		onKeys(this.#pane, {
 			ArrowUp: () => this.#step(-1),
@@ -80,9 +81,7 @@ export class Table {
 
 	/** @param {number} fn */
 	#focusOn(fn) {
-		const { layout } = this.model.state;
-
-		this.store.go({ fn, focus: fn, zoom: [], layout: layout === 'table' ? 'both' : layout });
+		if (fn) this.store.go(graphOf(this.model.state, fn, this.model.inverted));
 	}
 
 	/** @param {number} step */
@@ -90,7 +89,7 @@ export class Table {
 		const { rows } = this.model;
 
 		if (rows.length)
-			this.store.adjust({ fn: rows[clamp(this.#index + step, 0, rows.length - 1)].key });
+			this.store.go({ fn: rows[clamp(this.#index + step, 0, rows.length - 1)].key }, 'row');
 	}
 
 	#reveal() {
@@ -119,7 +118,9 @@ export class Table {
 					'data-column': column.id,
 					'aria-sort': isSorted ? order : undefined,
 				},
-				makeButton(column.title, () => this.store.adjust({ sort }), { title: column.help }),
+				makeButton(column.title, () => this.store.go({ sort }, 'sort'), {
+					title: column.help,
+				}),
 			);
 		});
 

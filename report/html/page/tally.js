@@ -28,7 +28,7 @@ import {
 /**
  * @typedef {object} Selection
  * @property {Uint8Array | null} threads Those that count; null for all
- * @property {number[]} periods The first and the last; empty for all
+ * @property {number[]} range Its start and its end; empty for all time
  *
  * @typedef {object} Finding Of a function that changed beyond noise.
  * @property {number} verdict
@@ -36,32 +36,47 @@ import {
  */
 
 /**
- * Gives a function that adds a row to the sum at `into[at]`, if the row counts.
+ * How much of a row is in a time, from 0 to 1.
+ * @param {Data} data
+ * @param {number} row
+ * @param {number} [from]
+ * @param {number} [to]
+ */
+export function partWithin({ columns }, row, from = -Infinity, to = Infinity) {
+	const start = columns.rowStart[row];
+	const length = columns.rowLength[row] || 1;
+
+	return Math.max(Math.min(start + length, to) - Math.max(start, from), 0) / length;
+}
+
+/**
+ * Gives a function that adds a part of a row to the sum at `into[at]`, if the row counts, and
+ * returns the SIZE of that part. Any part of a wait counts as its sample.
  * @param {Data} data
  * @param {Measure} measure
- * @param {Selection} selection
- * @returns {(row: number, into: Float64Array, at: number, finding?: Finding) => void}
+ * @param {Uint8Array | null} threads
+ * @returns {(row: number, into: Float64Array, at: number, part: number, finding?: Finding) => number}
  */
-export function rowAdder(data, measure, { threads, periods }) {
-	const { rowSeries, rowThread, rowPeriod, rowCount, rowWeight } = data.columns;
+export function rowAdder(data, measure, threads) {
+	const { rowSeries, rowThread, rowUnseen, rowCount, rowWeight } = data.columns;
 	const { rowCancelled, rowBelow, rowVariance, rowIncomplete } = data.columns;
-	const [first = 0, last = Infinity] = periods;
 	const twoSides = isComparison(data);
 	/** @type {Measure['terms']} */
 	const termOf = [];
 
 	for (const term of measure.terms) termOf[term.series] = term;
-	return (row, into, at, finding) => {
+	return (row, into, at, part, finding) => {
 		const term = termOf[rowSeries[row]];
 
-		if (!term || rowPeriod[row] < first || rowPeriod[row] > last) return;
+		if (!term || !part) return 0;
 		// What was not seen may be any thread's.
-		if (threads && rowCount[row] && !threads[rowThread[row]]) return;
+		if (threads && !rowUnseen[row] && !threads[rowThread[row]]) return 0;
 
 		const old = twoSides && term.series % 2 === 0;
-		const weight = term.above * rowWeight[row];
-		const below = term.below * rowWeight[row] + rowBelow[row];
-		const gross = Math.abs(weight) + Math.abs(term.above) * rowCancelled[row];
+		const weight = term.above * rowWeight[row] * part;
+		const below = (term.below * rowWeight[row] + rowBelow[row]) * part;
+		const variance = rowVariance[row] * part;
+		const gross = Math.abs(weight) + Math.abs(term.above) * rowCancelled[row] * part;
 		const size = measure.isRatio ? Math.abs(below) : gross;
 
 		into[at + ROWS] += 1;
@@ -70,18 +85,51 @@ export function rowAdder(data, measure, { threads, periods }) {
 		into[at + SIZE] += size;
 		into[at + (old ? OLD_WEIGHT : WEIGHT)] += weight;
 		into[at + (old ? OLD_BELOW : BELOW)] += below;
-		into[at + VARIANCE] += term.above ** 2 * rowVariance[row];
-		into[at + BELOW_VARIANCE] += term.below ** 2 * rowVariance[row];
-		into[at + COVARIANCE] += term.above * term.below * rowVariance[row];
+		into[at + VARIANCE] += term.above ** 2 * variance;
+		into[at + BELOW_VARIANCE] += term.below ** 2 * variance;
+		into[at + COVARIANCE] += term.above * term.below * variance;
 		if (measure.waits?.includes(term.series)) into[at + WAITED] += size;
 		if (old) into[at + OLD_SIZE] += size;
-		if (!finding) return;
+		if (!finding) return size;
 
 		const judged = at + (finding.verdict > 0 ? GREW : SHRANK);
 		if (measure.isRatio) into[judged] += (finding.verdict * size) / 2;
 		else into[judged] += old ? -weight : weight;
 		into[at + JUDGED_NOISE] += finding.noise * size;
+		return size;
 	};
+}
+
+/**
+ * A metric's error allows for what was not seen, and for one more typical sample of each event. A
+ * range has its own of both.
+ * @param {Data} data
+ * @param {Measure} measure
+ * @param {number[]} range
+ */
+function measureWithin(data, measure, [from, to]) {
+	const { rowUnseen, rowSeries, rowWeight, rowCount, rowVariance } = data.columns;
+
+	if (from === undefined || !measure.isMetric) return measure;
+	const within = { ...measure, unseen: [0, 0, 0], lost: 0, lostBelow: 0 };
+	for (const { series, above, below, period } of measure.terms) {
+		let [count, variance, lost] = [0, 0, 0];
+
+		for (let row = 0; row < rowSeries.length; row++) {
+			const part = rowSeries[row] === series ? partWithin(data, row, from, to) : 0;
+
+			if (part) count += rowCount[row];
+			if (rowUnseen[row]) lost += part * rowWeight[row];
+			variance += part * rowVariance[row];
+		}
+		const typical = count ? variance / count : period * Math.max(period - 1, 0);
+		[above * above, below * below, above * below].forEach(
+			(factor, i) => (within.unseen[i] += factor * typical),
+		);
+		within.lost += Math.abs(above) * lost;
+		within.lostBelow += Math.abs(below) * lost;
+	}
+	return within;
 }
 
 /**
@@ -100,13 +148,16 @@ function findingsOf(tree, measure, changes, add) {
 		tree.ofRow.forEach((node, row) => {
 			const sum = sums.get(tree.fn[node]);
 
-			if (sum) add(row, sum, 0);
+			if (sum) add(row, sum, 0, 1);
 		});
 	return new Map(
 		judged.map(([fn, { verdict, error }]) => {
 			const size = sums.get(fn)?.[SIZE] || 1;
 
-			return [fn, { verdict, noise: (error ?? 0) ** 2 * (measure.isRatio ? size : 1 / size) }];
+			return [
+				fn,
+				{ verdict, noise: (error ?? 0) ** 2 * (measure.isRatio ? size : 1 / size) },
+			];
 		}),
 	);
 }
@@ -118,13 +169,15 @@ export class Tally {
 	 * @param {Measure} measure
 	 * @param {Selection} selection
 	 */
-	constructor(data, tree, measure, selection) {
-		const add = rowAdder(data, measure, selection);
-		const isWhole = !selection.threads && !selection.periods.length;
+	constructor(data, tree, measure, { threads, range }) {
+		const add = rowAdder(data, measure, threads);
+		const isWhole = !threads && !range.length;
+		const [from, to] = range;
 
 		this.data = data;
 		this.tree = tree;
-		this.measure = measure;
+		this.isWhole = isWhole;
+		this.measure = measureWithin(data, measure, range);
 		/**
 		 * By function. A comparison judged the whole profiles, so a part of them has none.
 		 * @type {Map<number, Change>}
@@ -137,8 +190,9 @@ export class Tally {
 		this.before = new Float64Array((tree.tipsBefore[tree.length] + 1) * FIELDS);
 		tree.ofRow.forEach((node, row) => {
 			const finding = findings.get(tree.fn[node]);
+			const at = (tree.tipsBefore[node] + 1) * FIELDS;
 
-			add(row, this.before, (tree.tipsBefore[node] + 1) * FIELDS, finding);
+			add(row, this.before, at, partWithin(data, row, from, to), finding);
 		});
 		const isUsed = new Uint8Array(FIELDS);
 		for (let at = FIELDS; at < this.before.length; at += FIELDS) {
@@ -221,6 +275,11 @@ export class Tally {
 			const node = nodes ? nodes[i] : i + 1;
 			const key = keyOf(node);
 
+			// In a brief time, most of the tree is empty.
+			if (!nodes && !this.isWhole && !this.field(ROWS, node, end[node])) {
+				i += end[node] - node - 1;
+				continue;
+			}
 			if (!countedTo[key]) groupOf[key] = keys.push(key) - 1;
 			const at = groupOf[key] * 2 * FIELDS;
 			if (tipsBefore[node + 1] > tipsBefore[node]) this.#addRange(sums, at, node, node + 1);

@@ -1,254 +1,197 @@
-// The timeline, whose selection filters the rest of the page.
+// The timeline: all of the recording, and where in it the page's time is.
 
-import { barsFor } from './bars.js';
-import { byId, clamp, freshContext, onKeys } from './dom.js';
-import { fullFigure } from './figures.js';
-import { countText } from './format.js';
+import { roundDown } from './axis.js';
+import { Bars, LOSING, MATCHED, PARTS } from './bars.js';
+import { burstsIn } from './bursts.js';
+import { byId, freshContext, onKeys } from './dom.js';
+import { RangeChooser } from './dragging.js';
+import { burstText, fullFigure } from './figures.js';
+import { valueText } from './format.js';
 import { remember } from './model.js';
 import { Palette } from './palette.js';
-import { hideTooltip, showTooltip } from './tooltip.js';
-/** @import { Bar } from './bars.js' */
+import { RULER_HEIGHT, Ruler } from './ruler.js';
+import { valueOf } from './sum.js';
+import { showTooltip } from './tooltip.js';
+/** @import { Axis } from './axis.js' */
 /** @import { Model } from './model.js' */
 /** @import { Store } from './state.js' */
 
-const AXIS_HEIGHT = 15;
-const LOSS_HEIGHT = 4;
-/** Longer recordings are labelled with the time of day. */
-const BRIEF_MS = 120_000;
+const MOST_BARS = 300;
+/** Above the bars, for the marks of loss and of bursts. */
+const MARK_HEIGHT = 7;
+
+/**
+ * The tooltip of a bar, or of a cell of the heat map.
+ * @param {PointerEvent} event
+ * @param {Model} model
+ * @param {string} title
+ * @param {number[]} range
+ * @param {Bars} bars
+ * @param {number} bar
+ */
+export function describeBar(event, { tally, bursts }, title, range, bars, bar) {
+	const { data, measure } = tally;
+	const matched = measure.isRatio ? 0 : bars.parts(bar)[MATCHED];
+	const figures = [
+		[measure.name, fullFigure(tally, bars.sum(bar), false)],
+		['Matched', matched ? valueText(measure, matched) : ''],
+		...burstsIn(bursts, range)
+			.slice(0, 3)
+			.map((burst) => ['Burst', burstText(data, burst)]),
+	];
+	const notes = [
+		data.axis?.breaks.some((at) => at >= range[0] && at < range[1])
+			? 'After a break in the recording'
+			: '',
+		bars.lost[bar] ? 'Samples were lost' : '',
+		'Drag to select a time',
+	];
+
+	showTooltip(
+		event,
+		title,
+		notes.filter(Boolean),
+		figures.filter(([, text]) => text),
+	);
+}
 
 export class Timeline {
 	#strip = byId('timeline');
-	#barsOf = remember(barsFor);
-	/** @type {Bar[]} */
-	#bars = [];
-	/** The end of the selection that stays while the other moves. */
-	#anchor = 0;
-	/** @type {number[] | undefined} The selection, while it is being dragged */
-	#dragged;
+	#barsOf = remember(
+		(/** @type {ConstructorParameters<typeof Bars>} */ ...all) => new Bars(...all),
+	);
 
 	/**
 	 * @param {Store} store
 	 * @param {Model} model
+	 * @param {Axis} axis
 	 */
-	constructor(store, model) {
-		const { periods } = model.tally.data;
-		const strip = this.#strip;
+	constructor(store, model, axis) {
+		const size = axis.roundLength((axis.end - axis.start) / MOST_BARS);
+		const from = roundDown(axis.start, size);
+		const chooser = new RangeChooser(store, axis, this.#strip, {
+			cellAt: (event) => this.#cellAt(event),
+			describe: (event) => this.#describe(event),
+			draw: () => this.#draw(),
+		});
 
-		this.store = store;
 		this.model = model;
-		this.periods = periods;
-		this.isRelative = periods.every(
-			({ startMs }) =>
-				startMs >= periods[0].startMs && startMs < periods[0].startMs + BRIEF_MS,
-		);
-		strip.hidden = this.periods.length < 2;
-		new ResizeObserver(() => this.#draw()).observe(strip);
-		strip.addEventListener('pointerdown', (event) => {
-			if (event.button) return;
-			strip.setPointerCapture(event.pointerId);
-			this.#anchor = this.#periodAt(event);
-			this.#dragTo(event);
-		});
-		strip.addEventListener('pointermove', (event) => {
-			if (this.#dragged) this.#dragTo(event);
-			this.#describe(event);
-		});
-		strip.addEventListener('pointerup', () => this.#release(true));
-		strip.addEventListener('pointercancel', () => this.#release(false));
-		strip.addEventListener('pointerleave', hideTooltip);
-		onKeys(strip, {
-			ArrowLeft: (event) => this.#step(-1, event.shiftKey),
-			ArrowRight: (event) => this.#step(1, event.shiftKey),
-			Home: (event) => this.#step(-Infinity, event.shiftKey),
-			End: (event) => this.#step(Infinity, event.shiftKey),
-			Escape: () => store.go({ periods: [] }),
+		this.axis = axis;
+		this.chooser = chooser;
+		this.grid = { from, to: axis.end, size, count: Math.ceil((axis.end - from) / size) };
+		this.#strip.hidden = this.grid.count < 2;
+		new ResizeObserver(() => this.#draw()).observe(this.#strip);
+		onKeys(this.#strip, {
+			ArrowLeft: (event) => chooser.step(event, -size, size),
+			ArrowRight: (event) => chooser.step(event, size, size),
+			Home: (event) => chooser.step(event, -Infinity, size),
+			End: (event) => chooser.step(event, Infinity, size),
+			Escape: () => chooser.choose([]),
 		});
 	}
 
 	/** @param {Model} model */
 	show(model) {
-		const { data, tree, measure } = model.tally;
-		const { periods } = model.state;
+		const { axis } = this;
+		const { range } = model.state;
+		const [since, until] = range.map((time, i) => axis.offsetOf(time, i > 0) / 1e9);
+		const options = axis.timing.isFromStart
+			? ` This is --since +${since}s --until +${until}s`
+			: '';
 
 		this.model = model;
-		this.#bars = this.#barsOf(data, tree, measure, model.threads, model.matches);
-		byId('clear-time').hidden = !periods.length;
-		byId('clear-time').textContent = periods.length ? `${this.#rangeText(periods)} ✕` : '';
+		byId('clear-time').hidden = !range.length;
+		if (range.length) {
+			byId('clear-time').textContent = `${axis.rangeText(range)} ✕`;
+			byId('clear-time').title = `Select all of the time.${options}`;
+		}
 		this.#draw();
 	}
 
-	/**
-	 * @param {number} index
-	 * @param {boolean} atEnd
-	 */
-	#timeText(index, atEnd) {
-		const period = this.periods[clamp(index, 0, this.periods.length - 1)];
-		const ms = atEnd ? period.endMs : period.startMs;
-		const moment = atEnd ? period.to : period.from;
-		const [day, time] = moment.split(' ');
+	get #bars() {
+		const { tally, measure, threads, partOf } = this.model;
 
-		if (this.isRelative) return `${(ms - this.periods[0].startMs) / 1000} s`;
-		return (
-			(this.periods[0].from.startsWith(day) ? time : moment) +
-			(ms % 1000 ? `.${Math.floor((ms % 1000) / 100)}` : '')
-		);
+		return this.#barsOf(tally.data, measure, threads, partOf, this.grid);
 	}
 
-	/** @param {number[]} range */
-	#rangeText([first, last = Infinity]) {
-		if (!this.periods.length) return 'Time';
-		return `${this.#timeText(first, false)} to ${this.#timeText(last, true)}`;
+	get #ruler() {
+		return new Ruler(this.axis, this.axis.bounds([]), 0, this.#strip.clientWidth);
 	}
 
 	/** @param {PointerEvent} event */
-	#periodAt({ clientX }) {
-		const { left, width } = this.#strip.getBoundingClientRect();
-		const count = this.periods.length;
+	#cellAt({ clientX }) {
+		const time = this.#ruler.timeAt(clientX - this.#strip.getBoundingClientRect().left);
+		const start = roundDown(time, this.grid.size);
 
-		return clamp(Math.floor(((clientX - left) / width) * count), 0, count - 1);
-	}
-
-	/** @param {number} period */
-	#rangeTo(period) {
-		return [Math.min(this.#anchor, period), Math.max(this.#anchor, period)];
-	}
-
-	/** @param {PointerEvent} event */
-	#dragTo(event) {
-		this.#dragged = this.#rangeTo(this.#periodAt(event));
-		this.#draw();
-	}
-
-	/**
-	 * A click in the selection clears it.
-	 * @param {boolean} keep
-	 */
-	#release(keep) {
-		const range = this.#dragged;
-		const [first, last] = this.model.state.periods;
-
-		this.#dragged = undefined;
-		if (!range || !keep) this.#draw();
-		else if (range[0] === range[1] && range[0] >= first && range[0] <= last)
-			this.store.go({ periods: [] });
-		else this.store.go({ periods: range });
-	}
-
-	/**
-	 * @param {number} step
-	 * @param {boolean} extend
-	 */
-	#step(step, extend) {
-		const { periods } = this.model.state;
-		const count = this.periods.length;
-		const moving = periods[0] === this.#anchor ? periods[1] : periods[0];
-		const next = clamp((moving ?? (step > 0 ? -1 : count)) + step, 0, count - 1);
-
-		if (!extend || !periods.length) this.#anchor = next;
-		else if (!periods.includes(this.#anchor)) this.#anchor = periods[1];
-		this.store.adjust({ periods: this.#rangeTo(next) });
-		byId('spoken').textContent = this.#rangeText(this.#rangeTo(next));
-	}
-
-	/** @param {number} index */
-	#followsBreak(index) {
-		return index > 0 && this.periods[index].startMs !== this.periods[index - 1].endMs;
+		return [start, start + this.grid.size];
 	}
 
 	/** @param {PointerEvent} event */
 	#describe(event) {
-		const { tally } = this.model;
-		const index = this.#periodAt(event);
-		const { sum } = this.#bars[index];
-		const figures = [[tally.measure.name, fullFigure(tally, sum)]];
-		const notes = this.#followsBreak(index) ? ['After a break in the recording'] : [];
+		const { axis, grid } = this;
+		const cell = this.#cellAt(event);
+		const title = axis.rangeText(axis.bounds(axis.clip(cell)));
 
-		if (this.periods[index].lost) figures.push(['Lost', countText(this.periods[index].lost)]);
-		if (this.#dragged) showTooltip(event, this.#rangeText(this.#dragged), [], []);
-		else
-			showTooltip(
-				event,
-				this.#rangeText([index, index]),
-				[...notes, 'Drag to select a time'],
-				figures,
-			);
+		describeBar(event, this.model, title, cell, this.#bars, (cell[0] - grid.from) / grid.size);
 	}
 
 	#draw() {
 		const { clientWidth, clientHeight } = this.#strip;
 
-		if (!clientWidth || !this.#bars.length) return;
+		if (!clientWidth) return;
 		const context = freshContext(byId('timeline-canvas'), clientWidth, clientHeight);
-		const palette = new Palette();
-		const height = clientHeight - AXIS_HEIGHT;
-		const xOf = (/** @type {number} */ index) => (index * clientWidth) / this.#bars.length;
-		const [first, last = Infinity] = this.#dragged ?? this.model.state.periods;
+		const [palette, ruler] = [new Palette(), this.#ruler];
+		const height = clientHeight - RULER_HEIGHT;
 
-		this.#drawBars(context, palette, xOf, height);
-		this.#drawAxis(context, palette, xOf, height);
-		if (first === undefined) return;
-		context.fillStyle = palette.colour('paper');
-		context.globalAlpha = 0.7;
-		context.fillRect(0, 0, xOf(first), height);
-		context.fillRect(xOf(last + 1), 0, clientWidth, height);
-		context.globalAlpha = 1;
-		context.strokeStyle = palette.colour('accent');
-		context.lineWidth = 2;
-		context.strokeRect(xOf(first) + 1, 1, Math.max(xOf(last + 1 - first) - 2, 0), height - 1);
+		this.#drawBars(context, palette, ruler, height);
+		context.fillStyle = palette.colour('text');
+		for (const time of this.axis.breaks) context.fillRect(ruler.xOf(time) - 1, 0, 1, height);
+		for (const burst of [...this.model.bursts].reverse()) {
+			const x = ruler.xOf((burst.range[0] + burst.range[1]) / 2);
+
+			context.fillStyle = palette.ofBurst(burst, this.model.bursts);
+			context.fill(new Path2D(`M${x - 4} 0h8l-4 ${MARK_HEIGHT}z`));
+		}
+		ruler.draw(context, palette, height);
+		ruler.drawChoice(context, palette, this.chooser.dragged ?? this.model.state.range, height);
 	}
 
 	/**
 	 * @param {CanvasRenderingContext2D} context
 	 * @param {Palette} palette
-	 * @param {(index: number) => number} xOf
+	 * @param {Ruler} ruler
 	 * @param {number} height
 	 */
-	#drawBars(context, palette, xOf, height) {
+	#drawBars(context, palette, ruler, height) {
+		const [bars, { measure }, { from, size, count }] = [this.#bars, this.model, this.grid];
+		const heights = Array.from({ length: count }, (_, bar) =>
+			measure.isRatio
+				? [valueOf(measure, bars.sum(bar)) || 0]
+				: [...bars.parts(bar)].map((each, part) => (part === LOSING ? -each : each)),
+		);
 		const reach = (/** @type {number} */ sign) =>
-			this.#bars
-				.map(({ parts }) =>
-					parts.reduce((all, [, size]) => all + Math.max(sign * size, 0), 0),
-				)
-				.reduce((most, stacked) => Math.max(most, stacked));
-		const scale = (height - LOSS_HEIGHT) / (reach(1) + reach(-1) || 1);
+			Math.max(
+				...heights.map((parts) =>
+					parts.reduce((all, each) => all + Math.max(sign * each, 0), 0),
+				),
+			);
+		const scale = (height - MARK_HEIGHT) / (reach(1) + reach(-1) || 1);
 		const zero = height - reach(-1) * scale;
-		const width = xOf(1) > 4 ? xOf(1) - 1 : xOf(1);
 
-		this.#bars.forEach(({ parts }, index) => {
+		heights.forEach((parts, bar) => {
+			const [left, right] = [bar, bar + 1].map((edge) =>
+				Math.round(ruler.xOf(from + edge * size)),
+			);
+			const width = right - left - +(size / ruler.perPixel > 5);
 			const ends = [zero, zero];
 
-			for (const [colour, size] of parts) {
-				context.fillStyle = palette.colour(colour, 'paper', 0.15);
-				context.fillRect(xOf(index), ends[+(size < 0)], width, -size * scale);
-				ends[+(size < 0)] -= size * scale;
-			}
+			parts.forEach((each, part) => {
+				context.fillStyle = palette.colour(PARTS[part]);
+				context.fillRect(left, ends[+(each < 0)], width, -each * scale);
+				ends[+(each < 0)] -= each * scale;
+			});
 			context.fillStyle = palette.colour('alarm');
-			if (this.periods[index].lost) context.fillRect(xOf(index), 0, xOf(1), LOSS_HEIGHT - 1);
-			context.fillStyle = palette.colour('text');
-			if (this.#followsBreak(index)) context.fillRect(xOf(index) - 1, 0, 1, height);
+			if (bars.lost[bar]) context.fillRect(left, 0, right - left, 3);
 		});
-	}
-
-	/**
-	 * @param {CanvasRenderingContext2D} context
-	 * @param {Palette} palette
-	 * @param {(index: number) => number} xOf
-	 * @param {number} top
-	 */
-	#drawAxis(context, palette, xOf, top) {
-		const count = this.periods.length;
-		let step = 1;
-
-		context.font = context.font.replace(/^\d+px/, '10px');
-		const room = context.measureText(this.#timeText(count - 1, false)).width + 45;
-		for (let i = 0; xOf(step) < room; i++) step *= [2, 2.5, 2][i % 3];
-		context.fillStyle = palette.colour('dim');
-		for (let index = 0; index < count; index += step) {
-			const text = this.#timeText(index, false);
-
-			if (xOf(index) + context.measureText(text).width + 4 > xOf(count)) break;
-			context.fillRect(Math.round(xOf(index)), top, 1, 5);
-			context.fillText(text, xOf(index) + 4, top + AXIS_HEIGHT / 2 + 1);
-		}
 	}
 }

@@ -9,7 +9,7 @@ const ENOUGH_STOPS = 2000;
 /**
  * Gives a test for whether a match may be at or below a frame.
  * @param {Branch['shape']} shape
- * @param {Matches} matches
+ * @param {Pick<Matches, 'has'>} matches
  * @returns {(branch: Branch) => boolean}
  */
 function leadFinder({ tally: { tree }, inverted }, { has }) {
@@ -24,7 +24,7 @@ function leadFinder({ tally: { tree }, inverted }, { has }) {
 /**
  * Those above, at and below a frame, the widest first.
  * @param {Branch} top
- * @param {Matches} matches
+ * @param {Pick<Matches, 'has'>} matches
  */
 export function matchingFrames(top, matches) {
 	const leadsToMatch = leadFinder(top.shape, matches);

@@ -30,6 +30,9 @@ function countTips(tips, length) {
 }
 
 export class CallTree {
+	/** @type {Int32Array | undefined} */
+	#depth;
+
 	/**
 	 * @param {Data} data
 	 * @param {boolean} inlines Otherwise an inlined call's samples go to the line that made it.
@@ -66,6 +69,15 @@ export class CallTree {
 		this.tipsBefore = countTips(this.ofRow, length);
 	}
 
+	/** By node. The root has 0. */
+	get depth() {
+		if (this.#depth) return this.#depth;
+		const depth = new Int32Array(this.length);
+
+		for (let node = 1; node < this.length; node++) depth[node] = depth[this.parent[node]] + 1;
+		return (this.#depth = depth);
+	}
+
 	/**
 	 * In order.
 	 * @param {number} fn
@@ -75,19 +87,6 @@ export class CallTree {
 
 		for (let node = 0; (node = this.fn.indexOf(fn, node + 1)) > 0;) nodes.push(node);
 		return nodes;
-	}
-
-	/**
-	 * In order.
-	 * @param {number[]} parents
-	 */
-	childrenOf(parents) {
-		const { end } = this;
-		const nodes = [];
-
-		for (const parent of parents)
-			for (let node = parent + 1; node < end[parent]; node = end[node]) nodes.push(node);
-		return Int32Array.from(nodes).sort();
 	}
 
 	/**

@@ -1,0 +1,123 @@
+// Finds the moments in which a thread stayed in a function that it is seldom in. Such a spike need
+// not raise the load, and in a long recording it is narrower than a pixel.
+
+import { MS, SECOND } from './axis.js';
+import { Kind } from './data.js';
+import { isQueue } from './palette.js';
+import { forEachRun } from './pieces.js';
+/** @import { Data, Measure } from './data.js' */
+/** @import { Lane } from './pieces.js' */
+/** @import { Matches } from './search.js' */
+/** @import { CallTree } from './tree.js' */
+
+/**
+ * @typedef {object} Burst
+ * @property {number} fn
+ * @property {number} thread
+ * @property {number[]} range
+ * @property {number} length Without the gaps in its range
+ * @property {number} score
+ */
+
+export const COARSEST_FOR_BURSTS = 10 * MS;
+const SHORTEST_BURST = 5 * MS;
+const FEWEST_SAMPLES = 3;
+/** A thread may be off its CPU for so long within one. */
+const BURST_GAP = 50 * MS;
+/** Of its thread's life, the most that the function may have. */
+const SELDOM = 0.2;
+/** A longer burst scores no more, or a phase of the program would outrank every spike. */
+const FULL_BURST = 40 * MS;
+const LEAST_SCORE = 20;
+const LEAST_OF_BEST = 1 / 3;
+const MOST_BURSTS = 500;
+
+/**
+ * The score is minus the logarithm of the chance that so many milliseconds in a row are all the
+ * function's, were each drawn by itself.
+ * @param {Data} data
+ * @param {CallTree} tree
+ * @param {Measure} measure
+ * @param {Lane} lane
+ */
+function scoreRuns(data, tree, measure, lane) {
+	const { starts, ends, thread } = lane;
+	const before = new Float64Array(starts.length + 1);
+	const life = Math.max(ends[ends.length - 1] - starts[0], SECOND);
+	const totals = new Float64Array(data.functions.length);
+	/** @type {Burst[]} */
+	const runs = [];
+
+	// To wait for a CPU is not the doing of the function that was interrupted.
+	lane.rows.forEach((row, piece) => {
+		const isOwn = !isQueue(data.functions[tree.fn[tree.ofRow[row]]]);
+		const length = measure.isTime ? data.columns.rowWeight[row] : ends[piece] - starts[piece];
+
+		before[piece + 1] = before[piece] + (isOwn ? length : 0);
+	});
+	forEachRun(tree, lane, [0, starts.length], BURST_GAP, (fn, depth, first, end) => {
+		const length = before[end] - before[first];
+
+		totals[fn] += length;
+		if (length < SHORTEST_BURST || data.functions[fn].kind === Kind.GROUP) return;
+		if (end - first >= FEWEST_SAMPLES || data.columns.rowLength[lane.rows[first]])
+			runs.push({ fn, thread, range: [starts[first], ends[end - 1]], length, score: 0 });
+	});
+	for (const run of runs)
+		if (totals[run.fn] <= SELDOM * life)
+			run.score = (Math.min(run.length, FULL_BURST) / MS) * Math.log(life / totals[run.fn]);
+	return runs.filter(({ score }) => score >= LEAST_SCORE);
+}
+
+/**
+ * Of runs that hold one another the best is kept, and of equals the caller.
+ * @param {Burst[]} runs Each after those that it holds
+ */
+function outermostBest(runs) {
+	/** @type {Burst[]} */
+	const kept = [];
+
+	for (const run of runs) {
+		let inside = kept.length;
+
+		while (inside && kept[inside - 1].range[0] >= run.range[0]) inside--;
+		if (kept.slice(inside).every(({ score }) => score <= run.score))
+			kept.splice(inside, Infinity, run);
+	}
+	return kept;
+}
+
+/**
+ * The best first.
+ * @param {Data} data
+ * @param {CallTree} tree
+ * @param {Measure} measure
+ * @param {Lane[]} lanes
+ */
+export function findBursts(data, tree, measure, lanes) {
+	if (!data.axis?.timing.isTraced || data.axis.step > COARSEST_FOR_BURSTS) return [];
+	return lanes
+		.flatMap((lane) => (lane.thread ? outermostBest(scoreRuns(data, tree, measure, lane)) : []))
+		.sort((a, b) => b.score - a.score);
+}
+
+/**
+ * Those of the chosen threads and functions that are not far below the best of them.
+ * @param {Burst[]} bursts
+ * @param {Uint8Array | null} threads
+ * @param {Matches | null} matches
+ */
+export function notableBursts(bursts, threads, matches) {
+	return bursts
+		.filter(({ thread, fn }) => (!threads || threads[thread]) && (!matches || matches.has[fn]))
+		.slice(0, MOST_BURSTS)
+		.filter(({ score }, _, [best]) => score >= LEAST_OF_BEST * best.score);
+}
+
+/**
+ * @param {Burst[]} bursts
+ * @param {number[]} range
+ */
+export function burstsIn(bursts, [from, to]) {
+	return bursts.filter(({ range }) => range[0] < to && range[1] > from);
+}
