@@ -193,6 +193,14 @@ export const momentCases = {
 		await openPage(reader, 'report', '--period=2s');
 		await reader.press('h');
 		assert.match(await reader.page.innerText('#graph'), /heat map needs .* 2.00 s: --period/);
+		await openPage(reader, 'report', '-d', 'large');
+		await reader.press('o');
+		assert.match(
+			await reader.page.innerText('#graph'),
+			/flame chart needs .* so large a session/,
+		);
+		await reader.press('t', '+', ...Array(8).fill('ArrowLeft'));
+		assert.deepEqual(await reader.names(), ['early']);
 		await openPage(reader, 'diff');
 		for (const key of 'toh') {
 			await reader.press(key);

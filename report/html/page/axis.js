@@ -92,6 +92,13 @@ export class Axis {
 		this.isRelative = timing.isFromStart && this.offsetOf(this.end, true) <= HOUR;
 	}
 
+	/** A sentence; empty if every millisecond is known. */
+	get coarseness() {
+		const { whyCoarse } = this.timing;
+
+		return whyCoarse ? `Times are in steps of ${durationText(this.step)}: ${whyCoarse}.` : '';
+	}
+
 	/** @param {number} offset */
 	timeOf(offset) {
 		let time = offset;

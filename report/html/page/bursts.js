@@ -4,7 +4,7 @@
 import { MS, SECOND } from './axis.js';
 import { Kind } from './data.js';
 import { isQueue } from './palette.js';
-import { forEachRun } from './pieces.js';
+import { BRIEF_GAP, forEachRun } from './pieces.js';
 /** @import { Data, Measure } from './data.js' */
 /** @import { Lane } from './pieces.js' */
 /** @import { Matches } from './search.js' */
@@ -22,8 +22,6 @@ import { forEachRun } from './pieces.js';
 export const COARSEST_FOR_BURSTS = 10 * MS;
 const SHORTEST_BURST = 5 * MS;
 const FEWEST_SAMPLES = 3;
-/** A thread may be off its CPU for so long within one. */
-const BURST_GAP = 50 * MS;
 /** Of its thread's life, the most that the function may have. */
 const SELDOM = 0.2;
 /** A longer burst scores no more, or a phase of the program would outrank every spike. */
@@ -55,7 +53,7 @@ function scoreRuns(data, tree, measure, lane) {
 
 		before[piece + 1] = before[piece] + (isOwn ? length : 0);
 	});
-	forEachRun(tree, lane, [0, starts.length], BURST_GAP, (fn, depth, first, end) => {
+	forEachRun(tree, lane, [0, starts.length], BRIEF_GAP, (fn, depth, first, end) => {
 		const length = before[end] - before[first];
 
 		totals[fn] += length;

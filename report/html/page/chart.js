@@ -1,15 +1,15 @@
 // The flame chart: a thread's stacks in the order of time, callers above callees.
 
-import { MS } from './axis.js';
 import { burstsIn } from './bursts.js';
 import { fullFigure, functionNotes, headline } from './figures.js';
 import { durationText } from './format.js';
 import { FRAME_HEIGHT, NARROWEST_LABEL, fitName } from './paint.js';
 import { schemeOf } from './palette.js';
-import { forEachRun } from './pieces.js';
-import { newSum, runsAndWaits } from './sum.js';
+import { BRIEF_GAP, forEachRun } from './pieces.js';
+import { newSum } from './sum.js';
 import { partWithin, rowAdder } from './tally.js';
 import { threadId, threadLabel } from './threads.js';
+/** @import { Burst } from './bursts.js' */
 /** @import { LaneStyle, Scene } from './lanes.js' */
 /** @import { Lane } from './pieces.js' */
 /** @import { Sum } from './sum.js' */
@@ -27,7 +27,6 @@ import { threadId, threadLabel } from './threads.js';
 
 /** In pixels. */
 const NARROWEST_CALL = 1;
-const UNSAMPLED_GAP = 3 * MS;
 
 /** @implements {LaneStyle} */
 export class Chart {
@@ -78,9 +77,7 @@ export class Chart {
 		const rows = this.#calls.get(lane) ?? [];
 
 		if (rows.length) return rows;
-		// A gap that is too narrow to see would only break a frame into bits without names. Where
-		// waits are known, a brief one is running that no sample fell in.
-		const gap = Math.max(ruler.perPixel, runsAndWaits(model.measure) ? UNSAMPLED_GAP : 0);
+		const gap = Math.max(ruler.perPixel, BRIEF_GAP);
 
 		forEachRun(
 			model.tally.tree,
@@ -132,24 +129,22 @@ export class Chart {
 	draw(context, lane, top) {
 		const { model, palette, ruler, height } = this.scene;
 		const bursts = model.bursts.filter(({ thread }) => thread === lane.thread);
+		// A thread's name takes the place of its command.
+		const rows = this.#callsOf(lane)
+			.map((calls, depth) => ({ calls, y: top + depth * FRAME_HEIGHT }))
+			.filter(
+				({ y }, depth) =>
+					y > -FRAME_HEIGHT && y < height + FRAME_HEIGHT && (depth || !lane.thread),
+			);
 
-		this.#callsOf(lane).forEach((calls, depth) => {
-			const y = top + depth * FRAME_HEIGHT;
-
-			if (y < -FRAME_HEIGHT || y > height + FRAME_HEIGHT || (!depth && lane.thread)) return;
-			// A narrow match must not be drawn over.
+		// A narrow match must not be drawn over.
+		for (const { calls, y } of rows)
 			for (const call of [...calls].sort((a, b) => +a.isMatch - +b.isMatch))
-				this.#drawCall(context, lane, call, y);
-			for (const call of bursts.length ? calls : []) {
-				const range = [lane.starts[call.first], lane.ends[call.end - 1]];
-				const burst = burstsIn(bursts, range).find(({ fn }) => fn === call.fn);
-
-				if (!burst) continue;
-				context.strokeStyle = palette.ofBurst(burst, model.bursts);
-				context.lineWidth = 2;
-				context.strokeRect(call.left, y + 1, call.right - call.left, FRAME_HEIGHT - 3);
-			}
-		});
+				this.#fill(context, lane, call, y);
+		this.#paleGaps(context, lane, top, this.#callsOf(lane).length * FRAME_HEIGHT);
+		for (const { calls, y } of rows)
+			for (const call of calls.filter(({ fn }) => fn))
+				this.#label(context, lane, call, y, bursts);
 		if (!lane.thread) return;
 		context.fillStyle = palette.colour('panel');
 		context.fillRect(0, top, ruler.right, FRAME_HEIGHT - 1);
@@ -163,7 +158,7 @@ export class Chart {
 	 * @param {Call} call
 	 * @param {number} top
 	 */
-	#drawCall(context, lane, call, top) {
+	#fill(context, lane, call, top) {
 		const { model, palette } = this.scene;
 		const func = model.tally.data.functions[call.fn];
 		const width = call.right - call.left;
@@ -177,15 +172,57 @@ export class Chart {
 			);
 		else context.fillStyle = palette.ofFunction(func, this.#sumOf(lane, call));
 		context.fillRect(call.left, top, Math.max(width - +(width > 3), 1), FRAME_HEIGHT - 1);
-		context.globalAlpha = model.matches && !call.isMatch ? 0.65 : 1;
-		context.fillStyle = palette.colour('text');
-		if (call.fn && width >= NARROWEST_LABEL)
+		context.globalAlpha = 1;
+	}
+
+	/**
+	 * Frames go on through a brief gap in the samples, or a thread that shares its CPU would be all
+	 * bits without names.
+	 * @param {CanvasRenderingContext2D} context
+	 * @param {Lane} lane
+	 * @param {number} top
+	 * @param {number} height
+	 */
+	#paleGaps(context, lane, top, height) {
+		const { palette, ruler } = this.scene;
+		const [first, end] = lane.within(ruler.range);
+
+		context.fillStyle = palette.colour('paper');
+		context.globalAlpha = 0.55;
+		for (let piece = first + 1; piece < end; piece++) {
+			const left = ruler.xOf(lane.ends[piece - 1]);
+			const width = ruler.xOf(lane.starts[piece]) - left;
+
+			if (width >= 1) context.fillRect(left, top, width, height);
+		}
+		context.globalAlpha = 1;
+	}
+
+	/**
+	 * @param {CanvasRenderingContext2D} context
+	 * @param {Lane} lane
+	 * @param {Call} call
+	 * @param {number} top
+	 * @param {Burst[]} bursts Of the lane
+	 */
+	#label(context, lane, { fn, first, end, left, right, isMatch }, top, bursts) {
+		const { model, palette } = this.scene;
+		const { label } = model.tally.data.functions[fn];
+		const burst = burstsIn(bursts, [lane.starts[first], lane.ends[end - 1]]).find(
+			(each) => each.fn === fn,
+		);
+
+		context.fillStyle = palette.colour('text', 'paper', model.matches && !isMatch ? 0.35 : 0);
+		if (right - left >= NARROWEST_LABEL)
 			context.fillText(
-				fitName(context, func.label, width - 8),
-				call.left + 4,
+				fitName(context, label, right - left - 8),
+				left + 4,
 				top + FRAME_HEIGHT / 2,
 			);
-		context.globalAlpha = 1;
+		if (!burst) return;
+		context.strokeStyle = palette.ofBurst(burst, model.bursts);
+		context.lineWidth = 2;
+		context.strokeRect(left, top + 1, right - left, FRAME_HEIGHT - 3);
 	}
 
 	/**

@@ -142,7 +142,11 @@ export class Flame {
 		const last = this.model;
 
 		this.model = model;
-		if (model.root !== last.root || this.#cursor?.fn !== model.state.fn)
+		if (
+			model.root !== last.root ||
+			model.matches !== last.matches ||
+			this.#cursor?.fn !== model.state.fn
+		)
 			this.#cursor = undefined;
 		this.#draw();
 

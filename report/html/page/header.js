@@ -57,7 +57,9 @@ export function showHeader(data) {
 	byId('target').textContent = byId('target').title = targets;
 	byId('summary').replaceChildren(...data.sides.map((side, i) => summaryOf(side, titles[i])));
 	byId('facts').replaceChildren(
-		...[...data.facts, ...filters].map((fact) => make('li', {}, fact)),
+		...[...data.facts, ...filters, data.axis?.coarseness ?? '']
+			.filter(Boolean)
+			.map((fact) => make('li', {}, fact)),
 	);
 	byId('method').hidden = !method.length;
 	byId('method').textContent = method.join(' ');

@@ -211,6 +211,12 @@ export class HeatMap {
 		const { lost } = this.#cells;
 		const values = Array.from(lost, (_, cell) => this.#valueAt(cell));
 		const most = values.reduce((largest, value) => Math.max(largest, Math.abs(value)), 0);
+		const sizes = values.filter(Boolean).map(Math.abs);
+		// An even load is not to look like one great spike.
+		const full = Math.max(
+			most,
+			matches ? 0 : (1.5 * sizes.reduce((all, each) => all + each, 0)) / sizes.length,
+		);
 		const strongest = matches && !isSigned(measure) ? 'match-edge' : 'gain-edge';
 
 		values.forEach((value, cell) => {
@@ -222,7 +228,7 @@ export class HeatMap {
 			const [left, right] = edges.map(Math.round);
 			const [top, bottom] = [offset, offset + size].map((at) => Math.round(this.#yOf(at)));
 			// The square keeps a rise in a high load visible.
-			const strength = value ? 0.1 + 0.9 * (value / most) ** 2 : 0;
+			const strength = value ? 0.1 + 0.9 * (value / full) ** 2 : 0;
 
 			context.fillStyle = palette.colour(
 				'panel',
@@ -236,7 +242,7 @@ export class HeatMap {
 		byId('heat-scale').textContent =
 			`Strongest: ${valueText(measure, most)}${matches ? ' matched' : ''} in ${durationText(size)}` +
 			(seconds > 1
-				? `, added up over the ${seconds} seconds of a column. Select some to part them.`
+				? `, added up over the ${seconds} seconds of a column. A shorter range has a column for each.`
 				: '.');
 	}
 

@@ -6,7 +6,6 @@ import { COARSEST_FOR_BURSTS } from './bursts.js';
 import { isComparison } from './data.js';
 import { byId, make } from './dom.js';
 import { burstText } from './figures.js';
-import { durationText } from './format.js';
 import { HeatMap } from './heat.js';
 import { Lanes } from './lanes.js';
 import { remember } from './model.js';
@@ -32,26 +31,25 @@ function whyAbsent(data, view) {
 	if (isComparison(data))
 		return 'A diff has no views of time, as its two sides have no time in common. Choose times with --old-since and the like, or make a report of one side.';
 	if (!axis) return 'This profile has no times.';
-	const steps = `${durationText(axis.step)}: ${axis.timing.whyCoarse}.`;
-
 	if (view === 'chart' && !axis.timing.isTraced)
-		return `A flame chart needs each thread's samples in order, and here times are in steps of ${steps}`;
+		return `A flame chart needs each thread's samples in order. ${axis.coarseness}`;
 	if (view === 'heat' && (axis.step === SECOND || SECOND % axis.step))
-		return `A heat map needs steps that divide a second, and here they are of ${steps}`;
+		return `A heat map needs steps that divide a second. ${axis.coarseness}`;
 	return '';
 }
 
 /** @param {Model} model */
 function viewNotes({ tally: { data }, measure, state: { view } }) {
-	const { step = 0, timing } = data.axis ?? {};
+	const { step = 0, coarseness } = data.axis ?? {};
 	const hasWaits = !!measure.waits?.length;
 	const canWait = data.measures.some(({ waits }) => waits?.length);
 
 	return [
-		timing?.whyCoarse && `Times are in steps of ${durationText(step)}: ${timing.whyCoarse}.`,
-		timing?.whyCoarse && view === 'chart' && 'The order within a step is not known.',
+		coarseness,
+		coarseness && view === 'chart' && 'The order within a step is not known.',
 		step > COARSEST_FOR_BURSTS && 'That is too coarse to find bursts.',
 		view === 'heat' && runsAndWaits(measure) && 'Waits count only where a search matches them.',
+		view === 'chart' && 'Faint stripes have no sample.',
 		view !== 'heat' && 'Drag, or press + and −, to zoom.',
 		view === 'tracks' &&
 			!hasWaits &&

@@ -1,7 +1,7 @@
 // Each thread's samples and waits, one after another. A sample has only a moment, so it is given
 // the time that it stands for.
 
-import { firstAbove } from './axis.js';
+import { MS, firstAbove } from './axis.js';
 import { newSum } from './sum.js';
 import { rowAdder } from './tally.js';
 /** @import { Data, Measure } from './data.js' */
@@ -9,6 +9,8 @@ import { rowAdder } from './tally.js';
 
 /** Samples come unevenly, so a thread has stopped only if the next is so many samples away. */
 const PAUSE_SAMPLES = 3;
+/** A thread may be off its CPU for so long within one call. */
+export const BRIEF_GAP = 50 * MS;
 
 /** The pieces of one thread, or of one kind of unseen weight. None overlaps another. */
 export class Lane {
@@ -20,6 +22,8 @@ export class Lane {
 	ends = [];
 	/** @type {number[]} In the measure */
 	sizes = [];
+	/** @type {number[]} */
+	#groupEnds = [];
 
 	/** @param {number} thread 0 for what was not seen */
 	constructor(thread) {
@@ -47,6 +51,15 @@ export class Lane {
 			this.sizes.push(sizes[row]);
 			start = end;
 		}
+		this.#groupEnds.push(this.rows.length);
+	}
+
+	/**
+	 * The piece after those that share their time with this one.
+	 * @param {number} piece
+	 */
+	groupEnd(piece) {
+		return this.#groupEnds[firstAbove(this.#groupEnds, piece)];
 	}
 
 	/**

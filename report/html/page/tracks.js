@@ -18,27 +18,26 @@ const FRAMES_TOLD = 8;
 const NARROWEST_BURST = 4;
 
 /**
- * What fills a track: for a time, one thread's; else the most that any lane has in a stretch.
+ * What fills a track: for a time, one thread's; else what few pixels of any lane exceed.
  * @param {Scene} scene
  */
 function fullRate({ model: { measure }, ruler, lanes }) {
 	if (measure.isTime && ruler.axis.timing.isTraced) return 1;
-	let most = 0;
+	const pixel = Math.max(ruler.perPixel, ruler.axis.step);
+	const rates = [];
 
 	for (const lane of lanes) {
 		const [first, end] = lane.within(ruler.range);
 
-		for (let piece = first, size = 0, from = lane.starts[first]; piece < end; piece++) {
-			size += lane.sizes[piece];
-			most = Math.max(
-				most,
-				size / Math.max(lane.ends[piece] - from, ruler.perPixel, ruler.axis.step),
-			);
-			if (lane.starts[piece + 1] - from < Math.max(ruler.perPixel, ruler.axis.step)) continue;
-			[size, from] = [0, lane.starts[piece + 1]];
+		for (let piece = first, size = 0, from = lane.starts[first]; piece < end;) {
+			for (const after = lane.groupEnd(piece); piece < after; piece++)
+				size += lane.sizes[piece];
+			if (piece < end && lane.starts[piece] - from < pixel) continue;
+			rates.push(size / Math.max(lane.ends[piece - 1] - from, pixel));
+			[size, from] = [0, lane.starts[piece]];
 		}
 	}
-	return most || 1;
+	return Float64Array.from(rates).sort()[Math.floor(rates.length * 0.98)] || 1;
 }
 
 /**
@@ -54,15 +53,20 @@ function columnsOf({ model, ruler }, lane, rate) {
 	const isClose =
 		model.measure.isTime && lane.thread && Math.max(ruler.perPixel / 4, ruler.axis.step) <= MS;
 
-	for (let piece = first; piece < end; piece++) {
-		const [start, stop] = [lane.starts[piece], lane.ends[piece]];
+	for (let piece = first; piece < end;) {
+		// The order within a step is not known, so its pieces are stacked.
+		const after = lane.groupEnd(piece);
+		const [start, stop] = [lane.starts[piece], lane.ends[after - 1]];
 		const [left, right] = [ruler.xOf(start), ruler.xOf(stop)];
-		const part = model.partOf(lane.rows[piece]);
-		const level = isClose ? 1 : lane.sizes[piece] / (stop - start) / rate;
 
-		for (let x = Math.floor(left); part >= 0 && left < right && x < right; x++)
-			columns[x * PARTS.length + part] +=
-				level * (Math.min(right, x + 1) - Math.max(left, x));
+		for (; piece < after; piece++) {
+			const part = model.partOf(lane.rows[piece]);
+			const size = isClose ? lane.ends[piece] - lane.starts[piece] : lane.sizes[piece] / rate;
+
+			for (let x = Math.floor(left); part >= 0 && left < right && x < right; x++)
+				columns[x * PARTS.length + part] +=
+					(size / (stop - start)) * (Math.min(right, x + 1) - Math.max(left, x));
+		}
 	}
 	return columns;
 }
@@ -157,7 +161,7 @@ export class Tracks {
 		}
 		for (const { burst, left, right } of burstBoxes(this.scene, lane).reverse()) {
 			context.strokeStyle = palette.ofBurst(burst, model.bursts);
-			context.lineWidth = 3;
+			context.lineWidth = right - left > 3 * NARROWEST_BURST ? 1.5 : 3;
 			context.strokeRect(left, top + 1, right - left, height - 2);
 		}
 		this.#nameBurst(context, lane, top + height / 2);
