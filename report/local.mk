@@ -109,6 +109,7 @@ libreport_a_SOURCES = \
 	report/views/json.c \
 	report/views/keys.c report/views/keys.h \
 	report/views/label.c report/views/label.h \
+	report/views/margins.c report/views/margins.h \
 	report/views/missing.c report/views/missing.h \
 	report/views/outline.c report/views/outline.h \
 	report/views/text.c report/views/text.h \

@@ -43,6 +43,15 @@ int xp_columns_init(struct xp_columns *columns, struct xp_selection *selection,
 	return result;
 }
 
+void xp_columns_clear(struct xp_columns *columns)
+{
+	for (guint i = 0; columns->all && i < columns->all->len; i++) {
+		xp_metric_free(XP_COLUMN(columns, i)->metric);
+		g_free(XP_COLUMN(columns, i)->term_of);
+	}
+	g_clear_pointer(&columns->all, g_array_unref);
+}
+
 struct xp_sum *xp_cells_new(const struct xp_columns *columns)
 {
 	return g_new0(struct xp_sum, columns->all->len + 1);

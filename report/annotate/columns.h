@@ -20,9 +20,10 @@ struct xp_columns {
 
 #define XP_COLUMN(columns, index) XP_AT((columns)->all, xp_column, index)
 
-/* The events that pass the filter, then `metrics`, or the session's; never freed. Adds caveats. */
+/* The events that pass the filter, then `metrics`, or the session's. Adds caveats. */
 int xp_columns_init(struct xp_columns *columns, struct xp_selection *selection,
 		    char *const *metrics, struct xp_error *err);
+void xp_columns_clear(struct xp_columns *columns);
 
 static inline guint xp_columns_callees(const struct xp_columns *columns)
 {

@@ -107,6 +107,7 @@ static void list_instructions(struct xp_listing *listing, const struct xp_listin
 	for (guint i = 0; i < decoded->len; i++) {
 		uint64_t target = XP_AT(decoded, xp_instruction, i)->target;
 
+		XP_AT(listing->instructions, xp_listed_instruction, i)->target = target;
 		instruction_at(listing, target)->is_target |=
 			instruction_at(listing, target)->address == target;
 	}
@@ -208,7 +209,7 @@ static void count_samples(struct xp_listing *listing)
 	for (guint i = 0; i < selection->stacks->len; i++) {
 		const struct xp_stack *stack = XP_STACK(selection, i);
 
-		if (!selection->filter.context[stack->context])
+		if (stack->left_out || !selection->filter.context[stack->context])
 			continue;
 		g_hash_table_remove_all(job.counted);
 		if (address_of(listing, stack->place, &address))

@@ -8,6 +8,7 @@
 
 struct xp_listed_instruction {
 	uint64_t address;
+	uint64_t target;  /* as in struct xp_instruction */
 	const char *text; /* NULL if only the sampled addresses are known */
 	struct xp_source_position source;
 	uint32_t call;	/* in the listing's, plus 1 */

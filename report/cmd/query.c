@@ -240,6 +240,7 @@ int xp_query_run(struct xp_query *query, struct xp_needs needs)
 	if (read_window(query, &options, &err))
 		return xp_say_error(&err, XP_EXIT_USAGE);
 	result = query->fleet.url ? download(query, &options, &err) : load(query, &options, &err);
+	query->loaded = options;
 	print_warnings(profile->warnings);
 	if (result)
 		return xp_say_error(&err, XP_EXIT_FAILURE);
@@ -258,6 +259,21 @@ int xp_query_run(struct xp_query *query, struct xp_needs needs)
 	query->select.inlines = needs.inlines;
 	query->selection = xp_select(profile, &query->select);
 	return 0;
+}
+
+int xp_query_load_again(const struct xp_query *query, struct xp_load_options options,
+			struct xp_profile *profile, struct xp_error *err)
+{
+	struct xp_query again = *query;
+
+	again.profile = profile;
+	if (!query->fleet.url)
+		return load(&again, &options, err);
+	if (options.needs.tasks || options.needs.cpus || options.needs.inlines)
+		return xp_refuse(
+			err, -EINVAL,
+			"ClickHouse holds no pids, threads, CPUs or inlined calls; those are in each host's own session");
+	return download(&again, &options, err);
 }
 
 GPtrArray *xp_query_filters(const struct xp_query *query)

@@ -32,6 +32,7 @@ struct xp_query {
 	struct xp_fleet_source fleet;
 	struct poptOption options[20];
 
+	struct xp_load_options loaded; /* an archive's `dir` is where it was unpacked */
 	struct xp_profile *profile;
 	struct xp_selection *selection;
 };
@@ -44,6 +45,10 @@ struct poptOption *xp_query_options(struct xp_query *query);
  * are left for the exit to free.
  */
 int xp_query_run(struct xp_query *query, struct xp_needs needs);
+
+/* Fills another profile from the same source, and prints nothing. `options` start as `loaded`. */
+int xp_query_load_again(const struct xp_query *query, struct xp_load_options options,
+			struct xp_profile *profile, struct xp_error *err);
 
 /* The filters, as the command line gave them: a new array of texts such as "--thread a". */
 GPtrArray *xp_query_filters(const struct xp_query *query);

@@ -21,4 +21,22 @@ void xp_diff_print_html(const struct xp_comparison *diff, const struct xp_source
 struct xp_figure xp_diff_figure(const struct xp_comparison *diff, const struct xp_diff_row *row,
 				double value, bool sign);
 
+enum xp_diff_column {
+	XP_DIFF_OLD,
+	XP_DIFF_NEW,
+	XP_DIFF_CHANGE,
+	XP_DIFF_NOISE,
+	XP_DIFF_SHARE,
+	XP_DIFF_VERDICT,
+	XP_DIFF_COLUMNS
+};
+
+extern const char *const xp_diff_titles[XP_DIFF_COLUMNS];
+
+struct xp_figure xp_diff_cell(const struct xp_comparison *diff, const struct xp_diff_row *row,
+			      enum xp_diff_column column);
+
+/* A sentence on how many rows grew and shrank. Free it with g_free(). */
+char *xp_diff_outcome(const struct xp_comparison *diff);
+
 #endif

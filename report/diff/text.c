@@ -7,29 +7,20 @@
 #include "report/views/figures.h"
 #include "report/views/label.h"
 
-enum column {
-	OLD,
-	NEW,
-	CHANGE,
-	NOISE,
-	SHARE,
-	VERDICT,
-	COLUMNS
-};
-
 enum {
 	GAP = 2,
 	LEAST_NAME = 24,
 	LEAST_OTHER = 8
 };
 
-static const char *const titles[COLUMNS] = { "Old", "New", "Change", "Noise", "Of total", "" };
+const char *const xp_diff_titles[XP_DIFF_COLUMNS] = { "Old",   "New",	   "Change",
+						      "Noise", "Of total", "" };
 
 struct table {
 	const struct xp_comparison *comparison;
 	const struct xp_terminal *terminal;
 	GPtrArray *rows; /* those that are shown, each measure's after its total */
-	int figure_width[COLUMNS], key_width[XP_BY_COUNT];
+	int figure_width[XP_DIFF_COLUMNS], key_width[XP_BY_COUNT];
 	unsigned keys;
 	enum xp_by last;
 };
@@ -51,26 +42,25 @@ struct xp_figure xp_diff_figure(const struct xp_comparison *diff, const struct x
 	return figure;
 }
 
-static struct xp_figure cell_of(const struct table *table, const struct xp_diff_row *row,
-				enum column column)
+struct xp_figure xp_diff_cell(const struct xp_comparison *diff, const struct xp_diff_row *row,
+			      enum xp_diff_column column)
 {
-	const struct xp_comparison *diff = table->comparison;
 	double share = xp_diff_row_share(diff, row);
 	struct xp_figure figure = { "" };
 
-	if (column <= NEW && !row->samples[column] && !(fabs(row->values[column]) > 0))
+	if (column <= XP_DIFF_NEW && !row->samples[column] && !(fabs(row->values[column]) > 0))
 		return (struct xp_figure){ "-" };
-	if (column <= NEW)
+	if (column <= XP_DIFF_NEW)
 		return xp_diff_figure(diff, row, row->values[column], false);
 	if (isnan(row->change.change))
 		return figure;
-	if (column <= NOISE)
-		return xp_diff_figure(diff, row,
-				      column == NOISE ? row->change.noise : row->change.change,
-				      column == CHANGE);
-	if (column == SHARE && isfinite(share))
+	if (column <= XP_DIFF_NOISE)
+		return xp_diff_figure(
+			diff, row, column == XP_DIFF_NOISE ? row->change.noise : row->change.change,
+			column == XP_DIFF_CHANGE);
+	if (column == XP_DIFF_SHARE && isfinite(share))
 		g_snprintf(figure.text, sizeof(figure.text), "%+.2f%%", share * 100);
-	if (column == VERDICT && row->change.verdict)
+	if (column == XP_DIFF_VERDICT && row->change.verdict)
 		g_strlcpy(figure.text, xp_change_verdict_name(row->change.verdict),
 			  sizeof(figure.text));
 	return figure;
@@ -87,9 +77,10 @@ static char *label_of(const struct table *table, const struct xp_diff_row *row, 
 
 static void measure_row(struct table *table, const struct xp_diff_row *row)
 {
-	for (int column = 0; column < COLUMNS; column++) {
-		xp_table_widen(&table->figure_width[column], titles[column]);
-		xp_table_widen(&table->figure_width[column], cell_of(table, row, column).text);
+	for (int column = 0; column < XP_DIFF_COLUMNS; column++) {
+		xp_table_widen(&table->figure_width[column], xp_diff_titles[column]);
+		xp_table_widen(&table->figure_width[column],
+			       xp_diff_cell(table->comparison, row, column).text);
 	}
 	for (int by = 0; by < XP_BY_COUNT; by++) {
 		g_autofree char *label = table->keys & XP_KEY(by) ? label_of(table, row, by) : NULL;
@@ -103,7 +94,7 @@ static int room_for_last(const struct table *table)
 {
 	int left = table->terminal->width;
 
-	for (int column = 0; column < COLUMNS; column++)
+	for (int column = 0; column < XP_DIFF_COLUMNS; column++)
 		left -= table->figure_width[column] ? table->figure_width[column] + GAP : 0;
 	for (int by = 0; by < (int)table->last; by++)
 		left -= table->key_width[by] ? table->key_width[by] + GAP : 0;
@@ -119,9 +110,9 @@ static void fit(struct table *table)
 		while (room_for_last(table) < wanted && table->key_width[by] > LEAST_OTHER)
 			table->key_width[by]--;
 	if (room_for_last(table) < wanted / 2)
-		table->figure_width[SHARE] = 0;
+		table->figure_width[XP_DIFF_SHARE] = 0;
 	if (room_for_last(table) < wanted / 2)
-		table->figure_width[NEW] = 0;
+		table->figure_width[XP_DIFF_NEW] = 0;
 	table->key_width[table->last] = MAX(room_for_last(table), LEAST_OTHER);
 }
 
@@ -133,14 +124,15 @@ static void print_row(const struct table *table, const struct xp_diff_row *row)
 			     row->change.verdict > 0 ? XP_HOT :
 						       XP_COLD;
 
-	for (int column = 0; column < COLUMNS; column++) {
+	for (int column = 0; column < XP_DIFF_COLUMNS; column++) {
 		int width = table->figure_width[column] + GAP;
 
 		if (width > GAP)
 			xp_table_filled_cell(
-				table->terminal, !row || column > NEW ? mark : XP_PLAIN,
-				column == VERDICT ? -width : width, "%s  ",
-				row ? cell_of(table, row, column).text : titles[column]);
+				table->terminal, !row || column > XP_DIFF_NEW ? mark : XP_PLAIN,
+				column == XP_DIFF_VERDICT ? -width : width, "%s  ",
+				row ? xp_diff_cell(table->comparison, row, column).text :
+				      xp_diff_titles[column]);
 	}
 	for (int by = 0; by <= (int)table->last; by++) {
 		g_autofree char *label = NULL, *fitted = NULL;
@@ -170,10 +162,10 @@ static void print_header(const struct xp_comparison *diff, const struct xp_termi
 		xp_terminal_paragraph(terminal, XP_WARNING, "! ", caveats->pdata[i]);
 }
 
-static void print_outcome(const struct xp_comparison *diff, const struct xp_terminal *terminal)
+char *xp_diff_outcome(const struct xp_comparison *diff)
 {
 	uint64_t grew = 0, shrank = 0, withheld = 0, all = diff->rows->len;
-	g_autoptr(GString) text = g_string_new(NULL);
+	GString *text = g_string_new(NULL);
 
 	for (guint i = 0; i < all; i++) {
 		grew += XP_DIFF_ROW(diff, i)->change.verdict > 0;
@@ -189,7 +181,7 @@ static void print_outcome(const struct xp_comparison *diff, const struct xp_term
 	if (withheld)
 		g_string_append_printf(text, ", and %s cannot be judged",
 				       xp_text_count(withheld).text);
-	xp_terminal_paragraph(terminal, XP_BOLD, "", g_string_append_c(text, '.')->str);
+	return g_string_free(g_string_append_c(text, '.'), FALSE);
 }
 
 /* Returns how many are left out. */
@@ -215,6 +207,7 @@ void xp_diff_print_text(const struct xp_comparison *diff, double threshold,
 	g_autoptr(GPtrArray) rows = g_ptr_array_new();
 	struct table table = { diff, terminal, rows, .keys = xp_keys_shown(diff->options.keys) };
 	uint64_t hidden = choose_rows(&table, threshold);
+	g_autofree char *outcome = xp_diff_outcome(diff);
 	g_autofree char *footer = g_strdup_printf(
 		"%s unmarked row%s below %.3g%% not shown; --threshold 0 shows all.",
 		xp_text_count(hidden).text, xp_plural(hidden), threshold * 100);
@@ -223,12 +216,12 @@ void xp_diff_print_text(const struct xp_comparison *diff, double threshold,
 	for (guint i = 0; i < rows->len; i++)
 		measure_row(&table, rows->pdata[i]);
 	if (diff->options.basis == XP_PER_TOTAL)
-		table.figure_width[SHARE] = 0;
+		table.figure_width[XP_DIFF_SHARE] = 0;
 	if (terminal->width)
 		fit(&table);
 
 	print_header(diff, terminal);
-	print_outcome(diff, terminal);
+	xp_terminal_paragraph(terminal, XP_BOLD, "", outcome);
 	for (guint i = 0; i < rows->len; i++) {
 		const struct xp_diff_row *row = rows->pdata[i];
 		const char *event = XP_MEASURE(diff, row->measure)->of[XP_NEW]->info.name;

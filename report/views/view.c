@@ -2,16 +2,14 @@
 
 #include <math.h>
 
+#include "report/views/margins.h"
 #include "report/views/tree.h"
 
 struct builder {
 	struct xp_view *view;
 	const struct xp_selection *selection;
 	struct xp_grouping grouping;
-	GArray *lines;	    /* the view's, in the order of their making until they are arranged */
-	GArray *incomplete; /* struct xp_margin, by group */
-	GArray *unseen;	    /* the same, by event and period */
-	struct xp_interner unseen_keys;
+	GArray *lines; /* the view's, in the order of their making until they are arranged */
 
 	/* Of a tree. Node n stands for line n - 1, and so the root for XP_NONE. */
 	GArray *nodes;
@@ -24,29 +22,27 @@ struct table {
 	uint64_t *row_of_place;	 /* the last lookup for each place: group + 1, then line */
 };
 
-static void add_line(struct builder *builder, const struct xp_stack *stack, struct xp_line line)
+struct xp_line xp_line_of(struct xp_grouping *grouping, const struct xp_stack *stack,
+			  struct xp_line line)
 {
 	line.event = stack->event;
-	line.context = xp_grouping_context(&builder->grouping, stack);
+	line.context = xp_grouping_context(grouping, stack);
 	line.cpu = stack->cpu;
 	line.period = stack->period;
-	line.group = xp_grouping_group(&builder->grouping, stack);
-	line.unseen = xp_stack_unseen_name(builder->selection->profile, stack);
+	line.group = xp_grouping_group(grouping, stack);
+	line.unseen = xp_stack_unseen_name(grouping->selection->profile, stack);
+	return line;
+}
+
+static void add_line(struct builder *builder, const struct xp_stack *stack, struct xp_line line)
+{
+	line = xp_line_of(&builder->grouping, stack, line);
 	g_array_append_val(builder->lines, line);
 }
 
 static struct xp_line *line_at(const struct builder *builder, uint32_t index)
 {
 	return XP_AT(builder->lines, xp_line, index);
-}
-
-static void add_to_total(struct xp_line *line, const struct xp_stack *stack)
-{
-	xp_sum_add(&line->total, &stack->sum);
-	if (xp_stack_is_incomplete(stack) || stack->unseen)
-		xp_margin_add_sum(&line->incomplete, &stack->sum, 1);
-	if (!stack->unseen)
-		line->unseen = NULL;
 }
 
 static void count_samples(struct xp_view *view, const struct xp_stack *stack)
@@ -91,7 +87,7 @@ static void add_to_table(struct builder *builder, struct table *table, uint32_t 
 
 			/* However often a function recurs in a stack, the sample counts once. */
 			if (*counted_for != number + 1)
-				add_to_total(line_at(builder, index), stack);
+				xp_line_add_to_total(line_at(builder, index), stack);
 			*counted_for = number + 1;
 		}
 		if (!next)
@@ -132,7 +128,7 @@ static void add_to_tree(void *user, const struct xp_stack *stack, const GArray *
 						   .depth = depth });
 		line = line_at(builder, node - 1);
 		line->recursive |= step->recursive;
-		add_to_total(line, stack);
+		xp_line_add_to_total(line, stack);
 		if (step->is_self)
 			xp_sum_add(&line->self, &stack->sum);
 	}
@@ -148,50 +144,20 @@ static void build_tree(struct builder *builder)
 	g_array_unref(builder->nodes);
 }
 
-static struct xp_margin *margin_at(GArray *margins, uint32_t index)
-{
-	return XP_AT(g_array_set_size(margins, MAX(margins->len, index + 1)), xp_margin, index);
-}
-
-/* What was not seen may be of any group that has its event and period. */
-static struct xp_margin *unseen_of(struct builder *builder, uint32_t event, uint32_t period)
-{
-	bool apart = xp_grouping_parts_events(&builder->grouping);
-
-	return margin_at(builder->unseen,
-			 xp_intern(&builder->unseen_keys, apart ? event : 0, period));
-}
-
-/* Even a stack that has no frame which passes the filter may have lost one. */
-static void add_to_margins(struct builder *builder, const struct xp_stack *stack)
-{
-	if (stack->unseen)
-		xp_margin_add_sum(unseen_of(builder, stack->event, stack->period), &stack->sum, 1);
-	else if (xp_stack_is_incomplete(stack) &&
-		 builder->selection->filter.context[stack->context])
-		xp_margin_add_sum(margin_at(builder->incomplete,
-					    xp_grouping_group(&builder->grouping, stack)),
-				  &stack->sum, 1);
-}
-
-/* In a tree, what is under [truncated] stands for just those stacks. Parents come first. */
+/* Parents come first. */
 static void set_margins(struct builder *builder)
 {
 	g_autofree bool *exact = g_new(bool, builder->lines->len);
+	struct xp_margins margins;
 
+	xp_margins_init(&margins, &builder->grouping);
 	for (guint i = 0; i < builder->lines->len; i++) {
 		struct xp_line *line = line_at(builder, i);
 
-		exact[i] = line->unseen || line->kind == XP_LINE_TRUNCATED ||
-			   (line->parent != XP_NONE && exact[line->parent]);
-		if (exact[i])
-			continue;
-		line->margin = *unseen_of(builder, line->event, line->period);
-		if (line->kind == XP_LINE_GROUP)
-			continue;
-		xp_margin_add(&line->margin, margin_at(builder->incomplete, line->group), 1);
-		xp_margin_add(&line->margin, &line->incomplete, -1);
+		exact[i] = (line->parent != XP_NONE && exact[line->parent]) ||
+			   !xp_margins_set(&margins, line);
 	}
+	xp_margins_clear(&margins);
 }
 
 /*
@@ -220,23 +186,28 @@ static int larger_first(const struct xp_view *view, const struct xp_sum *a, cons
 	return (left < right) - (left > right);
 }
 
+int xp_view_compare(const struct xp_view *view, const struct xp_line *a, const struct xp_line *b)
+{
+	int self = larger_first(view, &a->self, &b->self);
+	int total = larger_first(view, &a->total, &b->total);
+
+	if (a->event != b->event && !view->selection->metric)
+		return a->event < b->event ? -1 : 1;
+	if (view->options.by_total || view->options.kind != XP_VIEW_TABLE)
+		return total ? total : self;
+	return self ? self : total;
+}
+
 /* Siblings together, in the order of their parents' indexes, with the roots last. */
 static int compare_lines(const void *left, const void *right, void *user)
 {
 	const struct builder *builder = user;
-	const struct xp_view_options *options = &builder->view->options;
 	const struct xp_line *a = line_at(builder, *(const uint32_t *)left);
 	const struct xp_line *b = line_at(builder, *(const uint32_t *)right);
-	int self = larger_first(builder->view, &a->self, &b->self);
-	int total = larger_first(builder->view, &a->total, &b->total);
 
 	if (a->parent != b->parent)
 		return a->parent < b->parent ? -1 : 1;
-	if (a->event != b->event && !builder->selection->metric)
-		return a->event < b->event ? -1 : 1;
-	if (options->by_total || options->kind != XP_VIEW_TABLE)
-		return total ? total : self;
-	return self ? self : total;
+	return xp_view_compare(builder->view, a, b);
 }
 
 /* Pushes the lines of `order` that have one parent and end at `end`, the first on top. */
@@ -313,8 +284,6 @@ void xp_view_build(struct xp_view *view, const struct xp_selection *selection,
 		.view = view,
 		.selection = selection,
 		.lines = g_array_new(FALSE, FALSE, sizeof(struct xp_line)),
-		.incomplete = g_array_new(FALSE, TRUE, sizeof(struct xp_margin)),
-		.unseen = g_array_new(FALSE, TRUE, sizeof(struct xp_margin)),
 	};
 
 	*view = (struct xp_view){
@@ -326,16 +295,11 @@ void xp_view_build(struct xp_view *view, const struct xp_selection *selection,
 	};
 	xp_grouping_init(&builder.grouping, selection, options->keys);
 	(options->kind == XP_VIEW_TABLE ? build_table : build_tree)(&builder);
-	for (guint i = 0; i < selection->stacks->len; i++)
-		add_to_margins(&builder, XP_STACK(selection, i));
 	set_margins(&builder);
 	view->options.threshold = xp_view_threshold(view, view->samples);
 	arrange(&builder);
 
 	xp_grouping_clear(&builder.grouping);
-	g_array_unref(builder.incomplete);
-	g_array_unref(builder.unseen);
-	xp_interner_clear(&builder.unseen_keys);
 }
 
 void xp_view_clear(struct xp_view *view)

@@ -34,6 +34,19 @@ struct xp_line {
 	bool recursive; /* calls to itself are folded into it */
 };
 
+/* Returns `line` with the labels of its first stack. */
+struct xp_line xp_line_of(struct xp_grouping *grouping, const struct xp_stack *stack,
+			  struct xp_line line);
+
+static inline void xp_line_add_to_total(struct xp_line *line, const struct xp_stack *stack)
+{
+	xp_sum_add(&line->total, &stack->sum);
+	if (xp_stack_is_incomplete(stack) || stack->unseen)
+		xp_margin_add_sum(&line->incomplete, &stack->sum, 1);
+	if (!stack->unseen)
+		line->unseen = NULL;
+}
+
 struct xp_view_options {
 	enum xp_view_kind kind;
 	unsigned keys;
@@ -56,6 +69,9 @@ struct xp_view {
 void xp_view_build(struct xp_view *view, const struct xp_selection *selection,
 		   const struct xp_view_options *options);
 void xp_view_clear(struct xp_view *view);
+
+/* The order of two lines that have one parent. */
+int xp_view_compare(const struct xp_view *view, const struct xp_line *a, const struct xp_line *b);
 
 /* The share of all that a line must reach, if so many samples pass the filter. */
 static inline double xp_view_threshold(const struct xp_view *view, uint64_t samples)
