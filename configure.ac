@@ -16,7 +16,7 @@ AC_REQUIRE_AUX_FILE([tap-driver.sh])
 PKG_CHECK_MODULES([BASE], [glib-2.0 >= 2.68 popt libzstd zlib libelf libdw])
 PKG_CHECK_MODULES([GLIB], [glib-2.0])
 PKG_CHECK_MODULES([CAP], [libcap >= 2.44])
-AC_ARG_ENABLE([top], [AS_HELP_STRING([--disable-top], [leave out xprof top, which needs ncursesw])])
+AC_ARG_ENABLE([top], [AS_HELP_STRING([--disable-top], [leave out xprof browse and top, which need ncursesw])])
 AS_IF([test "$enable_top" != no], [PKG_CHECK_MODULES([CURSES], [ncursesw])])
 AM_CONDITIONAL([HAVE_CURSES], [test "$enable_top" != no])
 AC_ARG_ENABLE([archive],

@@ -18,17 +18,6 @@ libexec_xprof_xprof_archive_SOURCES = \
 	report/cmd/archive_command.c \
 	report/cmd/archive_main.c
 
-if HAVE_CURSES
-pkglibexec_PROGRAMS += libexec/xprof/xprof-top
-endif
-libexec_xprof_xprof_top_CFLAGS = $(AM_CFLAGS) $(CURSES_CFLAGS)
-libexec_xprof_xprof_top_LDADD = $(REPORT_LIBS) $(CURSES_LIBS)
-libexec_xprof_xprof_top_SOURCES = \
-	report/browse/screen.c report/browse/screen.h \
-	report/browse/top_session.c report/browse/top_session.h \
-	report/browse/top_view.c report/browse/top_view.h \
-	report/cmd/top_command.c
-
 dist_pkgdata_DATA += report/views/report.xsd
 
 libreport_a_CFLAGS = $(AM_CFLAGS) $(CURL_CFLAGS) $(PROTOBUF_CFLAGS) $(XML_CFLAGS)
@@ -118,6 +107,7 @@ libreport_a_SOURCES = \
 	report/views/view.c report/views/view.h \
 	report/views/xml.c
 
+include report/browse/local.mk
 include report/html/local.mk
 include report/export/local.mk
 include report/fleet/local.mk

@@ -89,10 +89,10 @@ static void offer_actions(const char *usage)
 static void complete_operand(const struct line *line, const char *word)
 {
 	const char *usage = line->help->usage->str;
-	bool is_diff = !strcmp(line->command, "diff");
+	bool takes_profiles = strstr(usage, "OLD");
 
-	begin(is_diff || strstr(usage, "[FILE") ? "files" : "nothing", word, word);
-	if (is_diff || !g_strcmp0(line->first_operand, "remove"))
+	begin(takes_profiles || strstr(usage, "[FILE") ? "files" : "nothing", word, word);
+	if (takes_profiles || !g_strcmp0(line->first_operand, "remove"))
 		xp_offer_sessions(line->xprof, line->session_dir);
 	else if (!strcmp(line->command, "list"))
 		xp_offer_events(line->xprof, word);

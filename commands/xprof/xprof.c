@@ -22,6 +22,7 @@ static const struct command {
 } commands[] = {
 	{ "record", "xprofd", RECORD_FAILURE, "Sample a command, running processes or the system" },
 	{ "report", "xprof-report", FAILURE, "Show where the time went" },
+	{ "browse", "xprof-browse", FAILURE, "Explore a recording in the terminal" },
 	{ "annotate", "xprof-annotate", FAILURE,
 	  "Show a function's source and assembly with samples" },
 	{ "diff", "xprof-report", FAILURE, "Compare two recordings, or two times of one" },
@@ -33,7 +34,7 @@ static const struct command {
 	{ "start", "xprofd", FAILURE, "Start the daemon, which samples the whole system" },
 	{ "stop", "xprof-control", FAILURE, "Stop it" },
 	{ "status", "xprof-control", FAILURE, "Show what it samples, loses and costs" },
-	{ "top", "xprof-top", FAILURE, "Show the hottest code, live" },
+	{ "top", "xprof-browse", FAILURE, "Show the hottest code, live" },
 	{ "session", "xprof-control", FAILURE, "List, save or remove named sessions" },
 	{ "stat", "xprof-stat", RECORD_FAILURE, "Count events, in all or inside functions" },
 	{ "list", "xprof-list", FAILURE, "Show the events, and why one would be refused" },

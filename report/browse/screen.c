@@ -2,222 +2,126 @@
 
 #define NCURSES_WIDECHAR 1
 #include <curses.h>
-#include <math.h>
+#include <locale.h>
 #include <poll.h>
+#include <signal.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
+#include <wchar.h>
 
-#include "libbase/table.h"
 #include "libbase/text.h"
-#include "report/views/header.h"
-#include "report/views/label.h"
+
+#define CONTROL(letter) ((letter) - '@')
 
 enum {
-	ESCAPE = 27,
-	DELETE = 127,
 	ESCAPE_MS = 50,
-	CAVEATS_SHOWN = 2,
-	FIGURES_WIDTH = 17,
-	WIDEST_DETAIL = 24
+	WAIT_MS = 100,
+	FIRST_INK_PAIR = XP_FILL_CODE + XP_CODE_FILLS
 };
 
 static SCREEN *terminal;
+static bool colour;
+static char *notice;
+static volatile sig_atomic_t interrupted;
 
-bool xp_top_screen_open(void)
+int xp_screen_check(const char *command, const char *instead, struct xp_error *err)
 {
+	if (isatty(STDIN_FILENO) && isatty(STDOUT_FILENO))
+		return 0;
+	return xp_refuse(err, -ENOTTY, "%s needs a terminal; in a script, use '%s'", command,
+			 instead);
+}
+
+static void die(int signo)
+{
+	if (terminal)
+		endwin();
+	signal(signo, SIG_DFL);
+	raise(signo);
+}
+
+static void interrupt(int signo)
+{
+	/* A terminal that hangs up may send its signal twice. */
+	if (interrupted && signo != SIGHUP)
+		die(signo);
+	interrupted = true;
+}
+
+void xp_screen_catch_signals(void)
+{
+	static const int requests[] = { SIGINT, SIGTERM, SIGHUP, SIGQUIT };
+	static const int faults[] = { SIGSEGV, SIGABRT };
+	struct sigaction old;
+
+	for (size_t i = 0; i < G_N_ELEMENTS(requests); i++)
+		sigaction(requests[i], &(struct sigaction){ .sa_handler = interrupt }, NULL);
+	for (size_t i = 0; i < G_N_ELEMENTS(faults); i++)
+		if (!sigaction(faults[i], NULL, &old) && old.sa_handler == SIG_DFL)
+			sigaction(faults[i], &(struct sigaction){ .sa_handler = die }, NULL);
+}
+
+static void define_colours(void)
+{
+	/* Of xterm's 256 colours, and of the basic 8. */
+	static const short fills[FIRST_INK_PAIR][2] = {
+		[XP_FILL_GREY] = { 250, COLOR_WHITE },
+		[XP_FILL_GAIN] = { 210, COLOR_RED },
+		[XP_FILL_LOSS] = { 117, COLOR_CYAN },
+		[XP_FILL_SOUGHT] = { 213, COLOR_MAGENTA },
+		[XP_FILL_KERNEL] = { 152, COLOR_CYAN },
+		[XP_FILL_CODE] = { 222, COLOR_YELLOW },
+		{ 216, COLOR_GREEN },
+		{ 150, COLOR_WHITE },
+		{ 229, COLOR_YELLOW },
+		{ 180, COLOR_GREEN },
+		{ 194, COLOR_WHITE },
+	};
+	short paper = use_default_colors() == OK ? -1 : COLOR_BLACK;
+
+	for (int fill = XP_FILL_NONE + 1; fill < FIRST_INK_PAIR; fill++)
+		init_pair((short)fill, COLOR_BLACK, fills[fill][COLORS < 256]);
+	for (int ink = COLOR_BLACK; ink <= COLOR_WHITE; ink++)
+		init_pair((short)(FIRST_INK_PAIR + ink), (short)ink, paper);
+}
+
+int xp_screen_open(struct xp_error *err)
+{
+	const char *no_colour = g_getenv("NO_COLOR");
+
+	setlocale(LC_CTYPE, "");
 	terminal = newterm(NULL, stdout, stdin);
 	if (!terminal)
-		return false;
+		return xp_refuse(err, -ENOTTY,
+				 "the terminal's type is unknown; set TERM, as to xterm");
+	if (!tigetstr("cup")) {
+		xp_screen_close();
+		return xp_refuse(
+			err, -ENOTTY,
+			"a terminal of the type %s cannot move its cursor; set TERM, or use 'xprof report'",
+			g_getenv("TERM"));
+	}
+	colour = !(no_colour && *no_colour) && has_colors() && start_color() == OK;
+	if (colour)
+		define_colours();
 	cbreak();
 	noecho();
 	nonl();
 	keypad(stdscr, TRUE);
 	set_escdelay(ESCAPE_MS);
+	timeout(WAIT_MS);
 	curs_set(0);
-	return true;
+	return 0;
 }
 
-/* One whole line, cut to fit. */
-static void put(int y, attr_t style, const char *text)
+void xp_screen_close(void)
 {
-	g_autofree char *printable = xp_text_printable(text);
-	g_autofree char *fitted = xp_text_elide(printable, MAX(COLS, 4));
-
-	attrset(style);
-	mvhline(y, 0, ' ' | style, COLS);
-	mvaddstr(y, 0, fitted);
+	endwin();
+	delscreen(g_steal_pointer(&terminal));
 }
 
-/* Returns the number of lines. */
-static int draw_head(const struct xp_top_screen *screen)
-{
-	const struct xp_profile *profile = screen->top_view->profile;
-	g_autofree char *title = g_strconcat("xprof top: ", screen->source,
-					     screen->paused ? "  [paused]" : "", NULL);
-	g_autoptr(xp_selection_t)
-		all = profile && profile->events->len ?
-			      xp_select(profile, &(struct xp_selection_options){ 0 }) :
-			      NULL;
-	g_autoptr(GPtrArray) facts = all ? xp_header_facts(all) : NULL;
-	g_autoptr(GPtrArray) caveats = all ? xp_header_caveats(all) : NULL;
-	int y = 0;
-
-	put(y++, A_BOLD, title);
-	if (screen->notice)
-		put(y++, A_BOLD, screen->notice);
-	if (!facts || !caveats) {
-		put(y++, A_NORMAL, "No samples in the last seconds");
-		return y;
-	}
-	for (guint i = 0; i < facts->len; i++)
-		if (i + 1 == facts->len ||
-		    g_str_has_prefix(facts->pdata[i], XP_EVENT(profile, 0)->info.name))
-			put(y++, A_NORMAL, facts->pdata[i]);
-	/* The first one says that it is live. */
-	for (guint i = profile->live; i < MIN(caveats->len, profile->live + (guint)CAVEATS_SHOWN);
-	     i++) {
-		g_autofree char *line = g_strconcat("! ", caveats->pdata[i], NULL);
-
-		put(y++, A_BOLD, line);
-	}
-	return y;
-}
-
-static void draw_row(int y, attr_t style, const struct xp_top_row *row, const char *figures,
-		     int detail_width)
-{
-	g_autofree char *detail = xp_text_elide(row->detail, MAX(detail_width, 4));
-	int room = COLS - FIGURES_WIDTH - (detail_width ? detail_width + 2 : 0) -
-		   (int)strlen(row->prefix);
-	g_autofree char *name = xp_label_shorten(row->name, MAX(room, 4));
-	g_autoptr(GString) line = g_string_new(figures);
-
-	if (detail_width) {
-		xp_table_append(line, -detail_width, detail);
-		g_string_append(line, "  ");
-	}
-	put(y, style, g_string_append(g_string_append(line, row->prefix), name)->str);
-}
-
-static void draw_rows(struct xp_top_screen *screen, int top, int height)
-{
-	const GArray *rows = screen->top_view->rows;
-	const struct xp_top_level *level = xp_top_view_level(screen->top_view);
-	const char *name = level->title		  ? level->title :
-			   level->by == XP_BY_PID ? "Process" :
-						    xp_key_title(level->by);
-	struct xp_top_row titles = { .prefix = "",
-				     .name = (char *)name,
-				     .detail = level->by == XP_BY_PID ? "Pid" : "Image" };
-	int detail_width = level->by == XP_BY_PID    ? 7 :
-			   level->by == XP_BY_SYMBOL ? MIN(COLS / 5, WIDEST_DETAIL) :
-						       0;
-
-	draw_row(top, A_REVERSE | A_BOLD, &titles, "   Self   Total  ", detail_width);
-	screen->first = CLAMP(screen->first,
-			      level->selected + 1 - MIN(level->selected + 1, (guint)height),
-			      level->selected);
-	for (guint i = screen->first; i < MIN(rows->len, screen->first + (guint)height); i++) {
-		const struct xp_top_row *row = XP_AT(rows, xp_top_row, i);
-		g_autofree char *total = g_strconcat(row->mark, xp_text_percent(row->total).text,
-						     NULL);
-		g_autofree char *figures = g_strdup_printf(
-			"%7s%8s  ",
-			xp_sum_is_empty(&row->line.self) ? "-" : xp_text_percent(row->self).text,
-			isnan(row->total) ? "" : total);
-
-		draw_row(top + 1 + (int)(i - screen->first),
-			 i == level->selected ? A_REVERSE : A_NORMAL, row, figures, detail_width);
-	}
-}
-
-void xp_top_screen_draw(struct xp_top_screen *screen)
-{
-	const char *filter = xp_top_view_level(screen->top_view)->filter;
-	g_autofree char *foot = NULL;
-	int top;
-
-	erase();
-	top = draw_head(screen);
-	draw_rows(screen, top, MAX(LINES - top - 2, 1));
-	if (screen->typing)
-		foot = g_strconcat("Filter: ", screen->typing->str, "_", NULL);
-	else if (filter)
-		foot = g_strconcat("Filter: ", filter, "  (Esc clears it)", NULL);
-	put(LINES - 1, A_DIM,
-	    foot ? foot : "s/p/i/c group  Enter drill  Esc back  / filter  Space pause  q quit");
-	refresh();
-}
-
-static void type(struct xp_top_screen *screen, wint_t key, bool special)
-{
-	GString *text = screen->typing;
-
-	if (special ? key == KEY_BACKSPACE : key == DELETE || key == '\b')
-		g_string_truncate(
-			text, text->len ?
-				      (gsize)(g_utf8_prev_char(text->str + text->len) - text->str) :
-				      0);
-	else if (!special && key == ESCAPE)
-		g_string_truncate(text, 0);
-	else if (!special && g_unichar_isprint(key))
-		g_string_append_unichar(text, key);
-	xp_top_view_filter(screen->top_view, text->str);
-	if (special ? key == KEY_ENTER || key == KEY_DOWN :
-		      key == ESCAPE || key == '\r' || key == '\n')
-		g_string_free(g_steal_pointer(&screen->typing), TRUE);
-}
-
-static void select_by(const struct xp_top_view *top_view, int steps)
-{
-	struct xp_top_level *level = xp_top_view_level(top_view);
-
-	level->selected =
-		(guint)MAX(MIN((int)level->selected + steps, (int)top_view->rows->len - 1), 0);
-}
-
-static void obey(struct xp_top_screen *screen, wint_t key)
-{
-	static const char groups[] = "spic";
-	static const enum xp_by keys[] = { XP_BY_SYMBOL, XP_BY_PID, XP_BY_IMAGE, XP_BY_CGROUP };
-	struct xp_top_view *top_view = screen->top_view;
-	const char *group = key && key < DELETE ? strchr(groups, (int)key) : NULL;
-
-	if (group)
-		xp_top_view_group(top_view, keys[group - groups]);
-	else if (key == KEY_UP || key == 'k' || key == KEY_DOWN || key == 'j')
-		select_by(top_view, key == KEY_UP || key == 'k' ? -1 : 1);
-	else if (key == KEY_PPAGE || key == KEY_NPAGE)
-		select_by(top_view, key == KEY_PPAGE ? -LINES / 2 : LINES / 2);
-	else if (key == KEY_HOME || key == KEY_END)
-		select_by(top_view, (key == KEY_HOME ? -1 : 1) * (int)top_view->rows->len);
-	else if (key == KEY_ENTER || key == KEY_RIGHT || key == '\r' || key == '\n')
-		xp_top_view_enter(top_view);
-	else if (key == ESCAPE || key == KEY_LEFT || key == KEY_BACKSPACE || key == DELETE)
-		xp_top_view_leave(top_view);
-	else if (key == '/')
-		screen->typing = g_string_new(NULL);
-	screen->paused ^= key == ' ';
-	screen->quit |= key == 'q';
-}
-
-void xp_top_screen_listen(struct xp_top_screen *screen, int timeout_ms)
-{
-	struct pollfd input = { STDIN_FILENO, POLLIN, 0 };
-	wint_t key;
-	int kind;
-
-	timeout(timeout_ms);
-	kind = get_wch(&key);
-	if (kind == ERR)
-		screen->quit |= poll(&input, 1, 0) > 0 && (input.revents & (POLLHUP | POLLERR));
-	else if (screen->typing && (kind == OK || key != KEY_RESIZE))
-		type(screen, key, kind == KEY_CODE_YES);
-	else if (kind == KEY_CODE_YES || key < KEY_MIN)
-		obey(screen, key);
-}
-
-void xp_top_screen_abandon(void)
+void xp_screen_abandon(void)
 {
 	if (!terminal)
 		return;
@@ -225,8 +129,163 @@ void xp_top_screen_abandon(void)
 	fputs("xprof: out of memory\n", stderr);
 }
 
-void xp_top_screen_close(void)
+static void set_look(struct xp_look look)
 {
-	endwin();
-	delscreen(g_steal_pointer(&terminal));
+	attr_set((look.bold ? A_BOLD : 0) | (look.dim ? A_DIM : 0) |
+			 (look.reverse ? A_REVERSE : 0) | (look.underline ? A_UNDERLINE : 0),
+		 (short)(colour ? look.fill : 0), NULL);
+}
+
+/* Takes the escape sequence of a style, and returns what follows it. */
+static const char *take_style(const char *at, struct xp_look look)
+{
+	char *end = (char *)at + 1;
+
+	set_look(look);
+	do {
+		long code = strtol(end + 1, &end, 10);
+
+		if (code == 1 || (code == 2 && !look.reverse))
+			attr_on(code == 1 ? A_BOLD : A_DIM, NULL);
+		else if (code >= 30 && code <= 37 && colour && !look.reverse)
+			color_set((short)(FIRST_INK_PAIR + code - 30), NULL);
+	} while (*end == ';');
+	return end + 1;
+}
+
+/* A character that the locale lacks keeps its width, or the columns after it would move. */
+static void put(int y, int x, int width, int shift, struct xp_look look, const char *text)
+{
+	int end = MIN(x + width, COLS), column = x - shift;
+
+	if (move(y, x) == ERR)
+		return;
+	set_look(look);
+	for (int i = x; i < end; i++)
+		addch(' ');
+	while (*text) {
+		gunichar c = g_utf8_get_char(text);
+		int size = g_unichar_iszerowidth(c) ? 0 : 1 + g_unichar_iswide(c);
+
+		if (*text == '\033') {
+			text = take_style(text, look);
+			continue;
+		}
+		if (column + size > end)
+			break;
+		/* Marks of direction and the like could reorder the line. */
+		if (column + !!size > x && wcwidth((wchar_t)c) == size &&
+		    g_unichar_type(c) != G_UNICODE_FORMAT)
+			mvaddnwstr(y, column, &(wchar_t){ (wchar_t)c }, 1);
+		else if (column >= x && size)
+			mvaddnstr(y, column, "??", size);
+		column += size;
+		text = g_utf8_next_char(text);
+	}
+}
+
+void xp_screen_text(int y, int x, int width, struct xp_look look, const char *text)
+{
+	g_autofree char *printable = xp_text_printable(text);
+
+	put(y, x, width, 0, look, printable);
+}
+
+void xp_screen_line(int y, int shift, struct xp_look look, const char *line)
+{
+	put(y, 0, COLS, shift, look, line);
+}
+
+struct xp_area xp_screen_begin(void)
+{
+	erase();
+	return (struct xp_area){ 0, LINES, COLS };
+}
+
+/* Free the lines with g_strfreev(). */
+static char **wrap(const char *text)
+{
+	g_autofree char *printable = xp_text_printable(text);
+	g_autofree char *wrapped = xp_text_wrap(printable, 0, COLS);
+
+	return g_strsplit(wrapped, "\n", 0);
+}
+
+void xp_screen_paragraph(struct xp_area area, struct xp_look look, const char *text)
+{
+	g_auto(GStrv) lines = wrap(text);
+
+	for (int i = 0; lines[i] && i < area.height; i++)
+		xp_screen_line(area.top + i, 0, look, lines[i]);
+}
+
+static void show_with(const char *message)
+{
+	g_auto(GStrv) lines = wrap(message ? message : "");
+	int height = MIN((int)g_strv_length(lines), LINES);
+
+	for (int i = 0; i < height; i++)
+		xp_screen_line(LINES - height + i, 0, XP_LOOK(.bold = true, .reverse = true),
+			       lines[i]);
+	refresh();
+}
+
+void xp_screen_show(void)
+{
+	show_with(notice);
+}
+
+void xp_screen_say(const char *message, bool passing)
+{
+	if (passing) {
+		show_with(message);
+	} else {
+		g_free(notice);
+		notice = g_strdup(message);
+	}
+}
+
+static int press_of(wint_t key, bool is_special)
+{
+	static const struct {
+		wint_t special, character;
+		enum xp_press press;
+	} names[] = {
+		{ KEY_UP, CONTROL('P'), XP_PRESS_UP },
+		{ KEY_DOWN, CONTROL('N'), XP_PRESS_DOWN },
+		{ KEY_LEFT, WEOF, XP_PRESS_LEFT },
+		{ KEY_RIGHT, WEOF, XP_PRESS_RIGHT },
+		{ KEY_PPAGE, CONTROL('B'), XP_PRESS_PAGE_UP },
+		{ KEY_NPAGE, CONTROL('F'), XP_PRESS_PAGE_DOWN },
+		{ KEY_HOME, WEOF, XP_PRESS_HOME },
+		{ KEY_END, WEOF, XP_PRESS_END },
+		{ KEY_ENTER, '\r', XP_PRESS_ENTER },
+		{ WEOF, '\n', XP_PRESS_ENTER },
+		{ WEOF, '\033', XP_PRESS_ESCAPE },
+		{ KEY_BACKSPACE, '\b', XP_PRESS_BACKSPACE },
+		{ WEOF, '\177', XP_PRESS_BACKSPACE },
+	};
+
+	for (size_t i = 0; i < G_N_ELEMENTS(names); i++)
+		if (key == (is_special ? names[i].special : names[i].character))
+			return names[i].press;
+	return is_special || !key || key >= XP_PRESS_NONE ? XP_PRESS_REDRAW : (int)key;
+}
+
+int xp_screen_read(void)
+{
+	struct pollfd input = { STDIN_FILENO, POLLIN, 0 };
+	wint_t key;
+	int kind = interrupted ? ERR : get_wch(&key);
+
+	if (interrupted ||
+	    (kind == ERR && poll(&input, 1, 0) > 0 && (input.revents & (POLLHUP | POLLERR))))
+		return XP_PRESS_QUIT;
+	if (kind == ERR)
+		return XP_PRESS_NONE;
+	if (kind == OK && key == CONTROL('L'))
+		clearok(curscr, TRUE);
+	if (kind == OK || key != KEY_RESIZE)
+		g_clear_pointer(&notice, g_free);
+	return press_of(key, kind == KEY_CODE_YES);
 }

@@ -3,6 +3,8 @@
 #define XP_REPORT_CMD_COMMANDS_H
 
 int xp_report_main(int argc, char **argv);
+int xp_browse_main(int argc, char **argv);
+int xp_top_main(int argc, char **argv);
 int xp_diff_main(int argc, char **argv);
 int xp_export_main(int argc, char **argv);
 int xp_push_main(int argc, char **argv);

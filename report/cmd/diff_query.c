@@ -69,18 +69,6 @@ int xp_diff_query_read(const struct xp_diff_query *query, struct xp_diff_options
 	return query->per ? read_work(query->per, options->work, err) : 0;
 }
 
-/* A word may name a session and a file, as when sessions are saved under their programs' names. */
-static bool names_session(const char *dir, const char *word)
-{
-	g_autofree char *path = g_build_filename(xp_session_dir(dir), word, NULL);
-
-	if (strchr(word, '/') || *word == '.')
-		return false;
-	if (g_file_test(path, G_FILE_TEST_IS_DIR))
-		return dir || !g_file_test(word, G_FILE_TEST_IS_DIR);
-	return !g_file_test(word, G_FILE_TEST_EXISTS);
-}
-
 /* Makes the query of one side. */
 static void point_at_side(const struct xp_diff_query *o, int side, struct xp_query *query)
 {
@@ -95,13 +83,9 @@ static void point_at_side(const struct xp_diff_query *o, int side, struct xp_que
 	query->fleet.hosts = g_strdupv(query->fleet.hosts);
 	query->fleet.labels = g_strdupv(query->fleet.labels);
 	query->select.patterns.cgroups = g_strdupv(query->select.patterns.cgroups);
-	if (query->fleet.url)
-		query->fleet.side = word;
-	else if (word && names_session(query->dir, word))
-		query->session = word;
-	else if (word)
-		query->dir = word;
-	else if (side == XP_OLD && !windows)
+	if (word)
+		xp_query_point_at(query, word);
+	else if (side == XP_OLD && !windows && !query->fleet.url)
 		query->session = XP_PREVIOUS;
 	if (o->since[side])
 		query->since = o->since[side];

@@ -69,6 +69,28 @@ struct poptOption *xp_query_options(struct xp_query *query)
 	return memcpy(query->options, table, sizeof(table));
 }
 
+/* A word may name a session and a file, as when sessions are saved under their programs' names. */
+static bool names_session(const char *dir, const char *word)
+{
+	g_autofree char *path = g_build_filename(xp_session_dir(dir), word, NULL);
+
+	if (strchr(word, '/') || *word == '.')
+		return false;
+	if (g_file_test(path, G_FILE_TEST_IS_DIR))
+		return dir || !g_file_test(word, G_FILE_TEST_IS_DIR);
+	return !g_file_test(word, G_FILE_TEST_EXISTS);
+}
+
+void xp_query_point_at(struct xp_query *query, const char *word)
+{
+	if (query->fleet.url)
+		query->fleet.side = word;
+	else if (names_session(query->dir, word))
+		query->session = word;
+	else
+		query->dir = word;
+}
+
 static void print_warnings(const GPtrArray *warnings)
 {
 	for (guint i = 0; i < MIN(warnings->len, WARNINGS_SHOWN); i++)

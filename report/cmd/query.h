@@ -40,6 +40,9 @@ struct xp_query {
 /* The popt table that fills in `query`. */
 struct poptOption *xp_query_options(struct xp_query *query);
 
+/* Takes an operand: a session directory, an archive or a session's name; of a fleet, a label. */
+void xp_query_point_at(struct xp_query *query, const char *word);
+
 /*
  * Loads and selects, and says on stderr what is wrong. Returns 0 or the exit status. The results
  * are left for the exit to free.

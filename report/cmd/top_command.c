@@ -1,31 +1,25 @@
-#include <locale.h>
-#include <signal.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <sys/wait.h>
-#include <unistd.h>
 
 #include "libbase/clock.h"
 #include "libbase/command.h"
 #include "libsession/layout.h"
-#include "report/browse/screen.h"
+#include "report/browse/loop.h"
 #include "report/browse/top_session.h"
-#include "report/cmd/memory_limit.h"
+#include "report/cmd/commands.h"
 #include "report/load/load.h"
-
-#define EAGER_NS (250 * XP_MS)
 
 struct top {
 	/* As popt leaves them. */
 	char *dir, *key, *window, *interval, *frequency;
 	char **pid_lists;
 
-	GArray *pids;
-	uint64_t window_ns, interval_ns;
-	int by;
+	uint64_t window_ns;
+	unsigned keys;
 	struct xp_top_session source;
+	struct xp_browser browser;
 };
-
-static volatile sig_atomic_t interrupted;
 
 static void parse(int argc, char **argv, struct top *top)
 {
@@ -50,7 +44,8 @@ static void parse(int argc, char **argv, struct top *top)
 		.about =
 			"Shows the hottest code, live: from the daemon's session, or else by sampling.\n"
 			"Keys: s, p, i and c group by symbol, process, image and cgroup. Enter shows a row's\n"
-			"symbols or callers, and Esc goes back. / filters, Space pauses, and q quits.",
+			"symbols or callers, and Esc goes back. / filters, Space pauses, and q quits.\n"
+			"It has all the views of 'xprof browse' too; ? lists their keys.",
 		.examples = "  sudo xprof top\n"
 			    "  xprof top -p 1234\n",
 		.options = table,
@@ -62,26 +57,23 @@ static void parse(int argc, char **argv, struct top *top)
 static int read_options(struct top *top, struct xp_error *err)
 {
 	static const char *const names[] = { "symbol", "pid", "image", "cgroup", NULL };
-	static const enum xp_by keys[] = { XP_BY_SYMBOL, XP_BY_PID, XP_BY_IMAGE, XP_BY_CGROUP };
+	g_autoptr(GArray) pids = g_array_new(FALSE, FALSE, sizeof(uint32_t));
 	int result = xp_option_choice("--by", top->key, names, err);
 
 	if (result < 0)
 		return result;
-	top->by = keys[result];
-	result = top->pid_lists ? xp_option_pids("-p", top->pid_lists, top->pids, err) : 0;
+	result = xp_keys_parse((char *[]){ (char *)names[result], NULL }, &top->keys, err);
+	if (!result && top->pid_lists)
+		result = xp_option_pids("-p", top->pid_lists, pids, err);
 	if (!result && top->window)
 		result = xp_option_duration("--window", top->window, &top->window_ns, err);
 	if (!result && top->interval)
-		result = xp_option_duration("--interval", top->interval, &top->interval_ns, err);
+		result = xp_option_duration("--interval", top->interval, &top->browser.interval_ns, err);
 	if (!result && (top->window_ns < 2 * XP_SECOND || top->window_ns > 60 * XP_SECOND))
 		return xp_refuse(
 			err, -EINVAL,
 			"--window takes from 2s to 1m; for more, use 'xprof report --since'");
-	if (!result && (!isatty(STDIN_FILENO) || !isatty(STDOUT_FILENO)))
-		return xp_refuse(
-			err, -ENOTTY,
-			"top needs a terminal; in a script, use 'xprof report --since -5s'");
-	return result;
+	return result ? result : xp_screen_check("top", "xprof report --since -5s", err);
 }
 
 static int open_source(struct top *top, struct xp_error *err)
@@ -93,72 +85,48 @@ static int open_source(struct top *top, struct xp_error *err)
 	return xp_top_session_open(&top->source, top->dir, options, err);
 }
 
-/* Returns whether there are samples. */
-static bool load(const struct top *top, struct xp_top_screen *screen)
+/* Unless the user has chosen a range, the window moves with the clock. */
+static int load(void *user, int side G_GNUC_UNUSED, struct xp_window window, struct xp_needs needs,
+		struct xp_profile *profile, struct xp_error *err)
 {
-	const struct xp_load_options options = { .dir = top->source.dir,
-						 .needs = { .callers = true, .tasks = true },
-						 .window.since = xp_clock_ns(CLOCK_REALTIME) -
-								 top->window_ns };
-	struct xp_profile *profile = xp_profile_new();
-	struct xp_error err;
+	struct top *top = user;
+	struct xp_load_options options = { .dir = top->source.dir,
+					   .window = window,
+					   .needs = needs };
+	int result;
 
-	g_clear_pointer(&screen->notice, g_free);
-	if (xp_profile_load(profile, &options, &err)) {
-		screen->notice = top->source.own && !screen->top_view->profile ?
-					 NULL :
-					 g_strdup(err.message);
-		xp_profile_free(profile);
-		return false;
-	}
-	if (!profile->live && !top->source.own)
-		screen->notice = g_strdup("! The daemon is not running.");
-	xp_top_view_show(screen->top_view, profile);
-	return profile->stacks->len;
+	if (!xp_window_is_set(&window))
+		options.window.since = xp_clock_ns(CLOCK_REALTIME) - top->window_ns;
+	result = xp_profile_load(profile, &options, err);
+	top->browser.warning = result || profile->live || top->source.own ?
+				       NULL :
+				       "The daemon is not running.";
+	if (result && top->source.own && !top->browser.subject.sides->profile)
+		return xp_refuse(err, result, "Waiting for the first samples...");
+	return result;
 }
 
-static void on_signal(int signo)
+static bool has_ended(void *user)
 {
-	interrupted = signo;
-}
-
-static void run(struct top *top, struct xp_top_screen *screen)
-{
-	uint64_t due_ns = 0;
-	bool begun = false;
-
-	while (!screen->quit && !interrupted && !xp_top_session_has_ended(&top->source)) {
-		uint64_t now = xp_now_ns();
-
-		if (now >= due_ns && !screen->paused) {
-			begun |= load(top, screen);
-			/* On a large machine, reading must not become the hottest thing there. */
-			due_ns = now +
-				 MAX(begun ? top->interval_ns : EAGER_NS, 4 * (xp_now_ns() - now));
-		}
-		xp_top_screen_draw(screen);
-		xp_top_screen_listen(screen, EAGER_NS / XP_MS);
-	}
+	return xp_top_session_has_ended(&((struct top *)user)->source);
 }
 
 static int show(struct top *top)
 {
-	static struct xp_top_view top_view;
-	static struct xp_top_screen screen = { .top_view = &top_view };
+	struct xp_browser *browser = &top->browser;
 	g_autofree char *log = NULL;
+	struct xp_error err;
 	bool failed;
 
-	if (!xp_top_screen_open()) {
-		xp_say("the terminal's type is unknown; set TERM, as to xterm");
-		return XP_EXIT_FAILURE;
-	}
-	screen.source = top->source.own ? "no live session, so sampling by itself" :
-					  top->source.dir;
-	xp_top_view_init(&top_view, top->by);
+	browser->source = top->source.own ? "sampling by itself" :
+					    top->source.dir;
+	browser->subject.user = top;
 	/* Its own recorder follows their children too. */
-	top_view.pids = top->pids->len && !top->source.own ? top->pids : NULL;
-	run(top, &screen);
-	xp_top_screen_close();
+	browser->subject.filters = xp_filters_new(&(struct xp_patterns){ 0 },
+						  top->source.own ? NULL : top->pid_lists);
+	xp_browser_make_tabs(browser, top->keys, XP_ORDER_SELF);
+	if (xp_browser_run(browser, &err))
+		return xp_say_error(&err, XP_EXIT_FAILURE);
 	failed = xp_top_session_has_ended(&top->source) && top->source.status;
 	log = xp_top_session_log(&top->source);
 	if (failed)
@@ -172,27 +140,29 @@ static int show(struct top *top)
 	return failed ? XP_EXIT_FAILURE : EXIT_SUCCESS;
 }
 
-static int top_main(int argc, char **argv)
+int xp_top_main(int argc, char **argv)
 {
-	static struct top top = { .window_ns = 5 * XP_SECOND, .interval_ns = XP_SECOND };
-	static const int signals[] = { SIGINT, SIGTERM, SIGHUP, SIGQUIT };
+	static struct top top = {
+		.window_ns = 5 * XP_SECOND,
+		.browser = { .command = "top",
+			     .listing = { .source = true, .assembly = true },
+			     .interval_ns = XP_SECOND,
+			     .has_ended = has_ended,
+			     .subject = { .side_count = 1,
+					  .load = load,
+					  .needs = { .callers = true,
+						     .tasks = true,
+						     .cgroups = true,
+						     .trace = true } } },
+	};
 	struct xp_error err;
 	int status;
 
 	parse(argc, argv, &top);
-	top.pids = g_array_new(FALSE, FALSE, sizeof(uint32_t));
-	xp_memory_limit_enforce(xp_memory_limit(""), xp_top_screen_abandon);
-	setlocale(LC_CTYPE, "");
-	for (size_t i = 0; i < G_N_ELEMENTS(signals); i++)
-		sigaction(signals[i], &(struct sigaction){ .sa_handler = on_signal }, NULL);
+	xp_screen_catch_signals();
 	if (read_options(&top, &err))
 		return xp_say_error(&err, XP_EXIT_USAGE);
 	status = open_source(&top, &err) ? xp_say_error(&err, XP_EXIT_FAILURE) : show(&top);
 	xp_top_session_close(&top.source);
 	return status;
-}
-
-int main(int argc, char **argv)
-{
-	return xp_command_dispatch((struct xp_command[]){ { "top", top_main }, { 0 } }, argc, argv);
 }

@@ -38,6 +38,7 @@ static struct xp_function *rename_function(struct xp_selection *selection, uint3
 
 	function->symbol = g_string_chunk_insert_const(selection->strings, symbol);
 	g_clear_pointer(&function->name, g_free);
+	g_clear_pointer(&function->spellings, g_strfreev);
 	return function;
 }
 

@@ -311,6 +311,23 @@ void xp_comparison_clear(struct xp_comparison *diff)
 	g_clear_pointer(&diff->rows, g_array_unref);
 }
 
+struct xp_diff_row xp_diff_row_of_sums(const struct xp_comparison *diff, uint32_t measure,
+				       const struct xp_sum *sums)
+{
+	const struct xp_measure *both = XP_MEASURE(diff, measure);
+	struct xp_diff_row row = { .measure = measure };
+
+	for (int side = 0; side < XP_SIDES; side++) {
+		const struct xp_grand_total *grand_total = &both->of[side]->grand_total;
+
+		row.samples[side] = sums[side].count;
+		row.values[side] = xp_estimate(grand_total, &sums[side]).value /
+				   (grand_total->is_ratio ? 1 : both->divisor[side]);
+	}
+	row.change.change = row.values[XP_NEW] - row.values[XP_OLD];
+	return row;
+}
+
 double xp_diff_row_share(const struct xp_comparison *diff, const struct xp_diff_row *row)
 {
 	return row->change.change / XP_MEASURE(diff, row->measure)->old_total;

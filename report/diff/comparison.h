@@ -77,6 +77,10 @@ static inline int xp_diff_row_side(const struct xp_diff_row *row)
 	return row->lines[XP_NEW] ? XP_NEW : XP_OLD;
 }
 
+/* A row for some samples of each side that are no row of the comparison. It is not judged. */
+struct xp_diff_row xp_diff_row_of_sums(const struct xp_comparison *diff, uint32_t measure,
+				       const struct xp_sum *sums);
+
 /* Its change as a share of the old total; not finite if that is zero. */
 double xp_diff_row_share(const struct xp_comparison *diff, const struct xp_diff_row *row);
 

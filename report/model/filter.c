@@ -13,7 +13,7 @@
 
 enum {
 	COMM_LENGTH = 15,
-	SPELLINGS = 6
+	SPELLINGS = 6 /* of one symbol */
 };
 
 /* The ways to write the name of one thing; those not needed are NULL. */
@@ -125,39 +125,53 @@ static char *original_name(const char *name)
 	return original;
 }
 
-static void add_spellings(GArray *all, GPtrArray *made, const char *symbol,
-			  enum xp_name_style style)
+static void add_spellings(GPtrArray *all, const char *symbol, enum xp_name_style style)
 {
 	char *bare = xp_spell_bare(symbol), *name = xp_spell(symbol, XP_NAMES_FULL);
 	char *names[SPELLINGS] = { g_strdup(symbol),	name,
 				   original_name(name), bare,
 				   plain_name(bare),	xp_spell(symbol, style) };
-	struct spellings spellings;
 
 	for (int i = 0; i < SPELLINGS; i++) {
-		spellings.name[i] = names[i];
-		g_ptr_array_add(made, names[i]);
+		if (g_ptr_array_find_with_equal_func(all, names[i], g_str_equal, NULL))
+			g_free(names[i]);
+		else
+			g_ptr_array_add(all, names[i]);
 	}
-	g_array_append_val(all, spellings);
+}
+
+void xp_functions_prepare_matching(const GArray *functions)
+{
+	for (guint i = 0; i < functions->len; i++) {
+		struct xp_function *function = XP_AT(functions, xp_function, i);
+		g_auto(GStrv) aliases = NULL;
+		GPtrArray *all;
+
+		if (function->spellings)
+			continue;
+		all = g_ptr_array_new();
+		aliases = xp_function_aliases(function);
+		add_spellings(all, function->symbol, function->style);
+		for (char **alias = aliases; *alias; alias++)
+			add_spellings(all, *alias, function->style);
+		g_ptr_array_add(all, NULL);
+		function->spellings = (char **)g_ptr_array_free(all, FALSE);
+	}
 }
 
 bool *xp_functions_matching(const GArray *functions, char *const *patterns)
 {
-	g_autoptr(GPtrArray) made = g_ptr_array_new_with_free_func(g_free);
 	g_autoptr(GArray) all = g_array_new(FALSE, FALSE, sizeof(struct spellings));
 	g_autoptr(GArray) owners = g_array_new(FALSE, FALSE, sizeof(guint));
 	g_autofree bool *matched = NULL;
 	bool *chosen;
 
+	xp_functions_prepare_matching(functions);
 	for (guint i = 0; i < functions->len; i++) {
-		const struct xp_function *function = XP_READ(functions, xp_function, i);
-		g_auto(GStrv) aliases = xp_function_aliases(function);
-
-		add_spellings(all, made, function->symbol, function->style);
-		for (char **alias = aliases; *alias; alias++)
-			add_spellings(all, made, *alias, function->style);
-		while (owners->len < all->len)
+		for (char **name = XP_READ(functions, xp_function, i)->spellings; *name; name++) {
+			g_array_append_vals(all, &(struct spellings){ { *name } }, 1);
 			g_array_append_val(owners, i);
+		}
 	}
 	matched = choose(patterns, NULL, (const void *)all->data, all->len);
 	chosen = g_new0(bool, functions->len);

@@ -13,6 +13,7 @@ static void clear_image(void *data)
 static void clear_function(void *data)
 {
 	g_free(((struct xp_function *)data)->name);
+	g_strfreev(((struct xp_function *)data)->spellings);
 }
 
 GArray *xp_nodes_new(void)

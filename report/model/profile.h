@@ -82,6 +82,7 @@ struct xp_function {
 	uint64_t start;			 /* its address in that image; 0 if unknown */
 	struct xp_source_position entry; /* see struct xp_needs */
 	char *name;			 /* a cache for xp_function_name() */
+	char **spellings;		 /* a cache for xp_functions_matching() */
 	enum xp_name_style style;
 	bool inlined;
 	bool shared; /* some alias looks like another function, whose code was the same */

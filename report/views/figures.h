@@ -22,6 +22,10 @@ void xp_figures_print_titles(const struct xp_figures *figures, const struct xp_t
 void xp_figures_print(const struct xp_figures *figures, const struct xp_terminal *terminal,
 		      const struct xp_line *line);
 
+/* For a very narrow screen: the first figure alone, or for NULL its title. */
+void xp_figures_print_brief(const struct xp_figures *figures, const struct xp_terminal *terminal,
+			    const struct xp_line *line);
+
 /* A value in the unit of its event or metric. */
 struct xp_figure xp_figure_of(const struct xp_profile_event *measure, double value);
 

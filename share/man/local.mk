@@ -11,7 +11,7 @@ if HAVE_ARCHIVE
 PAGES += share/man/xprof-archive.1
 endif
 if HAVE_CURSES
-PAGES += share/man/xprof-top.1
+PAGES += share/man/xprof-browse.1 share/man/xprof-top.1
 endif
 if HAVE_FLEET
 PAGES += share/man/xprof-push.1

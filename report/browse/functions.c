@@ -1,0 +1,62 @@
+#include "report/browse/functions.h"
+
+#include <string.h>
+
+#include "report/model/spelling.h"
+
+struct xp_function_ref xp_function_ref_at(struct xp_spot spot)
+{
+	const struct xp_function *function = XP_FUNCTION_AT(spot.selection, spot.place);
+
+	return (struct xp_function_ref){
+		g_strdup(xp_function_name(function)),
+		g_strdup(XP_IMAGE(spot.selection, function->image)->info.path), function->start
+	};
+}
+
+struct xp_function_ref xp_function_ref_copy(const struct xp_function_ref *ref)
+{
+	return (struct xp_function_ref){ g_strdup(ref->name), g_strdup(ref->image), ref->start };
+}
+
+void xp_function_ref_clear(struct xp_function_ref *ref)
+{
+	g_clear_pointer(&ref->name, g_free);
+	g_clear_pointer(&ref->image, g_free);
+}
+
+/* Static functions may share a name, and a comparison renames a compiler's copies. */
+bool xp_function_ref_is(const struct xp_function_ref *ref, const struct xp_selection *selection,
+			uint32_t function)
+{
+	const struct xp_function *one = XP_FUNCTION(selection, function);
+
+	return one->start == ref->start &&
+	       !strcmp(XP_IMAGE(selection, one->image)->info.path, ref->image) &&
+	       (one->start || !strcmp(xp_function_name(one), ref->name));
+}
+
+bool *xp_places_containing(const struct xp_selection *selection, const char *text)
+{
+	g_autofree bool *functions = g_new(bool, selection->functions->len);
+	bool *places = g_new(bool, selection->places->len + 1);
+
+	for (guint i = 0; i < selection->functions->len; i++)
+		functions[i] = strcasestr(xp_function_name(XP_FUNCTION(selection, i)), text);
+	for (guint i = 0; i < selection->places->len; i++)
+		places[i] = functions[XP_PLACE(selection, i)->function];
+	return places;
+}
+
+enum xp_fill xp_fill_at(struct xp_spot spot)
+{
+	const struct xp_profile_image *image = XP_IMAGE_AT(spot.selection, spot.place);
+
+	if (xp_image_is_state(image))
+		return XP_FILL_GREY;
+	if (xp_image_is_kernel(image))
+		return XP_FILL_KERNEL;
+	return XP_FILL_CODE +
+	       xp_hash(g_str_hash(XP_FUNCTION_AT(spot.selection, spot.place)->symbol), 0) %
+		       XP_CODE_FILLS;
+}
