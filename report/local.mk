@@ -59,6 +59,7 @@ libreport_a_SOURCES = \
 	report/model/inlining.c report/model/inlining.h \
 	report/model/lookup.h \
 	report/model/needs.h \
+	report/model/prefetch.c report/model/prefetch.h \
 	report/model/profile.c report/model/profile.h \
 	report/model/reshaping.c report/model/reshaping.h \
 	report/model/selection.c report/model/selection.h \

@@ -4,6 +4,7 @@
 # tests/shell/lib.sh), so with -j the live ones come last, where they hold nothing up.
 UNIT_TESTS =
 EXACT_TESTS = \
+	tests/shell/browse.test \
 	tests/shell/cache.test \
 	tests/shell/damage.test \
 	tests/shell/filters.test \

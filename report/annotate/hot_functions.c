@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "report/model/prefetch.h"
+
 struct finder {
 	const struct xp_selection *selection;
 	const struct xp_columns *columns;
@@ -70,6 +72,7 @@ GArray *xp_hot_functions_find(const struct xp_selection *selection,
 	for (guint i = 0; i < selection->stacks->len && columns->all->len; i++) {
 		const struct xp_stack *stack = XP_STACK(selection, i);
 
+		xp_prefetch_stacks(selection, i);
 		if (!selection->filter.context[stack->context])
 			continue;
 		add_to_margin(&finder, &finder.margin, i);

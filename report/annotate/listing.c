@@ -5,6 +5,7 @@
 #include "libbase/text.h"
 #include "report/annotate/targets.h"
 #include "report/model/compare.h"
+#include "report/model/prefetch.h"
 #include "report/symbols/extents.h"
 #include "report/symbols/origins.h"
 
@@ -209,6 +210,7 @@ static void count_samples(struct xp_listing *listing)
 	for (guint i = 0; i < selection->stacks->len; i++) {
 		const struct xp_stack *stack = XP_STACK(selection, i);
 
+		xp_prefetch_stacks(selection, i);
 		if (stack->left_out || !selection->filter.context[stack->context])
 			continue;
 		g_hash_table_remove_all(job.counted);

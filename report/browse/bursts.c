@@ -4,6 +4,7 @@
 
 #include "libbase/clock.h"
 #include "report/model/compare.h"
+#include "report/model/prefetch.h"
 
 #define LEAST_SURPRISE 15
 #define MOST_SHARE 0.25
@@ -67,6 +68,18 @@ static inline void add_frame(struct finder *finder, uint32_t tick, struct run fr
 	track->last_tick = tick;
 }
 
+static void prefetch(const struct xp_lanes *lanes, const GArray *samples, guint index)
+{
+	uint32_t callers[XP_PREFETCH_STACKS];
+
+	if (index % XP_PREFETCH_STACKS || index + XP_PREFETCH_STACKS > samples->len)
+		return;
+	for (guint i = 0; i < XP_PREFETCH_STACKS; i++)
+		callers[i] = XP_STACK(lanes->selection, xp_lanes_entry(lanes, samples, index + i)->stack)
+				     ->caller;
+	xp_prefetch_callers(lanes->selection, callers);
+}
+
 /* Returns the number of ticks. */
 static uint32_t find_runs(struct finder *finder, const GArray *samples, double pause_ns)
 {
@@ -80,6 +93,7 @@ static uint32_t find_runs(struct finder *finder, const GArray *samples, double p
 		const struct xp_stack *stack = XP_STACK(selection, sample->stack);
 		uint32_t height = 0;
 
+		prefetch(finder->lanes, samples, i);
 		ticks += sample->time.since != last;
 		tick += (double)(sample->time.since - last) > pause_ns ? REACH + 1 :
 									 sample->time.since != last;

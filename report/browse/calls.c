@@ -16,6 +16,11 @@ enum {
 	FLAG_BITS = 3
 };
 
+enum {
+	USUAL_STEPS = 32, /* of a stack */
+	LOOKAHEAD = 16 /* members, whose stacks are fetched while the one in hand is added */
+};
+
 /* A stack in the tree. Those of one call lie together. */
 struct member {
 	const struct xp_stack *stack;
@@ -117,11 +122,12 @@ struct xp_calls *xp_calls_new(const struct xp_subject *subject,
 			      const struct xp_view_options *options)
 {
 	struct xp_calls *calls = g_new0(struct xp_calls, 1);
-	size_t keys = 1;
+	guint keys = 1, stacks = 0;
 
-	calls->members = g_array_new(FALSE, FALSE, sizeof(struct member));
-	calls->steps = g_array_sized_new(FALSE, FALSE, sizeof(uint32_t),
-					 xp_subject_last(subject)->selection->nodes->len);
+	for (int i = 0; i < subject->side_count; i++)
+		stacks += subject->sides[i].selection->stacks->len;
+	calls->members = g_array_sized_new(FALSE, FALSE, sizeof(struct member), stacks);
+	calls->steps = g_array_sized_new(FALSE, FALSE, sizeof(uint32_t), stacks * USUAL_STEPS);
 	calls->families = g_ptr_array_new_with_free_func(g_free);
 	for (int i = 0; i < subject->side_count; i++) {
 		add_side(calls, subject, options);
@@ -216,6 +222,13 @@ static int largest_first(const void *left, const void *right, void *user)
 	return order ? order : XP_ORDER(a->begin, b->begin);
 }
 
+static void prefetch(const struct xp_calls *calls, const struct member *member, uint32_t depth)
+{
+	__builtin_prefetch(&g_array_index(calls->steps, uint32_t, member->first_step + depth));
+	__builtin_prefetch(&member->stack->end);
+	__builtin_prefetch(&member->stack->sum.below);
+}
+
 int xp_calls_expand(struct xp_calls *calls, struct xp_call *call)
 {
 	uint32_t depth = (uint32_t)(call->depth + 1);
@@ -230,6 +243,8 @@ int xp_calls_expand(struct xp_calls *calls, struct xp_call *call)
 		const struct member *member = MEMBER(calls, i);
 		uint32_t step, *child;
 
+		if (i + LOOKAHEAD < call->end)
+			prefetch(calls, member + LOOKAHEAD, depth);
 		if (member->length == depth)
 			continue;
 		step = step_of(calls, member, depth);

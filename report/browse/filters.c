@@ -46,8 +46,18 @@ void xp_filters_add(GArray *filters, enum xp_filter_kind kind, const char *value
 	add(filters, kind, (char *[]){ (char *)value, NULL });
 }
 
+/* Without its date; "" for an open end. */
+static struct xp_figure clock_of(uint64_t unix_ns)
+{
+	struct xp_figure instant = xp_text_instant(unix_ns), clock = { "" };
+
+	if (unix_ns)
+		g_strlcpy(clock.text, strchr(instant.text, ' ') + 1, sizeof(clock.text));
+	return clock;
+}
+
 void xp_filters_add_range(GArray *filters, const char *since, const char *until,
-			  const struct xp_window *windows)
+			  const struct xp_window *windows, const struct xp_window *widened)
 {
 	g_autoptr(GString) text = g_string_new(since || until ? "" : " a window for each side");
 
@@ -58,6 +68,9 @@ void xp_filters_add_range(GArray *filters, const char *since, const char *until,
 		if (word)
 			g_string_append_printf(text, " --%s %s", end ? "until" : "since", word);
 	}
+	if (widened)
+		g_string_append_printf(text, " (widened to %s..%s)", clock_of(widened->since).text,
+				       clock_of(widened->until).text);
 	xp_filters_add(filters, XP_FILTER_RANGE, text->str + 1);
 	memcpy(XP_CHOSEN(filters, filters->len - 1)->windows, windows, XP_SIDES * sizeof(*windows));
 }

@@ -34,10 +34,13 @@ struct xp_chosen_filter {
 /* An array of struct xp_chosen_filter, which starts with those of a command line. */
 GArray *xp_filters_new(const struct xp_patterns *patterns, char *const *pids);
 
-/* Both copy their texts. `since` or `until` may be NULL, and both for a window of each side's own. */
+/*
+ * Both copy their texts. `since` or `until` may be NULL, and both for a window of each side's own.
+ * `widened` is what a coarse session has made of them, or NULL.
+ */
 void xp_filters_add(GArray *filters, enum xp_filter_kind kind, const char *value);
 void xp_filters_add_range(GArray *filters, const char *since, const char *until,
-			  const struct xp_window *windows);
+			  const struct xp_window *windows, const struct xp_window *widened);
 
 /* The kind whose option has this name; XP_FILTER_KINDS if there is none. */
 enum xp_filter_kind xp_filter_kind_named(const char *option);

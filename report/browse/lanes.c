@@ -36,12 +36,20 @@ static int busiest_first(const void *left, const void *right)
 
 void xp_lanes_init(struct xp_lanes *lanes, const struct xp_selection *selection, uint32_t event)
 {
+	g_autofree bool *events = g_new(bool, selection->events->len);
+	struct xp_selection with_waits = *selection;
 	XP_AUTO_INTERNER threads = { 0 };
 
 	*lanes = (struct xp_lanes){ selection, event, xp_trace_of(selection),
 				    g_array_new(FALSE, FALSE, sizeof(struct xp_lane)),
 				    .bursts = g_array_new(FALSE, FALSE, sizeof(struct xp_burst)) };
 	g_array_set_clear_func(lanes->lanes, clear_lane);
+	for (guint i = 0; i < selection->events->len; i++)
+		events[i] = i == event || xp_event_is(&XP_EVENT(selection, i)->info, XP_KIND_OFF_CPU);
+	with_waits.filter.event = events;
+	lanes->leaves = g_new(uint32_t, selection->stacks->len);
+	for (guint i = 0; i < selection->stacks->len; i++)
+		lanes->leaves[i] = XP_PLACE(selection, XP_STACK(selection, i)->place)->function;
 	add_lane(lanes);
 	for (uint32_t i = 0; i < lanes->trace->len; i++) {
 		const struct xp_occurrence *entry = XP_AT(lanes->trace, xp_occurrence, i);
@@ -49,9 +57,7 @@ void xp_lanes_init(struct xp_lanes *lanes, const struct xp_selection *selection,
 		const struct xp_context_info *context = XP_CONTEXT(selection, stack->context);
 		uint32_t lane;
 
-		if (!xp_selection_keeps(selection, stack) ||
-		    (stack->event != event &&
-		     !xp_event_is(&XP_EVENT(selection, stack->event)->info, XP_KIND_OFF_CPU)))
+		if (!xp_selection_keeps(&with_waits, stack))
 			continue;
 		lane = 1 + xp_intern(&threads, context->pid << 32 | context->tid,
 				     stack->unseen ? ~(uint64_t)stack->context : context->birth);
@@ -70,6 +76,7 @@ void xp_lanes_clear(struct xp_lanes *lanes)
 	g_clear_pointer(&lanes->trace, g_array_unref);
 	g_clear_pointer(&lanes->lanes, g_array_unref);
 	g_clear_pointer(&lanes->bursts, g_array_unref);
+	g_clear_pointer(&lanes->leaves, g_free);
 	g_clear_pointer(&lanes->sought, g_free);
 }
 
@@ -142,8 +149,7 @@ static void add_samples(const struct xp_lanes *lanes, const GArray *samples, con
 		if (sample->time.since < row->time.since || sample->time.since >= row->time.until)
 			continue;
 		cell = cell_at(row, sample->time.since);
-		tally = &tallies[XP_PLACE(selection, XP_STACK(selection, sample->stack)->place)
-					 ->function];
+		tally = &tallies[lanes->leaves[sample->stack]];
 		*tally = (struct tally){ cell,
 					 (tally->cell == cell ? tally->weight : 0) + sample->weight };
 		if (!cell->sample || tally->weight > most) {

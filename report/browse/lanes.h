@@ -26,6 +26,7 @@ struct xp_lanes {
 	GArray *trace;	/* struct xp_occurrence */
 	GArray *lanes;	/* that of all threads, then the busiest first */
 	GArray *bursts; /* see bursts.h */
+	uint32_t *leaves; /* by stack: its function */
 	bool *sought;	/* by stack; NULL without a search */
 };
 
@@ -46,7 +47,7 @@ struct xp_lane_cell {
 	bool sought;
 };
 
-/* Borrows a selection that has a trace and no metric. It takes the waits whatever `event` is. */
+/* Borrows a selection that has a trace and no metric. It takes `event` and the waits. */
 void xp_lanes_init(struct xp_lanes *lanes, const struct xp_selection *selection, uint32_t event);
 void xp_lanes_clear(struct xp_lanes *lanes);
 

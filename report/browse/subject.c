@@ -6,6 +6,7 @@
 #include "libbase/text.h"
 #include "report/diff/header.h"
 #include "report/diff/print.h"
+#include "report/load/survey.h"
 #include "report/model/weigh.h"
 #include "report/symbols/symbolize.h"
 #include "report/views/figures.h"
@@ -41,10 +42,9 @@ static bool lacks(const struct xp_needs *held, struct xp_needs needs)
 	       needs.inlines > held->inlines;
 }
 
-/* Only the loader knows how far a window widens in a coarse session. */
 static bool can_narrow(const struct xp_profile *profile, struct xp_window window)
 {
-	return profile->needs.trace && profile->resolution_ns <= XP_MS &&
+	return profile->needs.trace &&
 	       xp_window_is_set(&window) && window.since >= profile->asked.since &&
 	       xp_window_end(&window) <= xp_window_end(&profile->asked);
 }
@@ -274,20 +274,38 @@ int xp_subject_choose_measure(struct xp_subject *subject, const char *text, bool
 	return 0;
 }
 
+/* As the loader would, to what a coarse session can tell. An archive's path is no session's. */
+static struct xp_window widen(const struct xp_profile *profile, struct xp_window window)
+{
+	struct xp_session session;
+
+	if (!profile || !profile->dir ||
+	    (xp_session_find(profile->path, NULL, &session, NULL) &&
+	     xp_session_find(profile->dir, NULL, &session, NULL)))
+		return window;
+	window = xp_survey(&session, window).window;
+	xp_session_clear(&session);
+	return window;
+}
+
 int xp_subject_choose_range(struct xp_subject *subject, const char *since, const char *until,
 			    struct xp_error *err)
 {
-	struct xp_window windows[XP_SIDES] = { 0 };
+	struct xp_window windows[XP_SIDES] = { 0 }, typed;
+	bool widened = false;
 
 	for (int side = 0; side < subject->side_count; side++) {
 		const struct xp_profile *profile = subject->sides[side].profile;
 		int result = xp_window_parse(since, until, profile ? profile->start_unix_ns : 0,
-					     xp_clock_ns(CLOCK_REALTIME), &windows[side], err);
+					     xp_clock_ns(CLOCK_REALTIME), &typed, err);
 
 		if (result)
 			return result;
+		windows[side] = widen(profile, typed);
+		widened |= !is_same(windows[side], typed);
 	}
-	xp_filters_add_range(subject->filters, since, until, windows);
+	xp_filters_add_range(subject->filters, since, until, windows,
+			     widened ? &windows[subject->side_count - 1] : NULL);
 	subject->changed = true;
 	return 0;
 }

@@ -12,7 +12,8 @@ struct time_pane {
 	uint64_t tid;			 /* of the cursor's lane, between builds */
 	int burst;			 /* the last that was visited, plus 1 */
 
-	struct xp_selection *selection; /* NULL if there are no times */
+	const struct xp_selection *selection; /* NULL if there are no times */
+	struct xp_selection *made;	      /* that, unless it is the subject's */
 	struct xp_time_chart chart;
 };
 
@@ -77,9 +78,12 @@ static void build(struct xp_pane *pane)
 
 	if (obstacle(pane->subject))
 		return;
-	options.metric = NULL;
-	options.window = (struct xp_window){ 0 };
-	own->selection = xp_select(pane->subject->sides->profile, &options);
+	if (options.metric || xp_window_is_set(&options.window)) {
+		options.metric = NULL;
+		options.window = (struct xp_window){ 0 };
+		own->made = xp_select(pane->subject->sides->profile, &options);
+	}
+	own->selection = own->made ? own->made : pane->subject->sides->selection;
 	xp_lanes_init(lanes, own->selection, running_event(pane->subject));
 	xp_bursts_find(lanes);
 	seek(own);
@@ -103,7 +107,8 @@ static void drop(struct xp_pane *pane)
 
 	own->tid = thread ? thread->tid : 0;
 	xp_lanes_clear(&own->chart.lanes);
-	g_clear_pointer(&own->selection, xp_selection_free);
+	g_clear_pointer(&own->made, xp_selection_free);
+	own->selection = NULL;
 }
 
 static void free_time(struct xp_pane *pane)

@@ -1,10 +1,17 @@
 #include <stdlib.h>
 
 #include "libbase/command.h"
+#include "libbase/heap.h"
 #include "report/browse/loop.h"
 #include "report/cmd/commands.h"
 #include "report/cmd/diff_query.h"
 #include "report/load/survey.h"
+
+/* About what a selection and its panes take, for each node and stack of a profile. */
+enum {
+	NODE_BYTES = 10,
+	STACK_BYTES = 600
+};
 
 struct options {
 	/* As popt leaves them. */
@@ -155,6 +162,7 @@ static void hand_over(struct options *o)
 {
 	struct xp_subject *subject = &o->browser.subject;
 	struct xp_query *last = &o->query.sides[subject->side_count - 1];
+	const struct xp_profile *profile = last->profile;
 	bool own_windows = xp_diff_query_has_windows(&o->query);
 	struct xp_window windows[XP_SIDES] = { 0 };
 
@@ -183,7 +191,8 @@ static void hand_over(struct options *o)
 	subject->filters = xp_filters_new(&last->select.patterns, last->pids);
 	if (own_windows || last->since || last->until)
 		xp_filters_add_range(subject->filters, own_windows ? NULL : last->since,
-				     own_windows ? NULL : last->until, windows);
+				     own_windows ? NULL : last->until, windows,
+				     profile->widened ? &profile->asked : NULL);
 }
 
 static void choose_first_pane(struct options *o)
@@ -206,6 +215,16 @@ static void choose_first_pane(struct options *o)
 		xp_browser_pane(browser)->type = &xp_flame_pane_type;
 }
 
+static void prepare_heap(const struct xp_subject *subject)
+{
+	size_t bytes = 0;
+
+	for (int side = 0; side < subject->side_count; side++)
+		bytes += (size_t)subject->sides[side].profile->nodes->len * NODE_BYTES +
+			 (size_t)subject->sides[side].profile->stacks->len * STACK_BYTES;
+	xp_heap_prepare_for_reuse(bytes);
+}
+
 int xp_browse_main(int argc, char **argv)
 {
 	static struct options o = { .browser = { .command = "browse",
@@ -224,6 +243,7 @@ int xp_browse_main(int argc, char **argv)
 	o.browser.source = g_strjoin(" to ", sides->profile->path,
 				     o.diff ? sides[XP_NEW].profile->path : NULL, NULL);
 	choose_first_pane(&o);
+	prepare_heap(&o.browser.subject);
 	xp_screen_catch_signals();
 	return xp_browser_run(&o.browser, &err) ? xp_say_error(&err, XP_EXIT_FAILURE) :
 						  EXIT_SUCCESS;

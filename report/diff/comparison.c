@@ -103,7 +103,10 @@ static void gather(struct builder *builder, int side, const uint32_t *of_context
 	unsigned keys = diff->options.keys;
 	struct xp_view *view = &diff->views[side];
 
-	xp_view_build(view, diff->sides[side].selection, &(struct xp_view_options){ .keys = keys });
+	xp_view_build(view, diff->sides[side].selection, &(struct xp_view_options){
+			      .keys = keys,
+			      .self_only = !diff->options.inclusive &&
+					   !diff->sides[side].selection->filter.place });
 	for (guint i = 0; i < view->lines->len; i++) {
 		const struct xp_line *line = XP_AT(view->lines, xp_line, i);
 		const struct xp_sum *sum = diff->options.inclusive ? &line->total : &line->self;

@@ -8,6 +8,8 @@
 #include <math.h>
 #include <string.h>
 
+#include "report/model/prefetch.h"
+
 enum knowledge {
 	NAMED,
 	NO_INLINES,
@@ -36,6 +38,7 @@ struct xp_unattributed {
 	uint32_t *const *of_context;
 	struct xp_interner bin_keys, group_keys;
 	GArray *bins;
+	uint32_t *last_bin; /* plus 1, by place of the side whose stacks are being added */
 	GArray *incomplete; /* struct xp_margin, by group */
 };
 
@@ -103,6 +106,34 @@ static bool is_uncounted_on(const struct xp_measure *measure, int side,
 	       xp_image_is_kernel(leaf);
 }
 
+/* The index of a place's bin. Each place keeps its last answer, which is for one measure. */
+static uint32_t bin_of_place(struct xp_unattributed *u, int side, uint32_t measure, uint32_t place)
+{
+	uint32_t *known = &u->last_bin[place];
+
+	if (!*known || XP_AT(u->bins, bin, *known - 1)->measure != measure) {
+		const struct bin *bin = bin_at(u, side, measure, place, NULL);
+
+		*known = (uint32_t)(bin - XP_AT(u->bins, bin, 0)) + 1;
+	}
+	return *known - 1;
+}
+
+/* Most callers are in the bin of the one before, and such a row of them is added at once. */
+static void add_callers(struct xp_unattributed *u, int side, uint32_t measure,
+			const struct xp_stack *stack, double scale)
+{
+	const struct xp_node *nodes = XP_NODE(u->comparison->sides[side].selection, 0);
+
+	for (uint32_t node = stack->caller; node;) {
+		uint32_t bin = bin_of_place(u, side, measure, nodes[node].location), count = 0;
+
+		for (; node && bin_of_place(u, side, measure, nodes[node].location) == bin; count++)
+			node = nodes[node].parent;
+		xp_margin_add_sum(&XP_AT(u->bins, bin, bin)->held[side], &stack->sum, scale * count);
+	}
+}
+
 static void add_stack(struct xp_unattributed *u, int side, const struct xp_stack *stack)
 {
 	const struct xp_comparison *diff = u->comparison;
@@ -121,11 +152,7 @@ static void add_stack(struct xp_unattributed *u, int side, const struct xp_stack
 				  &stack->sum, scale);
 	if (!diff->options.inclusive || !(diff->options.keys & XP_FRAME_KEYS))
 		return;
-	for (uint32_t node = stack->caller; node; node = XP_NODE(selection, node)->parent)
-		xp_margin_add_sum(
-			&bin_at(u, side, measure, XP_NODE(selection, node)->location, NULL)
-				 ->held[side],
-			&stack->sum, scale);
+	add_callers(u, side, measure, stack, scale);
 	if (xp_stack_is_incomplete(stack))
 		xp_margin_add_sum(incomplete_at(u, side, measure,
 						u->of_context[side][stack->context], stack->cpu),
@@ -198,9 +225,17 @@ struct xp_unattributed *xp_unattributed_new(const struct xp_comparison *diff,
 	/* The row of an event or a host has all of its weight, seen or not. */
 	if (!(diff->options.keys & ~(XP_KEY(XP_BY_EVENT) | XP_KEY(XP_BY_HOST))))
 		return u;
-	for (int side = 0; side < XP_SIDES; side++)
-		for (guint i = 0; i < diff->sides[side].selection->stacks->len; i++)
-			add_stack(u, side, XP_STACK(diff->sides[side].selection, i));
+	for (int side = 0; side < XP_SIDES; side++) {
+		const struct xp_selection *selection = diff->sides[side].selection;
+
+		u->last_bin = g_new0(uint32_t, selection->places->len);
+		for (guint i = 0; i < selection->stacks->len; i++) {
+			if (diff->options.inclusive)
+				xp_prefetch_stacks(selection, i);
+			add_stack(u, side, XP_STACK(selection, i));
+		}
+		g_clear_pointer(&u->last_bin, g_free);
+	}
 	xp_unattributed_allow_for_verdicts(u);
 	return u;
 }

@@ -2,6 +2,10 @@
 
 #include <string.h>
 
+enum {
+	USUAL_DEPTH = 64
+};
+
 static void clear_image(void *data)
 {
 	struct xp_profile_image *image = data;
@@ -87,16 +91,20 @@ uint64_t xp_profile_samples(const struct xp_profile *profile)
 
 void xp_stack_frames(const GArray *nodes, const struct xp_stack *stack, GArray *places)
 {
-	guint count = 1;
-	uint32_t *place;
+	const struct xp_node *all = XP_READ(nodes, xp_node, 0);
+	guint count = 0, room = 0;
+	uint32_t *frames = NULL;
 
-	for (uint32_t node = stack->caller; node; node = XP_READ(nodes, xp_node, node)->parent)
-		count++;
+	for (struct xp_node node = { stack->caller, stack->place };; node = all[node.parent]) {
+		if (count == room) {
+			room = 2 * room + USUAL_DEPTH;
+			frames = (void *)g_array_set_size(places, room)->data;
+		}
+		frames[count++] = node.location;
+		if (!node.parent)
+			break;
+	}
 	g_array_set_size(places, count);
-	place = &g_array_index(places, uint32_t, 0);
-	*place++ = stack->place;
-	for (uint32_t node = stack->caller; node; node = XP_READ(nodes, xp_node, node)->parent)
-		*place++ = XP_READ(nodes, xp_node, node)->location;
 }
 
 struct xp_event_coverage xp_event_coverage(const struct xp_profile_event *event)

@@ -2,8 +2,6 @@
 
 #include <math.h>
 
-#include "libbase/weight.h"
-
 #define Z_95 1.96
 /* A margin gets a mark from this share of the whole, and the weight of so many samples. */
 #define NOTABLE_MARGIN 0.005
@@ -19,23 +17,6 @@ struct xp_sum xp_sum_of(uint64_t count, int64_t weight, bool exact)
 				.gross = size,
 				.spread.variance =
 					exact ? 0 : size * fmax(size / (double)count - 1, 0) };
-}
-
-static void add_spread(struct xp_spread *sum, struct xp_spread part)
-{
-	sum->variance += part.variance;
-	sum->below_variance += part.below_variance;
-	sum->covariance += part.covariance;
-}
-
-void xp_sum_add(struct xp_sum *sum, const struct xp_sum *part)
-{
-	sum->count += part->count;
-	xp_weight_add(&sum->weight, part->weight);
-	sum->gross += part->gross;
-	add_spread(&sum->spread, part->spread);
-	sum->fraction += part->fraction;
-	sum->below += part->below;
 }
 
 static struct xp_spread spread_as_term(double variance, double above, double below)
@@ -69,7 +50,7 @@ void xp_grand_total_add_term(struct xp_grand_total *grand_total, const struct xp
 	xp_sum_add(&grand_total->all, &term);
 	grand_total->has_gains |= above > 0;
 	grand_total->has_losses |= above < 0;
-	add_spread(&grand_total->unseen, spread_as_term(typical, above, below));
+	xp_spread_add(&grand_total->unseen, spread_as_term(typical, above, below));
 }
 
 void xp_grand_total_add_loss(struct xp_grand_total *grand_total, double weight, double above,
@@ -96,7 +77,7 @@ static struct xp_spread spread_of(const struct xp_grand_total *grand_total,
 
 	if (grand_total->is_metric && sum->count &&
 	    (may_cancel(grand_total) || spread.variance > 0))
-		add_spread(&spread, grand_total->unseen);
+		xp_spread_add(&spread, grand_total->unseen);
 	else if (sum->count)
 		spread.variance += spread.variance / (double)sum->count;
 	return spread;

@@ -5,6 +5,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "libbase/weight.h"
+
 /* How a numerator and a denominator would vary, were the recording repeated. */
 struct xp_spread {
 	double variance, below_variance, covariance;
@@ -44,7 +46,22 @@ struct xp_estimate {
 /* Samples that each stand for the occurrences since the one before; or, if `exact`, for no more. */
 struct xp_sum xp_sum_of(uint64_t count, int64_t weight, bool exact);
 
-void xp_sum_add(struct xp_sum *sum, const struct xp_sum *part);
+static inline void xp_spread_add(struct xp_spread *sum, struct xp_spread part)
+{
+	sum->variance += part.variance;
+	sum->below_variance += part.below_variance;
+	sum->covariance += part.covariance;
+}
+
+static inline void xp_sum_add(struct xp_sum *sum, const struct xp_sum *part)
+{
+	sum->count += part->count;
+	xp_weight_add(&sum->weight, part->weight);
+	sum->gross += part->gross;
+	xp_spread_add(&sum->spread, part->spread);
+	sum->fraction += part->fraction;
+	sum->below += part->below;
+}
 
 /* What an event's sum gives to a metric in which it has these coefficients. */
 struct xp_sum xp_sum_as_term(const struct xp_sum *sum, double above, double below);

@@ -3,6 +3,8 @@
 #include <math.h>
 #include <string.h>
 
+#include "report/model/prefetch.h"
+
 enum {
 	AT_THRESHOLD = UINT16_MAX
 };
@@ -182,9 +184,11 @@ uint32_t xp_tree_walk(const struct xp_view *view, struct xp_grouping *grouping,
 
 	if (view->options.threshold > 0)
 		measure_lines(&tree);
-	for (guint i = 0; i < view->selection->stacks->len; i++)
+	for (guint i = 0; i < view->selection->stacks->len; i++) {
+		xp_prefetch_stacks(view->selection, i);
 		if (find_path(&tree, XP_STACK(view->selection, i)))
 			visit(user, XP_STACK(view->selection, i), prune_path(&tree));
+	}
 	xp_interner_clear(&tree.roots);
 	xp_node_index_clear(&tree.index);
 	g_free(tree.sizes);

@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "report/model/prefetch.h"
 #include "report/views/margins.h"
 #include "report/views/tree.h"
 
@@ -16,8 +17,10 @@ struct builder {
 	struct xp_node_index index;
 };
 
+/* Every frame of every stack adds to a total, so those are kept close together until the end. */
 struct table {
 	struct xp_interner keys; /* group and frame, for each line */
+	GArray *totals;		 /* struct xp_sum, for each line: of its complete stacks */
 	GArray *counted_for;	 /* uint32_t, for each line: the last stack in its total, plus 1 */
 	uint64_t *row_of_place;	 /* the last lookup for each place: group + 1, then line */
 };
@@ -51,20 +54,27 @@ static void count_samples(struct xp_view *view, const struct xp_stack *stack)
 	view->complete += stack->end == XP_WALK_ROOT ? stack->sum.count : 0;
 }
 
+static uint32_t find_line(struct builder *builder, struct table *table, const struct xp_stack *stack,
+			  uint32_t group, uint32_t place)
+{
+	uint32_t index = xp_intern(&table->keys, group, builder->grouping.of_place[place]);
+
+	if (index == builder->lines->len) {
+		add_line(builder, stack, (struct xp_line){ .place = place, .parent = XP_NONE });
+		g_array_set_size(table->counted_for, table->keys.count);
+		g_array_set_size(table->totals, table->keys.count);
+	}
+	table->row_of_place[place] = (uint64_t)(group + 1) << 32 | index;
+	return index;
+}
+
 static inline uint32_t table_line(struct builder *builder, struct table *table,
 				  const struct xp_stack *stack, uint32_t group, uint32_t place)
 {
-	uint64_t *known = &table->row_of_place[place];
+	uint64_t known = table->row_of_place[place];
 
-	if (*known >> 32 == group + 1)
-		return (uint32_t)*known;
-	*known = (uint64_t)(group + 1) << 32 |
-		 xp_intern(&table->keys, group, builder->grouping.of_place[place]);
-	if (table->keys.count > builder->lines->len) {
-		add_line(builder, stack, (struct xp_line){ .place = place, .parent = XP_NONE });
-		g_array_set_size(table->counted_for, table->keys.count);
-	}
-	return (uint32_t)*known;
+	return G_LIKELY(known >> 32 == group + 1) ? (uint32_t)known :
+						    find_line(builder, table, stack, group, place);
 }
 
 static void add_to_table(struct builder *builder, struct table *table, uint32_t number)
@@ -72,12 +82,14 @@ static void add_to_table(struct builder *builder, struct table *table, uint32_t 
 	const struct xp_selection *selection = builder->selection;
 	const struct xp_stack *stack = XP_STACK(selection, number);
 	const struct xp_node *nodes = XP_NODE(selection, 0);
+	const struct xp_sum sum = stack->sum;
+	const bool is_complete = !xp_stack_is_incomplete(stack) && !stack->unseen;
 	uint32_t group = xp_grouping_group(&builder->grouping, stack);
 	uint32_t place = stack->place, next = builder->view->has_totals ? stack->caller : 0;
 
 	if (xp_selection_keeps_frame(selection, place)) {
 		xp_sum_add(&line_at(builder, table_line(builder, table, stack, group, place))->self,
-			   &stack->sum);
+			   &sum);
 		count_samples(builder->view, stack);
 	}
 	for (;; place = nodes[next].location, next = nodes[next].parent) {
@@ -86,7 +98,9 @@ static void add_to_table(struct builder *builder, struct table *table, uint32_t 
 			uint32_t *counted_for = &g_array_index(table->counted_for, uint32_t, index);
 
 			/* However often a function recurs in a stack, the sample counts once. */
-			if (*counted_for != number + 1)
+			if (*counted_for != number + 1 && is_complete)
+				xp_sum_add(XP_AT(table->totals, xp_sum, index), &sum);
+			else if (*counted_for != number + 1)
 				xp_line_add_to_total(line_at(builder, index), stack);
 			*counted_for = number + 1;
 		}
@@ -98,13 +112,25 @@ static void add_to_table(struct builder *builder, struct table *table, uint32_t 
 static void build_table(struct builder *builder)
 {
 	const struct xp_selection *selection = builder->selection;
-	struct table table = { .counted_for = g_array_new(FALSE, TRUE, sizeof(uint32_t)),
+	struct table table = { .totals = g_array_new(FALSE, TRUE, sizeof(struct xp_sum)),
+			       .counted_for = g_array_new(FALSE, TRUE, sizeof(uint32_t)),
 			       .row_of_place = g_new0(uint64_t, selection->places->len) };
 
-	for (uint32_t i = 0; i < selection->stacks->len; i++)
+	for (uint32_t i = 0; i < selection->stacks->len; i++) {
+		if (builder->view->has_totals)
+			xp_prefetch_stacks(selection, i);
 		if (xp_selection_keeps(selection, XP_STACK(selection, i)))
 			add_to_table(builder, &table, i);
+	}
+	for (guint i = 0; i < builder->lines->len; i++) {
+		const struct xp_sum *total = XP_AT(table.totals, xp_sum, i);
+
+		xp_sum_add(&line_at(builder, i)->total, total);
+		if (!xp_sum_is_empty(total))
+			line_at(builder, i)->unseen = NULL;
+	}
 	xp_interner_clear(&table.keys);
+	g_array_unref(table.totals);
 	g_array_unref(table.counted_for);
 	g_free(table.row_of_place);
 }
@@ -290,7 +316,7 @@ void xp_view_build(struct xp_view *view, const struct xp_selection *selection,
 		.options = *options,
 		.selection = selection,
 		.lines = builder.lines,
-		.has_totals = selection->has_callers &&
+		.has_totals = selection->has_callers && !options->self_only &&
 			      ((options->keys & XP_FRAME_KEYS) || selection->filter.place),
 	};
 	xp_grouping_init(&builder.grouping, selection, options->keys);

@@ -51,6 +51,7 @@ struct xp_view_options {
 	enum xp_view_kind kind;
 	unsigned keys;
 	bool by_total;	      /* the order of a table */
+	bool self_only;	      /* a table need not add up totals */
 	double threshold;     /* lines with a smaller total share are left out */
 	bool relative;	      /* the threshold is a share of the samples that pass the filter */
 	const char *function; /* whose callers or callees to show */

@@ -94,14 +94,18 @@ killed_push() {
 	expect_status 137
 }
 
-# in_terminal COLUMNS COMMAND: starts it in a terminal; `screen` then shows that.
+# in_terminal COLUMNS COMMAND [LINES]: starts it in a terminal; `screen` then shows that.
 in_terminal() {
 	need tmux
-	tmux -S "$PWD/tmux" -f /dev/null new-session -d -x "$1" -y 50 "$2; echo status \$?; sleep 60"
+	tmux -S "$PWD/tmux" -f /dev/null new-session -d -x "$1" -y "${3:-50}" "$2; echo status \$?; sleep 60"
+}
+
+press() {
+	tmux -S "$PWD/tmux" send-keys -- "$@"
 }
 
 screen_has() {
-	tmux -S "$PWD/tmux" capture-pane -p >screen && grep -Eq "$1" screen
+	tmux -S "$PWD/tmux" capture-pane -p >screen && grep -Eq -- "$1" screen
 }
 
 # A job may be a subshell or a recorder, with descendants of its own.
