@@ -20,8 +20,7 @@
 #define WAITING_LOAD (1.0 / 3)
 #define WAITING_NS (XP_SECOND / 4)
 enum {
-	NOTABLE_SAMPLES = 5,
-	NOTABLE_PERIODS = 10
+	NOTABLE_SAMPLES = 5
 };
 
 static const struct {
@@ -224,7 +223,7 @@ bool xp_unsampled_matters(const struct xp_event_coverage *event, double weight)
 	double periods = weight / xp_sample_weight(event);
 	double all = periods + (double)(event->tally.stored + event->tally.lost);
 
-	return periods >= NOTABLE_PERIODS &&
+	return periods >= XP_NOTABLE_PERIODS &&
 	       (periods >= NOTABLE_UNSAMPLED * all || periods * periods >= all);
 }
 
@@ -327,7 +326,7 @@ static void add_unsampled(const struct xp_coverage *coverage, size_t index, GPtr
 		return;
 	/* Any run ends within a period. */
 	if ((one_mode && !coverage->per_task) || share < NOTABLE_UNSAMPLED ||
-	    share * (double)whole_of(event) < NOTABLE_PERIODS * period_of(event))
+	    share * (double)whole_of(event) < XP_NOTABLE_PERIODS * period_of(event))
 		return;
 	xp_texts_add(
 		lines, "%s of the %s%s went unsampled%s.", xp_text_percent(share).text,

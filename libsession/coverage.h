@@ -71,6 +71,10 @@ double xp_lost_weight(const struct xp_event_coverage *event);
  */
 bool xp_is_stolen(const struct xp_event_coverage *event, bool per_task, uint64_t stolen_ns);
 
+enum {
+	XP_NOTABLE_PERIODS = 10 /* less unsampled weight never matters */
+};
+
 /* Whether so much unsampled weight is more than a run leaves over, and could move a share. */
 bool xp_unsampled_matters(const struct xp_event_coverage *event, double weight);
 

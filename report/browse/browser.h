@@ -25,7 +25,7 @@ struct xp_browser {
 	const char *command, *source;
 	const char *warning; /* about the source, or NULL */
 	struct xp_listing_options listing;
-	uint64_t interval_ns;		/* between loads; 0 to load only on demand */
+	uint64_t interval_ns;	       /* between loads; 0 to load only on demand */
 	bool (*has_ended)(void *user); /* with the subject's `user`; may be NULL */
 	struct xp_subject subject;
 
@@ -55,7 +55,8 @@ void xp_browser_show_tab(struct xp_browser *browser, enum xp_tab tab);
 
 void xp_browser_ask(struct xp_browser *browser, struct xp_prompt prompt, const char *start);
 
-/* Brings the subject and the current pane up to date. The pane stays unbuilt if there is a problem. */
+/* Brings the subject and the current pane up to date. The pane stays unbuilt if there is a problem.
+ */
 void xp_browser_prepare(struct xp_browser *browser);
 
 #endif

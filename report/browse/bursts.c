@@ -75,7 +75,8 @@ static void prefetch(const struct xp_lanes *lanes, const GArray *samples, guint 
 	if (index % XP_PREFETCH_STACKS || index + XP_PREFETCH_STACKS > samples->len)
 		return;
 	for (guint i = 0; i < XP_PREFETCH_STACKS; i++)
-		callers[i] = XP_STACK(lanes->selection, xp_lanes_entry(lanes, samples, index + i)->stack)
+		callers[i] = XP_STACK(lanes->selection,
+				      xp_lanes_entry(lanes, samples, index + i)->stack)
 				     ->caller;
 	xp_prefetch_callers(lanes->selection, callers);
 }
@@ -137,9 +138,9 @@ static void read_lane(struct finder *finder, uint32_t index)
 			xp_lanes_entry(lanes, samples, run->last)->time.since + XP_MS / 2
 		};
 		/* A thread that mostly sleeps does something unusual whenever it runs for long. */
-		double chances = fmax(ticks, run->ticks * (double)profile->elapsed_ns /
-						     fmax((double)xp_window_length(time),
-							  run->ticks * tick_ns));
+		double chances = fmax(
+			ticks, run->ticks * (double)profile->elapsed_ns /
+				       fmax((double)xp_window_length(time), run->ticks * tick_ns));
 		double share = finder->tracks[finder->function_of[run->place]].ticks / chances;
 		double surprise = share < MOST_SHARE ? -log(REACH * share) : 0;
 		struct xp_burst burst = { time,	       index,

@@ -3,8 +3,8 @@
  * the largest part of a column, but its samples come in a row, which chance would not give them.
  *
  * A tick is an instant at which a thread has samples. If a function is on the stack in the share p
- * of the thread's ticks, then n ticks of it in a row, allowing for one that misses it, have a chance of
- * about (2p)^n. A burst is a run whose chance is below e^-15.
+ * of the thread's ticks, then n ticks of it in a row, allowing for one that misses it, have a
+ * chance of about (2p)^n. A burst is a run whose chance is below e^-15.
  */
 #ifndef XP_REPORT_BROWSE_BURSTS_H
 #define XP_REPORT_BROWSE_BURSTS_H

@@ -18,7 +18,7 @@ enum {
 
 enum {
 	USUAL_STEPS = 32, /* of a stack */
-	LOOKAHEAD = 16 /* members, whose stacks are fetched while the one in hand is added */
+	LOOKAHEAD = 16	  /* members, whose stacks are fetched while the one in hand is added */
 };
 
 /* A stack in the tree. Those of one call lie together. */
@@ -64,9 +64,9 @@ static void add_member(void *user, const struct xp_stack *stack, const GArray *p
 	struct xp_calls *calls = user;
 	struct member member = { stack, calls->steps->len, path->len,
 				 .side = calls->side_count - 1 };
-	uint32_t *steps = &g_array_index(
-		g_array_set_size(calls->steps, calls->steps->len + path->len), uint32_t,
-		member.first_step);
+	uint32_t *steps =
+		&g_array_index(g_array_set_size(calls->steps, calls->steps->len + path->len),
+			       uint32_t, member.first_step);
 
 	for (guint i = 0; i < member.length; i++) {
 		const struct xp_tree_step *step = XP_AT(path, xp_tree_step, i);
@@ -207,8 +207,8 @@ static void deal_members(struct xp_calls *calls, struct xp_call *call, const uin
 		return;
 	members = g_memdup2(MEMBER(calls, call->begin), count * sizeof(*members));
 	for (uint32_t i = 0; i < count; i++)
-		*MEMBER(calls, child_of[i] ? call->children[child_of[i] - 1].end++ : next++) =
-			members[i];
+		*MEMBER(calls,
+			child_of[i] ? call->children[child_of[i] - 1].end++ : next++) = members[i];
 }
 
 static int largest_first(const void *left, const void *right, void *user)
@@ -250,10 +250,10 @@ int xp_calls_expand(struct xp_calls *calls, struct xp_call *call)
 		step = step_of(calls, member, depth);
 		child = &calls->child_of_key[key_of(calls, member->side, step)];
 		if (!*child)
-			*child = g_array_append_vals(children,
-						     &(struct xp_call){ .depth = (int)depth,
-									.parent = call },
-						     1)
+			*child = g_array_append_vals(
+					 children,
+					 &(struct xp_call){ .depth = (int)depth, .parent = call },
+					 1)
 					 ->len;
 		child_of[i - call->begin] = *child;
 		add_to_child(calls, XP_AT(children, xp_call, *child - 1), member, step);
@@ -299,9 +299,8 @@ void xp_calls_search(struct xp_calls *calls, const char *text)
 {
 	for (int i = 0; i < calls->side_count; i++) {
 		g_free(calls->sides[i].sought);
-		calls->sides[i].sought = text ? xp_places_containing(calls->sides[i].view.selection,
-								     text) :
-						NULL;
+		calls->sides[i].sought =
+			text ? xp_places_containing(calls->sides[i].view.selection, text) : NULL;
 	}
 	for (guint i = 0; text && i < calls->members->len; i++) {
 		struct member *member = MEMBER(calls, i);

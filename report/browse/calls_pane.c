@@ -4,10 +4,10 @@ void xp_calls_pane_build(struct xp_pane *pane)
 {
 	struct xp_calls_pane *own = (void *)pane;
 
-	own->calls = xp_calls_new(pane->subject,
-				  &(struct xp_view_options){ own->kind, XP_SYMBOL_KEYS,
-							     .function = own->function.name,
-							     .function_image = own->function.image });
+	own->calls = xp_calls_new(
+		pane->subject, &(struct xp_view_options){ own->kind, XP_SYMBOL_KEYS,
+							  .function = own->function.name,
+							  .function_image = own->function.image });
 	xp_calls_search(own->calls, pane->search);
 	own->zoom = xp_calls_follow(own->calls, own->zoom_path);
 	own->cursor = xp_calls_follow(own->calls, own->cursor_path);

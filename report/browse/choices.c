@@ -196,7 +196,8 @@ static void add_threads(struct xp_picker *picker, const struct xp_view *view, bo
 	for (guint i = 0; i < view->lines->len; i++) {
 		const struct xp_line *line = XP_AT(view->lines, xp_line, i);
 		const struct xp_context_info *thread = XP_CONTEXT(selection, line->context);
-		guint count = GPOINTER_TO_UINT(g_hash_table_lookup(counts, thread->thread_name)) + 1;
+		guint count = GPOINTER_TO_UINT(g_hash_table_lookup(counts, thread->thread_name)) +
+			      1;
 		g_autofree char *tid = g_strdup_printf("%d", (int32_t)thread->tid);
 		g_autofree char *one = g_strdup_printf("%s %s, of %s", tid, thread->thread_name,
 						       thread->command);
@@ -227,8 +228,9 @@ static void list_threads(struct xp_picker *picker, const struct xp_subject *subj
 	selection = xp_select(side->profile, &options);
 	memcpy(selection->filter.event, side->selection->filter.event,
 	       selection->events->len * sizeof(bool));
-	xp_view_build(&view, selection,
-		      &(struct xp_view_options){ .keys = XP_KEY(XP_BY_THREAD) | XP_KEY(XP_BY_PID) });
+	xp_view_build(
+		&view, selection,
+		&(struct xp_view_options){ .keys = XP_KEY(XP_BY_THREAD) | XP_KEY(XP_BY_PID) });
 	xp_picker_add(picker, "thread", "%14sAll threads", "");
 	add_threads(picker, &view, !xp_subject_is_diff(subject));
 	xp_view_clear(&view);

@@ -22,7 +22,8 @@ struct code_pane {
 	struct xp_listing listing;
 	struct xp_error why; /* there is no listing */
 
-	/* Made for the screen's width. The list has the heading's lines, and then one for each row. */
+	/* Made for the screen's width. The list has the heading's lines, and then one for each row.
+	 */
 	GArray *rows; /* struct xp_excerpt_row; NULL without a listing */
 	char **lines;
 	int width, heading;
@@ -91,10 +92,9 @@ static void print(struct code_pane *code, int width)
 	struct xp_sheet sheet;
 
 	if (!code->rows)
-		code->rows = shows_assembly(code) ?
-				     xp_excerpt_assembly(&code->listing, &whole,
-							 code->listing.has_source) :
-				     xp_excerpt_source(&code->listing, &whole);
+		code->rows = shows_assembly(code) ? xp_excerpt_assembly(&code->listing, &whole,
+									code->listing.has_source) :
+						    xp_excerpt_source(&code->listing, &whole);
 	xp_sheet_open(&sheet, code->width = width);
 	xp_listing_print(&code->listing, code->rows, &sheet.terminal);
 	g_strfreev(code->lines);
@@ -127,8 +127,9 @@ static int make_listing(struct code_pane *code, struct xp_error *err)
 	code->hot_functions = xp_hot_functions_find(code->selection, &code->columns, chosen);
 	if (!code->hot_functions->len)
 		return xp_refuse(err, -ENOENT, "none of its samples passes the filters");
-	code->listing = (struct xp_listing){ code->selection, &code->columns,
-					     .hot = XP_AT(code->hot_functions, xp_hot_function, 0) };
+	code->listing =
+		(struct xp_listing){ code->selection, &code->columns,
+				     .hot = XP_AT(code->hot_functions, xp_hot_function, 0) };
 	return xp_listing_build(&code->listing, &code->pane.browser->listing, err);
 }
 
@@ -192,7 +193,8 @@ static void switch_form(struct code_pane *code)
 	struct xp_source_position source = row ? row->source : (struct xp_source_position){ 0 };
 
 	if (!code->listing.has_source || !code->listing.has_assembly) {
-		xp_screen_say(code->listing.has_source ? "It has no assembly." : "It has no source.",
+		xp_screen_say(code->listing.has_source ? "It has no assembly." :
+							 "It has no source.",
 			      false);
 		return;
 	}

@@ -1,6 +1,6 @@
 /*
- * The filters that were chosen, in that order, so that each can be taken back. They are the readers'
- * options. All those of --ignore and --hide hold; of any other kind, only the last.
+ * The filters that were chosen, in that order, so that each can be taken back. They are the
+ * readers' options. All those of --ignore and --hide hold; of any other kind, only the last.
  */
 #ifndef XP_REPORT_BROWSE_FILTERS_H
 #define XP_REPORT_BROWSE_FILTERS_H

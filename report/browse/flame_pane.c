@@ -128,7 +128,8 @@ static void draw_box(const struct xp_calls_pane *flame, const struct box *box, i
 	struct xp_look look = { .dim = !box->call,
 				.reverse = box->call == flame->cursor,
 				.bold = box->call == flame->cursor,
-				.fill = box->call ? fill_of(flame, box->call, &row) : XP_FILL_NONE };
+				.fill = box->call ? fill_of(flame, box->call, &row) :
+						    XP_FILL_NONE };
 	g_autofree char *padding = g_strnfill((gsize)width, !box->call			? ':' :
 							    look.fill == XP_FILL_SOUGHT ? '*' :
 							    look.fill == XP_FILL_GAIN	? '+' :
@@ -210,9 +211,9 @@ static struct xp_call *below(struct xp_calls_pane *flame)
 static void climb(struct xp_calls_pane *flame, int key)
 {
 	bool up = key == XP_PRESS_UP || key == XP_PRESS_PAGE_UP || key == XP_PRESS_HOME;
-	int steps = key == XP_PRESS_UP || key == XP_PRESS_DOWN	 ? 1 :
+	int steps = key == XP_PRESS_UP || key == XP_PRESS_DOWN	? 1 :
 		    key == XP_PRESS_HOME || key == XP_PRESS_END ? INT_MAX :
-								   flame->pane.list.height;
+								  flame->pane.list.height;
 
 	for (; steps > 0 && (up ? flame->cursor->depth : flame->cursor->has_children); steps--)
 		flame->cursor = up ? flame->cursor->parent : below(flame);

@@ -48,7 +48,8 @@ static void type(struct xp_browser *browser, int key)
 		return;
 	}
 	if (key == XP_PRESS_BACKSPACE && text->len)
-		g_string_truncate(text, (gsize)(g_utf8_prev_char(text->str + text->len) - text->str));
+		g_string_truncate(text,
+				  (gsize)(g_utf8_prev_char(text->str + text->len) - text->str));
 	else if (key == ERASE_LINE)
 		g_string_truncate(text, 0);
 	else if (key < XP_PRESS_NONE && g_unichar_isprint((gunichar)key))
@@ -76,7 +77,8 @@ static void act_on_function(struct xp_browser *browser, int key, struct xp_spot 
 	} else if (key == 'w') {
 		xp_browser_open(browser, xp_time_pane_new(browser, &function));
 	} else if (!spot.selection->has_callers) {
-		xp_screen_say("It was recorded without stacks, and has no callers or callees.", false);
+		xp_screen_say("It was recorded without stacks, and has no callers or callees.",
+			      false);
 	} else {
 		xp_browser_open(browser,
 				xp_calls_pane_new(browser,
@@ -113,7 +115,8 @@ static void go_back(struct xp_browser *browser)
 static void start_search(struct xp_browser *browser)
 {
 	xp_browser_ask(browser,
-		       (struct xp_prompt){ .label = xp_search_label(xp_browser_pane(browser)) }, "");
+		       (struct xp_prompt){ .label = xp_search_label(xp_browser_pane(browser)) },
+		       "");
 }
 
 static void undo(struct xp_browser *browser)

@@ -45,7 +45,8 @@ void xp_lanes_init(struct xp_lanes *lanes, const struct xp_selection *selection,
 				    .bursts = g_array_new(FALSE, FALSE, sizeof(struct xp_burst)) };
 	g_array_set_clear_func(lanes->lanes, clear_lane);
 	for (guint i = 0; i < selection->events->len; i++)
-		events[i] = i == event || xp_event_is(&XP_EVENT(selection, i)->info, XP_KIND_OFF_CPU);
+		events[i] = i == event ||
+			    xp_event_is(&XP_EVENT(selection, i)->info, XP_KIND_OFF_CPU);
 	with_waits.filter.event = events;
 	lanes->leaves = g_new(uint32_t, selection->stacks->len);
 	for (guint i = 0; i < selection->stacks->len; i++)
@@ -150,8 +151,8 @@ static void add_samples(const struct xp_lanes *lanes, const GArray *samples, con
 			continue;
 		cell = cell_at(row, sample->time.since);
 		tally = &tallies[lanes->leaves[sample->stack]];
-		*tally = (struct tally){ cell,
-					 (tally->cell == cell ? tally->weight : 0) + sample->weight };
+		*tally = (struct tally){ cell, (tally->cell == cell ? tally->weight : 0) +
+						       sample->weight };
 		if (!cell->sample || tally->weight > most) {
 			cell->sample = sample;
 			most = tally->weight;

@@ -22,12 +22,12 @@ struct xp_burst {
 
 struct xp_lanes {
 	const struct xp_selection *selection;
-	uint32_t event; /* of the samples */
-	GArray *trace;	/* struct xp_occurrence */
-	GArray *lanes;	/* that of all threads, then the busiest first */
-	GArray *bursts; /* see bursts.h */
+	uint32_t event;	  /* of the samples */
+	GArray *trace;	  /* struct xp_occurrence */
+	GArray *lanes;	  /* that of all threads, then the busiest first */
+	GArray *bursts;	  /* see bursts.h */
 	uint32_t *leaves; /* by stack: its function */
-	bool *sought;	/* by stack; NULL without a search */
+	bool *sought;	  /* by stack; NULL without a search */
 };
 
 #define XP_LANE(from, index) XP_AT((from)->lanes, xp_lane, index)
@@ -54,7 +54,8 @@ void xp_lanes_clear(struct xp_lanes *lanes);
 /* Seeks the stacks that have one of these places; NULL for none. */
 void xp_lanes_search(struct xp_lanes *lanes, const bool *places);
 
-/* The first of a lane's samples or spans that is sought and starts after a time, or the last before. */
+/* The first of a lane's samples or spans that is sought and starts after a time, or the last
+ * before. */
 const struct xp_occurrence *xp_lanes_find(const struct xp_lanes *lanes, uint32_t lane,
 					  uint64_t unix_ns, bool backwards);
 

@@ -13,7 +13,8 @@ struct xp_list {
 /* The cursor is 0 if there is no row. */
 void xp_list_move(struct xp_list *list, int row);
 
-/* Scrolls to the cursor, which lands in the middle after a jump. Returns how many rows are shown. */
+/* Scrolls to the cursor, which lands in the middle after a jump. Returns how many rows are shown.
+ */
 int xp_list_fit(struct xp_list *list, int height);
 
 /* Returns whether the key is one that moves the cursor. */
@@ -22,7 +23,8 @@ bool xp_list_press(struct xp_list *list, int key);
 /* These take a line of a sheet for each row. */
 void xp_list_draw(struct xp_list *list, struct xp_area area, char *const *lines);
 
-/* Goes round to the next line that has the text, backwards if `step` is -1; 0 starts at the cursor. */
+/* Goes round to the next line that has the text, backwards if `step` is -1; 0 starts at the cursor.
+ */
 bool xp_list_find(struct xp_list *list, char *const *lines, const char *text, int step);
 
 #endif

@@ -26,7 +26,8 @@ struct xp_pane_type {
 	/* Returns whether the key was the pane's. It may close the pane. */
 	bool (*press)(struct xp_pane *pane, int key);
 
-	/* With a `step` of 0 the search has changed; else see xp_list_find(). False without a match. */
+	/* With a `step` of 0 the search has changed; else see xp_list_find(). False without a
+	 * match. */
 	bool (*find)(struct xp_pane *pane, int step);
 	struct xp_spot (*spot)(struct xp_pane *pane); /* may be NULL */
 };

@@ -13,7 +13,8 @@ enum {
 };
 
 /* `right` gets its room first, up to half the line. */
-static void draw_pair(struct xp_area *area, struct xp_look look, const char *left, const char *right)
+static void draw_pair(struct xp_area *area, struct xp_look look, const char *left,
+		      const char *right)
 {
 	g_autofree char *printable_left = xp_text_printable(left);
 	g_autofree char *printable_right = xp_text_printable(right);
@@ -80,8 +81,8 @@ static void draw_caveat(const struct xp_browser *browser, struct xp_area *area)
 
 	if (!count)
 		return;
-	line = g_strconcat("! ", browser->warning ? browser->warning : subject->caveats->pdata[first],
-			   NULL);
+	line = g_strconcat(
+		"! ", browser->warning ? browser->warning : subject->caveats->pdata[first], NULL);
 	more = count > 1 ? g_strdup_printf("! shows all %u", count) :
 			   g_strdup(xp_text_width(line) > area->width ? "! shows it" : "");
 	draw_pair(area, XP_LOOK(), line, more);

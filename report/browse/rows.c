@@ -8,7 +8,7 @@
 
 enum {
 	GAP = 2,
-	LEAST_NAME = 24, /* of the last column; a tree takes twice that */
+	LEAST_NAME = 24, /* of the last column */
 	LEAST_OTHER = 6,
 };
 
@@ -17,6 +17,7 @@ struct layout {
 	const struct xp_shown_row *rows;
 	int count;
 	bool is_tree;
+	bool cramped; /* there is room only for the first figure and a name */
 	enum xp_by last;
 	struct xp_row_widths widths; /* 0 for a column that is left out */
 	struct xp_figures figures;
@@ -56,9 +57,9 @@ static void measure_changes(struct layout *layout, struct xp_row_widths *widths)
 			continue;
 		xp_table_widen(&widths->changes[column], xp_diff_titles[column]);
 		for (int i = 0; i < layout->count; i++)
-			xp_table_widen(&widths->changes[column],
-				       xp_diff_cell(layout->diff, &layout->rows[i].change, column)
-					       .text);
+			xp_table_widen(
+				&widths->changes[column],
+				xp_diff_cell(layout->diff, &layout->rows[i].change, column).text);
 	}
 }
 
@@ -89,11 +90,11 @@ static int room_for_name(const struct layout *layout, int width)
 static void fit(struct layout *layout, int width)
 {
 	static const enum xp_diff_column spare[] = { XP_DIFF_SHARE, XP_DIFF_NEW, XP_DIFF_OLD };
-	int wanted = MAX(LEAST_NAME, width * 2 / 5) + (layout->is_tree ? LEAST_NAME / 2 : 0);
+	int wanted = layout->last < XP_BY_IMAGE ? LEAST_NAME :
+						  MAX(LEAST_NAME, width * 2 / 5) +
+							  (layout->is_tree ? LEAST_NAME / 2 : 0);
 	int *keys = layout->widths.keys;
 
-	if (layout->last == XP_BY_COMMAND || layout->last == XP_BY_THREAD)
-		wanted = LEAST_NAME;
 	for (int by = (int)layout->last; by-- > 0;)
 		while (room_for_name(layout, width) < wanted && keys[by] > 2 * LEAST_OTHER)
 			keys[by]--;
@@ -108,6 +109,11 @@ static void fit(struct layout *layout, int width)
 		if (room_for_name(layout, width) < (i ? LEAST_NAME / 2 : LEAST_NAME))
 			layout->widths.changes[spare[i]] = 0;
 	keys[layout->last] = room_for_name(layout, width);
+	layout->cramped = keys[layout->last] < LEAST_NAME / 2;
+	if (layout->cramped)
+		keys[layout->last] = width - 1 -
+				     (layout->diff ? layout->widths.changes[XP_DIFF_CHANGE] :
+						     layout->figures.value_width);
 }
 
 /* Both print the titles if `row` is NULL. */
@@ -151,8 +157,8 @@ static void print_labels(const struct layout *layout, const struct xp_shown_row 
 			continue;
 		}
 		if (row && row->fold) {
-			room -= xp_table_gap(terminal, MIN(row->indent - layout->shift,
-							   room - LEAST_NAME / 2));
+			room -= xp_table_gap(
+				terminal, MIN(row->indent - layout->shift, room - LEAST_NAME / 2));
 			room -= xp_table_cell(terminal, XP_DIM, 0, "%s ",
 					      row->indent < layout->shift ? "<" : row->fold);
 		}
@@ -162,16 +168,14 @@ static void print_labels(const struct layout *layout, const struct xp_shown_row 
 	}
 }
 
-/* A screen that is too narrow for the figures and a name has the first figure alone. */
 static void draw_line(const struct layout *layout, const struct xp_shown_row *row, int y,
 		      struct xp_look look, int width)
 {
-	bool cramped = layout->widths.keys[layout->last] < LEAST_OTHER + GAP;
 	g_auto(GStrv) lines = NULL;
 	struct xp_sheet sheet;
 
 	xp_sheet_open(&sheet, width);
-	if (!cramped)
+	if (!layout->cramped)
 		print_figures(layout, row, &sheet.terminal);
 	else if (layout->diff)
 		xp_table_cell(&sheet.terminal, XP_PLAIN, layout->widths.changes[XP_DIFF_CHANGE] + 1,
@@ -207,8 +211,8 @@ void xp_rows_draw(const struct xp_subject *subject, const struct xp_shown_row *r
 	layout.widths = *widths;
 	fit(&layout, area.width);
 	if (cursor >= 0)
-		layout.shift = MAX(rows[cursor].indent - MAX(layout.widths.keys[layout.last], 0) / 2,
-				   0);
+		layout.shift =
+			MAX(rows[cursor].indent - MAX(layout.widths.keys[layout.last], 0) / 2, 0);
 	if (titled)
 		draw_line(&layout, NULL, area.top, XP_LOOK(.bold = true, .underline = true),
 			  area.width);

@@ -74,8 +74,8 @@ void xp_screen_paragraph(struct xp_area area, struct xp_look look, const char *t
 void xp_screen_line(int y, int shift, struct xp_look look, const char *line);
 
 /*
- * A passing message is shown at once, for work that takes long. Any other lies over the foot of each
- * picture until a key is pressed.
+ * A passing message is shown at once, for work that takes long. Any other lies over the foot of
+ * each picture until a key is pressed.
  */
 void xp_screen_say(const char *message, bool passing);
 

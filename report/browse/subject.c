@@ -7,6 +7,7 @@
 #include "report/diff/header.h"
 #include "report/diff/print.h"
 #include "report/load/survey.h"
+#include "report/model/trace.h"
 #include "report/model/weigh.h"
 #include "report/symbols/symbolize.h"
 #include "report/views/figures.h"
@@ -42,21 +43,22 @@ static bool lacks(const struct xp_needs *held, struct xp_needs needs)
 	       needs.inlines > held->inlines;
 }
 
-static bool can_narrow(const struct xp_profile *profile, struct xp_window window)
+static bool serves(const struct xp_subject *subject, int side, const struct xp_profile *profile,
+		   struct xp_window loaded, struct xp_demand demand)
 {
-	return profile->needs.trace &&
-	       xp_window_is_set(&window) && window.since >= profile->asked.since &&
-	       xp_window_end(&window) <= xp_window_end(&profile->asked);
+	struct xp_window window = xp_filters_window(subject->filters, side);
+
+	return profile && !subject->outdated &&
+	       !lacks(&profile->needs, needs_of(subject, profile, demand)) &&
+	       (is_same(window, loaded) ||
+		(xp_window_is_set(&window) && xp_trace_can_narrow(profile, window)));
 }
 
 static bool must_load(const struct xp_subject *subject, int side, struct xp_demand demand)
 {
-	const struct xp_profile *profile = subject->sides[side].profile;
-	struct xp_window window = xp_filters_window(subject->filters, side);
+	const struct xp_subject_side *one = &subject->sides[side];
 
-	return subject->outdated || !profile ||
-	       lacks(&profile->needs, needs_of(subject, profile, demand)) ||
-	       !(is_same(window, subject->sides[side].window) || can_narrow(profile, window));
+	return !serves(subject, side, one->profile, one->window, demand);
 }
 
 bool xp_subject_must_load(const struct xp_subject *subject, struct xp_demand demand)
@@ -74,7 +76,8 @@ bool xp_subject_meets(const struct xp_subject *subject, struct xp_demand demand)
 	/* What has failed is not tried again for each key. */
 	if (subject->problem)
 		return same_rows && demand.tasks == subject->met.tasks;
-	return (same_rows || !xp_subject_is_diff(subject)) && !xp_subject_must_load(subject, demand);
+	return (same_rows || !xp_subject_is_diff(subject)) &&
+	       !xp_subject_must_load(subject, demand);
 }
 
 static int load(struct xp_subject *subject, int side, struct xp_demand demand, struct xp_error *err)
@@ -82,20 +85,28 @@ static int load(struct xp_subject *subject, int side, struct xp_demand demand, s
 	struct xp_subject_side *one = &subject->sides[side];
 	struct xp_window window = xp_filters_window(subject->filters, side);
 	struct xp_needs needs = needs_of(subject, one->profile, demand);
-	struct xp_profile *profile = xp_profile_new();
+	bool is_narrower = !subject->outdated && !xp_window_is_set(&one->window) &&
+			   xp_window_is_set(&window);
+	bool is_whole = serves(subject, side, one->whole, (struct xp_window){ 0 }, demand);
+	struct xp_profile *profile = is_whole ? g_steal_pointer(&one->whole) : xp_profile_new();
 	int result;
 
 	needs.trace = subject->needs.trace;
-	result = subject->load(subject->user, side, window, needs, profile, err);
+	result = is_whole ? 0 : subject->load(subject->user, side, window, needs, profile, err);
 	if (result) {
 		xp_profile_free(profile);
 		return result;
 	}
 	xp_symbolize(profile);
-	xp_profile_free(one->profile);
+	if (subject->outdated || !xp_window_is_set(&window))
+		g_clear_pointer(&one->whole, xp_profile_free);
+	if (is_narrower)
+		one->whole = one->profile;
+	else
+		xp_profile_free(one->profile);
 	g_clear_pointer(&one->metric, xp_metric_free);
 	one->profile = profile;
-	one->window = window;
+	one->window = is_whole ? (struct xp_window){ 0 } : window;
 	return 0;
 }
 
@@ -171,8 +182,9 @@ static int describe_selection(struct xp_subject *subject, struct xp_error *err)
 
 	subject->facts = xp_header_facts(selection);
 	if (xp_window_is_set(&selection->window))
-		xp_texts_add(subject->facts,
-			     "The events' totals are of the range; the other figures here are of all that was loaded.");
+		xp_texts_add(
+			subject->facts,
+			"The events' totals are of the range; the other figures here are of all that was loaded.");
 	subject->caveats = xp_header_caveats(selection);
 	xp_coverage_advice(&selection->profile->coverage, subject->caveats);
 	return 0;
@@ -186,9 +198,10 @@ static int compare(struct xp_subject *subject, struct xp_error *err)
 
 	if (subject->sides[XP_NEW].selection->weighed.grand_total.is_ratio &&
 	    diff->options.basis != XP_PER_RUN)
-		return xp_refuse(err, -EINVAL,
-				 "%s is a ratio, which takes none of --normalize, --per-second and --per",
-				 subject->measure);
+		return xp_refuse(
+			err, -EINVAL,
+			"%s is a ratio, which takes none of --normalize, --per-second and --per",
+			subject->measure);
 	diff->options.keys = subject->met.keys;
 	diff->options.inclusive = subject->met.inclusive;
 	result = xp_comparison_make(diff, err);
@@ -240,7 +253,8 @@ void xp_subject_update(struct xp_subject *subject, struct xp_demand demand)
 			result = select_side(subject, side, &err);
 	}
 	if (!result)
-		result = (xp_subject_is_diff(subject) ? compare : describe_selection)(subject, &err);
+		result = (xp_subject_is_diff(subject) ? compare : describe_selection)(subject,
+										      &err);
 	if (result) {
 		clear(subject);
 		subject->problem = g_strdup(err.message);

@@ -1,6 +1,6 @@
 /*
- * What the panes show: a selection of one profile, or a comparison of two, under the filters and the
- * measure that were chosen. It loads again when a choice needs more than the profiles hold.
+ * What the panes show: a selection of one profile, or a comparison of two, under the filters and
+ * the measure that were chosen. It loads again when a choice needs more than the profiles hold.
  */
 #ifndef XP_REPORT_BROWSE_SUBJECT_H
 #define XP_REPORT_BROWSE_SUBJECT_H
@@ -15,6 +15,7 @@ typedef int xp_side_loader(void *user, int side, struct xp_window window, struct
 struct xp_subject_side {
 	struct xp_profile *profile; /* NULL before the first load */
 	struct xp_window window;    /* that it was loaded with */
+	struct xp_profile *whole;   /* kept while a range has one of its own; or NULL */
 	struct xp_metric *metric;
 	struct xp_selection *selection; /* whose filter passes one event, or has the metric */
 };

@@ -79,7 +79,8 @@ static void arrange(struct table_pane *table, const char *label)
 	}
 }
 
-static void add_changes(struct table_pane *table, const struct xp_comparison *diff, uint32_t measure)
+static void add_changes(struct table_pane *table, const struct xp_comparison *diff,
+			uint32_t measure)
 {
 	struct row total = { &diff->views[XP_NEW], .change = &XP_MEASURE(diff, measure)->total };
 
@@ -144,10 +145,11 @@ static void set_title(struct table_pane *table)
 
 	pane->demand.inclusive = table->order == XP_ORDER_TOTAL;
 	g_free(pane->title);
-	pane->title = g_strdup_printf(
-		xp_subject_is_diff(pane->subject) && table->order != XP_ORDER_NAME ? "Changes of %s" :
-										     "By %s",
-		orders[table->order]);
+	pane->title = g_strdup_printf(xp_subject_is_diff(pane->subject) &&
+						      table->order != XP_ORDER_NAME ?
+					      "Changes of %s" :
+					      "By %s",
+				      orders[table->order]);
 }
 
 static void draw(struct xp_pane *pane, struct xp_area area)
@@ -200,9 +202,10 @@ static guint add_filters(struct xp_subject *subject, const struct row *row)
 	if (keys & XP_KEY(XP_BY_COMMAND))
 		xp_filters_add(subject->filters, XP_FILTER_COMMAND, context->command);
 	if (keys & XP_KEY(XP_BY_IMAGE))
-		xp_filters_add(subject->filters, XP_FILTER_IMAGE,
-			       by_id ? XP_IMAGE_AT(selection, row->line->place)->info.path :
-				       xp_image_base_name(XP_IMAGE_AT(selection, row->line->place)));
+		xp_filters_add(
+			subject->filters, XP_FILTER_IMAGE,
+			by_id ? XP_IMAGE_AT(selection, row->line->place)->info.path :
+				xp_image_base_name(XP_IMAGE_AT(selection, row->line->place)));
 	return subject->filters->len - before;
 }
 

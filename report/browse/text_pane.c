@@ -50,7 +50,8 @@ static const struct {
 	{ "Figures", NULL },
 	{ "Self, Total", "A function's own code; with its callees" },
 	{ "+/-", "The sampling error (95%)" },
-	{ ">=, ?", "The Total may be larger, or off either way, by stacks that are truncated or were not seen" },
+	{ ">=, ?",
+	  "The Total may be larger, or off either way, by stacks that are truncated or were not seen" },
 	{ "~, n/a", "It cannot be told from zero; its denominator is zero" },
 	{ "[lost]", "What is in it, or in [unsampled], may belong to any other row" },
 };

@@ -54,7 +54,8 @@ uint32_t xp_time_chart_place(const struct xp_time_chart *chart, const struct xp_
 {
 	if (cell->burst)
 		return cell->burst->place;
-	return cell->sample ? XP_STACK(chart->lanes.selection, cell->sample->stack)->place : XP_NONE;
+	return cell->sample ? XP_STACK(chart->lanes.selection, cell->sample->stack)->place :
+			      XP_NONE;
 }
 
 static const char *name_at(const struct xp_time_chart *chart, uint32_t place)
@@ -101,7 +102,8 @@ static void draw_cell(const struct xp_time_chart *chart, struct legend *legend,
 	} else if (place != XP_NONE) {
 		*text = letter_for(chart, legend, place);
 		look.dim = cell->waited_ns > chart->step_ns / 2;
-		look.fill = look.dim ? XP_FILL_NONE : xp_fill_at((struct xp_spot){ selection, place });
+		look.fill = look.dim ? XP_FILL_NONE :
+				       xp_fill_at((struct xp_spot){ selection, place });
 	} else if (cell->span) {
 		*text = XP_STACK(selection, cell->span->stack)->unseen ? '?' : '-';
 		look.dim = true;
@@ -217,13 +219,15 @@ static void draw_cursor(const struct xp_time_chart *chart, int lane, struct xp_a
 				       xp_text_duration(xp_window_length(cell.span->time)).text);
 	xp_screen_text(area.top, 0, area.width, XP_LOOK(.bold = true), text->str);
 	if (cell.burst)
-		entry = xp_lanes_entry(&chart->lanes, XP_LANE(&chart->lanes, cell.burst->lane)->samples,
+		entry = xp_lanes_entry(&chart->lanes,
+				       XP_LANE(&chart->lanes, cell.burst->lane)->samples,
 				       cell.burst->sample);
 	if (!entry || area.height < 2)
 		return;
 	g_string_truncate(text, 0);
 	xp_stack_frames(selection->nodes, XP_STACK(selection, entry->stack), frames);
-	for (guint i = cell.burst ? cell.burst->height : 0; i < frames->len && text->len < (gsize)area.width * 4; i++) {
+	for (guint i = cell.burst ? cell.burst->height : 0;
+	     i < frames->len && text->len < (gsize)area.width * 4; i++) {
 		g_autofree char *frame = xp_spell(
 			XP_FUNCTION_AT(selection, g_array_index(frames, uint32_t, i))->symbol,
 			XP_NAMES_SHORT);

@@ -1,4 +1,5 @@
-/* Draws lanes: an axis, a letter for each thread and column, a legend, and what the cursor is on. */
+/* Draws lanes: an axis, a letter for each thread and column, a legend, and what the cursor is on.
+ */
 #ifndef XP_REPORT_BROWSE_TIME_CHART_H
 #define XP_REPORT_BROWSE_TIME_CHART_H
 

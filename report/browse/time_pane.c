@@ -188,7 +188,8 @@ static void choose(struct time_pane *own)
 	struct xp_error err;
 
 	/* By way of text, so that the same options give a report the same window. */
-	if (xp_subject_choose_range(pane->subject, xp_time_chart_moment(&own->chart, time.since).text,
+	if (xp_subject_choose_range(pane->subject,
+				    xp_time_chart_moment(&own->chart, time.since).text,
 				    xp_time_chart_moment(&own->chart, time.until).text, &err)) {
 		xp_screen_say(err.message, false);
 		return;
@@ -234,8 +235,9 @@ static void visit_burst(struct time_pane *own, int step)
 	const struct xp_burst *burst;
 
 	if (!count) {
-		xp_screen_say("No thread has a burst. + zooms in, and / shows where a function ran.",
-			      false);
+		xp_screen_say(
+			"No thread has a burst. + zooms in, and / shows where a function ran.",
+			false);
 		return;
 	}
 	own->burst = (MAX(own->burst, step < 0) - 1 + step + count) % count + 1;
@@ -265,7 +267,8 @@ static bool find(struct xp_pane *pane, int step)
 	found = xp_lanes_find(lanes, pane->list.cursor, step > 0 ? column.until : column.since,
 			      step < 0);
 	if (!found)
-		found = xp_lanes_find(lanes, pane->list.cursor, step < 0 ? UINT64_MAX : 0, step < 0);
+		found = xp_lanes_find(lanes, pane->list.cursor, step < 0 ? UINT64_MAX : 0,
+				      step < 0);
 	if (found)
 		own->chart.cursor = found->time.since;
 	return found;

@@ -26,8 +26,9 @@ static bool is_decided(const struct xp_calls_pane *tree, const struct xp_call *c
 static bool is_open(const struct xp_calls_pane *tree, const struct xp_call *call)
 {
 	return call->has_children &&
-	       (!call->parent || (is_decided(tree, call) &&
-				  tree->is_open->data[xp_interner_find(&tree->folds, call->id, 0)]));
+	       (!call->parent ||
+		(is_decided(tree, call) &&
+		 tree->is_open->data[xp_interner_find(&tree->folds, call->id, 0)]));
 }
 
 static bool has_share(const struct xp_calls_pane *tree, const struct xp_call *call, double share)
@@ -89,7 +90,8 @@ static void open_below(struct xp_calls_pane *tree, struct xp_call *top)
 	uint64_t spent = 0;
 
 	fold(tree, top, true);
-	for (struct xp_call *call = top; spent < ALLOWANCE && (call = next_shown(tree, call, top));) {
+	for (struct xp_call *call = top;
+	     spent < ALLOWANCE && (call = next_shown(tree, call, top));) {
 		if (!has_share(tree, call, VISIBLE) || is_open(tree, call))
 			continue;
 		spent += xp_call_stacks(call);

@@ -77,8 +77,9 @@ static int read_sides(struct options *o, struct xp_error *err)
 	if (o->diff)
 		return xp_diff_query_read(query, &o->browser.subject.comparison.options, err);
 	if (query->normalize || query->per_second || query->per)
-		return xp_refuse(err, -EINVAL,
-				 "--normalize, --per-second and --per need two profiles, or --diff");
+		return xp_refuse(
+			err, -EINVAL,
+			"--normalize, --per-second and --per need two profiles, or --diff");
 	if (*query->operands && query->both.session)
 		return xp_refuse(err, -EINVAL, "choose one of --session and PROFILE");
 	return 0;
@@ -108,8 +109,9 @@ static int read_options(struct options *o, struct xp_error *err)
 		return xp_refuse(err, -EINVAL, "browse writes no file; 'xprof report -o' does");
 	if (o->tree + o->timeline + (o->callers != NULL) + (o->callees != NULL) > 1 ||
 	    (o->flame && (o->tree || o->timeline)))
-		return xp_refuse(err, -EINVAL,
-				 "choose one of --tree, --flame, --timeline, --callers and --callees");
+		return xp_refuse(
+			err, -EINVAL,
+			"choose one of --tree, --flame, --timeline, --callers and --callees");
 	return xp_screen_check("browse", o->diff ? "xprof diff" : "xprof report", err);
 }
 
@@ -208,9 +210,9 @@ static void choose_first_pane(struct options *o)
 							    XP_SHOW_TABLE);
 		return;
 	}
-	xp_browser_open(browser, xp_calls_pane_new(browser,
-						   o->callers ? XP_VIEW_CALLERS : XP_VIEW_CALLEES,
-						   &function));
+	xp_browser_open(browser,
+			xp_calls_pane_new(browser, o->callers ? XP_VIEW_CALLERS : XP_VIEW_CALLEES,
+					  &function));
 	if (o->flame)
 		xp_browser_pane(browser)->type = &xp_flame_pane_type;
 }
@@ -227,8 +229,9 @@ static void prepare_heap(const struct xp_subject *subject)
 
 int xp_browse_main(int argc, char **argv)
 {
-	static struct options o = { .browser = { .command = "browse",
-						 .listing = { .source = true, .assembly = true } } };
+	static struct options o = {
+		.browser = { .command = "browse", .listing = { .source = true, .assembly = true } }
+	};
 	const struct xp_subject_side *sides = o.browser.subject.sides;
 	struct xp_error err;
 	int status;

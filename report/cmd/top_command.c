@@ -68,7 +68,8 @@ static int read_options(struct top *top, struct xp_error *err)
 	if (!result && top->window)
 		result = xp_option_duration("--window", top->window, &top->window_ns, err);
 	if (!result && top->interval)
-		result = xp_option_duration("--interval", top->interval, &top->browser.interval_ns, err);
+		result = xp_option_duration("--interval", top->interval, &top->browser.interval_ns,
+					    err);
 	if (!result && (top->window_ns < 2 * XP_SECOND || top->window_ns > 60 * XP_SECOND))
 		return xp_refuse(
 			err, -EINVAL,
@@ -118,8 +119,7 @@ static int show(struct top *top)
 	struct xp_error err;
 	bool failed;
 
-	browser->source = top->source.own ? "sampling by itself" :
-					    top->source.dir;
+	browser->source = top->source.own ? "sampling by itself" : top->source.dir;
 	browser->subject.user = top;
 	/* Its own recorder follows their children too. */
 	browser->subject.filters = xp_filters_new(&(struct xp_patterns){ 0 },

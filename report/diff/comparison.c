@@ -103,7 +103,8 @@ static void gather(struct builder *builder, int side, const uint32_t *of_context
 	unsigned keys = diff->options.keys;
 	struct xp_view *view = &diff->views[side];
 
-	xp_view_build(view, diff->sides[side].selection, &(struct xp_view_options){
+	xp_view_build(view, diff->sides[side].selection,
+		      &(struct xp_view_options){
 			      .keys = keys,
 			      .self_only = !diff->options.inclusive &&
 					   !diff->sides[side].selection->filter.place });

@@ -130,7 +130,8 @@ static void add_callers(struct xp_unattributed *u, int side, uint32_t measure,
 
 		for (; node && bin_of_place(u, side, measure, nodes[node].location) == bin; count++)
 			node = nodes[node].parent;
-		xp_margin_add_sum(&XP_AT(u->bins, bin, bin)->held[side], &stack->sum, scale * count);
+		xp_margin_add_sum(&XP_AT(u->bins, bin, bin)->held[side], &stack->sum,
+				  scale * count);
 	}
 }
 

@@ -123,6 +123,12 @@ static void spread(struct xp_unseen *unseen, struct part part, struct xp_window 
 
 	if (weight * share <= 0)
 		return;
+	if (windowing->profile->needs.trace)
+		g_array_append_vals(windowing->profile->doubts,
+				    &(struct xp_doubt){ left, part.kind == XP_LOST ?
+								      INFINITY :
+								      weight / grain },
+				    1);
 	if (!windowing->profile->period_ns || left.since == left.until) {
 		if (windowing->profile->period_ns)
 			part.period = xp_windowing_period_at(windowing, left.since);

@@ -1,6 +1,7 @@
 /*
  * A walk up a stack waits for each node in turn, and in a large profile that is most of a view's
- * time. Walks up several stacks at once wait together, and leave the nodes in the processor's cache.
+ * time. Walks up several stacks at once wait together, and leave the nodes in the processor's
+ * cache.
  */
 #ifndef XP_REPORT_MODEL_PREFETCH_H
 #define XP_REPORT_MODEL_PREFETCH_H

@@ -50,6 +50,7 @@ struct xp_profile *xp_profile_new(void)
 	profile->metrics = g_array_new(FALSE, TRUE, sizeof(struct xp_metric_info));
 	profile->periods = g_array_new(FALSE, TRUE, sizeof(struct xp_period));
 	profile->trace = g_array_new(FALSE, FALSE, sizeof(struct xp_occurrence));
+	profile->doubts = g_array_new(FALSE, FALSE, sizeof(struct xp_doubt));
 	profile->notes = g_hash_table_new(g_str_hash, g_str_equal);
 	g_array_set_clear_func(profile->images, clear_image);
 	profile->strings = g_string_chunk_new(1 << 16);
@@ -75,6 +76,7 @@ void xp_profile_free(struct xp_profile *profile)
 	g_array_unref(profile->metrics);
 	g_array_unref(profile->periods);
 	g_array_unref(profile->trace);
+	g_array_unref(profile->doubts);
 	g_hash_table_unref(profile->notes);
 	g_string_chunk_free(profile->strings);
 	g_ptr_array_unref(profile->warnings);

@@ -135,6 +135,13 @@ struct xp_occurrence {
 	double weight;
 };
 
+/* A time between two flushes in which the weight of so many samples was not seen, notable or not.
+ */
+struct xp_doubt {
+	struct xp_window time;
+	double samples; /* infinite for a loss, which always counts */
+};
+
 /* Everything refers to everything else by its index in these arrays. */
 struct xp_profile {
 	char *path, *dir;    /* of the session, and of its directory */
@@ -151,6 +158,7 @@ struct xp_profile {
 	GArray *metrics;     /* struct xp_metric_info, as recorded */
 	GArray *periods;     /* struct xp_period, as recorded; none without a timeline */
 	GArray *trace;	     /* struct xp_occurrence, in no order; see trace.h */
+	GArray *doubts;	     /* struct xp_doubt; with the trace */
 	GHashTable *notes;   /* the last value of each key */
 	GStringChunk *strings;
 	struct xp_needs needs; /* that it was loaded for */

@@ -41,6 +41,21 @@ struct xp_sum xp_occurrence_sum(const struct xp_profile *profile, const struct x
 	return sum;
 }
 
+bool xp_trace_can_narrow(const struct xp_profile *profile, struct xp_window window)
+{
+	double unseen = 0;
+
+	for (guint i = 0; i < profile->doubts->len; i++) {
+		const struct xp_doubt *doubt = XP_READ(profile->doubts, xp_doubt, i);
+
+		unseen += xp_window_length(xp_window_cut(&window, doubt->time)) ? doubt->samples :
+										  0;
+	}
+	return profile->needs.trace && unseen < XP_NOTABLE_PERIODS &&
+	       window.since >= profile->asked.since &&
+	       xp_window_end(&window) <= xp_window_end(&profile->asked);
+}
+
 void xp_trace_narrow(struct xp_selection *selection)
 {
 	const struct xp_profile *profile = selection->profile;
@@ -59,7 +74,7 @@ void xp_trace_narrow(struct xp_selection *selection)
 		struct xp_stack stack;
 		struct xp_sum sum;
 
-		if (!cut(&selection->window, &part))
+		if (!cut(&selection->window, &part) || XP_STACK(profile, part.stack)->unseen)
 			continue;
 		stack = *XP_STACK(profile, part.stack);
 		stack.sum = (struct xp_sum){ 0 };
@@ -69,7 +84,6 @@ void xp_trace_narrow(struct xp_selection *selection)
 		xp_sum_add(&XP_AT(selection->stacks, xp_stack, numbers[part.stack] - 1)->sum, &sum);
 		event = XP_AT(events, xp_profile_event, stack.event);
 		xp_sum_add(&event->grand_total.all, &sum);
-		event->unseen += stack.unseen ? sum.gross : 0;
 	}
 }
 

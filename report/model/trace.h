@@ -15,6 +15,12 @@ struct xp_sum xp_occurrence_sum(const struct xp_profile *profile, const struct x
 				const struct xp_occurrence *part);
 
 /*
+ * Whether a selection can have this window. Not where weight was lost or may be notably unsampled:
+ * only the loader can tell how much of that is in a window, and how sure this is.
+ */
+bool xp_trace_can_narrow(const struct xp_profile *profile, struct xp_window window);
+
+/*
  * A step of xp_select(), the first. It leaves the stacks and the grand totals of the selection's
  * window, as a load of that window would. The profile's own figures of time and loss stay.
  */

@@ -174,10 +174,11 @@ void xp_figures_print_brief(const struct xp_figures *figures, const struct xp_te
 	}
 	measure = xp_selection_measure(figures->view->selection, line->event);
 	first = is_tree(figures) ? &line->total : &line->self;
-	xp_table_cell(terminal, XP_PLAIN, figures->value_width + 1, "%s%s ",
-		      is_tree(figures) ? mark_of(figures->view, line) : "",
-		      (measure->grand_total.is_metric ?
-			       xp_figure_of(measure, xp_estimate(&measure->grand_total, first).value) :
-			       xp_text_percent(xp_share(&measure->grand_total, first)))
-			      .text);
+	xp_table_cell(
+		terminal, XP_PLAIN, figures->value_width + 1, "%s%s ",
+		is_tree(figures) ? mark_of(figures->view, line) : "",
+		(measure->grand_total.is_metric ?
+			 xp_figure_of(measure, xp_estimate(&measure->grand_total, first).value) :
+			 xp_text_percent(xp_share(&measure->grand_total, first)))
+			.text);
 }

@@ -54,8 +54,8 @@ static void count_samples(struct xp_view *view, const struct xp_stack *stack)
 	view->complete += stack->end == XP_WALK_ROOT ? stack->sum.count : 0;
 }
 
-static uint32_t find_line(struct builder *builder, struct table *table, const struct xp_stack *stack,
-			  uint32_t group, uint32_t place)
+static uint32_t find_line(struct builder *builder, struct table *table,
+			  const struct xp_stack *stack, uint32_t group, uint32_t place)
 {
 	uint32_t index = xp_intern(&table->keys, group, builder->grouping.of_place[place]);
 
