@@ -40,9 +40,10 @@ struct finder {
 	struct xp_lanes *lanes;
 	struct track *tracks;  /* by function */
 	uint32_t *function_of; /* by place */
-	GArray *seen;	       /* uint32_t: the functions that have a track */
-	GArray *runs;	       /* that have ended, and are long enough */
-	GArray *candidates;    /* struct xp_burst */
+	uint32_t *seen;	       /* the functions that have a track */
+	uint32_t seen_count;
+	GArray *runs;	    /* that have ended, and are long enough */
+	GArray *candidates; /* struct xp_burst */
 };
 
 static void end_run(struct finder *finder, const struct run *run)
@@ -56,8 +57,8 @@ static inline void add_frame(struct finder *finder, uint32_t tick, struct run fr
 	uint32_t function = finder->function_of[fresh.place];
 	struct track *track = &finder->tracks[function];
 
-	if (!track->last_tick)
-		g_array_append_val(finder->seen, function);
+	finder->seen[finder->seen_count] = function;
+	finder->seen_count += !track->last_tick;
 	if (tick - track->last_tick > REACH) {
 		end_run(finder, &track->run);
 		track->run = fresh;
@@ -104,8 +105,8 @@ static uint32_t find_runs(struct finder *finder, const GArray *samples, double p
 			add_frame(finder, tick,
 				  (struct run){ 0, i, i, nodes[node].location, ++height });
 	}
-	for (guint i = 0; i < finder->seen->len; i++)
-		end_run(finder, &finder->tracks[g_array_index(finder->seen, uint32_t, i)].run);
+	for (guint i = 0; i < finder->seen_count; i++)
+		end_run(finder, &finder->tracks[finder->seen[i]].run);
 	return ticks;
 }
 
@@ -150,9 +151,9 @@ static void read_lane(struct finder *finder, uint32_t index)
 		if (surprise * run->ticks >= LEAST_SURPRISE)
 			g_array_append_val(finder->candidates, burst);
 	}
-	for (guint i = 0; i < finder->seen->len; i++)
-		finder->tracks[g_array_index(finder->seen, uint32_t, i)] = (struct track){ 0 };
-	g_array_set_size(finder->seen, 0);
+	for (guint i = 0; i < finder->seen_count; i++)
+		finder->tracks[finder->seen[i]] = (struct track){ 0 };
+	finder->seen_count = 0;
 	g_array_set_size(finder->runs, 0);
 }
 
@@ -185,10 +186,10 @@ void xp_bursts_find(struct xp_lanes *lanes)
 	const struct xp_selection *selection = lanes->selection;
 	g_autofree struct track *tracks = g_new0(struct track, selection->functions->len);
 	g_autofree uint32_t *function_of = g_new(uint32_t, selection->places->len);
-	g_autoptr(GArray) seen = g_array_new(FALSE, FALSE, sizeof(uint32_t));
+	g_autofree uint32_t *seen = g_new(uint32_t, selection->functions->len + 1);
 	g_autoptr(GArray) runs = g_array_new(FALSE, FALSE, sizeof(struct run));
 	g_autoptr(GArray) candidates = g_array_new(FALSE, FALSE, sizeof(struct xp_burst));
-	struct finder finder = { lanes, tracks, function_of, seen, runs, candidates };
+	struct finder finder = { lanes, tracks, function_of, seen, 0, runs, candidates };
 
 	for (guint i = 0; i < selection->places->len; i++)
 		function_of[i] = XP_PLACE(selection, i)->function;

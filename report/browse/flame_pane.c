@@ -7,7 +7,8 @@
 
 enum {
 	STATUS_LINES = 2,
-	READABLE = 12 /* the columns that a zoom gives to a call which had none */
+	WIDTH_FOR_ZOOM = 72, /* to be named beside the titles */
+	READABLE = 12	     /* the columns that a zoom gives to a call which had none */
 };
 
 struct box {
@@ -147,6 +148,16 @@ static void draw_box(const struct xp_calls_pane *flame, const struct box *box, i
 	xp_screen_text(y, x + width - 1, width > 1, look, "]");
 }
 
+static void draw_zoom(const struct xp_calls_pane *flame, int y)
+{
+	g_autofree char *text = g_strconcat(
+		" zoomed to ",
+		xp_text_percent(flame->zoom->size / xp_calls_root(flame->calls)->size).text, NULL);
+	int width = xp_text_width(text);
+
+	xp_screen_text(y, flame->width - width, width, XP_LOOK(.bold = true), text);
+}
+
 static void draw(struct xp_pane *pane, struct xp_area area)
 {
 	struct xp_calls_pane *flame = (void *)pane;
@@ -178,6 +189,8 @@ static void draw(struct xp_pane *pane, struct xp_area area)
 	if (status)
 		xp_rows_draw(pane->subject, &row, 1, -1, &flame->widths,
 			     (struct xp_area){ area.top + height, status, area.width });
+	if (status == STATUS_LINES && flame->zoom->parent && area.width >= WIDTH_FOR_ZOOM)
+		draw_zoom(flame, area.top + height);
 }
 
 /* The next box of its depth; or else a sibling that has none. */

@@ -21,7 +21,8 @@ struct layout {
 	enum xp_by last;
 	struct xp_row_widths widths; /* 0 for a column that is left out */
 	struct xp_figures figures;
-	int shift; /* taken off every indent */
+	int indent; /* of one level of a tree */
+	int shift;  /* the levels that lie beyond its left edge */
 };
 
 /* Free it with g_free(). */
@@ -106,7 +107,9 @@ static void fit(struct layout *layout, int width)
 			keys[by] = 0;
 	}
 	for (size_t i = 0; i < G_N_ELEMENTS(spare); i++)
-		if (room_for_name(layout, width) < (i ? LEAST_NAME / 2 : LEAST_NAME))
+		if (room_for_name(layout, width) < (i		    ? LEAST_NAME / 2 :
+						    layout->is_tree ? wanted :
+								      LEAST_NAME))
 			layout->widths.changes[spare[i]] = 0;
 	keys[layout->last] = room_for_name(layout, width);
 	layout->cramped = keys[layout->last] < LEAST_NAME / 2;
@@ -114,6 +117,17 @@ static void fit(struct layout *layout, int width)
 		keys[layout->last] = width - 1 -
 				     (layout->diff ? layout->widths.changes[XP_DIFF_CHANGE] :
 						     layout->figures.value_width);
+}
+
+/* A deep tree moves to the left, as far as keeps the cursor's level in sight. */
+static void fit_levels(struct layout *layout, int cursor_depth)
+{
+	int spare = MAX(layout->widths.keys[layout->last] - LEAST_NAME, 0), deepest = 0;
+
+	for (int i = 0; i < layout->count; i++)
+		deepest = MAX(deepest, layout->rows[i].depth);
+	layout->indent = deepest * 2 <= spare ? 2 : 1;
+	layout->shift = CLAMP(deepest - spare, 0, cursor_depth);
 }
 
 /* Both print the titles if `row` is NULL. */
@@ -157,10 +171,11 @@ static void print_labels(const struct layout *layout, const struct xp_shown_row 
 			continue;
 		}
 		if (row && row->fold) {
-			room -= xp_table_gap(
-				terminal, MIN(row->indent - layout->shift, room - LEAST_NAME / 2));
+			room -= xp_table_gap(terminal,
+					     MIN((row->depth - layout->shift) * layout->indent,
+						 room - LEAST_NAME / 2));
 			room -= xp_table_cell(terminal, XP_DIM, 0, "%s ",
-					      row->indent < layout->shift ? "<" : row->fold);
+					      row->depth < layout->shift ? "<" : row->fold);
 		}
 		fitted = xp_label_shorten(label, MAX(room - (int)strlen(suffix), LEAST_OTHER));
 		xp_table_cell(terminal, row && row->sought ? XP_HOT : XP_PLAIN, 0, "%s%s", fitted,
@@ -211,8 +226,7 @@ void xp_rows_draw(const struct xp_subject *subject, const struct xp_shown_row *r
 	layout.widths = *widths;
 	fit(&layout, area.width);
 	if (cursor >= 0)
-		layout.shift =
-			MAX(rows[cursor].indent - MAX(layout.widths.keys[layout.last], 0) / 2, 0);
+		fit_levels(&layout, rows[cursor].depth);
 	if (titled)
 		draw_line(&layout, NULL, area.top, XP_LOOK(.bold = true, .underline = true),
 			  area.width);

@@ -13,7 +13,7 @@ struct xp_shown_row {
 	struct xp_diff_row change;  /* in a comparison */
 	const char *name;	    /* in place of the line's label, or NULL */
 	const char *fold;	    /* in a tree: the mark before the name */
-	int indent;
+	int depth;
 	bool sought;
 };
 

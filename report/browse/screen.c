@@ -21,7 +21,7 @@ enum {
 };
 
 static SCREEN *terminal;
-static bool colour;
+static bool colour, is_patient;
 static char *notice;
 static volatile sig_atomic_t interrupted;
 
@@ -44,17 +44,18 @@ static void die(int signo)
 static void interrupt(int signo)
 {
 	/* A terminal that hangs up may send its signal twice. */
-	if (interrupted && signo != SIGHUP)
+	if (interrupted && signo != SIGHUP && !is_patient)
 		die(signo);
 	interrupted = true;
 }
 
-void xp_screen_catch_signals(void)
+void xp_screen_catch_signals(bool patient)
 {
 	static const int requests[] = { SIGINT, SIGTERM, SIGHUP, SIGQUIT };
 	static const int faults[] = { SIGSEGV, SIGABRT };
 	struct sigaction old;
 
+	is_patient = patient;
 	for (size_t i = 0; i < G_N_ELEMENTS(requests); i++)
 		sigaction(requests[i], &(struct sigaction){ .sa_handler = interrupt }, NULL);
 	for (size_t i = 0; i < G_N_ELEMENTS(faults); i++)

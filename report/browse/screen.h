@@ -51,8 +51,11 @@ struct xp_area {
 /* Fails unless stdin and stdout are a terminal; `instead` is the command for a script. */
 int xp_screen_check(const char *command, const char *instead, struct xp_error *err);
 
-/* From now on a signal that would end the process gives XP_PRESS_QUIT; a second one ends it. */
-void xp_screen_catch_signals(void);
+/*
+ * From now on a signal that would end the process gives XP_PRESS_QUIT. A second one ends it in the
+ * middle of its work, unless it is `patient` since it has files to remove.
+ */
+void xp_screen_catch_signals(bool patient);
 
 int xp_screen_open(struct xp_error *err);
 void xp_screen_close(void);

@@ -42,7 +42,7 @@ static const struct {
 	{ "n, N", "The next burst, from the most unusual; or the next match" },
 	{ "+, -, [, ]", "Zoom in, down to 1 ms; zoom out; leap left; leap right" },
 	{ "m, Enter", "Mark one end; choose the marked time, the burst or the column" },
-	{ "a A - ?", "A function that ran; a burst of it; a wait; time without samples" },
+	{ "a A * - ?", "A function; a burst of it; one without a letter; a wait; lost time" },
 	{ "In the code", NULL },
 	{ "n, N", "The next line with samples, from the hottest" },
 	{ "a, Enter", "Source or assembly; follow a jump or a call" },

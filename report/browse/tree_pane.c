@@ -6,7 +6,6 @@
 #define VISIBLE 0.005
 
 enum {
-	INDENT = 2,
 	/* The stacks that one key may add up for the calls that it opens unasked. */
 	ALLOWANCE = 500000
 };
@@ -78,7 +77,7 @@ static void draw(struct xp_pane *pane, struct xp_area area)
 		const struct xp_call *call = shown->pdata[pane->list.first + i];
 
 		rows[i] = xp_calls_pane_row(tree, call);
-		rows[i].indent = call->depth * INDENT;
+		rows[i].depth = call->depth;
 		rows[i].fold = !call->has_children ? " " : is_open(tree, call) ? "-" : "+";
 	}
 	xp_rows_draw(pane->subject, rows, count, pane->list.cursor - pane->list.first,

@@ -6,6 +6,7 @@
 #include "report/cmd/commands.h"
 #include "report/cmd/diff_query.h"
 #include "report/load/survey.h"
+#include "report/model/trace.h"
 
 /* About what a selection and its panes take, for each node and stack of a profile. */
 enum {
@@ -175,6 +176,7 @@ static void hand_over(struct options *o)
 		query->profile->lookup.say = xp_screen_say;
 		/* A session's files give its cgroups unasked. */
 		query->profile->needs.cgroups |= !query->fleet.url;
+		xp_trace_sort(query->profile->trace);
 		xp_functions_prepare_matching(query->profile->functions);
 		g_clear_pointer(&query->selection, xp_selection_free);
 		subject->sides[side] = (struct xp_subject_side){
@@ -247,7 +249,7 @@ int xp_browse_main(int argc, char **argv)
 				     o.diff ? sides[XP_NEW].profile->path : NULL, NULL);
 	choose_first_pane(&o);
 	prepare_heap(&o.browser.subject);
-	xp_screen_catch_signals();
+	xp_screen_catch_signals(false);
 	return xp_browser_run(&o.browser, &err) ? xp_say_error(&err, XP_EXIT_FAILURE) :
 						  EXIT_SUCCESS;
 }

@@ -159,7 +159,7 @@ int xp_top_main(int argc, char **argv)
 	int status;
 
 	parse(argc, argv, &top);
-	xp_screen_catch_signals();
+	xp_screen_catch_signals(true);
 	if (read_options(&top, &err))
 		return xp_say_error(&err, XP_EXIT_USAGE);
 	status = open_source(&top, &err) ? xp_say_error(&err, XP_EXIT_FAILURE) : show(&top);

@@ -141,13 +141,20 @@ static void add_stack(struct xp_unattributed *u, int side, const struct xp_stack
 	const struct xp_selection *selection = diff->sides[side].selection;
 	uint32_t measure = diff->measure_of[side][stack->event];
 	const char *unseen = xp_stack_unseen_name(selection->profile, stack);
+	struct bin *bin;
 	double scale;
 
 	if (measure == XP_NONE || !diff->sides[side].selection->filter.context[stack->context])
 		return;
 	scale = 1 / XP_MEASURE(diff, measure)->divisor[side];
-	xp_margin_add_sum(&bin_at(u, side, measure, stack->place, unseen)->held[side], &stack->sum,
-			  scale);
+	if (unseen) {
+		bin = bin_at(u, side, measure, stack->place, unseen);
+	} else {
+		uint32_t index = bin_of_place(u, side, measure, stack->place);
+
+		bin = XP_AT(u->bins, bin, index);
+	}
+	xp_margin_add_sum(&bin->held[side], &stack->sum, scale);
 	if (is_uncounted_on(XP_MEASURE(diff, measure), !side, XP_IMAGE_AT(selection, stack->place)))
 		xp_margin_add_sum(&bin_at(u, side, measure, 0, XP_LOST_NAME)->held[!side],
 				  &stack->sum, scale);

@@ -13,7 +13,8 @@ static struct xp_gap gap_at(const struct xp_selection *selection, const struct x
 	struct xp_gap gap = { XP_GAP_NAMES, place->image, .reason = function->unresolved };
 
 	/* A wait and a linker's stub have no source to lack. */
-	if (gap.reason || xp_image_is_state(image) || g_str_has_suffix(function->symbol, "@plt"))
+	if (gap.reason || !(selection->lines || selection->inlines) || xp_image_is_state(image) ||
+	    g_str_has_suffix(function->symbol, "@plt"))
 		return gap;
 	if (selection->lines && !place->source.file) {
 		gap.kind = XP_GAP_LINES;

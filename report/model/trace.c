@@ -87,6 +87,17 @@ void xp_trace_narrow(struct xp_selection *selection)
 	}
 }
 
+void xp_trace_sort(GArray *trace)
+{
+	guint sorted = 1;
+
+	while (sorted < trace->len && XP_AT(trace, xp_occurrence, sorted - 1)->time.since <=
+					      XP_AT(trace, xp_occurrence, sorted)->time.since)
+		sorted++;
+	if (sorted < trace->len)
+		g_array_sort(trace, xp_by_value);
+}
+
 GArray *xp_trace_of(const struct xp_selection *selection)
 {
 	const struct xp_profile *profile = selection->profile;
@@ -111,6 +122,6 @@ GArray *xp_trace_of(const struct xp_selection *selection)
 		part.weight *= factors[XP_STACK(selection, part.stack)->event];
 		g_array_append_val(trace, part);
 	}
-	g_array_sort(trace, xp_by_value);
+	xp_trace_sort(trace);
 	return trace;
 }

@@ -33,4 +33,7 @@ void xp_trace_narrow(struct xp_selection *selection);
  */
 GArray *xp_trace_of(const struct xp_selection *selection);
 
+/* By the start of their times. Done to a profile's own, it spares each xp_trace_of() that work. */
+void xp_trace_sort(GArray *trace);
+
 #endif
