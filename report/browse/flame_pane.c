@@ -70,9 +70,13 @@ static GArray *lay_out(struct xp_calls_pane *flame, int last)
 {
 	GArray *boxes = g_array_new(FALSE, FALSE, sizeof(struct box));
 
-	for (struct xp_call *call = flame->zoom; call; call = call->parent)
+	for (struct xp_call *call = flame->zoom; call->parent; call = call->parent)
 		g_array_prepend_vals(boxes, &(struct box){ call, call->depth, 0, flame->width }, 1);
-	for (guint i = boxes->len - 1; i < boxes->len && BOX(boxes, i)->depth < last; i++)
+	if (flame->zoom->depth < last)
+		add_children(flame, boxes,
+			     (struct box){ flame->zoom, flame->zoom->depth, 0, flame->width });
+	for (guint i = (guint)(flame->zoom->depth + 1);
+	     i < boxes->len && BOX(boxes, i)->depth < last; i++)
 		if (BOX(boxes, i)->call)
 			add_children(flame, boxes, *BOX(boxes, i));
 	return boxes;
@@ -120,6 +124,18 @@ static enum xp_fill fill_of(const struct xp_calls_pane *flame, const struct xp_c
 	return sign > 0 ? XP_FILL_GAIN : sign < 0 ? XP_FILL_LOSS : XP_FILL_GREY;
 }
 
+static char padding_of(enum xp_fill fill)
+{
+	static const char paddings[XP_FILL_KERNEL + 1] = { [XP_FILL_NONE] = ':',
+							   [XP_FILL_GAIN] = '+',
+							   [XP_FILL_LOSS] = '-',
+							   [XP_FILL_SOUGHT] = '*' };
+
+	if (fill <= XP_FILL_KERNEL && paddings[fill])
+		return paddings[fill];
+	return ' ';
+}
+
 /* The brackets and the padding say all that the colours do. */
 static void draw_box(const struct xp_calls_pane *flame, const struct box *box, int y)
 {
@@ -131,11 +147,7 @@ static void draw_box(const struct xp_calls_pane *flame, const struct box *box, i
 				.bold = box->call == flame->cursor,
 				.fill = box->call ? fill_of(flame, box->call, &row) :
 						    XP_FILL_NONE };
-	g_autofree char *padding = g_strnfill((gsize)width, !box->call			? ':' :
-							    look.fill == XP_FILL_SOUGHT ? '*' :
-							    look.fill == XP_FILL_GAIN	? '+' :
-							    look.fill == XP_FILL_LOSS	? '-' :
-											  ' ');
+	g_autofree char *padding = g_strnfill((gsize)width, padding_of(look.fill));
 	g_autofree char *label = row.name ? g_strdup(row.name) :
 					    xp_label(row.view, row.line, XP_BY_SYMBOL);
 	g_autofree char *name = xp_label_shorten(label, MAX(width - 2, READABLE));

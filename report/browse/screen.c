@@ -216,7 +216,7 @@ void xp_screen_paragraph(struct xp_area area, struct xp_look look, const char *t
 {
 	g_auto(GStrv) lines = wrap(text);
 
-	for (int i = 0; lines[i] && i < area.height; i++)
+	for (int i = 0; i < area.height && lines[i]; i++)
 		xp_screen_line(area.top + i, 0, look, lines[i]);
 }
 

@@ -13,6 +13,8 @@
 #include "report/views/figures.h"
 #include "report/views/header.h"
 
+static const struct xp_window all_time;
+
 static bool is_same(struct xp_window a, struct xp_window b)
 {
 	return a.since == b.since && a.until == b.until;
@@ -87,7 +89,7 @@ static int load(struct xp_subject *subject, int side, struct xp_demand demand, s
 	struct xp_needs needs = needs_of(subject, one->profile, demand);
 	bool is_narrower = !subject->outdated && !xp_window_is_set(&one->window) &&
 			   xp_window_is_set(&window);
-	bool is_whole = serves(subject, side, one->whole, (struct xp_window){ 0 }, demand);
+	bool is_whole = serves(subject, side, one->whole, all_time, demand);
 	struct xp_profile *profile = is_whole ? g_steal_pointer(&one->whole) : xp_profile_new();
 	int result;
 
@@ -106,7 +108,7 @@ static int load(struct xp_subject *subject, int side, struct xp_demand demand, s
 		xp_profile_free(one->profile);
 	g_clear_pointer(&one->metric, xp_metric_free);
 	one->profile = profile;
-	one->window = is_whole ? (struct xp_window){ 0 } : window;
+	one->window = is_whole ? all_time : window;
 	return 0;
 }
 
@@ -118,7 +120,7 @@ struct xp_selection_options xp_subject_options(const struct xp_subject *subject,
 	return (struct xp_selection_options){
 		.patterns = subject->patterns,
 		.metric = one->metric,
-		.window = is_same(window, one->window) ? (struct xp_window){ 0 } : window,
+		.window = is_same(window, one->window) ? all_time : window,
 		.trim_waits = true,
 		.inlines = subject->inlines,
 	};

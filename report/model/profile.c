@@ -33,6 +33,17 @@ GArray *xp_functions_new(void)
 	return functions;
 }
 
+GArray *xp_functions_copy(const GArray *functions)
+{
+	GArray *copy = g_array_append_vals(xp_functions_new(), functions->data, functions->len);
+
+	for (guint i = 0; i < copy->len; i++) {
+		XP_AT(copy, xp_function, i)->name = NULL;
+		XP_AT(copy, xp_function, i)->spellings = NULL;
+	}
+	return copy;
+}
+
 struct xp_profile *xp_profile_new(void)
 {
 	struct xp_profile *profile = g_new0(struct xp_profile, 1);

@@ -207,6 +207,7 @@ GArray *xp_nodes_new(void);
 
 /* An empty array of struct xp_function, which frees their cached names. */
 GArray *xp_functions_new(void);
+GArray *xp_functions_copy(const GArray *functions);
 
 /* Sets `places` (uint32_t) to a stack's frames, innermost first. */
 void xp_stack_frames(const GArray *nodes, const struct xp_stack *stack, GArray *places);

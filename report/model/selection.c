@@ -82,11 +82,7 @@ GArray *xp_selection_unshare(struct xp_selection *selection, GArray **table)
 	GArray *shared = *table;
 
 	if (shared == profile->functions) {
-		*table = g_array_append_vals(xp_functions_new(), shared->data, shared->len);
-		for (guint i = 0; i < shared->len; i++) {
-			XP_AT(*table, xp_function, i)->name = NULL;
-			XP_AT(*table, xp_function, i)->spellings = NULL;
-		}
+		*table = xp_functions_copy(shared);
 	} else if (shared == profile->events || shared == profile->contexts ||
 		   shared == profile->places || shared == profile->nodes ||
 		   shared == profile->stacks) {
