@@ -68,7 +68,7 @@ static void measure_side(struct builder *builder, int side)
 		const struct xp_stack *stack = XP_STACK(selection, i);
 		uint32_t measure = diff->measure_of[side][stack->event];
 
-		if (measure != XP_NONE)
+		if (measure < diff->measures->len)
 			xp_sum_add(&builder->bases[measure][side].runs[stack->period], &stack->sum);
 	}
 	for (guint i = 0; i < diff->measures->len; i++) {

@@ -105,12 +105,12 @@ uint64_t xp_profile_samples(const struct xp_profile *profile)
 void xp_stack_frames(const GArray *nodes, const struct xp_stack *stack, GArray *places)
 {
 	const struct xp_node *all = XP_READ(nodes, xp_node, 0);
-	guint count = 0, room = 0;
-	uint32_t *frames = NULL;
+	guint count = 0, room = USUAL_DEPTH;
+	uint32_t *frames = (void *)g_array_set_size(places, room)->data;
 
 	for (struct xp_node node = { stack->caller, stack->place };; node = all[node.parent]) {
 		if (count == room) {
-			room = 2 * room + USUAL_DEPTH;
+			room *= 2;
 			frames = (void *)g_array_set_size(places, room)->data;
 		}
 		frames[count++] = node.location;
