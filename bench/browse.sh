@@ -18,17 +18,17 @@ await_rest() {
 
 # time_keys LOAD ARGUMENT...: adds a line to `figures` for each key. A kind of "-" only leads to the next.
 time_keys() {
-	local load=$1 kind keys key pid cpu_ns before
+	local load=$1 kind keys key pid cpu_ns before count=0
 	terminal new-session -d -x 200 -y 50 "$xprof" browse "${@:2}"
 	pid=$(terminal display-message -p '#{pane_pid}')
 	await_rest
-	echo "opening it|$load|$cpu_ns" >>figures
+	echo "opening it|$load|0|$cpu_ns" >>figures
 	while IFS='|' read -r kind keys; do
 		for key in $keys; do
 			before=$cpu_ns
 			terminal send-keys -- "$key"
 			await_rest
-			[ "$kind" = - ] || echo "$kind|$load|$((cpu_ns - before))" >>figures
+			[ "$kind" = - ] || echo "$kind|$load|$((++count))|$((cpu_ns - before))" >>figures
 		done
 	done <<-'EOF'
 		move, scroll|Down Down NPage End Home Down
@@ -56,6 +56,7 @@ time_keys() {
 		help, caveats|? Escape ! Escape
 	EOF
 	terminal kill-server
+	rm -f tmux
 }
 
 # Records 100,000 stacks of 40 frames, which share next to nothing.
@@ -74,9 +75,13 @@ record_deep_stacks() {
 	"$xprof" record -q -d deep.data -F 9999 --stack-size=8K -- ./deep
 }
 
+# For each kind, its slowest key, by the median of that key's three rounds.
 print_key_times() {
 	awk -F '|' '!($1 in seen) { seen[$1]; kinds[++count] = $1 }
-		$3 > most[$1, $2] { most[$1, $2] = $3 }
+		{ key = $2 SUBSEP $3; sum[key] += $4 }
+		!(key in low) || $4 < low[key] { low[key] = $4 }
+		$4 > high[key] { high[key] = $4 }
+		++rounds[key] == 3 && (median = sum[key] - low[key] - high[key]) > most[$1, $2] { most[$1, $2] = median }
 		END {
 			printf "%-28s %8s %8s %8s %8s\n", "slowest key, CPU ms", "server", "deep", "diff", "of deep"
 			for (i = 1; i <= count; i++)
@@ -90,9 +95,11 @@ measure_browse() {
 	generate server.data 64 16 16 1 1
 	generate other.data 64 16 16 2 1
 	record_deep_stacks
-	time_keys server server.data
-	time_keys deep deep.data
-	time_keys servers server.data other.data
-	time_keys deeps deep.data deep.data
+	for _ in 1 2 3; do
+		time_keys server server.data
+		time_keys deep deep.data
+		time_keys servers server.data other.data
+		time_keys deeps deep.data deep.data
+	done
 	print_key_times
 }

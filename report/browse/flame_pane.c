@@ -49,37 +49,45 @@ static void reveal(struct xp_calls_pane *flame)
 		flame->zoom = flame->zoom->parent;
 }
 
-static void add_children(struct xp_calls_pane *flame, GArray *boxes, struct box parent)
+/* Pushes them so that the leftmost is on top. */
+static void push_children(struct xp_calls_pane *flame, GArray *pending, struct box parent)
 {
 	struct box rest = { NULL, parent.depth + 1, parent.left, 0 };
+	guint bottom = pending->len;
 
 	for (int i = 0; i < xp_calls_expand(flame->calls, parent.call); i++) {
 		struct box box = { &parent.call->children[i], rest.depth, rest.left, 0 };
 
 		box.width = columns_of(flame, box.call, flame->zoom);
 		if (box.width >= 1)
-			g_array_append_val(boxes, box);
+			g_array_insert_val(pending, bottom, box);
 		*(box.width >= 1 ? &rest.left : &rest.width) += box.width;
 	}
 	if (rest.width >= 1)
-		g_array_append_val(boxes, rest);
+		g_array_insert_val(pending, bottom, rest);
 }
 
-/* Down to the depth `last`. Those of one depth follow one another from the left. */
+/*
+ * Down to the depth `last`. They are in preorder, in which a call's stacks are still in the
+ * processor's cache for the levels below it.
+ */
 static GArray *lay_out(struct xp_calls_pane *flame, int last)
 {
 	GArray *boxes = g_array_new(FALSE, FALSE, sizeof(struct box));
+	g_autoptr(GArray) pending = g_array_new(FALSE, FALSE, sizeof(struct box));
+	struct box box = { flame->zoom, flame->zoom->depth, 0, flame->width };
 
 	for (struct xp_call *call = flame->zoom; call->parent; call = call->parent)
 		g_array_prepend_vals(boxes, &(struct box){ call, call->depth, 0, flame->width }, 1);
-	if (flame->zoom->depth < last)
-		add_children(flame, boxes,
-			     (struct box){ flame->zoom, flame->zoom->depth, 0, flame->width });
-	for (guint i = (guint)(flame->zoom->depth + 1);
-	     i < boxes->len && BOX(boxes, i)->depth < last; i++)
-		if (BOX(boxes, i)->call)
-			add_children(flame, boxes, *BOX(boxes, i));
-	return boxes;
+	for (;;) {
+		if (box.call && box.depth < last)
+			push_children(flame, pending, box);
+		if (!pending->len)
+			return boxes;
+		box = *BOX(pending, pending->len - 1);
+		g_array_set_size(pending, pending->len - 1);
+		g_array_append_val(boxes, box);
+	}
 }
 
 /* The table's verdict on a function's own code, where this path has changed the same way. */
