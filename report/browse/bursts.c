@@ -73,6 +73,10 @@ static void prefetch(const struct xp_lanes *lanes, const GArray *samples, guint 
 {
 	uint32_t callers[XP_PREFETCH_STACKS];
 
+	if (index + 2 * XP_PREFETCH_STACKS < samples->len)
+		__builtin_prefetch(XP_STACK(
+			lanes->selection,
+			xp_lanes_entry(lanes, samples, index + 2 * XP_PREFETCH_STACKS)->stack));
 	if (index % XP_PREFETCH_STACKS || index + XP_PREFETCH_STACKS > samples->len)
 		return;
 	for (guint i = 0; i < XP_PREFETCH_STACKS; i++)

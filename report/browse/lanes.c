@@ -13,7 +13,7 @@ static void clear_lane(void *data)
 
 static void add_lane(struct xp_lanes *lanes)
 {
-	struct xp_lane lane = { XP_NONE, 0, g_array_new(FALSE, FALSE, sizeof(uint32_t)),
+	struct xp_lane lane = { 0, 0, g_array_new(FALSE, FALSE, sizeof(uint32_t)),
 				g_array_new(FALSE, FALSE, sizeof(uint32_t)) };
 
 	g_array_append_val(lanes->lanes, lane);
@@ -24,6 +24,7 @@ static void add_entry(struct xp_lane *lane, const struct xp_occurrence *entry, u
 	bool is_span = xp_window_length(entry->time);
 
 	g_array_append_val(is_span ? lane->spans : lane->samples, index);
+	lane->last_stack = entry->stack;
 	lane->weight += is_span ? 0 : entry->weight;
 }
 
@@ -34,39 +35,55 @@ static int busiest_first(const void *left, const void *right)
 			((const struct xp_lane *)left)->weight);
 }
 
-void xp_lanes_init(struct xp_lanes *lanes, const struct xp_selection *selection, uint32_t event)
+/* For each stack its lane, which is added if it is new; 0 if it has none. Free it with g_free(). */
+static uint32_t *assign_stacks(struct xp_lanes *lanes)
 {
-	g_autofree bool *events = g_new(bool, selection->events->len);
-	struct xp_selection with_waits = *selection;
+	struct xp_selection selection = *lanes->selection;
+	g_autofree bool *events = g_new(bool, selection.events->len);
+	uint32_t *lane_of = g_new0(uint32_t, selection.stacks->len);
 	XP_AUTO_INTERNER threads = { 0 };
 
-	*lanes = (struct xp_lanes){ selection, event, xp_trace_of(selection),
-				    g_array_new(FALSE, FALSE, sizeof(struct xp_lane)),
-				    .bursts = g_array_new(FALSE, FALSE, sizeof(struct xp_burst)) };
+	for (guint i = 0; i < selection.events->len; i++)
+		events[i] = i == lanes->event ||
+			    xp_event_is(&XP_EVENT(&selection, i)->info, XP_KIND_OFF_CPU);
+	selection.filter.event = events;
+	for (guint i = 0; i < selection.stacks->len; i++) {
+		const struct xp_stack *stack = XP_STACK(&selection, i);
+		const struct xp_context_info *context = XP_CONTEXT(&selection, stack->context);
+
+		lanes->leaves[i] = XP_PLACE(&selection, stack->place)->function;
+		if (!xp_selection_keeps(&selection, stack))
+			continue;
+		lane_of[i] = 1 +
+			     xp_intern(&threads, context->pid << 32 | context->tid,
+				       stack->unseen ? ~(uint64_t)stack->context : context->birth);
+		if (lane_of[i] == lanes->lanes->len)
+			add_lane(lanes);
+	}
+	return lane_of;
+}
+
+void xp_lanes_init(struct xp_lanes *lanes, const struct xp_selection *selection, uint32_t event)
+{
+	g_autofree uint32_t *lane_of = NULL;
+
+	*lanes = (struct xp_lanes){
+		selection,
+		event,
+		.trace = xp_trace_of(selection),
+		.lanes = g_array_new(FALSE, FALSE, sizeof(struct xp_lane)),
+		.bursts = g_array_new(FALSE, FALSE, sizeof(struct xp_burst)),
+		.leaves = g_new(uint32_t, selection->stacks->len),
+	};
 	g_array_set_clear_func(lanes->lanes, clear_lane);
-	for (guint i = 0; i < selection->events->len; i++)
-		events[i] = i == event ||
-			    xp_event_is(&XP_EVENT(selection, i)->info, XP_KIND_OFF_CPU);
-	with_waits.filter.event = events;
-	lanes->leaves = g_new(uint32_t, selection->stacks->len);
-	for (guint i = 0; i < selection->stacks->len; i++)
-		lanes->leaves[i] = XP_PLACE(selection, XP_STACK(selection, i)->place)->function;
 	add_lane(lanes);
+	lane_of = assign_stacks(lanes);
 	for (uint32_t i = 0; i < lanes->trace->len; i++) {
 		const struct xp_occurrence *entry = XP_AT(lanes->trace, xp_occurrence, i);
-		const struct xp_stack *stack = XP_STACK(selection, entry->stack);
-		const struct xp_context_info *context = XP_CONTEXT(selection, stack->context);
-		uint32_t lane;
 
-		if (!xp_selection_keeps(&with_waits, stack))
+		if (!lane_of[entry->stack])
 			continue;
-		lane = 1 + xp_intern(&threads, context->pid << 32 | context->tid,
-				     stack->unseen ? ~(uint64_t)stack->context : context->birth);
-		if (lane == lanes->lanes->len)
-			add_lane(lanes);
-		/* A thread goes by its last name. */
-		XP_LANE(lanes, lane)->context = stack->context;
-		add_entry(XP_LANE(lanes, lane), entry, i);
+		add_entry(XP_LANE(lanes, lane_of[entry->stack]), entry, i);
 		add_entry(XP_LANE(lanes, 0), entry, i);
 	}
 	g_array_sort(lanes->lanes, busiest_first);

@@ -5,10 +5,10 @@
 #include "report/model/selection.h"
 
 struct xp_lane {
-	uint32_t context; /* XP_NONE for the lane of all threads */
-	double weight;	  /* of its samples */
-	GArray *samples;  /* uint32_t: their indexes in the trace */
-	GArray *spans;	  /* the same for its waits, and for weight that was not seen */
+	uint32_t last_stack;
+	double weight;	 /* of its samples */
+	GArray *samples; /* uint32_t: their indexes in the trace */
+	GArray *spans;	 /* the same for its waits, and for weight that was not seen */
 };
 
 /* A stretch in which a thread kept to a function that it otherwise spends little of its time in. */
@@ -31,6 +31,16 @@ struct xp_lanes {
 };
 
 #define XP_LANE(from, index) XP_AT((from)->lanes, xp_lane, index)
+
+/* Under its last name; NULL for the lane of all threads. */
+static inline const struct xp_context_info *xp_lanes_thread(const struct xp_lanes *lanes,
+							    uint32_t lane)
+{
+	return lane ? XP_CONTEXT(lanes->selection,
+				 XP_STACK(lanes->selection, XP_LANE(lanes, lane)->last_stack)
+					 ->context) :
+		      NULL;
+}
 
 static inline const struct xp_occurrence *xp_lanes_entry(const struct xp_lanes *lanes,
 							 const GArray *indexes, guint at)

@@ -114,9 +114,7 @@ static void draw_cell(const struct xp_time_chart *chart, struct legend *legend,
 /* Free it with g_free(). */
 static char *lane_name(const struct xp_time_chart *chart, int lane)
 {
-	const struct xp_context_info *context =
-		lane ? XP_CONTEXT(chart->lanes.selection, XP_LANE(&chart->lanes, lane)->context) :
-		       NULL;
+	const struct xp_context_info *context = xp_lanes_thread(&chart->lanes, (uint32_t)lane);
 
 	if (!context || (context->flags & XP_CONTEXT_UNSEEN))
 		return g_strdup(context ? context->thread_name : "All threads");

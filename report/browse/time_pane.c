@@ -19,8 +19,7 @@ struct time_pane {
 
 static const struct xp_context_info *thread_of(const struct time_pane *own, uint32_t lane)
 {
-	const struct xp_context_info *context =
-		lane ? XP_CONTEXT(own->selection, XP_LANE(&own->chart.lanes, lane)->context) : NULL;
+	const struct xp_context_info *context = xp_lanes_thread(&own->chart.lanes, lane);
 
 	return context && !(context->flags & XP_CONTEXT_UNSEEN) ? context : NULL;
 }
@@ -85,7 +84,6 @@ static void build(struct xp_pane *pane)
 	}
 	own->selection = own->made ? own->made : pane->subject->sides->selection;
 	xp_lanes_init(lanes, own->selection, running_event(pane->subject));
-	xp_bursts_find(lanes);
 	seek(own);
 	pane->list.count = (int)lanes->lanes->len;
 	pane->list.cursor = 0;
@@ -94,6 +92,7 @@ static void build(struct xp_pane *pane)
 			pane->list.cursor = i;
 	if (own->function.name)
 		return;
+	xp_bursts_find(lanes);
 	g_free(pane->title);
 	pane->title = g_strdup_printf("%u burst%s", lanes->bursts->len,
 				      xp_plural(lanes->bursts->len));
