@@ -166,6 +166,13 @@ export const momentCases = {
 		assert.match(await reader.text('#threads :checked'), /app 333/);
 	},
 
+	async lateBursts(reader) {
+		await openPage(reader, 'report');
+		await reader.page.waitForSelector('#bursts');
+		await reader.press('b');
+		assert.deepEqual(await rangeOf(reader), [4, 4.03]);
+	},
+
 	async breaks(reader) {
 		await openPage(reader, 'report');
 		await reader.page.focus('#timeline');

@@ -63,7 +63,8 @@ export class Bars {
 		/** Whether samples were lost in each, whatever is chosen. */
 		this.lost = new Uint8Array(count);
 		for (let row = 0; row < rowStart.length && rowStart[row] < to; row++) {
-			const [part, isLost] = [partOf(row), rowUnseen[row] === 1];
+			const part = partOf(row);
+			const isLost = rowUnseen[row] === 1;
 			const end = Math.min(rowStart[row] + (rowLength[row] || 1), to);
 			let stretch = Math.max(Math.floor((rowStart[row] - from) / size), 0);
 

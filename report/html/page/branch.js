@@ -190,11 +190,17 @@ export function plantRoot(tally, focus, inverted, fold, side) {
 		return root;
 	}
 	// From the innermost call, so that a sample counts once however often the function recurs.
-	const innermost = new Int32Array(tree.length);
+	const { fn, end, tipsBefore } = tree;
 	for (const top of tops) {
-		for (let node = top || 1; node < tree.end[top]; node++) {
-			innermost[node] = tree.fn[node] === focus ? node : innermost[tree.parent[node]];
-			if (tally.field(ROWS, node, node + 1)) root.addTip(node, innermost[node]);
+		const calls = [top];
+
+		for (let node = top || 1; node < end[top]; node++) {
+			const isCall = fn[node] === focus;
+
+			if (!isCall && tipsBefore[node + 1] === tipsBefore[node]) continue;
+			while (end[calls[calls.length - 1]] <= node) calls.pop();
+			if (isCall) calls.push(node);
+			if (tally.field(ROWS, node, node + 1)) root.addTip(node, calls[calls.length - 1]);
 		}
 	}
 	return root;

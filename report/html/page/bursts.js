@@ -6,7 +6,7 @@ import { Kind } from './data.js';
 import { isQueue } from './palette.js';
 import { BRIEF_GAP, forEachRun } from './pieces.js';
 /** @import { Data, Measure } from './data.js' */
-/** @import { Lane } from './pieces.js' */
+/** @import { Lane, lanesFor } from './pieces.js' */
 /** @import { Matches } from './search.js' */
 /** @import { CallTree } from './tree.js' */
 
@@ -29,6 +29,9 @@ const FULL_BURST = 40 * MS;
 const LEAST_SCORE = 20;
 const LEAST_OF_BEST = 1 / 3;
 const MOST_BURSTS = 500;
+/** Of nodes and rows: a search of more would hold up the page. */
+const MOST_AT_ONCE = 300_000;
+const TURN_MS = 30;
 
 /**
  * The score is minus the logarithm of the chance that so many milliseconds in a row are all the
@@ -39,7 +42,8 @@ const MOST_BURSTS = 500;
  * @param {Lane} lane
  */
 function scoreRuns(data, tree, measure, lane) {
-	const { starts, ends, thread } = lane;
+	const { rows, starts, ends, thread } = lane;
+	const { rowWeight, rowLength } = data.columns;
 	const before = new Float64Array(starts.length + 1);
 	const life = Math.max(ends[ends.length - 1] - starts[0], SECOND);
 	const totals = new Float64Array(data.functions.length);
@@ -47,18 +51,19 @@ function scoreRuns(data, tree, measure, lane) {
 	const runs = [];
 
 	// To wait for a CPU is not the doing of the function that was interrupted.
-	lane.rows.forEach((row, piece) => {
-		const isOwn = !isQueue(data.functions[tree.fn[tree.ofRow[row]]]);
-		const length = measure.isTime ? data.columns.rowWeight[row] : ends[piece] - starts[piece];
+	for (let piece = 0; piece < rows.length; piece++) {
+		const isOwn = !isQueue(data.functions[tree.fn[tree.ofRow[rows[piece]]]]);
+		const length = measure.isTime ? rowWeight[rows[piece]] : ends[piece] - starts[piece];
 
 		before[piece + 1] = before[piece] + (isOwn ? length : 0);
-	});
+	}
 	forEachRun(tree, lane, [0, starts.length], BRIEF_GAP, (fn, depth, first, end) => {
 		const length = before[end] - before[first];
 
 		totals[fn] += length;
-		if (length < SHORTEST_BURST || data.functions[fn].kind === Kind.GROUP) return;
-		if (end - first >= FEWEST_SAMPLES || data.columns.rowLength[lane.rows[first]])
+		if (length < SHORTEST_BURST || (end - first < FEWEST_SAMPLES && !rowLength[rows[first]]))
+			return;
+		if (data.functions[fn].kind !== Kind.GROUP)
 			runs.push({ fn, thread, range: [starts[first], ends[end - 1]], length, score: 0 });
 	});
 	for (const run of runs)
@@ -86,17 +91,35 @@ function outermostBest(runs) {
 }
 
 /**
- * The best first.
+ * Gives an object that has the bursts, the best first. A large profile is searched in turns, between
+ * which the page is drawn and works; its bursts come later, with a call of `onFound`.
  * @param {Data} data
  * @param {CallTree} tree
  * @param {Measure} measure
- * @param {Lane[]} lanes
+ * @param {typeof lanesFor} lanesOf
+ * @param {() => void} onFound
  */
-export function findBursts(data, tree, measure, lanes) {
-	if (!data.axis?.timing.isTraced || data.axis.step > COARSEST_FOR_BURSTS) return [];
-	return lanes
-		.flatMap((lane) => (lane.thread ? outermostBest(scoreRuns(data, tree, measure, lane)) : []))
-		.sort((a, b) => b.score - a.score);
+export function searchBursts(data, tree, measure, lanesOf, onFound) {
+	const search = { bursts: /** @type {Burst[]} */ ([]) };
+	const isLarge = tree.length + tree.ofRow.length > MOST_AT_ONCE;
+	/** @returns {Promise<number>} When the turn began */
+	const nextTurn = () =>
+		new Promise((go) => requestAnimationFrame(() => setTimeout(() => go(performance.now()))));
+
+	async function run() {
+		const found = [];
+		let began = isLarge ? await nextTurn() : Infinity;
+
+		for (const lane of lanesOf(data, measure).filter(({ thread }) => thread)) {
+			if (performance.now() - began > TURN_MS) began = await nextTurn();
+			found.push(outermostBest(scoreRuns(data, tree, measure, lane)));
+		}
+		search.bursts = found.flat().sort((a, b) => b.score - a.score);
+		if (isLarge) onFound();
+	}
+
+	if (data.axis?.timing.isTraced && data.axis.step <= COARSEST_FOR_BURSTS) void run();
+	return search;
 }
 
 /**

@@ -137,7 +137,8 @@ export class Lanes {
 		if (
 			model.state.view !== last.state.view ||
 			model.matches !== last.matches ||
-			model.lanes !== last.lanes ||
+			model.measure !== last.measure ||
+			model.bursts !== last.bursts ||
 			model.threads !== last.threads ||
 			model.state.range.length < last.state.range.length
 		)

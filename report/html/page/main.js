@@ -48,7 +48,7 @@ function scrollToChange(state, before) {
 
 /** @param {Data} data */
 function start(data) {
-	const modelOf = modelMaker(data);
+	const modelOf = modelMaker(data, update);
 	const store = new Store(data, openingState(data, modelOf), update);
 	let model = modelOf(store.state);
 	const moments = new Moments(store, model);

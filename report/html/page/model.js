@@ -3,7 +3,7 @@
 
 import { partFinder } from './bars.js';
 import { plantRoot } from './branch.js';
-import { findBursts, notableBursts } from './bursts.js';
+import { notableBursts, searchBursts } from './bursts.js';
 import { columnsFor, sortRows } from './columns.js';
 import { lanesFor } from './pieces.js';
 import { findMatches } from './search.js';
@@ -75,8 +75,9 @@ function matchingRows(rows, matches) {
 /**
  * Gives a function from a state to its model.
  * @param {Data} data
+ * @param {() => void} onChange Is called when a model would have more than it had
  */
-export function modelMaker(data) {
+export function modelMaker(data, onChange) {
 	const treeOf = remember((/** @type {boolean} */ inlines) => new CallTree(data, inlines));
 	const [maskOf, tallyOf, rootOf] = [
 		remember(threadMask),
@@ -87,7 +88,7 @@ export function modelMaker(data) {
 	const [columnsOf, rowsOf] = [remember(columnsFor), remember(functionRows)];
 	const [sortedOf, matchingOf] = [remember(sortRows), remember(matchingRows)];
 	const [lanesOf, partsOf] = [remember(lanesFor), remember(partFinder)];
-	const [burstsOf, notableOf] = [remember(findBursts), remember(notableBursts)];
+	const [burstsOf, notableOf] = [remember(searchBursts), remember(notableBursts)];
 
 	return (/** @type {State} */ state) => {
 		const measure = data.measures[state.measure];
@@ -98,7 +99,7 @@ export function modelMaker(data) {
 		const inverted = data.hasCallers && (state.focus ? state.callers : state.inverted);
 		const root = rootOf(tally, state.focus, inverted, state.fold, state.side);
 		const zoom = root.follow(state.zoom);
-		const lanes = lanesOf(data, measure);
+		const { bursts } = burstsOf(data, tree, measure, lanesOf, onChange);
 		const matches = matchesOf(data, state.search, state.inlines);
 		const columns = columnsOf(tally);
 		const rows = matchingOf(sortedOf(rowsOf(tally), columns, state.sort), matches);
@@ -112,8 +113,10 @@ export function modelMaker(data) {
 			root,
 			zoom,
 			lens: state.lens.length && zoom.depth === state.zoom.length ? state.lens : WHOLE_LENS,
-			lanes,
-			bursts: notableOf(burstsOf(data, tree, measure, lanes), threads, matches),
+			get lanes() {
+				return lanesOf(data, measure);
+			},
+			bursts: notableOf(bursts, threads, matches),
 			partOf: partsOf(data, tree, measure, matches),
 			matches,
 			matched: matchedOf(tree, tally, matches),

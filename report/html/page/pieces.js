@@ -38,9 +38,11 @@ export class Lane {
 	 * @param {number} to
 	 */
 	add(rows, sizes, from, to) {
-		const all = rows.reduce((sum, row) => sum + sizes[row], 0);
-		let [start, done] = [from, 0];
+		let all = 0;
+		let done = 0;
+		let start = from;
 
+		for (const row of rows) all += sizes[row];
 		for (const row of rows) {
 			const end =
 				from + (to - from) * (all ? (done += sizes[row]) / all : ++done / rows.length);
@@ -83,14 +85,17 @@ function fillLane({ axis, columns }, measure, lane, rows, sizes) {
 	const step = axis?.step ?? 0;
 
 	for (let first = 0, end = 0; first < rows.length; first = end) {
-		const [start, length] = [rowStart[rows[first]], rowLength[rows[first]]];
-		let [weight, count] = [0, 0];
+		const start = rowStart[rows[first]];
+		const length = rowLength[rows[first]];
+		let weight = 0;
+		let count = 0;
 
-		for (; rowStart[rows[end]] === start && rowLength[rows[end]] === length; end++) {
+		for (; end < rows.length; end++) {
+			if (rowStart[rows[end]] !== start || rowLength[rows[end]] !== length) break;
 			weight += measure.isTime ? rowWeight[rows[end]] : 0;
 			count += rowCount[rows[end]];
 		}
-		const next = rowStart[rows[end]] ?? Infinity;
+		const next = end < rows.length ? rowStart[rows[end]] : Infinity;
 		const from = Math.max(start, lane.ends.at(-1) ?? start);
 		let to = start + (length || Math.max(step, weight));
 

@@ -8,10 +8,10 @@ import { Addresses } from './address.js';
  * @param {Data} data
  */
 function firstMeasure({ measures, columns }) {
-	const sampled = new Set(columns.rowSeries.filter((_, row) => columns.rowNode[row] > 0));
-	const index = measures.findIndex(
-		({ isMetric, terms }) => isMetric || terms.some(({ series }) => sampled.has(series)),
-	);
+	const { rowSeries, rowNode } = columns;
+	const isSampled = (/** @type {{series: number}} */ { series }) =>
+		rowNode.some((node, row) => node > 0 && rowSeries[row] === series);
+	const index = measures.findIndex(({ isMetric, terms }) => isMetric || terms.some(isSampled));
 
 	return Math.max(index, 0);
 }

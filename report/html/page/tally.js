@@ -85,8 +85,8 @@ export function rowAdder(data, measure, threads) {
 		into[at + SIZE] += size;
 		into[at + (old ? OLD_WEIGHT : WEIGHT)] += weight;
 		into[at + (old ? OLD_BELOW : BELOW)] += below;
-		into[at + VARIANCE] += term.above ** 2 * variance;
-		into[at + BELOW_VARIANCE] += term.below ** 2 * variance;
+		into[at + VARIANCE] += term.above * term.above * variance;
+		into[at + BELOW_VARIANCE] += term.below * term.below * variance;
 		into[at + COVARIANCE] += term.above * term.below * variance;
 		if (measure.waits?.includes(term.series)) into[at + WAITED] += size;
 		if (old) into[at + OLD_SIZE] += size;
