@@ -175,6 +175,9 @@ static int read_needs(const struct options *o, unsigned keys, struct xp_needs *n
 			     o->query.select.patterns.images || o->query.select.patterns.symbols;
 
 	*needs = (struct xp_needs){ .callers = frames_matter && !o->flat && !o->timeline,
+				    .wait_callers = o->timeline && !o->flat &&
+						    (frames_matter ||
+						     (!o->by && o->format == FORMAT_TEXT)),
 				    .names = o->missing || o->callers || o->callees,
 				    .no_code = !frames_matter,
 				    .timeline = o->timeline,

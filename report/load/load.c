@@ -1,6 +1,7 @@
 #include "report/load/load.h"
 
 #include "libbase/text.h"
+#include "libsession/reader.h"
 #include "report/load/segments.h"
 #include "report/load/survey.h"
 #include "report/load/totals.h"
@@ -75,6 +76,26 @@ static void note_whole_span(struct xp_profile *profile)
 	xp_session_clear(&session);
 }
 
+static void note_waits(void *found, const struct xp_entry *entry)
+{
+	*(bool *)found |= entry->tag == XP_ENTRY_EVENT &&
+			  xp_event_is(&entry->event, XP_KIND_OFF_CPU);
+}
+
+/* By its last segment. */
+static bool has_waits(const struct xp_session *session)
+{
+	g_autoptr(GStringChunk) strings = g_string_chunk_new(1 << 16);
+	bool found = false;
+
+	if (session->segments->len)
+		xp_segment_read(session->segments->pdata[session->segments->len - 1],
+				&(struct xp_segment_visitor){ note_waits, .user = &found,
+							      .strings = strings },
+				NULL);
+	return found;
+}
+
 /* They come first, since only the last segment may be a live one. */
 static int add_others(struct xp_session *session, char *const *names, struct xp_error *err)
 {
@@ -106,6 +127,8 @@ int xp_profile_load(struct xp_profile *profile, const struct xp_load_options *op
 	profile->needs = options->needs;
 	result = plan_time(profile, options, &session, err);
 	profile->live = session.live;
+	if (profile->needs.wait_callers && has_waits(&session))
+		profile->needs.callers = true;
 	if (!result)
 		result = xp_segments_load(profile, options, &session, err);
 	if (result)

@@ -184,22 +184,24 @@ void xp_windowing_take(struct xp_windowing *windowing, const struct xp_entry *en
 
 /*
  * A row gives the slices in which a wait began and ended, and its weight how long it was, so it is
- * put midway between them. Version 1 gives only the end.
+ * put midway between them. Version 1 gives only the end, and a sum that perf made has no length at
+ * all.
  */
 struct xp_window xp_windowing_time(const struct xp_windowing *windowing, const struct xp_row *row,
 				   bool is_wait)
 {
 	const struct xp_run_info *run = &windowing->run;
 	uint64_t middle = row->slice * run->slice_ns + run->slice_ns / 2;
-	uint64_t length = is_wait ? xp_weight_size(row->weight) / MAX(row->count, 1) : 0;
-	uint64_t reach = row->length			 ? row->length * run->slice_ns :
-			 length > xp_run_resolution(run) ? length :
-							   0;
-	uint64_t until = middle + length / 2 - MIN(middle, reach / 2);
+	uint64_t length = xp_weight_size(row->weight), reach = row->length * run->slice_ns, until;
 
 	if (!is_wait)
 		return (struct xp_window){ run->started_unix_ns + middle,
 					   run->started_unix_ns + middle };
+	length /= MAX(row->count, 1);
+	if (!run->resolution_ns && length > xp_run_resolution(run))
+		reach = length;
+	length = MIN(length, reach + xp_run_resolution(run));
+	until = middle + length / 2 - MIN(middle, reach / 2);
 	until = MAX(MIN(until, windowing->all.progress.elapsed_ns), 1);
 	return (struct xp_window){ run->started_unix_ns + until - CLAMP(length, 1, until),
 				   run->started_unix_ns + until };

@@ -31,8 +31,7 @@ void xp_filter_clear(struct xp_filter *filter);
 /* For each function, whether a spelling of one of its names matches. Free it with g_free(). */
 bool *xp_functions_matching(const GArray *functions, char *const *patterns);
 
-/* Spells the names now, which is most of the first match's time, and keeps them in the functions.
- */
+/* Spells and keeps the names now, which is most of the first match's time. */
 void xp_functions_prepare_matching(const GArray *functions);
 
 #endif

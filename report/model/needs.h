@@ -10,6 +10,7 @@
 
 struct xp_needs {
 	bool callers;	   /* else the tree is not opened */
+	bool wait_callers; /* as `callers`, if it has waits: they go by the function that waited */
 	bool cpus;	   /* else all CPUs count as CPU 0 */
 	bool idle;	   /* keep the samples of idle CPUs */
 	bool tasks;	   /* else all threads of one command and cgroup count as one */
@@ -29,8 +30,8 @@ struct xp_needs {
 	bool trace;
 	bool timeline;
 	uint64_t period_ns; /* of the timeline; 0 to choose one */
-	bool whole_rows;    /* each is in just one window and period: no wait is spread, no window
-			       widened */
+	/* Each row is in just one window and period: no wait is spread, and no window widened. */
+	bool whole_rows;
 	/*
 	 * For a comparison, and not with a timeline: a stack's `period` is the index of its run,
 	 * and its variance also allows for events that fall differently from one run to the next.

@@ -135,8 +135,7 @@ struct xp_occurrence {
 	double weight;
 };
 
-/* A time between two flushes in which the weight of so many samples was not seen, notable or not.
- */
+/* A time between two flushes in which so many samples were not seen, notable or not. */
 struct xp_doubt {
 	struct xp_window time;
 	double samples; /* infinite for a loss, which always counts */
