@@ -91,6 +91,7 @@ libreport_a_SOURCES = \
 	report/symbols/source_files.c report/symbols/source_files.h \
 	report/symbols/symbolize.c report/symbols/symbolize.h \
 	report/symbols/symtab.c report/symbols/symtab.h \
+	report/views/bursts.c report/views/bursts.h \
 	report/views/csv.c \
 	report/views/document.c report/views/document.h \
 	report/views/empty.c report/views/empty.h \
@@ -99,6 +100,7 @@ libreport_a_SOURCES = \
 	report/views/json.c \
 	report/views/keys.c report/views/keys.h \
 	report/views/label.c report/views/label.h \
+	report/views/lanes.c report/views/lanes.h \
 	report/views/margins.c report/views/margins.h \
 	report/views/missing.c report/views/missing.h \
 	report/views/outline.c report/views/outline.h \

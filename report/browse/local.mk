@@ -6,7 +6,6 @@ libexec_xprof_xprof_browse_CFLAGS = $(AM_CFLAGS) $(CURSES_CFLAGS)
 libexec_xprof_xprof_browse_LDADD = $(libexec_xprof_xprof_annotate_LDADD) $(CURSES_LIBS)
 libexec_xprof_xprof_browse_SOURCES = \
 	report/browse/browser.c report/browse/browser.h \
-	report/browse/bursts.c report/browse/bursts.h \
 	report/browse/calls.c report/browse/calls.h \
 	report/browse/calls_pane.c report/browse/calls_pane.h \
 	report/browse/choices.c report/browse/choices.h \
@@ -15,7 +14,6 @@ libexec_xprof_xprof_browse_SOURCES = \
 	report/browse/flame_pane.c \
 	report/browse/functions.c report/browse/functions.h \
 	report/browse/keyboard.c report/browse/keyboard.h \
-	report/browse/lanes.c report/browse/lanes.h \
 	report/browse/list.c report/browse/list.h \
 	report/browse/loop.c report/browse/loop.h \
 	report/browse/pane.h \

@@ -4,8 +4,8 @@
 #define XP_REPORT_BROWSE_TIME_CHART_H
 
 #include "libbase/text.h"
-#include "report/browse/lanes.h"
 #include "report/browse/list.h"
+#include "report/views/lanes.h"
 
 /* Times are Unix times. */
 struct xp_time_chart {

@@ -1,8 +1,8 @@
 /* The threads over time, in which a range is chosen. The range itself does not narrow this pane. */
 #include "libbase/clock.h"
-#include "report/browse/bursts.h"
 #include "report/browse/panes.h"
 #include "report/browse/time_chart.h"
+#include "report/views/bursts.h"
 
 struct time_pane {
 	struct xp_pane pane;

@@ -1,4 +1,4 @@
-#include "report/browse/lanes.h"
+#include "report/views/lanes.h"
 
 #include "report/model/compare.h"
 #include "report/model/trace.h"

@@ -6,10 +6,10 @@
  * of the thread's ticks, then n ticks of it in a row, allowing for one that misses it, have a
  * chance of about (2p)^n. A burst is a run whose chance is below e^-15.
  */
-#ifndef XP_REPORT_BROWSE_BURSTS_H
-#define XP_REPORT_BROWSE_BURSTS_H
+#ifndef XP_REPORT_VIEWS_BURSTS_H
+#define XP_REPORT_VIEWS_BURSTS_H
 
-#include "report/browse/lanes.h"
+#include "report/views/lanes.h"
 
 /* Fills in the lanes' bursts: the rarest function's first, and of those the longest. */
 void xp_bursts_find(struct xp_lanes *lanes);

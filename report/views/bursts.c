@@ -1,4 +1,4 @@
-#include "report/browse/bursts.h"
+#include "report/views/bursts.h"
 
 #include <math.h>
 

@@ -1,6 +1,6 @@
 /* The samples and waits of each thread in the order of their times, and cut into columns. */
-#ifndef XP_REPORT_BROWSE_LANES_H
-#define XP_REPORT_BROWSE_LANES_H
+#ifndef XP_REPORT_VIEWS_LANES_H
+#define XP_REPORT_VIEWS_LANES_H
 
 #include "report/model/selection.h"
 
