@@ -221,6 +221,13 @@ struct xp_figure xp_text_number(double value)
 
 struct xp_figure xp_text_signed_duration(double ns)
 {
+	/* A time for each unit of work can be a part of a nanosecond. */
+	if (fabs(ns) >= 1e-4 && fabs(ns) < 100) {
+		struct xp_figure figure = printed("%.3g", ns);
+
+		g_strlcat(figure.text, " ns", sizeof(figure.text));
+		return figure;
+	}
 	return with_sign(ns, xp_text_duration);
 }
 

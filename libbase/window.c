@@ -109,8 +109,13 @@ static int read_offset(const char *option, const char *text, uint64_t start_ns, 
 			"%s %s counts from the start of a recording, and here there is none; give a time such as 03:10 or -15m",
 			option, text);
 	/* A duration cannot be zero. */
-	if (!g_regex_match_simple("^\\+[0.]+ *m?s?$", text, G_REGEX_RAW, 0))
+	if (!g_regex_match_simple("^\\+ *[0.]+ *(m?s|m|min|h)?$", text, G_REGEX_RAW, 0))
 		result = xp_option_duration(option, text + 1, &offset_ns, err);
+	if (result == -EINVAL)
+		return xp_refuse(
+			err, result,
+			"%s takes a time from the start such as +1.5s, +250ms or +2m30s, not '%s'",
+			option, text);
 	*unix_ns = start_ns + offset_ns;
 	return result;
 }

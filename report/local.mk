@@ -91,6 +91,7 @@ libreport_a_SOURCES = \
 	report/symbols/source_files.c report/symbols/source_files.h \
 	report/symbols/symbolize.c report/symbols/symbolize.h \
 	report/symbols/symtab.c report/symbols/symtab.h \
+	report/views/burst_list.c report/views/burst_list.h \
 	report/views/bursts.c report/views/bursts.h \
 	report/views/csv.c \
 	report/views/document.c report/views/document.h \

@@ -14,6 +14,7 @@
 #include "report/html/plan.h"
 #include "report/html/report.h"
 #include "report/symbols/symbolize.h"
+#include "report/views/burst_list.h"
 #include "report/views/document.h"
 #include "report/views/header.h"
 #include "report/views/missing.h"
@@ -180,6 +181,8 @@ static int read_needs(const struct options *o, unsigned keys, struct xp_needs *n
 						     (!o->by && o->format == FORMAT_TEXT)),
 				    .names = o->missing || o->callers || o->callees,
 				    .no_code = !frames_matter,
+				    .bursts = o->timeline && !o->flat && o->format == FORMAT_TEXT &&
+					      !o->query.fleet.url,
 				    .timeline = o->timeline,
 				    .inlines = o->inlines };
 	if (!o->period)
@@ -225,6 +228,10 @@ static void show(struct options *o, const struct xp_view *view)
 	} else if (view->lines->len || o->query.profile->periods->len) {
 		xp_terminal_open(&terminal, !o->no_pager);
 		(o->timeline ? xp_timeline_print : xp_text_print)(view, &terminal);
+		if (o->query.profile->needs.bursts) {
+			xp_symbolize(o->query.profile);
+			xp_burst_list_print(o->query.profile, o->query.select, &terminal);
+		}
 		xp_terminal_close(&terminal);
 	}
 }

@@ -1,5 +1,6 @@
 #include "report/load/load.h"
 
+#include "libbase/clock.h"
 #include "libbase/text.h"
 #include "libsession/reader.h"
 #include "report/load/segments.h"
@@ -48,6 +49,9 @@ static int plan_time(struct xp_profile *profile, const struct xp_load_options *o
 			   survey.window.until != options->window.until;
 	profile->resolution_ns = survey.resolution_ns;
 	needs->trace &= !survey.is_large;
+	needs->bursts &= !survey.is_large && survey.resolution_ns <= XP_MS;
+	needs->trace |= needs->bursts;
+	needs->callers |= needs->bursts;
 	needs->tasks |= needs->trace;
 	return needs->timeline ? plan_periods(profile, &survey, err) : 0;
 }

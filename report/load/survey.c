@@ -42,6 +42,8 @@ struct xp_survey xp_survey(struct xp_session *session, struct xp_window window)
 	g_autoptr(GStringChunk) strings = g_string_chunk_new(1 << 10);
 	struct xp_survey survey = { window, .resolution_ns = XP_MS };
 	struct xp_run_info next = { 0 }, run;
+	/* Steps of a millisecond are as exact as was promised, unless the window is shorter. */
+	bool is_tiny = window.until && xp_window_length(window) < XP_MS;
 	double bytes = 0;
 
 	xp_session_narrow(session, &window);
@@ -56,7 +58,7 @@ struct xp_survey xp_survey(struct xp_session *session, struct xp_window window)
 		segment = (struct xp_window){ run.started_unix_ns,
 					      run.started_unix_ns +
 						      xp_segment_length(path, &run, &next) };
-		if (xp_run_resolution(&run) > XP_MS)
+		if (xp_run_resolution(&run) > XP_MS || is_tiny)
 			widen(&survey.window, window, segment, xp_run_resolution(&run));
 		survey.resolution_ns = MAX(survey.resolution_ns, xp_run_resolution(&run));
 		inside_ns = xp_window_length(xp_window_cut(&survey.window, segment));

@@ -182,23 +182,31 @@ void xp_unseen_place(struct xp_unseen *unseen, uint32_t id, const struct xp_unse
 	       grain * (double)rows->missing, grain);
 }
 
-/* For each event, whether its unsampled part is more than the remainder that any run leaves. */
+/*
+ * For each event, whether its unsampled part is more than the remainder that any run leaves. In a
+ * window without samples, a sliver that was apportioned to it would pass for the whole.
+ */
 static bool *find_notable(const struct xp_unseen *unseen)
 {
 	const struct xp_profile *profile = unseen->windowing->profile;
 	g_autofree double *unsampled = g_new0(double, profile->events->len);
+	g_autofree double *given = g_new0(double, profile->events->len);
 	bool *notable = g_new(bool, profile->events->len);
 
 	for (guint i = 0; i < unseen->parts->len; i++) {
 		const struct part *part = XP_AT(unseen->parts, part, i);
 
-		if (part->kind == XP_UNSAMPLED)
-			unsampled[part->event] += part->weight - part->apportioned + part->doubt;
+		if (part->kind != XP_UNSAMPLED)
+			continue;
+		unsampled[part->event] += part->weight - part->apportioned + part->doubt;
+		given[part->event] += part->weight;
 	}
 	for (guint i = 0; i < profile->events->len; i++) {
 		const struct xp_event_coverage event = xp_event_coverage(XP_EVENT(profile, i));
 
-		notable[i] = xp_unsampled_matters(&event, unsampled[i]);
+		notable[i] = xp_unsampled_matters(&event, unsampled[i]) &&
+			     (XP_EVENT(profile, i)->grand_total.all.count ||
+			      given[i] >= xp_sample_weight(&event));
 	}
 	return notable;
 }

@@ -39,10 +39,11 @@ static bool mark(const char *pattern, bool as_glob, const struct spellings *thin
 
 /*
  * "f(char*)" and "[kernel]" look like globs, and "a,b" may be a file's name, so the literal
- * reading of a value comes first. `respell` gives another way to write an item, or NULL.
+ * reading of a value comes first. `respell` gives another way to write an item, or NULL. The
+ * items that match nothing are added to `unmatched`, unless that is NULL.
  */
 static bool *choose(char *const *values, char *(*respell)(const char *item),
-		    const struct spellings *things, guint count)
+		    const struct spellings *things, guint count, GPtrArray *unmatched)
 {
 	bool *chosen = g_new(bool, count);
 
@@ -59,8 +60,10 @@ static bool *choose(char *const *values, char *(*respell)(const char *item),
 			/* A bracket at the start is the kernel's kind of name, not a set. */
 			if (!mark(item, false, things, count, chosen) &&
 			    !(other && mark(other, false, things, count, chosen)) &&
-			    strpbrk(item + (*item == '['), "*?["))
-				mark(item, true, things, count, chosen);
+			    !(strpbrk(item + (*item == '['), "*?[") &&
+			      mark(item, true, things, count, chosen)) &&
+			    unmatched && *item)
+				g_ptr_array_add(unmatched, g_steal_pointer(&item));
 		}
 	}
 	return chosen;
@@ -159,7 +162,9 @@ void xp_functions_prepare_matching(const GArray *functions)
 	}
 }
 
-bool *xp_functions_matching(const GArray *functions, char *const *patterns)
+/* `among` says which functions count; NULL for all. */
+static bool *match_functions(const GArray *functions, const bool *among, char *const *patterns,
+			     GPtrArray *unmatched)
 {
 	g_autoptr(GArray) all = g_array_new(FALSE, FALSE, sizeof(struct spellings));
 	g_autoptr(GArray) owners = g_array_new(FALSE, FALSE, sizeof(guint));
@@ -168,16 +173,33 @@ bool *xp_functions_matching(const GArray *functions, char *const *patterns)
 
 	xp_functions_prepare_matching(functions);
 	for (guint i = 0; i < functions->len; i++) {
+		if (among && !among[i])
+			continue;
 		for (char **name = XP_READ(functions, xp_function, i)->spellings; *name; name++) {
 			g_array_append_vals(all, &(struct spellings){ { *name } }, 1);
 			g_array_append_val(owners, i);
 		}
 	}
-	matched = choose(patterns, NULL, (const void *)all->data, all->len);
+	matched = choose(patterns, NULL, (const void *)all->data, all->len, unmatched);
 	chosen = g_new0(bool, functions->len);
 	for (guint i = 0; i < all->len; i++)
 		chosen[g_array_index(owners, guint, i)] |= matched[i];
 	return chosen;
+}
+
+bool *xp_functions_matching(const GArray *functions, char *const *patterns)
+{
+	return match_functions(functions, NULL, patterns, NULL);
+}
+
+bool *xp_functions_matching_at(const GArray *functions, const GArray *places, char *const *patterns,
+			       GPtrArray *unmatched)
+{
+	g_autofree bool *placed = g_new0(bool, functions->len + 1);
+
+	for (guint i = 0; i < places->len; i++)
+		placed[XP_READ(places, xp_place, i)->function] = true;
+	return match_functions(functions, placed, patterns, unmatched);
 }
 
 static bool *choose_places(const struct xp_profile *profile, const GArray *places,
@@ -193,7 +215,7 @@ static bool *choose_places(const struct xp_profile *profile, const GArray *place
 	for (guint i = 0; i < profile->images->len; i++)
 		names[i] = (struct spellings){ { XP_IMAGE(profile, i)->info.path,
 						 xp_image_base_name(XP_IMAGE(profile, i)) } };
-	images = choose(patterns->images, respell_image, names, profile->images->len);
+	images = choose(patterns->images, respell_image, names, profile->images->len, NULL);
 	for (guint i = 0; i < places->len; i++)
 		chosen[i] = images[XP_READ(places, xp_place, i)->image] &&
 			    (!named || named[XP_READ(places, xp_place, i)->function]);
@@ -227,7 +249,7 @@ static bool *choose_events(const struct xp_profile *profile, char *const *patter
 			g_strv_builder_add(items, *part);
 	}
 	split = g_strv_builder_end(items);
-	return choose(patterns ? split : NULL, respell_event, names, profile->events->len);
+	return choose(patterns ? split : NULL, respell_event, names, profile->events->len, NULL);
 }
 
 static bool has_pid(const GArray *pids, uint64_t pid)
@@ -279,7 +301,7 @@ static bool *choose_threads(const struct xp_profile *profile, char *const *patte
 		ids[i] = g_strdup_printf("%d", (int32_t)XP_CONTEXT(profile, i)->tid);
 		names[i] = (struct spellings){ { XP_CONTEXT(profile, i)->thread_name, ids[i] } };
 	}
-	return choose(patterns, respell_thread, names, profile->contexts->len);
+	return choose(patterns, respell_thread, names, profile->contexts->len, NULL);
 }
 
 static bool *choose_contexts(const struct xp_profile *profile, const struct xp_patterns *patterns)
@@ -291,7 +313,7 @@ static bool *choose_contexts(const struct xp_profile *profile, const struct xp_p
 
 	for (guint i = 0; i < profile->contexts->len; i++)
 		names[i] = (struct spellings){ { XP_CONTEXT(profile, i)->command } };
-	chosen = choose(patterns->commands, respell_command, names, profile->contexts->len);
+	chosen = choose(patterns->commands, respell_command, names, profile->contexts->len, NULL);
 	for (guint i = 0; i < profile->contexts->len; i++)
 		chosen[i] = chosen[i] && (!threads || threads[i]) &&
 			    is_in_cgroups(XP_CONTEXT(profile, i)->cgroup, patterns);

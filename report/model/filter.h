@@ -31,6 +31,10 @@ void xp_filter_clear(struct xp_filter *filter);
 /* For each function, whether a spelling of one of its names matches. Free it with g_free(). */
 bool *xp_functions_matching(const GArray *functions, char *const *patterns);
 
+/* The same among the functions of these places. Adds each name that none has to `unmatched`. */
+bool *xp_functions_matching_at(const GArray *functions, const GArray *places, char *const *patterns,
+			       GPtrArray *unmatched);
+
 /* Spells and keeps the names now, which is most of the first match's time. */
 void xp_functions_prepare_matching(const GArray *functions);
 

@@ -28,6 +28,7 @@ struct xp_needs {
 
 	/* See trace.h. A profile has it only if its session is small enough, and then `tasks`. */
 	bool trace;
+	bool bursts; /* as `trace` and `callers`, if it can have a trace of milliseconds */
 	bool timeline;
 	uint64_t period_ns; /* of the timeline; 0 to choose one */
 	/* Each row is in just one window and period: no wait is spread, and no window widened. */

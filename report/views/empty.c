@@ -10,6 +10,7 @@
 #include "report/views/view.h"
 
 enum {
+	FEW_PERIODS = 3,
 	NAMES_SHOWN = 8,
 	NAME_WIDTH = 60
 };
@@ -76,6 +77,19 @@ static void list_held(GString *text, const struct xp_selection *selection, enum 
 				       i < NAMES_SHOWN ? (const char *)names->pdata[i] : "...");
 }
 
+/* A thread that runs all through such a window may still have no sample in it. */
+static bool is_between_samples(const struct xp_profile *profile)
+{
+	for (guint i = 0; i < profile->events->len && xp_window_is_set(&profile->asked); i++) {
+		const struct xp_event_coverage event = xp_event_coverage(XP_EVENT(profile, i));
+
+		if (xp_event_is(&event.info, XP_KIND_CPU_TIME) &&
+		    (double)profile->elapsed_ns < FEW_PERIODS * xp_sample_weight(&event))
+			return true;
+	}
+	return false;
+}
+
 static const char *why_no_samples(const struct xp_selection *selection, bool has_caveats)
 {
 	const struct xp_profile *profile = selection->profile;
@@ -83,9 +97,11 @@ static const char *why_no_samples(const struct xp_selection *selection, bool has
 
 	if (selection->metric && xp_profile_samples(profile))
 		return "none is of the metric's events";
+	if (is_between_samples(profile))
+		return "the window is too short for the rate of sampling; widen it, or sample more often (-F, -c)";
 	for (guint i = 0; i < profile->events->len; i++)
 		if (XP_EVENT(profile, i)->idle.count)
-			return "every CPU was idle; --idle shows that time";
+			return "all that were taken are of idle CPUs, which --idle shows";
 	if (sum->stored)
 		return "none was taken in that time; the target may have been waiting, which 'record --wall' shows";
 	if (sum->lost || sum->dropped)
@@ -125,6 +141,11 @@ char *xp_empty_explain(const struct xp_profile *profile, const struct xp_selecti
 				asked.until ? xp_text_instant(asked.until).text : "now",
 				xp_text_instant(profile->span.since).text,
 				xp_text_instant(profile->span.until).text);
+		if (profile->start_unix_ns &&
+		    profile->span.until - profile->start_unix_ns < XP_LONGEST_OFFSET_NS)
+			g_string_append_printf(
+				text, ", or from +0s to %s",
+				xp_text_offset(profile->span.until - profile->start_unix_ns).text);
 		return g_string_free(text, FALSE);
 	}
 	if (selection->stacks->len)
@@ -144,6 +165,9 @@ char *xp_empty_explain(const struct xp_profile *profile, const struct xp_selecti
 	if (!selection->stacks->len)
 		return g_string_free(text, FALSE);
 
+	if (function && patterns->hide)
+		g_string_append(text,
+				"\nA function that --hide removes has no callers or callees.");
 	if (patterns->pids)
 		list_held(text, selection, XP_BY_PID, NULL);
 	if (patterns->cgroups)
