@@ -6,7 +6,8 @@
 #include "libbase/file.h"
 
 enum {
-	STACK_BYTES = 64 << 10
+	STACK_BYTES = 64 << 10,
+	FLUSHES_PER_CHECK = 8
 };
 
 /* A thread's. Its memory is reused from one wait to the next. */
@@ -18,6 +19,7 @@ struct wait {
 	} state;
 	uint64_t since_ns; /* the time up to here has been credited */
 	uint32_t cpu;
+	uint32_t flushes; /* that it has lasted through */
 	enum xp_walk_end end;
 	GArray *frames; /* struct xp_frame, each with a reference to its image */
 };
@@ -82,6 +84,7 @@ static void begin(struct wait *wait, uint64_t time_ns, uint32_t cpu)
 	wait->state = WAITING;
 	wait->since_ns = time_ns;
 	wait->cpu = cpu;
+	wait->flushes = 0;
 }
 
 static void credit(void *user, struct xp_thread *thread)
@@ -238,13 +241,27 @@ static void start(struct xp_event_measure *measure, uint64_t now_ns, struct xp_t
 	g_clear_pointer(&waits->scratch, g_free);
 }
 
+/*
+ * No record tells that a blocked thread has left the cgroup, or has woken on a CPU that is not
+ * sampled. So /proc is asked about a long wait, but seldom, as thousands of threads may be idle.
+ */
+static void credit_if_in_scope(void *user, struct xp_thread *thread)
+{
+	struct wait *wait = thread->measured;
+
+	if (wait && wait->state == WAITING && ++wait->flushes % FLUSHES_PER_CHECK == 2 &&
+	    !is_in_scope(user, thread))
+		wait->state = RUNNING;
+	credit(user, thread);
+}
+
 /* So a long wait shows before it ends. */
 static void flush(struct xp_event_measure *measure, uint64_t now_ns)
 {
 	struct waits *waits = (struct waits *)measure;
 
 	waits->now_ns = now_ns;
-	xp_tasks_each(waits->setup.tasks, credit, waits);
+	xp_tasks_each(waits->setup.tasks, credit_if_in_scope, waits);
 }
 
 static void free_waits(struct xp_event_measure *measure)

@@ -247,6 +247,24 @@ START_TEST(a_long_wait_shows_at_each_flush_and_adds_up)
 }
 END_TEST
 
+static bool includes_none(const void *user G_GNUC_UNUSED,
+			  const struct xp_thread *thread G_GNUC_UNUSED)
+{
+	return false;
+}
+
+START_TEST(a_wait_ends_when_its_thread_is_no_longer_sampled)
+{
+	begin();
+	xp_pipeline_start(pipeline, 0, (struct xp_thread_scope){ .includes = includes_none });
+	sample_wait(1);
+	switch_out(1, APP, false, 0);
+	for (int ms = 500; ms <= 2000; ms += 500)
+		xp_pipeline_flush(pipeline, AT_MS(ms));
+	expect_last_rows("app/100 @500-499 x1 =499000000 app+20\n");
+}
+END_TEST
+
 START_TEST(a_wait_that_lost_its_stack_counts_and_one_that_lost_its_end_does_not)
 {
 	begin();
@@ -373,6 +391,7 @@ void add_pipeline_tests(TCase *tests)
 	tcase_add_test(tests, a_wait_lasts_from_switch_to_switch);
 	tcase_add_test(tests, a_wait_ends_when_another_thread_gives_way_to_it);
 	tcase_add_test(tests, a_long_wait_shows_at_each_flush_and_adds_up);
+	tcase_add_test(tests, a_wait_ends_when_its_thread_is_no_longer_sampled);
 	tcase_add_test(tests, a_wait_that_lost_its_stack_counts_and_one_that_lost_its_end_does_not);
 	tcase_add_test(tests, a_new_task_waits_to_start_and_a_dead_or_idle_one_for_nothing);
 	tcase_add_test(tests, a_sample_that_comes_with_its_length_keeps_it);
