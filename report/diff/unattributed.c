@@ -38,8 +38,8 @@ struct xp_unattributed {
 	uint32_t *const *of_context;
 	struct xp_interner bin_keys, group_keys;
 	GArray *bins;
-	uint32_t *last_bin; /* plus 1, by place of the side whose stacks are being added */
-	GArray *incomplete; /* struct xp_margin, by group */
+	uint32_t *last_bin[XP_SIDES]; /* plus 1, by place */
+	GArray *incomplete;	      /* struct xp_margin, by group */
 };
 
 static struct bin bin_of_code(const struct xp_comparison *diff, int side, uint32_t index)
@@ -106,32 +106,34 @@ static bool is_uncounted_on(const struct xp_measure *measure, int side,
 	       xp_image_is_kernel(leaf);
 }
 
-/* The index of a place's bin. Each place keeps its last answer, which is for one measure. */
-static uint32_t bin_of_place(struct xp_unattributed *u, int side, uint32_t measure, uint32_t place)
+/* As bin_at(). Each place keeps its last answer, which is for one measure. */
+static inline struct bin *bin_of_place(struct xp_unattributed *u, int side, uint32_t measure,
+				       uint32_t place, const char *unseen)
 {
-	uint32_t *known = &u->last_bin[place];
+	uint32_t *known = &u->last_bin[side][place];
 
+	if (unseen)
+		return bin_at(u, side, measure, place, unseen);
 	if (!*known || XP_AT(u->bins, bin, *known - 1)->measure != measure) {
 		const struct bin *bin = bin_at(u, side, measure, place, NULL);
 
 		*known = (uint32_t)(bin - XP_AT(u->bins, bin, 0)) + 1;
 	}
-	return *known - 1;
+	return XP_AT(u->bins, bin, *known - 1);
 }
 
-/* Most callers are in the bin of the one before, and such a row of them is added at once. */
 static void add_callers(struct xp_unattributed *u, int side, uint32_t measure,
-			const struct xp_stack *stack, double scale)
+			const struct xp_stack *stack, struct xp_margin weight)
 {
 	const struct xp_node *nodes = XP_NODE(u->comparison->sides[side].selection, 0);
 
-	for (uint32_t node = stack->caller; node;) {
-		uint32_t bin = bin_of_place(u, side, measure, nodes[node].location), count = 0;
+	for (uint32_t node = stack->caller; node; node = nodes[node].parent) {
+		struct xp_margin *held =
+			&bin_of_place(u, side, measure, nodes[node].location, NULL)->held[side];
 
-		for (; node && bin_of_place(u, side, measure, nodes[node].location) == bin; count++)
-			node = nodes[node].parent;
-		xp_margin_add_sum(&XP_AT(u->bins, bin, bin)->held[side], &stack->sum,
-				  scale * count);
+		held->gains += weight.gains;
+		held->losses += weight.losses;
+		held->below += weight.below;
 	}
 }
 
@@ -141,26 +143,21 @@ static void add_stack(struct xp_unattributed *u, int side, const struct xp_stack
 	const struct xp_selection *selection = diff->sides[side].selection;
 	uint32_t measure = diff->measure_of[side][stack->event];
 	const char *unseen = xp_stack_unseen_name(selection->profile, stack);
-	struct bin *bin;
+	struct xp_margin weight = { 0 };
 	double scale;
 
 	if (measure == XP_NONE || !diff->sides[side].selection->filter.context[stack->context])
 		return;
 	scale = 1 / XP_MEASURE(diff, measure)->divisor[side];
-	if (unseen) {
-		bin = bin_at(u, side, measure, stack->place, unseen);
-	} else {
-		uint32_t index = bin_of_place(u, side, measure, stack->place);
-
-		bin = XP_AT(u->bins, bin, index);
-	}
-	xp_margin_add_sum(&bin->held[side], &stack->sum, scale);
+	xp_margin_add_sum(&weight, &stack->sum, scale);
+	xp_margin_add(&bin_of_place(u, side, measure, stack->place, unseen)->held[side], &weight,
+		      1);
 	if (is_uncounted_on(XP_MEASURE(diff, measure), !side, XP_IMAGE_AT(selection, stack->place)))
 		xp_margin_add_sum(&bin_at(u, side, measure, 0, XP_LOST_NAME)->held[!side],
 				  &stack->sum, scale);
 	if (!diff->options.inclusive || !(diff->options.keys & XP_FRAME_KEYS))
 		return;
-	add_callers(u, side, measure, stack, scale);
+	add_callers(u, side, measure, stack, weight);
 	if (xp_stack_is_incomplete(stack))
 		xp_margin_add_sum(incomplete_at(u, side, measure,
 						u->of_context[side][stack->context], stack->cpu),
@@ -230,19 +227,19 @@ struct xp_unattributed *xp_unattributed_new(const struct xp_comparison *diff,
 		diff, of_context, .bins = g_array_new(FALSE, FALSE, sizeof(struct bin)),
 		.incomplete = g_array_new(FALSE, TRUE, sizeof(struct xp_margin))
 	};
+	for (int side = 0; side < XP_SIDES; side++)
+		u->last_bin[side] = g_new0(uint32_t, diff->sides[side].selection->places->len);
 	/* The row of an event or a host has all of its weight, seen or not. */
 	if (!(diff->options.keys & ~(XP_KEY(XP_BY_EVENT) | XP_KEY(XP_BY_HOST))))
 		return u;
 	for (int side = 0; side < XP_SIDES; side++) {
 		const struct xp_selection *selection = diff->sides[side].selection;
 
-		u->last_bin = g_new0(uint32_t, selection->places->len);
 		for (guint i = 0; i < selection->stacks->len; i++) {
 			if (diff->options.inclusive)
 				xp_prefetch_stacks(selection, i);
 			add_stack(u, side, XP_STACK(selection, i));
 		}
-		g_clear_pointer(&u->last_bin, g_free);
 	}
 	xp_unattributed_allow_for_verdicts(u);
 	return u;
@@ -250,6 +247,8 @@ struct xp_unattributed *xp_unattributed_new(const struct xp_comparison *diff,
 
 void xp_unattributed_free(struct xp_unattributed *u)
 {
+	for (int side = 0; side < XP_SIDES; side++)
+		g_free(u->last_bin[side]);
 	xp_interner_clear(&u->bin_keys);
 	xp_interner_clear(&u->group_keys);
 	g_array_unref(u->bins);
@@ -269,8 +268,9 @@ struct xp_margin xp_unattributed_of_row(struct xp_unattributed *u, const struct 
 		margin = *incomplete_at(u, side, row->measure, u->of_context[shown][line->context],
 					line->cpu);
 	xp_margin_add(&margin, &row->incomplete[side], -1);
-	xp_margin_add(&margin,
-		      &bin_at(u, shown, row->measure, line->place, line->unseen)->elsewhere[side],
-		      XP_MEASURE(u->comparison, row->measure)->divisor[side]);
+	xp_margin_add(
+		&margin,
+		&bin_of_place(u, shown, row->measure, line->place, line->unseen)->elsewhere[side],
+		XP_MEASURE(u->comparison, row->measure)->divisor[side]);
 	return margin;
 }
