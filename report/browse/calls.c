@@ -18,15 +18,15 @@ enum {
 
 enum {
 	USUAL_STEPS = 32, /* of a stack */
-	LOOKAHEAD = 16	  /* members, whose stacks are fetched while the one in hand is added */
+	LOOKAHEAD = 16	  /* members, whose steps or stacks are fetched ahead */
 };
 
 /* A stack in the tree. Those of one call lie together. */
 struct member {
-	const struct xp_stack *stack;
-	uint32_t first_step, length;
+	double size; /* its part of a call's, so that a level is laid out without its stacks */
+	uint32_t stack, first_step;
+	uint32_t length : 31, side : 1;
 	uint32_t matched; /* the steps up to the last one that the search matches */
-	int side;
 };
 
 struct side {
@@ -42,6 +42,7 @@ struct xp_calls {
 	int side_count;
 	struct side sides[XP_SIDES];
 	GArray *members, *steps;
+	bool sizes_are_weights;
 	uint32_t *child_of_key; /* plus 1, while a call is expanded; else 0 */
 	GPtrArray *families;	/* every array of children */
 	struct xp_call root;
@@ -54,6 +55,11 @@ static uint32_t step_of(const struct xp_calls *calls, const struct member *membe
 	return g_array_index(calls->steps, uint32_t, member->first_step + depth);
 }
 
+static const struct xp_stack *stack_of(const struct xp_calls *calls, const struct member *member)
+{
+	return XP_STACK(calls->sides[member->side].view.selection, member->stack);
+}
+
 static uint32_t key_of(const struct xp_calls *calls, int side, uint32_t step)
 {
 	return step & TRUNCATED ? 0 : calls->sides[side].key_of_place[step >> FLAG_BITS] + 1;
@@ -62,19 +68,24 @@ static uint32_t key_of(const struct xp_calls *calls, int side, uint32_t step)
 static void add_member(void *user, const struct xp_stack *stack, const GArray *path)
 {
 	struct xp_calls *calls = user;
-	struct member member = { stack, calls->steps->len, path->len,
-				 .side = calls->side_count - 1 };
+	const struct xp_selection *selection = calls->sides[calls->side_count - 1].view.selection;
+	struct member member = { selection->weighed.grand_total.is_ratio ? stack->sum.below :
+									   stack->sum.gross,
+				 (uint32_t)(stack - XP_STACK(selection, 0)), calls->steps->len,
+				 path->len, .side = calls->side_count - 1 };
 	uint32_t *steps =
 		&g_array_index(g_array_set_size(calls->steps, calls->steps->len + path->len),
 			       uint32_t, member.first_step);
 
-	for (guint i = 0; i < member.length; i++) {
+	for (guint i = 0; i < path->len; i++) {
 		const struct xp_tree_step *step = XP_AT(path, xp_tree_step, i);
 
 		steps[i] = step->place << FLAG_BITS |
 			   (step->kind == XP_LINE_TRUNCATED ? TRUNCATED : 0) |
 			   (step->recursive ? RECURSIVE : 0) | (step->is_self ? SELF : 0);
 	}
+	calls->sizes_are_weights &= member.size == xp_sum_weight(&stack->sum);
+	calls->root.sizes[member.side] += member.size;
 	g_array_append_val(calls->members, member);
 }
 
@@ -94,22 +105,16 @@ static void add_side(struct xp_calls *calls, const struct xp_subject *subject,
 	xp_tree_walk(&side->view, &side->grouping, add_member, calls);
 }
 
-/* Once its lines are added up. */
+/* Once it has all its members. */
 static void finish(struct xp_calls *calls, struct xp_call *call)
 {
 	const struct xp_line *line = &call->lines[call->side];
 	const struct xp_selection *selection = calls->sides[call->side].view.selection;
 
-	for (int i = 0; i < calls->side_count; i++) {
-		const struct xp_sum *total = &call->lines[i].total;
-
-		call->size += (selection->weighed.grand_total.is_ratio ? fabs(total->below) :
-									 total->gross) /
-			      calls->sides[i].divisor;
-		call->exact[i] = call->parent &&
-				 (call->parent->exact[i] ||
-				  !xp_margins_set(&calls->sides[i].margins, &call->lines[i]));
-	}
+	for (int i = 0; i < calls->side_count; i++)
+		call->size += fabs(call->sizes[i]) / calls->sides[i].divisor;
+	call->is_truncated = call->parent &&
+			     (call->parent->is_truncated || line->kind == XP_LINE_TRUNCATED);
 	if (call->parent && line->kind == XP_LINE_FRAME)
 		call->id = (uint64_t)g_str_hash(XP_IMAGE_AT(selection, line->place)->info.path)
 				   << 32 |
@@ -128,6 +133,7 @@ struct xp_calls *xp_calls_new(const struct xp_subject *subject,
 		stacks += subject->sides[i].selection->stacks->len;
 	calls->members = g_array_sized_new(FALSE, FALSE, sizeof(struct member), stacks);
 	calls->steps = g_array_sized_new(FALSE, FALSE, sizeof(uint32_t), stacks * USUAL_STEPS);
+	calls->sizes_are_weights = true;
 	calls->families = g_ptr_array_new_with_free_func(g_free);
 	for (int i = 0; i < subject->side_count; i++) {
 		add_side(calls, subject, options);
@@ -135,12 +141,9 @@ struct xp_calls *xp_calls_new(const struct xp_subject *subject,
 			subject->sides[i].selection->functions->len;
 	}
 	calls->child_of_key = g_new0(uint32_t, keys);
-	calls->root = (struct xp_call){ .depth = -1,
-					.has_children = calls->members->len,
-					.end = calls->members->len };
-	for (guint i = 0; i < calls->members->len; i++)
-		xp_sum_add(&calls->root.lines[MEMBER(calls, i)->side].total,
-			   &MEMBER(calls, i)->stack->sum);
+	calls->root.depth = -1;
+	calls->root.end = calls->members->len;
+	calls->root.has_children = calls->members->len;
 	finish(calls, &calls->root);
 	return calls;
 }
@@ -177,16 +180,41 @@ static void add_to_child(struct xp_calls *calls, struct xp_call *child, const st
 
 	/* The old side's members come first. */
 	if (!child->end++ || member->side != child->side)
-		*line = xp_line_of(&calls->sides[member->side].grouping, member->stack,
+		*line = xp_line_of(&calls->sides[member->side].grouping, stack_of(calls, member),
 				   (struct xp_line){ .place = step >> FLAG_BITS,
 						     .kind = step & TRUNCATED ? XP_LINE_TRUNCATED :
 										XP_LINE_FRAME });
 	child->side = member->side;
 	child->has_children |= member->length > (uint32_t)child->depth + 1;
 	line->recursive |= (step & RECURSIVE) != 0;
-	xp_line_add_to_total(line, member->stack);
-	if (step & SELF)
-		xp_sum_add(&line->self, &member->stack->sum);
+	child->sizes[member->side] += member->size;
+}
+
+static void prefetch_step(const struct xp_calls *calls, const struct member *member, uint32_t depth)
+{
+	__builtin_prefetch(&g_array_index(calls->steps, uint32_t, member->first_step + depth));
+}
+
+void xp_calls_add_up(struct xp_calls *calls, struct xp_call *call)
+{
+	if (call->is_added_up || !call->parent)
+		return;
+	call->is_added_up = true;
+	for (uint32_t i = call->begin; i < call->end; i++) {
+		const struct member *member = MEMBER(calls, i);
+		const struct xp_stack *stack = stack_of(calls, member);
+
+		if (i + LOOKAHEAD < call->end) {
+			prefetch_step(calls, member + LOOKAHEAD, (uint32_t)call->depth);
+			__builtin_prefetch(&stack_of(calls, member + LOOKAHEAD)->end);
+			__builtin_prefetch(&stack_of(calls, member + LOOKAHEAD)->sum.below);
+		}
+		xp_line_add_to_total(&call->lines[member->side], stack);
+		if (step_of(calls, member, (uint32_t)call->depth) & SELF)
+			xp_sum_add(&call->lines[member->side].self, &stack->sum);
+	}
+	if (!call->is_truncated)
+		xp_margins_set(&calls->sides[call->side].margins, &call->lines[call->side]);
 }
 
 /* Puts each child's members together, and those that end at the call last. */
@@ -215,18 +243,29 @@ static int largest_first(const void *left, const void *right, void *user)
 {
 	const struct xp_calls *calls = user;
 	const struct xp_call *a = left, *b = right;
-	int order = calls->side_count > 1 ?
-			    XP_ORDER(b->size, a->size) :
-			    xp_view_compare(&calls->sides->view, a->lines, b->lines);
+	int order = calls->side_count > 1 || calls->sizes_are_weights ? XP_ORDER(b->size, a->size) :
+									0;
 
+	if (!order && calls->side_count == 1)
+		order = xp_view_compare(&calls->sides->view, a->lines, b->lines);
 	return order ? order : XP_ORDER(a->begin, b->begin);
 }
 
-static void prefetch(const struct xp_calls *calls, const struct member *member, uint32_t depth)
+/* In one profile the order is that of a report, which takes figures where sizes do not tell it. */
+static void sort_children(struct xp_calls *calls, struct xp_call *call)
 {
-	__builtin_prefetch(&g_array_index(calls->steps, uint32_t, member->first_step + depth));
-	__builtin_prefetch(&member->stack->end);
-	__builtin_prefetch(&member->stack->sum.below);
+	struct xp_call *children = call->children;
+
+	qsort_r(children, (size_t)call->child_count, sizeof(*call), largest_first, calls);
+	if (calls->side_count > 1)
+		return;
+	for (int i = 1; i < call->child_count; i++) {
+		if (calls->sizes_are_weights && children[i - 1].size != children[i].size)
+			continue;
+		xp_calls_add_up(calls, &children[i - 1]);
+		xp_calls_add_up(calls, &children[i]);
+	}
+	qsort_r(children, (size_t)call->child_count, sizeof(*call), largest_first, calls);
 }
 
 int xp_calls_expand(struct xp_calls *calls, struct xp_call *call)
@@ -244,7 +283,7 @@ int xp_calls_expand(struct xp_calls *calls, struct xp_call *call)
 		uint32_t step, *child;
 
 		if (i + LOOKAHEAD < call->end)
-			prefetch(calls, member + LOOKAHEAD, depth);
+			prefetch_step(calls, member + LOOKAHEAD, depth);
 		if (member->length == depth)
 			continue;
 		step = step_of(calls, member, depth);
@@ -268,7 +307,7 @@ int xp_calls_expand(struct xp_calls *calls, struct xp_call *call)
 		calls->child_of_key[key_of(calls, first->side, step_of(calls, first, depth))] = 0;
 		finish(calls, &call->children[i]);
 	}
-	qsort_r(call->children, (size_t)call->child_count, sizeof(*call), largest_first, calls);
+	sort_children(calls, call);
 	return call->child_count;
 }
 

@@ -8,7 +8,7 @@
 #include "report/browse/subject.h"
 
 struct xp_call {
-	struct xp_line lines[XP_SIDES]; /* with an empty total where a side has no stack */
+	struct xp_line lines[XP_SIDES]; /* without figures until xp_calls_add_up() */
 	int side;			/* to take labels from */
 	int depth;			/* -1 for the root, which stands for all the stacks */
 	double size;			/* gains plus losses, of both sides */
@@ -22,7 +22,9 @@ struct xp_call {
 
 	/* Private. */
 	uint32_t begin, end;
-	bool exact[XP_SIDES];
+	double sizes[XP_SIDES];
+	bool is_truncated; /* it is [truncated], or below that */
+	bool is_added_up;
 };
 
 struct xp_calls;
@@ -36,6 +38,9 @@ struct xp_call *xp_calls_root(struct xp_calls *calls);
 
 /* A view without lines, for the labels and figures of a side's calls. */
 const struct xp_view *xp_calls_view(const struct xp_calls *calls, int side);
+
+/* Gives its lines their figures, if they have none yet. The time follows xp_call_stacks(). */
+void xp_calls_add_up(struct xp_calls *calls, struct xp_call *call);
 
 /* Returns how many children it has. The time follows xp_call_stacks(). */
 int xp_calls_expand(struct xp_calls *calls, struct xp_call *call);

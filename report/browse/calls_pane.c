@@ -66,14 +66,23 @@ struct xp_spot xp_calls_pane_spot(struct xp_pane *pane)
 	return (struct xp_spot){ pane->subject->sides[call->side].selection, line->place };
 }
 
-struct xp_shown_row xp_calls_pane_row(const struct xp_calls_pane *pane, const struct xp_call *call)
+struct xp_shown_row xp_calls_pane_label(const struct xp_calls_pane *pane,
+					const struct xp_call *call)
+{
+	const struct xp_line *line = &call->lines[call->side];
+
+	return (struct xp_shown_row){ xp_calls_view(pane->calls, call->side), line,
+				      .name = line->kind == XP_LINE_TRUNCATED ? "[truncated]" :
+										NULL,
+				      .sought = xp_calls_matches(pane->calls, call) };
+}
+
+struct xp_shown_row xp_calls_pane_row(const struct xp_calls_pane *pane, struct xp_call *call)
 {
 	const struct xp_subject *subject = pane->pane.subject;
-	const struct xp_line *line = &call->lines[call->side];
-	struct xp_shown_row row = { xp_calls_view(pane->calls, call->side), line,
-				    .name = line->kind == XP_LINE_TRUNCATED ? "[truncated]" : NULL,
-				    .sought = xp_calls_matches(pane->calls, call) };
+	struct xp_shown_row row = xp_calls_pane_label(pane, call);
 
+	xp_calls_add_up(pane->calls, call);
 	if (xp_subject_is_diff(subject))
 		row.change = xp_diff_row_of_sums(
 			&subject->comparison, subject->shown,

@@ -33,6 +33,9 @@ void xp_calls_pane_free(struct xp_pane *pane);
 bool xp_calls_pane_find(struct xp_pane *pane, int step);
 struct xp_spot xp_calls_pane_spot(struct xp_pane *pane);
 
-struct xp_shown_row xp_calls_pane_row(const struct xp_calls_pane *pane, const struct xp_call *call);
+/* A call's row without its figures, which is quick; and with them. */
+struct xp_shown_row xp_calls_pane_label(const struct xp_calls_pane *pane,
+					const struct xp_call *call);
+struct xp_shown_row xp_calls_pane_row(const struct xp_calls_pane *pane, struct xp_call *call);
 
 #endif

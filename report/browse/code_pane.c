@@ -133,6 +133,33 @@ static int make_listing(struct code_pane *code, struct xp_error *err)
 	return xp_listing_build(&code->listing, &code->pane.browser->listing, err);
 }
 
+static void switch_form(struct code_pane *code)
+{
+	const struct xp_excerpt_row *row = row_at(code, code->pane.list.cursor);
+	struct xp_source_position source = row ? row->source : (struct xp_source_position){ 0 };
+
+	if (!code->listing.has_source || !code->listing.has_assembly) {
+		xp_screen_say(code->listing.has_source ? "It has no assembly." :
+							 "It has no source.",
+			      false);
+		return;
+	}
+	code->wants_assembly = !code->wants_assembly;
+	g_clear_pointer(&code->rows, g_array_unref);
+	print(code, code->width);
+	go_to(code, source);
+}
+
+/* Line numbers alone say less than instructions do. */
+static void choose_form(struct code_pane *code)
+{
+	const struct xp_excerpt_row *row = row_at(code, code->pane.list.cursor);
+
+	if (row && !shows_assembly(code) && code->listing.has_assembly &&
+	    !xp_listing_text(&code->listing, row->source))
+		switch_form(code);
+}
+
 static void build(struct xp_pane *pane)
 {
 	struct code_pane *code = (void *)pane;
@@ -146,6 +173,7 @@ static void build(struct xp_pane *pane)
 		return;
 	code->was_shown = true;
 	go_to(code, (struct xp_source_position){ 0 });
+	choose_form(code);
 	if (code->listing.warnings->len)
 		xp_screen_say(code->listing.warnings->pdata[0], false);
 }
@@ -185,23 +213,6 @@ static void draw(struct xp_pane *pane, struct xp_area area)
 	if (pane->list.first >= code->heading && pane->list.first != pane->list.cursor)
 		xp_screen_line(area.top, pane->list.shift, XP_LOOK(.underline = true),
 			       code->lines[code->heading - 1]);
-}
-
-static void switch_form(struct code_pane *code)
-{
-	const struct xp_excerpt_row *row = row_at(code, code->pane.list.cursor);
-	struct xp_source_position source = row ? row->source : (struct xp_source_position){ 0 };
-
-	if (!code->listing.has_source || !code->listing.has_assembly) {
-		xp_screen_say(code->listing.has_source ? "It has no assembly." :
-							 "It has no source.",
-			      false);
-		return;
-	}
-	code->wants_assembly = !code->wants_assembly;
-	g_clear_pointer(&code->rows, g_array_unref);
-	print(code, code->width);
-	go_to(code, source);
 }
 
 /* To the target of a jump, or into the function that is called. */

@@ -91,11 +91,13 @@ static GArray *lay_out(struct xp_calls_pane *flame, int last)
 }
 
 /* The table's verdict on a function's own code, where this path has changed the same way. */
-static int verdict_of(const struct xp_subject *subject, const struct xp_shown_row *row, int side)
+static int verdict_of(const struct xp_calls_pane *flame, struct xp_call *call)
 {
+	const struct xp_subject *subject = flame->pane.subject;
+	const struct xp_line *line = &call->lines[call->side];
 	const struct xp_comparison *diff = &subject->comparison;
 
-	for (guint i = 0; i < diff->rows->len && row->line->kind == XP_LINE_FRAME; i++) {
+	for (guint i = 0; i < diff->rows->len && line->kind == XP_LINE_FRAME; i++) {
 		const struct xp_diff_row *judged = XP_DIFF_ROW(diff, i);
 		int its_side = xp_diff_row_side(judged);
 
@@ -104,14 +106,15 @@ static int verdict_of(const struct xp_subject *subject, const struct xp_shown_ro
 		if (!judged->change.verdict)
 			break;
 		if (diff->code.of_place[its_side][judged->lines[its_side]->place] ==
-			    diff->code.of_place[side][row->line->place] &&
-		    judged->change.verdict * row->change.change.change > 0)
+			    diff->code.of_place[call->side][line->place] &&
+		    judged->change.verdict * xp_calls_pane_row(flame, call).change.change.change >
+			    0)
 			return judged->change.verdict;
 	}
 	return 0;
 }
 
-static enum xp_fill fill_of(const struct xp_calls_pane *flame, const struct xp_call *call,
+static enum xp_fill fill_of(const struct xp_calls_pane *flame, struct xp_call *call,
 			    const struct xp_shown_row *row)
 {
 	const struct xp_grand_total *grand_total = &row->view->selection->weighed.grand_total;
@@ -120,9 +123,10 @@ static enum xp_fill fill_of(const struct xp_calls_pane *flame, const struct xp_c
 	if (row->sought)
 		return XP_FILL_SOUGHT;
 	if (xp_subject_is_diff(flame->pane.subject))
-		sign = verdict_of(flame->pane.subject, row, call->side);
+		sign = verdict_of(flame, call);
 	else if (grand_total->has_losses)
-		sign = xp_estimate(grand_total, &row->line->total).like_zero ?
+		sign = xp_estimate(grand_total, &xp_calls_pane_row(flame, call).line->total)
+				       .like_zero ?
 			       0 :
 			       xp_sum_weight(&row->line->total);
 	else if (!row->name)
@@ -148,7 +152,7 @@ static char padding_of(enum xp_fill fill)
 static void draw_box(const struct xp_calls_pane *flame, const struct box *box, int y)
 {
 	int x = (int)round(box->left), width = (int)round(box->left + box->width) - x;
-	struct xp_shown_row row = box->call ? xp_calls_pane_row(flame, box->call) :
+	struct xp_shown_row row = box->call ? xp_calls_pane_label(flame, box->call) :
 					      (struct xp_shown_row){ .name = "" };
 	struct xp_look look = { .dim = !box->call,
 				.reverse = box->call == flame->cursor,
@@ -158,7 +162,7 @@ static void draw_box(const struct xp_calls_pane *flame, const struct box *box, i
 	g_autofree char *padding = g_strnfill((gsize)width, padding_of(look.fill));
 	g_autofree char *label = row.name ? g_strdup(row.name) :
 					    xp_label(row.view, row.line, XP_BY_SYMBOL);
-	g_autofree char *name = xp_label_shorten(label, MAX(width - 2, READABLE));
+	g_autofree char *name = xp_name_fit(label, width - 2, READABLE);
 
 	xp_screen_text(y, x, width, look, padding);
 	if (!box->call)

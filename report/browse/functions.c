@@ -2,7 +2,9 @@
 
 #include <string.h>
 
+#include "libbase/text.h"
 #include "report/model/spelling.h"
+#include "report/views/label.h"
 
 struct xp_function_ref xp_function_ref_at(struct xp_spot spot)
 {
@@ -46,6 +48,36 @@ bool *xp_places_containing(const struct xp_selection *selection, const char *tex
 	for (guint i = 0; i < selection->places->len; i++)
 		places[i] = functions[XP_PLACE(selection, i)->function];
 	return places;
+}
+
+/* Without its parameters and the marks of a compiler's copy. */
+static char *bare_name(const char *name)
+{
+	static GRegex *trimmings;
+	g_autofree char *folded = xp_spell_fold(name, '(', ')');
+
+	if (!trimmings)
+		trimmings = g_regex_new("\\(\\.*\\)( const)?(?= \\[|$)| \\[clone (?!.cold).*?]",
+					G_REGEX_RAW, 0, NULL);
+	return g_regex_replace_literal(trimmings, folded, -1, 0, "", 0, NULL);
+}
+
+char *xp_name_fit(const char *name, int width, int least)
+{
+	g_autofree char *plain = xp_spell_fold(name, '<', '>'), *bare = NULL;
+	const char *rest;
+
+	if (xp_text_width(name) <= width || !strstr(name, "::"))
+		return xp_label_shorten(name, MAX(width, least));
+	if (xp_text_width(plain) <= width)
+		return g_steal_pointer(&plain);
+	rest = bare = bare_name(plain);
+	if (xp_text_width(bare) <= width)
+		return g_steal_pointer(&bare);
+	for (const char *scope; (scope = strstr(rest, "::")); rest = scope + 2)
+		if (xp_text_width(scope) + (int)strlen("...") <= width)
+			return g_strconcat("...", scope, NULL);
+	return xp_text_elide(rest, MAX(width, least));
 }
 
 enum xp_fill xp_fill_at(struct xp_spot spot)

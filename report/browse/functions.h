@@ -31,4 +31,10 @@ bool *xp_places_containing(const struct xp_selection *selection, const char *tex
 /* The same for a function in every view. */
 enum xp_fill xp_fill_at(struct xp_spot spot);
 
+/*
+ * A name for so many columns. One with scopes loses those from the left, since its last part says
+ * most. That part is not shortened below `least` columns. Free it with g_free().
+ */
+char *xp_name_fit(const char *name, int width, int least);
+
 #endif

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "libbase/table.h"
+#include "report/browse/functions.h"
 #include "report/browse/sheet.h"
 #include "report/views/label.h"
 
@@ -177,7 +178,7 @@ static void print_labels(const struct layout *layout, const struct xp_shown_row 
 			room -= xp_table_cell(terminal, XP_DIM, 0, "%s ",
 					      row->depth < layout->shift ? "<" : row->fold);
 		}
-		fitted = xp_label_shorten(label, MAX(room - (int)strlen(suffix), LEAST_OTHER));
+		fitted = xp_name_fit(label, room - (int)strlen(suffix), LEAST_OTHER);
 		xp_table_cell(terminal, row && row->sought ? XP_HOT : XP_PLAIN, 0, "%s%s", fitted,
 			      suffix);
 	}

@@ -5,7 +5,6 @@
 #include "report/browse/functions.h"
 #include "report/model/spelling.h"
 #include "report/views/header.h"
-#include "report/views/label.h"
 
 enum {
 	WIDEST_LABEL = 24,
@@ -176,7 +175,7 @@ static void draw_legend(const struct xp_time_chart *chart, const struct legend *
 
 	for (int i = 0; i < legend->count; i++) {
 		g_autofree char *printable = xp_text_printable(name_at(chart, legend->places[i]));
-		g_autofree char *name = xp_label_shorten(printable, LEGEND_NAME);
+		g_autofree char *name = xp_name_fit(printable, LEGEND_NAME, LEGEND_NAME);
 		int width = xp_text_width(name);
 		struct xp_spot spot = { chart->lanes.selection, legend->places[i] };
 

@@ -74,7 +74,7 @@ static void draw(struct xp_pane *pane, struct xp_area area)
 	g_autofree struct xp_shown_row *rows = g_new0(struct xp_shown_row, count + 1);
 
 	for (int i = 0; i < count; i++) {
-		const struct xp_call *call = shown->pdata[pane->list.first + i];
+		struct xp_call *call = shown->pdata[pane->list.first + i];
 
 		rows[i] = xp_calls_pane_row(tree, call);
 		rows[i].depth = call->depth;
