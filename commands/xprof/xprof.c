@@ -85,8 +85,8 @@ static int run(const struct command *command, char **argv)
 	if (readlink("/proc/self/exe", self, sizeof(self) - 1) > 0)
 		exec_from(dirname(self), "/../libexec/xprof", program, argv);
 	exec_from(PKGLIBEXECDIR, "", program, argv);
-	fprintf(stderr, "xprof: cannot run %s/%s: %s; install xprof again\n", PKGLIBEXECDIR,
-		program, strerror(errno));
+	fprintf(stderr, "xprof: cannot run %s/%s: %s; xprof was built or installed without it\n",
+		PKGLIBEXECDIR, program, strerror(errno));
 	return command->failure;
 }
 
