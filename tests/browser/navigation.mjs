@@ -33,6 +33,8 @@ export const navigationCases = {
 		assert.equal(await reader.frameAt(0, 0.1), '[all]');
 		assert.equal(await reader.frameAt(1, 0.1), 'app');
 		assert.ok(await reader.page.isHidden('#clear-time'));
+		await reader.open('page.html', '#periods=3.7');
+		assert.match(await reader.text('#unknown:visible'), /periods 3\.7/);
 	},
 
 	async magnified(reader) {

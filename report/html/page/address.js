@@ -148,11 +148,15 @@ export class Addresses {
 	read(hash) {
 		const given = new URLSearchParams(hash.slice(1));
 		const state = { ...this.first };
-		/** @type {Map<keyof State, string>} */
+		/** @type {Map<string, Codec>} */
+		const codecs = new Map(this.codecs);
+		/** @type {Map<string, string>} */
 		const unknown = new Map();
 
-		for (const [key, { read }] of this.codecs.filter(([key]) => given.has(key))) {
-			const value = read(given.getAll(key));
+		// The theme is the reader's own choice.
+		given.delete('theme');
+		for (const key of given.keys()) {
+			const value = codecs.get(key)?.read(given.getAll(key));
 
 			if (value === undefined) unknown.set(key, `${key} ${given.getAll(key).join(' → ')}`);
 			else Object.assign(state, { [key]: value });
