@@ -66,9 +66,14 @@ function scoreRuns(data, tree, measure, lane) {
 		if (data.functions[fn].kind !== Kind.GROUP)
 			runs.push({ fn, thread, range: [starts[first], ends[end - 1]], length, score: 0 });
 	});
-	for (const run of runs)
-		if (totals[run.fn] <= SELDOM * life)
-			run.score = (Math.min(run.length, FULL_BURST) / MS) * Math.log(life / totals[run.fn]);
+	for (const run of runs) {
+		// A thread that has a tenth of a CPU all along is not seldom in main(). So its life counts
+		// only at the pace at which it ran here, and at least as all that it did run.
+		const pace = run.length / Math.max(run.range[1] - run.range[0], run.length);
+		const share = totals[run.fn] / Math.max(pace * life, before[rows.length]);
+
+		if (share <= SELDOM) run.score = (Math.min(run.length, FULL_BURST) / MS) * -Math.log(share);
+	}
 	return runs.filter(({ score }) => score >= LEAST_SCORE);
 }
 
