@@ -32,9 +32,34 @@ COLUMN(row_weight, xp_page_row, it->weight)
 COLUMN(row_cancelled, xp_page_row, it->gross - fabs(it->weight))
 COLUMN(row_below, xp_page_row, it->below)
 COLUMN(row_variance, xp_page_row, it->variance)
+COLUMN(doubt_start, xp_doubt, (double)(int64_t)it->time.since)
+COLUMN(doubt_length, xp_doubt, (double)(it->time.until - it->time.since))
+COLUMN(doubt_share, xp_doubt, it->share)
+COLUMN(doubt_weight, xp_doubt, it->weight)
+COLUMN(doubt_grain, xp_doubt, it->grain)
+COLUMN(doubt_series, xp_doubt, it->event)
+COLUMN(doubt_unseen, xp_doubt, XP_PAGE_LOST + it->kind)
+COLUMN(doubt_idle, xp_doubt, it->idle)
+
+/* A new array. Its times are from the origin, and only what the page leaves out is idle. */
+static GArray *doubts_of(const struct xp_page_tables *tables)
+{
+	const struct xp_profile *profile = tables->sides->selection->profile;
+	GArray *doubts = g_array_copy(profile->doubts);
+
+	for (guint i = 0; i < doubts->len; i++) {
+		struct xp_doubt *doubt = XP_AT(doubts, xp_doubt, i);
+
+		doubt->time.since -= tables->rows.origin_unix_ns;
+		doubt->time.until -= tables->rows.origin_unix_ns;
+		doubt->idle &= !profile->needs.idle;
+	}
+	return doubts;
+}
 
 static json_object *columns_of(const struct xp_page_tables *tables)
 {
+	g_autoptr(GArray) doubts = doubts_of(tables);
 	const struct {
 		const char *name;
 		const GArray *table;
@@ -57,6 +82,14 @@ static json_object *columns_of(const struct xp_page_tables *tables)
 		{ "rowCancelled", tables->rows.all, row_cancelled },
 		{ "rowBelow", tables->rows.all, row_below },
 		{ "rowVariance", tables->rows.all, row_variance },
+		{ "doubtStart", doubts, doubt_start },
+		{ "doubtLength", doubts, doubt_length },
+		{ "doubtShare", doubts, doubt_share },
+		{ "doubtWeight", doubts, doubt_weight },
+		{ "doubtGrain", doubts, doubt_grain },
+		{ "doubtSeries", doubts, doubt_series },
+		{ "doubtUnseen", doubts, doubt_unseen },
+		{ "doubtIdle", doubts, doubt_idle },
 	};
 	json_object *object = json_object_new_object();
 

@@ -24,6 +24,7 @@ PAGE_FILES = \
 	report/html/page/data.js \
 	report/html/page/sum.js \
 	report/html/page/tree.js \
+	report/html/page/doubts.js \
 	report/html/page/tally.js \
 	report/html/page/branch.js \
 	report/html/page/threads.js \

@@ -19,6 +19,7 @@ void xp_page_plan(struct xp_load_options *options)
 	/* Told apart by thread and by moment, few of so many samples would add up. */
 	needs->tasks = needs->trace = !survey.is_large;
 	needs->timeline = survey.is_large;
+	needs->doubts = true;
 	if (!survey.is_large)
 		needs->period_ns = 0;
 	else if (!needs->period_ns)

@@ -4,6 +4,14 @@
 
 #include "report/model/profile.h"
 
+/* page/data.js has the same order. */
+enum xp_page_unseen {
+	XP_PAGE_SEEN,
+	XP_PAGE_LOST,
+	XP_PAGE_UNSAMPLED,
+	XP_PAGE_MINOR, /* of a minor stack */
+};
+
 struct xp_page_row {
 	/*
 	 * From the origin. What lies within one step has that step's start and no length. Anything
@@ -13,7 +21,7 @@ struct xp_page_row {
 	uint32_t node; /* 0 for samples that the filters leave out, which only count in the whole */
 	uint32_t thread;
 	uint32_t series; /* its event; in a comparison, twice its measure plus its side */
-	uint8_t unseen;	 /* enum xp_unseen_kind plus 1; 0 if it has samples */
+	uint8_t unseen;	 /* enum xp_page_unseen */
 	bool incomplete; /* its stacks lack callers, or were not seen at all */
 	double count, weight, gross, below, variance;
 };

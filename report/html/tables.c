@@ -223,9 +223,10 @@ static uint32_t thread_of(struct builder *b, const struct xp_stack *stack)
 static struct xp_page_row row_of(struct builder *b, const struct xp_stack *stack)
 {
 	const struct xp_page_side *side = b->side;
-	struct xp_page_row row = { .series = stack->event,
-				   .unseen = stack->unseen ? 1 + stack->cpu - XP_MAX_CPUS : 0 };
+	struct xp_page_row row = { .series = stack->event };
 
+	if (stack->unseen)
+		row.unseen = stack->minor ? XP_PAGE_MINOR : XP_PAGE_LOST + stack->cpu - XP_MAX_CPUS;
 	if (side->measure_of && side->measure_of[stack->event] == XP_NONE)
 		return (struct xp_page_row){ .series = XP_NONE };
 	if (side->measure_of)

@@ -7,6 +7,8 @@ bool xp_profile_count_stack(struct xp_profile *profile, struct xp_stack *stack, 
 	struct xp_profile_event *event = XP_AT(profile->events, xp_profile_event, stack->event);
 	bool idle = XP_CONTEXT(profile, stack->context)->flags & XP_CONTEXT_IDLE;
 
+	if (stack->minor)
+		return !idle || profile->needs.idle;
 	/* Two runs differ by chance, even where every event was seen. */
 	if (profile->needs.compared)
 		stack->sum.spread.variance += stack->sum.gross *

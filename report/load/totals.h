@@ -7,7 +7,7 @@
 /*
  * Counts a stack in its event and the coverage, and if its weight `is_load`, in its period. False
  * if it is idle time, and left out; else the caller adds it. For a comparison, it widens the
- * stack's sum.
+ * stack's sum. A minor stack counts nowhere.
  */
 bool xp_profile_count_stack(struct xp_profile *profile, struct xp_stack *stack, bool is_load);
 

@@ -123,11 +123,10 @@ static void spread(struct xp_unseen *unseen, struct part part, struct xp_window 
 
 	if (weight * share <= 0)
 		return;
-	if (windowing->profile->needs.trace)
+	if (windowing->profile->needs.trace || windowing->profile->needs.doubts)
 		g_array_append_vals(windowing->profile->doubts,
-				    &(struct xp_doubt){ left, part.kind == XP_LOST ?
-								      INFINITY :
-								      weight / grain },
+				    &(struct xp_doubt){ left, share, weight, grain, part.event,
+							part.kind, part.idle },
 				    1);
 	if (!windowing->profile->period_ns || left.since == left.until) {
 		if (windowing->profile->period_ns)
@@ -215,6 +214,7 @@ static bool *find_notable(const struct xp_unseen *unseen)
  * All of a cut flush's unseen weight may lie in the window, or none. Each interval must reach both
  * ends, so the doubts add up as they are, not as squares. A share's error is figured on a whole
  * that has the apportioned weight; without that weight the whole is smaller, and the error larger.
+ * report/html/page/doubts.js does the same for a range of the page.
  */
 static void allow_for_cuts(struct xp_unseen *unseen, uint32_t event)
 {
@@ -296,10 +296,12 @@ void xp_unseen_add_stacks(struct xp_unseen *unseen)
 		struct xp_stack stack = { .event = part->event,
 					  .cpu = XP_MAX_CPUS + part->kind,
 					  .period = part->period,
-					  .unseen = true };
+					  .unseen = true,
+					  .minor = part->kind == XP_UNSAMPLED &&
+						   !notable[part->event] };
 		guint before = profile->stacks->len;
 
-		if (!(weight > 0) || (part->kind == XP_UNSAMPLED && !notable[part->event]))
+		if (!(weight > 0) || (stack.minor && !profile->needs.doubts))
 			continue;
 		if (places[part->kind] == XP_NONE)
 			places[part->kind] = add_place(profile, name);

@@ -19,6 +19,7 @@ struct xp_needs {
 	bool programs;	   /* else no context has one */
 	bool rates;	   /* else an event that was sampled at several periods counts as one */
 	bool samples_only; /* else what was not seen has stacks too: see load/unseen.h */
+	bool doubts;	   /* the profile keeps its doubts, and its minor stacks */
 	bool no_code;	   /* a server may put all samples at one place */
 
 	bool names; /* of the functions */

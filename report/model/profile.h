@@ -121,6 +121,7 @@ struct xp_stack {
 	uint32_t origin; /* its index in the profile */
 	uint8_t end;	 /* enum xp_walk_end */
 	bool unseen;	 /* see load/unseen.h */
+	bool minor;	 /* unsampled, and in no total: it may matter only in a part of the time */
 	bool left_out;	 /* of a selection, by --focus or --ignore */
 	struct xp_sum sum;
 };
@@ -135,10 +136,14 @@ struct xp_occurrence {
 	double weight;
 };
 
-/* A time between two flushes in which so many samples were not seen, notable or not. */
+/* A weight that was not seen between two flushes, notable or not. */
 struct xp_doubt {
-	struct xp_window time;
-	double samples; /* infinite for a loss, which always counts */
+	struct xp_window time; /* the part in the profile's window */
+	double share;	       /* of all the time between the two */
+	double weight, grain;  /* in all that time; and of one sample */
+	uint32_t event;
+	enum xp_unseen_kind kind;
+	bool idle;
 };
 
 /* Everything refers to everything else by its index in these arrays. */
@@ -157,7 +162,7 @@ struct xp_profile {
 	GArray *metrics;     /* struct xp_metric_info, as recorded */
 	GArray *periods;     /* struct xp_period, as recorded; none without a timeline */
 	GArray *trace;	     /* struct xp_occurrence, in no order; see trace.h */
-	GArray *doubts;	     /* struct xp_doubt; with the trace */
+	GArray *doubts;	     /* struct xp_doubt; with `trace` or `doubts` among the needs */
 	GHashTable *notes;   /* the last value of each key */
 	GStringChunk *strings;
 	struct xp_needs needs; /* that it was loaded for */

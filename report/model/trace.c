@@ -48,8 +48,8 @@ bool xp_trace_can_narrow(const struct xp_profile *profile, struct xp_window wind
 	for (guint i = 0; i < profile->doubts->len; i++) {
 		const struct xp_doubt *doubt = XP_READ(profile->doubts, xp_doubt, i);
 
-		unseen += xp_window_length(xp_window_cut(&window, doubt->time)) ? doubt->samples :
-										  0;
+		if (xp_window_length(xp_window_cut(&window, doubt->time)))
+			unseen += doubt->kind == XP_LOST ? INFINITY : doubt->weight / doubt->grain;
 	}
 	return profile->needs.trace && unseen < XP_NOTABLE_PERIODS &&
 	       window.since >= profile->asked.since &&

@@ -44,14 +44,8 @@ async function rangeOf(reader) {
 
 async function expectFiguresOfRange(reader) {
 	const [since, until] = await rangeOf(reader);
-	// How unseen weight adds to an error is known only to the loader.
-	const { samples, self, total, share } = METRIC_KEYS;
 
-	await expectRows(
-		reader,
-		rowsOf('report', `--since=+${since}s`, `--until=+${until}s`),
-		until > 2 ? { samples, self, total, share } : METRIC_KEYS,
-	);
+	await expectRows(reader, rowsOf('report', `--since=+${since}s`, `--until=+${until}s`), METRIC_KEYS);
 }
 
 export const momentCases = {
@@ -83,6 +77,36 @@ export const momentCases = {
 		await reader.page.keyboard.down('Control');
 		await reader.page.mouse.wheel(0, 60);
 		await reader.page.waitForSelector('#clear-time >> text=(2 ms)');
+	},
+
+	/** Each range is as in an address, and the page is made with the options. */
+	async cuts(reader, ranges, ...options) {
+		const keys = options.includes('-M') ? METRIC_KEYS : EVENT_KEYS;
+
+		await openPage(reader, 'report', ...options);
+		await expectRows(reader, rowsOf('report', ...options), keys);
+		for (const range of ranges.split(' ')) {
+			const [since, until] = range.split('~');
+			const window = [`--since=+${since}s`, `--until=+${until}s`];
+
+			await reader.open('page.html', `#range=${range}`);
+			await expectRows(reader, rowsOf('report', ...options, ...window), keys);
+		}
+	},
+
+	async scrolledName(reader) {
+		await openPage(reader, 'report');
+		await reader.press('o');
+		await reader.page.$eval('#lanes', (pane, top) => (pane.scrollTop = top), 5 * FRAME_HEIGHT);
+		await reader.settle();
+		const colourAt = (x) => reader.pixel('#lanes-canvas', x, RULER_HEIGHT + 2);
+
+		assert.ok(isGrey(await colourAt(2)) && isGreen(await colourAt(300)));
+	},
+
+	async starved(reader) {
+		await openPage(reader, 'report');
+		assert.deepEqual((await reader.texts('#bursts option')).slice(1), ['rehash · 10 ms at 2.001 s · app 7']);
 	},
 
 	async ranges(reader) {

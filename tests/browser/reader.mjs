@@ -24,6 +24,8 @@ export class Reader {
 	async open(file, hash = '') {
 		// With another query, the same file is loaded anew.
 		await this.page.goto(`${pathToFileURL(file).href}?${++openings}${hash}`);
+		// A script that has failed to start would never be ready.
+		assert.deepEqual(this.complaints, []);
 		await this.page.waitForFunction(
 			() => document.body.dataset.ready || /cannot be shown/.test(document.body.innerText),
 		);

@@ -1,9 +1,10 @@
 // The weight in each of some equal stretches of time, and what it consists of.
 
-import { Kind } from './data.js';
+import { Kind, Unseen } from './data.js';
+import { partWithin } from './doubts.js';
 import { KIND_STYLES, isQueue } from './palette.js';
 import { FIELDS, isSigned } from './sum.js';
-import { partWithin, rowAdder } from './tally.js';
+import { rowAdder } from './tally.js';
 /** @import { Data, Measure } from './data.js' */
 /** @import { Matches } from './search.js' */
 /** @import { CallTree } from './tree.js' */
@@ -64,7 +65,7 @@ export class Bars {
 		this.lost = new Uint8Array(count);
 		for (let row = 0; row < rowStart.length && rowStart[row] < to; row++) {
 			const part = partOf(row);
-			const isLost = rowUnseen[row] === 1;
+			const isLost = rowUnseen[row] === Unseen.LOST;
 			const end = Math.min(rowStart[row] + (rowLength[row] || 1), to);
 			let stretch = Math.max(Math.floor((rowStart[row] - from) / size), 0);
 

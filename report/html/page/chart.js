@@ -1,13 +1,15 @@
 // The flame chart: a thread's stacks in the order of time, callers above callees.
 
 import { burstsIn } from './bursts.js';
+import { partWithin } from './doubts.js';
 import { fullFigure, functionNotes, headline } from './figures.js';
 import { durationText } from './format.js';
 import { FRAME_HEIGHT, NARROWEST_LABEL, fitName } from './paint.js';
 import { schemeOf } from './palette.js';
 import { BRIEF_GAP, forEachRun } from './pieces.js';
+import { RULER_HEIGHT } from './ruler.js';
 import { newSum } from './sum.js';
-import { partWithin, rowAdder } from './tally.js';
+import { rowAdder } from './tally.js';
 import { threadId, threadLabel } from './threads.js';
 /** @import { Burst } from './bursts.js' */
 /** @import { LaneStyle, Scene } from './lanes.js' */
@@ -146,10 +148,16 @@ export class Chart {
 			for (const call of calls.filter(({ fn }) => fn))
 				this.#label(context, lane, call, y, bursts);
 		if (!lane.thread) return;
+		// The name stays in sight over the frames, once its own row has scrolled away.
+		const name = threadLabel(model.tally.data, lane.thread);
+		const y = Math.max(top, RULER_HEIGHT);
+		const width = y > top ? context.measureText(name).width + 8 : ruler.right;
+
+		if (y > top + (this.#callsOf(lane).length - 1) * FRAME_HEIGHT) return;
 		context.fillStyle = palette.colour('panel');
-		context.fillRect(0, top, ruler.right, FRAME_HEIGHT - 1);
+		context.fillRect(0, y, width, FRAME_HEIGHT - 1);
 		context.fillStyle = palette.colour('text');
-		context.fillText(threadLabel(model.tally.data, lane.thread), 4, top + FRAME_HEIGHT / 2);
+		context.fillText(name, 4, y + FRAME_HEIGHT / 2);
 	}
 
 	/**

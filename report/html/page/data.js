@@ -6,6 +6,9 @@ import { addLabels } from './labels.js';
 /** As enum xp_code_kind. */
 export const Kind = Object.freeze({ USER: 0, KERNEL: 1, JIT: 2, INLINED: 3, WAIT: 4, GROUP: 5 });
 
+/** As enum xp_page_unseen. */
+export const Unseen = Object.freeze({ LOST: 1, UNSAMPLED: 2, MINOR: 3 });
+
 /**
  * @typedef {object} Func A function, or a group such as a command.
  * @property {number} kind
@@ -61,7 +64,9 @@ export const Kind = Object.freeze({ USER: 0, KERNEL: 1, JIT: 2, INLINED: 3, WAIT
  *
  * @typedef {'siteFunction' | 'siteFile' | 'siteLine' | 'nodeClimb' | 'nodeSite' | 'rowNode' |
  *   'rowThread' | 'rowStart' | 'rowLength' | 'rowSeries' | 'rowCount' | 'rowWeight' |
- *   'rowCancelled' | 'rowBelow' | 'rowVariance' | 'rowIncomplete' | 'rowUnseen'} ColumnName
+ *   'rowCancelled' | 'rowBelow' | 'rowVariance' | 'rowIncomplete' | 'rowUnseen' |
+ *   'doubtStart' | 'doubtLength' | 'doubtShare' | 'doubtWeight' | 'doubtGrain' | 'doubtSeries' |
+ *   'doubtUnseen' | 'doubtIdle'} ColumnName
  *
  * @typedef {object} Data
  * @property {Side[]} sides
@@ -77,8 +82,8 @@ export const Kind = Object.freeze({ USER: 0, KERNEL: 1, JIT: 2, INLINED: 3, WAIT
  * @property {string[]} caveats
  * @property {string[]} [filters] The options that left samples out of a report
  * @property {{inlines: boolean, byTotal: boolean, roots: number[], callers: boolean}} [first]
- * @property {Record<ColumnName, Int32Array | Float64Array>} columns See tables.h and rows.h. A
- *   site's file is its index plus 1, or 0; a node's climb is the distance to its parent.
+ * @property {Record<ColumnName, Int32Array | Float64Array>} columns See tables.h, rows.h and struct
+ *   xp_doubt. A site's file is its index plus 1, or 0; a node's climb is the distance to its parent.
  */
 
 /** @param {string} text */
@@ -120,7 +125,7 @@ export async function readData(json) {
 	await Promise.all(
 		Object.keys(data.columns).map(async (name) => {
 			const { length, packed } = data.columns[name];
-			const Column = name.startsWith('row') ? Float64Array : Int32Array;
+			const Column = /^(site|node)/.test(name) ? Int32Array : Float64Array;
 
 			data.columns[name] = readColumn(await inflate(packed), new Column(length));
 		}),

@@ -2,6 +2,7 @@
 // the time that it stands for.
 
 import { MS, firstAbove } from './axis.js';
+import { Unseen } from './data.js';
 import { newSum } from './sum.js';
 import { rowAdder } from './tally.js';
 /** @import { Data, Measure } from './data.js' */
@@ -121,7 +122,7 @@ export function lanesFor(data, measure) {
 	for (let row = 0; data.axis && row < rowNode.length; row++) {
 		const key = rowThread[row] || -rowUnseen[row];
 
-		if (!rowNode[row] || !series.has(rowSeries[row])) continue;
+		if (!rowNode[row] || !series.has(rowSeries[row]) || rowUnseen[row] === Unseen.MINOR) continue;
 		sizes[row] = add(row, scratch, 0, 1);
 		if (!rowsOf.get(key)?.push(row)) rowsOf.set(key, [row]);
 	}

@@ -29,7 +29,7 @@ export const ROWS = 14;
 export const INCOMPLETE = 15;
 export const FIELDS = 16;
 
-const Z_95 = 1.96;
+export const Z_95 = 1.96;
 const NOTABLE_MARGIN = 0.005;
 const NOTABLE_SAMPLES = 5;
 

@@ -1,6 +1,7 @@
 // One measure, added up over the chosen threads and time.
 
 import { isComparison } from './data.js';
+import { partWithin, variancesWithin } from './doubts.js';
 import {
 	BELOW,
 	BELOW_VARIANCE,
@@ -36,30 +37,18 @@ import {
  */
 
 /**
- * How much of a row is in a time, from 0 to 1.
- * @param {Data} data
- * @param {number} row
- * @param {number} [from]
- * @param {number} [to]
- */
-export function partWithin({ columns }, row, from = -Infinity, to = Infinity) {
-	const start = columns.rowStart[row];
-	const length = columns.rowLength[row] || 1;
-
-	return Math.max(Math.min(start + length, to) - Math.max(start, from), 0) / length;
-}
-
-/**
  * Gives a function that adds a part of a row to the sum at `into[at]`, if the row counts, and
  * returns the SIZE of that part. Any part of a wait counts as its sample.
  * @param {Data} data
  * @param {Measure} measure
  * @param {Uint8Array | null} threads
+ * @param {number[]} [range] That of the parts, if their errors are to be known
  * @returns {(row: number, into: Float64Array, at: number, part: number, finding?: Finding) => number}
  */
-export function rowAdder(data, measure, threads) {
+export function rowAdder(data, measure, threads, range = []) {
 	const { rowSeries, rowThread, rowUnseen, rowCount, rowWeight } = data.columns;
-	const { rowCancelled, rowBelow, rowVariance, rowIncomplete } = data.columns;
+	const { rowCancelled, rowBelow, rowIncomplete } = data.columns;
+	const varianceOf = variancesWithin(data, range);
 	const twoSides = isComparison(data);
 	/** @type {Measure['terms']} */
 	const termOf = [];
@@ -72,10 +61,12 @@ export function rowAdder(data, measure, threads) {
 		// What was not seen may be any thread's.
 		if (threads && !rowUnseen[row] && !threads[rowThread[row]]) return 0;
 
+		const variance = varianceOf(row) * part;
+		if (Number.isNaN(variance)) return 0;
+
 		const old = twoSides && term.series % 2 === 0;
 		const weight = term.above * rowWeight[row] * part;
 		const below = (term.below * rowWeight[row] + rowBelow[row]) * part;
-		const variance = rowVariance[row] * part;
 		const gross = Math.abs(weight) + Math.abs(term.above) * rowCancelled[row] * part;
 		const size = measure.isRatio ? Math.abs(below) : gross;
 
@@ -107,8 +98,10 @@ export function rowAdder(data, measure, threads) {
  * @param {Measure} measure
  * @param {number[]} range
  */
-function measureWithin(data, measure, [from, to]) {
-	const { rowUnseen, rowSeries, rowWeight, rowCount, rowVariance } = data.columns;
+function measureWithin(data, measure, range) {
+	const { rowUnseen, rowSeries, rowWeight, rowCount } = data.columns;
+	const [from, to] = range;
+	const varianceOf = variancesWithin(data, range);
 
 	if (from === undefined || !measure.isMetric) return measure;
 	const within = { ...measure, unseen: [0, 0, 0], lost: 0, lostBelow: 0 };
@@ -118,9 +111,10 @@ function measureWithin(data, measure, [from, to]) {
 		for (let row = 0; row < rowSeries.length; row++) {
 			const part = rowSeries[row] === series ? partWithin(data, row, from, to) : 0;
 
-			if (part) count += rowCount[row];
+			if (!part || Number.isNaN(varianceOf(row))) continue;
+			count += rowCount[row];
 			if (rowUnseen[row]) lost += part * rowWeight[row];
-			variance += part * rowVariance[row];
+			variance += part * varianceOf(row);
 		}
 		const typical = count ? variance / count : period * Math.max(period - 1, 0);
 		[above * above, below * below, above * below].forEach(
@@ -170,7 +164,7 @@ export class Tally {
 	 * @param {Selection} selection
 	 */
 	constructor(data, tree, measure, { threads, range }) {
-		const add = rowAdder(data, measure, threads);
+		const add = rowAdder(data, measure, threads, range);
 		const isWhole = !threads && !range.length;
 		const [from, to] = range;
 

@@ -1,8 +1,9 @@
 // The choices of commands, processes and threads.
 
+import { partWithin } from './doubts.js';
 import { distinct } from './labels.js';
 import { FIELDS, newSum } from './sum.js';
-import { partWithin, rowAdder } from './tally.js';
+import { rowAdder } from './tally.js';
 /** @import { Data, Measure } from './data.js' */
 /** @import { Sum } from './sum.js' */
 
@@ -91,9 +92,10 @@ export function threadMask(data, id) {
  * @param {Measure} measure
  * @param {number[]} range
  */
-export function threadChoices(data, measure, [from, to]) {
+export function threadChoices(data, measure, range) {
+	const [from, to] = range;
 	const sums = new Float64Array(data.threads.length * FIELDS);
-	const add = rowAdder(data, measure, null);
+	const add = rowAdder(data, measure, null, range);
 	/** @type {ThreadChoice} */
 	const all = { id: '', label: 'All', sum: newSum(), parts: new Map() };
 
