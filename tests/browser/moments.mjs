@@ -82,6 +82,7 @@ export const momentCases = {
 	/** Each range is as in an address, and the page is made with the options. */
 	async cuts(reader, ranges, ...options) {
 		const keys = options.includes('-M') ? METRIC_KEYS : EVENT_KEYS;
+		const timeless = options.filter((option) => !option.startsWith('--since='));
 
 		await openPage(reader, 'report', ...options);
 		await expectRows(reader, rowsOf('report', ...options), keys);
@@ -90,7 +91,7 @@ export const momentCases = {
 			const window = [`--since=+${since}s`, `--until=+${until}s`];
 
 			await reader.open('page.html', `#range=${range}`);
-			await expectRows(reader, rowsOf('report', ...options, ...window), keys);
+			await expectRows(reader, rowsOf('report', ...timeless, ...window), keys);
 		}
 	},
 
