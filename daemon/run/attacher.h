@@ -15,8 +15,8 @@ struct xp_attacher {
 	struct xp_tasks *tasks;
 	int cgroup_fd;	   /* if positive: -G's */
 	char *cgroup_path; /* likewise, or NULL */
-	GHashTable
-		*processes; /* the set of -p's pids and of their descendants', or of those of -t */
+	/* The set of -p's pids and of their descendants', or of the processes of -t. */
+	GHashTable *processes;
 	GHashTable *attached; /* tid to pid */
 	size_t left_out; /* descendants of -p's processes, which only --children would sample */
 	char *description;

@@ -24,8 +24,7 @@ void xp_pipeline_free(struct xp_pipeline *pipeline);
 void xp_pipeline_add_event(struct xp_pipeline *pipeline, const struct xp_event_info *event,
 			   bool stacks);
 
-/* After a drain: reads anew, now and not at their next samples, the processes that a loss has left
- * in doubt. */
+/* After a drain: reads the processes that a loss has left in doubt, before their next samples. */
 void xp_pipeline_refresh(struct xp_pipeline *pipeline, uint64_t now_ns);
 
 /* See the same in struct xp_event_measure. */
