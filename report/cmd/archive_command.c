@@ -22,7 +22,8 @@
 #include "report/symbols/symbolize.h"
 
 struct packing {
-	const char *dir, *session_name, *output, *since, *until; /* as popt leaves them */
+	char *given_dir, *session_name, *output, *since, *until; /* as popt leaves them */
+	const char *dir; /* the first of those, or where it was unpacked */
 	struct xp_session session;
 	char *scratch; /* holds the session as it was at one moment */
 	struct xp_profile *profile;
@@ -38,7 +39,7 @@ static void parse(int argc, char **argv, struct packing *job)
 	/* clang-format off */
 	const struct poptOption table[] = {
 		{ "output", 'o', POPT_ARG_STRING, &job->output, 0, "The archive; - for stdout", "FILE" },
-		{ "session-dir", 'd', POPT_ARG_STRING, &job->dir, 0,
+		{ "session-dir", 'd', POPT_ARG_STRING, &job->given_dir, 0,
 		  "Where to read (default: ./" XP_DEFAULT_DIR ", else " XP_SYSTEM_DIR ")", "DIR" },
 		{ "session", 0, POPT_ARG_STRING, &job->session_name, 0,
 		  "current (default), previous, or one that was saved", "NAME" },
@@ -214,6 +215,7 @@ int xp_archive_main(int argc, char **argv)
 	if (status || xp_format_choose(NULL, job.output, formats, &err) ||
 	    xp_lookup_options_read(&job.profile->lookup, &err))
 		return xp_say_error(&err, XP_EXIT_USAGE);
+	job.dir = job.given_dir;
 	if (xp_unpacked_open(&job.dir, &err))
 		return xp_say_error(&err, XP_EXIT_FAILURE);
 	if (xp_session_window(job.dir, job.session_name, job.since, job.until, &window, &err))

@@ -176,14 +176,15 @@ static void spread_wait(struct loader *loader, const struct xp_row *row, struct 
 /* The tallies come before the rows. */
 static void read_row(struct loader *loader, const struct xp_row *row, uint32_t caller)
 {
+	static const struct xp_row timeless;
 	struct xp_windowing *windowing = &loader->windowing;
 	const struct xp_profile *profile = loader->profile;
 	struct xp_stack stack = { .event = xp_numbering_event(loader->numbering, row->event) };
 	const struct xp_event_kind *kind = xp_event_kind(&XP_EVENT(profile, stack.event)->info);
 	bool spreads = kind == &xp_event_kinds[XP_KIND_OFF_CPU] && !loader->in_rollup &&
 		       !profile->needs.whole_rows;
-	struct xp_window time = xp_windowing_time(
-		windowing, loader->in_rollup ? &(struct xp_row){ 0 } : row, spreads);
+	struct xp_window time = xp_windowing_time(windowing, loader->in_rollup ? &timeless : row,
+						  spreads);
 
 	if (time.since >= xp_window_end(&profile->asked) || time.until < profile->asked.since)
 		return;
