@@ -289,6 +289,15 @@ struct xp_figure xp_text_instant(uint64_t unix_ns)
 	return figure;
 }
 
+struct xp_figure xp_text_clock(uint64_t unix_ns)
+{
+	struct xp_figure figure;
+
+	g_strlcpy(figure.text, xp_text_instant(unix_ns).text + sizeof("2026-01-05"),
+		  sizeof(figure.text));
+	return figure;
+}
+
 struct xp_figure xp_text_offset(uint64_t ns)
 {
 	struct xp_figure figure;

@@ -56,6 +56,9 @@ struct xp_figure xp_text_moment(uint64_t unix_ns);
 /* The same with its milliseconds, if it has any: "2026-01-05 03:10:00.250". */
 struct xp_figure xp_text_instant(uint64_t unix_ns);
 
+/* That without its date: "03:10:00.250". */
+struct xp_figure xp_text_clock(uint64_t unix_ns);
+
 /* "+1.250s", as --since takes it. */
 struct xp_figure xp_text_offset(uint64_t ns);
 

@@ -22,6 +22,11 @@ static inline uint64_t xp_window_end(const struct xp_window *window)
 	return window->until ? window->until : UINT64_MAX;
 }
 
+static inline bool xp_window_equal(struct xp_window a, struct xp_window b)
+{
+	return a.since == b.since && a.until == b.until;
+}
+
 static inline uint64_t xp_window_length(struct xp_window window)
 {
 	return window.until > window.since ? window.until - window.since : 0;

@@ -53,6 +53,7 @@ libreport_a_SOURCES = \
 	report/diff/tasks.c report/diff/tasks.h \
 	report/diff/text.c \
 	report/diff/unattributed.c report/diff/unattributed.h \
+	report/model/code_kind.c report/model/code_kind.h \
 	report/model/compare.h \
 	report/model/filter.c report/model/filter.h \
 	report/model/gaps.c report/model/gaps.h \

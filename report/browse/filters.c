@@ -46,14 +46,10 @@ void xp_filters_add(GArray *filters, enum xp_filter_kind kind, const char *value
 	add(filters, kind, (char *[]){ (char *)value, NULL });
 }
 
-/* Without its date; "" for an open end. */
+/* "" for an open end. */
 static struct xp_figure clock_of(uint64_t unix_ns)
 {
-	struct xp_figure instant = xp_text_instant(unix_ns), clock = { "" };
-
-	if (unix_ns)
-		g_strlcpy(clock.text, strchr(instant.text, ' ') + 1, sizeof(clock.text));
-	return clock;
+	return unix_ns ? xp_text_clock(unix_ns) : (struct xp_figure){ "" };
 }
 
 void xp_filters_add_range(GArray *filters, const char *since, const char *until,

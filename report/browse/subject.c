@@ -15,11 +15,6 @@
 
 static const struct xp_window all_time;
 
-static bool is_same(struct xp_window a, struct xp_window b)
-{
-	return a.since == b.since && a.until == b.until;
-}
-
 /* What a profile has, it keeps, so that going back to a view loads nothing. */
 static struct xp_needs needs_of(const struct xp_subject *subject, const struct xp_profile *profile,
 				struct xp_demand demand)
@@ -52,7 +47,7 @@ static bool serves(const struct xp_subject *subject, int side, const struct xp_p
 
 	return profile && !subject->outdated &&
 	       !lacks(&profile->needs, needs_of(subject, profile, demand)) &&
-	       (is_same(window, loaded) ||
+	       (xp_window_equal(window, loaded) ||
 		(xp_window_is_set(&window) && xp_trace_can_narrow(profile, window)));
 }
 
@@ -120,7 +115,7 @@ struct xp_selection_options xp_subject_options(const struct xp_subject *subject,
 	return (struct xp_selection_options){
 		.patterns = subject->patterns,
 		.metric = one->metric,
-		.window = is_same(window, one->window) ? all_time : window,
+		.window = xp_window_equal(window, one->window) ? all_time : window,
 		.trim_waits = true,
 		.inlines = subject->inlines,
 	};
@@ -318,7 +313,7 @@ int xp_subject_choose_range(struct xp_subject *subject, const char *since, const
 		if (result)
 			return result;
 		windows[side] = widen(profile, typed);
-		widened |= !is_same(windows[side], typed);
+		widened |= !xp_window_equal(windows[side], typed);
 	}
 	xp_filters_add_range(subject->filters, since, until, windows,
 			     widened ? &windows[subject->side_count - 1] : NULL);

@@ -137,7 +137,8 @@ static int load_first(struct options *o)
 					.trace = !o->diff && !o->query.both.fleet.url };
 
 	o->browser.subject.needs = needs;
-	o->query.both.plan = plan;
+	/* The loader does the same for a trace. */
+	o->query.both.plan = needs.trace ? NULL : plan;
 	diff.keys = o->keys;
 	if (o->diff)
 		return xp_diff_query_run(&o->query, &diff, needs);

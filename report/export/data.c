@@ -145,28 +145,6 @@ GPtrArray *xp_export_comments(const struct xp_export_data *data)
 	return comments;
 }
 
-enum xp_frame_kind xp_frame_kind(const struct xp_selection *selection,
-				 const struct xp_function *function)
-{
-	const struct xp_profile_image *image = XP_IMAGE(selection, function->image);
-
-	if (function->inlined)
-		return XP_FRAME_INLINED;
-	if (xp_image_is_kernel(image))
-		return XP_FRAME_KERNEL;
-	if (xp_image_is_state(image))
-		return XP_FRAME_WAIT;
-	return image->info.kind == XP_IMAGE_ANONYMOUS ? XP_FRAME_JIT : XP_FRAME_USER;
-}
-
-const char *xp_frame_kind_name(enum xp_frame_kind kind)
-{
-	static const char *const names[XP_FRAME_KINDS] = { "User",    "Kernel",	 "JIT",	 "Inlined",
-							   "Waiting", "Unknown", "Other" };
-
-	return names[kind];
-}
-
 double xp_quantity_mean(const struct xp_quantity *quantity)
 {
 	if (quantity->samples && quantity->gains > quantity->unseen)

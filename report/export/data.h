@@ -3,7 +3,7 @@
 #define XP_REPORT_EXPORT_DATA_H
 
 #include "libbase/error.h"
-#include "report/model/selection.h"
+#include "report/model/code_kind.h"
 
 /* Stands for the callers that were not reached. */
 #define XP_TRUNCATED "[truncated]"
@@ -12,18 +12,6 @@ enum xp_export_part {
 	XP_PART_ALL,
 	XP_PART_GAINS,
 	XP_PART_LOSSES, /* as positive weights */
-};
-
-/* What the formats that have colours tell apart. */
-enum xp_frame_kind {
-	XP_FRAME_USER,
-	XP_FRAME_KERNEL,
-	XP_FRAME_JIT,
-	XP_FRAME_INLINED,
-	XP_FRAME_WAIT,
-	XP_FRAME_UNKNOWN, /* callers that were not reached, or weight that was not seen */
-	XP_FRAME_GROUP,	  /* no code: a command, a thread... */
-	XP_FRAME_KINDS,
 };
 
 /* An event, or the metric. */
@@ -86,10 +74,6 @@ static inline bool xp_export_is_wait(const struct xp_selection *selection,
 {
 	return xp_event_is(&XP_EVENT(selection, stack->event)->info, XP_KIND_OFF_CPU);
 }
-
-enum xp_frame_kind xp_frame_kind(const struct xp_selection *selection,
-				 const struct xp_function *function);
-const char *xp_frame_kind_name(enum xp_frame_kind kind);
 
 /* What a typical sample of it gains. */
 double xp_quantity_mean(const struct xp_quantity *quantity);

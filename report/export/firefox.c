@@ -205,7 +205,7 @@ static void write_markers(const struct writer *job, const struct xp_track *track
 			&table,
 			"%u %s %s %d %d {\"type\":\"Wait\",\"in\":%u,\"waits\":%u,\"cause\":{\"stack\":%u}}",
 			xp_firefox_string(job->tables, "Wait"), time_of(job, wait->time.since).text,
-			time_of(job, wait->time.until).text, PHASE_INTERVAL, XP_FRAME_WAIT,
+			time_of(job, wait->time.until).text, PHASE_INTERVAL, XP_CODE_WAIT,
 			xp_firefox_string(job->tables, xp_function_name(XP_FUNCTION_AT(
 							       selection, stack->place))),
 			MAX(wait->count, 1), xp_firefox_stack(job->tables, wait->stack));
@@ -284,11 +284,11 @@ static void write_threads(struct writer *job)
 static void write_categories(const struct writer *job)
 {
 	/* The grey one is the default. */
-	static const char *const colours[XP_FRAME_KINDS] = {
-		[XP_FRAME_USER] = "yellow",    [XP_FRAME_KERNEL] = "blue",
-		[XP_FRAME_JIT] = "green",      [XP_FRAME_INLINED] = "purple",
-		[XP_FRAME_WAIT] = "lightblue", [XP_FRAME_UNKNOWN] = "red",
-		[XP_FRAME_GROUP] = "grey",
+	static const char *const colours[XP_CODE_KINDS] = {
+		[XP_CODE_USER] = "yellow",    [XP_CODE_KERNEL] = "blue",
+		[XP_CODE_JIT] = "green",      [XP_CODE_INLINED] = "purple",
+		[XP_CODE_WAIT] = "lightblue", [XP_CODE_UNKNOWN] = "red",
+		[XP_CODE_GROUP] = "grey",
 	};
 
 	fputs(",\n\"categories\":[", job->out);
@@ -296,7 +296,7 @@ static void write_categories(const struct writer *job)
 		fprintf(job->out,
 			"%s{\"name\":\"%s\",\"color\":\"%s\",\"subcategories\":[\"Other\"]}",
 			kind ? ",\n" : "",
-			kind == XP_FIREFOX_IDLE ? "Idle" : xp_frame_kind_name(kind),
+			kind == XP_FIREFOX_IDLE ? "Idle" : xp_code_kind_name(kind),
 			kind == XP_FIREFOX_IDLE ? "transparent" : colours[kind]);
 	fputc(']', job->out);
 }

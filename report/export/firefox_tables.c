@@ -184,7 +184,7 @@ static uint32_t inline_depth(const struct xp_selection *selection, const struct 
 }
 
 /* The places that stand for the frames at one address follow that of the function which has it. */
-static uint32_t frame_of(struct xp_firefox_tables *tables, uint32_t index, enum xp_frame_kind kind)
+static uint32_t frame_of(struct xp_firefox_tables *tables, uint32_t index, enum xp_code_kind kind)
 {
 	const struct xp_selection *selection = tables->selection;
 	const struct xp_place *place = XP_PLACE(selection, index);
@@ -218,9 +218,9 @@ static uint32_t add_root(struct xp_firefox_tables *tables, const char *name, int
 					    add_func(tables, name, -1, NULL), category));
 }
 
-static enum xp_frame_kind kind_at(const struct xp_selection *selection, uint32_t place)
+static enum xp_code_kind kind_at(const struct xp_selection *selection, uint32_t place)
 {
-	return xp_frame_kind(selection, XP_FUNCTION_AT(selection, place));
+	return xp_code_kind(selection, XP_FUNCTION_AT(selection, place));
 }
 
 static uint32_t callers_of(struct xp_firefox_tables *tables, const struct xp_stack *stack)
@@ -230,7 +230,7 @@ static uint32_t callers_of(struct xp_firefox_tables *tables, const struct xp_sta
 	uint32_t *known = tables->node_of[is_truncated], caller = stack->caller, node;
 
 	if (is_truncated && !tables->truncated)
-		known[0] = tables->truncated = add_root(tables, XP_TRUNCATED, XP_FRAME_UNKNOWN);
+		known[0] = tables->truncated = add_root(tables, XP_TRUNCATED, XP_CODE_UNKNOWN);
 	g_array_set_size(tables->climbed, 0);
 	for (; caller && !known[caller]; caller = XP_NODE(selection, caller)->parent)
 		g_array_append_val(tables->climbed, caller);
@@ -254,10 +254,10 @@ uint32_t xp_firefox_stack(struct xp_firefox_tables *tables, uint32_t stack_index
 
 	if (!tables->of_stack[stack_index]) {
 		uint32_t callers = callers_of(tables, stack);
-		enum xp_frame_kind kind = stack->unseen ? XP_FRAME_UNKNOWN :
-					  xp_export_is_wait(selection, stack) ?
-							  XP_FRAME_WAIT :
-							  kind_at(selection, stack->place);
+		enum xp_code_kind kind = stack->unseen ? XP_CODE_UNKNOWN :
+					 xp_export_is_wait(selection, stack) ?
+							 XP_CODE_WAIT :
+							 kind_at(selection, stack->place);
 
 		tables->of_stack[stack_index] = node_of(tables, callers,
 							frame_of(tables, stack->place, kind));

@@ -6,9 +6,9 @@
 
 #include "report/export/data.h"
 
-/* A category is an enum xp_frame_kind, or this: that of the time between a thread's samples. */
+/* A category is an enum xp_code_kind, or this: that of the time between a thread's samples. */
 enum {
-	XP_FIREFOX_IDLE = XP_FRAME_KINDS
+	XP_FIREFOX_IDLE = XP_CODE_KINDS
 };
 
 /* The format holds a table as an array for each column. */

@@ -72,7 +72,7 @@ static void push(struct gathering *job, uint32_t label)
 	g_array_append_val(job->path, label);
 }
 
-static void push_group(struct gathering *job, const char *name, enum xp_frame_kind kind)
+static void push_group(struct gathering *job, const char *name, enum xp_code_kind kind)
 {
 	push(job, add_label(job, KEY_TEXT, g_quark_from_string(name), name,
 			    (struct xp_flame_label){ .kind = kind }));
@@ -87,18 +87,18 @@ static void push_roots(struct gathering *job, const struct xp_stack *stack)
 	push(job, add_label(job, KEY_COMMAND,
 			    side->command_match ? side->command_match[stack->context] :
 						  (uintptr_t)context->command,
-			    context->command, (struct xp_flame_label){ .kind = XP_FRAME_GROUP }));
+			    context->command, (struct xp_flame_label){ .kind = XP_CODE_GROUP }));
 	if (job->flame->threads) {
 		g_autofree char *name = g_strdup_printf("%s (thread %d)", context->thread_name,
 							(int32_t)context->tid);
 
-		push_group(job, name, XP_FRAME_GROUP);
+		push_group(job, name, XP_CODE_GROUP);
 	}
 	if (!job->has_callers)
 		push_group(job, XP_IMAGE_AT(side->selection, stack->place)->info.path,
-			   XP_FRAME_GROUP);
+			   XP_CODE_GROUP);
 	else if (xp_stack_is_truncated(stack))
-		push_group(job, XP_TRUNCATED, XP_FRAME_UNKNOWN);
+		push_group(job, XP_TRUNCATED, XP_CODE_UNKNOWN);
 }
 
 static uint32_t label_at(struct gathering *job, uint32_t place)
@@ -113,7 +113,7 @@ static uint32_t label_at(struct gathering *job, uint32_t place)
 				  side->function_match ? side->function_match[index] : index,
 				  xp_function_name(function),
 				  (struct xp_flame_label){
-					  .kind = xp_frame_kind(side->selection, function),
+					  .kind = xp_code_kind(side->selection, function),
 					  .function = function,
 					  .image = XP_IMAGE(side->selection, function->image) });
 	return job->label_of[index];
@@ -159,7 +159,7 @@ static void cut_middle(struct gathering *job)
 {
 	GArray *path = job->path;
 
-	push_group(job, LEFT_OUT, XP_FRAME_GROUP);
+	push_group(job, LEFT_OUT, XP_CODE_GROUP);
 	g_array_index(path, uint32_t, OUTER_FRAMES) = g_array_index(path, uint32_t, path->len - 1);
 	g_array_set_size(path, path->len - 1);
 	g_array_remove_range(path, OUTER_FRAMES + 1, path->len - MOST_DEPTH);
@@ -215,7 +215,7 @@ static void gather_stack(struct gathering *job, int side, const struct xp_stack 
 		return;
 	g_array_set_size(job->path, 0);
 	if (stack->unseen) {
-		push_group(job, xp_stack_unseen_name(selection->profile, stack), XP_FRAME_UNKNOWN);
+		push_group(job, xp_stack_unseen_name(selection->profile, stack), XP_CODE_UNKNOWN);
 	} else {
 		push_roots(job, stack);
 		if (!push_frames(job, stack))
@@ -270,7 +270,7 @@ void xp_flame_gather(struct xp_flame *flame)
 	g_autoptr(GArray) places = g_array_new(FALSE, FALSE, sizeof(uint32_t));
 	g_autoptr(GArray) path = g_array_new(FALSE, FALSE, sizeof(uint32_t));
 	struct gathering job = { flame, .has_callers = true, .places = places, .path = path };
-	const struct xp_flame_label root = { .kind = XP_FRAME_GROUP };
+	const struct xp_flame_label root = { .kind = XP_CODE_GROUP };
 	int first = flame->sides[XP_OLD].selection ? XP_OLD : XP_NEW;
 	uint32_t most = 0;
 

@@ -20,7 +20,7 @@ struct xp_flame_side {
 
 struct xp_flame_label {
 	char *name;
-	enum xp_frame_kind kind;
+	enum xp_code_kind kind;
 	const struct xp_function *function; /* NULL for what is no code */
 	const struct xp_profile_image *image;
 };

@@ -41,11 +41,11 @@ enum colour {
 
 static const struct {
 	uint32_t colour, shade;
-} paints[XP_FRAME_KINDS] = {
-	[XP_FRAME_USER] = { 0xfbd98a, 0xf4a96b },  [XP_FRAME_KERNEL] = { 0xb5daf3, 0x86b8e8 },
-	[XP_FRAME_JIT] = { 0xb6e6bd, 0x7ccba2 },   [XP_FRAME_INLINED] = { 0xe6d9f7, 0xcbb6ee },
-	[XP_FRAME_WAIT] = { 0xc3cdd4, 0xaebcc6 },  [XP_FRAME_UNKNOWN] = { 0xf7b9c0, 0xf7b9c0 },
-	[XP_FRAME_GROUP] = { 0xe4e6ea, 0xe4e6ea },
+} paints[XP_CODE_KINDS] = {
+	[XP_CODE_USER] = { 0xfbd98a, 0xf4a96b },  [XP_CODE_KERNEL] = { 0xb5daf3, 0x86b8e8 },
+	[XP_CODE_JIT] = { 0xb6e6bd, 0x7ccba2 },	  [XP_CODE_INLINED] = { 0xe6d9f7, 0xcbb6ee },
+	[XP_CODE_WAIT] = { 0xc3cdd4, 0xaebcc6 },  [XP_CODE_UNKNOWN] = { 0xf7b9c0, 0xf7b9c0 },
+	[XP_CODE_GROUP] = { 0xe4e6ea, 0xe4e6ea },
 };
 
 struct drawing {
@@ -53,7 +53,7 @@ struct drawing {
 	GString *text;
 	int top;      /* of what comes next */
 	double scale; /* pixels for a unit of width */
-	bool has_kind[XP_FRAME_KINDS], has_crowd, has_waits;
+	bool has_kind[XP_CODE_KINDS], has_crowd, has_waits;
 };
 
 struct xp_figure xp_svg_percent(double share, bool sign)
@@ -165,19 +165,18 @@ static uint32_t colour_of_lean(double lean)
 }
 
 /* Kernel code in which threads mostly wait counts as waiting. */
-static enum xp_frame_kind kind_of(const struct xp_flame_label *label,
-				  const struct xp_flame_sum *sum)
+static enum xp_code_kind kind_of(const struct xp_flame_label *label, const struct xp_flame_sum *sum)
 {
-	return label->kind == XP_FRAME_KERNEL && sum->waited > xp_flame_width(sum) / 2 ?
-		       XP_FRAME_WAIT :
+	return label->kind == XP_CODE_KERNEL && sum->waited > xp_flame_width(sum) / 2 ?
+		       XP_CODE_WAIT :
 		       label->kind;
 }
 
 /* A function keeps its shade in every picture, and one without a name is pale. */
-static uint32_t colour_of_code(const struct xp_flame_label *label, enum xp_frame_kind kind)
+static uint32_t colour_of_code(const struct xp_flame_label *label, enum xp_code_kind kind)
 {
 	if (label->function && label->function->unresolved)
-		return mix(paints[kind].colour, paints[XP_FRAME_GROUP].colour, 0.55);
+		return mix(paints[kind].colour, paints[XP_CODE_GROUP].colour, 0.55);
 	return mix(paints[kind].colour, paints[kind].shade,
 		   xp_hash(g_str_hash(label->name), 0) / (double)UINT32_MAX);
 }
@@ -199,9 +198,8 @@ static void append_origin(GString *tooltip, const struct xp_flame_label *label)
 				       NULL;
 
 	if (function)
-		g_string_append_printf(tooltip, "\n%s · %s", xp_frame_kind_name(label->kind),
-				       image);
-	else if (label->kind == XP_FRAME_UNKNOWN)
+		g_string_append_printf(tooltip, "\n%s · %s", xp_code_kind_name(label->kind), image);
+	else if (label->kind == XP_CODE_UNKNOWN)
 		g_string_append_printf(tooltip, "\n%s", meaning_of(label->name));
 	if (why)
 		g_string_append_printf(tooltip, "\nNo name: %s", why);
@@ -261,7 +259,7 @@ static void put_label(struct drawing *drawing, const struct xp_flame_label *labe
 		      const char *figure, double left, int top, double width)
 {
 	int columns = (int)((width - 2 * PADDING) / COLUMN), length = xp_text_width(figure);
-	bool marked = drawing->svg->leans[0] && label->kind == XP_FRAME_KERNEL;
+	bool marked = drawing->svg->leans[0] && label->kind == XP_CODE_KERNEL;
 	g_autofree char *fit = NULL, *name = NULL, *brief = NULL;
 
 	if (columns < LEAST_LABEL)
@@ -270,7 +268,7 @@ static void put_label(struct drawing *drawing, const struct xp_flame_label *labe
 	name = g_strconcat(fit, marked ? "_[k]" : "", NULL);
 	brief = shorten(name, columns);
 	put_text(drawing, left + PADDING, top,
-		 label->kind == XP_FRAME_INLINED ? " font-style=\"italic\"" : "", brief);
+		 label->kind == XP_CODE_INLINED ? " font-style=\"italic\"" : "", brief);
 	if (xp_text_width(brief) + 2 + length <= columns)
 		put_text(drawing, left + width - PADDING - length * COLUMN, top,
 			 " fill-opacity=\".75\"", figure);
@@ -295,7 +293,7 @@ static void put_frame(struct drawing *drawing, const struct xp_flame_frame *fram
 {
 	const struct xp_svg *svg = drawing->svg;
 	const struct xp_flame_label *label = XP_FLAME_LABEL(svg->flame, frame->label);
-	enum xp_frame_kind kind = kind_of(label, &frame->total);
+	enum xp_code_kind kind = kind_of(label, &frame->total);
 	const char *mark = xp_flame_is_bound(svg->flame, &frame->total) ? svg->bound_mark : "";
 	double left = MARGIN + frame->left * drawing->scale;
 	double width = xp_flame_width(&frame->total) * drawing->scale;
@@ -358,10 +356,10 @@ static void put_legend(struct drawing *drawing)
 
 	for (size_t i = 0; svg->leans[0] && i < G_N_ELEMENTS(colours); i++)
 		left = put_key(drawing, left, colours[i], FONT_SIZE, svg->leans[i]);
-	for (int kind = 0; !svg->leans[0] && kind < XP_FRAME_GROUP; kind++)
+	for (int kind = 0; !svg->leans[0] && kind < XP_CODE_GROUP; kind++)
 		if (drawing->has_kind[kind])
 			left = put_key(drawing, left, paints[kind].colour, FONT_SIZE,
-				       xp_frame_kind_name(kind));
+				       xp_code_kind_name(kind));
 	if (svg->is_signed)
 		left = put_key(drawing, put_key(drawing, left, GAIN_EDGE, STRIP_HEIGHT, "Gains"),
 			       LOSS_EDGE, STRIP_HEIGHT, "Losses");

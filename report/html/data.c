@@ -143,7 +143,7 @@ static void put_functions(json_object *data, const struct xp_page_tables *tables
 		uint32_t image;
 
 		json_object_array_add(functions, object);
-		xp_json_put(object, "kind", xp_json_count(function->kind));
+		xp_json_put(object, "kind", xp_json_count(MIN(function->kind, XP_CODE_UNKNOWN)));
 		if (!function->listed)
 			xp_json_put(object, "unlisted", xp_json_bool(true));
 		if (function->kind == XP_CODE_GROUP) {

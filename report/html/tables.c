@@ -67,18 +67,6 @@ static uint32_t group_below(struct builder *b, uint32_t parent, const char *labe
 	return node_for(b, parent, group_site(b, label));
 }
 
-static enum xp_code_kind kind_of(const struct xp_function *function,
-				 const struct xp_profile_image *image)
-{
-	if (function->inlined)
-		return XP_CODE_INLINED;
-	if (xp_image_is_kernel(image))
-		return XP_CODE_KERNEL;
-	if (xp_image_is_state(image))
-		return XP_CODE_WAIT;
-	return image->info.kind == XP_IMAGE_ANONYMOUS ? XP_CODE_JIT : XP_CODE_USER;
-}
-
 static uint32_t function_of(struct builder *b, uint32_t place)
 {
 	const struct xp_page_side *side = b->side;
@@ -93,7 +81,7 @@ static uint32_t function_of(struct builder *b, uint32_t place)
 	/* The new side comes last, and so gives the names. */
 	function->function = XP_FUNCTION(side->selection, own);
 	function->image = XP_IMAGE(side->selection, function->function->image);
-	function->kind = kind_of(function->function, function->image);
+	function->kind = xp_code_kind(side->selection, function->function);
 	function->listed |= xp_selection_keeps_frame(side->selection, place);
 	return index;
 }

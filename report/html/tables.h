@@ -3,7 +3,7 @@
 #define XP_REPORT_HTML_TABLES_H
 
 #include "report/html/rows.h"
-#include "report/model/selection.h"
+#include "report/model/code_kind.h"
 #include "report/symbols/source_files.h"
 
 /* The profile of a report, or one of the two of a comparison. */
@@ -12,16 +12,6 @@ struct xp_page_side {
 	const uint32_t *measure_of; /* by event: the index of its measure; XP_NONE for none */
 	const double *scale_of;	    /* by event: what its weights are multiplied by */
 	const uint32_t *match_of;   /* by function: those with one number are one, on either side */
-};
-
-/* page/data.js has the same order. */
-enum xp_code_kind {
-	XP_CODE_USER,
-	XP_CODE_KERNEL,
-	XP_CODE_JIT,
-	XP_CODE_INLINED,
-	XP_CODE_WAIT,
-	XP_CODE_GROUP, /* no code: a command, the callers that were not reached... */
 };
 
 struct xp_page_function {

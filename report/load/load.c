@@ -45,8 +45,7 @@ static int plan_time(struct xp_profile *profile, const struct xp_load_options *o
 		return 0;
 	survey = xp_survey(session, options->window);
 	profile->asked = survey.window;
-	profile->widened = survey.window.since != options->window.since ||
-			   survey.window.until != options->window.until;
+	profile->widened = !xp_window_equal(survey.window, options->window);
 	profile->resolution_ns = survey.resolution_ns;
 	needs->trace &= !survey.is_large;
 	needs->bursts &= !survey.is_large && survey.resolution_ns <= XP_MS;

@@ -125,14 +125,10 @@ static void print_break(const struct layout *layout, const struct xp_period *las
 /* As --since takes it. */
 static struct xp_figure time_of(const struct layout *layout, const struct xp_period *period)
 {
-	struct xp_figure time;
-
 	if (layout->offsets)
 		return xp_text_offset(period->start_unix_ns -
 				      layout->view->selection->profile->start_unix_ns);
-	g_strlcpy(time.text, xp_text_instant(period->start_unix_ns).text + DATE_LENGTH,
-		  sizeof(time.text));
-	return time;
+	return xp_text_clock(period->start_unix_ns);
 }
 
 static bool has_offsets(const struct xp_profile *profile)
