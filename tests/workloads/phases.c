@@ -16,10 +16,11 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/resource.h>
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
+
+#include "stall.h"
 
 #ifdef __clang__
 #define KEEP __attribute__((noinline, disable_tail_calls))
@@ -45,24 +46,17 @@ static void note(const char *name, double begin)
 	dprintf(STDOUT_FILENO, "%s %.6f %.6f\n", name, begin, seconds(CLOCK_REALTIME));
 }
 
-static long preemptions(void)
-{
-	struct rusage usage;
-
-	getrusage(RUSAGE_THREAD, &usage);
-	return usage.ru_nivcsw;
-}
-
 static inline __attribute__((always_inline)) void burn(clockid_t clock, int ms)
 {
+	gap_us();
 	for (double end = seconds(clock) + ms / 1e3; seconds(clock) < end;) {
-		long before = preemptions();
-		double begin = seconds(CLOCK_REALTIME);
+		long gap;
 
 		for (int i = 0; i < 5000; i++)
 			sink = cube_root ? cube_root(sink + i) : sink + i;
-		if (seconds(CLOCK_REALTIME) > begin + 0.005 && preemptions() == before)
-			note("stall", begin);
+		gap = gap_us();
+		if (gap > 5000)
+			note("stall", seconds(CLOCK_REALTIME) - (double)gap / 1e6);
 	}
 }
 

@@ -23,6 +23,8 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "stall.h"
+
 #ifdef __clang__
 #define KEEP __attribute__((noinline, disable_tail_calls))
 #else
@@ -51,40 +53,16 @@ __attribute__((constructor)) static void read_environment(void)
 	stalls = getenv("WORKLOAD_STALLS");
 }
 
-/* How long this thread has waited for a CPU. */
-static long queued_us(void)
-{
-	char text[80] = "";
-	int fd = open("/proc/thread-self/schedstat", O_RDONLY);
-	char *second = read(fd, text, sizeof(text) - 1) > 0 ? strchr(text, ' ') : NULL;
-
-	close(fd);
-	return second ? strtol(second, NULL, 10) / 1000 : 0;
-}
-
-/* A stall is a gap in which the thread neither slept nor waited for a CPU. */
 static __attribute__((noinline)) void note_stall(void)
 {
-	static _Thread_local struct rusage last;
-	static _Thread_local long last_us, waited_us;
-	struct timespec now;
-	struct rusage usage;
-	long now_us;
+	long gap = gap_us();
 
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	getrusage(RUSAGE_THREAD, &usage);
-	if (usage.ru_nvcsw != last.ru_nvcsw || usage.ru_nivcsw != last.ru_nivcsw)
-		waited_us = queued_us();
-	now_us = now.tv_sec * 1000000 + now.tv_nsec / 1000 - waited_us;
-	if (last_us && usage.ru_nvcsw == last.ru_nvcsw && usage.ru_nivcsw >= last.ru_nivcsw &&
-	    now_us - last_us > 50000) {
+	if (gap > 50000) {
 		int fd = open(stalls, O_WRONLY | O_CREAT | O_APPEND, 0666);
 
-		dprintf(fd, "%ld\n", now_us - last_us);
+		dprintf(fd, "%ld\n", gap);
 		close(fd);
 	}
-	last = usage;
-	last_us = now_us;
 }
 
 /*
