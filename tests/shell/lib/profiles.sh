@@ -41,6 +41,12 @@ json() {
 	xprof report --format=json "${@:2}" | jq -r "$1"
 }
 
+# sampled FILTER [REPORT OPTION...]: on the list of the rows that have samples. After a hypervisor's
+# stall there is also a row for [unsampled], which has no task or CPU, and may be the largest.
+sampled() {
+	json "[.rows[] | select(.samples > 0)] | $1" "${@:2}"
+}
+
 # counts STAT_OPTION...: keeps the JSON of `xprof stat` in the file `counts`.
 counts() {
 	xprof stat --format=json -o counts "$@"
