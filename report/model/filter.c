@@ -39,11 +39,12 @@ static bool mark(const char *pattern, bool as_glob, const struct spellings *thin
 
 /*
  * "f(char*)" and "[kernel]" look like globs, and "a,b" may be a file's name, so the literal
- * reading of a value comes first. `respell` gives another way to write an item, or NULL. The
- * items that match nothing are added to `unmatched`, unless that is NULL.
+ * reading of a value comes first. `respell` gives another way to write an item, or NULL.
+ * `unmatched` may be NULL.
  */
 static bool *choose(char *const *values, char *(*respell)(const char *item),
-		    const struct spellings *things, guint count, GPtrArray *unmatched)
+		    const struct spellings *things, guint count,
+		    const struct xp_unmatched *unmatched)
 {
 	bool *chosen = g_new(bool, count);
 
@@ -63,7 +64,9 @@ static bool *choose(char *const *values, char *(*respell)(const char *item),
 			    !(strpbrk(item + (*item == '['), "*?[") &&
 			      mark(item, true, things, count, chosen)) &&
 			    unmatched && *item)
-				g_ptr_array_add(unmatched, g_steal_pointer(&item));
+				xp_texts_add(unmatched->caveats,
+					     "--%s %s matches no %s that was sampled.",
+					     unmatched->option, item, unmatched->noun);
 		}
 	}
 	return chosen;
@@ -164,7 +167,7 @@ void xp_functions_prepare_matching(const GArray *functions)
 
 /* `among` says which functions count; NULL for all. */
 static bool *match_functions(const GArray *functions, const bool *among, char *const *patterns,
-			     GPtrArray *unmatched)
+			     const struct xp_unmatched *unmatched)
 {
 	g_autoptr(GArray) all = g_array_new(FALSE, FALSE, sizeof(struct spellings));
 	g_autoptr(GArray) owners = g_array_new(FALSE, FALSE, sizeof(guint));
@@ -193,7 +196,7 @@ bool *xp_functions_matching(const GArray *functions, char *const *patterns)
 }
 
 bool *xp_functions_matching_at(const GArray *functions, const GArray *places, char *const *patterns,
-			       GPtrArray *unmatched)
+			       const struct xp_unmatched *unmatched)
 {
 	g_autofree bool *placed = g_new0(bool, functions->len + 1);
 
@@ -203,7 +206,8 @@ bool *xp_functions_matching_at(const GArray *functions, const GArray *places, ch
 }
 
 static bool *choose_places(const struct xp_profile *profile, const GArray *places,
-			   const GArray *functions, const struct xp_patterns *patterns)
+			   const GArray *functions, const struct xp_patterns *patterns,
+			   GPtrArray *caveats)
 {
 	g_autofree struct spellings *names = g_new(struct spellings, profile->images->len);
 	g_autofree bool *named = patterns->symbols ?
@@ -215,7 +219,8 @@ static bool *choose_places(const struct xp_profile *profile, const GArray *place
 	for (guint i = 0; i < profile->images->len; i++)
 		names[i] = (struct spellings){ { XP_IMAGE(profile, i)->info.path,
 						 xp_image_base_name(XP_IMAGE(profile, i)) } };
-	images = choose(patterns->images, respell_image, names, profile->images->len, NULL);
+	images = choose(patterns->images, respell_image, names, profile->images->len,
+			&(struct xp_unmatched){ "image", "image", caveats });
 	for (guint i = 0; i < places->len; i++)
 		chosen[i] = images[XP_READ(places, xp_place, i)->image] &&
 			    (!named || named[XP_READ(places, xp_place, i)->function]);
@@ -292,7 +297,8 @@ static bool is_in_cgroups(const char *path, const struct xp_patterns *patterns)
 	return false;
 }
 
-static bool *choose_threads(const struct xp_profile *profile, char *const *patterns)
+static bool *choose_threads(const struct xp_profile *profile, char *const *patterns,
+			    GPtrArray *caveats)
 {
 	g_autofree struct spellings *names = g_new(struct spellings, profile->contexts->len);
 	g_auto(GStrv) ids = g_new0(char *, profile->contexts->len + 1);
@@ -301,19 +307,23 @@ static bool *choose_threads(const struct xp_profile *profile, char *const *patte
 		ids[i] = g_strdup_printf("%d", (int32_t)XP_CONTEXT(profile, i)->tid);
 		names[i] = (struct spellings){ { XP_CONTEXT(profile, i)->thread_name, ids[i] } };
 	}
-	return choose(patterns, respell_thread, names, profile->contexts->len, NULL);
+	return choose(patterns, respell_thread, names, profile->contexts->len,
+		      &(struct xp_unmatched){ "thread", "thread", caveats });
 }
 
-static bool *choose_contexts(const struct xp_profile *profile, const struct xp_patterns *patterns)
+static bool *choose_contexts(const struct xp_profile *profile, const struct xp_patterns *patterns,
+			     GPtrArray *caveats)
 {
 	g_autofree struct spellings *names = g_new(struct spellings, profile->contexts->len);
-	g_autofree bool *threads = patterns->threads ? choose_threads(profile, patterns->threads) :
-						       NULL;
+	g_autofree bool *threads = patterns->threads ?
+					   choose_threads(profile, patterns->threads, caveats) :
+					   NULL;
 	bool *chosen, any = false;
 
 	for (guint i = 0; i < profile->contexts->len; i++)
 		names[i] = (struct spellings){ { XP_CONTEXT(profile, i)->command } };
-	chosen = choose(patterns->commands, respell_command, names, profile->contexts->len, NULL);
+	chosen = choose(patterns->commands, respell_command, names, profile->contexts->len,
+			&(struct xp_unmatched){ "command", "command", caveats });
 	for (guint i = 0; i < profile->contexts->len; i++)
 		chosen[i] = chosen[i] && (!threads || threads[i]) &&
 			    is_in_cgroups(XP_CONTEXT(profile, i)->cgroup, patterns);
@@ -329,12 +339,12 @@ static bool *choose_contexts(const struct xp_profile *profile, const struct xp_p
 
 void xp_filter_init(struct xp_filter *filter, const struct xp_profile *profile,
 		    const GArray *places, const GArray *functions,
-		    const struct xp_patterns *patterns)
+		    const struct xp_patterns *patterns, GPtrArray *caveats)
 {
 	filter->event = choose_events(profile, patterns->events);
-	filter->context = choose_contexts(profile, patterns);
+	filter->context = choose_contexts(profile, patterns, caveats);
 	filter->place = patterns->images || patterns->symbols ?
-				choose_places(profile, places, functions, patterns) :
+				choose_places(profile, places, functions, patterns, caveats) :
 				NULL;
 }
 

@@ -22,18 +22,24 @@ struct xp_filter {
 	bool *place; /* NULL if all pass */
 };
 
-/* `places` and `functions` are those of a selection of the profile. */
+/* Where to say that a name in an option's list matches nothing. */
+struct xp_unmatched {
+	const char *option, *noun;
+	GPtrArray *caveats;
+};
+
+/* `places`, `functions` and `caveats` are those of a selection of the profile. */
 void xp_filter_init(struct xp_filter *filter, const struct xp_profile *profile,
 		    const GArray *places, const GArray *functions,
-		    const struct xp_patterns *patterns);
+		    const struct xp_patterns *patterns, GPtrArray *caveats);
 void xp_filter_clear(struct xp_filter *filter);
 
 /* For each function, whether a spelling of one of its names matches. Free it with g_free(). */
 bool *xp_functions_matching(const GArray *functions, char *const *patterns);
 
-/* The same among the functions of these places. Adds each name that none has to `unmatched`. */
+/* The same among the functions of these places.  */
 bool *xp_functions_matching_at(const GArray *functions, const GArray *places, char *const *patterns,
-			       GPtrArray *unmatched);
+			       const struct xp_unmatched *unmatched);
 
 /* Spells and keeps the names now, which is most of the first match's time. */
 void xp_functions_prepare_matching(const GArray *functions);

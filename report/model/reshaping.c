@@ -24,18 +24,15 @@ static uint8_t *mark_places(struct xp_selection *selection, const struct xp_patt
 
 	for (size_t k = 0; k < G_N_ELEMENTS(filters); k++) {
 		g_autofree bool *named = NULL;
-		g_autoptr(GPtrArray) unmatched = g_ptr_array_new_with_free_func(g_free);
+		const struct xp_unmatched unmatched = { filters[k].option, "function",
+							selection->caveats };
 
 		if (!filters[k].values)
 			continue;
 		named = xp_functions_matching_at(selection->functions, selection->places,
-						 filters[k].values, unmatched);
+						 filters[k].values, &unmatched);
 		for (guint i = 0; i < selection->places->len; i++)
 			marks[i] |= named[XP_PLACE(selection, i)->function] ? filters[k].mark : 0;
-		for (guint i = 0; i < unmatched->len; i++)
-			xp_texts_add(selection->caveats,
-				     "--%s %s matches no function that was sampled.",
-				     filters[k].option, (const char *)unmatched->pdata[i]);
 	}
 	return marks;
 }
