@@ -242,8 +242,8 @@ static void start(struct xp_event_measure *measure, uint64_t now_ns, struct xp_t
 }
 
 /*
- * No record tells that a blocked thread has left the cgroup, or has woken on a CPU that is not
- * sampled. So /proc is asked about a long wait, but seldom, as thousands of threads may be idle.
+ * No record tells that a blocked thread has left the cgroup. So /proc is asked about a long wait,
+ * but seldom, as thousands of threads may be idle.
  */
 static void credit_if_in_scope(void *user, struct xp_thread *thread)
 {

@@ -212,6 +212,20 @@ static int open_event(struct xp_counters *counters, struct placement *placement,
 	return open_counter(counters, placement, &wanted, 0, err);
 }
 
+/* A wait that begins on a CPU that is sampled may end on one that is not. */
+static int open_arrivals(struct xp_counters *counters, struct placement *placement,
+			 struct xp_error *err)
+{
+	struct counter wanted = { .role = { .share = 1, .only_arrivals = true },
+				  .attr = xp_plan_silent_event() };
+
+	wanted.attr.context_switch = 1;
+	for (; wanted.role.event < counters->plan->count; wanted.role.event++)
+		if (xp_event_is(&counters->plan->info[wanted.role.event], XP_KIND_OFF_CPU))
+			return open_counter(counters, placement, &wanted, 0, err);
+	return 0;
+}
+
 static int open_on_cpu(struct xp_counters *counters, struct watch watch, guint cpu_index,
 		       struct xp_error *err)
 {
@@ -219,9 +233,14 @@ static int open_on_cpu(struct xp_counters *counters, struct watch watch, guint c
 	struct placement placement = { watch, cpu_index, cpu, 0, -1 };
 	size_t events = has_events(watch.kind) ? counters->plan->count : 0;
 
-	if (events && !xp_cpu_list_allows(counters->cpus, cpu))
+	bool sampled = xp_cpu_list_allows(counters->cpus, cpu);
+
+	if (events && !sampled)
 		return 0;
 	result = open_sideband(counters, &placement, err);
+	if (!result && !sampled && watch.kind == XP_WATCH_TASKS)
+		result = open_arrivals(counters, &placement, err);
+
 	for (uint32_t event = 0; event < events && !result; event++)
 		result = open_event(counters, &placement, event, err);
 	return result;

@@ -42,7 +42,9 @@ struct xp_counter_role {
 	struct xp_observer observer;
 	double share; /* of its event's samples; each weighs that much of its period */
 	enum xp_counter_set set;
-	bool reduced; /* it copies less of the stack than the recording asked for */
+	bool reduced;	    /* it copies less of the stack than the recording asked for */
+	bool only_arrivals; /* its CPU is not sampled, so of its switches only those onto it count
+			     */
 };
 
 /*

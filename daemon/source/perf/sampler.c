@@ -90,7 +90,8 @@ static void take_record(void *user, uint64_t id, const void *bytes, size_t size)
 		else
 			sampler->base.overruns += record.lost;
 	} else if (!xp_record_is_switch(&record) ||
-		   xp_counters_set_is_active(counters, role->set, record.time_ns)) {
+		   (xp_counters_set_is_active(counters, role->set, record.time_ns) &&
+		    !(role->only_arrivals && record.task_switch.out))) {
 		sampler->sink->record(sampler->sink, &record, role->observer);
 	}
 }
