@@ -37,7 +37,7 @@ void xp_filter_clear(struct xp_filter *filter);
 /* For each function, whether a spelling of one of its names matches. Free it with g_free(). */
 bool *xp_functions_matching(const GArray *functions, char *const *patterns);
 
-/* The same among the functions of these places.  */
+/* The same among the functions of these places. */
 bool *xp_functions_matching_at(const GArray *functions, const GArray *places, char *const *patterns,
 			       const struct xp_unmatched *unmatched);
 
