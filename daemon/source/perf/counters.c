@@ -232,7 +232,6 @@ static int open_on_cpu(struct xp_counters *counters, struct watch watch, guint c
 	int cpu = g_array_index(counters->rings->cpus, int, cpu_index), result;
 	struct placement placement = { watch, cpu_index, cpu, 0, -1 };
 	size_t events = has_events(watch.kind) ? counters->plan->count : 0;
-
 	bool sampled = xp_cpu_list_allows(counters->cpus, cpu);
 
 	if (events && !sampled)
@@ -240,7 +239,6 @@ static int open_on_cpu(struct xp_counters *counters, struct watch watch, guint c
 	result = open_sideband(counters, &placement, err);
 	if (!result && !sampled && watch.kind == XP_WATCH_TASKS)
 		result = open_arrivals(counters, &placement, err);
-
 	for (uint32_t event = 0; event < events && !result; event++)
 		result = open_event(counters, &placement, event, err);
 	return result;

@@ -43,8 +43,7 @@ struct xp_counter_role {
 	double share; /* of its event's samples; each weighs that much of its period */
 	enum xp_counter_set set;
 	bool reduced;	    /* it copies less of the stack than the recording asked for */
-	bool only_arrivals; /* its CPU is not sampled, so of its switches only those onto it count
-			     */
+	bool only_arrivals; /* its CPU is not sampled, so only switches onto it count */
 };
 
 /*
