@@ -36,6 +36,7 @@ struct xp_event_measure_setup {
 struct xp_thread_scope {
 	bool (*includes)(const void *user, const struct xp_thread *thread);
 	const void *user;
+	const char *cpus; /* a wait counts only if it begins on one of these */
 };
 
 /* The first member of each measure. */

@@ -4,6 +4,7 @@
 #include <fcntl.h>
 
 #include "libbase/file.h"
+#include "libperf/host.h"
 
 enum {
 	STACK_BYTES = 64 << 10,
@@ -157,10 +158,15 @@ static bool is_in_scope(const struct waits *waits, const struct xp_thread *threa
 	       (!waits->scope.includes || waits->scope.includes(waits->scope.user, thread));
 }
 
+static bool is_sampled_cpu(const struct waits *waits, uint32_t cpu)
+{
+	return !waits->scope.cpus || xp_cpu_list_allows(waits->scope.cpus, (int)cpu);
+}
+
 /* A thread may have come into the scope since its fork, so its parent is asked about too. */
 static void on_fork(struct waits *waits, struct xp_thread *thread, const struct xp_record *record)
 {
-	if (record->time_ns < waits->started_ns ||
+	if (record->time_ns < waits->started_ns || !is_sampled_cpu(waits, record->parent.cpu) ||
 	    !is_in_scope(waits, xp_tasks_known(waits->setup.tasks, record->parent.tid)) ||
 	    !is_in_scope(waits, thread))
 		return;
@@ -219,15 +225,18 @@ static void begin_if_blocked(void *user, struct xp_thread *thread)
 	const struct waits *waits = user;
 	struct xp_frames *frames = waits->scratch;
 	enum xp_walk_end walk_end;
+	uint32_t cpu;
 
 	if (!is_in_scope(waits, thread))
+		return;
+	cpu = xp_procfs_last_cpu(thread->process->pid, thread->tid);
+	if (!is_sampled_cpu(waits, cpu))
 		return;
 	walk_end = walk_blocked(waits->setup.rules, thread, frames);
 	if (!frames->count)
 		return;
 	set_stack(wait_of(thread), frames->frame, frames->count, walk_end);
-	begin(wait_of(thread), waits->now_ns,
-	      xp_procfs_last_cpu(thread->process->pid, thread->tid));
+	begin(wait_of(thread), waits->now_ns, cpu);
 }
 
 static void start(struct xp_event_measure *measure, uint64_t now_ns, struct xp_thread_scope scope)

@@ -6,7 +6,6 @@
 #include "libbase/clock.h"
 #include "libbase/io_job.h"
 #include "libbase/text.h"
-#include "libperf/host.h"
 
 /* A thread that is made after the last scan nearly always inherits counters from its creator. */
 enum {
@@ -248,10 +247,7 @@ bool xp_attacher_samples(const void *attacher, const struct xp_thread *thread)
 		if (g_array_index(request->pids, uint32_t, i) == thread->tid)
 			return true;
 	return !request->only_threads &&
-	       (!cgroup || xp_cgroups_has_task(cgroup, (pid_t)thread->tid)) &&
-	       (!*request->cpus ||
-		xp_cpu_list_allows(request->cpus,
-				   (int)xp_procfs_last_cpu(thread->process->pid, thread->tid)));
+	       (!cgroup || xp_cgroups_has_task(cgroup, (pid_t)thread->tid));
 }
 
 bool xp_attacher_lost_tasks(const struct xp_attacher *attacher)

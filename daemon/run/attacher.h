@@ -28,7 +28,7 @@ int xp_attacher_open(struct xp_attacher *attacher, struct xp_error *err);
 /* Starts to follow tasks and mappings, but for those of a command, which wait for its exec. */
 void xp_attacher_follow(struct xp_attacher *attacher);
 
-/* Whether a thread that is known is also sampled, as far as /proc tells now. */
+/* Whether a thread that is known is also a target, as far as /proc tells now. */
 bool xp_attacher_samples(const void *attacher, const struct xp_thread *thread);
 
 /* Whether all the processes of -p, or the threads of -t, have ended. */

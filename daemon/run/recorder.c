@@ -462,7 +462,8 @@ static void begin_sampling(struct xp_recorder *recorder)
 			xp_standby_start(&recorder->standby, xp_now_ns());
 	}
 	xp_pipeline_start(recorder->pipeline, xp_now_ns(),
-			  (struct xp_thread_scope){ xp_attacher_samples, &recorder->attacher });
+			  (struct xp_thread_scope){ xp_attacher_samples, &recorder->attacher,
+						    request->cpus });
 	for (guint i = 0; i < recorder->sources->len; i++)
 		source_at(recorder, i)->start(source_at(recorder, i));
 	recorder->clock_offset_ns = clock_offset_ns();
