@@ -169,7 +169,10 @@ static void add_side_caveats(const struct xp_comparison *diff, int index, GPtrAr
 				     titles[index], XP_EVENT(selection, i)->info.name);
 }
 
-/* A report's own, once if both sides have it. */
+/*
+ * A report's own, once if both sides have it. A renamed program is given by both its names, so a
+ * name has to match on only one side.
+ */
 static void add_report_caveats(const struct xp_comparison *diff, GPtrArray *lines)
 {
 	GPtrArray *own[XP_SIDES];
@@ -181,8 +184,11 @@ static void add_report_caveats(const struct xp_comparison *diff, GPtrArray *line
 			const char *text = own[side]->pdata[i];
 			bool both = g_ptr_array_find_with_equal_func(own[!side], text, g_str_equal,
 								     NULL);
+			GPtrArray *unmatched = diff->sides[side].selection->filter.unmatched;
 
-			if (!both || side == XP_OLD)
+			if (both ? side == XP_OLD :
+				   !g_ptr_array_find_with_equal_func(unmatched, text, g_str_equal,
+								     NULL))
 				xp_texts_add(lines, "%s: %s", both ? "Both" : titles[side], text);
 		}
 	for (int side = 0; side < XP_SIDES; side++)

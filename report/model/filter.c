@@ -339,12 +339,14 @@ static bool *choose_contexts(const struct xp_profile *profile, const struct xp_p
 
 void xp_filter_init(struct xp_filter *filter, const struct xp_profile *profile,
 		    const GArray *places, const GArray *functions,
-		    const struct xp_patterns *patterns, GPtrArray *caveats)
+		    const struct xp_patterns *patterns)
 {
+	filter->unmatched = g_ptr_array_new_with_free_func(g_free);
 	filter->event = choose_events(profile, patterns->events);
-	filter->context = choose_contexts(profile, patterns, caveats);
+	filter->context = choose_contexts(profile, patterns, filter->unmatched);
 	filter->place = patterns->images || patterns->symbols ?
-				choose_places(profile, places, functions, patterns, caveats) :
+				choose_places(profile, places, functions, patterns,
+					      filter->unmatched) :
 				NULL;
 }
 
@@ -353,4 +355,5 @@ void xp_filter_clear(struct xp_filter *filter)
 	g_clear_pointer(&filter->event, g_free);
 	g_clear_pointer(&filter->context, g_free);
 	g_clear_pointer(&filter->place, g_free);
+	g_clear_pointer(&filter->unmatched, g_ptr_array_unref);
 }

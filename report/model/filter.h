@@ -20,6 +20,8 @@ static inline bool xp_patterns_reshape(const struct xp_patterns *patterns)
 struct xp_filter {
 	bool *event, *context;
 	bool *place; /* NULL if all pass */
+	GPtrArray
+		*unmatched; /* a sentence for each command, thread or image that matches nothing */
 };
 
 /* Where to say that a name in an option's list matches nothing. */
@@ -28,10 +30,10 @@ struct xp_unmatched {
 	GPtrArray *caveats;
 };
 
-/* `places`, `functions` and `caveats` are those of a selection of the profile. */
+/* `places` and `functions` are those of a selection of the profile. */
 void xp_filter_init(struct xp_filter *filter, const struct xp_profile *profile,
 		    const GArray *places, const GArray *functions,
-		    const struct xp_patterns *patterns, GPtrArray *caveats);
+		    const struct xp_patterns *patterns);
 void xp_filter_clear(struct xp_filter *filter);
 
 /* For each function, whether a spelling of one of its names matches. Free it with g_free(). */

@@ -54,7 +54,7 @@ struct xp_selection *xp_select(const struct xp_profile *profile,
 	if (options->inlines && options->inlines_last)
 		xp_inlining_expand(selection);
 	xp_filter_init(&selection->filter, profile, selection->places, selection->functions,
-		       &options->patterns, selection->caveats);
+		       &options->patterns);
 	if (options->host_titles)
 		title_hosts(selection);
 	return selection;

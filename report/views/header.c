@@ -269,6 +269,8 @@ GPtrArray *xp_header_caveats(const struct xp_selection *selection)
 		g_ptr_array_add(lines, g_strdup(profile->remarks->pdata[i]));
 	for (guint i = 0; i < selection->caveats->len; i++)
 		g_ptr_array_add(lines, g_strdup(selection->caveats->pdata[i]));
+	for (guint i = 0; i < selection->filter.unmatched->len; i++)
+		g_ptr_array_add(lines, g_strdup(selection->filter.unmatched->pdata[i]));
 	if (profile->named_late)
 		xp_texts_add(
 			lines,
