@@ -20,8 +20,8 @@ static inline bool xp_patterns_reshape(const struct xp_patterns *patterns)
 struct xp_filter {
 	bool *event, *context;
 	bool *place; /* NULL if all pass */
-	GPtrArray
-		*unmatched; /* a sentence for each command, thread or image that matches nothing */
+	/* A sentence for each command, thread or image that matches nothing. */
+	GPtrArray *unmatched;
 };
 
 /* Where to say that a name in an option's list matches nothing. */
