@@ -60,6 +60,7 @@ libdaemon_a_SOURCES = \
 	daemon/stack/unwind/rule.h \
 	daemon/stack/unwind/rule_cache.c daemon/stack/unwind/rule_cache.h \
 	daemon/stack/unwind/shape.c daemon/stack/unwind/shape.h \
+		daemon/stack/unwind/stack_copy.c daemon/stack/unwind/stack_copy.h \
 	daemon/stack/unwind/walk.c daemon/stack/unwind/walk.h \
 	daemon/stack/unwind/x86.c daemon/stack/unwind/x86.h \
 	daemon/stack/unwind/x86_64.c \

@@ -31,6 +31,14 @@ struct xp_chain {
 	size_t count;
 };
 
+/* A run of bytes that was copied from a user stack. */
+struct xp_stack_piece {
+	const uint8_t *bytes;
+	uint64_t address; /* of the first, in the sampled process */
+	size_t size;
+	enum xp_walk_end end; /* why what follows it was not copied */
+};
+
 /* The observer that saw a task, which decides whether what it saw counts. */
 struct xp_observer {
 	uint32_t attached_tid; /* the thread that -p gave it to; else 0 */
@@ -59,7 +67,9 @@ struct xp_sample {
 	uint16_t machine;   /* the task's, as in ELF; 0 if it is unknown */
 	const void *stack;  /* from the stack pointer up */
 	size_t stack_size;
-	enum xp_walk_end stack_end; /* why there is no more of it */
+	enum xp_walk_end stack_end;	     /* why there is no more of it */
+	const struct xp_stack_piece *pieces; /* in the place of those three, if there are any */
+	size_t piece_count;
 };
 
 #endif

@@ -200,6 +200,7 @@ static enum xp_walk_end walk_blocked(struct xp_rule_cache *rules, const struct x
 	const struct xp_mapping *mapping;
 	const struct xp_arch *arch;
 	struct xp_regs regs = { 0 };
+	struct xp_stack_copy copy;
 	uint64_t sp, pc;
 	ssize_t size;
 
@@ -217,7 +218,9 @@ static enum xp_walk_end walk_blocked(struct xp_rule_cache *rules, const struct x
 	}
 	xp_regs_set(&regs, arch->sp, sp);
 	xp_regs_set(&regs, arch->pc, pc);
-	return xp_walk(rules, arch, &process->maps, &regs, stack, (size_t)size, frames);
+	copy = (struct xp_stack_copy){ { stack, sp, (size_t)size, XP_WALK_SHORT_COPY },
+				       .word_size = arch->word_size };
+	return xp_walk(rules, arch, &process->maps, &regs, &copy, frames);
 }
 
 static void begin_if_blocked(void *user, struct xp_thread *thread)

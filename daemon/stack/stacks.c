@@ -28,10 +28,11 @@ static void add_kernel_frame(struct xp_stacks *stacks, uint64_t address, uint64_
 	struct xp_image *image = stacks->system->kernel_image_at(stacks->system, address, time_ns);
 
 	image = image ? image : stacks->rules.unmapped;
-	xp_frames_add(&stacks->frames, (struct xp_frame){ image, address, 0, XP_FRAME_KERNEL });
+	xp_frames_add(&stacks->frames,
+		      (struct xp_frame){ image, address, .kind = XP_FRAME_KERNEL });
 }
 
-static enum xp_walk_end unwind(const struct xp_user_stack *stack)
+static enum xp_walk_end unwind(struct xp_user_stack *stack)
 {
 	const struct xp_sample *sample = stack->sample;
 	const struct xp_arch *arch = xp_arch_of_machine(sample->machine);
@@ -41,8 +42,14 @@ static enum xp_walk_end unwind(const struct xp_user_stack *stack)
 		return XP_WALK_NO_REGISTERS;
 	if (!arch || !xp_regs_pick(&regs, arch, sample->regs, sample->regs_mask))
 		return XP_WALK_NO_RULE;
-	return xp_walk(stack->rules, arch, stack->maps, &regs, sample->stack, sample->stack_size,
-		       stack->frames);
+	stack->copy = (struct xp_stack_copy){ { sample->stack, regs.value[arch->sp],
+						sample->stack_size, sample->stack_end },
+					      sample->pieces,
+					      sample->piece_count,
+					      .word_size = arch->word_size };
+	if (sample->piece_count)
+		stack->copy.current = *sample->pieces;
+	return xp_walk(stack->rules, arch, stack->maps, &regs, &stack->copy, stack->frames);
 }
 
 /* io_uring, vhost and KVM add threads to a process that run only in the kernel, and name them. */
@@ -103,7 +110,7 @@ static enum xp_walk_end add_callers(struct xp_stacks *stacks, struct xp_user_sta
 	if (in_kernel && stacks->frames.count == user->leaf &&
 	    lacks_user_stack(thread, sample, end, user->leaf))
 		return XP_WALK_ROOT;
-	return end == XP_WALK_SHORT_COPY ? sample->stack_end : end;
+	return end == XP_WALK_SHORT_COPY ? xp_stack_copy_end(&user->copy) : end;
 }
 
 enum xp_walk_end xp_stacks_gather(struct xp_stacks *stacks, const struct xp_sample *sample,
@@ -114,7 +121,7 @@ enum xp_walk_end xp_stacks_gather(struct xp_stacks *stacks, const struct xp_samp
 	struct xp_frames *frames = &stacks->frames;
 	struct xp_user_stack user = { sample, &stacks->rules,
 				      of_task && !unverified ? &thread->process->maps : &no_maps,
-				      frames, 0 };
+				      .frames = frames };
 	enum xp_walk_end end = sample->callers ? XP_WALK_UNMAPPED : XP_WALK_NONE;
 	struct xp_frame *leaf = frames->frame;
 

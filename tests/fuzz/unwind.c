@@ -71,7 +71,10 @@ bool fuzz_unwind(const uint8_t *data, size_t size)
 	xp_regs_set(&regs, arch->fp, fp);
 	xp_regs_set(&regs, arch->sp, STACK_AT);
 	frames.count = 0;
-	end = xp_walk(&rules, arch, &maps, &regs, stack, STACK_BYTES, &frames);
+	end = xp_walk(&rules, arch, &maps, &regs,
+		      &(struct xp_stack_copy){ { stack, STACK_AT, STACK_BYTES, XP_WALK_SHORT_COPY },
+					       .word_size = arch->word_size },
+		      &frames);
 	g_assert_true((end >= XP_WALK_ROOT && end <= XP_WALK_OTHER_STACK) ||
 		      end == XP_WALK_SKIPPED);
 	for (size_t i = 0; i < frames.count; i++)

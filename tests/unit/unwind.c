@@ -68,10 +68,17 @@ START_TEST(calls_are_told_from_other_instructions)
 }
 END_TEST
 
+static struct xp_stack_copy copy_of(const void *bytes, uint64_t address, size_t size,
+				    unsigned word_size)
+{
+	return (struct xp_stack_copy){ { bytes, address, size, XP_WALK_SHORT_COPY },
+				       .word_size = word_size };
+}
+
 static enum xp_walk_end eval(const Dwarf_Op *ops, size_t count, uint64_t pc, uint64_t *value)
 {
 	static const uint64_t words[] = { 111, 222 };
-	const struct xp_stack_copy stack = { (const uint8_t *)words, 0x7000, sizeof(words), 8 };
+	struct xp_stack_copy stack = copy_of(words, 0x7000, sizeof(words), 8);
 	struct xp_regs regs = { 0 };
 
 	xp_regs_set(&regs, 7, 0x7000);
@@ -143,7 +150,10 @@ START_TEST(a_walk_over_noise_ends_with_a_reason_and_caches_its_rules)
 				xp_regs_set(&regs, reg, plausible_word(random, maps));
 			xp_regs_set(&regs, arch->sp, 0x7000);
 			frames->count = 0;
-			end = xp_walk(&rules, arch, maps, &regs, stack, sizeof(stack), frames);
+			end = xp_walk(&rules, arch, maps, &regs,
+				      (struct xp_stack_copy[]){ copy_of(
+					      stack, 0x7000, sizeof(stack), arch->word_size) },
+				      frames);
 			ck_assert((end >= XP_WALK_ROOT && end <= XP_WALK_TOO_DEEP) ||
 				  end == XP_WALK_SKIPPED);
 		}
@@ -330,7 +340,9 @@ START_TEST(a_frame_has_its_kind_and_its_stack_pointer)
 	xp_regs_set(&regs, arch->pc, CODE + 0x10);
 	xp_regs_set(&regs, arch->sp, SP);
 	xp_regs_set(&regs, arch->fp, SP);
-	xp_walk(&rules, arch, &maps, &regs, stack, sizeof(stack), frames);
+	xp_walk(&rules, arch, &maps, &regs,
+		(struct xp_stack_copy[]){ copy_of(stack, SP, sizeof(stack), arch->word_size) },
+		frames);
 	ck_assert_uint_eq(frames->count, 3);
 	for (size_t i = 0; i < frames->count; i++) {
 		ck_assert_uint_eq(frames->frame[i].sp, SP + 16 * i);

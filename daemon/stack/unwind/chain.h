@@ -11,7 +11,8 @@ struct xp_user_stack {
 	struct xp_rule_cache *rules;
 	const struct xp_maps *maps;
 	struct xp_frames *frames;
-	size_t leaf; /* the index of its first frame, after the kernel's */
+	size_t leaf;		   /* the index of its first frame, after the kernel's */
+	struct xp_stack_copy copy; /* empty unless it was unwound */
 };
 
 /* It is in rules->unmapped if no mapping holds the address. */

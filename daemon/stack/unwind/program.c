@@ -139,7 +139,7 @@ static uint64_t apply_binary(struct machine *m, unsigned atom)
 }
 
 static void execute(struct machine *m, const Dwarf_Op *op, const struct xp_regs *regs,
-		    const struct xp_stack_copy *stack, uint64_t cfa)
+		    struct xp_stack_copy *stack, uint64_t cfa)
 {
 	uint64_t a = 0, b;
 
@@ -189,8 +189,7 @@ static size_t branch_target(const Dwarf_Op *ops, size_t count, const Dwarf_Op *b
 }
 
 enum xp_walk_end xp_expression_eval(const Dwarf_Op *ops, size_t count, const struct xp_regs *regs,
-				    const struct xp_stack_copy *stack, uint64_t cfa,
-				    uint64_t *result)
+				    struct xp_stack_copy *stack, uint64_t cfa, uint64_t *result)
 {
 	struct machine m = { 0 };
 	uint64_t value;
@@ -212,7 +211,7 @@ enum xp_walk_end xp_expression_eval(const Dwarf_Op *ops, size_t count, const str
 }
 
 static enum xp_walk_end recover(const struct expression *where, const struct xp_regs *regs,
-				const struct xp_stack_copy *stack, uint64_t cfa, uint64_t *value)
+				struct xp_stack_copy *stack, uint64_t cfa, uint64_t *value)
 {
 	unsigned last = where->ops[where->count - 1].atom;
 	enum xp_walk_end failure = xp_expression_eval(where->ops, where->count, regs, stack, cfa,
@@ -224,7 +223,7 @@ static enum xp_walk_end recover(const struct expression *where, const struct xp_
 }
 
 enum xp_walk_end xp_program_run(const struct xp_program *program, const struct xp_arch *arch,
-				const struct xp_stack_copy *stack, struct xp_regs *regs)
+				struct xp_stack_copy *stack, struct xp_regs *regs)
 {
 	struct xp_regs caller = *regs;
 	uint64_t cfa = 0, value = 0;

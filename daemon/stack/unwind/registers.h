@@ -1,4 +1,4 @@
-/* The registers of one frame, and the copy of the stack that they point into. */
+/* The registers of one frame. */
 #ifndef XP_DAEMON_STACK_UNWIND_REGISTERS_H
 #define XP_DAEMON_STACK_UNWIND_REGISTERS_H
 
@@ -18,13 +18,6 @@ struct xp_regs {
 	uint64_t value[XP_MAX_REGS];
 };
 
-struct xp_stack_copy {
-	const uint8_t *bytes;
-	uint64_t address; /* of bytes[0] in the sampled process */
-	size_t size;
-	unsigned word_size;
-};
-
 static inline void xp_regs_set(struct xp_regs *regs, unsigned reg, uint64_t value)
 {
 	regs->value[reg] = value;
@@ -34,24 +27,6 @@ static inline void xp_regs_set(struct xp_regs *regs, unsigned reg, uint64_t valu
 static inline bool xp_regs_has(const struct xp_regs *regs, uint64_t reg)
 {
 	return reg < XP_MAX_REGS && (regs->known & XP_BIT(reg));
-}
-
-/* False if the word was not copied. */
-static inline bool xp_stack_read(const struct xp_stack_copy *stack, uint64_t address,
-				 uint64_t *value)
-{
-	uint64_t offset = address - stack->address;
-	uint32_t narrow;
-
-	if (offset >= stack->size || stack->size - offset < stack->word_size)
-		return false;
-	if (stack->word_size == sizeof(*value)) {
-		memcpy(value, stack->bytes + offset, sizeof(*value));
-	} else {
-		memcpy(&narrow, stack->bytes + offset, sizeof(narrow));
-		*value = narrow;
-	}
-	return true;
 }
 
 #endif

@@ -15,9 +15,10 @@ struct walk {
 	struct xp_rule_cache *rules;
 	const struct xp_arch *arch;
 	const struct xp_maps *maps;
-	struct xp_stack_copy stack;
+	struct xp_stack_copy *stack;
 	struct xp_regs *regs;
 	struct xp_frames *frames;
+	uint32_t pc_depth;     /* as in struct xp_frame */
 	bool interrupted;      /* the pc is exact, not a return address */
 	bool by_frame_pointer; /* this frame was reached that way */
 	bool has_gap;
@@ -98,12 +99,14 @@ static enum xp_walk_end step_by_offsets(struct walk *walk, const struct xp_rule 
 		/* Below sp it was already popped: an epilogue's CFI still names the slot. */
 		if (slot < sp)
 			continue;
-		if (xp_stack_read(&walk->stack, slot, &regs->value[reg]))
+		if (xp_stack_read(walk->stack, slot, &regs->value[reg]))
 			regs->known |= XP_BIT(reg);
 		else if (reg == arch->link)
 			return XP_WALK_SHORT_COPY;
 		else
 			regs->known &= ~XP_BIT(reg);
+		if (reg == arch->link && slot < cfa)
+			walk->pc_depth = (uint32_t)(cfa - slot);
 	}
 	if (!xp_regs_has(regs, arch->link))
 		return XP_WALK_BAD_FRAME;
@@ -119,7 +122,7 @@ static enum xp_walk_end step_by_sigcontext(struct walk *walk)
 	uint64_t sp = walk->regs->value[arch->sp];
 
 	for (unsigned reg = 0; reg < arch->reg_count; reg++)
-		if (!xp_stack_read(&walk->stack, sp + (uint64_t)arch->sigcontext[reg],
+		if (!xp_stack_read(walk->stack, sp + (uint64_t)arch->sigcontext[reg],
 				   &walk->regs->value[reg]))
 			return XP_WALK_SHORT_COPY;
 	walk->regs->known = XP_BIT(arch->reg_count) - 1;
@@ -158,7 +161,8 @@ static uint64_t judge(struct walk *walk, uint64_t return_address, uint64_t pc)
 
 /*
  * If the frame pointer is some caller's, the call that this caller made is still on the stack below
- * it. A stale word can look the same, which costs a needless gap but gives no wrong call.
+ * it. A stale word can look the same, and so can one that was not copied. That costs a needless
+ * gap, but gives no wrong call.
  */
 static bool has_call_below(struct walk *walk)
 {
@@ -166,14 +170,15 @@ static bool has_call_below(struct walk *walk)
 	const uint64_t *value = walk->regs->value;
 	uint64_t word;
 
-	for (uint64_t at = value[arch->fp] - arch->word_size;
-	     at >= value[arch->sp] && xp_stack_read(&walk->stack, at, &word);
+	for (uint64_t at = value[arch->fp] - arch->word_size; at >= value[arch->sp];
 	     at -= arch->word_size) {
-		const struct xp_mapping *mapping = xp_maps_find(walk->maps,
-								(word &= arch->address_mask) - 1);
+		const struct xp_mapping *mapping;
 		const struct xp_rule *rule;
 		uint64_t offset;
 
+		if (!xp_stack_read(walk->stack, at, &word))
+			return true;
+		mapping = xp_maps_find(walk->maps, (word &= arch->address_mask) - 1);
 		if (!mapping || judge(walk, word, 0) == REFUTED)
 			continue;
 		offset = xp_mapping_offset(mapping, word);
@@ -218,13 +223,13 @@ static enum xp_walk_end step_without_rule(struct walk *walk, struct xp_shape sha
 	bool has_fp = xp_regs_has(regs, arch->fp) && fp >= sp && fp % word == 0;
 	bool pushed = arch->link == arch->pc;
 
-	if (has_fp && xp_stack_read(&walk->stack, fp, &saved_fp) &&
-	    xp_stack_read(&walk->stack, fp + word, &framed))
+	if (has_fp && xp_stack_read(walk->stack, fp, &saved_fp) &&
+	    xp_stack_read(walk->stack, fp + word, &framed))
 		framed_fit = judge(walk, framed & arch->address_mask, pc);
 	else if (has_fp && walk->by_frame_pointer)
 		return XP_WALK_SHORT_COPY;
 	if (walk->interrupted && shape.empty != XP_NO && shape.linked != XP_YES &&
-	    (!pushed || xp_stack_read(&walk->stack, sp, &bare)))
+	    (!pushed || xp_stack_read(walk->stack, sp, &bare)))
 		bare_fit = judge(walk, bare & arch->address_mask, pc);
 
 	if (shape.empty == XP_YES ? bare_fit != REFUTED :
@@ -297,7 +302,7 @@ static enum xp_walk_end step(struct walk *walk, struct xp_image *image, uint64_t
 	case XP_RULE_OFFSETS:
 		return step_by_offsets(walk, rule);
 	case XP_RULE_PROGRAM:
-		return xp_program_run(rule->program, arch, &walk->stack, walk->regs);
+		return xp_program_run(rule->program, arch, walk->stack, walk->regs);
 	case XP_RULE_SIGCONTEXT:
 		return step_by_sigcontext(walk);
 	case XP_RULE_OTHER_STACK:
@@ -308,14 +313,14 @@ static enum xp_walk_end step(struct walk *walk, struct xp_image *image, uint64_t
 }
 
 enum xp_walk_end xp_walk(struct xp_rule_cache *rules, const struct xp_arch *arch,
-			 const struct xp_maps *maps, struct xp_regs *regs, const void *stack,
-			 size_t stack_size, struct xp_frames *frames)
+			 const struct xp_maps *maps, struct xp_regs *regs,
+			 struct xp_stack_copy *stack, struct xp_frames *frames)
 {
 	struct walk walk = {
 		.rules = rules,
 		.arch = arch,
 		.maps = maps,
-		.stack = { stack, regs->value[arch->sp], stack_size, arch->word_size },
+		.stack = stack,
 		.regs = regs,
 		.frames = frames,
 		.interrupted = true,
@@ -324,8 +329,8 @@ enum xp_walk_end xp_walk(struct xp_rule_cache *rules, const struct xp_arch *arch
 	enum xp_walk_end end = STEPPED;
 
 	/* The copy is in no cache yet, and each frame would wait for its own lines in turn. */
-	for (size_t at = 0; at < MIN(stack_size, PREFETCHED_BYTES); at += CACHE_LINE_BYTES)
-		__builtin_prefetch(walk.stack.bytes + at);
+	for (size_t at = 0; at < MIN(stack->current.size, PREFETCHED_BYTES); at += CACHE_LINE_BYTES)
+		__builtin_prefetch(stack->current.bytes + at);
 	rules->stalled = false;
 	while (end == STEPPED && !rules->stalled) {
 		uint64_t pc = regs->value[arch->pc] &= arch->address_mask;
@@ -345,6 +350,8 @@ enum xp_walk_end xp_walk(struct xp_rule_cache *rules, const struct xp_arch *arch
 		if (!xp_frames_add(frames, xp_frame_in(mapping, signal ? pc : inside,
 						       regs->value[arch->sp])))
 			return XP_WALK_TOO_DEEP;
+		frames->frame[frames->count - 1].pc_depth = walk.pc_depth;
+		walk.pc_depth = 0;
 		in_file = mapping->image->kind == XP_IMAGE_FILE;
 		if (in_file && mapping->image->code && mapping->image->machine != arch->elf_machine)
 			return XP_WALK_NO_RULE;

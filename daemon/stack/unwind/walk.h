@@ -3,12 +3,13 @@
 #define XP_DAEMON_STACK_UNWIND_WALK_H
 
 #include "daemon/stack/unwind/rule_cache.h"
+#include "daemon/stack/unwind/stack_copy.h"
 #include "daemon/system/maps.h"
 #include "libsession/format.h"
 
-/* A copy of 64 KiB holds no more return addresses than this, and the kernel's frames fit too. */
+/* A copy of 1 MiB holds no more frames of 16 bytes than this, and the kernel's fit too. */
 enum {
-	XP_MAX_FRAMES = 17 << 10
+	XP_MAX_FRAMES = 65 << 10
 };
 
 enum xp_frame_kind {
@@ -23,14 +24,15 @@ struct xp_frame {
 	uint64_t offset; /* for a caller, inside its call instruction */
 	uint64_t sp;	 /* its stack pointer in user mode; 0 unless a stack copy gave that */
 	enum xp_frame_kind kind;
+	uint32_t pc_depth; /* how far below `sp` a rule has found its pc; 0 if none did */
 };
 
 static inline struct xp_frame xp_frame_in(const struct xp_mapping *mapping, uint64_t address,
 					  uint64_t sp)
 {
 	return (struct xp_frame){ mapping->image, xp_mapping_offset(mapping, address), sp,
-				  mapping->image->generated ? XP_FRAME_GENERATED :
-							      XP_FRAME_NATIVE };
+				  .kind = mapping->image->generated ? XP_FRAME_GENERATED :
+								      XP_FRAME_NATIVE };
 }
 
 static inline struct xp_frame xp_frame_stand_in(struct xp_image *image)
@@ -59,11 +61,11 @@ bool xp_regs_pick(struct xp_regs *regs, const struct xp_arch *arch, const void *
 /*
  * Appends the frame that `regs` describes, then its callers, and says why it stopped.
  * Where a caller may be missing, a frame in rules->skipped stands for it.
- * `stack` holds the bytes from the stack pointer up. Uses up `regs`.
+ * Uses up `regs`. After XP_WALK_SHORT_COPY, xp_stack_copy_end() has the closer reason.
  */
 enum xp_walk_end xp_walk(struct xp_rule_cache *rules, const struct xp_arch *arch,
-			 const struct xp_maps *maps, struct xp_regs *regs, const void *stack,
-			 size_t stack_size, struct xp_frames *frames);
+			 const struct xp_maps *maps, struct xp_regs *regs,
+			 struct xp_stack_copy *stack, struct xp_frames *frames);
 
 /* Whether the kernel's chain of frame pointers may have left out the caller of a frame. */
 bool xp_walk_hides_caller(struct xp_rule_cache *rules, const struct xp_frame *frame,
