@@ -50,6 +50,7 @@ libdaemon_a_SOURCES = \
 	daemon/stack/stacks.c daemon/stack/stacks.h \
 	daemon/stack/unwind/aarch64.c \
 	daemon/stack/unwind/arch.c daemon/stack/unwind/arch.h \
+	daemon/stack/unwind/cfi.c daemon/stack/unwind/cfi.h \
 	daemon/stack/unwind/cfi_guard.c daemon/stack/unwind/cfi_guard.h \
 	daemon/stack/unwind/chain.c daemon/stack/unwind/chain.h \
 	daemon/stack/unwind/code.c daemon/stack/unwind/code.h \

@@ -1,0 +1,22 @@
+/* Derives rules from a binary's call frame information: .eh_frame, and then .debug_frame. */
+#ifndef XP_DAEMON_STACK_UNWIND_CFI_H
+#define XP_DAEMON_STACK_UNWIND_CFI_H
+
+#include "daemon/stack/unwind/arch.h"
+#include "libbinary/binary.h"
+
+struct xp_cfi;
+
+/* Borrows `binary`, and heeds its `would_wait`. Without `arch`, it can only tell roots. */
+struct xp_cfi *xp_cfi_new(const struct xp_binary *binary, const struct xp_arch *arch);
+void xp_cfi_free(struct xp_cfi *cfi);
+
+bool xp_cfi_covers(struct xp_cfi *cfi, uint64_t elf_vaddr);
+
+/*
+ * How to leave a frame that was interrupted at an address, or that will return to it. False, with
+ * `rule` unchanged, if no CFI covers it. The caller owns the rule's program, if it has one.
+ */
+bool xp_cfi_rule(struct xp_cfi *cfi, uint64_t elf_vaddr, bool is_return, struct xp_rule *rule);
+
+#endif
