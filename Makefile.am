@@ -1,4 +1,4 @@
-AM_CPPFLAGS = -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -I$(top_srcdir) $(BASE_CFLAGS) $(JSON_CFLAGS)
+AM_CPPFLAGS = -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -I$(top_srcdir) $(BASE_CFLAGS) $(JSON_CFLAGS) $(BPF_CFLAGS)
 AM_CFLAGS = -std=c11 -Wall -Wextra -pthread
 AM_LDFLAGS = -Wl,--as-needed
 ARFLAGS = cr
@@ -12,7 +12,7 @@ noinst_LIBRARIES = libdaemon.a libreport.a libstat.a libprocess.a libperf.a libe
 	libsession.a libbinary.a libbase.a
 
 LOWER_LIBS = libevents.a libsession.a libbinary.a libbase.a $(BASE_LIBS) $(DL_LIBS) -lm
-DAEMON_LIBS = libdaemon.a libprocess.a libperf.a $(LOWER_LIBS) $(CAP_LIBS)
+DAEMON_LIBS = libdaemon.a libprocess.a libperf.a $(LOWER_LIBS) $(CAP_LIBS) $(BPF_LIBS)
 REPORT_LIBS = libreport.a $(LOWER_LIBS) $(JSON_LIBS) $(LZMA_LIBS) $(BFD_LIBS)
 
 # Not $(libdir): systemd looks in lib/ on every architecture.

@@ -16,6 +16,19 @@ AC_REQUIRE_AUX_FILE([tap-driver.sh])
 PKG_CHECK_MODULES([BASE], [glib-2.0 >= 2.68 popt libzstd zlib libelf libdw])
 PKG_CHECK_MODULES([GLIB], [glib-2.0])
 PKG_CHECK_MODULES([CAP], [libcap >= 2.44])
+AC_ARG_ENABLE([bpf], [AS_HELP_STRING([--disable-bpf],
+  [leave out the BPF program, as happens without libbpf 1.0 or clang])])
+AC_ARG_VAR([BPF_CLANG], [the clang that compiles the BPF program])
+xp_bpf=no
+AS_IF([test "$enable_bpf" != no], [
+  AC_CHECK_PROGS([BPF_CLANG], [clang])
+  AS_IF([echo | ${BPF_CLANG:-false} -target bpfel -x c -c - -o conftest.o 2>/dev/null],
+    [PKG_CHECK_MODULES([BPF], [libbpf >= 1.0], [xp_bpf=yes], [:])])
+  AS_CASE([$xp_bpf,$enable_bpf],
+    [yes,*], [AC_DEFINE([HAVE_BPF], [1], [Define to copy stacks with BPF.])],
+    [no,yes], [AC_MSG_ERROR([BPF needs libbpf 1.0 and clang (Debian: libbpf-dev clang)])],
+    [AC_MSG_WARN([without libbpf 1.0 and clang, only 64 KiB of each stack can be copied])])])
+AM_CONDITIONAL([HAVE_BPF], [test "$xp_bpf" = yes])
 AC_ARG_ENABLE([top], [AS_HELP_STRING([--disable-top], [leave out xprof browse and top, which need ncursesw])])
 AS_IF([test "$enable_top" != no], [PKG_CHECK_MODULES([CURSES], [ncursesw])])
 AM_CONDITIONAL([HAVE_CURSES], [test "$enable_top" != no])

@@ -1,6 +1,20 @@
 libexec_xprof_xprofd_SOURCES = daemon/cmd/main.c
 libexec_xprof_xprofd_LDADD = $(DAEMON_LIBS)
 
+BPF_PROGRAM = daemon/source/bpf/copy.bpf.c daemon/source/bpf/kernel.h
+EXTRA_DIST += $(BPF_PROGRAM)
+CLEANFILES += daemon/source/bpf/copy.bpf.o
+
+if HAVE_BPF
+daemon/source/bpf/loader.$(OBJEXT): daemon/source/bpf/copy.bpf.o
+endif
+
+# -g gives the descriptions of types, by which libbpf fits the program to the kernel.
+daemon/source/bpf/copy.bpf.o: $(BPF_PROGRAM) daemon/source/bpf/layout.h daemon/copy_hint.h
+	$(AM_V_GEN)$(MKDIR_P) daemon/source/bpf && $(BPF_CLANG) -target bpfel -mcpu=v2 -ffreestanding \
+		-O2 -g -fdebug-compilation-dir=. -Wall -Wextra -I$(top_srcdir) $(BPF_CFLAGS) \
+		-c $(srcdir)/daemon/source/bpf/copy.bpf.c -o $@
+
 libdaemon_a_SOURCES = \
 	daemon/cmd/commands.h \
 	daemon/cmd/doctor.c \
@@ -10,6 +24,7 @@ libdaemon_a_SOURCES = \
 	daemon/cmd/repeat.c daemon/cmd/repeat.h \
 	daemon/cmd/start_command.c \
 	daemon/cmd/summary.c daemon/cmd/summary.h \
+	daemon/copy_hint.h \
 	daemon/measure/measure.c daemon/measure/measure.h \
 	daemon/measure/waits.c \
 	daemon/request.c daemon/request.h \
@@ -25,6 +40,11 @@ libdaemon_a_SOURCES = \
 	daemon/run/standby.c daemon/run/standby.h \
 	daemon/sample.h \
 	daemon/settings.c daemon/settings.h \
+	daemon/source/bpf/bpf_stacks.c daemon/source/bpf/bpf_stacks.h \
+	daemon/source/bpf/copy_reader.c daemon/source/bpf/copy_reader.h \
+	daemon/source/bpf/layout.h \
+	daemon/source/bpf/loader.c daemon/source/bpf/loader.h \
+	daemon/source/bpf/support.c daemon/source/bpf/support.h \
 	daemon/source/import/event_name.c daemon/source/import/event_name.h \
 	daemon/source/import/event_slots.c daemon/source/import/event_slots.h \
 	daemon/source/import/import_source.c daemon/source/import/import_source.h \
@@ -38,6 +58,7 @@ libdaemon_a_SOURCES = \
 	daemon/source/perf/split_clock.c daemon/source/perf/split_clock.h \
 	daemon/source/perf_event.c daemon/source/perf_event.h \
 	daemon/source/source.h \
+	daemon/stack/hints.c daemon/stack/hints.h \
 	daemon/stack/runtime/go/go.c \
 	daemon/stack/runtime/jit/announcement.c daemon/stack/runtime/jit/announcement.h \
 	daemon/stack/runtime/jit/code_map.c daemon/stack/runtime/jit/code_map.h \

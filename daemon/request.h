@@ -21,6 +21,7 @@ struct xp_request {
 	uint64_t frequency, period; /* at most one is not zero */
 	enum xp_stack_mode stacks;
 	uint64_t stack_copy; /* 0: the largest that the rings can afford */
+	bool no_bpf;
 
 	enum xp_target_kind target;
 	char **command;	    /* may be empty; with another target it only sets the duration */

@@ -2,6 +2,7 @@
 #ifndef XP_DAEMON_SAMPLE_H
 #define XP_DAEMON_SAMPLE_H
 
+#include "daemon/copy_hint.h"
 #include "libperf/record.h"
 #include "libsession/format.h"
 
@@ -39,6 +40,15 @@ struct xp_stack_piece {
 	enum xp_walk_end end; /* why what follows it was not copied */
 };
 
+/* How the unwinder answers a source that takes hints. */
+struct xp_hinting {
+	struct xp_copy_hint
+		*hint; /* the place for the thread's, which may hold another's; or NULL */
+	uint64_t key;
+	uint64_t own_end; /* of the thread's own stack */
+	bool wanted;	  /* until the thread has a hint, its samples wake the collector */
+};
+
 /* The observer that saw a task, which decides whether what it saw counts. */
 struct xp_observer {
 	uint32_t attached_tid; /* the thread that -p gave it to; else 0 */
@@ -70,6 +80,7 @@ struct xp_sample {
 	enum xp_walk_end stack_end;	     /* why there is no more of it */
 	const struct xp_stack_piece *pieces; /* in the place of those three, if there are any */
 	size_t piece_count;
+	struct xp_hinting hinting;
 };
 
 #endif

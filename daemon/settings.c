@@ -16,6 +16,7 @@ const struct xp_settings xp_record_settings = {
 	.least_pause_ns = 5 * XP_MS,
 	.most_pause_ns = 5 * XP_MS,
 	.most_sideband_bytes = 256 << 10,
+	.least_stacks_bytes = 2 << 20,
 	.copying_ns = UINT64_MAX,
 	.real_time = true,
 };
@@ -36,6 +37,7 @@ const struct xp_settings xp_daemon_settings = {
 	.most_pause_ns = 250 * XP_MS,
 	.ring_hz = 400,
 	.most_sideband_bytes = 1 << 20, /* 250 ms of a CPU that does nothing but start programs */
+	.least_stacks_bytes = 448 << 10,
 	.copying_ns = 15 * XP_SECOND,
 	.real_time = false, /* it reads anyone's files */
 	.is_daemon = true,

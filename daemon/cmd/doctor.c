@@ -130,23 +130,57 @@ static int check_kernel_names(struct xp_error *why)
 				 "kernel.perf_event_paranoid=1'");
 }
 
+/* Maps the rings of a default recording for a moment. `bpf` tells whether that loaded, or why not.
+ */
+static int try_rings(struct xp_demand *demand, uint64_t *ring_bytes, struct xp_error *bpf,
+		     struct xp_error *why)
+{
+	struct xp_rings rings;
+	int result;
+
+	*demand = (struct xp_demand){ &xp_record_settings, xp_record_settings.default_hz,
+				      XP_LARGEST_STACK_COPY, .bpf_copies = true,
+				      .only_bpf_copies = true };
+	result = xp_rings_open(&rings, demand,
+			       (struct xp_bpf_setup){ .most_bytes = XP_LARGEST_BPF_COPY }, why);
+	*ring_bytes = rings.sizes.samples;
+	*bpf = rings.no_bpf;
+	xp_rings_close(&rings);
+	return result;
+}
+
+static int check_bpf(struct xp_error *why)
+{
+	struct xp_demand demand;
+	struct xp_error cause;
+	uint64_t ring_bytes;
+
+	try_rings(&demand, &ring_bytes, &cause, why);
+	if (!demand.bpf_copies)
+		return xp_refuse(
+			why, -ENOTSUP,
+			"perf copies the stacks, which costs more and reaches less far: %s",
+			cause.message);
+	return found(why, "copies just the stack in use, past missing pages and signal stacks");
+}
+
 static int check_stacks(struct xp_error *why)
 {
-	struct xp_demand demand = { &xp_record_settings, .rate_hz = xp_record_settings.default_hz,
-				    .stack_copy = XP_LARGEST_STACK_COPY };
-	struct xp_rings rings;
-	uint64_t copy;
+	struct xp_demand demand;
+	struct xp_error cause;
+	uint64_t ring_bytes, copy;
 	int result;
 
 	if (!xp_arch_native())
 		return xp_refuse(why, -ENOTSUP,
 				 "on this architecture they come from frame pointers; build with "
 				 "-fno-omit-frame-pointer");
-	result = xp_rings_open(&rings, &demand, why);
-	copy = xp_budget_stack_copy(&demand, rings.sizes.samples);
-	xp_rings_close(&rings);
+	result = try_rings(&demand, &ring_bytes, &cause, why);
 	if (result)
 		return result;
+	if (demand.bpf_copies)
+		return found(why, "unwound without frame pointers, from up to 1 MiB of the stack");
+	copy = xp_budget_stack_copy(&demand, ring_bytes);
 	if (copy < demand.stack_copy)
 		return xp_refuse(why, -ENOMEM,
 				 "locked memory allows only %" PRIu64
@@ -186,12 +220,19 @@ static const struct {
 	const char *subject;
 	check *run;
 } checks[] = {
-	{ "own programs", check_own },		{ "kernel mode", check_kernel },
-	{ "kernel names", check_kernel_names }, { "hardware events", check_hardware },
-	{ "tracing", check_tracing },		{ "stacks", check_stacks },
-	{ "brief tasks", check_brief_tasks },	{ "other users", check_others },
-	{ "whole system", check_system },	{ "sampling rate", check_rate },
-	{ "descriptors", check_descriptors },	{ "cache", xp_cache_probe },
+	{ "own programs", check_own },
+	{ "kernel mode", check_kernel },
+	{ "kernel names", check_kernel_names },
+	{ "hardware events", check_hardware },
+	{ "tracing", check_tracing },
+	{ "stacks", check_stacks },
+	{ "BPF", check_bpf },
+	{ "brief tasks", check_brief_tasks },
+	{ "other users", check_others },
+	{ "whole system", check_system },
+	{ "sampling rate", check_rate },
+	{ "descriptors", check_descriptors },
+	{ "cache", xp_cache_probe },
 };
 
 int xp_doctor_main(int argc, char **argv)

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "daemon/source/perf/plan.h"
+#include "daemon/source/bpf/layout.h"
 #include "libbase/clock.h"
 #include "libbase/command.h"
 #include "libperf/host.h"
@@ -35,7 +35,9 @@ struct poptOption *xp_options_table(struct xp_options *o)
 		{ "unwind", 0, POPT_ARG_STRING, &o->unwind, 0,
 		  "cfi (default), or fp for the kernel's frame-pointer chain", "METHOD" },
 		{ "stack-size", 0, POPT_ARG_STRING, &o->stack_size, 0,
-		  "Bytes of stack to copy for each sample (default: 64K)", "SIZE" },
+		  "The most to copy of each stack (default: 1M with BPF, else 64K)", "SIZE" },
+		{ "no-bpf", 0, POPT_ARG_NONE, &o->no_bpf, 0,
+		  "Have perf copy the stacks, even where BPF could", NULL },
 		{ "append", 0, POPT_ARG_NONE, &o->append, 0,
 		  "Add to the current profile, as start always does", NULL },
 		{ "max-size", 0, POPT_ARG_STRING, &o->max_size, 0,
@@ -81,9 +83,9 @@ static int read_sampling(const struct xp_options *o, struct xp_request *request,
 		result = xp_option_number("-c", o->period, 1, 1000000000000000, &request->period,
 					  err);
 	if (!result && o->stack_size) {
-		result = xp_option_size("--stack-size", o->stack_size, 64, 64 << 10,
+		result = xp_option_size("--stack-size", o->stack_size, 64, XP_LARGEST_BPF_COPY,
 					&request->stack_copy, err);
-		request->stack_copy = MIN(request->stack_copy, XP_LARGEST_STACK_COPY) / 8 * 8;
+		request->stack_copy -= request->stack_copy % 8;
 	}
 	if (!result && o->cache_size)
 		result = xp_option_size("--cache-size", o->cache_size, 1 << 20, 1ULL << 50,
@@ -161,6 +163,7 @@ int xp_options_read(const struct xp_options *o, struct xp_request *request, stru
 		keep_higher_limits(request);
 	request->events = o->events;
 	request->wall = o->wall;
+	request->no_bpf = o->no_bpf;
 	request->allow_undocumented = o->allow_undocumented;
 	if (!result)
 		result = read_limits(o, request, err);

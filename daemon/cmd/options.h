@@ -12,8 +12,8 @@ struct xp_options {
 	char *dir, *frequency, *period, *duration, *unwind, *stack_size, *cache_size;
 	char *cpus, *max_size, *max_age;
 	char **events, **cgroups;
-	int system, append, flat, quiet, wall, allow_undocumented, ignored;
-	struct poptOption table[20];
+	int system, append, flat, quiet, wall, allow_undocumented, no_bpf, ignored;
+	struct poptOption table[21];
 };
 
 /* The popt table that fills in `options`. */

@@ -39,5 +39,6 @@ void xp_daemon_status_update(struct xp_daemon_status *status, const struct xp_to
 	status->resident_bytes =
 		resident ? strtoull(resident, NULL, 10) * (uint64_t)sysconf(_SC_PAGESIZE) : 0;
 	status->cpus = rings->cpus->len;
-	status->ring_bytes = status->cpus * (rings->sizes.samples + rings->sizes.sideband);
+	status->ring_bytes = status->cpus *
+			     (rings->sizes.samples + rings->sizes.sideband + rings->sizes.stacks);
 }

@@ -44,7 +44,7 @@ struct xp_recorder {
 	int status_fd;
 	struct xp_daemon_status status;
 	uint64_t clock_offset_ns; /* from the monotonic clock to the wall's, in this segment */
-	uint64_t flushes;
+	uint64_t flushes, stack_copy;
 	uint64_t delay_cpu_ns; /* the most that the command can have used in the delay */
 };
 
@@ -103,7 +103,7 @@ static int open_flusher(struct xp_recorder *recorder, struct xp_error *err)
 		.priority = recorder->priority,
 		.run = { .target = request->target,
 			 .stack_mode = recorder->plan.stacks,
-			 .stack_copy = recorder->plan.stack_copy,
+			 .stack_copy = recorder->stack_copy,
 			 .per_task = is_per_task(recorder),
 			 .description = recorder->attacher.description,
 			 .host = recorder->host.nodename,
@@ -201,6 +201,7 @@ static int open_sources(struct xp_recorder *recorder, struct xp_error *err)
 	if (result)
 		return result;
 	g_ptr_array_add(recorder->sources, recorder->sampler);
+	recorder->stack_copy = recorder->sampler->stack_copy;
 	for (size_t i = 0; i < plan->count; i++)
 		xp_pipeline_add_event(pipeline, &plan->info[i], plan->stacks != XP_STACKS_NONE);
 	recorder->standby = (struct xp_standby){ request, plan, recorder->sampler,
@@ -361,7 +362,7 @@ static void sum_up(struct xp_recorder *recorder, struct xp_outcome *outcome)
 	*outcome = xp_flusher_outcome(&recorder->flusher);
 	pass_on_warnings(recorder);
 	outcome->cgroup_gone = xp_attacher_lost_cgroup(&recorder->attacher);
-	coverage->stack_copy = recorder->plan.stack_copy;
+	coverage->stack_copy = recorder->stack_copy;
 	coverage->left_out = recorder->attacher.left_out;
 	coverage->followed_ns = xp_request_is_wide(recorder->request) ? 0 : outcome->elapsed_ns;
 	coverage->per_task = is_per_task(recorder);

@@ -1,5 +1,6 @@
 #include "daemon/stack/stacks.h"
 
+#include "daemon/stack/hints.h"
 #include "daemon/stack/runtimes.h"
 
 /* The kernel's entry code is no deeper than this, and its code for exit is. */
@@ -37,6 +38,7 @@ static enum xp_walk_end unwind(struct xp_user_stack *stack)
 	const struct xp_sample *sample = stack->sample;
 	const struct xp_arch *arch = xp_arch_of_machine(sample->machine);
 	struct xp_regs regs;
+	enum xp_walk_end end;
 
 	if (!sample->regs)
 		return XP_WALK_NO_REGISTERS;
@@ -49,7 +51,9 @@ static enum xp_walk_end unwind(struct xp_user_stack *stack)
 					      .word_size = arch->word_size };
 	if (sample->piece_count)
 		stack->copy.current = *sample->pieces;
-	return xp_walk(stack->rules, arch, stack->maps, &regs, &stack->copy, stack->frames);
+	end = xp_walk(stack->rules, arch, stack->maps, &regs, &stack->copy, stack->frames);
+	xp_hints_learn(stack, end);
+	return end;
 }
 
 /* io_uring, vhost and KVM add threads to a process that run only in the kernel, and name them. */

@@ -9,14 +9,17 @@
 
 struct xp_ring_sizes {
 	uint64_t samples, sideband; /* bytes for each CPU; powers of two */
+	uint64_t stacks;	    /* for BPF's copies, or 0 */
+	uint64_t late_samples;	    /* for a CPU that comes online, where perf may have to copy */
 	bool ample; /* a sample ring holds twice the need, so it may wake the collector later */
 };
 
 struct xp_demand {
 	const struct xp_settings *settings;
 	uint64_t rate_hz;
-	uint64_t stack_copy;
+	uint64_t stack_copy; /* perf's */
 	bool bursty;
+	bool bpf_copies, only_bpf_copies; /* for some of the events, and for all */
 	uint64_t cpus;
 	uint64_t memory_bytes; /* of the machine */
 };
@@ -32,6 +35,6 @@ uint64_t xp_budget_stack_copy(const struct xp_demand *demand, uint64_t ring_byte
 uint64_t xp_budget_light_copy(const struct xp_demand *demand, uint64_t ring_bytes);
 
 /* For how long the collector can wait for something else, before a ring is nearly full. */
-uint64_t xp_budget_patience_ns(const struct xp_demand *demand, uint64_t ring_bytes);
+uint64_t xp_budget_patience_ns(const struct xp_demand *demand, struct xp_ring_sizes sizes);
 
 #endif

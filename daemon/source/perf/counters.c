@@ -130,6 +130,13 @@ static int open_counter(struct xp_counters *counters, struct placement *placemen
 			       (sideband || !counters->delayed);
 	attr->exclude_idle |= placement->watch.shared && attr->type == PERF_TYPE_SOFTWARE;
 	attr->disabled = !follows && kind != XP_WATCH_KERNEL;
+	counter->role.bpf_copies = xp_bpf_stacks_cover(rings->stacks, scope.cpu) &&
+				   xp_bpf_stacks_suit(attr);
+	if (counter->role.bpf_copies) {
+		attr->sample_type &= ~(uint64_t)PERF_SAMPLE_STACK_USER;
+		attr->sample_stack_user = 0;
+	}
+	counter->role.ring = placement->cpu_index;
 	counter->role.attr = attr;
 	counter->role.observer.attached_tid = kind == XP_WATCH_THREAD ? (uint32_t)scope.pid : 0;
 	counter->role.observer.sees_others = placement->watch.shared;
@@ -150,6 +157,9 @@ static int open_counter(struct xp_counters *counters, struct placement *placemen
 		  rings->fd[placement->cpu_index + (sideband ? rings->cpus->len : 0)]))
 		return xp_fail(err, -errno, "cannot connect %s to the ring of CPU %d", name,
 			       scope.cpu);
+	if (counter->role.bpf_copies && xp_bpf_stacks_attach(rings->stacks, counter->fd))
+		return xp_fail(err, -errno, "cannot attach the BPF program to %s (try --no-bpf)",
+			       name);
 	return 0;
 }
 

@@ -42,6 +42,8 @@ struct xp_counter_role {
 	struct xp_observer observer;
 	double share; /* of its event's samples; each weighs that much of its period */
 	enum xp_counter_set set;
+	guint ring;	    /* the index of its CPU among the rings */
+	bool bpf_copies;    /* its stacks, in perf's place */
 	bool reduced;	    /* it copies less of the stack than the recording asked for */
 	bool only_arrivals; /* its CPU is not sampled, so only switches onto it count */
 };

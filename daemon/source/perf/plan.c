@@ -388,8 +388,8 @@ int xp_plan_make(const struct xp_request *request, struct xp_unwinder_needs unwi
 									       request->stacks;
 	plan->unwinder = unwinder;
 	if (plan->stacks == XP_STACKS_CFI)
-		plan->stack_copy = request->stack_copy ? request->stack_copy :
-							 XP_LARGEST_STACK_COPY;
+		plan->stack_copy = MIN(request->stack_copy ? request->stack_copy : UINT64_MAX,
+				       XP_LARGEST_STACK_COPY);
 	plan->sideband = xp_plan_silent_event();
 	/* As a clock, it also counts the targets' CPU time. */
 	plan->sideband.config = PERF_COUNT_SW_CPU_CLOCK;

@@ -35,7 +35,7 @@ struct xp_plan {
 	struct perf_event_attr sideband; /* reports mappings and tasks, and counts CPU time */
 	struct perf_event_attr clock;	 /* only counts the time */
 	enum xp_stack_mode stacks;
-	uint64_t stack_copy;
+	uint64_t stack_copy; /* perf's */
 	enum xp_standby_kind standby;
 	uint64_t light_copy; /* the stack copy of light standby counters */
 	uint64_t rate_hz;    /* samples a second on one busy CPU, as far as that is known */

@@ -67,9 +67,12 @@ int xp_rings_add(struct xp_rings *rings, int cpu, struct xp_error *err)
 {
 	size_t count = rings->cpus->len;
 	struct xp_rings added = { g_array_new(FALSE, FALSE, sizeof(int)), g_new0(struct xp_ring, 2),
-				  g_memdup2((int[]){ -1, -1 }, 2 * sizeof(int)), rings->sizes };
+				  g_memdup2((int[]){ -1, -1 }, 2 * sizeof(int)),
+				  .sizes = rings->sizes };
 	int result;
 
+	if (rings->stacks && !xp_bpf_stacks_cover(rings->stacks, cpu))
+		added.sizes.samples = added.sizes.late_samples;
 	g_array_append_val(added.cpus, cpu);
 	result = map_all(&added, err);
 	if (!result) {
@@ -88,7 +91,19 @@ int xp_rings_add(struct xp_rings *rings, int cpu, struct xp_error *err)
 	return result > 0 ? -ENOMEM : result;
 }
 
-int xp_rings_open(struct xp_rings *rings, struct xp_demand *demand, struct xp_error *err)
+static void open_stacks(struct xp_rings *rings, struct xp_demand *demand, struct xp_bpf_setup bpf)
+{
+	struct xp_ring_sizes sizes = xp_budget_rings(demand);
+
+	bpf.cpus = (uint32_t)g_array_index(rings->cpus, int, rings->cpus->len - 1) + 1;
+	bpf.ring_bytes = sizes.stacks;
+	bpf.ample = sizes.ample;
+	if (xp_bpf_stacks_open(&bpf, &rings->stacks, &rings->no_bpf))
+		demand->bpf_copies = demand->only_bpf_copies = false;
+}
+
+int xp_rings_open(struct xp_rings *rings, struct xp_demand *demand, struct xp_bpf_setup bpf,
+		  struct xp_error *err)
 {
 	int result;
 
@@ -101,6 +116,8 @@ int xp_rings_open(struct xp_rings *rings, struct xp_demand *demand, struct xp_er
 		rings->fd[i] = -1;
 	demand->cpus = rings->cpus->len;
 	demand->memory_bytes = (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)sysconf(_SC_PAGESIZE);
+	if (demand->bpf_copies)
+		open_stacks(rings, demand, bpf);
 	rings->sizes = xp_budget_rings(demand);
 
 	while ((result = map_all(rings, err)) > 0) {
@@ -118,6 +135,7 @@ int xp_rings_open(struct xp_rings *rings, struct xp_demand *demand, struct xp_er
 void xp_rings_close(struct xp_rings *rings)
 {
 	unmap_all(rings);
+	g_clear_pointer(&rings->stacks, xp_bpf_stacks_close);
 	g_clear_pointer(&rings->cpus, g_array_unref);
 	g_clear_pointer(&rings->ring, g_free);
 	g_clear_pointer(&rings->fd, g_free);
@@ -129,7 +147,8 @@ bool xp_rings_are_crowded(struct xp_rings *rings)
 		struct xp_ring *ring = &rings->ring[i];
 
 		xp_ring_refresh(ring);
-		if (2 * (ring->head - ring->tail) + XP_RECORD_MAX_BYTES > ring->size)
+		if (2 * (ring->head - ring->tail) + MIN(XP_RECORD_MAX_BYTES, ring->size / 4) >
+		    ring->size)
 			return true;
 	}
 	return false;

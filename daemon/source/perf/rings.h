@@ -1,12 +1,13 @@
 /*
  * Two rings for each CPU: one for samples, and one for records of mappings and tasks, which a
- * flood of samples then cannot push out.
+ * flood of samples then cannot push out. With BPF there is a third, for the samples' stacks.
  */
 #ifndef XP_DAEMON_SOURCE_PERF_RINGS_H
 #define XP_DAEMON_SOURCE_PERF_RINGS_H
 
 #include <glib.h>
 
+#include "daemon/source/bpf/bpf_stacks.h"
 #include "daemon/source/perf/budget.h"
 #include "libbase/error.h"
 #include "libperf/ring.h"
@@ -16,10 +17,16 @@ struct xp_rings {
 	struct xp_ring *ring; /* the sample rings in the order of `cpus`, then the sideband rings */
 	int *fd;	      /* of each ring: to poll, and to redirect counters to */
 	struct xp_ring_sizes sizes;
+	struct xp_bpf_stacks *stacks; /* or NULL */
+	struct xp_error no_bpf;	      /* why not, if the demand was for them */
 };
 
-/* Fills in the machine's part of `demand`, and maps what locked memory allows of it. */
-int xp_rings_open(struct xp_rings *rings, struct xp_demand *demand, struct xp_error *err);
+/*
+ * Fills in the machine's part of `demand`, and maps what locked memory allows of it. It fills in
+ * the sizes of `bpf`; if that cannot be loaded, it takes BPF out of the demand.
+ */
+int xp_rings_open(struct xp_rings *rings, struct xp_demand *demand, struct xp_bpf_setup bpf,
+		  struct xp_error *err);
 
 /* For a CPU that has come online. The arrays move. */
 int xp_rings_add(struct xp_rings *rings, int cpu, struct xp_error *err);

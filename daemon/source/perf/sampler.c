@@ -33,6 +33,7 @@ struct sampler {
 	struct xp_merge *merge;
 	guint merged_cpus;
 	struct xp_hotplug hotplug;
+	GArray *sample_fds;
 	struct event_counts events[XP_SIDEBAND + 1];
 	bool may_have_overflowed;
 	uint64_t flushes;
@@ -46,6 +47,7 @@ static void take_sample(struct sampler *sampler, const struct xp_counter_role *r
 {
 	struct event_counts *counts = &sampler->events[role->event];
 	uint64_t weight = xp_split_clock_part(record->sample.period, role->share);
+	const struct xp_rings *rings = &sampler->base.rings;
 	enum xp_sample_fate fate;
 	struct xp_sample sample;
 
@@ -56,7 +58,11 @@ static void take_sample(struct sampler *sampler, const struct xp_counter_role *r
 	sample.idle = !sample.pid;
 	if (role->reduced && sample.stack_end == XP_WALK_SHORT_COPY)
 		sample.stack_end = XP_WALK_REDUCED_COPY;
+	if (role->bpf_copies)
+		xp_bpf_stacks_take(rings->stacks, rings->ring[role->ring].tail, &sample);
 	fate = sampler->sink->sample(sampler->sink, &sample);
+	if (role->bpf_copies)
+		xp_bpf_stacks_release(rings->stacks, sample.cpu);
 	if (role->observer.sees_others && fate != XP_SAMPLE_OF_OTHER)
 		counts->shared_weight += weight;
 	if (fate == XP_SAMPLE_IGNORED)
@@ -133,6 +139,8 @@ static int drain(struct xp_source *source, struct xp_error *err G_GNUC_UNUSED)
 	struct sampler *sampler = (struct sampler *)source;
 
 	xp_hotplug_look(&sampler->hotplug);
+	if (sampler->base.rings.stacks)
+		xp_bpf_stacks_hush(sampler->base.rings.stacks);
 	if (sampler->merged_cpus != sampler->base.rings.cpus->len)
 		merge_rings(sampler);
 	sampler->may_have_overflowed |= xp_rings_are_crowded(&sampler->base.rings);
@@ -185,9 +193,16 @@ static void tally(struct xp_source *source, struct xp_totals *totals)
 static const int *fds(struct xp_source *source, enum xp_wakeup wakeup, size_t *count)
 {
 	const struct xp_rings *rings = &((struct xp_sampler *)source)->rings;
+	GArray *all = ((struct sampler *)source)->sample_fds;
 
 	*count = rings->cpus->len;
-	return rings->fd + (wakeup == XP_WAKE_FOR_MAPPINGS ? *count : 0);
+	if (wakeup == XP_WAKE_FOR_MAPPINGS)
+		return rings->fd + *count;
+	g_array_append_vals(g_array_set_size(all, 0), rings->fd, rings->cpus->len);
+	if (rings->stacks)
+		g_array_append_vals(all, (int[]){ xp_bpf_stacks_bell(rings->stacks) }, 1);
+	*count = all->len;
+	return &g_array_index(all, int, 0);
 }
 
 static void read_idle(struct sampler *sampler)
@@ -247,6 +262,7 @@ static void free_sampler(struct xp_source *source)
 	xp_rings_close(&sampler->base.rings);
 	xp_hotplug_clear(&sampler->hotplug);
 	xp_idle_clear(&sampler->idle);
+	g_array_unref(sampler->sample_fds);
 	g_free(sampler);
 }
 
@@ -270,6 +286,25 @@ static void fit_stack_copy(const struct xp_request *request, struct xp_plan *pla
 			  "the rings cannot hold more at this rate (lower -F)");
 }
 
+/* Returns what the BPF program is to do, and adds it to the demand if any event can use it. */
+static struct xp_bpf_setup plan_bpf(const struct xp_request *request, const struct xp_plan *plan,
+				    struct xp_demand *demand)
+{
+	const GArray *events = plan->selection.events;
+	struct xp_bpf_setup setup = { .most_bytes = request->stack_copy ? request->stack_copy :
+									  XP_LARGEST_BPF_COPY,
+				      .only_counted_tasks = plan->standby == XP_STANDBY_SHARED };
+	guint suited = 0;
+
+	for (guint i = 0; i < events->len && !request->no_bpf; i++) {
+		suited += xp_bpf_stacks_suit(&XP_EVENT_AT(events, i)->attr);
+		setup.only_changes |= XP_EVENT_AT(events, i)->off_cpu;
+	}
+	demand->bpf_copies = suited;
+	demand->only_bpf_copies = suited == events->len;
+	return setup;
+}
+
 int xp_sampler_open(const struct xp_request *request, struct xp_plan *plan,
 		    struct xp_sample_sink *sink, struct xp_sampler **result, struct xp_error *err)
 {
@@ -277,20 +312,28 @@ int xp_sampler_open(const struct xp_request *request, struct xp_plan *plan,
 	struct xp_sampler *base = &sampler->base;
 	struct xp_demand demand = { request->settings, plan->rate_hz, plan->stack_copy,
 				    .bursty = plan->bursty };
+	struct xp_bpf_setup bpf = plan_bpf(request, plan, &demand);
 	int status;
 
 	*sampler = (struct sampler){ .base.source = { drain, tally, free_sampler, fds, start,
 						      read_counts, stop },
 				     .request = request,
 				     .plan = plan,
-				     .sink = sink };
-	status = xp_rings_open(&base->rings, &demand, err);
+				     .sink = sink,
+				     .sample_fds = g_array_new(FALSE, FALSE, sizeof(int)) };
+	status = xp_rings_open(&base->rings, &demand, bpf, err);
 	if (status) {
 		free_sampler(&base->source);
 		return status;
 	}
-	fit_stack_copy(request, plan, &demand, base->rings.sizes.samples);
-	base->patience_ns = xp_budget_patience_ns(&demand, base->rings.sizes.samples);
+	if (!demand.only_bpf_copies)
+		fit_stack_copy(request, plan, &demand, base->rings.sizes.samples);
+	base->stack_copy = demand.only_bpf_copies ? bpf.most_bytes : plan->stack_copy;
+	if (request->stack_copy > XP_RECORD_MAX_BYTES && !demand.bpf_copies)
+		xp_notice(request, "copying 64 KiB of each stack at most, as %s",
+			  *base->rings.no_bpf.message ? base->rings.no_bpf.message :
+							"more takes BPF");
+	base->patience_ns = xp_budget_patience_ns(&demand, base->rings.sizes);
 	base->counters = xp_counters_new(plan, &base->rings, request->cpus, request->delay_ns > 0);
 	sampler->hotplug = (struct xp_hotplug){ base->counters, sink, .request = request };
 	if (xp_request_is_wide(request))

@@ -9,6 +9,7 @@ struct xp_sampler {
 	struct xp_source source; /* frees all of it */
 	struct xp_rings rings;
 	struct xp_counters *counters; /* none is open until a target is watched */
+	uint64_t stack_copy;	      /* the most that is copied of every event's stacks */
 	uint64_t patience_ns;	      /* for how long a drain may wait for a file system */
 	uint64_t overruns;	      /* samples that LOST records have told of */
 };

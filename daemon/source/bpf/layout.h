@@ -1,0 +1,84 @@
+/*
+ * What the BPF program and the collector share. Each CPU has a ring. For each sample the program
+ * writes a struct xp_copy_head to it, and then a struct xp_copy_page with its bytes for each page
+ * of the stack. None of these wraps round: one that starts within the ring may run on into the
+ * slack after it, and the next then starts at 0.
+ */
+#ifndef XP_DAEMON_SOURCE_BPF_LAYOUT_H
+#define XP_DAEMON_SOURCE_BPF_LAYOUT_H
+
+#include "daemon/copy_hint.h"
+
+enum {
+	XP_COPY_PAGE = 4096, /* the unit of copying, whatever the kernel's page is */
+	XP_COPY_CHUNK = 512, /* the unit of "unchanged" */
+	XP_PAGE_CHUNKS = XP_COPY_PAGE / XP_COPY_CHUNK,
+	XP_LARGEST_BPF_COPY = 1 << 20,
+	XP_MIRROR_PAGES = XP_LARGEST_BPF_COPY / XP_COPY_PAGE,
+	XP_COPY_MAX_PAGES = XP_MIRROR_PAGES + 64, /* of one sample, with the partial ones */
+	XP_COPY_SLACK = XP_COPY_PAGE + 64,
+	XP_NOT_MIRRORED = UINT16_MAX,
+};
+
+/* Why some of a stack was not copied. */
+enum xp_copy_gap {
+	XP_GAP_LIMIT,	/* or a hint */
+	XP_GAP_MISSING, /* the page is not in memory */
+	XP_GAP_NO_ROOM,
+};
+
+struct xp_copy_settings {
+	uint64_t seed;
+	uint32_t ring_bytes, wake_bytes;
+	uint32_t most_bytes;  /* of one stack */
+	uint32_t plain_bytes; /* of a stack that are sent even if they have not changed */
+	uint32_t hint_count;
+	uint32_t red_zone;	     /* below the stack pointer */
+	uint32_t saved_sp;	     /* in a signal's frame: its distance from uc_stack */
+	uint32_t only_counted_tasks; /* a task without counters of its own is not the target's */
+};
+
+struct xp_copy_head {
+	/* Where perf's ring will have the sample, plus 1. It is 0 where the next head will be. */
+	uint64_t position;
+	uint64_t key;	  /* as in the hint */
+	uint64_t own_end; /* of the thread's own stack */
+	uint32_t hint;	  /* its index */
+	uint16_t pages;
+	uint8_t gap;	    /* after the last page */
+	uint8_t wants_hint; /* the collector was woken to make one */
+};
+
+/*
+ * The collector keeps a mirror of the chunks that each CPU has sent, and the program their hashes.
+ * Of a mirrored page only the chunks that have changed follow; of any other, `size` bytes.
+ */
+struct xp_copy_page {
+	uint64_t address;
+	uint16_t size;
+	uint16_t mirror; /* the index of the page there, or XP_NOT_MIRRORED */
+	uint8_t changed; /* a bit for each chunk of the whole page */
+	uint8_t gap;	 /* before this page, if there is one */
+};
+
+/* The program's own, while it copies one stack. */
+struct xp_copy_progress {
+	uint64_t sp, at;
+	uint64_t first_mirrored; /* the number of that page, or 0 */
+	uint64_t skip_from[XP_HINT_FRAMES], skip_bytes[XP_HINT_FRAMES];
+	uint32_t left_bytes, plain_bytes, salt;
+	uint32_t pages, gap, stops_at_gap;
+};
+
+struct xp_copy_ring {
+	uint64_t read; /* the only field that the collector writes */
+	uint64_t apart[7];
+	uint64_t written, offset;
+	uint64_t next_wake, next_hint_ns;
+	struct xp_copy_progress progress;
+	uint64_t hashes[XP_MIRROR_PAGES * XP_PAGE_CHUNKS];
+	uint64_t scratch[XP_COPY_PAGE / sizeof(uint64_t)];
+	uint8_t bytes[];
+};
+
+#endif

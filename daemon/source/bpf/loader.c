@@ -1,0 +1,87 @@
+#include "daemon/source/bpf/loader.h"
+
+#include <glib.h>
+
+#include "config.h"
+
+#ifdef HAVE_BPF
+
+#include <bpf/bpf.h>
+#include <bpf/libbpf.h>
+#include <fcntl.h>
+#include <unistd.h>
+
+extern const char xp_bpf_object[], xp_bpf_object_end[];
+
+__asm__(".pushsection .rodata; .balign 8; xp_bpf_object:"
+	".incbin \"daemon/source/bpf/copy.bpf.o\";"
+	"xp_bpf_object_end: .popsection");
+
+static struct bpf_map *map_of(const struct bpf_object *object, const char *name)
+{
+	return bpf_object__find_map_by_name(object, name);
+}
+
+static int set_up(struct bpf_object *object, const struct xp_copy_settings *settings, uint32_t cpus)
+{
+	struct bpf_map *rings = map_of(object, "xprof_rings"),
+		       *hints = map_of(object, "xprof_hints");
+
+	bpf_map__set_value_size(rings, (uint32_t)xp_copy_ring_size(settings));
+	bpf_map__set_max_entries(rings, cpus);
+	bpf_map__set_value_size(hints, sizeof(struct xp_copy_hint));
+	bpf_map__set_max_entries(hints, settings->hint_count);
+	bpf_map__set_max_entries(map_of(object, "xprof_bell"), (uint32_t)getpagesize());
+	return bpf_map__set_initial_value(map_of(object, ".rodata"), settings, sizeof(*settings));
+}
+
+static int keep(int fd)
+{
+	return fcntl(fd, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+}
+
+static int explain(int code, struct xp_error *err)
+{
+	if (code == -EPERM)
+		return xp_refuse(
+			err, code,
+			"BPF is forbidden here, as in a container, or by a security policy");
+	return xp_fail(err, code, "the kernel refuses the BPF program");
+}
+
+int xp_bpf_load(const struct xp_copy_settings *settings, uint32_t cpus, struct xp_bpf_fds *fds,
+		struct xp_error *err)
+{
+	struct bpf_object *object;
+	int result;
+
+	if (!getenv("LIBBPF_LOG_LEVEL"))
+		libbpf_set_print(NULL);
+	object = bpf_object__open_mem(
+		xp_bpf_object, (size_t)(xp_bpf_object_end - xp_bpf_object),
+		&(struct bpf_object_open_opts){ sizeof(struct bpf_object_open_opts),
+						.object_name = "xprof" });
+	result = object ? set_up(object, settings, cpus) : -errno;
+	if (!result)
+		result = bpf_object__load(object);
+	if (!result)
+		*fds = (struct xp_bpf_fds){
+			keep(bpf_program__fd(bpf_object__next_program(object, NULL))),
+			keep(bpf_map__fd(map_of(object, "xprof_rings"))),
+			keep(bpf_map__fd(map_of(object, "xprof_hints"))),
+			keep(bpf_map__fd(map_of(object, "xprof_bell"))),
+		};
+	bpf_object__close(object);
+	return result ? explain(result, err) : 0;
+}
+
+#else
+
+int xp_bpf_load(const struct xp_copy_settings *settings G_GNUC_UNUSED, uint32_t cpus G_GNUC_UNUSED,
+		struct xp_bpf_fds *fds G_GNUC_UNUSED, struct xp_error *err)
+{
+	return xp_refuse(err, -ENOSYS,
+			 "this xprof was built without BPF, which needs libbpf and clang");
+}
+
+#endif
