@@ -4,7 +4,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "libbase/file.h"
 #include "libbinary/binary.h"
 
 /* A block is the count, the symbols, then the strings. */
@@ -62,46 +61,37 @@ static size_t rank(const struct xp_kernel_symbol *symbol)
 	       g_str_has_prefix(symbol->name, "__ia32_");
 }
 
-static int by_address_and_rank(const void *left, const void *right)
-{
-	const struct xp_kernel_symbol *a = left, *b = right;
-
-	if (a->address != b->address)
-		return a->address < b->address ? -1 : 1;
-	return (rank(a) > rank(b)) - (rank(a) < rank(b));
-}
-
 /* "address type name", then a tab and "[module]" outside the core. */
-bool xp_kallsyms_next(char **text, struct xp_kernel_symbol *symbol)
+static bool parse_line(char *line, struct xp_kernel_symbol *symbol)
 {
-	for (char *line; (line = strsep(text, "\n"));) {
-		*symbol = (struct xp_kernel_symbol){ .address = strtoull(line, &line, 16) };
-		if (strnlen(line, 4) < 4)
-			continue;
-		symbol->type = line[1];
-		line += 3;
-		symbol->name = strsep(&line, "\t");
-		symbol->module = line ? line : "";
-		return true;
-	}
-	return false;
+	line = strsep(&line, "\n");
+	*symbol = (struct xp_kernel_symbol){ .address = strtoull(line, &line, 16) };
+	if (strnlen(line, 4) < 4)
+		return false;
+	symbol->type = line[1];
+	line += 3;
+	symbol->name = strsep(&line, "\t");
+	symbol->module = line ? line : "";
+	return true;
 }
 
-static GArray *read_candidates(char *text, enum xp_kallsyms_part part)
+/* A line at a time: the whole text is larger than all else that the daemon holds. */
+bool xp_kallsyms_each(const char *path, xp_kallsyms_visitor *visit, void *user)
 {
-	GArray *all = g_array_new(FALSE, FALSE, sizeof(struct xp_kernel_symbol));
+	FILE *file = fopen(path, "re");
 	struct xp_kernel_symbol symbol;
+	char buffer[BUFSIZ], *line = NULL;
+	bool stopped = false;
+	size_t room = 0;
 
-	while (xp_kallsyms_next(&text, &symbol)) {
-		/* Mapping symbols and assembler labels lie inside functions. */
-		if (!symbol.address || *symbol.name == '$' || g_str_has_prefix(symbol.name, ".L"))
-			continue;
-		if (part == XP_KALLSYMS_CORE ? !*symbol.module && is_function(&symbol) :
-					       *symbol.module)
-			g_array_append_val(all, symbol);
-	}
-	g_array_sort(all, by_address_and_rank);
-	return all;
+	if (!file)
+		return false;
+	setvbuf(file, buffer, _IOFBF, sizeof(buffer));
+	while (!stopped && getline(&line, &room, file) > 0)
+		stopped = parse_line(line, &symbol) && visit(user, &symbol);
+	fclose(file);
+	free(line);
+	return stopped;
 }
 
 static uint32_t add_string(GString *strings, const char *text)
@@ -110,6 +100,51 @@ static uint32_t add_string(GString *strings, const char *text)
 
 	g_string_append_len(strings, text, (gssize)strlen(text) + 1);
 	return at;
+}
+
+/* All the symbols of one part, in a block that has no strings yet. */
+struct candidates {
+	enum xp_kallsyms_part part;
+	GString *block;
+	GString *strings; /* a symbol's type comes before its name */
+	uint32_t last_module;
+};
+
+static bool add_candidate(void *user, const struct xp_kernel_symbol *symbol)
+{
+	struct candidates *all = user;
+	struct symbol added = { .address = symbol->address };
+
+	/* Mapping symbols and assembler labels lie inside functions. */
+	if (!symbol->address || *symbol->name == '$' || g_str_has_prefix(symbol->name, ".L") ||
+	    (all->part == XP_KALLSYMS_CORE ? *symbol->module || !is_function(symbol) :
+					     !*symbol->module))
+		return false;
+	if (strcmp(all->strings->str + all->last_module, symbol->module) != 0)
+		all->last_module = add_string(all->strings, symbol->module);
+	added.module = all->last_module;
+	added.name = add_string(g_string_append_c(all->strings, symbol->type), symbol->name);
+	g_string_append_len(all->block, (const char *)&added, sizeof(added));
+	return false;
+}
+
+static struct xp_kernel_symbol spelled_out(const struct symbol *candidate, const char *strings)
+{
+	return (struct xp_kernel_symbol){ candidate->address, .name = strings + candidate->name,
+					  .module = strings + candidate->module,
+					  .type = strings[candidate->name - 1] };
+}
+
+static int by_address_and_rank(const void *left, const void *right, void *strings)
+{
+	const struct xp_kernel_symbol a = spelled_out(left, strings),
+				      b = spelled_out(right, strings);
+
+	if (a.address != b.address)
+		return a.address < b.address ? -1 : 1;
+	if (rank(&a) != rank(&b))
+		return rank(&a) < rank(&b) ? -1 : 1;
+	return (a.name > b.name) - (a.name < b.name);
 }
 
 /* The length of the prefix that marks the padding before a function; 0 for other names. */
@@ -129,41 +164,51 @@ static const char *name_of(const struct xp_kernel_symbol *symbol)
 	return symbol->name + padding_prefix(symbol->name);
 }
 
-struct xp_kallsyms *xp_kallsyms_parse(char *text, enum xp_kallsyms_part part)
+/* Keeps one symbol for each function, in place, and moves its names to `strings`. */
+static size_t thin_out(struct symbol *symbols, size_t count, const char *old_strings,
+		       GString *strings)
 {
-	g_autoptr(GArray) all = read_candidates(text, part);
-	g_autoptr(GString) strings = g_string_new_len("", 1);
-	GString *block = g_string_new(NULL);
 	struct symbol symbol = { 0 };
-	uint64_t count = 0;
+	bool after_padding = false;
+	size_t kept = 0;
 
-	g_string_set_size(block, sizeof(count));
-	for (guint i = 0; i < all->len; i++) {
-		const struct xp_kernel_symbol *next = &g_array_index(all, struct xp_kernel_symbol,
-								     i);
-		bool same_module = !strcmp(strings->str + symbol.module, next->module);
+	for (size_t i = 0; i < count; i++) {
+		const struct xp_kernel_symbol next = spelled_out(&symbols[i], old_strings);
+		bool same_module = !strcmp(strings->str + symbol.module, next.module);
+		bool is_known = next.address == symbol.address ||
+				(after_padding && same_module &&
+				 !strcmp(strings->str + symbol.name, next.name));
 
-		if (next->address == symbol.address ||
-		    (count && same_module && padding_prefix(next[-1].name) &&
-		     !strcmp(strings->str + symbol.name, next->name)))
+		after_padding = padding_prefix(next.name);
+		if (is_known)
 			continue;
-		symbol.address = next->address;
-		symbol.name = add_string(strings, name_of(next));
+		symbol.address = next.address;
+		symbol.name = add_string(strings, name_of(&next));
 		if (!same_module)
-			symbol.module = add_string(strings, next->module);
-		g_string_append_len(block, (const char *)&symbol, sizeof(symbol));
-		count++;
+			symbol.module = add_string(strings, next.module);
+		symbols[kept++] = symbol;
 	}
-	memcpy(block->str, &count, sizeof(count));
-	g_string_append_len(block, strings->str, (gssize)strings->len);
-	return xp_kallsyms_from_block(g_string_free_to_bytes(block));
+	return kept;
 }
 
 struct xp_kallsyms *xp_kallsyms_read(const char *path, enum xp_kallsyms_part part)
 {
-	g_autofree char *text = xp_file_text(path);
+	uint64_t count = 0;
+	struct candidates all = { part, g_string_new_len((const char *)&count, sizeof(count)),
+				  .strings = g_string_new_len("", 1) };
+	g_autoptr(GString) strings = g_string_new_len("", 1);
+	struct symbol *symbols;
 
-	return text ? xp_kallsyms_parse(text, part) : NULL;
+	xp_kallsyms_each(path, add_candidate, &all);
+	symbols = (void *)(all.block->str + sizeof(count));
+	count = (all.block->len - sizeof(count)) / sizeof(*symbols);
+	qsort_r(symbols, count, sizeof(*symbols), by_address_and_rank, all.strings->str);
+	count = thin_out(symbols, count, all.strings->str, strings);
+	g_string_free(all.strings, TRUE);
+	memcpy(all.block->str, &count, sizeof(count));
+	g_string_truncate(all.block, sizeof(count) + count * sizeof(*symbols));
+	g_string_append_len(all.block, strings->str, (gssize)strings->len);
+	return xp_kallsyms_from_block(g_string_free_to_bytes(all.block));
 }
 
 GBytes *xp_kallsyms_block(const struct xp_kallsyms *table)
@@ -171,20 +216,20 @@ GBytes *xp_kallsyms_block(const struct xp_kallsyms *table)
 	return table->block;
 }
 
+static bool is_wanted(void *user, const struct xp_kernel_symbol *symbol)
+{
+	struct xp_kernel_symbol *wanted = user;
+
+	wanted->address = symbol->address;
+	return !*symbol->module && !strcmp(symbol->name, wanted->name);
+}
+
 bool xp_kallsyms_lookup(const char *path, const char *name, uint64_t *address)
 {
-	FILE *file = fopen(path, "re");
-	struct xp_kernel_symbol symbol;
-	bool found = false;
-	char line[1024];
+	struct xp_kernel_symbol wanted = { .name = name };
+	bool found = xp_kallsyms_each(path, is_wanted, &wanted);
 
-	/* A line at a time: most that are asked for come early. */
-	while (file && !found && fgets(line, sizeof(line), file))
-		found = xp_kallsyms_next(&(char *){ line }, &symbol) && !*symbol.module &&
-			!strcmp(symbol.name, name);
-	if (file)
-		fclose(file);
-	*address = found ? symbol.address : 0;
+	*address = found ? wanted.address : 0;
 	return found;
 }
 

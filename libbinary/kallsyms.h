@@ -16,8 +16,11 @@ struct xp_kernel_symbol {
 	char type;
 };
 
-/* Takes the next symbol from *text, which it overwrites. False at the end. */
-bool xp_kallsyms_next(char **text, struct xp_kernel_symbol *symbol);
+/* The symbol is borrowed for the call. Returns true to stop. */
+typedef bool xp_kallsyms_visitor(void *user, const struct xp_kernel_symbol *symbol);
+
+/* Shows it the symbols of a file, in their order. Returns whether it stopped. */
+bool xp_kallsyms_each(const char *path, xp_kallsyms_visitor *visit, void *user);
 
 /* Whether a file has this symbol of the core. *address is 0 if not. */
 bool xp_kallsyms_lookup(const char *path, const char *name, uint64_t *address);
@@ -29,8 +32,7 @@ enum xp_kallsyms_part {
 	XP_KALLSYMS_MODULES,
 };
 
-/* From text, which it overwrites, or from a file. NULL if that shows no addresses. */
-struct xp_kallsyms *xp_kallsyms_parse(char *text, enum xp_kallsyms_part part);
+/* NULL if the file shows no addresses. */
 struct xp_kallsyms *xp_kallsyms_read(const char *path, enum xp_kallsyms_part part);
 
 /* A table is one block, which can be stored. The first takes it over; NULL if it is malformed. */

@@ -59,13 +59,20 @@ static struct xp_kallsyms *load_core(struct xp_cache *cache, const struct xp_ima
 {
 	g_autofree char *boot = cache && !image->kallsyms ? xp_procfs_boot_id() : NULL;
 	g_autofree char *identity = boot ? g_strconcat("kallsyms1-", boot, NULL) : NULL;
-	struct xp_kallsyms *table = identity ? load_cached(cache, identity) : NULL;
+	struct xp_kallsyms *table = identity ? load_cached(cache, identity) : NULL, *cached;
 
 	if (table)
 		return table;
 	table = xp_kallsyms_read(image->kallsyms ? image->kallsyms : XP_KALLSYMS, XP_KALLSYMS_CORE);
-	if (table && identity)
-		store_cached(cache, identity, xp_kallsyms_block(table));
+	if (!table || !identity)
+		return table;
+	/* Of the cached one, only the pages in use take memory. */
+	store_cached(cache, identity, xp_kallsyms_block(table));
+	cached = load_cached(cache, identity);
+	if (cached) {
+		xp_kallsyms_free(table);
+		table = cached;
+	}
 	return table;
 }
 

@@ -1,6 +1,9 @@
 /* The collector's bookkeeping: maps, ring sizes, kernel symbols and refusals. */
+#include <sys/mman.h>
+
 #include "daemon/source/perf/budget.h"
 #include "daemon/system/maps.h"
+#include "libbase/file.h"
 #include "libbinary/kallsyms.h"
 #include "libperf/host.h"
 #include "libperf/refusal.h"
@@ -60,6 +63,15 @@ START_TEST(rings_follow_the_rate_within_a_total_budget)
 }
 END_TEST
 
+static struct xp_kallsyms *kernel_table(const char *text, enum xp_kallsyms_part part)
+{
+	XP_AUTO_FD fd = memfd_create("kallsyms", MFD_CLOEXEC);
+	g_autofree char *path = g_strdup_printf("/proc/self/fd/%d", fd);
+
+	ck_assert_int_eq(xp_file_write_at(fd, text, strlen(text), 0), 0);
+	return xp_kallsyms_read(path, part);
+}
+
 static const char *kernel_name(enum xp_kallsyms_part part, uint64_t address, const char *module)
 {
 	char text[] = "0000000000001000 T _stext\n"
@@ -72,7 +84,7 @@ static const char *kernel_name(enum xp_kallsyms_part part, uint64_t address, con
 		      "0000000000009000 t work\t[ext4]\n"
 		      "0000000000009200 d table\t[ext4]\n"
 		      "0000000000009300 t bpf_prog_1\t[bpf]\n";
-	struct xp_kallsyms *table = xp_kallsyms_parse(text, part);
+	struct xp_kallsyms *table = kernel_table(text, part);
 	struct xp_kernel_symbol symbol = { .name = "" };
 	const char *name;
 
@@ -95,7 +107,7 @@ START_TEST(kernel_symbols_name_only_what_they_cover)
 	ck_assert_str_eq(kernel_name(XP_KALLSYMS_MODULES, 0x90ff, "[xfs]"), "");
 	ck_assert_str_eq(kernel_name(XP_KALLSYMS_MODULES, 0x9200, "[ext4]"), "");
 	ck_assert_str_eq(kernel_name(XP_KALLSYMS_MODULES, 0x9300, "[ext4]"), "");
-	ck_assert_ptr_null(xp_kallsyms_parse(hidden, XP_KALLSYMS_CORE));
+	ck_assert_ptr_null(kernel_table(hidden, XP_KALLSYMS_CORE));
 }
 END_TEST
 

@@ -116,21 +116,17 @@ uint64_t xp_live_kernel_module_start(struct xp_live_kernel *kernel, const char *
 }
 
 /* The symbol table gives no sizes, but shows which programs are still where they were. */
-static void verify_code(struct xp_live_kernel *kernel)
+static bool verify_code(void *user, const struct xp_kernel_symbol *symbol)
 {
-	g_autofree char *text = xp_file_text(XP_KALLSYMS);
-	struct xp_kernel_symbol symbol;
+	struct xp_live_kernel *kernel = user;
+	const struct xp_mapping *old = xp_maps_find(&kernel->unverified, symbol->address);
 
-	for (char *rest = text; xp_kallsyms_next(&rest, &symbol);) {
-		const struct xp_mapping *old = xp_maps_find(&kernel->unverified, symbol.address);
-
-		if (old && old->image->symbol.start == symbol.address &&
-		    !strcmp(symbol.module, "[bpf]") &&
-		    !strncmp(symbol.name, old->image->symbol.name, strlen(BPF_TAGGED)) &&
-		    !xp_maps_find(&kernel->generated, symbol.address))
-			xp_maps_add(&kernel->generated, *old);
-	}
-	xp_maps_clear(&kernel->unverified);
+	if (old && old->image->symbol.start == symbol->address &&
+	    !strcmp(symbol->module, "[bpf]") &&
+	    !strncmp(symbol->name, old->image->symbol.name, strlen(BPF_TAGGED)) &&
+	    !xp_maps_find(&kernel->generated, symbol->address))
+		xp_maps_add(&kernel->generated, *old);
+	return false;
 }
 
 struct xp_image *xp_live_kernel_image_at(struct xp_live_kernel *kernel, uint64_t address,
@@ -145,7 +141,8 @@ struct xp_image *xp_live_kernel_image_at(struct xp_live_kernel *kernel, uint64_t
 	if (xp_maps_find(&kernel->unverified, address) &&
 	    time_ns > kernel->verified_ns + VERIFY_NS) {
 		kernel->verified_ns = time_ns;
-		verify_code(kernel);
+		xp_kallsyms_each(XP_KALLSYMS, verify_code, kernel);
+		xp_maps_clear(&kernel->unverified);
 	}
 	code = xp_maps_kernel_code_at(&kernel->generated, address);
 	if (code)
