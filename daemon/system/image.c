@@ -15,7 +15,7 @@ struct xp_image *xp_image_new(enum xp_image_kind kind, const char *path)
 	*image = (struct xp_image){ .references = 1,
 				    .kind = kind,
 				    .serial = ++last_serial,
-				    .path = g_strdup(path),
+				    .path = g_ref_string_new(path),
 				    .build_id = g_strdup(""),
 				    .fd = -1,
 				    .intact_ns = UINT64_MAX };
@@ -150,7 +150,7 @@ void xp_image_put(struct xp_image *image)
 	if (image->code)
 		image->free_code(image->code);
 	xp_io_close(&image->fd);
-	g_free(image->path);
+	g_ref_string_release(image->path);
 	g_free(image->build_id);
 	g_free(image->problem);
 	g_free(image->identity);

@@ -19,9 +19,9 @@ struct xp_image {
 	/* Fixed once it is shared. */
 	enum xp_image_kind kind;
 	uint64_t serial; /* never reused */
-	char *path;
-	char *build_id; /* hex, or "" */
-	char *problem;	/* why a file has no descriptor; else NULL */
+	char *path;	 /* a GRefString */
+	char *build_id;	 /* hex, or "" */
+	char *problem;	 /* why a file has no descriptor; else NULL */
 	struct stat status;
 	int fd;
 	uint16_t machine;

@@ -12,17 +12,12 @@ enum {
 	FEW_SAMPLES = 20
 };
 
-struct departure {
-	uint32_t tid;
-	uint64_t time_ns;
-};
-
 struct xp_tasks {
 	const struct xp_process_reader *reader;
 	struct xp_process_hooks *hooks;
 	GHashTable *threads;   /* by tid; owns them, and they own their processes */
 	GHashTable *processes; /* by pid */
-	GQueue departures;
+	GQueue departures;     /* the threads that have exited, in that order */
 	struct xp_thread_counts thread_counts;
 	uint64_t generation;
 };
@@ -51,12 +46,20 @@ static void forget_code(struct xp_process *process)
 	g_clear_pointer(&process->program, g_ref_string_release);
 }
 
+static void cancel_departure(struct xp_tasks *tasks, struct xp_thread *thread)
+{
+	if (thread->departure.data)
+		g_queue_unlink(&tasks->departures, &thread->departure);
+	thread->departure.data = NULL;
+}
+
 static void remove_thread(struct xp_tasks *tasks, struct xp_thread *thread)
 {
 	struct xp_process *process = thread->process;
 
 	g_hash_table_remove(tasks->threads, GUINT_TO_POINTER(thread->tid));
 	g_queue_unlink(&process->threads, &thread->link);
+	cancel_departure(tasks, thread);
 	tasks->thread_counts.living -= !thread->exited_ns;
 	tasks->thread_counts.known--;
 	if (thread->measured)
@@ -82,7 +85,6 @@ void xp_tasks_forget_all(struct xp_tasks *tasks)
 void xp_tasks_free(struct xp_tasks *tasks)
 {
 	xp_tasks_forget_all(tasks);
-	g_queue_clear_full(&tasks->departures, g_free);
 	g_hash_table_unref(tasks->threads);
 	g_hash_table_unref(tasks->processes);
 	g_free(tasks);
@@ -91,10 +93,9 @@ void xp_tasks_free(struct xp_tasks *tasks)
 /* Both replace any holder of the id: ids are reused. */
 static struct xp_process *add_process(struct xp_tasks *tasks, uint32_t pid)
 {
-	struct xp_process *process = g_new0(struct xp_process, 1);
+	struct xp_process *process = g_new(struct xp_process, 1);
 
-	process->pid = pid;
-	process->generation = tasks->generation;
+	*process = (struct xp_process){ .pid = pid, .generation = tasks->generation };
 	g_hash_table_insert(tasks->processes, GUINT_TO_POINTER(pid), process);
 	return process;
 }
@@ -102,11 +103,9 @@ static struct xp_process *add_process(struct xp_tasks *tasks, uint32_t pid)
 static struct xp_thread *add_thread(struct xp_tasks *tasks, struct xp_process *process,
 				    uint32_t tid)
 {
-	struct xp_thread *thread = g_new0(struct xp_thread, 1), *old = lookup(tasks->threads, tid);
+	struct xp_thread *thread = g_new(struct xp_thread, 1), *old = lookup(tasks->threads, tid);
 
-	thread->tid = tid;
-	thread->process = process;
-	thread->link.data = thread;
+	*thread = (struct xp_thread){ .tid = tid, .process = process, .link.data = thread };
 	tasks->thread_counts.known++;
 	tasks->thread_counts.living++;
 	memcpy(thread->comm, process->comm, XP_COMM_BYTES);
@@ -138,7 +137,7 @@ static void add_mapping(struct xp_tasks *tasks, struct xp_process *process, uint
 	xp_maps_add(&process->maps, mapping);
 	/* The first thing that exec maps. */
 	if (!process->program && image->path[0] == '/') {
-		process->program = g_ref_string_new(image->path);
+		process->program = g_ref_string_acquire(image->path);
 		renamed(process);
 	}
 }
@@ -267,30 +266,37 @@ static bool has_living_thread(const struct xp_process *process)
 	return item;
 }
 
+/* A process that was there before, or was read again, may have threads that no record told of. */
+static bool knows_all_threads(const struct xp_tasks *tasks, const struct xp_process *process)
+{
+	return tasks->reader && process->birth && !process->read_ns &&
+	       process->generation == tasks->generation;
+}
+
 static void depart(struct xp_tasks *tasks, struct xp_thread *thread, uint64_t time_ns)
 {
-	struct departure departure = { thread->tid, time_ns };
+	struct xp_process *process = thread->process;
 
 	tasks->thread_counts.living -= !thread->exited_ns && time_ns;
 	tasks->thread_counts.brief += thread->samples < FEW_SAMPLES;
 	thread->exited_ns = time_ns;
-	g_queue_push_tail(&tasks->departures, g_memdup2(&departure, sizeof(departure)));
-	if (thread->process->runtimes && !has_living_thread(thread->process))
-		tasks->hooks->end(tasks->hooks, thread->process, time_ns, false);
+	cancel_departure(tasks, thread);
+	thread->departure.data = thread;
+	g_queue_push_tail_link(&tasks->departures, &thread->departure);
+	if (process->runtimes && !has_living_thread(process))
+		tasks->hooks->end(tasks->hooks, process, time_ns, false);
+	/* Now, while they are in the processor's cache, where the next process finds their room. */
+	if (process->threads.length == 1 && knows_all_threads(tasks, process))
+		xp_maps_clear(&process->maps);
 }
 
 static void forget_departed(struct xp_tasks *tasks, uint64_t now_ns)
 {
-	const struct departure *oldest;
+	struct xp_thread *oldest;
 
 	while ((oldest = g_queue_peek_head(&tasks->departures)) &&
-	       oldest->time_ns + LINGER_NS < now_ns) {
-		struct xp_thread *thread = lookup(tasks->threads, oldest->tid);
-
-		if (thread && thread->exited_ns == oldest->time_ns)
-			remove_thread(tasks, thread);
-		g_free(g_queue_pop_head(&tasks->departures));
-	}
+	       oldest->exited_ns + LINGER_NS < now_ns)
+		remove_thread(tasks, oldest);
 }
 
 static void on_comm(struct xp_tasks *tasks, const struct xp_record *record)
@@ -319,6 +325,7 @@ static void on_comm(struct xp_tasks *tasks, const struct xp_record *record)
 		tasks->thread_counts.living++;
 	}
 	thread->exited_ns = 0;
+	cancel_departure(tasks, thread);
 	for (GList *item = process->threads.head; item; item = item->next) {
 		struct xp_thread *other = item->data;
 

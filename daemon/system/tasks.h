@@ -33,7 +33,7 @@ struct xp_thread {
 	uint32_t tid;
 	char comm[XP_COMM_BYTES];
 	struct xp_process *process;
-	GList link;
+	GList link, departure;
 	uint64_t exited_ns;	   /* 0 while it runs */
 	uint32_t attached_tid;	   /* of the one observer that counts for it; 0 if not known yet */
 	uint32_t segment, context; /* its number in that segment; segment 0 for none */

@@ -136,6 +136,36 @@ static void read_comm(uint32_t pid G_GNUC_UNUSED, uint32_t tid G_GNUC_UNUSED,
 	g_strlcpy(name, "reread", XP_COMM_BYTES);
 }
 
+START_TEST(mappings_go_with_the_last_thread_only_if_no_other_can_be_left)
+{
+	static const struct xp_process_reader reader = { read_program, read_mappings, read_comm,
+							 NULL };
+	struct xp_sample of_unknown_thread = sample_at(5, APP, 0x1010);
+
+	begin_with(&xp_record_settings, &reader);
+	replay_fork(1, APP, OTHER, OTHER);
+	ck_assert_uint_eq(xp_tasks_known(pipeline->tasks, OTHER)->process->maps.count, 1);
+	replay_exit(2, OTHER, OTHER);
+	ck_assert_uint_eq(xp_tasks_known(pipeline->tasks, OTHER)->process->maps.count, 0);
+
+	replay_fork(2, APP, OTHER + 1, OTHER + 1);
+	replay_fork(2, OTHER + 1, OTHER + 1, OTHER + 2);
+	replay_exit(3, OTHER + 1, OTHER + 1);
+	replay_sample((struct xp_sample){ .pid = OTHER + 1,
+					  .tid = OTHER + 2,
+					  .time_ns = AT_MS(4),
+					  .weight = 1,
+					  .mode = XP_MODE_USER,
+					  .ip = 0x1010 });
+
+	replay_exit(4, APP, APP);
+	of_unknown_thread.tid = APP + 1;
+	replay_sample(of_unknown_thread);
+	expect_last_rows("app/202 @4 x1 =1 app+10\n"
+			 "reread/101 @5 x1 =1 app+10\n");
+}
+END_TEST
+
 START_TEST(after_a_gap_no_mapping_is_trusted_until_the_process_is_read_again)
 {
 	static const struct xp_process_reader reader = { read_program, read_mappings, read_comm,
@@ -386,6 +416,7 @@ void add_pipeline_tests(TCase *tests)
 	tcase_add_test(tests, a_pid_that_is_used_again_has_nothing_of_its_last_holder);
 	tcase_add_test(tests, tasks_that_exit_are_forgotten);
 	tcase_add_test(tests, only_the_targets_own_samples_are_taken);
+	tcase_add_test(tests, mappings_go_with_the_last_thread_only_if_no_other_can_be_left);
 	tcase_add_test(tests, after_a_gap_no_mapping_is_trusted_until_the_process_is_read_again);
 	tcase_add_test(tests, a_stack_has_the_kernels_frames_and_then_the_users);
 	tcase_add_test(tests, a_wait_lasts_from_switch_to_switch);
