@@ -27,10 +27,10 @@ static guint add_fds(struct xp_poller *poller, enum xp_wakeup wakeup)
  * After a new mapping has woken it, further ones wait, so a storm of forks costs few wake-ups. The
  * pause grows while no file is missed.
  */
-static void start_pause(struct xp_poller *poller)
+static void start_pause(struct xp_poller *poller, unsigned growth)
 {
 	uint64_t missed = xp_live_images_misses(poller->images);
-	uint64_t wanted_ns = missed == poller->missed_files ? 2 * poller->pause_ns : 0;
+	uint64_t wanted_ns = missed == poller->missed_files ? growth * poller->pause_ns : 0;
 
 	poller->missed_files = missed;
 	poller->pause_ns = CLAMP(wanted_ns, poller->settings->least_pause_ns,
@@ -53,13 +53,16 @@ bool xp_poller_sleep(struct xp_poller *poller, uint64_t most_ns, uint64_t latest
 	fds = &g_array_index(poller->fds, struct pollfd, 0);
 	fds[0] = (struct pollfd){ poller->signal_fd, POLLIN, 0 };
 	if (now < poller->paused_until &&
-	    poll(fds, urgent, ms_until(MIN(poller->paused_until, latest_ns), now)) > 0)
+	    poll(fds, urgent, ms_until(MIN(poller->paused_until, latest_ns), now)) > 0) {
+		/* The drain takes the mappings too, so the next ones can wait as long again. */
+		start_pause(poller, 1);
 		return fds[0].revents;
+	}
 	now = xp_now_ns();
 	poll(fds, all, ms_until(MIN(now + most_ns, latest_ns), now));
 	for (guint i = urgent; i < all; i++)
 		mappings |= fds[i].revents != 0;
 	if (mappings)
-		start_pause(poller);
+		start_pause(poller, 2);
 	return fds[0].revents;
 }
