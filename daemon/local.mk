@@ -72,7 +72,8 @@ libdaemon_a_SOURCES = \
 	daemon/stack/unwind/aarch64.c \
 	daemon/stack/unwind/arch.c daemon/stack/unwind/arch.h \
 	daemon/stack/unwind/cfi.c daemon/stack/unwind/cfi.h \
-	daemon/stack/unwind/cfi_guard.c daemon/stack/unwind/cfi_guard.h \
+	daemon/stack/unwind/cfi_row.c daemon/stack/unwind/cfi_row.h \
+	daemon/stack/unwind/cfi_table.c daemon/stack/unwind/cfi_table.h \
 	daemon/stack/unwind/chain.c daemon/stack/unwind/chain.h \
 	daemon/stack/unwind/code.c daemon/stack/unwind/code.h \
 	daemon/stack/unwind/i386.c \

@@ -5,7 +5,6 @@
 #include <inttypes.h>
 #include <string.h>
 #include <sys/stat.h>
-#include <sys/uio.h>
 #include <zlib.h>
 
 #include "libbase/clock.h"
@@ -86,6 +85,7 @@ struct xp_binary *xp_binary_new(int fd, Elf_Cmd access)
 
 	elf_version(EV_CURRENT);
 	binary->fd = fd;
+	binary->blocks = xp_block_file_of(fd);
 	binary->elf = has_extended_sections(fd) ? NULL : elf_begin(fd, access, NULL);
 	binary->loads = g_array_new(FALSE, FALSE, sizeof(GElf_Phdr));
 	binary->buffers = g_ptr_array_new_with_free_func(g_free);
@@ -242,6 +242,17 @@ bool xp_binary_file_off(const struct xp_binary *binary, uint64_t elf_vaddr, uint
 	return false;
 }
 
+bool xp_binary_read_file(const struct xp_binary *binary, uint64_t file_off, void *bytes,
+			 size_t size)
+{
+	bool whole = xp_blocks_read(binary->blocks, file_off, bytes, size, !binary->would_wait) ==
+		     size;
+
+	if (!whole && binary->would_wait)
+		*binary->would_wait = true;
+	return whole;
+}
+
 void xp_binary_read(const struct xp_binary *binary, uint64_t elf_vaddr, size_t before,
 		    uint8_t *bytes, size_t size)
 {
@@ -250,17 +261,11 @@ void xp_binary_read(const struct xp_binary *binary, uint64_t elf_vaddr, size_t b
 		const GElf_Phdr *load = &g_array_index(binary->loads, GElf_Phdr, i);
 		uint64_t into = elf_vaddr - load->p_vaddr;
 		size_t back = MIN(before, into), skip = before - back;
-		struct iovec to = { bytes + skip, MIN(size - skip, load->p_filesz - into + back) };
-		ssize_t got;
 
 		if (into >= load->p_filesz)
 			continue;
-		got = preadv2(binary->fd, &to, 1, (off_t)(load->p_offset + into - back),
-			      binary->would_wait ? RWF_NOWAIT : 0);
-		if (got < 0)
-			memset(bytes, 0, size);
-		if (binary->would_wait && got != (ssize_t)to.iov_len)
-			*binary->would_wait = true;
+		xp_binary_read_file(binary, load->p_offset + into - back, bytes + skip,
+				    MIN(size - skip, load->p_filesz - into + back));
 		return;
 	}
 }

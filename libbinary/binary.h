@@ -7,14 +7,17 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "libbinary/blocks.h"
+
 typedef struct xp_binary {
 	int fd;
+	struct xp_block_file blocks;
 	Elf *elf;
 	GElf_Ehdr header;
 	GArray *loads;	    /* the GElf_Phdr of each PT_LOAD */
 	char *build_id;	    /* hex, or "" */
 	GPtrArray *buffers; /* that `elf` was made to point into; freed with it */
-	/* If not NULL, xp_binary_read() reads only what is in memory, and else sets this. */
+	/* If not NULL, the two reads below take only what is in memory, and else set this. */
 	bool *would_wait;
 } xp_binary_t;
 
@@ -46,6 +49,10 @@ static inline bool xp_binary_is_big_endian(const struct xp_binary *binary)
 bool xp_binary_vaddr(const struct xp_binary *binary, uint64_t file_off, uint64_t *elf_vaddr);
 
 bool xp_binary_file_off(const struct xp_binary *binary, uint64_t elf_vaddr, uint64_t *file_off);
+
+/* False if it has read only a part, or nothing. */
+bool xp_binary_read_file(const struct xp_binary *binary, uint64_t file_off, void *bytes,
+			 size_t size);
 
 /* Reads loaded bytes. Those outside the segment that holds `elf_vaddr` read as zero. */
 void xp_binary_read(const struct xp_binary *binary, uint64_t elf_vaddr, size_t before,

@@ -11,6 +11,7 @@ int main(void)
 	add_rollup_tests(tests);
 	add_property_tests(tests);
 	add_ring_tests(tests);
+	add_cfi_tests(tests);
 	add_unwind_tests(tests);
 	add_collector_tests(tests);
 	add_pipeline_tests(tests);

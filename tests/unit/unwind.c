@@ -75,7 +75,8 @@ static struct xp_stack_copy copy_of(const void *bytes, uint64_t address, size_t 
 				       .word_size = word_size };
 }
 
-static enum xp_walk_end eval(const Dwarf_Op *ops, size_t count, uint64_t pc, uint64_t *value)
+static enum xp_walk_end eval(const struct xp_operation *ops, size_t count, uint64_t pc,
+			     uint64_t *value)
 {
 	static const uint64_t words[] = { 111, 222 };
 	struct xp_stack_copy stack = copy_of(words, 0x7000, sizeof(words), 8);
@@ -94,13 +95,14 @@ static enum xp_walk_end eval(const Dwarf_Op *ops, size_t count, uint64_t pc, uin
 START_TEST(expressions_are_evaluated_within_bounds)
 {
 	/* GNU ld's, for a PLT: rsp + 8 + ((rip & 15) >= 11) * 8 */
-	const Dwarf_Op plt[] = { OP(breg7, 8), OP(breg16, 0), OP(lit15, 0),
-				 OP(and, 0),   OP(lit11, 0),  OP(ge, 0),
-				 OP(lit3, 0),  OP(shl, 0),    OP(plus, 0) };
-	const Dwarf_Op inside[] = { OP(breg7, 8), OP(deref, 0) };
-	const Dwarf_Op outside[] = { OP(breg7, 9), OP(deref, 0) };
-	const Dwarf_Op endless[] = { OP(skip, (Dwarf_Word)-3) };
-	const Dwarf_Op unknown_register[] = { OP(breg3, 0) }, underflow[] = { OP(plus, 0) };
+	const struct xp_operation plt[] = { OP(breg7, 8), OP(breg16, 0), OP(lit15, 0),
+					    OP(and, 0),	  OP(lit11, 0),	 OP(ge, 0),
+					    OP(lit3, 0),  OP(shl, 0),	 OP(plus, 0) };
+	const struct xp_operation inside[] = { OP(breg7, 8), OP(deref, 0) };
+	const struct xp_operation outside[] = { OP(breg7, 9), OP(deref, 0) };
+	const struct xp_operation endless[] = { OP(skip, (uint64_t)-3) };
+	const struct xp_operation unknown_register[] = { OP(breg3, 0) },
+				  underflow[] = { OP(plus, 0) };
 	uint64_t value;
 
 	ck_assert(!eval(plt, G_N_ELEMENTS(plt), 0x1026, &value) && value == 0x7008);

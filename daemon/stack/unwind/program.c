@@ -10,7 +10,7 @@ enum {
 };
 
 struct expression {
-	Dwarf_Op *ops;
+	struct xp_operation *ops;
 	size_t count;
 };
 
@@ -20,28 +20,69 @@ struct xp_program {
 	struct expression regs[XP_MAX_REGS]; /* empty: the frame leaves it alone */
 };
 
-static struct expression copy_of(const Dwarf_Op *ops, size_t count)
+/* An operation that it does not know is taken to have no operand, and fails if it is run. */
+static void take_operands(struct xp_cursor *cur, struct xp_operation *op)
 {
+	unsigned atom = op->atom;
+
+	if (atom >= DW_OP_const1u && atom <= DW_OP_const8s) {
+		size_t size = 1U << (atom - DW_OP_const1u) / 2;
+		uint64_t sign = (atom - DW_OP_const1u) % 2 ? XP_BIT(8 * size - 1) : 0;
+
+		op->number = (xp_cursor_fixed(cur, size, false) ^ sign) - sign;
+	} else if (atom == DW_OP_pick || atom == DW_OP_skip || atom == DW_OP_bra) {
+		op->number = xp_cursor_fixed(cur, atom == DW_OP_pick ? 1 : 2, false);
+	} else if (atom == DW_OP_consts || (atom >= DW_OP_breg0 && atom <= DW_OP_breg31)) {
+		op->number = (uint64_t)xp_cursor_sleb(cur);
+	} else if (atom == DW_OP_constu || atom == DW_OP_plus_uconst || atom == DW_OP_regx ||
+		   atom == DW_OP_bregx) {
+		op->number = xp_cursor_uleb(cur);
+		op->number2 = atom == DW_OP_bregx ? (uint64_t)xp_cursor_sleb(cur) : 0;
+	}
+}
+
+/* As an expression that gives an address, or else ends as a value. Empty if it is unusable. */
+static struct expression compile(const struct xp_cell *cell, bool is_cfa)
+{
+	struct xp_operation ops[MAX_OPS + 2];
+	struct xp_cursor cur = { 0 };
+	size_t count = 0;
+
+	if (cell->kind == XP_CELL_SAME || cell->kind == XP_CELL_UNDEFINED)
+		return (struct expression){ 0 };
+	/* The CFA is there before any other register's expression starts. No branch leads to it. */
+	if (!is_cfa)
+		ops[count++] = (struct xp_operation){ DW_OP_call_frame_cfa, .offset = UINT32_MAX };
+	if (cell->kind == XP_CELL_IS_REGISTER)
+		ops[count++] = (struct xp_operation){ DW_OP_bregx, 0, cell->reg,
+						      (uint64_t)cell->offset };
+	else if (cell->kind == XP_CELL_AT_OFFSET || cell->kind == XP_CELL_IS_OFFSET)
+		ops[count++] = (struct xp_operation){ DW_OP_plus_uconst, .number = (uint64_t)cell->offset };
+	else
+		cur = xp_cursor_over(cell->expression, cell->size);
+	for (; xp_cursor_left(&cur) && count <= MAX_OPS; count++) {
+		ops[count] =
+			(struct xp_operation){ .offset = (uint32_t)(cur.at - cell->expression) };
+		ops[count].atom = xp_cursor_u8(&cur);
+		take_operands(&cur, &ops[count]);
+	}
+	if (!is_cfa && cell->kind != XP_CELL_AT_OFFSET && cell->kind != XP_CELL_AT_EXPRESSION)
+		ops[count++] = (struct xp_operation){ DW_OP_stack_value, .offset = cell->size };
+	if (cur.failed || count > MAX_OPS)
+		count = 0;
 	return (struct expression){ g_memdup2(ops, count * sizeof(*ops)), count };
 }
 
-struct xp_program *xp_program_new(const struct xp_arch *arch, Dwarf_Frame *frame)
+struct xp_program *xp_program_new(const struct xp_arch *arch, const struct xp_cfi_row *row,
+				  uint64_t link)
 {
-	int link = dwarf_frame_info(frame, NULL, NULL, NULL);
-	struct xp_program *program;
-	Dwarf_Op *ops, room[3];
-	size_t count;
+	struct xp_program program = { .link = (unsigned)link };
 
-	if (link < 0 || link >= (int)arch->reg_count || dwarf_frame_cfa(frame, &ops, &count) ||
-	    !count || count > MAX_OPS)
+	if (link >= arch->reg_count || !(program.cfa = compile(&row->cfa, true)).count)
 		return NULL;
-	program = g_new0(struct xp_program, 1);
-	program->link = (unsigned)link;
-	program->cfa = copy_of(ops, count);
 	for (unsigned reg = 0; reg < arch->reg_count; reg++)
-		if (!dwarf_frame_register(frame, (int)reg, room, &ops, &count) && count <= MAX_OPS)
-			program->regs[reg] = copy_of(ops, count);
-	return program;
+		program.regs[reg] = compile(&row->regs[reg], false);
+	return g_memdup2(&program, sizeof(program));
 }
 
 void xp_program_free(struct xp_program *program)
@@ -138,7 +179,7 @@ static uint64_t apply_binary(struct machine *m, unsigned atom)
 	}
 }
 
-static void execute(struct machine *m, const Dwarf_Op *op, const struct xp_regs *regs,
+static void execute(struct machine *m, const struct xp_operation *op, const struct xp_regs *regs,
 		    struct xp_stack_copy *stack, uint64_t cfa)
 {
 	uint64_t a = 0, b;
@@ -178,7 +219,8 @@ static void execute(struct machine *m, const Dwarf_Op *op, const struct xp_regs 
 }
 
 /* The index of the operation that a branch leads to, or `count` for the end. */
-static size_t branch_target(const Dwarf_Op *ops, size_t count, const Dwarf_Op *branch)
+static size_t branch_target(const struct xp_operation *ops, size_t count,
+			    const struct xp_operation *branch)
 {
 	uint64_t offset = branch->offset + 3 + (uint64_t)(int16_t)branch->number;
 	size_t at = 0;
@@ -188,14 +230,15 @@ static size_t branch_target(const Dwarf_Op *ops, size_t count, const Dwarf_Op *b
 	return at;
 }
 
-enum xp_walk_end xp_expression_eval(const Dwarf_Op *ops, size_t count, const struct xp_regs *regs,
-				    struct xp_stack_copy *stack, uint64_t cfa, uint64_t *result)
+enum xp_walk_end xp_expression_eval(const struct xp_operation *ops, size_t count,
+				    const struct xp_regs *regs, struct xp_stack_copy *stack,
+				    uint64_t cfa, uint64_t *result)
 {
 	struct machine m = { 0 };
 	uint64_t value;
 
 	for (size_t at = 0, steps = 0; at < count && !m.failure; steps++) {
-		const Dwarf_Op *op = &ops[at++];
+		const struct xp_operation *op = &ops[at++];
 
 		if (steps == MAX_STEPS)
 			fail(&m, XP_WALK_BAD_FRAME);

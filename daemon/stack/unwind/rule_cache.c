@@ -3,6 +3,30 @@
 #include "daemon/stack/unwind/program.h"
 #include "libbase/io_job.h"
 
+/* Rules that differ only in unused bytes are merely kept twice. */
+static guint hash_rule(const void *rule)
+{
+	uint64_t words[sizeof(struct xp_rule) / sizeof(uint64_t)], mixed = 0;
+
+	memcpy(words, rule, sizeof(words));
+	for (size_t i = 0; i < G_N_ELEMENTS(words); i++)
+		mixed = (mixed << 23 | mixed >> 41) + words[i] * 0x9e3779b97f4a7c15ULL;
+	return xp_hash(mixed, 0);
+}
+
+static gboolean are_equal(const void *a, const void *b)
+{
+	return !memcmp(a, b, sizeof(struct xp_rule));
+}
+
+static void clear_rule(void *data)
+{
+	const struct xp_rule *rule = data;
+
+	if (rule->kind == XP_RULE_PROGRAM)
+		xp_program_free(rule->program);
+}
+
 void xp_rule_cache_init(struct xp_rule_cache *cache, xp_rule_table_opener *open_table)
 {
 	uint8_t *memory = g_malloc0_n(XP_RULE_CACHE_SETS + 1, sizeof(*cache->sets));
@@ -10,10 +34,9 @@ void xp_rule_cache_init(struct xp_rule_cache *cache, xp_rule_table_opener *open_
 	*cache = (struct xp_rule_cache){
 		.memory = memory,
 		.open_table = open_table,
-		/* Aligned, a hit touches one cache line. */
 		.sets = (void *)(memory + -(uintptr_t)memory % sizeof(*cache->sets)),
-		.programs = g_hash_table_new_full(NULL, NULL, (GDestroyNotify)xp_program_free,
-						  NULL),
+		.rules = g_new(struct xp_rule, XP_RULE_CACHE_RULES),
+		.distinct = g_hash_table_new_full(hash_rule, are_equal, clear_rule, NULL),
 		.unmapped = xp_image_placeholder("[unknown]", "no known mapping held the address"),
 		.skipped = xp_image_placeholder(
 			"[skipped]",
@@ -21,15 +44,10 @@ void xp_rule_cache_init(struct xp_rule_cache *cache, xp_rule_table_opener *open_
 	};
 }
 
-static void release(struct xp_rule_cache *cache, const struct xp_rule *rule)
-{
-	if (rule->kind == XP_RULE_PROGRAM)
-		g_hash_table_remove(cache->programs, rule->program);
-}
-
 void xp_rule_cache_clear(struct xp_rule_cache *cache)
 {
-	g_clear_pointer(&cache->programs, g_hash_table_unref);
+	g_clear_pointer(&cache->distinct, g_hash_table_unref);
+	g_clear_pointer(&cache->rules, g_free);
 	g_clear_pointer(&cache->skipped, xp_image_put);
 	g_clear_pointer(&cache->unmapped, xp_image_put);
 	g_clear_pointer(&cache->memory, g_free);
@@ -55,8 +73,7 @@ static void clear_job(void *job)
 {
 	struct rule_job *request = job;
 
-	if (request->rule.kind == XP_RULE_PROGRAM)
-		xp_program_free(request->rule.program);
+	clear_rule(&request->rule);
 	/* Pairs with the load in find_rule(), and publishes what the code has read. */
 	request->image->code_lent = false;
 	xp_image_put(request->image);
@@ -88,28 +105,54 @@ static bool find_rule(struct xp_image *image, uint64_t place, struct xp_rule *ru
 	return answered;
 }
 
-const struct xp_rule *xp_rule_cache_refill(struct xp_rule_cache *cache, struct xp_cached_rule *set,
+/* Takes over the rule's program. */
+static uint32_t number_of(struct xp_rule_cache *cache, const struct xp_rule *rule)
+{
+	struct xp_rule *kept = g_hash_table_lookup(cache->distinct, rule);
+
+	if (!kept) {
+		if (g_hash_table_size(cache->distinct) == XP_RULE_CACHE_RULES) {
+			g_hash_table_remove_all(cache->distinct);
+			memset(cache->sets, 0, XP_RULE_CACHE_SETS * sizeof(*cache->sets));
+		}
+		kept = &cache->rules[g_hash_table_size(cache->distinct)];
+		g_hash_table_add(cache->distinct, memcpy(kept, rule, sizeof(*rule)));
+	}
+	return (uint32_t)(kept - cache->rules);
+}
+
+const struct xp_rule *xp_rule_cache_refill(struct xp_rule_cache *cache, struct xp_rule_set *set,
 					   struct xp_image *image, uint64_t serial, uint64_t place)
 {
 	static const struct xp_rule no_answer = { .kind = XP_RULE_NONE };
-	struct xp_cached_rule entry = set[1];
+	size_t way = 1;
+	uint32_t number;
 
-	if (entry.place != place || entry.serial != serial) {
+	while (way < XP_RULE_CACHE_WAYS &&
+	       (set->keys[way].a != place || set->keys[way].b != serial))
+		way++;
+	if (way < XP_RULE_CACHE_WAYS) {
+		number = set->numbers[way];
+	} else {
+		struct xp_rule rule = { 0 };
+
 		if (!image->code) {
 			image->code = xp_file_code_new(image->fd, cache->open_table);
 			image->free_code = xp_file_code_free;
 		}
-		entry = (struct xp_cached_rule){ .place = place, .serial = serial };
-		if (!find_rule(image, place, &entry.rule)) {
+		if (!find_rule(image, place, &rule)) {
 			cache->stalled = true;
 			return &no_answer;
 		}
-		release(cache, &set[1].rule);
-		if (entry.rule.kind == XP_RULE_PROGRAM)
-			g_hash_table_add(cache->programs, entry.rule.program);
+		number = number_of(cache, &rule);
 		cache->misses++;
+		way--;
 	}
-	set[1] = set[0];
-	set[0] = entry;
-	return &set->rule;
+	for (; way; way--) {
+		set->keys[way] = set->keys[way - 1];
+		set->numbers[way] = set->numbers[way - 1];
+	}
+	*set->keys = (struct xp_key){ place, serial };
+	*set->numbers = number;
+	return &cache->rules[number];
 }
