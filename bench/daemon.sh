@@ -11,8 +11,16 @@ cpu_of() {
 	cat "/proc/$1"/task/*/schedstat | awk '{ ns += $1 } END { print ns / 1e6 }'
 }
 
+# In MiB, without the rings: the kernel counts some of their pages as resident, and others not.
 peak_of() {
-	awk '/^VmHWM/ { print $2 / 1024 }' "/proc/$1/status"
+	awk '/^VmHWM/ { kib += $2 } /^[0-9a-f]+-/ { ring = / anon_inode:/ } ring && /^Rss:/ { kib -= $2 }
+		END { print kib / 1024 }' "/proc/$1/status" "/proc/$1/smaps"
+}
+
+# In MiB.
+perf_rings_of() {
+	awk '/^[0-9a-f]+-/ { ring = / anon_inode:/ } ring && /^Size:/ { kib += $2 }
+		END { print kib / 1024 }' "/proc/$1/smaps"
 }
 
 # build_for SECONDS: configures and builds xprof again and again, on two CPUs.
@@ -30,7 +38,8 @@ build_for() {
 
 # Both sample the one build at once, so that they have the same work.
 measure_daemon() {
-	local seconds=$1 ours theirs before forks
+	local seconds=$1 ours theirs before forks rings cpus
+	cpus=$(getconf _NPROCESSORS_ONLN)
 	"$xprof" start -q -d system -e cpu-clock
 	ours=$(daemon .pid)
 	perf record -q --no-bpf-event -B -N -a -o perf.data -e cpu-clock -F 99 --call-graph dwarf &
@@ -39,9 +48,11 @@ measure_daemon() {
 	before=("$(cpu_of "$ours")" "$(cpu_of $theirs)" "$(awk '/^processes/ { print $2 }' /proc/stat)")
 	build_for "$seconds"
 	forks=$(($(awk '/^processes/ { print $2 }' /proc/stat) - before[2]))
+	rings=("$(daemon '.ring_bytes / 1048576')" "$(perf_rings_of $theirs)")
 	{
 		echo "daemon CPU, % of one core|($(cpu_of "$ours") - ${before[0]}) / $seconds / 10|($(cpu_of $theirs) - ${before[1]}) / $seconds / 10"
-		echo "peak memory, MiB|$(peak_of "$ours")|$(peak_of $theirs)"
+		echo "peak memory with rings, MiB|$(peak_of "$ours") + ${rings[0]}|$(peak_of $theirs) + ${rings[1]}"
+		echo "rings for each CPU, MiB|${rings[0]} / $cpus|${rings[1]} / $cpus"
 		kill -INT $theirs
 		wait $theirs || true
 		"$xprof" stop -d system 2>/dev/null

@@ -52,6 +52,7 @@ libdaemon_a_SOURCES = \
 	daemon/source/perf/counters.c daemon/source/perf/counters.h \
 	daemon/source/perf/hotplug.c daemon/source/perf/hotplug.h \
 	daemon/source/perf/idle.c daemon/source/perf/idle.h \
+	daemon/source/perf/mapping_bells.c daemon/source/perf/mapping_bells.h \
 	daemon/source/perf/plan.c daemon/source/perf/plan.h \
 	daemon/source/perf/rings.c daemon/source/perf/rings.h \
 	daemon/source/perf/sampler.c daemon/source/perf/sampler.h \

@@ -18,11 +18,11 @@ struct xp_settings {
 	uint64_t runtime_poll_ns;   /* the least time between those */
 	uint64_t least_pause_ns, most_pause_ns; /* between two wake-ups for new mappings */
 	uint64_t ring_hz;			/* rings are sized for this rate at least */
-	uint64_t most_sideband_bytes;		/* of each ring for mappings and tasks */
 	uint64_t least_stacks_bytes;		/* of each ring for the stacks that BPF copies */
 	uint64_t copying_ns; /* for how long binaries are still copied at the end */
 
-	bool real_time; /* the draining thread may run before all others */
+	bool has_mapping_bells; /* a ring of mappings that fills up ends the pause */
+	bool real_time;		/* the draining thread may run before all others */
 	bool is_daemon; /* it has a status file, and guarded directories that a group may share */
 	bool drops_privilege;
 };

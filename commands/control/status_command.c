@@ -146,7 +146,7 @@ static void print_text(const char *dir, pid_t pid, const struct xp_daemon_status
 			   xp_text_size(status->max_cache_bytes).text, status->cache_dir);
 	print_line("CPU", "%s, or %.2f%% of one core", xp_text_duration(status->cpu_ns).text,
 		   100.0 * (double)status->cpu_ns / (double)MAX(status->uptime_ns, XP_SECOND));
-	print_line("Memory", "%s resident; the rings take %s",
+	print_line("Memory", "%s resident; the rings take %s more",
 		   xp_text_size(status->resident_bytes).text,
 		   xp_text_size(status->ring_bytes).text);
 	if (status->cache_bytes > status->max_cache_bytes)

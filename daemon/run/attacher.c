@@ -9,6 +9,7 @@
 
 /* A thread that is made after the last scan nearly always inherits counters from its creator. */
 enum {
+	PROCESSES_PER_DRAIN = 32,
 	MAX_SCANS = 16
 };
 
@@ -220,9 +221,13 @@ static void discover(struct xp_attacher *attacher)
 
 	if (xp_request_is_wide(attacher->request))
 		pids = xp_procfs_ids(0);
-	for (guint i = 0; pids && i < pids->len; i++)
+	for (guint i = 0; pids && i < pids->len; i++) {
 		discover_process(GUINT_TO_POINTER(g_array_index(pids, uint32_t, i)), NULL,
 				 attacher->tasks);
+		/* Thousands of them take longer than a ring of mappings lasts under a build. */
+		if ((i + 1) % PROCESSES_PER_DRAIN == 0)
+			attacher->source->drain(attacher->source, NULL);
+	}
 	g_hash_table_foreach(attacher->processes, discover_process, attacher->tasks);
 	for (g_hash_table_iter_init(&threads, attacher->attached);
 	     g_hash_table_iter_next(&threads, &tid, &pid);)

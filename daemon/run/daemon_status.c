@@ -1,5 +1,6 @@
 #include "daemon/run/daemon_status.h"
 
+#include <fcntl.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
@@ -18,12 +19,41 @@ char *xp_daemon_status_events(const struct xp_plan *plan)
 	return g_string_free(text, FALSE);
 }
 
+/* Those of BPF count as resident, and on older kernels perf's do, each page from its first use. */
+static uint64_t resident_ring_bytes(void)
+{
+	g_autofree char *text = xp_file_text("/proc/self/smaps");
+	const char *at = text;
+	uint64_t kib = 0;
+
+	while (at && (at = strstr(at, " anon_inode:")) && (at = strstr(at, "\nRss:")))
+		kib += strtoull(at + strlen("\nRss:"), NULL, 10);
+	return kib << 10;
+}
+
+/* Without the rings. Looking for those is slow, and is done ever less often while they stay. */
+static uint64_t resident_bytes(bool rings_changed)
+{
+	static uint64_t calls, of_rings;
+	static int fd = -1;
+	char pages[128] = "";
+	const char *resident;
+	uint64_t all;
+
+	calls = rings_changed ? 1 : calls + 1;
+	if (!(calls & (calls - 1)))
+		of_rings = resident_ring_bytes();
+	if (fd < 0)
+		fd = open("/proc/self/statm", O_RDONLY | O_CLOEXEC);
+	if (pread(fd, pages, sizeof(pages) - 1, 0) < 0 || !(resident = strchr(pages, ' ')))
+		return 0;
+	all = strtoull(resident, NULL, 10) * (uint64_t)getpagesize();
+	return all - MIN(all, of_rings);
+}
+
 void xp_daemon_status_update(struct xp_daemon_status *status, const struct xp_totals *totals,
 			     const struct xp_rings *rings, struct xp_cache *cache)
 {
-	g_autofree char *pages = xp_file_text("/proc/self/statm");
-	const char *resident = pages ? strchr(pages, ' ') : NULL;
-
 	status->beat_ns = xp_now_ns();
 	status->uptime_ns = totals->progress.elapsed_ns;
 	status->lost_records = totals->progress.lost_records;
@@ -36,9 +66,7 @@ void xp_daemon_status_update(struct xp_daemon_status *status, const struct xp_to
 	if (cache)
 		xp_cache_describe(cache, status);
 	status->cpu_ns = xp_clock_ns(CLOCK_PROCESS_CPUTIME_ID);
-	status->resident_bytes =
-		resident ? strtoull(resident, NULL, 10) * (uint64_t)sysconf(_SC_PAGESIZE) : 0;
+	status->resident_bytes = resident_bytes(status->cpus != rings->cpus->len);
 	status->cpus = rings->cpus->len;
-	status->ring_bytes = status->cpus *
-			     (rings->sizes.samples + rings->sizes.sideband + rings->sizes.stacks);
+	status->ring_bytes = xp_rings_bytes(rings);
 }

@@ -529,6 +529,16 @@ static void mode_map(void)
 		map_many_times();
 }
 
+/* Gives some 2 MB of records for each second of CPU time, as two CPUs that start programs do. */
+static void mode_map_steadily(void)
+{
+	for (long now = cpu_us(), end = now + number(0) * 1000; now < end; now = cpu_us()) {
+		munmap(mmap(NULL, 1, PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0), 1);
+		while (cpu_us() < now + 50)
+			;
+	}
+}
+
 static void mode_stall(void)
 {
 	kill(getppid(), SIGSTOP);
@@ -657,6 +667,7 @@ static const struct {
 	{ "flood", mode_flood, 0 },
 	{ "replace", mode_replace, 0 },
 	{ "map", mode_map, 1 },
+	{ "map-steadily", mode_map_steadily, 1 },
 	{ "stall", mode_stall, 0 },
 	{ "library", mode_library, 1 },
 	{ "kernel", mode_kernel, 0 },

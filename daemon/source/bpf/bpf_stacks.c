@@ -139,6 +139,15 @@ void xp_bpf_stacks_close(struct xp_bpf_stacks *stacks)
 	g_free(stacks);
 }
 
+uint64_t xp_bpf_stacks_bytes(const struct xp_bpf_stacks *stacks)
+{
+	uint64_t bytes = (uint64_t)getpagesize(); /* the bell's records, which are not mapped */
+
+	for (size_t i = 0; i < MIRRORS; i++)
+		bytes += stacks->area_size[i];
+	return bytes;
+}
+
 bool xp_bpf_stacks_cover(const struct xp_bpf_stacks *stacks, int cpu)
 {
 	return stacks && (uint32_t)cpu < stacks->cpus;

@@ -31,6 +31,9 @@ static inline bool xp_bpf_stacks_suit(const struct perf_event_attr *attr)
 	       attr->type != PERF_TYPE_BREAKPOINT;
 }
 
+/* Of the memory that the kernel has set aside for it. */
+uint64_t xp_bpf_stacks_bytes(const struct xp_bpf_stacks *stacks);
+
 /* Takes NULL too. */
 bool xp_bpf_stacks_cover(const struct xp_bpf_stacks *stacks, int cpu);
 

@@ -47,17 +47,17 @@ static struct xp_ring_sizes rings_for_perf(const struct xp_demand *demand)
 	wanted = MAX(wanted, 8 * demand->stack_copy);
 	while (size < wanted && size * 2 <= allowed_bytes(demand))
 		size *= 2;
-	return (struct xp_ring_sizes){
-		size, CLAMP(size / 4, SIDEBAND_RING, demand->settings->most_sideband_bytes), 0,
-		size, size >= wanted && rate_hz >= 2 * demand->rate_hz && !demand->bursty
-	};
+	return (struct xp_ring_sizes){ size, SIDEBAND_RING, 0, size,
+				       size >= wanted && rate_hz >= 2 * demand->rate_hz &&
+					       !demand->bursty };
 }
 
 /* BPF sends only changes when its ring fills, so that need not hold the deepest stacks. */
 struct xp_ring_sizes xp_budget_rings(const struct xp_demand *demand)
 {
 	struct xp_ring_sizes sizes = rings_for_perf(demand);
-	uint64_t rate_hz = MAX(demand->rate_hz, demand->bursty ? BPF_BURST_HZ : 0);
+	uint64_t rate_hz = MAX(demand->rate_hz,
+			       demand->bursty ? BPF_BURST_HZ : demand->settings->ring_hz);
 	uint64_t samples = rate_hz * WANTED_MS / 1000;
 	uint64_t stacks = demand->bursty ? CHEAP_RING : MIN(samples * USUAL_STACK, CHEAP_RING);
 

@@ -45,6 +45,7 @@ struct xp_counters {
 	struct watch wide[2]; /* to repeat on a new CPU: the tasks', then the target's */
 	size_t wide_count;
 	bool delayed; /* the events are yet to start, though the target may run */
+	bool started; /* by xp_counters_enable_events() */
 	bool standby;
 	uint64_t changed_ns; /* when that last changed */
 	struct xp_counter_value totals[XP_SIDEBAND + 1];
@@ -177,6 +178,7 @@ static int open_sideband(struct xp_counters *counters, struct placement *placeme
 		.attr = has_task_watch || watch->shared ? counters->plan->clock :
 							  counters->plan->sideband,
 	};
+	int result;
 
 	if (watch->kind == XP_WATCH_KERNEL) {
 		wanted.attr = xp_plan_silent_event();
@@ -185,7 +187,11 @@ static int open_sideband(struct xp_counters *counters, struct placement *placeme
 		/* A clock would cost the thread time at each switch. */
 		wanted.attr.config = PERF_COUNT_SW_DUMMY;
 	}
-	return open_counter(counters, placement, &wanted, 0, err);
+	result = open_counter(counters, placement, &wanted, 0, err);
+	if (result || !wanted.attr.mmap || !counters->rings->has_bells)
+		return result;
+	return xp_mapping_bells_open(&counters->rings->bells, placement->cpu_index, placement->cpu,
+				     err);
 }
 
 bool xp_counters_need_shared(const struct xp_counters *counters)
@@ -343,7 +349,7 @@ int xp_counters_join(struct xp_counters *counters, int cpu, struct xp_error *err
 		result = open_on_cpu(counters, counters->wide[i], index, err);
 	result = keep_new(counters, first, result);
 	for (guint i = first; i < counters->all->len; i++)
-		if (!counters->delayed || counter_at(counters, i)->role.event == XP_SIDEBAND)
+		if (counters->started || counter_at(counters, i)->role.event == XP_SIDEBAND)
 			ioctl(counter_at(counters, i)->fd, PERF_EVENT_IOC_ENABLE, 0);
 	return result;
 }
@@ -393,6 +399,7 @@ uint64_t xp_counters_enable_events(struct xp_counters *counters)
 		before_ns += value.count;
 	}
 	counters->delayed = false;
+	counters->started = true;
 	control(counters, false, XP_SET_ALWAYS, PERF_EVENT_IOC_ENABLE);
 	control(counters, false, XP_SET_USUAL, PERF_EVENT_IOC_ENABLE);
 	return before_ns;

@@ -24,6 +24,18 @@ static void unmap_all(struct xp_rings *rings)
 	}
 }
 
+static uint64_t watermark(const struct xp_rings *rings, bool sideband)
+{
+	if (!sideband)
+		return MIN(rings->sizes.samples / (rings->sizes.ample ? 2 : 4), LARGEST_WATERMARK);
+	/*
+	 * A new mapping wakes us at once: its file may not be there for long. Where a bell does
+	 * that, the rest of the ring outlasts the longest patience on a CPU that only starts
+	 * programs.
+	 */
+	return rings->has_bells ? rings->sizes.sideband * 3 / 8 : 1;
+}
+
 /*
  * A ring belongs to a silent event on the collector itself. It then exists before the counters,
  * whose stack copies must fit it, and never hangs up as it would with a target's thread.
@@ -40,10 +52,7 @@ static int map_one(struct xp_rings *rings, size_t i, struct xp_error *err)
 	int result;
 
 	attr.watermark = 1;
-	/* A new mapping wakes us at once: its file may not be there for long. */
-	attr.wakeup_watermark = sideband ? 1 :
-					   (uint32_t)MIN(size / (rings->sizes.ample ? 2 : 4),
-							 LARGEST_WATERMARK);
+	attr.wakeup_watermark = (uint32_t)watermark(rings, sideband);
 	rings->fd[i] = xp_counter_open(&attr, scope);
 	if (rings->fd[i] < 0)
 		return xp_refusal(rings->fd[i], "events", &attr, scope, err);
@@ -68,7 +77,7 @@ int xp_rings_add(struct xp_rings *rings, int cpu, struct xp_error *err)
 	size_t count = rings->cpus->len;
 	struct xp_rings added = { g_array_new(FALSE, FALSE, sizeof(int)), g_new0(struct xp_ring, 2),
 				  g_memdup2((int[]){ -1, -1 }, 2 * sizeof(int)),
-				  .sizes = rings->sizes };
+				  .sizes = rings->sizes, .has_bells = rings->has_bells };
 	int result;
 
 	if (rings->stacks && !xp_bpf_stacks_cover(rings->stacks, cpu))
@@ -107,7 +116,8 @@ int xp_rings_open(struct xp_rings *rings, struct xp_demand *demand, struct xp_bp
 {
 	int result;
 
-	*rings = (struct xp_rings){ .cpus = xp_host_cpus() };
+	*rings = (struct xp_rings){ .cpus = xp_host_cpus(),
+				    .has_bells = demand->settings->has_mapping_bells };
 	if (!rings->cpus)
 		return xp_refuse(err, -EINVAL, "cannot read the list of online CPUs");
 	rings->ring = g_new0(struct xp_ring, ring_count(rings));
@@ -132,8 +142,18 @@ int xp_rings_open(struct xp_rings *rings, struct xp_demand *demand, struct xp_bp
 	return result;
 }
 
+uint64_t xp_rings_bytes(const struct xp_rings *rings)
+{
+	uint64_t page = (uint64_t)getpagesize(), bytes = 2 * page * rings->bells.count;
+
+	for (size_t i = 0; i < ring_count(rings); i++)
+		bytes += page + rings->ring[i].size;
+	return bytes + (rings->stacks ? xp_bpf_stacks_bytes(rings->stacks) : 0);
+}
+
 void xp_rings_close(struct xp_rings *rings)
 {
+	xp_mapping_bells_close(&rings->bells);
 	unmap_all(rings);
 	g_clear_pointer(&rings->stacks, xp_bpf_stacks_close);
 	g_clear_pointer(&rings->cpus, g_array_unref);

@@ -9,6 +9,7 @@
 
 #include "daemon/source/bpf/bpf_stacks.h"
 #include "daemon/source/perf/budget.h"
+#include "daemon/source/perf/mapping_bells.h"
 #include "libbase/error.h"
 #include "libperf/ring.h"
 
@@ -17,8 +18,10 @@ struct xp_rings {
 	struct xp_ring *ring; /* the sample rings in the order of `cpus`, then the sideband rings */
 	int *fd;	      /* of each ring: to poll, and to redirect counters to */
 	struct xp_ring_sizes sizes;
-	struct xp_bpf_stacks *stacks; /* or NULL */
-	struct xp_error no_bpf;	      /* why not, if the demand was for them */
+	bool has_bells;		       /* then the sideband rings wake by their fill */
+	struct xp_mapping_bells bells; /* in the order of `cpus`; opened with the counters */
+	struct xp_bpf_stacks *stacks;  /* or NULL */
+	struct xp_error no_bpf;	       /* why not, if the demand was for them */
 };
 
 /*
@@ -30,6 +33,9 @@ int xp_rings_open(struct xp_rings *rings, struct xp_demand *demand, struct xp_bp
 
 /* For a CPU that has come online. The arrays move. */
 int xp_rings_add(struct xp_rings *rings, int cpu, struct xp_error *err);
+
+/* The memory that all of them take. */
+uint64_t xp_rings_bytes(const struct xp_rings *rings);
 
 /* Takes a zeroed struct too. */
 void xp_rings_close(struct xp_rings *rings);

@@ -139,6 +139,7 @@ static int drain(struct xp_source *source, struct xp_error *err G_GNUC_UNUSED)
 	struct sampler *sampler = (struct sampler *)source;
 
 	xp_hotplug_look(&sampler->hotplug);
+	xp_mapping_bells_hush(&sampler->base.rings.bells);
 	if (sampler->base.rings.stacks)
 		xp_bpf_stacks_hush(sampler->base.rings.stacks);
 	if (sampler->merged_cpus != sampler->base.rings.cpus->len)
@@ -194,11 +195,14 @@ static const int *fds(struct xp_source *source, enum xp_wakeup wakeup, size_t *c
 {
 	const struct xp_rings *rings = &((struct xp_sampler *)source)->rings;
 	GArray *all = ((struct sampler *)source)->sample_fds;
+	guint cpus = rings->cpus->len;
 
-	*count = rings->cpus->len;
-	if (wakeup == XP_WAKE_FOR_MAPPINGS)
-		return rings->fd + *count;
-	g_array_append_vals(g_array_set_size(all, 0), rings->fd, rings->cpus->len);
+	if (wakeup == XP_WAKE_FOR_MAPPINGS) {
+		*count = rings->has_bells ? rings->bells.count : cpus;
+		return rings->has_bells ? rings->bells.fd : rings->fd + cpus;
+	}
+	g_array_append_vals(g_array_set_size(all, 0), rings->fd,
+			    rings->has_bells ? 2 * cpus : cpus);
 	if (rings->stacks)
 		g_array_append_vals(all, (int[]){ xp_bpf_stacks_bell(rings->stacks) }, 1);
 	*count = all->len;
