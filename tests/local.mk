@@ -13,6 +13,7 @@ EXACT_TESTS = \
 	tests/shell/symbols.test \
 	tests/shell/windows.test
 LIVE_TESTS = \
+	tests/shell/bpf.test \
 	tests/shell/counters.test \
 	tests/shell/daemon.test \
 	tests/shell/faults.test \
@@ -46,6 +47,9 @@ EXTRA_DIST += tests/shell/lib
 
 clean-local:
 	rm -rf tests/compiled
+
+check_PROGRAMS += tests/bpf/compare
+tests_bpf_compare_LDADD = $(DAEMON_LIBS)
 
 check_PROGRAMS += bench/generate
 bench_generate_LDADD = $(LOWER_LIBS)

@@ -24,6 +24,7 @@ stage() {
 	mkdir -p guest/{bin,libexec/xprof}
 	cp "$1/bin/xprof" guest/bin
 	cp "$1"/libexec/xprof/{xprofd,xprof-{report,stat,list,control}} guest/libexec/xprof
+	[ ! -e "$1/tests/bpf/compare" ] || cp "$1/tests/bpf/compare" guest/bin
 	cp "$1"/libexec/xprof/oprofile/{operf,ocount,ophelp,op-check-perfevents} guest/bin
 }
 
@@ -45,6 +46,36 @@ in_guest() {
 	[[ test_$1 = ${ONLY:-*} ]] || return 0
 	guest_cases+=("$1")
 	guest_commands[$1]=$(cat)
+}
+
+# The case of both guests that have BPF. Its argument is the number of milliseconds for each workload.
+in_guest_with_bpf() {
+	in_guest "$1" <<-END
+		xprof doctor >doctor
+		for mode in 'recursion 300' 'thread array 2000' 'alternate 100' 'thread alternate 0'; do
+			xprof record -F 200 --append -- large \$mode $2
+		done
+		xprof record --wall -d waits -- large rally 30 1
+		xprof export --symbol hot >folded
+		xprof export -d waits >waits.folded
+		compare plain large twins 100 $2 >plain
+		compare changes large twins 30 $2 >changes
+	END
+}
+
+expect_bpf_results() {
+	local mode
+	expect doctor '^ok +BPF'
+	for mode in 'main;run;recursion;(descend;){301}hot' 'run;array;hot' 'main;run;alternate;(descend;){101}.*on_signal;hot' \
+		'[^n];run;alternate;descend;.*on_signal;hot'; do
+		expect_share "$mode" 15 35
+	done
+	expect_share '\[truncated\]' 0 2
+	cp waits.folded folded
+	expect_part '^large;_start;.*;rally;(descend;){31}play;' ';play;' 100 100
+	for mode in plain changes; do
+		expect $mode '^[1-9][0-9]+ 0 0 '
+	done
 }
 
 # boot ARCH [--cpu NAME]: runs guest_cases, and unpacks their directories here.

@@ -4,8 +4,9 @@ UNIT_TESTS += tests/unit/run
 endif
 tests_unit_run_CFLAGS = $(AM_CFLAGS) $(CHECK_CFLAGS)
 tests_unit_run_LDADD = libdaemon.a libstat.a libprocess.a libperf.a $(REPORT_LIBS) $(CAP_LIBS) \
-	$(CHECK_LIBS)
+	$(BPF_LIBS) $(CHECK_LIBS)
 tests_unit_run_SOURCES = \
+	tests/unit/bpf.c \
 	tests/unit/cfi.c \
 	tests/unit/collector.c \
 	tests/unit/diff.c \

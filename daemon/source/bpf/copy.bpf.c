@@ -105,9 +105,10 @@ __noinline int send_chunk(uint32_t cpu, uint64_t mirror, uint64_t chunk, uint64_
 
 	if (!ring)
 		return false;
-	chunk %= XP_PAGE_CHUNKS;
+	chunk = at_most(chunk, XP_PAGE_CHUNKS - 1);
 	words = ring->scratch + chunk * WORDS;
-	known = &ring->hashes[mirror % XP_MIRROR_PAGES * XP_PAGE_CHUNKS + chunk];
+	known = &ring->hashes[at_most(mirror * XP_PAGE_CHUNKS + chunk,
+				      XP_MIRROR_PAGES * XP_PAGE_CHUNKS - 1)];
 #pragma unroll
 	for (unsigned i = 0; i < WORDS; i++)
 		lanes[i % LANES] = mix(i < LANES ? hash : lanes[i % LANES], words[i]);
@@ -251,7 +252,7 @@ __noinline int take_frame(uint32_t cpu, uint32_t hint_index, uint64_t index)
 
 	if (!ring || !hint)
 		return 0;
-	index %= XP_HINT_FRAMES;
+	index = at_most(index, XP_HINT_FRAMES - 1);
 	frame = &hint->frames[index];
 	sp = ring->progress.sp;
 	start = (frame->start + XP_FRAME_MARGIN) & ~7ULL;

@@ -1,0 +1,198 @@
+/*
+ * Usage: large_stacks [thread] MODE KIB MS
+ * Spends MS of CPU time in hot(), on a stack that a copy of 64 KiB from its pointer does not hold.
+ */
+#define _GNU_SOURCE 1
+#include <pthread.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/wait.h>
+#include <time.h>
+#include <ucontext.h>
+#include <unistd.h>
+
+#define KEEP __attribute__((noinline))
+#define USE(bytes) __asm__ volatile("" : : "r"(bytes) : "memory")
+
+static volatile unsigned long sink;
+static long kib, ms;
+
+static long cpu_us(void)
+{
+	struct timespec time;
+
+	clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
+	return time.tv_sec * 1000000 + time.tv_nsec / 1000;
+}
+
+KEEP void hot(long us)
+{
+	for (long end = cpu_us() + us; cpu_us() < end;)
+		for (int i = 0; i < 20000; i++)
+			sink += i;
+}
+
+/* NOLINTNEXTLINE(misc-no-recursion) */
+KEEP void descend(long depth, void (*leaf)(long), long us)
+{
+	char pad[992];
+
+	memset(pad, (int)depth, sizeof(pad));
+	USE(pad);
+	depth ? descend(depth - 1, leaf, us) : leaf(us);
+	sink++;
+}
+
+KEEP void recursion(void)
+{
+	descend(kib, hot, ms * 1000);
+	sink++;
+}
+
+KEEP void array(void)
+{
+	char untouched[kib << 10];
+
+	USE(untouched);
+	hot(ms * 1000);
+	sink++;
+}
+
+/* The large frame comes and goes, and small ones then lie where it was. */
+KEEP void shifting(void)
+{
+	long rounds = ms / 4;
+
+	for (ms = 2; rounds--;) {
+		array();
+		recursion();
+	}
+}
+
+KEEP void left_leaf(long us)
+{
+	hot(us);
+	sink++;
+}
+
+KEEP void right_leaf(long us)
+{
+	hot(us);
+	sink += 2;
+}
+
+KEEP void left(void)
+{
+	descend(kib, left_leaf, 300);
+	sink++;
+}
+
+KEEP void right(void)
+{
+	descend(kib, right_leaf, 300);
+	sink++;
+}
+
+/* The two stacks differ only at their ends. */
+KEEP void twins(void)
+{
+	for (long end = cpu_us() + ms * 1000; cpu_us() < end;) {
+		left();
+		right();
+	}
+}
+
+KEEP void on_signal(int signo)
+{
+	hot(ms * 1000);
+	sink += signo;
+}
+
+KEEP void interrupted(long unused)
+{
+	raise(SIGUSR1);
+	sink += unused;
+}
+
+KEEP void alternate(void)
+{
+	static char stack[1 << 16];
+
+	sigaltstack(&(stack_t){ .ss_sp = stack, .ss_size = sizeof(stack) }, NULL);
+	sigaction(SIGUSR1, &(struct sigaction){ .sa_handler = on_signal, .sa_flags = SA_ONSTACK },
+		  NULL);
+	descend(kib, interrupted, 0);
+	sink++;
+}
+
+KEEP void coroutine(void)
+{
+	static ucontext_t back, own;
+
+	getcontext(&own);
+	own.uc_link = &back;
+	own.uc_stack.ss_size = 2 << 20;
+	own.uc_stack.ss_sp = mmap(NULL, own.uc_stack.ss_size, PROT_READ | PROT_WRITE,
+				  MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	makecontext(&own, recursion, 0);
+	swapcontext(&back, &own);
+}
+
+static int out_fd, in_fd;
+
+KEEP void play(long times)
+{
+	char ball = 0;
+
+	while (times-- && write(out_fd, &ball, 1) == 1)
+		sink += read(in_fd, &ball, 1);
+}
+
+/* Two processes wake each other, a thousand times for each of MS. */
+KEEP void rally(void)
+{
+	int there[2], back[2];
+	pid_t other;
+
+	if (pipe(there) || pipe(back))
+		exit(1);
+	other = fork();
+	out_fd = other ? there[1] : back[1];
+	in_fd = other ? back[0] : there[0];
+	descend(kib, play, ms * 1000);
+	wait(NULL);
+}
+
+KEEP void *run(void *name)
+{
+#define MODE(name) { #name, name }
+	static const struct {
+		const char *name;
+		void (*run)(void);
+	} modes[] = { MODE(recursion), MODE(array),     MODE(shifting), MODE(twins),
+		      MODE(alternate), MODE(coroutine), MODE(rally) };
+
+	for (size_t i = 0; i < sizeof(modes) / sizeof(*modes); i++) {
+		if (!strcmp(name, modes[i].name)) {
+			modes[i].run();
+			return NULL;
+		}
+	}
+	exit(2);
+}
+
+int main(int argc, char **argv)
+{
+	pthread_t thread;
+
+	if (argc != 4 && argc != 5)
+		return 2;
+	kib = strtol(argv[argc - 2], NULL, 10);
+	ms = strtol(argv[argc - 1], NULL, 10);
+	if (argc == 4)
+		return run(argv[1]) != NULL;
+	return pthread_create(&thread, NULL, run, argv[2]) || pthread_join(thread, NULL);
+}
