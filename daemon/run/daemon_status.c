@@ -8,6 +8,10 @@
 #include "libbase/clock.h"
 #include "libbase/file.h"
 
+enum {
+	RESIDENT_STEP_BYTES = 512 << 10
+};
+
 char *xp_daemon_status_events(const struct xp_plan *plan)
 {
 	GString *text = g_string_new(NULL);
@@ -31,23 +35,24 @@ static uint64_t resident_ring_bytes(void)
 	return kib << 10;
 }
 
-/* Without the rings. Looking for those is slow, and is done ever less often while they stay. */
-static uint64_t resident_bytes(bool rings_changed)
+/* Without the rings. Looking for those is slow, so it waits until the total has moved. */
+static uint64_t resident_bytes(void)
 {
-	static uint64_t calls, of_rings;
+	static uint64_t all_then, of_rings;
 	static int fd = -1;
 	char pages[128] = "";
 	const char *resident;
 	uint64_t all;
 
-	calls = rings_changed ? 1 : calls + 1;
-	if (!(calls & (calls - 1)))
-		of_rings = resident_ring_bytes();
 	if (fd < 0)
 		fd = open("/proc/self/statm", O_RDONLY | O_CLOEXEC);
 	if (pread(fd, pages, sizeof(pages) - 1, 0) < 0 || !(resident = strchr(pages, ' ')))
 		return 0;
 	all = strtoull(resident, NULL, 10) * (uint64_t)getpagesize();
+	if (MAX(all, all_then) - MIN(all, all_then) > RESIDENT_STEP_BYTES) {
+		all_then = all;
+		of_rings = resident_ring_bytes();
+	}
 	return all - MIN(all, of_rings);
 }
 
@@ -66,7 +71,7 @@ void xp_daemon_status_update(struct xp_daemon_status *status, const struct xp_to
 	if (cache)
 		xp_cache_describe(cache, status);
 	status->cpu_ns = xp_clock_ns(CLOCK_PROCESS_CPUTIME_ID);
-	status->resident_bytes = resident_bytes(status->cpus != rings->cpus->len);
+	status->resident_bytes = resident_bytes();
 	status->cpus = rings->cpus->len;
 	status->ring_bytes = xp_rings_bytes(rings);
 }
