@@ -60,6 +60,7 @@ libdaemon_a_SOURCES = \
 	daemon/source/perf_event.c daemon/source/perf_event.h \
 	daemon/source/source.h \
 	daemon/stack/hints.c daemon/stack/hints.h \
+	daemon/stack/joins.c daemon/stack/joins.h \
 	daemon/stack/runtime/go/go.c \
 	daemon/stack/runtime/jit/announcement.c daemon/stack/runtime/jit/announcement.h \
 	daemon/stack/runtime/jit/code_map.c daemon/stack/runtime/jit/code_map.h \
@@ -109,6 +110,7 @@ libdaemon_a_SOURCES = \
 	daemon/system/live/kernel.c daemon/system/live/kernel.h \
 	daemon/system/live/live.c daemon/system/live/live.h \
 	daemon/system/live/mapped_file.c daemon/system/live/mapped_file.h \
+	daemon/system/live/stack_watcher.c daemon/system/live/stack_watcher.h \
 	daemon/system/live/vdso.c daemon/system/live/vdso.h \
 	daemon/system/maps.c daemon/system/maps.h \
 	daemon/system/recorded/boot.c daemon/system/recorded/boot.h \
@@ -118,5 +120,6 @@ libdaemon_a_SOURCES = \
 	daemon/system/recorded/path_history.c daemon/system/recorded/path_history.h \
 	daemon/system/recorded/recorded.c daemon/system/recorded/recorded.h \
 	daemon/system/recorded/search_paths.c daemon/system/recorded/search_paths.h \
+	daemon/system/stack_watcher.h \
 	daemon/system/system.c daemon/system/system.h \
 	daemon/system/tasks.c daemon/system/tasks.h

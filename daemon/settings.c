@@ -18,6 +18,7 @@ const struct xp_settings xp_record_settings = {
 	.least_stacks_bytes = 2 << 20,
 	.copying_ns = UINT64_MAX,
 	.real_time = true,
+	.joins_stacks = true,
 };
 
 /* Few wake-ups matter more to it than opening a brief file in time. */

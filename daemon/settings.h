@@ -25,6 +25,7 @@ struct xp_settings {
 	bool real_time;		/* the draining thread may run before all others */
 	bool is_daemon; /* it has a status file, and guarded directories that a group may share */
 	bool drops_privilege;
+	bool joins_stacks; /* see stack/joins.h */
 };
 
 extern const struct xp_settings xp_record_settings, xp_daemon_settings;

@@ -13,6 +13,7 @@ enum {
 	STAT_FIRST_TIME = 12,
 	STAT_LAST_TIME = 15,
 	STAT_START = 20,
+	STAT_FIRST_SP = 26,
 	STAT_CPU = 37
 };
 
@@ -138,6 +139,11 @@ uint64_t xp_procfs_most_cpu_ns(uint32_t pid)
 uint32_t xp_procfs_last_cpu(uint32_t pid, uint32_t tid)
 {
 	return (uint32_t)stat_field(pid, tid, STAT_CPU);
+}
+
+uint64_t xp_procfs_first_sp(uint32_t pid, uint32_t tid)
+{
+	return stat_field(pid, tid, STAT_FIRST_SP);
 }
 
 GArray *xp_procfs_descendants(const GArray *pids)

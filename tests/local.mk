@@ -21,6 +21,7 @@ LIVE_TESTS = \
 	tests/shell/gaps.test \
 	tests/shell/go.test \
 	tests/shell/jit.test \
+	tests/shell/joins.test \
 	tests/shell/keeping.test \
 	tests/shell/languages.test \
 	tests/shell/moments.test \

@@ -8,7 +8,8 @@
 #include "daemon/cmd/commands.h"
 #include "daemon/source/perf/plan.h"
 #include "daemon/source/perf/rings.h"
-#include "daemon/stack/unwind/arch.h"
+#include "daemon/stack/joins.h"
+#include "daemon/system/live/stack_watcher.h"
 #include "libbase/command.h"
 #include "libbase/file.h"
 #include "libbase/text.h"
@@ -190,6 +191,23 @@ static int check_stacks(struct xp_error *why)
 	return found(why, "unwound without frame pointers, from the top 64 KiB of the stack");
 }
 
+static int check_joins(struct xp_error *why)
+{
+	struct xp_error cause;
+	int result = xp_joins_are_possible(xp_arch_native()) ?
+			     xp_live_stack_watcher_probe(&cause) :
+			     xp_refuse(&cause, -ENOTSUP, "they are joined only on x86");
+
+	if (result)
+		return xp_refuse(why, result,
+				 "without BPF, stacks beyond the copy stay truncated: %s",
+				 cause.message);
+	return xp_refuse(why, 0, "without BPF, a breakpoint completes stacks beyond the copy%s",
+			 geteuid() && xp_host_sysctl("yama/ptrace_scope", 0) ?
+				 "; for -p, run 'sudo sysctl kernel.yama.ptrace_scope=0'" :
+				 "");
+}
+
 static int check_rate(struct xp_error *why)
 {
 	int64_t limit = xp_host_sysctl("perf_event_max_sample_rate", 0);
@@ -227,6 +245,7 @@ static const struct {
 	{ "tracing", check_tracing },
 	{ "stacks", check_stacks },
 	{ "BPF", check_bpf },
+	{ "joins", check_joins },
 	{ "brief tasks", check_brief_tasks },
 	{ "other users", check_others },
 	{ "whole system", check_system },

@@ -164,6 +164,8 @@ struct xp_pipeline *xp_pipeline_new(const struct xp_settings *settings, struct x
 	};
 	pipeline->system = system;
 	xp_stacks_init(&pipeline->stacks, system);
+	if (settings->joins_stacks && system->watcher && xp_joins_are_possible(xp_arch_native()))
+		pipeline->stacks.joins = xp_joins_new(system->watcher);
 	return &pipeline->base;
 }
 
@@ -178,6 +180,7 @@ void xp_pipeline_free(struct xp_pipeline *pipeline)
 	xp_stacks_clear(&whole->stacks);
 	xp_aggregate_free(pipeline->aggregate);
 	xp_tasks_free(pipeline->tasks);
+	xp_joins_free(whole->stacks.joins);
 	xp_runtimes_free(pipeline->runtimes);
 	g_free(whole);
 }
@@ -204,6 +207,13 @@ void xp_pipeline_refresh(struct xp_pipeline *pipeline, uint64_t now_ns)
 {
 	recover((struct pipeline *)pipeline, now_ns);
 	xp_tasks_refresh(pipeline->tasks);
+}
+
+uint64_t xp_pipeline_update(struct xp_pipeline *pipeline, uint64_t now_ns)
+{
+	struct xp_joins *joins = ((struct pipeline *)pipeline)->stacks.joins;
+
+	return joins ? xp_joins_update(joins, now_ns) : UINT64_MAX;
 }
 
 void xp_pipeline_start(struct xp_pipeline *pipeline, uint64_t now_ns, struct xp_thread_scope scope)

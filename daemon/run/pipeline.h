@@ -27,6 +27,9 @@ void xp_pipeline_add_event(struct xp_pipeline *pipeline, const struct xp_event_i
 /* After a drain: reads the processes that a loss has left in doubt, before their next samples. */
 void xp_pipeline_refresh(struct xp_pipeline *pipeline, uint64_t now_ns);
 
+/* Follows each drain. Returns when it wants the next, or UINT64_MAX. */
+uint64_t xp_pipeline_update(struct xp_pipeline *pipeline, uint64_t now_ns);
+
 /* See the same in struct xp_event_measure. */
 void xp_pipeline_start(struct xp_pipeline *pipeline, uint64_t now_ns, struct xp_thread_scope scope);
 void xp_pipeline_flush(struct xp_pipeline *pipeline, uint64_t now_ns);

@@ -494,6 +494,16 @@ int xp_recorder_start(struct xp_recorder *recorder, struct xp_error *err)
 	return result;
 }
 
+/* Returns when the next drain is wanted. Only perf's copies of stacks need an early one. */
+static uint64_t update_joins(struct xp_recorder *recorder)
+{
+	uint64_t drain_ns = xp_pipeline_update(recorder->pipeline, xp_now_ns());
+
+	return recorder->plan.stacks == XP_STACKS_CFI && !recorder->sampler->rings.stacks ?
+		       drain_ns :
+		       UINT64_MAX;
+}
+
 static void sample_until_end(struct xp_recorder *recorder, xp_progress_hook *progress)
 {
 	const struct xp_settings *settings = recorder->settings;
@@ -506,10 +516,11 @@ static void sample_until_end(struct xp_recorder *recorder, xp_progress_hook *pro
 		bool watching = xp_runtimes_poll(recorder->pipeline->runtimes,
 						 settings->runtime_poll_ns);
 		uint64_t recheck_ns = xp_standby_update(&recorder->standby);
-		bool signalled = xp_poller_sleep(&recorder->poller,
-						 watching ? settings->watching_drain_ns :
-							    settings->drain_ns,
-						 MIN(MIN(flush_ns, end_ns), recheck_ns));
+		uint64_t join_ns = update_joins(recorder);
+		bool signalled =
+			xp_poller_sleep(&recorder->poller,
+					watching ? settings->watching_drain_ns : settings->drain_ns,
+					MIN(MIN(flush_ns, end_ns), MIN(recheck_ns, join_ns)));
 
 		if (has_ended(recorder, signalled))
 			return;

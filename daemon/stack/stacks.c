@@ -85,7 +85,7 @@ static bool lacks_user_stack(const struct xp_thread *thread, const struct xp_sam
 
 /* Adds the kernel's frames after its leaf, then the user's. */
 static enum xp_walk_end add_callers(struct xp_stacks *stacks, struct xp_user_stack *user,
-				    const struct xp_thread *thread)
+				    struct xp_thread *thread)
 {
 	const struct xp_sample *sample = user->sample;
 	const struct xp_chain *chain = &sample->kernel_chain;
@@ -110,6 +110,8 @@ static enum xp_walk_end add_callers(struct xp_stacks *stacks, struct xp_user_sta
 		end = XP_WALK_CHAIN_END;
 	else
 		end = xp_chain_follow(user, 0);
+	if (stacks->joins && (end == XP_WALK_SHORT_COPY || thread->watched))
+		end = xp_joins_complete(stacks->joins, thread, user, end);
 	end = xp_runtimes_add_frames(user, end);
 	if (in_kernel && stacks->frames.count == user->leaf &&
 	    lacks_user_stack(thread, sample, end, user->leaf))
@@ -118,7 +120,7 @@ static enum xp_walk_end add_callers(struct xp_stacks *stacks, struct xp_user_sta
 }
 
 enum xp_walk_end xp_stacks_gather(struct xp_stacks *stacks, const struct xp_sample *sample,
-				  const struct xp_thread *thread, bool unverified)
+				  struct xp_thread *thread, bool unverified)
 {
 	static const struct xp_maps no_maps;
 	bool of_task = sample->mode == XP_MODE_KERNEL || sample->mode == XP_MODE_USER;

@@ -2,11 +2,11 @@
 #ifndef XP_DAEMON_STACK_STACKS_H
 #define XP_DAEMON_STACK_STACKS_H
 
-#include "daemon/stack/unwind/walk.h"
-#include "daemon/system/tasks.h"
+#include "daemon/stack/joins.h"
 
 struct xp_stacks {
 	struct xp_system *system;
+	struct xp_joins *joins; /* borrowed; NULL if nothing is joined */
 	struct xp_rule_cache rules;
 	struct xp_image *unverified, *guest;
 	struct xp_frames frames; /* of the last sample; one at least */
@@ -18,6 +18,6 @@ void xp_stacks_clear(struct xp_stacks *stacks);
 
 /* Fills in `frames`. If `unverified`, the process's mappings may be wrong, and are not used. */
 enum xp_walk_end xp_stacks_gather(struct xp_stacks *stacks, const struct xp_sample *sample,
-				  const struct xp_thread *thread, bool unverified);
+				  struct xp_thread *thread, bool unverified);
 
 #endif

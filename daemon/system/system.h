@@ -7,6 +7,7 @@
 
 #include "daemon/system/cgroup_names.h"
 #include "daemon/system/jit_files.h"
+#include "daemon/system/stack_watcher.h"
 #include "libprocess/procfs.h"
 
 /* What only a process that still runs can be asked. The first three are as in procfs.h. */
@@ -41,6 +42,7 @@ struct xp_system {
 	void (*free)(struct xp_system *system);
 
 	const struct xp_process_reader *processes; /* NULL if they are of the past */
+	const struct xp_stack_watcher *watcher;	   /* likewise */
 	struct xp_cgroup_names cgroups;
 	GHashTable *anonymous; /* images by name; NULL until there is one */
 };

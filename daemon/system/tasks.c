@@ -64,6 +64,8 @@ static void remove_thread(struct xp_tasks *tasks, struct xp_thread *thread)
 	tasks->thread_counts.known--;
 	if (thread->measured)
 		thread->free_measured(thread->measured);
+	if (thread->watched)
+		thread->free_watched(thread->watched);
 	g_free(thread);
 	if (process->threads.length)
 		return;

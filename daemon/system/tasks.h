@@ -41,6 +41,8 @@ struct xp_thread {
 	uint64_t samples;
 	void *measured; /* what a measure keeps of it, or NULL */
 	GDestroyNotify free_measured;
+	void *watched; /* what the joins keep of it, or NULL */
+	GDestroyNotify free_watched;
 };
 
 /* How the runtimes follow a process. */

@@ -14,6 +14,7 @@ tests_unit_run_SOURCES = \
 	tests/unit/flusher.c \
 	tests/unit/format.c \
 	tests/unit/import.c \
+	tests/unit/joins.c \
 	tests/unit/main.c \
 	tests/unit/metric.c \
 	tests/unit/option.c \

@@ -16,6 +16,7 @@ int main(void)
 	add_bpf_tests(tests);
 	add_collector_tests(tests);
 	add_pipeline_tests(tests);
+	add_join_tests(tests);
 	add_flusher_tests(tests);
 	add_option_tests(tests);
 	add_view_tests(tests);

@@ -36,7 +36,8 @@ static void add_image(void *user G_GNUC_UNUSED, uint32_t id, struct xp_image *im
 	g_ptr_array_add(images, g_path_get_basename(image->path));
 }
 
-void replay_begin(const struct xp_settings *settings, const struct xp_process_reader *processes)
+static void begin(const struct xp_settings *settings, const struct xp_process_reader *processes,
+		  const struct xp_stack_watcher *watcher)
 {
 	static const struct xp_bytes bytes = { read_header, NULL };
 	static char *const no_dirs[] = { NULL };
@@ -47,6 +48,7 @@ void replay_begin(const struct xp_settings *settings, const struct xp_process_re
 	history = (struct xp_path_history){ 0 };
 	recorded = xp_recorded_system_new(&boot, &nowhere, &history);
 	recorded->processes = processes;
+	recorded->watcher = watcher;
 	pipeline = xp_pipeline_new(settings, recorded);
 	for (size_t i = 0; i < G_N_ELEMENTS(replay_events); i++)
 		xp_pipeline_add_event(pipeline, &replay_events[i], true);
@@ -57,6 +59,17 @@ void replay_begin(const struct xp_settings *settings, const struct xp_process_re
 	locations = g_array_new(FALSE, TRUE, sizeof(struct xp_location));
 	nodes = g_array_set_size(g_array_new(FALSE, TRUE, sizeof(struct xp_node)), 1);
 	text = g_string_new(NULL);
+}
+
+void replay_begin(const struct xp_settings *settings, const struct xp_process_reader *processes)
+{
+	begin(settings, processes, NULL);
+}
+
+void replay_begin_watched(const struct xp_settings *settings,
+			  const struct xp_stack_watcher *watcher)
+{
+	begin(settings, NULL, watcher);
 }
 
 void replay_end(void)

@@ -22,6 +22,8 @@ extern struct xp_pipeline *pipeline;
 
 /* Without `processes`, nothing can be asked of a process. */
 void replay_begin(const struct xp_settings *settings, const struct xp_process_reader *processes);
+void replay_begin_watched(const struct xp_settings *settings,
+			  const struct xp_stack_watcher *watcher);
 void replay_end(void);
 
 void replay_record(struct xp_record record);

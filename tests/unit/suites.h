@@ -13,6 +13,7 @@ void add_unwind_tests(TCase *tests);
 void add_bpf_tests(TCase *tests);
 void add_collector_tests(TCase *tests);
 void add_pipeline_tests(TCase *tests);
+void add_join_tests(TCase *tests);
 void add_flusher_tests(TCase *tests);
 void add_option_tests(TCase *tests);
 void add_view_tests(TCase *tests);

@@ -367,6 +367,13 @@ enum xp_walk_end xp_walk(struct xp_rule_cache *rules, const struct xp_arch *arch
 	return end == XP_WALK_ROOT && walk.has_gap ? XP_WALK_SKIPPED : end;
 }
 
+const struct xp_rule *xp_walk_rule_of(struct xp_rule_cache *rules, const struct xp_frame *frame,
+				      bool interrupted)
+{
+	return ask(rules, frame->image, frame->offset + !interrupted,
+		   interrupted ? XP_ASK_EXACT : XP_ASK_RETURN);
+}
+
 bool xp_walk_is_root(struct xp_rule_cache *rules, const struct xp_frame *caller)
 {
 	const struct xp_rule *rule = ask(rules, caller->image, caller->offset + 1, XP_ASK_RETURN);

@@ -67,6 +67,10 @@ enum xp_walk_end xp_walk(struct xp_rule_cache *rules, const struct xp_arch *arch
 			 const struct xp_maps *maps, struct xp_regs *regs,
 			 struct xp_stack_copy *stack, struct xp_frames *frames);
 
+/* The rule that leads on from a frame. It lasts until the next use of `rules`. */
+const struct xp_rule *xp_walk_rule_of(struct xp_rule_cache *rules, const struct xp_frame *frame,
+				      bool interrupted);
+
 /* Whether the kernel's chain of frame pointers may have left out the caller of a frame. */
 bool xp_walk_hides_caller(struct xp_rule_cache *rules, const struct xp_frame *frame,
 			  bool interrupted);

@@ -5,6 +5,7 @@
 
 #include "daemon/system/live/cgroups.h"
 #include "daemon/system/live/jit_files.h"
+#include "daemon/system/live/stack_watcher.h"
 
 #define LIVE(system) ((struct xp_live_system *)(system))
 
@@ -44,7 +45,7 @@ struct xp_live_system *xp_live_system_new(void)
 							    xp_procfs_comm, read_memory };
 	struct xp_live_system live = {
 		{ find_file, kernel_image_at, take_record, xp_live_jit_files_open, free_system,
-		  &processes, .cgroups.list = xp_cgroups_walk },
+		  &processes, &xp_live_stack_watcher, .cgroups.list = xp_cgroups_walk },
 		xp_live_images_new(),
 		xp_live_kernel_new(),
 	};
