@@ -1,6 +1,7 @@
 /*
- * Usage: detour HZ KIB
- * Prints the microseconds that one sample takes from a program with that much stack in use.
+ * Usage: detour HZ KIB [FRAMES]
+ * Prints the microseconds that one sample takes from a program with that much stack in use, in
+ * one frame or in so many.
  *
  * It reads the clock in a loop, and every gap between two readings is an interruption. When a
  * profiler samples at several kHz most gaps are its samples, so their median is the cost of one,
@@ -33,13 +34,17 @@ static int longest_first(const void *left, const void *right)
 	return (a < b) - (a > b);
 }
 
-int main(int argc, char **argv)
+/* Returns the number of gaps. */
+/* NOLINTNEXTLINE(misc-no-recursion) */
+static __attribute__((noinline)) size_t find_gaps(size_t frames, size_t frame_bytes)
 {
-	volatile char in_use[1 + (argc == 3 ? strtoul(argv[2], NULL, 10) << 10 : 0)];
-	size_t samples = argc == 3 ? strtoul(argv[1], NULL, 10) : 0, count = 0, middle;
+	volatile char in_use[1 + frame_bytes];
+	size_t count = 0;
 
 	for (size_t i = 0; i < sizeof(in_use); i++)
 		in_use[i] = 1;
+	if (frames > 1)
+		return find_gaps(frames - 1, frame_bytes) * in_use[0];
 	for (long last = now_ns(), end = last + RUN_NS; last < end && count < MAX_GAPS;) {
 		long now = now_ns();
 
@@ -47,6 +52,17 @@ int main(int argc, char **argv)
 			gaps[count++] = now - last;
 		last = now;
 	}
+	return count;
+}
+
+int main(int argc, char **argv)
+{
+	size_t samples = argc > 2 ? strtoul(argv[1], NULL, 10) : 0, middle;
+	size_t frames = argc > 3 ? strtoul(argv[3], NULL, 10) : 1;
+	size_t count = samples && frames ?
+			       find_gaps(frames, (strtoul(argv[2], NULL, 10) << 10) / frames) :
+			       0;
+
 	if (!samples || count < samples / 2) {
 		fputs("detour: too few interruptions for that rate\n", stderr);
 		return 1;
