@@ -7,9 +7,8 @@
 #include "daemon/system/maps.h"
 #include "libsession/format.h"
 
-/* A copy of 1 MiB holds no more frames of 16 bytes than this, and the kernel's fit too. */
 enum {
-	XP_MAX_FRAMES = 65 << 10
+	XP_MAX_FRAMES = XP_MAX_CALLERS /* readers take no more */
 };
 
 enum xp_frame_kind {
