@@ -41,8 +41,7 @@ static const struct {
 	[XP_WALK_SKIPPED] = { "skipped_caller", "may lack a caller, where [skipped] stands" },
 	[XP_WALK_NO_REGISTERS] = { "no_registers", "came without the program's registers" },
 	[XP_WALK_STALLED] = { "stalled", "stop in a binary whose file system did not answer" },
-	[XP_WALK_REDUCED_COPY] = { "reduced_copy",
-				   "were cut short to keep the rings from overflowing" },
+	[XP_WALK_REDUCED_COPY] = { "reduced_copy", "were cut short to keep up with the rate" },
 	[XP_WALK_UNKNOWN] = { "unknown", "stop for a reason that only a newer xprof knows" },
 };
 

@@ -23,7 +23,10 @@ enum {
 	TAIL_BYTES = 64 * KIB,
 	SIGNAL_FRAME_BYTES = 16 * KIB,
 	COSTLY_BYTES = 64 * KIB,
+	CHEAP_BYTES = 128 * KIB,
 	HINT_PAUSE_NS = 20000000,
+	CREDIT = 3,		  /* copies that may follow one another at once */
+	MOST_CHARGE_NS = 4000000, /* any more is a hypervisor's doing */
 	LANES = 4,
 };
 
@@ -218,6 +221,7 @@ __noinline int step(uint32_t cpu, uint64_t end)
 	}
 	progress->at += size;
 	progress->left_bytes -= size;
+	progress->tried_bytes += size;
 	return send_page(cpu, at, size);
 }
 
@@ -359,8 +363,7 @@ __noinline int copy_stack(uint32_t cpu, uint64_t head_offset)
 	head->wants_hint = !hinted && progress->pages && (!own || end - sp > COSTLY_BYTES);
 
 	/* What lies between may be one huge frame, or another stack that leads to this one. */
-	if (settings.most_bytes == XP_LARGEST_BPF_COPY && !progress->stops_at_gap &&
-	    progress->gap != XP_GAP_NO_ROOM) {
+	if (progress->has_tail && !progress->stops_at_gap && progress->gap != XP_GAP_NO_ROOM) {
 		progress->left_bytes = TAIL_BYTES;
 		copy_range(cpu, head->own_end - at_most(head->own_end - progress->at, TAIL_BYTES),
 			   head->own_end);
@@ -394,11 +397,21 @@ static __always_inline uint64_t sample_position(const struct sample_context *con
 	return head;
 }
 
-static __always_inline void wake_if_due(struct xp_copy_ring *ring, bool wants_hint)
+/*
+ * At a high rate, a deep stack could take longer to copy than the time between two samples. So each
+ * costly copy is charged twice its time, and a CPU that is too far in debt makes only cheap ones.
+ */
+static __always_inline void charge(struct xp_copy_ring *ring, uint64_t began_ns)
 {
-	uint64_t now_ns = wants_hint ? bpf_ktime_get_ns() : 0;
+	uint64_t charge_ns = at_most(2 * (bpf_ktime_get_ns() - began_ns), MOST_CHARGE_NS);
 
-	if (now_ns > ring->next_hint_ns)
+	ring->paid_ns = (ring->paid_ns > began_ns ? ring->paid_ns : began_ns) + charge_ns;
+	ring->solvent_ns = ring->paid_ns - CREDIT * charge_ns;
+}
+
+static __always_inline void wake_if_due(struct xp_copy_ring *ring, bool wants_hint, uint64_t now_ns)
+{
+	if (wants_hint && now_ns > ring->next_hint_ns)
 		ring->next_hint_ns = now_ns + HINT_PAUSE_NS;
 	else if (unread(ring) < settings.wake_bytes || ring->written < ring->next_wake)
 		return;
@@ -414,6 +427,7 @@ int xprof_copy(void *context)
 	uint32_t cpu = bpf_get_smp_processor_id();
 	struct xp_copy_ring *ring = ring_of(cpu);
 	uint64_t sp = ((const struct pt_regs *)context)->sp, head_offset, signal_start, signal_size;
+	uint64_t now_ns, allowed = settings.most_bytes;
 	struct xp_copy_head *head;
 
 	if (is_stranger(task))
@@ -422,6 +436,9 @@ int xprof_copy(void *context)
 		return true;
 	if ((int64_t)sp < 0) /* in the kernel; NOLINTNEXTLINE(performance-no-int-to-ptr) */
 		sp = ((const struct pt_regs *)bpf_task_pt_regs(task))->sp;
+	now_ns = bpf_ktime_get_ns();
+	if (now_ns < ring->solvent_ns)
+		allowed = at_most(allowed, CHEAP_BYTES);
 	head_offset = ring->offset;
 	head = next_in(ring);
 	*head = (struct xp_copy_head){ 0 };
@@ -429,7 +446,8 @@ int xprof_copy(void *context)
 	/* A ring that is filling up lasts longer on changes alone. */
 	ring->progress = (struct xp_copy_progress){
 		.sp = sp,
-		.left_bytes = settings.most_bytes + settings.red_zone,
+		.left_bytes = allowed + settings.red_zone,
+		.has_tail = allowed == XP_LARGEST_BPF_COPY,
 		.plain_bytes =
 			unread(ring) < settings.wake_bytes * 3ULL / 2 ? settings.plain_bytes : 0,
 		.salt = mix(0, task->pid) >> 32,
@@ -446,9 +464,13 @@ int xprof_copy(void *context)
 		copy_stack(cpu, head_offset);
 
 	head->pages = ring->progress.pages;
-	head->gap = ring->progress.gap;
+	head->gap = allowed < settings.most_bytes && !ring->progress.left_bytes ?
+			    XP_GAP_NO_ROOM :
+			    ring->progress.gap;
+	if (ring->progress.tried_bytes > CHEAP_BYTES + settings.red_zone)
+		charge(ring, now_ns);
 	((struct xp_copy_head *)next_in(ring))->position = 0;
 	head->position = sample_position(context) + 1;
-	wake_if_due(ring, head->wants_hint);
+	wake_if_due(ring, head->wants_hint, now_ns);
 	return true;
 }

@@ -24,7 +24,7 @@ enum {
 enum xp_copy_gap {
 	XP_GAP_LIMIT,	/* or a hint */
 	XP_GAP_MISSING, /* the page is not in memory */
-	XP_GAP_NO_ROOM,
+	XP_GAP_NO_ROOM, /* or no time */
 };
 
 struct xp_copy_settings {
@@ -66,8 +66,8 @@ struct xp_copy_progress {
 	uint64_t sp, at;
 	uint64_t first_mirrored; /* the number of that page, or 0 */
 	uint64_t skip_from[XP_HINT_FRAMES], skip_bytes[XP_HINT_FRAMES];
-	uint32_t left_bytes, plain_bytes, salt;
-	uint32_t pages, gap, stops_at_gap;
+	uint32_t tried_bytes, left_bytes, plain_bytes, salt;
+	uint32_t pages, gap, stops_at_gap, has_tail;
 };
 
 struct xp_copy_ring {
@@ -75,6 +75,8 @@ struct xp_copy_ring {
 	uint64_t apart[7];
 	uint64_t written, offset;
 	uint64_t next_wake, next_hint_ns;
+	uint64_t paid_ns,
+		solvent_ns; /* when its debt for costly copies is gone, and small enough */
 	struct xp_copy_progress progress;
 	uint64_t hashes[XP_MIRROR_PAGES * XP_PAGE_CHUNKS];
 	uint64_t scratch[XP_COPY_PAGE / sizeof(uint64_t)];

@@ -13,7 +13,7 @@
 
 extern const char xp_bpf_object[], xp_bpf_object_end[];
 
-__asm__(".pushsection .rodata; .balign 8; xp_bpf_object:"
+__asm__(".pushsection .rodata; .globl xp_bpf_object, xp_bpf_object_end; .balign 8; xp_bpf_object:"
 	".incbin \"daemon/source/bpf/copy.bpf.o\";"
 	"xp_bpf_object_end: .popsection");
 
