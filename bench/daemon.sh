@@ -6,9 +6,9 @@ daemon() {
 	"$xprof" status -d system --format=json | jq "$1"
 }
 
-# Of all threads, in ms.
+# Of all threads, also those that have ended, in ms. The number is that of clock_getcpuclockid().
 cpu_of() {
-	cat "/proc/$1"/task/*/schedstat | awk '{ ns += $1 } END { print ns / 1e6 }'
+	python3 -c "import time; print(time.clock_gettime(~$1 << 3 | 2) * 1000)"
 }
 
 # In MiB, without the rings: the kernel counts some of their pages as resident, and others not.

@@ -23,7 +23,7 @@ command -v node >/dev/null || heavy_packages+=(nodejs)
 command -v npm >/dev/null || heavy_packages+=(npm)
 command -v rustc >/dev/null || heavy_packages+=(rustc)
 [ "$(uname -m)" != x86_64 ] || heavy_packages+=(gcc-multilib)
-bench_packages=(g++ jq tmux)
+bench_packages=(g++ jq python3 tmux)
 command -v perf >/dev/null || bench_packages+=(linux-perf) heavy_packages+=(linux-perf)
 
 say() {
