@@ -45,6 +45,13 @@ static inline uint32_t xp_hash(uint64_t a, uint64_t b)
 	return (uint32_t)(((mixed ^ (mixed >> 29)) * 0xd6e8feb86659fd93ULL) >> 32);
 }
 
+/* Starts to fetch what xp_intern() will read first. */
+static inline void xp_interner_prefetch(const struct xp_interner *table, uint64_t a, uint64_t b)
+{
+	if (table->slots)
+		__builtin_prefetch(&table->slots[xp_hash(a, b) & (table->capacity * 2 - 1)]);
+}
+
 /* The key's number. A key is new if that equals the count before the call. */
 static inline uint32_t xp_intern(struct xp_interner *table, uint64_t a, uint64_t b)
 {

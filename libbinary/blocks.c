@@ -8,7 +8,7 @@
 
 enum {
 	BLOCK_BYTES = 2048,
-	SLOTS = 256
+	SLOTS = 1024
 };
 
 struct label {
@@ -33,7 +33,7 @@ static size_t read_part(struct xp_block_file file, uint64_t file_off, uint8_t *b
 			bool may_wait)
 {
 	uint64_t number = file_off / BLOCK_BYTES;
-	size_t into = file_off % BLOCK_BYTES, slot = xp_hash(number, file.serial) % SLOTS;
+	size_t into = file_off % BLOCK_BYTES, slot = (xp_hash(file.serial, 0) + number) % SLOTS;
 	struct label *label = &labels[slot];
 	uint8_t fresh[BLOCK_BYTES];
 	bool is_cached;

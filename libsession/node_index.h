@@ -9,8 +9,8 @@
 
 /* A zeroed struct is empty. */
 struct xp_node_index {
-	struct xp_interner branches;
-	GArray *numbers; /* uint32_t: the node of each branch */
+	struct xp_interner_slot *slots; /* with the numbers of nodes */
+	uint32_t count, slot_count;
 };
 
 /*
@@ -18,6 +18,18 @@ struct xp_node_index {
  * A node that was added in another way may be added again.
  */
 uint32_t xp_node_index_find(struct xp_node_index *index, GArray *nodes, struct xp_node node);
+
+/*
+ * The same with the caller's own hash, which must then be the same for each search of a node. One
+ * that needs no parent's number lets a whole path be fetched from memory at once.
+ */
+uint32_t xp_node_index_find_by(struct xp_node_index *index, GArray *nodes, struct xp_node node, uint32_t hash);
+
+static inline void xp_node_index_prefetch(const struct xp_node_index *index, uint32_t hash)
+{
+	if (index->slots)
+		__builtin_prefetch(&index->slots[hash & (index->slot_count - 1)]);
+}
 
 void xp_node_index_clear(struct xp_node_index *index);
 

@@ -14,6 +14,7 @@ struct step {
 	uint64_t offset;
 	uint32_t image;
 	uint32_t node;
+	uint64_t hash; /* of the path down to here */
 };
 
 struct xp_aggregate {
@@ -115,28 +116,38 @@ static uint32_t context_id(struct xp_aggregate *aggregate, const struct xp_obser
 	return thread->context;
 }
 
-/* Stacks that follow one another mostly share their outer frames, which then need no hashing. */
+/*
+ * Stacks that follow one another mostly share their outer frames, which then need no hashing. The
+ * tables are seldom in the processor's cache, so the slots of the others are all fetched at once.
+ */
 static uint32_t caller_node(struct xp_aggregate *aggregate, const struct xp_observation *sample)
 {
-	size_t callers = sample->frame_count - 1;
-	uint32_t node = 0;
+	size_t callers = sample->frame_count - 1, shared = 0;
+	const struct xp_frame *frame = &sample->frames[callers];
+	struct step *path = aggregate->path;
+	uint64_t hash;
+	uint32_t node;
 
-	for (size_t depth = 0; depth < callers; depth++) {
-		const struct xp_frame *frame = &sample->frames[callers - depth];
-		struct step *step = &aggregate->path[depth];
-		uint32_t image = image_id(aggregate, frame->image);
-
-		if (depth >= aggregate->path_length || step->offset != frame->offset ||
-		    step->image != image) {
-			uint32_t location = xp_intern(&aggregate->locations, frame->offset, image);
-
-			node = xp_node_index_find(&aggregate->node_index, aggregate->nodes,
-						  (struct xp_node){ node, location });
-			*step = (struct step){ frame->offset, image, node };
-			aggregate->path_length = depth + 1;
-		}
-		node = step->node;
+	for (; shared < MIN(callers, aggregate->path_length) && path[shared].offset == frame->offset &&
+	       path[shared].image == image_id(aggregate, frame->image); shared++)
+		frame--;
+	hash = shared ? path[shared - 1].hash : 0;
+	node = shared ? path[shared - 1].node : 0;
+	for (struct step *step = path + shared; step < path + callers; step++, frame--) {
+		step->offset = frame->offset;
+		step->image = image_id(aggregate, frame->image);
+		hash = (hash ^ hash >> 29) * 0x9e3779b97f4a7c15ULL + xp_hash(step->offset, step->image);
+		step->hash = hash;
+		xp_interner_prefetch(&aggregate->locations, step->offset, step->image);
+		xp_node_index_prefetch(&aggregate->node_index, (uint32_t)hash);
 	}
+	for (struct step *step = path + shared; step < path + callers; step++) {
+		uint32_t location = xp_intern(&aggregate->locations, step->offset, step->image);
+
+		node = step->node = xp_node_index_find_by(&aggregate->node_index, aggregate->nodes, (struct xp_node){ node, location }, (uint32_t)step->hash);
+	}
+	if (shared < callers)
+		aggregate->path_length = callers;
 	return node;
 }
 

@@ -47,9 +47,17 @@ struct xp_frames {
 
 static inline bool xp_frames_add(struct xp_frames *frames, struct xp_frame frame)
 {
+	struct xp_frame *last = &frames->frame[frames->count];
+
 	if (frames->count == XP_MAX_FRAMES)
 		return false;
-	frames->frame[frames->count++] = frame;
+	/* Copied whole, it is read back from the stack in wider words than were just stored, which stalls. */
+	last->image = frame.image;
+	last->offset = frame.offset;
+	last->sp = frame.sp;
+	last->kind = frame.kind;
+	last->pc_depth = frame.pc_depth;
+	frames->count++;
 	return true;
 }
 
