@@ -6,7 +6,7 @@
 #include "libbase/weight.h"
 
 enum {
-	FEWEST_SLOTS = 256
+	FEWEST_SLOTS = 32
 };
 
 /* All that tells rows apart. A new column is one more field. */
@@ -56,7 +56,7 @@ void xp_row_set_add(struct xp_row_set *set, GArray *rows, const struct xp_row *r
 	struct key key = key_of(row);
 	uint32_t hash = hash_of(&key);
 
-	if (rows->len >= set->slot_count / 2) {
+	if (set->count >= set->slot_count / 2) {
 		uint32_t count = MAX(set->slot_count * 2, FEWEST_SLOTS);
 
 		set->slots = xp_interner_grow_slots(set->slots, set->slot_count, count);
@@ -69,6 +69,7 @@ void xp_row_set_add(struct xp_row_set *set, GArray *rows, const struct xp_row *r
 		if (!slot->number_plus_1) {
 			*slot = (struct xp_interner_slot){ hash,
 							   g_array_append_vals(rows, row, 1)->len };
+			set->count++;
 			return;
 		}
 		sum = &g_array_index(rows, struct xp_row, slot->number_plus_1 - 1);
@@ -83,8 +84,9 @@ void xp_row_set_add(struct xp_row_set *set, GArray *rows, const struct xp_row *r
 
 void xp_row_set_reset(struct xp_row_set *set)
 {
-	if (set->slots)
+	if (set->count)
 		memset(set->slots, 0, set->slot_count * sizeof(*set->slots));
+	set->count = 0;
 }
 
 void xp_row_set_clear(struct xp_row_set *set)

@@ -9,13 +9,13 @@
 /* An index of one array of rows. A zeroed struct is empty. */
 struct xp_row_set {
 	struct xp_interner_slot *slots;
-	uint32_t slot_count;
+	uint32_t count, slot_count;
 };
 
 /* Adds `row` to its like in `rows` (struct xp_row), or appends it. */
 void xp_row_set_add(struct xp_row_set *set, GArray *rows, const struct xp_row *row);
 
-/* Keeps its memory, for an array that is empty. */
+/* Keeps its memory, and forgets the rows so far: nothing more is added to those. */
 void xp_row_set_reset(struct xp_row_set *set);
 void xp_row_set_clear(struct xp_row_set *set);
 

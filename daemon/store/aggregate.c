@@ -32,7 +32,8 @@ struct xp_aggregate {
 	GArray *nodes;		      /* struct xp_node */
 	struct xp_node_index node_index;
 	uint32_t locations_taken, nodes_taken;
-	struct xp_row_set rows; /* the batch's */
+	struct xp_row_set rows; /* the batch's, of the latest time */
+	uint64_t rows_until_ns;
 
 	size_t path_length;
 	struct step path[XP_MAX_FRAMES]; /* outermost first */
@@ -194,6 +195,13 @@ void xp_aggregate_add(struct xp_aggregate *aggregate, const struct xp_observatio
 		.weight = sample->weight,
 	};
 
+	/* Few rows are added to once their time is over, so a small index serves. */
+	if (sample->time_ns >= aggregate->rows_until_ns) {
+		uint64_t step_ns = aggregate->settings->resolution_ns;
+
+		xp_row_set_reset(&aggregate->rows);
+		aggregate->rows_until_ns = sample->time_ns + step_ns - (sample->time_ns - aggregate->start_ns) % step_ns;
+	}
 	/* The parts of a long wait must meet, and few would share a row anyway. */
 	if (together > 1 &&
 	    (has_generated_code(sample) || sample->length_ns > aggregate->settings->resolution_ns))
