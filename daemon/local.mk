@@ -80,6 +80,7 @@ libdaemon_a_SOURCES = \
 	daemon/stack/unwind/code.c daemon/stack/unwind/code.h \
 	daemon/stack/unwind/i386.c \
 	daemon/stack/unwind/instruction.h \
+	daemon/stack/unwind/plain_frames.c daemon/stack/unwind/plain_frames.h \
 	daemon/stack/unwind/program.c daemon/stack/unwind/program.h \
 	daemon/stack/unwind/registers.h \
 	daemon/stack/unwind/rule.h \

@@ -20,7 +20,8 @@ static uint32_t append(GArray *nodes, struct xp_node node)
  * New nodes mostly come as a chain, each the child of the one before. Those are found by their
  * place and need no entry in the hash table, which would take several times their own size.
  */
-uint32_t xp_node_index_find_by(struct xp_node_index *index, GArray *nodes, struct xp_node node, uint32_t hash)
+uint32_t xp_node_index_find_by(struct xp_node_index *index, GArray *nodes, struct xp_node node,
+			       uint32_t hash)
 {
 	if (node.parent + 1 == nodes->len)
 		return append(nodes, node);

@@ -23,7 +23,8 @@ uint32_t xp_node_index_find(struct xp_node_index *index, GArray *nodes, struct x
  * The same with the caller's own hash, which must then be the same for each search of a node. One
  * that needs no parent's number lets a whole path be fetched from memory at once.
  */
-uint32_t xp_node_index_find_by(struct xp_node_index *index, GArray *nodes, struct xp_node node, uint32_t hash);
+uint32_t xp_node_index_find_by(struct xp_node_index *index, GArray *nodes, struct xp_node node,
+			       uint32_t hash);
 
 static inline void xp_node_index_prefetch(const struct xp_node_index *index, uint32_t hash)
 {

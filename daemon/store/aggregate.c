@@ -129,15 +129,18 @@ static uint32_t caller_node(struct xp_aggregate *aggregate, const struct xp_obse
 	uint64_t hash;
 	uint32_t node;
 
-	for (; shared < MIN(callers, aggregate->path_length) && path[shared].offset == frame->offset &&
-	       path[shared].image == image_id(aggregate, frame->image); shared++)
+	for (; shared < MIN(callers, aggregate->path_length) &&
+	       path[shared].offset == frame->offset &&
+	       path[shared].image == image_id(aggregate, frame->image);
+	     shared++)
 		frame--;
 	hash = shared ? path[shared - 1].hash : 0;
 	node = shared ? path[shared - 1].node : 0;
 	for (struct step *step = path + shared; step < path + callers; step++, frame--) {
 		step->offset = frame->offset;
 		step->image = image_id(aggregate, frame->image);
-		hash = (hash ^ hash >> 29) * 0x9e3779b97f4a7c15ULL + xp_hash(step->offset, step->image);
+		hash = (hash ^ hash >> 29) * 0x9e3779b97f4a7c15ULL +
+		       xp_hash(step->offset, step->image);
 		step->hash = hash;
 		xp_interner_prefetch(&aggregate->locations, step->offset, step->image);
 		xp_node_index_prefetch(&aggregate->node_index, (uint32_t)hash);
@@ -145,7 +148,9 @@ static uint32_t caller_node(struct xp_aggregate *aggregate, const struct xp_obse
 	for (struct step *step = path + shared; step < path + callers; step++) {
 		uint32_t location = xp_intern(&aggregate->locations, step->offset, step->image);
 
-		node = step->node = xp_node_index_find_by(&aggregate->node_index, aggregate->nodes, (struct xp_node){ node, location }, (uint32_t)step->hash);
+		node = step->node = xp_node_index_find_by(&aggregate->node_index, aggregate->nodes,
+							  (struct xp_node){ node, location },
+							  (uint32_t)step->hash);
 	}
 	if (shared < callers)
 		aggregate->path_length = callers;
@@ -200,7 +205,8 @@ void xp_aggregate_add(struct xp_aggregate *aggregate, const struct xp_observatio
 		uint64_t step_ns = aggregate->settings->resolution_ns;
 
 		xp_row_set_reset(&aggregate->rows);
-		aggregate->rows_until_ns = sample->time_ns + step_ns - (sample->time_ns - aggregate->start_ns) % step_ns;
+		aggregate->rows_until_ns = sample->time_ns + step_ns -
+					   (sample->time_ns - aggregate->start_ns) % step_ns;
 	}
 	/* The parts of a long wait must meet, and few would share a row anyway. */
 	if (together > 1 &&

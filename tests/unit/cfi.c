@@ -64,15 +64,13 @@ static bool compare_at(const char *path, struct xp_cfi_table *ours, Dwarf_CFI *t
 	Dwarf_Frame *frame = NULL;
 	struct xp_cfi_row row;
 	struct xp_fde fde;
-	bool has_fde = xp_cfi_table_find(ours, elf_vaddr, &fde);
-	bool has_row = has_fde && xp_cfi_row_at(&fde, elf_vaddr, &row);
+	bool has_row = xp_cfi_table_find(ours, elf_vaddr, &fde) &&
+		       xp_cfi_row_at(&fde, elf_vaddr, &row);
 
 	/* An assertion that holds still costs Check a system call. */
 	if (has_row == !!dwarf_cfi_addrframe(theirs, elf_vaddr, &frame) ||
 	    (has_row && !are_equal(&fde, &row, frame)))
 		ck_abort_msg("libdw differs in %s at %#jx", path, (uintmax_t)elf_vaddr);
-	if (has_fde)
-		xp_fde_clear(&fde);
 	free(frame);
 	return has_row;
 }

@@ -61,11 +61,8 @@ static bool find_fde(struct xp_cfi *cfi, uint64_t elf_vaddr, struct xp_fde *fde)
 bool xp_cfi_covers(struct xp_cfi *cfi, uint64_t elf_vaddr)
 {
 	struct xp_fde fde;
-	bool found = find_fde(cfi, elf_vaddr, &fde);
 
-	if (found)
-		xp_fde_clear(&fde);
-	return found;
+	return find_fde(cfi, elf_vaddr, &fde);
 }
 
 /* "Undefined" counts as unchanged too. */
@@ -74,7 +71,17 @@ static bool is_changed(const struct xp_cell *cell)
 	return cell->kind != XP_CELL_SAME && cell->kind != XP_CELL_UNDEFINED;
 }
 
-/* False if the row needs more than XP_RULE_OFFSETS can say. */
+/* These two are false if the row needs more than XP_RULE_OFFSETS can say. */
+static bool save(const struct xp_cfi_row *row, unsigned reg, struct xp_rule *rule)
+{
+	const struct xp_cell *cell = &row->regs[reg];
+
+	if (cell->kind != XP_CELL_AT_OFFSET || cell->offset != (int16_t)cell->offset)
+		return !is_changed(cell);
+	xp_rule_save(rule, reg, (int)cell->offset);
+	return true;
+}
+
 static bool to_offsets(const struct xp_arch *arch, const struct xp_cfi_row *row,
 		       struct xp_rule *rule)
 {
@@ -86,15 +93,17 @@ static bool to_offsets(const struct xp_arch *arch, const struct xp_cfi_row *row,
 	*rule = (struct xp_rule){ .kind = XP_RULE_OFFSETS,
 				  .cfa_reg = (uint8_t)cfa->reg,
 				  .cfa_offset = (int32_t)cfa->offset };
-	for (uint64_t left = arch->preserved | XP_BIT(arch->link); left; left &= left - 1) {
-		unsigned reg = (unsigned)__builtin_ctzll(left);
-		const struct xp_cell *cell = &row->regs[reg];
-
-		if (cell->kind == XP_CELL_AT_OFFSET && cell->offset == (int16_t)cell->offset)
-			xp_rule_save(rule, reg, (int)cell->offset);
-		else if (is_changed(cell))
+	if (!save(row, arch->link, rule) || !save(row, arch->fp, rule))
+		return false;
+	for (uint64_t left = arch->preserved & ~XP_BIT(arch->link) & ~XP_BIT(arch->fp); left;
+	     left &= left - 1)
+		if (!save(row, (unsigned)__builtin_ctzll(left), rule))
 			return false;
-	}
+	if (rule->saved_count == 1)
+		rule->saved.offset[1] = rule->saved.offset[0];
+	if ((cfa->reg == arch->sp || cfa->reg == arch->fp) && rule->saved.reg[0] == arch->link &&
+	    rule->saved.offset[0] < 0 && rule->saved.offset[1] < 0)
+		rule->flags = XP_RULE_PLAIN;
 	/* The stack pointer is the CFA, unless a frame such as longjmp's says otherwise. */
 	return !is_changed(sp) || (sp->kind == XP_CELL_IS_OFFSET && !sp->offset);
 }
@@ -113,16 +122,13 @@ static bool is_linked(const struct xp_arch *arch, const struct xp_cfi_row *row)
 	       *fp->expression == DW_OP_breg0 + arch->fp;
 }
 
-/* Clears `fde`. */
-static bool rule_from_fde(const struct xp_arch *arch, struct xp_fde *fde, uint64_t elf_vaddr,
+static bool rule_from_fde(const struct xp_arch *arch, const struct xp_fde *fde, uint64_t elf_vaddr,
 			  struct xp_rule *rule)
 {
 	struct xp_cfi_row row;
 
-	if (!xp_cfi_row_at(fde, elf_vaddr, &row)) {
-		xp_fde_clear(fde);
+	if (!xp_cfi_row_at(fde, elf_vaddr, &row))
 		return false;
-	}
 	if (row.regs[MIN(fde->link, XP_MAX_REGS)].kind == XP_CELL_UNDEFINED) {
 		*rule = (struct xp_rule){ .kind = XP_RULE_ROOT };
 	} else if (!arch) {
@@ -134,25 +140,20 @@ static bool rule_from_fde(const struct xp_arch *arch, struct xp_fde *fde, uint64
 	}
 	if (arch && !fde->is_signal && is_linked(arch, &row))
 		rule->flags |= XP_RULE_LINKED;
-	xp_fde_clear(fde);
 	return true;
 }
 
 bool xp_cfi_rule(struct xp_cfi *cfi, uint64_t elf_vaddr, bool is_return, struct xp_rule *rule)
 {
-	struct xp_fde fde, next;
+	struct xp_fde fde;
 	/* A call can end its function, so step back into the call itself. */
 	bool found = find_fde(cfi, elf_vaddr - is_return, &fde);
 
 	/* A trampoline's CFI should start a byte early for that lookup; not every one does. */
-	if (is_return && (!found || fde.is_signal || fde.end == elf_vaddr) &&
-	    find_fde(cfi, elf_vaddr, &next)) {
-		if (next.is_signal) {
-			if (found)
-				xp_fde_clear(&fde);
-			return rule_from_fde(cfi->arch, &next, elf_vaddr, rule);
-		}
-		xp_fde_clear(&next);
+	if (is_return && (!found || fde.is_signal || fde.end == elf_vaddr)) {
+		if (find_fde(cfi, elf_vaddr, &fde) && fde.is_signal)
+			return rule_from_fde(cfi->arch, &fde, elf_vaddr, rule);
+		found = found && find_fde(cfi, elf_vaddr - 1, &fde);
 	}
 	return found && rule_from_fde(cfi->arch, &fde, elf_vaddr - is_return, rule);
 }

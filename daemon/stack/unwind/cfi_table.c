@@ -10,6 +10,7 @@ enum {
 	READ_AHEAD_BYTES = 128 << 10, /* the kernel may do no more for one call */
 	INDEX_HEADER_BYTES = 12,
 	GROUP_ROWS = 32,
+	KEPT_CIES = 4, /* few binaries use more */
 	FORM_MASK = 0x0f,
 	BASE_MASK = 0x70,
 };
@@ -23,6 +24,19 @@ struct scanned_row {
 	uint64_t start, offset;
 };
 
+struct buffer {
+	uint8_t *bytes;
+	size_t size;
+};
+
+struct cie {
+	bool is_sound;
+	bool is_sized; /* it and its FDEs have data for its letters */
+	uint64_t offset;
+	struct xp_fde shared; /* what it says of each of those */
+	struct buffer buffer;
+};
+
 struct xp_cfi_table {
 	const struct xp_binary *binary;
 	const uint8_t *debug_frame; /* in memory, as it is often compressed; else NULL */
@@ -34,6 +48,10 @@ struct xp_cfi_table {
 	int32_t *group_starts;
 
 	GArray *scanned; /* struct scanned_row, sorted: for want of that index */
+
+	struct cie cies[KEPT_CIES];
+	unsigned cies_read;
+	struct buffer fde;
 };
 
 static bool read_at(const struct xp_cfi_table *table, uint64_t offset, void *bytes, size_t size)
@@ -77,16 +95,17 @@ static bool read_entry(const struct xp_cfi_table *table, uint64_t offset, struct
 	return !cur.failed && length >= width && length <= table->size - offset;
 }
 
-/* The cursor has failed if it cannot be read. Either way, the caller frees *bytes. */
-static struct xp_cursor read_body(const struct xp_cfi_table *table, const struct entry *entry,
-				  size_t most_bytes, uint8_t **bytes)
+static bool read_body(const struct xp_cfi_table *table, const struct entry *entry,
+		      size_t most_bytes, struct buffer *buffer, struct xp_cursor *body)
 {
-	size_t size = entry->end - entry->body;
+	uint64_t size = entry->end - entry->body;
 
-	*bytes = size <= most_bytes ? g_malloc(size) : NULL;
-	if (*bytes && read_at(table, entry->body, *bytes, size))
-		return xp_cursor_over(*bytes, size);
-	return (struct xp_cursor){ (const uint8_t *)table, (const uint8_t *)table, true };
+	if (!size || size > most_bytes)
+		return false;
+	if (size > buffer->size)
+		*buffer = (struct buffer){ g_realloc(buffer->bytes, size), size };
+	*body = xp_cursor_over(buffer->bytes, size);
+	return read_at(table, entry->body, buffer->bytes, size);
 }
 
 static uint64_t take_encoded(const struct xp_fde *fde, struct xp_cursor *cur, uint8_t encoding)
@@ -132,63 +151,66 @@ static bool parse_augmentation(const char *letters, struct xp_cursor data, struc
 	return !data.failed;
 }
 
-/* Sets *is_sized if it and its FDEs have data for their letters. */
-static bool parse_cie(struct xp_cursor cur, struct xp_fde *fde, bool *is_sized)
+static bool parse_cie(struct xp_cursor cur, struct cie *cie)
 {
+	struct xp_fde *fde = &cie->shared;
 	uint8_t version = xp_cursor_u8(&cur);
 	const char *letters = xp_cursor_string(&cur);
 	struct xp_cursor data;
 
-	*is_sized = *letters == 'z';
+	cie->is_sized = *letters == 'z';
 	if (version == 4 && (xp_cursor_u8(&cur) != fde->address_size || xp_cursor_u8(&cur)))
 		return false;
 	fde->code_factor = xp_cursor_uleb(&cur);
 	fde->data_factor = xp_cursor_sleb(&cur);
 	fde->link = version == 1 ? xp_cursor_u8(&cur) : xp_cursor_uleb(&cur);
-	data.failed = !*is_sized && *letters && strcmp(letters, "S") != 0;
-	data.at = xp_cursor_take(&cur, *is_sized ? xp_cursor_uleb(&cur) : 0);
+	data.failed = !cie->is_sized && *letters && strcmp(letters, "S") != 0;
+	data.at = xp_cursor_take(&cur, cie->is_sized ? xp_cursor_uleb(&cur) : 0);
 	data.end = cur.at;
 	fde->common = cur;
 	return !cur.failed && (version == 1 || version == 3 || version == 4) &&
 	       parse_augmentation(letters, data, fde);
 }
 
-static bool parse_fde(struct xp_cursor cur, bool is_sized, struct xp_fde *fde)
+/* NULL if it is damaged. */
+static const struct cie *find_cie(struct xp_cfi_table *table, uint64_t offset)
 {
-	fde->start = xp_fde_take_address(fde, &cur);
-	fde->end = fde->start + take_encoded(fde, &cur, fde->encoding);
-	if (is_sized)
-		xp_cursor_take(&cur, xp_cursor_uleb(&cur));
-	fde->own = cur;
-	return !cur.failed && fde->start < fde->end;
-}
-
-void xp_fde_clear(struct xp_fde *fde)
-{
-	g_free(fde->cie_bytes);
-	g_free(fde->fde_bytes);
-}
-
-static bool read_fde(const struct xp_cfi_table *table, const struct entry *entry,
-		     struct xp_fde *fde)
-{
+	const struct xp_binary *binary = table->binary;
 	struct xp_cursor body;
-	struct entry cie;
-	bool is_sized;
+	struct entry entry;
+	struct cie *cie;
 
-	if (entry->is_cie || !read_entry(table, entry->cie, &cie) || !cie.is_cie)
-		return false;
-	*fde = (struct xp_fde){
-		.big_endian = xp_binary_is_big_endian(table->binary),
-		.address_size = table->binary->header.e_ident[EI_CLASS] == ELFCLASS32 ? 4 : 8,
+	for (cie = table->cies; cie < table->cies + KEPT_CIES; cie++)
+		if (cie->is_sound && cie->offset == offset)
+			return cie;
+	cie = &table->cies[table->cies_read++ % KEPT_CIES];
+	cie->offset = offset;
+	cie->shared = (struct xp_fde){
+		.big_endian = xp_binary_is_big_endian(binary),
+		.address_size = binary->header.e_ident[EI_CLASS] == ELFCLASS32 ? 4 : 8,
 	};
-	body = read_body(table, entry, MAX_FDE_BYTES, &fde->fde_bytes);
-	fde->bias = table->elf_vaddr + entry->body - (uintptr_t)body.at;
-	if (parse_cie(read_body(table, &cie, MAX_CIE_BYTES, &fde->cie_bytes), fde, &is_sized) &&
-	    parse_fde(body, is_sized, fde))
-		return true;
-	xp_fde_clear(fde);
-	return false;
+	cie->is_sound = read_entry(table, offset, &entry) && entry.is_cie &&
+			read_body(table, &entry, MAX_CIE_BYTES, &cie->buffer, &body) &&
+			parse_cie(body, cie);
+	return cie->is_sound ? cie : NULL;
+}
+
+static bool read_fde(struct xp_cfi_table *table, const struct entry *entry, struct xp_fde *fde)
+{
+	const struct cie *cie = entry->is_cie ? NULL : find_cie(table, entry->cie);
+	struct xp_cursor *cur = &fde->own;
+
+	if (!cie)
+		return false;
+	*fde = cie->shared;
+	if (!read_body(table, entry, MAX_FDE_BYTES, &table->fde, cur))
+		return false;
+	fde->bias = table->elf_vaddr + entry->body - (uintptr_t)cur->at;
+	fde->start = xp_fde_take_address(fde, cur);
+	fde->end = fde->start + take_encoded(fde, cur, fde->encoding);
+	if (cie->is_sized)
+		xp_cursor_take(cur, xp_cursor_uleb(cur));
+	return !cur->failed && fde->start < fde->end;
 }
 
 static int32_t index_number(const struct xp_binary *binary, uint32_t stored)
@@ -203,7 +225,7 @@ static bool read_rows(const struct xp_cfi_table *table, size_t first, struct ind
 				   rows, count * sizeof(*rows));
 }
 
-/* Both searches give the offset of the last FDE that starts by an address, or else UINT64_MAX. */
+/* Both searches give the offset of the only FDE that may cover an address, or UINT64_MAX. */
 static uint64_t search_index(struct xp_cfi_table *table, uint64_t elf_vaddr)
 {
 	const struct xp_binary *binary = table->binary;
@@ -220,16 +242,16 @@ static uint64_t search_index(struct xp_cfi_table *table, uint64_t elf_vaddr)
 				return UINT64_MAX;
 			*start = index_number(binary, rows->start);
 		}
-		*(*start <= wanted ? &low : &high) = middle;
+		low = *start <= wanted ? middle : low;
+		high = *start <= wanted ? high : middle;
 	}
 	count = MIN(GROUP_ROWS, table->row_count - low * GROUP_ROWS);
 	if (!read_rows(table, low * GROUP_ROWS, rows, count))
 		return UINT64_MAX;
-	while (count--)
-		if (index_number(binary, rows[count].start) <= wanted)
-			return table->index_vaddr - table->elf_vaddr +
-			       (uint64_t)(int64_t)index_number(binary, rows[count].fde);
-	return UINT64_MAX;
+	for (low = 0; count > 1; count -= count / 2)
+		low += index_number(binary, rows[low + count / 2].start) <= wanted ? count / 2 : 0;
+	return table->index_vaddr - table->elf_vaddr +
+	       (uint64_t)(int64_t)index_number(binary, rows[low].fde);
 }
 
 static uint64_t search_scanned(const GArray *rows, uint64_t elf_vaddr)
@@ -250,18 +272,14 @@ static uint64_t search_scanned(const GArray *rows, uint64_t elf_vaddr)
 bool xp_cfi_table_find(struct xp_cfi_table *table, uint64_t elf_vaddr, struct xp_fde *fde)
 {
 	struct entry entry;
+	uint64_t offset;
 
-	if (!table ||
-	    !read_entry(table,
-			table->scanned ? search_scanned(table->scanned, elf_vaddr) :
-					 search_index(table, elf_vaddr),
-			&entry) ||
-	    !read_fde(table, &entry, fde))
+	if (!table)
 		return false;
-	if (elf_vaddr >= fde->start && elf_vaddr < fde->end)
-		return true;
-	xp_fde_clear(fde);
-	return false;
+	offset = table->scanned ? search_scanned(table->scanned, elf_vaddr) :
+				  search_index(table, elf_vaddr);
+	return read_entry(table, offset, &entry) && read_fde(table, &entry, fde) &&
+	       elf_vaddr >= fde->start && elf_vaddr < fde->end;
 }
 
 static int compare_starts(const void *a, const void *b)
@@ -278,13 +296,10 @@ static struct xp_cfi_table *scan(struct xp_cfi_table table)
 	struct xp_fde fde;
 
 	table.scanned = g_array_new(FALSE, FALSE, sizeof(struct scanned_row));
-	for (uint64_t at = 0; read_entry(&table, at, &entry); at = entry.end) {
-		if (read_fde(&table, &entry, &fde)) {
+	for (uint64_t at = 0; read_entry(&table, at, &entry); at = entry.end)
+		if (read_fde(&table, &entry, &fde))
 			g_array_append_vals(table.scanned, &(struct scanned_row){ fde.start, at },
 					    1);
-			xp_fde_clear(&fde);
-		}
-	}
 	g_array_sort(table.scanned, compare_starts);
 	return g_memdup2(&table, sizeof(table));
 }
@@ -388,6 +403,9 @@ void xp_cfi_table_free(struct xp_cfi_table *table)
 {
 	if (!table)
 		return;
+	for (size_t i = 0; i < KEPT_CIES; i++)
+		g_free(table->cies[i].buffer.bytes);
+	g_free(table->fde.bytes);
 	g_free(table->group_starts);
 	g_clear_pointer(&table->scanned, g_array_unref);
 	g_free(table);

@@ -23,8 +23,6 @@ struct xp_fde {
 	bool big_endian;
 	uint8_t address_size, encoding;
 	uint64_t bias; /* the address of a byte of `own` in the binary, less that in memory */
-
-	uint8_t *cie_bytes, *fde_bytes;
 };
 
 /* These borrow `binary`, and may wait for it. NULL if it has no such table, or too large a one. */
@@ -32,9 +30,8 @@ struct xp_cfi_table *xp_cfi_table_of_eh_frame(const struct xp_binary *binary);
 struct xp_cfi_table *xp_cfi_table_of_debug_frame(const struct xp_binary *binary);
 void xp_cfi_table_free(struct xp_cfi_table *table);
 
-/* Takes a NULL table, and heeds the binary's `would_wait`. Clear `fde` if it returns true. */
+/* Takes a NULL table, and heeds the binary's `would_wait`. `fde` lasts until the next call. */
 bool xp_cfi_table_find(struct xp_cfi_table *table, uint64_t elf_vaddr, struct xp_fde *fde);
-void xp_fde_clear(struct xp_fde *fde);
 
 /* Takes an address from the FDE's own bytes. */
 uint64_t xp_fde_take_address(const struct xp_fde *fde, struct xp_cursor *cur);

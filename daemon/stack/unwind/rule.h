@@ -26,6 +26,12 @@ enum xp_rule_flag {
 	XP_RULE_NEAR_ENTRY = 2,	 /* NONE: in the dynamic loader's entry code */
 	XP_RULE_AFTER_CLONE = 4, /* the root, if the system call returned zero */
 	XP_RULE_LINKED = 8,	 /* the frame pointer is this frame's, and so leads to its caller */
+
+	/*
+	 * OFFSETS, from sp or fp. The first two slots are below the CFA: the return address's, and
+	 * then fp's if that is saved. The second has an offset even if it is not in use.
+	 */
+	XP_RULE_PLAIN = 128,
 };
 
 enum xp_call_kind {

@@ -1,5 +1,6 @@
 #include "daemon/stack/unwind/walk.h"
 
+#include "daemon/stack/unwind/plain_frames.h"
 #include "daemon/stack/unwind/program.h"
 #include "libperf/record.h"
 
@@ -31,23 +32,23 @@ bool xp_regs_pick(struct xp_regs *regs, const struct xp_arch *arch, const void *
 {
 	uint64_t width = arch->word_size == 4 ? UINT32_MAX : UINT64_MAX;
 	const int8_t *reg = arch->sampled;
+	uint64_t known = 0;
 	size_t at = 0;
 
 	*regs = (struct xp_regs){ 0 };
 	/* The collector asks for just these, and perf for others as well. */
-	if (mask == arch->perf_regs) {
-		for (; at < arch->sampled_count; at++)
-			xp_regs_set(regs, (unsigned)reg[at], xp_word_at(sampled, at) & width);
-		return true;
-	}
-	for (uint64_t left = arch->perf_regs; left; left &= left - 1, reg++) {
-		uint64_t bit = left & -left;
+	for (uint64_t left = arch->perf_regs; mask; mask &= mask - 1, at++) {
+		uint64_t bit = mask & -mask;
 
-		for (; mask & (bit - 1); mask &= mask - 1)
-			at++;
-		if (mask & bit)
-			xp_regs_set(regs, (unsigned)*reg, xp_word_at(sampled, at) & width);
+		for (; left & (bit - 1); left &= left - 1)
+			reg++;
+		if (left & bit) {
+			regs->value[*reg] = xp_word_at(sampled, at) & width;
+			known |= XP_BIT(*reg++);
+			left ^= bit;
+		}
 	}
+	regs->known = known;
 	return xp_regs_has(regs, arch->sp) && xp_regs_has(regs, arch->pc);
 }
 
@@ -332,7 +333,7 @@ enum xp_walk_end xp_walk(struct xp_rule_cache *rules, const struct xp_arch *arch
 	for (size_t at = 0; at < MIN(stack->current.size, PREFETCHED_BYTES); at += CACHE_LINE_BYTES)
 		__builtin_prefetch(stack->current.bytes + at);
 	rules->stalled = false;
-	while (end == STEPPED && !rules->stalled) {
+	for (bool is_leaf = true; end == STEPPED && !rules->stalled; is_leaf = false) {
 		uint64_t pc = regs->value[arch->pc] &= arch->address_mask;
 		uint64_t inside = pc - !walk.interrupted, offset;
 		const struct xp_rule *rule;
@@ -361,6 +362,12 @@ enum xp_walk_end xp_walk(struct xp_rule_cache *rules, const struct xp_arch *arch
 		if (!rules->stalled)
 			end = step(&walk, mapping->image, offset, rule);
 		walk.interrupted = signal;
+		if (is_leaf && end == STEPPED && !signal && !walk.by_frame_pointer &&
+		    !rules->stalled) {
+			xp_plain_frames_add(rules, arch, maps, regs, stack, frames, &walk.pc_depth);
+			/* It has then added nothing, and the walk will get to that frame. */
+			rules->stalled = false;
+		}
 	}
 	if (rules->stalled)
 		return XP_WALK_STALLED;

@@ -51,7 +51,8 @@ static inline bool xp_frames_add(struct xp_frames *frames, struct xp_frame frame
 
 	if (frames->count == XP_MAX_FRAMES)
 		return false;
-	/* Copied whole, it is read back from the stack in wider words than were just stored, which stalls. */
+	/* Copied whole, it is read back from the stack in wider words than were just stored, which
+	 * stalls. */
 	last->image = frame.image;
 	last->offset = frame.offset;
 	last->sp = frame.sp;
