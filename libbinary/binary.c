@@ -307,25 +307,6 @@ const char *xp_binary_section_at(const struct xp_binary *binary, uint64_t elf_va
 	return "";
 }
 
-int xp_binary_open_debug_file(const char *build_id)
-{
-	g_autofree char *path = NULL;
-	g_autoptr(xp_binary_t) debug = NULL;
-	int fd;
-
-	if (strlen(build_id) < 4 || build_id[strspn(build_id, "0123456789abcdef")])
-		return -ENOENT;
-	path = g_strdup_printf("/usr/lib/debug/.build-id/%.2s/%s.debug", build_id, build_id + 2);
-	fd = xp_file_open_regular(AT_FDCWD, path);
-	if (fd < 0)
-		return fd;
-	debug = xp_binary_new(fd, ELF_C_READ);
-	if (debug && !strcmp(debug->build_id, build_id))
-		return fd;
-	close(fd);
-	return -ESTALE;
-}
-
 char *xp_build_id_in_notes(const void *notes, size_t size)
 {
 	struct xp_cursor cur = xp_cursor_over(notes, size);

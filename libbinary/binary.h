@@ -75,9 +75,6 @@ static inline bool xp_section_is_plt(const char *name)
 	return g_str_has_prefix(name, ".plt") || g_str_has_prefix(name, ".iplt");
 }
 
-/* Opens the system's separate debug file for a build ID, if its own ID agrees; else -errno. */
-int xp_binary_open_debug_file(const char *build_id);
-
 /* Lower-case hex; free it with g_free(). */
 char *xp_build_id_text(const uint8_t *bytes, size_t size);
 

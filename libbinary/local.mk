@@ -1,5 +1,7 @@
 libbinary_a_SOURCES = \
 	libbinary/binary.c libbinary/binary.h \
 	libbinary/blocks.c libbinary/blocks.h \
+	libbinary/debug_file.c libbinary/debug_file.h \
 	libbinary/golang.c libbinary/golang.h \
-	libbinary/kallsyms.c libbinary/kallsyms.h
+	libbinary/kallsyms.c libbinary/kallsyms.h \
+	libbinary/start_routine.c libbinary/start_routine.h

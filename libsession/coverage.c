@@ -43,6 +43,8 @@ static const struct {
 	[XP_WALK_STALLED] = { "stalled", "stop in a binary whose file system did not answer" },
 	[XP_WALK_REDUCED_COPY] = { "reduced_copy", "were cut short to keep up with the rate" },
 	[XP_WALK_UNKNOWN] = { "unknown", "stop for a reason that only a newer xprof knows" },
+	[XP_WALK_RED_ZONE] = { "red_zone",
+			       "need a word below the stack pointer, which was not copied" },
 };
 
 void xp_tally_add(struct xp_tally *sum, const struct xp_tally *part, int sign)

@@ -9,8 +9,8 @@ build_packages=(gcc libc6-dev make autoconf automake pkg-config binutils-dev bin
 	clang libiberty-dev libarchive-dev libbpf-dev libcap-dev libcurl4-openssl-dev libdebuginfod-dev libdw-dev libelf-dev libglib2.0-dev
 	libjson-c-dev liblzma-dev libncurses-dev libpfm4-dev libpopt-dev libprotobuf-c-dev protobuf-c-compiler
 	libxml2-dev libzstd-dev zlib1g-dev)
-test_packages=(bash-completion check curl dwz g++ jq libfuse3-dev libxml2-utils locales mandoc openssl procps python3 tmux
-	xz-utils zsh zstd)
+test_packages=(bash-completion check curl dwz g++ jq libboost-context-dev libfuse3-dev libxml2-utils locales mandoc
+	musl-tools openssl procps python3 tmux xz-utils zsh zstd)
 heavy_packages=(clickhouse-server lld llvm mold cpio debuginfod gdc qemu-system-arm qemu-system-ppc
 	qemu-system-x86 systemd valgrind fonts-dejavu-core)
 debian_packages=(build-essential debhelper lintian systemd)

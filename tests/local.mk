@@ -18,6 +18,7 @@ LIVE_TESTS = \
 	tests/shell/daemon.test \
 	tests/shell/faults.test \
 	tests/shell/functions.test \
+	tests/shell/frames.test \
 	tests/shell/gaps.test \
 	tests/shell/go.test \
 	tests/shell/jit.test \

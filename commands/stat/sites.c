@@ -8,7 +8,7 @@
 #include "commands/stat/images.h"
 #include "libbase/file.h"
 #include "libbase/text.h"
-#include "libbinary/binary.h"
+#include "libbinary/debug_file.h"
 #include "libevents/word.h"
 
 #define KERNEL "[kernel]"
@@ -156,7 +156,8 @@ static int search_image(struct search *search, const struct xp_target_image *ima
 {
 	XP_AUTO_FD fd = xp_file_open_regular(AT_FDCWD, image->access);
 	g_autoptr(xp_binary_t) binary = fd < 0 ? NULL : xp_binary_new(fd, ELF_C_READ);
-	XP_AUTO_FD debug_fd = binary ? xp_binary_open_debug_file(binary->build_id) : -1;
+	const struct xp_binary_origin origin = { .path = image->path };
+	XP_AUTO_FD debug_fd = binary ? xp_debug_file_open(binary, &origin) : -1;
 	g_autoptr(xp_binary_t) debug = debug_fd < 0 ? NULL : xp_binary_new(debug_fd, ELF_C_READ);
 
 	if (!binary)

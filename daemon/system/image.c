@@ -65,6 +65,7 @@ void xp_image_settle(struct xp_image *image, struct xp_image *found, char *probl
 		image->fd = found->fd;
 		found->fd = -1;
 		image->status = found->status;
+		memcpy(image->tids, found->tids, sizeof(image->tids));
 		image->machine = found->machine;
 		image->intact_ns = found->intact_ns;
 	}

@@ -24,6 +24,7 @@ struct xp_image {
 	char *problem;	 /* why a file has no descriptor; else NULL */
 	struct stat status;
 	int fd;
+	uint32_t tids[2]; /* a task that mapped it, and its parent, whose root may not be ours */
 	uint16_t machine;
 	bool generated;		      /* memory that a JIT compiler may write to */
 	uint64_t module_list;	      /* the version of the list in which a module first appeared */

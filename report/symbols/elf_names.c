@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "libbinary/golang.h"
+#include "libbinary/start_routine.h"
 #include "report/model/compare.h"
 #include "report/model/spelling.h"
 #include "report/symbols/bounds.h"
@@ -138,6 +139,18 @@ static void offer_go_functions(const struct xp_binary *binary, GStringChunk *str
 	}
 }
 
+static void offer_start_routines(const struct xp_binary *binary, struct xp_matches *matches)
+{
+	struct xp_start_routine routine;
+
+	for (size_t i = 0; i < matches->count; i++)
+		if (!xp_matches_holding(matches, i)->found &&
+		    xp_start_routine_at(binary, matches->addresses[i], &routine))
+			xp_matches_offer(matches,
+					 (struct xp_range){ routine.elf_vaddr, routine.size,
+							    routine.name, .rank = 0 });
+}
+
 void xp_elf_names(struct xp_object *object, const uint64_t *elf_vaddrs, size_t count,
 		  GStringChunk *strings, struct xp_range *functions)
 {
@@ -166,6 +179,8 @@ void xp_elf_names(struct xp_object *object, const uint64_t *elf_vaddrs, size_t c
 	xp_plt_offer(binary, debug_file, strings, &naming.symbols);
 	if (!xp_matches_all_held(&naming.symbols))
 		offer_go_functions(binary, strings, &naming.symbols);
+	if (!naming.all_symbols)
+		offer_start_routines(binary, &naming.symbols);
 	if (!xp_matches_all_held(&naming.symbols))
 		xp_bounds_offer(binary, &naming.bounds);
 	xp_matches_settle(&naming.symbols);

@@ -9,6 +9,7 @@ tests_unit_run_SOURCES = \
 	tests/unit/bpf.c \
 	tests/unit/cfi.c \
 	tests/unit/collector.c \
+	tests/unit/derive.c \
 	tests/unit/diff.c \
 	tests/unit/events.c \
 	tests/unit/flusher.c \

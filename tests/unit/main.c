@@ -13,6 +13,7 @@ int main(void)
 	add_ring_tests(tests);
 	add_cfi_tests(tests);
 	add_unwind_tests(tests);
+	add_derive_tests(tests);
 	add_bpf_tests(tests);
 	add_collector_tests(tests);
 	add_pipeline_tests(tests);

@@ -10,6 +10,7 @@ void add_property_tests(TCase *tests);
 void add_ring_tests(TCase *tests);
 void add_cfi_tests(TCase *tests);
 void add_unwind_tests(TCase *tests);
+void add_derive_tests(TCase *tests);
 void add_bpf_tests(TCase *tests);
 void add_collector_tests(TCase *tests);
 void add_pipeline_tests(TCase *tests);

@@ -1,7 +1,7 @@
 #include <elf.h>
 #include <endian.h>
 
-#include "daemon/stack/unwind/arch.h"
+#include "daemon/stack/unwind/aarch64_action.h"
 
 enum {
 	X0 = 0,
@@ -163,4 +163,5 @@ const struct xp_arch xp_arch_aarch64 = {
 	.call_before = call_before,
 	.may_save_fp = may_save_fp,
 	.decode = decode,
+	.action = xp_aarch64_action,
 };

@@ -2,8 +2,8 @@
 #ifndef XP_DAEMON_STACK_UNWIND_ARCH_H
 #define XP_DAEMON_STACK_UNWIND_ARCH_H
 
+#include "daemon/stack/unwind/action.h"
 #include "daemon/stack/unwind/instruction.h"
-#include "daemon/stack/unwind/registers.h"
 #include "daemon/stack/unwind/rule.h"
 
 enum {
@@ -34,6 +34,8 @@ struct xp_arch {
 	unsigned result;    /* of a system call */
 	uint64_t preserved; /* the registers that a call keeps */
 	unsigned syscall_size, code_alignment;
+	unsigned red_zone; /* the bytes below sp that a function may use, and signals leave alone */
+	bool callee_pops;  /* some functions take their arguments off the stack */
 
 	/* Where the kernel saves each register for a signal handler, in bytes from its sp. */
 	const int16_t *sigcontext;
@@ -52,6 +54,9 @@ struct xp_arch {
 	bool (*may_save_fp)(const uint8_t *at);
 
 	struct xp_decoded (*decode)(const struct xp_arch *arch, const uint8_t *at);
+
+	/* The same in full. `action` comes zeroed. */
+	void (*action)(const struct xp_arch *arch, const uint8_t *at, struct xp_action *action);
 };
 
 extern const struct xp_arch xp_arch_x86_64, xp_arch_i386, xp_arch_aarch64;

@@ -7,6 +7,7 @@
 
 struct xp_cfi {
 	const struct xp_binary *binary;
+	const struct xp_binary_origin *origin;
 	const struct xp_arch *arch;
 	struct xp_cfi_table *eh_frame, *debug_frame;
 
@@ -15,9 +16,11 @@ struct xp_cfi {
 	struct xp_binary *debug_binary;
 };
 
-struct xp_cfi *xp_cfi_new(const struct xp_binary *binary, const struct xp_arch *arch)
+struct xp_cfi *xp_cfi_new(const struct xp_binary *binary, const struct xp_binary_origin *origin,
+			  const struct xp_arch *arch)
 {
-	struct xp_cfi cfi = { binary, arch, xp_cfi_table_of_eh_frame(binary), .debug_fd = -1 };
+	struct xp_cfi cfi = { binary, origin, arch, xp_cfi_table_of_eh_frame(binary),
+			      .debug_fd = -1 };
 
 	return g_memdup2(&cfi, sizeof(cfi));
 }
@@ -44,7 +47,7 @@ static struct xp_cfi_table *debug_frame_of(struct xp_cfi *cfi)
 	cfi->sought_debug_frame = true;
 	cfi->debug_frame = xp_cfi_table_of_debug_frame(cfi->binary);
 	if (!cfi->debug_frame) {
-		cfi->debug_fd = xp_binary_open_debug_file(cfi->binary->build_id);
+		cfi->debug_fd = xp_debug_file_open(cfi->binary, cfi->origin);
 		if (cfi->debug_fd >= 0 &&
 		    (cfi->debug_binary = xp_binary_new(cfi->debug_fd, ELF_C_READ)))
 			cfi->debug_frame = xp_cfi_table_of_debug_frame(cfi->debug_binary);

@@ -3,12 +3,13 @@
 #define XP_DAEMON_STACK_UNWIND_CFI_H
 
 #include "daemon/stack/unwind/arch.h"
-#include "libbinary/binary.h"
+#include "libbinary/debug_file.h"
 
 struct xp_cfi;
 
-/* Borrows `binary`, and heeds its `would_wait`. Without `arch`, it can only tell roots. */
-struct xp_cfi *xp_cfi_new(const struct xp_binary *binary, const struct xp_arch *arch);
+/* Borrows the first two, and heeds `would_wait`. Without `arch`, it can only tell roots. */
+struct xp_cfi *xp_cfi_new(const struct xp_binary *binary, const struct xp_binary_origin *origin,
+			  const struct xp_arch *arch);
 void xp_cfi_free(struct xp_cfi *cfi);
 
 bool xp_cfi_covers(struct xp_cfi *cfi, uint64_t elf_vaddr);

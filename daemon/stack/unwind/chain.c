@@ -18,13 +18,14 @@ enum xp_walk_end xp_chain_follow(const struct xp_user_stack *stack, size_t from)
 {
 	const struct xp_sample *sample = stack->sample;
 	struct xp_frames *frames = stack->frames;
+	bool starts = false;
 	size_t gaps = 0;
 
 	if (!sample->user_chain.count)
 		return sample->mode == XP_MODE_USER || sample->user_chain_lost ?
 			       XP_WALK_CHAIN_END :
 			       XP_WALK_NO_REGISTERS;
-	for (size_t i = from; i < sample->user_chain.count; i++) {
+	for (size_t i = from; i < sample->user_chain.count && !starts; i++) {
 		struct xp_frame frame = xp_chain_frame(stack, i);
 
 		/* What follows a wrong frame pointer is noise. */
@@ -34,11 +35,15 @@ enum xp_walk_end xp_chain_follow(const struct xp_user_stack *stack, size_t from)
 		    xp_walk_hides_caller(stack->rules, &frames->frame[frames->count - 1],
 					 i == 1 && !from))
 			xp_frames_add(frames, xp_frame_stand_in(stack->rules->skipped));
+		/* A coroutine inherits a frame pointer, which leads to calls that are not its own.
+		 */
+		starts = i && xp_walk_is_start_routine(stack->rules, &frame);
+		frame.offset += starts;
 		xp_frames_add(frames, frame);
 	}
 	for (size_t i = stack->leaf; i < frames->count; i++)
 		gaps += frames->frame[i].kind == XP_FRAME_STAND_IN;
-	if (xp_walk_is_root(stack->rules, &frames->frame[frames->count - 1]))
+	if (starts || xp_walk_is_root(stack->rules, &frames->frame[frames->count - 1]))
 		return gaps ? XP_WALK_SKIPPED : XP_WALK_ROOT;
 	return frames->count - gaps >= sample->chain_limit ? XP_WALK_TOO_DEEP : XP_WALK_CHAIN_END;
 }

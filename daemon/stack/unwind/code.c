@@ -1,9 +1,11 @@
 #include "daemon/stack/unwind/code.h"
 
 #include "daemon/stack/unwind/cfi.h"
+#include "daemon/stack/unwind/derive.h"
 #include "daemon/stack/unwind/program.h"
 #include "daemon/stack/unwind/shape.h"
 #include "libbinary/binary.h"
+#include "libbinary/start_routine.h"
 
 enum {
 	ENTRY_STUB_BYTES = 96, /* the dynamic loader's _start is shorter */
@@ -13,6 +15,7 @@ enum {
 struct file_code {
 	struct xp_code base;
 	int fd;
+	struct xp_binary_origin origin;
 	bool opened;
 	xp_rule_table_opener *open_table;
 	struct xp_rule_table *table;
@@ -30,7 +33,7 @@ static void open_code(struct file_code *code)
 		return;
 	code->arch = xp_arch_of_machine(code->binary->header.e_machine);
 	code->table = code->arch ? code->open_table(code->binary) : NULL;
-	code->cfi = xp_cfi_new(code->binary, code->arch);
+	code->cfi = xp_cfi_new(code->binary, &code->origin, code->arch);
 }
 
 /* The dynamic loader, whose entry code has no CFI, is the shared object without an .init. */
@@ -43,6 +46,62 @@ static bool is_loader_entry(const struct file_code *code, uint64_t elf_vaddr)
 	       elf_vaddr - header->e_entry < ENTRY_STUB_BYTES &&
 	       !xp_binary_section(code->binary, ".interp", &section) &&
 	       !xp_binary_section(code->binary, ".init", &section);
+}
+
+/*
+ * Whether an address is in the run of instructions from the entry point to its first call. The
+ * entry point of a library may be any function, but none of those sets fp without saving it.
+ */
+static bool is_in_entry_stub(const struct file_code *code, uint64_t elf_vaddr)
+{
+	const struct xp_arch *arch = code->arch;
+	uint64_t entry = code->binary->header.e_entry, written = 0;
+	uint8_t bytes[ENTRY_STUB_BYTES + XP_INSTRUCTION_BYTES];
+	bool clears_fp = false;
+
+	if (!entry || elf_vaddr - entry >= ENTRY_STUB_BYTES)
+		return false;
+	xp_binary_read(code->binary, entry, 0, bytes, sizeof(bytes));
+	for (size_t at = 0; at < ENTRY_STUB_BYTES;) {
+		struct xp_action next = { 0 };
+
+		arch->action(arch, bytes + at, &next);
+		written = next.move_count ? XP_BIT(next.moves->reg) : next.clobbers;
+		if (!clears_fp && next.move_count && next.moves->kind == XP_MOVE_STORE)
+			break;
+		clears_fp |= written == XP_BIT(arch->fp);
+		at += next.length;
+		if (next.flow != XP_FLOW_ON)
+			return clears_fp && elf_vaddr - entry < at;
+	}
+	return false;
+}
+
+/* False, with `rule` unchanged, unless the address is in a routine that starts a stack. */
+static bool rule_from_start_routine(struct file_code *code, uint64_t elf_vaddr, bool is_return,
+				    struct xp_rule *rule)
+{
+	struct xp_start_routine routine;
+
+	if (!xp_start_routine_at(code->binary, elf_vaddr, &routine))
+		return false;
+	if (elf_vaddr - routine.elf_vaddr < routine.shared_size)
+		*rule = (struct xp_rule){ .flags = is_return ? 0 : XP_RULE_AFTER_CLONE };
+	else
+		*rule = (struct xp_rule){ .kind = XP_RULE_ROOT,
+					  .flags = is_return ? XP_RULE_UNCALLED : 0 };
+	return true;
+}
+
+/*
+ * No function makes a call with nothing on the stack. A rule that says so is wrong, as glibc's is
+ * for __start_context, or is that of the return which ends the function before.
+ */
+static bool is_frameless(const struct xp_arch *arch, const struct xp_rule *rule)
+{
+	return rule->kind == XP_RULE_OFFSETS &&
+	       (rule->cfa_reg == arch->sp ? rule->cfa_offset <= (int)arch->word_size :
+					    !(XP_BIT(rule->cfa_reg) & arch->preserved));
 }
 
 /* glibc ends clone's CFI before the system call, where it would be wrong for the child. */
@@ -81,11 +140,18 @@ static void rule_from_instructions(struct file_code *code, uint64_t elf_vaddr, b
 		rule->kind = XP_RULE_ROOT;
 		return;
 	}
+	if (code->arch && is_in_entry_stub(code, elf_vaddr - is_return)) {
+		rule->kind = XP_RULE_ROOT;
+		return;
+	}
+	if (rule_from_start_routine(code, elf_vaddr, is_return, rule))
+		return;
 	xp_binary_read(code->binary, elf_vaddr, XP_CODE_BEFORE, bytes, sizeof(bytes));
 	if (code->arch && (code->arch->recognize(code->arch, &site, rule) ||
 			   (!is_return && rule_after_syscall(code, elf_vaddr, site.pc, rule))))
 		return;
-	if (is_loader_entry(code, elf_vaddr))
+	if (is_loader_entry(code, elf_vaddr) &&
+	    !(code->arch && is_in_entry_stub(code, code->binary->header.e_entry)))
 		rule->flags = XP_RULE_NEAR_ENTRY;
 }
 
@@ -117,7 +183,8 @@ static void find_rule(struct file_code *code, uint64_t file_off, enum xp_questio
 		      struct xp_rule *rule)
 {
 	/* A call can end its function, so step back into the call itself. */
-	unsigned back = question != XP_ASK_EXACT && question != XP_ASK_EXACT_SHAPE;
+	unsigned back = question != XP_ASK_EXACT && question != XP_ASK_EXACT_SHAPE &&
+			question != XP_ASK_EXACT_DERIVED;
 	bool of_shape = question == XP_ASK_EXACT_SHAPE || question == XP_ASK_RETURN_SHAPE;
 	uint64_t inside;
 
@@ -130,12 +197,18 @@ static void find_rule(struct file_code *code, uint64_t file_off, enum xp_questio
 		if (code->arch)
 			xp_shape_rule(code->arch, read_binary, code->binary, inside + back, back,
 				      rule);
+	} else if (question == XP_ASK_EXACT_DERIVED || question == XP_ASK_RETURN_DERIVED) {
+		if (code->arch)
+			xp_derive_rule(code->arch, read_binary, code->binary, inside + back, back,
+				       rule);
 	} else if (question == XP_ASK_CALL) {
 		if (code->arch)
 			describe_call(code, inside + back, rule);
 	} else if (!(code->table && code->table->find(code->table, code->arch, inside, rule)) &&
 		   !xp_cfi_rule(code->cfi, inside + back, back, rule)) {
 		rule_from_instructions(code, inside + back, back, rule);
+	} else if (back && code->arch && is_frameless(code->arch, rule)) {
+		rule_from_start_routine(code, inside + back, true, rule);
 	}
 }
 
@@ -157,9 +230,10 @@ static bool ask(struct xp_code *base, uint64_t file_off, enum xp_question questi
 	return !would_wait;
 }
 
-struct xp_code *xp_file_code_new(int fd, xp_rule_table_opener *open_table)
+struct xp_code *xp_file_code_new(int fd, struct xp_binary_origin origin,
+				 xp_rule_table_opener *open_table)
 {
-	struct file_code code = { { ask }, fd, .open_table = open_table };
+	struct file_code code = { { ask }, fd, origin, .open_table = open_table };
 
 	return g_memdup2(&code, sizeof(code));
 }

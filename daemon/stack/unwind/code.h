@@ -3,15 +3,16 @@
 #define XP_DAEMON_STACK_UNWIND_CODE_H
 
 #include "daemon/stack/unwind/arch.h"
-
-struct xp_binary;
+#include "libbinary/debug_file.h"
 
 enum xp_question {
-	XP_ASK_EXACT,	     /* how to leave a frame that was interrupted at this address */
-	XP_ASK_RETURN,	     /* how to leave a frame that will resume at this address */
-	XP_ASK_CALL,	     /* which call ends at this address */
-	XP_ASK_EXACT_SHAPE,  /* for want of a rule, what the instructions tell of the first */
-	XP_ASK_RETURN_SHAPE, /* and of the second */
+	XP_ASK_EXACT,	       /* how to leave a frame that was interrupted at this address */
+	XP_ASK_RETURN,	       /* how to leave a frame that will resume at this address */
+	XP_ASK_CALL,	       /* which call ends at this address */
+	XP_ASK_EXACT_SHAPE,    /* for want of a rule, what the instructions tell of the first */
+	XP_ASK_RETURN_SHAPE,   /* and of the second */
+	XP_ASK_EXACT_DERIVED,  /* for want of a rule, one that a binary's instructions give */
+	XP_ASK_RETURN_DERIVED, /* likewise */
 };
 
 /* The first member of whatever can be asked for rules. One thread at a time. */
@@ -34,8 +35,9 @@ struct xp_rule_table {
 /* Borrows `binary`. NULL if that has no such table. */
 typedef struct xp_rule_table *xp_rule_table_opener(const struct xp_binary *binary);
 
-/* That of a binary. Borrows `fd`, and reads nothing until it is asked. */
-struct xp_code *xp_file_code_new(int fd, xp_rule_table_opener *open_table);
+/* That of a binary. Borrows `fd` and the path, and reads nothing until it is asked. */
+struct xp_code *xp_file_code_new(int fd, struct xp_binary_origin origin,
+				 xp_rule_table_opener *open_table);
 void xp_file_code_free(void *data);
 
 #endif

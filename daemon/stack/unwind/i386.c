@@ -40,9 +40,11 @@ const struct xp_arch xp_arch_i386 = {
 	.preserved = XP_BIT(EBX) | XP_BIT(EBP) | XP_BIT(ESI) | XP_BIT(EDI),
 	.syscall_size = 2,
 	.code_alignment = 1,
+	.callee_pops = true,
 	.recognize = xp_x86_recognize,
 	.after_syscall = after_syscall,
 	.call_before = xp_x86_call_before,
 	.may_save_fp = xp_x86_may_save_fp,
 	.decode = xp_x86_decode,
+	.action = xp_x86_action,
 };

@@ -57,7 +57,8 @@ static struct expression compile(const struct xp_cell *cell, bool is_cfa)
 		ops[count++] = (struct xp_operation){ DW_OP_bregx, 0, cell->reg,
 						      (uint64_t)cell->offset };
 	else if (cell->kind == XP_CELL_AT_OFFSET || cell->kind == XP_CELL_IS_OFFSET)
-		ops[count++] = (struct xp_operation){ DW_OP_plus_uconst, .number = (uint64_t)cell->offset };
+		ops[count++] = (struct xp_operation){ DW_OP_plus_uconst,
+						      .number = (uint64_t)cell->offset };
 	else
 		cur = xp_cursor_over(cell->expression, cell->size);
 	for (; xp_cursor_left(&cur) && count <= MAX_OPS; count++) {
@@ -253,23 +254,36 @@ enum xp_walk_end xp_expression_eval(const struct xp_operation *ops, size_t count
 	return m.failure;
 }
 
-static enum xp_walk_end recover(const struct expression *where, const struct xp_regs *regs,
-				struct xp_stack_copy *stack, uint64_t cfa, uint64_t *value)
+/* Gives the caller the value of `reg`. */
+static enum xp_walk_end recover(const struct expression *where, const struct xp_arch *arch,
+				const struct xp_regs *regs, struct xp_stack_copy *stack,
+				uint64_t cfa, unsigned reg, struct xp_regs *caller)
 {
+	uint64_t sp = regs->value[arch->sp], value = 0, slot;
 	unsigned last = where->ops[where->count - 1].atom;
 	enum xp_walk_end failure = xp_expression_eval(where->ops, where->count, regs, stack, cfa,
-						      value);
+						      &value);
 
-	if (failure || last == DW_OP_stack_value || last == DW_OP_regx)
-		return failure;
-	return xp_stack_read(stack, *value, value) ? XP_WALK_NONE : XP_WALK_SHORT_COPY;
+	if (!failure && last != DW_OP_stack_value && last != DW_OP_regx) {
+		bool copied = xp_stack_read(stack, slot = value, &value);
+
+		/* A slot below sp was popped, or is in the red zone, where it stays intact. */
+		if (slot < sp && reg != arch->pc && !(copied && sp - slot <= arch->red_zone))
+			return XP_WALK_NONE;
+		failure = copied ? XP_WALK_NONE : XP_WALK_SHORT_COPY;
+	}
+	if (failure)
+		caller->known &= ~XP_BIT(reg);
+	else
+		xp_regs_set(caller, reg, value);
+	return failure;
 }
 
 enum xp_walk_end xp_program_run(const struct xp_program *program, const struct xp_arch *arch,
 				struct xp_stack_copy *stack, struct xp_regs *regs)
 {
 	struct xp_regs caller = *regs;
-	uint64_t cfa = 0, value = 0;
+	uint64_t cfa = 0;
 	enum xp_walk_end failure = xp_expression_eval(program->cfa.ops, program->cfa.count, regs,
 						      stack, 0, &cfa);
 
@@ -280,11 +294,8 @@ enum xp_walk_end xp_program_run(const struct xp_program *program, const struct x
 	for (unsigned reg = 0; reg < arch->reg_count; reg++) {
 		if (!program->regs[reg].count)
 			continue;
-		/* A slot below the copy was already popped, so the register holds its value. */
-		failure = recover(&program->regs[reg], regs, stack, cfa, &value);
-		if (!failure)
-			xp_regs_set(&caller, reg, value);
-		else if (reg == program->link)
+		failure = recover(&program->regs[reg], arch, regs, stack, cfa, reg, &caller);
+		if (failure && reg == program->link)
 			return failure;
 	}
 	if (!xp_regs_has(&caller, program->link))

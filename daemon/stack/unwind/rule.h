@@ -15,6 +15,7 @@ enum xp_rule_kind {
 	XP_RULE_ROOT,	     /* there is no caller */
 	XP_RULE_OFFSETS,     /* CFA = register + offset; registers are saved at offsets from it */
 	XP_RULE_PROGRAM,     /* anything else that CFI can say */
+	XP_RULE_DERIVED,     /* from the instructions, so its return address must be checked */
 	XP_RULE_SIGCONTEXT,  /* the stack pointer leads to the kernel's saved registers */
 	XP_RULE_OTHER_STACK, /* the caller may be on a stack that was not copied */
 	XP_RULE_CALL,	     /* not a frame: describes the call before a return address */
@@ -26,6 +27,8 @@ enum xp_rule_flag {
 	XP_RULE_NEAR_ENTRY = 2,	 /* NONE: in the dynamic loader's entry code */
 	XP_RULE_AFTER_CLONE = 4, /* the root, if the system call returned zero */
 	XP_RULE_LINKED = 8,	 /* the frame pointer is this frame's, and so leads to its caller */
+	XP_RULE_UNCALLED = 16,	 /* ROOT: no call need come before this return address */
+	XP_RULE_IN_SYSCALL = 32, /* SIGNAL: only in the system call; else a function starts here */
 
 	/*
 	 * OFFSETS, from sp or fp. The first two slots are below the CFA: the return address's, and
@@ -53,6 +56,21 @@ struct xp_shape {
 	bool dispatches;       /* it goes on by an indirect jump, with the stack as it is */
 };
 
+enum {
+	XP_SAVED_UNKNOWN,
+	XP_SAVED_UNCHANGED
+};
+
+/* Slots are given by their distance from the CFA, which is negative. */
+struct xp_derived {
+	int32_t cfa_slot;  /* if `indirect`, the CFA counts from the word this far from cfa_reg */
+	int32_t link_slot; /* of the return address, or 0 if that is in `link_reg` */
+	int32_t entry;	   /* unless 0, it holds only for a direct call to this far from the pc */
+	int16_t saved[XP_RULE_MAX_SAVED - 1]; /* each preserved register's slot, or XP_SAVED_* */
+	uint8_t link_reg;
+	bool indirect;
+};
+
 struct xp_program;
 
 struct xp_rule {
@@ -72,6 +90,7 @@ struct xp_rule {
 			int64_t distance; /* from the return address to the callee */
 		} call;
 		struct xp_shape shape;
+		struct xp_derived derived;
 	};
 };
 

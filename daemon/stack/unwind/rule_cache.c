@@ -137,7 +137,10 @@ const struct xp_rule *xp_rule_cache_refill(struct xp_rule_cache *cache, struct x
 		struct xp_rule rule = { 0 };
 
 		if (!image->code) {
-			image->code = xp_file_code_new(image->fd, cache->open_table);
+			struct xp_binary_origin origin = { image->path,
+							   { image->tids[0], image->tids[1] } };
+
+			image->code = xp_file_code_new(image->fd, origin, cache->open_table);
 			image->free_code = xp_file_code_free;
 		}
 		if (!find_rule(image, place, &rule)) {

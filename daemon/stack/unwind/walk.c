@@ -1,5 +1,7 @@
 #include "daemon/stack/unwind/walk.h"
 
+#include <errno.h>
+
 #include "daemon/stack/unwind/plain_frames.h"
 #include "daemon/stack/unwind/program.h"
 #include "libperf/record.h"
@@ -97,11 +99,16 @@ static enum xp_walk_end step_by_offsets(struct walk *walk, const struct xp_rule 
 		unsigned reg = rule->saved.reg[i];
 		uint64_t slot = cfa + (uint64_t)(int64_t)rule->saved.offset[i];
 
-		/* Below sp it was already popped: an epilogue's CFI still names the slot. */
-		if (slot < sp)
+		/*
+		 * An epilogue's CFI still names a slot that was popped. In the red zone that is
+		 * intact, and a leaf may also save there, so the slot serves if it was copied.
+		 */
+		if (slot < sp && !(walk->interrupted && sp - slot <= arch->red_zone))
 			continue;
 		if (xp_stack_read(walk->stack, slot, &regs->value[reg]))
 			regs->known |= XP_BIT(reg);
+		else if (slot < sp)
+			continue;
 		else if (reg == arch->link)
 			return XP_WALK_SHORT_COPY;
 		else
@@ -157,7 +164,90 @@ static uint64_t judge(struct walk *walk, uint64_t return_address, uint64_t pc)
 	}
 	/* A signal handler returns to a trampoline, which no call precedes. */
 	rule = ask(walk->rules, mapping->image, offset, XP_ASK_RETURN);
-	return rule->flags & XP_RULE_SIGNAL ? POSSIBLE : REFUTED;
+	return rule->flags & (XP_RULE_SIGNAL | XP_RULE_UNCALLED) ? POSSIBLE : REFUTED;
+}
+
+/* On aarch64, musl enters its first function with the link register and fp both zero. */
+static bool is_before_first_call(const struct xp_arch *arch, const struct xp_regs *regs)
+{
+	return arch->link != arch->pc && !(regs->value[arch->pc] & arch->address_mask) &&
+	       xp_regs_has(regs, arch->fp) && !regs->value[arch->fp];
+}
+
+/* For an `entry` of 0 any call will do, since its callee may have ended in a tail call. */
+static bool can_return_to(struct walk *walk, uint64_t address, uint64_t entry)
+{
+	const struct xp_mapping *mapping = xp_maps_find(walk->maps, address - 1);
+	const struct xp_rule *rule;
+	uint64_t offset;
+
+	if (!mapping)
+		return false;
+	offset = xp_mapping_offset(mapping, address);
+	rule = ask(walk->rules, mapping->image, offset, XP_ASK_CALL);
+	if (entry)
+		return rule->kind == XP_RULE_CALL && rule->call.kind == XP_CALL_BARE &&
+		       address + (uint64_t)rule->call.distance == entry;
+	if (rule->kind != XP_RULE_CALL || rule->call.kind != XP_CALL_NONE)
+		return true;
+	rule = ask(walk->rules, mapping->image, offset, XP_ASK_RETURN);
+	return rule->flags & (XP_RULE_SIGNAL | XP_RULE_UNCALLED);
+}
+
+/* After XP_WALK_NO_RULE, the walk is as it was. */
+static enum xp_walk_end step_by_derivation(struct walk *walk, struct xp_rule rule)
+{
+	const struct xp_arch *arch = walk->arch;
+	const struct xp_derived *derived = &rule.derived;
+	const int16_t *saved = derived->saved;
+	struct xp_regs caller = *walk->regs;
+	uint64_t sp = caller.value[arch->sp], cfa, link;
+	uint64_t entry = derived->entry ?
+				 caller.value[arch->pc] + (uint64_t)(int64_t)derived->entry :
+				 0;
+	uint64_t lowest = sp - (walk->interrupted ? arch->red_zone : 0);
+
+	/* A rule uses a register that calls need not keep only if its callees never write that. */
+	if (rule.kind != XP_RULE_DERIVED ||
+	    (XP_BIT(rule.cfa_reg) & arch->preserved & ~caller.known))
+		return XP_WALK_NO_RULE;
+	/* On aarch64, a step by the frame pointer gives only a bound of sp. */
+	if (walk->by_frame_pointer && arch->link != arch->pc && rule.cfa_reg == arch->sp)
+		return XP_WALK_NO_RULE;
+	cfa = caller.value[rule.cfa_reg];
+	if (derived->indirect &&
+	    !xp_stack_read(walk->stack, cfa + (uint64_t)(int64_t)derived->cfa_slot, &cfa))
+		return XP_WALK_SHORT_COPY;
+	cfa += (uint64_t)(int64_t)rule.cfa_offset;
+	if (cfa < sp + !walk->interrupted || cfa - sp < (uint64_t) - (int64_t)derived->link_slot)
+		return XP_WALK_NO_RULE;
+	if (!derived->link_slot && !xp_regs_has(&caller, derived->link_reg))
+		return XP_WALK_NO_RULE;
+	if (!derived->link_slot)
+		link = caller.value[derived->link_reg];
+	else if (!xp_stack_read(walk->stack, cfa + (uint64_t)(int64_t)derived->link_slot, &link))
+		return XP_WALK_SHORT_COPY;
+
+	caller.known &= arch->preserved;
+	for (uint64_t left = arch->preserved; left; left &= left - 1, saved++) {
+		unsigned reg = (unsigned)__builtin_ctzll(left);
+		uint64_t slot = cfa + (uint64_t)(int64_t)*saved;
+
+		if (*saved < 0 && slot >= lowest &&
+		    xp_stack_read(walk->stack, slot, &caller.value[reg]))
+			caller.known |= XP_BIT(reg);
+		else if (*saved != XP_SAVED_UNCHANGED)
+			caller.known &= ~XP_BIT(reg);
+	}
+	xp_regs_set(&caller, arch->pc, link);
+	xp_regs_set(&caller, arch->sp, cfa);
+	if (!is_before_first_call(arch, &caller) &&
+	    !can_return_to(walk, link & arch->address_mask, entry))
+		return XP_WALK_NO_RULE;
+	*walk->regs = caller;
+	walk->pc_depth = (uint32_t) - (int64_t)derived->link_slot;
+	walk->by_frame_pointer = false;
+	return STEPPED;
 }
 
 /*
@@ -292,8 +382,16 @@ static enum xp_walk_end step(struct walk *walk, struct xp_image *image, uint64_t
 	    !walk->regs->value[arch->result])
 		return XP_WALK_ROOT;
 	if (rule->kind == XP_RULE_NONE) {
-		end = step_without_rule(walk,
-					shape_at(walk->rules, image, offset, walk->interrupted));
+		end = XP_WALK_NO_RULE;
+		/* Generated code has its own conventions for calls. */
+		if (image->kind == XP_IMAGE_FILE && !image->generated && !near_entry)
+			end = step_by_derivation(walk,
+						 *ask(walk->rules, image, offset,
+						      walk->interrupted ? XP_ASK_EXACT_DERIVED :
+									  XP_ASK_RETURN_DERIVED));
+		if (end == XP_WALK_NO_RULE)
+			end = step_without_rule(
+				walk, shape_at(walk->rules, image, offset, walk->interrupted));
 		return end && near_entry ? XP_WALK_ROOT : end;
 	}
 	walk->by_frame_pointer = false;
@@ -341,15 +439,23 @@ enum xp_walk_end xp_walk(struct xp_rule_cache *rules, const struct xp_arch *arch
 
 		if (!mapping || inside < mapping->start || inside >= mapping->end)
 			mapping = xp_maps_find(maps, inside);
+		if (!mapping && !walk.interrupted && is_before_first_call(arch, regs))
+			return walk.has_gap ? XP_WALK_SKIPPED : XP_WALK_ROOT;
 		if (!mapping)
 			return XP_WALK_UNMAPPED;
 		offset = xp_mapping_offset(mapping, pc);
 		rule = ask(rules, mapping->image, offset,
 			   walk.interrupted ? XP_ASK_EXACT : XP_ASK_RETURN);
-		/* A signal trampoline is "returned to" at its first byte. */
+		/* A signal trampoline or a coroutine's root is "returned to" at its first byte. */
+		if (rule->flags & (XP_RULE_SIGNAL | XP_RULE_UNCALLED))
+			inside = pc;
+		/* The kernel puts this error in the result until it has the real one. */
+		if ((rule->flags & XP_RULE_IN_SYSCALL) &&
+		    regs->value[arch->result] != (uint64_t)-ENOSYS)
+			rule = &no_rule;
+		inside -= !!(rule->flags & XP_RULE_IN_SYSCALL);
 		signal = rule->flags & XP_RULE_SIGNAL;
-		if (!xp_frames_add(frames, xp_frame_in(mapping, signal ? pc : inside,
-						       regs->value[arch->sp])))
+		if (!xp_frames_add(frames, xp_frame_in(mapping, inside, regs->value[arch->sp])))
 			return XP_WALK_TOO_DEEP;
 		frames->frame[frames->count - 1].pc_depth = walk.pc_depth;
 		walk.pc_depth = 0;
@@ -386,6 +492,12 @@ bool xp_walk_is_root(struct xp_rule_cache *rules, const struct xp_frame *caller)
 	const struct xp_rule *rule = ask(rules, caller->image, caller->offset + 1, XP_ASK_RETURN);
 
 	return rule->kind == XP_RULE_ROOT || (rule->flags & XP_RULE_NEAR_ENTRY);
+}
+
+bool xp_walk_is_start_routine(struct xp_rule_cache *rules, const struct xp_frame *caller)
+{
+	return ask(rules, caller->image, caller->offset + 1, XP_ASK_RETURN)->flags &
+	       XP_RULE_UNCALLED;
 }
 
 bool xp_walk_hides_caller(struct xp_rule_cache *rules, const struct xp_frame *frame,

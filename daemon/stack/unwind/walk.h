@@ -86,4 +86,7 @@ bool xp_walk_hides_caller(struct xp_rule_cache *rules, const struct xp_frame *fr
 /* Whether a caller's frame is known to be the outermost of its thread. */
 bool xp_walk_is_root(struct xp_rule_cache *rules, const struct xp_frame *caller);
 
+/* Whether it is also of the kind whose return address can be its first byte. */
+bool xp_walk_is_start_routine(struct xp_rule_cache *rules, const struct xp_frame *caller);
+
 #endif

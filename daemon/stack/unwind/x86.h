@@ -11,5 +11,6 @@ bool xp_x86_recognize(const struct xp_arch *arch, const struct xp_code_site *sit
 enum xp_call_kind xp_x86_call_before(const uint8_t *pc, int64_t *distance);
 bool xp_x86_may_save_fp(const uint8_t *at);
 struct xp_decoded xp_x86_decode(const struct xp_arch *arch, const uint8_t *at);
+void xp_x86_action(const struct xp_arch *arch, const uint8_t *at, struct xp_action *action);
 
 #endif

@@ -57,14 +57,19 @@ static int pushed_by_stub(const uint8_t *pc)
 	return before_sub ? (int8_t)at[3] - (int8_t)pc[3] : (int8_t)at[3];
 }
 
+/* mov $SYS_rt_sigreturn, %rax; syscall. glibc's has CFI, and musl's has none. */
+#define SIGRETURN "\x48\xc7\xc0\x0f\x00\x00\x00\x0f\x05"
+
 static bool recognize(const struct xp_arch *arch, const struct xp_code_site *site,
 		      struct xp_rule *rule)
 {
+	bool in_sigreturn = !site->is_return && XP_CODE_IS(site->pc - 9, SIGRETURN);
 	int pushed = pushed_by_stub(site->pc);
 
-	/* mov $SYS_rt_sigreturn, %rax; syscall. glibc's has CFI, and musl's has none. */
-	if (XP_CODE_IS(site->pc, "\x48\xc7\xc0\x0f\x00\x00\x00\x0f\x05")) {
+	if (XP_CODE_IS(site->pc, SIGRETURN) || in_sigreturn ||
+	    (!site->is_return && XP_CODE_IS(site->pc - 7, SIGRETURN))) {
 		*rule = (struct xp_rule){ .kind = XP_RULE_SIGCONTEXT, .flags = XP_RULE_SIGNAL };
+		rule->flags |= in_sigreturn ? XP_RULE_IN_SYSCALL : 0;
 		return true;
 	}
 	if (pushed < 0)
@@ -93,10 +98,12 @@ const struct xp_arch xp_arch_x86_64 = {
 		     XP_BIT(R15),
 	.syscall_size = 2,
 	.code_alignment = 1,
+	.red_zone = 128,
 	.sigcontext = sigcontext,
 	.recognize = recognize,
 	.after_syscall = after_syscall,
 	.call_before = xp_x86_call_before,
 	.may_save_fp = xp_x86_may_save_fp,
 	.decode = xp_x86_decode,
+	.action = xp_x86_action,
 };

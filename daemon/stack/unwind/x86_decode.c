@@ -2,16 +2,10 @@
 #include <glib.h>
 
 #include "daemon/stack/unwind/x86.h"
+#include "daemon/stack/unwind/x86_parts.h"
 
 enum {
-	SP = 4,
-	BP = 5,
-	NO_REGISTER = 16,
-	REX_B = 1,
-	REX_R = 4,
-	REX_W = 8,
-	MAX_PREFIXES = 14,
-	ESCAPED = 0x100, /* times the number of its map, is added to an opcode */
+	MAX_PREFIXES = 14
 };
 
 /*
@@ -36,16 +30,7 @@ static const char escaped_forms[] = "mmmmx.....xxxm.Bmmmmmmmmmmmmmmmm"
 				    "mmBmBBBm........mmmmmmmmmmmmmmmm"
 				    "mmmmmmmmmmmmmmmmmmmmmmmmmmmmmmmm";
 
-struct parts {
-	const uint8_t *next; /* the first byte that is not read yet */
-	bool is_64_bit, short_operand, short_address;
-	unsigned rex, opcode;
-	unsigned reg, base; /* the operands that ModRM names */
-	bool in_memory;	    /* the second is at `base` plus `displacement` */
-	int64_t displacement, immediate;
-};
-
-static int64_t take_signed(struct parts *parts, unsigned size)
+static int64_t take_signed(struct xp_x86_parts *parts, unsigned size)
 {
 	uint64_t value = 0, sign = size ? XP_BIT(8 * size - 1) : 0;
 
@@ -54,7 +39,7 @@ static int64_t take_signed(struct parts *parts, unsigned size)
 	return (int64_t)((value ^ sign) - sign);
 }
 
-static void take_opcode(struct parts *parts)
+static void take_opcode(struct xp_x86_parts *parts)
 {
 	static const char prefixes[] = "\x26\x2e\x36\x3e\x64\x65\x66\x67\xf0\xf2\xf3";
 	const uint8_t *at = parts->next;
@@ -63,6 +48,8 @@ static void take_opcode(struct parts *parts)
 	for (; at < parts->next + MAX_PREFIXES && *at && strchr(prefixes, *at); at++) {
 		parts->short_operand |= *at == 0x66;
 		parts->short_address |= *at == 0x67;
+		parts->repeats |= *at == 0xf3;
+		parts->indexed |= (*at | 1) == 0x65;
 	}
 	if (parts->is_64_bit && (*at & 0xf0) == 0x40)
 		parts->rex = *at++;
@@ -71,21 +58,30 @@ static void take_opcode(struct parts *parts)
 		at += map == 1 ? 1 : 2;
 	} else if (((*at | 1) == 0xc5 || *at == 0x62) && (parts->is_64_bit || at[1] >= 0xc0)) {
 		/* VEX and EVEX */
+		unsigned last = at[*at == 0xc5 ? 1 : 2];
+
 		map = *at == 0xc5 ? 1 : at[1] & 7;
+		parts->has_vex = true;
+		parts->repeats = (last & 3) == 2;
+		parts->third = (~last >> 3) & (parts->is_64_bit ? 15 : 7);
+		if (parts->is_64_bit)
+			parts->rex = (at[1] >> 5 ^ 7) & (*at == 0xc5 ? REX_R : 7);
 		at += *at == 0xc5 ? 2 : *at == 0xc4 ? 3 : 4;
 	}
 	parts->opcode = map * ESCAPED + *at;
 	parts->next = at + 1;
 }
 
-static void take_modrm(struct parts *parts)
+static void take_modrm(struct xp_x86_parts *parts)
 {
 	unsigned modrm = *parts->next++, mod = modrm >> 6, base = modrm & 7;
 	bool absolute;
 
 	parts->in_memory = mod != 3;
-	if (parts->in_memory && base == SP)
+	if (parts->in_memory && base == SP) {
+		parts->indexed |= (*parts->next >> 3 & 7) != SP || (parts->rex & REX_X);
 		base = *parts->next++ & 7;
+	}
 	absolute = !mod && base == BP;
 	parts->reg = (modrm >> 3 & 7) + (parts->rex & REX_R ? 8 : 0);
 	parts->base = absolute ? NO_REGISTER : base + (parts->rex & REX_B ? 8 : 0);
@@ -99,7 +95,7 @@ static char form_of(unsigned opcode)
 	return opcode / ESCAPED == 3 ? 'B' : 'm';
 }
 
-static unsigned immediate_size(const struct parts *parts, char form)
+static unsigned immediate_size(const struct xp_x86_parts *parts, char form)
 {
 	unsigned operand = parts->short_operand && !(parts->rex & REX_W) ? 2 : 4;
 
@@ -122,7 +118,7 @@ static unsigned immediate_size(const struct parts *parts, char form)
 }
 
 /* Of MOV, LEA and arithmetic between two operands. */
-static enum xp_effect effect_of_move(const struct parts *parts, int64_t *amount)
+static enum xp_effect effect_of_move(const struct xp_x86_parts *parts, int64_t *amount)
 {
 	bool to_reg = parts->opcode & 2 || parts->opcode == 0x8d, copies = parts->opcode >= 0x89;
 	unsigned to = to_reg ? parts->reg : parts->base, from = to_reg ? parts->base : parts->reg;
@@ -138,7 +134,7 @@ static enum xp_effect effect_of_move(const struct parts *parts, int64_t *amount)
 	return copies && from == BP ? XP_RESETS_SP : XP_MOVES_SP;
 }
 
-static enum xp_effect effect_of(const struct parts *parts, int64_t *amount)
+static enum xp_effect effect_of(const struct xp_x86_parts *parts, int64_t *amount)
 {
 	unsigned op = parts->opcode, extension = parts->reg & 7;
 	int word = parts->is_64_bit ? 8 : 4;
@@ -176,21 +172,28 @@ bool xp_x86_may_save_fp(const uint8_t *at)
 	return (at[0] == 0x55 && at[-1] != 0x41) || XP_CODE_IS(at, "\x48\x81\xec");
 }
 
-struct xp_decoded xp_x86_decode(const struct xp_arch *arch, const uint8_t *at)
+bool xp_x86_split(const struct xp_arch *arch, const uint8_t *at, struct xp_x86_parts *parts)
 {
-	struct parts parts = { .next = at, .is_64_bit = arch->word_size == 8 };
-	struct xp_decoded found = { .effect = XP_STOPS };
 	char form;
 
-	take_opcode(&parts);
-	form = form_of(parts.opcode);
-	if (strchr("mtBZ", form))
-		take_modrm(&parts);
-	parts.immediate = take_signed(&parts, immediate_size(&parts, form));
-	found.length = (unsigned)(parts.next - at);
+	*parts = (struct xp_x86_parts){ .next = at, .is_64_bit = arch->word_size == 8 };
+	take_opcode(parts);
+	form = form_of(parts->opcode);
+	if (form == 'm' || form == 't' || form == 'B' || form == 'Z')
+		take_modrm(parts);
+	parts->immediate = take_signed(parts, immediate_size(parts, form));
 	/* Zeros are what lies beyond the code. */
-	if (form != 'x' && (at[0] || at[1]))
+	return form != 'x' && (at[0] || at[1]);
+}
+
+struct xp_decoded xp_x86_decode(const struct xp_arch *arch, const uint8_t *at)
+{
+	struct xp_x86_parts parts;
+	struct xp_decoded found = { .effect = XP_STOPS };
+
+	if (xp_x86_split(arch, at, &parts))
 		found.effect = effect_of(&parts, &found.amount);
+	found.length = (unsigned)(parts.next - at);
 	/* HotSpot may push it in two steps: sub $N, %rsp; mov %rbp, N-8(%rsp) */
 	if (XP_CODE_IS(at, "\x48\x81\xec") && XP_CODE_IS(parts.next, "\x48\x89\x6c\x24"))
 		return (struct xp_decoded){ .length = found.length + 5, .effect = XP_PUSHES_FP };

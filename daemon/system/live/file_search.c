@@ -47,6 +47,8 @@ static int try_access(struct xp_file_search *search, enum xp_file_access way, bo
 		return fd;
 	search->found = xp_image_new(XP_IMAGE_FILE, wanted->path);
 	xp_image_set_file(search->found, fd, &status);
+	search->found->tids[0] = wanted->ancestry.tid;
+	search->found->tids[1] = wanted->ancestry.ancestors[0];
 	if (*wanted->build_id && strcmp(search->found->build_id, wanted->build_id) != 0)
 		g_clear_pointer(&search->found, xp_image_put);
 	return search->found ? 0 : -ESTALE;

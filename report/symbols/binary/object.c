@@ -1,10 +1,9 @@
 #include "report/symbols/binary/object.h"
+#include "libbinary/debug_file.h"
 
 #include <string.h>
 #include <sys/stat.h>
-#include <zlib.h>
 
-#include "libbase/cursor.h"
 #include "report/symbols/binary/vmlinux.h"
 
 static const char *has_identity(const struct xp_binary *binary, const void *facts)
@@ -136,49 +135,15 @@ static bool has_dwarf(const struct xp_binary *binary)
 struct debug_facts {
 	const struct xp_binary *binary;
 	const char *link; /* "" if it has none */
-	uint32_t crc;
 	bool needs_dwarf;
 };
-
-static void read_link(struct debug_facts *facts)
-{
-	GElf_Shdr header;
-	Elf_Scn *section = xp_binary_section(facts->binary, ".gnu_debuglink", &header);
-	const Elf_Data *data = section ? elf_rawdata(section, NULL) : NULL;
-	struct xp_cursor cur = xp_cursor_over(data ? data->d_buf : NULL, data ? data->d_size : 0);
-
-	facts->link = xp_cursor_string(&cur);
-	xp_cursor_take(&cur, ~strlen(facts->link) & 3);
-	facts->crc = (uint32_t)xp_cursor_fixed(&cur, 4, xp_binary_is_big_endian(facts->binary));
-}
-
-static bool has_crc(const struct xp_binary *binary, uint32_t crc)
-{
-	g_autoptr(GMappedFile) file = g_mapped_file_new_from_fd(binary->fd, FALSE, NULL);
-
-	return file && crc == crc32_z(0, (const Bytef *)g_mapped_file_get_contents(file),
-				      g_mapped_file_get_length(file));
-}
-
-/* A build ID can be set by hand, or outlive a tool that moves code. */
-static bool has_same_text(const struct xp_binary *binary, const struct xp_binary *debug_file)
-{
-	GElf_Shdr text, other;
-
-	return !xp_binary_section(binary, ".text", &text) ||
-	       (*xp_binary_section_at(debug_file, text.sh_addr, &other) &&
-		other.sh_addr == text.sh_addr && other.sh_size == text.sh_size);
-}
 
 static const char *is_its_debug_file(const struct xp_binary *candidate, const void *user)
 {
 	const struct debug_facts *facts = user;
-	const char *build_id = facts->binary->build_id;
 	GElf_Shdr header;
 
-	if (strcmp(candidate->build_id, build_id) != 0 ||
-	    !has_same_text(facts->binary, candidate) ||
-	    (!*build_id && !(*facts->link && has_crc(candidate, facts->crc))))
+	if (!xp_debug_file_fits(facts->binary, candidate))
 		return "another build";
 	if (has_dwarf(candidate))
 		return NULL;
@@ -225,7 +190,7 @@ struct xp_binary *xp_object_debug_file(struct xp_object *object, bool fetch)
 	fetch |= lines;
 	if (object->debug_file || (object->sought_here && (object->sought_on_servers || !fetch)))
 		return object->debug_file;
-	read_link(&facts);
+	facts.link = xp_debug_file_link(facts.binary);
 	if (!object->sought_here)
 		find_here(object, &wanted);
 	if (fetch)

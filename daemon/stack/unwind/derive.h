@@ -1,0 +1,17 @@
+/*
+ * Derives the frame of code that has no CFI from its instructions, without symbols.
+ *
+ * The code from an address to a return shows where the return address and the caller's registers
+ * are, since it fetches them. That is not certain if it passes a call that may not return, and
+ * some functions have no return. Then the code from the function's entry to the address serves.
+ */
+#ifndef XP_DAEMON_STACK_UNWIND_DERIVE_H
+#define XP_DAEMON_STACK_UNWIND_DERIVE_H
+
+#include "daemon/stack/unwind/shape.h"
+
+/* Gives XP_RULE_DERIVED or XP_RULE_NONE. The arguments are those of xp_shape_rule(). */
+void xp_derive_rule(const struct xp_arch *arch, xp_code_reader *read, const void *source,
+		    uint64_t address, bool is_return, struct xp_rule *rule);
+
+#endif
