@@ -10,7 +10,8 @@ daemon/source/bpf/loader.$(OBJEXT): daemon/source/bpf/copy.bpf.o
 endif
 
 # -g gives the descriptions of types, by which libbpf fits the program to the kernel.
-daemon/source/bpf/copy.bpf.o: $(BPF_PROGRAM) daemon/source/bpf/layout.h daemon/copy_hint.h
+daemon/source/bpf/copy.bpf.o: $(BPF_PROGRAM) daemon/source/bpf/layout.h daemon/copy_hint.h \
+		daemon/go_thread.h
 	$(AM_V_GEN)$(MKDIR_P) daemon/source/bpf && $(BPF_CLANG) -target bpfel -mcpu=v2 -ffreestanding \
 		-O2 -g -fdebug-compilation-dir=. -Wall -Wextra -I$(top_srcdir) $(BPF_CFLAGS) \
 		-c $(srcdir)/daemon/source/bpf/copy.bpf.c -o $@
@@ -25,6 +26,7 @@ libdaemon_a_SOURCES = \
 	daemon/cmd/start_command.c \
 	daemon/cmd/summary.c daemon/cmd/summary.h \
 	daemon/copy_hint.h \
+	daemon/go_thread.h \
 	daemon/measure/measure.c daemon/measure/measure.h \
 	daemon/measure/waits.c \
 	daemon/request.c daemon/request.h \
@@ -61,6 +63,8 @@ libdaemon_a_SOURCES = \
 	daemon/source/source.h \
 	daemon/stack/hints.c daemon/stack/hints.h \
 	daemon/stack/joins.c daemon/stack/joins.h \
+	daemon/stack/runtime/go/crossing.c \
+	daemon/stack/runtime/go/crossing.h \
 	daemon/stack/runtime/go/go.c \
 	daemon/stack/runtime/jit/announcement.c daemon/stack/runtime/jit/announcement.h \
 	daemon/stack/runtime/jit/code_map.c daemon/stack/runtime/jit/code_map.h \

@@ -3,6 +3,7 @@
 #define XP_DAEMON_SAMPLE_H
 
 #include "daemon/copy_hint.h"
+#include "daemon/go_thread.h"
 #include "libperf/record.h"
 #include "libsession/format.h"
 
@@ -80,6 +81,7 @@ struct xp_sample {
 	enum xp_walk_end stack_end;	     /* why there is no more of it */
 	const struct xp_stack_piece *pieces; /* in the place of those three, if there are any */
 	size_t piece_count;
+	const struct xp_go_thread *go; /* NULL unless the pieces are of both its stacks */
 	struct xp_hinting hinting;
 };
 

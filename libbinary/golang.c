@@ -9,6 +9,7 @@ enum {
 	HEADER_BYTES = 72,
 	RECORD_BYTES = 44,
 	INDEX_ENTRY_BYTES = 8,
+	USUAL_NAME_BYTES = 128,
 	NAME_BYTES = 4096,
 	USUAL_PROGRAM_BYTES = 256,
 	MAX_PROGRAM_BYTES = 1 << 20,
@@ -206,12 +207,31 @@ bool xp_go_find(const struct xp_go_table *table, uint64_t elf_vaddr,
 	return true;
 }
 
+bool xp_go_exports(const struct xp_go_table *table)
+{
+	static const char prefix[] = "\0_cgoexp_";
+	uint64_t size = MIN(table->units - table->names, MAX_SCANNED_BYTES);
+	g_autofree uint8_t *bytes = g_malloc(SCAN_BYTES);
+
+	for (uint64_t at = 0; at < size; at += SCAN_BYTES - sizeof(prefix)) {
+		size_t count = MIN(SCAN_BYTES, size - at);
+
+		xp_binary_read(table->binary, table->names + at, 0, bytes, count);
+		if (memmem(bytes, count, prefix, sizeof(prefix) - 1))
+			return true;
+	}
+	return false;
+}
+
 static char *text_at(const struct xp_go_table *table, uint64_t elf_vaddr)
 {
 	char text[NAME_BYTES];
+	size_t size = USUAL_NAME_BYTES;
 
-	xp_binary_read(table->binary, elf_vaddr, 0, (uint8_t *)text, sizeof(text));
-	return g_strndup(text, strnlen(text, sizeof(text)));
+	xp_binary_read(table->binary, elf_vaddr, 0, (uint8_t *)text, size);
+	if (strnlen(text, size) == size)
+		xp_binary_read(table->binary, elf_vaddr, 0, (uint8_t *)text, size = sizeof(text));
+	return g_strndup(text, strnlen(text, size));
 }
 
 char *xp_go_name(const struct xp_go_table *table, const struct xp_go_function *function)

@@ -37,6 +37,9 @@ bool xp_go_table_open(struct xp_go_table *table, const struct xp_binary *binary)
 bool xp_go_find(const struct xp_go_table *table, uint64_t elf_vaddr,
 		struct xp_go_function *function);
 
+/* Whether it has a function for C to call. This reads all names. */
+bool xp_go_exports(const struct xp_go_table *table);
+
 /* Free each result with g_free(). */
 char *xp_go_name(const struct xp_go_table *table, const struct xp_go_function *function);
 

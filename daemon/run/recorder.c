@@ -58,13 +58,21 @@ static void source_free(void *source)
 	((struct xp_source *)source)->free(source);
 }
 
-/* Only some runtimes need them beside a copy, and in other code following them can fault. */
+/*
+ * Only some runtimes need them beside perf's copy, and following them makes a sample 1 to 5%
+ * dearer. A command such as env or timeout runs a program that is among its first words.
+ */
 static bool may_need_frame_pointers(const struct xp_request *request)
 {
-	g_autofree char *program = request->target == XP_TARGET_COMMAND ?
-					   g_find_program_in_path(*request->command) :
-					   NULL;
+	const size_t most_words = 16;
 
+	for (size_t i = 0;
+	     request->target == XP_TARGET_COMMAND && i < most_words && request->command[i]; i++) {
+		g_autofree char *program = g_find_program_in_path(request->command[i]);
+
+		if (program && xp_runtimes_need_frame_pointers(program, 0))
+			return true;
+	}
 	for (guint i = 0; request->target == XP_TARGET_PIDS && i < request->pids->len; i++) {
 		g_autofree char *exe = g_strdup_printf("/proc/%u/exe",
 						       g_array_index(request->pids, uint32_t, i));
@@ -73,8 +81,7 @@ static bool may_need_frame_pointers(const struct xp_request *request)
 		if (*request->command || xp_runtimes_need_frame_pointers(exe, XP_SECOND))
 			return true;
 	}
-	return xp_request_is_wide(request) ||
-	       (program && xp_runtimes_need_frame_pointers(program, 0));
+	return xp_request_is_wide(request);
 }
 
 static struct xp_unwinder_needs unwinder_needs(const struct xp_request *request)

@@ -111,12 +111,24 @@ struct detection {
 	bool needs_frame_pointers;
 };
 
+static bool is_script_or_shell(int fd, const char *path)
+{
+	static const char *const shells[] = { "sh",  "bash", "dash",	"zsh",
+					      "ksh", "fish", "busybox", NULL };
+	g_autofree char *resolved = realpath(path, NULL);
+	char start[2];
+
+	return (pread(fd, start, sizeof(start), 0) == sizeof(start) && !memcmp(start, "#!", 2)) ||
+	       (resolved && g_strv_contains(shells, strrchr(resolved, '/') + 1));
+}
+
 static void detect(void *job)
 {
 	struct detection *detection = job;
 	XP_AUTO_FD fd = xp_file_open_regular(AT_FDCWD, detection->path);
 	g_autoptr(xp_binary_t) binary = fd < 0 ? NULL : xp_binary_new(fd, ELF_C_READ);
 
+	detection->needs_frame_pointers = is_script_or_shell(fd, detection->path);
 	for (size_t i = 0; binary && i < COUNT; i++)
 		detection->needs_frame_pointers |= all[i]->needs_frame_pointers &&
 						   all[i]->detect(binary);
@@ -144,7 +156,7 @@ struct xp_rule_table *xp_runtimes_open_rules(const struct xp_binary *binary)
 	return table;
 }
 
-enum xp_walk_end xp_runtimes_add_frames(const struct xp_user_stack *stack, enum xp_walk_end end)
+enum xp_walk_end xp_runtimes_add_frames(struct xp_user_stack *stack, enum xp_walk_end end)
 {
 	for (size_t i = 0; i < COUNT; i++)
 		if (all[i]->frames)

@@ -15,11 +15,11 @@ struct xp_process_hooks *xp_runtimes_hooks(struct xp_runtimes *runtimes);
 /* For a process that is `forked`, before its maps are used. Most call exec before that. */
 void xp_runtimes_inherit(struct xp_runtimes *runtimes, const struct xp_thread *thread);
 
-/* Also true of a program that cannot be read within `patience_ns`. */
+/* Also true of a script or a shell, which may run any program, and of one not read in time. */
 bool xp_runtimes_need_frame_pointers(const char *path, uint64_t patience_ns);
 
 xp_rule_table_opener xp_runtimes_open_rules;
-enum xp_walk_end xp_runtimes_add_frames(const struct xp_user_stack *stack, enum xp_walk_end end);
+enum xp_walk_end xp_runtimes_add_frames(struct xp_user_stack *stack, enum xp_walk_end end);
 bool xp_runtimes_poll(struct xp_runtimes *runtimes, uint64_t rest_ns);
 void xp_runtimes_flush(struct xp_runtimes *runtimes);
 void xp_runtimes_number_image(struct xp_runtimes *runtimes, uint32_t id, struct xp_image *image);

@@ -37,23 +37,19 @@ static enum xp_walk_end unwind(struct xp_user_stack *stack)
 {
 	const struct xp_sample *sample = stack->sample;
 	const struct xp_arch *arch = xp_arch_of_machine(sample->machine);
-	struct xp_regs regs;
-	enum xp_walk_end end;
 
 	if (!sample->regs)
 		return XP_WALK_NO_REGISTERS;
-	if (!arch || !xp_regs_pick(&regs, arch, sample->regs, sample->regs_mask))
+	if (!arch || !xp_regs_pick(stack->regs, arch, sample->regs, sample->regs_mask))
 		return XP_WALK_NO_RULE;
-	stack->copy = (struct xp_stack_copy){ { sample->stack, regs.value[arch->sp],
+	stack->copy = (struct xp_stack_copy){ { sample->stack, stack->regs->value[arch->sp],
 						sample->stack_size, sample->stack_end },
 					      sample->pieces,
 					      sample->piece_count,
 					      .word_size = arch->word_size };
 	if (sample->piece_count)
 		stack->copy.current = *sample->pieces;
-	end = xp_walk(stack->rules, arch, stack->maps, &regs, &stack->copy, stack->frames);
-	xp_hints_learn(stack, end);
-	return end;
+	return xp_walk(stack->rules, arch, stack->maps, stack->regs, &stack->copy, stack->frames);
 }
 
 /* io_uring, vhost and KVM add threads to a process that run only in the kernel, and name them. */
@@ -113,6 +109,7 @@ static enum xp_walk_end add_callers(struct xp_stacks *stacks, struct xp_user_sta
 	if (stacks->joins && (end == XP_WALK_SHORT_COPY || thread->watched))
 		end = xp_joins_complete(stacks->joins, thread, user, end);
 	end = xp_runtimes_add_frames(user, end);
+	xp_hints_learn(user, end);
 	if (in_kernel && stacks->frames.count == user->leaf &&
 	    lacks_user_stack(thread, sample, end, user->leaf))
 		return XP_WALK_ROOT;
@@ -125,9 +122,10 @@ enum xp_walk_end xp_stacks_gather(struct xp_stacks *stacks, const struct xp_samp
 	static const struct xp_maps no_maps;
 	bool of_task = sample->mode == XP_MODE_KERNEL || sample->mode == XP_MODE_USER;
 	struct xp_frames *frames = &stacks->frames;
+	struct xp_regs regs;
 	struct xp_user_stack user = { sample, &stacks->rules,
 				      of_task && !unverified ? &thread->process->maps : &no_maps,
-				      .frames = frames };
+				      .frames = frames, .regs = &regs };
 	enum xp_walk_end end = sample->callers ? XP_WALK_UNMAPPED : XP_WALK_NONE;
 	struct xp_frame *leaf = frames->frame;
 

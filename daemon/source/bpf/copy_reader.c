@@ -44,6 +44,9 @@ static void take_stack(struct xp_copy_reader *reader, struct xp_copied_stack *st
 	stack->head = *(const struct xp_copy_head *)next_in(reader);
 	stack->count = 0;
 	advance(reader, sizeof(stack->head));
+	stack->go = stack->head.of_go ? next_in(reader) : NULL;
+	if (stack->go)
+		advance(reader, sizeof(*stack->go));
 	for (unsigned i = 0; i < stack->head.pages; i++) {
 		const struct xp_copy_page *page = next_in(reader);
 		const uint8_t *bytes = take_page(reader, page);

@@ -15,6 +15,7 @@ struct xp_copy_reader {
 
 struct xp_copied_stack {
 	struct xp_copy_head head;
+	const struct xp_go_thread *go; /* or NULL */
 	size_t count;
 	struct xp_stack_piece pieces[XP_COPY_MAX_PAGES];
 };

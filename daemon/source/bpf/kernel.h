@@ -33,6 +33,8 @@ enum {
 
 struct pt_regs {
 	unsigned long sp;
+	unsigned long bp;	     /* x86-64 */
+	unsigned long long regs[31]; /* aarch64 */
 };
 
 struct mm_struct {

@@ -1,13 +1,15 @@
 /*
  * What the BPF program and the collector share. Each CPU has a ring. For each sample the program
  * writes a struct xp_copy_head to it, and then a struct xp_copy_page with its bytes for each page
- * of the stack. None of these wraps round: one that starts within the ring may run on into the
- * slack after it, and the next then starts at 0.
+ * of the stack. For a thread of Go, a struct xp_go_thread comes between. None of these wraps round:
+ * one that starts within the ring may run on into the slack after it, and the next then starts at
+ * 0.
  */
 #ifndef XP_DAEMON_SOURCE_BPF_LAYOUT_H
 #define XP_DAEMON_SOURCE_BPF_LAYOUT_H
 
 #include "daemon/copy_hint.h"
+#include "daemon/go_thread.h"
 
 enum {
 	XP_COPY_PAGE = 4096, /* the unit of copying, whatever the kernel's page is */
@@ -18,6 +20,7 @@ enum {
 	XP_COPY_MAX_PAGES = XP_MIRROR_PAGES + 64, /* of one sample, with the partial ones */
 	XP_COPY_SLACK = XP_COPY_PAGE + 64,
 	XP_NOT_MIRRORED = UINT16_MAX,
+	XP_GO_SEARCHES = 16,
 };
 
 /* Why some of a stack was not copied. */
@@ -45,8 +48,9 @@ struct xp_copy_head {
 	uint64_t own_end; /* of the thread's own stack */
 	uint32_t hint;	  /* its index */
 	uint16_t pages;
-	uint8_t gap;	    /* after the last page */
-	uint8_t wants_hint; /* the collector was woken to make one */
+	uint8_t gap;		/* after the last page */
+	uint8_t wants_hint : 1; /* the collector was woken to make one */
+	uint8_t of_go : 1;
 };
 
 /*
@@ -70,6 +74,13 @@ struct xp_copy_progress {
 	uint32_t pages, gap, stops_at_gap, has_tail;
 };
 
+/* The program's search for the word in which one process's threads keep Go's current `g`. */
+struct xp_go_search {
+	uint64_t process;
+	uint32_t distance; /* from the thread pointer, up to which it has looked */
+	uint32_t found;
+};
+
 struct xp_copy_ring {
 	uint64_t read; /* the only field that the collector writes */
 	uint64_t apart[7];
@@ -78,6 +89,9 @@ struct xp_copy_ring {
 	uint64_t paid_ns,
 		solvent_ns; /* when its debt for costly copies is gone, and small enough */
 	struct xp_copy_progress progress;
+	struct xp_go_thread go;
+	uint64_t go_fp; /* 0 unless the frame pointer may lead to the goroutine */
+	struct xp_go_search searches[XP_GO_SEARCHES];
 	uint64_t hashes[XP_MIRROR_PAGES * XP_PAGE_CHUNKS];
 	uint64_t scratch[XP_COPY_PAGE / sizeof(uint64_t)];
 	uint8_t bytes[];

@@ -136,6 +136,7 @@ static int open_counter(struct xp_counters *counters, struct placement *placemen
 	if (counter->role.bpf_copies) {
 		attr->sample_type &= ~(uint64_t)PERF_SAMPLE_STACK_USER;
 		attr->sample_stack_user = 0;
+		attr->exclude_callchain_user = true;
 	}
 	counter->role.ring = placement->cpu_index;
 	counter->role.attr = attr;

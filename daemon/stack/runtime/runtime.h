@@ -33,7 +33,7 @@ struct xp_runtime {
 	bool needs_frame_pointers;	  /* from the kernel, beside a copy of the stack */
 
 	/* Changes the native frames, which ended with `end`, and returns how they end now. */
-	enum xp_walk_end (*frames)(const struct xp_user_stack *stack, enum xp_walk_end end);
+	enum xp_walk_end (*frames)(struct xp_user_stack *stack, enum xp_walk_end end);
 
 	/* What processes hold. One that has `open`, for a recording's `state`, has all below. */
 	void *(*open)(struct xp_system *system);

@@ -13,6 +13,7 @@ struct xp_user_stack {
 	struct xp_frames *frames;
 	size_t leaf;		   /* the index of its first frame, after the kernel's */
 	struct xp_stack_copy copy; /* empty unless it was unwound */
+	struct xp_regs *regs;	   /* as that walk left them */
 };
 
 /* It is in rules->unmapped if no mapping holds the address. */

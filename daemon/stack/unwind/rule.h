@@ -17,7 +17,7 @@ enum xp_rule_kind {
 	XP_RULE_PROGRAM,     /* anything else that CFI can say */
 	XP_RULE_DERIVED,     /* from the instructions, so its return address must be checked */
 	XP_RULE_SIGCONTEXT,  /* the stack pointer leads to the kernel's saved registers */
-	XP_RULE_OTHER_STACK, /* the caller may be on a stack that was not copied */
+	XP_RULE_OTHER_STACK, /* only its runtime knows on which stack the caller is */
 	XP_RULE_CALL,	     /* not a frame: describes the call before a return address */
 	XP_RULE_SHAPE,	     /* not a frame: what the instructions tell of one */
 };
@@ -91,6 +91,10 @@ struct xp_rule {
 		} call;
 		struct xp_shape shape;
 		struct xp_derived derived;
+		struct {
+			uint32_t role, distance;
+			bool stale_fp; /* the frame pointer may lead to a stack that has moved */
+		} runtime;	       /* of OTHER_STACK, for the one that made the rule */
 	};
 };
 

@@ -487,6 +487,18 @@ const struct xp_rule *xp_walk_rule_of(struct xp_rule_cache *rules, const struct 
 		   interrupted ? XP_ASK_EXACT : XP_ASK_RETURN);
 }
 
+const struct xp_rule *xp_walk_callee_rule(struct xp_rule_cache *rules,
+					  const struct xp_frame *caller, uint64_t *offset)
+{
+	const struct xp_rule *rule = ask(rules, caller->image, caller->offset + 1, XP_ASK_CALL);
+
+	if (rule->kind != XP_RULE_CALL || rule->call.kind == XP_CALL_NONE ||
+	    rule->call.kind == XP_CALL_UNKNOWN)
+		return &no_rule;
+	*offset = caller->offset + 1 + (uint64_t)rule->call.distance;
+	return ask(rules, caller->image, *offset, XP_ASK_EXACT);
+}
+
 bool xp_walk_is_root(struct xp_rule_cache *rules, const struct xp_frame *caller)
 {
 	const struct xp_rule *rule = ask(rules, caller->image, caller->offset + 1, XP_ASK_RETURN);

@@ -69,7 +69,8 @@ bool xp_regs_pick(struct xp_regs *regs, const struct xp_arch *arch, const void *
 /*
  * Appends the frame that `regs` describes, then its callers, and says why it stopped.
  * Where a caller may be missing, a frame in rules->skipped stands for it.
- * Uses up `regs`. After XP_WALK_SHORT_COPY, xp_stack_copy_end() has the closer reason.
+ * Uses up `regs`, but after XP_WALK_OTHER_STACK they are the last frame's.
+ * After XP_WALK_SHORT_COPY, xp_stack_copy_end() has the closer reason.
  */
 enum xp_walk_end xp_walk(struct xp_rule_cache *rules, const struct xp_arch *arch,
 			 const struct xp_maps *maps, struct xp_regs *regs,
@@ -78,6 +79,10 @@ enum xp_walk_end xp_walk(struct xp_rule_cache *rules, const struct xp_arch *arch
 /* The rule that leads on from a frame. It lasts until the next use of `rules`. */
 const struct xp_rule *xp_walk_rule_of(struct xp_rule_cache *rules, const struct xp_frame *frame,
 				      bool interrupted);
+
+/* The same for the function that a caller calls directly, which starts at *offset; else NONE. */
+const struct xp_rule *xp_walk_callee_rule(struct xp_rule_cache *rules,
+					  const struct xp_frame *caller, uint64_t *offset);
 
 /* Whether the kernel's chain of frame pointers may have left out the caller of a frame. */
 bool xp_walk_hides_caller(struct xp_rule_cache *rules, const struct xp_frame *frame,

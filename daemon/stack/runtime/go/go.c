@@ -1,55 +1,138 @@
-/* Go: rules from its table of functions, and the way from the runtime's stack to a goroutine's. */
+/* Go: rules from its table of functions. */
 #include "daemon/stack/runtime/runtime.h"
 
 #include <string.h>
 
+#include "daemon/stack/runtime/go/crossing.h"
 #include "libbinary/golang.h"
 
 struct go_rules {
 	struct xp_rule_table base;
 	struct xp_go_table table;
+	bool exports;
 };
 
-/* The scheduler is entered this way and never returns, so no goroutine is its caller. */
-static bool is_scheduler_entry(const struct xp_go_table *table,
-			       const struct xp_go_function *function)
-{
-	g_autofree char *name = xp_go_name(table, function);
+static const struct {
+	const char *name;
+	enum xp_go_role role;
+	bool sets_sp; /* which its wrapper for the other calling convention does not */
+} roles[] = {
+	{ "runtime.systemstack", XP_GO_CALLS_RUNTIME, true },
+	{ "runtime.asmcgocall", XP_GO_CALLS_C, true },
+	{ "runtime.cgocallback", XP_GO_CALLS_BACK, true },
+	{ "runtime.systemstack_switch", XP_GO_MARKS_SWITCH, false },
+	{ "runtime.morestack", XP_GO_GROWS_STACK, false },
+	{ "runtime.morestack_noctxt", XP_GO_GROWS_STACK, false },
+	{ "runtime.goschedImpl", XP_GO_SCHEDULES, false },
+	{ "runtime.preemptPark", XP_GO_SCHEDULES, false },
+	{ "runtime.sigtramp", XP_GO_HANDLES_SIGNAL, false },
+};
 
-	return !strcmp(name, "runtime.mcall");
+static enum xp_go_role role_of(const char *name, const struct xp_go_function *function)
+{
+	bool sets_sp = function->flags & XP_GO_SETS_SP;
+
+	for (size_t i = 0; i < G_N_ELEMENTS(roles); i++)
+		if (!strcmp(name, roles[i].name) && sets_sp >= roles[i].sets_sp)
+			return roles[i].role;
+	return sets_sp ? XP_GO_MOVES_SP : XP_GO_ORDINARY;
+}
+
+/* How far into a function it calls systemstack or asmcgocall; 0 unless it does so just once. */
+static uint32_t find_only_switch(const struct xp_go_table *table, const struct xp_arch *arch,
+				 const struct xp_go_function *function)
+{
+	size_t size = MIN(function->size, XP_MAX_FUNCTION_BYTES);
+	g_autofree uint8_t *code = g_malloc(XP_CODE_BEFORE + size);
+	uint32_t found = 0, count = 0;
+
+	xp_binary_read(table->binary, function->start, XP_CODE_BEFORE, code, XP_CODE_BEFORE + size);
+	for (uint32_t at = 1; at <= size; at++) {
+		g_autofree char *name = NULL;
+		struct xp_go_function callee;
+		int64_t distance;
+
+		if (arch->call_before(code + XP_CODE_BEFORE + at, &distance) != XP_CALL_BARE ||
+		    !xp_go_find(table, function->start + at + (uint64_t)distance, &callee))
+			continue;
+		name = xp_go_name(table, &callee);
+		if (role_of(name, &callee) == XP_GO_CALLS_RUNTIME ||
+		    role_of(name, &callee) == XP_GO_CALLS_C) {
+			found = at - 1;
+			count++;
+		}
+	}
+	return count == 1 ? found : 0;
+}
+
+/* Where a function that has a frame keeps the return address and its caller's frame pointer. */
+static void note_saved(const struct xp_arch *arch, const char *name, int size, struct xp_rule *rule)
+{
+	int word = (int)arch->word_size;
+
+	if (arch->link == arch->pc) {
+		xp_rule_save(rule, arch->link, -word);
+		if (rule->flags & XP_RULE_LINKED)
+			xp_rule_save(rule, arch->fp, -2 * word);
+	} else if (size && !strcmp(name, "crosscall2")) {
+		/* C calls this one, which lays its frame out as C would. */
+		xp_rule_save(rule, arch->link, -word);
+		xp_rule_save(rule, arch->fp, -2 * word);
+	} else if (size) {
+		xp_rule_save(rule, arch->link, -size);
+	}
 }
 
 static bool find_rule(const struct xp_rule_table *rules, const struct xp_arch *arch,
 		      uint64_t elf_vaddr, struct xp_rule *rule)
 {
-	const struct xp_go_table *table = &((const struct go_rules *)rules)->table;
+	const struct go_rules *go = (const struct go_rules *)rules;
+	const struct xp_go_table *table = &go->table;
 	bool pushed = arch->link == arch->pc;
+	g_autofree char *name = NULL;
 	struct xp_go_function function;
 	int size, word = (int)arch->word_size;
-	uint8_t flags;
+	enum xp_go_role role;
+	uint32_t distance = 0;
 
 	if (!xp_go_find(table, elf_vaddr, &function))
 		return false;
 	size = (int)function.frame_bytes;
-	/* Only 64-bit Go has frame pointers, and only in a function that has a frame. */
-	flags = size && word == 8 ? XP_RULE_LINKED : 0;
-	if (function.flags & (XP_GO_OUTERMOST | XP_GO_SETS_SP)) {
-		rule->kind = (function.flags & XP_GO_OUTERMOST) ||
-					     is_scheduler_entry(table, &function) ?
-				     XP_RULE_ROOT :
-				     XP_RULE_OTHER_STACK;
-		rule->flags = flags;
-		return true;
-	}
 	/* With a link register, a frame keeps the return address at its very bottom. */
 	if (!pushed && size > INT16_MAX)
 		return false;
+	name = xp_go_name(table, &function);
+	role = role_of(name, &function);
+	if (role == XP_GO_ORDINARY && elf_vaddr == function.start && arch == &xp_arch_x86_64 &&
+	    g_str_has_prefix(name, "runtime."))
+		distance = find_only_switch(table, arch, &function);
+	if (distance)
+		role = XP_GO_WILL_SWITCH;
+	if (g_str_has_prefix(name, "runtime.sigreturn") && word == 8) {
+		*rule = (struct xp_rule){ .kind = XP_RULE_SIGCONTEXT, .flags = XP_RULE_SIGNAL };
+		return true;
+	}
+	/* Only 64-bit Go has frame pointers, and only in a function that has a frame. */
 	*rule = (struct xp_rule){ .kind = XP_RULE_OFFSETS,
-				  .flags = flags,
+				  .flags = size && word == 8 ? XP_RULE_LINKED : 0,
 				  .cfa_reg = (uint8_t)arch->sp,
 				  .cfa_offset = pushed ? size + word : size };
-	if (pushed || size)
-		xp_rule_save(rule, arch->link, pushed ? -word : -size);
+	/* The scheduler is entered by mcall and never returns, so no goroutine is its caller. */
+	if (((function.flags & XP_GO_OUTERMOST) && (role != XP_GO_HANDLES_SIGNAL || word != 8)) ||
+	    !strcmp(name, "runtime.mcall")) {
+		rule->kind = XP_RULE_ROOT;
+	} else if (role != XP_GO_ORDINARY) {
+		rule->kind = XP_RULE_OTHER_STACK;
+		rule->runtime.role = role;
+		rule->runtime.distance = distance;
+		/* A callback can move the goroutine's stack, and another may then get the old one.
+		 */
+		rule->runtime.stale_fp = go->exports &&
+					 (role == XP_GO_CALLS_C || role == XP_GO_CALLS_BACK ||
+					  role == XP_GO_HANDLES_SIGNAL);
+	} else {
+		note_saved(arch, name, size, rule);
+	}
 	return true;
 }
 
@@ -57,50 +140,15 @@ static struct xp_rule_table *open_rules(const struct xp_binary *binary)
 {
 	struct go_rules rules = { .base.find = find_rule };
 
-	return xp_go_table_open(&rules.table, binary) ? g_memdup2(&rules, sizeof(rules)) : NULL;
-}
-
-/* The first entry of the user's chain that leads beyond the frames so far; 0 if none does. */
-static size_t entry_beyond(const struct xp_user_stack *stack)
-{
-	const struct xp_frames *frames = stack->frames;
-	const struct xp_frame *last = &frames->frame[frames->count - 1];
-	size_t count = stack->sample->user_chain.count, leaf = stack->leaf, linked = 0;
-
-	for (size_t i = 1; i < count; i++) {
-		struct xp_frame frame = xp_chain_frame(stack, i);
-
-		if (frame.image == last->image && frame.offset == last->offset)
-			return i + 1;
-	}
-	/* C code without frame pointers hides the last. Each frame that has one gave an entry. */
-	if (frames->count < leaf + 2 ||
-	    !xp_walk_hides_caller(stack->rules, last - 1, frames->count == leaf + 2))
-		return 0;
-	for (size_t i = leaf; i < frames->count - 1; i++)
-		linked += !xp_walk_hides_caller(stack->rules, &frames->frame[i], i == leaf);
-	return linked + 1 < count ? linked + 1 : 0;
-}
-
-/*
- * When the runtime works on its own stack, the goroutine's is not copied. But Go keeps frame
- * pointers across the change, so the kernel's chain of them is taken if it reaches the root.
- */
-static enum xp_walk_end cross_stacks(const struct xp_user_stack *stack, enum xp_walk_end end)
-{
-	size_t walked = stack->frames->count,
-	       from = end == XP_WALK_OTHER_STACK ? entry_beyond(stack) : 0;
-	enum xp_walk_end followed = from ? xp_chain_follow(stack, from) : end;
-
-	if (followed == XP_WALK_ROOT || followed == XP_WALK_SKIPPED)
-		return followed;
-	stack->frames->count = walked;
-	return end;
+	if (!xp_go_table_open(&rules.table, binary))
+		return NULL;
+	rules.exports = xp_go_exports(&rules.table);
+	return g_memdup2(&rules, sizeof(rules));
 }
 
 const struct xp_runtime xp_runtime_go = {
 	.detect = xp_go_is_program,
 	.open_rules = open_rules,
 	.needs_frame_pointers = true,
-	.frames = cross_stacks,
+	.frames = xp_go_cross_stacks,
 };
