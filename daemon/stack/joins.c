@@ -13,19 +13,20 @@
 
 /*
  * Work is limited by a debt in time, which passing time pays off. A thread's is for its
- * breakpoints, and joins pay it off too. That of all threads together is for their excerpts.
+ * breakpoints, and joins pay it off too. That of all threads together is for the time that those
+ * have taken from the drain, which beside a crowd of threads is mostly spent waiting for a CPU.
  */
 #define WATCH_COST_NS (8 * XP_MS)
-#define FAILURE_COST_NS (4 * XP_MS) /* for each excerpt that was read in vain */
+#define FAILURE_COST_NS (8 * XP_MS) /* for each excerpt that was read in vain */
 #define JOIN_GAIN_NS (8 * XP_MS)
 #define THREAD_CREDIT_NS (400 * XP_MS)
-#define EXCERPT_COST_NS (XP_MS / 2)
-#define TOTAL_CREDIT_NS (200 * XP_MS)
+#define TOTAL_COST_FACTOR 8
+#define TOTAL_CREDIT_NS (400 * XP_MS)
 
 enum {
 	WATCHES_PER_THREAD = 2, /* of four debug registers; a debugger may want the others */
 	MAX_WATCHES = 128,
-	MAX_EXCERPTS = 20, /* of a watch */
+	MAX_EXCERPTS = 8,  /* of a watch */
 	SAVED_BYTES = 256, /* a frame's saved registers lie so near one another */
 	ENTRY_FRAME_BYTES = 128,
 	CLONE_CODE_BYTES = 32, /* from clone's system call to the call that it makes */
@@ -257,16 +258,14 @@ static void add_pieces(struct watch *watch, struct xp_stack_piece run, unsigned 
 
 static int add_excerpt(const struct attempt *attempt, struct watch *watch, uint64_t address)
 {
-	struct xp_joins *joins = attempt->joins;
 	struct xp_excerpt excerpt;
-	int result = joins->watcher->read(attempt->thread->tid, address, XP_EXCERPT_PAGES,
-					  &excerpt);
+	int result = attempt->joins->watcher->read(attempt->thread->tid, address, XP_EXCERPT_PAGES,
+						   &excerpt);
 
-	joins->paid_ns += EXCERPT_COST_NS;
 	if (result)
 		return result;
 	g_ptr_array_add(watch->excerpts, excerpt.bytes);
-	watch->read_ns = watch->used_ns = excerpt.read_ns;
+	watch->read_ns = watch->used_ns = attempt->joins->watcher->now_ns();
 	for (size_t first = 0, end; first < XP_EXCERPT_PAGES; first = end + 1) {
 		size_t offset = first * XP_EXCERPT_PAGE_BYTES;
 
@@ -343,6 +342,26 @@ static int read_outer_stack(const struct attempt *attempt, struct watch *watch, 
 	return 0;
 }
 
+static int set_watch(const struct attempt *attempt, struct watch *watch, struct anchor anchor,
+		     size_t index)
+{
+	const struct xp_process *process = attempt->thread->process;
+	int result;
+
+	*watch = (struct watch){ .link.data = watch,
+				 .anchor = anchor,
+				 .began_ns = process->began_ns,
+				 .generation = process->generation };
+	result = attempt->joins->watcher->arm(attempt->thread->tid, anchor.word,
+					      attempt->arch->word_size, &watch->breakpoint);
+	if (result)
+		return result;
+	watch->excerpts = g_ptr_array_new_with_free_func(g_free);
+	watch->pieces = g_array_set_size(g_array_new(FALSE, TRUE, sizeof(attempt->copied)), 1);
+	g_queue_push_tail_link(&attempt->joins->watches, &watch->link);
+	return read_outer_stack(attempt, watch, index);
+}
+
 /* One that is free, or else the innermost. NULL while samples may follow that one was set for. */
 static struct watch *spare_watch(struct watched_thread *watched, uint64_t time_ns)
 {
@@ -360,15 +379,15 @@ static struct watch *spare_watch(struct watched_thread *watched, uint64_t time_n
 
 /*
  * Beside a watch that is `serving`, it takes only a free place, and only once the stack has grown
- * or shrunk so far that this one may soon fail. Returns whether it has changed the frames.
+ * or shrunk so far that this one may soon fail. Returns whether the frames may have changed.
  */
 static bool start_watch(const struct attempt *attempt, struct watched_thread *watched,
 			const struct watch *serving)
 {
-	const struct xp_process *process = attempt->thread->process;
 	struct xp_joins *joins = attempt->joins;
 	struct watch *watch = spare_watch(watched, attempt->time_ns);
 	struct anchor anchor;
+	uint64_t began_ns;
 	size_t index;
 	int result;
 
@@ -382,26 +401,16 @@ static bool start_watch(const struct attempt *attempt, struct watched_thread *wa
 				attempt->copied.size / 6))
 		return false;
 	watched->paid_ns = MAX(watched->paid_ns, attempt->time_ns) + WATCH_COST_NS;
-	joins->paid_ns = MAX(joins->paid_ns, attempt->time_ns) + EXCERPT_COST_NS;
+	began_ns = joins->watcher->now_ns();
 	end_watch(joins, watch);
-	*watch = (struct watch){ .link.data = watch,
-				 .anchor = anchor,
-				 .began_ns = process->began_ns,
-				 .generation = process->generation };
-	result = joins->watcher->arm(attempt->thread->tid, anchor.word, attempt->arch->word_size,
-				     &watch->breakpoint);
-	watched->refused = result == -EACCES;
-	if (result)
-		return false;
-	watch->excerpts = g_ptr_array_new_with_free_func(g_free);
-	watch->pieces = g_array_set_size(g_array_new(FALSE, TRUE, sizeof(attempt->copied)), 1);
-	g_queue_push_tail_link(&joins->watches, &watch->link);
-	result = read_outer_stack(attempt, watch, index);
-	watched->refused = result == -EACCES;
-	if (result) {
+	result = set_watch(attempt, watch, anchor, index);
+	if (result && watch->breakpoint) {
 		watched->paid_ns += watch->excerpts->len * FAILURE_COST_NS;
 		end_watch(joins, watch);
 	}
+	watched->refused = result == -EACCES;
+	joins->paid_ns = MAX(joins->paid_ns, began_ns) +
+			 (joins->watcher->now_ns() - began_ns) * TOTAL_COST_FACTOR;
 	return true;
 }
 

@@ -6,15 +6,13 @@
 
 enum {
 	XP_EXCERPT_PAGE_BYTES = 4096,
-	XP_EXCERPT_PAGES = 16,
-	XP_EXCERPT_BYTES = XP_EXCERPT_PAGES * XP_EXCERPT_PAGE_BYTES
+	XP_EXCERPT_PAGES = 48
 };
 
 /* Some pages of a process's memory. */
 struct xp_excerpt {
 	uint8_t *bytes;	  /* for g_free() */
-	uint32_t present; /* a bit for each page that was in memory; no other is touched */
-	uint64_t read_ns; /* when the reading was over, on the clock of the samples */
+	uint64_t present; /* a bit for each page that was in memory; no other is touched */
 };
 
 struct xp_breakpoint;
@@ -31,6 +29,7 @@ struct xp_stack_watcher {
 	int (*read)(uint32_t tid, uint64_t address, unsigned pages, struct xp_excerpt *result);
 	/* The stack pointer with which the program began; 0 if that is unknown. */
 	uint64_t (*first_sp)(uint32_t pid, uint32_t tid);
+	uint64_t (*now_ns)(void); /* on the clock of the samples */
 };
 
 #endif

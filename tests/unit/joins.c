@@ -58,7 +58,7 @@ static uint8_t memory[MEMORY_BYTES];
 static bool present[MEMORY_BYTES / PAGE];
 static struct cpu cpu;
 static uint32_t tid;
-static uint64_t now_ns, first_sp;
+static uint64_t now_ns, reading_ns, first_sp;
 static GPtrArray *breakpoints;
 static unsigned armings;
 static int arm_result, read_result;
@@ -96,9 +96,10 @@ static int read_pages(uint32_t thread G_GNUC_UNUSED, uint64_t address, unsigned 
 	while_reading = NULL;
 	if (meanwhile)
 		meanwhile();
-	*result = (struct xp_excerpt){ g_malloc0_n(pages, PAGE), .read_ns = ++now_ns };
+	*result = (struct xp_excerpt){ g_malloc0_n(pages, PAGE), 0 };
+	now_ns += reading_ns;
 	for (size_t i = 0; i < pages && address + i * PAGE < MEMORY_BYTES; i++) {
-		result->present |= (uint32_t)present[address / PAGE + i] << i;
+		result->present |= (uint64_t)present[address / PAGE + i] << i;
 		memcpy(result->bytes + i * PAGE, memory + address + i * PAGE, PAGE);
 	}
 	return 0;
@@ -107,6 +108,11 @@ static int read_pages(uint32_t thread G_GNUC_UNUSED, uint64_t address, unsigned 
 static uint64_t tell_first_sp(uint32_t pid G_GNUC_UNUSED, uint32_t thread G_GNUC_UNUSED)
 {
 	return first_sp;
+}
+
+static uint64_t tell_time(void)
+{
+	return now_ns;
 }
 
 static bool ask(struct xp_code *code G_GNUC_UNUSED, uint64_t offset, enum xp_question question,
@@ -156,8 +162,8 @@ static void map(uint64_t start, const char *path)
 
 static void begin_with(const struct xp_settings *settings)
 {
-	static const struct xp_stack_watcher watcher = { arm, written_ns, disarm, read_pages,
-							 tell_first_sp };
+	static const struct xp_stack_watcher watcher = { arm,	     written_ns,    disarm,
+							 read_pages, tell_first_sp, tell_time };
 
 	memset(present, 0, sizeof(present));
 	breakpoints = g_ptr_array_new_with_free_func(g_free);
@@ -165,6 +171,7 @@ static void begin_with(const struct xp_settings *settings)
 	first_sp = STACK_END + 16;
 	tid = PID;
 	now_ns = AT_MS(1);
+	reading_ns = 1;
 	armings = 0;
 	arm_result = read_result = 0;
 	replay_begin_watched(settings, &watcher);
@@ -576,7 +583,7 @@ START_TEST(a_stack_of_a_mebibyte_is_joined_and_a_much_deeper_one_is_not)
 {
 	begin();
 	call(LEFT);
-	descend((_i ? 1500U : 1024U) * 1024 / SMALL);
+	descend((_i ? 1800U : 1024U) * 1024 / SMALL);
 	EXPECT_SOON(_i ? "cut" : "left");
 	end();
 }
@@ -637,6 +644,21 @@ START_TEST(breakpoints_are_limited_for_a_thread_and_for_all)
 		EXPECT("cut");
 	}
 	ck_assert_uint_eq(breakpoints->len, 128);
+	end();
+}
+END_TEST
+
+START_TEST(slow_readings_take_a_small_share_of_the_time)
+{
+	begin();
+	reading_ns = 50 * XP_MS;
+	for (int ms = 0; ms < 3000; ms++) {
+		cpu = (struct cpu){ START, STACK_END, 0 };
+		descend_from(LEFT);
+		EXPECT("cut");
+	}
+	ck_assert_uint_le(armings * reading_ns, (now_ns - START_NS) / 6);
+	ck_assert_uint_gt(armings, 1);
 	end();
 }
 END_TEST
@@ -739,6 +761,7 @@ void add_join_tests(TCase *tests)
 	tcase_add_loop_test(tests, a_breakpoint_goes_when_its_call_is_over_or_it_is_idle, 0, 2);
 	tcase_add_test(tests, calls_that_never_last_get_few_breakpoints_and_no_early_drains);
 	tcase_add_test(tests, breakpoints_are_limited_for_a_thread_and_for_all);
+	tcase_add_test(tests, slow_readings_take_a_small_share_of_the_time);
 	tcase_add_loop_test(tests, a_refusal_is_final_but_a_debug_register_may_come_free, 0, 3);
 	tcase_add_test(tests, the_daemon_sets_no_breakpoint);
 	tcase_add_test(tests, no_order_of_calls_and_drains_gives_a_wrong_caller);

@@ -138,7 +138,7 @@ static int read_present_pages(struct reading *reading)
 		if (size < 0 && errno != EFAULT)
 			return errno == ENOMEM ? -ENOMEM : -EACCES;
 		if (size > 0)
-			reading->excerpt.present |= ((1U << size / XP_EXCERPT_PAGE_BYTES) - 1)
+			reading->excerpt.present |= ((1ULL << size / XP_EXCERPT_PAGE_BYTES) - 1)
 						    << first;
 	}
 	return 0;
@@ -150,7 +150,6 @@ static void do_reading(void *job)
 
 	reading->excerpt.bytes = g_malloc_n(reading->pages, XP_EXCERPT_PAGE_BYTES);
 	reading->result = read_present_pages(reading);
-	reading->excerpt.read_ns = xp_now_ns();
 }
 
 static void clear_reading(void *job)
@@ -176,8 +175,9 @@ static int read_excerpt(uint32_t tid, uint64_t address, unsigned pages, struct x
 	return result;
 }
 
-const struct xp_stack_watcher xp_live_stack_watcher = { arm, written_ns, disarm, read_excerpt,
-							xp_procfs_first_sp };
+const struct xp_stack_watcher xp_live_stack_watcher = {
+	arm, written_ns, disarm, read_excerpt, xp_procfs_first_sp, xp_now_ns
+};
 
 int xp_live_stack_watcher_probe(struct xp_error *err)
 {
