@@ -21,7 +21,7 @@
 #define JOIN_GAIN_NS (8 * XP_MS)
 #define THREAD_CREDIT_NS (400 * XP_MS)
 #define TOTAL_COST_FACTOR 8
-#define TOTAL_CREDIT_NS (400 * XP_MS)
+#define TOTAL_CREDIT_NS (800 * XP_MS)
 
 enum {
 	WATCHES_PER_THREAD = 2, /* of four debug registers; a debugger may want the others */
@@ -108,15 +108,26 @@ static void free_watched(void *data)
 	g_free(watched);
 }
 
-/* A sample above the call shows that it is over, and the kernel's writes there would each trap. */
+/* The proof has no need of this. But each write of the kernel's to a stale anchor would trap. */
+static bool shows_call_is_over(const struct xp_user_stack *stack, const struct watch *watch)
+{
+	for (size_t i = stack->leaf; i < stack->frames->count; i++) {
+		uint64_t sp = stack->frames->frame[i].sp;
+
+		if (sp > watch->anchor.return_slot && sp <= watch->root_sp)
+			return sp - watch->anchor.return_slot > stack->copy.word_size;
+	}
+	return false;
+}
+
 static bool is_void(const struct xp_joins *joins, const struct watch *watch,
 		    const struct xp_process *process, const struct xp_user_stack *stack)
 {
-	uint64_t time_ns = stack->sample->time_ns, sp = stack->frames->frame[stack->leaf].sp;
+	uint64_t time_ns = stack->sample->time_ns;
 
 	return watch->began_ns != process->began_ns || watch->generation != process->generation ||
 	       joins->watcher->written_ns(watch->breakpoint) <= time_ns ||
-	       (time_ns > watch->read_ns && sp > watch->anchor.return_slot && sp <= watch->root_sp);
+	       (time_ns > watch->read_ns && shows_call_is_over(stack, watch));
 }
 
 /* Walks the sample again, with what a watch has read, if there is one. */
@@ -483,7 +494,7 @@ enum xp_walk_end xp_joins_complete(struct xp_joins *joins, struct xp_thread *thr
 	struct watched_thread *watched = thread->watched;
 
 	for (size_t i = 0; watched && i < WATCHES_PER_THREAD; i++)
-		if (watched->watches[i].breakpoint && stack->frames->count > stack->leaf &&
+		if (watched->watches[i].breakpoint &&
 		    is_void(joins, &watched->watches[i], thread->process, stack))
 			end_watch(joins, &watched->watches[i]);
 	return end == XP_WALK_SHORT_COPY ? try_to_join(joins, thread, stack) : end;

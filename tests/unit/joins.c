@@ -479,7 +479,7 @@ START_TEST(a_tail_call_keeps_the_callers)
 	for (int i = 0; i < 12; i++)
 		call(PLAIN);
 	EXPECT_SOON("left");
-	cpu.sp += 12 * SMALL - sizeof(cpu.pc);
+	cpu.sp += 12ULL * SMALL - sizeof(cpu.pc);
 	enter(FRAMED);
 	EXPECT("left");
 	ck_assert_uint_eq(armings, 1);
@@ -657,7 +657,7 @@ START_TEST(slow_readings_take_a_small_share_of_the_time)
 		descend_from(LEFT);
 		EXPECT("cut");
 	}
-	ck_assert_uint_le(armings * reading_ns, (now_ns - START_NS) / 6);
+	ck_assert_uint_le(armings * reading_ns, (now_ns - START_NS) / 5);
 	ck_assert_uint_gt(armings, 1);
 	end();
 }

@@ -27,7 +27,11 @@
 #include <ucontext.h>
 #include <unistd.h>
 
+#ifdef __clang__
+#define KEEP __attribute__((noinline, disable_tail_calls))
+#else
 #define KEEP __attribute__((noipa, optimize("no-optimize-sibling-calls")))
+#endif
 
 enum {
 	PAGE = 4096,
