@@ -178,13 +178,16 @@ static uint64_t saved_slot(const struct attempt *attempt, size_t index)
 	const struct xp_frame *frame = frame_at(attempt, index);
 	bool interrupted = index == attempt->stack->leaf || is_trampoline(attempt, index - 1);
 	const struct xp_rule *rule = xp_walk_rule_of(attempt->stack->rules, frame, interrupted);
-	uint64_t above = return_slot(attempt, index), slot = 0;
+	uint64_t above = return_slot(attempt, index), slot;
+	int link_offset = 0, offset = 0;
 
-	for (unsigned i = 0; rule->kind == XP_RULE_OFFSETS && i < rule->saved_count; i++)
-		if (rule->saved.reg[i] == attempt->arch->fp ||
-		    (!slot && rule->saved.reg[i] != attempt->arch->link))
-			slot = above + attempt->arch->word_size +
-			       (uint64_t)(int64_t)rule->saved.offset[i];
+	for (unsigned i = 0; rule->kind == XP_RULE_OFFSETS && i < rule->saved_count; i++) {
+		if (rule->saved.reg[i] == attempt->arch->link)
+			link_offset = rule->saved.offset[i];
+		else if (!offset || rule->saved.reg[i] == attempt->arch->fp)
+			offset = rule->saved.offset[i];
+	}
+	slot = offset && link_offset ? above + (uint64_t)(int64_t)(offset - link_offset) : 0;
 	return slot >= frame->sp && slot < above && above - slot < SAVED_BYTES ? slot : 0;
 }
 
