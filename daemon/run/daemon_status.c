@@ -35,22 +35,22 @@ static uint64_t resident_ring_bytes(void)
 	return kib << 10;
 }
 
-/* Without the rings. Looking for those is slow, so it waits until the total has moved. */
+/* Without the rings. Looking for those is slow, so it waits until the shared pages have changed. */
 static uint64_t resident_bytes(void)
 {
-	static uint64_t all_then, of_rings;
+	static uint64_t shared_then, of_rings;
 	static int fd = -1;
-	char pages[128] = "";
-	const char *resident;
-	uint64_t all;
+	uint64_t page = (uint64_t)getpagesize(), all, shared;
+	char pages[128] = "", *at;
 
 	if (fd < 0)
 		fd = open("/proc/self/statm", O_RDONLY | O_CLOEXEC);
-	if (pread(fd, pages, sizeof(pages) - 1, 0) < 0 || !(resident = strchr(pages, ' ')))
+	if (pread(fd, pages, sizeof(pages) - 1, 0) < 0 || !(at = strchr(pages, ' ')))
 		return 0;
-	all = strtoull(resident, NULL, 10) * (uint64_t)getpagesize();
-	if (MAX(all, all_then) - MIN(all, all_then) > RESIDENT_STEP_BYTES) {
-		all_then = all;
+	all = strtoull(at, &at, 10) * page;
+	shared = strtoull(at, NULL, 10) * page;
+	if (MAX(shared, shared_then) - MIN(shared, shared_then) > RESIDENT_STEP_BYTES) {
+		shared_then = shared;
 		of_rings = resident_ring_bytes();
 	}
 	return all - MIN(all, of_rings);
