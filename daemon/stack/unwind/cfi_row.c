@@ -63,7 +63,8 @@ static struct xp_cell take_cell(struct run *run, unsigned op, unsigned column)
 	case DW_CFA_undefined:
 		return (struct xp_cell){ .kind = XP_CELL_UNDEFINED };
 	case DW_CFA_restore_extended:
-		return run->initial ? run->initial->regs[column] : (struct xp_cell){ .kind = XP_CELL_SAME };
+		return run->initial ? run->initial->regs[column] :
+				      (struct xp_cell){ .kind = XP_CELL_SAME };
 	default:
 		run->cur.failed |= op != DW_CFA_same_value;
 		return (struct xp_cell){ .kind = XP_CELL_SAME };
@@ -82,6 +83,16 @@ static void change_register(struct run *run, unsigned op, unsigned reg)
 static void advance(struct run *run, uint64_t units)
 {
 	run->at += units * run->fde->code_factor;
+}
+
+static void set_cfa_offset(struct run *run, bool is_factored)
+{
+	struct xp_cfi_row *row = run->row;
+
+	row->cfa_offset = is_factored ? take_factored(run, true) :
+					(int64_t)xp_cursor_uleb(&run->cur);
+	if (row->cfa.kind == XP_CELL_IS_REGISTER)
+		row->cfa.offset = row->cfa_offset;
 }
 
 static void execute(struct run *run, unsigned op)
@@ -108,18 +119,15 @@ static void execute(struct run *run, unsigned op)
 	case DW_CFA_def_cfa:
 	case DW_CFA_def_cfa_sf:
 		*cfa = (struct xp_cell){ XP_CELL_IS_REGISTER, .reg = take_register(run) };
-		cfa->offset = op == DW_CFA_def_cfa ? (int64_t)xp_cursor_uleb(cur) :
-						     take_factored(run, true);
+		set_cfa_offset(run, op == DW_CFA_def_cfa_sf);
 		break;
 	case DW_CFA_def_cfa_register:
-		cur->failed |= cfa->kind != XP_CELL_IS_REGISTER;
-		cfa->reg = take_register(run);
+		*cfa = (struct xp_cell){ XP_CELL_IS_REGISTER, take_register(run),
+					 .offset = run->row->cfa_offset };
 		break;
 	case DW_CFA_def_cfa_offset:
 	case DW_CFA_def_cfa_offset_sf:
-		cur->failed |= cfa->kind != XP_CELL_IS_REGISTER;
-		cfa->offset = op == DW_CFA_def_cfa_offset ? (int64_t)xp_cursor_uleb(cur) :
-							    take_factored(run, true);
+		set_cfa_offset(run, op == DW_CFA_def_cfa_offset_sf);
 		break;
 	case DW_CFA_def_cfa_expression:
 		*cfa = take_expression(run, XP_CELL_IS_EXPRESSION);

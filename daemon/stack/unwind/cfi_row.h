@@ -27,6 +27,8 @@ struct xp_cell {
 
 struct xp_cfi_row {
 	struct xp_cell cfa;
+	int64_t cfa_offset; /* as last given: hand-written code goes back to it from an expression
+			     */
 	/* The last is for a return address column with a higher number. Other such are dropped. */
 	struct xp_cell regs[XP_MAX_REGS + 1];
 };
