@@ -84,6 +84,7 @@ libdaemon_a_SOURCES = \
 	daemon/stack/unwind/cfi_table.c daemon/stack/unwind/cfi_table.h \
 	daemon/stack/unwind/chain.c daemon/stack/unwind/chain.h \
 	daemon/stack/unwind/code.c daemon/stack/unwind/code.h \
+	daemon/stack/unwind/dead_ends.c daemon/stack/unwind/dead_ends.h \
 	daemon/stack/unwind/derive.c daemon/stack/unwind/derive.h \
 	daemon/stack/unwind/i386.c \
 	daemon/stack/unwind/instruction.h \

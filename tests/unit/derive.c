@@ -69,6 +69,10 @@ static const struct snippet snippets[] = {
 	 * %eax, %eax; ret
 	 */
 	SNIPPET(x86_64, true, "\x53\xff\x15\x00\x01\x00\x00", "\x31\xc0\xc3", "r7+16 pc:-8 r3:-16"),
+	/* The code after a dead end: push %rbx; call *0x200(%rip); HERE call *%rax; int3 */
+	SNIPPET(x86_64, false, "\x53\xff\x15\x00\x02\x00\x00", "\xff\xd0", "none"),
+	/* A function that passes its call on: HERE jmp *%rdx */
+	SNIPPET(x86_64, false, "", "\xff\xe2", "r7+8 pc:-8 if aligned"),
 	/* Two calls that may not return: push %rbx; call *0x100(%rip); the same; HERE int3 */
 	SNIPPET(x86_64, true, "\x53\xff\x15\x00\x01\x00\x00\xff\x15\x00\x01\x00\x00", "",
 		"r7+16 pc:-8 r3:-16 if called"),
@@ -149,18 +153,22 @@ static char *describe(const struct xp_arch *arch, const struct xp_rule *rule)
 			g_string_append_printf(text, " r%d:%d", __builtin_ctzll(left), *saved);
 	}
 	g_string_append(text, derived->entry ? " if called" : "");
+	g_string_append(text, rule->flags & XP_RULE_IF_ALIGNED ? " if aligned" : "");
 	return g_string_free(text, false);
 }
 
 START_TEST(a_frame_is_derived_only_where_it_is_certain)
 {
+	g_autoptr(GHashTable) dead_ends = g_hash_table_new(NULL, NULL);
+
+	g_hash_table_add(dead_ends, GSIZE_TO_POINTER(CODE_AT + 0x207));
 	for (size_t i = 0; i < G_N_ELEMENTS(snippets); i++) {
 		const struct snippet *snippet = &snippets[i];
 		g_autofree char *found = NULL;
 		struct xp_rule rule;
 
-		xp_derive_rule(snippet->arch, read_snippet, snippet, CODE_AT + snippet->at,
-			       snippet->is_return, &rule);
+		xp_derive_rule((struct xp_text){ snippet->arch, read_snippet, snippet, dead_ends },
+			       CODE_AT + snippet->at, snippet->is_return, &rule);
 		found = describe(snippet->arch, &rule);
 		ck_assert_msg(!strcmp(found, snippet->rule), "snippet %zu gives %s, not %s", i,
 			      found, snippet->rule);
@@ -184,7 +192,8 @@ START_TEST(the_work_for_one_question_is_bounded)
 	size_t total = 0, *source = &total;
 	struct xp_rule rule;
 
-	xp_derive_rule(&xp_arch_x86_64, read_endless, &source, UINT64_C(7) * CODE_AT, false, &rule);
+	xp_derive_rule((struct xp_text){ &xp_arch_x86_64, read_endless, &source, NULL },
+		       UINT64_C(7) * CODE_AT, false, &rule);
 	ck_assert_int_eq(rule.kind, XP_RULE_NONE);
 	ck_assert_uint_gt(total, 0);
 	ck_assert_uint_lt(total, 2 << 20);

@@ -200,6 +200,10 @@ void xp_aarch64_action(const struct xp_arch *arch, const uint8_t *at, struct xp_
 		if (is_plt_stub(at)) {
 			action->flow = XP_FLOW_JUMP;
 			action->destination = XP_TO_IMPORTED;
+			action->from_page = true;
+			action->distance = (signed_field(word, 5, 19) * 4 + field(word, 29, 2)) *
+						   4096 +
+					   (int64_t)field(word_at(at, 1), 10, 12) * 8;
 		}
 	}
 }

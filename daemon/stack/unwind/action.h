@@ -36,13 +36,14 @@ enum xp_flow {
 
 enum xp_destination {
 	XP_TO_DIRECT,	/* the instruction's end plus `distance` */
-	XP_TO_IMPORTED, /* a function whose address the loader fills in */
+	XP_TO_IMPORTED, /* the function whose GOT entry is there; see `from_page` */
 	XP_TO_COMPUTED, /* the operand `via`, after the moves */
 };
 
 struct xp_action {
 	uint8_t length, flow, destination, via;
-	bool pads; /* it may be filling between two functions */
+	bool pads;	/* it may be filling between two functions */
+	bool from_page; /* `distance` counts from the start of the instruction's 4 KiB page */
 	uint8_t move_count;
 	struct xp_move moves[3]; /* in order */
 	uint64_t clobbers;	 /* the registers that it then changes in any other way */

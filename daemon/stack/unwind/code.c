@@ -1,6 +1,7 @@
 #include "daemon/stack/unwind/code.h"
 
 #include "daemon/stack/unwind/cfi.h"
+#include "daemon/stack/unwind/dead_ends.h"
 #include "daemon/stack/unwind/derive.h"
 #include "daemon/stack/unwind/program.h"
 #include "daemon/stack/unwind/shape.h"
@@ -22,6 +23,7 @@ struct file_code {
 	struct xp_binary *binary;
 	const struct xp_arch *arch;
 	struct xp_cfi *cfi;
+	GHashTable *dead_ends; /* once a frame has been derived */
 };
 
 static void open_code(struct file_code *code)
@@ -179,6 +181,19 @@ static void read_binary(const void *binary, uint64_t elf_vaddr, size_t before, u
 	xp_binary_read(binary, elf_vaddr, before, bytes, size);
 }
 
+static void derive_rule(struct file_code *code, uint64_t elf_vaddr, bool is_return,
+			struct xp_rule *rule)
+{
+	if (!code->dead_ends && code->binary->would_wait) {
+		*code->binary->would_wait = true;
+		return;
+	}
+	if (!code->dead_ends)
+		code->dead_ends = xp_dead_ends_read(code->fd);
+	xp_derive_rule((struct xp_text){ code->arch, read_binary, code->binary, code->dead_ends },
+		       elf_vaddr, is_return, rule);
+}
+
 static void find_rule(struct file_code *code, uint64_t file_off, enum xp_question question,
 		      struct xp_rule *rule)
 {
@@ -199,8 +214,7 @@ static void find_rule(struct file_code *code, uint64_t file_off, enum xp_questio
 				      rule);
 	} else if (question == XP_ASK_EXACT_DERIVED || question == XP_ASK_RETURN_DERIVED) {
 		if (code->arch)
-			xp_derive_rule(code->arch, read_binary, code->binary, inside + back, back,
-				       rule);
+			derive_rule(code, inside + back, back, rule);
 	} else if (question == XP_ASK_CALL) {
 		if (code->arch)
 			describe_call(code, inside + back, rule);
@@ -243,6 +257,7 @@ void xp_file_code_free(void *data)
 	struct file_code *code = data;
 
 	g_free(code->table);
+	g_clear_pointer(&code->dead_ends, g_hash_table_unref);
 	xp_cfi_free(code->cfi);
 	xp_binary_free(code->binary);
 	g_free(code);

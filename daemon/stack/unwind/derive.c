@@ -107,7 +107,7 @@ static bool take_return(const struct xp_arch *arch, struct xp_path *path,
 static void look_ahead(struct xp_listing *listing, uint64_t start, bool reads_helpers,
 		       struct ahead *ahead)
 {
-	const struct xp_arch *arch = listing->arch;
+	const struct xp_arch *arch = listing->text.arch;
 	g_auto(xp_paths_t) paths;
 	struct xp_path *path = &paths.path;
 	struct xp_action action;
@@ -307,15 +307,30 @@ static enum xp_answer shows_entry(const struct xp_arch *arch, struct xp_path *pa
 	return path->switched && xp_term_equal(*sp, xp_term_of(arch->sp, 0)) ? XP_YES : XP_MAYBE;
 }
 
+/* A function that only passes its call on, to a pointer that it was given, has no frame. */
+static bool passes_on(const struct xp_arch *arch, const struct xp_path *path,
+		      const struct xp_action *action)
+{
+	struct xp_term pointer = path->state.reg[action->via];
+
+	/* On aarch64 a tail call first moves it to a register that is kept for that. */
+	return action->flow == XP_FLOW_JUMP && action->destination == XP_TO_COMPUTED &&
+	       !path->has_called &&
+	       xp_term_equal(path->state.reg[arch->sp], xp_term_of(arch->sp, 0)) &&
+	       xp_term_is_known(pointer) && xp_term_equal(pointer, xp_term_of(pointer.base, 0)) &&
+	       !(XP_BIT(pointer.base) & arch->preserved) &&
+	       (is_pushed(arch) || pointer.base != action->via);
+}
+
 static struct behind look_from(struct xp_listing *listing, uint64_t entry, uint64_t address,
 			       const struct ahead *ahead)
 {
-	const struct xp_arch *arch = listing->arch;
+	const struct xp_arch *arch = listing->text.arch;
 	g_auto(xp_paths_t) paths;
 	struct xp_path *path = &paths.path;
 	struct behind behind = { .is_entry = XP_MAYBE };
 	struct xp_action action;
-	bool arrived = false, dispatches = false;
+	bool arrived = false, dispatches = false, relays = false;
 	int until = 0;
 
 	xp_paths_init(&paths, listing, entry);
@@ -335,6 +350,7 @@ static struct behind look_from(struct xp_listing *listing, uint64_t entry, uint6
 						    entry_cfa(arch));
 		xp_paths_run(&paths, &action);
 		follow_switch(arch, path, sp);
+		relays |= passes_on(arch, path, &action);
 		shown = shows_entry(arch, path, &action);
 		if (shown == XP_NO)
 			return (struct behind){ .is_entry = XP_NO };
@@ -345,6 +361,11 @@ static struct behind look_from(struct xp_listing *listing, uint64_t entry, uint6
 	}
 	if (!arrived && dispatches)
 		behind.rule = ahead->rule;
+	/* A computed goto can look the same, but its function's frame has aligned sp for calls. */
+	if (behind.is_entry != XP_YES && relays && arrived) {
+		behind.is_entry = XP_YES;
+		behind.rule.flags = XP_RULE_IF_ALIGNED;
+	}
 	if (behind.is_entry != XP_YES || (paths.sp_varies && behind.rule.cfa_reg == arch->sp))
 		behind.rule.kind = XP_RULE_NONE;
 	return behind;
@@ -398,7 +419,7 @@ static void look_behind(struct xp_listing *listing, uint64_t address, uint64_t p
 /* Moves *address back to the start of the call that ends there. */
 static bool find_call(struct xp_listing *listing, uint64_t *address)
 {
-	unsigned unit = listing->arch->code_alignment, found = 0;
+	unsigned unit = listing->text.arch->code_alignment, found = 0;
 
 	/* The shortest, since a byte before it may look like a prefix. */
 	for (unsigned length = MAX_CALL_BYTES / unit * unit; length; length -= unit) {
@@ -419,7 +440,7 @@ static bool is_certain(const struct ahead *ahead)
 /* `address` is the pc, or the start of the call that ends there. */
 static void derive(struct xp_listing *listing, uint64_t address, uint64_t pc, struct xp_rule *rule)
 {
-	const struct xp_arch *arch = listing->arch;
+	const struct xp_arch *arch = listing->text.arch;
 	struct ahead ahead;
 
 	look_ahead(listing, address, false, &ahead);
@@ -441,15 +462,14 @@ static void derive(struct xp_listing *listing, uint64_t address, uint64_t pc, st
 	look_behind(listing, address, pc, &ahead, rule);
 }
 
-void xp_derive_rule(const struct xp_arch *arch, xp_code_reader *read, const void *source,
-		    uint64_t address, bool is_return, struct xp_rule *rule)
+void xp_derive_rule(struct xp_text text, uint64_t address, bool is_return, struct xp_rule *rule)
 {
 	g_autofree struct xp_listing *listing = g_new(struct xp_listing, 1);
 	uint64_t start = address;
 
 	*rule = (struct xp_rule){ .kind = XP_RULE_NONE };
-	xp_listing_init(listing, arch, read, source);
-	if (!is_return || (!arch->callee_pops && find_call(listing, &start)))
+	xp_listing_init(listing, text);
+	if (!is_return || (!text.arch->callee_pops && find_call(listing, &start)))
 		derive(listing, start, address, rule);
 	xp_listing_clear(listing);
 }

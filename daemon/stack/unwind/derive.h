@@ -8,10 +8,9 @@
 #ifndef XP_DAEMON_STACK_UNWIND_DERIVE_H
 #define XP_DAEMON_STACK_UNWIND_DERIVE_H
 
-#include "daemon/stack/unwind/shape.h"
+#include "daemon/stack/unwind/listing.h"
 
-/* Gives XP_RULE_DERIVED or XP_RULE_NONE. The arguments are those of xp_shape_rule(). */
-void xp_derive_rule(const struct xp_arch *arch, xp_code_reader *read, const void *source,
-		    uint64_t address, bool is_return, struct xp_rule *rule);
+/* Gives XP_RULE_DERIVED or XP_RULE_NONE. `address` is next to run, or to be returned to. */
+void xp_derive_rule(struct xp_text text, uint64_t address, bool is_return, struct xp_rule *rule);
 
 #endif

@@ -8,12 +8,9 @@ enum {
 	MAX_HELPER_STEPS = 2048,
 };
 
-void xp_listing_init(struct xp_listing *listing, const struct xp_arch *arch, xp_code_reader *read,
-		     const void *source)
+void xp_listing_init(struct xp_listing *listing, struct xp_text text)
 {
-	listing->arch = arch;
-	listing->read = read;
-	listing->source = source;
+	listing->text = text;
 	listing->steps_left = XP_LISTING_STEPS;
 	listing->callees = g_hash_table_new(NULL, NULL);
 	/* No page ends at an odd address. */
@@ -36,13 +33,27 @@ struct xp_action xp_listing_at(struct xp_listing *listing, uint64_t address)
 		return (struct xp_action){ .length = 1, .flow = XP_FLOW_STOP };
 	listing->steps_left--;
 	if (listing->page_ends[page] != end) {
-		listing->read(listing->source, address, into, listing->pages[page],
-			      sizeof(listing->pages[page]));
+		listing->text.read(listing->text.source, address, into, listing->pages[page],
+				   sizeof(listing->pages[page]));
 		listing->page_ends[page] = end;
 		listing->steps_left -= STEPS_FOR_A_PAGE;
 	}
-	listing->arch->action(listing->arch, listing->pages[page] + into, &action);
+	listing->text.arch->action(listing->text.arch, listing->pages[page] + into, &action);
 	return action;
+}
+
+/* For a call or a jump that is not direct, and ends at `end`. */
+static enum xp_answer import_returns(const struct xp_listing *listing, uint64_t end,
+				     const struct xp_action *action)
+{
+	uint64_t origin = action->from_page ? (end - action->length) & ~UINT64_C(0xfff) : end;
+
+	return action->destination == XP_TO_IMPORTED && listing->text.dead_ends &&
+			       g_hash_table_contains(
+				       listing->text.dead_ends,
+				       GSIZE_TO_POINTER(origin + (uint64_t)action->distance)) ?
+		       XP_NO :
+		       XP_MAYBE;
 }
 
 static enum xp_answer call_returns(struct xp_listing *listing, uint64_t end,
@@ -87,9 +98,10 @@ static enum xp_answer function_returns(struct xp_listing *listing, uint64_t entr
 				return XP_MAYBE;
 			if (action.flow == XP_FLOW_CALL)
 				goes_on = call_returns(listing, at, &action, depth + 1);
-			else if (action.destination != XP_TO_DIRECT ||
-				 (xp_action_jumps(&action) &&
-				  !add_start(&starts, at + (uint64_t)action.distance)))
+			else if (action.destination != XP_TO_DIRECT)
+				goes_on = import_returns(listing, at, &action);
+			else if (xp_action_jumps(&action) &&
+				 !add_start(&starts, at + (uint64_t)action.distance))
 				goes_on = XP_MAYBE;
 			answer = goes_on == XP_MAYBE ? XP_MAYBE : answer;
 			runs_on = goes_on == XP_YES;
@@ -107,9 +119,10 @@ static enum xp_answer call_returns(struct xp_listing *listing, uint64_t end,
 
 	/* A compiler seldom knows of a pointer that it leads to a function that does not return. */
 	if (call->destination != XP_TO_DIRECT)
-		return call->destination == XP_TO_COMPUTED ? XP_YES : XP_MAYBE;
+		return call->destination == XP_TO_COMPUTED ? XP_YES :
+							     import_returns(listing, end, call);
 	/* This only pushes its own address. */
-	if (!call->distance && listing->arch->link == listing->arch->pc)
+	if (!call->distance && listing->text.arch->link == listing->text.arch->pc)
 		return XP_NO;
 	if (g_hash_table_lookup_extended(listing->callees, GSIZE_TO_POINTER(callee), NULL, &known))
 		return GPOINTER_TO_UINT(known);
@@ -131,7 +144,7 @@ enum xp_answer xp_listing_returns(struct xp_listing *listing, uint64_t address)
 uint64_t xp_listing_helper_writes(struct xp_listing *listing, uint64_t address)
 {
 	struct starts starts = { 1, { address } };
-	uint64_t written = XP_BIT(listing->arch->link);
+	uint64_t written = XP_BIT(listing->text.arch->link);
 	size_t steps = 0;
 
 	for (size_t next = 0; next < starts.count; next++) {

@@ -12,18 +12,23 @@ enum {
 	XP_LISTING_PAGE_BYTES = 2048,
 };
 
-struct xp_listing {
+/* A binary's code. */
+struct xp_text {
 	const struct xp_arch *arch;
 	xp_code_reader *read;
 	const void *source;
+	GHashTable *dead_ends; /* as xp_dead_ends_read() gives them; may be NULL */
+};
+
+struct xp_listing {
+	struct xp_text text;
 	int steps_left;
 	GHashTable *callees; /* what xp_listing_returns() has found */
 	uint64_t page_ends[XP_LISTING_PAGES];
 	uint8_t pages[XP_LISTING_PAGES][XP_LISTING_PAGE_BYTES + XP_INSTRUCTION_BYTES];
 };
 
-void xp_listing_init(struct xp_listing *listing, const struct xp_arch *arch, xp_code_reader *read,
-		     const void *source);
+void xp_listing_init(struct xp_listing *listing, struct xp_text text);
 void xp_listing_clear(struct xp_listing *listing);
 
 /* Once the steps are used up, every instruction is XP_FLOW_STOP. */

@@ -61,7 +61,7 @@ static uint64_t helper_writes(struct xp_paths *paths)
 
 static void step_over_call(struct xp_paths *paths, bool doubtful)
 {
-	const struct xp_arch *arch = paths->listing->arch;
+	const struct xp_arch *arch = paths->listing->text.arch;
 	struct xp_path *path = &paths->path;
 	struct xp_action call = xp_listing_at(paths->listing, path->at);
 	uint64_t written = helper_writes(paths);
@@ -107,7 +107,7 @@ bool xp_paths_next(struct xp_paths *paths, bool past_calls, struct xp_action *ac
 /* Whether no path has been at this change of flow before. */
 static bool is_first(struct xp_paths *paths)
 {
-	struct xp_term sp = paths->path.state.reg[paths->listing->arch->sp];
+	struct xp_term sp = paths->path.state.reg[paths->listing->text.arch->sp];
 	void *place = GSIZE_TO_POINTER(paths->path.at);
 	const struct xp_term *earlier = g_hash_table_lookup(paths->met, place);
 
@@ -120,7 +120,7 @@ static bool is_first(struct xp_paths *paths)
 
 void xp_paths_run(struct xp_paths *paths, const struct xp_action *action)
 {
-	const struct xp_arch *arch = paths->listing->arch;
+	const struct xp_arch *arch = paths->listing->text.arch;
 	struct xp_path *path = &paths->path;
 	uint64_t end = path->at + action->length, target = end + (uint64_t)action->distance;
 	const struct xp_term *sp = &path->state.reg[arch->sp];

@@ -9,10 +9,6 @@
 #include "daemon/stack/unwind/listing.h"
 #include "daemon/stack/unwind/symbolic.h"
 
-enum {
-	XP_CALL_ALIGNMENT = 16
-};
-
 struct xp_path {
 	uint64_t at;
 	bool has_called;

@@ -7,6 +7,7 @@
 
 enum {
 	XP_RULE_MAX_SAVED = 12,
+	XP_CALL_ALIGNMENT = 16,
 	XP_MAX_FUNCTION_BYTES = 1 << 16, /* none without CFI is taken to be longer */
 };
 
@@ -29,6 +30,7 @@ enum xp_rule_flag {
 	XP_RULE_LINKED = 8,	 /* the frame pointer is this frame's, and so leads to its caller */
 	XP_RULE_UNCALLED = 16,	 /* ROOT: no call need come before this return address */
 	XP_RULE_IN_SYSCALL = 32, /* SIGNAL: only in the system call; else a function starts here */
+	XP_RULE_IF_ALIGNED = 64, /* DERIVED: only if the CFA is aligned as for a call */
 
 	/*
 	 * OFFSETS, from sp or fp. The first two slots are below the CFA: the return address's, and

@@ -205,6 +205,7 @@ static enum xp_walk_end step_by_derivation(struct walk *walk, struct xp_rule rul
 	uint64_t entry = derived->entry ?
 				 caller.value[arch->pc] + (uint64_t)(int64_t)derived->entry :
 				 0;
+	uint32_t depth = -(uint32_t)derived->link_slot;
 	uint64_t lowest = sp - (walk->interrupted ? arch->red_zone : 0);
 
 	/* A rule uses a register that calls need not keep only if its callees never write that. */
@@ -219,13 +220,14 @@ static enum xp_walk_end step_by_derivation(struct walk *walk, struct xp_rule rul
 	    !xp_stack_read(walk->stack, cfa + (uint64_t)(int64_t)derived->cfa_slot, &cfa))
 		return XP_WALK_SHORT_COPY;
 	cfa += (uint64_t)(int64_t)rule.cfa_offset;
-	if (cfa < sp + !walk->interrupted || cfa - sp < (uint64_t) - (int64_t)derived->link_slot)
+	if (cfa < sp + !walk->interrupted || cfa - sp < depth ||
+	    ((rule.flags & XP_RULE_IF_ALIGNED) && cfa % XP_CALL_ALIGNMENT))
 		return XP_WALK_NO_RULE;
 	if (!derived->link_slot && !xp_regs_has(&caller, derived->link_reg))
 		return XP_WALK_NO_RULE;
 	if (!derived->link_slot)
 		link = caller.value[derived->link_reg];
-	else if (!xp_stack_read(walk->stack, cfa + (uint64_t)(int64_t)derived->link_slot, &link))
+	else if (!xp_stack_read(walk->stack, cfa - depth, &link))
 		return XP_WALK_SHORT_COPY;
 
 	caller.known &= arch->preserved;
@@ -245,7 +247,7 @@ static enum xp_walk_end step_by_derivation(struct walk *walk, struct xp_rule rul
 	    !can_return_to(walk, link & arch->address_mask, entry))
 		return XP_WALK_NO_RULE;
 	*walk->regs = caller;
-	walk->pc_depth = (uint32_t) - (int64_t)derived->link_slot;
+	walk->pc_depth = depth;
 	walk->by_frame_pointer = false;
 	return STEPPED;
 }

@@ -222,6 +222,7 @@ static void take_flow(const struct xp_arch *arch, const struct xp_x86_parts *par
 		to->flow = extension == 2 ? XP_FLOW_CALL : XP_FLOW_JUMP;
 		to->destination = parts->base == NO_REGISTER && !parts->indexed ? XP_TO_IMPORTED :
 										  XP_TO_COMPUTED;
+		to->distance = parts->displacement;
 		to->via = (uint8_t)operand(parts, parts->in_memory ? NO_REGISTER : parts->base);
 	} else if (op == 0xc3) {
 		to->flow = XP_FLOW_RETURN;
