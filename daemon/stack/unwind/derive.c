@@ -86,7 +86,7 @@ static bool rule_from_return(const struct xp_arch *arch, const struct xp_symboli
 static bool take_return(const struct xp_arch *arch, struct xp_path *path,
 			const struct xp_action *action, struct xp_term *link)
 {
-	struct xp_term *sp = &path->state.reg[arch->sp], address;
+	struct xp_term *sp = &path->state.reg[arch->sp];
 
 	if (action->flow == XP_FLOW_JUMP && action->destination == XP_TO_IMPORTED) {
 		*link = is_pushed(arch) ? xp_symbolic_load(&path->state, *sp) :
@@ -94,10 +94,6 @@ static bool take_return(const struct xp_arch *arch, struct xp_path *path,
 		*sp = xp_term_plus(*sp, is_pushed(arch) ? arch->word_size : 0);
 	} else if (action->flow == XP_FLOW_RETURN) {
 		*link = path->state.reg[action->via];
-	} else if (action->flow == XP_FLOW_JUMP && action->destination == XP_TO_COMPUTED &&
-		   path->switched) {
-		*link = path->state.reg[action->via];
-		return xp_term_address(*link, &address);
 	} else {
 		return false;
 	}
@@ -217,6 +213,19 @@ static struct xp_term translate(const struct xp_symbolic *state, struct xp_term 
 	return value;
 }
 
+/* Whether it has saved a register, and keeps its place on the stack in that. */
+static bool keeps_sp(const struct xp_arch *arch, const struct xp_symbolic *state)
+{
+	for (uint64_t left = arch->preserved; left; left &= left - 1) {
+		unsigned reg = (unsigned)__builtin_ctzll(left);
+
+		if (slot_at(state->reg[reg], entry_cfa(arch), INT32_MIN) &&
+		    slot_of(arch, state, reg, INT32_MIN))
+			return true;
+	}
+	return false;
+}
+
 /* Whether a path from an entry could make a call with that stack pointer. */
 static bool can_call(const struct xp_arch *arch, const struct xp_symbolic *state, struct xp_term sp)
 {
@@ -225,7 +234,7 @@ static bool can_call(const struct xp_arch *arch, const struct xp_symbolic *state
 	if (!is_pushed(arch) && !slot_of(arch, state, arch->link, INT32_MIN))
 		return false;
 	if (!xp_term_distance(entry_cfa(arch), sp, &size))
-		return sp.base >= XP_OPERAND_COUNT && has_frame_pointer(arch, state);
+		return sp.base >= XP_OPERAND_COUNT && keeps_sp(arch, state);
 	return size > 0 && size % XP_CALL_ALIGNMENT == 0;
 }
 
@@ -270,7 +279,8 @@ static void arrive(const struct xp_arch *arch, const struct xp_path *path,
 {
 	const struct xp_symbolic *state = &path->state;
 
-	if (ahead->rule.kind && xp_term_equal(translate(state, ahead->cfa), entry_cfa(arch))) {
+	if (ahead->rule.kind && !path->switched &&
+	    xp_term_equal(translate(state, ahead->cfa), entry_cfa(arch))) {
 		behind->rule = ahead->rule;
 		behind->needs_call = path->doubtful && (path->strayed || ahead->strayed) &&
 				     !is_telling(arch, state, &ahead->rule);
@@ -296,6 +306,9 @@ static enum xp_answer shows_entry(const struct xp_arch *arch, struct xp_path *pa
 		return path->strayed ? XP_MAYBE : XP_NO;
 	if (action->flow == XP_FLOW_CALL && !path->has_called)
 		return can_call(arch, &path->state, *sp) ? XP_YES : XP_NO;
+	/* A switch may go on to any function, once it has taken its frame down. */
+	if (path->switched)
+		return xp_term_equal(*sp, xp_term_of(arch->sp, 0)) ? XP_YES : XP_MAYBE;
 	if (take_return(arch, path, action, &link)) {
 		if (path->doubtful || !xp_term_is_known(*sp) || !xp_term_is_known(link))
 			return XP_MAYBE;
@@ -304,7 +317,7 @@ static enum xp_answer shows_entry(const struct xp_arch *arch, struct xp_path *pa
 			       XP_YES :
 			       XP_NO;
 	}
-	return path->switched && xp_term_equal(*sp, xp_term_of(arch->sp, 0)) ? XP_YES : XP_MAYBE;
+	return XP_MAYBE;
 }
 
 /* A function that only passes its call on, to a pointer that it was given, has no frame. */
@@ -437,6 +450,13 @@ static bool is_certain(const struct ahead *ahead)
 	return ahead->rule.kind && !ahead->doubtful && !ahead->contradicted;
 }
 
+/* A return by way of a scratch register may lead into another coroutine. */
+static bool may_switch(const struct xp_arch *arch, const struct xp_rule *rule)
+{
+	return !(XP_BIT(rule->cfa_reg) & (arch->preserved | XP_BIT(arch->sp))) ||
+	       (!rule->derived.link_slot && rule->derived.link_reg != arch->link);
+}
+
 /* `address` is the pc, or the start of the call that ends there. */
 static void derive(struct xp_listing *listing, uint64_t address, uint64_t pc, struct xp_rule *rule)
 {
@@ -446,9 +466,7 @@ static void derive(struct xp_listing *listing, uint64_t address, uint64_t pc, st
 	look_ahead(listing, address, false, &ahead);
 	if (is_certain(&ahead))
 		*rule = ahead.rule;
-	/* A return by way of an argument may be on another coroutine's stack. */
-	if (ahead.contradicted || arch->callee_pops ||
-	    (rule->kind && (XP_BIT(rule->cfa_reg) & (arch->preserved | XP_BIT(arch->sp)))))
+	if (ahead.contradicted || arch->callee_pops || (rule->kind && !may_switch(arch, rule)))
 		return;
 	if (!ahead.rule.kind && !ahead.endless) {
 		struct ahead closer;
