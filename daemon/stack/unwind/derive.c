@@ -308,7 +308,7 @@ static enum xp_answer shows_entry(const struct xp_arch *arch, struct xp_path *pa
 		return can_call(arch, &path->state, *sp) ? XP_YES : XP_NO;
 	/* A switch may go on to any function, once it has taken its frame down. */
 	if (path->switched)
-		return xp_term_equal(*sp, xp_term_of(arch->sp, 0)) ? XP_YES : XP_MAYBE;
+		return sp->base == arch->sp && sp->offset[0] >= 0 ? XP_YES : XP_MAYBE;
 	if (take_return(arch, path, action, &link)) {
 		if (path->doubtful || !xp_term_is_known(*sp) || !xp_term_is_known(link))
 			return XP_MAYBE;
