@@ -32,7 +32,7 @@ APART void clobbering(void)
 	SPIN;
 }
 
-FRAMED void framed_leaf(void) { volatile int local = 0; SPIN + local; }
+FRAMED void framed_leaf(void) { volatile int local = 0; SPIN; sink += local; }
 FRAMED void with_frame(void) { framed_leaf(); storage[sink & 1]++; }
 static int compare(const void *a, const void *b) { return *(const int *)a - *(const int *)b; }
 

@@ -12,6 +12,7 @@ enum {
 	/* On aarch64: where cgocallback keeps the system stack's last sp, and morestack a link. */
 	AARCH64_OUTER_SP_AT = 16,
 	AARCH64_GROWN_LINK = 3,
+	AARCH64_INTERRUPT_BYTES = 16,
 };
 
 struct crossing {
@@ -80,9 +81,7 @@ static enum xp_walk_end resume(struct crossing *crossing, uint64_t return_addres
 
 	regs->known &= XP_BIT(arch->fp);
 	xp_regs_set(regs, arch->sp, sp);
-	/* No call precedes the code that a signal handler returns to. */
-	xp_regs_set(regs, arch->pc,
-		    return_address - (crossing->rule.runtime.role != XP_GO_HANDLES_SIGNAL));
+	xp_regs_set(regs, arch->pc, return_address - 1);
 	return STEPPED;
 }
 
@@ -189,6 +188,26 @@ static enum xp_walk_end leave_growth(struct crossing *crossing, bool switched)
 	return end;
 }
 
+/* No call precedes the return address. To fake one, a handler pushes any link register. */
+static enum xp_walk_end leave_interruption(struct crossing *crossing)
+{
+	const struct xp_arch *arch = crossing->arch;
+	struct xp_regs *regs = crossing->stack->regs;
+	enum xp_walk_end end = leave(crossing, crossing->sp);
+	uint64_t link;
+
+	if (end != STEPPED)
+		return end;
+	regs->value[arch->pc]++;
+	if (is_pushed(arch) || crossing->rule.runtime.role == XP_GO_HANDLES_SIGNAL)
+		return STEPPED;
+	if (!xp_stack_read(&crossing->stack->copy, regs->value[arch->sp], &link))
+		return XP_WALK_SHORT_COPY;
+	xp_regs_set(regs, arch->link, link);
+	regs->value[arch->sp] += AARCH64_INTERRUPT_BYTES;
+	return STEPPED;
+}
+
 static enum xp_walk_end step(struct crossing *crossing)
 {
 	const struct xp_go_thread *thread = &crossing->thread;
@@ -197,7 +216,9 @@ static enum xp_walk_end step(struct crossing *crossing)
 	bool switched = depth < (role == XP_GO_CALLS_RUNTIME ? 1 : MOST_SWITCH_BYTES);
 
 	crossing->scheduling |= role == XP_GO_SCHEDULES;
-	if (role == XP_GO_SCHEDULES || role == XP_GO_HANDLES_SIGNAL || role == XP_GO_WILL_SWITCH)
+	if (role == XP_GO_HANDLES_SIGNAL || role == XP_GO_INTERRUPTS)
+		return leave_interruption(crossing);
+	if (role == XP_GO_SCHEDULES || role == XP_GO_WILL_SWITCH)
 		return leave(crossing, sp);
 	if (role == XP_GO_CALLS_BACK)
 		return leave_callback(crossing);

@@ -18,6 +18,7 @@ enum xp_go_role {
 	XP_GO_GROWS_STACK,   /* on the system stack, or else preempts the goroutine there */
 	XP_GO_SCHEDULES,     /* after that, so the thread may have another goroutine by now */
 	XP_GO_HANDLES_SIGNAL,
+	XP_GO_INTERRUPTS, /* a signal handler has made it look called by the interrupted function */
 	XP_GO_WILL_SWITCH, /* the start of one that calls one of the first two, `distance` further
 			      on */
 	XP_GO_MOVES_SP,	   /* any other that sets the stack pointer, as for the clock */

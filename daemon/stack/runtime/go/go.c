@@ -26,6 +26,8 @@ static const struct {
 	{ "runtime.goschedImpl", XP_GO_SCHEDULES, false },
 	{ "runtime.preemptPark", XP_GO_SCHEDULES, false },
 	{ "runtime.sigtramp", XP_GO_HANDLES_SIGNAL, false },
+	{ "runtime.asyncPreempt", XP_GO_INTERRUPTS, false },
+	{ "runtime.sigpanic", XP_GO_INTERRUPTS, false },
 };
 
 static enum xp_go_role role_of(const char *name, const struct xp_go_function *function)
