@@ -401,7 +401,7 @@ enum {
 };
 
 /* A read that faults costs as much as fifty that do not. */
-static __always_inline uint64_t field_of(uint64_t record, uint64_t offset)
+__noinline uint64_t field_of(uint64_t record, uint64_t offset)
 {
 	return record % 8 || record < 64ULL * KIB || record >> 48 ? 0 : user_word(record + offset);
 }
@@ -438,7 +438,7 @@ __noinline int search_for_g(uint64_t distance)
 }
 
 /* The linker puts the word among C's thread-local variables. Its place is kept for each process. */
-__noinline long thread_local_g(uint32_t cpu)
+__noinline uint64_t thread_local_g(uint32_t cpu)
 {
 	const struct task_struct *task = bpf_get_current_task_btf();
 	uint64_t process = mix(task->mm->start_stack * MULTIPLIER, task->tgid);
@@ -457,7 +457,7 @@ __noinline long thread_local_g(uint32_t cpu)
 		search->distance += 8 * passed;
 		search->found = passed < GO_SEARCHED_WORDS;
 	}
-	return search->found ? (long)user_word(thread_local_at(search->distance)) : 0;
+	return search->found ? field_of(thread_local_at(search->distance), 0) : 0;
 }
 
 static __always_inline struct xp_go_stack stack_of(uint64_t g)
@@ -470,13 +470,14 @@ static __always_inline bool is_on(const struct xp_go_stack *stack, uint64_t addr
 	return address - stack->low < stack->high - stack->low;
 }
 
-__noinline long goroutine_of(uint64_t m)
+static __always_inline uint64_t goroutine_of(uint64_t m)
 {
+#pragma nounroll
 	for (uint64_t at = M_GOROUTINE_FROM; at < M_GOROUTINE_TO; at += 8) {
-		uint64_t g = user_word(m + at);
+		uint64_t g = field_of(m, at);
 
-		if (g && field_of(g, G_SELF) == g && user_word(g + G_M) == m)
-			return (long)g;
+		if (g && field_of(g, G_SELF) == g && field_of(g, G_M) == m)
+			return g;
 	}
 	return 0;
 }
@@ -492,16 +493,13 @@ __noinline int send_go_thread(uint32_t cpu, uint64_t g, uint64_t fp)
 
 	if (!ring || (!is_running_g(g) && !is_running_g(g = thread_local_g(cpu))))
 		return false;
-	m = user_word(g + G_M);
-	system = user_word(m + M_SYSTEM_G);
+	m = field_of(g, G_M);
+	system = field_of(m, M_SYSTEM_G);
 	goroutine = goroutine_of(m);
-	ring->go = (struct xp_go_thread){ .system = stack_of(system) };
-	if (goroutine) {
-		link = user_word(goroutine + G_LINK);
-		ring->go.goroutine = stack_of(goroutine);
-		ring->go.pc = user_word(goroutine + G_PC);
-		ring->go.link = link ? link : user_word(goroutine + G_LINK + 8);
-	}
+	link = field_of(goroutine, G_LINK);
+	ring->go = (struct xp_go_thread){ stack_of(system), stack_of(goroutine),
+					  field_of(goroutine, G_PC),
+					  link ? link : field_of(goroutine, G_LINK + 8) };
 	*(struct xp_go_thread *)next_in(ring) = ring->go;
 	advance(ring, sizeof(ring->go));
 	ring->go_fp = g == system ? 0 : fp;
@@ -528,6 +526,7 @@ __noinline int copy_go_stacks(uint32_t cpu)
 	if (is_on(goroutine, sp)) {
 		ring->progress.sp = system->sp;
 	} else {
+#pragma nounroll
 		for (unsigned i = 0; i < FRAMES_OFF_GOROUTINE && fp && !is_on(goroutine, fp); i++)
 			fp = field_of(fp, 0);
 		from = at_most(goroutine->sp - goroutine->low, fp - goroutine->low) +
