@@ -19,8 +19,7 @@ enum xp_go_role {
 	XP_GO_SCHEDULES,     /* after that, so the thread may have another goroutine by now */
 	XP_GO_HANDLES_SIGNAL,
 	XP_GO_INTERRUPTS, /* a signal handler has made it look called by the interrupted function */
-	XP_GO_WILL_SWITCH, /* the start of one that calls one of the first two, `distance` further
-			      on */
+	XP_GO_WILL_SWITCH, /* the start of a caller of the first two; `distance` is to that call */
 	XP_GO_MOVES_SP,	   /* any other that sets the stack pointer, as for the clock */
 };
 
