@@ -49,7 +49,12 @@ APART void sort(void)
 FRAMED void call_back(int levels) { back(levels); SPIN; }
 APART void *own_thread(void *unused) { for (int i = 0; i < 5; i++) call_back(0); return unused; }
 void in_thread(void) { pthread_t id; pthread_create(&id, 0, own_thread, 0); pthread_join(id, 0); }
-APART void raise_some(void) { for (int i = 0; i < 100; i++) raise(SIGURG); sink++; }
+
+// Go's handler passes this signal on to the one that it has replaced.
+APART void on_signal(int number) { SPIN; }
+__attribute__((constructor)) void before_go(void) { signal(SIGPIPE, on_signal); }
+APART void raise_one(void) { raise(SIGPIPE); sink++; }
+
 APART void block(int ms) { usleep(1000 * ms); sink++; }
 */
 import "C"
@@ -93,7 +98,7 @@ func library() { C.sort() }
 func nest()    { C.call_back(1) }
 func nested()  { apart(nest) }
 func foreign() { C.in_thread() }
-func signals() { C.raise_some() }
+func signals() { C.raise_one() }
 func grow()    { descend(300, func() {}) }
 func growth()  { apart(grow) }
 func deep()    { descend(300, func() { spin(); C.clobbering() }) }
