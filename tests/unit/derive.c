@@ -71,6 +71,11 @@ static const struct snippet snippets[] = {
 	SNIPPET(x86_64, true, "\x53\xff\x15\x00\x01\x00\x00", "\x31\xc0\xc3", "r7+16 pc:-8 r3:-16"),
 	/* The code after a dead end: push %rbx; call *0x200(%rip); HERE call *%rax; int3 */
 	SNIPPET(x86_64, false, "\x53\xff\x15\x00\x02\x00\x00", "\xff\xd0", "none"),
+	/* A tail call: HERE pop %rbx; jmp *0x100(%rip). Then the same through a constant. */
+	SNIPPET(x86_64, false, "", "\x5b\xff\x25\x00\x01\x00\x00", "r7+16 pc:-8 r3:-16"),
+	SNIPPET(x86_64, false, "", "\x5b\xff\x25\x10\x00\x00\x00", "none"),
+	/* A case that cannot happen: HERE je 1f; pop %rbx; ret; 1: nop; push %rbp; pop %rbp; ret */
+	SNIPPET(x86_64, false, "", "\x74\x02\x5b\xc3\x90\x55\x5d\xc3", "r7+16 pc:-8 r3:-16"),
 	/* A function that passes its call on: HERE jmp *%rdx */
 	SNIPPET(x86_64, false, "", "\xff\xe2", "r7+8 pc:-8 if aligned"),
 	/* Two calls that may not return: push %rbx; call *0x100(%rip); the same; HERE int3 */
@@ -167,7 +172,8 @@ START_TEST(a_frame_is_derived_only_where_it_is_certain)
 		g_autofree char *found = NULL;
 		struct xp_rule rule;
 
-		xp_derive_rule((struct xp_text){ snippet->arch, read_snippet, snippet, dead_ends },
+		xp_derive_rule((struct xp_text){ snippet->arch, read_snippet, snippet, dead_ends,
+						 CODE_AT + 0x100 },
 			       CODE_AT + snippet->at, snippet->is_return, &rule);
 		found = describe(snippet->arch, &rule);
 		ck_assert_msg(!strcmp(found, snippet->rule), "snippet %zu gives %s, not %s", i,
@@ -192,7 +198,7 @@ START_TEST(the_work_for_one_question_is_bounded)
 	size_t total = 0, *source = &total;
 	struct xp_rule rule;
 
-	xp_derive_rule((struct xp_text){ &xp_arch_x86_64, read_endless, &source, NULL },
+	xp_derive_rule((struct xp_text){ &xp_arch_x86_64, read_endless, &source, NULL, 0 },
 		       UINT64_C(7) * CODE_AT, false, &rule);
 	ck_assert_int_eq(rule.kind, XP_RULE_NONE);
 	ck_assert_uint_gt(total, 0);

@@ -54,6 +54,7 @@ int main(void)
 	work();
 	pthread_create(&thread, NULL, in_thread, NULL);
 	pthread_join(thread, NULL);
-	signal(SIGUSR1, on_signal);
+	/* The signal comes within raise(), so its handler may call anything. */
+	sigaction(SIGUSR1, &(struct sigaction){ .sa_handler = on_signal }, NULL);
 	return raise(SIGUSR1);
 }

@@ -166,8 +166,10 @@ void xp_aarch64_action(const struct xp_arch *arch, const uint8_t *at, struct xp_
 	uint32_t word = word_at(at, 0);
 	/* Of the kinds that change the flow, all are in this class but for udf. */
 	bool is_plain = (word & 0x1c000000) != 0x14000000 && word >> 16;
-	struct xp_decoded decoded = is_plain ? (struct xp_decoded){ 0 } : arch->decode(arch, at);
+	struct xp_decoded decoded = { 0 };
 
+	if (!is_plain)
+		decoded = arch->decode(arch, at);
 	action->length = (uint8_t)arch->code_alignment;
 	action->pads = word == NOP || !word;
 	action->distance = decoded.amount;

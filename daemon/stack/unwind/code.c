@@ -181,6 +181,19 @@ static void read_binary(const void *binary, uint64_t elf_vaddr, size_t before, u
 	xp_binary_read(binary, elf_vaddr, before, bytes, size);
 }
 
+static uint64_t lowest_writable(const struct xp_binary *binary)
+{
+	uint64_t lowest = UINT64_MAX;
+
+	for (guint i = 0; i < binary->loads->len; i++) {
+		const GElf_Phdr *load = &g_array_index(binary->loads, GElf_Phdr, i);
+
+		if (load->p_flags & PF_W)
+			lowest = MIN(lowest, load->p_vaddr);
+	}
+	return lowest;
+}
+
 static void derive_rule(struct file_code *code, uint64_t elf_vaddr, bool is_return,
 			struct xp_rule *rule)
 {
@@ -190,7 +203,8 @@ static void derive_rule(struct file_code *code, uint64_t elf_vaddr, bool is_retu
 	}
 	if (!code->dead_ends)
 		code->dead_ends = xp_dead_ends_read(code->fd);
-	xp_derive_rule((struct xp_text){ code->arch, read_binary, code->binary, code->dead_ends },
+	xp_derive_rule((struct xp_text){ code->arch, read_binary, code->binary, code->dead_ends,
+					 lowest_writable(code->binary) },
 		       elf_vaddr, is_return, rule);
 }
 

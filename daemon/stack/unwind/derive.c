@@ -292,6 +292,8 @@ static void arrive(const struct xp_arch *arch, const struct xp_path *path,
 		behind->rule.kind = XP_RULE_NONE;
 	/* Or into a cold part of another. Those follow one another, and end in such calls. */
 	behind->needs_call = path->doubtful && !ahead->endless;
+	/* One of two answers is wrong, and it may be this. */
+	behind->needs_call |= ahead->doubtful;
 }
 
 /* What an instruction that a path has just run tells of whether that began at an entry. */

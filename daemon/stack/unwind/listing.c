@@ -22,6 +22,13 @@ void xp_listing_clear(struct xp_listing *listing)
 	g_hash_table_unref(listing->callees);
 }
 
+/* The GOT entry of an action that is XP_TO_IMPORTED. */
+static uint64_t slot_of(const struct xp_action *action, uint64_t end)
+{
+	return (action->from_page ? (end - action->length) & ~UINT64_C(0xfff) : end) +
+	       (uint64_t)action->distance;
+}
+
 struct xp_action xp_listing_at(struct xp_listing *listing, uint64_t address)
 {
 	size_t into = address % XP_LISTING_PAGE_BYTES;
@@ -39,6 +46,10 @@ struct xp_action xp_listing_at(struct xp_listing *listing, uint64_t address)
 		listing->steps_left -= STEPS_FOR_A_PAGE;
 	}
 	listing->text.arch->action(listing->text.arch, listing->pages[page] + into, &action);
+	/* A jump through a constant is that of a switch, whose case the compiler knew. */
+	if (action.destination == XP_TO_IMPORTED && action.flow == XP_FLOW_JUMP &&
+	    slot_of(&action, address + action.length) < listing->text.writable)
+		action.destination = XP_TO_COMPUTED;
 	return action;
 }
 
@@ -46,14 +57,11 @@ struct xp_action xp_listing_at(struct xp_listing *listing, uint64_t address)
 static enum xp_answer import_returns(const struct xp_listing *listing, uint64_t end,
 				     const struct xp_action *action)
 {
-	uint64_t origin = action->from_page ? (end - action->length) & ~UINT64_C(0xfff) : end;
+	GHashTable *dead_ends = action->destination == XP_TO_IMPORTED ? listing->text.dead_ends :
+									NULL;
+	void *slot = GSIZE_TO_POINTER(slot_of(action, end));
 
-	return action->destination == XP_TO_IMPORTED && listing->text.dead_ends &&
-			       g_hash_table_contains(
-				       listing->text.dead_ends,
-				       GSIZE_TO_POINTER(origin + (uint64_t)action->distance)) ?
-		       XP_NO :
-		       XP_MAYBE;
+	return dead_ends && g_hash_table_contains(dead_ends, slot) ? XP_NO : XP_MAYBE;
 }
 
 static enum xp_answer call_returns(struct xp_listing *listing, uint64_t end,

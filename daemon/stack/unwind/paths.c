@@ -30,18 +30,19 @@ bool xp_path_is_aligned(const struct xp_path *path, struct xp_term sp)
 	return !xp_term_distance(sp, path->call_sp, &distance) || distance % XP_CALL_ALIGNMENT == 0;
 }
 
-static void go_to(struct xp_path *path, uint64_t at)
+static void go_to(struct xp_path *path, uint64_t at, bool jumps)
 {
 	path->strayed |= path->doubtful &&
 			 at - path->at + FAR_JUMP_BYTES > 2 * (uint64_t)FAR_JUMP_BYTES;
 	path->at = at;
+	path->jumped = jumps;
 }
 
-static void put_off(struct xp_paths *paths, GQueue *queue, uint64_t at)
+static void put_off(struct xp_paths *paths, GQueue *queue, uint64_t at, bool jumps)
 {
 	struct xp_path *path = g_memdup2(&paths->path, sizeof(*path));
 
-	go_to(path, at);
+	go_to(path, at, jumps);
 	g_queue_push_tail(queue, path);
 	paths->listing->steps_left -= STEPS_FOR_A_FORK;
 }
@@ -76,6 +77,21 @@ static void step_over_call(struct xp_paths *paths, bool doubtful)
 				    ~(arch->preserved | XP_BIT(arch->sp)));
 }
 
+/* Whether the padding here ends in a prologue. That before a loop does not. */
+static bool pads_to_function(struct xp_paths *paths)
+{
+	const struct xp_arch *arch = paths->listing->text.arch;
+	uint64_t at = paths->path.at;
+	struct xp_action action;
+
+	while ((action = xp_listing_at(paths->listing, at)).pads)
+		at += action.length;
+	for (unsigned i = 0; i < action.move_count; i++)
+		if (action.moves[i].reg == arch->sp && action.moves[i].amount < 0)
+			return true;
+	return false;
+}
+
 bool xp_paths_next(struct xp_paths *paths, bool past_calls, struct xp_action *action)
 {
 	if (!paths->runs_on && paths->forks.length)
@@ -101,6 +117,10 @@ bool xp_paths_next(struct xp_paths *paths, bool past_calls, struct xp_action *ac
 	if (!paths->runs_on || paths->listing->steps_left <= 0)
 		return false;
 	*action = xp_listing_at(paths->listing, paths->path.at);
+	/* clang leads a case that cannot happen to the end of its function. */
+	if (paths->path.jumped && action->pads && pads_to_function(paths))
+		action->flow = XP_FLOW_STOP;
+	paths->path.jumped = false;
 	return true;
 }
 
@@ -132,7 +152,7 @@ void xp_paths_run(struct xp_paths *paths, const struct xp_action *action)
 	} else if (action->flow == XP_FLOW_CALL && !arch->callee_pops &&
 		   (xp_path_is_aligned(path, *sp) || helper_writes(paths) != UINT64_MAX)) {
 		if (is_first(paths))
-			put_off(paths, &paths->calls, path->at);
+			put_off(paths, &paths->calls, path->at, false);
 	} else if (!xp_action_jumps(action) || action->destination != XP_TO_DIRECT) {
 		paths->has_ends = true;
 	} else if (is_first(paths)) {
@@ -140,8 +160,8 @@ void xp_paths_run(struct xp_paths *paths, const struct xp_action *action)
 		bool takes = action->flow == XP_FLOW_JUMP || action->distance >= -SHORT_LOOP_BYTES;
 
 		if (action->flow == XP_FLOW_BRANCH)
-			put_off(paths, &paths->forks, takes ? end : target);
-		go_to(path, takes ? target : end);
+			put_off(paths, &paths->forks, takes ? end : target, !takes);
+		go_to(path, takes ? target : end, takes);
 		paths->runs_on = true;
 	}
 }

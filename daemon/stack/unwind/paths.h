@@ -11,6 +11,7 @@
 
 struct xp_path {
 	uint64_t at;
+	bool jumped; /* to there */
 	bool has_called;
 	bool doubtful;		/* one of its calls may not return */
 	bool strayed;		/* and it then went far, as the cold part of a function does */
