@@ -45,6 +45,7 @@ libdaemon_a_SOURCES = \
 	daemon/source/bpf/bpf_stacks.c daemon/source/bpf/bpf_stacks.h \
 	daemon/source/bpf/copy_reader.c daemon/source/bpf/copy_reader.h \
 	daemon/source/bpf/layout.h \
+	daemon/source/bpf/kernel_types.c daemon/source/bpf/kernel_types.h \
 	daemon/source/bpf/loader.c daemon/source/bpf/loader.h \
 	daemon/source/bpf/support.c daemon/source/bpf/support.h \
 	daemon/source/import/event_name.c daemon/source/import/event_name.h \

@@ -9,7 +9,11 @@
 #include <bpf/bpf.h>
 #include <bpf/libbpf.h>
 #include <fcntl.h>
+#include <sys/mman.h>
 #include <unistd.h>
+
+#include "daemon/source/bpf/kernel_types.h"
+#include "libbase/file.h"
 
 extern const char xp_bpf_object[], xp_bpf_object_end[];
 
@@ -52,16 +56,24 @@ static int explain(int code, struct xp_error *err)
 int xp_bpf_load(const struct xp_copy_settings *settings, uint32_t cpus, struct xp_bpf_fds *fds,
 		struct xp_error *err)
 {
+	XP_AUTO_FD types_fd = memfd_create("types", MFD_CLOEXEC);
+	g_autofree char *types_path = g_strdup_printf("/proc/self/fd/%d", types_fd);
+	struct bpf_object_open_opts options;
 	struct bpf_object *object;
 	int result;
 
 	if (!getenv("LIBBPF_LOG_LEVEL"))
 		libbpf_set_print(NULL);
-	object = bpf_object__open_mem(
-		xp_bpf_object, (size_t)(xp_bpf_object_end - xp_bpf_object),
-		&(struct bpf_object_open_opts){ sizeof(struct bpf_object_open_opts),
-						.object_name = "xprof" });
+	/* libbpf wants zeros in the padding too, which an initializer does not promise. */
+	memset(&options, 0, sizeof(options));
+	options.sz = sizeof(options);
+	options.object_name = "xprof";
+	options.btf_custom_path = types_path;
+	object = bpf_object__open_mem(xp_bpf_object, (size_t)(xp_bpf_object_end - xp_bpf_object),
+				      &options);
 	result = object ? set_up(object, settings, cpus) : -errno;
+	if (!result)
+		result = xp_kernel_types_write(types_fd, bpf_object__btf(object));
 	if (!result)
 		result = bpf_object__load(object);
 	if (!result)
