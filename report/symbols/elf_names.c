@@ -12,7 +12,8 @@
 #include "report/symbols/symtab.h"
 
 enum {
-	MAX_ALIASES = 64
+	MAX_ALIASES = 64,
+	MAX_START_ROUTINE_BYTES = 192, /* with the function that it is a part of */
 };
 
 struct naming {
@@ -139,13 +140,16 @@ static void offer_go_functions(const struct xp_binary *binary, GStringChunk *str
 	}
 }
 
-static void offer_start_routines(const struct xp_binary *binary, struct xp_matches *matches)
+/* Looking takes a read of the code, so it is left out in all but small functions. */
+static void offer_start_routines(struct naming *naming)
 {
+	struct xp_matches *matches = &naming->symbols;
 	struct xp_start_routine routine;
 
 	for (size_t i = 0; i < matches->count; i++)
 		if (!xp_matches_holding(matches, i)->found &&
-		    xp_start_routine_at(binary, matches->addresses[i], &routine))
+		    xp_matches_holding(&naming->bounds, i)->size <= MAX_START_ROUTINE_BYTES &&
+		    xp_start_routine_at(naming->binary, matches->addresses[i], &routine))
 			xp_matches_offer(matches,
 					 (struct xp_range){ routine.elf_vaddr, routine.size,
 							    routine.name, .rank = 0 });
@@ -179,10 +183,10 @@ void xp_elf_names(struct xp_object *object, const uint64_t *elf_vaddrs, size_t c
 	xp_plt_offer(binary, debug_file, strings, &naming.symbols);
 	if (!xp_matches_all_held(&naming.symbols))
 		offer_go_functions(binary, strings, &naming.symbols);
-	if (!naming.all_symbols)
-		offer_start_routines(binary, &naming.symbols);
 	if (!xp_matches_all_held(&naming.symbols))
 		xp_bounds_offer(binary, &naming.bounds);
+	if (!naming.all_symbols)
+		offer_start_routines(&naming);
 	xp_matches_settle(&naming.symbols);
 	xp_matches_settle(&naming.bounds);
 	g_array_sort(naming.symbols.outranked, by_start_and_rank);
