@@ -36,6 +36,14 @@ build_for() {
 	wait "${lanes[@]}" || true
 }
 
+# A whole build, so that the daemon has made its one copy of each tool. clang's alone take 170 MB.
+warm_up() {
+	local source
+	source=$(source_dir)
+	mkdir lane0
+	(cd lane0 && "$source/configure" CFLAGS=-O0 && make -j2) >/dev/null 2>&1
+}
+
 # Both sample the one build at once, so that they have the same work.
 measure_daemon() {
 	local seconds=$1 ours theirs before forks rings cpus
@@ -44,7 +52,7 @@ measure_daemon() {
 	ours=$(daemon .pid)
 	perf record -q --no-bpf-event -B -N -a -o perf.data -e cpu-clock -F 99 --call-graph dwarf &
 	theirs=$!
-	build_for 20
+	warm_up
 	before=("$(cpu_of "$ours")" "$(cpu_of $theirs)" "$(awk '/^processes/ { print $2 }' /proc/stat)")
 	build_for "$seconds"
 	forks=$(($(awk '/^processes/ { print $2 }' /proc/stat) - before[2]))
