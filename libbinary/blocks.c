@@ -20,6 +20,12 @@ struct label {
 static GMutex lock;
 static struct label labels[SLOTS];
 static uint8_t blocks[SLOTS][BLOCK_BYTES];
+static _Atomic uint64_t fetched;
+
+uint64_t xp_blocks_fetched(void)
+{
+	return fetched;
+}
 
 struct xp_block_file xp_block_file_of(int fd)
 {
@@ -48,6 +54,7 @@ static size_t read_part(struct xp_block_file file, uint64_t file_off, uint8_t *b
 	if (is_cached)
 		return size;
 
+	fetched++;
 	got = preadv2(file.fd, &(struct iovec){ fresh, sizeof(fresh) }, 1, (off_t)(file_off - into),
 		      may_wait ? 0 : RWF_NOWAIT);
 	if (got <= (ssize_t)into)

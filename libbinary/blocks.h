@@ -24,4 +24,7 @@ struct xp_block_file xp_block_file_of(int fd);
 size_t xp_blocks_read(struct xp_block_file file, uint64_t file_off, void *bytes, size_t size,
 		      bool may_wait);
 
+/* Grows whenever any read goes to a file, which may have been written to since it was opened. */
+uint64_t xp_blocks_fetched(void);
+
 #endif

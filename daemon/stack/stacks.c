@@ -15,6 +15,7 @@ void xp_stacks_init(struct xp_stacks *stacks, struct xp_system *system)
 		"[unverified]", "the collector may have missed records of mappings shortly before");
 	stacks->guest = xp_image_placeholder("[guest]", "the code is a virtual machine's");
 	xp_rule_cache_init(&stacks->rules, xp_runtimes_open_rules);
+	stacks->rules.is_paced = system->processes;
 }
 
 void xp_stacks_clear(struct xp_stacks *stacks)
@@ -146,8 +147,17 @@ enum xp_walk_end xp_stacks_gather(struct xp_stacks *stacks, const struct xp_samp
 			leaf->image = stacks->unverified;
 		frames->count += !frames->count;
 	}
-	for (struct xp_frame *frame = leaf; frame < leaf + frames->count; frame++)
-		if (sample->time_ns > frame->image->intact_ns)
-			frame->image = xp_image_as_of(frame->image, sample->time_ns);
+	for (struct xp_frame *frame = leaf; frame < leaf + frames->count; frame++) {
+		struct xp_image *image = frame->image;
+
+		if (sample->time_ns <= image->intact_ns)
+			continue;
+		frame->image = xp_image_as_of(image, sample->time_ns);
+		/* Its callers were found by the rules of other code than ran. */
+		if (frame->image != image && sample->callers == XP_CALLERS_STACK_COPY) {
+			frames->count = (size_t)(frame - leaf) + 1;
+			end = XP_WALK_NO_RULE;
+		}
+	}
 	return end;
 }

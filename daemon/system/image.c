@@ -111,6 +111,15 @@ static bool has_same_content(struct xp_image *image, const struct stat *status)
 	return same;
 }
 
+bool xp_image_has_changed(struct xp_image *image)
+{
+	struct stat status;
+
+	if (!image->has_changed && !xp_io_known_status(image->fd, &status))
+		image->has_changed = !has_same_content(image, &status);
+	return image->has_changed;
+}
+
 /* Writing to a library changes the code of every process that has it mapped. */
 struct xp_image *xp_image_as_of(struct xp_image *image, uint64_t time_ns)
 {

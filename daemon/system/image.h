@@ -42,6 +42,7 @@ struct xp_image {
 	uint64_t age; /* of generated code: when it changes, cached rules lapse */
 	uint64_t last_mapped;
 	uint64_t mapped_device;	      /* as records give it, which can differ from its status */
+	bool has_changed;	      /* its file has been seen with other content */
 	uint64_t intact_ns;	      /* its file is known to have been unchanged until then */
 	struct xp_image *overwritten; /* stands for it after that, once it has changed */
 	uint32_t segment, id;	      /* its number in that segment */
@@ -69,6 +70,9 @@ void xp_image_set_file(struct xp_image *image, int fd, const struct stat *status
 
 /* Ends the search for its file: it takes over that of `found`, or else the `problem`. */
 void xp_image_settle(struct xp_image *image, struct xp_image *found, char *problem);
+
+/* Whether its file has, or has had, other content than it was opened with. */
+bool xp_image_has_changed(struct xp_image *image);
 
 /* What ran from its mappings at a time after `intact_ns`: itself, or a stand-in. Borrowed. */
 struct xp_image *xp_image_as_of(struct xp_image *image, uint64_t time_ns);

@@ -1,4 +1,5 @@
 /* The reader of CFI, against libdw's. XPROF_TEST_CFI may name more binaries, between colons. */
+#include <dlfcn.h>
 #include <dwarf.h>
 #include <elfutils/libdw.h>
 #include <fcntl.h>
@@ -6,6 +7,7 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 
+#include "daemon/stack/runtimes.h"
 #include "daemon/stack/unwind/cfi_row.h"
 #include "daemon/stack/unwind/rule_cache.h"
 #include "libbase/file.h"
@@ -186,8 +188,100 @@ START_TEST(the_rule_cache_stays_right_with_more_rules_than_it_holds)
 }
 END_TEST
 
+/* Each answer counts for minutes of work. */
+static bool toil(struct xp_code *code, uint64_t file_off, enum xp_question question, bool may_wait,
+		 struct xp_rule *rule)
+{
+	code->steps += INT32_MAX;
+	return tell_offset(code, file_off, question, may_wait, rule);
+}
+
+START_TEST(slow_questions_get_only_a_share_of_the_time)
+{
+	struct xp_image image = { .code = &(struct xp_code){ toil } };
+	struct xp_rule_cache cache;
+
+	xp_rule_cache_init(&cache, NULL);
+	cache.is_paced = true;
+	ck_assert(xp_rule_cache_get(&cache, &image, 1, 1, XP_ASK_EXACT_DERIVED)->kind);
+	ck_assert(!xp_rule_cache_get(&cache, &image, 1, 2, XP_ASK_EXACT_DERIVED)->kind);
+	ck_assert(!cache.stalled);
+	ck_assert(xp_rule_cache_get(&cache, &image, 1, 1, XP_ASK_EXACT_DERIVED)->kind);
+	ck_assert(xp_rule_cache_get(&cache, &image, 1, 2, XP_ASK_EXACT)->kind);
+	cache.paid_ns = 0;
+	ck_assert(xp_rule_cache_get(&cache, &image, 1, 2, XP_ASK_EXACT_DERIVED)->kind);
+	xp_rule_cache_clear(&cache);
+}
+END_TEST
+
+/* A copy of the C library, and the offset in it of a function. */
+static struct xp_image *copy_libc(const char *function, uint64_t *file_off)
+{
+	struct xp_image *image = xp_image_new(XP_IMAGE_FILE, "copy");
+	const char *address = dlsym(dlopen("libc.so.6", RTLD_LAZY), function);
+	int fd = memfd_create("copy", MFD_CLOEXEC);
+	g_autoptr(xp_binary_t) binary = NULL;
+	g_autofree char *bytes = NULL;
+	struct stat status;
+	Dl_info library;
+	size_t size;
+
+	ck_assert(dladdr(address, &library) &&
+		  g_file_get_contents(library.dli_fname, &bytes, &size, NULL));
+	ck_assert(!xp_file_write_at(fd, bytes, size, 0) && !fstat(fd, &status));
+	xp_image_set_file(image, fd, &status);
+	binary = xp_binary_new(image->fd, ELF_C_READ);
+	ck_assert(xp_binary_file_off(binary, (uint64_t)(address - (char *)library.dli_fbase),
+				     file_off));
+	return image;
+}
+
+static int kind_at(struct xp_rule_cache *cache, struct xp_image *image, uint64_t file_off)
+{
+	return xp_rule_cache_get(cache, image, image->serial, file_off, XP_ASK_EXACT)->kind;
+}
+
+START_TEST(a_file_that_has_changed_gives_no_more_rules)
+{
+	uint64_t file_off;
+	struct xp_image *image = copy_libc("qsort", &file_off);
+	struct xp_rule_cache cache;
+
+	xp_rule_cache_init(&cache, xp_runtimes_open_rules);
+	ck_assert_int_eq(kind_at(&cache, image, file_off), XP_RULE_OFFSETS);
+	ck_assert_int_eq(ftruncate(image->fd, image->status.st_size + 1), 0);
+	ck_assert_int_eq(kind_at(&cache, image, file_off + (1 << 18)), XP_RULE_UNSURE);
+	/* The cache of blocks may now hold anything. */
+	ck_assert_int_eq(kind_at(&cache, image, file_off + (1 << 18) + 1), XP_RULE_UNSURE);
+	xp_rule_cache_clear(&cache);
+	xp_image_put(image);
+}
+END_TEST
+
+START_TEST(the_cfi_of_a_switch_of_contexts_serves_only_at_its_start)
+{
+	uint64_t file_off, into = 0;
+	struct xp_image *image = copy_libc(_i ? "setcontext" : "swapcontext", &file_off);
+	struct xp_rule_cache cache;
+
+	xp_rule_cache_init(&cache, xp_runtimes_open_rules);
+	while (into < 512 && kind_at(&cache, image, file_off + into) == XP_RULE_OFFSETS)
+		into++;
+	ck_assert_uint_gt(into, 0);
+	ck_assert_int_eq(kind_at(&cache, image, file_off + into), XP_RULE_UNSURE);
+	xp_rule_cache_clear(&cache);
+	xp_image_put(image);
+}
+END_TEST
+
 void add_cfi_tests(TCase *tests)
 {
+	tcase_add_test(tests, slow_questions_get_only_a_share_of_the_time);
+	if (xp_arch_native()) {
+		tcase_add_test(tests, a_file_that_has_changed_gives_no_more_rules);
+		tcase_add_loop_test(tests, the_cfi_of_a_switch_of_contexts_serves_only_at_its_start,
+				    0, 2);
+	}
 	tcase_add_test(tests, rows_of_cfi_are_those_that_libdw_finds);
 	tcase_add_test(tests, a_file_reads_the_same_through_the_cache_of_blocks);
 	tcase_add_test(tests, the_rule_cache_stays_right_with_more_rules_than_it_holds);

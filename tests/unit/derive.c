@@ -118,6 +118,16 @@ static const struct snippet snippets[] = {
 	 */
 	SNIPPET(aarch64, true, "\xfd\x7b\xbe\xa9\xfd\x03\x00\x91\xf3\x0b\x00\xf9\x20\x00\x3f\xd6",
 		"\xc0\x03\x5f\xd6", "r29+32 pc:-24 r19:-16 r29:-32"),
+	/*
+	 * Only the path to a call that does not return saves x19: stp x29, x30, [sp, #-32]!; mov
+	 * x29, sp; cbz x0, 1f; str x19, [sp, #16]; mov x19, x0; bl 2f; HERE 1: ldp x29, x30, [sp],
+	 * #32; ret; 2: br x2
+	 */
+	SNIPPET(aarch64, true,
+		"\xfd\x7b\xbe\xa9\xfd\x03\x00\x91\x80\x00\x00\xb4\xf3\x0b\x00\xf9"
+		"\xf3\x03\x00\xaa\x03\x00\x00\x94",
+		"\xfd\x7b\xc2\xa8\xc0\x03\x5f\xd6\x40\x00\x1f\xd6",
+		"r31+32 pc:-24 r19:-16 r29:-32"),
 	/* A link register that is lost: blr x1; HERE ret */
 	SNIPPET(aarch64, true, "\x20\x00\x3f\xd6", "\xc0\x03\x5f\xd6", "none"),
 };
@@ -178,6 +188,31 @@ START_TEST(a_frame_is_derived_only_where_it_is_certain)
 		found = describe(snippet->arch, &rule);
 		ck_assert_msg(!strcmp(found, snippet->rule), "snippet %zu gives %s, not %s", i,
 			      found, snippet->rule);
+	}
+}
+END_TEST
+
+START_TEST(the_reach_of_a_function_takes_in_its_tail_calls)
+{
+	static const struct snippet functions[] = {
+		/* 1: ret; int3; HERE jz 1b; call *%rax; ret */
+		SNIPPET(x86_64, false, "\xc3\xcc", "\x74\xfc\xff\xd0\xc3", "-2 4"),
+		/* HERE jz 1f; ret; 1: jmp *%rax */
+		SNIPPET(x86_64, false, "", "\x74\x01\xc3\xff\xe0", "any"),
+		/* A retpoline: HERE call 2f; 1: pause; jmp 1b; 2: mov %rax, (%rsp); ret */
+		SNIPPET(x86_64, false, "", "\xe8\x04\0\0\0\xf3\x90\xeb\xfc\x48\x89\x04\x24\xc3",
+			"any"),
+	};
+
+	for (size_t i = 0; i < G_N_ELEMENTS(functions); i++) {
+		const struct snippet *snippet = &functions[i];
+		g_autofree char *found = NULL;
+		struct xp_rule rule;
+
+		xp_derive_reach((struct xp_text){ snippet->arch, read_snippet, snippet, NULL, 0 },
+				CODE_AT + snippet->at, &rule);
+		found = g_strdup_printf("%" PRId64 " %" PRId64, rule.reach.first, rule.reach.last);
+		ck_assert_str_eq(rule.reach.last == INT64_MAX ? "any" : found, snippet->rule);
 	}
 }
 END_TEST
@@ -272,6 +307,7 @@ END_TEST
 void add_derive_tests(TCase *tests)
 {
 	tcase_add_test(tests, a_frame_is_derived_only_where_it_is_certain);
+	tcase_add_test(tests, the_reach_of_a_function_takes_in_its_tail_calls);
 	tcase_add_test(tests, the_work_for_one_question_is_bounded);
 	/* Elsewhere, calls are not followed. */
 	if (xp_arch_native() && !xp_arch_native()->callee_pops)

@@ -1,7 +1,8 @@
 /* Hand-written x86-64 functions, as numerical libraries have them. Each gets an equal time. */
 #include <time.h>
 
-void pushes(long rounds), realigns(long rounds), red_zone(long rounds), lies(long rounds);
+void pushes(long rounds), realigns(long rounds), red_zone(long rounds), lies(long rounds),
+	lies_better(long rounds);
 
 #define FUNCTION(name, code) \
 	__asm__(".text; .type " #name ", @function;" #name ":" code "; .size " #name ", . - " #name)
@@ -22,6 +23,10 @@ FUNCTION(red_zone, ".cfi_startproc; mov %rsp, %rax; .cfi_def_cfa_register %rax;"
 FUNCTION(lies, "push %rbp; xor %ebp, %ebp; lea 2f(%rip), %rax; push %rax;" SPIN
 	       "ret; .fill 8, 1, 0x90; 2: pop %rbp; ret");
 
+/* And this one's to an address that only a call of another function could have left. */
+FUNCTION(lies_better, "push %rbp; xor %ebp, %ebp; lea 2f(%rip), %rax; push %rax;" SPIN
+		      "ret; .fill 8, 1, 0x90; call pushes; 2: pop %rbp; ret");
+
 /* Its frame is found through the frame pointer, which its callees must therefore give back. */
 __attribute__((noinline)) static void calls(void (*function)(long), int size)
 {
@@ -40,5 +45,6 @@ int main(int argc, char **argv)
 	calls(realigns, argc);
 	calls(red_zone, argc);
 	calls(lies, argc);
+	calls(lies_better, argc);
 	return 0;
 }

@@ -158,6 +158,8 @@ const struct xp_arch xp_arch_aarch64 = {
 	.syscall_size = 4,
 	.code_alignment = 4,
 	.sigcontext = sigcontext,
+	.switch_marks = { "\x1f\xf8\x0b\xa9", /* stp xzr, x30, [x0, #184] */
+			  "\x12\xcc\x54\xa9" /* ldp x18, x19, [x0, #328] */ },
 	.recognize = recognize,
 	.after_syscall = after_syscall,
 	.call_before = call_before,

@@ -40,6 +40,9 @@ struct xp_arch {
 	/* Where the kernel saves each register for a signal handler, in bytes from its sp. */
 	const int16_t *sigcontext;
 
+	/* Bytes of the instructions with which glibc begins to switch contexts; then NULL. */
+	const char *switch_marks[3];
+
 	/* Recognizes stubs, prologues and trampolines, whose frames are certain without CFI. */
 	bool (*recognize)(const struct xp_arch *arch, const struct xp_code_site *site,
 			  struct xp_rule *rule);

@@ -3,7 +3,7 @@
 #include <dwarf.h>
 
 #include "daemon/stack/unwind/program.h"
-#include "libbase/file.h"
+#include "libbase/io_job.h"
 
 struct xp_cfi {
 	const struct xp_binary *binary;
@@ -32,7 +32,7 @@ void xp_cfi_free(struct xp_cfi *cfi)
 	xp_cfi_table_free(cfi->eh_frame);
 	xp_cfi_table_free(cfi->debug_frame);
 	xp_binary_free(cfi->debug_binary);
-	xp_close(&cfi->debug_fd);
+	xp_io_close(&cfi->debug_fd);
 	g_free(cfi);
 }
 
@@ -55,17 +55,10 @@ static struct xp_cfi_table *debug_frame_of(struct xp_cfi *cfi)
 	return cfi->debug_frame;
 }
 
-static bool find_fde(struct xp_cfi *cfi, uint64_t elf_vaddr, struct xp_fde *fde)
+bool xp_cfi_find(struct xp_cfi *cfi, uint64_t elf_vaddr, struct xp_fde *fde)
 {
 	return xp_cfi_table_find(cfi->eh_frame, elf_vaddr, fde) ||
 	       xp_cfi_table_find(debug_frame_of(cfi), elf_vaddr, fde);
-}
-
-bool xp_cfi_covers(struct xp_cfi *cfi, uint64_t elf_vaddr)
-{
-	struct xp_fde fde;
-
-	return find_fde(cfi, elf_vaddr, &fde);
 }
 
 /* "Undefined" counts as unchanged too. */
@@ -150,13 +143,13 @@ bool xp_cfi_rule(struct xp_cfi *cfi, uint64_t elf_vaddr, bool is_return, struct 
 {
 	struct xp_fde fde;
 	/* A call can end its function, so step back into the call itself. */
-	bool found = find_fde(cfi, elf_vaddr - is_return, &fde);
+	bool found = xp_cfi_find(cfi, elf_vaddr - is_return, &fde);
 
 	/* A trampoline's CFI should start a byte early for that lookup; not every one does. */
 	if (is_return && (!found || fde.is_signal || fde.end == elf_vaddr)) {
-		if (find_fde(cfi, elf_vaddr, &fde) && fde.is_signal)
+		if (xp_cfi_find(cfi, elf_vaddr, &fde) && fde.is_signal)
 			return rule_from_fde(cfi->arch, &fde, elf_vaddr, rule);
-		found = found && find_fde(cfi, elf_vaddr - 1, &fde);
+		found = found && xp_cfi_find(cfi, elf_vaddr - 1, &fde);
 	}
 	return found && rule_from_fde(cfi->arch, &fde, elf_vaddr - is_return, rule);
 }

@@ -3,6 +3,7 @@
 #define XP_DAEMON_STACK_UNWIND_CFI_H
 
 #include "daemon/stack/unwind/arch.h"
+#include "daemon/stack/unwind/cfi_table.h"
 #include "libbinary/debug_file.h"
 
 struct xp_cfi;
@@ -12,7 +13,8 @@ struct xp_cfi *xp_cfi_new(const struct xp_binary *binary, const struct xp_binary
 			  const struct xp_arch *arch);
 void xp_cfi_free(struct xp_cfi *cfi);
 
-bool xp_cfi_covers(struct xp_cfi *cfi, uint64_t elf_vaddr);
+/* As xp_cfi_table_find(), in whichever table covers the address. */
+bool xp_cfi_find(struct xp_cfi *cfi, uint64_t elf_vaddr, struct xp_fde *fde);
 
 /*
  * How to leave a frame that was interrupted at an address, or that will return to it. False, with

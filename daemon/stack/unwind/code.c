@@ -11,6 +11,7 @@
 enum {
 	ENTRY_STUB_BYTES = 96, /* the dynamic loader's _start is shorter */
 	CLONE_TAIL_BYTES = 8,  /* from clone's system call to its parent's return */
+	MAX_SWITCH_BYTES = 640, /* swapcontext() is shorter, also with shadow stacks */
 };
 
 struct file_code {
@@ -106,6 +107,49 @@ static bool is_frameless(const struct xp_arch *arch, const struct xp_rule *rule)
 					    !(XP_BIT(rule->cfa_reg) & arch->preserved));
 }
 
+/*
+ * Once glibc's swapcontext() or setcontext() has begun to replace the registers, its CFI leads to
+ * a word that may be no caller. That of swapcontext() says throughout that nothing has changed.
+ * That of setcontext() has `turned` to the new context as the first such instruction is reached.
+ */
+static bool is_switching(struct file_code *code, uint64_t elf_vaddr, const struct xp_rule *rule)
+{
+	const struct xp_arch *arch = code->arch;
+	bool turned = rule->kind != XP_RULE_OFFSETS || rule->cfa_reg != arch->sp;
+	uint8_t bytes[MAX_SWITCH_BYTES + XP_INSTRUCTION_BYTES];
+	struct xp_fde fde;
+	size_t into;
+
+	if ((rule->kind != XP_RULE_PROGRAM && !is_frameless(arch, rule)) ||
+	    !xp_cfi_find(code->cfi, elf_vaddr, &fde) || fde.end - fde.start > MAX_SWITCH_BYTES)
+		return false;
+	into = elf_vaddr - fde.start;
+	xp_binary_read(code->binary, fde.start, 0, bytes, into + XP_INSTRUCTION_BYTES);
+	for (const char *const *mark = arch->switch_marks; *mark; mark++) {
+		size_t length = strlen(*mark);
+
+		if (memmem(bytes, into + (turned ? length : 0), *mark, length))
+			return true;
+	}
+	return false;
+}
+
+/* As xp_cfi_rule(), but it knows where glibc's is wrong. */
+static bool rule_from_cfi(struct file_code *code, uint64_t elf_vaddr, bool is_return,
+			  struct xp_rule *rule)
+{
+	if (!xp_cfi_rule(code->cfi, elf_vaddr, is_return, rule))
+		return false;
+	if (code->arch && is_return && is_frameless(code->arch, rule)) {
+		rule_from_start_routine(code, elf_vaddr, true, rule);
+	} else if (code->arch && !is_return && is_switching(code, elf_vaddr, rule)) {
+		if (rule->kind == XP_RULE_PROGRAM)
+			xp_program_free(rule->program);
+		*rule = (struct xp_rule){ .kind = XP_RULE_UNSURE };
+	}
+	return true;
+}
+
 /* glibc ends clone's CFI before the system call, where it would be wrong for the child. */
 static bool rule_after_syscall(struct file_code *code, uint64_t elf_vaddr, const uint8_t *pc,
 			       struct xp_rule *rule)
@@ -161,6 +205,7 @@ static void describe_call(struct file_code *code, uint64_t elf_vaddr, struct xp_
 {
 	uint8_t bytes[XP_CODE_BEFORE + XP_CODE_AFTER];
 	uint64_t callee;
+	struct xp_fde fde;
 	GElf_Shdr header;
 
 	xp_binary_read(code->binary, elf_vaddr - 1, XP_CODE_BEFORE - 1, bytes, sizeof(bytes));
@@ -171,7 +216,7 @@ static void describe_call(struct file_code *code, uint64_t elf_vaddr, struct xp_
 	callee = elf_vaddr + (uint64_t)rule->call.distance;
 	if (xp_section_is_plt(xp_binary_section_at(code->binary, callee, &header)))
 		rule->call.kind = XP_CALL_UNKNOWN;
-	else if (xp_cfi_covers(code->cfi, callee))
+	else if (xp_cfi_find(code->cfi, callee, &fde))
 		rule->call.kind = XP_CALL_DESCRIBED;
 }
 
@@ -194,27 +239,33 @@ static uint64_t lowest_writable(const struct xp_binary *binary)
 	return lowest;
 }
 
-static void derive_rule(struct file_code *code, uint64_t elf_vaddr, bool is_return,
-			struct xp_rule *rule)
+/* Returns the steps that it took. */
+static int follow_instructions(struct file_code *code, uint64_t elf_vaddr, bool is_return,
+			       enum xp_question question, struct xp_rule *rule)
 {
-	if (!code->dead_ends && code->binary->would_wait) {
-		*code->binary->would_wait = true;
-		return;
+	struct xp_binary *binary = code->binary;
+	struct xp_text text = { code->arch, read_binary, binary, code->dead_ends,
+				lowest_writable(binary) };
+
+	if (question == XP_ASK_EXACT_SHAPE || question == XP_ASK_RETURN_SHAPE)
+		return xp_shape_rule(code->arch, read_binary, binary, elf_vaddr, is_return, rule);
+	if (question == XP_ASK_REACH)
+		return xp_derive_reach(text, elf_vaddr, rule);
+	if (!code->dead_ends && binary->would_wait) {
+		*binary->would_wait = true;
+		return 0;
 	}
 	if (!code->dead_ends)
-		code->dead_ends = xp_dead_ends_read(code->fd);
-	xp_derive_rule((struct xp_text){ code->arch, read_binary, code->binary, code->dead_ends,
-					 lowest_writable(code->binary) },
-		       elf_vaddr, is_return, rule);
+		text.dead_ends = code->dead_ends = xp_dead_ends_read(code->fd);
+	return xp_derive_rule(text, elf_vaddr, is_return, rule);
 }
 
 static void find_rule(struct file_code *code, uint64_t file_off, enum xp_question question,
 		      struct xp_rule *rule)
 {
 	/* A call can end its function, so step back into the call itself. */
-	unsigned back = question != XP_ASK_EXACT && question != XP_ASK_EXACT_SHAPE &&
-			question != XP_ASK_EXACT_DERIVED;
-	bool of_shape = question == XP_ASK_EXACT_SHAPE || question == XP_ASK_RETURN_SHAPE;
+	unsigned back = question == XP_ASK_RETURN || question == XP_ASK_CALL ||
+			question == XP_ASK_RETURN_SHAPE || question == XP_ASK_RETURN_DERIVED;
 	uint64_t inside;
 
 	*rule = (struct xp_rule){ .kind = XP_RULE_NONE };
@@ -222,21 +273,16 @@ static void find_rule(struct file_code *code, uint64_t file_off, enum xp_questio
 		open_code(code);
 	if (!code->binary || !xp_binary_vaddr(code->binary, file_off - back, &inside))
 		return;
-	if (of_shape) {
+	if (xp_question_is_slow(question)) {
 		if (code->arch)
-			xp_shape_rule(code->arch, read_binary, code->binary, inside + back, back,
-				      rule);
-	} else if (question == XP_ASK_EXACT_DERIVED || question == XP_ASK_RETURN_DERIVED) {
-		if (code->arch)
-			derive_rule(code, inside + back, back, rule);
+			code->base.steps += (uint64_t)follow_instructions(code, inside + back, back,
+									  question, rule);
 	} else if (question == XP_ASK_CALL) {
 		if (code->arch)
 			describe_call(code, inside + back, rule);
 	} else if (!(code->table && code->table->find(code->table, code->arch, inside, rule)) &&
-		   !xp_cfi_rule(code->cfi, inside + back, back, rule)) {
+		   !rule_from_cfi(code, inside + back, back, rule)) {
 		rule_from_instructions(code, inside + back, back, rule);
-	} else if (back && code->arch && is_frameless(code->arch, rule)) {
-		rule_from_start_routine(code, inside + back, true, rule);
 	}
 }
 

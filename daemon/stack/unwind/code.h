@@ -13,7 +13,14 @@ enum xp_question {
 	XP_ASK_RETURN_SHAPE,   /* and of the second */
 	XP_ASK_EXACT_DERIVED,  /* for want of a rule, one that a binary's instructions give */
 	XP_ASK_RETURN_DERIVED, /* likewise */
+	XP_ASK_REACH,	       /* where the function that starts here may go, other than by calls */
 };
+
+/* These follow a function's instructions, which takes some fifty times as long as the others. */
+static inline bool xp_question_is_slow(enum xp_question question)
+{
+	return question >= XP_ASK_EXACT_SHAPE;
+}
 
 /* The first member of whatever can be asked for rules. One thread at a time. */
 struct xp_code {
@@ -23,6 +30,7 @@ struct xp_code {
 	 */
 	bool (*ask)(struct xp_code *code, uint64_t file_off, enum xp_question question,
 		    bool may_wait, struct xp_rule *rule);
+	uint64_t steps; /* the work that its answers have taken, in instructions decoded */
 };
 
 /* The first member of a runtime's own table of a binary's frames. Free it with g_free(). */

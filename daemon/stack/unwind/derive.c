@@ -273,6 +273,21 @@ static bool is_telling(const struct xp_arch *arch, const struct xp_symbolic *sta
 	return count >= TELLING_SLOTS;
 }
 
+/* The code after a call that does not return may belong to a path that saves fewer registers. */
+static void add_saved(const struct xp_arch *arch, const struct xp_symbolic *state,
+		      struct xp_rule *rule)
+{
+	int16_t *saved = rule->derived.saved;
+
+	for (uint64_t left = arch->preserved; left; left &= left - 1, saved++) {
+		unsigned reg = (unsigned)__builtin_ctzll(left);
+
+		if (*saved == XP_SAVED_UNCHANGED &&
+		    !xp_term_equal(state->reg[reg], xp_term_of(reg, 0)))
+			*saved = (int16_t)slot_of(arch, state, reg, INT16_MIN);
+	}
+}
+
 /* `path` has come from the entry to the address. */
 static void arrive(const struct xp_arch *arch, const struct xp_path *path,
 		   const struct ahead *ahead, struct behind *behind)
@@ -282,6 +297,7 @@ static void arrive(const struct xp_arch *arch, const struct xp_path *path,
 	if (ahead->rule.kind && !path->switched &&
 	    xp_term_equal(translate(state, ahead->cfa), entry_cfa(arch))) {
 		behind->rule = ahead->rule;
+		add_saved(arch, state, &behind->rule);
 		behind->needs_call = path->doubtful && (path->strayed || ahead->strayed) &&
 				     !is_telling(arch, state, &ahead->rule);
 		return;
@@ -482,7 +498,7 @@ static void derive(struct xp_listing *listing, uint64_t address, uint64_t pc, st
 	look_behind(listing, address, pc, &ahead, rule);
 }
 
-void xp_derive_rule(struct xp_text text, uint64_t address, bool is_return, struct xp_rule *rule)
+int xp_derive_rule(struct xp_text text, uint64_t address, bool is_return, struct xp_rule *rule)
 {
 	g_autofree struct xp_listing *listing = g_new(struct xp_listing, 1);
 	uint64_t start = address;
@@ -492,4 +508,20 @@ void xp_derive_rule(struct xp_text text, uint64_t address, bool is_return, struc
 	if (!is_return || (!text.arch->callee_pops && find_call(listing, &start)))
 		derive(listing, start, address, rule);
 	xp_listing_clear(listing);
+	return XP_LISTING_STEPS - listing->steps_left;
+}
+
+int xp_derive_reach(struct xp_text text, uint64_t entry, struct xp_rule *rule)
+{
+	g_autofree struct xp_listing *listing = g_new(struct xp_listing, 1);
+	uint64_t first, last;
+
+	*rule = (struct xp_rule){ .kind = XP_RULE_REACH, .reach = { INT64_MIN, INT64_MAX } };
+	xp_listing_init(listing, text);
+	if (xp_listing_reach(listing, entry, &first, &last)) {
+		rule->reach.first = (int64_t)(first - entry);
+		rule->reach.last = (int64_t)(last - entry);
+	}
+	xp_listing_clear(listing);
+	return XP_LISTING_STEPS - listing->steps_left;
 }

@@ -10,7 +10,13 @@
 
 #include "daemon/stack/unwind/listing.h"
 
-/* Gives XP_RULE_DERIVED or XP_RULE_NONE. `address` is next to run, or to be returned to. */
-void xp_derive_rule(struct xp_text text, uint64_t address, bool is_return, struct xp_rule *rule);
+/*
+ * Gives XP_RULE_DERIVED or XP_RULE_NONE. `address` is next to run, or to be returned to.
+ * Returns the steps that it took.
+ */
+int xp_derive_rule(struct xp_text text, uint64_t address, bool is_return, struct xp_rule *rule);
+
+/* The same for XP_RULE_REACH, which it always gives. */
+int xp_derive_reach(struct xp_text text, uint64_t entry, struct xp_rule *rule);
 
 #endif

@@ -41,6 +41,7 @@ const struct xp_arch xp_arch_i386 = {
 	.syscall_size = 2,
 	.code_alignment = 1,
 	.callee_pops = true,
+	.switch_marks = { "\x8b\x60\x30" /* mov 0x30(%eax), %esp */ },
 	.recognize = xp_x86_recognize,
 	.after_syscall = after_syscall,
 	.call_before = xp_x86_call_before,

@@ -149,6 +149,34 @@ enum xp_answer xp_listing_returns(struct xp_listing *listing, uint64_t address)
 					   XP_NO;
 }
 
+bool xp_listing_reach(struct xp_listing *listing, uint64_t entry, uint64_t *first, uint64_t *last)
+{
+	struct starts starts = { 1, { entry } };
+	bool returns = false;
+	size_t steps = 0;
+
+	*first = *last = entry;
+	for (size_t next = 0; next < starts.count; next++) {
+		uint64_t at = starts.at[next];
+		struct xp_action action;
+
+		*first = MIN(*first, at);
+		do {
+			action = xp_listing_at(listing, at);
+			at += action.length;
+			if (++steps > MAX_HELPER_STEPS || action.flow == XP_FLOW_STOP ||
+			    (xp_action_jumps(&action) &&
+			     (action.destination != XP_TO_DIRECT ||
+			      !add_start(&starts, at + (uint64_t)action.distance))))
+				return false;
+		} while (action.flow <= XP_FLOW_CALL);
+		*last = MAX(*last, at - 1);
+		returns |= action.flow == XP_FLOW_RETURN;
+	}
+	/* A retpoline looks like an endless loop. */
+	return returns;
+}
+
 uint64_t xp_listing_helper_writes(struct xp_listing *listing, uint64_t address)
 {
 	struct starts starts = { 1, { address } };

@@ -39,6 +39,12 @@ struct xp_action xp_listing_at(struct xp_listing *listing, uint64_t address);
 enum xp_answer xp_listing_returns(struct xp_listing *listing, uint64_t address);
 
 /*
+ * The lowest and the highest address that the function at `entry` can get to without a call. False
+ * if it may get anywhere, as by a jump through a pointer.
+ */
+bool xp_listing_reach(struct xp_listing *listing, uint64_t entry, uint64_t *first, uint64_t *last);
+
+/*
  * The registers that the call at `address` may change, if all that it runs can be read; else
  * UINT64_MAX. Calls to such a helper need not keep to the conventions.
  */

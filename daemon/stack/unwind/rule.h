@@ -19,6 +19,8 @@ enum xp_rule_kind {
 	XP_RULE_DERIVED,     /* from the instructions, so its return address must be checked */
 	XP_RULE_SIGCONTEXT,  /* the stack pointer leads to the kernel's saved registers */
 	XP_RULE_OTHER_STACK, /* only its runtime knows on which stack the caller is */
+	XP_RULE_UNSURE,	     /* there is no telling the caller, by the frame pointer either */
+	XP_RULE_REACH,	     /* not a frame: the code that may run in a function's place */
 	XP_RULE_CALL,	     /* not a frame: describes the call before a return address */
 	XP_RULE_SHAPE,	     /* not a frame: what the instructions tell of one */
 };
@@ -91,6 +93,9 @@ struct xp_rule {
 			enum xp_call_kind kind;
 			int64_t distance; /* from the return address to the callee */
 		} call;
+		struct {
+			int64_t first, last; /* from the function's entry */
+		} reach;
 		struct xp_shape shape;
 		struct xp_derived derived;
 		struct {

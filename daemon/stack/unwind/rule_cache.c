@@ -1,7 +1,18 @@
 #include "daemon/stack/unwind/rule_cache.h"
 
 #include "daemon/stack/unwind/program.h"
+#include "libbase/clock.h"
 #include "libbase/io_job.h"
+
+/*
+ * Slow questions get about a quarter of the time, and 50 ms at a stretch. Their work is counted and
+ * not timed, so that a wait for a disk or a CPU costs no stacks.
+ */
+enum {
+	STEP_NS = 40,
+	TIME_SHARE = 4,
+	MAX_ADVANCE_NS = 200 * 1000 * 1000
+};
 
 /* Rules that differ only in unused bytes are merely kept twice. */
 static guint hash_rule(const void *rule)
@@ -79,18 +90,12 @@ static void clear_job(void *job)
 	xp_image_put(request->image);
 }
 
-static bool find_rule(struct xp_image *image, uint64_t place, struct xp_rule *rule)
+static bool ask_and_wait(struct xp_image *image, uint64_t file_off, enum xp_question question,
+			 struct xp_rule *rule)
 {
-	uint64_t file_off = place >> XP_QUESTION_BITS;
-	enum xp_question question = place % XP_BIT(XP_QUESTION_BITS);
-	struct rule_job *request;
+	struct rule_job *request = g_new(struct rule_job, 1);
 	bool answered;
 
-	if (image->code_lent)
-		return false;
-	if (image->code->ask(image->code, file_off, question, false, rule))
-		return true;
-	request = g_new(struct rule_job, 1);
 	*request = (struct rule_job){ .job = { .work = ask_file, .clear = clear_job },
 				      .image = xp_image_get(image),
 				      .file_off = file_off,
@@ -103,6 +108,42 @@ static bool find_rule(struct xp_image *image, uint64_t place, struct xp_rule *ru
 	}
 	xp_io_job_free(&request->job);
 	return answered;
+}
+
+/* False if there is no answer for now. */
+static bool find_rule(struct xp_rule_cache *cache, struct xp_image *image, uint64_t place,
+		      struct xp_rule *rule)
+{
+	uint64_t file_off = place >> XP_QUESTION_BITS, fetched = xp_blocks_fetched();
+	enum xp_question question = place % XP_BIT(XP_QUESTION_BITS);
+	struct xp_code *code = image->code;
+	bool waits;
+
+	if (image->code_lent) {
+		cache->stalled = true;
+		return false;
+	}
+	if (cache->is_paced && image->fd >= 0 && xp_question_is_slow(question)) {
+		uint64_t now_ns = xp_now_ns();
+
+		if (cache->paid_ns > now_ns + MAX_ADVANCE_NS)
+			return false;
+		cache->paid_ns = MAX(cache->paid_ns, now_ns);
+	}
+	waits = !code->ask(code, file_off, question, false, rule);
+	if (waits && !ask_and_wait(image, file_off, question, rule)) {
+		cache->stalled = true;
+		return false;
+	}
+	cache->paid_ns += code->steps * STEP_NS * TIME_SHARE;
+	code->steps = 0;
+	/* A write moves the file's mtime first, so a look after the reading shows any. */
+	if (waits || fetched != xp_blocks_fetched() ? xp_image_has_changed(image) :
+						      image->has_changed) {
+		clear_rule(rule);
+		*rule = (struct xp_rule){ .kind = XP_RULE_UNSURE };
+	}
+	return true;
 }
 
 /* Takes over the rule's program. */
@@ -143,10 +184,8 @@ const struct xp_rule *xp_rule_cache_refill(struct xp_rule_cache *cache, struct x
 			image->code = xp_file_code_new(image->fd, origin, cache->open_table);
 			image->free_code = xp_file_code_free;
 		}
-		if (!find_rule(image, place, &rule)) {
-			cache->stalled = true;
+		if (!find_rule(cache, image, place, &rule))
 			return &no_answer;
-		}
 		number = number_of(cache, &rule);
 		cache->misses++;
 		way--;

@@ -32,6 +32,11 @@ struct xp_rule_cache {
 	struct xp_image *skipped;  /* the placeholder for callers that no rule can find */
 	struct xp_image *unmapped; /* and that for an address in no mapping */
 	uint64_t misses;
+
+	/* For the owner to set if samples are waiting: slow questions may then go unanswered. */
+	bool is_paced;
+	uint64_t paid_ns; /* the time by which the work on them so far is within its share */
+
 	bool stalled; /* set when a file system does not answer, which gives XP_RULE_NONE */
 };
 

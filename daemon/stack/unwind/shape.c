@@ -7,6 +7,7 @@ enum {
 	BYTES_AHEAD = 1 << 11,
 	MAX_PROLOGUE_STEPS = 16,
 	MAX_STEPS_AHEAD = 256,
+	BYTES_FOR_A_STEP = 16, /* to read and search them takes as long */
 };
 
 /* Some code. Positions in it count from the address that was asked for. */
@@ -15,6 +16,7 @@ struct window {
 	const uint8_t *origin;
 	int64_t first;
 	bool is_return; /* a call ends at the origin, and perhaps its function too */
+	int *steps;
 };
 
 /* Decodes the instruction at *at, and moves that to its end. */
@@ -25,6 +27,7 @@ static struct xp_decoded take(const struct window *window, int64_t *at)
 	if (*at >= window->first && *at < BYTES_AHEAD)
 		found = window->arch->decode(window->arch, window->origin + *at);
 	*at += found.length;
+	++*window->steps;
 	return found;
 }
 
@@ -157,17 +160,20 @@ static struct xp_shape look_ahead(const struct window *window)
 	return shape;
 }
 
-void xp_shape_rule(const struct xp_arch *arch, xp_code_reader *read, const void *source,
-		   uint64_t address, bool is_return, struct xp_rule *rule)
+int xp_shape_rule(const struct xp_arch *arch, xp_code_reader *read, const void *source,
+		  uint64_t address, bool is_return, struct xp_rule *rule)
 {
 	struct xp_shape shape = { .linked = XP_MAYBE };
 	enum xp_answer linked = XP_MAYBE;
+	int steps = 0;
 
 	for (size_t back = USUAL_FUNCTION_BYTES; back <= XP_MAX_FUNCTION_BYTES; back *= 32) {
 		size_t size = back + BYTES_AHEAD + XP_INSTRUCTION_BYTES;
 		g_autofree uint8_t *bytes = g_malloc(size);
-		const struct window window = { arch, bytes + back, -(int64_t)back, is_return };
+		const struct window window = { arch, bytes + back, -(int64_t)back, is_return,
+					       &steps };
 
+		steps += (int)(size / BYTES_FOR_A_STEP);
 		read(source, address, back, bytes, size);
 		shape = look_ahead(&window);
 		if (shape.empty == XP_YES || look_back(&window, &linked))
@@ -177,4 +183,5 @@ void xp_shape_rule(const struct xp_arch *arch, xp_code_reader *read, const void 
 	if (linked != XP_MAYBE)
 		shape.linked = linked == XP_YES && shape.linked == XP_NO ? XP_MAYBE : linked;
 	*rule = (struct xp_rule){ .kind = XP_RULE_SHAPE, .shape = shape };
+	return steps;
 }

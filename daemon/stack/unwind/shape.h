@@ -11,8 +11,11 @@
 typedef void xp_code_reader(const void *source, uint64_t address, size_t before, uint8_t *bytes,
 			    size_t size);
 
-/* Describes the frame when the instruction at `address` is next to run, or to be returned to. */
-void xp_shape_rule(const struct xp_arch *arch, xp_code_reader *read, const void *source,
-		   uint64_t address, bool is_return, struct xp_rule *rule);
+/*
+ * Describes the frame when the instruction at `address` is next to run, or to be returned to.
+ * Returns its work, in instructions decoded.
+ */
+int xp_shape_rule(const struct xp_arch *arch, xp_code_reader *read, const void *source,
+		  uint64_t address, bool is_return, struct xp_rule *rule);
 
 #endif

@@ -174,7 +174,24 @@ static bool is_before_first_call(const struct xp_arch *arch, const struct xp_reg
 	       xp_regs_has(regs, arch->fp) && !regs->value[arch->fp];
 }
 
-/* For an `entry` of 0 any call will do, since its callee may have ended in a tail call. */
+/* Whether a call of `callee` can have led to the current frame, perhaps by tail calls. */
+static bool can_lead_here(struct walk *walk, uint64_t callee)
+{
+	const struct xp_mapping *mapping = xp_maps_find(walk->maps, callee);
+	int64_t distance =
+		(int64_t)(walk->regs->value[walk->arch->pc] - !walk->interrupted - callee);
+	const struct xp_rule *rule;
+
+	if (!mapping)
+		return false;
+	if (mapping->image->kind != XP_IMAGE_FILE || mapping->image->generated)
+		return true;
+	rule = ask(walk->rules, mapping->image, xp_mapping_offset(mapping, callee), XP_ASK_REACH);
+	return rule->kind == XP_RULE_REACH && distance >= rule->reach.first &&
+	       distance <= rule->reach.last;
+}
+
+/* Checks a return address against its call. Unless `entry` is 0, that must lead directly there. */
 static bool can_return_to(struct walk *walk, uint64_t address, uint64_t entry)
 {
 	const struct xp_mapping *mapping = xp_maps_find(walk->maps, address - 1);
@@ -188,8 +205,10 @@ static bool can_return_to(struct walk *walk, uint64_t address, uint64_t entry)
 	if (entry)
 		return rule->kind == XP_RULE_CALL && rule->call.kind == XP_CALL_BARE &&
 		       address + (uint64_t)rule->call.distance == entry;
-	if (rule->kind != XP_RULE_CALL || rule->call.kind != XP_CALL_NONE)
-		return true;
+	if (rule->kind != XP_RULE_CALL || rule->call.kind == XP_CALL_UNKNOWN)
+		return rule->kind != XP_RULE_UNSURE;
+	if (rule->call.kind != XP_CALL_NONE)
+		return can_lead_here(walk, address + (uint64_t)rule->call.distance);
 	rule = ask(walk->rules, mapping->image, offset, XP_ASK_RETURN);
 	return rule->flags & (XP_RULE_SIGNAL | XP_RULE_UNCALLED);
 }
@@ -280,7 +299,8 @@ static bool has_call_below(struct walk *walk)
 		    shape_at(walk->rules, mapping->image, offset, false).linked == XP_MAYBE)
 			return false;
 		rule = ask(walk->rules, mapping->image, offset, XP_ASK_RETURN);
-		if (rule->kind == XP_RULE_NONE || (rule->flags & (XP_RULE_LINKED | XP_RULE_SIGNAL)))
+		if (rule->kind == XP_RULE_NONE || rule->kind == XP_RULE_UNSURE ||
+		    (rule->flags & (XP_RULE_LINKED | XP_RULE_SIGNAL)))
 			return true;
 	}
 	return false;
@@ -406,6 +426,8 @@ static enum xp_walk_end step(struct walk *walk, struct xp_image *image, uint64_t
 		return xp_program_run(rule->program, arch, walk->stack, walk->regs);
 	case XP_RULE_SIGCONTEXT:
 		return step_by_sigcontext(walk);
+	case XP_RULE_UNSURE:
+		return XP_WALK_NO_RULE;
 	case XP_RULE_OTHER_STACK:
 		return XP_WALK_OTHER_STACK;
 	default:

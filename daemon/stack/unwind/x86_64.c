@@ -100,6 +100,7 @@ const struct xp_arch xp_arch_x86_64 = {
 	.code_alignment = 1,
 	.red_zone = 128,
 	.sigcontext = sigcontext,
+	.switch_marks = { "\x48\x8b\xa2\xa0" /* mov 0xa0(%rdx), %rsp */ },
 	.recognize = recognize,
 	.after_syscall = after_syscall,
 	.call_before = xp_x86_call_before,
