@@ -76,34 +76,34 @@ libdaemon_a_SOURCES = \
 	daemon/stack/runtime/runtime.h \
 	daemon/stack/runtimes.c daemon/stack/runtimes.h \
 	daemon/stack/stacks.c daemon/stack/stacks.h \
-	daemon/stack/unwind/aarch64.c \
-	daemon/stack/unwind/aarch64_action.c daemon/stack/unwind/aarch64_action.h \
-	daemon/stack/unwind/action.h \
-	daemon/stack/unwind/arch.c daemon/stack/unwind/arch.h \
+	daemon/stack/unwind/arch/aarch64.c \
+	daemon/stack/unwind/arch/aarch64_action.c daemon/stack/unwind/arch/aarch64_action.h \
+	daemon/stack/unwind/arch/action.h \
+	daemon/stack/unwind/arch/arch.c daemon/stack/unwind/arch/arch.h \
+	daemon/stack/unwind/arch/i386.c \
+	daemon/stack/unwind/arch/instruction.h \
+	daemon/stack/unwind/arch/registers.h \
+	daemon/stack/unwind/arch/rule.h \
+	daemon/stack/unwind/arch/x86.c daemon/stack/unwind/arch/x86.h \
+	daemon/stack/unwind/arch/x86_64.c \
+	daemon/stack/unwind/arch/x86_action.c daemon/stack/unwind/arch/x86_parts.h \
+	daemon/stack/unwind/arch/x86_decode.c \
 	daemon/stack/unwind/cfi.c daemon/stack/unwind/cfi.h \
 	daemon/stack/unwind/cfi_row.c daemon/stack/unwind/cfi_row.h \
 	daemon/stack/unwind/cfi_table.c daemon/stack/unwind/cfi_table.h \
 	daemon/stack/unwind/chain.c daemon/stack/unwind/chain.h \
 	daemon/stack/unwind/code.c daemon/stack/unwind/code.h \
-	daemon/stack/unwind/dead_ends.c daemon/stack/unwind/dead_ends.h \
-	daemon/stack/unwind/derive.c daemon/stack/unwind/derive.h \
-	daemon/stack/unwind/i386.c \
-	daemon/stack/unwind/instruction.h \
-	daemon/stack/unwind/listing.c daemon/stack/unwind/listing.h \
-	daemon/stack/unwind/paths.c daemon/stack/unwind/paths.h \
+	daemon/stack/unwind/derive/dead_ends.c daemon/stack/unwind/derive/dead_ends.h \
+	daemon/stack/unwind/derive/derive.c daemon/stack/unwind/derive/derive.h \
+	daemon/stack/unwind/derive/listing.c daemon/stack/unwind/derive/listing.h \
+	daemon/stack/unwind/derive/paths.c daemon/stack/unwind/derive/paths.h \
+	daemon/stack/unwind/derive/shape.c daemon/stack/unwind/derive/shape.h \
+	daemon/stack/unwind/derive/symbolic.c daemon/stack/unwind/derive/symbolic.h \
 	daemon/stack/unwind/plain_frames.c daemon/stack/unwind/plain_frames.h \
 	daemon/stack/unwind/program.c daemon/stack/unwind/program.h \
-	daemon/stack/unwind/registers.h \
-	daemon/stack/unwind/rule.h \
 	daemon/stack/unwind/rule_cache.c daemon/stack/unwind/rule_cache.h \
-	daemon/stack/unwind/shape.c daemon/stack/unwind/shape.h \
-		daemon/stack/unwind/stack_copy.c daemon/stack/unwind/stack_copy.h \
-	daemon/stack/unwind/symbolic.c daemon/stack/unwind/symbolic.h \
+	daemon/stack/unwind/stack_copy.c daemon/stack/unwind/stack_copy.h \
 	daemon/stack/unwind/walk.c daemon/stack/unwind/walk.h \
-	daemon/stack/unwind/x86.c daemon/stack/unwind/x86.h \
-	daemon/stack/unwind/x86_64.c \
-	daemon/stack/unwind/x86_decode.c \
-	daemon/stack/unwind/x86_action.c daemon/stack/unwind/x86_parts.h \
 	daemon/store/aggregate.c daemon/store/aggregate.h \
 	daemon/store/batch.c daemon/store/batch.h \
 	daemon/store/copier.c daemon/store/copier.h \

@@ -5,7 +5,7 @@
 #include <zlib.h>
 
 #include "daemon/stack/runtimes.h"
-#include "daemon/stack/unwind/derive.h"
+#include "daemon/stack/unwind/derive/derive.h"
 #include "daemon/stack/unwind/program.h"
 #include "libbase/file.h"
 #include "tests/unit/suites.h"

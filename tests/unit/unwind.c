@@ -5,8 +5,8 @@
 #include "daemon/source/perf_event.h"
 #include "daemon/stack/runtimes.h"
 #include "daemon/stack/stacks.h"
+#include "daemon/stack/unwind/derive/shape.h"
 #include "daemon/stack/unwind/program.h"
-#include "daemon/stack/unwind/shape.h"
 #include "daemon/system/live/live.h"
 #include "tests/unit/suites.h"
 

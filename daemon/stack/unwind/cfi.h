@@ -2,7 +2,7 @@
 #ifndef XP_DAEMON_STACK_UNWIND_CFI_H
 #define XP_DAEMON_STACK_UNWIND_CFI_H
 
-#include "daemon/stack/unwind/arch.h"
+#include "daemon/stack/unwind/arch/arch.h"
 #include "daemon/stack/unwind/cfi_table.h"
 #include "libbinary/debug_file.h"
 

@@ -2,8 +2,8 @@
 #ifndef XP_DAEMON_STACK_UNWIND_CFI_ROW_H
 #define XP_DAEMON_STACK_UNWIND_CFI_ROW_H
 
+#include "daemon/stack/unwind/arch/registers.h"
 #include "daemon/stack/unwind/cfi_table.h"
-#include "daemon/stack/unwind/registers.h"
 
 enum xp_cell_kind {
 	XP_CELL_SAME, /* also if nothing is said */

@@ -1,16 +1,16 @@
 #include "daemon/stack/unwind/code.h"
 
 #include "daemon/stack/unwind/cfi.h"
-#include "daemon/stack/unwind/dead_ends.h"
-#include "daemon/stack/unwind/derive.h"
+#include "daemon/stack/unwind/derive/dead_ends.h"
+#include "daemon/stack/unwind/derive/derive.h"
+#include "daemon/stack/unwind/derive/shape.h"
 #include "daemon/stack/unwind/program.h"
-#include "daemon/stack/unwind/shape.h"
 #include "libbinary/binary.h"
 #include "libbinary/start_routine.h"
 
 enum {
-	ENTRY_STUB_BYTES = 96, /* the dynamic loader's _start is shorter */
-	CLONE_TAIL_BYTES = 8,  /* from clone's system call to its parent's return */
+	ENTRY_STUB_BYTES = 96,	/* the dynamic loader's _start is shorter */
+	CLONE_TAIL_BYTES = 8,	/* from clone's system call to its parent's return */
 	MAX_SWITCH_BYTES = 640, /* swapcontext() is shorter, also with shadow stacks */
 };
 

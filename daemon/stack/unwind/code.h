@@ -2,7 +2,7 @@
 #ifndef XP_DAEMON_STACK_UNWIND_CODE_H
 #define XP_DAEMON_STACK_UNWIND_CODE_H
 
-#include "daemon/stack/unwind/arch.h"
+#include "daemon/stack/unwind/arch/arch.h"
 #include "libbinary/debug_file.h"
 
 enum xp_question {

@@ -2,7 +2,7 @@
 #ifndef XP_DAEMON_STACK_UNWIND_PROGRAM_H
 #define XP_DAEMON_STACK_UNWIND_PROGRAM_H
 
-#include "daemon/stack/unwind/arch.h"
+#include "daemon/stack/unwind/arch/arch.h"
 #include "daemon/stack/unwind/cfi_row.h"
 #include "daemon/stack/unwind/stack_copy.h"
 #include "libsession/format.h"

@@ -4,7 +4,7 @@
 #include <glib.h>
 
 #include "daemon/stack/unwind/code.h"
-#include "daemon/stack/unwind/shape.h"
+#include "daemon/stack/unwind/derive/shape.h"
 
 enum {
 	PAGE_BYTES = 4096 /* or a multiple */

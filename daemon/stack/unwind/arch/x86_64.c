@@ -1,6 +1,6 @@
 #include <elf.h>
 
-#include "daemon/stack/unwind/x86.h"
+#include "daemon/stack/unwind/arch/x86.h"
 
 enum {
 	RAX,

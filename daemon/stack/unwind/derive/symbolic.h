@@ -2,7 +2,7 @@
 #ifndef XP_DAEMON_STACK_UNWIND_SYMBOLIC_H
 #define XP_DAEMON_STACK_UNWIND_SYMBOLIC_H
 
-#include "daemon/stack/unwind/arch.h"
+#include "daemon/stack/unwind/arch/arch.h"
 
 enum {
 	XP_MAX_LOADS = 2,

@@ -1,4 +1,4 @@
-#include "daemon/stack/unwind/shape.h"
+#include "daemon/stack/unwind/derive/shape.h"
 
 #include <glib.h>
 

@@ -2,7 +2,7 @@
 #ifndef XP_DAEMON_STACK_UNWIND_ACTION_H
 #define XP_DAEMON_STACK_UNWIND_ACTION_H
 
-#include "daemon/stack/unwind/registers.h"
+#include "daemon/stack/unwind/arch/registers.h"
 
 /* Operands beside the registers, which go by their DWARF numbers. */
 enum {

@@ -1,6 +1,6 @@
-#include "daemon/stack/unwind/derive.h"
+#include "daemon/stack/unwind/derive/derive.h"
 
-#include "daemon/stack/unwind/paths.h"
+#include "daemon/stack/unwind/derive/paths.h"
 
 enum {
 	MAX_CALL_BYTES = 7,

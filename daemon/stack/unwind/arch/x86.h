@@ -2,7 +2,7 @@
 #ifndef XP_DAEMON_STACK_UNWIND_X86_H
 #define XP_DAEMON_STACK_UNWIND_X86_H
 
-#include "daemon/stack/unwind/arch.h"
+#include "daemon/stack/unwind/arch/arch.h"
 
 #define XP_CODE_IS(at, bytes) (!memcmp(at, bytes, sizeof(bytes) - 1))
 

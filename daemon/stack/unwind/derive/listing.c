@@ -1,4 +1,4 @@
-#include "daemon/stack/unwind/listing.h"
+#include "daemon/stack/unwind/derive/listing.h"
 
 enum {
 	STEPS_FOR_A_PAGE = 64,

@@ -6,8 +6,8 @@
 #ifndef XP_DAEMON_STACK_UNWIND_PATHS_H
 #define XP_DAEMON_STACK_UNWIND_PATHS_H
 
-#include "daemon/stack/unwind/listing.h"
-#include "daemon/stack/unwind/symbolic.h"
+#include "daemon/stack/unwind/derive/listing.h"
+#include "daemon/stack/unwind/derive/symbolic.h"
 
 struct xp_path {
 	uint64_t at;

@@ -2,7 +2,7 @@
 #ifndef XP_DAEMON_STACK_UNWIND_X86_PARTS_H
 #define XP_DAEMON_STACK_UNWIND_X86_PARTS_H
 
-#include "daemon/stack/unwind/arch.h"
+#include "daemon/stack/unwind/arch/arch.h"
 
 enum {
 	SP = 4,

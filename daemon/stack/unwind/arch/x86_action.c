@@ -1,6 +1,6 @@
 /* What an x86 instruction does to the general registers, in 32-bit and 64-bit code. */
-#include "daemon/stack/unwind/x86.h"
-#include "daemon/stack/unwind/x86_parts.h"
+#include "daemon/stack/unwind/arch/x86.h"
+#include "daemon/stack/unwind/arch/x86_parts.h"
 
 enum {
 	AX,

@@ -1,4 +1,4 @@
-#include "daemon/stack/unwind/arch.h"
+#include "daemon/stack/unwind/arch/arch.h"
 
 #include <elf.h>
 

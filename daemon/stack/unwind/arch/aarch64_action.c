@@ -1,4 +1,4 @@
-#include "daemon/stack/unwind/aarch64_action.h"
+#include "daemon/stack/unwind/arch/aarch64_action.h"
 
 #include <endian.h>
 

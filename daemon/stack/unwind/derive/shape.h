@@ -5,7 +5,7 @@
 #ifndef XP_DAEMON_STACK_UNWIND_SHAPE_H
 #define XP_DAEMON_STACK_UNWIND_SHAPE_H
 
-#include "daemon/stack/unwind/arch.h"
+#include "daemon/stack/unwind/arch/arch.h"
 
 /* Fills `bytes` from `before` bytes ahead of `address`, with zeros for what is not there. */
 typedef void xp_code_reader(const void *source, uint64_t address, size_t before, uint8_t *bytes,

@@ -4,7 +4,7 @@
 
 #include <glib.h>
 
-#include "daemon/stack/unwind/shape.h"
+#include "daemon/stack/unwind/derive/shape.h"
 
 enum {
 	XP_LISTING_STEPS = 1 << 15, /* instructions, and the like in other work */

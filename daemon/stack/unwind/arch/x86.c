@@ -1,4 +1,4 @@
-#include "daemon/stack/unwind/x86.h"
+#include "daemon/stack/unwind/arch/x86.h"
 
 #include <endian.h>
 

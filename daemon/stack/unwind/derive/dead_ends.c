@@ -1,4 +1,4 @@
-#include "daemon/stack/unwind/dead_ends.h"
+#include "daemon/stack/unwind/derive/dead_ends.h"
 
 #include <string.h>
 

@@ -1,8 +1,8 @@
 /* The length and the effect of an x86 instruction, in 32-bit and 64-bit code. */
 #include <glib.h>
 
-#include "daemon/stack/unwind/x86.h"
-#include "daemon/stack/unwind/x86_parts.h"
+#include "daemon/stack/unwind/arch/x86.h"
+#include "daemon/stack/unwind/arch/x86_parts.h"
 
 enum {
 	MAX_PREFIXES = 14

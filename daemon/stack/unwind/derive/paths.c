@@ -1,4 +1,4 @@
-#include "daemon/stack/unwind/paths.h"
+#include "daemon/stack/unwind/derive/paths.h"
 
 enum {
 	SHORT_LOOP_BYTES = 64,

@@ -1,7 +1,7 @@
 #include <elf.h>
 #include <endian.h>
 
-#include "daemon/stack/unwind/aarch64_action.h"
+#include "daemon/stack/unwind/arch/aarch64_action.h"
 
 enum {
 	X0 = 0,

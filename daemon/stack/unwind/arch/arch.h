@@ -2,9 +2,9 @@
 #ifndef XP_DAEMON_STACK_UNWIND_ARCH_H
 #define XP_DAEMON_STACK_UNWIND_ARCH_H
 
-#include "daemon/stack/unwind/action.h"
-#include "daemon/stack/unwind/instruction.h"
-#include "daemon/stack/unwind/rule.h"
+#include "daemon/stack/unwind/arch/action.h"
+#include "daemon/stack/unwind/arch/instruction.h"
+#include "daemon/stack/unwind/arch/rule.h"
 
 enum {
 	XP_CODE_BEFORE = 16,

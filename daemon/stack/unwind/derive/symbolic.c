@@ -1,4 +1,4 @@
-#include "daemon/stack/unwind/symbolic.h"
+#include "daemon/stack/unwind/derive/symbolic.h"
 
 static const struct xp_term unknown = { .base = XP_OPERAND_OTHER };
 

@@ -8,7 +8,7 @@
 #ifndef XP_DAEMON_STACK_UNWIND_DERIVE_H
 #define XP_DAEMON_STACK_UNWIND_DERIVE_H
 
-#include "daemon/stack/unwind/listing.h"
+#include "daemon/stack/unwind/derive/listing.h"
 
 /*
  * Gives XP_RULE_DERIVED or XP_RULE_NONE. `address` is next to run, or to be returned to.

@@ -2,7 +2,7 @@
 #ifndef XP_DAEMON_STACK_UNWIND_AARCH64_ACTION_H
 #define XP_DAEMON_STACK_UNWIND_AARCH64_ACTION_H
 
-#include "daemon/stack/unwind/arch.h"
+#include "daemon/stack/unwind/arch/arch.h"
 
 void xp_aarch64_action(const struct xp_arch *arch, const uint8_t *at, struct xp_action *action);
 
