@@ -170,7 +170,7 @@ static bool tell_offset(G_GNUC_UNUSED struct xp_code *code, uint64_t file_off,
 
 START_TEST(the_rule_cache_stays_right_with_more_rules_than_it_holds)
 {
-	struct xp_image image = { .code = &(struct xp_code){ tell_offset } };
+	struct xp_image image = { .code = &(struct xp_code){ .ask = tell_offset } };
 	g_autoptr(GRand) random = g_rand_new_with_seed(1);
 	struct xp_rule_cache cache;
 	size_t wrong = 0, asked = 0;
@@ -198,7 +198,7 @@ static bool toil(struct xp_code *code, uint64_t file_off, enum xp_question quest
 
 START_TEST(slow_questions_get_only_a_share_of_the_time)
 {
-	struct xp_image image = { .code = &(struct xp_code){ toil } };
+	struct xp_image image = { .code = &(struct xp_code){ .ask = toil } };
 	struct xp_rule_cache cache;
 
 	xp_rule_cache_init(&cache, NULL);

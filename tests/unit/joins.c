@@ -149,7 +149,7 @@ static void tell(uint32_t type, uint32_t thread)
 
 static void map(uint64_t start, const char *path)
 {
-	static struct xp_code code = { ask };
+	static struct xp_code code = { .ask = ask };
 	struct xp_image *image;
 
 	replay_mmap((int)((now_ns - START_NS) / XP_MS), PID, start, path);

@@ -307,7 +307,7 @@ static bool ask(struct xp_code *base, uint64_t file_off, enum xp_question questi
 struct xp_code *xp_file_code_new(int fd, struct xp_binary_origin origin,
 				 xp_rule_table_opener *open_table)
 {
-	struct file_code code = { { ask }, fd, origin, .open_table = open_table };
+	struct file_code code = { { .ask = ask }, fd, origin, .open_table = open_table };
 
 	return g_memdup2(&code, sizeof(code));
 }

@@ -342,7 +342,8 @@ static enum xp_walk_end step_without_rule(struct walk *walk, struct xp_shape sha
 	else if (has_fp && walk->by_frame_pointer)
 		return XP_WALK_SHORT_COPY;
 	if (walk->interrupted && shape.empty != XP_NO && shape.linked != XP_YES &&
-	    (!pushed || xp_stack_read(walk->stack, sp, &bare)))
+	    (!pushed || xp_stack_read(walk->stack, sp, &bare)) &&
+	    can_return_to(walk, bare & arch->address_mask, 0))
 		bare_fit = judge(walk, bare & arch->address_mask, pc);
 
 	if (shape.empty == XP_YES ? bare_fit != REFUTED :

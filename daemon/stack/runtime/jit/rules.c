@@ -71,7 +71,7 @@ static bool ask(struct xp_code *code, uint64_t address, enum xp_question questio
 void xp_jit_rules_add(struct xp_image *image, const struct xp_process_reader *reader,
 		      const struct xp_process *process)
 {
-	struct generated_code code = { { ask }, reader, process };
+	struct generated_code code = { { .ask = ask }, reader, process };
 
 	image->code = g_memdup2(&code, sizeof(code));
 	image->free_code = g_free;
