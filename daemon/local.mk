@@ -75,6 +75,7 @@ libdaemon_a_SOURCES = \
 	daemon/stack/runtime/jit/rules.c daemon/stack/runtime/jit/rules.h \
 	daemon/stack/runtime/runtime.h \
 	daemon/stack/runtimes.c daemon/stack/runtimes.h \
+	daemon/stack/slowdown.c daemon/stack/slowdown.h \
 	daemon/stack/stacks.c daemon/stack/stacks.h \
 	daemon/stack/unwind/arch/aarch64.c \
 	daemon/stack/unwind/arch/aarch64_action.c daemon/stack/unwind/arch/aarch64_action.h \

@@ -136,6 +136,15 @@ uint64_t xp_procfs_most_cpu_ns(uint32_t pid)
 	return ticks * (XP_SECOND / (uint64_t)sysconf(_SC_CLK_TCK));
 }
 
+void xp_procfs_cpu_times(uint32_t tid, uint64_t *user_ns, uint64_t *system_ns)
+{
+	g_autofree char *text = read_task_file(tid, tid, "stat");
+	uint64_t tick_ns = XP_SECOND / (uint64_t)sysconf(_SC_CLK_TCK);
+
+	*user_ns = field_of_stat(text, STAT_FIRST_TIME) * tick_ns;
+	*system_ns = field_of_stat(text, STAT_FIRST_TIME + 1) * tick_ns;
+}
+
 uint32_t xp_procfs_last_cpu(uint32_t pid, uint32_t tid)
 {
 	return (uint32_t)stat_field(pid, tid, STAT_CPU);

@@ -55,6 +55,9 @@ bool xp_procfs_blocked_at(uint32_t pid, uint32_t tid, uint64_t *sp, uint64_t *pc
 /* 0 if the thread is gone. */
 uint32_t xp_procfs_last_cpu(uint32_t pid, uint32_t tid);
 
+/* How long a thread has run in each mode, to a tick; 0 if it is gone. */
+void xp_procfs_cpu_times(uint32_t tid, uint64_t *user_ns, uint64_t *system_ns);
+
 /* The stack pointer with which its program began; 0 if that cannot be read. */
 uint64_t xp_procfs_first_sp(uint32_t pid, uint32_t tid);
 

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 
+#include "daemon/stack/slowdown.h"
 #include "libbase/clock.h"
 
 #define IDLE_NS XP_SECOND
@@ -39,6 +40,7 @@ struct anchor {
 
 struct watch {
 	GList link;
+	struct watched_thread *owner;
 	struct xp_breakpoint *breakpoint; /* NULL if the watch is not in use */
 	struct anchor anchor;
 	GPtrArray *excerpts; /* owns their bytes */
@@ -53,6 +55,8 @@ struct watched_thread {
 	struct watch watches[WATCHES_PER_THREAD];
 	uint64_t paid_ns;   /* when its debt is paid off */
 	uint64_t served_ns; /* of its last join, or else of its first truncated sample */
+	struct xp_slowdown slowdown;
+	uint32_t tid;
 	bool refused;
 };
 
@@ -363,6 +367,7 @@ static int set_watch(const struct attempt *attempt, struct watch *watch, struct 
 	int result;
 
 	*watch = (struct watch){ .link.data = watch,
+				 .owner = attempt->thread->watched,
 				 .anchor = anchor,
 				 .began_ns = process->began_ns,
 				 .generation = process->generation };
@@ -391,6 +396,12 @@ static struct watch *spare_watch(struct watched_thread *watched, uint64_t time_n
 	return spare;
 }
 
+static bool is_slowed(struct watched_thread *watched, uint64_t now_ns)
+{
+	return xp_slowdown_is_too_great(&watched->slowdown, watched->joins->watcher, watched->tid,
+					now_ns);
+}
+
 /*
  * Beside a watch that is `serving`, it takes only a free place, and only once the stack has grown
  * or shrunk so far that this one may soon fail. Returns whether the frames may have changed.
@@ -414,8 +425,10 @@ static bool start_watch(const struct attempt *attempt, struct watched_thread *wa
 	    (serving && (uint64_t)ABS((int64_t)(anchor.word - serving->anchor.word)) <=
 				attempt->copied.size / 6))
 		return false;
-	watched->paid_ns = MAX(watched->paid_ns, attempt->time_ns) + WATCH_COST_NS;
 	began_ns = joins->watcher->now_ns();
+	if (is_slowed(watched, began_ns))
+		return false;
+	watched->paid_ns = MAX(watched->paid_ns, attempt->time_ns) + WATCH_COST_NS;
 	end_watch(joins, watch);
 	result = set_watch(attempt, watch, anchor, index);
 	if (result && watch->breakpoint) {
@@ -423,8 +436,10 @@ static bool start_watch(const struct attempt *attempt, struct watched_thread *wa
 		end_watch(joins, watch);
 	}
 	watched->refused = result == -EACCES;
+	/* One stall of the collector says nothing of the next reading, and must not forbid it. */
 	joins->paid_ns = MAX(joins->paid_ns, began_ns) +
-			 (joins->watcher->now_ns() - began_ns) * TOTAL_COST_FACTOR;
+			 MIN((joins->watcher->now_ns() - began_ns) * TOTAL_COST_FACTOR,
+			     TOTAL_CREDIT_NS);
 	return true;
 }
 
@@ -482,6 +497,7 @@ static enum xp_walk_end try_to_join(struct xp_joins *joins, struct xp_thread *th
 		thread->watched = watched = g_new0(struct watched_thread, 1);
 		thread->free_watched = free_watched;
 		watched->joins = joins;
+		watched->tid = thread->tid;
 		watched->served_ns = sample->time_ns;
 	}
 	end = join(&attempt, watched);
@@ -495,11 +511,17 @@ enum xp_walk_end xp_joins_complete(struct xp_joins *joins, struct xp_thread *thr
 				   struct xp_user_stack *stack, enum xp_walk_end end)
 {
 	struct watched_thread *watched = thread->watched;
+	bool has_breakpoint = false;
 
-	for (size_t i = 0; watched && i < WATCHES_PER_THREAD; i++)
-		if (watched->watches[i].breakpoint &&
-		    is_void(joins, &watched->watches[i], thread->process, stack))
-			end_watch(joins, &watched->watches[i]);
+	for (size_t i = 0; watched && i < WATCHES_PER_THREAD; i++) {
+		struct watch *watch = &watched->watches[i];
+
+		if (watch->breakpoint && is_void(joins, watch, thread->process, stack))
+			end_watch(joins, watch);
+		has_breakpoint |= watch->breakpoint != NULL;
+	}
+	if (has_breakpoint)
+		xp_slowdown_note(&watched->slowdown, stack);
 	return end == XP_WALK_SHORT_COPY ? try_to_join(joins, thread, stack) : end;
 }
 
@@ -509,7 +531,7 @@ uint64_t xp_joins_update(struct xp_joins *joins, uint64_t now_ns)
 		struct watch *watch = item->data;
 
 		next = item->next;
-		if (now_ns > watch->used_ns + IDLE_NS)
+		if (now_ns > watch->used_ns + IDLE_NS || is_slowed(watch->owner, now_ns))
 			end_watch(joins, watch);
 	}
 	if (!joins->missed_ns)

@@ -25,7 +25,7 @@
  * What is assumed is that no other thread runs on a thread's own stack, and that compiled code
  * leaves the return addresses and saved registers of its callers alone.
  *
- * All is for the draining thread. Only setting or clearing a breakpoint makes system calls.
+ * All is for the draining thread. A sample that is joined makes no system call for that.
  */
 #ifndef XP_DAEMON_STACK_JOINS_H
 #define XP_DAEMON_STACK_JOINS_H
@@ -49,7 +49,7 @@ bool xp_joins_are_possible(const struct xp_arch *arch);
 enum xp_walk_end xp_joins_complete(struct xp_joins *joins, struct xp_thread *thread,
 				   struct xp_user_stack *stack, enum xp_walk_end end);
 
-/* Clears idle breakpoints. Returns when the next drain would pay, or UINT64_MAX. */
+/* Clears breakpoints that are idle or slow their threads. Returns when the next drain would pay. */
 uint64_t xp_joins_update(struct xp_joins *joins, uint64_t now_ns);
 
 #endif

@@ -29,6 +29,8 @@ struct xp_stack_watcher {
 	int (*read)(uint32_t tid, uint64_t address, unsigned pages, struct xp_excerpt *result);
 	/* The stack pointer with which the program began; 0 if that is unknown. */
 	uint64_t (*first_sp)(uint32_t pid, uint32_t tid);
+	/* How long the thread has run in each mode; 0 if that is unknown. */
+	void (*cpu_times)(uint32_t tid, uint64_t *user_ns, uint64_t *system_ns);
 	uint64_t (*now_ns)(void); /* on the clock of the samples */
 };
 

@@ -37,6 +37,7 @@ enum function {
 	BARE = CODE_AT + 0x700,	  /* the same, without a rule */
 	TRAMPOLINE = CODE_AT + 0x800,
 	WIDE = CODE_AT + 0x900,	    /* has a large frame, and saves nothing */
+	COPYING = CODE_AT + 0xa00,  /* like PLAIN, at a `rep movs` */
 	GENERATED = JIT_AT + 0x100, /* like PLAIN */
 };
 
@@ -58,7 +59,7 @@ static uint8_t memory[MEMORY_BYTES];
 static bool present[MEMORY_BYTES / PAGE];
 static struct cpu cpu;
 static uint32_t tid;
-static uint64_t now_ns, reading_ns, first_sp;
+static uint64_t now_ns, reading_ns, first_sp, in_kernel_ns;
 static GPtrArray *breakpoints;
 static unsigned armings;
 static int arm_result, read_result;
@@ -110,6 +111,12 @@ static uint64_t tell_first_sp(uint32_t pid G_GNUC_UNUSED, uint32_t thread G_GNUC
 	return first_sp;
 }
 
+static void tell_cpu_times(uint32_t thread G_GNUC_UNUSED, uint64_t *user_ns, uint64_t *system_ns)
+{
+	*user_ns = now_ns - in_kernel_ns;
+	*system_ns = in_kernel_ns;
+}
+
 static uint64_t tell_time(void)
 {
 	return now_ns;
@@ -122,6 +129,8 @@ static bool ask(struct xp_code *code G_GNUC_UNUSED, uint64_t offset, enum xp_que
 	bool saves = pc == ARRAY || pc == FRAMED;
 
 	*rule = (struct xp_rule){ .kind = XP_RULE_NONE };
+	if (pc == COPYING && question == XP_ASK_CALL)
+		*rule = (struct xp_rule){ XP_RULE_CALL, .call.at_string = true };
 	if (pc == BARE && question == XP_ASK_RETURN_SHAPE)
 		*rule = (struct xp_rule){ XP_RULE_SHAPE, .shape = { XP_YES, XP_NO, false } };
 	if (pc == BARE || (question != XP_ASK_EXACT && question != XP_ASK_RETURN))
@@ -163,7 +172,8 @@ static void map(uint64_t start, const char *path)
 static void begin_with(const struct xp_settings *settings)
 {
 	static const struct xp_stack_watcher watcher = { arm,	     written_ns,    disarm,
-							 read_pages, tell_first_sp, tell_time };
+							 read_pages, tell_first_sp, tell_cpu_times,
+							 tell_time };
 
 	memset(present, 0, sizeof(present));
 	breakpoints = g_ptr_array_new_with_free_func(g_free);
@@ -172,6 +182,7 @@ static void begin_with(const struct xp_settings *settings)
 	tid = PID;
 	now_ns = AT_MS(1);
 	reading_ns = 1;
+	in_kernel_ns = 0;
 	armings = 0;
 	arm_result = read_result = 0;
 	replay_begin_watched(settings, &watcher);
@@ -663,6 +674,45 @@ START_TEST(slow_readings_take_a_small_share_of_the_time)
 }
 END_TEST
 
+START_TEST(one_stall_in_a_reading_does_not_forbid_the_next)
+{
+	struct cpu start;
+
+	begin();
+	reading_ns = XP_SECOND / 2;
+	start = descend_from(LEFT);
+	EXPECT_SOON("left");
+	cpu = start;
+	descend_from(RIGHT);
+	EXPECT_SOON("right");
+	end();
+}
+END_TEST
+
+/* It copies memory itself, or is in the kernel: nearly always, or as much as a compiler. */
+START_TEST(a_thread_that_breakpoints_slow_down_seldom_has_one)
+{
+	bool copies = _i & 1, heavy = _i & 2;
+	unsigned steps = 3000, with_breakpoint = 0;
+
+	begin();
+	descend_from(LEFT);
+	for (unsigned step = 0; step < steps; step++) {
+		uint64_t kernel_ns = copies ? 0 : heavy ? 3 * XP_MS : XP_MS;
+
+		cpu.pc = copies && (heavy || step % 40 == 0) ? COPYING : PLAIN;
+		in_kernel_ns += kernel_ns;
+		now_ns += 3 * XP_MS;
+		drain(take());
+		xp_pipeline_update(pipeline, now_ns);
+		with_breakpoint += breakpoints->len;
+	}
+	ck_assert_uint_ge(with_breakpoint, heavy ? steps / 50 : steps);
+	ck_assert_uint_le(with_breakpoint, heavy ? steps / 8 : steps);
+	end();
+}
+END_TEST
+
 START_TEST(a_refusal_is_final_but_a_debug_register_may_come_free)
 {
 	begin();
@@ -762,6 +812,8 @@ void add_join_tests(TCase *tests)
 	tcase_add_test(tests, calls_that_never_last_get_few_breakpoints_and_no_early_drains);
 	tcase_add_test(tests, breakpoints_are_limited_for_a_thread_and_for_all);
 	tcase_add_test(tests, slow_readings_take_a_small_share_of_the_time);
+	tcase_add_test(tests, one_stall_in_a_reading_does_not_forbid_the_next);
+	tcase_add_loop_test(tests, a_thread_that_breakpoints_slow_down_seldom_has_one, 0, 4);
 	tcase_add_loop_test(tests, a_refusal_is_final_but_a_debug_register_may_come_free, 0, 3);
 	tcase_add_test(tests, the_daemon_sets_no_breakpoint);
 	tcase_add_test(tests, no_order_of_calls_and_drains_gives_a_wrong_caller);

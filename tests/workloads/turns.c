@@ -5,6 +5,8 @@
  *   recursion  900 KiB of frames
  *   array      one large frame, mostly untouched. It fails if those pages come into memory.
  *   longjmp    100 KiB of frames, which the leaf leaves without returning
+ *   memset     100 KiB of frames, and a leaf that clears memory with `rep stos`
+ *   read       the same, and the leaf has the kernel do that
  *   signal     a handler on an alternate stack
  *   coroutine  100 KiB on a stack of its own, where another thread changes the caller
  *
@@ -12,6 +14,7 @@
  * two of them last; both then run 100 KiB deep, and fail unless their breakpoints work.
  */
 #define _GNU_SOURCE 1
+#include <fcntl.h>
 #include <linux/hw_breakpoint.h>
 #include <linux/perf_event.h>
 #include <pthread.h>
@@ -80,13 +83,36 @@ static void check_register(int fd)
 		exit(1);
 }
 
+static void clear_memory(void)
+{
+	static char bytes[1 << 20];
+	size_t size = sizeof(bytes);
+	char *at = bytes;
+	static int zeros;
+
+	if (is("memset")) {
+#if defined(__x86_64__) || defined(__i386__)
+		__asm__ volatile("rep stosb" : "+D"(at), "+c"(size) : "a"(0) : "memory");
+#endif
+		return;
+	}
+	zeros = zeros ? zeros : open("/dev/zero", O_RDONLY | O_CLOEXEC);
+	if (read(zeros, at, size) < 0)
+		exit(1);
+}
+
 KEEP static void work(void)
 {
+	bool clears = is("memset") || is("read");
+
 	if (is("coroutine"))
 		swapcontext(&coroutine, &resumer);
-	for (long end = cpu_us() + turn_ms * 1000; cpu_us() < end;)
-		for (int i = 0; i < 50000; i++)
+	for (long end = cpu_us() + turn_ms * 1000; cpu_us() < end;) {
+		if (clears)
+			clear_memory();
+		for (int i = 0; i < (clears ? 2000 : 50000); i++)
 			sink = sink * 3 + 1;
+	}
 	if (is("coroutine"))
 		swapcontext(&coroutine, &resumer);
 	if (is("longjmp"))

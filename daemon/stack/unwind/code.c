@@ -201,6 +201,13 @@ static void rule_from_instructions(struct file_code *code, uint64_t elf_vaddr, b
 		rule->flags = XP_RULE_NEAR_ENTRY;
 }
 
+static bool is_string_instruction(const uint8_t *at)
+{
+	uint8_t opcode = at[at[1] == 0x48 ? 2 : 1] & ~1;
+
+	return at[0] == 0xf3 && (opcode == 0xa4 || opcode == 0xaa);
+}
+
 static void describe_call(struct file_code *code, uint64_t elf_vaddr, struct xp_rule *rule)
 {
 	uint8_t bytes[XP_CODE_BEFORE + XP_CODE_AFTER];
@@ -210,6 +217,7 @@ static void describe_call(struct file_code *code, uint64_t elf_vaddr, struct xp_
 
 	xp_binary_read(code->binary, elf_vaddr - 1, XP_CODE_BEFORE - 1, bytes, sizeof(bytes));
 	rule->kind = XP_RULE_CALL;
+	rule->call.at_string = is_string_instruction(bytes + XP_CODE_BEFORE);
 	rule->call.kind = code->arch->call_before(bytes + XP_CODE_BEFORE, &rule->call.distance);
 	if (rule->call.kind != XP_CALL_BARE)
 		return;

@@ -524,6 +524,13 @@ const struct xp_rule *xp_walk_callee_rule(struct xp_rule_cache *rules,
 	return ask(rules, caller->image, *offset, XP_ASK_EXACT);
 }
 
+bool xp_walk_is_in_string(struct xp_rule_cache *rules, const struct xp_frame *leaf)
+{
+	const struct xp_rule *rule = ask(rules, leaf->image, leaf->offset, XP_ASK_CALL);
+
+	return rule->kind == XP_RULE_CALL && rule->call.at_string;
+}
+
 bool xp_walk_is_root(struct xp_rule_cache *rules, const struct xp_frame *caller)
 {
 	const struct xp_rule *rule = ask(rules, caller->image, caller->offset + 1, XP_ASK_RETURN);

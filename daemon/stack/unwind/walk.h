@@ -88,6 +88,9 @@ const struct xp_rule *xp_walk_callee_rule(struct xp_rule_cache *rules,
 bool xp_walk_hides_caller(struct xp_rule_cache *rules, const struct xp_frame *frame,
 			  bool interrupted);
 
+/* Whether a frame was interrupted in x86's `rep movs` or `rep stos`, in a binary. */
+bool xp_walk_is_in_string(struct xp_rule_cache *rules, const struct xp_frame *leaf);
+
 /* Whether a caller's frame is known to be the outermost of its thread. */
 bool xp_walk_is_root(struct xp_rule_cache *rules, const struct xp_frame *caller);
 

@@ -176,7 +176,7 @@ static int read_excerpt(uint32_t tid, uint64_t address, unsigned pages, struct x
 }
 
 const struct xp_stack_watcher xp_live_stack_watcher = {
-	arm, written_ns, disarm, read_excerpt, xp_procfs_first_sp, xp_now_ns
+	arm, written_ns, disarm, read_excerpt, xp_procfs_first_sp, xp_procfs_cpu_times, xp_now_ns
 };
 
 int xp_live_stack_watcher_probe(struct xp_error *err)

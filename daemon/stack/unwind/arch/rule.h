@@ -91,6 +91,7 @@ struct xp_rule {
 		struct xp_program *program; /* owned */
 		struct {
 			enum xp_call_kind kind;
+			bool at_string;	  /* what starts there is x86's `rep movs` or `rep stos` */
 			int64_t distance; /* from the return address to the callee */
 		} call;
 		struct {
