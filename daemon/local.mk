@@ -1,7 +1,9 @@
 libexec_xprof_xprofd_SOURCES = daemon/cmd/main.c
 libexec_xprof_xprofd_LDADD = $(DAEMON_LIBS)
 
-BPF_PROGRAM = daemon/source/bpf/copy.bpf.c daemon/source/bpf/kernel.h
+BPF_PROGRAM = daemon/source/bpf/copy.bpf.c daemon/source/bpf/go_stacks.bpf.h \
+	daemon/source/bpf/kernel.h daemon/source/bpf/ring_writer.bpf.h \
+	daemon/source/bpf/stack_bounds.bpf.h
 EXTRA_DIST += $(BPF_PROGRAM)
 CLEANFILES += daemon/source/bpf/copy.bpf.o
 

@@ -45,6 +45,7 @@ static const struct {
 	[XP_WALK_UNKNOWN] = { "unknown", "stop for a reason that only a newer xprof knows" },
 	[XP_WALK_RED_ZONE] = { "red_zone",
 			       "need a word below the stack pointer, which was not copied" },
+	[XP_WALK_GUESSED_END] = { "guessed_end", "go beyond where their stack was thought to end" },
 };
 
 void xp_tally_add(struct xp_tally *sum, const struct xp_tally *part, int sign)

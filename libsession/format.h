@@ -46,6 +46,7 @@ enum xp_walk_end {
 	XP_WALK_REDUCED_COPY, /* the collector was behind, and had less of the stack copied */
 	XP_WALK_UNKNOWN,      /* readers only: a reason that a later xprof has stored */
 	XP_WALK_RED_ZONE,     /* the frame's address is kept below sp, which was not copied */
+	XP_WALK_GUESSED_END,  /* the copy stopped where the stack was thought to end */
 	XP_WALK_END_COUNT,
 };
 

@@ -2,9 +2,12 @@
 
 enum xp_walk_end xp_copy_gap_end(enum xp_copy_gap gap)
 {
-	if (gap == XP_GAP_NO_ROOM)
-		return XP_WALK_REDUCED_COPY;
-	return gap == XP_GAP_MISSING ? XP_WALK_STACK_GAP : XP_WALK_SHORT_COPY;
+	static const enum xp_walk_end ends[] = { [XP_GAP_GUESS] = XP_WALK_GUESSED_END,
+						 [XP_GAP_LIMIT] = XP_WALK_SHORT_COPY,
+						 [XP_GAP_MISSING] = XP_WALK_STACK_GAP,
+						 [XP_GAP_NO_ROOM] = XP_WALK_REDUCED_COPY };
+
+	return ends[gap];
 }
 
 static const void *next_in(const struct xp_copy_reader *reader)

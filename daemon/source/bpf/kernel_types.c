@@ -85,19 +85,24 @@ static void copy_type(struct selection *selection, uint32_t id)
 static bool find_structs(struct selection *selection, uint32_t size, const struct btf *program)
 {
 	g_autoptr(GHashTable) wanted = g_hash_table_new(g_str_hash, g_str_equal);
+	bool initials[UINT8_MAX + 1] = { false }; /* spares most names their hash */
 	const struct btf_type *type;
 
-	for (uint32_t id = 1; (type = btf__type_by_id(program, id)); id++)
-		if (btf_is_struct(type) && type->name_off)
-			g_hash_table_add(wanted,
-					 (char *)btf__name_by_offset(program, type->name_off));
+	for (uint32_t id = 1; (type = btf__type_by_id(program, id)); id++) {
+		const char *name = btf__name_by_offset(program, type->name_off);
+
+		if (btf_is_struct(type) && *name) {
+			g_hash_table_add(wanted, (char *)name);
+			initials[(uint8_t)*name] = true;
+		}
+	}
 	g_array_set_size(selection->offsets, size / sizeof(*type) + 1);
 	for (uint32_t at = 0, id = 1; at < size; at += (uint32_t)size_of(type), id++) {
 		type = (const void *)(selection->types + at);
 		if (btf_kind(type) >= G_N_ELEMENTS(trailers))
 			return false;
 		g_array_index(selection->offsets, uint32_t, id) = at;
-		if (btf_is_struct(type) &&
+		if (btf_is_struct(type) && initials[(uint8_t)selection->names[type->name_off]] &&
 		    g_hash_table_contains(wanted, selection->names + type->name_off))
 			choose(selection, &(uint32_t){ id });
 	}

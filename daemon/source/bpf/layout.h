@@ -25,7 +25,8 @@ enum {
 
 /* Why some of a stack was not copied. */
 enum xp_copy_gap {
-	XP_GAP_LIMIT,	/* or a hint */
+	XP_GAP_GUESS, /* the stack was thought to end there, or a hint left it out */
+	XP_GAP_LIMIT,
 	XP_GAP_MISSING, /* the page is not in memory */
 	XP_GAP_NO_ROOM, /* or no time */
 };
@@ -70,8 +71,8 @@ struct xp_copy_progress {
 	uint64_t sp, at;
 	uint64_t first_mirrored; /* the number of that page, or 0 */
 	uint64_t skip_from[XP_HINT_FRAMES], skip_bytes[XP_HINT_FRAMES];
-	uint32_t tried_bytes, left_bytes, plain_bytes, salt;
-	uint32_t pages, gap, stops_at_gap, has_tail;
+	uint32_t allowed_bytes, tried_bytes, left_bytes, plain_bytes;
+	uint32_t salt, pages, gap, stops_at_gap;
 };
 
 /* The program's search for the word in which one process's threads keep Go's current `g`. */
@@ -86,8 +87,8 @@ struct xp_copy_ring {
 	uint64_t apart[7];
 	uint64_t written, offset;
 	uint64_t next_wake, next_hint_ns;
-	uint64_t paid_ns,
-		solvent_ns; /* when its debt for costly copies is gone, and small enough */
+	uint64_t paid_ns;    /* when its debt for costly copies is gone */
+	uint64_t solvent_ns; /* when that is small enough for another */
 	struct xp_copy_progress progress;
 	struct xp_go_thread go;
 	uint64_t go_fp; /* 0 unless the frame pointer may lead to the goroutine */
