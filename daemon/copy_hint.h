@@ -28,6 +28,10 @@ struct xp_copy_hint {
 	uint64_t own_from; /* a stack pointer below this is on such a stack */
 	uint32_t reach;	   /* how much to copy of one; 0 for as much as perf would */
 
+	/* A signal stack that the program cannot follow alone: disarmed, or of a 32-bit task. */
+	uint64_t signal_from, signal_bytes; /* the part in use, up to the saved stack pointer */
+	uint64_t word_mask;
+
 	/* The unwinder's own. */
 	uint32_t deepest;    /* that such a stack has been */
 	uint64_t own_lowest; /* the lowest stack pointer from which the own root was reached */

@@ -2,11 +2,12 @@
 
 enum {
 	LARGE_FRAME_BYTES = 8 << 10,
-	/* Thread-local storage lies above the root. A root further down is that of another stack.
-	 */
+	/* Thread-local storage lies above the root. A root further down is another stack's. */
 	MOST_ABOVE_ROOT = 256 << 10,
 	LEAST_REACH = 64 << 10,
 	MOST_REACH = 1 << 20,
+	SIGNAL_FRAME_BYTES = 16 << 10, /* with the vector registers */
+	MOST_TO_SAVED_SP = 576,	       /* from the start of a signal's frame */
 };
 
 /* Threads may share a place, so one takes it only if it has something to keep there. */
@@ -77,6 +78,44 @@ static bool has_misled(const struct xp_copy_hint *hint, uint64_t missed)
 	return false;
 }
 
+/* Other registers may hold the same value, but a signal's frame has them first. 0 if not found. */
+static uint64_t find_saved_sp(struct xp_stack_copy copy, const struct xp_frame *signal)
+{
+	uint64_t word;
+
+	for (uint64_t at = signal->sp + MOST_TO_SAVED_SP; at > signal->sp; at -= copy.word_size)
+		if (xp_stack_read(&copy, at, &word) && word == signal[1].sp)
+			return at;
+	return 0;
+}
+
+/* Returns the frame that a signal interrupted on another stack, or else the leaf. */
+static const struct xp_frame *note_signal_stack(struct xp_copy_hint *hint,
+						struct xp_user_stack *stack,
+						const struct xp_frame *leaf,
+						const struct xp_frame *last)
+{
+	for (const struct xp_frame *frame = leaf; frame < last; frame++) {
+		uint64_t saved_at;
+
+		if (!frame->sp || !frame[1].sp || frame[1].sp - frame->sp < SIGNAL_FRAME_BYTES ||
+		    !(xp_walk_rule_of(stack->rules, frame, frame == leaf)->flags & XP_RULE_SIGNAL))
+			continue;
+		saved_at = find_saved_sp(stack->copy, frame);
+		if (saved_at) {
+			/* Later samples may be somewhat deeper. */
+			hint->signal_bytes = 2 * (saved_at - leaf->sp) + LARGE_FRAME_BYTES;
+			hint->signal_from = saved_at - hint->signal_bytes;
+			hint->word_mask = stack->copy.word_size == sizeof(uint64_t) ? UINT64_MAX :
+										      UINT32_MAX;
+		}
+		return frame + 1;
+	}
+	if (leaf->sp - hint->signal_from < hint->signal_bytes)
+		hint->signal_bytes = 0;
+	return leaf;
+}
+
 static void note_short_copy(struct xp_copy_hint *hint, const struct xp_stack_copy *copy,
 			    uint64_t sp)
 {
@@ -92,8 +131,7 @@ static void note_short_copy(struct xp_copy_hint *hint, const struct xp_stack_cop
 		hint->deepest = MAX(hint->deepest, (uint32_t)(copy->missed - sp));
 }
 
-/* The copy was long enough for a walk from `sp` to `last_sp`, which is far from the thread's root.
- */
+/* The copy sufficed for a walk from `sp` to `last_sp`, which is far from the thread's root. */
 static void note_other_stack(const struct xp_hinting *hinting, uint64_t sp, uint64_t last_sp)
 {
 	struct xp_copy_hint *hint = own_hint(hinting);
@@ -126,7 +164,9 @@ void xp_hints_learn(struct xp_user_stack *stack, enum xp_walk_end end)
 		return;
 	last = stack->frames->frame + stack->frames->count - 1;
 	if (end == XP_WALK_SHORT_COPY) {
-		note_short_copy(own_hint(hinting), &stack->copy, leaf->sp);
+		struct xp_copy_hint *hint = own_hint(hinting);
+
+		note_short_copy(hint, &stack->copy, note_signal_stack(hint, stack, leaf, last)->sp);
 		return;
 	}
 	for (const struct xp_frame *frame = leaf; frame < last; frame++)

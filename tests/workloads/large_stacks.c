@@ -16,6 +16,9 @@
 
 #define KEEP __attribute__((noinline))
 #define USE(bytes) __asm__ volatile("" : : "r"(bytes) : "memory")
+#ifndef SIGNAL_STACK_FLAGS
+#define SIGNAL_STACK_FLAGS 0
+#endif
 
 static volatile unsigned long sink;
 static long kib, ms;
@@ -121,7 +124,7 @@ KEEP void alternate(void)
 {
 	static char stack[1 << 16];
 
-	sigaltstack(&(stack_t){ .ss_sp = stack, .ss_size = sizeof(stack) }, NULL);
+	sigaltstack(&(stack_t){ stack, SIGNAL_STACK_FLAGS, sizeof(stack) }, NULL);
 	sigaction(SIGUSR1, &(struct sigaction){ .sa_handler = on_signal, .sa_flags = SA_ONSTACK },
 		  NULL);
 	descend(kib, interrupted, 0);

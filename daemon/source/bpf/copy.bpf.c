@@ -96,11 +96,14 @@ int xprof_copy(void *context)
 	if (may_be_go(signal_start, signal_size))
 		head->of_go = start_go(cpu, context, task);
 	if (sp - signal_start < signal_size) {
-		copy_range(cpu, sp - settings.red_zone, signal_start + signal_size);
-		find_interrupted_sp(cpu, signal_start, signal_size);
-		ring->progress.sp = ring->progress.at;
+		uint64_t saved_at = find_saved_sp(cpu, signal_start, signal_size);
+
+		if (saved_at) {
+			copy_range(cpu, sp - settings.red_zone, signal_start + signal_size);
+			ring->progress.sp = user_word(saved_at);
+		}
 	}
-	if (ring->progress.sp && head->of_go)
+	if (head->of_go)
 		copy_go_stacks(cpu);
 	if (ring->progress.sp)
 		copy_stack(cpu, head_offset);

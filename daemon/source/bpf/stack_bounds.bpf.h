@@ -65,23 +65,17 @@ __noinline int find_uc_stack(uint32_t cpu, uint64_t at, uint64_t start, uint64_t
 /*
  * The signal that changed to an alternate stack has its frame at the top of that, below the vector
  * registers, whose size varies. The frame shows itself by its description of that same stack.
- * Sets `progress.at` to the stack pointer that it has saved, or to 0.
+ * Returns the address of the stack pointer that it has saved, or 0.
  */
-__noinline int find_interrupted_sp(uint32_t cpu, uint64_t start, uint64_t size)
+__noinline uint64_t find_saved_sp(uint32_t cpu, uint64_t start, uint64_t size)
 {
-	struct xp_copy_ring *ring = ring_of(cpu);
 	uint64_t at = (start + size - 16) & ~15ULL;
 
-	if (!ring)
-		return 0;
-	ring->progress.at = 0;
 	for (unsigned i = 0; i < SIGNAL_FRAME_BYTES / XP_COPY_CHUNK; i++) {
 		int found = find_uc_stack(cpu, at -= XP_COPY_CHUNK, start, size);
 
-		if (found >= 0) {
-			ring->progress.at = user_word(at + found + settings.saved_sp);
-			break;
-		}
+		if (found >= 0)
+			return at + found + settings.saved_sp;
 	}
 	return 0;
 }
@@ -92,9 +86,15 @@ static __always_inline uint64_t thread_pointer(const struct task_struct *task)
 							    task->thread.uw.tp_value;
 }
 
+/* A forked child has the same stack as its parent, and so the same hint. */
+static __always_inline uint64_t key_of(const struct task_struct *task)
+{
+	return mix(task->mm->start_stack * MULTIPLIER, thread_pointer(task));
+}
+
 /*
  * The kernel knows where the main stack ends. The C library keeps any other thread's pointer just
- * above its stack. Returns whether `progress.sp` is on one of those two.
+ * above its stack. Returns whether `sp` is on one of those two.
  */
 static __always_inline bool find_own_end(const struct task_struct *task, uint64_t sp,
 					 struct xp_copy_head *head)
@@ -104,17 +104,15 @@ static __always_inline bool find_own_end(const struct task_struct *task, uint64_
 	bool on_main = main_end - sp < MAIN_STACK_BYTES;
 	bool on_thread = thread_end - sp < THREAD_STACK_BYTES;
 
-	/* A forked child has the same stack as its parent, and so the same hint. */
-	head->key = mix(main_end * MULTIPLIER, thread_end);
-	head->hint = (uint32_t)head->key % settings.hint_count;
 	head->own_end = on_main || (!on_thread && task->pid == task->tgid) ? main_end : thread_end;
 	head->own_end &= ~7ULL;
 	return on_main || on_thread;
 }
 
-/* Copies from `progress.sp`, which is on no signal stack, outwards. */
+/* Copies from `progress.sp` outwards. */
 __noinline int copy_stack(uint32_t cpu, uint64_t head_offset)
 {
+	const struct task_struct *task = bpf_get_current_task_btf();
 	struct xp_copy_ring *ring = ring_of(cpu);
 	const struct xp_copy_hint *hint;
 	struct xp_copy_progress *progress;
@@ -127,11 +125,18 @@ __noinline int copy_stack(uint32_t cpu, uint64_t head_offset)
 		return 0;
 	progress = &ring->progress;
 	head = (void *)ring->bytes + at_most(head_offset, settings.ring_bytes);
-	sp = progress->sp;
-	own = find_own_end(bpf_get_current_task_btf(), sp, head);
-	hint_index = head->hint;
+	head->key = key_of(task);
+	head->hint = hint_index = (uint32_t)head->key % settings.hint_count;
 	hint = bpf_map_lookup_elem(&xprof_hints, &hint_index);
 	hinted = hint && hint->key == head->key;
+	if (hinted && progress->sp - hint->signal_from < hint->signal_bytes) {
+		uint64_t saved_at = hint->signal_from + hint->signal_bytes;
+
+		copy_range(cpu, progress->sp - settings.red_zone, saved_at + XP_FRAME_MARGIN);
+		progress->sp = user_word(saved_at) & hint->word_mask;
+	}
+	sp = progress->sp;
+	own = find_own_end(task, sp, head);
 	if (hinted) {
 		own &= sp >= hint->own_from;
 		reach = hint->reach;
