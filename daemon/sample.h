@@ -72,6 +72,7 @@ struct xp_sample {
 	struct xp_chain kernel_chain, user_chain;
 	size_t chain_limit;   /* chains with so many addresses were cut off there */
 	bool user_chain_lost; /* it was to come later, and never did */
+	bool in_exec; /* exec has taken the stack away, though no record may have said so yet */
 
 	const void *regs;   /* uint64_t; NULL if the task has no user state */
 	uint64_t regs_mask; /* which they are, in the kernel's numbering */

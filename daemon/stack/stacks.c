@@ -96,8 +96,8 @@ static enum xp_walk_end add_callers(struct xp_stacks *stacks, struct xp_user_sta
 		if (chain->count && chain->count >= sample->chain_limit)
 			return XP_WALK_TOO_DEEP;
 		/* There is no user stack while the kernel builds a program or takes one down. */
-		if (thread->process->exec == XP_EXEC_LOADING || thread->exited_ns ||
-		    thread->tid == XP_DYING_ID)
+		if (sample->in_exec || thread->process->exec == XP_EXEC_LOADING ||
+		    thread->exited_ns || thread->tid == XP_DYING_ID)
 			return XP_WALK_ROOT;
 	}
 	user->leaf = stacks->frames.count;

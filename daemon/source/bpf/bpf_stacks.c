@@ -183,6 +183,7 @@ void xp_bpf_stacks_take(struct xp_bpf_stacks *stacks, uint64_t position, struct 
 	sample->pieces = taken->pieces;
 	sample->piece_count = taken->count;
 	sample->go = taken->go;
+	sample->in_exec = head->in_exec;
 	if (head->key)
 		sample->hinting = (struct xp_hinting){ (struct xp_copy_hint *)stacks->area[HINTS] +
 							       head->hint,

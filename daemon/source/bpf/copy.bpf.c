@@ -79,7 +79,7 @@ int xprof_copy(void *context)
 		allowed = at_most(allowed, CHEAP_BYTES);
 	head_offset = ring->offset;
 	head = next_in(ring);
-	*head = (struct xp_copy_head){ 0 };
+	*head = (struct xp_copy_head){ .in_exec = !task->mm->start_stack };
 	advance(ring, sizeof(*head));
 	/* A ring that is filling up lasts longer on changes alone. */
 	ring->progress = (struct xp_copy_progress){

@@ -52,6 +52,7 @@ struct xp_copy_head {
 	uint8_t gap;		/* after the last page */
 	uint8_t wants_hint : 1; /* the collector was woken to make one */
 	uint8_t of_go : 1;
+	uint8_t in_exec : 1; /* the old memory is gone, and the new has no stack yet */
 };
 
 /*
