@@ -21,12 +21,14 @@
 #define FAILURE_COST_NS (8 * XP_MS) /* for each excerpt that was read in vain */
 #define JOIN_GAIN_NS (8 * XP_MS)
 #define THREAD_CREDIT_NS (400 * XP_MS)
+#define STALL_PAUSE_NS (50 * XP_MS)
 #define TOTAL_COST_FACTOR 8
 #define TOTAL_CREDIT_NS (800 * XP_MS)
 
 enum {
 	WATCHES_PER_THREAD = 2, /* of four debug registers; a debugger may want the others */
 	MAX_WATCHES = 128,
+	MAX_STALLS = 4,	   /* of a thread's readings; each may hold a thread of ours for good */
 	MAX_EXCERPTS = 8,  /* of a watch */
 	SAVED_BYTES = 256, /* a frame's saved registers lie so near one another */
 	ENTRY_FRAME_BYTES = 128,
@@ -56,7 +58,7 @@ struct watched_thread {
 	uint64_t paid_ns;   /* when its debt is paid off */
 	uint64_t served_ns; /* of its last join, or else of its first truncated sample */
 	struct xp_slowdown slowdown;
-	uint32_t tid;
+	uint32_t tid, stalls;
 	bool refused;
 };
 
@@ -435,7 +437,10 @@ static bool start_watch(const struct attempt *attempt, struct watched_thread *wa
 		watched->paid_ns += watch->excerpts->len * FAILURE_COST_NS;
 		end_watch(joins, watch);
 	}
-	watched->refused = result == -EACCES;
+	if (result == -ETIMEDOUT)
+		watched->paid_ns = joins->watcher->now_ns() + THREAD_CREDIT_NS +
+				   (STALL_PAUSE_NS << watched->stalls++);
+	watched->refused = result == -EACCES || watched->stalls == MAX_STALLS;
 	/* One stall of the collector says nothing of the next reading, and must not forbid it. */
 	joins->paid_ns = MAX(joins->paid_ns, began_ns) +
 			 MIN((joins->watcher->now_ns() - began_ns) * TOTAL_COST_FACTOR,

@@ -25,7 +25,7 @@ struct xp_stack_watcher {
 	uint64_t (*written_ns)(struct xp_breakpoint *breakpoint);
 	void (*disarm)(struct xp_breakpoint *breakpoint);
 
-	/* Up to XP_EXCERPT_PAGES, from the start of one. */
+	/* Up to XP_EXCERPT_PAGES, from the start of one. -ETIMEDOUT while the memory is locked. */
 	int (*read)(uint32_t tid, uint64_t address, unsigned pages, struct xp_excerpt *result);
 	/* The stack pointer with which the program began; 0 if that is unknown. */
 	uint64_t (*first_sp)(uint32_t pid, uint32_t tid);

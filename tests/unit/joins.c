@@ -727,6 +727,21 @@ START_TEST(a_refusal_is_final_but_a_debug_register_may_come_free)
 }
 END_TEST
 
+START_TEST(memory_that_was_locked_is_read_again_but_only_a_few_times)
+{
+	begin();
+	descend_from(LEFT);
+	read_result = -ETIMEDOUT;
+	for (int ms = 0; ms < (_i ? 2000 : 40); ms++)
+		EXPECT("cut");
+	ck_assert_uint_eq(armings, _i ? 4 : 1);
+	read_result = 0;
+	now_ns += 20 * XP_MS;
+	EXPECT_SOON(_i ? "cut" : "left");
+	end();
+}
+END_TEST
+
 START_TEST(the_daemon_sets_no_breakpoint)
 {
 	begin_with(&xp_daemon_settings);
@@ -815,6 +830,7 @@ void add_join_tests(TCase *tests)
 	tcase_add_test(tests, one_stall_in_a_reading_does_not_forbid_the_next);
 	tcase_add_loop_test(tests, a_thread_that_breakpoints_slow_down_seldom_has_one, 0, 4);
 	tcase_add_loop_test(tests, a_refusal_is_final_but_a_debug_register_may_come_free, 0, 3);
+	tcase_add_loop_test(tests, memory_that_was_locked_is_read_again_but_only_a_few_times, 0, 2);
 	tcase_add_test(tests, the_daemon_sets_no_breakpoint);
 	tcase_add_test(tests, no_order_of_calls_and_drains_gives_a_wrong_caller);
 }

@@ -165,8 +165,7 @@ static int read_excerpt(uint32_t tid, uint64_t address, unsigned pages, struct x
 	*reading = (struct reading){
 		{ .work = do_reading, .clear = clear_reading }, tid, address, .pages = pages
 	};
-	/* Each further try at a process that is stuck would take another thread. */
-	result = xp_io_job_run(&reading->job) ? reading->result : -EACCES;
+	result = xp_io_job_run(&reading->job) ? reading->result : -ETIMEDOUT;
 	if (!result) {
 		*excerpt = reading->excerpt;
 		reading->excerpt.bytes = NULL;
