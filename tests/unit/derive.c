@@ -76,6 +76,8 @@ static const struct snippet snippets[] = {
 	SNIPPET(x86_64, false, "", "\x5b\xff\x25\x10\x00\x00\x00", "none"),
 	/* A case that cannot happen: HERE je 1f; pop %rbx; ret; 1: nop; push %rbp; pop %rbp; ret */
 	SNIPPET(x86_64, false, "", "\x74\x02\x5b\xc3\x90\x55\x5d\xc3", "r7+16 pc:-8 r3:-16"),
+	/* Zeros are no code: HERE .byte 0, 0; ret */
+	SNIPPET(x86_64, false, "", "\0\0\xc3", "none"),
 	/* A function that passes its call on: HERE jmp *%rdx */
 	SNIPPET(x86_64, false, "", "\xff\xe2", "r7+8 pc:-8 if aligned"),
 	/* Two calls that may not return: push %rbx; call *0x100(%rip); the same; HERE int3 */

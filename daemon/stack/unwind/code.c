@@ -140,9 +140,10 @@ static bool rule_from_cfi(struct file_code *code, uint64_t elf_vaddr, bool is_re
 {
 	if (!xp_cfi_rule(code->cfi, elf_vaddr, is_return, rule))
 		return false;
-	if (code->arch && is_return && is_frameless(code->arch, rule)) {
-		rule_from_start_routine(code, elf_vaddr, true, rule);
-	} else if (code->arch && !is_return && is_switching(code, elf_vaddr, rule)) {
+	if (!code->arch || (is_frameless(code->arch, rule) &&
+			    rule_from_start_routine(code, elf_vaddr, is_return, rule)))
+		return true;
+	if (!is_return && is_switching(code, elf_vaddr, rule)) {
 		if (rule->kind == XP_RULE_PROGRAM)
 			xp_program_free(rule->program);
 		*rule = (struct xp_rule){ .kind = XP_RULE_UNSURE };

@@ -244,7 +244,8 @@ void xp_x86_action(const struct xp_arch *arch, const uint8_t *at, struct xp_acti
 	action->length = (uint8_t)(parts.next - at);
 	action->pads = (parts.opcode == 0x90 && !parts.rex && !parts.repeats) ||
 		       parts.opcode == ESCAPED + 0x1f || parts.opcode == 0xcc;
-	if (!known) {
+	/* Zeros would be ADD, but are filling, or bytes that could not be read. */
+	if (!known || (!at[0] && !at[1])) {
 		action->flow = XP_FLOW_STOP;
 	} else if (!take_push_or_pop(arch, &parts, action) && !take_move(&parts, action)) {
 		take_flow(arch, &parts, action);

@@ -1,6 +1,9 @@
 /*
  * Code that keeps no frame pointer leaves a caller's in the register, and following that skips
  * the caller. Where there is no CFI to tell, this reads the instructions round an address.
+ *
+ * It asks less than derive.h does, and so also serves for generated code, for the kernel's chains,
+ * and where a derivation has failed.
  */
 #ifndef XP_DAEMON_STACK_UNWIND_SHAPE_H
 #define XP_DAEMON_STACK_UNWIND_SHAPE_H
