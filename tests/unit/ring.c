@@ -1,6 +1,12 @@
-/* Rings and records, without a kernel. */
+/* Rings and records, without a kernel; and the bell of a ring, with one. */
 #include <glib.h>
+#include <poll.h>
+#include <sched.h>
+#include <stdio.h>
+#include <sys/mman.h>
 
+#include "daemon/source/perf/mapping_bells.h"
+#include "daemon/source/perf/plan.h"
 #include "libperf/merge.h"
 #include "libperf/record.h"
 #include "tests/unit/suites.h"
@@ -222,8 +228,34 @@ START_TEST(a_build_id_bit_that_was_not_asked_for_is_ignored)
 }
 END_TEST
 
+START_TEST(a_bell_rings_for_a_mapping_also_after_it_was_full)
+{
+	struct xp_mapping_bells bells = { 0 };
+	int cpu = sched_getcpu();
+	struct xp_error err;
+	cpu_set_t only;
+
+	CPU_ZERO(&only);
+	CPU_SET(cpu, &only);
+	ck_assert_int_eq(sched_setaffinity(0, sizeof(only), &only), 0);
+	ck_assert_int_eq(xp_mapping_bells_open(&bells, 0, cpu, &err), 0);
+	for (int round = 0; round < 3; round++) {
+		for (int i = 0; i < getpagesize() / 16; i++)
+			munmap(mmap(NULL, 1, PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0), 1);
+		ck_assert_int_eq(poll(&(struct pollfd){ *bells.fd, POLLIN, 0 }, 1, 10000), 1);
+		xp_mapping_bells_hush(&bells);
+	}
+	xp_mapping_bells_close(&bells);
+}
+END_TEST
+
 void add_ring_tests(TCase *tests)
 {
+	if (xp_plan_may_watch_cpus())
+		tcase_add_test(tests, a_bell_rings_for_a_mapping_also_after_it_was_full);
+	else
+		fputs("# the test of bells is skipped: it needs the right to watch a CPU\n",
+		      stderr);
 	tcase_add_test(tests, records_come_in_time_order_across_rings_and_their_ends);
 	tcase_add_test(tests, a_record_of_impossible_size_does_not_stall_its_ring);
 	tcase_add_test(tests, a_full_ring_is_told_of_before_its_records);

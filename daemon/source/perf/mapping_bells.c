@@ -24,6 +24,7 @@ int xp_mapping_bells_open(struct xp_mapping_bells *bells, guint index, int cpu,
 		bells->fd[bells->count] = -1;
 	}
 	close_one(bells, index);
+	attr.disabled = 0;
 	attr.mmap = attr.watermark = 1;
 	attr.wakeup_watermark = 1;
 	result = xp_counter_open(&attr, scope);
