@@ -171,11 +171,14 @@ KEEP void rally(void)
 
 KEEP void *run(void *name)
 {
-#define MODE(name) { #name, name }
+#define MODE(name)          \
+	{                   \
+#name, name \
+	}
 	static const struct {
 		const char *name;
 		void (*run)(void);
-	} modes[] = { MODE(recursion), MODE(array),     MODE(shifting), MODE(twins),
+	} modes[] = { MODE(recursion), MODE(array),	MODE(shifting), MODE(twins),
 		      MODE(alternate), MODE(coroutine), MODE(rally) };
 
 	for (size_t i = 0; i < sizeof(modes) / sizeof(*modes); i++) {

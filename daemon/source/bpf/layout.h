@@ -17,6 +17,7 @@ enum {
 	XP_PAGE_CHUNKS = XP_COPY_PAGE / XP_COPY_CHUNK,
 	XP_LARGEST_BPF_COPY = 1 << 20,
 	XP_MIRROR_PAGES = XP_LARGEST_BPF_COPY / XP_COPY_PAGE,
+	XP_MIRROR_CHUNKS = XP_MIRROR_PAGES * XP_PAGE_CHUNKS,
 	XP_COPY_MAX_PAGES = XP_MIRROR_PAGES + 64, /* of one sample, with the partial ones */
 	XP_COPY_SLACK = XP_COPY_PAGE + 64,
 	XP_NOT_MIRRORED = UINT16_MAX,
@@ -94,7 +95,7 @@ struct xp_copy_ring {
 	struct xp_go_thread go;
 	uint64_t go_fp; /* 0 unless the frame pointer may lead to the goroutine */
 	struct xp_go_search searches[XP_GO_SEARCHES];
-	uint64_t hashes[XP_MIRROR_PAGES * XP_PAGE_CHUNKS];
+	uint64_t hashes[XP_MIRROR_CHUNKS];
 	uint64_t scratch[XP_COPY_PAGE / sizeof(uint64_t)];
 	uint8_t bytes[];
 };

@@ -94,8 +94,7 @@ __noinline int send_chunk(uint32_t cpu, uint64_t mirror, uint64_t chunk, uint64_
 	if (!ring)
 		return false;
 	words = ring->scratch + chunk % XP_PAGE_CHUNKS * WORDS;
-	known = &ring->hashes[(mirror * XP_PAGE_CHUNKS + chunk) %
-			      (XP_MIRROR_PAGES * XP_PAGE_CHUNKS)];
+	known = &ring->hashes[(mirror * XP_PAGE_CHUNKS + chunk) % XP_MIRROR_CHUNKS];
 #pragma nounroll
 	for (uint64_t at = 0; at < WORDS; at += LANES) {
 #pragma unroll
@@ -175,7 +174,9 @@ __noinline int send_page(uint32_t cpu, uint64_t address, uint64_t size)
 		sent = read_user(page + 1, at_most(size, XP_COPY_PAGE), address) ? (int64_t)size :
 										   -1;
 	if (sent < 0) {
-		progress->gap = XP_GAP_MISSING;
+		/* The last piece ends for the first reason that there was. */
+		if (progress->gap == XP_GAP_GUESS)
+			progress->gap = XP_GAP_MISSING;
 		return !progress->stops_at_gap || address + size <= progress->sp;
 	}
 	advance(ring, sizeof(*page) + sent);
