@@ -260,15 +260,23 @@ END_TEST
 
 START_TEST(the_cfi_of_a_switch_of_contexts_serves_only_at_its_start)
 {
+	const char *name = _i ? "setcontext" : "swapcontext";
 	uint64_t file_off, into = 0;
-	struct xp_image *image = copy_libc(_i ? "setcontext" : "swapcontext", &file_off);
+	struct xp_image *image = copy_libc(name, &file_off);
+	void *symbol = NULL;
+	uint64_t size;
 	struct xp_rule_cache cache;
 
 	xp_rule_cache_init(&cache, xp_runtimes_open_rules);
-	while (into < 512 && kind_at(&cache, image, file_off + into) == XP_RULE_OFFSETS)
+	dladdr1(dlsym(dlopen("libc.so.6", RTLD_LAZY), name), &(Dl_info){ 0 }, &symbol,
+		RTLD_DL_SYMENT);
+	size = ((const ElfW(Sym) *)symbol)->st_size;
+	while (into < size && kind_at(&cache, image, file_off + into) == XP_RULE_OFFSETS)
 		into++;
 	ck_assert_uint_gt(into, 0);
-	ck_assert_int_eq(kind_at(&cache, image, file_off + into), XP_RULE_UNSURE);
+	do
+		ck_assert_int_eq(kind_at(&cache, image, file_off + into), XP_RULE_UNSURE);
+	while (++into < size);
 	xp_rule_cache_clear(&cache);
 	xp_image_put(image);
 }

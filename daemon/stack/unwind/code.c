@@ -12,6 +12,8 @@ enum {
 	ENTRY_STUB_BYTES = 96,	/* the dynamic loader's _start is shorter */
 	CLONE_TAIL_BYTES = 8,	/* from clone's system call to its parent's return */
 	MAX_SWITCH_BYTES = 640, /* swapcontext() is shorter, also with shadow stacks */
+	MAX_TAIL_BYTES = 32,	/* on x86, the return of setcontext() has an FDE of its own */
+	SWITCH_TO_TAIL_BYTES = 80,
 };
 
 struct file_code {
@@ -124,7 +126,9 @@ static bool is_switching(struct file_code *code, uint64_t elf_vaddr, const struc
 	    !xp_cfi_find(code->cfi, elf_vaddr, &fde) || fde.end - fde.start > MAX_SWITCH_BYTES)
 		return false;
 	into = elf_vaddr - fde.start;
-	xp_binary_read(code->binary, fde.start, 0, bytes, into + XP_INSTRUCTION_BYTES);
+	if (fde.end - fde.start < MAX_TAIL_BYTES)
+		into += SWITCH_TO_TAIL_BYTES;
+	xp_binary_read(code->binary, elf_vaddr, into, bytes, into + XP_INSTRUCTION_BYTES);
 	for (const char *const *mark = arch->switch_marks; *mark; mark++) {
 		size_t length = strlen(*mark);
 
