@@ -31,6 +31,7 @@ struct xp_code {
 	bool (*ask)(struct xp_code *code, uint64_t file_off, enum xp_question question,
 		    bool may_wait, struct xp_rule *rule);
 	uint64_t steps; /* the work that its answers have taken, in instructions decoded */
+	uint64_t failures_paid_ns; /* the rule cache's, by which it paces derivations that fail */
 };
 
 /* The first member of a runtime's own table of a binary's frames. Free it with g_free(). */

@@ -7,12 +7,20 @@
 /*
  * Slow questions get about a quarter of the time, and 50 ms at a stretch. Their work is counted and
  * not timed, so that a wait for a disk or a CPU costs no stacks.
+ *
+ * In some code, such as Haskell's, next to no frame can be derived, and a daemon would try for
+ * good. So a binary's failures get 20 ms, a thousandth of the time, and four times what its
+ * successes took.
  */
 enum {
 	STEP_NS = 40,
 	TIME_SHARE = 4,
-	MAX_ADVANCE_NS = 200 * 1000 * 1000
+	MAX_ADVANCE_NS = 200 * 1000 * 1000,
+	FAILURES_SHARE = 1000,
+	FAILURES_PER_SUCCESS = 4,
 };
+
+#define MAX_FAILURES_ADVANCE_NS (20 * XP_MS * FAILURES_SHARE)
 
 /* Rules that differ only in unused bytes are merely kept twice. */
 static guint hash_rule(const void *rule)
@@ -110,6 +118,36 @@ static bool ask_and_wait(struct xp_image *image, uint64_t file_off, enum xp_ques
 	return answered;
 }
 
+static bool is_derivation(enum xp_question question)
+{
+	return question == XP_ASK_EXACT_DERIVED || question == XP_ASK_RETURN_DERIVED;
+}
+
+static bool may_afford(struct xp_rule_cache *cache, struct xp_code *code, enum xp_question question)
+{
+	uint64_t now_ns = xp_now_ns();
+
+	cache->paid_ns = MAX(cache->paid_ns, now_ns);
+	code->failures_paid_ns = MAX(code->failures_paid_ns, now_ns);
+	return cache->paid_ns <= now_ns + MAX_ADVANCE_NS &&
+	       (!is_derivation(question) ||
+		code->failures_paid_ns <= now_ns + MAX_FAILURES_ADVANCE_NS);
+}
+
+static void charge(struct xp_rule_cache *cache, struct xp_code *code, enum xp_question question,
+		   const struct xp_rule *rule)
+{
+	uint64_t work_ns = code->steps * STEP_NS;
+
+	code->steps = 0;
+	cache->paid_ns += work_ns * TIME_SHARE;
+	if (rule->kind == XP_RULE_DERIVED)
+		code->failures_paid_ns -= MIN(code->failures_paid_ns,
+					      work_ns * FAILURES_SHARE * FAILURES_PER_SUCCESS);
+	else if (is_derivation(question))
+		code->failures_paid_ns += work_ns * FAILURES_SHARE;
+}
+
 /* False if there is no answer for now. */
 static bool find_rule(struct xp_rule_cache *cache, struct xp_image *image, uint64_t place,
 		      struct xp_rule *rule)
@@ -123,20 +161,15 @@ static bool find_rule(struct xp_rule_cache *cache, struct xp_image *image, uint6
 		cache->stalled = true;
 		return false;
 	}
-	if (cache->is_paced && image->fd >= 0 && xp_question_is_slow(question)) {
-		uint64_t now_ns = xp_now_ns();
-
-		if (cache->paid_ns > now_ns + MAX_ADVANCE_NS)
-			return false;
-		cache->paid_ns = MAX(cache->paid_ns, now_ns);
-	}
+	if (cache->is_paced && image->fd >= 0 && xp_question_is_slow(question) &&
+	    !may_afford(cache, code, question))
+		return false;
 	waits = !code->ask(code, file_off, question, false, rule);
 	if (waits && !ask_and_wait(image, file_off, question, rule)) {
 		cache->stalled = true;
 		return false;
 	}
-	cache->paid_ns += code->steps * STEP_NS * TIME_SHARE;
-	code->steps = 0;
+	charge(cache, code, question, rule);
 	/* A write moves the file's mtime first, so a look after the reading shows any. */
 	if (waits || fetched != xp_blocks_fetched() ? xp_image_has_changed(image) :
 						      image->has_changed) {
