@@ -43,8 +43,11 @@ static __attribute__((noinline)) size_t find_gaps(size_t frames, size_t frame_by
 
 	for (size_t i = 0; i < sizeof(in_use); i++)
 		in_use[i] = 1;
-	if (frames > 1)
-		return find_gaps(frames - 1, frame_bytes) * in_use[0];
+	if (frames > 1) {
+		count = find_gaps(frames - 1, frame_bytes);
+		in_use[0] = 0; /* so that it is no tail call */
+		return count;
+	}
 	for (long last = now_ns(), end = last + RUN_NS; last < end && count < MAX_GAPS;) {
 		long now = now_ns();
 

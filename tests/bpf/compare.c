@@ -47,7 +47,8 @@ static void compare(const struct xp_sample *sample, uint64_t sp)
 	lacking += lacks;
 }
 
-static void take(void *user G_GNUC_UNUSED, uint64_t id G_GNUC_UNUSED, const void *bytes, size_t size)
+static void take(void *user G_GNUC_UNUSED, uint64_t id G_GNUC_UNUSED, const void *bytes,
+		 size_t size)
 {
 	const struct xp_arch *arch = xp_arch_native();
 	struct xp_record record;

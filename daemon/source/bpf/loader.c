@@ -15,11 +15,12 @@
 #include "daemon/source/bpf/kernel_types.h"
 #include "libbase/file.h"
 
-extern const char xp_bpf_object[], xp_bpf_object_end[];
+extern const char xp_bpf_object[];
+extern const uint32_t xp_bpf_object_size;
 
-__asm__(".pushsection .rodata; .globl xp_bpf_object, xp_bpf_object_end; .balign 8; xp_bpf_object:"
+__asm__(".pushsection .rodata; .globl xp_bpf_object, xp_bpf_object_size; .balign 8; xp_bpf_object:"
 	".incbin \"daemon/source/bpf/copy.bpf.o\";"
-	"xp_bpf_object_end: .popsection");
+	"1: .balign 4; xp_bpf_object_size: .long 1b - xp_bpf_object; .popsection");
 
 static struct bpf_map *map_of(const struct bpf_object *object, const char *name)
 {
@@ -69,8 +70,7 @@ int xp_bpf_load(const struct xp_copy_settings *settings, uint32_t cpus, struct x
 	options.sz = sizeof(options);
 	options.object_name = "xprof";
 	options.btf_custom_path = types_path;
-	object = bpf_object__open_mem(xp_bpf_object, (size_t)(xp_bpf_object_end - xp_bpf_object),
-				      &options);
+	object = bpf_object__open_mem(xp_bpf_object, xp_bpf_object_size, &options);
 	result = object ? set_up(object, settings, cpus) : -errno;
 	if (!result)
 		result = xp_kernel_types_write(types_fd, bpf_object__btf(object));

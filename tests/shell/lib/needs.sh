@@ -64,6 +64,16 @@ need_ordinary_user() {
 	grep -q '^LIMITED *kernel mode' "$scratch/user-doctor" || skip "ordinary users may sample the kernel here"
 }
 
+# Sets the array `without_bpf` to a prefix that takes away the privilege for BPF, and no other.
+need_without_bpf() {
+	without_bpf=(env)
+	[ "$(id -u)" = 0 ] || return 0
+	need setpriv
+	without_bpf=(setpriv '--bounding-set=-bpf,-sys_admin' '--inh-caps=-bpf,-sys_admin')
+	once doctor-without-bpf ask_doctor "${without_bpf[@]}"
+	grep -q '^ok *own programs' "$scratch/doctor-without-bpf" || skip "profiling needs CAP_SYS_ADMIN here"
+}
+
 # Prints a CPU that this process may run on.
 allowed_cpu() {
 	taskset -pc $$ | grep -Eo '[0-9]+$'
