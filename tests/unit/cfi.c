@@ -208,7 +208,10 @@ START_TEST(slow_questions_get_only_a_share_of_the_time)
 	ck_assert(!cache.stalled);
 	ck_assert(xp_rule_cache_get(&cache, &image, 1, 1, XP_ASK_EXACT_DERIVED)->kind);
 	ck_assert(xp_rule_cache_get(&cache, &image, 1, 2, XP_ASK_EXACT)->kind);
+	/* None of those answers was a derived frame, so this binary has to wait far longer. */
 	cache.paid_ns = 0;
+	ck_assert(!xp_rule_cache_get(&cache, &image, 1, 2, XP_ASK_EXACT_DERIVED)->kind);
+	image.code->failures_paid_ns = 0;
 	ck_assert(xp_rule_cache_get(&cache, &image, 1, 2, XP_ASK_EXACT_DERIVED)->kind);
 	xp_rule_cache_clear(&cache);
 }

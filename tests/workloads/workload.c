@@ -501,6 +501,8 @@ static void mode_flood(void)
 	/* These samples have the collector read the mappings, in time for the next. */
 	light(10000);
 	usleep(400000);
+	/* Only now does the kernel tell of the loss, which is over. */
+	munmap(mmap(NULL, 4096, PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0), 4096);
 	light(100000);
 }
 

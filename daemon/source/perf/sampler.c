@@ -91,9 +91,11 @@ static void take_record(void *user, uint64_t id, const void *bytes, size_t size)
 		counts->throttles++;
 	} else if (record.type == PERF_RECORD_LOST) {
 		counts->overruns += record.lost;
-		if (role->event == XP_SIDEBAND)
-			sampler->sink->record(sampler->sink, &record, role->observer);
-		else
+		/*
+		 * The merge has told of lost mappings when their ring was full. This record may
+		 * come much later, and must not put in doubt what has been read from /proc since.
+		 */
+		if (role->event != XP_SIDEBAND)
 			sampler->base.overruns += record.lost;
 	} else if (!xp_record_is_switch(&record) ||
 		   (xp_counters_set_is_active(counters, role->set, record.time_ns) &&
