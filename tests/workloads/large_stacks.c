@@ -163,6 +163,9 @@ KEEP void rally(void)
 	if (pipe(there) || pipe(back))
 		exit(1);
 	other = fork();
+	/* On the first Arm CPUs, the kernel cannot copy a page that a child has not yet touched. */
+	for (const volatile char *at = __builtin_frame_address(0); at < (char *)environ; at += 64)
+		sink += *at;
 	out_fd = other ? there[1] : back[1];
 	in_fd = other ? back[0] : there[0];
 	descend(kib, play, ms * 1000);
