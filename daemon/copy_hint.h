@@ -8,6 +8,7 @@
 #include <stdint.h>
 
 enum {
+	XP_LARGEST_BPF_COPY = 1 << 20,
 	XP_HINT_FRAMES = 4,
 	XP_FRAME_MARGIN = 512, /* at each end of a large frame, where it may save registers */
 };

@@ -131,58 +131,60 @@ static int check_kernel_names(struct xp_error *why)
 				 "kernel.perf_event_paranoid=1'");
 }
 
-/* Maps the rings of a default recording for a moment. `bpf` tells whether that loaded, or why not.
- */
-static int try_rings(struct xp_demand *demand, uint64_t *ring_bytes, struct xp_error *bpf,
-		     struct xp_error *why)
-{
-	struct xp_rings rings;
+/* How the rings of a default recording turned out. */
+struct ring_trial {
 	int result;
+	struct xp_error failure, no_bpf;
+	struct xp_demand demand;
+	uint64_t ring_bytes;
+};
 
-	*demand = (struct xp_demand){ &xp_record_settings, xp_record_settings.default_hz,
-				      XP_LARGEST_STACK_COPY, .bpf_copies = true,
-				      .only_bpf_copies = true };
-	result = xp_rings_open(&rings, demand,
-			       (struct xp_bpf_setup){ .most_bytes = XP_LARGEST_BPF_COPY }, why);
-	*ring_bytes = rings.sizes.samples;
-	*bpf = rings.no_bpf;
+/* Only the first call maps them, for a moment, since loading BPF takes time. */
+static const struct ring_trial *try_rings(void)
+{
+	static struct ring_trial trial;
+	struct xp_rings rings;
+
+	if (trial.demand.settings)
+		return &trial;
+	trial.demand = (struct xp_demand){ &xp_record_settings, xp_record_settings.default_hz,
+					   XP_LARGEST_STACK_COPY, .bpf_copies = true,
+					   .only_bpf_copies = true };
+	trial.result = xp_rings_open(&rings, &trial.demand,
+				     (struct xp_bpf_setup){ .most_bytes = XP_LARGEST_BPF_COPY },
+				     &trial.failure);
+	trial.ring_bytes = rings.sizes.samples;
+	trial.no_bpf = rings.no_bpf;
 	xp_rings_close(&rings);
-	return result;
+	return &trial;
 }
 
 static int check_bpf(struct xp_error *why)
 {
-	struct xp_demand demand;
-	struct xp_error cause;
-	uint64_t ring_bytes;
+	const struct ring_trial *trial = try_rings();
 
-	try_rings(&demand, &ring_bytes, &cause, why);
-	if (!demand.bpf_copies)
+	if (!trial->demand.bpf_copies)
 		return xp_refuse(
 			why, -ENOTSUP,
 			"perf copies the stacks, which costs more and reaches less far: %s",
-			cause.message);
+			trial->no_bpf.message);
 	return found(why, "copies just the stack in use, past missing pages and signal stacks");
 }
 
 static int check_stacks(struct xp_error *why)
 {
-	struct xp_demand demand;
-	struct xp_error cause;
-	uint64_t ring_bytes, copy;
-	int result;
+	const struct ring_trial *trial = try_rings();
+	uint64_t copy = xp_budget_stack_copy(&trial->demand, trial->ring_bytes);
 
 	if (!xp_arch_native())
 		return xp_refuse(why, -ENOTSUP,
 				 "on this architecture they come from frame pointers; build with "
 				 "-fno-omit-frame-pointer");
-	result = try_rings(&demand, &ring_bytes, &cause, why);
-	if (result)
-		return result;
-	if (demand.bpf_copies)
+	if (trial->result)
+		return xp_refuse(why, trial->result, "%s", trial->failure.message);
+	if (trial->demand.bpf_copies)
 		return found(why, "unwound without frame pointers, from up to 1 MiB of the stack");
-	copy = xp_budget_stack_copy(&demand, ring_bytes);
-	if (copy < demand.stack_copy)
+	if (copy < trial->demand.stack_copy)
 		return xp_refuse(why, -ENOMEM,
 				 "locked memory allows only %" PRIu64
 				 " KiB of each stack to be copied; "

@@ -15,7 +15,6 @@ enum {
 	XP_COPY_PAGE = 4096, /* the unit of copying, whatever the kernel's page is */
 	XP_COPY_CHUNK = 512, /* the unit of "unchanged" */
 	XP_PAGE_CHUNKS = XP_COPY_PAGE / XP_COPY_CHUNK,
-	XP_LARGEST_BPF_COPY = 1 << 20,
 	XP_MIRROR_PAGES = XP_LARGEST_BPF_COPY / XP_COPY_PAGE,
 	XP_MIRROR_CHUNKS = XP_MIRROR_PAGES * XP_PAGE_CHUNKS,
 	XP_COPY_MAX_PAGES = XP_MIRROR_PAGES + 64, /* of one sample, with the partial ones */

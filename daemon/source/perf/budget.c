@@ -34,44 +34,55 @@ static uint64_t allowed_bytes(const struct xp_demand *demand)
 	return MIN(MIN(TOTAL, demand->memory_bytes / MEMORY_SHARE) / demand->cpus, LARGEST_RING);
 }
 
-static struct xp_ring_sizes rings_for_perf(const struct xp_demand *demand)
+static uint64_t planned_hz(const struct xp_demand *demand, uint64_t burst_hz)
 {
-	uint64_t rate_hz = MAX(demand->rate_hz,
-			       demand->bursty ? BURST_HZ : demand->settings->ring_hz);
-	uint64_t wanted = rate_hz * (demand->stack_copy + SAMPLE_OVERHEAD) * WANTED_MS / 1000;
-	uint64_t size = SMALLEST_WANTED;
+	return MAX(demand->rate_hz, demand->bursty ? burst_hz : demand->settings->ring_hz);
+}
+
+/* The least power of two from `least` that holds `wanted`, or the greatest within `most`. */
+static uint64_t ring_for(uint64_t wanted, uint64_t least, uint64_t most)
+{
+	while (least < wanted && least * 2 <= most)
+		least *= 2;
+	return least;
+}
+
+static uint64_t wanted_for_perf_copies(const struct xp_demand *demand)
+{
+	uint64_t wanted = planned_hz(demand, BURST_HZ) * (demand->stack_copy + SAMPLE_OVERHEAD) *
+			  WANTED_MS / 1000;
 
 	if (wanted > CHEAP_RING && !demand->bursty)
 		wanted = MAX(wanted / 2, CHEAP_RING);
 	/* However low the rate, the ring must hold a few samples. */
-	wanted = MAX(wanted, 8 * demand->stack_copy);
-	while (size < wanted && size * 2 <= allowed_bytes(demand))
-		size *= 2;
-	return (struct xp_ring_sizes){ size, SIDEBAND_RING, 0, size,
-				       size >= wanted && rate_hz >= 2 * demand->rate_hz &&
-					       !demand->bursty };
+	return MAX(wanted, 8 * demand->stack_copy);
 }
 
 /* BPF sends only changes when its ring fills, so that need not hold the deepest stacks. */
+static uint64_t ring_for_bpf_copies(const struct xp_demand *demand, uint64_t samples)
+{
+	uint64_t wanted = demand->bursty ? CHEAP_RING : MIN(samples * USUAL_STACK, CHEAP_RING);
+
+	wanted = MAX(wanted, demand->settings->least_stacks_bytes);
+	return MAX(MIN(wanted, allowed_bytes(demand) / 2), SMALLEST_WANTED);
+}
+
 struct xp_ring_sizes xp_budget_rings(const struct xp_demand *demand)
 {
-	struct xp_ring_sizes sizes = rings_for_perf(demand);
-	uint64_t rate_hz = MAX(demand->rate_hz,
-			       demand->bursty ? BPF_BURST_HZ : demand->settings->ring_hz);
-	uint64_t samples = rate_hz * WANTED_MS / 1000;
-	uint64_t stacks = demand->bursty ? CHEAP_RING : MIN(samples * USUAL_STACK, CHEAP_RING);
+	uint64_t wanted = wanted_for_perf_copies(demand), allowed = allowed_bytes(demand);
+	uint64_t samples = planned_hz(demand, BPF_BURST_HZ) * WANTED_MS / 1000;
+	uint64_t with_copies = ring_for(wanted, SMALLEST_WANTED, allowed);
+	uint64_t without = ring_for(samples * SAMPLE_OVERHEAD * (demand->bursty ? 1 : SPARE),
+				    SMALLEST_RING, allowed / 2);
 
-	if (demand->bpf_copies)
-		sizes.stacks = MAX(MIN(MAX(stacks, demand->settings->least_stacks_bytes),
-				       allowed_bytes(demand) / 2),
-				   SMALLEST_WANTED);
-	if (!demand->only_bpf_copies)
-		return sizes;
-	sizes.samples = SMALLEST_RING;
-	while (sizes.samples < samples * SAMPLE_OVERHEAD * (demand->bursty ? 1 : SPARE) &&
-	       sizes.samples * 4 <= allowed_bytes(demand))
-		sizes.samples *= 2;
-	return sizes;
+	return (struct xp_ring_sizes){
+		.samples = demand->only_bpf_copies ? without : with_copies,
+		.sideband = SIDEBAND_RING,
+		.stacks = demand->bpf_copies ? ring_for_bpf_copies(demand, samples) : 0,
+		.late_samples = with_copies,
+		.ample = with_copies >= wanted && !demand->bursty &&
+			 demand->settings->ring_hz >= 2 * demand->rate_hz,
+	};
 }
 
 bool xp_budget_shrink(struct xp_ring_sizes *sizes)
