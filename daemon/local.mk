@@ -40,6 +40,7 @@ libdaemon_a_SOURCES = \
 	daemon/run/poller.c daemon/run/poller.h \
 	daemon/run/privilege.c daemon/run/privilege.h \
 	daemon/run/recorder.c daemon/run/recorder.h \
+	daemon/run/recording.c daemon/run/recording.h \
 	daemon/run/service.c daemon/run/service.h \
 	daemon/run/standby.c daemon/run/standby.h \
 	daemon/sample.h \
@@ -93,7 +94,6 @@ libdaemon_a_SOURCES = \
 	daemon/stack/unwind/arch/x86_decode.c \
 	daemon/stack/unwind/cfi.c daemon/stack/unwind/cfi.h \
 	daemon/stack/unwind/cfi_row.c daemon/stack/unwind/cfi_row.h \
-	daemon/stack/unwind/cfi_table.c daemon/stack/unwind/cfi_table.h \
 	daemon/stack/unwind/chain.c daemon/stack/unwind/chain.h \
 	daemon/stack/unwind/code.c daemon/stack/unwind/code.h \
 	daemon/stack/unwind/derive/dead_ends.c daemon/stack/unwind/derive/dead_ends.h \
@@ -102,11 +102,15 @@ libdaemon_a_SOURCES = \
 	daemon/stack/unwind/derive/paths.c daemon/stack/unwind/derive/paths.h \
 	daemon/stack/unwind/derive/shape.c daemon/stack/unwind/derive/shape.h \
 	daemon/stack/unwind/derive/symbolic.c daemon/stack/unwind/derive/symbolic.h \
+	daemon/stack/unwind/frame_rules.c daemon/stack/unwind/frame_rules.h \
+	daemon/stack/unwind/frames.h \
+	daemon/stack/unwind/no_cfi.c daemon/stack/unwind/no_cfi.h \
 	daemon/stack/unwind/plain_frames.c daemon/stack/unwind/plain_frames.h \
 	daemon/stack/unwind/program.c daemon/stack/unwind/program.h \
 	daemon/stack/unwind/rule_cache.c daemon/stack/unwind/rule_cache.h \
 	daemon/stack/unwind/stack_copy.c daemon/stack/unwind/stack_copy.h \
 	daemon/stack/unwind/walk.c daemon/stack/unwind/walk.h \
+	daemon/stack/unwind/walker.h \
 	daemon/store/aggregate.c daemon/store/aggregate.h \
 	daemon/store/batch.c daemon/store/batch.h \
 	daemon/store/copier.c daemon/store/copier.h \

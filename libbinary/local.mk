@@ -1,6 +1,7 @@
 libbinary_a_SOURCES = \
 	libbinary/binary.c libbinary/binary.h \
 	libbinary/blocks.c libbinary/blocks.h \
+	libbinary/cfi_table.c libbinary/cfi_table.h \
 	libbinary/debug_file.c libbinary/debug_file.h \
 	libbinary/golang.c libbinary/golang.h \
 	libbinary/kallsyms.c libbinary/kallsyms.h \

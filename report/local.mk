@@ -74,7 +74,6 @@ libreport_a_SOURCES = \
 	report/symbols/binary/search.c report/symbols/binary/search.h \
 	report/symbols/binary/servers.c report/symbols/binary/servers.h \
 	report/symbols/binary/vmlinux.c report/symbols/binary/vmlinux.h \
-	report/symbols/bounds.c report/symbols/bounds.h \
 	report/symbols/disassembly.c report/symbols/disassembly.h \
 	report/symbols/dwarf/addresses.h \
 	report/symbols/dwarf/inlines.c report/symbols/dwarf/inlines.h \

@@ -10,6 +10,7 @@
 #include "compat/events/workload.h"
 #include "compat/notes.h"
 #include "compat/usage.h"
+#include "daemon/run/recording.h"
 #include "libbase/file.h"
 #include "libbase/text.h"
 #include "libbinary/binary.h"
@@ -200,18 +201,18 @@ static void sum_up(const char *dir, const struct xp_outcome *outcome, bool verbo
 
 static int run(struct xp_recorder *recorder, const struct xp_request *request, bool verbose)
 {
-	struct xp_child *child = xp_recorder_child(recorder);
+	struct xp_child *child = &recorder->target.child;
 	struct xp_outcome outcome;
 	struct xp_error err;
 
-	if (xp_recorder_start(recorder, &err)) {
+	if (xp_recording_start(recorder, &err)) {
 		xp_op_error("%s", err.message);
 		return child->status ? XP_EXIT_FAILURE : RECORDING_FAILED;
 	}
 	if (!*request->command)
 		xp_say("press Ctrl-C, or run 'kill -SIGINT %d', to stop profiling", getpid());
 	xp_say("Profiler started");
-	xp_recorder_run(recorder, NULL, &outcome);
+	xp_recording_run(recorder, NULL, &outcome);
 	xp_op_workload_finish(child, *request->command);
 	sum_up(request->dir, &outcome, verbose);
 	if (outcome.write_failed) {

@@ -4,6 +4,7 @@
 #include "daemon/cmd/options.h"
 #include "daemon/cmd/repeat.h"
 #include "daemon/cmd/summary.h"
+#include "daemon/run/recording.h"
 #include "libbase/command.h"
 #include "libbase/text.h"
 #include "libsession/layout.h"
@@ -131,17 +132,17 @@ static struct xp_run_result record(const struct xp_request *request, bool quiet)
 		return (struct xp_run_result){ xp_say_error(&err, XP_RECORD_FAILURE), false };
 	if (!quiet && !*request->command && request->delay_ns)
 		xp_say("sampling starts in %s", xp_text_duration(request->delay_ns).text);
-	started = !xp_recorder_start(recorder, &err);
+	started = !xp_recording_start(recorder, &err);
 	if (!started) {
 		xp_say("%s", err.message);
 	} else {
 		if (!quiet && !*request->command && !request->duration_ns)
 			xp_say("sampling; press Ctrl-C to stop");
-		xp_recorder_run(recorder, quiet ? NULL : xp_summary_progress, &outcome);
+		xp_recording_run(recorder, quiet ? NULL : xp_summary_progress, &outcome);
 		xp_summary_end_progress();
 		xp_summary_print(&outcome, request, quiet);
 	}
-	status = xp_recorder_wait(recorder);
+	status = xp_recording_wait(recorder);
 	xp_recorder_close(recorder);
 	if (outcome.write_failed || (!started && !*request->command && !status))
 		status = XP_RECORD_FAILURE;

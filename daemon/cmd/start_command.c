@@ -6,7 +6,7 @@
 
 #include "daemon/cmd/commands.h"
 #include "daemon/cmd/options.h"
-#include "daemon/run/recorder.h"
+#include "daemon/run/recording.h"
 #include "daemon/run/service.h"
 #include "libbase/command.h"
 #include "libbase/guard.h"
@@ -76,7 +76,7 @@ static int serve(const struct xp_request *request, bool quiet)
 	umask(022);
 	/* Left alone, malloc raises this, and keeps what reading /proc/kallsyms took. */
 	mallopt(M_MMAP_THRESHOLD, LARGE_BLOCK);
-	if (xp_recorder_open(request, &recorder, &err) || xp_recorder_start(recorder, &err)) {
+	if (xp_recorder_open(request, &recorder, &err) || xp_recording_start(recorder, &err)) {
 		xp_say("%s", err.message);
 		xp_recorder_close(recorder);
 		return XP_EXIT_FAILURE;
@@ -86,7 +86,7 @@ static int serve(const struct xp_request *request, bool quiet)
 		       request->dir, getpid(), xp_text_size(request->max_bytes).text,
 		       xp_text_size(request->cache_bytes).text);
 	xp_service_ready();
-	xp_recorder_run(recorder, NULL, &outcome);
+	xp_recording_run(recorder, NULL, &outcome);
 	xp_recorder_close(recorder);
 	if (outcome.orphaned)
 		xp_notice(request, "stopping, as %s/" XP_STATUS_FILE " has been deleted",

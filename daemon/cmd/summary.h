@@ -2,7 +2,8 @@
 #ifndef XP_DAEMON_CMD_SUMMARY_H
 #define XP_DAEMON_CMD_SUMMARY_H
 
-#include "daemon/run/recorder.h"
+#include "daemon/request.h"
+#include "daemon/run/flusher.h"
 
 /* Shows a status, if stderr is a terminal that no full-screen program is using. */
 void xp_summary_progress(const struct xp_outcome *so_far);

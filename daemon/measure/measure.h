@@ -5,7 +5,7 @@
 #ifndef XP_DAEMON_MEASURE_MEASURE_H
 #define XP_DAEMON_MEASURE_MEASURE_H
 
-#include "daemon/stack/unwind/walk.h"
+#include "daemon/stack/unwind/frames.h"
 #include "daemon/system/tasks.h"
 
 /* A sample with its thread, its stack and its weight: what a row adds up. */

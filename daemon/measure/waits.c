@@ -3,6 +3,7 @@
 
 #include <fcntl.h>
 
+#include "daemon/stack/unwind/walk.h"
 #include "libbase/file.h"
 #include "libperf/host.h"
 

@@ -5,7 +5,6 @@ enum {
 	/* Thread-local storage lies above the root. A root further down is another stack's. */
 	MOST_ABOVE_ROOT = 256 << 10,
 	LEAST_REACH = 64 << 10,
-	MOST_REACH = 1 << 20,
 	SIGNAL_FRAME_BYTES = 16 << 10, /* with the vector registers */
 	MOST_TO_SAVED_SP = 576,	       /* from the start of a signal's frame */
 };
@@ -99,7 +98,7 @@ static const struct xp_frame *note_signal_stack(struct xp_copy_hint *hint,
 		uint64_t saved_at;
 
 		if (!frame->sp || !frame[1].sp || frame[1].sp - frame->sp < SIGNAL_FRAME_BYTES ||
-		    !(xp_walk_rule_of(stack->rules, frame, frame == leaf)->flags & XP_RULE_SIGNAL))
+		    !(xp_frame_rule(stack->rules, frame, frame == leaf)->flags & XP_RULE_SIGNAL))
 			continue;
 		saved_at = find_saved_sp(stack->copy, frame);
 		if (saved_at) {
@@ -126,8 +125,8 @@ static void note_short_copy(struct xp_copy_hint *hint, const struct xp_stack_cop
 		hint->misled = true;
 		return;
 	}
-	hint->reach = MOST_REACH;
-	if (copy->missed - sp < MOST_REACH)
+	hint->reach = XP_LARGEST_BPF_COPY;
+	if (copy->missed - sp < XP_LARGEST_BPF_COPY)
 		hint->deepest = MAX(hint->deepest, (uint32_t)(copy->missed - sp));
 }
 
@@ -139,10 +138,10 @@ static void note_other_stack(const struct xp_hinting *hinting, uint64_t sp, uint
 	if (last_sp < hinting->own_end && last_sp + MOST_ABOVE_ROOT < hint->own_lowest &&
 	    last_sp >= hint->own_from)
 		hint->own_from = last_sp + 1;
-	if (last_sp - sp < MOST_REACH && last_sp - sp > hint->deepest)
+	if (last_sp - sp < XP_LARGEST_BPF_COPY && last_sp - sp > hint->deepest)
 		hint->deepest = (uint32_t)(last_sp - sp);
 	if (hint->reach)
-		hint->reach = CLAMP(2 * hint->deepest, LEAST_REACH, MOST_REACH);
+		hint->reach = CLAMP(2 * hint->deepest, LEAST_REACH, XP_LARGEST_BPF_COPY);
 }
 
 static void note_own_stack(struct xp_copy_hint *hint, uint64_t sp)

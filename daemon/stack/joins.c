@@ -165,7 +165,7 @@ static bool is_trampoline(const struct attempt *attempt, size_t index)
 	struct xp_frame frame = *frame_at(attempt, index);
 
 	frame.offset--;
-	return xp_walk_rule_of(attempt->stack->rules, &frame, false)->flags & XP_RULE_SIGNAL;
+	return xp_frame_rule(attempt->stack->rules, &frame, false)->flags & XP_RULE_SIGNAL;
 }
 
 /* Where a frame has its return address; 0 if no rule has told. */
@@ -183,7 +183,7 @@ static uint64_t saved_slot(const struct attempt *attempt, size_t index)
 {
 	const struct xp_frame *frame = frame_at(attempt, index);
 	bool interrupted = index == attempt->stack->leaf || is_trampoline(attempt, index - 1);
-	const struct xp_rule *rule = xp_walk_rule_of(attempt->stack->rules, frame, interrupted);
+	const struct xp_rule *rule = xp_frame_rule(attempt->stack->rules, frame, interrupted);
 	uint64_t above = return_slot(attempt, index), slot;
 	int link_offset = 0, offset = 0;
 

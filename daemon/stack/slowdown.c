@@ -14,7 +14,8 @@ void xp_slowdown_note(struct xp_slowdown *slowdown, const struct xp_user_stack *
 	if (stack->sample->mode != XP_MODE_USER || stack->frames->count == stack->leaf)
 		return;
 	slowdown->samples++;
-	slowdown->strings += xp_walk_is_in_string(stack->rules, &stack->frames->frame[stack->leaf]);
+	slowdown->strings += xp_frame_is_in_string(stack->rules,
+						   &stack->frames->frame[stack->leaf]);
 }
 
 static void charge(struct xp_slowdown *slowdown, uint64_t user_ns, uint64_t system_ns,

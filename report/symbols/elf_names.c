@@ -2,11 +2,11 @@
 
 #include <string.h>
 
+#include "libbinary/cfi_table.h"
 #include "libbinary/golang.h"
 #include "libbinary/start_routine.h"
 #include "report/model/compare.h"
 #include "report/model/spelling.h"
-#include "report/symbols/bounds.h"
 #include "report/symbols/minidebug.h"
 #include "report/symbols/plt.h"
 #include "report/symbols/symtab.h"
@@ -140,6 +140,20 @@ static void offer_go_functions(const struct xp_binary *binary, GStringChunk *str
 	}
 }
 
+/* Where functions begin and end according to .eh_frame, which stripping leaves in place. */
+static void offer_bounds(const struct xp_binary *binary, struct xp_matches *bounds)
+{
+	struct xp_cfi_table *table = xp_cfi_table_of_eh_frame(binary);
+	struct xp_fde fde;
+
+	for (size_t i = 0; i < bounds->count; i++)
+		if (!xp_matches_holding(bounds, i)->found &&
+		    xp_cfi_table_preceding(table, bounds->addresses[i], &fde))
+			xp_matches_offer(bounds, (struct xp_range){ fde.start,
+								    .size = fde.end - fde.start });
+	xp_cfi_table_free(table);
+}
+
 /* Looking takes a read of the code, so it is left out in all but small functions. */
 static void offer_start_routines(struct naming *naming)
 {
@@ -184,7 +198,7 @@ void xp_elf_names(struct xp_object *object, const uint64_t *elf_vaddrs, size_t c
 	if (!xp_matches_all_held(&naming.symbols))
 		offer_go_functions(binary, strings, &naming.symbols);
 	if (!xp_matches_all_held(&naming.symbols))
-		xp_bounds_offer(binary, &naming.bounds);
+		offer_bounds(binary, &naming.bounds);
 	if (!naming.all_symbols)
 		offer_start_routines(&naming);
 	xp_matches_settle(&naming.symbols);

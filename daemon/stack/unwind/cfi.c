@@ -139,17 +139,17 @@ static bool rule_from_fde(const struct xp_arch *arch, const struct xp_fde *fde, 
 	return true;
 }
 
-bool xp_cfi_rule(struct xp_cfi *cfi, uint64_t elf_vaddr, bool is_return, struct xp_rule *rule)
+bool xp_cfi_rule(struct xp_cfi *cfi, uint64_t elf_vaddr, bool is_return, struct xp_fde *fde,
+		 struct xp_rule *rule)
 {
-	struct xp_fde fde;
 	/* A call can end its function, so step back into the call itself. */
-	bool found = xp_cfi_find(cfi, elf_vaddr - is_return, &fde);
+	bool found = xp_cfi_find(cfi, elf_vaddr - is_return, fde);
 
 	/* A trampoline's CFI should start a byte early for that lookup; not every one does. */
-	if (is_return && (!found || fde.is_signal || fde.end == elf_vaddr)) {
-		if (xp_cfi_find(cfi, elf_vaddr, &fde) && fde.is_signal)
-			return rule_from_fde(cfi->arch, &fde, elf_vaddr, rule);
-		found = found && xp_cfi_find(cfi, elf_vaddr - 1, &fde);
+	if (is_return && (!found || fde->is_signal || fde->end == elf_vaddr)) {
+		if (xp_cfi_find(cfi, elf_vaddr, fde) && fde->is_signal)
+			return rule_from_fde(cfi->arch, fde, elf_vaddr, rule);
+		found = found && xp_cfi_find(cfi, elf_vaddr - 1, fde);
 	}
-	return found && rule_from_fde(cfi->arch, &fde, elf_vaddr - is_return, rule);
+	return found && rule_from_fde(cfi->arch, fde, elf_vaddr - is_return, rule);
 }

@@ -3,7 +3,7 @@
 #define XP_DAEMON_STACK_UNWIND_CFI_H
 
 #include "daemon/stack/unwind/arch/arch.h"
-#include "daemon/stack/unwind/cfi_table.h"
+#include "libbinary/cfi_table.h"
 #include "libbinary/debug_file.h"
 
 struct xp_cfi;
@@ -17,9 +17,11 @@ void xp_cfi_free(struct xp_cfi *cfi);
 bool xp_cfi_find(struct xp_cfi *cfi, uint64_t elf_vaddr, struct xp_fde *fde);
 
 /*
- * How to leave a frame that was interrupted at an address, or that will return to it. False, with
- * `rule` unchanged, if no CFI covers it. The caller owns the rule's program, if it has one.
+ * How to leave a frame that was interrupted at an address, or that will return to it, and the entry
+ * that says so. False, with `rule` unchanged, if no CFI covers it. The caller owns the rule's
+ * program, if it has one.
  */
-bool xp_cfi_rule(struct xp_cfi *cfi, uint64_t elf_vaddr, bool is_return, struct xp_rule *rule);
+bool xp_cfi_rule(struct xp_cfi *cfi, uint64_t elf_vaddr, bool is_return, struct xp_fde *fde,
+		 struct xp_rule *rule);
 
 #endif

@@ -3,7 +3,7 @@
 #define XP_DAEMON_STACK_UNWIND_CFI_ROW_H
 
 #include "daemon/stack/unwind/arch/registers.h"
-#include "daemon/stack/unwind/cfi_table.h"
+#include "libbinary/cfi_table.h"
 
 enum xp_cell_kind {
 	XP_CELL_SAME, /* also if nothing is said */

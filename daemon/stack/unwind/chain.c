@@ -32,18 +32,18 @@ enum xp_walk_end xp_chain_follow(const struct xp_user_stack *stack, size_t from)
 		if (i && frame.image == stack->rules->unmapped)
 			break;
 		if (i && sample->callers != XP_CALLERS_CALL_RECORD &&
-		    xp_walk_hides_caller(stack->rules, &frames->frame[frames->count - 1],
-					 i == 1 && !from))
+		    xp_frame_hides_caller(stack->rules, &frames->frame[frames->count - 1],
+					  i == 1 && !from))
 			xp_frames_add(frames, xp_frame_stand_in(stack->rules->skipped));
 		/* A coroutine inherits a frame pointer, which leads to calls that are not its own.
 		 */
-		starts = i && xp_walk_is_start_routine(stack->rules, &frame);
+		starts = i && xp_frame_is_start_routine(stack->rules, &frame);
 		frame.offset += starts;
 		xp_frames_add(frames, frame);
 	}
 	for (size_t i = stack->leaf; i < frames->count; i++)
 		gaps += frames->frame[i].kind == XP_FRAME_STAND_IN;
-	if (starts || xp_walk_is_root(stack->rules, &frames->frame[frames->count - 1]))
+	if (starts || xp_frame_is_root(stack->rules, &frames->frame[frames->count - 1]))
 		return gaps ? XP_WALK_SKIPPED : XP_WALK_ROOT;
 	return frames->count - gaps >= sample->chain_limit ? XP_WALK_TOO_DEEP : XP_WALK_CHAIN_END;
 }

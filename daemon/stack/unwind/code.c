@@ -114,19 +114,17 @@ static bool is_frameless(const struct xp_arch *arch, const struct xp_rule *rule)
  * a word that may be no caller. That of swapcontext() says throughout that nothing has changed.
  * That of setcontext() has `turned` to the new context as the first such instruction is reached.
  */
-static bool is_switching(struct file_code *code, uint64_t elf_vaddr, const struct xp_rule *rule)
+static bool is_switching(struct file_code *code, uint64_t elf_vaddr, const struct xp_fde *fde,
+			 const struct xp_rule *rule)
 {
 	const struct xp_arch *arch = code->arch;
 	bool turned = rule->kind != XP_RULE_OFFSETS || rule->cfa_reg != arch->sp;
 	uint8_t bytes[MAX_SWITCH_BYTES + XP_INSTRUCTION_BYTES];
-	struct xp_fde fde;
-	size_t into;
+	size_t into = elf_vaddr - fde->start, size = fde->end - fde->start;
 
-	if ((rule->kind != XP_RULE_PROGRAM && !is_frameless(arch, rule)) ||
-	    !xp_cfi_find(code->cfi, elf_vaddr, &fde) || fde.end - fde.start > MAX_SWITCH_BYTES)
+	if ((rule->kind != XP_RULE_PROGRAM && !is_frameless(arch, rule)) || size > MAX_SWITCH_BYTES)
 		return false;
-	into = elf_vaddr - fde.start;
-	if (fde.end - fde.start < MAX_TAIL_BYTES)
+	if (size < MAX_TAIL_BYTES)
 		into += SWITCH_TO_TAIL_BYTES;
 	xp_binary_read(code->binary, elf_vaddr, into, bytes, into + XP_INSTRUCTION_BYTES);
 	for (const char *const *mark = arch->switch_marks; *mark; mark++) {
@@ -142,12 +140,14 @@ static bool is_switching(struct file_code *code, uint64_t elf_vaddr, const struc
 static bool rule_from_cfi(struct file_code *code, uint64_t elf_vaddr, bool is_return,
 			  struct xp_rule *rule)
 {
-	if (!xp_cfi_rule(code->cfi, elf_vaddr, is_return, rule))
+	struct xp_fde fde;
+
+	if (!xp_cfi_rule(code->cfi, elf_vaddr, is_return, &fde, rule))
 		return false;
 	if (!code->arch || (is_frameless(code->arch, rule) &&
 			    rule_from_start_routine(code, elf_vaddr, is_return, rule)))
 		return true;
-	if (!is_return && is_switching(code, elf_vaddr, rule)) {
+	if (!is_return && is_switching(code, elf_vaddr, &fde, rule)) {
 		if (rule->kind == XP_RULE_PROGRAM)
 			xp_program_free(rule->program);
 		*rule = (struct xp_rule){ .kind = XP_RULE_UNSURE };
@@ -160,10 +160,11 @@ static bool rule_after_syscall(struct file_code *code, uint64_t elf_vaddr, const
 			       struct xp_rule *rule)
 {
 	const struct xp_arch *arch = code->arch;
+	struct xp_fde fde;
 
 	for (unsigned back = 0; back <= CLONE_TAIL_BYTES; back++) {
 		if (arch->after_syscall(pc - back) &&
-		    xp_cfi_rule(code->cfi, elf_vaddr - back - arch->syscall_size - 1, false,
+		    xp_cfi_rule(code->cfi, elf_vaddr - back - arch->syscall_size - 1, false, &fde,
 				rule)) {
 			if (!(rule->flags & XP_RULE_SIGNAL))
 				rule->flags |= XP_RULE_AFTER_CLONE;

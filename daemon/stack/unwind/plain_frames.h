@@ -6,7 +6,9 @@
 #ifndef XP_DAEMON_STACK_UNWIND_PLAIN_FRAMES_H
 #define XP_DAEMON_STACK_UNWIND_PLAIN_FRAMES_H
 
-#include "daemon/stack/unwind/walk.h"
+#include "daemon/stack/unwind/frames.h"
+#include "daemon/stack/unwind/rule_cache.h"
+#include "daemon/stack/unwind/stack_copy.h"
 
 /*
  * From a frame that was left by a call, with *pc_depth as in struct xp_frame. If the frames are

@@ -49,7 +49,7 @@ static enum xp_go_role role_in(const struct xp_rule *rule)
 
 static enum xp_go_role role_called_by(struct xp_user_stack *stack, const struct xp_frame *caller)
 {
-	return role_in(xp_walk_callee_rule(stack->rules, caller, &(uint64_t){ 0 }));
+	return role_in(xp_frame_callee_rule(stack->rules, caller, &(uint64_t){ 0 }));
 }
 
 /* Whether the last frame can return there: that must follow a call of its function. */
@@ -158,7 +158,7 @@ static enum xp_walk_end leave_callback(struct crossing *crossing)
 
 	/* Only the goroutine's stack was copied, so C's frames are missing. */
 	mark = xp_user_frame_at(stack, address);
-	crossing->rule = *xp_walk_rule_of(stack->rules, &mark, true);
+	crossing->rule = *xp_frame_rule(stack->rules, &mark, true);
 	if (role_in(&crossing->rule) != XP_GO_MARKS_SWITCH)
 		return XP_WALK_OTHER_STACK;
 	crossing->rule.runtime.role = XP_GO_CALLS_C;
@@ -265,7 +265,7 @@ static void add_passed_caller(struct crossing *crossing, size_t from)
 {
 	struct xp_user_stack *stack = crossing->stack;
 	struct xp_frame frame = xp_chain_frame(stack, from);
-	const struct xp_rule *rule = xp_walk_callee_rule(stack->rules, &frame, &frame.offset);
+	const struct xp_rule *rule = xp_frame_callee_rule(stack->rules, &frame, &frame.offset);
 
 	if (role_in(rule) != XP_GO_WILL_SWITCH)
 		return;
@@ -277,8 +277,8 @@ static void add_passed_caller(struct crossing *crossing, size_t from)
 static bool may_be_stale(struct xp_user_stack *stack)
 {
 	for (size_t i = stack->leaf; i < stack->frames->count; i++) {
-		const struct xp_rule *rule = xp_walk_rule_of(stack->rules, &stack->frames->frame[i],
-							     false);
+		const struct xp_rule *rule = xp_frame_rule(stack->rules, &stack->frames->frame[i],
+							   false);
 
 		if (rule->kind == XP_RULE_OTHER_STACK && rule->runtime.stale_fp)
 			return true;
@@ -320,9 +320,9 @@ static void look_at_last(struct crossing *crossing)
 
 	crossing->sp = last->sp;
 	crossing->interrupted = stack->frames->count == stack->leaf + 1 ||
-				(xp_walk_rule_of(stack->rules, last - 1, true)->flags &
+				(xp_frame_rule(stack->rules, last - 1, true)->flags &
 				 XP_RULE_SIGNAL);
-	crossing->rule = *xp_walk_rule_of(stack->rules, last, crossing->interrupted);
+	crossing->rule = *xp_frame_rule(stack->rules, last, crossing->interrupted);
 }
 
 static enum xp_walk_end cross(struct xp_user_stack *stack)

@@ -2,8 +2,8 @@
  * Finds a function's entry in .eh_frame or .debug_frame. A compiler's table has megabytes, of which
  * a profile needs little, so .eh_frame and its index stay in the file and are read entry by entry.
  */
-#ifndef XP_DAEMON_STACK_UNWIND_CFI_TABLE_H
-#define XP_DAEMON_STACK_UNWIND_CFI_TABLE_H
+#ifndef XP_BINARY_CFI_TABLE_H
+#define XP_BINARY_CFI_TABLE_H
 
 #include "libbase/cursor.h"
 #include "libbinary/binary.h"
@@ -32,6 +32,9 @@ void xp_cfi_table_free(struct xp_cfi_table *table);
 
 /* Takes a NULL table, and heeds the binary's `would_wait`. `fde` lasts until the next call. */
 bool xp_cfi_table_find(struct xp_cfi_table *table, uint64_t elf_vaddr, struct xp_fde *fde);
+
+/* The same for the last function to start at or before an address, which may also end before it. */
+bool xp_cfi_table_preceding(struct xp_cfi_table *table, uint64_t elf_vaddr, struct xp_fde *fde);
 
 /* Takes an address from the FDE's own bytes. */
 uint64_t xp_fde_take_address(const struct xp_fde *fde, struct xp_cursor *cur);

@@ -1,4 +1,4 @@
-#include "daemon/stack/unwind/cfi_table.h"
+#include "libbinary/cfi_table.h"
 
 #include <dwarf.h>
 #include <fcntl.h>
@@ -269,7 +269,7 @@ static uint64_t search_scanned(const GArray *rows, uint64_t elf_vaddr)
 	return low ? g_array_index(rows, struct scanned_row, low - 1).offset : UINT64_MAX;
 }
 
-bool xp_cfi_table_find(struct xp_cfi_table *table, uint64_t elf_vaddr, struct xp_fde *fde)
+bool xp_cfi_table_preceding(struct xp_cfi_table *table, uint64_t elf_vaddr, struct xp_fde *fde)
 {
 	struct entry entry;
 	uint64_t offset;
@@ -279,7 +279,12 @@ bool xp_cfi_table_find(struct xp_cfi_table *table, uint64_t elf_vaddr, struct xp
 	offset = table->scanned ? search_scanned(table->scanned, elf_vaddr) :
 				  search_index(table, elf_vaddr);
 	return read_entry(table, offset, &entry) && read_fde(table, &entry, fde) &&
-	       elf_vaddr >= fde->start && elf_vaddr < fde->end;
+	       fde->start <= elf_vaddr;
+}
+
+bool xp_cfi_table_find(struct xp_cfi_table *table, uint64_t elf_vaddr, struct xp_fde *fde)
+{
+	return xp_cfi_table_preceding(table, elf_vaddr, fde) && elf_vaddr < fde->end;
 }
 
 static int compare_starts(const void *a, const void *b)
