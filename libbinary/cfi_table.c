@@ -47,7 +47,7 @@ struct xp_cfi_table {
 	uint32_t row_count;
 	int32_t *group_starts;
 
-	GArray *scanned; /* struct scanned_row, sorted: for want of that index */
+	GArray *scanned; /* struct scanned_row, sorted: if that index is missing, or falls short */
 
 	struct cie cies[KEPT_CIES];
 	unsigned cies_read;
@@ -210,7 +210,7 @@ static bool read_fde(struct xp_cfi_table *table, const struct entry *entry, stru
 	fde->end = fde->start + take_encoded(fde, cur, fde->encoding);
 	if (cie->is_sized)
 		xp_cursor_take(cur, xp_cursor_uleb(cur));
-	return !cur->failed && fde->start < fde->end;
+	return !cur->failed;
 }
 
 static int32_t index_number(const struct xp_binary *binary, uint32_t stored)
@@ -269,6 +269,33 @@ static uint64_t search_scanned(const GArray *rows, uint64_t elf_vaddr)
 	return low ? g_array_index(rows, struct scanned_row, low - 1).offset : UINT64_MAX;
 }
 
+static int compare_starts(const void *a, const void *b)
+{
+	const struct scanned_row *left = a, *right = b;
+
+	return (left->start > right->start) - (left->start < right->start);
+}
+
+/* It steps over an entry that is damaged but has a length. */
+static void scan(struct xp_cfi_table *table)
+{
+	struct entry entry;
+	struct xp_fde fde;
+
+	table->scanned = g_array_new(FALSE, FALSE, sizeof(struct scanned_row));
+	for (uint64_t at = 0; read_entry(table, at, &entry); at = entry.end)
+		if (read_fde(table, &entry, &fde) && fde.start < fde.end)
+			g_array_append_vals(table->scanned, &(struct scanned_row){ fde.start, at },
+					    1);
+	g_array_sort(table->scanned, compare_starts);
+}
+
+static struct xp_cfi_table *new_scanned(struct xp_cfi_table table)
+{
+	scan(&table);
+	return g_memdup2(&table, sizeof(table));
+}
+
 bool xp_cfi_table_preceding(struct xp_cfi_table *table, uint64_t elf_vaddr, struct xp_fde *fde)
 {
 	struct entry entry;
@@ -278,35 +305,23 @@ bool xp_cfi_table_preceding(struct xp_cfi_table *table, uint64_t elf_vaddr, stru
 		return false;
 	offset = table->scanned ? search_scanned(table->scanned, elf_vaddr) :
 				  search_index(table, elf_vaddr);
-	return read_entry(table, offset, &entry) && read_fde(table, &entry, fde) &&
-	       fde->start <= elf_vaddr;
+	if (!read_entry(table, offset, &entry) || !read_fde(table, &entry, fde))
+		return false;
+	if (fde->start < fde->end || table->scanned)
+		return fde->start <= elf_vaddr;
+	/* An empty function starts where the next one does, and lld's index lists only the first.
+	 */
+	if (table->binary->would_wait) {
+		*table->binary->would_wait = true;
+		return false;
+	}
+	scan(table);
+	return xp_cfi_table_preceding(table, elf_vaddr, fde);
 }
 
 bool xp_cfi_table_find(struct xp_cfi_table *table, uint64_t elf_vaddr, struct xp_fde *fde)
 {
 	return xp_cfi_table_preceding(table, elf_vaddr, fde) && elf_vaddr < fde->end;
-}
-
-static int compare_starts(const void *a, const void *b)
-{
-	const struct scanned_row *left = a, *right = b;
-
-	return (left->start > right->start) - (left->start < right->start);
-}
-
-/* It steps over an entry that is damaged but has a length. */
-static struct xp_cfi_table *scan(struct xp_cfi_table table)
-{
-	struct entry entry;
-	struct xp_fde fde;
-
-	table.scanned = g_array_new(FALSE, FALSE, sizeof(struct scanned_row));
-	for (uint64_t at = 0; read_entry(&table, at, &entry); at = entry.end)
-		if (read_fde(&table, &entry, &fde))
-			g_array_append_vals(table.scanned, &(struct scanned_row){ fde.start, at },
-					    1);
-	g_array_sort(table.scanned, compare_starts);
-	return g_memdup2(&table, sizeof(table));
 }
 
 /* Few programs read their own tables, so these are often on disk, where each entry is a seek. */
@@ -368,7 +383,7 @@ struct xp_cfi_table *xp_cfi_table_of_eh_frame(const struct xp_binary *binary)
 	}
 	read_index(&table);
 	if (!table.row_count)
-		return table.size ? scan(table) : NULL;
+		return table.size ? new_scanned(table) : NULL;
 	read_ahead(binary, table.rows_file_off, table.row_count * sizeof(struct index_row));
 	table.group_starts = g_new0(int32_t, table.row_count / GROUP_ROWS + 1);
 	return g_memdup2(&table, sizeof(table));
@@ -401,7 +416,7 @@ struct xp_cfi_table *xp_cfi_table_of_debug_frame(const struct xp_binary *binary)
 	data = elf_getdata(section, NULL);
 	if (!data || !data->d_buf)
 		return NULL;
-	return scan((struct xp_cfi_table){ binary, data->d_buf, .size = data->d_size });
+	return new_scanned((struct xp_cfi_table){ binary, data->d_buf, .size = data->d_size });
 }
 
 void xp_cfi_table_free(struct xp_cfi_table *table)
