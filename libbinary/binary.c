@@ -256,17 +256,20 @@ bool xp_binary_read_file(const struct xp_binary *binary, uint64_t file_off, void
 void xp_binary_read(const struct xp_binary *binary, uint64_t elf_vaddr, size_t before,
 		    uint8_t *bytes, size_t size)
 {
+	uint64_t start = elf_vaddr - before;
+
 	memset(bytes, 0, size);
 	for (guint i = 0; i < binary->loads->len; i++) {
 		const GElf_Phdr *load = &g_array_index(binary->loads, GElf_Phdr, i);
-		uint64_t into = elf_vaddr - load->p_vaddr;
-		size_t back = MIN(before, into), skip = before - back;
+		size_t skip = load->p_vaddr - start < size ? load->p_vaddr - start : 0;
+		uint64_t into = start + skip - load->p_vaddr;
+		size_t part = MIN(size - skip, load->p_filesz - into);
 
 		if (into >= load->p_filesz)
 			continue;
-		xp_binary_read_file(binary, load->p_offset + into - back, bytes + skip,
-				    MIN(size - skip, load->p_filesz - into + back));
-		return;
+		xp_binary_read_file(binary, load->p_offset + into, bytes + skip, part);
+		if (skip + part > before)
+			return;
 	}
 }
 

@@ -54,7 +54,10 @@ bool xp_binary_file_off(const struct xp_binary *binary, uint64_t elf_vaddr, uint
 bool xp_binary_read_file(const struct xp_binary *binary, uint64_t file_off, void *bytes,
 			 size_t size);
 
-/* Reads loaded bytes. Those outside the segment that holds `elf_vaddr` read as zero. */
+/*
+ * Reads loaded bytes, from `before` bytes before `elf_vaddr` up to the end of the first segment
+ * that gets beyond that address. Those that it finds in no segment read as zero.
+ */
 void xp_binary_read(const struct xp_binary *binary, uint64_t elf_vaddr, size_t before,
 		    uint8_t *bytes, size_t size);
 

@@ -131,6 +131,22 @@ START_TEST(rows_of_cfi_are_those_that_libdw_finds)
 }
 END_TEST
 
+/* lld starts a segment in the middle of a page. */
+START_TEST(a_read_has_the_code_that_is_in_it_wherever_it_starts)
+{
+	XP_AUTO_FD fd = open("/proc/self/exe", O_RDONLY | O_CLOEXEC);
+	g_autoptr(xp_binary_t) binary = xp_binary_new(fd, ELF_C_READ);
+	const GElf_Phdr load = { .p_vaddr = 0x1234, .p_filesz = SELFMAG };
+	uint8_t bytes[SELFMAG + 4];
+
+	g_array_append_val(g_array_set_size(binary->loads, 0), load);
+	for (size_t before = 0; before < sizeof(bytes); before++) {
+		xp_binary_read(binary, load.p_vaddr - 2 + before, before, bytes, sizeof(bytes));
+		ck_assert_mem_eq(bytes, "\0\0" ELFMAG "\0\0", sizeof(bytes));
+	}
+}
+END_TEST
+
 START_TEST(a_file_reads_the_same_through_the_cache_of_blocks)
 {
 	enum {
@@ -294,6 +310,7 @@ void add_cfi_tests(TCase *tests)
 				    0, 2);
 	}
 	tcase_add_test(tests, rows_of_cfi_are_those_that_libdw_finds);
+	tcase_add_test(tests, a_read_has_the_code_that_is_in_it_wherever_it_starts);
 	tcase_add_test(tests, a_file_reads_the_same_through_the_cache_of_blocks);
 	tcase_add_test(tests, the_rule_cache_stays_right_with_more_rules_than_it_holds);
 }
