@@ -92,7 +92,7 @@ void xp_joins_free(struct xp_joins *joins)
 
 bool xp_joins_are_possible(const struct xp_arch *arch)
 {
-	return arch && arch->link == arch->pc;
+	return arch && xp_calls_push(arch);
 }
 
 static void end_watch(struct xp_joins *joins, struct watch *watch)

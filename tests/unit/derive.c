@@ -83,6 +83,10 @@ static const struct snippet snippets[] = {
 	/* Two calls that may not return: push %rbx; call *0x100(%rip); the same; HERE int3 */
 	SNIPPET(x86_64, true, "\x53\xff\x15\x00\x01\x00\x00\xff\x15\x00\x01\x00\x00", "",
 		"r7+16 pc:-8 r3:-16 if called"),
+	/* Its first instruction is no surer: ret; HERE push %rbx; call *0x100(%rip); xor %eax,
+	   %eax; ret */
+	SNIPPET(x86_64, false, "\xc3", "\x53\xff\x15\x00\x01\x00\x00\x31\xc0\xc3",
+		"r7+8 pc:-8 if called"),
 	/* A function never returns: push %rbp; sub $16, %rsp; 1: call *%rbx; HERE jmp 1b */
 	SNIPPET(x86_64, true, "\x55\x48\x83\xec\x10\xff\xd3", "\xeb\xfc", "r7+32 pc:-8 r6:-16"),
 	/*

@@ -111,7 +111,7 @@ static bool is_linked(const struct xp_arch *arch, const struct xp_cfi_row *row)
 	if (row->cfa.kind == XP_CELL_IS_REGISTER && row->cfa.reg == arch->fp)
 		return true;
 	/* On aarch64 the CFA is based on sp even so, and only the saved register shows it. */
-	if (arch->link != arch->pc)
+	if (!xp_calls_push(arch))
 		return is_changed(fp);
 	/* A frame that realigns the stack says that the register is saved where it points. */
 	return fp->kind == XP_CELL_AT_EXPRESSION && fp->size == 2 &&

@@ -19,7 +19,7 @@ struct xp_shape xp_shape_at(struct xp_rule_cache *rules, struct xp_image *image,
 
 int64_t xp_record_offset(const struct xp_arch *arch, const struct xp_rule *rule)
 {
-	if (arch->link == arch->pc || rule->kind != XP_RULE_OFFSETS || rule->cfa_reg != arch->sp)
+	if (xp_calls_push(arch) || rule->kind != XP_RULE_OFFSETS || rule->cfa_reg != arch->sp)
 		return -1;
 	for (unsigned i = 0; i < rule->saved_count; i++)
 		if (rule->saved.reg[i] == arch->fp)

@@ -12,7 +12,7 @@ enum {
 	CALLS_HERE /* plus nearness */
 };
 
-static uint64_t judge(struct xp_walker *walk, uint64_t return_address, uint64_t pc)
+static uint64_t return_address_fit(struct xp_walker *walk, uint64_t return_address, uint64_t pc)
 {
 	const struct xp_mapping *mapping = xp_maps_find(walk->maps, return_address - 1);
 	const struct xp_rule *rule;
@@ -83,7 +83,7 @@ static enum xp_walk_end step_by_derivation(struct xp_walker *walk, struct xp_rul
 	struct xp_regs caller = *walk->regs;
 	uint64_t sp = caller.value[arch->sp], cfa, link;
 	uint64_t entry = derived->entry ?
-				 caller.value[arch->pc] + (uint64_t)(int64_t)derived->entry :
+				 caller.value[arch->pc] + 1 + (uint64_t)(int64_t)derived->entry :
 				 0;
 	uint32_t depth = -(uint32_t)derived->link_slot;
 	uint64_t lowest = sp - (walk->interrupted ? arch->red_zone : 0);
@@ -93,7 +93,7 @@ static enum xp_walk_end step_by_derivation(struct xp_walker *walk, struct xp_rul
 	    (XP_BIT(rule.cfa_reg) & arch->preserved & ~caller.known))
 		return XP_WALK_NO_RULE;
 	/* On aarch64, a step by the frame pointer gives only a bound of sp. */
-	if (walk->by_frame_pointer && arch->link != arch->pc && rule.cfa_reg == arch->sp)
+	if (walk->by_frame_pointer && !xp_calls_push(arch) && rule.cfa_reg == arch->sp)
 		return XP_WALK_NO_RULE;
 	cfa = caller.value[rule.cfa_reg];
 	if (derived->indirect &&
@@ -152,7 +152,7 @@ static bool has_call_below(struct xp_walker *walk)
 		if (!xp_stack_read(walk->stack, at, &word))
 			return true;
 		mapping = xp_maps_find(walk->maps, (word &= arch->address_mask) - 1);
-		if (!mapping || judge(walk, word, 0) == REFUTED)
+		if (!mapping || return_address_fit(walk, word, 0) == REFUTED)
 			continue;
 		offset = xp_mapping_offset(mapping, word);
 		/* HotSpot's interpreter calls a few bytes ahead, within its own frame. */
@@ -176,7 +176,7 @@ static bool may_skip(struct xp_walker *walk, struct xp_shape shape, uint64_t fra
 	if (shape.linked != XP_MAYBE)
 		return shape.linked == XP_NO;
 	/* The call may still be in the link register. */
-	if (walk->interrupted && arch->link != arch->pc &&
+	if (walk->interrupted && !xp_calls_push(arch) &&
 	    ((value[arch->link] ^ framed) & arch->address_mask))
 		return true;
 	return has_call_below(walk);
@@ -195,17 +195,17 @@ static enum xp_walk_end step_without_rule(struct xp_walker *walk, struct xp_shap
 	uint64_t word = arch->word_size, framed_fit = REFUTED, bare_fit = REFUTED;
 	uint64_t framed = 0, saved_fp = 0, bare = regs->value[arch->link];
 	bool has_fp = xp_regs_has(regs, arch->fp) && fp >= sp && fp % word == 0;
-	bool pushed = arch->link == arch->pc;
+	bool pushed = xp_calls_push(arch);
 
 	if (has_fp && xp_stack_read(walk->stack, fp, &saved_fp) &&
 	    xp_stack_read(walk->stack, fp + word, &framed))
-		framed_fit = judge(walk, framed & arch->address_mask, pc);
+		framed_fit = return_address_fit(walk, framed & arch->address_mask, pc);
 	else if (has_fp && walk->by_frame_pointer)
 		return XP_WALK_SHORT_COPY;
 	if (walk->interrupted && shape.empty != XP_NO && shape.linked != XP_YES &&
 	    (!pushed || xp_stack_read(walk->stack, sp, &bare)) &&
 	    can_return_to(walk, bare & arch->address_mask, 0))
-		bare_fit = judge(walk, bare & arch->address_mask, pc);
+		bare_fit = return_address_fit(walk, bare & arch->address_mask, pc);
 
 	if (shape.empty == XP_YES ? bare_fit != REFUTED :
 				    bare_fit > framed_fit && bare_fit >= CALLS_HERE) {
@@ -241,5 +241,5 @@ enum xp_walk_end xp_step_without_cfi(struct xp_walker *walk, struct xp_image *im
 	if (end == XP_WALK_NO_RULE)
 		end = step_without_rule(walk,
 					xp_shape_at(walk->rules, image, offset, walk->interrupted));
-	return end && near_entry ? XP_WALK_ROOT : end;
+	return end != XP_STEPPED && near_entry ? XP_WALK_ROOT : end;
 }

@@ -24,7 +24,7 @@ struct xp_walker {
 /* On aarch64, musl enters its first function with the link register and fp both zero. */
 static inline bool xp_is_before_first_call(const struct xp_arch *arch, const struct xp_regs *regs)
 {
-	return arch->link != arch->pc && !(regs->value[arch->pc] & arch->address_mask) &&
+	return !xp_calls_push(arch) && !(regs->value[arch->pc] & arch->address_mask) &&
 	       xp_regs_has(regs, arch->fp) && !regs->value[arch->fp];
 }
 

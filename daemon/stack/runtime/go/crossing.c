@@ -27,11 +27,6 @@ struct crossing {
 	bool interrupted;
 };
 
-static bool is_pushed(const struct xp_arch *arch)
-{
-	return arch->link == arch->pc;
-}
-
 static bool is_on(const struct xp_go_stack *stack, uint64_t sp)
 {
 	return sp >= stack->low && sp < stack->high;
@@ -70,7 +65,7 @@ static bool read_return(const struct crossing *crossing, uint64_t sp, uint64_t *
 	if (!size)
 		return crossing->interrupted;
 	return xp_stack_read(&crossing->stack->copy,
-			     is_pushed(arch) ? sp + size - arch->word_size : sp, address);
+			     xp_calls_push(arch) ? sp + size - arch->word_size : sp, address);
 }
 
 /* The walk goes on as if interrupted within the call, where Go's table holds as well. */
@@ -109,7 +104,8 @@ static uint64_t sp_by_fp(const struct crossing *crossing)
 	const struct xp_arch *arch = crossing->arch;
 	uint64_t fp = crossing->stack->regs->value[arch->fp], word = arch->word_size;
 
-	return is_pushed(arch) ? fp + 2 * word - (uint64_t)crossing->rule.cfa_offset : fp + word;
+	return xp_calls_push(arch) ? fp + 2 * word - (uint64_t)crossing->rule.cfa_offset :
+				     fp + word;
 }
 
 /* For a frame of which the runtime has noted nothing. */
@@ -150,7 +146,7 @@ static enum xp_walk_end leave_callback(struct crossing *crossing)
 	}
 	if (sp == thread->system.sp)
 		xp_stack_read(&stack->copy,
-			      sp + (is_pushed(crossing->arch) ? 0 : AARCH64_OUTER_SP_AT),
+			      sp + (xp_calls_push(crossing->arch) ? 0 : AARCH64_OUTER_SP_AT),
 			      &thread->system.sp);
 	if (thread->system.high || !read_return(crossing, sp, &address) ||
 	    is_its_caller(crossing, address))
@@ -183,7 +179,7 @@ static enum xp_walk_end leave_growth(struct crossing *crossing, bool switched)
 		end = resume(crossing, thread->pc, thread->goroutine.sp);
 	else if (is_on(&thread->goroutine, crossing->sp))
 		end = leave_if_called(crossing, crossing->sp);
-	if (end == STEPPED && !is_pushed(arch))
+	if (end == STEPPED && !xp_calls_push(arch))
 		xp_regs_set(regs, arch->link, link);
 	return end;
 }
@@ -199,7 +195,7 @@ static enum xp_walk_end leave_interruption(struct crossing *crossing)
 	if (end != STEPPED)
 		return end;
 	regs->value[arch->pc]++;
-	if (is_pushed(arch) || crossing->rule.runtime.role == XP_GO_HANDLES_SIGNAL)
+	if (xp_calls_push(arch) || crossing->rule.runtime.role == XP_GO_HANDLES_SIGNAL)
 		return STEPPED;
 	if (!xp_stack_read(&crossing->stack->copy, regs->value[arch->sp], &link))
 		return XP_WALK_SHORT_COPY;
@@ -249,7 +245,8 @@ static size_t entry_of_fp(const struct crossing *crossing)
 	for (size_t i = 1; i < sample->user_chain.count; i++) {
 		/* With a link register, a walk of Go's frames does not restore the frame pointer.
 		 */
-		if (is_pushed(arch) ? fp == stack->regs->value[arch->fp] : !is_copied(stack, fp))
+		if (xp_calls_push(arch) ? fp == stack->regs->value[arch->fp] :
+					  !is_copied(stack, fp))
 			return i;
 		if (!xp_stack_read(&stack->copy, fp, &fp))
 			break;
@@ -298,7 +295,7 @@ static enum xp_walk_end follow_chain(struct crossing *crossing, enum xp_walk_end
 	if (!from)
 		return end;
 	if (!linked)
-		fits = is_pushed(crossing->arch);
+		fits = xp_calls_push(crossing->arch);
 	else if (rule->kind == XP_RULE_OTHER_STACK)
 		fits = is_its_caller(crossing,
 				     xp_word_at(stack->sample->user_chain.addresses, from));

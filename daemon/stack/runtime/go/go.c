@@ -72,7 +72,7 @@ static void note_saved(const struct xp_arch *arch, const char *name, int size, s
 {
 	int word = (int)arch->word_size;
 
-	if (arch->link == arch->pc) {
+	if (xp_calls_push(arch)) {
 		xp_rule_save(rule, arch->link, -word);
 		if (rule->flags & XP_RULE_LINKED)
 			xp_rule_save(rule, arch->fp, -2 * word);
@@ -90,7 +90,7 @@ static bool find_rule(const struct xp_rule_table *rules, const struct xp_arch *a
 {
 	const struct go_rules *go = (const struct go_rules *)rules;
 	const struct xp_go_table *table = &go->table;
-	bool pushed = arch->link == arch->pc;
+	bool pushed = xp_calls_push(arch);
 	g_autofree char *name = NULL;
 	struct xp_go_function function;
 	int size, word = (int)arch->word_size;

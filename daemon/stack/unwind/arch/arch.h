@@ -62,6 +62,12 @@ struct xp_arch {
 	void (*action)(const struct xp_arch *arch, const uint8_t *at, struct xp_action *action);
 };
 
+/* Whether a call puts the return address on the stack, and not in a register. */
+static inline bool xp_calls_push(const struct xp_arch *arch)
+{
+	return arch->link == arch->pc;
+}
+
 extern const struct xp_arch xp_arch_x86_64, xp_arch_i386, xp_arch_aarch64;
 
 /* The one whose perf_regs the collector asks for; NULL if this host has none. */

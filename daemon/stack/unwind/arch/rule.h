@@ -69,7 +69,7 @@ enum {
 struct xp_derived {
 	int32_t cfa_slot;  /* if `indirect`, the CFA counts from the word this far from cfa_reg */
 	int32_t link_slot; /* of the return address, or 0 if that is in `link_reg` */
-	int32_t entry;	   /* unless 0, it holds only for a direct call to this far from the pc */
+	int32_t entry;	   /* unless 0, it holds only for a direct call to pc + 1 + this */
 	int16_t saved[XP_RULE_MAX_SAVED - 1]; /* each preserved register's slot, or XP_SAVED_* */
 	uint8_t link_reg;
 	bool indirect;

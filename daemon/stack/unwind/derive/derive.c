@@ -21,11 +21,6 @@ struct ahead {
 	struct xp_term call_sp; /* at the first call, if the return address was saved already */
 };
 
-static bool is_pushed(const struct xp_arch *arch)
-{
-	return arch->link == arch->pc;
-}
-
 static struct xp_rule rule_with_cfa(struct xp_term cfa)
 {
 	return (struct xp_rule){ .kind = XP_RULE_DERIVED,
@@ -58,13 +53,13 @@ static bool rule_from_return(const struct xp_arch *arch, const struct xp_symboli
 	*rule = rule_with_cfa(cfa);
 	if (xp_term_address(link, &address)) {
 		rule->derived.link_slot = slot_at(address, cfa, INT32_MIN);
-		if (is_pushed(arch) ? rule->derived.link_slot != -(int)arch->word_size :
-				      !rule->derived.link_slot)
+		if (xp_calls_push(arch) ? rule->derived.link_slot != -(int)arch->word_size :
+					  !rule->derived.link_slot)
 			return false;
 		if (address.base == arch->sp && !address.loads && address.offset[0] < 0)
 			return false;
 	} else if (xp_term_is_known(link) && xp_term_equal(link, xp_term_of(link.base, 0)) &&
-		   (!is_pushed(arch) || xp_term_equal(cfa, xp_term_of(arch->sp, 0)))) {
+		   (!xp_calls_push(arch) || xp_term_equal(cfa, xp_term_of(arch->sp, 0)))) {
 		rule->derived.link_reg = (uint8_t)link.base;
 	} else {
 		return false;
@@ -82,16 +77,16 @@ static bool rule_from_return(const struct xp_arch *arch, const struct xp_symboli
 	return true;
 }
 
-/* Where a path leaves its function for good, what it returns to. A tail call is done for it. */
+/* Where a path leaves its function for good, by a return or a tail call, what that returns to. */
 static bool take_return(const struct xp_arch *arch, struct xp_path *path,
 			const struct xp_action *action, struct xp_term *link)
 {
 	struct xp_term *sp = &path->state.reg[arch->sp];
 
 	if (action->flow == XP_FLOW_JUMP && action->destination == XP_TO_IMPORTED) {
-		*link = is_pushed(arch) ? xp_symbolic_load(&path->state, *sp) :
-					  path->state.reg[arch->link];
-		*sp = xp_term_plus(*sp, is_pushed(arch) ? arch->word_size : 0);
+		*link = xp_calls_push(arch) ? xp_symbolic_load(&path->state, *sp) :
+					      path->state.reg[arch->link];
+		*sp = xp_term_plus(*sp, xp_calls_push(arch) ? arch->word_size : 0);
 	} else if (action->flow == XP_FLOW_RETURN) {
 		*link = path->state.reg[action->via];
 	} else {
@@ -139,13 +134,13 @@ static void look_ahead(struct xp_listing *listing, uint64_t start, bool reads_he
 
 static struct xp_term entry_cfa(const struct xp_arch *arch)
 {
-	return xp_term_of(arch->sp, is_pushed(arch) ? (int32_t)arch->word_size : 0);
+	return xp_term_of(arch->sp, xp_calls_push(arch) ? (int32_t)arch->word_size : 0);
 }
 
 static struct xp_term entry_link(const struct xp_arch *arch)
 {
-	return is_pushed(arch) ? (struct xp_term){ .base = (uint16_t)arch->sp, .loads = 1 } :
-				 xp_term_of(arch->link, 0);
+	return xp_calls_push(arch) ? (struct xp_term){ .base = (uint16_t)arch->sp, .loads = 1 } :
+				     xp_term_of(arch->link, 0);
 }
 
 /* Where a path from an entry has saved a register, as for slot_at(). */
@@ -180,7 +175,7 @@ static bool rule_from_entry(const struct xp_arch *arch, const struct xp_symbolic
 		return false;
 	*rule = rule_with_cfa(xp_term_of(base, (int32_t)size));
 	if (size)
-		rule->derived.link_slot = is_pushed(arch) ?
+		rule->derived.link_slot = xp_calls_push(arch) ?
 						  -(int32_t)arch->word_size :
 						  slot_of(arch, state, arch->link, INT32_MIN);
 	if (!rule->derived.link_slot) {
@@ -231,7 +226,7 @@ static bool can_call(const struct xp_arch *arch, const struct xp_symbolic *state
 {
 	int64_t size;
 
-	if (!is_pushed(arch) && !slot_of(arch, state, arch->link, INT32_MIN))
+	if (!xp_calls_push(arch) && !slot_of(arch, state, arch->link, INT32_MIN))
 		return false;
 	if (!xp_term_distance(entry_cfa(arch), sp, &size))
 		return sp.base >= XP_OPERAND_COUNT && keeps_sp(arch, state);
@@ -308,7 +303,7 @@ static void arrive(const struct xp_arch *arch, const struct xp_path *path,
 		behind->rule.kind = XP_RULE_NONE;
 	/* Or into a cold part of another. Those follow one another, and end in such calls. */
 	behind->needs_call = path->doubtful && !ahead->endless;
-	/* One of two answers is wrong, and it may be this. */
+	/* The code ahead gave another frame, so this one may be the wrong one. */
 	behind->needs_call |= ahead->doubtful;
 }
 
@@ -350,7 +345,7 @@ static bool passes_on(const struct xp_arch *arch, const struct xp_path *path,
 	       xp_term_equal(path->state.reg[arch->sp], xp_term_of(arch->sp, 0)) &&
 	       xp_term_is_known(pointer) && xp_term_equal(pointer, xp_term_of(pointer.base, 0)) &&
 	       !(XP_BIT(pointer.base) & arch->preserved) &&
-	       (is_pushed(arch) || pointer.base != action->via);
+	       (xp_calls_push(arch) || pointer.base != action->via);
 }
 
 static struct behind look_from(struct xp_listing *listing, uint64_t entry, uint64_t address,
@@ -437,7 +432,9 @@ static void look_behind(struct xp_listing *listing, uint64_t address, uint64_t p
 
 			if (behind.rule.kind) {
 				*rule = behind.rule;
-				rule->derived.entry = behind.needs_call ? (int32_t)(entry - pc) : 0;
+				rule->derived.entry = behind.needs_call ?
+							      (int32_t)(entry - pc - 1) :
+							      0;
 				return;
 			}
 			if (behind.is_entry == XP_YES && ++others == MAX_OTHER_ENTRIES)

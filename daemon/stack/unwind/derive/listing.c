@@ -130,7 +130,7 @@ static enum xp_answer call_returns(struct xp_listing *listing, uint64_t end,
 		return call->destination == XP_TO_COMPUTED ? XP_YES :
 							     import_returns(listing, end, call);
 	/* This only pushes its own address. */
-	if (!call->distance && listing->text.arch->link == listing->text.arch->pc)
+	if (!call->distance && xp_calls_push(listing->text.arch))
 		return XP_NO;
 	if (g_hash_table_lookup_extended(listing->callees, GSIZE_TO_POINTER(callee), NULL, &known))
 		return GPOINTER_TO_UINT(known);

@@ -18,7 +18,7 @@ struct xp_text {
 	xp_code_reader *read;
 	const void *source;
 	GHashTable *dead_ends; /* as xp_dead_ends_read() gives them; may be NULL */
-	uint64_t writable;     /* the lowest address that is */
+	uint64_t writable;     /* the lowest address of data that can change */
 };
 
 struct xp_listing {

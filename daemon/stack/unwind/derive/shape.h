@@ -10,7 +10,7 @@
 
 #include "daemon/stack/unwind/arch/arch.h"
 
-/* Fills `bytes` from `before` bytes ahead of `address`, with zeros for what is not there. */
+/* Fills `bytes` from `before` bytes before `address`, with zeros for what is not there. */
 typedef void xp_code_reader(const void *source, uint64_t address, size_t before, uint8_t *bytes,
 			    size_t size);
 
