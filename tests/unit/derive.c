@@ -28,6 +28,10 @@ struct snippet {
 			sizeof(before after) - 1, rule                        \
 	}
 
+#define TIMES_16(bytes)                                                                           \
+	bytes bytes bytes bytes bytes bytes bytes bytes bytes bytes bytes bytes bytes bytes bytes \
+		bytes
+
 static const struct snippet snippets[] = {
 	/*
 	 * A plain frame: push %rbx; push %rbp; sub $40, %rsp; 1: dec %rbp; HERE jnz 1b; add $40,
@@ -83,9 +87,13 @@ static const struct snippet snippets[] = {
 	/* Two calls that may not return: push %rbx; call *0x100(%rip); the same; HERE int3 */
 	SNIPPET(x86_64, true, "\x53\xff\x15\x00\x01\x00\x00\xff\x15\x00\x01\x00\x00", "",
 		"r7+16 pc:-8 r3:-16 if called"),
-	/* Its first instruction is no surer: ret; HERE push %rbx; call *0x100(%rip); xor %eax,
-	   %eax; ret */
-	SNIPPET(x86_64, false, "\xc3", "\x53\xff\x15\x00\x01\x00\x00\x31\xc0\xc3",
+	/*
+	 * What looks like an entry may be a cold part, which goes back to a larger frame: HERE push
+	 * %rbx; call *0x100(%rip); jmp 1f; .fill 2304; 1: add $24, %rsp; ret
+	 */
+	SNIPPET(x86_64, false, "",
+		"\x53\xff\x15\x00\x01\x00\x00\xe9\x00\x09\x00\x00" TIMES_16(
+			TIMES_16("\0\0\0\0\0\0\0\0\0")) "\x48\x83\xc4\x18\xc3",
 		"r7+8 pc:-8 if called"),
 	/* A function never returns: push %rbp; sub $16, %rsp; 1: call *%rbx; HERE jmp 1b */
 	SNIPPET(x86_64, true, "\x55\x48\x83\xec\x10\xff\xd3", "\xeb\xfc", "r7+32 pc:-8 r6:-16"),

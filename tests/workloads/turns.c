@@ -110,7 +110,8 @@ KEEP static void work(void)
 	for (long end = cpu_us() + turn_ms * 1000; cpu_us() < end;) {
 		if (clears)
 			clear_memory();
-		for (int i = 0; i < (clears ? 2000 : 50000); i++)
+		/* Beside the kernel's clearing, this is all that an ordinary user can sample. */
+		for (int i = 0; i < (clears ? 10000 : 50000); i++)
 			sink = sink * 3 + 1;
 	}
 	if (is("coroutine"))
