@@ -63,10 +63,11 @@ fold() {
 	xprof export --format=folded "$@" | sed -E '/^\[(lost|unsampled)\];/d' >folded
 }
 
-# samples REGEX [EXCEPT]: the samples whose stack, with a ";" after its leaf, matches only the first.
+# samples REGEX [EXCEPT [AMONG]]: the samples whose stack, with a ";" after its leaf, matches all but EXCEPT.
 samples() {
 	local counts count sum=0 mark=$'\1'
-	counts=$(LC_ALL=C sed -nE -e 's/ ([0-9]+)$/; \1/' -e "\\$mark${2:-^\$}${mark}d" -e "\\$mark$1${mark}s/.* //p" folded)
+	counts=$(LC_ALL=C sed -nE -e 's/ ([0-9]+)$/; \1/' -e "\\$mark${2:-^\$}${mark}d" \
+		-e "\\$mark${3:-.}$mark!d" -e "\\$mark$1${mark}s/.* //p" folded)
 	for count in $counts; do
 		sum=$((sum + count))
 	done
@@ -86,7 +87,7 @@ expect_part() {
 	local all part ends=';(_dl_start|do_execveat_common[^;]*|do_exit_\[k\]);'
 	ends+='|^[^;]*;(\[truncated\];)?[^;]*ld-linux[^;]*;'
 	all=$(samples "$2" "$ends")
-	part=$(samples "$1" "$ends")
+	part=$(samples "$1" "$ends" "$2")
 	((all >= 50)) || fail "only $all samples match /$2/ in $(head -c 2000 folded)"
 	((100 * part >= $3 * all && 100 * part <= $4 * all)) ||
 		fail "/$1/ has $part of $all samples, outside $3..$4%, in $(sed -E 's/^(.*) ([0-9]+)$/\2 \1/' folded |
