@@ -92,6 +92,8 @@ struct xp_binary *xp_binary_new(int fd, Elf_Cmd access)
 	if (!binary->elf || !gelf_getehdr(binary->elf, &binary->header) ||
 	    !has_modest_tables(binary))
 		return NULL;
+	if (access == ELF_C_READ_MMAP)
+		binary->mapped = elf_rawfile(binary->elf, &binary->mapped_size);
 	for (int i = 0; i < binary->header.e_phnum && gelf_getphdr(binary->elf, i, &segment); i++) {
 		if (segment.p_type == PT_LOAD)
 			g_array_append_val(binary->loads, segment);
@@ -245,9 +247,13 @@ bool xp_binary_file_off(const struct xp_binary *binary, uint64_t elf_vaddr, uint
 bool xp_binary_read_file(const struct xp_binary *binary, uint64_t file_off, void *bytes,
 			 size_t size)
 {
-	bool whole = xp_blocks_read(binary->blocks, file_off, bytes, size, !binary->would_wait) ==
-		     size;
+	bool whole;
 
+	if (file_off < binary->mapped_size && size <= binary->mapped_size - file_off) {
+		memcpy(bytes, binary->mapped + file_off, size);
+		return true;
+	}
+	whole = xp_blocks_read(binary->blocks, file_off, bytes, size, !binary->would_wait) == size;
 	if (!whole && binary->would_wait)
 		*binary->would_wait = true;
 	return whole;

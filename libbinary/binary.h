@@ -12,6 +12,8 @@
 typedef struct xp_binary {
 	int fd;
 	struct xp_block_file blocks;
+	const char *mapped; /* the whole file, with ELF_C_READ_MMAP; else NULL */
+	size_t mapped_size;
 	Elf *elf;
 	GElf_Ehdr header;
 	GArray *loads;	    /* the GElf_Phdr of each PT_LOAD */
