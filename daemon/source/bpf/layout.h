@@ -70,7 +70,7 @@ struct xp_copy_page {
 /* The program's own, while it copies one stack. */
 struct xp_copy_progress {
 	uint64_t sp, at;
-	uint64_t first_mirrored; /* the number of that page, or 0 */
+	uint64_t taken[XP_MIRROR_PAGES / 64]; /* a bit for each place in the mirror */
 	uint64_t skip_from[XP_HINT_FRAMES], skip_bytes[XP_HINT_FRAMES];
 	uint32_t allowed_bytes, tried_bytes, left_bytes, plain_bytes;
 	uint32_t salt, pages, gap, stops_at_gap;

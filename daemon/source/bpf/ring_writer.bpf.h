@@ -139,15 +139,13 @@ static __always_inline int64_t send_changes(uint32_t cpu, struct xp_copy_ring *r
 /* No two pages of one sample may take the same place in the mirror. */
 static __always_inline uint16_t place_in_mirror(struct xp_copy_progress *progress, uint64_t address)
 {
-	uint64_t number = address / XP_COPY_PAGE;
+	uint64_t place = (address / XP_COPY_PAGE + progress->salt) % XP_MIRROR_PAGES;
+	uint64_t *taken = &progress->taken[place / 64], bit = 1ULL << place % 64;
 
-	if (progress->plain_bytes)
+	if (progress->plain_bytes || (*taken & bit))
 		return XP_NOT_MIRRORED;
-	if (!progress->first_mirrored)
-		progress->first_mirrored = number;
-	return number - progress->first_mirrored < XP_MIRROR_PAGES ?
-		       (number + progress->salt) % XP_MIRROR_PAGES :
-		       XP_NOT_MIRRORED;
+	*taken |= bit;
+	return place;
 }
 
 /* Sends bytes that lie within one page. Returns whether the copy may go on. */
