@@ -135,13 +135,13 @@ static void note_other_stack(const struct xp_hinting *hinting, uint64_t sp, uint
 {
 	struct xp_copy_hint *hint = own_hint(hinting);
 
+	if (last_sp - sp < XP_LARGEST_BPF_COPY && last_sp - sp > hint->deepest)
+		hint->deepest = (uint32_t)(last_sp - sp);
+	if (hint->reach || hint->deepest > LEAST_REACH)
+		hint->reach = CLAMP(2 * hint->deepest, LEAST_REACH, XP_LARGEST_BPF_COPY);
 	if (last_sp < hinting->own_end && last_sp + MOST_ABOVE_ROOT < hint->own_lowest &&
 	    last_sp >= hint->own_from)
 		hint->own_from = last_sp + 1;
-	if (last_sp - sp < XP_LARGEST_BPF_COPY && last_sp - sp > hint->deepest)
-		hint->deepest = (uint32_t)(last_sp - sp);
-	if (hint->reach)
-		hint->reach = CLAMP(2 * hint->deepest, LEAST_REACH, XP_LARGEST_BPF_COPY);
 }
 
 static void note_own_stack(struct xp_copy_hint *hint, uint64_t sp)

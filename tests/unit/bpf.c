@@ -147,10 +147,21 @@ START_TEST(another_stack_is_copied_as_far_as_it_has_needed)
 }
 END_TEST
 
+/* One that lies just below the thread's pointer is at first taken for its own, and copied whole. */
+START_TEST(another_stack_that_was_deep_and_whole_stays_whole)
+{
+	struct xp_copy_hint hint = { 0 };
+
+	learn(&hint, (uint64_t[]){ 0x10000, 0x30000, 0 }, XP_WALK_ROOT, 0);
+	ck_assert_uint_eq(hint.reach, 0x40000);
+}
+END_TEST
+
 void add_bpf_tests(TCase *tests)
 {
 	tcase_add_test(tests, kernels_that_are_too_old_or_could_freeze_get_no_program);
 	tcase_add_test(tests, the_stack_of_a_lost_sample_reaches_the_mirror_and_no_other_sample);
 	tcase_add_test(tests, a_large_frame_is_hinted_until_that_has_cut_a_stack);
 	tcase_add_test(tests, another_stack_is_copied_as_far_as_it_has_needed);
+	tcase_add_test(tests, another_stack_that_was_deep_and_whole_stays_whole);
 }

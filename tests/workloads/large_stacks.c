@@ -8,7 +8,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
 #include <sys/wait.h>
 #include <time.h>
 #include <ucontext.h>
@@ -131,15 +130,15 @@ KEEP void alternate(void)
 	sink++;
 }
 
+/* A mapped stack would at times lie so near the thread's pointer that it passes for its own. */
 KEEP void coroutine(void)
 {
 	static ucontext_t back, own;
+	static char stack[2 << 20];
 
 	getcontext(&own);
 	own.uc_link = &back;
-	own.uc_stack.ss_size = 2 << 20;
-	own.uc_stack.ss_sp = mmap(NULL, own.uc_stack.ss_size, PROT_READ | PROT_WRITE,
-				  MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	own.uc_stack = (stack_t){ stack, 0, sizeof(stack) };
 	makecontext(&own, recursion, 0);
 	swapcontext(&back, &own);
 }
