@@ -15,6 +15,7 @@ tests_unit_run_SOURCES = \
 	tests/unit/flusher.c \
 	tests/unit/format.c \
 	tests/unit/import.c \
+	tests/unit/fake_thread.c tests/unit/fake_thread.h \
 	tests/unit/joins.c \
 	tests/unit/main.c \
 	tests/unit/metric.c \
