@@ -50,10 +50,13 @@ static inline __attribute__((always_inline)) void burn(clockid_t clock, int ms)
 {
 	gap_us();
 	for (double end = seconds(clock) + ms / 1e3; seconds(clock) < end;) {
+		/* In a register: on some CPUs, reloading what was just stored takes as long as cbrt. */
+		double value = sink;
 		long gap;
 
 		for (int i = 0; i < 5000; i++)
-			sink = cube_root ? cube_root(sink + i) : sink + i;
+			value = cube_root ? cube_root(value + i) : value + i;
+		sink = value;
 		gap = gap_us();
 		if (gap > 5000)
 			note("stall", seconds(CLOCK_REALTIME) - (double)gap / 1e6);
