@@ -37,3 +37,5 @@ export no_proxy=127.0.0.1
 . "$top/tests/shell/lib/profiles.sh"
 # shellcheck source=tests/shell/lib/jobs.sh
 . "$top/tests/shell/lib/jobs.sh"
+# shellcheck source=tests/shell/lib/terminal.sh
+. "$top/tests/shell/lib/terminal.sh"

@@ -1,5 +1,5 @@
 # shellcheck shell=bash disable=SC2034,SC2154 # the parts of lib.sh share variables
-# What runs beside a case: daemons, servers and terminals, and the cgroups that they run in.
+# What runs beside a case: daemons and servers, and the cgroups that they run in.
 
 # await COMMAND...: until it succeeds, for 30 s at most. The tries grow rarer, as they cost CPU time.
 await() {
@@ -92,20 +92,6 @@ start_stand_in() {
 killed_push() {
 	run sh -c 'echo $$ >"$0/victim"; exec xprof push "$@"' "$@"
 	expect_status 137
-}
-
-# in_terminal COLUMNS COMMAND [LINES]: starts it in a terminal; `screen` then shows that.
-in_terminal() {
-	need tmux
-	tmux -S "$PWD/tmux" -f /dev/null new-session -d -x "$1" -y "${3:-50}" "$2; echo status \$?; sleep 60"
-}
-
-press() {
-	tmux -S "$PWD/tmux" send-keys -- "$@"
-}
-
-screen_has() {
-	tmux -S "$PWD/tmux" capture-pane -p >screen && grep -Eq -- "$1" screen
 }
 
 # A job may be a subshell or a recorder, with descendants of its own.
