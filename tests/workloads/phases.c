@@ -50,7 +50,7 @@ static inline __attribute__((always_inline)) void burn(clockid_t clock, int ms)
 {
 	gap_us();
 	for (double end = seconds(clock) + ms / 1e3; seconds(clock) < end;) {
-		/* In a register: on some CPUs, reloading what was just stored takes as long as cbrt. */
+		/* In a register: on some CPUs, reloading `sink` takes as long as cbrt. */
 		double value = sink;
 		long gap;
 
