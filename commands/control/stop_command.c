@@ -42,11 +42,15 @@ static int stop(const char *dir, struct xp_error *err)
 	/* If that pid still has the lock, the descriptor is the daemon's, and stays so. */
 	if (xp_lock_holder(dir, XP_STATUS_FILE) != pid)
 		return 0;
+	/*
+	 * It may be suspended. SIGCONT comes first because it discards a pending SIGSTOP, and a
+	 * sanitizer waits for one of those when it checks for leaks at the exit.
+	 */
+	syscall(SYS_pidfd_send_signal, pidfd, SIGCONT, NULL, 0);
 	if (pidfd < 0 ||
 	    (syscall(SYS_pidfd_send_signal, pidfd, SIGTERM, NULL, 0) && errno != ESRCH))
 		return xp_fail(err, pidfd < 0 ? -cause : -errno,
 			       "cannot signal the daemon (pid %d)", pid);
-	syscall(SYS_pidfd_send_signal, pidfd, SIGCONT, NULL, 0);
 	if (!await_end(dir, pid, pidfd))
 		return xp_refuse(
 			err, -ETIMEDOUT,
