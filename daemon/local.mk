@@ -1,22 +1,24 @@
 libexec_xprof_xprofd_SOURCES = daemon/cmd/main.c
 libexec_xprof_xprofd_LDADD = $(DAEMON_LIBS)
 
-BPF_PROGRAM = daemon/source/bpf/copy.bpf.c daemon/source/bpf/go_stacks.bpf.h \
-	daemon/source/bpf/kernel.h daemon/source/bpf/ring_writer.bpf.h \
-	daemon/source/bpf/stack_bounds.bpf.h
-EXTRA_DIST += $(BPF_PROGRAM)
-CLEANFILES += daemon/source/bpf/copy.bpf.o
+# A runtime's local.mk adds its own to these two, and has its C file depend on the object.
+BPF_TEXTS = daemon/source/bpf/copy.bpf.c daemon/source/bpf/go_stacks.bpf.h \
+	daemon/source/bpf/kernel.h daemon/source/bpf/reader.bpf.h daemon/source/bpf/ring.bpf.h \
+	daemon/source/bpf/ring_writer.bpf.h daemon/source/bpf/stack_bounds.bpf.h
+BPF_OBJECTS = daemon/source/bpf/copy.bpf.o
+EXTRA_DIST += $(BPF_TEXTS)
+CLEANFILES += $(BPF_OBJECTS)
 
 if HAVE_BPF
 daemon/source/bpf/loader.$(OBJEXT): daemon/source/bpf/copy.bpf.o
 endif
 
-# -g gives the descriptions of types, by which libbpf fits the program to the kernel.
-daemon/source/bpf/copy.bpf.o: $(BPF_PROGRAM) daemon/source/bpf/layout.h daemon/copy_hint.h \
-		daemon/go_thread.h
-	$(AM_V_GEN)$(MKDIR_P) daemon/source/bpf && $(BPF_CLANG) -target bpfel -mcpu=v2 -ffreestanding \
+# -g gives the descriptions of types, by which libbpf fits a program to the kernel.
+$(BPF_OBJECTS): $(BPF_TEXTS) daemon/source/bpf/layout.h daemon/copy_hint.h daemon/go_thread.h \
+		daemon/reading.h
+	$(AM_V_GEN)$(MKDIR_P) $(@D) && $(BPF_CLANG) -target bpfel -mcpu=v2 -ffreestanding \
 		-O2 -g -fdebug-compilation-dir=. -Wall -Wextra -I$(top_srcdir) $(BPF_CFLAGS) \
-		-c $(srcdir)/daemon/source/bpf/copy.bpf.c -o $@
+		-c $(srcdir)/$(@:.o=.c) -o $@
 
 libdaemon_a_SOURCES = \
 	daemon/cmd/commands.h \
@@ -31,6 +33,7 @@ libdaemon_a_SOURCES = \
 	daemon/go_thread.h \
 	daemon/measure/measure.c daemon/measure/measure.h \
 	daemon/measure/waits.c \
+	daemon/reading.h \
 	daemon/request.c daemon/request.h \
 	daemon/run/attacher.c daemon/run/attacher.h \
 	daemon/run/daemon_status.c daemon/run/daemon_status.h \
@@ -50,6 +53,7 @@ libdaemon_a_SOURCES = \
 	daemon/source/bpf/layout.h \
 	daemon/source/bpf/kernel_types.c daemon/source/bpf/kernel_types.h \
 	daemon/source/bpf/loader.c daemon/source/bpf/loader.h \
+	daemon/source/bpf/object.h \
 	daemon/source/bpf/support.c daemon/source/bpf/support.h \
 	daemon/source/import/event_name.c daemon/source/import/event_name.h \
 	daemon/source/import/event_slots.c daemon/source/import/event_slots.h \
@@ -65,6 +69,7 @@ libdaemon_a_SOURCES = \
 	daemon/source/perf/split_clock.c daemon/source/perf/split_clock.h \
 	daemon/source/perf_event.c daemon/source/perf_event.h \
 	daemon/source/source.h \
+	daemon/stack/examination.c daemon/stack/examination.h \
 	daemon/stack/hints.c daemon/stack/hints.h \
 	daemon/stack/joins.c daemon/stack/joins.h \
 	daemon/stack/runtime/go/crossing.c \
@@ -77,6 +82,7 @@ libdaemon_a_SOURCES = \
 	daemon/stack/runtime/jit/reader.c daemon/stack/runtime/jit/reader.h \
 	daemon/stack/runtime/jit/rules.c daemon/stack/runtime/jit/rules.h \
 	daemon/stack/runtime/runtime.h \
+	daemon/stack/runtime/vm.c daemon/stack/runtime/vm.h \
 	daemon/stack/runtimes.c daemon/stack/runtimes.h \
 	daemon/stack/slowdown.c daemon/stack/slowdown.h \
 	daemon/stack/stacks.c daemon/stack/stacks.h \
@@ -111,15 +117,18 @@ libdaemon_a_SOURCES = \
 	daemon/stack/unwind/stack_copy.c daemon/stack/unwind/stack_copy.h \
 	daemon/stack/unwind/walk.c daemon/stack/unwind/walk.h \
 	daemon/stack/unwind/walker.h \
+	daemon/stack/vms.c daemon/stack/vms.h \
 	daemon/store/aggregate.c daemon/store/aggregate.h \
 	daemon/store/batch.c daemon/store/batch.h \
 	daemon/store/copier.c daemon/store/copier.h \
+	daemon/store/function_names.c daemon/store/function_names.h \
 	daemon/store/image_entries.c daemon/store/image_entries.h \
 	daemon/store/kernel_names.c daemon/store/kernel_names.h \
 	daemon/store/retention.c daemon/store/retention.h \
 	daemon/store/staging.c daemon/store/staging.h \
 	daemon/store/writer_thread.c daemon/store/writer_thread.h \
 	daemon/system/cgroup_names.c daemon/system/cgroup_names.h \
+	daemon/system/function_table.c daemon/system/function_table.h \
 	daemon/system/image.c daemon/system/image.h \
 	daemon/system/jit_files.c daemon/system/jit_files.h \
 	daemon/system/live/bpf.c daemon/system/live/bpf.h \
@@ -144,3 +153,9 @@ libdaemon_a_SOURCES = \
 	daemon/system/stack_watcher.h \
 	daemon/system/system.c daemon/system/system.h \
 	daemon/system/tasks.c daemon/system/tasks.h
+
+include daemon/stack/pause/local.mk
+include daemon/stack/runtime/hotspot/local.mk
+include daemon/stack/runtime/others/local.mk
+include daemon/stack/runtime/python/local.mk
+include daemon/stack/runtime/v8/local.mk

@@ -8,6 +8,13 @@
 #include "daemon/settings.h"
 #include "libsession/format.h"
 
+/* How the functions of Python, Java and JavaScript are read. */
+enum xp_runtimes_mode {
+	XP_RUNTIMES_AUTO,
+	XP_RUNTIMES_PAUSE, /* where nothing else serves, by stopping the thread */
+	XP_RUNTIMES_OFF,
+};
+
 struct xp_request {
 	const struct xp_settings *settings;
 	const char *dir;
@@ -22,6 +29,7 @@ struct xp_request {
 	enum xp_stack_mode stacks;
 	uint64_t stack_copy; /* 0: the largest that the rings can afford */
 	bool no_bpf;
+	enum xp_runtimes_mode runtimes;
 
 	enum xp_target_kind target;
 	char **command;	    /* may be empty; with another target it only sets the duration */

@@ -4,6 +4,7 @@
 
 #include "daemon/copy_hint.h"
 #include "daemon/go_thread.h"
+#include "daemon/reading.h"
 #include "libperf/record.h"
 #include "libsession/format.h"
 
@@ -84,6 +85,7 @@ struct xp_sample {
 	size_t piece_count;
 	const struct xp_go_thread *go; /* NULL unless the pieces are of both its stacks */
 	struct xp_hinting hinting;
+	struct xp_reading reading;
 };
 
 #endif

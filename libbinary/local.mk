@@ -3,6 +3,7 @@ libbinary_a_SOURCES = \
 	libbinary/blocks.c libbinary/blocks.h \
 	libbinary/cfi_table.c libbinary/cfi_table.h \
 	libbinary/debug_file.c libbinary/debug_file.h \
+	libbinary/exports.c libbinary/exports.h \
 	libbinary/golang.c libbinary/golang.h \
 	libbinary/kallsyms.c libbinary/kallsyms.h \
 	libbinary/start_routine.c libbinary/start_routine.h

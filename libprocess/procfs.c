@@ -13,6 +13,7 @@ enum {
 	STAT_FIRST_TIME = 12,
 	STAT_LAST_TIME = 15,
 	STAT_START = 20,
+	STAT_CODE_END = 25,
 	STAT_FIRST_SP = 26,
 	STAT_CPU = 37
 };
@@ -153,6 +154,19 @@ uint32_t xp_procfs_last_cpu(uint32_t pid, uint32_t tid)
 uint64_t xp_procfs_first_sp(uint32_t pid, uint32_t tid)
 {
 	return stat_field(pid, tid, STAT_FIRST_SP);
+}
+
+uint64_t xp_procfs_code_end(uint32_t pid)
+{
+	return stat_field(pid, pid, STAT_CODE_END);
+}
+
+int xp_procfs_open_memory(uint32_t pid)
+{
+	g_autofree char *path = g_strdup_printf("/proc/%u/mem", pid);
+	int fd = open(path, O_RDONLY | O_CLOEXEC);
+
+	return fd < 0 ? -errno : fd;
 }
 
 GArray *xp_procfs_descendants(const GArray *pids)

@@ -61,6 +61,12 @@ void xp_procfs_cpu_times(uint32_t tid, uint64_t *user_ns, uint64_t *system_ns);
 /* The stack pointer with which its program began; 0 if that cannot be read. */
 uint64_t xp_procfs_first_sp(uint32_t pid, uint32_t tid);
 
+/* The address at which its executable's code ends. */
+uint64_t xp_procfs_code_end(uint32_t pid);
+
+/* A file whose offsets are addresses of the program that it runs now; or -errno. */
+int xp_procfs_open_memory(uint32_t pid);
+
 /* The most CPU time that a process can have used, with the children that it has waited for. */
 uint64_t xp_procfs_most_cpu_ns(uint32_t pid);
 

@@ -129,7 +129,12 @@ enum xp_image_kind {
 	XP_IMAGE_UNMAPPED,
 	XP_IMAGE_KERNEL,
 	XP_IMAGE_MODULE,
-	XP_IMAGE_RUNTIME, /* a runtime's frames: an offset is the start of a frame's symbol */
+	XP_IMAGE_RUNTIME, /* a runtime's frames: an offset is its symbol's start plus its line */
+};
+
+/* The size of a symbol in a runtime's image. */
+enum {
+	XP_FUNCTION_LINES = 1 << 20
 };
 
 /* A binary under one path. */
@@ -143,6 +148,7 @@ struct xp_image_info {
 	const char *problem;  /* why the collector could not read or name it, or "" */
 	const char *load;     /* of code in no file: images that agree in it share their offsets */
 	uint64_t modified_unix_ns; /* of a file; 0 if unknown */
+	const char *runtime;	   /* that a file is the binary of, as "python"; else "" */
 };
 
 /* The names of its code come with XP_ENTRY_JIT, and depend on the time. */
@@ -171,7 +177,9 @@ struct xp_context_info {
 	const char *thread_name;
 	const char *cgroup;  /* its path; "" if not recorded */
 	const char *program; /* the path of its process's executable; "" if none is known */
-	const char *host;    /* not stored: readers that tell hosts apart set it; else "" */
+	const char
+		*missing; /* a sentence, if the functions of its runtime have no names; else "" */
+	const char *host; /* not stored: readers that tell hosts apart set it; else "" */
 };
 
 /* What all the threads of one command and cgroup have in common. */
@@ -190,7 +198,7 @@ struct xp_symbol_info {
 	uint64_t start, size;
 	const char *name;
 	const char *file; /* its source; "" if unknown */
-	uint64_t line;
+	uint64_t line;	  /* its first; 0 if unknown */
 };
 
 enum xp_jit_flag {

@@ -10,6 +10,7 @@ EXACT_TESTS = \
 	tests/shell/filters.test \
 	tests/shell/import.test \
 	tests/shell/ophelp.test \
+	tests/shell/runtime_frames.test \
 	tests/shell/symbols.test \
 	tests/shell/windows.test
 LIVE_TESTS = \
@@ -21,6 +22,8 @@ LIVE_TESTS = \
 	tests/shell/frames.test \
 	tests/shell/gaps.test \
 	tests/shell/go.test \
+	tests/shell/java.test \
+	tests/shell/javascript.test \
 	tests/shell/jit.test \
 	tests/shell/joins.test \
 	tests/shell/keeping.test \
@@ -28,7 +31,10 @@ LIVE_TESTS = \
 	tests/shell/moments.test \
 	tests/shell/names.test \
 	tests/shell/oprofile_events.test \
+	tests/shell/other_runtimes.test \
+	tests/shell/pause.test \
 	tests/shell/perf.test \
+	tests/shell/python.test \
 	tests/shell/record.test \
 	tests/shell/stacks.test \
 	tests/shell/stalls.test \

@@ -38,6 +38,8 @@ struct poptOption *xp_options_table(struct xp_options *o)
 		  "The most to copy of each stack (default: 1M with BPF, else 64K)", "SIZE" },
 		{ "no-bpf", 0, POPT_ARG_NONE, &o->no_bpf, 0,
 		  "Have perf copy the stacks, even where BPF could", NULL },
+		{ "runtimes", 0, POPT_ARG_STRING, &o->runtimes, 0,
+		  "Name Python, Java and JavaScript functions: auto (default), pause or off", "MODE" },
 		{ "append", 0, POPT_ARG_NONE, &o->append, 0,
 		  "Add to the current profile, as start always does", NULL },
 		{ "max-size", 0, POPT_ARG_STRING, &o->max_size, 0,
@@ -91,6 +93,18 @@ static int read_sampling(const struct xp_options *o, struct xp_request *request,
 		result = xp_option_size("--cache-size", o->cache_size, 1 << 20, 1ULL << 50,
 					&request->cache_bytes, err);
 	return result;
+}
+
+static int read_runtimes(const char *word, struct xp_request *request, struct xp_error *err)
+{
+	if (!g_strcmp0(word, "pause"))
+		request->runtimes = XP_RUNTIMES_PAUSE;
+	else if (!g_strcmp0(word, "off"))
+		request->runtimes = XP_RUNTIMES_OFF;
+	else if (word && strcmp(word, "auto") != 0)
+		return xp_refuse(err, -EINVAL, "--runtimes takes auto, pause or off, not '%s'",
+				 word);
+	return 0;
 }
 
 static int read_scope(const struct xp_options *o, struct xp_request *request, struct xp_error *err)
@@ -167,5 +181,7 @@ int xp_options_read(const struct xp_options *o, struct xp_request *request, stru
 	request->allow_undocumented = o->allow_undocumented;
 	if (!result)
 		result = read_limits(o, request, err);
+	if (!result)
+		result = read_runtimes(o->runtimes, request, err);
 	return result ? result : read_sampling(o, request, err);
 }

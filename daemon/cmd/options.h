@@ -10,10 +10,10 @@
 /* As popt leaves them. */
 struct xp_options {
 	char *dir, *frequency, *period, *duration, *unwind, *stack_size, *cache_size;
-	char *cpus, *max_size, *max_age;
+	char *cpus, *max_size, *max_age, *runtimes;
 	char **events, **cgroups;
 	int system, append, flat, quiet, wall, allow_undocumented, no_bpf, ignored;
-	struct poptOption table[21];
+	struct poptOption table[22];
 };
 
 /* The popt table that fills in `options`. */

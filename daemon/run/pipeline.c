@@ -185,6 +185,12 @@ void xp_pipeline_free(struct xp_pipeline *pipeline)
 	g_free(whole);
 }
 
+void xp_pipeline_follow_vms(struct xp_pipeline *pipeline, struct xp_vms_setup setup)
+{
+	((struct pipeline *)pipeline)->stacks.vms = xp_runtimes_follow_vms(pipeline->runtimes,
+									   setup);
+}
+
 static void observe(void *aggregate, const struct xp_observation *observation)
 {
 	xp_aggregate_add(aggregate, observation);

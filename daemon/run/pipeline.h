@@ -17,6 +17,9 @@ struct xp_pipeline {
 struct xp_pipeline *xp_pipeline_new(const struct xp_settings *settings, struct xp_system *system);
 void xp_pipeline_free(struct xp_pipeline *pipeline);
 
+/* See xp_runtimes_follow_vms(). */
+void xp_pipeline_follow_vms(struct xp_pipeline *pipeline, struct xp_vms_setup setup);
+
 /*
  * Gives an event, borrowed, any measure that its kind needs. Not if its samples come weighed. A
  * thread has room for what one measure keeps, so the plan admits one such event.

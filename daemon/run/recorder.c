@@ -160,6 +160,12 @@ static int open_sources(struct xp_recorder *recorder, struct xp_error *err)
 		return result;
 	g_ptr_array_add(recorder->sources, recorder->sampler);
 	recorder->stack_copy = recorder->sampler->stack_copy;
+	if (request->runtimes != XP_RUNTIMES_OFF)
+		xp_pipeline_follow_vms(
+			pipeline, (struct xp_vms_setup){ recorder->live->system.processes,
+							 recorder->sampler->rings.stacks,
+							 recorder->settings->drops_privilege,
+							 request->runtimes == XP_RUNTIMES_PAUSE });
 	for (size_t i = 0; i < plan->count; i++)
 		xp_pipeline_add_event(pipeline, &plan->info[i], plan->stacks != XP_STACKS_NONE);
 	recorder->standby = (struct xp_standby){ request, plan, recorder->sampler,

@@ -238,6 +238,7 @@ int xp_recording_start(struct xp_recorder *recorder, struct xp_error *err)
 	if (recorder->plan.sideband.cgroup)
 		xp_cgroup_names_walk(&recorder->live->system.cgroups, 0);
 	xp_attacher_follow(&recorder->attacher);
+	xp_runtimes_poll(recorder->pipeline->runtimes, recorder->settings->runtime_poll_ns);
 	if (delayed && (result = wait_out_delay(recorder, err)))
 		return result;
 	begin_sampling(recorder);

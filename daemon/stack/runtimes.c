@@ -7,14 +7,20 @@
 #include "libbase/io_job.h"
 #include "libbinary/binary.h"
 
-static const struct xp_runtime *const all[] = { &xp_runtime_go, &xp_runtime_jit };
+/* Those that walk through generated code come before those that only add frames. */
+static const struct xp_runtime *const all[] = {
+	&xp_runtime_go, &xp_runtime_jit,    &xp_runtime_hotspot,
+	&xp_runtime_v8, &xp_runtime_python, &xp_runtime_others,
+	NULL,
+};
 
-#define COUNT G_N_ELEMENTS(all)
+#define COUNT (G_N_ELEMENTS(all) - 1)
 
 struct xp_runtimes {
 	struct xp_process_hooks hooks;
 	struct xp_system *system;
 	void *state[COUNT]; /* NULL for one that follows no processes */
+	struct xp_vms *vms; /* or NULL */
 };
 
 static struct xp_mapped mapped_by(const struct xp_process *process, uint32_t tid)
@@ -58,9 +64,20 @@ static struct xp_image *on_mapping(struct xp_process_hooks *hooks, struct xp_pro
 	return mapped.image;
 }
 
-static void on_end(struct xp_process_hooks *hooks G_GNUC_UNUSED, struct xp_process *process,
-		   uint64_t ended_ns, bool for_good)
+static void on_place(struct xp_process_hooks *hooks, struct xp_process *process,
+		     struct xp_mapping mapping)
 {
+	struct xp_runtimes *runtimes = (struct xp_runtimes *)hooks;
+
+	if (runtimes->vms)
+		xp_vms_map(runtimes->vms, process, mapping);
+}
+
+static void on_end(struct xp_process_hooks *hooks, struct xp_process *process, uint64_t ended_ns,
+		   bool for_good)
+{
+	if (for_good)
+		xp_vms_end(((struct xp_runtimes *)hooks)->vms, process);
 	for (size_t i = 0; process->runtimes && i < COUNT; i++)
 		if (process->runtimes[i])
 			all[i]->detach(process->runtimes[i], ended_ns, for_good);
@@ -70,7 +87,7 @@ static void on_end(struct xp_process_hooks *hooks G_GNUC_UNUSED, struct xp_proce
 
 struct xp_runtimes *xp_runtimes_new(struct xp_system *system)
 {
-	struct xp_runtimes runtimes = { { on_mapping, on_end }, .system = system };
+	struct xp_runtimes runtimes = { { on_mapping, on_place, on_end }, .system = system };
 
 	for (size_t i = 0; i < COUNT; i++)
 		runtimes.state[i] = all[i]->open ? all[i]->open(system) : NULL;
@@ -82,7 +99,14 @@ void xp_runtimes_free(struct xp_runtimes *runtimes)
 	for (size_t i = 0; i < COUNT; i++)
 		if (runtimes->state[i])
 			all[i]->close(runtimes->state[i]);
+	xp_vms_free(runtimes->vms);
 	g_free(runtimes);
+}
+
+struct xp_vms *xp_runtimes_follow_vms(struct xp_runtimes *runtimes, struct xp_vms_setup setup)
+{
+	G_STATIC_ASSERT(COUNT <= XP_MAX_RUNTIMES);
+	return runtimes->vms = xp_vms_new(all, setup);
 }
 
 struct xp_process_hooks *xp_runtimes_hooks(struct xp_runtimes *runtimes)
@@ -96,6 +120,7 @@ void xp_runtimes_inherit(struct xp_runtimes *runtimes, const struct xp_thread *t
 	struct xp_mapped mapped = mapped_by(process, thread->tid);
 
 	process->forked = false;
+	process->unexamined = true;
 	for (size_t i = 0; i < process->maps.count; i++) {
 		struct xp_image *inherited = mapped.image = process->maps.sorted[i].image;
 
@@ -166,7 +191,7 @@ enum xp_walk_end xp_runtimes_add_frames(struct xp_user_stack *stack, enum xp_wal
 
 bool xp_runtimes_poll(struct xp_runtimes *runtimes, uint64_t rest_ns)
 {
-	bool timing = false;
+	bool timing = runtimes->vms && xp_vms_poll(runtimes->vms);
 
 	for (size_t i = 0; i < COUNT; i++)
 		timing |= runtimes->state[i] && all[i]->poll(runtimes->state[i], rest_ns);

@@ -2,13 +2,16 @@
 #ifndef XP_DAEMON_STACK_RUNTIMES_H
 #define XP_DAEMON_STACK_RUNTIMES_H
 
-#include "daemon/stack/runtime/runtime.h"
+#include "daemon/stack/vms.h"
 
 struct xp_runtimes;
 
 /* Borrows `system`. Free them after the tasks, and after the writing thread. */
 struct xp_runtimes *xp_runtimes_new(struct xp_system *system);
 void xp_runtimes_free(struct xp_runtimes *runtimes);
+
+/* Before any process is known. Without this, none has VMs. They are borrowed. */
+struct xp_vms *xp_runtimes_follow_vms(struct xp_runtimes *runtimes, struct xp_vms_setup setup);
 
 struct xp_process_hooks *xp_runtimes_hooks(struct xp_runtimes *runtimes);
 

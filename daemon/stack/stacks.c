@@ -114,7 +114,7 @@ static enum xp_walk_end add_callers(struct xp_stacks *stacks, struct xp_user_sta
 	if (in_kernel && stacks->frames.count == user->leaf &&
 	    lacks_user_stack(thread, sample, end, user->leaf))
 		return XP_WALK_ROOT;
-	return end == XP_WALK_SHORT_COPY ? xp_stack_copy_end(&user->copy) : end;
+	return end;
 }
 
 enum xp_walk_end xp_stacks_gather(struct xp_stacks *stacks, const struct xp_sample *sample,
@@ -147,6 +147,12 @@ enum xp_walk_end xp_stacks_gather(struct xp_stacks *stacks, const struct xp_samp
 			leaf->image = stacks->unverified;
 		frames->count += !frames->count;
 	}
+	/* A sample in the kernel may have no user's part. */
+	if (stacks->vms && user.maps->count && (user.leaf || sample->mode == XP_MODE_USER) &&
+	    user.leaf < frames->count)
+		end = xp_vms_add_frames(stacks->vms, thread, &user, end);
+	if (end == XP_WALK_SHORT_COPY)
+		end = xp_stack_copy_end(&user.copy);
 	for (struct xp_frame *frame = leaf; frame < leaf + frames->count; frame++) {
 		struct xp_image *image = frame->image;
 

@@ -3,10 +3,12 @@
 #define XP_DAEMON_STACK_STACKS_H
 
 #include "daemon/stack/joins.h"
+#include "daemon/stack/vms.h"
 
 struct xp_stacks {
 	struct xp_system *system;
 	struct xp_joins *joins; /* borrowed; NULL if nothing is joined */
+	struct xp_vms *vms;	/* borrowed; NULL if none is followed */
 	struct xp_rule_cache rules;
 	struct xp_image *unverified, *guest;
 	struct xp_frames frames; /* of the last sample; one at least */

@@ -106,6 +106,7 @@ static uint32_t context_id(struct xp_aggregate *aggregate, const struct xp_obser
 		.flags = sample->idle ? XP_CONTEXT_IDLE : 0,
 		.command = g_string_chunk_insert(strings, process->comm),
 		.thread_name = g_string_chunk_insert(strings, thread->comm),
+		.missing = thread->missing,
 	};
 	if (thread->cgroup)
 		context.cgroup = g_string_chunk_insert_const(

@@ -1,5 +1,6 @@
 #include "daemon/store/image_entries.h"
 
+#include "daemon/store/function_names.h"
 #include "daemon/store/kernel_names.h"
 #include "libbase/clock.h"
 #include "libbase/io_job.h"
@@ -14,6 +15,7 @@ struct xp_image_entries {
 	struct xp_copier *copier;
 	struct xp_kernel_names *kernel_names;
 	GArray *pending;
+	struct xp_function_names function_names;
 };
 
 static void pending_clear(void *pending)
@@ -24,7 +26,8 @@ static void pending_clear(void *pending)
 struct xp_image_entries *xp_image_entries_new(struct xp_copier *copier, struct xp_cache *cache)
 {
 	struct xp_image_entries entries = { copier, xp_kernel_names_new(cache),
-					    g_array_new(FALSE, FALSE, sizeof(struct pending)) };
+					    .pending = g_array_new(FALSE, FALSE,
+								   sizeof(struct pending)) };
 
 	g_array_set_clear_func(entries.pending, pending_clear);
 	return g_memdup2(&entries, sizeof(entries));
@@ -35,6 +38,7 @@ void xp_image_entries_free(struct xp_image_entries *entries)
 	if (!entries)
 		return;
 	xp_kernel_names_free(entries->kernel_names);
+	xp_function_names_clear(&entries->function_names);
 	g_array_unref(entries->pending);
 	g_free(entries);
 }
@@ -60,6 +64,7 @@ static bool describe(struct xp_copier *copier, uint32_t id, struct xp_image *ima
 	info->size = (uint64_t)image->status.st_size;
 	info->modified_unix_ns = xp_timespec_ns(image->status.st_mtim);
 	info->build_id = image->build_id;
+	info->runtime = image->runtime;
 	info->problem = info->identity && !*info->identity ?
 				"it was overwritten or touched before the collector could read it" :
 				image->problem;
@@ -77,13 +82,21 @@ void xp_image_entries_add(struct xp_image_entries *entries, uint32_t id, struct 
 				    1);
 	if (in_kernel)
 		entry.image.problem = xp_kernel_names_add_image(entries->kernel_names, id, image);
-	if (in_kernel || image->generated)
+	xp_function_names_add_image(&entries->function_names, id, image);
+	if (in_kernel || image->generated || image->kind == XP_IMAGE_RUNTIME)
 		entry.image.load = xp_image_load_id(image);
 	symbol.symbol.image = id;
 	if (writer)
 		xp_writer_add(writer, &entry);
 	if (writer && image->symbol.name)
 		xp_writer_add(writer, &symbol);
+}
+
+static void save_name(struct xp_image_entries *entries, struct xp_location location,
+		      struct xp_writer *writer)
+{
+	xp_kernel_names_save(entries->kernel_names, location, writer);
+	xp_function_names_save(&entries->function_names, location, writer);
 }
 
 void xp_image_entries_flush(struct xp_image_entries *entries, const struct xp_batch *batch,
@@ -106,11 +119,11 @@ void xp_image_entries_flush(struct xp_image_entries *entries, const struct xp_ba
 			g_array_remove_index_fast(entries->pending, i);
 	}
 	for (guint i = 0; writer && i < callers->len; i++)
-		xp_kernel_names_save(entries->kernel_names,
-				     g_array_index(callers, struct xp_location, i), writer);
+		save_name(entries, g_array_index(callers, struct xp_location, i), writer);
 	for (guint i = 0; writer && i < batch->rows->len; i++)
-		xp_kernel_names_save(entries->kernel_names,
-				     g_array_index(batch->rows, struct xp_row, i).leaf, writer);
-	if (closing)
+		save_name(entries, g_array_index(batch->rows, struct xp_row, i).leaf, writer);
+	if (closing) {
 		xp_kernel_names_start_segment(entries->kernel_names);
+		xp_function_names_clear(&entries->function_names);
+	}
 }

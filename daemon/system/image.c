@@ -159,6 +159,8 @@ void xp_image_put(struct xp_image *image)
 	xp_image_put(image->overwritten);
 	if (image->code)
 		image->free_code(image->code);
+	xp_io_job_free(image->examination);
+	xp_function_table_free(image->functions);
 	xp_io_close(&image->fd);
 	g_ref_string_release(image->path);
 	g_free(image->build_id);

@@ -5,7 +5,8 @@
 #include <stdatomic.h>
 #include <sys/stat.h>
 
-#include "libsession/format.h"
+#include "daemon/system/function_table.h"
+#include "libbase/io_job.h"
 
 struct xp_code;
 
@@ -29,6 +30,7 @@ struct xp_image {
 	bool generated;		      /* memory that a JIT compiler may write to */
 	uint64_t module_list;	      /* the version of the list in which a module first appeared */
 	struct xp_symbol_info symbol; /* of code that the kernel generated; owns its name */
+	struct xp_function_table *functions; /* of a runtime's image; else NULL */
 
 	char *load; /* see xp_image_load_id() */
 
@@ -39,7 +41,10 @@ struct xp_image {
 	/* The draining thread's. */
 	struct xp_code *code; /* what the unwinder has made of it, or NULL */
 	void (*free_code)(void *code);
-	uint64_t age; /* of generated code: when it changes, cached rules lapse */
+	struct xp_io_job *examination; /* see stack/examination.h; or NULL */
+	const char
+		*_Atomic runtime; /* what that has found it to be, or NULL; the writer reads it */
+	uint64_t age;		  /* of generated code: when it changes, cached rules lapse */
 	uint64_t last_mapped;
 	uint64_t mapped_device;	      /* as records give it, which can differ from its status */
 	bool has_changed;	      /* its file has been seen with other content */

@@ -16,6 +16,7 @@ struct xp_process_reader {
 	void (*mappings)(uint32_t pid, xp_mapping_sink *sink, void *user);
 	void (*comm)(uint32_t pid, uint32_t tid, char name[XP_COMM_BYTES]);
 	int (*memory)(uint32_t pid, uint64_t address, void *bytes, size_t size); /* 0 or -errno */
+	int (*open_memory)(uint32_t pid); /* a file whose offsets are its addresses, or -errno */
 };
 
 /* The mapping whose file is to be found. */

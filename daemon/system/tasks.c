@@ -136,6 +136,7 @@ static void add_mapping(struct xp_tasks *tasks, struct xp_process *process, uint
 	/* For the vDSO, as for anonymous memory, the kernel's offset may be an address. */
 	if (image->kind == XP_IMAGE_FILE)
 		mapping.bias = record->start - (image->path[0] == '/' ? record->file_off : 0);
+	tasks->hooks->place(tasks->hooks, process, mapping);
 	xp_maps_add(&process->maps, mapping);
 	/* The first thing that exec maps. */
 	if (!process->program && image->path[0] == '/') {

@@ -22,6 +22,8 @@ struct xp_process {
 	struct xp_maps maps;
 	bool forked; /* its maps are a copy of its parent's, which the runtimes have not seen yet */
 	void **runtimes; /* what each keeps of it; NULL until one does */
+	GSList *vms;	 /* see stack/vms.h */
+	bool unexamined; /* those have yet to see some of its maps */
 	GQueue threads;
 	uint64_t generation; /* of the tasks, when its maps were last known to be right */
 	uint64_t read_ns; /* when they were read from /proc; they say nothing of an earlier time */
@@ -38,6 +40,7 @@ struct xp_thread {
 	uint32_t attached_tid;	   /* of the one observer that counts for it; 0 if not known yet */
 	uint32_t segment, context; /* its number in that segment; segment 0 for none */
 	uint64_t cgroup;	   /* the id in its last sample */
+	const char *missing;	   /* as in struct xp_context_info, or NULL; it is never freed */
 	uint64_t samples;
 	void *measured; /* what a measure keeps of it, or NULL */
 	GDestroyNotify free_measured;
@@ -51,6 +54,10 @@ struct xp_process_hooks {
 	struct xp_image *(*map)(struct xp_process_hooks *hooks, struct xp_process *process,
 				uint32_t tid, const struct xp_mapping_record *mapping,
 				uint64_t mapped_ns);
+
+	/* The process's maps are about to get that mapping. */
+	void (*place)(struct xp_process_hooks *hooks, struct xp_process *process,
+		      struct xp_mapping mapping);
 
 	/* Its last thread has exited; or, with `for_good`, no sample of its program can follow. */
 	void (*end)(struct xp_process_hooks *hooks, struct xp_process *process, uint64_t ended_ns,

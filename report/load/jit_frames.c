@@ -72,9 +72,8 @@ static uint32_t image_for(struct xp_jit_frames *frames, const struct xp_jit_answ
 	const char *problem = named ? "" : problems[answer->verdict];
 	const char *path = g_string_chunk_insert_const(frames->profile->strings,
 						       named ? "[jit]" : "[anon]");
-	const struct xp_image_info info = {
-		0, XP_IMAGE_ANONYMOUS, 0, path, "", "", problem, "", 0
-	};
+	const struct xp_image_info info = { 0, XP_IMAGE_ANONYMOUS, 0, path, "", "", problem, "", 0,
+					    "" };
 	struct xp_key key = { (uintptr_t)(named ? code->load : problem),
 			      named ? xp_jit_number(code) : 0 };
 	uint32_t index = xp_profile_image(frames->profile, frames->index, key, &info);

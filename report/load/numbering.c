@@ -138,9 +138,9 @@ static uint32_t image_of(struct xp_numbering *map, uint64_t id)
 
 	if (index != XP_NONE)
 		return index;
-	return add_image(map,
-			 &(struct xp_image_info){ id, XP_IMAGE_UNMAPPED, 0, DAMAGED, "", "",
-						  "its entry in the session is damaged", "", 0 });
+	return add_image(map, &(struct xp_image_info){ id, XP_IMAGE_UNMAPPED, 0, DAMAGED, "", "",
+						       "its entry in the session is damaged", "", 0,
+						       "" });
 }
 
 uint32_t xp_numbering_context(struct xp_numbering *map, uint64_t id)

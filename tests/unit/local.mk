@@ -3,7 +3,7 @@ check_PROGRAMS += tests/unit/run
 UNIT_TESTS += tests/unit/run
 endif
 tests_unit_run_CFLAGS = $(AM_CFLAGS) $(CHECK_CFLAGS)
-tests_unit_run_LDADD = libdaemon.a libstat.a libprocess.a libperf.a $(REPORT_LIBS) $(CAP_LIBS) \
+tests_unit_run_LDADD = libfuzz.a libdaemon.a libstat.a libprocess.a libperf.a $(REPORT_LIBS) $(CAP_LIBS) \
 	$(BPF_LIBS) $(CHECK_LIBS)
 tests_unit_run_SOURCES = \
 	tests/unit/bpf.c \
@@ -14,6 +14,7 @@ tests_unit_run_SOURCES = \
 	tests/unit/events.c \
 	tests/unit/flusher.c \
 	tests/unit/format.c \
+	tests/unit/hotspot.c \
 	tests/unit/import.c \
 	tests/unit/fake_thread.c tests/unit/fake_thread.h \
 	tests/unit/joins.c \
@@ -22,6 +23,7 @@ tests_unit_run_SOURCES = \
 	tests/unit/option.c \
 	tests/unit/pipeline.c \
 	tests/unit/properties.c \
+	tests/unit/python.c \
 	tests/unit/replay.c tests/unit/replay.h \
 	tests/unit/ring.c \
 	tests/unit/scope.c \
@@ -30,4 +32,6 @@ tests_unit_run_SOURCES = \
 	tests/unit/suites.h \
 	tests/unit/rollup.c \
 	tests/unit/unwind.c \
-	tests/unit/view.c
+	tests/unit/v8.c \
+	tests/unit/view.c \
+	tests/unit/vms.c

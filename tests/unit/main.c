@@ -18,6 +18,10 @@ int main(void)
 	add_collector_tests(tests);
 	add_pipeline_tests(tests);
 	add_join_tests(tests);
+	add_hotspot_tests(tests);
+	add_python_tests(tests);
+	add_v8_tests(tests);
+	add_vms_tests(tests);
 	add_flusher_tests(tests);
 	add_option_tests(tests);
 	add_view_tests(tests);

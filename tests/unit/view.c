@@ -133,7 +133,7 @@ enum {
 /* One image, with a function and a place for each name, on lines 1, 2... */
 static struct xp_profile *profile_of(const char *const *names, uint32_t count, uint64_t image_kind)
 {
-	const struct xp_image_info info = { 0, image_kind, 0, "[code]", "", "", "", "", 0 };
+	const struct xp_image_info info = { 0, image_kind, 0, "[code]", "", "", "", "", 0, "" };
 	struct xp_profile *profile = xp_profile_new();
 	struct xp_profile_index index = { 0 };
 

@@ -6,6 +6,7 @@
 #include "daemon/source/bpf/copy_reader.h"
 #include "daemon/source/bpf/loader.h"
 #include "daemon/source/bpf/support.h"
+#include "libbase/clock.h"
 #include "libbase/file.h"
 
 enum {
@@ -30,8 +31,15 @@ enum area {
 	AREA_COUNT
 };
 
+struct xp_bpf_reader {
+	struct xp_order_set sets[XP_ORDER_SETS];
+};
+
 struct xp_bpf_stacks {
 	struct xp_bpf_fds fds;
+	struct xp_copy_settings settings;
+	struct xp_bpf_reader *runtimes[XP_MAX_READERS]; /* mapped */
+	size_t runtime_count;
 	void *area[AREA_COUNT];
 	size_t area_size[AREA_COUNT];
 	uint32_t cpus;
@@ -54,6 +62,7 @@ static struct xp_copy_settings settings_for(const struct xp_bpf_setup *setup, ui
 				       MIN(settings.ring_bytes / PLAIN_STACKS, MOST_PLAIN_BYTES);
 	settings.hint_count = HINTS_PER_CPU * setup->cpus;
 	settings.only_counted_tasks = setup->only_counted_tasks;
+	settings.has_readers = xp_bpf_has_tail_calls();
 	return settings;
 }
 
@@ -109,6 +118,7 @@ int xp_bpf_stacks_open(const struct xp_bpf_setup *setup, struct xp_bpf_stacks **
 		return status;
 	stacks = g_malloc0(sizeof(*stacks) + setup->cpus * sizeof(*stacks->readers));
 	stacks->fds = fds;
+	stacks->settings = settings;
 	stacks->cpus = setup->cpus;
 	status = map_areas(stacks, &settings);
 	if (status) {
@@ -132,6 +142,9 @@ void xp_bpf_stacks_close(struct xp_bpf_stacks *stacks)
 		return;
 	for (size_t i = 0; i < AREA_COUNT && stacks->area[i]; i++)
 		munmap(stacks->area[i], stacks->area_size[i]);
+	for (size_t i = 0; i < stacks->runtime_count; i++)
+		munmap(stacks->runtimes[i], sizeof(struct xp_bpf_reader));
+	xp_close(&stacks->fds.readers);
 	xp_close(&stacks->fds.program);
 	xp_close(&stacks->fds.rings);
 	xp_close(&stacks->fds.hints);
@@ -184,6 +197,8 @@ void xp_bpf_stacks_take(struct xp_bpf_stacks *stacks, uint64_t position, struct 
 	sample->piece_count = taken->count;
 	sample->go = taken->go;
 	sample->in_exec = head->in_exec;
+	sample->reading = (struct xp_reading){ (const uint8_t *)taken->reading, head->reading_bytes,
+					       head->reading_tag };
 	if (head->key)
 		sample->hinting = (struct xp_hinting){ (struct xp_copy_hint *)stacks->area[HINTS] +
 							       head->hint,
@@ -193,4 +208,39 @@ void xp_bpf_stacks_take(struct xp_bpf_stacks *stacks, uint64_t position, struct 
 void xp_bpf_stacks_release(struct xp_bpf_stacks *stacks, uint32_t cpu)
 {
 	xp_copy_reader_release(&stacks->readers[cpu]);
+}
+
+struct xp_bpf_reader *xp_bpf_stacks_add_reader(struct xp_bpf_stacks *stacks,
+					       const struct xp_bpf_object *object, uint8_t tag)
+{
+	struct xp_copy_settings settings = stacks->settings;
+	struct xp_bpf_reader *reader;
+	XP_AUTO_FD fd = -1;
+
+	if (!settings.has_readers || stacks->runtime_count == XP_MAX_READERS)
+		return NULL;
+	settings.next_reader = (uint16_t)(stacks->runtime_count + 1);
+	settings.tag = tag;
+	fd = xp_bpf_load_reader(object, &settings, &stacks->fds);
+	reader = mmap(NULL, sizeof(*reader), PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+	if (reader == MAP_FAILED)
+		return NULL;
+	madvise(reader, sizeof(*reader), MADV_DONTFORK);
+	return stacks->runtimes[stacks->runtime_count++] = reader;
+}
+
+void xp_bpf_reader_order(struct xp_bpf_reader *reader, const struct xp_order *order)
+{
+	struct xp_order *ways = reader->sets[xp_order_set_of(order->key)].ways, *place = ways;
+
+	for (size_t i = 1; i < XP_ORDER_WAYS && place->key != order->key; i++)
+		if (ways[i].key == order->key || ways[i].used_ns < place->used_ns)
+			place = &ways[i];
+	place->used_ns = xp_now_ns();
+	if (place->key == order->key && !memcmp(place->words, order->words, sizeof(order->words)))
+		return;
+	/* The program compares the key first, and so follows no order that is half written. */
+	__atomic_store_n(&place->key, 0, __ATOMIC_SEQ_CST);
+	memcpy(place->words, order->words, sizeof(order->words));
+	__atomic_store_n(&place->key, order->key, __ATOMIC_RELEASE);
 }

@@ -7,9 +7,11 @@
 
 #include "daemon/sample.h"
 #include "daemon/source/bpf/layout.h"
+#include "daemon/source/bpf/object.h"
 #include "libbase/error.h"
 
 struct xp_bpf_stacks;
+struct xp_bpf_reader;
 
 struct xp_bpf_setup {
 	uint32_t cpus;		 /* one more than the highest number of a CPU */
@@ -47,5 +49,12 @@ void xp_bpf_stacks_hush(struct xp_bpf_stacks *stacks);
 /* Adds its stack to the sample at a position in perf's ring. That lasts until the release. */
 void xp_bpf_stacks_take(struct xp_bpf_stacks *stacks, uint64_t position, struct xp_sample *sample);
 void xp_bpf_stacks_release(struct xp_bpf_stacks *stacks, uint32_t cpu);
+
+/* Loads a reader (reader.bpf.h), whose readings get `tag`. The stacks own it. NULL if refused. */
+struct xp_bpf_reader *xp_bpf_stacks_add_reader(struct xp_bpf_stacks *stacks,
+					       const struct xp_bpf_object *object, uint8_t tag);
+
+/* Replaces the order with that key, or else one that has long been unused. */
+void xp_bpf_reader_order(struct xp_bpf_reader *reader, const struct xp_order *order);
 
 #endif

@@ -10,9 +10,6 @@
 #include "daemon/source/bpf/ring_writer.bpf.h"
 #include "daemon/source/bpf/stack_bounds.bpf.h"
 
-/* The kernel lends its helpers only under its own terms. This file is GPL-2.0-or-later. */
-char xprof_license[] SEC("license") = "GPL";
-
 enum {
 	CHEAP_BYTES = 128 * KIB,
 	CREDIT = 3,		  /* copies that may follow one another at once */
@@ -115,5 +112,9 @@ int xprof_copy(void *context)
 	((struct xp_copy_head *)next_in(ring))->position = 0;
 	head->position = sample_position(context) + 1;
 	wake_if_due(ring, head->wants_hint, now_ns);
+	if (settings.has_readers) {
+		ring->head_offset = head_offset;
+		bpf_tail_call(context, &xprof_readers, 0);
+	}
 	return true;
 }

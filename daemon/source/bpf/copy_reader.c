@@ -40,6 +40,17 @@ static const uint8_t *take_page(struct xp_copy_reader *reader, const struct xp_c
 	return mirrored + page->address % XP_COPY_PAGE;
 }
 
+static void take_reading(struct xp_copy_reader *reader, struct xp_copied_stack *stack)
+{
+	for (size_t size = 0; size < stack->head.reading_bytes;) {
+		const struct xp_reading_part *part = next_in(reader);
+
+		memcpy((uint8_t *)stack->reading + size, part + 1, part->size);
+		size += part->size;
+		advance(reader, sizeof(*part) + part->size);
+	}
+}
+
 static void take_stack(struct xp_copy_reader *reader, struct xp_copied_stack *stack)
 {
 	struct xp_stack_piece *last = NULL;
@@ -66,6 +77,7 @@ static void take_stack(struct xp_copy_reader *reader, struct xp_copied_stack *st
 	}
 	if (last)
 		last->end = xp_copy_gap_end(stack->head.gap);
+	take_reading(reader, stack);
 }
 
 /*

@@ -18,6 +18,7 @@ struct xp_copied_stack {
 	const struct xp_go_thread *go; /* or NULL */
 	size_t count;
 	struct xp_stack_piece pieces[XP_COPY_MAX_PAGES];
+	uint64_t reading[XP_MAX_READING_BYTES / sizeof(uint64_t)];
 };
 
 /*

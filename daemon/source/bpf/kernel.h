@@ -23,6 +23,7 @@ typedef int64_t __s64;
 
 enum {
 	BPF_MAP_TYPE_ARRAY = 2,
+	BPF_MAP_TYPE_PROG_ARRAY = 3,
 	BPF_MAP_TYPE_RINGBUF = 27,
 	BPF_F_MMAPABLE = 1 << 10,
 	BPF_RB_FORCE_WAKEUP = 2,
@@ -38,7 +39,7 @@ struct pt_regs {
 };
 
 struct mm_struct {
-	unsigned long start_stack;
+	unsigned long start_stack, end_code;
 };
 
 struct thread_struct {

@@ -3,13 +3,14 @@
  * writes a struct xp_copy_head to it, and then a struct xp_copy_page with its bytes for each page
  * of the stack. For a thread of Go, a struct xp_go_thread comes between. None of these wraps round:
  * one that starts within the ring may run on into the slack after it, and the next then starts at
- * 0.
+ * 0. Last come the parts of a reading, each after a struct xp_reading_part.
  */
 #ifndef XP_DAEMON_SOURCE_BPF_LAYOUT_H
 #define XP_DAEMON_SOURCE_BPF_LAYOUT_H
 
 #include "daemon/copy_hint.h"
 #include "daemon/go_thread.h"
+#include "daemon/reading.h"
 
 enum {
 	XP_COPY_PAGE = 4096, /* the unit of copying, whatever the kernel's page is */
@@ -21,6 +22,9 @@ enum {
 	XP_COPY_SLACK = XP_COPY_PAGE + 64,
 	XP_NOT_MIRRORED = UINT16_MAX,
 	XP_GO_SEARCHES = 16,
+	XP_MAX_READERS = 4,
+	XP_ORDER_SETS = 128,
+	XP_ORDER_WAYS = 4,
 };
 
 /* Why some of a stack was not copied. */
@@ -40,6 +44,8 @@ struct xp_copy_settings {
 	uint32_t red_zone;	     /* below the stack pointer */
 	uint32_t saved_sp;	     /* in a signal's frame: its distance from uc_stack */
 	uint32_t only_counted_tasks; /* a task without counters of its own is not the target's */
+	uint32_t has_readers;	     /* the kernel lets the program go on to another */
+	uint16_t next_reader, tag;   /* of a reader */
 };
 
 struct xp_copy_head {
@@ -53,6 +59,8 @@ struct xp_copy_head {
 	uint8_t wants_hint : 1; /* the collector was woken to make one */
 	uint8_t of_go : 1;
 	uint8_t in_exec : 1; /* the old memory is gone, and the new has no stack yet */
+	uint8_t reading_tag;
+	uint32_t reading_bytes; /* without the heads of its parts */
 };
 
 /*
@@ -66,6 +74,20 @@ struct xp_copy_page {
 	uint8_t changed; /* a bit for each chunk of the whole page */
 	uint8_t gap;	 /* before this page, if there is one */
 };
+
+struct xp_reading_part {
+	uint64_t size; /* a multiple of 8, up to XP_COPY_PAGE */
+};
+
+/* The orders of one reader whose keys fall in one set. */
+struct xp_order_set {
+	struct xp_order ways[XP_ORDER_WAYS];
+};
+
+static inline uint32_t xp_order_set_of(uint64_t key)
+{
+	return (key >> 40) % XP_ORDER_SETS;
+}
 
 /* The program's own, while it copies one stack. */
 struct xp_copy_progress {
@@ -91,6 +113,8 @@ struct xp_copy_ring {
 	uint64_t paid_ns;    /* when its debt for costly copies is gone */
 	uint64_t solvent_ns; /* when that is small enough for another */
 	struct xp_copy_progress progress;
+	uint64_t head_offset;		/* of the sample that a reader is given */
+	uint64_t order[XP_ORDER_WORDS]; /* and its order */
 	struct xp_go_thread go;
 	uint64_t go_fp; /* 0 unless the frame pointer may lead to the goroutine */
 	struct xp_go_search searches[XP_GO_SEARCHES];

@@ -15,19 +15,15 @@
 #include "daemon/source/bpf/kernel_types.h"
 #include "libbase/file.h"
 
-extern const char xp_bpf_object[];
-extern const uint32_t xp_bpf_object_size;
-
-__asm__(".pushsection .rodata; .globl xp_bpf_object, xp_bpf_object_size; .balign 8; xp_bpf_object:"
-	".incbin \"daemon/source/bpf/copy.bpf.o\";"
-	"1: .balign 4; xp_bpf_object_size: .long 1b - xp_bpf_object; .popsection");
+XP_BPF_OBJECT(xp_copy_program, "daemon/source/bpf/copy.bpf.o");
 
 static struct bpf_map *map_of(const struct bpf_object *object, const char *name)
 {
 	return bpf_object__find_map_by_name(object, name);
 }
 
-static int set_up(struct bpf_object *object, const struct xp_copy_settings *settings, uint32_t cpus)
+static void set_up(struct bpf_object *object, const struct xp_copy_settings *settings,
+		   uint32_t cpus)
 {
 	struct bpf_map *rings = map_of(object, "xprof_rings"),
 		       *hints = map_of(object, "xprof_hints");
@@ -37,7 +33,15 @@ static int set_up(struct bpf_object *object, const struct xp_copy_settings *sett
 	bpf_map__set_value_size(hints, sizeof(struct xp_copy_hint));
 	bpf_map__set_max_entries(hints, settings->hint_count);
 	bpf_map__set_max_entries(map_of(object, "xprof_bell"), (uint32_t)getpagesize());
-	return bpf_map__set_initial_value(map_of(object, ".rodata"), settings, sizeof(*settings));
+}
+
+static int share_maps(struct bpf_object *object, const struct xp_bpf_fds *fds)
+{
+	int result = bpf_map__reuse_fd(map_of(object, "xprof_rings"), fds->rings);
+
+	if (!result)
+		result = bpf_map__reuse_fd(map_of(object, "xprof_bell"), fds->bell);
+	return result ? result : bpf_map__reuse_fd(map_of(object, "xprof_readers"), fds->readers);
 }
 
 static int keep(int fd)
@@ -54,13 +58,13 @@ static int explain(int code, struct xp_error *err)
 	return xp_fail(err, code, "the kernel refuses the BPF program");
 }
 
-int xp_bpf_load(const struct xp_copy_settings *settings, uint32_t cpus, struct xp_bpf_fds *fds,
-		struct xp_error *err)
+/* `types_fd` is an empty file, which must stay open until the object is loaded. */
+static int open_object(const struct xp_bpf_object *embedded,
+		       const struct xp_copy_settings *settings, int types_fd,
+		       struct bpf_object **object)
 {
-	XP_AUTO_FD types_fd = memfd_create("types", MFD_CLOEXEC);
 	g_autofree char *types_path = g_strdup_printf("/proc/self/fd/%d", types_fd);
 	struct bpf_object_open_opts options;
-	struct bpf_object *object;
 	int result;
 
 	if (!getenv("LIBBPF_LOG_LEVEL"))
@@ -70,21 +74,62 @@ int xp_bpf_load(const struct xp_copy_settings *settings, uint32_t cpus, struct x
 	options.sz = sizeof(options);
 	options.object_name = "xprof";
 	options.btf_custom_path = types_path;
-	object = bpf_object__open_mem(xp_bpf_object, xp_bpf_object_size, &options);
-	result = object ? set_up(object, settings, cpus) : -errno;
-	if (!result)
-		result = xp_kernel_types_write(types_fd, bpf_object__btf(object));
-	if (!result)
+	*object = bpf_object__open_mem(embedded->start, (size_t)(embedded->end - embedded->start),
+				       &options);
+	if (!*object)
+		return -errno;
+	result = bpf_map__set_initial_value(map_of(*object, ".rodata"), settings,
+					    sizeof(*settings));
+	return result ? result : xp_kernel_types_write(types_fd, bpf_object__btf(*object));
+}
+
+static int program_of(const struct bpf_object *object)
+{
+	return bpf_program__fd(bpf_object__next_program(object, NULL));
+}
+
+int xp_bpf_load(const struct xp_copy_settings *settings, uint32_t cpus, struct xp_bpf_fds *fds,
+		struct xp_error *err)
+{
+	XP_AUTO_FD types_fd = memfd_create("types", MFD_CLOEXEC);
+	struct bpf_object *object;
+	int result = open_object(&xp_copy_program, settings, types_fd, &object);
+
+	if (!result) {
+		set_up(object, settings, cpus);
 		result = bpf_object__load(object);
+	}
 	if (!result)
 		*fds = (struct xp_bpf_fds){
-			keep(bpf_program__fd(bpf_object__next_program(object, NULL))),
+			keep(program_of(object)),
 			keep(bpf_map__fd(map_of(object, "xprof_rings"))),
 			keep(bpf_map__fd(map_of(object, "xprof_hints"))),
 			keep(bpf_map__fd(map_of(object, "xprof_bell"))),
+			keep(bpf_map__fd(map_of(object, "xprof_readers"))),
 		};
 	bpf_object__close(object);
 	return result ? explain(result, err) : 0;
+}
+
+int xp_bpf_load_reader(const struct xp_bpf_object *reader, const struct xp_copy_settings *settings,
+		       const struct xp_bpf_fds *fds)
+{
+	XP_AUTO_FD types_fd = memfd_create("types", MFD_CLOEXEC);
+	uint32_t place = settings->next_reader - 1U;
+	struct bpf_object *object;
+	int result = open_object(reader, settings, types_fd, &object);
+
+	if (!result)
+		result = share_maps(object, fds);
+	if (!result)
+		result = bpf_object__load(object);
+	if (!result)
+		result = bpf_map_update_elem(fds->readers, &place, (int[]){ program_of(object) },
+					     BPF_ANY);
+	if (!result)
+		result = keep(bpf_map__fd(map_of(object, "xprof_orders")));
+	bpf_object__close(object);
+	return result;
 }
 
 #else
@@ -94,6 +139,13 @@ int xp_bpf_load(const struct xp_copy_settings *settings G_GNUC_UNUSED, uint32_t 
 {
 	return xp_refuse(err, -ENOSYS,
 			 "this xprof was built without BPF, which needs libbpf and clang");
+}
+
+int xp_bpf_load_reader(const struct xp_bpf_object *reader G_GNUC_UNUSED,
+		       const struct xp_copy_settings *settings G_GNUC_UNUSED,
+		       const struct xp_bpf_fds *fds G_GNUC_UNUSED)
+{
+	return -ENOSYS;
 }
 
 #endif

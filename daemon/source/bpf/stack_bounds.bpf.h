@@ -80,12 +80,6 @@ __noinline uint64_t find_saved_sp(uint32_t cpu, uint64_t start, uint64_t size)
 	return 0;
 }
 
-static __always_inline uint64_t thread_pointer(const struct task_struct *task)
-{
-	return bpf_core_field_exists(task->thread.fsbase) ? task->thread.fsbase :
-							    task->thread.uw.tp_value;
-}
-
 /* A forked child has the same stack as its parent, and so the same hint. */
 static __always_inline uint64_t key_of(const struct task_struct *task)
 {

@@ -42,6 +42,14 @@ int xp_bpf_check_kernel(const struct utsname *host, struct xp_error *err)
 	return version < VERSION(6U, 1, 0) ? OLD_LARGEST_RING : LARGEST_RING;
 }
 
+bool xp_bpf_has_tail_calls(void)
+{
+	struct utsname host;
+
+	uname(&host);
+	return !strcmp(host.machine, "x86_64") || version_of(&host) >= VERSION(6U, 0, 0);
+}
+
 static bool has(cap_t own, cap_value_t capability)
 {
 	cap_flag_value_t value = CAP_CLEAR;

@@ -5,8 +5,11 @@
 #ifndef XP_DAEMON_STACK_RUNTIME_RUNTIME_H
 #define XP_DAEMON_STACK_RUNTIME_RUNTIME_H
 
+#include "daemon/source/bpf/object.h"
+#include "daemon/stack/runtime/vm.h"
 #include "daemon/stack/unwind/chain.h"
 #include "daemon/system/tasks.h"
+#include "libbinary/exports.h"
 #include "libsession/writer.h"
 
 /* Something that a process has mapped. */
@@ -57,8 +60,33 @@ struct xp_runtime {
 	/* On the writing thread: any image has its number in a segment; and a flush needs names. */
 	void (*number_image)(void *state, uint32_t id, struct xp_image *image);
 	void (*name)(void *state, const struct xp_name_request *request);
+
+	/*
+	 * Of one that has VMs (vm.h). examine() runs on any thread, once for each binary, and
+	 * returns NULL for another's. If the facts always say what is `missing`, it needs none of
+	 * the rest.
+	 */
+	struct xp_vm_facts *(*examine)(const struct xp_exports *exports);
+
+	/* As frames(), for a stack that was copied. `reading` is NULL unless the sample has its
+	 * own. */
+	enum xp_walk_end (*vm_frames)(struct xp_vm *vm, const struct xp_reading *reading,
+				      struct xp_user_stack *stack, enum xp_walk_end end);
+
+	/* Each frees the `state`, whose numbers of functions lapse. The first may run on any
+	 * thread. */
+	void (*forget)(struct xp_vm *vm);
+	void (*forget_all)(struct xp_vm_family *family);
+
+	/* Its BPF program (source/bpf/reader.bpf.h). order() is asked again after forget(). */
+	const struct xp_bpf_object *reader;
+	void (*order)(struct xp_vm *vm, uint64_t words[XP_ORDER_WORDS]);
+
+	/* Within an inspection, while a thread is stopped: appends what the reader would have. */
+	void (*read_stopped)(struct xp_vm *vm, uint64_t thread_pointer, GByteArray *reading);
 };
 
-extern const struct xp_runtime xp_runtime_go, xp_runtime_jit;
+extern const struct xp_runtime xp_runtime_go, xp_runtime_jit, xp_runtime_hotspot, xp_runtime_v8,
+	xp_runtime_python, xp_runtime_others;
 
 #endif

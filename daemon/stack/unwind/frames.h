@@ -12,6 +12,7 @@ enum {
 enum xp_frame_kind {
 	XP_FRAME_NATIVE,    /* in user mode; also at an address that nothing explains */
 	XP_FRAME_GENERATED, /* by a runtime, so its name depends on the time */
+	XP_FRAME_RUNTIME,   /* a function of a runtime's language, which has its name already */
 	XP_FRAME_KERNEL,
 	XP_FRAME_STAND_IN, /* no code: a gap among the callers, or the state of a thread */
 };

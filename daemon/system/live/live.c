@@ -42,7 +42,8 @@ static int read_memory(uint32_t pid, uint64_t address, void *bytes, size_t size)
 struct xp_live_system *xp_live_system_new(void)
 {
 	static const struct xp_process_reader processes = { xp_procfs_program, xp_procfs_mappings,
-							    xp_procfs_comm, read_memory };
+							    xp_procfs_comm, read_memory,
+							    xp_procfs_open_memory };
 	struct xp_live_system live = {
 		{ find_file, kernel_image_at, take_record, xp_live_jit_files_open, free_system,
 		  &processes, &xp_live_stack_watcher, .cgroups.list = xp_cgroups_walk },

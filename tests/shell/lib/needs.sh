@@ -37,6 +37,12 @@ need_python() {
 	python=$(<"$scratch/python")
 }
 
+# need_build NAME: sets `bin` to the programs of a runtime's release, such as python3.9 or java25.
+need_build() {
+	bin=${XPROF_TEST_BUILDS:-}/$1/bin
+	[[ -n ${XPROF_TEST_BUILDS:-} && -d $bin ]] || skip "only scripts/test --all, with micromamba, has $1"
+}
+
 # ask_doctor [PREFIX...]: it exits with 1 if nothing can be sampled, which its lines say too.
 ask_doctor() {
 	"$@" env "XDG_CACHE_HOME=$scratch/doctors-cache" xprof doctor || [ $? = 1 ]

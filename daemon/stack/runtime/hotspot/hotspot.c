@@ -1,0 +1,3 @@
+#include "daemon/stack/runtime/runtime.h"
+
+const struct xp_runtime xp_runtime_hotspot;

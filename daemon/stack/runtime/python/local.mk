@@ -1,0 +1,1 @@
+libdaemon_a_SOURCES += daemon/stack/runtime/python/python.c

@@ -1,0 +1,6 @@
+#include "tests/fuzz/target.h"
+
+bool fuzz_python(const uint8_t *data G_GNUC_UNUSED, size_t size G_GNUC_UNUSED)
+{
+	return false;
+}

@@ -1,0 +1,5 @@
+#include "tests/unit/suites.h"
+
+void add_hotspot_tests(TCase *tests __attribute__((unused)))
+{
+}
