@@ -10,6 +10,7 @@
 
 enum {
 	STAT_PARENT = 2,
+	STAT_FLAGS = 7,
 	STAT_FIRST_TIME = 12,
 	STAT_LAST_TIME = 15,
 	STAT_START = 20,
@@ -159,6 +160,22 @@ uint64_t xp_procfs_first_sp(uint32_t pid, uint32_t tid)
 uint64_t xp_procfs_code_end(uint32_t pid)
 {
 	return stat_field(pid, pid, STAT_CODE_END);
+}
+
+uint32_t xp_procfs_forker(uint32_t pid)
+{
+	enum {
+		PF_FORKNOEXEC = 0x40
+	};
+	uint32_t parent = stat_field(pid, pid, STAT_FLAGS) & PF_FORKNOEXEC ?
+				  (uint32_t)stat_field(pid, pid, STAT_PARENT) :
+				  0;
+	uint64_t first_sp = parent ? xp_procfs_first_sp(pid, pid) : 0;
+
+	/* An orphan's new parent, or one that has called exec since, has another layout. */
+	if (!first_sp || first_sp != xp_procfs_first_sp(parent, parent))
+		return 0;
+	return xp_procfs_code_end(pid) == xp_procfs_code_end(parent) ? parent : 0;
 }
 
 int xp_procfs_open_memory(uint32_t pid)

@@ -33,6 +33,9 @@ uint32_t xp_procfs_tracer(uint32_t tid);
 
 bool xp_procfs_is_zombie(uint32_t tid);
 
+/* Its parent, if it is a fork of that and neither has called exec since; else 0. */
+uint32_t xp_procfs_forker(uint32_t pid);
+
 /* What a process is to itself. */
 struct xp_procfs_self {
 	uint32_t pid;	 /* in its own pid namespace */

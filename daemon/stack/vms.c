@@ -122,9 +122,10 @@ static bool keeps_first(struct xp_vms *vms, struct xp_process *process, size_t r
 void xp_vms_map(struct xp_vms *vms, struct xp_process *process, struct xp_mapping mapping)
 {
 	const struct xp_examination *found = xp_examine(mapping.image, vms->runtimes);
+	const struct xp_process_reader *processes = vms->setup.processes;
 	struct xp_vm model = { .pid = process->pid,
 			       .binary = mapping.image,
-			       .open_memory = vms->setup.processes->open_memory };
+			       .open_memory = processes ? processes->open_memory : NULL };
 	const struct xp_runtime *runtime;
 	struct entry *entry;
 
@@ -208,7 +209,7 @@ bool xp_vms_poll(struct xp_vms *vms)
 			continue;
 		if (entry->wants_order && entry->vm->has_reader)
 			give_order(vms, entry);
-		is_read |= !entry->missing;
+		is_read |= !entry->missing && vms->runtimes[entry->runtime]->vm_frames;
 	}
 	return is_read;
 }
@@ -222,6 +223,15 @@ static enum xp_walk_end add_frames(struct xp_vms *vms, struct entry *entry,
 
 	if (vm->facts->missing)
 		return end;
+	if (vms->runtimes[entry->runtime]->advise) {
+		entry->missing = vms->runtimes[entry->runtime]->advise(vm, stack, end);
+		return end;
+	}
+	if (!vms->setup.processes) {
+		entry->missing =
+			"In a perf.data, functions of Python, Java and JavaScript have only the names that a perf map or a jitdump gives; 'xprof record' needs neither.";
+		return end;
+	}
 	if (!stack->copy.word_size) {
 		entry->missing =
 			"Naming the functions of a runtime takes copies of the stacks; record without --flat or --unwind fp.";

@@ -13,7 +13,7 @@ enum {
 };
 
 struct xp_vms_setup {
-	const struct xp_process_reader *processes;
+	const struct xp_process_reader *processes; /* NULL in an import */
 	struct xp_bpf_stacks *bpf; /* or NULL; it is not used after the last sample */
 	bool loads_now;		   /* BPF's readers, since the privilege for that will go */
 	bool pauses;		   /* see `read_stopped` in runtime.h */

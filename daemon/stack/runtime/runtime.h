@@ -48,6 +48,9 @@ struct xp_runtime {
 	/* Sees each mapping. It follows the process by setting *attached, which starts as NULL. */
 	void (*attach)(void *state, void **attached, struct xp_mapped *mapped);
 
+	/* A process that it follows has forked. Returns what it attaches to the child, or NULL. */
+	void *(*fork)(void *attached, const struct xp_process *child);
+
 	/* See end() in tasks.h. With `for_good` it frees `attached`. */
 	void (*detach)(void *attached, uint64_t ended_ns, bool for_good);
 
@@ -72,6 +75,10 @@ struct xp_runtime {
 	 * own. */
 	enum xp_walk_end (*vm_frames)(struct xp_vm *vm, const struct xp_reading *reading,
 				      struct xp_user_stack *stack, enum xp_walk_end end);
+
+	/* In its place, if the functions are never read: what is `missing` by now, or NULL. */
+	const char *(*advise)(struct xp_vm *vm, const struct xp_user_stack *stack,
+			      enum xp_walk_end end);
 
 	/* Each frees the `state`, whose numbers of functions lapse. The first may run on any
 	 * thread. */
