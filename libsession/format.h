@@ -151,6 +151,13 @@ struct xp_image_info {
 	const char *runtime;	   /* that a file is the binary of, as "python"; else "" */
 };
 
+/* An image that stands for no file. */
+static inline struct xp_image_info xp_made_up_image(uint64_t kind, const char *path,
+						    const char *problem)
+{
+	return (struct xp_image_info){ 0, kind, 0, path, "", "", problem, "", 0, "" };
+}
+
 /* The names of its code come with XP_ENTRY_JIT, and depend on the time. */
 static inline bool xp_is_jit_image(const struct xp_image_info *image)
 {
@@ -177,9 +184,8 @@ struct xp_context_info {
 	const char *thread_name;
 	const char *cgroup;  /* its path; "" if not recorded */
 	const char *program; /* the path of its process's executable; "" if none is known */
-	const char
-		*missing; /* a sentence, if the functions of its runtime have no names; else "" */
-	const char *host; /* not stored: readers that tell hosts apart set it; else "" */
+	const char *missing; /* a sentence, if its runtime's functions have no names; else "" */
+	const char *host;    /* not stored: readers that tell hosts apart set it; else "" */
 };
 
 /* What all the threads of one command and cgroup have in common. */

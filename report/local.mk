@@ -56,9 +56,11 @@ libreport_a_SOURCES = \
 	report/model/code_kind.c report/model/code_kind.h \
 	report/model/compare.h \
 	report/model/filter.c report/model/filter.h \
+	report/model/folding.c report/model/folding.h \
 	report/model/gaps.c report/model/gaps.h \
 	report/model/inlining.c report/model/inlining.h \
 	report/model/lookup.h \
+	report/model/machinery.c report/model/machinery.h \
 	report/model/needs.h \
 	report/model/prefetch.c report/model/prefetch.h \
 	report/model/profile.c report/model/profile.h \

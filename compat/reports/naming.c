@@ -95,9 +95,9 @@ static const char *name_image(const struct xp_op_naming *naming,
 
 static struct anonymous *anonymous_of(struct xp_op_naming *naming, uint32_t place, uint32_t context)
 {
-	void *pid = GSIZE_TO_POINTER(XP_CONTEXT(naming->profile, context)->pid);
+	void *pid = GSIZE_TO_POINTER(XP_CONTEXT(naming->selection, context)->pid);
 	struct anonymous *code = g_hash_table_lookup(naming->anonymous, pid);
-	uint64_t address = XP_PLACE(naming->profile, place)->offset;
+	uint64_t address = XP_PLACE(naming->selection, place)->offset;
 
 	if (!code) {
 		code = g_memdup2(&(struct anonymous){ .low = address, .high = address },
@@ -115,25 +115,25 @@ static struct anonymous *anonymous_of(struct xp_op_naming *naming, uint32_t plac
  */
 static void name_apps(struct xp_op_naming *naming)
 {
-	const struct xp_profile *profile = naming->profile;
+	const struct xp_selection *selection = naming->selection;
 	g_autoptr(GHashTable)
 		programs = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-	g_autofree bool *in_user_mode = g_new0(bool, profile->contexts->len);
+	g_autofree bool *in_user_mode = g_new0(bool, selection->contexts->len);
 	const char *kernel = NULL;
 
-	for (guint i = 0; i < profile->stacks->len; i++) {
-		const struct xp_stack *stack = XP_STACK(profile, i);
-		uint32_t image = XP_PLACE(profile, stack->place)->image;
+	for (guint i = 0; i < selection->stacks->len; i++) {
+		const struct xp_stack *stack = XP_STACK(selection, i);
+		uint32_t image = XP_PLACE(selection, stack->place)->image;
 
-		in_user_mode[stack->context] |= !xp_image_is_kernel(XP_IMAGE(profile, image));
-		if (XP_IMAGE(profile, image)->info.kind == XP_IMAGE_KERNEL)
+		in_user_mode[stack->context] |= !xp_image_is_kernel(XP_IMAGE(selection, image));
+		if (XP_IMAGE(selection, image)->info.kind == XP_IMAGE_KERNEL)
 			kernel = naming->images[image];
-		if (!naming->images[image] && !XP_IMAGE(profile, image)->symbols)
+		if (!naming->images[image] && !XP_IMAGE(selection, image)->symbols)
 			anonymous_of(naming, stack->place, stack->context);
 	}
 	for (int pass = 0; pass < 2; pass++) {
-		for (guint i = 0; i < profile->contexts->len; i++) {
-			const struct xp_context_info *context = XP_CONTEXT(profile, i);
+		for (guint i = 0; i < selection->contexts->len; i++) {
+			const struct xp_context_info *context = XP_CONTEXT(selection, i);
 			g_autofree char *key = g_strdup_printf("%" PRIu64 " %" PRIu64 " %s",
 							       context->pid, context->birth,
 							       context->command);
@@ -152,32 +152,34 @@ static void name_apps(struct xp_op_naming *naming)
 /* A session from before programs were stored has their commands alone. */
 static void match_commands(struct xp_op_naming *naming)
 {
-	const struct xp_profile *profile = naming->profile;
+	const struct xp_selection *selection = naming->selection;
 
-	for (guint i = 0; i < profile->stacks->len; i++) {
-		const struct xp_stack *stack = XP_STACK(profile, i);
-		uint32_t index = XP_PLACE(profile, stack->place)->image;
-		const char *command = XP_CONTEXT(profile, stack->context)->command;
+	for (guint i = 0; i < selection->stacks->len; i++) {
+		const struct xp_stack *stack = XP_STACK(selection, i);
+		uint32_t index = XP_PLACE(selection, stack->place)->image;
+		const char *command = XP_CONTEXT(selection, stack->context)->command;
 
 		if (g_str_equal(naming->apps[stack->context], command) &&
-		    XP_IMAGE(profile, index)->info.kind == XP_IMAGE_FILE &&
-		    !strncmp(xp_image_base_name(XP_IMAGE(profile, index)), command, COMMAND_LENGTH))
+		    XP_IMAGE(selection, index)->info.kind == XP_IMAGE_FILE &&
+		    !strncmp(xp_image_base_name(XP_IMAGE(selection, index)), command,
+			     COMMAND_LENGTH))
 			naming->apps[stack->context] = naming->images[index];
 	}
 }
 
 void xp_op_naming_init(struct xp_op_naming *naming, struct xp_profile *profile,
-		       enum xp_op_demangle demangle)
+		       const struct xp_selection *selection, enum xp_op_demangle demangle)
 {
 	const char *machine = profile->runs->len ? XP_RUN(profile, 0)->machine : "";
 
 	*naming = (struct xp_op_naming){
 		.profile = profile,
+		.selection = selection,
 		.setup = { .cpu_title = *machine ? machine : "unknown",
 			   .cpu_type = *machine ? machine : "unknown" },
 		.events = g_new0(struct xp_op_named_event, profile->events->len),
-		.apps = g_new0(const char *, profile->contexts->len),
-		.images = g_new0(const char *, profile->images->len),
+		.apps = g_new0(const char *, selection->contexts->len),
+		.images = g_new0(const char *, selection->images->len),
 		.anonymous = g_hash_table_new(NULL, NULL),
 		.symbols = g_ptr_array_new(),
 		.demangle = demangle,
@@ -185,21 +187,21 @@ void xp_op_naming_init(struct xp_op_naming *naming, struct xp_profile *profile,
 	xp_op_setup_get(profile->notes, &naming->setup);
 	for (guint i = 0; i < profile->events->len; i++)
 		naming->events[i] = name_event(naming, XP_EVENT(profile, i));
-	for (guint i = 0; i < profile->images->len; i++)
-		naming->images[i] = name_image(naming, XP_IMAGE(profile, i));
+	for (guint i = 0; i < selection->images->len; i++)
+		naming->images[i] = name_image(naming, XP_IMAGE(selection, i));
 	name_apps(naming);
 	match_commands(naming);
 }
 
 const char *xp_op_image_name(struct xp_op_naming *naming, uint32_t place, uint32_t context)
 {
-	uint32_t image = XP_PLACE(naming->profile, place)->image;
-	uint64_t pid = XP_CONTEXT(naming->profile, context)->pid;
+	uint32_t image = XP_PLACE(naming->selection, place)->image;
+	uint64_t pid = XP_CONTEXT(naming->selection, context)->pid;
 	struct anonymous *code;
 
 	if (naming->images[image])
 		return naming->images[image];
-	if (XP_IMAGE(naming->profile, image)->symbols)
+	if (XP_IMAGE(naming->selection, image)->symbols)
 		return keep(naming, "%" PRIu64 ".jo", pid);
 	code = anonymous_of(naming, place, context);
 	if (!code->name)
@@ -237,12 +239,12 @@ const char *xp_op_symbol_name(struct xp_op_naming *naming, uint32_t function)
 {
 	const char *name = function == XP_NONE ?
 				   XP_OP_NO_SYMBOLS :
-				   xp_function_name(XP_FUNCTION(naming->profile, function));
+				   xp_function_name(XP_FUNCTION(naming->selection, function));
 	g_autofree char *simple = NULL;
 
 	if (function == XP_NONE || naming->demangle != XP_OP_DEMANGLE_SMART)
 		return name;
-	g_ptr_array_set_size(naming->symbols, (int)naming->profile->functions->len);
+	g_ptr_array_set_size(naming->symbols, (int)naming->selection->functions->len);
 	if (!naming->symbols->pdata[function])
 		naming->symbols->pdata[function] = (char *)keep(naming, "%s",
 								simple = simplify(name));

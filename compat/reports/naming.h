@@ -4,7 +4,7 @@
 
 #include "compat/notes.h"
 #include "compat/reports/options.h"
-#include "report/model/profile.h"
+#include "report/model/selection.h"
 
 #define XP_OP_NO_SYMBOLS "(no symbols)"
 
@@ -17,6 +17,7 @@ struct xp_op_named_event {
 /* Names are the profile's strings, so equal ones have one address. They may hold any bytes. */
 struct xp_op_naming {
 	struct xp_profile *profile;
+	const struct xp_selection *selection; /* of that */
 	struct xp_op_setup setup;
 	struct xp_op_named_event *events;
 	const char **apps; /* by context */
@@ -30,7 +31,7 @@ struct xp_op_naming {
 
 /* The profile needs its tasks and programs. */
 void xp_op_naming_init(struct xp_op_naming *naming, struct xp_profile *profile,
-		       enum xp_op_demangle demangle);
+		       const struct xp_selection *selection, enum xp_op_demangle demangle);
 
 const char *xp_op_image_name(struct xp_op_naming *naming, uint32_t place, uint32_t context);
 
@@ -41,11 +42,11 @@ const char *xp_op_symbol_name(struct xp_op_naming *naming, uint32_t function);
 void xp_op_put_line(FILE *out, const char *format, ...) XP_PRINTF(2);
 
 /* The function at a place, or XP_NONE if it has no name. */
-static inline uint32_t xp_op_function_at(const struct xp_profile *profile, uint32_t place)
+static inline uint32_t xp_op_function_at(const struct xp_selection *selection, uint32_t place)
 {
-	uint32_t function = XP_PLACE(profile, place)->function;
+	uint32_t function = XP_PLACE(selection, place)->function;
 
-	return XP_FUNCTION(profile, function)->unresolved ? XP_NONE : function;
+	return XP_FUNCTION(selection, function)->unresolved ? XP_NONE : function;
 }
 
 #endif

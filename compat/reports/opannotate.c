@@ -104,9 +104,11 @@ static int annotate(struct options *o, struct xp_error *err)
 	if (!result)
 		result = read_objdump_params(o, &annotation->objdump_arguments, err);
 	if (!result)
-		result = xp_op_samples_open(
-			&samples, &o->shared, o->shared.specs,
-			(struct xp_needs){ .names = true, .lines = annotation->source }, err);
+		result = xp_op_samples_open(&samples, &o->shared, o->shared.specs,
+					    (struct xp_needs){ .names = true,
+							       .lines = annotation->source,
+							       .folding = true },
+					    err);
 	if (result)
 		return result;
 	xp_op_columns_init(&columns, &samples, true);

@@ -92,7 +92,8 @@ static int open_side(const struct options *o, const struct xp_op_profile_spec *s
 	const struct xp_op_layout *layout = &o->layout;
 	const struct xp_needs needs = { .names = o->symbols,
 					.lines = layout->lines,
-					.callers = layout->calls };
+					.callers = layout->calls,
+					.folding = true };
 	int result;
 
 	side->samples.quiet = quiet;

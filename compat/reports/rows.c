@@ -49,7 +49,7 @@ static uint32_t row_at(struct builder *builder, const struct xp_stack *stack, ui
 	struct xp_op_column task = builder->options.threads ?
 					   xp_op_class_of(samples, stack) :
 					   (struct xp_op_column){ .tgid = XP_NONE, .tid = XP_NONE };
-	uint32_t function = grain == XP_OP_SYMBOLS ? xp_op_function_at(samples->profile, place) :
+	uint32_t function = grain == XP_OP_SYMBOLS ? xp_op_function_at(samples->selection, place) :
 						     XP_NONE;
 	uint64_t setting;
 	uint32_t index;

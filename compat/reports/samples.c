@@ -11,6 +11,7 @@
 #include "libsession/layout.h"
 #include "report/cmd/memory_limit.h"
 #include "report/load/load.h"
+#include "report/model/machinery.h"
 #include "report/symbols/symbolize.h"
 #include "report/views/header.h"
 
@@ -104,6 +105,25 @@ static void locate_sessions(struct xp_op_samples *samples)
 	}
 }
 
+/* Only the binaries that the spec leaves are read, unless a runtime's frames need all names first.
+ */
+static void select_frames(struct xp_op_samples *samples)
+{
+	struct xp_profile *profile = samples->profile;
+	struct xp_op_setup setup = { 0 };
+
+	xp_op_setup_get(profile->notes, &setup);
+	profile->lookup.vmlinux = setup.vmlinux;
+	if (profile->needs.names && xp_profile_has_runtimes(profile))
+		xp_symbolize(profile);
+	samples->selection = xp_select(
+		profile, &(struct xp_selection_options){ .frames = profile->needs.folding ?
+									   XP_FRAMES_MIXED :
+									   XP_FRAMES_NATIVE });
+	xp_op_naming_init(&samples->naming, profile, samples->selection,
+			  samples->options->demangle);
+}
+
 static int load(struct xp_op_samples *samples, const char *archive, struct xp_needs needs,
 		struct xp_error *err)
 {
@@ -136,8 +156,7 @@ static int load(struct xp_op_samples *samples, const char *archive, struct xp_ne
 	g_free(samples->profile->dir);
 	samples->profile->dir = has_path(samples) ? g_path_get_dirname(*samples->located) :
 						    g_strdup(samples->dir);
-	xp_op_naming_init(&samples->naming, samples->profile, options->demangle);
-	samples->profile->lookup.vmlinux = samples->naming.setup.vmlinux;
+	select_frames(samples);
 	return 0;
 }
 
@@ -191,7 +210,7 @@ static void choose(struct xp_op_samples *samples, const struct xp_op_profile_spe
 		events[i] = allows_event(samples, spec, i);
 	samples->owners = g_array_new(FALSE, FALSE, sizeof(struct xp_op_owner));
 	for (guint i = 0; i < profile->stacks->len; i++) {
-		const struct xp_stack *stack = XP_STACK(profile, i);
+		const struct xp_stack *stack = XP_STACK(samples->selection, i);
 		const struct xp_context_info *context = XP_CONTEXT(profile, stack->context);
 		struct xp_op_owner owner = xp_op_samples_owner(samples, stack->place,
 							       stack->context);
@@ -205,7 +224,6 @@ static void choose(struct xp_op_samples *samples, const struct xp_op_profile_spe
 			  xp_op_spec_allows_number(spec, XP_OP_TID, context->tid) &&
 			  xp_op_spec_allows_number(spec, XP_OP_CPU, stack->cpu);
 	}
-	samples->selection = xp_select(profile, &(struct xp_selection_options){ 0 });
 	xp_op_samples_narrow(samples, kept);
 	xp_interner_clear(&verdicts.pairs);
 	g_byte_array_unref(verdicts.allowed);
@@ -230,7 +248,7 @@ void xp_op_samples_name(struct xp_op_samples *samples, bool callers)
 {
 	const struct xp_selection *selection = samples->selection;
 	g_autofree bool *seen = g_new0(bool, selection->nodes->len);
-	struct xp_profile_image *images = (void *)samples->profile->images->data;
+	struct xp_profile_image *images = (void *)selection->images->data;
 
 	for (guint i = 0; i < selection->images->len; i++)
 		images[i].unwanted = true;
@@ -273,7 +291,7 @@ static int explain_no_match(const struct xp_op_samples *samples, struct xp_error
 static void filter_symbols(struct xp_op_samples *samples)
 {
 	const struct xp_op_options *options = samples->options;
-	GArray *functions = samples->profile->functions;
+	GArray *functions = samples->selection->functions;
 	g_autofree bool *excluded = options->excluded ?
 					    xp_functions_matching(functions, options->excluded) :
 					    NULL;

@@ -133,6 +133,12 @@ static void toggle_inlines(struct xp_browser *browser)
 	browser->subject.changed = true;
 }
 
+static void next_frames(struct xp_browser *browser)
+{
+	browser->subject.frames = (browser->subject.frames + 1) % XP_FRAMES_ALL;
+	browser->subject.changed = true;
+}
+
 static void next_view(struct xp_browser *browser)
 {
 	xp_browser_show_view(browser, (xp_browser_view(browser) + 1) % XP_BROWSER_VIEWS);
@@ -169,6 +175,7 @@ static void press_anywhere(struct xp_browser *browser, int key)
 		{ 'U', xp_pick_filter, NULL },
 		{ 'u', undo, NULL },
 		{ 'L', toggle_inlines, NULL },
+		{ 'f', next_frames, NULL },
 		{ 's', NULL, "symbol" },
 		{ 'p', NULL, "pid" },
 		{ 't', NULL, "thread" },

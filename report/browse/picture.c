@@ -59,6 +59,8 @@ static void draw_filters(const struct xp_subject *subject, struct xp_area *area)
 {
 	g_autoptr(GString) line = g_string_new(subject->inlines ? " --inline" : "");
 
+	if (subject->frames)
+		g_string_append_printf(line, " --frames %s", xp_frame_view_names[subject->frames]);
 	for (guint i = 0; i < subject->filters->len; i++) {
 		g_autofree char *text = xp_filters_text(subject->filters, i);
 

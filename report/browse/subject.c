@@ -113,6 +113,7 @@ struct xp_selection_options xp_subject_options(const struct xp_subject *subject,
 	struct xp_window window = xp_filters_window(subject->filters, side);
 
 	return (struct xp_selection_options){
+		.frames = subject->frames,
 		.patterns = subject->patterns,
 		.metric = one->metric,
 		.window = xp_window_equal(window, one->window) ? all_time : window,

@@ -41,6 +41,7 @@ struct xp_subject {
 	GArray *filters;
 	char *measure; /* an event's name, or a metric; NULL for the first event */
 	bool is_metric, inlines;
+	enum xp_frame_view frames;
 	bool changed;
 	bool outdated; /* to be loaded again */
 

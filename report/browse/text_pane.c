@@ -27,6 +27,7 @@ static const struct {
 	{ ":", "Type an option: thread worker*, hide std::*, metric a/b, by line" },
 	{ "u, U", "Take back the last filter; choose one to take back" },
 	{ "L", "Show inlined calls as frames, or not" },
+	{ "f", "Frames of Python, Java and JavaScript: mixed, runtime or native" },
 	{ "Moving", NULL },
 	{ "Arrows, hjkl", "Also Page Up, Page Down, Home or g, and End or G" },
 	{ "In the table", NULL },

@@ -188,6 +188,7 @@ static void hand_over(struct options *o)
 	subject->load = load_side;
 	subject->user = o;
 	subject->inlines = o->inlines;
+	subject->frames = last->select.frames;
 	subject->events = last->select.patterns.events;
 	subject->is_metric = last->select.metric != NULL;
 	if (subject->is_metric)

@@ -14,7 +14,7 @@
 
 struct job {
 	/* As popt leaves them. It also sets texts of the sink's options and of the pusher. */
-	char *clickhouse, *pyroscope, *host, *period, *dir, *patience;
+	char *clickhouse, *pyroscope, *host, *period, *dir, *patience, *frames;
 	char **given_labels;
 	int follow, lines, init, quiet;
 	struct xp_access access;
@@ -37,6 +37,8 @@ static void parse(int argc, char **argv, struct job *job)
 		  "ClickHouse: how finely to keep times (default: 1m for a whole system, else 1s)", "TIME" },
 		{ "pyroscope", 0, POPT_ARG_STRING, &job->pyroscope, 0, "A Pyroscope server", "URL" },
 		{ "tenant", 0, POPT_ARG_STRING, &job->sink.tenant, 0, "Pyroscope: the X-Scope-OrgID", "ID" },
+		{ "frames", 0, POPT_ARG_STRING, &job->frames, 0,
+		  "Pyroscope: mixed (default), runtime, native or all, as for 'xprof report'", "WHICH" },
 		{ NULL, 0, POPT_ARG_INCLUDE_TABLE, xp_access_table(&job->access), 0, NULL, NULL },
 		{ "follow", 'f', POPT_ARG_NONE, &job->follow, 0, "Keep sending as the session grows", NULL },
 		{ "label", 0, POPT_ARG_ARGV, &job->given_labels, 0, "Attach this to all samples", "KEY=VALUE" },
@@ -117,6 +119,10 @@ static int check_mix(const struct job *job, struct xp_error *err)
 		return xp_refuse(err, -EINVAL, "--cluster, --init and --period need --clickhouse");
 	if (job->clickhouse && job->sink.tenant)
 		return xp_refuse(err, -EINVAL, "--tenant needs --pyroscope");
+	if (job->clickhouse && job->frames)
+		return xp_refuse(
+			err, -EINVAL,
+			"ClickHouse gets all frames; give --frames to the commands that read it");
 	if (job->init && job->follow)
 		return xp_refuse(err, -EINVAL, "choose one of --init and --follow");
 	return xp_window_parse(job->pusher.since, NULL, 0, xp_clock_ns(CLOCK_REALTIME), &window,
@@ -131,6 +137,8 @@ static int read_options(struct job *job, struct xp_error *err)
 
 	if (!result)
 		result = read_labels(job, err);
+	if (!result)
+		result = xp_frame_view_parse(job->frames, &sink->frames, err);
 	if (result)
 		return result;
 	sink->url = job->clickhouse ? job->clickhouse : job->pyroscope;

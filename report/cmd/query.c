@@ -55,6 +55,7 @@ struct poptOption *xp_query_options(struct xp_query *query)
 		  "Leave out the stacks through these functions", "NAMES" },
 		{ "hide", 0, POPT_ARG_ARGV, &patterns->hide, 0,
 		  "Remove these functions' frames, and give their time to their callers", "NAMES" },
+		{ "frames", 0, POPT_ARG_STRING, &query->frames, 0, XP_FRAMES_HELP, "WHICH" },
 		{ "event", 'e', POPT_ARG_ARGV, &patterns->events, 0, "Only these events", "EVENTS" },
 		{ "metric", 'M', POPT_ARG_ARGV, &query->metrics, 0,
 		  "Weigh by a metric: a name, or such as 'a - 2*b' or 'a / b'", "EXPR" },
@@ -222,6 +223,8 @@ static int read_options(struct xp_query *query, struct xp_load_options *options,
 	struct xp_needs *needs = &options->needs;
 	int result = check_source(query, *needs, err);
 
+	if (!result)
+		result = xp_frame_view_parse(query->frames, &query->select.frames, err);
 	if (!result && query->pids) {
 		patterns->pids = g_array_new(FALSE, FALSE, sizeof(uint32_t));
 		result = xp_option_pids("--pid", query->pids, patterns->pids, err);
@@ -232,6 +235,10 @@ static int read_options(struct xp_query *query, struct xp_load_options *options,
 	query->select.flat = !needs->callers;
 	needs->callers |= xp_patterns_reshape(patterns);
 	needs->no_code &= !xp_patterns_reshape(patterns);
+	needs->folding |= !needs->no_code;
+	/* This one also changes the stacks of a session without runtimes. */
+	if (needs->folding && query->select.frames == XP_FRAMES_RUNTIME)
+		needs->callers = needs->names = true;
 	needs->names |= patterns->symbols || xp_patterns_reshape(patterns) || xp_needs_dwarf(needs);
 	return result ? result : xp_lookup_options_read(&query->profile->lookup, err);
 }
@@ -316,6 +323,8 @@ GPtrArray *xp_query_filters(const struct xp_query *query)
 	for (size_t i = 0; i < G_N_ELEMENTS(filters); i++)
 		for (char **value = filters[i].values; value && *value; value++)
 			xp_texts_add(texts, "--%s %s", filters[i].option, *value);
+	if (query->select.frames)
+		xp_texts_add(texts, "--frames %s", query->frames);
 	return texts;
 }
 

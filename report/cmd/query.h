@@ -25,12 +25,12 @@ struct xp_query {
 	void (*plan)(struct xp_load_options *options);
 
 	/* As popt leaves them. */
-	const char *dir, *session, *output, *since, *until;
+	const char *dir, *session, *output, *since, *until, *frames;
 	char **pids, **metrics;
 	int idle;
 	struct xp_selection_options select;
 	struct xp_fleet_source fleet;
-	struct poptOption options[20];
+	struct poptOption options[21];
 
 	struct xp_load_options loaded; /* an archive's `dir` is where it was unpacked */
 	struct xp_profile *profile;

@@ -174,11 +174,12 @@ static int read_needs(const struct options *o, unsigned keys, struct xp_needs *n
 {
 	bool frames_matter = (keys & XP_FRAME_KEYS) || o->missing ||
 			     o->query.select.patterns.images || o->query.select.patterns.symbols;
+	/* A timeline may turn to the functions of its only command. */
+	bool may_show_frames = frames_matter || (o->timeline && !o->by && o->format == FORMAT_TEXT);
 
 	*needs = (struct xp_needs){ .callers = frames_matter && !o->flat && !o->timeline,
-				    .wait_callers = o->timeline && !o->flat &&
-						    (frames_matter ||
-						     (!o->by && o->format == FORMAT_TEXT)),
+				    .wait_callers = o->timeline && !o->flat && may_show_frames,
+				    .folding = may_show_frames,
 				    .names = o->missing || o->callers || o->callees,
 				    .no_code = !frames_matter,
 				    .bursts = o->timeline && !o->flat && o->format == FORMAT_TEXT &&

@@ -12,7 +12,7 @@
 
 struct top {
 	/* As popt leaves them. */
-	char *dir, *key, *window, *interval, *frequency;
+	char *dir, *key, *frames, *window, *interval, *frequency;
 	char **pid_lists;
 
 	uint64_t window_ns;
@@ -29,6 +29,7 @@ static void parse(int argc, char **argv, struct top *top)
 		  "A live session (default: ./" XP_DEFAULT_DIR ", else " XP_SYSTEM_DIR ")", "DIR" },
 		{ "pid", 'p', POPT_ARG_ARGV, &top->pid_lists, 0, "Only these processes", "PIDS" },
 		{ "by", 0, POPT_ARG_STRING, &top->key, 0, "symbol (default), pid, image or cgroup", "KEY" },
+		{ "frames", 0, POPT_ARG_STRING, &top->frames, 0, XP_FRAMES_HELP, "WHICH" },
 		{ "window", 0, POPT_ARG_STRING, &top->window, 0,
 		  "How far back the rows reach, up to 1m (default: 5s)", "TIME" },
 		{ "interval", 'I', POPT_ARG_STRING, &top->interval, 0,
@@ -63,6 +64,8 @@ static int read_options(struct top *top, struct xp_error *err)
 	if (result < 0)
 		return result;
 	result = xp_keys_parse((char *[]){ (char *)names[result], NULL }, &top->keys, err);
+	if (!result)
+		result = xp_frame_view_parse(top->frames, &top->browser.subject.frames, err);
 	if (!result && top->pid_lists)
 		result = xp_option_pids("-p", top->pid_lists, pids, err);
 	if (!result && top->window)

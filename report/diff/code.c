@@ -164,10 +164,10 @@ static void note_rebuilds(struct matcher *m)
 {
 	m->rebuilt = g_new0(bool, m->images.members->len);
 	for (int side = 0; side < XP_SIDES; side++) {
-		const struct xp_profile *profile = m->sides[side].selection->profile;
+		const struct xp_selection *selection = m->sides[side].selection;
 
-		for (guint i = 0; i < profile->images->len; i++) {
-			const struct xp_profile_image *image = XP_IMAGE(profile, i), *other;
+		for (guint i = 0; i < selection->images->len; i++) {
+			const struct xp_profile_image *image = XP_IMAGE(selection, i), *other;
 			uint32_t group;
 
 			if (m->member_of[side][i] == XP_NONE)

@@ -146,6 +146,7 @@ static uint32_t context_of(struct download *job, const struct total *total, cons
 					    .thread_name = total->sum.count ? "" : task->command,
 					    .cgroup = total->cgroup,
 					    .program = "",
+					    .missing = "",
 					    .host = total->host },
 				    1);
 	return index;

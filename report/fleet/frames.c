@@ -45,7 +45,7 @@ static struct xp_place add_function(struct fetching *job, struct xp_image_info i
 static struct xp_place read_frame(struct fetching *job, struct xp_cursor *row)
 {
 	GStringChunk *strings = job->profile->strings;
-	struct xp_image_info image = { .kind = xp_cursor_u8(row), .load = "" };
+	struct xp_image_info image = xp_made_up_image(xp_cursor_u8(row), "", "");
 	struct xp_function function = { 0 };
 	struct xp_place place;
 	const char *no_lines;
@@ -72,9 +72,7 @@ static struct xp_place nowhere(struct fetching *job, uint64_t hash)
 	const char *name = g_string_chunk_insert_const(job->profile->strings,
 						       hash ? "[not stored]" : "[any]");
 	const char *why = hash ? "their stacks or frames were deleted from ClickHouse" : NULL;
-	struct xp_image_info image = {
-		.kind = XP_IMAGE_ANONYMOUS, .path = name, .build_id = "", .identity = "", .load = ""
-	};
+	struct xp_image_info image = xp_made_up_image(XP_IMAGE_ANONYMOUS, name, "");
 
 	return add_function(job, image, (struct xp_function){ .symbol = name, .unresolved = why });
 }

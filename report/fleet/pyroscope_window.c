@@ -183,7 +183,8 @@ GArray *xp_pyroscope_requests(const struct xp_sink *sink, const struct xp_upload
 {
 	const struct xp_profile *profile = upload->profile;
 	g_autoptr(xp_selection_t) selection =
-		xp_select(profile, &(struct xp_selection_options){ .trim_waits = true });
+		xp_select(profile, &(struct xp_selection_options){ .frames = sink->options->frames,
+								   .trim_waits = true });
 	g_autoptr(GPtrArray) groups = g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref);
 	GArray *requests = g_array_new(FALSE, FALSE, sizeof(struct xp_pyroscope_request));
 	struct xp_interner known = { 0 };

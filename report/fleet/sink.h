@@ -4,6 +4,7 @@
 
 #include "report/fleet/http.h"
 #include "report/fleet/upload_batch.h"
+#include "report/model/selection.h"
 
 /* How far a segment has been sent. */
 struct xp_segment_mark {
@@ -22,6 +23,7 @@ struct xp_sink_options {
 	const char *host;	      /* NULL for the one that made the recording */
 	char *const *labels;	      /* tidy, and no key twice */
 	uint64_t period_ns;	      /* 0 to choose one */
+	enum xp_frame_view frames;    /* for a server that cannot fold them itself */
 };
 
 struct xp_sink {

@@ -7,6 +7,7 @@
 #include "report/load/survey.h"
 #include "report/load/totals.h"
 #include "report/load/windowing.h"
+#include "report/model/machinery.h"
 
 static int plan_periods(struct xp_profile *profile, const struct xp_survey *survey,
 			struct xp_error *err)
@@ -115,8 +116,8 @@ static int add_others(struct xp_session *session, char *const *names, struct xp_
 	return 0;
 }
 
-int xp_profile_load(struct xp_profile *profile, const struct xp_load_options *options,
-		    struct xp_error *err)
+static int load(struct xp_profile *profile, const struct xp_load_options *options,
+		struct xp_error *err)
 {
 	__attribute__((cleanup(xp_session_clear))) struct xp_session session = { 0 };
 	int result = xp_session_find(options->dir, options->session, &session, err);
@@ -146,4 +147,20 @@ int xp_profile_load(struct xp_profile *profile, const struct xp_load_options *op
 	     (!profile->runs->len && !xp_window_is_set(&options->window))))
 		return xp_refuse(err, -EBADMSG, "no samples can be read from %s", profile->path);
 	return 0;
+}
+
+int xp_profile_load(struct xp_profile *profile, const struct xp_load_options *options,
+		    struct xp_error *err)
+{
+	struct xp_load_options with_callers = *options;
+	int result = load(profile, options, err);
+
+	/* Starting again when a runtime turns up costs a session without any nothing. */
+	if (result == -EAGAIN) {
+		xp_profile_reset(profile);
+		with_callers.needs.callers = true;
+		result = load(profile, &with_callers, err);
+	}
+	profile->needs.names |= profile->needs.folding && xp_profile_has_runtimes(profile);
+	return result;
 }

@@ -92,11 +92,15 @@ static uint32_t add_image(struct xp_numbering *map, const struct xp_image_info *
 			      key_of(map, *info->load	  ? info->load :
 					  *info->identity ? info->identity :
 							    info->build_id) };
+	uint32_t index;
 
 	if (xp_image_holds_for_one_segment(info))
 		key.b = (uint64_t)map->profile->images->len << 32 | 1;
-	return assign(map->tables[IMAGES], info->id,
-		      xp_profile_image(map->profile, map->index, key, info));
+	index = xp_profile_image(map->profile, map->index, key, info);
+	/* A recording that read no runtimes has not marked their binaries. */
+	if (*info->runtime)
+		XP_AT(map->profile->images, xp_profile_image, index)->info.runtime = info->runtime;
+	return assign(map->tables[IMAGES], info->id, index);
 }
 
 static uint32_t add_context(struct xp_numbering *map, struct xp_context_info info)
@@ -114,6 +118,7 @@ static uint32_t add_context(struct xp_numbering *map, struct xp_context_info inf
 	names = xp_intern(&map->names, key_of(map, info.command), key_of(map, info.thread_name));
 	names = xp_intern(&map->names, key_of(map, info.cgroup), names << 1 | 1);
 	names = xp_intern(&map->names, key_of(map, info.program), names << 1 | 1);
+	names = xp_intern(&map->names, key_of(map, info.missing), names << 1 | 1);
 	names = xp_intern(&map->names, key_of(map, info.host), names << 1 | 1);
 	process = xp_intern(&map->names, info.birth, info.pid << 1 | 1);
 	index = xp_intern(&map->contexts, names << 32 | process,
@@ -135,12 +140,14 @@ uint32_t xp_numbering_event(struct xp_numbering *map, uint64_t id)
 static uint32_t image_of(struct xp_numbering *map, uint64_t id)
 {
 	uint32_t index = index_of(map->tables[IMAGES], id);
+	struct xp_image_info damaged;
 
 	if (index != XP_NONE)
 		return index;
-	return add_image(map, &(struct xp_image_info){ id, XP_IMAGE_UNMAPPED, 0, DAMAGED, "", "",
-						       "its entry in the session is damaged", "", 0,
-						       "" });
+	damaged = xp_made_up_image(XP_IMAGE_UNMAPPED, DAMAGED,
+				   "its entry in the session is damaged");
+	damaged.id = id;
+	return add_image(map, &damaged);
 }
 
 uint32_t xp_numbering_context(struct xp_numbering *map, uint64_t id)
@@ -153,7 +160,8 @@ uint32_t xp_numbering_context(struct xp_numbering *map, uint64_t id)
 							  .command = DAMAGED,
 							  .thread_name = DAMAGED,
 							  .cgroup = DAMAGED,
-							  .program = "" });
+							  .program = "",
+							  .missing = "" });
 }
 
 uint32_t xp_numbering_place(struct xp_numbering *map, struct xp_location location)

@@ -11,6 +11,7 @@
 #include "report/load/totals.h"
 #include "report/load/unseen.h"
 #include "report/load/windowing.h"
+#include "report/model/machinery.h"
 #include "report/model/trace.h"
 
 struct segment {
@@ -34,6 +35,7 @@ struct loader {
 	guint at;
 	struct segment segment;
 	bool in_rollup;
+	bool has_runtimes;
 	struct xp_run_info first_run; /* of that; its rows' times count from there */
 	struct xp_windowing windowing;
 	struct xp_unseen *unseen;
@@ -90,6 +92,7 @@ static void on_entry(void *user, const struct xp_entry *entry)
 			close_rolled_up_segment(loader);
 		break;
 	case XP_ENTRY_IMAGE:
+		loader->has_runtimes |= xp_image_is_folded(&entry->image);
 		if (xp_is_jit_image(&entry->image) && !loader->jit_frames)
 			expect_generated_code(loader);
 		break;
@@ -337,6 +340,8 @@ static int load_segment(struct loader *loader, const char *path, bool live, stru
 	start_segment(loader);
 	xp_numbering_start_segment(loader->numbering);
 	result = xp_segment_read(path, &visitor, err);
+	if (loader->has_runtimes && loader->profile->needs.folding && !visitor.tree)
+		return -EAGAIN;
 	if (!result && !loader->in_rollup)
 		close_segment(loader, path, live);
 	/* A recorder has removed it meanwhile, for its age. That is no damage. */

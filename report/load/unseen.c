@@ -241,12 +241,8 @@ static void allow_for_cuts(struct xp_unseen *unseen, uint32_t event)
 
 static uint32_t add_place(struct xp_profile *profile, const char *name)
 {
-	const struct xp_profile_image image = { .info = { .kind = XP_IMAGE_UNMAPPED,
-							  .path = name,
-							  .build_id = "",
-							  .identity = "",
-							  .problem = "",
-							  .load = "" } };
+	const struct xp_profile_image image = { .info = xp_made_up_image(XP_IMAGE_UNMAPPED, name,
+									 "") };
 	const struct xp_place place = { .image = profile->images->len, .function = XP_NONE };
 
 	g_array_append_val(profile->images, image);
@@ -290,6 +286,7 @@ void xp_unseen_add_stacks(struct xp_unseen *unseen)
 			.cgroup = cgroups ? name :
 					    g_string_chunk_insert_const(profile->strings, ""),
 			.program = "",
+			.missing = "",
 			.host = part->host,
 		};
 		double weight = fmin(round(part->weight), 0x1p62);

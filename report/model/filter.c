@@ -205,21 +205,22 @@ bool *xp_functions_matching_at(const GArray *functions, const GArray *places, ch
 	return match_functions(functions, placed, patterns, unmatched);
 }
 
-static bool *choose_places(const struct xp_profile *profile, const GArray *places,
-			   const GArray *functions, const struct xp_patterns *patterns,
-			   GPtrArray *caveats)
+static bool *choose_places(const GArray *all_images, const GArray *places, const GArray *functions,
+			   const struct xp_patterns *patterns, GPtrArray *caveats)
 {
-	g_autofree struct spellings *names = g_new(struct spellings, profile->images->len);
+	g_autofree struct spellings *names = g_new(struct spellings, all_images->len);
 	g_autofree bool *named = patterns->symbols ?
 					 xp_functions_matching(functions, patterns->symbols) :
 					 NULL;
 	g_autofree bool *images = NULL;
 	bool *chosen = g_new(bool, places->len + 1);
 
-	for (guint i = 0; i < profile->images->len; i++)
-		names[i] = (struct spellings){ { XP_IMAGE(profile, i)->info.path,
-						 xp_image_base_name(XP_IMAGE(profile, i)) } };
-	images = choose(patterns->images, respell_image, names, profile->images->len,
+	for (guint i = 0; i < all_images->len; i++) {
+		const struct xp_profile_image *image = XP_READ(all_images, xp_profile_image, i);
+
+		names[i] = (struct spellings){ { image->info.path, xp_image_base_name(image) } };
+	}
+	images = choose(patterns->images, respell_image, names, all_images->len,
 			&(struct xp_unmatched){ "image", "image", caveats });
 	for (guint i = 0; i < places->len; i++)
 		chosen[i] = images[XP_READ(places, xp_place, i)->image] &&
@@ -338,14 +339,14 @@ static bool *choose_contexts(const struct xp_profile *profile, const struct xp_p
 }
 
 void xp_filter_init(struct xp_filter *filter, const struct xp_profile *profile,
-		    const GArray *places, const GArray *functions,
+		    const GArray *images, const GArray *places, const GArray *functions,
 		    const struct xp_patterns *patterns)
 {
 	filter->unmatched = g_ptr_array_new_with_free_func(g_free);
 	filter->event = choose_events(profile, patterns->events);
 	filter->context = choose_contexts(profile, patterns, filter->unmatched);
 	filter->place = patterns->images || patterns->symbols ?
-				choose_places(profile, places, functions, patterns,
+				choose_places(images, places, functions, patterns,
 					      filter->unmatched) :
 				NULL;
 }

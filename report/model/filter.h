@@ -30,9 +30,9 @@ struct xp_unmatched {
 	GPtrArray *caveats;
 };
 
-/* `places` and `functions` are those of a selection of the profile. */
+/* The three arrays are those of a selection of the profile. */
 void xp_filter_init(struct xp_filter *filter, const struct xp_profile *profile,
-		    const GArray *places, const GArray *functions,
+		    const GArray *images, const GArray *places, const GArray *functions,
 		    const struct xp_patterns *patterns);
 void xp_filter_clear(struct xp_filter *filter);
 

@@ -11,6 +11,7 @@
 struct xp_needs {
 	bool callers;	   /* else the tree is not opened */
 	bool wait_callers; /* as `callers`, if it has waits: they go by the function that waited */
+	bool folding;	   /* as `callers` and `names`, if it has runtimes: see folding.h */
 	bool cpus;	   /* else all CPUs count as CPU 0 */
 	bool idle;	   /* keep the samples of idle CPUs */
 	bool tasks;	   /* else all threads of one command and cgroup count as one */

@@ -97,6 +97,16 @@ void xp_profile_free(struct xp_profile *profile)
 	g_free(profile);
 }
 
+void xp_profile_reset(struct xp_profile *profile)
+{
+	struct xp_profile *spare = xp_profile_new(), old = *profile;
+
+	*profile = *spare;
+	profile->lookup = old.lookup;
+	*spare = old;
+	xp_profile_free(spare);
+}
+
 uint64_t xp_profile_samples(const struct xp_profile *profile)
 {
 	return profile->coverage.ends[XP_WALK_NONE] + xp_coverage_stacks(&profile->coverage);

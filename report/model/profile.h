@@ -76,11 +76,11 @@ struct xp_inlined_call {
 struct xp_function {
 	const char *symbol;	/* as the binary has it, or made up for code without a name */
 	const char *unresolved; /* why there is no name, or NULL */
-	const char *scope;	/* the source file of a static function, or NULL */
+	const char *scope;	/* the source file of a static function or a runtime's, or NULL */
 	const char *aliases;	/* its other symbols, a line each; or NULL */
 	uint32_t image;
-	uint64_t start;			 /* its address in that image; 0 if unknown */
-	struct xp_source_position entry; /* see struct xp_needs */
+	uint64_t start;			 /* its address, or in a runtime its first line; or 0 */
+	struct xp_source_position entry; /* see struct xp_needs; a runtime's always has it */
 	char *name;			 /* a cache for xp_function_name() */
 	char **spellings;		 /* a cache for xp_functions_matching() */
 	enum xp_name_style style;
@@ -93,7 +93,7 @@ struct xp_place {
 	uint64_t offset;
 	uint32_t image;
 	uint32_t function;
-	uint64_t address;		  /* as a disassembly of the image shows it */
+	uint64_t address;		  /* as a disassembly shows it; in a runtime, its line */
 	struct xp_source_position source; /* within the innermost inlined call */
 	uint32_t call;			  /* that call, plus 1; or 0 */
 };
@@ -204,6 +204,9 @@ struct xp_profile {
 struct xp_profile *xp_profile_new(void);
 void xp_profile_free(struct xp_profile *profile);
 
+/* Makes it as new, but for its `lookup`. */
+void xp_profile_reset(struct xp_profile *profile);
+
 uint64_t xp_profile_samples(const struct xp_profile *profile);
 
 /* An array of struct xp_node that has only the root. */
@@ -254,6 +257,11 @@ void xp_image_add_symbol(struct xp_profile_image *image, const struct xp_symbol_
 static inline bool xp_image_is_kernel(const struct xp_profile_image *image)
 {
 	return image->info.kind == XP_IMAGE_KERNEL || image->info.kind == XP_IMAGE_MODULE;
+}
+
+static inline bool xp_image_is_runtime(const struct xp_profile_image *image)
+{
+	return image->info.kind == XP_IMAGE_RUNTIME;
 }
 
 /* Its path is no code, but says what a thread was waiting for, or why there is no sample. */

@@ -1,10 +1,23 @@
 #include "report/model/selection.h"
 
+#include "libbase/command.h"
+#include "report/model/folding.h"
 #include "report/model/inlining.h"
 #include "report/model/reshaping.h"
 #include "report/model/trace.h"
 #include "report/model/waits.h"
 #include "report/model/weigh.h"
+
+const char *const xp_frame_view_names[] = { "mixed", "runtime", "native", "all", NULL };
+
+int xp_frame_view_parse(const char *text, enum xp_frame_view *view, struct xp_error *err)
+{
+	int choice = xp_option_choice("--frames", text, xp_frame_view_names, err);
+
+	if (choice >= 0)
+		*view = choice;
+	return MIN(choice, 0);
+}
 
 static void title_hosts(struct xp_selection *selection)
 {
@@ -27,7 +40,7 @@ struct xp_selection *xp_select(const struct xp_profile *profile,
 	*selection = (struct xp_selection){
 		.profile = profile,
 		.events = g_array_ref(profile->events),
-		.images = profile->images,
+		.images = g_array_ref(profile->images),
 		.contexts = g_array_ref(profile->contexts),
 		.places = g_array_ref(profile->places),
 		.nodes = g_array_ref(profile->nodes),
@@ -36,6 +49,7 @@ struct xp_selection *xp_select(const struct xp_profile *profile,
 		.strings = g_string_chunk_new(1 << 10),
 		.caveats = g_ptr_array_new_with_free_func(g_free),
 		.window = options->window,
+		.frames = options->frames,
 		.has_callers = profile->has_callers && !options->flat,
 		.reshaped = xp_patterns_reshape(&options->patterns),
 		.lines = profile->needs.lines,
@@ -47,14 +61,15 @@ struct xp_selection *xp_select(const struct xp_profile *profile,
 		xp_weigh(selection, options->metric);
 	if (options->trim_waits)
 		xp_waits_trim(selection);
+	xp_fold(selection);
 	if (options->inlines && !options->inlines_last)
 		xp_inlining_expand(selection);
 	if (selection->reshaped)
 		xp_reshape(selection, &options->patterns);
 	if (options->inlines && options->inlines_last)
 		xp_inlining_expand(selection);
-	xp_filter_init(&selection->filter, profile, selection->places, selection->functions,
-		       &options->patterns);
+	xp_filter_init(&selection->filter, profile, selection->images, selection->places,
+		       selection->functions, &options->patterns);
 	if (options->host_titles)
 		title_hosts(selection);
 	return selection;
@@ -65,6 +80,7 @@ void xp_selection_free(struct xp_selection *selection)
 	if (!selection)
 		return;
 	g_array_unref(selection->events);
+	g_array_unref(selection->images);
 	g_array_unref(selection->contexts);
 	g_array_unref(selection->places);
 	g_array_unref(selection->nodes);
@@ -83,9 +99,9 @@ GArray *xp_selection_unshare(struct xp_selection *selection, GArray **table)
 
 	if (shared == profile->functions) {
 		*table = xp_functions_copy(shared);
-	} else if (shared == profile->events || shared == profile->contexts ||
-		   shared == profile->places || shared == profile->nodes ||
-		   shared == profile->stacks) {
+	} else if (shared == profile->events || shared == profile->images ||
+		   shared == profile->contexts || shared == profile->places ||
+		   shared == profile->nodes || shared == profile->stacks) {
 		*table = g_array_append_vals(
 			g_array_new(FALSE, TRUE, g_array_get_element_size(shared)), shared->data,
 			shared->len);

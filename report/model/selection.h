@@ -1,15 +1,33 @@
 /*
  * A profile as a view, an export or a comparison reads it: narrowed to a time, weighed by a
- * metric, with its waits trimmed and its inlined calls as frames, and filtered. A selection leaves
- * its profile alone, so any number of them can exist at once.
+ * metric, with its waits trimmed, its runtimes' machinery folded and its inlined calls as frames,
+ * and filtered. A selection leaves its profile alone, so any number of them can exist at once.
  */
 #ifndef XP_REPORT_MODEL_SELECTION_H
 #define XP_REPORT_MODEL_SELECTION_H
 
 #include "report/model/filter.h"
 
-/* A zeroed struct selects the profile as it is. */
+/* See folding.h. */
+enum xp_frame_view {
+	XP_FRAMES_MIXED,
+	XP_FRAMES_RUNTIME,
+	XP_FRAMES_NATIVE,
+	XP_FRAMES_ALL, /* as they are stored */
+};
+
+/* As --frames takes them, with NULL at the end. */
+extern const char *const xp_frame_view_names[];
+
+#define XP_FRAMES_HELP \
+	"Of Python, Java and JavaScript: mixed (default), runtime (only their functions), native or all"
+
+/* Reads the value of --frames, which may be NULL. */
+int xp_frame_view_parse(const char *text, enum xp_frame_view *view, struct xp_error *err);
+
+/* A zeroed struct selects the whole profile. */
 struct xp_selection_options {
+	enum xp_frame_view frames;
 	struct xp_patterns patterns;
 	const struct xp_metric *metric; /* or NULL; it must outlive the selection */
 	struct xp_window window;	/* see xp_trace_narrow() */
@@ -35,6 +53,7 @@ struct xp_selection {
 	GPtrArray *caveats;		 /* sentences about the metric and the filters */
 
 	struct xp_window window;
+	enum xp_frame_view frames;
 	bool has_callers; /* that a view is to show */
 	bool reshaped;	  /* by --focus, --ignore or --hide */
 

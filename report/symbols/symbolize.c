@@ -135,8 +135,6 @@ static void assign_one(const struct job *job, size_t i, const struct xp_range *f
 
 	place->address = job->places[i].address;
 	place->function = function_for(job, function, why);
-	if (function->line)
-		place->source = (struct xp_source_position){ function->scope, function->line };
 }
 
 static void assign(const struct job *job, const struct xp_range *functions, const char *why)
@@ -147,8 +145,8 @@ static void assign(const struct job *job, const struct xp_range *functions, cons
 		const struct xp_range *function = functions ? &functions[i] : &nothing;
 
 		/* Most places are in the function of the one before. */
-		if (i && functions && function->name && !function->line &&
-		    function->name == function[-1].name && function->start == function[-1].start) {
+		if (i && functions && function->name && function->name == function[-1].name &&
+		    function->start == function[-1].start) {
 			place_of(job, i)->address = job->places[i].address;
 			place_of(job, i)->function = place_of(job, i - 1)->function;
 		} else {
@@ -170,17 +168,65 @@ static void name_from_session(const struct job *job, const struct xp_profile_ima
 	for (guint i = 0; image->symbols && i < image->symbols->len; i++) {
 		const struct xp_symbol_info *symbol = XP_AT(image->symbols, xp_symbol_info, i);
 
-		xp_matches_offer(&matches,
-				 (struct xp_range){ .start = symbol->start,
-						    .size = symbol->size,
-						    .name = symbol->name,
-						    .scope = symbol->line ? symbol->file : NULL,
-						    .line = (uint32_t)symbol->line });
+		xp_matches_offer(&matches, (struct xp_range){ .start = symbol->start,
+							      .size = symbol->size,
+							      .name = symbol->name });
 	}
 	for (size_t i = 0; i < job->count; i++)
 		assign_one(job, i, xp_matches_holding(&matches, i),
 			   *image->info.problem ? image->info.problem : why);
 	xp_matches_clear(&matches);
+}
+
+/* One name, file and first line are one function, across processes, segments and recordings. */
+static uint32_t runtime_function_for(const struct job *job, const struct xp_symbol_info *symbol)
+{
+	struct xp_profile *profile = job->profile;
+	struct known *known = job->known;
+	const char *file = *symbol->file ? symbol->file : NULL;
+	uint32_t line = symbol->line < XP_FUNCTION_LINES ? (uint32_t)symbol->line : 0;
+	uint64_t scope = xp_intern(&known->scopes, (uintptr_t)image_of(job)->info.path,
+				   (uintptr_t)file);
+	uint32_t index = xp_intern(&known->functions, (uintptr_t)symbol->name,
+				   scope | (uint64_t)line << 32 | 1ULL << 63);
+	const struct xp_function function = { .symbol = symbol->name,
+					      .scope = file,
+					      .image = job->image,
+					      .start = line,
+					      .entry = { file, line },
+					      .style = XP_NAMES_MANGLED };
+
+	if (index == profile->functions->len) {
+		g_array_append_val(profile->functions, function);
+		g_array_set_size(known->last_seen, profile->functions->len);
+	}
+	return index;
+}
+
+static void name_from_runtime(const struct job *job, const struct xp_profile_image *image)
+{
+	XP_AUTO_INTERNER starts = { 0 };
+
+	/* The loader has kept one symbol for each start, so these numbers are their indexes. */
+	for (guint i = 0; image->symbols && i < image->symbols->len; i++)
+		xp_intern(&starts, XP_AT(image->symbols, xp_symbol_info, i)->start, 0);
+	for (size_t i = 0; i < job->count; i++) {
+		struct xp_place *place = place_of(job, i);
+		uint32_t line = place->offset % XP_FUNCTION_LINES;
+		uint32_t symbol = xp_interner_find(&starts, place->offset - line, 0);
+
+		place->address = line;
+		if (symbol == XP_NONE)
+			place->function = function_for(job, &(struct xp_range){ 0 },
+						       *image->info.problem ?
+							       image->info.problem :
+							       "its name is not in the session");
+		else
+			place->function = runtime_function_for(
+				job, XP_AT(image->symbols, xp_symbol_info, symbol));
+		place->source.file = XP_FUNCTION(job->profile, place->function)->scope;
+		place->source.line = place->source.file ? line : 0;
+	}
 }
 
 /* A kernel that had no names at hand has one symbol in the session, to place its file by. */
@@ -293,6 +339,10 @@ static void name_image(const struct job *job)
 				NULL);
 		return;
 	}
+	if (xp_image_is_runtime(image)) {
+		name_from_runtime(job, image);
+		return;
+	}
 	if (!by_file)
 		name_from_session(job, image);
 	if (by_file ||
@@ -304,7 +354,7 @@ static void name_image(const struct job *job)
 		name_from_object(job, object);
 	else if (by_file)
 		assign(job, NULL, is_file ? why : image->info.problem);
-	if (!object && dwarf && image->info.kind != XP_IMAGE_RUNTIME)
+	if (!object && dwarf)
 		image->no_lines = why;
 	xp_object_close(object);
 }

@@ -5,6 +5,7 @@
 
 #include "libbase/text.h"
 #include "libsession/cgroup_path.h"
+#include "report/model/machinery.h"
 #include "report/model/spelling.h"
 #include "report/views/header.h"
 #include "report/views/view.h"
@@ -168,6 +169,11 @@ char *xp_empty_explain(const struct xp_profile *profile, const struct xp_selecti
 	if (function && patterns->hide)
 		g_string_append(text,
 				"\nA function that --hide removes has no callers or callees.");
+	if (xp_profile_has_runtimes(profile) && options->frames != XP_FRAMES_ALL &&
+	    (function || patterns->symbols || patterns->focus || patterns->images))
+		g_string_append_printf(
+			text, "\n--frames %s leaves out some frames, which --frames all shows.",
+			xp_frame_view_names[options->frames]);
 	if (patterns->pids)
 		list_held(text, selection, XP_BY_PID, NULL);
 	if (patterns->cgroups)

@@ -88,6 +88,12 @@ static const struct key sample_keys[] = {
 	TEXT("thread", sample, context.thread_name),
 	TEXT("cgroup", sample, context.cgroup),
 	TEXT("program", sample, context.program),
+	TEXT("missing", sample, context.missing),
+	{ 0 },
+};
+
+static const struct key image_keys[] = {
+	TEXT("runtime", xp_image_info, runtime),
 	{ 0 },
 };
 
@@ -186,7 +192,13 @@ static struct xp_binary *open_binary(const char *path)
 	return binary;
 }
 
-static uint32_t image_for(const char *name)
+static bool is_runtime(const char *image)
+{
+	return g_regex_match_simple("^\\[(python|java|javascript)]", image, G_REGEX_RAW, 0);
+}
+
+/* `keys` is the rest of an `image` statement. */
+static uint32_t image_for(const char *name, char *keys)
 {
 	struct xp_image_info image = { xp_intern(&segment.images, number_of(name), 0),
 				       .path = name };
@@ -197,7 +209,14 @@ static uint32_t image_for(const char *name)
 	writer();
 	if (image.id < segment.binaries->len)
 		return (uint32_t)image.id;
-	if (g_str_equal(name, "[generated]")) {
+	take_all_keys(keys, image_keys, &image);
+	if (is_runtime(name)) {
+		image.kind = XP_IMAGE_RUNTIME;
+		image.problem = strchr(name, ']') + 1;
+		image.path = path = g_strndup(name, (size_t)(image.problem - name));
+		image.load = identity = g_strdup_printf("%" G_GUINT64_FORMAT,
+							run.started_unix_ns - run.offset_ns);
+	} else if (g_str_equal(name, "[generated]")) {
 		image.kind = XP_IMAGE_ANONYMOUS;
 	} else if (g_str_has_prefix(name, "[waiting ")) {
 		image.kind = XP_IMAGE_UNMAPPED;
@@ -248,11 +267,27 @@ static uint64_t file_offset(const struct xp_binary *binary, const char *symbols,
 	return offset;
 }
 
+/* Of NAME[|FILE[|FIRST_LINE[|LINE]]]. */
+static uint64_t runtime_offset(uint32_t image, const char *frame)
+{
+	g_auto(GStrv) parts = g_strsplit(frame, "|", 4);
+	guint count = g_strv_length(parts);
+	struct xp_symbol_info symbol = { image, .size = XP_FUNCTION_LINES, .name = parts[0],
+					 .file = count > 1 ? parts[1] : "",
+					 .line = count > 2 ? parse_number(parts[2]) : 0 };
+	g_autofree char *key = g_strdup_printf("%s|%s|%d", symbol.name, symbol.file,
+					       (int)symbol.line);
+
+	symbol.start = number_of(key) * XP_FUNCTION_LINES;
+	xp_writer_add(writer(), &(struct xp_entry){ XP_ENTRY_SYMBOL, .symbol = symbol });
+	return symbol.start + (count > 3 ? parse_number(parts[3]) : symbol.line);
+}
+
 static uint32_t location_for(const struct sample *sample, char *frame)
 {
 	const char *name = unescape(strsep(&frame, "@"));
 	const char *image = frame ? unescape(frame) : sample->image;
-	struct xp_location at = { .image = image_for(image) };
+	struct xp_location at = { .image = image_for(image, "") };
 	const struct xp_binary *binary = segment.binaries->pdata[at.image];
 	uint32_t id = xp_intern(&segment.frames, number_of(name), at.image);
 
@@ -261,8 +296,10 @@ static uint32_t location_for(const struct sample *sample, char *frame)
 	/* The same name has the same address in every segment. */
 	at.offset = binary ? file_offset(binary, sample->symbols ? sample->symbols : image, name) :
 			     number_of(name) * FUNCTION_BYTES;
+	if (is_runtime(image))
+		at.offset = g_str_equal(name, "?") ? 0 : runtime_offset(at.image, name);
 	g_array_append_val(segment.tree.locations, at);
-	if (!binary && !g_str_equal(name, "?"))
+	if (!binary && !is_runtime(image) && !g_str_equal(name, "?"))
 		xp_writer_add(writer(),
 			      &(struct xp_entry){ XP_ENTRY_SYMBOL,
 						  .symbol = { at.image, at.offset, FUNCTION_BYTES,
@@ -298,7 +335,8 @@ static uint32_t context_for(struct xp_context_info context)
 	context.tid = context.tid ? context.tid : context.pid;
 	context.thread_name = context.thread_name ? context.thread_name : context.command;
 	context.id = xp_intern(&segment.contexts, context.pid << 32 | context.tid,
-			       number_of(context.command) << 32 | number_of(context.thread_name));
+			       number_of(context.missing) << 42 | number_of(context.command) << 21 |
+				       number_of(context.thread_name));
 	if (context.id == known)
 		xp_writer_add(writer(), &(struct xp_entry){ XP_ENTRY_CONTEXT, .context = context });
 	return (uint32_t)context.id;
@@ -409,6 +447,13 @@ static void add_pair(enum xp_entry_tag tag, char *line)
 	xp_writer_add(writer(), &entry);
 }
 
+static void add_image(char *line)
+{
+	const char *name = take_word(&line);
+
+	image_for(name, line);
+}
+
 static void obey(char *line)
 {
 	const char *verb = take_word(&line);
@@ -422,7 +467,7 @@ static void obey(char *line)
 	else if (g_str_equal(verb, "event"))
 		add_event(line);
 	else if (g_str_equal(verb, "image"))
-		image_for(take_word(&line));
+		add_image(line);
 	else if (g_str_equal(verb, "metric"))
 		add_pair(XP_ENTRY_METRIC, line);
 	else if (g_str_equal(verb, "note"))

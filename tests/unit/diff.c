@@ -68,9 +68,10 @@ static struct xp_profile *simulate(GRand *random, const struct scene *scene, int
 					    .info = { .name = i ? "r2" : "r1",
 						      .period = (uint64_t)PERIOD * coarser } },
 				    1);
-	g_array_append_vals(profile->contexts,
-			    &(struct xp_context_info){ .command = "", .cgroup = "", .host = "" },
-			    1);
+	g_array_append_vals(
+		profile->contexts,
+		&(struct xp_context_info){ .command = "", .cgroup = "", .missing = "", .host = "" },
+		1);
 	g_array_set_size(profile->places, 1);
 	for (int row = 0; row < scene->rows; row++)
 		all += pow(row + 1, -scene->skew);

@@ -144,15 +144,18 @@ static struct xp_profile *profile_of(const char *const *names, uint32_t count, u
 	xp_profile_event(profile, OFF_CPU,
 			 &(struct xp_event_info){ .name = "off-cpu",
 						  .flags = xp_event_kinds[XP_KIND_OFF_CPU].flags });
-	g_array_append_vals(
-		profile->contexts,
-		&(struct xp_context_info){ .command = "app", .cgroup = "", .host = "h" }, 1);
+	g_array_append_vals(profile->contexts,
+			    &(struct xp_context_info){
+				    .command = "app", .cgroup = "", .missing = "", .host = "h" },
+			    1);
 	xp_profile_image(profile, &index, (struct xp_key){ 0 }, &info);
 	for (uint32_t i = 0; i < count; i++) {
-		xp_image_add_symbol(
-			XP_AT(profile->images, xp_profile_image, 0),
-			&(struct xp_symbol_info){ 0, i + 1, 1, names[i], "app.py", i + 1 });
-		xp_profile_place(profile, &index, 0, i + 1);
+		uint64_t start = (uint64_t)(i + 1) * XP_FUNCTION_LINES;
+
+		xp_image_add_symbol(XP_AT(profile->images, xp_profile_image, 0),
+				    &(struct xp_symbol_info){ 0, start, XP_FUNCTION_LINES, names[i],
+							      "app.py", i + 1 });
+		xp_profile_place(profile, &index, 0, start + i + 1);
 	}
 	profile->has_callers = true;
 	xp_profile_index_clear(&index);

@@ -17,7 +17,6 @@ struct xp_range {
 	bool found;
 	bool minor;	   /* a weak, internal or outdated name, as a mere alias usually is */
 	const char *scope; /* the source file of a static function, or NULL */
-	uint32_t line;	   /* in that file, of a runtime's frame; else 0 */
 
 	/* Set by xp_elf_names(); see struct xp_function. */
 	const char *aliases;
