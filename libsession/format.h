@@ -208,11 +208,14 @@ struct xp_symbol_info {
 };
 
 enum xp_jit_flag {
-	XP_JIT_REPLACES = 1,  /* other code was known at some of its addresses */
-	XP_JIT_HORIZON = 2,   /* no code: what came after it could not be read */
-	XP_JIT_DOUBTFUL = 4,  /* another process may have announced it */
-	XP_JIT_FROM_DUMP = 8, /* of the process's jitdump, which is numbered apart from its map */
-	XP_JIT_CUT = 16,      /* of a horizon: the file only ends inside a record */
+	XP_JIT_REPLACES = 1,   /* other code was known at some of its addresses */
+	XP_JIT_HORIZON = 2,    /* no code: what came after it could not be read */
+	XP_JIT_DOUBTFUL = 4,   /* another process may have announced it */
+	XP_JIT_FROM_DUMP = 8,  /* of the process's jitdump, which is numbered apart from its map */
+	XP_JIT_CUT = 16,       /* of a horizon: the file only ends inside a record */
+	XP_JIT_FORK = 32,      /* no code: the process was forked from the load in `name` */
+	XP_JIT_ANNOUNCES = 64, /* of a fork: the child has a perf map or a jitdump of its own */
+	XP_JIT_SHARES = 128,   /* of a fork: the two may still share memory that holds code */
 };
 
 enum {
@@ -230,6 +233,8 @@ struct xp_jit_info {
 	uint64_t after_ns, by_ns;
 	uint64_t flags;
 	const char *name;
+	uint64_t after_early_ns,
+		by_early_ns; /* for a time of 0: how long before the start it was */
 };
 
 /* What became of an event's samples, from the start of the segment. */
