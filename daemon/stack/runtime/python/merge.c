@@ -1,0 +1,136 @@
+#include "daemon/stack/runtime/python/merge.h"
+
+#include "daemon/stack/runtime/python/build.h"
+
+struct merge {
+	const struct xp_vm *vm;
+	const struct xp_python_landmarks *landmarks;
+	const struct xp_python_stack *python;
+	const struct xp_frame *natives_end;
+	struct xp_frames *out;
+	guint run, frame; /* the next of each */
+	bool skips_call;  /* the innermost call of the interpreter has no frame */
+	bool has_told, is_compiling, is_cut;
+};
+
+static void add(struct merge *merge, struct xp_frame frame)
+{
+	merge->is_cut |= !xp_frames_add(merge->out, frame);
+}
+
+static bool is_in(const struct merge *merge, const struct xp_python_landmark *landmark,
+		  const struct xp_frame *native)
+{
+	return xp_vm_owns(merge->vm, native) && xp_python_landmark_has(landmark, native->offset);
+}
+
+static bool is_interpreter(const struct merge *merge, const struct xp_frame *native)
+{
+	return is_in(merge, &merge->landmarks->interpreter, native);
+}
+
+static const struct xp_python_run *next_run(const struct merge *merge)
+{
+	const GArray *runs = merge->python->runs;
+
+	return merge->run < runs->len ? &g_array_index(runs, struct xp_python_run, merge->run) :
+					NULL;
+}
+
+static void add_run(struct merge *merge)
+{
+	for (guint end = next_run(merge)->end; merge->frame < end; merge->frame++)
+		add(merge, g_array_index(merge->python->frames, struct xp_frame, merge->frame));
+	merge->run++;
+	merge->is_compiling = false;
+}
+
+static void tell_lack(struct merge *merge)
+{
+	if (merge->python->lacking && !merge->has_told)
+		add(merge, xp_vm_unknown_frame(merge->vm, merge->python->lacking));
+	merge->has_told = true;
+}
+
+/*
+ * Without anchors, runs are matched with calls by counting. A call links its frame only after it
+ * has begun, and unlinks it before it ends.
+ */
+static bool has_spare_call(const struct merge *merge, const struct xp_frame *native)
+{
+	guint calls = 0;
+
+	for (; native < merge->natives_end; native++)
+		calls += is_interpreter(merge, native);
+	return calls == merge->python->runs->len + 1;
+}
+
+/* A frame that stands for a gap has no stack pointer, and so gets the runs within that gap. */
+static bool is_due(struct merge *merge, const struct xp_python_run *run,
+		   const struct xp_frame *native)
+{
+	return native + 1 < merge->natives_end && run->anchor < native[1].sp &&
+	       (run->anchor >= native->sp || is_interpreter(merge, native));
+}
+
+/* Returns whether it has added any. */
+static bool add_runs_of(struct merge *merge, const struct xp_frame *native)
+{
+	const struct xp_python_run *run;
+	guint first = merge->run;
+
+	while ((run = next_run(merge)) && run->anchor && is_due(merge, run, native))
+		add_run(merge);
+	if (merge->run == first && is_interpreter(merge, native)) {
+		if (!run)
+			tell_lack(merge);
+		else if (!run->anchor && !merge->skips_call)
+			add_run(merge);
+		merge->skips_call = false;
+	}
+	return merge->run > first;
+}
+
+static void add_activity_of(struct merge *merge, const struct xp_frame *native)
+{
+	const struct xp_python_landmarks *landmarks = merge->landmarks;
+	const struct xp_python_stack *python = merge->python;
+
+	if (python->is_collecting && is_in(merge, &landmarks->collector, native))
+		add(merge, xp_vm_frame(merge->vm, python->collection, 0));
+	if (!merge->is_compiling && (is_in(merge, &landmarks->compilers[0], native) ||
+				     is_in(merge, &landmarks->compilers[1], native))) {
+		add(merge, xp_vm_frame(merge->vm, python->compilation, 0));
+		merge->is_compiling = true;
+	}
+}
+
+enum xp_walk_end xp_python_merge(const struct xp_vm *vm, const struct xp_python_stack *python,
+				 struct xp_user_stack *stack, enum xp_walk_end end)
+{
+	struct xp_frames *frames = stack->frames;
+	struct merge merge = { vm, &xp_python_build_of(vm)->landmarks, python, .out = frames };
+	guint count = (guint)(frames->count - stack->leaf);
+	const struct xp_frame *native;
+
+	g_array_set_size(python->natives, 0);
+	g_array_append_vals(python->natives, frames->frame + stack->leaf, count);
+	native = (const void *)python->natives->data;
+	merge.natives_end = native + count;
+	merge.skips_call = end == XP_WALK_ROOT && !python->lacking &&
+			   has_spare_call(&merge, native);
+	for (frames->count = stack->leaf; native < merge.natives_end; native++) {
+		add(&merge, *native);
+		add_activity_of(&merge, native);
+		/* With -X perf, a trampoline stands for the function that has just been added. */
+		if (add_runs_of(&merge, native) && native + 1 < merge.natives_end &&
+		    native[1].kind == XP_FRAME_GENERATED)
+			native++;
+	}
+	/* The native frames may have ended early. */
+	while (next_run(&merge))
+		add_run(&merge);
+	if (merge.run)
+		tell_lack(&merge);
+	return merge.is_cut ? XP_WALK_TOO_DEEP : end;
+}
