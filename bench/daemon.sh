@@ -23,6 +23,15 @@ perf_rings_of() {
 		END { print kib / 1024 }' "/proc/$1/smaps"
 }
 
+# Each line of input is NAME|OURS|THEIRS, where the figures are expressions.
+side_by_side() {
+	local name ours theirs
+	printf '%-30s %9s %9s %8s\n' '' xprof perf ratio
+	while IFS='|' read -r name ours theirs; do
+		awk -v name="$name" "BEGIN { a = $ours; b = $theirs; printf \"%-30s %9.2f %9.2f %8.3g\\n\", name, a, b, a / b }"
+	done
+}
+
 # build_for SECONDS: configures and builds xprof again and again, on two CPUs.
 build_for() {
 	local lane source lanes=()
@@ -68,10 +77,7 @@ measure_daemon() {
 		echo "bytes a sample|$(cat system/current/*/* | wc -c) / $(jq .totals.samples totals)|$(wc -c <perf.data) / $(
 			perf script -i perf.data -G -F tid 2>/dev/null | wc -l)"
 	} >sums
-	printf '%-30s %9s %9s %8s\n' '' xprof perf ratio
-	while IFS='|' read -r name ours theirs; do
-		awk -v name="$name" "BEGIN { a = $ours; b = $theirs; printf \"%-30s %9.2f %9.2f %8.3g\\n\", name, a, b, a / b }"
-	done <sums
+	side_by_side <sums
 	jq -r '.totals | "\(.complete_stacks) of \(.samples) stacks complete, \(.lost) lost"' totals
 	echo "$((forks / seconds)) new processes a second"
 }
