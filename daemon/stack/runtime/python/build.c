@@ -159,7 +159,6 @@ struct xp_python_order xp_python_order_of(const struct xp_vm *vm)
 {
 	struct xp_python_order order = xp_python_build_of(vm)->order;
 
-	order.generation = vm->functions->serial;
 	order.interpreters += vm->bias;
 	order.code_type += vm->bias;
 	return order;

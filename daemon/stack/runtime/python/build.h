@@ -23,7 +23,7 @@ static inline const struct xp_python_build *xp_python_build_of(const struct xp_v
 	return (const struct xp_python_build *)vm->facts;
 }
 
-/* With the addresses of that process. */
+/* With the addresses of that process, and no generation. */
 struct xp_python_order xp_python_order_of(const struct xp_vm *vm);
 
 #endif

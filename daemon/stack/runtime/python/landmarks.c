@@ -10,7 +10,7 @@ enum {
 	MOST_FUNCTION_BYTES = 256 << 10,
 	LONGEST_BRANCH = 6,
 	LEAST_COLLECTOR_BYTES = 1024,
-	MOST_COLLECTOR_DEPTH = 2,
+	MOST_WRAPPERS = 16,
 };
 
 struct search {
@@ -90,20 +90,19 @@ static struct xp_export cold_part_of(const struct search *search, struct xp_expo
 	return (struct xp_export){ 0 };
 }
 
-static struct xp_export largest_callee(const struct search *search, struct xp_export function)
+/* Appends the functions that it calls. */
+static void add_callees(const struct search *search, struct xp_export function, GArray *callees)
 {
 	bool is_x86 = search->exports->binary->header.e_machine == EM_X86_64;
 	g_autoptr(GArray) targets = targets_of(search, function, is_x86 ? x86_call : aarch64_call);
-	struct xp_export largest = { 0 };
 
 	for (guint i = 0; i < targets->len; i++) {
 		uint64_t target = g_array_index(targets, uint64_t, i);
 		struct xp_export callee = function_at(search, target);
 
-		if (callee.elf_vaddr == target && callee.size > largest.size)
-			largest = callee;
+		if (callee.elf_vaddr == target)
+			g_array_append_val(callees, callee);
 	}
-	return largest;
 }
 
 static struct xp_export exported(const struct search *search, const char *name)
@@ -115,17 +114,21 @@ static struct xp_export exported(const struct search *search, const char *name)
 }
 
 /*
- * The function that every collection runs is not exported. It is the first large one on the way
- * down from the exported one, which does little but call it, perhaps through a wrapper.
+ * The function that every collection runs is not exported. It is the nearest large one below the
+ * exported one, which does little but call it, perhaps through a wrapper.
  */
 static struct xp_export collector_of(const struct search *search)
 {
-	struct xp_export function = exported(search, "PyGC_Collect");
+	g_autoptr(GArray) queue = g_array_new(FALSE, FALSE, sizeof(struct xp_export));
 
-	for (unsigned i = 0; i < MOST_COLLECTOR_DEPTH; i++) {
-		function = largest_callee(search, function);
+	add_callees(search, exported(search, "PyGC_Collect"), queue);
+	for (guint i = 0, direct = queue->len; i < queue->len; i++) {
+		struct xp_export function = g_array_index(queue, struct xp_export, i);
+
 		if (function.size >= LEAST_COLLECTOR_BYTES)
 			return function;
+		if (i < MIN(direct, MOST_WRAPPERS))
+			add_callees(search, function, queue);
 	}
 	return (struct xp_export){ 0 };
 }

@@ -127,8 +127,9 @@ enum xp_walk_end xp_python_merge(const struct xp_vm *vm, const struct xp_python_
 		    native[1].kind == XP_FRAME_GENERATED)
 			native++;
 	}
-	/* The native frames may have ended early. */
-	while (next_run(&merge))
+	/* The native frames may have ended early. If they are whole and run none, they are
+	 * another's. */
+	while (next_run(&merge) && (merge.run || end != XP_WALK_ROOT))
 		add_run(&merge);
 	if (merge.run)
 		tell_lack(&merge);

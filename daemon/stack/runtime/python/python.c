@@ -3,6 +3,7 @@
  * the sample (walker.h), and here that reading becomes frames.
  */
 #include "daemon/stack/runtime/python/build.h"
+#include "daemon/stack/runtime/python/codes.h"
 #include "daemon/stack/runtime/python/merge.h"
 #include "daemon/stack/runtime/python/remote.h"
 #include "daemon/stack/runtime/runtime.h"
@@ -15,7 +16,7 @@ static const char too_deep[] = "only the innermost 1024 Python frames are read";
 
 struct process {
 	struct xp_python_codes codes;
-	void *hints;
+	struct xp_python_watch *watch;
 	GArray *wanted;	  /* struct xp_python_item: frames whose code is not known */
 	GByteArray *late; /* the descriptions of those */
 };
@@ -37,7 +38,7 @@ static void forget(struct xp_vm *vm)
 	struct process *process = vm->state;
 
 	xp_python_codes_clear(&process->codes);
-	g_free(process->hints);
+	g_free(process->watch);
 	g_array_unref(process->wanted);
 	g_clear_pointer(&process->late, g_byte_array_unref);
 	g_free(process);
@@ -178,7 +179,9 @@ static enum xp_walk_end add_frames(struct xp_vm *vm, const struct xp_reading *re
 	}
 	if (!reading) {
 		python = empty_stack(vm);
-		python->lacking = "the thread's frames were not read at this sample";
+		python->lacking =
+			vm->is_paused ? "its thread could not be stopped in time" :
+					"the collector had not yet seen the process, or was behind";
 		return xp_python_merge(vm, python, stack, end);
 	}
 	python = take_reading(vm, reading);
@@ -197,14 +200,13 @@ static void give_order(struct xp_vm *vm, uint64_t words[XP_ORDER_WORDS])
 {
 	struct xp_python_order order = xp_python_order_of(vm);
 
+	order.generation = vm->functions->serial;
 	memcpy(words, &order, sizeof(order));
 }
 
 static void read_stopped(struct xp_vm *vm, uint64_t thread_pointer, GByteArray *reading)
 {
-	struct process *process = process_of(vm);
-
-	xp_python_read_thread(vm, &process->codes, &process->hints, thread_pointer, reading);
+	xp_python_read_thread(vm, &process_of(vm)->watch, thread_pointer, reading);
 }
 
 const struct xp_runtime xp_runtime_python = {

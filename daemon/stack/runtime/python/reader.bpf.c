@@ -8,14 +8,8 @@ typedef uint32_t handle_t; /* the CPU */
 
 #include "daemon/stack/runtime/python/walker.h"
 
-enum {
-	DESCRIBED_CODES = 1 << 14,
-	HINTED_THREADS = 1 << 12,
-};
-
-/* All CPUs share these. An entry that is overwritten costs only some work. */
-uint64_t described[DESCRIBED_CODES];
-struct thread_hint hints[HINTED_THREADS];
+/* All CPUs share them. */
+struct tables tables;
 
 _Static_assert(sizeof(struct walk) <= XP_COPY_PAGE, "a walk fits a ring's scratch");
 
@@ -46,23 +40,9 @@ PART void append(handle_t cpu, uint64_t size)
 		reading_add(ring, size);
 }
 
-PART struct thread_hint *hint_of(handle_t cpu __attribute__((unused)), uint64_t key)
+PART struct tables *tables_of(handle_t cpu __attribute__((unused)))
 {
-	return &hints[key % HINTED_THREADS];
-}
-
-PART bool is_described(handle_t cpu __attribute__((unused)), const struct walk *walk)
-{
-	uint64_t key = walk->salt ^ walk->fingerprint;
-
-	return described[key % DESCRIBED_CODES] == key;
-}
-
-PART void set_described(const struct walk *walk)
-{
-	uint64_t key = walk->salt ^ walk->fingerprint;
-
-	described[key % DESCRIBED_CODES] = key;
+	return &tables;
 }
 
 static __always_inline void read_runtime(void *context __attribute__((unused)), uint32_t cpu,

@@ -11,16 +11,23 @@ typedef struct remote *handle_t;
 #include "daemon/stack/runtime/python/walker.h"
 
 enum {
-	HINTED_THREADS = 1024
+	PAGE_BYTES = 4096,
+	KEPT_PAGES = 61,
+};
+
+/* The thread stands still meanwhile, and a whole page takes little longer to read than a word. */
+struct xp_python_watch {
+	struct tables tables;
+	uint64_t numbers[KEPT_PAGES]; /* plus 1 */
+	uint8_t pages[KEPT_PAGES][PAGE_BYTES];
 };
 
 struct remote {
 	struct walk walk;
 	struct xp_vm *vm;
 	GByteArray *reading;
-	guint start; /* of this walk's part of it */
-	const struct xp_python_codes *known;
-	struct thread_hint *hints;
+	guint start;		       /* of this walk's part of it */
+	struct xp_python_watch *watch; /* NULL unless it walks a thread */
 	uint64_t room[PART_BYTES / 8];
 };
 
@@ -31,7 +38,18 @@ PART struct walk *walk_of(handle_t remote)
 
 PART bool fetch(handle_t remote, void *to, uint64_t size, uint64_t address)
 {
-	return xp_vm_read(remote->vm, address, to, size);
+	struct xp_python_watch *watch = remote->watch;
+	uint64_t number = address / PAGE_BYTES, place = number % KEPT_PAGES;
+
+	if (!watch || address % PAGE_BYTES + size > PAGE_BYTES)
+		return xp_vm_read(remote->vm, address, to, size);
+	if (watch->numbers[place] != number + 1)
+		watch->numbers[place] = xp_vm_read(remote->vm, number * PAGE_BYTES,
+						   watch->pages[place], PAGE_BYTES) ?
+						number + 1 :
+						0;
+	memcpy(to, watch->pages[place] + address % PAGE_BYTES, size);
+	return watch->numbers[place];
 }
 
 PART void *room_in(handle_t remote)
@@ -46,35 +64,22 @@ PART void append(handle_t remote, uint64_t size)
 	g_byte_array_append(remote->reading, (const uint8_t *)remote->room, (size + 7) & ~7U);
 }
 
-PART struct thread_hint *hint_of(handle_t remote, uint64_t key)
+PART struct tables *tables_of(handle_t remote)
 {
-	return &remote->hints[key % HINTED_THREADS];
+	return &remote->watch->tables;
 }
 
-PART bool is_described(handle_t remote, const struct walk *walk)
-{
-	const struct xp_python_code *code = xp_python_codes_find(remote->known, walk->fingerprint);
-
-	return code && code->function;
-}
-
-/* It will be known once this reading has been taken. */
-PART void set_described(const struct walk *walk G_GNUC_UNUSED)
-{
-}
-
-void xp_python_read_thread(struct xp_vm *vm, const struct xp_python_codes *known, void **hints,
+void xp_python_read_thread(struct xp_vm *vm, struct xp_python_watch **watch,
 			   uint64_t thread_pointer, GByteArray *reading)
 {
 	struct remote remote = { { xp_python_order_of(vm), .thread_pointer = thread_pointer },
 				 vm,
 				 reading,
 				 reading->len,
-				 .known = known };
+				 .watch = *watch ? *watch : g_new0(struct xp_python_watch, 1) };
 
-	if (!*hints)
-		*hints = g_new0(struct thread_hint, HINTED_THREADS);
-	remote.hints = *hints;
+	*watch = remote.watch;
+	memset(remote.watch->numbers, 0, sizeof(remote.watch->numbers));
 	walk_thread(&remote, &remote.walk);
 }
 

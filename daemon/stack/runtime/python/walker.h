@@ -22,6 +22,7 @@ enum {
 	TYPE_NAME = 24,
 	STRING_STATE = 32,
 	BYTES_TEXT = 32,
+	THREAD_PREVIOUS = 0,
 	THREAD_NEXT = 8,
 	CFRAME_PREVIOUS = 16,
 	LOCAL_REFERENCES = 12, /* these two, if it is free-threaded */
@@ -41,6 +42,8 @@ enum {
 	THREADS_PER_SAMPLE = 16,
 	STEPS_PER_ROUND = 64,
 	ROUNDS = 128,
+	DESCRIBED_CODES = 1 << 14,
+	HINTED_THREADS = 1 << 12,
 };
 
 /* The outcome of the last search for one thread's state. It is checked before each use. */
@@ -50,6 +53,12 @@ struct thread_hint {
 	uint64_t rest;	 /* samples until the next search, unless there is a newer state */
 };
 
+/* What lasts from walk to walk. An entry that is overwritten costs only some work. */
+struct tables {
+	uint64_t described[DESCRIBED_CODES];
+	struct thread_hint hints[HINTED_THREADS];
+};
+
 /* A struct's first bytes. Any offset of a layout is within it. */
 struct copy {
 	uint64_t words[(UINT8_MAX + 1) / 8];
@@ -57,8 +66,8 @@ struct copy {
 
 struct walk {
 	struct xp_python_order order;
-	uint64_t thread_pointer;
-	uint64_t salt; /* tells the process, in tables that it shares with others */
+	uint64_t thread_pointer; /* 0 if it is not known, which serves only a lone thread */
+	uint64_t salt;		 /* tells the process, in tables that it shares with others */
 
 	uint64_t interpreter, thread, frame; /* the next of each to look at, or 0 */
 	uint64_t cframe;		     /* of that frame, in 3.11 */
@@ -76,9 +85,7 @@ PART struct walk *walk_of(handle_t handle);
 PART bool fetch(handle_t handle, void *to, uint64_t size, uint64_t address); /* or zeroes it */
 PART void *room_in(handle_t handle);		  /* for PART_BYTES, or NULL */
 PART void append(handle_t handle, uint64_t size); /* what is in that room, padded to 8 */
-PART struct thread_hint *hint_of(handle_t handle, uint64_t key);
-PART bool is_described(handle_t handle, const struct walk *walk);
-PART void set_described(const struct walk *walk);
+PART struct tables *tables_of(handle_t handle);
 
 PART uint64_t word_in(const struct copy *copy, uint8_t offset)
 {
@@ -308,7 +315,7 @@ PART int32_t instruction_offset(handle_t handle, const struct walk *walk)
 STEP int send_frame(handle_t handle)
 {
 	struct walk *walk = walk_of(handle);
-	uint64_t code;
+	uint64_t code, key, *described;
 
 	if (!walk)
 		return false;
@@ -316,9 +323,10 @@ STEP int send_frame(handle_t handle)
 	code = word_in(&walk->of_frame, walk->order.layout.frame.code) & ~7ULL;
 	if ((!code || code != walk->code) && !identify(handle, code))
 		return false;
-	if (walk->described_bytes < DESCRIPTION_BUDGET && !is_described(handle, walk) &&
-	    describe(handle))
-		set_described(walk);
+	key = walk->salt ^ walk->fingerprint;
+	described = &tables_of(handle)->described[key % DESCRIBED_CODES];
+	if (*described != key && walk->described_bytes < DESCRIPTION_BUDGET && describe(handle))
+		*described = key;
 	walk->frames++;
 	return send(handle, XP_PYTHON_FRAME, instruction_offset(handle, walk), code);
 }
@@ -357,6 +365,20 @@ PART uint64_t hint_key(const struct walk *walk)
 	return stir(walk->salt, walk->thread_pointer);
 }
 
+PART struct thread_hint *hint_of(handle_t handle, const struct walk *walk)
+{
+	return &tables_of(handle)->hints[hint_key(walk) % HINTED_THREADS];
+}
+
+PART bool is_sampled(const struct walk *walk, const struct copy *thread)
+{
+	uint64_t id = word_in(thread, walk->order.layout.thread.id);
+
+	if (!walk->thread_pointer)
+		return !word_in(thread, THREAD_PREVIOUS) && !word_in(thread, THREAD_NEXT);
+	return walk->thread_pointer - id < MOST_PTHREAD_BYTES;
+}
+
 /* Looks at one thread's state. If it is the sampled thread's, its frames come next. */
 STEP int take_thread(handle_t handle, uint64_t thread)
 {
@@ -368,10 +390,9 @@ STEP int take_thread(handle_t handle, uint64_t thread)
 	layout = &walk->order.layout;
 	fetch(handle, &walk->of_other, THREAD_BYTES, thread);
 	walk->thread = word_in(&walk->of_other, THREAD_NEXT);
-	if (walk->thread_pointer - word_in(&walk->of_other, layout->thread.id) >=
-	    MOST_PTHREAD_BYTES)
+	if (!is_sampled(walk, &walk->of_other))
 		return false;
-	hint_of(handle, hint_key(walk))->thread = thread;
+	hint_of(handle, walk)->thread = thread;
 	walk->frame = walk->cframe = word_in(&walk->of_other, layout->thread.frame);
 	if (layout->minor == 11 || layout->minor == 12)
 		walk->frame = word_at(handle, walk->cframe + (layout->minor == 11 ? 8 : 0));
@@ -405,12 +426,14 @@ STEP int step(handle_t handle)
 		return false;
 	if (walk->frame && walk->frames == XP_PYTHON_MOST_FRAMES)
 		return false;
-	if (walk->frame && !take_frame(handle))
+	if (walk->frame) {
+		if (take_frame(handle))
+			return true;
 		walk->end = XP_PYTHON_BROKEN;
-	if (walk->frame || walk->end == XP_PYTHON_BROKEN)
-		return walk->end != XP_PYTHON_BROKEN;
+		return false;
+	}
 	if (walk->thread) {
-		hint_of(handle, hint_key(walk))->rest = ++walk->searched / THREADS_PER_SAMPLE;
+		hint_of(handle, walk)->rest = ++walk->searched / THREADS_PER_SAMPLE;
 		take_thread(handle, walk->thread);
 		return true;
 	}
@@ -441,7 +464,7 @@ STEP int follow_hint(handle_t handle)
 
 	if (!walk)
 		return false;
-	hint = hint_of(handle, hint_key(walk));
+	hint = hint_of(handle, walk);
 	newest = walk->thread;
 	if (hint->key != hint_key(walk))
 		*hint = (struct thread_hint){ .key = hint_key(walk) };
@@ -467,7 +490,7 @@ PART void walk_thread(handle_t handle, struct walk *walk)
 		;
 	/* The state may have been freed, and partly overwritten. */
 	if (walk->end == XP_PYTHON_BROKEN)
-		hint_of(handle, hint_key(walk))->key = 0;
+		hint_of(handle, walk)->key = 0;
 	send(handle, walk->end, 0, 0);
 }
 
