@@ -38,7 +38,7 @@ uint64_t xp_ring_word(const struct xp_ring *ring, size_t offset)
 	return word;
 }
 
-bool xp_ring_peek(struct xp_ring *ring, struct perf_event_header *header)
+bool xp_ring_look(const struct xp_ring *ring, struct perf_event_header *header)
 {
 	uint64_t word;
 
@@ -46,10 +46,16 @@ bool xp_ring_peek(struct xp_ring *ring, struct perf_event_header *header)
 		return false;
 	word = xp_ring_word(ring, 0);
 	memcpy(header, &word, sizeof(*header));
-	if (header->size && header->size % 8 == 0 && header->size <= ring->head - ring->tail)
+	return header->size && header->size % 8 == 0 && header->size <= ring->head - ring->tail;
+}
+
+bool xp_ring_peek(struct xp_ring *ring, struct perf_event_header *header)
+{
+	if (xp_ring_look(ring, header))
 		return true;
 	/* No record can be found after one of impossible size. */
-	xp_ring_release(ring, ring->head - ring->tail);
+	if (ring->tail != ring->head)
+		xp_ring_release(ring, ring->head - ring->tail);
 	return false;
 }
 

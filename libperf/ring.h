@@ -29,6 +29,9 @@ void xp_ring_refresh(struct xp_ring *ring);
 /* The header of the oldest unread record. False if there is none. */
 bool xp_ring_peek(struct xp_ring *ring, struct perf_event_header *header);
 
+/* The same for a copy of the struct, which is stepped along by its `tail`. It releases nothing. */
+bool xp_ring_look(const struct xp_ring *ring, struct perf_event_header *header);
+
 /* The word `offset` bytes into that record; a multiple of 8. */
 uint64_t xp_ring_word(const struct xp_ring *ring, size_t offset);
 

@@ -95,11 +95,28 @@ static int read_sampling(const struct xp_options *o, struct xp_request *request,
 	return result;
 }
 
-static int read_runtimes(const char *word, struct xp_request *request, struct xp_error *err)
+static int read_pause(const struct xp_options *o, struct xp_request *request, struct xp_error *err)
 {
+	request->runtimes = XP_RUNTIMES_PAUSE;
+	if (request->settings->is_daemon || xp_request_is_wide(request))
+		return xp_refuse(
+			err, -EINVAL,
+			"--runtimes=pause would slow every program, so it is only for 'xprof record' with a command, -p or -t; as root, Python's functions are named without it");
+	if (o->flat || !g_strcmp0(o->unwind, "fp"))
+		return xp_refuse(err, -EINVAL,
+				 "--runtimes=pause takes copies of the stacks; leave out %s",
+				 o->flat ? "--flat" : "--unwind fp");
+	return 0;
+}
+
+static int read_runtimes(const struct xp_options *o, struct xp_request *request,
+			 struct xp_error *err)
+{
+	const char *word = o->runtimes;
+
 	if (!g_strcmp0(word, "pause"))
-		request->runtimes = XP_RUNTIMES_PAUSE;
-	else if (!g_strcmp0(word, "off"))
+		return read_pause(o, request, err);
+	if (!g_strcmp0(word, "off"))
 		request->runtimes = XP_RUNTIMES_OFF;
 	else if (word && strcmp(word, "auto") != 0)
 		return xp_refuse(err, -EINVAL, "--runtimes takes auto, pause or off, not '%s'",
@@ -182,6 +199,6 @@ int xp_options_read(const struct xp_options *o, struct xp_request *request, stru
 	if (!result)
 		result = read_limits(o, request, err);
 	if (!result)
-		result = read_runtimes(o->runtimes, request, err);
+		result = read_runtimes(o, request, err);
 	return result ? result : read_sampling(o, request, err);
 }

@@ -129,6 +129,15 @@ static void on_switch(struct pipeline *pipeline, const struct xp_record *record,
 		tell_measure(pipeline, thread, record);
 }
 
+static void on_fork(struct pipeline *pipeline, const struct xp_record *record)
+{
+	struct xp_thread *thread = xp_tasks_known(pipeline->base.tasks, record->tid);
+
+	tell_measure(pipeline, thread, record);
+	if (thread && record->pid != record->parent.pid && pipeline->stacks.vms)
+		xp_vms_fork(pipeline->stacks.vms, thread->process);
+}
+
 static void on_record(struct xp_sample_sink *sink, const struct xp_record *record,
 		      struct xp_observer observer)
 {
@@ -148,7 +157,7 @@ static void on_record(struct xp_sample_sink *sink, const struct xp_record *recor
 	else
 		xp_tasks_apply(tasks, record);
 	if (record->type == PERF_RECORD_FORK)
-		tell_measure(pipeline, xp_tasks_known(tasks, record->tid), record);
+		on_fork(pipeline, record);
 }
 
 struct xp_pipeline *xp_pipeline_new(const struct xp_settings *settings, struct xp_system *system)
@@ -185,10 +194,10 @@ void xp_pipeline_free(struct xp_pipeline *pipeline)
 	g_free(whole);
 }
 
-void xp_pipeline_follow_vms(struct xp_pipeline *pipeline, struct xp_vms_setup setup)
+struct xp_vms *xp_pipeline_follow_vms(struct xp_pipeline *pipeline, struct xp_vms_setup setup)
 {
-	((struct pipeline *)pipeline)->stacks.vms = xp_runtimes_follow_vms(pipeline->runtimes,
-									   setup);
+	return ((struct pipeline *)pipeline)->stacks.vms =
+		       xp_runtimes_follow_vms(pipeline->runtimes, setup);
 }
 
 static void observe(void *aggregate, const struct xp_observation *observation)

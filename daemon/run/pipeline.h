@@ -18,7 +18,7 @@ struct xp_pipeline *xp_pipeline_new(const struct xp_settings *settings, struct x
 void xp_pipeline_free(struct xp_pipeline *pipeline);
 
 /* See xp_runtimes_follow_vms(). */
-void xp_pipeline_follow_vms(struct xp_pipeline *pipeline, struct xp_vms_setup setup);
+struct xp_vms *xp_pipeline_follow_vms(struct xp_pipeline *pipeline, struct xp_vms_setup setup);
 
 /*
  * Gives an event, borrowed, any measure that its kind needs. Not if its samples come weighed. A

@@ -1,5 +1,6 @@
 #include "daemon/run/recorder.h"
 
+#include "daemon/stack/pause/paused_vms.h"
 #include "libbase/clock.h"
 #include "libbase/file.h"
 #include "libbase/io_job.h"
@@ -149,6 +150,24 @@ static int do_privileged_work(struct xp_recorder *recorder, struct xp_error *err
 	return recorder->settings->drops_privilege ? xp_privilege_drop(err) : 0;
 }
 
+static int follow_vms(struct xp_recorder *recorder, struct xp_error *err)
+{
+	enum xp_runtimes_mode mode = recorder->request->runtimes;
+	struct xp_vms_setup setup = { recorder->live->system.processes,
+				      recorder->sampler->rings.stacks,
+				      recorder->settings->drops_privilege,
+				      mode == XP_RUNTIMES_PAUSE };
+
+	if (setup.pauses && recorder->plan.stacks != XP_STACKS_CFI)
+		return xp_refuse(
+			err, -ENOTSUP,
+			"--runtimes=pause takes copies of the stacks, which cannot be unwound on this architecture");
+	if (mode == XP_RUNTIMES_OFF ||
+	    !xp_vms_need_pauses(xp_pipeline_follow_vms(recorder->pipeline, setup)))
+		return 0;
+	return xp_sampler_pause(recorder->sampler, &xp_paused_vms_hooks, err);
+}
+
 static int open_sources(struct xp_recorder *recorder, struct xp_error *err)
 {
 	const struct xp_request *request = recorder->request;
@@ -160,12 +179,9 @@ static int open_sources(struct xp_recorder *recorder, struct xp_error *err)
 		return result;
 	g_ptr_array_add(recorder->sources, recorder->sampler);
 	recorder->stack_copy = recorder->sampler->stack_copy;
-	if (request->runtimes != XP_RUNTIMES_OFF)
-		xp_pipeline_follow_vms(
-			pipeline, (struct xp_vms_setup){ recorder->live->system.processes,
-							 recorder->sampler->rings.stacks,
-							 recorder->settings->drops_privilege,
-							 request->runtimes == XP_RUNTIMES_PAUSE });
+	result = follow_vms(recorder, err);
+	if (result)
+		return result;
 	for (size_t i = 0; i < plan->count; i++)
 		xp_pipeline_add_event(pipeline, &plan->info[i], plan->stacks != XP_STACKS_NONE);
 	recorder->standby = (struct xp_standby){ request, plan, recorder->sampler,
@@ -202,6 +218,8 @@ static int open_parts(struct xp_recorder *recorder, struct xp_error *err)
 					       recorder->live->images,
 					       .signal_fd = recorder->target.original.signal_fd };
 	result = do_privileged_work(recorder, err);
+	if (!result)
+		result = xp_pausers_start(err);
 	xp_io_set_patience(recorder->sampler->patience_ns);
 	return result ? result : open_flusher(recorder, err);
 }

@@ -1,6 +1,7 @@
 #include "daemon/stack/vms.h"
 
 #include "daemon/stack/examination.h"
+#include "daemon/stack/pause/paused_vms.h"
 #include "libbase/clock.h"
 
 /* An order may have been lost to another process's, or been given before the exec was over. */
@@ -14,6 +15,7 @@ enum {
 /* A VM, as its process holds it. */
 struct entry {
 	struct xp_vm *vm;
+	struct xp_paused_vm *paused; /* or NULL */
 	size_t runtime;
 	struct xp_process *process;
 	uint64_t code_address; /* in the runtime's binary */
@@ -57,6 +59,21 @@ struct xp_vms *xp_vms_new(const struct xp_runtime *const *runtimes, struct xp_vm
 	return vms;
 }
 
+static bool is_paused(struct xp_vms *vms, size_t runtime)
+{
+	return vms->setup.pauses && vms->runtimes[runtime]->read_stopped &&
+	       !reader_of(vms, runtime);
+}
+
+bool xp_vms_need_pauses(struct xp_vms *vms)
+{
+	for (size_t i = 0; vms->runtimes[i]; i++)
+		if (is_paused(vms, i))
+			return true;
+	vms->setup.pauses = false;
+	return false;
+}
+
 /* A VM that is lent forgets before its next use. */
 static void forget_all(struct xp_vms *vms)
 {
@@ -88,6 +105,7 @@ static void remove_entry(struct xp_vms *vms, struct entry *entry)
 	entry->process->vms = g_slist_remove(entry->process->vms, entry);
 	g_queue_unlink(&vms->entries, &entry->link);
 	vms->bytes -= entry->bytes;
+	xp_paused_vms_remove(entry->paused);
 	xp_vm_free(entry->vm);
 	g_free(entry);
 }
@@ -138,17 +156,33 @@ void xp_vms_map(struct xp_vms *vms, struct xp_process *process, struct xp_mappin
 	model.family = &vms->of[found->runtime].family;
 	model.forget = runtime->forget;
 	model.has_reader = !found->facts->missing && reader_of(vms, found->runtime);
-	model.is_paused = !model.has_reader && vms->setup.pauses && runtime->read_stopped;
+	model.is_paused = !found->facts->missing && is_paused(vms, found->runtime);
 	entry = g_new(struct entry, 1);
 	*entry = (struct entry){ xp_vm_new(model),
-				 found->runtime,
-				 process,
-				 mapping.end - 1,
+				 .runtime = found->runtime,
+				 .process = process,
+				 .code_address = mapping.end - 1,
 				 .missing = found->facts->missing,
 				 .wants_order = true,
 				 .link.data = entry };
+	if (model.is_paused)
+		entry->paused = xp_paused_vms_add(model, runtime, (uint8_t)(found->runtime + 1));
 	process->vms = g_slist_insert_sorted(process->vms, entry, by_runtime);
 	g_queue_push_tail_link(&vms->entries, &entry->link);
+}
+
+static void examine_maps(struct xp_vms *vms, struct xp_process *process)
+{
+	process->unexamined = false;
+	for (size_t i = 0; i < process->maps.count; i++)
+		xp_vms_map(vms, process, process->maps.sorted[i]);
+}
+
+/* Most children never have a sample. But a pause comes before the drain of the first. */
+void xp_vms_fork(struct xp_vms *vms, struct xp_process *process)
+{
+	if (vms->setup.pauses)
+		examine_maps(vms, process);
 }
 
 struct key_job {
@@ -218,7 +252,8 @@ static enum xp_walk_end add_frames(struct xp_vms *vms, struct entry *entry,
 				   struct xp_user_stack *stack, enum xp_walk_end end)
 {
 	const struct xp_sample *sample = stack->sample;
-	bool is_read = sample->reading.tag == entry->runtime + 1;
+	bool is_read = sample->reading.tag == entry->runtime + 1 &&
+		       (!entry->paused || xp_paused_vm_covers(entry->paused, sample));
 	struct xp_vm *vm = entry->vm;
 
 	if (vm->facts->missing)
@@ -248,6 +283,8 @@ static enum xp_walk_end add_frames(struct xp_vms *vms, struct entry *entry,
 	if (vm->is_lent)
 		return end;
 	entry->missing = vm->missing;
+	if (!is_read && entry->paused && !entry->missing)
+		entry->missing = xp_paused_vm_missing(entry->paused);
 	vms->bytes += vm->bytes - entry->bytes;
 	entry->bytes = vm->bytes;
 	return end;
@@ -269,11 +306,8 @@ enum xp_walk_end xp_vms_add_frames(struct xp_vms *vms, struct xp_thread *thread,
 	struct xp_process *process = thread->process;
 	const char *missing = NULL;
 
-	if (process->unexamined) {
-		process->unexamined = false;
-		for (size_t i = 0; i < process->maps.count; i++)
-			xp_vms_map(vms, process, process->maps.sorted[i]);
-	}
+	if (process->unexamined)
+		examine_maps(vms, process);
 	if (process->vms && all_bytes(vms) > MOST_BYTES)
 		forget_all(vms);
 	for (const GSList *item = process->vms; item; item = item->next) {

@@ -16,7 +16,7 @@ struct xp_vms_setup {
 	const struct xp_process_reader *processes; /* NULL in an import */
 	struct xp_bpf_stacks *bpf; /* or NULL; it is not used after the last sample */
 	bool loads_now;		   /* BPF's readers, since the privilege for that will go */
-	bool pauses;		   /* see `read_stopped` in runtime.h */
+	bool pauses;		   /* see pause/paused_vms.h */
 };
 
 struct xp_vms;
@@ -24,6 +24,12 @@ struct xp_vms;
 /* Borrows `runtimes`, which ends with NULL. Free them after the tasks. */
 struct xp_vms *xp_vms_new(const struct xp_runtime *const *runtimes, struct xp_vms_setup setup);
 void xp_vms_free(struct xp_vms *vms);
+
+/* Whether `pauses` is set, and BPF does not serve instead. It loads the readers to know that. */
+bool xp_vms_need_pauses(struct xp_vms *vms);
+
+/* Sees each new process that has its parent's mappings. */
+void xp_vms_fork(struct xp_vms *vms, struct xp_process *process);
 
 /* Sees each new mapping of a process. */
 void xp_vms_map(struct xp_vms *vms, struct xp_process *process, struct xp_mapping mapping);

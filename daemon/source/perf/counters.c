@@ -40,6 +40,8 @@ struct xp_counters {
 	const char *cpus;
 	GPtrArray *all;
 	GHashTable *by_id;
+	GMutex lock; /* for changes to that, and for other threads */
+	bool serves_pauses;
 	size_t closed;
 	uint64_t threads_counters, many;
 	struct watch wide[2]; /* to repeat on a new CPU: the tasks', then the target's */
@@ -90,6 +92,11 @@ void xp_counters_free(struct xp_counters *counters)
 	g_free(counters);
 }
 
+void xp_counters_serve_pauses(struct xp_counters *counters)
+{
+	counters->serves_pauses = true;
+}
+
 static bool has_events(enum xp_watch_kind kind)
 {
 	return kind != XP_WATCH_THREAD_TASKS && kind < XP_WATCH_TASKS;
@@ -131,6 +138,7 @@ static int open_counter(struct xp_counters *counters, struct placement *placemen
 			       (sideband || !counters->delayed);
 	attr->exclude_idle |= placement->watch.shared && attr->type == PERF_TYPE_SOFTWARE;
 	attr->disabled = !follows && kind != XP_WATCH_KERNEL;
+	attr->wakeup_events = counters->serves_pauses && !sideband;
 	counter->role.bpf_copies = xp_bpf_stacks_cover(rings->stacks, scope.cpu) &&
 				   xp_bpf_stacks_suit(attr);
 	if (counter->role.bpf_copies) {
@@ -243,6 +251,15 @@ static int open_arrivals(struct xp_counters *counters, struct placement *placeme
 	return 0;
 }
 
+static int open_switches(struct xp_counters *counters, struct placement *placement,
+			 struct xp_error *err)
+{
+	struct counter wanted = { .role.for_pauses = true, .attr = xp_plan_silent_event() };
+
+	wanted.attr.context_switch = 1;
+	return open_counter(counters, placement, &wanted, 0, err);
+}
+
 static int open_on_cpu(struct xp_counters *counters, struct watch watch, guint cpu_index,
 		       struct xp_error *err)
 {
@@ -256,6 +273,8 @@ static int open_on_cpu(struct xp_counters *counters, struct watch watch, guint c
 	result = open_sideband(counters, &placement, err);
 	if (!result && !sampled && watch.kind == XP_WATCH_TASKS)
 		result = open_arrivals(counters, &placement, err);
+	if (!result && events && counters->serves_pauses && !watch.shared)
+		result = open_switches(counters, &placement, err);
 	for (uint32_t event = 0; event < events && !result; event++)
 		result = open_event(counters, &placement, event, err);
 	return result;
@@ -264,6 +283,8 @@ static int open_on_cpu(struct xp_counters *counters, struct watch watch, guint c
 /* Keeps the counters from `first` on, or after a failure closes them. */
 static int keep_new(struct xp_counters *counters, guint first, int result)
 {
+	G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&counters->lock);
+
 	if (result)
 		g_ptr_array_set_size(counters->all, (int)first);
 	for (guint i = first; i < counters->all->len; i++)
@@ -460,6 +481,13 @@ const struct xp_counter_role *xp_counters_find(const struct xp_counters *counter
 	return g_hash_table_lookup(counters->by_id, &id);
 }
 
+const struct xp_counter_role *xp_counters_find_locked(struct xp_counters *counters, uint64_t id)
+{
+	G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&counters->lock);
+
+	return xp_counters_find(counters, id);
+}
+
 size_t xp_counters_open_count(const struct xp_counters *counters)
 {
 	return counters->all->len - counters->closed;
@@ -503,6 +531,8 @@ void xp_counters_read(struct xp_counters *counters)
 		uint64_t cpu_ns, on_ns, wanted_ns;
 		double weight;
 
+		if (counter->role.for_pauses)
+			continue;
 		if (counter->fd >= 0)
 			xp_counter_read(counter->fd, &value);
 		counter->stalled = value.count == counter->value.count;

@@ -46,6 +46,7 @@ struct xp_counter_role {
 	bool bpf_copies;    /* its stacks, in perf's place */
 	bool reduced;	    /* it copies less of the stack than the recording asked for */
 	bool only_arrivals; /* its CPU is not sampled, so only switches onto it count */
+	bool for_pauses;    /* it only tells of switches, for standstill.h */
 };
 
 /*
@@ -55,6 +56,9 @@ struct xp_counter_role {
 struct xp_counters *xp_counters_new(const struct xp_plan *plan, struct xp_rings *rings,
 				    const char *cpus, bool delayed);
 void xp_counters_free(struct xp_counters *counters);
+
+/* Comes before any watch. Each sample then wakes its ring, which gets the switches too. */
+void xp_counters_serve_pauses(struct xp_counters *counters);
 
 /*
  * Opens every event on every CPU, disabled. After a failure, none of them is left open. A thread's
@@ -101,6 +105,9 @@ int xp_counters_join(struct xp_counters *counters, int cpu, struct xp_error *err
 
 /* NULL for an id that is none of theirs. */
 const struct xp_counter_role *xp_counters_find(const struct xp_counters *counters, uint64_t id);
+
+/* The same on another thread, which may read only the role's `attr`. */
+const struct xp_counter_role *xp_counters_find_locked(struct xp_counters *counters, uint64_t id);
 
 size_t xp_counters_open_count(const struct xp_counters *counters);
 

@@ -34,6 +34,7 @@ struct sampler {
 	guint merged_cpus;
 	struct xp_hotplug hotplug;
 	GArray *sample_fds;
+	int pausers_bell; /* -1 without pausers */
 	struct event_counts events[XP_SIDEBAND + 1];
 	bool may_have_overflowed;
 	uint64_t flushes;
@@ -60,6 +61,8 @@ static void take_sample(struct sampler *sampler, const struct xp_counter_role *r
 		sample.stack_end = XP_WALK_REDUCED_COPY;
 	if (role->bpf_copies)
 		xp_bpf_stacks_take(rings->stacks, rings->ring[role->ring].tail, &sample);
+	if (sampler->pausers_bell >= 0)
+		xp_pausers_take(role->ring, &sample);
 	fate = sampler->sink->sample(sampler->sink, &sample);
 	if (role->bpf_copies)
 		xp_bpf_stacks_release(rings->stacks, sample.cpu);
@@ -98,7 +101,8 @@ static void take_record(void *user, uint64_t id, const void *bytes, size_t size)
 		if (role->event != XP_SIDEBAND)
 			sampler->base.overruns += record.lost;
 	} else if (!xp_record_is_switch(&record) ||
-		   (xp_counters_set_is_active(counters, role->set, record.time_ns) &&
+		   (!role->for_pauses &&
+		    xp_counters_set_is_active(counters, role->set, record.time_ns) &&
 		    !(role->only_arrivals && record.task_switch.out))) {
 		sampler->sink->record(sampler->sink, &record, role->observer);
 	}
@@ -144,6 +148,8 @@ static int drain(struct xp_source *source, struct xp_error *err G_GNUC_UNUSED)
 	xp_mapping_bells_hush(&sampler->base.rings.bells);
 	if (sampler->base.rings.stacks)
 		xp_bpf_stacks_hush(sampler->base.rings.stacks);
+	if (sampler->pausers_bell >= 0)
+		xp_pausers_hush();
 	if (sampler->merged_cpus != sampler->base.rings.cpus->len)
 		merge_rings(sampler);
 	sampler->may_have_overflowed |= xp_rings_are_crowded(&sampler->base.rings);
@@ -195,16 +201,20 @@ static void tally(struct xp_source *source, struct xp_totals *totals)
 
 static const int *fds(struct xp_source *source, enum xp_wakeup wakeup, size_t *count)
 {
-	const struct xp_rings *rings = &((struct xp_sampler *)source)->rings;
-	GArray *all = ((struct sampler *)source)->sample_fds;
+	const struct sampler *sampler = (struct sampler *)source;
+	const struct xp_rings *rings = &sampler->base.rings;
+	GArray *all = sampler->sample_fds;
 	guint cpus = rings->cpus->len;
 
 	if (wakeup == XP_WAKE_FOR_MAPPINGS) {
 		*count = rings->has_bells ? rings->bells.count : cpus;
 		return rings->has_bells ? rings->bells.fd : rings->fd + cpus;
 	}
-	g_array_append_vals(g_array_set_size(all, 0), rings->fd,
-			    rings->has_bells ? 2 * cpus : cpus);
+	g_array_set_size(all, 0);
+	if (sampler->pausers_bell >= 0)
+		g_array_append_val(all, sampler->pausers_bell);
+	else
+		g_array_append_vals(all, rings->fd, rings->has_bells ? 2 * cpus : cpus);
 	if (rings->stacks)
 		g_array_append_vals(all, (int[]){ xp_bpf_stacks_bell(rings->stacks) }, 1);
 	*count = all->len;
@@ -263,6 +273,7 @@ static void free_sampler(struct xp_source *source)
 {
 	struct sampler *sampler = (struct sampler *)source;
 
+	xp_pausers_close();
 	xp_merge_free(sampler->merge);
 	xp_counters_free(sampler->base.counters);
 	xp_rings_close(&sampler->base.rings);
@@ -326,6 +337,7 @@ int xp_sampler_open(const struct xp_request *request, struct xp_plan *plan,
 				     .request = request,
 				     .plan = plan,
 				     .sink = sink,
+				     .pausers_bell = -1,
 				     .sample_fds = g_array_new(FALSE, FALSE, sizeof(int)) };
 	status = xp_rings_open(&base->rings, &demand, bpf, err);
 	if (status) {
@@ -346,4 +358,14 @@ int xp_sampler_open(const struct xp_request *request, struct xp_plan *plan,
 		xp_hotplug_start(&sampler->hotplug);
 	*result = base;
 	return 0;
+}
+
+int xp_sampler_pause(struct xp_sampler *base, const struct xp_pause_hooks *hooks,
+		     struct xp_error *err)
+{
+	struct sampler *sampler = (struct sampler *)base;
+
+	sampler->pausers_bell = xp_pausers_open(&base->rings, base->counters,
+						sampler->plan->unwinder.machine, hooks, err);
+	return MIN(sampler->pausers_bell, 0);
 }

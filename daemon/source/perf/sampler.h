@@ -2,7 +2,7 @@
 #ifndef XP_DAEMON_SOURCE_PERF_SAMPLER_H
 #define XP_DAEMON_SOURCE_PERF_SAMPLER_H
 
-#include "daemon/source/perf/counters.h"
+#include "daemon/source/perf/pausers.h"
 #include "daemon/source/source.h"
 
 struct xp_sampler {
@@ -17,5 +17,9 @@ struct xp_sampler {
 /* Borrows all three. Lowers the plan's stack copy if the rings cannot hold it, and says so. */
 int xp_sampler_open(const struct xp_request *request, struct xp_plan *plan,
 		    struct xp_sample_sink *sink, struct xp_sampler **result, struct xp_error *err);
+
+/* Has each sample's thread paused (pausers.h). Comes before any watch. */
+int xp_sampler_pause(struct xp_sampler *base, const struct xp_pause_hooks *hooks,
+		     struct xp_error *err);
 
 #endif

@@ -89,7 +89,10 @@ struct xp_runtime {
 	const struct xp_bpf_object *reader;
 	void (*order)(struct xp_vm *vm, uint64_t words[XP_ORDER_WORDS]);
 
-	/* Within an inspection, while a thread is stopped: appends what the reader would have. */
+	/*
+	 * Within an inspection, while a thread is paused: appends what the reader would have. The
+	 * VM is a copy with a state of its own (pause/paused_vms.h), and never sees vm_frames().
+	 */
 	void (*read_stopped)(struct xp_vm *vm, uint64_t thread_pointer, GByteArray *reading);
 };
 
