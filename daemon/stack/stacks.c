@@ -34,25 +34,6 @@ static void add_kernel_frame(struct xp_stacks *stacks, uint64_t address, uint64_
 		      (struct xp_frame){ image, address, .kind = XP_FRAME_KERNEL });
 }
 
-static enum xp_walk_end unwind(struct xp_user_stack *stack)
-{
-	const struct xp_sample *sample = stack->sample;
-	const struct xp_arch *arch = xp_arch_of_machine(sample->machine);
-
-	if (!sample->regs)
-		return XP_WALK_NO_REGISTERS;
-	if (!arch || !xp_regs_pick(stack->regs, arch, sample->regs, sample->regs_mask))
-		return XP_WALK_NO_RULE;
-	stack->copy = (struct xp_stack_copy){ { sample->stack, stack->regs->value[arch->sp],
-						sample->stack_size, sample->stack_end },
-					      sample->pieces,
-					      sample->piece_count,
-					      .word_size = arch->word_size };
-	if (sample->piece_count)
-		stack->copy.current = *sample->pieces;
-	return xp_walk(stack->rules, arch, stack->maps, stack->regs, &stack->copy, stack->frames);
-}
-
 /* io_uring, vhost and KVM add threads to a process that run only in the kernel, and name them. */
 static bool is_kernel_worker(const struct xp_thread *thread)
 {
@@ -102,7 +83,7 @@ static enum xp_walk_end add_callers(struct xp_stacks *stacks, struct xp_user_sta
 	}
 	user->leaf = stacks->frames.count;
 	if (sample->callers == XP_CALLERS_STACK_COPY)
-		end = unwind(user);
+		end = xp_user_stack_unwind(user);
 	else if (sample->callers == XP_CALLERS_KERNEL_ONLY && thread->process->maps.count)
 		end = XP_WALK_CHAIN_END;
 	else
@@ -110,7 +91,8 @@ static enum xp_walk_end add_callers(struct xp_stacks *stacks, struct xp_user_sta
 	if (stacks->joins && (end == XP_WALK_SHORT_COPY || thread->watched))
 		end = xp_joins_complete(stacks->joins, thread, user, end);
 	end = xp_runtimes_add_frames(user, end);
-	xp_hints_learn(user, end);
+	if (!xp_user_stack_is_handed_over(user, end))
+		xp_hints_learn(user, end);
 	if (in_kernel && stacks->frames.count == user->leaf &&
 	    lacks_user_stack(thread, sample, end, user->leaf))
 		return XP_WALK_ROOT;
@@ -124,9 +106,12 @@ enum xp_walk_end xp_stacks_gather(struct xp_stacks *stacks, const struct xp_samp
 	bool of_task = sample->mode == XP_MODE_KERNEL || sample->mode == XP_MODE_USER;
 	struct xp_frames *frames = &stacks->frames;
 	struct xp_regs regs;
-	struct xp_user_stack user = { sample, &stacks->rules,
+	struct xp_user_stack user = { sample,
+				      &stacks->rules,
 				      of_task && !unverified ? &thread->process->maps : &no_maps,
-				      .frames = frames, .regs = &regs };
+				      .frames = frames,
+				      .regs = &regs,
+				      .thread_name = thread->comm };
 	enum xp_walk_end end = sample->callers ? XP_WALK_UNMAPPED : XP_WALK_NONE;
 	struct xp_frame *leaf = frames->frame;
 
@@ -149,8 +134,13 @@ enum xp_walk_end xp_stacks_gather(struct xp_stacks *stacks, const struct xp_samp
 	}
 	/* A sample in the kernel may have no user's part. */
 	if (stacks->vms && user.maps->count && (user.leaf || sample->mode == XP_MODE_USER) &&
-	    user.leaf < frames->count)
+	    user.leaf < frames->count) {
+		bool is_handed_over = xp_user_stack_is_handed_over(&user, end);
+
 		end = xp_vms_add_frames(stacks->vms, thread, &user, end);
+		if (is_handed_over)
+			xp_hints_learn(&user, end);
+	}
 	if (end == XP_WALK_SHORT_COPY)
 		end = xp_stack_copy_end(&user.copy);
 	for (struct xp_frame *frame = leaf; frame < leaf + frames->count; frame++) {

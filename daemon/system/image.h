@@ -45,6 +45,7 @@ struct xp_image {
 	const char
 		*_Atomic runtime; /* what that has found it to be, or NULL; the writer reads it */
 	uint64_t age;		  /* of generated code: when it changes, cached rules lapse */
+	uint64_t walked_start, walked_size; /* the part of that which its runtime walks itself */
 	uint64_t last_mapped;
 	uint64_t mapped_device;	      /* as records give it, which can differ from its status */
 	bool has_changed;	      /* its file has been seen with other content */

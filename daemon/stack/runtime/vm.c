@@ -24,7 +24,7 @@ enum {
 const char xp_vm_forbidden[] = "the collector may not read the process's memory";
 static const char too_costly[] = "reading it would have kept the collector from its samples";
 
-static uint64_t common_paid_ns;
+static _Thread_local uint64_t common_paid_ns;
 
 static void clear(void *job)
 {

@@ -1,5 +1,25 @@
 #include "daemon/stack/unwind/chain.h"
 
+enum xp_walk_end xp_user_stack_unwind(struct xp_user_stack *stack)
+{
+	const struct xp_sample *sample = stack->sample;
+	const struct xp_arch *arch = xp_arch_of_machine(sample->machine);
+
+	stack->frames->count = stack->leaf;
+	if (!sample->regs)
+		return XP_WALK_NO_REGISTERS;
+	if (!arch || !xp_regs_pick(stack->regs, arch, sample->regs, sample->regs_mask))
+		return XP_WALK_NO_RULE;
+	stack->copy = (struct xp_stack_copy){ { sample->stack, stack->regs->value[arch->sp],
+						sample->stack_size, sample->stack_end },
+					      sample->pieces,
+					      sample->piece_count,
+					      .word_size = arch->word_size };
+	if (sample->piece_count)
+		stack->copy.current = *sample->pieces;
+	return xp_walk(stack->rules, arch, stack->maps, stack->regs, &stack->copy, stack->frames);
+}
+
 struct xp_frame xp_user_frame_at(const struct xp_user_stack *stack, uint64_t address)
 {
 	const struct xp_mapping *mapping = xp_maps_find(stack->maps, address);

@@ -134,9 +134,10 @@ static enum xp_walk_end step(struct xp_walker *walk, struct xp_image *image, uin
 	}
 }
 
-enum xp_walk_end xp_walk(struct xp_rule_cache *rules, const struct xp_arch *arch,
-			 const struct xp_maps *maps, struct xp_regs *regs,
-			 struct xp_stack_copy *stack, struct xp_frames *frames)
+enum xp_walk_end xp_walk_from(struct xp_rule_cache *rules, const struct xp_arch *arch,
+			      const struct xp_maps *maps, struct xp_regs *regs,
+			      struct xp_stack_copy *stack, struct xp_frames *frames,
+			      bool interrupted)
 {
 	struct xp_walker walk = {
 		.rules = rules,
@@ -145,13 +146,14 @@ enum xp_walk_end xp_walk(struct xp_rule_cache *rules, const struct xp_arch *arch
 		.stack = stack,
 		.regs = regs,
 		.frames = frames,
-		.interrupted = true,
+		.interrupted = interrupted,
 	};
 	const struct xp_mapping *mapping = NULL;
 	enum xp_walk_end end = XP_STEPPED;
 
 	/* The copy is in no cache yet, and each frame would wait for its own lines in turn. */
-	for (size_t at = 0; at < MIN(stack->current.size, PREFETCHED_BYTES); at += CACHE_LINE_BYTES)
+	for (size_t at = 0; interrupted && at < MIN(stack->current.size, PREFETCHED_BYTES);
+	     at += CACHE_LINE_BYTES)
 		__builtin_prefetch(stack->current.bytes + at);
 	rules->stalled = false;
 	for (bool is_leaf = true; end == XP_STEPPED && !rules->stalled; is_leaf = false) {
@@ -166,6 +168,11 @@ enum xp_walk_end xp_walk(struct xp_rule_cache *rules, const struct xp_arch *arch
 			return walk.has_gap ? XP_WALK_SKIPPED : XP_WALK_ROOT;
 		if (!mapping)
 			return XP_WALK_UNMAPPED;
+		if (pc - mapping->image->walked_start < mapping->image->walked_size)
+			return xp_frames_add(frames,
+					     xp_frame_in(mapping, inside, regs->value[arch->sp])) ?
+				       XP_WALK_OTHER_STACK :
+				       XP_WALK_TOO_DEEP;
 		offset = xp_mapping_offset(mapping, pc);
 		rule = xp_rule_at(rules, mapping->image, offset,
 				  walk.interrupted ? XP_ASK_EXACT : XP_ASK_RETURN);
