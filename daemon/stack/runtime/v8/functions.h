@@ -1,0 +1,38 @@
+/*
+ * V8's functions. All the closures of one share a SharedFunctionInfo, which moves only when the
+ * whole heap is compacted. One that has moved is read anew, and gets the same number.
+ */
+#ifndef XP_DAEMON_STACK_RUNTIME_V8_FUNCTIONS_H
+#define XP_DAEMON_STACK_RUNTIME_V8_FUNCTIONS_H
+
+#include "daemon/stack/runtime/v8/positions.h"
+#include "daemon/stack/runtime/v8/scripts.h"
+
+/* It lasts as long as the heap's table. */
+struct xp_v8_function {
+	uint64_t key;
+	uint64_t shared;
+	const struct xp_v8_script *script; /* NULL for one that is built in, or written in C++ */
+	uint32_t number;		   /* as from xp_vm_function() */
+	uint64_t bytecode;		   /* where that was at the last read */
+	GArray *positions;		   /* of its bytecode; V8 makes them only on demand */
+	uint64_t first_read_ns, last_read_ns;
+};
+
+/* NULL unless it has been read. */
+struct xp_v8_function *xp_v8_function_find(const struct xp_v8_heap *heap, uint64_t shared,
+					   uint64_t stamp);
+
+/* Within an inspection: the one that is there now, or NULL. */
+struct xp_v8_function *xp_v8_function_read(struct xp_v8_heap *heap, uint64_t shared);
+void xp_v8_function_free(void *function);
+
+/* The code or bytecode of `now` has been found where that of `before` was. Either may be NULL. */
+static inline void xp_v8_note_successor(struct xp_v8_heap *heap,
+					const struct xp_v8_function *before,
+					const struct xp_v8_function *now)
+{
+	heap->has_reuse |= before && now && before->number != now->number;
+}
+
+#endif

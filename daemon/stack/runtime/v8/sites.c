@@ -1,0 +1,191 @@
+#include "daemon/stack/runtime/v8/sites.h"
+
+#include "daemon/stack/unwind/frame_rules.h"
+#include "libbase/cursor.h"
+
+/* Distances below the frame pointer. */
+enum {
+	CONTEXT = 8,
+	CLOSURE = 16,
+	ARGUMENT_COUNT = 24,
+	BYTECODE = 32,
+	BYTECODE_OFFSET = 40,
+};
+
+enum {
+	RECORD_BYTES = 16, /* the saved frame pointer and the return address */
+	LONGEST_BYTECODE = 1 << 24,
+	MOST_PUSHED_BYTES = 256, /* by a builtin that has no frame */
+};
+
+struct finder {
+	const struct xp_vm *vm;
+	const struct xp_v8_layout *layout;
+	struct xp_user_stack *stack;
+	struct xp_cursor records;
+	struct xp_v8_record record; /* the next that may be wanted */
+};
+
+/* It is 0 unless it has been pushed, and copied. */
+static uint64_t slot(struct finder *finder, const struct xp_frame *frame, uint64_t fp,
+		     uint64_t depth)
+{
+	uint64_t word = 0;
+
+	if (fp >= frame->sp + depth)
+		xp_stack_read(&finder->stack->copy, fp - depth, &word);
+	return word;
+}
+
+/* If it has a frame of V8's kind, that ends where its caller's begins. */
+static uint64_t frame_pointer(const struct xp_frames *frames, size_t index)
+{
+	while (++index < frames->count)
+		if (frames->frame[index].kind != XP_FRAME_STAND_IN)
+			return MAX(frames->frame[index].sp, RECORD_BYTES) - RECORD_BYTES;
+	return 0;
+}
+
+/* The interpreter counts from the array's pointer, and from one less on a function's entry. */
+static int64_t bytecode_offset(const struct xp_v8_layout *layout, uint64_t raw)
+{
+	uint64_t offset = raw - (layout->bytecode_start - 2);
+
+	return offset < LONGEST_BYTECODE ? MAX((int64_t)offset - 1, 0) : -1;
+}
+
+static bool take_caller(struct finder *finder, uint64_t word, struct xp_v8_site *site)
+{
+	const struct xp_mapping *mapping = xp_maps_find(finder->stack->maps, word - 1);
+
+	if (mapping && mapping->image->generated)
+		site->address = word - 1;
+	else if (mapping && mapping->image == finder->vm->binary)
+		site->builtin = xp_mapping_offset(mapping, word - 1);
+	return site->is_guess = mapping;
+}
+
+/* The leaf is a builtin, or a bytecode's handler. Many run in the frame of their caller. */
+static void look_at_leaf(struct finder *finder, const struct xp_frame *frame, uint64_t fp,
+			 const struct xp_arch *arch, const struct xp_regs *regs,
+			 struct xp_v8_site *site)
+{
+	uint64_t word;
+
+	site->builtin = 0;
+	if (!xp_calls_push(arch) &&
+	    take_caller(finder, regs->value[arch->link] & arch->address_mask, site))
+		return;
+	for (uint64_t at = frame->sp; at < MIN(fp - ARGUMENT_COUNT, frame->sp + MOST_PUSHED_BYTES);
+	     at += 8)
+		if (xp_stack_read(&finder->stack->copy, at, &word) &&
+		    take_caller(finder, word, site))
+			return;
+}
+
+/* The interpreter saves its offset in the frame only before a call. */
+static void take_registers(struct finder *finder, const struct xp_frame *frame, uint64_t fp,
+			   struct xp_v8_site *site)
+{
+	const struct xp_sample *sample = finder->stack->sample;
+	const struct xp_arch *arch = xp_arch_of_machine(sample->machine);
+	const struct xp_v8_layout *layout = finder->layout;
+	struct xp_regs regs;
+	int64_t offset;
+
+	if (!arch || !xp_regs_pick(&regs, arch, sample->regs, sample->regs_mask) ||
+	    regs.value[arch->fp] != fp)
+		return;
+	offset = bytecode_offset(layout, regs.value[layout->offset_register]);
+	if (regs.value[layout->bytecode_register] == site->bytecode && offset >= 0 &&
+	    site->bytecode_offset >= 0)
+		site->bytecode_offset = offset;
+	if (site->is_leaf && !site->address)
+		look_at_leaf(finder, frame, fp, arch, &regs, site);
+}
+
+static void take_record(struct finder *finder, uint64_t fp, struct xp_v8_site *site)
+{
+	const void *bytes;
+
+	while (finder->record.fp < fp &&
+	       (bytes = xp_cursor_take(&finder->records, sizeof(finder->record))))
+		memcpy(&finder->record, bytes, sizeof(finder->record));
+	if (finder->record.fp == fp)
+		site->record = finder->record;
+}
+
+/* False unless the frame is a function's. */
+static bool take_function(struct finder *finder, const struct xp_frame *frame, uint64_t fp,
+			  struct xp_v8_site *site)
+{
+	struct xp_v8_slots slots = { .context = slot(finder, frame, fp, CONTEXT) };
+	uint64_t bytecode, offset;
+
+	if (!xp_v8_is_object(slots.context))
+		return false;
+	slots.closure = slot(finder, frame, fp, CLOSURE);
+	slots.argument_count = slot(finder, frame, fp, ARGUMENT_COUNT);
+	/* C++ may have saved registers that look the same. Unlike a builtin, it has unwind tables.
+	 */
+	if (!xp_v8_is_function_frame(&slots) ||
+	    (!site->address &&
+	     xp_frame_rule(finder->stack->rules, frame, site->is_leaf)->kind != XP_RULE_NONE))
+		return false;
+	bytecode = slot(finder, frame, fp, BYTECODE);
+	offset = slot(finder, frame, fp, BYTECODE_OFFSET);
+	site->kind = XP_V8_FUNCTION;
+	site->closure = slots.closure;
+	site->bytecode = xp_v8_is_object(bytecode) ? bytecode : 0;
+	if (site->bytecode && !(uint32_t)offset)
+		site->bytecode_offset = bytecode_offset(finder->layout, offset >> 32);
+	take_record(finder, fp, site);
+	return true;
+}
+
+static enum xp_v8_site_kind kind_of_marker(const struct xp_v8_layout *layout, uint64_t marker)
+{
+	if (marker % 2 == 0 && marker / 2 >= layout->first_wasm_frame &&
+	    marker / 2 <= layout->last_wasm_frame)
+		return XP_V8_WASM;
+	return marker == 2ULL * layout->regexp_frame ? XP_V8_REGEXP : XP_V8_BARE;
+}
+
+void xp_v8_sites_find(const struct xp_vm *vm, const struct xp_reading *reading,
+		      struct xp_user_stack *stack, GArray *sites)
+{
+	struct finder finder = { vm, (const struct xp_v8_layout *)vm->facts, stack,
+				 .records = xp_cursor_over(reading ? reading->bytes : NULL,
+							   reading ? reading->size : 0) };
+	const struct xp_frames *frames = stack->frames;
+	struct xp_v8_reading_head marks = { xp_cursor_u64(&finder.records), 0 };
+
+	marks.caller_mark = xp_cursor_u64(&finder.records);
+	g_array_set_size(sites, 0);
+	for (size_t i = stack->leaf; i < frames->count; i++) {
+		const struct xp_frame *frame = &frames->frame[i];
+		bool is_generated = frame->kind == XP_FRAME_GENERATED;
+		struct xp_v8_site site;
+		uint64_t fp;
+
+		if (!is_generated && !xp_vm_owns(vm, frame))
+			continue;
+		fp = frame_pointer(frames, i);
+		site = (struct xp_v8_site){ .frame = (uint32_t)i,
+					    .is_leaf = i == stack->leaf,
+					    .address = is_generated ? frame->offset : 0,
+					    .builtin = is_generated ? 0 : frame->offset,
+					    .bytecode_offset = -1,
+					    .marks = marks };
+		if (take_function(&finder, frame, fp, &site)) {
+			if (!sites->len)
+				take_registers(&finder, frame, fp, &site);
+		} else if (is_generated) {
+			site.kind = kind_of_marker(finder.layout,
+						   slot(&finder, frame, fp, CONTEXT));
+		} else {
+			continue;
+		}
+		g_array_append_val(sites, site);
+	}
+}
