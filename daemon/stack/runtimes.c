@@ -73,6 +73,21 @@ static void on_place(struct xp_process_hooks *hooks, struct xp_process *process,
 		xp_vms_map(runtimes->vms, process, mapping);
 }
 
+static void on_fork(struct xp_process_hooks *hooks, const struct xp_thread *parent,
+		    struct xp_process *child)
+{
+	void **attached = parent->process->runtimes;
+
+	if (!attached)
+		return;
+	/* It may have had no sample, and yet have changed what the child gets. */
+	if (parent->process->forked)
+		xp_runtimes_inherit((struct xp_runtimes *)hooks, parent);
+	child->runtimes = g_new0(void *, COUNT);
+	for (size_t i = 0; i < COUNT; i++)
+		child->runtimes[i] = attached[i] ? all[i]->fork(attached[i], child) : NULL;
+}
+
 static void on_end(struct xp_process_hooks *hooks, struct xp_process *process, uint64_t ended_ns,
 		   bool for_good)
 {
@@ -87,7 +102,8 @@ static void on_end(struct xp_process_hooks *hooks, struct xp_process *process, u
 
 struct xp_runtimes *xp_runtimes_new(struct xp_system *system)
 {
-	struct xp_runtimes runtimes = { { on_mapping, on_place, on_end }, .system = system };
+	struct xp_runtimes runtimes = { { on_mapping, on_place, on_fork, on_end },
+					.system = system };
 
 	for (size_t i = 0; i < COUNT; i++)
 		runtimes.state[i] = all[i]->open ? all[i]->open(system) : NULL;
@@ -106,6 +122,7 @@ void xp_runtimes_free(struct xp_runtimes *runtimes)
 struct xp_vms *xp_runtimes_follow_vms(struct xp_runtimes *runtimes, struct xp_vms_setup setup)
 {
 	G_STATIC_ASSERT(COUNT <= XP_MAX_RUNTIMES);
+	runtimes->system->reads_generated_code = setup.processes;
 	return runtimes->vms = xp_vms_new(all, setup);
 }
 

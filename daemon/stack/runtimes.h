@@ -10,7 +10,7 @@ struct xp_runtimes;
 struct xp_runtimes *xp_runtimes_new(struct xp_system *system);
 void xp_runtimes_free(struct xp_runtimes *runtimes);
 
-/* Before any process is known. Without this, none has VMs. They are borrowed. */
+/* Before any process is known. Without this, no runtime reads any memory. They are borrowed. */
 struct xp_vms *xp_runtimes_follow_vms(struct xp_runtimes *runtimes, struct xp_vms_setup setup);
 
 struct xp_process_hooks *xp_runtimes_hooks(struct xp_runtimes *runtimes);

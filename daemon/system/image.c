@@ -157,6 +157,7 @@ void xp_image_put(struct xp_image *image)
 	if (!image || !g_atomic_int_dec_and_test(&image->references))
 		return;
 	xp_image_put(image->overwritten);
+	xp_image_put(image->origin.parent);
 	if (image->code)
 		image->free_code(image->code);
 	xp_io_job_free(image->examination);

@@ -7,8 +7,22 @@
 
 #include "daemon/system/function_table.h"
 #include "libbase/io_job.h"
+#include "libbase/window.h"
 
 struct xp_code;
+
+/* The addresses from the first to the last generated code in shared memory. Zeroed for none. */
+struct xp_shared_code {
+	uint64_t start, end;
+	bool has_gaps;
+};
+
+/* Where a forked process has the generated code from that it did not compile itself. */
+struct xp_code_origin {
+	struct xp_image *parent; /* a reference to the image of the parent's; or NULL */
+	struct xp_window forked; /* on the samples' clock */
+	struct xp_shared_code shared;
+};
 
 /* Shared between threads, by counted reference. */
 struct xp_image {
@@ -33,6 +47,12 @@ struct xp_image {
 	struct xp_function_table *functions; /* of a runtime's image; else NULL */
 
 	char *load; /* see xp_image_load_id() */
+
+	/* Of one process's generated code. The writing thread reads all but the last. */
+	struct xp_code_origin origin;
+	_Atomic uint64_t last_fork_ns; /* none of the known forks of that process was later */
+	atomic_bool is_announced;      /* its own perf map or jitdump has some content */
+	uint64_t looked_ns;	       /* when those were last looked for; 0 in an import */
 
 	/* Of a kernel or module that perf recorded. */
 	char *kallsyms; /* a saved table with its names; NULL for the running kernel's */

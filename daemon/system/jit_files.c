@@ -38,6 +38,7 @@ void xp_jit_queue_add(const struct xp_jit_process *process, struct xp_jit_update
 		g_array_set_clear_func(queue->updates, xp_jit_update_clear);
 	}
 	update.image = xp_image_get(process->image);
+	update.image->is_announced |= update.from < update.size;
 	queue->copied += update.bytes ? update.size - update.from : 0;
 	g_array_append_val(queue->updates, update);
 }

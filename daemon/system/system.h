@@ -17,6 +17,9 @@ struct xp_process_reader {
 	void (*comm)(uint32_t pid, uint32_t tid, char name[XP_COMM_BYTES]);
 	int (*memory)(uint32_t pid, uint64_t address, void *bytes, size_t size); /* 0 or -errno */
 	int (*open_memory)(uint32_t pid); /* a file whose offsets are its addresses, or -errno */
+
+	/* As in procfs.h, and when the fork was, on the monotonic clock. */
+	uint32_t (*forker)(uint32_t pid, struct xp_window *forked);
 };
 
 /* The mapping whose file is to be found. */
@@ -44,6 +47,7 @@ struct xp_system {
 
 	const struct xp_process_reader *processes; /* NULL if they are of the past */
 	const struct xp_stack_watcher *watcher;	   /* likewise */
+	bool reads_generated_code;		   /* from its processes, to unwind it */
 	struct xp_cgroup_names cgroups;
 	GHashTable *anonymous; /* images by name; NULL until there is one */
 };

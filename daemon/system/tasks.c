@@ -245,6 +245,8 @@ static void on_fork(struct xp_tasks *tasks, const struct xp_record *record)
 		memcpy(process->ancestors + 1, parent.process->ancestors,
 		       sizeof(process->ancestors) - sizeof(*process->ancestors));
 		memcpy(process->comm, parent.comm, XP_COMM_BYTES);
+		if (!record->parent.long_ago)
+			tasks->hooks->fork(tasks->hooks, &parent, process);
 		if (record->time_ns < parent.process->read_ns) {
 			/* The parent may have mapped more since, so the child is read by itself. */
 			process->generation--;

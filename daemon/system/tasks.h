@@ -59,6 +59,10 @@ struct xp_process_hooks {
 	void (*place)(struct xp_process_hooks *hooks, struct xp_process *process,
 		      struct xp_mapping mapping);
 
+	/* A thread has forked a new process, which has no maps yet. */
+	void (*fork)(struct xp_process_hooks *hooks, const struct xp_thread *parent,
+		     struct xp_process *child);
+
 	/* Its last thread has exited; or, with `for_good`, no sample of its program can follow. */
 	void (*end)(struct xp_process_hooks *hooks, struct xp_process *process, uint64_t ended_ns,
 		    bool for_good);

@@ -4,9 +4,10 @@
 
 static const char *const problems[] = {
 	[XP_JIT_UNNAMED] =
-		("no file holds this code, and no perf map or jitdump names it; run node with "
-		 "--perf-basic-prof, Java with -XX:+PreserveFramePointer -XX:+UnlockDiagnosticVMOptions "
-		 "-XX:+DumpPerfMapAtExit, Python with -X perf, or .NET with DOTNET_PerfMapEnabled=1"),
+		("no file holds this code, and no perf map or jitdump names it; its JIT compiler "
+		 "may have a setting that writes one"),
+	[XP_JIT_UNDATED] =
+		"the parent's perf map or jitdump cannot tell what was there at the fork",
 	[XP_JIT_REUSED] = "the JIT compiler put other code at the address at about that time",
 	[XP_JIT_UNREAD] = "the process's perf map or jitdump is damaged, too large or overwritten",
 };

@@ -8,6 +8,17 @@
 /* An agent may hear of new code a moment after it starts to run. */
 #define PROMPT_NS (100 * XP_MS)
 
+/* A file's times are coarse, so what came just before a fork may be dated up to this after it. */
+#define FORK_SLACK_NS (25 * XP_MS)
+
+/* Added to all times here, since code and forks may be from before the recording. */
+#define START_NS (1ULL << 62)
+
+/* The collector follows fewer forks, and a damaged session may have a circle of them. */
+enum {
+	MOST_FORKS = 32
+};
+
 struct entry {
 	struct xp_jit_info code;
 	uint64_t reach; /* the greatest end of this and those that start before it */
@@ -23,7 +34,20 @@ struct space {
 
 struct process {
 	struct space map, dump;
+	struct xp_jit_info fork, shared; /* zeroed if it has none */
+	bool announces;
 };
+
+struct question {
+	uint64_t address;
+	struct xp_window time;
+	bool is_of_fork; /* the time is that of a fork, and the child has what was there then */
+	bool announces;	 /* the sampled process has files of its own */
+	unsigned forks;	 /* between that process and the one that is asked */
+};
+
+static const struct xp_jit_answer no_code = { .verdict = XP_JIT_UNNAMED,
+					      .holds = { 0, UINT64_MAX } };
 
 struct xp_jit_history {
 	GHashTable *processes; /* by load */
@@ -63,8 +87,19 @@ static struct space empty_space(void)
 			       .horizon_ns = UINT64_MAX };
 }
 
-void xp_jit_history_add(struct xp_jit_history *history, const struct xp_jit_info *code)
+static uint64_t from_stored(uint64_t time_ns, uint64_t early_ns)
 {
+	return START_NS + MIN(time_ns, UINT64_MAX - START_NS) - MIN(early_ns, START_NS);
+}
+
+static uint64_t to_stored(uint64_t time_ns)
+{
+	return time_ns == UINT64_MAX ? time_ns : time_ns - MIN(time_ns, START_NS);
+}
+
+void xp_jit_history_add(struct xp_jit_history *history, const struct xp_jit_info *stored)
+{
+	struct xp_jit_info moved = *stored, *code = &moved;
 	struct process *process = g_hash_table_lookup(history->processes, code->load);
 	uint32_t count = history->known.count;
 	struct space *space;
@@ -73,11 +108,16 @@ void xp_jit_history_add(struct xp_jit_history *history, const struct xp_jit_info
 		return;
 	if (!process) {
 		process = g_new(struct process, 1);
-		*process = (struct process){ empty_space(), empty_space() };
+		*process = (struct process){ .map = empty_space(), .dump = empty_space() };
 		g_hash_table_insert(history->processes, (void *)code->load, process);
 	}
 	space = code->flags & XP_JIT_FROM_DUMP ? &process->dump : &process->map;
-	if (code->flags & XP_JIT_HORIZON) {
+	code->after_ns = from_stored(code->after_ns, code->after_early_ns);
+	code->by_ns = from_stored(code->by_ns, code->by_early_ns);
+	if (code->flags & XP_JIT_FORK) {
+		*(code->flags & XP_JIT_SHARES ? &process->shared : &process->fork) = *code;
+		process->announces |= !!(code->flags & XP_JIT_ANNOUNCES);
+	} else if (code->flags & XP_JIT_HORIZON) {
 		space->horizon_ns = code->after_ns;
 		space->truncated = code->flags & XP_JIT_CUT;
 	} else {
@@ -183,17 +223,41 @@ static struct xp_window overlap(struct xp_window a, struct xp_window b)
 	return (struct xp_window){ MAX(a.since, b.since), MIN(a.until, b.until) };
 }
 
+/*
+ * A map may not tell whether code came before a fork or after it. The child runs something at that
+ * address, so it did, unless the child has compiled that. And that would be in the child's own
+ * files, if it has any.
+ */
+static struct xp_jit_answer judge_at_fork(const struct xp_jit_info *const *codes, guint count,
+					  const struct question *question)
+{
+	struct xp_jit_answer answer = no_code;
+
+	while (count && codes[count - 1]->after_ns > question->time.until)
+		count--;
+	if (!count) {
+		answer.verdict = codes[0]->flags & XP_JIT_REPLACES ? XP_JIT_REUSED : XP_JIT_UNNAMED;
+		return answer;
+	}
+	answer = judge(codes, count, question->time);
+	if (xp_jit_is_named(&answer) && answer.code->by_ns > question->time.until + FORK_SLACK_NS)
+		answer.verdict = question->announces ? XP_JIT_NAMED_LATE : XP_JIT_UNDATED;
+	return answer;
+}
+
 /* A file that is only cut, as any buffered one may be, still names the code that it has listed. */
-static struct xp_jit_answer ask_file(struct space *space, uint64_t address, struct xp_window time,
+static struct xp_jit_answer ask_file(struct space *space, const struct question *question,
 				     GPtrArray *candidates)
 {
-	struct xp_jit_answer answer = { .verdict = XP_JIT_UNNAMED, .holds = { 0, UINT64_MAX } };
-	bool beyond = time.until > space->horizon_ns;
+	struct xp_jit_answer answer = no_code;
+	bool beyond = question->time.until > space->horizon_ns;
+	const struct xp_jit_info *const *codes;
 
-	gather(space, address, candidates);
+	gather(space, question->address, candidates);
+	codes = (const struct xp_jit_info *const *)candidates->pdata;
 	if (candidates->len && (!beyond || space->truncated))
-		answer = judge((const struct xp_jit_info *const *)candidates->pdata,
-			       candidates->len, time);
+		answer = question->is_of_fork ? judge_at_fork(codes, candidates->len, question) :
+						judge(codes, candidates->len, question->time);
 	if (beyond && answer.verdict == XP_JIT_UNNAMED)
 		answer.verdict = XP_JIT_UNREAD;
 	answer.holds = overlap(answer.holds,
@@ -225,21 +289,74 @@ static struct xp_jit_answer choose(struct xp_jit_answer dump, struct xp_jit_answ
 	return dump;
 }
 
+static struct xp_jit_answer ask_files(struct process *process, const struct question *question,
+				      GPtrArray *candidates)
+{
+	struct xp_jit_answer dump = ask_file(&process->dump, question, candidates);
+	struct xp_jit_answer map = ask_file(&process->map, question, candidates), answer;
+	bool dump_failed = question->time.until > process->dump.horizon_ns;
+
+	answer = dump_failed && map.verdict != XP_JIT_UNNAMED ? map :
+								choose(dump, map, question->time);
+	answer.holds = overlap(answer.holds, overlap(dump.holds, map.holds));
+	answer.dump_failed = dump_failed;
+	return answer;
+}
+
+/* `own` has code that was not yet announced for certain, and may have replaced what is inherited.
+ */
+static struct xp_jit_answer settle(struct xp_jit_answer own, struct xp_jit_answer inherited,
+				   struct xp_window time)
+{
+	bool was_there = inherited.verdict == XP_JIT_REUSED ||
+			 (inherited.verdict == XP_JIT_NAMED &&
+			  inherited.code->name != own.code->name);
+
+	if (own.code->after_ns >= time.until && (was_there || xp_jit_is_named(&inherited)))
+		return inherited;
+	return was_there ? (struct xp_jit_answer){ .verdict = XP_JIT_REUSED } : own;
+}
+
+static struct xp_jit_answer ask_process(struct xp_jit_history *history, const char *load,
+					struct question question)
+{
+	struct process *process = g_hash_table_lookup(history->processes, load);
+	const struct xp_window time = question.time;
+	struct xp_jit_answer own, inherited, answer;
+	bool is_shared;
+
+	if (!process)
+		return no_code;
+	if (!question.forks)
+		question.announces = process->announces;
+	own = ask_files(process, &question, history->candidates);
+	is_shared = question.address - process->shared.start < process->shared.size;
+	if (!process->fork.name || ++question.forks > MOST_FORKS ||
+	    (is_shared && (process->shared.flags & XP_JIT_DOUBTFUL)) ||
+	    (own.code ? own.code->by_ns <= time.since || !xp_jit_is_named(&own) :
+			own.verdict != XP_JIT_UNNAMED))
+		return own;
+
+	/* In shared memory, the child has whatever its parent has now. */
+	if (!is_shared) {
+		question.time = (struct xp_window){ process->fork.after_ns, process->fork.by_ns };
+		question.is_of_fork = true;
+	}
+	inherited = ask_process(history, process->fork.name, question);
+	answer = own.code ? settle(own, inherited, time) : inherited;
+	answer.holds = is_shared ? overlap(own.holds, inherited.holds) : own.holds;
+	answer.dump_failed = own.dump_failed || inherited.dump_failed;
+	return answer;
+}
+
 struct xp_jit_answer xp_jit_history_ask(struct xp_jit_history *history, const char *load,
 					uint64_t address, struct xp_window time)
 {
-	struct process *process = g_hash_table_lookup(history->processes, load);
-	struct xp_jit_answer dump, map, answer;
-	bool dump_failed;
+	struct question question = { address, .time = { from_stored(time.since, 0),
+							from_stored(time.until, 0) } };
+	struct xp_jit_answer answer = ask_process(history, load, question);
 
-	if (!process)
-		return (struct xp_jit_answer){ .verdict = XP_JIT_UNNAMED,
-					       .holds = { 0, UINT64_MAX } };
-	dump = ask_file(&process->dump, address, time, history->candidates);
-	map = ask_file(&process->map, address, time, history->candidates);
-	dump_failed = time.until > process->dump.horizon_ns;
-	answer = dump_failed && map.verdict != XP_JIT_UNNAMED ? map : choose(dump, map, time);
-	answer.holds = overlap(answer.holds, overlap(dump.holds, map.holds));
-	answer.dump_failed = dump_failed;
+	answer.holds = (struct xp_window){ to_stored(answer.holds.since),
+					   to_stored(answer.holds.until) };
 	return answer;
 }

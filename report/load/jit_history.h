@@ -1,4 +1,4 @@
-/* Which code a JIT compiler had at an address, at a given time. */
+/* Which code a JIT compiler had at an address, at a given time, or a child has inherited. */
 #ifndef XP_REPORT_LOAD_JIT_HISTORY_H
 #define XP_REPORT_LOAD_JIT_HISTORY_H
 
@@ -13,6 +13,7 @@ enum xp_jit_verdict {
 	XP_JIT_UNNAMED,
 	XP_JIT_REUSED, /* it could be either of two */
 	XP_JIT_UNREAD,
+	XP_JIT_UNDATED, /* it may have come after the fork of the process */
 };
 
 struct xp_jit_answer {

@@ -162,10 +162,79 @@ static void run_in_child(void)
 	}
 }
 
+/* Pauses on both sides, so that files' times can tell what came before the fork. */
+static bool has_forked_child(void)
+{
+	pid_t child;
+
+	fflush(NULL);
+	usleep(40000);
+	child = fork();
+	usleep(40000);
+	return child;
+}
+
+/*
+ * A grandchild runs `first` from its grandparent and `second` from its parent, once there is a file
+ * named "go". With `recompiles`, both have by then put `later` at those addresses, and at one where
+ * the grandchild has code that nothing names. Each then leaves a file of its function's name.
+ */
+static void run_in_grandchild(bool recompiles, bool waits)
+{
+	static const char *const names[] = { "first", "second" };
+	code_fn *inherited[2];
+
+	for (size_t i = 0; i < 2; i++) {
+		if (i)
+			open_files();
+		inherited[i] = emit(1024 * i, loop, names[i]);
+		if (!has_forked_child())
+			continue;
+		for (size_t at = 0; recompiles && at < 3; at++)
+			emit(1024 * at, loop, "later");
+		if (recompiles)
+			run_for(emit(3072, loop, "own"), 60);
+		fflush(NULL);
+		close(creat(names[i], 0600));
+		if (waits)
+			wait(NULL);
+		return;
+	}
+	await_file("go");
+	run_for(inherited[0], 450);
+	run_for(inherited[1], 150);
+	run_for((code_fn *)memcpy(arena + 2048, loop, sizeof(loop)), 45);
+}
+
+/* A child runs `first`, and then `second` at its address: its own, or its parent's if shared. */
+static void replace_in_child(bool shared)
+{
+	code_fn *code = emit(0, loop, "first");
+
+	if (has_forked_child()) {
+		if (shared) {
+			await_file("ran");
+			emit(0, loop, "second");
+			close(creat("replaced", 0600));
+		}
+		wait(NULL);
+		return;
+	}
+	run_for(code, 450);
+	if (shared) {
+		close(creat("ran", 0600));
+		await_file("replaced");
+	} else {
+		open_files();
+		emit(0, loop, "second");
+	}
+	run_for(code, 150);
+}
+
 int main(int argc, char **argv)
 {
 	const char *mode = argc == 3 ? argv[1] : "";
-	int fd = !strcmp(mode, "memfd")	  ? memfd_create("code", 0) :
+	int fd = strstr(mode, "memfd")	  ? memfd_create("code", 0) :
 		 !strcmp(mode, "deleted") ? open(".", O_TMPFILE | O_RDWR, 0600) :
 					    -1;
 
@@ -188,6 +257,10 @@ int main(int argc, char **argv)
 		run_for((code_fn *)(arena + 1024), 225);
 	} else if (!strcmp(mode, "fork")) {
 		run_in_child();
+	} else if (strstr(mode, "grandchild")) {
+		run_in_grandchild(strstr(mode, "recompile"), !strstr(mode, "orphan"));
+	} else if (strstr(mode, "replace")) {
+		replace_in_child(fd >= 0);
 	} else if (!strcmp(mode, "unended")) {
 		run_for(emit(0, loop, "first"), 450);
 		fprintf(map, "%lx b second", (uintptr_t)memcpy(arena + 64, loop, sizeof(loop)));

@@ -12,6 +12,8 @@
 #include "libbase/io_job.h"
 
 #define COPIED_PER_FLUSH (16 << 20)
+/* From the flushing of its buffers to the end of a process. */
+#define EXIT_NS (50 * XP_MS)
 /* Leaves room below it for the serials of images. */
 #define AGE_SHIFT 40
 
@@ -186,6 +188,7 @@ static void take_updates(struct live_jit_files *live)
 		xp_jit_queue_add(&live->files.process, update);
 	}
 	g_array_set_size(look->updates, 0);
+	live->files.process.image->looked_ns = look->looked_ns;
 	live->files.process.queue->maps += !live->has_map && look->map.fd >= 0;
 	live->has_map = look->map.fd >= 0;
 }
@@ -228,7 +231,10 @@ static void add_dump(struct xp_jit_files *files, const struct xp_ancestry *ances
 	poll_files(files);
 }
 
-/* What was written after the process's exit or exec is not its own. */
+/*
+ * What was written after the process's exit or exec is not its own. A map that a child begins only
+ * as it ends was buffered, so that code may have replaced what it had inherited at any time.
+ */
 static void close_files(struct xp_jit_files *files, uint64_t ended_ns)
 {
 	struct live_jit_files *live = (struct live_jit_files *)files;
@@ -239,8 +245,12 @@ static void close_files(struct xp_jit_files *files, uint64_t ended_ns)
 		struct xp_jit_update *update = &g_array_index(queue->updates, struct xp_jit_update,
 							      i);
 
-		update->foreign |= update->image == files->process.image &&
-				   update->last_ns > ended_ns;
+		if (update->image != files->process.image)
+			continue;
+		update->foreign |= update->last_ns > ended_ns;
+		if (update->image->origin.parent && !update->from && !update->foreign &&
+		    update->by_ns + EXIT_NS > ended_ns)
+			update->after_ns = update->last_ns = files->process.began_ns;
 	}
 	queue->maps -= live->has_map;
 	xp_io_job_free(&live->look->job);

@@ -2,10 +2,12 @@
 
 #include <errno.h>
 #include <sys/uio.h>
+#include <unistd.h>
 
 #include "daemon/system/live/cgroups.h"
 #include "daemon/system/live/jit_files.h"
 #include "daemon/system/live/stack_watcher.h"
+#include "libbase/clock.h"
 
 #define LIVE(system) ((struct xp_live_system *)(system))
 
@@ -39,11 +41,26 @@ static int read_memory(uint32_t pid, uint64_t address, void *bytes, size_t size)
 	return process_vm_readv((pid_t)pid, &to, 1, &from, 1, 0) < 0 ? -errno : 0;
 }
 
+static uint32_t find_forker(uint32_t pid, struct xp_window *forked)
+{
+	uint32_t parent = xp_procfs_forker(pid);
+	uint64_t before_ns = xp_now_ns();
+	struct xp_procfs_self self;
+
+	if (!parent || !xp_procfs_self(pid, &self) || self.age_ns > before_ns)
+		return 0;
+	*forked = (struct xp_window){ before_ns - self.age_ns,
+				      xp_now_ns() - self.age_ns +
+					      XP_SECOND / (uint64_t)sysconf(_SC_CLK_TCK) };
+	return parent;
+}
+
 struct xp_live_system *xp_live_system_new(void)
 {
-	static const struct xp_process_reader processes = { xp_procfs_program, xp_procfs_mappings,
-							    xp_procfs_comm, read_memory,
-							    xp_procfs_open_memory };
+	static const struct xp_process_reader processes = {
+		xp_procfs_program, xp_procfs_mappings,	  xp_procfs_comm,
+		read_memory,	   xp_procfs_open_memory, find_forker
+	};
 	struct xp_live_system live = {
 		{ find_file, kernel_image_at, take_record, xp_live_jit_files_open, free_system,
 		  &processes, &xp_live_stack_watcher, .cgroups.list = xp_cgroups_walk },

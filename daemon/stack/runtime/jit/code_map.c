@@ -8,6 +8,7 @@ enum {
 	MAX_NAME_BYTES = 4096,
 	PIECE_BYTES = 192, /* with its symbol, its node and their malloc headers */
 	GRANULE_BYTES = 80,
+	LAYERS = 3,
 };
 
 /* Counted: later code may cut it into several pieces. */
@@ -30,7 +31,10 @@ struct granule {
 };
 
 struct xp_jit_code_map {
-	GTree *pieces, *sampled;
+	/* The first has the present code, and each further one what the one before has replaced. */
+	GTree *pieces[LAYERS];
+	GTree *sampled;
+	uint64_t kept_until_ns;
 	uint64_t count;
 	size_t *bytes;
 	xp_jit_sink *sink;
@@ -57,11 +61,12 @@ struct xp_jit_code_map *xp_jit_code_map_new(xp_jit_sink *sink, void *user, size_
 {
 	struct xp_jit_code_map *map = g_new(struct xp_jit_code_map, 1);
 
-	*map = (struct xp_jit_code_map){ .pieces = g_tree_new_full(by_end, NULL, piece_free, NULL),
-					 .sampled = g_tree_new_full(by_end, NULL, g_free, NULL),
+	*map = (struct xp_jit_code_map){ .sampled = g_tree_new_full(by_end, NULL, g_free, NULL),
 					 .bytes = bytes,
 					 .sink = sink,
 					 .user = user };
+	for (size_t i = 0; i < LAYERS; i++)
+		map->pieces[i] = g_tree_new_full(by_end, NULL, piece_free, NULL);
 	return map;
 }
 
@@ -70,9 +75,15 @@ void xp_jit_code_map_free(struct xp_jit_code_map *map)
 	if (!map)
 		return;
 	*map->bytes -= (size_t)g_tree_nnodes(map->sampled) * GRANULE_BYTES;
-	g_tree_unref(map->pieces);
+	for (size_t i = 0; i < LAYERS; i++)
+		g_tree_unref(map->pieces[i]);
 	g_tree_unref(map->sampled);
 	g_free(map);
+}
+
+void xp_jit_code_map_keep(struct xp_jit_code_map *map, uint64_t until_ns)
+{
+	map->kept_until_ns = until_ns;
 }
 
 /* The first that ends after `address`, or NULL. */
@@ -103,33 +114,41 @@ void xp_jit_code_map_sample(struct xp_jit_code_map *map, uint64_t address, uint3
 	if (granule->segment == segment)
 		return;
 	granule->segment = segment;
-	for (const struct piece *piece = first_after(map->pieces, start);
-	     piece && piece->start < end; piece = first_after(map->pieces, piece->end))
-		pass_on(map, piece->symbol, segment);
+	for (GTree **layer = map->pieces; layer < map->pieces + LAYERS; layer++)
+		for (const struct piece *piece = first_after(*layer, start);
+		     piece && piece->start < end; piece = first_after(*layer, piece->end))
+			pass_on(map, piece->symbol, segment);
 }
 
-static void add_piece(struct xp_jit_code_map *map, uint64_t start, uint64_t end,
+static void add_piece(struct xp_jit_code_map *map, size_t layer, uint64_t start, uint64_t end,
 		      struct symbol *symbol)
 {
 	struct piece *piece = g_new(struct piece, 1);
 
 	*piece = (struct piece){ end, start, g_rc_box_acquire(symbol), map };
-	g_tree_insert(map->pieces, piece, piece);
+	g_tree_insert(map->pieces[layer], piece, piece);
 	*map->bytes += PIECE_BYTES + strlen(symbol->name);
 }
 
 /* Returns whether there was anything. */
-static bool make_room(struct xp_jit_code_map *map, uint64_t start, uint64_t end)
+static bool make_room(struct xp_jit_code_map *map, size_t layer, uint64_t start, uint64_t end)
 {
 	bool any = false;
 
-	for (struct piece *old; (old = first_after(map->pieces, start)) && old->start < end;) {
+	for (struct piece *old;
+	     (old = first_after(map->pieces[layer], start)) && old->start < end;) {
+		if (layer + 1 < LAYERS && old->symbol->info.after_ns < map->kept_until_ns) {
+			uint64_t from = MAX(start, old->start), to = MIN(end, old->end);
+
+			make_room(map, layer + 1, from, to);
+			add_piece(map, layer + 1, from, to, old->symbol);
+		}
 		if (old->start < start)
-			add_piece(map, old->start, start, old->symbol);
+			add_piece(map, layer, old->start, start, old->symbol);
 		if (old->end > end)
 			old->start = end;
 		else
-			g_tree_remove(map->pieces, old);
+			g_tree_remove(map->pieces[layer], old);
 		any = true;
 	}
 	return any;
@@ -143,7 +162,7 @@ static struct symbol *symbol_new(const struct xp_jit_code_map *map,
 	struct symbol *symbol;
 
 	if (!name) {
-		const struct piece *old = first_after(map->pieces, code->moved_from);
+		const struct piece *old = first_after(*map->pieces, code->moved_from);
 
 		name = old && old->symbol->info.start == code->moved_from ? old->symbol->name : "";
 		length = strlen(name);
@@ -157,7 +176,7 @@ void xp_jit_code_map_add(struct xp_jit_code_map *map, const struct xp_announceme
 			 const struct xp_jit_info *when, uint32_t segment)
 {
 	uint64_t start = code->start, end = start + code->size;
-	const struct piece *old = first_after(map->pieces, start);
+	const struct piece *old = first_after(*map->pieces, start);
 	const struct granule *sampled = first_after(map->sampled, start);
 	struct symbol *symbol;
 
@@ -172,10 +191,11 @@ void xp_jit_code_map_add(struct xp_jit_code_map *map, const struct xp_announceme
 			.size = code->size,
 			.after_ns = when->after_ns,
 			.by_ns = when->by_ns,
-			.flags = when->flags | (make_room(map, start, end) ? XP_JIT_REPLACES : 0),
+			.flags = when->flags |
+				 (make_room(map, 0, start, end) ? XP_JIT_REPLACES : 0),
 			.name = symbol->name,
 		};
-		add_piece(map, start, end, symbol);
+		add_piece(map, 0, start, end, symbol);
 		if (sampled && sampled->end - (1 << GRANULE_BITS) < end)
 			pass_on(map, symbol, segment);
 	}

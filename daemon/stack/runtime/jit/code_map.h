@@ -14,6 +14,13 @@ typedef void xp_jit_sink(void *user, const struct xp_jit_info *code);
 struct xp_jit_code_map *xp_jit_code_map_new(xp_jit_sink *sink, void *user, size_t *bytes);
 void xp_jit_code_map_free(struct xp_jit_code_map *map);
 
+/*
+ * Code that may have been announced before that time is kept when other code replaces it, and
+ * passed on with that, since a forked child may still have it. An address keeps only its latest
+ * few.
+ */
+void xp_jit_code_map_keep(struct xp_jit_code_map *map, uint64_t until_ns);
+
 /* Passes on the code near an address, once in each segment, and later any that replaces it. */
 void xp_jit_code_map_sample(struct xp_jit_code_map *map, uint64_t address, uint32_t segment);
 

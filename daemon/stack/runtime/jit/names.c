@@ -25,6 +25,10 @@ struct process {
 	struct xp_image *image;
 	struct file files[FILES]; /* by is_dump */
 	bool ended;
+
+	struct process *parent; /* once its code is wanted; a parent ends no earlier */
+	uint32_t fork_segment;	/* the segment that has its fork, and with which flags */
+	uint64_t fork_flags;
 };
 
 struct xp_jit_names {
@@ -94,38 +98,80 @@ static struct process *process_of(struct xp_jit_names *names, struct xp_image *i
 	return process;
 }
 
+static void write_entry(const struct process *process, struct xp_jit_info info)
+{
+	const struct xp_name_request *request = process->names->request;
+	uint64_t origin_ns = request->origin_ns;
+
+	info.load = xp_image_load_id(process->image);
+	info.after_early_ns = origin_ns - MIN(info.after_ns, origin_ns);
+	info.by_early_ns = origin_ns - MIN(info.by_ns, origin_ns);
+	info.after_ns -= MIN(info.after_ns, origin_ns);
+	info.by_ns -= MIN(info.by_ns, origin_ns);
+	if (request->writer)
+		xp_writer_add(request->writer, &(struct xp_entry){ XP_ENTRY_JIT, .jit = info });
+}
+
 static void write_code(void *user, const struct xp_jit_info *code)
 {
 	const struct file *file = user;
-	const struct process *process = file->process;
-	const struct xp_name_request *request = process->names->request;
-	struct xp_entry entry = { .tag = XP_ENTRY_JIT, .jit = *code };
+	struct xp_jit_info info = *code;
 
-	entry.jit.load = xp_image_load_id(process->image);
-	entry.jit.flags |= file->flags;
-	entry.jit.after_ns -= MIN(code->after_ns, request->origin_ns);
-	entry.jit.by_ns -= MIN(code->by_ns, request->origin_ns);
-	if (request->writer)
-		xp_writer_add(request->writer, &entry);
+	info.flags |= file->flags;
+	write_entry(file->process, info);
 }
 
-void xp_jit_names_add_image(struct xp_jit_names *names, uint32_t id, struct xp_image *image)
+/* Their numbers are beyond those of all code. */
+static void write_fork(struct process *process)
+{
+	const struct xp_code_origin *origin = &process->image->origin;
+	const struct xp_shared_code *shared = &origin->shared;
+	uint64_t flags = XP_JIT_FORK | (process->image->is_announced ? XP_JIT_ANNOUNCES : 0);
+
+	if (process->fork_segment == process->names->segment && process->fork_flags == flags)
+		return;
+	process->fork_segment = process->names->segment;
+	process->fork_flags = flags;
+	write_entry(process, (struct xp_jit_info){ .order = INT64_MAX - flags,
+						   .after_ns = origin->forked.since,
+						   .by_ns = origin->forked.until,
+						   .flags = flags,
+						   .name = xp_image_load_id(origin->parent) });
+	if (shared->end)
+		write_entry(process, (struct xp_jit_info){
+					     .order = INT64_MAX,
+					     .start = shared->start,
+					     .size = shared->end - shared->start,
+					     .flags = XP_JIT_FORK | XP_JIT_SHARES |
+						      (shared->has_gaps ? XP_JIT_DOUBTFUL : 0) });
+}
+
+/* All the children of a process share its maps, and its names in the session. */
+static struct process *want_code(struct xp_jit_names *names, struct xp_image *image)
 {
 	struct process *process = process_of(names, image);
 
 	for (struct file *file = process->files; file < process->files + FILES; file++)
 		if (!file->map)
 			file->map = xp_jit_code_map_new(write_code, file, &names->bytes);
-	g_hash_table_insert(names->by_id, GUINT_TO_POINTER(id), process);
+	if (image->origin.parent)
+		process->parent = want_code(names, image->origin.parent);
+	return process;
+}
+
+void xp_jit_names_add_image(struct xp_jit_names *names, uint32_t id, struct xp_image *image)
+{
+	g_hash_table_insert(names->by_id, GUINT_TO_POINTER(id), want_code(names, image));
 }
 
 static void note_sample(struct xp_jit_names *names, struct xp_location location)
 {
-	struct process *process = g_hash_table_lookup(names->by_id,
-						      GUINT_TO_POINTER(location.image));
-
-	for (size_t i = 0; process && i < FILES; i++)
-		xp_jit_code_map_sample(process->files[i].map, location.offset, names->segment);
+	for (struct process *process =
+		     g_hash_table_lookup(names->by_id, GUINT_TO_POINTER(location.image));
+	     process; process = process->parent)
+		for (size_t i = 0; i < FILES; i++)
+			xp_jit_code_map_sample(process->files[i].map, location.offset,
+					       names->segment);
 }
 
 static void read_file(struct file *file, bool last)
@@ -137,6 +183,7 @@ static void read_file(struct file *file, bool last)
 		xp_jit_reader_merge_updates(file->reader);
 		return;
 	}
+	xp_jit_code_map_keep(file->map, file->process->image->last_fork_ns);
 	xp_jit_reader_read(file->reader, &names->budget, last);
 	if (!xp_jit_reader_horizon(file->reader, last, &horizon))
 		return;
@@ -173,6 +220,10 @@ void xp_jit_names_save(struct xp_jit_names *names, GArray *updates,
 		note_sample(names, g_array_index(callers, struct xp_location, i));
 	for (guint i = 0; i < request->rows->len; i++)
 		note_sample(names, g_array_index(request->rows, struct xp_row, i).leaf);
+	for (g_hash_table_iter_init(&all, names->by_id);
+	     g_hash_table_iter_next(&all, NULL, (void **)&process);)
+		for (; process->parent; process = process->parent)
+			write_fork(process);
 	names->budget = READ_PER_BATCH;
 	for (g_hash_table_iter_init(&all, names->processes);
 	     g_hash_table_iter_next(&all, NULL, (void **)&process);)
