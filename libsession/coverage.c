@@ -380,6 +380,7 @@ void xp_coverage_caveats(const struct xp_coverage *coverage, GPtrArray *lines)
 		add_unsampled(coverage, i, lines);
 	if (truncated >= NOTABLE_SAMPLES && part_of((double)truncated, stacks) >= NOTABLE_TRUNCATED)
 		g_ptr_array_add(lines, describe_truncation(coverage, truncated));
+	xp_unnamed_caveats(&coverage->unnamed, sum->stored + sum->dropped, lines);
 }
 
 void xp_coverage_advice(const struct xp_coverage *coverage, GPtrArray *lines)

@@ -5,6 +5,7 @@
 #include <glib.h>
 
 #include "libsession/event_kind.h"
+#include "libsession/unnamed.h"
 
 struct xp_event_coverage {
 	struct xp_event_info info;
@@ -24,6 +25,8 @@ struct xp_coverage {
 	uint64_t left_out;    /* as in struct xp_run_info */
 	uint64_t followed_ns; /* the duration, if the targets were a command or processes; else 0 */
 	bool per_task;
+	struct xp_unnamed
+		unnamed; /* only the recorder's: a reader counts what passes its filters */
 
 	/* A window's tallies are only prorated, so its rows say what share went unsampled. */
 	bool windowed;

@@ -22,4 +22,5 @@ libsession_a_SOURCES = \
 	libsession/status_file.c libsession/status_file.h \
 	libsession/store.c libsession/store.h \
 	libsession/trivial.c libsession/trivial.h \
+	libsession/unnamed.c libsession/unnamed.h \
 	libsession/writer.c libsession/writer.h

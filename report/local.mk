@@ -90,6 +90,7 @@ libreport_a_SOURCES = \
 	report/symbols/objalloc.c \
 	report/symbols/origins.c report/symbols/origins.h \
 	report/symbols/plt.c report/symbols/plt.h \
+	report/symbols/runtime_sources.c report/symbols/runtime_sources.h \
 	report/symbols/source_files.c report/symbols/source_files.h \
 	report/symbols/symbolize.c report/symbols/symbolize.h \
 	report/symbols/symtab.c report/symbols/symtab.h \

@@ -223,6 +223,7 @@ void xp_aggregate_add(struct xp_aggregate *aggregate, const struct xp_observatio
 	aggregate->counts.samples[sample->event]++;
 	aggregate->counts.weight[sample->event] += (uint64_t)sample->weight;
 	aggregate->counts.ends[sample->end]++;
+	xp_unnamed_add(&aggregate->counts.unnamed, sample->thread->missing, 1);
 }
 
 const struct xp_aggregate_counts *xp_aggregate_counts(const struct xp_aggregate *aggregate)

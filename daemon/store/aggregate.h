@@ -5,6 +5,7 @@
 #include "daemon/measure/measure.h"
 #include "daemon/settings.h"
 #include "daemon/store/batch.h"
+#include "libsession/unnamed.h"
 
 struct xp_aggregate;
 
@@ -15,6 +16,7 @@ typedef void xp_image_sink(void *user, uint32_t id, struct xp_image *image);
 struct xp_aggregate_counts {
 	uint64_t samples[XP_MAX_EVENTS], weight[XP_MAX_EVENTS];
 	uint64_t ends[XP_WALK_END_COUNT];
+	struct xp_unnamed unnamed;
 };
 
 /* Borrows both. */

@@ -27,8 +27,10 @@ static bool address_of(const struct xp_listing *listing, uint32_t index, uint64_
 {
 	const struct xp_place *place = XP_PLACE(listing->selection, index);
 
-	return place->function == listing->hot->function && place->image == listing->hot->image &&
-	       xp_object_vaddr(listing->object, place->offset, address);
+	if (place->function != listing->hot->function || place->image != listing->hot->image)
+		return false;
+	*address = place->address;
+	return !listing->object || xp_object_vaddr(listing->object, place->offset, address);
 }
 
 static GArray *sampled_addresses(const struct xp_listing *listing)
@@ -228,6 +230,33 @@ static void count_samples(struct xp_listing *listing)
 	xp_interner_clear(&job.lines);
 }
 
+/* A runtime's function has no code to show. Its addresses are its lines. */
+static int list_runtime_function(struct xp_listing *listing,
+				 const struct xp_listing_options *options, struct xp_error *err)
+{
+	const struct xp_function *function = XP_FUNCTION(listing->selection,
+							 listing->hot->function);
+	g_autoptr(GArray) lines = sampled_addresses(listing);
+
+	if (!function->scope)
+		return xp_refuse(err, -ENOENT, "%s",
+				 function->unresolved ? function->unresolved : "it has no source");
+	if (function->start)
+		g_array_sort(g_array_append_val(lines, function->start), xp_by_value);
+	for (guint i = 0; i < lines->len; i++) {
+		uint64_t line = g_array_index(lines, uint64_t, i);
+
+		add_instruction(listing, line, NULL);
+		XP_AT(listing->instructions, xp_listed_instruction, i)->source =
+			(struct xp_source_position){ function->scope, (uint32_t)line };
+	}
+	if (!options->source)
+		xp_texts_add(listing->warnings, "No assembly: no file holds its code.");
+	listing->has_source = true;
+	count_samples(listing);
+	return 0;
+}
+
 int xp_listing_build(struct xp_listing *listing, const struct xp_listing_options *options,
 		     struct xp_error *err)
 {
@@ -241,6 +270,8 @@ int xp_listing_build(struct xp_listing *listing, const struct xp_listing_options
 	listing->files = g_hash_table_new_full(NULL, NULL, NULL, free_file);
 	listing->source_options = &options->files;
 	listing->cells = g_ptr_array_new_with_free_func(g_free);
+	if (kind == XP_IMAGE_RUNTIME)
+		return list_runtime_function(listing, options, err);
 	if (kind == XP_IMAGE_FILE || kind == XP_IMAGE_KERNEL)
 		listing->object = xp_object_open(listing->selection->profile, listing->hot->image,
 						 NULL, &why);
@@ -284,7 +315,7 @@ const GPtrArray *xp_listing_file(struct xp_listing *listing, const char *path)
 	for (guint i = 0; i < listing->lines->len; i++)
 		if (XP_AT(listing->lines, xp_listed_line, i)->source.file == path)
 			last = XP_AT(listing->lines, xp_listed_line, i)->source.line;
-	if (lines && last > lines->len)
+	if (lines && listing->object && last > lines->len)
 		xp_texts_add(listing->warnings,
 			     "%s has no line %u, so it is not the file that was compiled.", path,
 			     last);

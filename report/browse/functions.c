@@ -11,7 +11,7 @@ struct xp_function_ref xp_function_ref_at(struct xp_spot spot)
 	const struct xp_function *function = XP_FUNCTION_AT(spot.selection, spot.place);
 
 	return (struct xp_function_ref){
-		g_strdup(xp_function_name(function)),
+		xp_function_label(function, true),
 		g_strdup(XP_IMAGE(spot.selection, function->image)->info.path), function->start
 	};
 }
@@ -32,10 +32,14 @@ bool xp_function_ref_is(const struct xp_function_ref *ref, const struct xp_selec
 			uint32_t function)
 {
 	const struct xp_function *one = XP_FUNCTION(selection, function);
+	g_autofree char *label = NULL;
 
-	return one->start == ref->start &&
-	       !strcmp(XP_IMAGE(selection, one->image)->info.path, ref->image) &&
-	       (one->start || !strcmp(xp_function_name(one), ref->name));
+	if (one->start != ref->start ||
+	    strcmp(XP_IMAGE(selection, one->image)->info.path, ref->image) != 0)
+		return false;
+	/* A comparison may have left the line out of a runtime's function. */
+	label = xp_function_label(one, g_regex_match_simple(":\\d+]$", ref->name, G_REGEX_RAW, 0));
+	return (one->start && !one->of_runtime) || !strcmp(label, ref->name);
 }
 
 bool *xp_places_containing(const struct xp_selection *selection, const char *text)
@@ -43,8 +47,11 @@ bool *xp_places_containing(const struct xp_selection *selection, const char *tex
 	g_autofree bool *functions = g_new(bool, selection->functions->len);
 	bool *places = g_new(bool, selection->places->len + 1);
 
-	for (guint i = 0; i < selection->functions->len; i++)
-		functions[i] = strcasestr(xp_function_name(XP_FUNCTION(selection, i)), text);
+	for (guint i = 0; i < selection->functions->len; i++) {
+		g_autofree char *label = xp_function_label(XP_FUNCTION(selection, i), true);
+
+		functions[i] = strcasestr(label, text);
+	}
 	for (guint i = 0; i < selection->places->len; i++)
 		places[i] = functions[XP_PLACE(selection, i)->function];
 	return places;

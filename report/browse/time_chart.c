@@ -225,9 +225,10 @@ static void draw_cursor(const struct xp_time_chart *chart, int lane, struct xp_a
 	xp_stack_frames(selection->nodes, XP_STACK(selection, entry->stack), frames);
 	for (guint i = cell.burst ? cell.burst->height : 0;
 	     i < frames->len && text->len < (gsize)area.width * 4; i++) {
+		const struct xp_function *function =
+			XP_FUNCTION_AT(selection, g_array_index(frames, uint32_t, i));
 		g_autofree char *frame = xp_spell(
-			XP_FUNCTION_AT(selection, g_array_index(frames, uint32_t, i))->symbol,
-			XP_NAMES_SHORT);
+			function->symbol, function->of_runtime ? XP_NAMES_MANGLED : XP_NAMES_SHORT);
 
 		g_string_append_printf(text, "%s%s", text->len ? " < " : "", frame);
 	}

@@ -23,7 +23,7 @@ enum {
 struct matcher {
 	const struct xp_side *sides;
 	struct xp_code_match *match;
-	struct xp_pairing images;
+	struct xp_pairing images, files;
 	uint32_t *member_of[XP_SIDES]; /* by image; XP_NONE if it has no place */
 	const char **names[XP_SIDES];  /* by function; NULL if it has none */
 	GStringChunk *strings;	       /* in which equal ones, of either side, have one address */
@@ -65,6 +65,11 @@ static void list_side(struct matcher *m, int side)
 
 		if (function->unresolved)
 			continue;
+		if (function->of_runtime) {
+			m->names[side][i] = g_string_chunk_insert_const(m->strings,
+									function->symbol);
+			continue;
+		}
 		stable = xp_stable_symbol(function->symbol);
 		if (strcmp(stable, function->symbol) != 0)
 			rename_function(selection, i, stable);
@@ -231,12 +236,40 @@ static uint64_t name_key(const struct matcher *m, int side, uint32_t index)
 
 static uint64_t scope_key(const struct matcher *m, const struct xp_function *function)
 {
+	if (function->of_runtime)
+		return function->start;
 	return function->scope ?
 		       (uintptr_t)g_string_chunk_insert_const(m->strings, function->scope) :
 		       0;
 }
 
-/* Static namesakes stay apart where both sides have them from the same source file. */
+/* Its row may stand for several, and its label must serve both sides. */
+static void drop_first_line(struct xp_selection *selection, uint32_t index)
+{
+	if (XP_FUNCTION(selection, index)->of_runtime)
+		rename_function(selection, index, XP_FUNCTION(selection, index)->symbol)
+			->entry.line = 0;
+}
+
+static uint32_t file_group(struct matcher *m, int side, const char *path)
+{
+	uint32_t member = xp_pairing_add(&m->files, side, path, NULL);
+
+	return XP_PAIRED_NAME(&m->files, member)->group;
+}
+
+/* Namesakes in two of a runtime's files are never one function. */
+static uint64_t home_key(struct matcher *m, int side, const struct xp_function *function)
+{
+	uint64_t file = function->of_runtime && function->scope ?
+				file_group(m, side, function->scope) + 1ULL :
+				0;
+
+	return file << 32 | group_of(m, side, function->image);
+}
+
+/* Static namesakes stay apart where both sides have them from the same source file, and a runtime's
+ * where both have them at the same line. */
 static uint32_t number_functions(struct matcher *m)
 {
 	XP_AUTO_INTERNER names = { 0 }, scoped = { 0 }, matches = { 0 };
@@ -251,7 +284,7 @@ static uint32_t number_functions(struct matcher *m)
 		for (guint i = 0; i < selection->functions->len; i++) {
 			const struct xp_function *function = XP_FUNCTION(selection, i);
 			uint32_t name = xp_intern(&names, name_key(m, side, i),
-						  group_of(m, side, function->image));
+						  home_key(m, side, function));
 
 			numbers[i] = xp_intern(&scoped, name, scope_key(m, function));
 			if (numbers[i] == seen_on->len)
@@ -262,11 +295,14 @@ static uint32_t number_functions(struct matcher *m)
 	for (int side = 0; side < XP_SIDES; side++) {
 		uint32_t *numbers = m->match->of_function[side];
 
-		for (guint i = 0; i < m->sides[side].selection->functions->len; i++)
+		for (guint i = 0; i < m->sides[side].selection->functions->len; i++) {
+			bool on_both = seen_on->data[numbers[i]] == BOTH_SIDES;
+
 			numbers[i] = xp_intern(&matches, scoped.keys[numbers[i]].a,
-					       seen_on->data[numbers[i]] == BOTH_SIDES ?
-						       scoped.keys[numbers[i]].b :
-						       0);
+					       on_both ? scoped.keys[numbers[i]].b : 0);
+			if (!on_both)
+				drop_first_line(m->sides[side].selection, i);
+		}
 	}
 	count = matches.count;
 	return count;
@@ -312,11 +348,8 @@ static void pair_files(const struct xp_side *sides, struct xp_pairing *files)
 
 static void number_places(struct matcher *m, unsigned keys)
 {
-	__attribute__((cleanup(xp_pairing_clear))) struct xp_pairing files;
 	XP_AUTO_INTERNER frames = { 0 }, sources = { 0 };
 
-	xp_pairing_init(&files);
-	pair_files(m->sides, &files);
 	for (int side = 0; side < XP_SIDES; side++) {
 		const struct xp_selection *selection = m->sides[side].selection;
 		uint32_t *numbers = m->match->of_place[side] = g_new0(uint32_t,
@@ -336,12 +369,8 @@ static void number_places(struct matcher *m, unsigned keys)
 				numbers[i] = (uint32_t)image;
 			if (!(keys & XP_SOURCE_KEYS))
 				continue;
-			if (place->source.file) {
-				uint32_t member = xp_pairing_add(&files, side, place->source.file,
-								 NULL);
-
-				file = XP_PAIRED_NAME(&files, member)->group;
-			}
+			if (place->source.file)
+				file = file_group(m, side, place->source.file);
 			numbers[i] = xp_intern(
 				&sources, file,
 				(uint64_t)numbers[i] << 32 |
@@ -360,6 +389,8 @@ void xp_code_match_init(struct xp_code_match *match, const struct xp_side *sides
 	for (int side = 0; side < XP_SIDES; side++)
 		list_side(&m, side);
 	pair_images(&m);
+	xp_pairing_init(&m.files);
+	pair_files(sides, &m.files);
 	matches = number_functions(&m);
 	/* The copies' addresses have nothing in common. */
 	for (int side = 0; side < XP_SIDES && !(keys & XP_KEY(XP_BY_ADDRESS)); side++)
@@ -371,6 +402,7 @@ void xp_code_match_init(struct xp_code_match *match, const struct xp_side *sides
 		g_free(m.names[side]);
 	}
 	xp_pairing_clear(&m.images);
+	xp_pairing_clear(&m.files);
 	g_string_chunk_free(m.strings);
 	g_free(m.rebuilt);
 }

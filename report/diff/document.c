@@ -97,6 +97,7 @@ void xp_diff_print_document(const struct xp_comparison *diff, double threshold,
 	xp_document_add_key_columns(columns, diff->options.keys);
 	g_string_append(columns,
 			" old new old_samples new_samples change share error noise verdict");
+	xp_document_add_runtime_columns(columns, &diff->views[XP_NEW]);
 	document.columns = g_strsplit(columns->str + 1, " ", -1);
 	for (guint i = 0; i < diff->rows->len; i++)
 		if (xp_diff_row_matters(XP_DIFF_ROW(diff, i), threshold))

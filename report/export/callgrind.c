@@ -9,6 +9,7 @@
 #include "report/export/string_table.h"
 #include "report/export/value_columns.h"
 #include "report/model/compare.h"
+#include "report/model/spelling.h"
 
 #define UNKNOWN "???"
 
@@ -108,13 +109,17 @@ static uint32_t routine_of(struct graph *graph, uint32_t index)
 		return graph->routine_of[index] - 1;
 	if (graph->entry_of[index])
 		source = XP_PLACE(graph->selection, graph->entry_of[index] - 1)->source;
+	if (function->entry.line)
+		source = function->entry;
 	label = xp_export_label(function);
 	routine = add_routine(graph, image->info.path, source, label,
 			      function->inlined || !function->start);
 	/* A reader would add it to its namesake. */
 	if (routine == XP_NONE) {
-		longer = g_strdup_printf("%s [%s+0x%" PRIx64 "]", label, xp_image_base_name(image),
-					 function->start);
+		longer = function->of_runtime ?
+				 xp_function_label(function, true) :
+				 g_strdup_printf("%s [%s+0x%" PRIx64 "]", label,
+						 xp_image_base_name(image), function->start);
 		routine = add_routine(graph, image->info.path, source, longer, true);
 	}
 	graph->routine_of[index] = routine + 1;

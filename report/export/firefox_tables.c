@@ -136,15 +136,18 @@ static uint32_t resource_of(struct xp_firefox_tables *tables, uint32_t index)
 }
 
 static uint32_t add_func(struct xp_firefox_tables *tables, const char *name, int64_t resource,
-			 const char *file)
+			 const char *file, const struct xp_function *function)
 {
 	uint32_t source = file ? xp_intern(&tables->files, (uintptr_t)file, 0) : 0;
+	uint32_t line = function ? function->entry.line : 0;
 
 	if (file && source == tables->sources.length)
 		xp_firefox_table_add(&tables->sources, "%u null", xp_firefox_string(tables, file));
+	/* The viewer can then keep to the runtimes' frames, which it takes for JavaScript. */
 	return xp_firefox_table_add(
-		&tables->funcs, "%u %" G_GINT64_FORMAT " %s false false null null",
-		xp_firefox_string(tables, name), resource, or_null(file, source).text);
+		&tables->funcs, "%u %" G_GINT64_FORMAT " %s %s false %s null",
+		xp_firefox_string(tables, name), resource, or_null(file, source).text,
+		function && function->of_runtime ? "true" : "false", or_null(line, line).text);
 }
 
 static uint32_t func_of(struct xp_firefox_tables *tables, uint32_t index)
@@ -154,7 +157,8 @@ static uint32_t func_of(struct xp_firefox_tables *tables, uint32_t index)
 
 	if (!known->func)
 		known->func = 1 + add_func(tables, xp_function_name(function),
-					   resource_of(tables, function->image), known->file);
+					   resource_of(tables, function->image), known->file,
+					   function);
 	return known->func - 1;
 }
 
@@ -215,7 +219,7 @@ static uint32_t add_root(struct xp_firefox_tables *tables, const char *name, int
 	xp_intern(&tables->frame_keys, UINT64_MAX, category);
 	return node_of(tables, 0,
 		       xp_firefox_table_add(&tables->frames, "%u %d null 0 null 0 -1 0 null",
-					    add_func(tables, name, -1, NULL), category));
+					    add_func(tables, name, -1, NULL, NULL), category));
 }
 
 static enum xp_code_kind kind_at(const struct xp_selection *selection, uint32_t place)

@@ -89,6 +89,7 @@ static uint64_t function_of(struct encoder *enc, uint32_t index, const char *fil
 	if (index != XP_NONE) {
 		name = xp_function_name(XP_FUNCTION(enc->selection, index));
 		symbol = XP_FUNCTION(enc->selection, index)->symbol;
+		message.first_line = XP_FUNCTION(enc->selection, index)->entry.line;
 	}
 	message.name = name_of(enc, name);
 	/* pprof cuts what is in brackets out of a name that equals its symbol. */

@@ -37,13 +37,15 @@ struct writer {
 	bool has_threads; /* some track has more than one */
 };
 
-static uint32_t add_frame(struct writer *job, const char *name, const char *file)
+static uint32_t add_frame(struct writer *job, const char *name, const char *file, uint32_t line)
 {
 	json_object *frame = json_object_new_object();
 
 	xp_json_put(frame, "name", xp_json_text(name));
 	if (file)
 		xp_json_put(frame, "file", xp_json_text(file));
+	if (line)
+		xp_json_put(frame, "line", xp_json_count(line));
 	json_object_array_add(job->frames, frame);
 	return (uint32_t)json_object_array_length(job->frames) - 1;
 }
@@ -53,7 +55,9 @@ static uint32_t frame_of(void *user, const struct xp_function *function)
 	struct writer *job = user;
 	g_autofree char *label = xp_export_label(function);
 
-	return add_frame(job, label, XP_IMAGE(job->data->selection, function->image)->info.path);
+	if (function->of_runtime && function->scope)
+		return add_frame(job, label, function->scope, function->entry.line);
+	return add_frame(job, label, XP_IMAGE(job->data->selection, function->image)->info.path, 0);
 }
 
 /* A frame that is no code. Equal strings of a profile have one address. */
@@ -63,7 +67,7 @@ static uint32_t root_of(struct writer *job, const char *name)
 
 	if (index == job->root_frames->len) {
 		g_autofree char *label = xp_export_name(name);
-		uint32_t frame = add_frame(job, label, NULL);
+		uint32_t frame = add_frame(job, label, NULL, 0);
 
 		g_array_append_val(job->root_frames, frame);
 	}

@@ -196,11 +196,17 @@ static void append_origin(GString *tooltip, const struct xp_flame_label *label)
 	g_autofree char *why = function && function->unresolved ?
 				       tooltip_text(function->unresolved) :
 				       NULL;
+	g_autofree char *place = function ? xp_function_place(function, true) : NULL;
 
 	if (function)
 		g_string_append_printf(tooltip, "\n%s · %s", xp_code_kind_name(label->kind), image);
 	else if (label->kind == XP_CODE_UNKNOWN)
 		g_string_append_printf(tooltip, "\n%s", meaning_of(label->name));
+	if (place) {
+		g_autofree char *text = tooltip_text(place);
+
+		g_string_append_printf(tooltip, " · %s", text);
+	}
 	if (why)
 		g_string_append_printf(tooltip, "\nNo name: %s", why);
 }

@@ -1,6 +1,7 @@
 #include "report/fleet/dimensions.h"
 
 #include "report/fleet/upload_batch.h"
+#include "report/model/machinery.h"
 
 enum {
 	KINDS = XP_TABLE_STACKS + 1
@@ -55,13 +56,11 @@ void xp_dimensions_free(struct xp_dimensions *dims)
 	g_free(dims);
 }
 
-/* Both write a row but for its hash, which is that of these bytes. */
-static void put_frame(const struct xp_profile *profile, const struct xp_stack *example,
-		      GString *out)
+static void put_frame_row(const struct xp_profile_image *image, const struct xp_function *function,
+			  const struct xp_place *place, const char *no_lines, GString *out)
 {
-	const struct xp_place *place = XP_PLACE(profile, example->place);
-	const struct xp_profile_image *image = XP_IMAGE(profile, place->image);
-	const struct xp_function *function = XP_FUNCTION(profile, place->function);
+	bool is_file = image->info.kind == XP_IMAGE_FILE;
+	unsigned language = is_file ? xp_image_language(&image->info) : XP_NO_LANGUAGE;
 
 	xp_rowbinary_put(out, image->info.kind, 1);
 	xp_rowbinary_put_text(out, image->info.path);
@@ -73,14 +72,44 @@ static void put_frame(const struct xp_profile *profile, const struct xp_stack *e
 	xp_rowbinary_put_text(out, function->unresolved);
 	/* Other addresses hold only for one boot or one process. */
 	xp_rowbinary_put_u64(out,
-			     image->info.kind == XP_IMAGE_FILE && function->image == place->image ?
+			     (is_file && function->image == place->image) || function->of_runtime ?
 				     function->start :
 				     0);
-	xp_rowbinary_put(out, function->shared ? XP_FRAME_SHARED : 0, 1);
+	xp_rowbinary_put(
+		out, (function->shared ? XP_FRAME_SHARED : 0) | language * XP_FRAME_LANGUAGE, 1);
 	xp_rowbinary_put_text(out, place->source.file);
 	xp_put_le32(out, place->source.line);
-	xp_rowbinary_put_text(out, profile->needs.lines ? image->no_lines :
-							  "it was pushed without --lines");
+	xp_rowbinary_put_text(out, no_lines);
+}
+
+/* `tasks` has no column for a context's `missing`, so a row of `frames` with the task's hash does.
+ */
+static void put_missing(const char *sentence, GString *out)
+{
+	put_frame_row(
+		&(struct xp_profile_image){ .info = xp_made_up_image(XP_IMAGE_UNMAPPED, "", "") },
+		&(struct xp_function){ .unresolved = sentence }, &(struct xp_place){ 0 }, NULL,
+		out);
+}
+
+/* Both write a row but for its hash, which is that of these bytes and of any `missing`. */
+static void put_frame(const struct xp_profile *profile, const struct xp_stack *example,
+		      GString *out)
+{
+	const struct xp_place *place;
+	const struct xp_profile_image *image;
+
+	if (example->place == XP_NONE) {
+		put_missing(XP_CONTEXT(profile, example->context)->missing, out);
+		return;
+	}
+	place = XP_PLACE(profile, example->place);
+	image = XP_IMAGE(profile, place->image);
+	put_frame_row(image, XP_FUNCTION(profile, place->function), place,
+		      profile->needs.lines || xp_image_is_runtime(image) ?
+			      image->no_lines :
+			      "it was pushed without --lines",
+		      out);
 }
 
 static void put_task(const struct xp_profile *profile, const struct xp_stack *example, GString *out)
@@ -108,13 +137,20 @@ static uint64_t hash_row(struct xp_dimensions *dims, enum xp_table_id table, str
 {
 	GArray *hashes = dims->needed[table].hash_of;
 	uint32_t number = xp_intern(&dims->needed[table].hashed, key.a, key.b);
+	const char *missing = table == XP_TABLE_TASKS ?
+				      XP_CONTEXT(dims->profile, example->context)->missing :
+				      "";
 	uint64_t hash;
 
 	if (number < hashes->len)
 		return g_array_index(hashes, uint64_t, number);
 	g_string_truncate(dims->bytes, 0);
 	(table == XP_TABLE_FRAMES ? put_frame : put_task)(dims->profile, example, dims->bytes);
+	g_string_append(dims->bytes, missing);
 	hash = need(dims, table, xp_sha256_64(dims->bytes->str, dims->bytes->len), example);
+	if (*missing)
+		need(dims, XP_TABLE_FRAMES, hash,
+		     &(struct xp_stack){ .context = example->context, .place = XP_NONE });
 	g_array_append_val(hashes, hash);
 	return hash;
 }

@@ -8,6 +8,7 @@
 #include "report/fleet/batches.h"
 #include "report/fleet/frames.h"
 #include "report/load/totals.h"
+#include "report/model/machinery.h"
 
 enum {
 	PATIENCE_S = 1800 /* the server is silent while it works */
@@ -22,7 +23,7 @@ struct total {
 };
 
 struct task {
-	const char *command;
+	const char *command, *missing;
 	uint32_t event, end;
 	bool idle;
 };
@@ -130,13 +131,28 @@ static int read_tasks(struct download *job, struct xp_error *err)
 	return result ? result : xp_clickhouse_finish(&job->server, &rows, err);
 }
 
+/* A task's `missing` is in the row of `frames` that has its hash. */
+static int read_missing(struct download *job, struct xp_error *err)
+{
+	struct xp_cursor rows;
+	int result = xp_clickhouse_fetch(&job->server, "frames", "hash, unresolved",
+					 &job->task_hashes, &rows, err);
+
+	for (uint32_t number; xp_clickhouse_next(&rows, &job->task_hashes, &number);)
+		job->tasks[number].missing = xp_rowbinary_text(&rows,
+							       job->batches.profile->strings);
+	return result ? result : xp_clickhouse_finish(&job->server, &rows, err);
+}
+
 static uint32_t context_of(struct download *job, const struct total *total, const struct task *task)
 {
 	GArray *contexts = job->batches.profile->contexts;
 	uint64_t place = xp_intern(&job->places, (uintptr_t)total->host, (uintptr_t)total->cgroup);
 	uint64_t flags = (task->idle ? XP_CONTEXT_IDLE : 0) |
 			 (total->sum.count ? 0 : XP_CONTEXT_UNSEEN);
-	uint32_t index = xp_intern(&job->contexts, (uintptr_t)task->command, place << 8 | flags);
+	uint64_t names = xp_intern(&job->places, (uintptr_t)task->command,
+				   (uintptr_t)task->missing);
+	uint32_t index = xp_intern(&job->contexts, names, place << 8 | flags);
 
 	if (index == contexts->len)
 		g_array_append_vals(contexts,
@@ -146,7 +162,7 @@ static uint32_t context_of(struct download *job, const struct total *total, cons
 					    .thread_name = total->sum.count ? "" : task->command,
 					    .cgroup = total->cgroup,
 					    .program = "",
-					    .missing = "",
+					    .missing = task->missing ? task->missing : "",
 					    .host = total->host },
 				    1);
 	return index;
@@ -189,8 +205,8 @@ static int check_count(const struct download *job, struct xp_error *err)
 	return result;
 }
 
-int xp_download(struct xp_profile *profile, const struct xp_fleet_source *source,
-		const struct xp_load_options *options, struct xp_error *err)
+static int download(struct xp_profile *profile, const struct xp_fleet_source *source,
+		    const struct xp_load_options *options, struct xp_error *err)
 {
 	__attribute__((cleanup(download_clear))) struct download job = {
 		.batches = { .server = &job.server,
@@ -215,6 +231,8 @@ int xp_download(struct xp_profile *profile, const struct xp_fleet_source *source
 		result = read_totals(&job, err);
 	if (!result)
 		result = read_tasks(&job, err);
+	if (!result)
+		result = read_missing(&job, err);
 	job.paths = g_new0(struct xp_fetched_stack, job.code_hashes.count);
 	if (!result)
 		result = xp_frames_fetch(&job.server, profile, &job.code_hashes,
@@ -228,4 +246,20 @@ int xp_download(struct xp_profile *profile, const struct xp_fleet_source *source
 		add_total(&job, XP_AT(job.totals, total, i));
 	xp_profile_sum_up(profile);
 	return 0;
+}
+
+int xp_download(struct xp_profile *profile, const struct xp_fleet_source *source,
+		const struct xp_load_options *options, struct xp_error *err)
+{
+	struct xp_load_options with_callers = *options;
+	int result = download(profile, source, options, err);
+
+	/* Without callers, only the leaves have come. One in a runtime needs its stack to be
+	 * folded. */
+	if (result || options->needs.callers || !options->needs.folding ||
+	    !xp_profile_has_runtimes(profile))
+		return result;
+	xp_profile_reset(profile);
+	with_callers.needs.callers = true;
+	return download(profile, source, &with_callers, err);
 }

@@ -1,5 +1,8 @@
 #include "report/fleet/frames.h"
 
+#include "report/model/machinery.h"
+#include "report/model/spelling.h"
+
 struct fetching {
 	struct xp_clickhouse *server;
 	struct xp_profile *profile;
@@ -33,10 +36,21 @@ static struct xp_place add_function(struct fetching *job, struct xp_image_info i
 		(struct xp_key){ pair(job, image.path, *image.problem ? image.problem : NULL),
 				 pair(job, image.identity, image.build_id) },
 		&image);
-	function.style = function.unresolved ? XP_NAMES_MANGLED : profile->lookup.style;
-	place.function = xp_intern(&job->functions, (uintptr_t)function.symbol,
-				   function.unresolved ? place.image | 1ULL << 63 :
-							 pair(job, image.path, function.scope));
+	/* A host that read no runtimes has not marked their binaries. */
+	if (*image.runtime)
+		XP_AT(profile->images, xp_profile_image, place.image)->info.runtime = image.runtime;
+	function.of_runtime = image.kind == XP_IMAGE_RUNTIME && !function.unresolved;
+	if (function.of_runtime)
+		function.entry = (struct xp_source_position){ function.scope,
+							      (uint32_t)function.start };
+	function.style = function.unresolved || function.of_runtime ? XP_NAMES_MANGLED :
+								      profile->lookup.style;
+	place.function = xp_intern(
+		&job->functions, (uintptr_t)function.symbol,
+		function.unresolved ?
+			place.image | 1ULL << 63 :
+			pair(job, image.path, function.scope) |
+				(uint64_t)(function.entry.line % XP_FUNCTION_LINES) << 32);
 	if (place.function == profile->functions->len)
 		g_array_append_val(profile->functions, function);
 	return place;
@@ -49,6 +63,7 @@ static struct xp_place read_frame(struct fetching *job, struct xp_cursor *row)
 	struct xp_function function = { 0 };
 	struct xp_place place;
 	const char *no_lines;
+	uint8_t flags;
 
 	image.path = xp_rowbinary_text(row, strings);
 	image.build_id = xp_rowbinary_text(row, strings);
@@ -58,7 +73,9 @@ static struct xp_place read_frame(struct fetching *job, struct xp_cursor *row)
 	function.aliases = text_or_null(job, row);
 	function.unresolved = text_or_null(job, row);
 	function.start = xp_rowbinary_u64(row);
-	function.shared = (xp_cursor_u8(row) & XP_FRAME_SHARED) && function.aliases;
+	flags = xp_cursor_u8(row);
+	function.shared = (flags & XP_FRAME_SHARED) && function.aliases;
+	image.runtime = xp_language_name(flags / XP_FRAME_LANGUAGE % XP_LANGUAGES);
 	place = add_function(job, image, function);
 	place.source.file = text_or_null(job, row);
 	place.source.line = xp_cursor_le32(row);
@@ -150,6 +167,7 @@ int xp_frames_fetch(struct xp_clickhouse *server, struct xp_profile *profile,
 
 	for (uint32_t i = 0; leaves && i < hashes->count; i++)
 		paths[i] = (struct xp_fetched_stack){ i, 0 };
+	xp_functions_shorten_files(profile->functions);
 	xp_profile_index_clear(&job.index);
 	xp_interner_clear(&job.names);
 	xp_interner_clear(&job.functions);

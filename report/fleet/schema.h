@@ -23,7 +23,8 @@ enum xp_table_id {
 };
 
 enum xp_frame_flag {
-	XP_FRAME_SHARED = 1 /* see struct xp_function */
+	XP_FRAME_SHARED = 1,   /* see struct xp_function */
+	XP_FRAME_LANGUAGE = 2, /* times the enum xp_language that its image is the binary of */
 };
 
 const char *xp_schema_name(enum xp_table_id table);

@@ -105,7 +105,8 @@ static void put_names(json_object *object, const struct xp_function *function)
 	g_auto(GStrv) aliases = xp_function_aliases(function);
 	g_autofree char *brief = function->style == XP_NAMES_FULL ?
 					 xp_spell(function->symbol, XP_NAMES_SHORT) :
-					 g_strdup(name);
+					 xp_function_label(function, true);
+	g_autofree char *place = xp_function_place(function, true);
 	g_autoptr(GPtrArray) others = g_ptr_array_new_with_free_func(g_free);
 
 	xp_json_put(object, "name", xp_page_text(name));
@@ -118,7 +119,7 @@ static void put_names(json_object *object, const struct xp_function *function)
 	if (function->unresolved)
 		xp_json_put(object, "unresolved", xp_page_text(function->unresolved));
 	if (function->scope)
-		xp_json_put(object, "scope", xp_page_text(function->scope));
+		xp_json_put(object, "scope", xp_page_text(place ? place : function->scope));
 }
 
 static json_object *image_of(const struct xp_profile_image *image)

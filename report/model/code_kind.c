@@ -11,13 +11,15 @@ enum xp_code_kind xp_code_kind(const struct xp_selection *selection,
 		return XP_CODE_KERNEL;
 	if (xp_image_is_state(image))
 		return XP_CODE_WAIT;
-	return image->info.kind == XP_IMAGE_ANONYMOUS ? XP_CODE_JIT : XP_CODE_USER;
+	return image->info.kind == XP_IMAGE_ANONYMOUS || xp_image_is_runtime(image) ? XP_CODE_JIT :
+										      XP_CODE_USER;
 }
 
 const char *xp_code_kind_name(enum xp_code_kind kind)
 {
-	static const char *const names[XP_CODE_KINDS] = { "User",    "Kernel",	"JIT",	"Inlined",
-							  "Waiting", "Unknown", "Other" };
+	static const char *const names[XP_CODE_KINDS] = { "User",    "Kernel",	"Runtime",
+							  "Inlined", "Waiting", "Unknown",
+							  "Other" };
 
 	return names[kind];
 }

@@ -8,7 +8,7 @@
 enum xp_code_kind {
 	XP_CODE_USER,
 	XP_CODE_KERNEL,
-	XP_CODE_JIT,
+	XP_CODE_JIT, /* a runtime's function, or other generated code */
 	XP_CODE_INLINED,
 	XP_CODE_WAIT,
 	XP_CODE_UNKNOWN, /* callers that were not reached, or weight that was not seen */

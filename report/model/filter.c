@@ -157,7 +157,13 @@ void xp_functions_prepare_matching(const GArray *functions)
 			continue;
 		all = g_ptr_array_new();
 		aliases = xp_function_aliases(function);
-		add_spellings(all, function->symbol, function->style);
+		if (function->of_runtime) {
+			g_ptr_array_add(all, g_strdup(function->symbol));
+			g_ptr_array_add(all, xp_function_label(function, false));
+			g_ptr_array_add(all, xp_function_label(function, true));
+		} else {
+			add_spellings(all, function->symbol, function->style);
+		}
 		for (char **alias = aliases; *alias; alias++)
 			add_spellings(all, *alias, function->style);
 		g_ptr_array_add(all, NULL);

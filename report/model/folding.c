@@ -106,7 +106,8 @@ static uint32_t stand_in(struct folder *folder, enum xp_language language, enum 
 	g_array_append_vals(xp_selection_unshare(selection, &selection->functions),
 			    &(struct xp_function){ .symbol = stand_in_names[kind],
 						   .image = place.image,
-						   .style = XP_NAMES_MANGLED },
+						   .style = XP_NAMES_MANGLED,
+						   .of_runtime = true },
 			    1);
 	folder->parts[place.function] = (struct part){ RUNTIME_FUNCTION, .language = language };
 	*known =

@@ -16,7 +16,11 @@ static struct xp_gap gap_at(const struct xp_selection *selection, const struct x
 	if (gap.reason || !(selection->lines || selection->inlines) || xp_image_is_state(image) ||
 	    g_str_has_suffix(function->symbol, "@plt"))
 		return gap;
-	if (selection->lines && !place->source.file) {
+	if (function->of_runtime) {
+		gap.kind = XP_GAP_LINES;
+		if (selection->lines && !place->source.file && *function->symbol != '[')
+			gap.reason = "the runtime gives no source for this code";
+	} else if (selection->lines && !place->source.file) {
 		gap.kind = XP_GAP_LINES;
 		gap.reason = image->no_lines ? image->no_lines :
 					       "its DWARF does not cover this code";
@@ -47,6 +51,11 @@ static void count(struct finder *finder, uint32_t number, uint32_t place, bool i
 		g_array_append_val(finder->gaps, gap);
 	known = XP_AT(finder->gaps, xp_gap, index);
 	known->samples += is_leaf ? samples : 0;
+	/* No debug symbols of an interpreter would name the functions that it runs. */
+	if (is_leaf && selection->frames == XP_FRAMES_MIXED &&
+	    *XP_CONTEXT(selection, XP_STACK(selection, number)->context)->missing &&
+	    (*image->runtime || image->kind == XP_IMAGE_ANONYMOUS))
+		known->explained += samples;
 	known->stacks += known->last_stack != number + 1 ? samples : 0;
 	known->last_stack = number + 1;
 }
@@ -80,6 +89,23 @@ GArray *xp_gaps_find(const struct xp_selection *selection, bool callers)
 	xp_interner_clear(&finder.known);
 	g_array_sort(finder.gaps, largest_first);
 	return finder.gaps;
+}
+
+void xp_gaps_add_unnamed(const struct xp_selection *selection, GPtrArray *lines)
+{
+	struct xp_unnamed unnamed = { 0 };
+	bool any = false;
+
+	for (guint i = 0; i < selection->contexts->len; i++)
+		any |= *XP_CONTEXT(selection, i)->missing != '\0';
+	for (guint i = 0; any && i < selection->stacks->len; i++) {
+		const struct xp_stack *stack = XP_STACK(selection, i);
+
+		if (xp_selection_keeps(selection, stack))
+			xp_unnamed_add(&unnamed, XP_CONTEXT(selection, stack->context)->missing,
+				       stack->sum.count);
+	}
+	xp_unnamed_caveats(&unnamed, xp_selection_samples(selection), lines);
 }
 
 const char *xp_gap_phrase(enum xp_gap_kind kind)

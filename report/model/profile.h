@@ -77,6 +77,7 @@ struct xp_function {
 	const char *symbol;	/* as the binary has it, or made up for code without a name */
 	const char *unresolved; /* why there is no name, or NULL */
 	const char *scope;	/* the source file of a static function or a runtime's, or NULL */
+	const char *short_file; /* of a runtime's: the end of `scope` that no other file has */
 	const char *aliases;	/* its other symbols, a line each; or NULL */
 	uint32_t image;
 	uint64_t start;			 /* its address, or in a runtime its first line; or 0 */
@@ -85,7 +86,8 @@ struct xp_function {
 	char **spellings;		 /* a cache for xp_functions_matching() */
 	enum xp_name_style style;
 	bool inlined;
-	bool shared; /* some alias looks like another function, whose code was the same */
+	bool of_runtime; /* it is in a runtime's image, and no binary has its name */
+	bool shared;	 /* some alias looks like another function, whose code was the same */
 };
 
 /* A distinct address. The fields from `function` on are set by xp_symbolize(). */

@@ -6,7 +6,8 @@
 
 enum {
 	/* The demangler's own guard stops at 1,024 bytes, which templates often pass. */
-	UNGUARDED_BYTES = 8192
+	UNGUARDED_BYTES = 8192,
+	MOST_COMPONENTS = 16 /* of a `short_file` */
 };
 
 static bool is_d(const char *symbol)
@@ -109,6 +110,54 @@ const char *xp_function_name(const struct xp_function *function)
 		((struct xp_function *)function)->name = xp_spell(function->symbol,
 								  function->style);
 	return function->name;
+}
+
+/* The next longer end of a path than `end`, in whole components. */
+static const char *longer_end(const char *path, const char *end)
+{
+	const char *slash = end > path ? memrchr(path, '/', (size_t)(end - 1 - path)) : NULL;
+
+	return slash ? slash + 1 : path;
+}
+
+void xp_functions_shorten_files(GArray *functions)
+{
+	/* From the end of a path to the file that has it; to NULL if several do. */
+	g_autoptr(GHashTable) owners = g_hash_table_new(g_str_hash, g_str_equal);
+
+	for (int pass = 0; pass < 2; pass++) {
+		for (guint i = 0; i < functions->len; i++) {
+			struct xp_function *function = XP_AT(functions, xp_function, i);
+			const char *file = function->of_runtime ? function->scope : NULL;
+			const char *end = file ? file + strlen(file) : NULL;
+
+			for (int count = 0; end != file && count < MOST_COMPONENTS; count++) {
+				void *owner;
+
+				function->short_file = end = longer_end(file, end);
+				if (!g_hash_table_lookup_extended(owners, end, NULL, &owner))
+					owner = (void *)file;
+				if (pass && owner)
+					break;
+				g_hash_table_insert(owners, (void *)end,
+						    owner == file ? owner : NULL);
+			}
+		}
+	}
+}
+
+char *xp_function_place(const struct xp_function *function, bool with_line)
+{
+	return with_line && function->short_file && function->entry.line ?
+		       g_strdup_printf("%s:%u", function->short_file, function->entry.line) :
+		       g_strdup(function->short_file);
+}
+
+char *xp_function_label(const struct xp_function *function, bool with_line)
+{
+	g_autofree char *place = xp_function_place(function, with_line);
+
+	return g_strconcat(xp_function_name(function), place ? " [" : NULL, place, "]", NULL);
 }
 
 char **xp_function_aliases(const struct xp_function *function)

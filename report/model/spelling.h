@@ -16,6 +16,15 @@ char *xp_spell_fold(const char *name, char open, char close);
 /* In its own style. Spelt on first use, and borrowed from the function. */
 const char *xp_function_name(const struct xp_function *function);
 
+/* Sets the `short_file` of each runtime's function. */
+void xp_functions_shorten_files(GArray *functions);
+
+/* Where a runtime's function is, as in "app.py:7"; else NULL. Free it with g_free(). */
+char *xp_function_place(const struct xp_function *function, bool with_line);
+
+/* Its name with that, as in "run [app.py:7]". Free it with g_free(). */
+char *xp_function_label(const struct xp_function *function, bool with_line);
+
 /* Its other symbols. Free them with g_strfreev(). */
 char **xp_function_aliases(const struct xp_function *function);
 

@@ -8,6 +8,7 @@
 #include "libbase/file.h"
 #include "libbase/text.h"
 #include "report/symbols/binary/servers.h"
+#include "report/symbols/runtime_sources.h"
 
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
@@ -54,7 +55,7 @@ static char *mapped(const char *map, const char *path)
 
 /* Sets *tried to the path that opened, or else to the first that did not. */
 static int open_here(const struct xp_source_options *options, const char *sysroot, const char *path,
-		     char **tried)
+		     bool of_runtime, char **tried)
 {
 	g_autoptr(GPtrArray) places = g_ptr_array_new_with_free_func(g_free);
 	int first = 0;
@@ -68,6 +69,8 @@ static int open_here(const struct xp_source_options *options, const char *sysroo
 	if (sysroot)
 		g_ptr_array_add(places, g_build_filename(sysroot, path, NULL));
 	g_ptr_array_add(places, g_strdup(path));
+	if (of_runtime)
+		xp_runtime_source_places(path, places);
 	for (guint i = 0; i < places->len; i++) {
 		int fd = xp_file_open_regular(AT_FDCWD, places->pdata[i]);
 
@@ -81,9 +84,10 @@ static int open_here(const struct xp_source_options *options, const char *sysroo
 	return first;
 }
 
-static void check_age(const GArray *runs, uint64_t built_ns, int fd, const char *path,
-		      GPtrArray *warnings)
+static void check_age(const GArray *runs, const struct xp_image_info *image, int fd,
+		      const char *path, GPtrArray *warnings)
 {
+	uint64_t built_ns = image->modified_unix_ns;
 	struct stat status;
 
 	/* A binary whose time was not recorded is at least older than the last recording. */
@@ -92,8 +96,8 @@ static void check_age(const GArray *runs, uint64_t built_ns, int fd, const char 
 	/* Packages and archives keep only whole seconds. */
 	built_ns += built_ns % XP_SECOND ? 0 : XP_SECOND;
 	if (!fstat(fd, &status) && xp_timespec_ns(status.st_mtim) > built_ns)
-		xp_texts_add(warnings,
-			     "%s is newer than the binary, so these may be the wrong lines.", path);
+		xp_texts_add(warnings, "%s is newer than the %s, so these may be the wrong lines.",
+			     path, image->kind == XP_IMAGE_RUNTIME ? "recording" : "binary");
 }
 
 static void end_line(GString *line, bool verbatim, GPtrArray *lines)
@@ -154,13 +158,16 @@ GPtrArray *xp_source_read(const struct xp_source_options *options, const struct 
 	const struct xp_image_info *info = &XP_IMAGE(profile, image)->info;
 	g_autofree char *tried = NULL;
 	g_autoptr(GError) failure = NULL;
-	XP_AUTO_FD fd = open_here(options, lookup->sysroot, path, &tried);
+	bool of_runtime = info->kind == XP_IMAGE_RUNTIME;
+	/* JavaScript's modules go by their URLs. */
+	g_autofree char *local = of_runtime ? g_filename_from_uri(path, NULL, NULL) : NULL;
+	XP_AUTO_FD fd = open_here(options, lookup->sysroot, local ? local : path, of_runtime,
+				  &tried);
 	int cause = -fd;
+	bool is_here = fd >= 0;
 	GPtrArray *lines;
 
-	if (fd >= 0)
-		check_age(profile->runs, info->modified_unix_ns, fd, tried, warnings);
-	else if (*path == '/' && *info->build_id && xp_servers_are_set(lookup))
+	if (fd < 0 && *path == '/' && *info->build_id && xp_servers_are_set(lookup))
 		fd = xp_servers_fetch(lookup, XP_FETCH_SOURCE, info->build_id, path);
 	if (fd < 0) {
 		xp_texts_add(warnings, "Cannot read %s: %s. %s says where it is.", tried,
@@ -171,5 +178,9 @@ GPtrArray *xp_source_read(const struct xp_source_options *options, const struct 
 	lines = read_lines(fd, options, &failure);
 	if (!lines)
 		xp_texts_add(warnings, "Cannot read %s: %s.", tried, failure->message);
+	else if (of_runtime && !xp_runtime_source_fits(profile, path, tried, lines, warnings))
+		g_clear_pointer(&lines, g_ptr_array_unref);
+	else if (is_here)
+		check_age(profile->runs, info, fd, tried, warnings);
 	return lines;
 }

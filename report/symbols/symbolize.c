@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "report/model/spelling.h"
 #include "report/symbols/elf_names.h"
 #include "report/symbols/origins.h"
 
@@ -194,7 +195,8 @@ static uint32_t runtime_function_for(const struct job *job, const struct xp_symb
 					      .image = job->image,
 					      .start = line,
 					      .entry = { file, line },
-					      .style = XP_NAMES_MANGLED };
+					      .style = XP_NAMES_MANGLED,
+					      .of_runtime = true };
 
 	if (index == profile->functions->len) {
 		g_array_append_val(profile->functions, function);
@@ -224,6 +226,8 @@ static void name_from_runtime(const struct job *job, const struct xp_profile_ima
 		else
 			place->function = runtime_function_for(
 				job, XP_AT(image->symbols, xp_symbol_info, symbol));
+		/* Each recording has an image of its own, and a function is listed in just one. */
+		place->image = XP_FUNCTION(job->profile, place->function)->image;
 		place->source.file = XP_FUNCTION(job->profile, place->function)->scope;
 		place->source.line = place->source.file ? line : 0;
 	}
@@ -384,6 +388,7 @@ void xp_symbolize(struct xp_profile *profile)
 		if (first < ends[image])
 			name_image(&(struct job){ profile, &known, image, places + first,
 						  ends[image] - first });
+	xp_functions_shorten_files(profile->functions);
 	xp_interner_clear(&known.functions);
 	xp_interner_clear(&known.scopes);
 	g_array_unref(known.last_seen);

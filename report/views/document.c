@@ -5,6 +5,7 @@
 #include "libbase/clock.h"
 #include "libbase/json.h"
 #include "libsession/cgroup_path.h"
+#include "report/model/machinery.h"
 #include "report/model/spelling.h"
 #include "report/views/header.h"
 #include "report/views/timeline.h"
@@ -142,7 +143,14 @@ static void put_frame(json_object *row, const struct xp_view *view, const struct
 
 		xp_json_put(row, "symbol", xp_json_text(xp_function_name(function)));
 		xp_json_put(row, "symbol_address",
-			    function->start ? xp_json_hex(function->start) : NULL);
+			    function->start && !function->of_runtime ?
+				    xp_json_hex(function->start) :
+				    NULL);
+		if (function->of_runtime) {
+			xp_json_put(row, "symbol_file", xp_json_text(function->scope));
+			xp_json_put(row, "symbol_line",
+				    function->start ? xp_json_count(function->start) : NULL);
+		}
 		if (function->aliases)
 			xp_json_put(row, "aliases", aliases_of(function));
 		if (selection->inlines)
@@ -339,6 +347,13 @@ static void add_sum_columns(GString *columns, const struct sum_keys *keys,
 }
 
 /* Every key that row_of() may give, with a space before each. */
+void xp_document_add_runtime_columns(GString *columns, const struct xp_view *view)
+{
+	if ((view->options.keys & XP_KEY(XP_BY_SYMBOL)) &&
+	    xp_profile_has_runtimes(view->selection->profile))
+		g_string_append(columns, " symbol_file symbol_line");
+}
+
 void xp_document_add_key_columns(GString *columns, unsigned keys)
 {
 	static const struct {
@@ -384,6 +399,7 @@ static GString *row_columns(const struct xp_view *view)
 		g_string_append(columns, " symbol_address aliases unresolved");
 	if (view->has_totals)
 		g_string_append(columns, " total_share_max");
+	xp_document_add_runtime_columns(columns, view);
 	return columns;
 }
 

@@ -30,6 +30,9 @@ void xp_json_put_keys(json_object *row, const struct xp_view *view, const struct
 /* Appends the names of those keys, each after a space. */
 void xp_document_add_key_columns(GString *columns, unsigned keys);
 
+/* Those that tell a runtime's namesakes apart, if it has any runtime. They come last. */
+void xp_document_add_runtime_columns(GString *columns, const struct xp_view *view);
+
 typedef void xp_document_printer(const struct xp_document *document, FILE *out);
 
 xp_document_printer xp_json_print; /* with a row to a line */

@@ -16,6 +16,11 @@ enum {
 	NAME_WIDTH = 60
 };
 
+static char *bare_name(const struct xp_function *function)
+{
+	return function->of_runtime ? g_strdup(function->symbol) : xp_spell_bare(function->symbol);
+}
+
 static char *name_of(const struct xp_selection *selection, const struct xp_line *line,
 		     enum xp_by by)
 {
@@ -34,7 +39,7 @@ static char *name_of(const struct xp_selection *selection, const struct xp_line 
 	case XP_BY_IMAGE:
 		return g_strdup(xp_image_base_name(XP_IMAGE(selection, place->image)));
 	default:
-		return xp_spell_bare(XP_FUNCTION(selection, place->function)->symbol);
+		return bare_name(XP_FUNCTION(selection, place->function));
 	}
 }
 

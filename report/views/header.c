@@ -182,9 +182,10 @@ static void add_gaps(const struct xp_selection *selection, GPtrArray *lines)
 	g_autoptr(GArray) gaps = xp_gaps_find(selection, false);
 	guint earlier = lines->len;
 
-	for (guint i = 0; i < MIN(gaps->len, IMAGES_SHOWN); i++) {
+	for (guint i = 0; i < gaps->len && lines->len < earlier + IMAGES_SHOWN; i++) {
 		const struct xp_gap *gap = XP_AT(gaps, xp_gap, i);
-		double share = (double)gap->samples / (double)xp_selection_samples(selection);
+		double share = (double)(gap->samples - gap->explained) /
+			       (double)xp_selection_samples(selection);
 
 		if (share >= NOTABLE_UNRESOLVED)
 			xp_texts_add(lines, "%s of the samples %s in %s: %s.",
@@ -277,6 +278,7 @@ GPtrArray *xp_header_caveats(const struct xp_selection *selection)
 			"%s samples have names that a JIT compiler listed only later, or in a file "
 			"that another process had used. They are right unless other code has had the address.",
 			xp_text_count(profile->named_late).text);
+	xp_gaps_add_unnamed(selection, lines);
 	if (selection->functions->len) {
 		add_shared_code(selection, lines);
 		add_gaps(selection, lines);

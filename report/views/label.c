@@ -23,6 +23,13 @@ static char *source_label(const struct xp_source_position *source,
 			      g_strconcat(source->file, ":?", NULL);
 }
 
+static char *function_label(const struct xp_function *function, unsigned keys)
+{
+	if (function->of_runtime && !(keys & XP_KEY(XP_BY_LINE)))
+		return xp_function_label(function, true);
+	return g_strconcat(xp_function_name(function), function->inlined ? INLINED : "", NULL);
+}
+
 static char *raw_label(const struct xp_view *view, const struct xp_line *line, enum xp_by by)
 {
 	const struct xp_selection *selection = view->selection;
@@ -58,9 +65,7 @@ static char *raw_label(const struct xp_view *view, const struct xp_line *line, e
 	case XP_BY_LINE:
 		return source_label(&place->source, image, by == XP_BY_LINE);
 	default:
-		return g_strconcat(xp_function_name(XP_FUNCTION(selection, place->function)),
-				   XP_FUNCTION(selection, place->function)->inlined ? INLINED : "",
-				   NULL);
+		return function_label(XP_FUNCTION(selection, place->function), view->options.keys);
 	}
 }
 

@@ -37,12 +37,16 @@ static void print_gap(const struct xp_selection *selection, const struct xp_gap 
 void xp_missing_print(const struct xp_selection *selection, const struct xp_terminal *terminal)
 {
 	g_autoptr(GArray) gaps = xp_gaps_find(selection, true);
+	g_autoptr(GPtrArray) unnamed = g_ptr_array_new_with_free_func(g_free);
 
-	if (!gaps->len)
+	xp_gaps_add_unnamed(selection, unnamed);
+	for (guint i = 0; i < unnamed->len; i++)
+		xp_terminal_paragraph(terminal, XP_WARNING, "! ", unnamed->pdata[i]);
+	if (!gaps->len && !unnamed->len)
 		fprintf(terminal->out, "Every frame has a name%s.\n",
 			selection->lines ? " and a line" : "");
 	for (guint i = 0; i < gaps->len; i++) {
-		if (i)
+		if (i || unnamed->len)
 			fputc('\n', terminal->out);
 		print_gap(selection, XP_AT(gaps, xp_gap, i), terminal);
 	}
@@ -76,6 +80,8 @@ static json_object *gap_at(const struct xp_document *document, guint index)
 
 void xp_missing_document(struct xp_document *document, const struct xp_selection *selection)
 {
+	g_autoptr(GPtrArray) unnamed = g_ptr_array_new_with_free_func(g_free);
+
 	*document = (struct xp_document){
 		.view = "missing",
 		.noun = "gap",
@@ -86,4 +92,6 @@ void xp_missing_document(struct xp_document *document, const struct xp_selection
 		.row = gap_at,
 		.source = selection,
 	};
+	xp_gaps_add_unnamed(selection, unnamed);
+	xp_json_put(document->head, "caveats", xp_json_texts(unnamed));
 }

@@ -55,3 +55,35 @@ expect_stacks() {
 rows() {
 	json "[.rows[] | \"$1\"] | join(\", \")" "${@:2}"
 }
+
+# build_symbols OUTPUT SYMBOL...: a binary that has an empty function of each name.
+build_symbols() {
+	printf 'void %s(void) {}\n' "${@:2}" >"$1.c"
+	gcc -shared -nostdlib -o "$1" "$1.c"
+}
+
+# compose_python [OPTION...]: 1,000 samples of an interpreter that runs app.py, half of them in spin().
+compose_python() {
+	build_symbols python Py_Main eval add gc_collect_main visit _PyAST_Compile
+	build_symbols libz crc32
+	local start='Py_Main@python;<module>|app.py|1|20;eval@python'
+	compose "$@" <<-END
+		image python runtime=python
+		with in=[python]
+		400 $start;spin|app.py|7|9;eval@python;add@python
+		100 $start;spin|app.py|7|8;eval@python
+		200 $start;heavy|app.py|3|4;eval@python;crc32@libz
+		50 $start;heavy|app.py|3|4;eval@python;crc32@libz;fault@[kernel]
+		80 $start;spin|app.py|7|9;eval@python;gc_collect_main@python;visit@python
+		70 $start;_PyAST_Compile@python;add@python
+		100 Py_Main@python;gc_collect_main@python
+	END
+}
+
+# write_python_source FILE: that app.py.
+write_python_source() {
+	printf '%s\n' 'import zlib' '' 'def heavy():' '    zlib.crc32(DATA)' '' '' 'def spin(n):' '    for i in range(n):' \
+		'        total += i * i' >"$1"
+	seq -f '# %g' 10 20 >>"$1"
+	touch -d 2020-01-01 "$1"
+}

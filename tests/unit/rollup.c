@@ -33,7 +33,8 @@ static void add_tables(struct xp_writer *writer, uint64_t part)
 		{ XP_ENTRY_CONTEXT, .context = { flip, part + 1, part + 1, .command = "web" } },
 		{ XP_ENTRY_CONTEXT,
 		  .context = { !flip, part + 100, part + 100,
-			       .flags = part % 4 ? XP_CONTEXT_IDLE : 0, .command = "db" } },
+			       .flags = part % 4 ? XP_CONTEXT_IDLE : 0, .command = "db",
+			       .missing = part % 3 ? "" : "No names." } },
 		{ XP_ENTRY_SYMBOL, .symbol = { KERNEL ^ flip, AT_A, 16, .name = "a" } },
 		{ XP_ENTRY_SYMBOL, .symbol = { KERNEL ^ flip, AT_B, 16, .name = "b" } },
 	};
@@ -166,6 +167,7 @@ static char *answer(const struct test_session *session, struct xp_load_options o
 		const struct xp_stack *stack = XP_STACK(profile, i);
 		GString *line = g_string_new(XP_CONTEXT(profile, stack->context)->command);
 
+		g_string_append(line, XP_CONTEXT(profile, stack->context)->missing);
 		append_frame(line, profile, stack->place);
 		for (uint32_t node = stack->caller; node; node = XP_NODE(profile, node)->parent)
 			append_frame(line, profile, XP_NODE(profile, node)->location);

@@ -13,11 +13,11 @@ export const Unseen = Object.freeze({ LOST: 1, UNSAMPLED: 2, MINOR: 3 });
  * @typedef {object} Func A function, or a group such as a command.
  * @property {number} kind
  * @property {string} name
- * @property {string} [brief] Without parameters and template arguments
+ * @property {string} [brief] Without parameters and template arguments; a runtime's has its place
  * @property {string} label Not from xprof; see labels.js
  * @property {string[]} [aliases]
  * @property {string} [unresolved] Why it has no real name
- * @property {string} [scope] The file of a static function
+ * @property {string} [scope] The file of a static function; the file and line of a runtime's
  * @property {number} [image]
  * @property {boolean} [unlisted] Kept out of the table
  *

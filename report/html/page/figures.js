@@ -23,7 +23,7 @@ import { threadLabel } from './threads.js';
 /** @import { Sum } from './sum.js' */
 /** @import { Tally } from './tally.js' */
 
-export const KIND_NAMES = ['User', 'Kernel', 'JIT', 'Inlined', 'Waiting', 'Group'];
+export const KIND_NAMES = ['User', 'Kernel', 'Runtime', 'Inlined', 'Waiting', 'Group'];
 
 const GROUP_MEANINGS = new Map([
 	['[truncated]', 'Stacks that did not reach their root'],
