@@ -38,7 +38,7 @@ static void parse(int argc, char **argv, struct job *job)
 		{ "pyroscope", 0, POPT_ARG_STRING, &job->pyroscope, 0, "A Pyroscope server", "URL" },
 		{ "tenant", 0, POPT_ARG_STRING, &job->sink.tenant, 0, "Pyroscope: the X-Scope-OrgID", "ID" },
 		{ "frames", 0, POPT_ARG_STRING, &job->frames, 0,
-		  "Pyroscope: mixed (default), runtime, native or all, as for 'xprof report'", "WHICH" },
+		  "Pyroscope: mixed (default), runtime, native or all", "WHICH" },
 		{ NULL, 0, POPT_ARG_INCLUDE_TABLE, xp_access_table(&job->access), 0, NULL, NULL },
 		{ "follow", 'f', POPT_ARG_NONE, &job->follow, 0, "Keep sending as the session grows", NULL },
 		{ "label", 0, POPT_ARG_ARGV, &job->given_labels, 0, "Attach this to all samples", "KEY=VALUE" },
