@@ -13,8 +13,7 @@
 #include "libbase/file.h"
 
 enum {
-	/* The scheduler passes over a thread that has only just run, so a CPU's take turns. */
-	TURNS = 3,
+	TURNS = 3, /* a CPU has so many pausers, since each rests after its pause */
 	/* From Linux 6.12, a thread that asks for shorter slices than another's preempts it. */
 	SLICE_NS = 100 * 1000,
 	STACK_BYTES = 512 << 10,
@@ -22,31 +21,30 @@ enum {
 	WAIT_STEP_US = 50,
 };
 
-/* What was read in one pause. */
 struct pause {
-	struct xp_standstill claim;
-	GByteArray *read;
+	struct xp_standstill claim; /* its `until_ns` is 0 while the pauser reads */
+	GByteArray *read;	    /* or NULL */
 };
 
 struct pauser {
 	struct lane *lane;
-	struct pauser *next;
 	int epoll_fd; /* it has the ring, and is armed only in its turn */
+	bool is_busy;
+	uint64_t regs[64];
 };
 
 /* One CPU. */
 struct lane {
 	int cpu, ring_fd;
-	struct pauser pausers[TURNS];
-
-	/* The pauser's whose turn it is. */
-	struct xp_ring view;
-	uint64_t *scratch;
 
 	GMutex lock; /* guards the rest, and keeps the ring and the counters from being closed */
 	bool is_closed;
-	uint64_t served; /* no more pauses will come for samples before this position */
-	GQueue pauses;	 /* oldest first */
+	struct pauser pausers[TURNS];
+	size_t turn;
+	bool is_unattended;  /* all were busy, so none is armed */
+	struct xp_ring view; /* its tail is as far as the pausers have looked */
+	GQueue pauses;	     /* oldest first; each is counted by g_rc_box */
+	uint64_t scratch[XP_RECORD_MAX_BYTES / sizeof(uint64_t)];
 };
 
 static struct {
@@ -59,12 +57,14 @@ static struct {
 	guint count;
 } all;
 
-static void pause_free(void *data)
+static void pause_clear(void *pause)
 {
-	struct pause *pause = data;
+	g_clear_pointer(&((struct pause *)pause)->read, g_byte_array_unref);
+}
 
-	g_byte_array_unref(pause->read);
-	g_free(pause);
+static void pause_put(void *pause)
+{
+	g_rc_box_release_full(pause, pause_clear);
 }
 
 /* Earlier samples are of a thread that has run on since, or of the same moment. */
@@ -93,9 +93,6 @@ static bool find_last_sample(struct lane *lane, struct xp_sample *sample)
 	    record.type != PERF_RECORD_SAMPLE || !record.sample.regs)
 		return false;
 	xp_perf_sample(role->attr, &record, all.machine, sample);
-	/* The ring may be gone before the hook has returned. */
-	sample->regs = memmove(lane->scratch, sample->regs,
-			       sizeof(uint64_t) * (size_t)__builtin_popcountll(sample->regs_mask));
 	return true;
 }
 
@@ -108,26 +105,61 @@ static bool arm(const struct pauser *pauser)
 	       !epoll_ctl(pauser->epoll_fd, EPOLL_CTL_ADD, pauser->lane->ring_fd, &once);
 }
 
-/* Returns false once the lane is closed. */
-static bool take_turn(const struct pauser *pauser)
+/* A pauser may be preempted in its turn, or block, so the next one does not wait for it. */
+static void pass_turn(struct lane *lane)
+{
+	lane->is_unattended = true;
+	for (size_t i = 0; i < TURNS && lane->is_unattended; i++) {
+		lane->turn = (lane->turn + 1) % TURNS;
+		lane->is_unattended = lane->pausers[lane->turn].is_busy ||
+				      !arm(&lane->pausers[lane->turn]);
+	}
+}
+
+/* Takes and leaves the lock held. */
+static void make_pause(struct pauser *pauser, struct xp_sample *sample)
+{
+	struct lane *lane = pauser->lane;
+	struct pause *pause = g_rc_box_new0(struct pause);
+	GByteArray *read;
+	uint64_t until_ns;
+
+	pause->claim = (struct xp_standstill){ sample->tid, sample->time_ns,
+					       .from_ns = xp_now_ns() };
+	g_queue_push_tail(&lane->pauses, g_rc_box_acquire(pause));
+	sample->regs = memcpy(pauser->regs, sample->regs,
+			      sizeof(uint64_t) * (size_t)__builtin_popcountll(sample->regs_mask));
+	g_mutex_unlock(&lane->lock);
+	read = all.hooks->read(sample);
+	until_ns = xp_now_ns();
+	g_mutex_lock(&lane->lock);
+	pause->read = read;
+	pause->claim.until_ns = until_ns;
+	pause_put(pause);
+}
+
+static void take_turn(struct pauser *pauser)
 {
 	struct lane *lane = pauser->lane;
 	G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lane->lock);
 	struct xp_sample sample;
 
-	if (!lane->is_closed && find_last_sample(lane, &sample)) {
-		struct pause pause = { .claim = { sample.tid, .from_ns = xp_now_ns() } };
-
-		g_mutex_unlock(&lane->lock);
-		pause.read = all.hooks->read(&sample);
-		pause.claim.sample_ns = sample.time_ns;
-		pause.claim.until_ns = xp_now_ns();
-		g_mutex_lock(&lane->lock);
-		if (pause.read)
-			g_queue_push_tail(&lane->pauses, g_memdup2(&pause, sizeof(pause)));
-	}
-	lane->served = lane->view.tail;
-	return !lane->is_closed && arm(pauser->next);
+	if (lane->is_closed)
+		return;
+	pauser->is_busy = true;
+	pass_turn(lane);
+	if (find_last_sample(lane, &sample))
+		make_pause(pauser, &sample);
+	g_mutex_unlock(&lane->lock);
+	/*
+	 * From Linux 6.6 a thread that wakes is sure of the CPU only if it is owed time, which it
+	 * earns by waiting for the CPU. Without this, one pause in twelve was refused.
+	 */
+	sched_yield();
+	g_mutex_lock(&lane->lock);
+	pauser->is_busy = false;
+	if (lane->is_unattended && !lane->is_closed)
+		pass_turn(lane);
 }
 
 /* If either is refused, samples go without their pauses, and say so. */
@@ -156,15 +188,14 @@ static void get_ahead_on(int cpu)
 
 static void *serve(void *data)
 {
-	const struct pauser *pauser = data;
+	struct pauser *pauser = data;
 	struct epoll_event event;
 
 	pthread_setname_np(pthread_self(), "pauser");
 	get_ahead_on(pauser->lane->cpu);
 	/* A suspension of the collector interrupts the wait. */
-	while (TEMP_FAILURE_RETRY(epoll_wait(pauser->epoll_fd, &event, 1, -1)) > 0 &&
-	       take_turn(pauser))
-		;
+	while (TEMP_FAILURE_RETRY(epoll_wait(pauser->epoll_fd, &event, 1, -1)) > 0)
+		take_turn(pauser);
 	return NULL;
 }
 
@@ -173,10 +204,9 @@ static bool open_lane(struct lane *lane, guint index)
 	lane->cpu = g_array_index(all.rings->cpus, int, index);
 	lane->ring_fd = all.rings->fd[index];
 	lane->view = all.rings->ring[index];
-	lane->scratch = g_malloc(XP_RECORD_MAX_BYTES);
 	for (size_t i = 0; i < TURNS; i++) {
-		lane->pausers[i] = (struct pauser){ lane, &lane->pausers[(i + 1) % TURNS],
-						    epoll_create1(EPOLL_CLOEXEC) };
+		lane->pausers[i] = (struct pauser){ lane,
+						    .epoll_fd = epoll_create1(EPOLL_CLOEXEC) };
 		if (lane->pausers[i].epoll_fd < 0)
 			return false;
 	}
@@ -221,30 +251,36 @@ void xp_pausers_hush(void)
 	eventfd_read(all.bell, &(eventfd_t){ 0 });
 }
 
-/* The first pause from a sample's time on, or NULL. It is freed by a call with a later time. */
-static const struct pause *await_pause(struct lane *lane, uint64_t position, uint64_t time_ns)
+/* The first pause from a sample's time on; NULL if there is none, or it is not over. */
+static const struct pause *first_pause(struct lane *lane, uint64_t time_ns)
+{
+	const struct pause *pause;
+
+	while ((pause = g_queue_peek_head(&lane->pauses)) && pause->claim.sample_ns < time_ns)
+		pause_put(g_queue_pop_head(&lane->pauses));
+	return pause && pause->claim.until_ns ? pause : NULL;
+}
+
+/* The pause lasts until the next call. */
+static const struct pause *await_pause(struct lane *lane, uint64_t time_ns)
 {
 	G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lane->lock);
 	const struct pause *pause;
 
-	while (lane->served <= position && xp_now_ns() < time_ns + LONGEST_WAIT_NS &&
-	       xp_now_ns() >= time_ns) {
+	while (!(pause = first_pause(lane, time_ns)) && xp_now_ns() - time_ns < LONGEST_WAIT_NS) {
 		g_mutex_unlock(&lane->lock);
 		g_usleep(WAIT_STEP_US);
 		g_mutex_lock(&lane->lock);
 	}
-	while ((pause = g_queue_peek_head(&lane->pauses)) && pause->claim.sample_ns < time_ns)
-		pause_free(g_queue_pop_head(&lane->pauses));
 	return pause;
 }
 
 void xp_pausers_take(guint ring, struct xp_sample *sample)
 {
-	const struct pause *pause = await_pause(&all.lanes[ring], all.rings->ring[ring].tail,
-						sample->time_ns);
+	const struct pause *pause = await_pause(&all.lanes[ring], sample->time_ns);
 	struct xp_standstill claim;
 
-	if (!pause || pause->claim.tid != sample->tid)
+	if (!pause || !pause->read || pause->claim.tid != sample->tid)
 		return;
 	/* Two counters may overflow in one interrupt, and then share a pause. */
 	claim = pause->claim;
@@ -258,7 +294,7 @@ void xp_pausers_close(void)
 	for (struct lane *lane = all.lanes; lane < all.lanes + all.count; lane++) {
 		g_mutex_lock(&lane->lock);
 		lane->is_closed = true;
-		g_queue_clear_full(&lane->pauses, pause_free);
+		g_queue_clear_full(&lane->pauses, pause_put);
 		g_mutex_unlock(&lane->lock);
 	}
 }
