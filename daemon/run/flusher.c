@@ -119,6 +119,7 @@ struct xp_outcome xp_flusher_outcome(const struct xp_flusher *flusher)
 
 	for (size_t i = 0; i < XP_MAX_EVENTS; i++)
 		xp_tally_add(&outcome.coverage.sum, &totals->tallies[i], 1);
+	outcome.coverage.unnamed = xp_aggregate_counts(flusher->pipeline->aggregate)->unnamed;
 	outcome.coverage.sum.dropped = status.dropped;
 	outcome.coverage.sum.stored -= status.dropped;
 	for (int end = 0; end < XP_WALK_END_COUNT; end++)
