@@ -109,6 +109,7 @@ static bool read_name(struct xp_v8_heap *heap, const struct xp_v8_object *shared
 	uint64_t syntax = xp_v8_field(shared, layout->shared_flags) >> SYNTAX_SHIFT & SYNTAX_MASK;
 	uint32_t type = xp_v8_object_at(heap, script, 8).type;
 	bool is_top = !literal_of(layout, shared) || syntax == WRAPPED_SYNTAX;
+	uint64_t misses = heap->misses;
 	g_autofree char *name = NULL;
 	int32_t start = 0;
 
@@ -127,7 +128,8 @@ static bool read_name(struct xp_v8_heap *heap, const struct xp_v8_object *shared
 			heap,
 			xp_v8_field(shared, layout->shared_script - SHARED_SCOPE_BEFORE_SCRIPT),
 			&start);
-	if (!function->script || !name || !is_unmoved(heap, function->shared, shared))
+	if (!function->script || !name || heap->misses != misses ||
+	    !is_unmoved(heap, function->shared, shared))
 		return false;
 	function->number = number_of(heap, function->script, name, start, is_top);
 	return true;

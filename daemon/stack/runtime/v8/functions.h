@@ -7,6 +7,7 @@
 
 #include "daemon/stack/runtime/v8/positions.h"
 #include "daemon/stack/runtime/v8/scripts.h"
+#include "libbase/clock.h"
 
 /* It lasts as long as the heap's table. */
 struct xp_v8_function {
@@ -32,7 +33,8 @@ static inline void xp_v8_note_successor(struct xp_v8_heap *heap,
 					const struct xp_v8_function *before,
 					const struct xp_v8_function *now)
 {
-	heap->has_reuse |= before && now && before->number != now->number;
+	if (before && now && before->number != now->number)
+		heap->reuse_ns = heap->now_ns + 2 * XP_SECOND;
 }
 
 #endif

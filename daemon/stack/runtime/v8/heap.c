@@ -51,6 +51,7 @@ struct xp_v8_object xp_v8_object_at(struct xp_v8_heap *heap, uint64_t pointer, s
 	if (xp_v8_is_object(pointer))
 		xp_vm_read(heap->vm, pointer - 1, object.bytes, size);
 	object.type = type_of(heap, xp_v8_field(&object, 0));
+	heap->misses += xp_v8_is_object(pointer) && object.type == XP_V8_NO_TYPE;
 	return object;
 }
 
@@ -159,9 +160,12 @@ char *xp_v8_text(struct xp_v8_heap *heap, uint64_t pointer, uint64_t offset)
 		return NULL;
 	length = MIN(length, G_N_ELEMENTS(units));
 	/* Had the string moved meanwhile, its place might hold some of the program's data. */
-	if (!xp_v8_string_read(heap, string, 0, length, units) ||
-	    xp_v8_word(heap, pointer, offset) != string)
+	if (!xp_v8_string_read(heap, string, 0, length, units))
 		return NULL;
+	if (xp_v8_word(heap, pointer, offset) != string) {
+		heap->misses++;
+		return NULL;
+	}
 	/* With a count to give back, this takes a pair of surrogates that was cut in two. */
 	return g_utf16_to_utf8(units, length, &(glong){ 0 }, NULL, NULL);
 }

@@ -17,12 +17,14 @@ enum {
 struct xp_v8_heap {
 	struct xp_vm *vm;
 	const struct xp_v8_layout *layout;
-	uint32_t tid;	  /* of the sample. Each thread that runs JavaScript has its own heap. */
-	uint64_t time_ns; /* of the sample */
-	uint64_t now_ns;  /* when the inspection began */
-	bool has_reuse;	  /* one function's code has been found in the place of another's */
-	bool is_unread; /* the inspection for this sample has failed, as when the process has ended
-			 */
+	uint32_t tid;	   /* of the sample. Each thread that runs JavaScript has its own heap. */
+	uint64_t time_ns;  /* of the sample */
+	uint64_t now_ns;   /* when the inspection began */
+	uint64_t reuse_ns; /* until when it counts as giving one function's addresses to another */
+	bool is_unread;	 /* the inspection for this sample has failed, as when the process has ended
+			  */
+	uint64_t misses; /* counts the objects that were gone, or moving. A later read may find
+			    them. */
 	struct {
 		uint64_t map;
 		uint32_t type;

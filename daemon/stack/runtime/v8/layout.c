@@ -129,6 +129,7 @@ static bool read_layout(struct constants *from, struct xp_v8_layout *layout, uin
 	read_functions(from, layout);
 	read_code(from, layout, version);
 	read_bytecode_sizes(from->exports, layout);
+	layout->closure_register = machine == EM_X86_64 ? 5 : 1;
 	layout->bytecode_register = machine == EM_X86_64 ? 12 : 20;
 	layout->offset_register = machine == EM_X86_64 ? 9 : 19;
 	return !from->failed && (machine == EM_X86_64 || machine == EM_AARCH64);

@@ -5,7 +5,7 @@
 #include "daemon/stack/runtime/vm.h"
 #include "libbinary/exports.h"
 
-/* The cure, wherever the process cannot be read. */
+/* The cure, where the process cannot be read. */
 #define XP_V8_FLAGS "start node with --perf-basic-prof --interpreted-frames-native-stack."
 
 enum {
@@ -29,7 +29,7 @@ struct xp_v8_layout {
 	uint32_t baseline_kind;
 	uint32_t deopt_literals, deopt_shared, deopt_inlinings; /* indices */
 	uint32_t first_wasm_frame, last_wasm_frame, regexp_frame;
-	uint32_t bytecode_register, offset_register; /* by DWARF's numbers */
+	uint32_t closure_register, bytecode_register, offset_register; /* by DWARF's numbers */
 
 	/* A bytecode's size for each scale of operands. Some builds do not tell: all are then 0. */
 	uint8_t bytecode_sizes[XP_V8_BYTECODE_SCALES][UINT8_MAX + 1];

@@ -36,13 +36,18 @@ void xp_v8_knowledge_clear(struct xp_v8_knowledge *known)
 	g_hash_table_unref(known->heap.scripts);
 }
 
+static bool has_reuse(const struct xp_v8_heap *heap)
+{
+	return heap->time_ns < heap->reuse_ns;
+}
+
 /* Whether two witnesses are enough for a function; see the header. */
 static bool is_lasting(const struct xp_v8_heap *heap, const struct xp_v8_function *function)
 {
 	const char *file = function->script->file;
 
 	return function->script->since_ns <= heap->time_ns ||
-	       (!heap->has_reuse && (*file == '/' || g_str_has_prefix(file, "node:")));
+	       (!has_reuse(heap) && (*file == '/' || g_str_has_prefix(file, "node:")));
 }
 
 static bool holds(const struct xp_v8_heap *heap, const struct xp_v8_tenure *tenure,
@@ -53,7 +58,7 @@ static bool holds(const struct xp_v8_heap *heap, const struct xp_v8_tenure *tenu
 	if (heap->time_ns <= tenure->until_ns)
 		return true;
 	/* No read can follow a process's last samples. There, the closure is the second witness. */
-	return heap->is_unread && !heap->has_reuse && tenure->closure == site->closure &&
+	return heap->is_unread && !has_reuse(heap) && tenure->closure == site->closure &&
 	       heap->time_ns < tenure->until_ns + LAST_READ_NS;
 }
 
@@ -104,7 +109,7 @@ static void judge_code(const struct xp_v8_knowledge *known, const struct xp_v8_s
 	bool is_own = code && owns_frame(code, site, verdict->function);
 
 	if (code && (is_own || !site->is_guess) &&
-	    (((is_own || !heap->has_reuse) && is_marked(code, site)) ||
+	    (((is_own || !has_reuse(heap)) && is_marked(code, site)) ||
 	     holds(heap, &code->tenure, site)))
 		verdict->code = code;
 	if (verdict->code && is_own)

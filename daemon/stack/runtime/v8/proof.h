@@ -10,7 +10,7 @@
  * - It is a function's after the sample, and the closure's address leads to the same one. Were that
  *   wrong, two addresses would have gone to one other function. That does happen to a program that
  *   compiles and drops scripts in a loop. So a script that may be newer than the sample counts only
- *   if it is a module, and until the process has been seen to reuse an address.
+ *   if it is a module, and the process has not lately been seen to reuse an address.
  */
 #ifndef XP_DAEMON_STACK_RUNTIME_V8_PROOF_H
 #define XP_DAEMON_STACK_RUNTIME_V8_PROOF_H

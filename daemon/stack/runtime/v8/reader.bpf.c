@@ -13,7 +13,7 @@ enum {
 	MOST_SEARCHES = 256,
 	LARGEST_FRAME = 64 * KIB,
 	LARGEST_EXIT_FRAME = 512,
-	LARGEST_MARKER = 126,
+
 	ENTRY_MARKER = 2,
 	CONSTRUCT_ENTRY_MARKER = 4,
 	SEEN_PLACES = 64 * KIB,
@@ -109,7 +109,7 @@ __noinline int is_v8_frame(uint32_t cpu, uint64_t index, uint64_t fp)
 		return false;
 	frame = (const void *)(((struct walk *)ring->scratch)->words + index % SEARCH_WORDS);
 	return xp_v8_is_function_frame(&frame->slots) ||
-	       (frame->slots.context - 1 < LARGEST_MARKER &&
+	       (xp_v8_is_marker(frame->slots.context) &&
 		fp - frame->slots.closure < LARGEST_EXIT_FRAME);
 }
 

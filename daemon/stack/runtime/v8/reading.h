@@ -16,7 +16,7 @@ enum {
 struct xp_v8_slots {
 	uint64_t argument_count;
 	uint64_t closure; /* a JSFunction */
-	uint64_t context; /* in a frame that is no function's, twice the number of its type */
+	uint64_t context;
 };
 
 /* The offsets that the reader needs. They are its order. */
@@ -45,6 +45,12 @@ struct xp_v8_record {
 static inline bool xp_v8_is_object(uint64_t word)
 {
 	return (word & 0xffff000000000007ULL) == 1 && word > 1;
+}
+
+/* In the context's place, a frame that is no function's has twice the number of its type. */
+static inline bool xp_v8_is_marker(uint64_t word)
+{
+	return word && !(word & ~0x7eULL);
 }
 
 static inline bool xp_v8_is_function_frame(const struct xp_v8_slots *slots)

@@ -76,6 +76,7 @@ const struct xp_v8_script *xp_v8_script_read(struct xp_v8_heap *heap, uint64_t p
 	uint64_t key = xp_v8_mix(xp_v8_mix(pointer, xp_v8_field(&object, XP_V8_SCRIPT_ID)),
 				 heap->tid);
 	struct xp_v8_script *script = g_hash_table_lookup(heap->scripts, &key);
+	uint64_t misses = heap->misses;
 	g_autofree char *name = NULL;
 
 	if (object.type != heap->layout->type.script)
@@ -91,7 +92,7 @@ const struct xp_v8_script *xp_v8_script_read(struct xp_v8_heap *heap, uint64_t p
 		g_array_set_size(script->line_starts, 0);
 	/* It, its source or its name may have moved while we read. */
 	again = xp_v8_object_at(heap, pointer, LINE_OFFSET);
-	if (memcmp(again.bytes, object.bytes, LINE_OFFSET) != 0) {
+	if (heap->misses != misses || memcmp(again.bytes, object.bytes, LINE_OFFSET) != 0) {
 		xp_v8_script_free(script);
 		return NULL;
 	}

@@ -22,6 +22,8 @@ struct finder {
 	const struct xp_vm *vm;
 	const struct xp_v8_layout *layout;
 	struct xp_user_stack *stack;
+	const struct xp_arch *arch;
+	struct xp_regs regs; /* as sampled */
 	struct xp_cursor records;
 	struct xp_v8_record record; /* the next that may be wanted */
 };
@@ -67,14 +69,14 @@ static bool take_caller(struct finder *finder, uint64_t word, struct xp_v8_site 
 
 /* The leaf is a builtin, or a bytecode's handler. Many run in the frame of their caller. */
 static void look_at_leaf(struct finder *finder, const struct xp_frame *frame, uint64_t fp,
-			 const struct xp_arch *arch, const struct xp_regs *regs,
 			 struct xp_v8_site *site)
 {
+	const struct xp_arch *arch = finder->arch;
 	uint64_t word;
 
 	site->builtin = 0;
 	if (!xp_calls_push(arch) &&
-	    take_caller(finder, regs->value[arch->link] & arch->address_mask, site))
+	    take_caller(finder, finder->regs.value[arch->link] & arch->address_mask, site))
 		return;
 	for (uint64_t at = frame->sp; at < MIN(fp - ARGUMENT_COUNT, frame->sp + MOST_PUSHED_BYTES);
 	     at += 8)
@@ -87,21 +89,23 @@ static void look_at_leaf(struct finder *finder, const struct xp_frame *frame, ui
 static void take_registers(struct finder *finder, const struct xp_frame *frame, uint64_t fp,
 			   struct xp_v8_site *site)
 {
-	const struct xp_sample *sample = finder->stack->sample;
-	const struct xp_arch *arch = xp_arch_of_machine(sample->machine);
 	const struct xp_v8_layout *layout = finder->layout;
-	struct xp_regs regs;
-	int64_t offset;
+	const uint64_t *value = finder->regs.value;
+	int64_t offset = bytecode_offset(layout, value[layout->offset_register]);
 
-	if (!arch || !xp_regs_pick(&regs, arch, sample->regs, sample->regs_mask) ||
-	    regs.value[arch->fp] != fp)
+	if (value[finder->arch->fp] != fp)
 		return;
-	offset = bytecode_offset(layout, regs.value[layout->offset_register]);
-	if (regs.value[layout->bytecode_register] == site->bytecode && offset >= 0 &&
+	if (value[layout->bytecode_register] == site->bytecode && offset >= 0 &&
 	    site->bytecode_offset >= 0)
 		site->bytecode_offset = offset;
 	if (site->is_leaf && !site->address)
-		look_at_leaf(finder, frame, fp, arch, &regs, site);
+		look_at_leaf(finder, frame, fp, site);
+}
+
+/* A prologue still has it where the caller has put it. */
+static uint64_t closure_in_register(const struct finder *finder)
+{
+	return finder->regs.value[finder->layout->closure_register];
 }
 
 static void take_record(struct finder *finder, uint64_t fp, struct xp_v8_site *site)
@@ -145,16 +149,51 @@ static bool take_function(struct finder *finder, const struct xp_frame *frame, u
 
 static enum xp_v8_site_kind kind_of_marker(const struct xp_v8_layout *layout, uint64_t marker)
 {
-	if (marker % 2 == 0 && marker / 2 >= layout->first_wasm_frame &&
+	if (xp_v8_is_marker(marker) && marker / 2 >= layout->first_wasm_frame &&
 	    marker / 2 <= layout->last_wasm_frame)
 		return XP_V8_WASM;
 	return marker == 2ULL * layout->regexp_frame ? XP_V8_REGEXP : XP_V8_BARE;
+}
+
+/*
+ * The unwinder refuses a return address that no call precedes. But V8 puts such addresses on the
+ * stack when it gives up optimized code.
+ */
+enum xp_walk_end xp_v8_walk_on(const struct xp_vm *vm, struct xp_user_stack *stack,
+			       enum xp_walk_end end)
+{
+	const struct xp_arch *arch = xp_arch_of_machine(stack->sample->machine);
+	struct finder finder = { vm, .stack = stack };
+	struct xp_regs *regs = stack->regs;
+
+	while (end == XP_WALK_NO_RULE && arch && xp_regs_has(regs, arch->fp)) {
+		const struct xp_frame *last = &stack->frames->frame[stack->frames->count - 1];
+		uint64_t fp = regs->value[arch->fp], context = slot(&finder, last, fp, CONTEXT);
+		struct xp_v8_site caller = { 0 };
+		uint64_t caller_fp, pc;
+
+		if ((last->kind != XP_FRAME_GENERATED && !xp_vm_owns(vm, last)) ||
+		    (!xp_v8_is_object(context) && !xp_v8_is_marker(context)) ||
+		    !xp_stack_read(&stack->copy, fp, &caller_fp) || caller_fp <= fp ||
+		    !xp_stack_read(&stack->copy, fp + 8, &pc) ||
+		    !take_caller(&finder, pc & arch->address_mask, &caller) ||
+		    (!caller.address && !caller.builtin))
+			break;
+		regs->known = 0;
+		xp_regs_set(regs, arch->fp, caller_fp);
+		xp_regs_set(regs, arch->pc, pc);
+		xp_regs_set(regs, arch->sp, fp + RECORD_BYTES);
+		end = xp_walk_from(stack->rules, arch, stack->maps, regs, &stack->copy,
+				   stack->frames, false);
+	}
+	return end;
 }
 
 void xp_v8_sites_find(const struct xp_vm *vm, const struct xp_reading *reading,
 		      struct xp_user_stack *stack, GArray *sites)
 {
 	struct finder finder = { vm, (const struct xp_v8_layout *)vm->facts, stack,
+				 xp_arch_of_machine(stack->sample->machine),
 				 .records = xp_cursor_over(reading ? reading->bytes : NULL,
 							   reading ? reading->size : 0) };
 	const struct xp_frames *frames = stack->frames;
@@ -162,6 +201,9 @@ void xp_v8_sites_find(const struct xp_vm *vm, const struct xp_reading *reading,
 
 	marks.caller_mark = xp_cursor_u64(&finder.records);
 	g_array_set_size(sites, 0);
+	if (!finder.arch ||
+	    !xp_regs_pick(&finder.regs, finder.arch, stack->sample->regs, stack->sample->regs_mask))
+		return;
 	for (size_t i = stack->leaf; i < frames->count; i++) {
 		const struct xp_frame *frame = &frames->frame[i];
 		bool is_generated = frame->kind == XP_FRAME_GENERATED;
@@ -183,6 +225,8 @@ void xp_v8_sites_find(const struct xp_vm *vm, const struct xp_reading *reading,
 		} else if (is_generated) {
 			site.kind = kind_of_marker(finder.layout,
 						   slot(&finder, frame, fp, CONTEXT));
+			if (site.is_leaf)
+				site.closure = closure_in_register(&finder);
 		} else {
 			continue;
 		}

@@ -8,8 +8,7 @@
 
 XP_BPF_OBJECT(xp_v8_reader, "daemon/stack/runtime/v8/reader.bpf.o");
 
-static const char unproven[] =
-	"V8 may have moved or freed the function before it was read; for every name, " XP_V8_FLAGS;
+static const char unproven[] = "V8 may have moved or freed the function before it could be read";
 static const char forbidden[] =
 	"JavaScript functions have no names, since the collector may not read the process's memory; run xprof as root, or " XP_V8_FLAGS;
 
@@ -165,7 +164,9 @@ static bool add_site(const struct xp_vm *vm, const struct xp_v8_site *site,
 							       owner->positions :
 							       NULL,
 						       (uint64_t)site->bytecode_offset)));
-	return owner || site->kind == XP_V8_WASM || site->kind == XP_V8_REGEXP;
+	/* Optimized code has its frame whenever it calls. */
+	return owner || site->kind == XP_V8_WASM || site->kind == XP_V8_REGEXP ||
+	       (running && !site->is_leaf && !verdict->code->is_baseline);
 }
 
 static enum xp_walk_end add_sites(const struct xp_vm *vm, struct xp_user_stack *stack,
@@ -206,6 +207,7 @@ static enum xp_walk_end vm_frames(struct xp_vm *vm, const struct xp_reading *rea
 	struct state *state = vm->state ? vm->state : (vm->state = new_state(vm));
 	struct xp_v8_heap *heap = &state->known.heap;
 
+	end = xp_v8_walk_on(vm, stack, end);
 	xp_v8_sites_find(vm, reading, stack, state->sites);
 	if (!state->sites->len)
 		return end;
