@@ -207,7 +207,7 @@ static struct xp_v8_code *read_body(struct xp_v8_heap *heap, const struct xp_v8_
 	code->bytes = g_malloc0(code->size + 2 * MARGIN);
 	code->inlinings = g_array_new(FALSE, FALSE, sizeof(struct xp_v8_inlining));
 	if (table && !code->is_baseline && read_inlinings(heap, code))
-		code->positions = xp_v8_positions_decode(table);
+		code->positions = xp_v8_positions_of_optimized(table);
 	if (table && code->is_baseline && function->positions) {
 		bytecode = xp_v8_bytes(heap, code->data, heap->layout->bytecode_start);
 		code->positions = xp_v8_positions_of_baseline(heap->layout, table, bytecode,
@@ -245,7 +245,7 @@ struct xp_v8_code *xp_v8_code_read(struct xp_v8_heap *heap, struct xp_v8_codes *
 				   uint64_t address, uint64_t shared)
 {
 	struct xp_v8_code *code = xp_v8_code_find(codes, address), head;
-	uint64_t page = address / PAGE_BYTES;
+	uint64_t page = address / PAGE_BYTES, misses;
 
 	if (code && is_still_there(heap, code, shared) && !heap->vm->failure) {
 		code->tenure.until_ns = heap->now_ns;
@@ -260,8 +260,9 @@ struct xp_v8_code *xp_v8_code_read(struct xp_v8_heap *heap, struct xp_v8_codes *
 	}
 	if (address - head.start >= head.size)
 		return NULL;
+	misses = heap->misses;
 	code = read_body(heap, &head);
-	if (!is_still_there(heap, code, 0) || heap->vm->failure) {
+	if (heap->misses != misses || !is_still_there(heap, code, 0) || heap->vm->failure) {
 		free_code(code);
 		return NULL;
 	}

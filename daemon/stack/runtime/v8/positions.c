@@ -54,6 +54,19 @@ GArray *xp_v8_positions_decode(GBytes *table)
 	return positions->len ? g_steal_pointer(&positions) : NULL;
 }
 
+/* Slow paths from all over the function follow the last entry, and have none of their own. */
+GArray *xp_v8_positions_of_optimized(GBytes *table)
+{
+	GArray *positions = xp_v8_positions_decode(table);
+	struct xp_v8_position *last;
+
+	if (!positions)
+		return NULL;
+	last = &g_array_index(positions, struct xp_v8_position, positions->len - 1);
+	*last = (struct xp_v8_position){ last->offset, .source = -1 };
+	return positions;
+}
+
 GArray *xp_v8_positions_of_baseline(const struct xp_v8_layout *layout, GBytes *sizes,
 				    GBytes *bytecode, const GArray *positions)
 {

@@ -16,6 +16,7 @@ struct xp_v8_position xp_v8_position_unpack(uint64_t word);
 
 /* These return an array of them, or NULL if a table is NULL, empty or corrupt. */
 GArray *xp_v8_positions_decode(GBytes *table);
+GArray *xp_v8_positions_of_optimized(GBytes *table);
 
 /* Baseline code has a table of its size for each bytecode, and `positions` are the bytecode's. */
 GArray *xp_v8_positions_of_baseline(const struct xp_v8_layout *layout, GBytes *sizes,

@@ -7,7 +7,8 @@
 #define FIRST_RETRY_NS (50 * XP_MS)
 
 enum {
-	RETRY_GROWTH = 4
+	RETRY_GROWTH = 4,
+	INTERPRETER_REACH = 128, /* its entry has at least so many bytes on both sides of a call */
 };
 
 struct bytecode {
@@ -95,8 +96,13 @@ static const struct xp_v8_function *exact_function(const struct xp_v8_heap *heap
 
 static bool is_in_interpreter(const struct xp_v8_knowledge *known, const struct xp_v8_site *site)
 {
-	for (size_t i = 0; site->builtin && i < XP_V8_INTERPRETER_CALLS; i++)
-		if (known->interpreter_calls[i] == site->builtin)
+	uint64_t reach = site->is_leaf && !site->is_guess ? INTERPRETER_REACH : 0;
+
+	/* A builtin's own frame may hold what an interpreted one has left there. */
+	if (!site->builtin || site->is_built_in || (site->is_guess && !site->is_learnt))
+		return false;
+	for (size_t i = 0; i < XP_V8_INTERPRETER_CALLS; i++)
+		if (known->interpreter_calls[i] - site->builtin + reach <= 2 * reach)
 			return true;
 	return false;
 }
@@ -118,7 +124,7 @@ static void judge_code(const struct xp_v8_knowledge *known, const struct xp_v8_s
 		verdict->wants_look |= !xp_v8_code_is_absent(&known->codes, site->address,
 							     heap->time_ns);
 	else if (code->is_baseline && !code->tenure.function)
-		verdict->wants_look |= code->data == site->bytecode;
+		verdict->wants_look |= code->data == site->bytecode || site->kind == XP_V8_BARE;
 	else /* A flag gives each function a copy of the interpreter's entry. */
 		verdict->is_interpreted = !code->tenure.function && !code->is_regexp;
 }
@@ -183,7 +189,7 @@ static void note_interpreter(struct xp_v8_knowledge *known, const struct xp_v8_s
 {
 	uint64_t *calls = known->interpreter_calls;
 
-	if (!site->builtin || site->is_guess || site->bytecode_offset < 0 ||
+	if (!site->builtin || site->is_guess || site->is_leaf || site->bytecode_offset < 0 ||
 	    is_in_interpreter(known, site))
 		return;
 	memmove(calls + 1, calls, sizeof(known->interpreter_calls) - sizeof(*calls));
@@ -221,7 +227,7 @@ static const struct xp_v8_function *learn_bytecode(struct xp_v8_knowledge *known
 	return owner;
 }
 
-bool xp_v8_learn(struct xp_v8_knowledge *known, const struct xp_v8_site *site)
+void xp_v8_learn(struct xp_v8_knowledge *known, struct xp_v8_site *site)
 {
 	struct xp_v8_heap *heap = &known->heap;
 	uint64_t shared = site->record.shared;
@@ -244,5 +250,6 @@ bool xp_v8_learn(struct xp_v8_knowledge *known, const struct xp_v8_site *site)
 		witness(heap, &code->tenure, site);
 	if (code && site->record.mark && !is_marked(code, site))
 		xp_v8_code_refresh(heap, code);
-	return led_to && !led_to->script;
+	site->is_learnt = !heap->vm->failure;
+	site->is_built_in = led_to && !led_to->script;
 }

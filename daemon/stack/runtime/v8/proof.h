@@ -45,8 +45,7 @@ void xp_v8_knowledge_clear(struct xp_v8_knowledge *known);
 struct xp_v8_verdict xp_v8_judge(const struct xp_v8_knowledge *known,
 				 const struct xp_v8_site *site);
 
-/* Within an inspection. Returns whether the frame's closure now leads to a function without script.
- */
-bool xp_v8_learn(struct xp_v8_knowledge *known, const struct xp_v8_site *site);
+/* Within an inspection. */
+void xp_v8_learn(struct xp_v8_knowledge *known, struct xp_v8_site *site);
 
 #endif

@@ -60,22 +60,22 @@ static bool take_caller(struct finder *finder, uint64_t word, struct xp_v8_site 
 {
 	const struct xp_mapping *mapping = xp_maps_find(finder->stack->maps, word - 1);
 
-	if (mapping && mapping->image->generated)
-		site->address = word - 1;
-	else if (mapping && mapping->image == finder->vm->binary)
-		site->builtin = xp_mapping_offset(mapping, word - 1);
-	return site->is_guess = mapping;
+	if (!mapping || (!mapping->image->generated && mapping->image != finder->vm->binary))
+		return false;
+	site->address = mapping->image->generated ? word - 1 : 0;
+	site->builtin = site->address ? 0 : xp_mapping_offset(mapping, word - 1);
+	site->is_guess = true;
+	return true;
 }
 
-/* The leaf is a builtin, or a bytecode's handler. Many run in the frame of their caller. */
-static void look_at_leaf(struct finder *finder, const struct xp_frame *frame, uint64_t fp,
+/* Many builtins and handlers of bytecodes run in the frame of their caller. */
+static void guess_caller(struct finder *finder, const struct xp_frame *frame, uint64_t fp,
 			 struct xp_v8_site *site)
 {
 	const struct xp_arch *arch = finder->arch;
 	uint64_t word;
 
-	site->builtin = 0;
-	if (!xp_calls_push(arch) &&
+	if (!xp_calls_push(arch) && site->is_leaf &&
 	    take_caller(finder, finder->regs.value[arch->link] & arch->address_mask, site))
 		return;
 	for (uint64_t at = frame->sp; at < MIN(fp - ARGUMENT_COUNT, frame->sp + MOST_PUSHED_BYTES);
@@ -86,8 +86,7 @@ static void look_at_leaf(struct finder *finder, const struct xp_frame *frame, ui
 }
 
 /* The interpreter saves its offset in the frame only before a call. */
-static void take_registers(struct finder *finder, const struct xp_frame *frame, uint64_t fp,
-			   struct xp_v8_site *site)
+static void take_registers(struct finder *finder, uint64_t fp, struct xp_v8_site *site)
 {
 	const struct xp_v8_layout *layout = finder->layout;
 	const uint64_t *value = finder->regs.value;
@@ -98,8 +97,6 @@ static void take_registers(struct finder *finder, const struct xp_frame *frame, 
 	if (value[layout->bytecode_register] == site->bytecode && offset >= 0 &&
 	    site->bytecode_offset >= 0)
 		site->bytecode_offset = offset;
-	if (site->is_leaf && !site->address)
-		look_at_leaf(finder, frame, fp, site);
 }
 
 /* A prologue still has it where the caller has put it. */
@@ -176,8 +173,7 @@ enum xp_walk_end xp_v8_walk_on(const struct xp_vm *vm, struct xp_user_stack *sta
 		    (!xp_v8_is_object(context) && !xp_v8_is_marker(context)) ||
 		    !xp_stack_read(&stack->copy, fp, &caller_fp) || caller_fp <= fp ||
 		    !xp_stack_read(&stack->copy, fp + 8, &pc) ||
-		    !take_caller(&finder, pc & arch->address_mask, &caller) ||
-		    (!caller.address && !caller.builtin))
+		    !take_caller(&finder, pc & arch->address_mask, &caller))
 			break;
 		regs->known = 0;
 		xp_regs_set(regs, arch->fp, caller_fp);
@@ -221,11 +217,13 @@ void xp_v8_sites_find(const struct xp_vm *vm, const struct xp_reading *reading,
 					    .marks = marks };
 		if (take_function(&finder, frame, fp, &site)) {
 			if (!sites->len)
-				take_registers(&finder, frame, fp, &site);
+				take_registers(&finder, fp, &site);
+			if (!sites->len && !is_generated)
+				guess_caller(&finder, frame, fp, &site);
 		} else if (is_generated) {
 			site.kind = kind_of_marker(finder.layout,
 						   slot(&finder, frame, fp, CONTEXT));
-			if (site.is_leaf)
+			if (!sites->len)
 				site.closure = closure_in_register(&finder);
 		} else {
 			continue;

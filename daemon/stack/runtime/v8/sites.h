@@ -21,8 +21,9 @@ struct xp_v8_site {
 	bool is_leaf;
 
 	/*
-	 * Where the function is: in generated code, or else at an offset in the binary. For a leaf
-	 * in a builtin, either comes from the first return address on the stack, and is a guess.
+	 * Where the function is: in generated code, or else at an offset in the binary. For the
+	 * innermost builtin, either may come from the first return address on the stack, and is a
+	 * guess.
 	 */
 	uint64_t address, builtin;
 	bool is_guess;
@@ -35,7 +36,9 @@ struct xp_v8_site {
 	struct xp_v8_record record; /* zeroed unless BPF has read the frame */
 	struct xp_v8_reading_head marks;
 
-	bool seems_built_in; /* as xp_v8_learn() has said */
+	/* Whether xp_v8_learn() has read the closure, and found it to be of a function in no
+	 * script. */
+	bool is_learnt, is_built_in;
 };
 
 /* Goes on where the unwinder, which ended with `end`, has stopped in one of V8's frames. */

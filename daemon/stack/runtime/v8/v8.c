@@ -86,7 +86,7 @@ static void look(struct xp_vm *vm)
 		struct xp_v8_site *site = site_at(state, i);
 
 		if (xp_v8_judge(&state->known, site).wants_look)
-			site->seems_built_in = xp_v8_learn(&state->known, site);
+			xp_v8_learn(&state->known, site);
 	}
 }
 
@@ -123,7 +123,7 @@ static void add_nameless(const struct xp_vm *vm, const struct xp_v8_site *site,
 {
 	const struct state *state = vm->state;
 
-	if (native->kind == XP_FRAME_GENERATED && vm->missing)
+	if (native->kind == XP_FRAME_GENERATED && (vm->missing || native->image->is_announced))
 		xp_frames_add(frames, *native);
 	else if (site->kind == XP_V8_WASM)
 		xp_frames_add(frames, xp_vm_frame(vm, state->wasm, 0));
@@ -154,7 +154,7 @@ static bool add_site(const struct xp_vm *vm, const struct xp_v8_site *site,
 		add_code(vm, verdict->code, site->address, frames);
 	else if (is_generated ? !owner || !owner->script || is_other :
 				!owner && (verdict->is_interpreted ||
-					   (verdict->wants_look && !site->seems_built_in)))
+					   (verdict->wants_look && !site->is_built_in)))
 		add_nameless(vm, site, verdict, native, frames);
 	if (owner && owner->script && (!running || running->number != owner->number))
 		xp_frames_add(frames, frame_of(vm, owner,
