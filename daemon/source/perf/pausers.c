@@ -191,7 +191,6 @@ static void *serve(void *data)
 	struct pauser *pauser = data;
 	struct epoll_event event;
 
-	pthread_setname_np(pthread_self(), "pauser");
 	get_ahead_on(pauser->lane->cpu);
 	/* A suspension of the collector interrupts the wait. */
 	while (TEMP_FAILURE_RETRY(epoll_wait(pauser->epoll_fd, &event, 1, -1)) > 0)
@@ -239,9 +238,12 @@ int xp_pausers_start(struct xp_error *err)
 	pthread_attr_init(&attr);
 	pthread_attr_setdetachstate(&attr, PTHREAD_CREATE_DETACHED);
 	pthread_attr_setstacksize(&attr, STACK_BYTES);
-	for (guint i = 0; i < all.count * TURNS && !result; i++)
+	for (guint i = 0; i < all.count * TURNS && !result; i++) {
 		result = pthread_create(&thread, &attr, serve,
 					&all.lanes[i / TURNS].pausers[i % TURNS]);
+		if (!result)
+			pthread_setname_np(thread, "pauser");
+	}
 	pthread_attr_destroy(&attr);
 	return result ? xp_fail(err, -result, "cannot start the threads of --runtimes=pause") : 0;
 }
