@@ -283,8 +283,8 @@ static enum xp_walk_end add_frames(struct xp_vms *vms, struct entry *entry,
 	if (vm->is_lent)
 		return end;
 	entry->missing = vm->missing;
-	if (!is_read && entry->paused && !entry->missing)
-		entry->missing = xp_paused_vm_missing(entry->paused);
+	if (entry->paused && !entry->missing)
+		entry->missing = xp_paused_vm_note(entry->paused, is_read);
 	vms->bytes += vm->bytes - entry->bytes;
 	entry->bytes = vm->bytes;
 	return end;

@@ -6,6 +6,7 @@
 #include "libbase/clock.h"
 
 enum {
+	MOST_UNREAD = 50, /* samples in a row, beyond which it is no bad luck */
 	TOP_BYTES = 2048,
 	PAGE_BYTES = 4096, /* or a part of a page */
 };
@@ -17,6 +18,7 @@ struct xp_paused_vm {
 	const struct xp_runtime *runtime;
 	uint8_t tag;
 	uint64_t added_ns;
+	uint64_t unread; /* samples in a row */
 	_Atomic bool is_forbidden, lacks_thread_pointer, has_thread_pointers;
 	GQueue idle; /* copies of the VM, since threads on several CPUs may be paused at once */
 };
@@ -78,12 +80,17 @@ bool xp_paused_vm_covers(const struct xp_paused_vm *paused, const struct xp_samp
 	return sample->time_ns > paused->added_ns;
 }
 
-const char *xp_paused_vm_missing(const struct xp_paused_vm *paused)
+const char *xp_paused_vm_note(struct xp_paused_vm *paused, bool is_read)
 {
+	paused->unread = is_read ? 0 : paused->unread + 1;
+	if (is_read)
+		return NULL;
 	if (paused->is_forbidden)
 		return "--runtimes=pause may not read the process's memory. Under kernel.yama.ptrace_scope=1, start the program from 'xprof record'; or record as root.";
 	if (paused->lacks_thread_pointer && !paused->has_thread_pointers)
 		return "--runtimes=pause tells a program's threads apart by get_robust_list(2), which serves only with glibc; record as root.";
+	if (paused->unread > MOST_UNREAD)
+		return "--runtimes=pause could not keep the program from its CPU, as when that has a real-time priority or is in another cpuset; record as root.";
 	return NULL;
 }
 

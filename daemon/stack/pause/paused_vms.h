@@ -25,7 +25,7 @@ void xp_paused_vms_remove(struct xp_paused_vm *paused);
 /* Whether a sample's reading is this VM's. An earlier one may be of the program before an exec. */
 bool xp_paused_vm_covers(const struct xp_paused_vm *paused, const struct xp_sample *sample);
 
-/* As in struct xp_vm, if no pause can give a reading; else NULL. */
-const char *xp_paused_vm_missing(const struct xp_paused_vm *paused);
+/* Sees each sample. Returns what is `missing`, as in struct xp_vm, while no pause can succeed. */
+const char *xp_paused_vm_note(struct xp_paused_vm *paused, bool is_read);
 
 #endif
