@@ -37,19 +37,21 @@ static const struct xp_python_run *next_run(const struct merge *merge)
 					NULL;
 }
 
+static void tell_lack(struct merge *merge)
+{
+	if (merge->python->lacking && !merge->has_told)
+		add(merge, xp_vm_unknown_frame(merge->vm, merge->python->lacking));
+	merge->has_told = true;
+}
+
 static void add_run(struct merge *merge)
 {
 	for (guint end = next_run(merge)->end; merge->frame < end; merge->frame++)
 		add(merge, g_array_index(merge->python->frames, struct xp_frame, merge->frame));
 	merge->run++;
 	merge->is_compiling = false;
-}
-
-static void tell_lack(struct merge *merge)
-{
-	if (merge->python->lacking && !merge->has_told)
-		add(merge, xp_vm_unknown_frame(merge->vm, merge->python->lacking));
-	merge->has_told = true;
+	if (!next_run(merge))
+		tell_lack(merge);
 }
 
 /*
@@ -131,7 +133,6 @@ enum xp_walk_end xp_python_merge(const struct xp_vm *vm, const struct xp_python_
 	 * another's. */
 	while (next_run(&merge) && (merge.run || end != XP_WALK_ROOT))
 		add_run(&merge);
-	if (merge.run)
-		tell_lack(&merge);
+
 	return merge.is_cut ? XP_WALK_TOO_DEEP : end;
 }
