@@ -85,7 +85,8 @@ void xp_python_read_thread(struct xp_vm *vm, struct xp_python_watch **watch,
 
 static bool is_still_there(struct remote *remote, const struct xp_python_item *frame)
 {
-	return identify(remote, frame->address) &&
+	memset(remote->walk.memos, 0, sizeof(remote->walk.memos));
+	return identify(remote, &remote->walk, frame->address) &&
 	       (remote->walk.fingerprint == frame->fingerprint ||
 		remote->walk.outline == frame->fingerprint);
 }

@@ -1,7 +1,8 @@
 /*
  * Makes a reading of one thread's frames. This one text is compiled twice: as BPF (reader.bpf.c),
  * and as C (remote.c). So it has the style of source/bpf/copy.bpf.c: a STEP takes only numbers,
- * finds its walk again by a handle, and has no long loop.
+ * finds its walk again by a handle, and has no long loop. A call can cost 50 ns in a kernel that
+ * guards its returns, so what each frame needs is a PART, which is inlined.
  *
  * The file that includes it defines handle_t, STEP, PART_BYTES and bounded() before, and the
  * functions that are only declared here after.
@@ -34,8 +35,11 @@ enum {
 	THREAD_BYTES = 184,
 	CODE_BYTES = 160,
 	TEXT_HEAD_BYTES = 40,
-	HASHED_NAME_BYTES = 256,
-	HASHED_TABLE_BYTES = 64,
+	USUAL_NAME_BYTES = 96, /* with the head */
+	USUAL_FILE_BYTES = 160,
+	HASHED_BYTES = 248,
+	SMALLEST_PAGE = 4096,
+	MEMOS = 32,
 	DESCRIPTION_BUDGET = 32 << 10,
 	/* A pthread_t is the thread pointer on x86-64, and a struct's size below it on aarch64. */
 	MOST_PTHREAD_BYTES = 4096,
@@ -69,14 +73,18 @@ struct walk {
 	uint64_t thread_pointer; /* 0 if it is not known, which serves only a lone thread */
 	uint64_t salt;		 /* tells the process, in tables that it shares with others */
 
-	uint64_t interpreter, thread, frame; /* the next of each to look at, or 0 */
-	uint64_t cframe;		     /* of that frame, in 3.11 */
-	uint64_t code;			     /* the one that the next two are of */
-	uint64_t outline, fingerprint;	     /* see identify() */
-	uint64_t text, text_bytes, width;    /* see find_text() */
+	uint64_t interpreter, thread, frame;	       /* the next of each to look at, or 0 */
+	uint64_t cframe;			       /* of that frame, in 3.11 */
+	uint64_t outline, fingerprint;		       /* see identify() */
+	uint64_t text, text_bytes, width, text_offset; /* see find_text() */
 	uint32_t frames, searched, described_bytes;
 	uint16_t end; /* an xp_python_item_kind */
 	bool is_full;
+
+	/* A read takes some 50 ns, and a deep stack has few distinct codes and fewer files. */
+	struct memo {
+		uint64_t address, hash;
+	} memos[MEMOS];
 
 	struct copy of_frame, of_code, of_other;
 };
@@ -121,10 +129,9 @@ PART void *room_of(handle_t handle, struct walk *walk)
 	return room;
 }
 
-STEP int send(handle_t handle, uint16_t kind, int32_t value, uint64_t address)
+PART bool send(handle_t handle, struct walk *walk, uint16_t kind, int32_t value, uint64_t address)
 {
-	struct walk *walk = walk_of(handle);
-	struct xp_python_item *item = walk ? room_of(handle, walk) : 0;
+	struct xp_python_item *item = room_of(handle, walk);
 
 	if (!item)
 		return false;
@@ -134,55 +141,78 @@ STEP int send(handle_t handle, uint16_t kind, int32_t value, uint64_t address)
 	return true;
 }
 
-/* Finds the name, the file or the line table of walk->code. */
-STEP int find_text(handle_t handle, uint16_t kind)
+PART struct memo *memo_of(struct walk *walk, uint64_t address)
 {
-	struct walk *walk = walk_of(handle);
-	const struct xp_python_layout *layout;
-	uint64_t object, state;
+	return &walk->memos[stir(0, address) % MEMOS];
+}
 
-	if (!walk)
+/* Of the code that was last identified. */
+PART uint64_t text_object(const struct walk *walk, uint16_t kind)
+{
+	const struct xp_python_layout *layout = &walk->order.layout;
+	uint8_t field = kind == XP_PYTHON_NAME ? layout->code.name :
+			kind == XP_PYTHON_FILE ? layout->code.file :
+						 layout->code.lines;
+
+	return word_in(&walk->of_code, layout->extra_head + field) + layout->extra_head;
+}
+
+/* A short text comes with its head, and is then in of_other at `text_offset`. Else that is 0. */
+PART bool find_text(handle_t handle, struct walk *walk, uint16_t kind)
+{
+	const struct xp_python_layout *layout = &walk->order.layout;
+	uint64_t object, size, state, offset;
+
+	object = text_object(walk, kind);
+	size = bounded(SMALLEST_PAGE - (object + TEXT_HEAD_BYTES - 1) % SMALLEST_PAGE +
+			       TEXT_HEAD_BYTES - 1,
+		       kind == XP_PYTHON_NAME ? USUAL_NAME_BYTES : USUAL_FILE_BYTES);
+	if (!fetch(handle, &walk->of_other, size, object))
 		return false;
-	layout = &walk->order.layout;
-	object = layout->extra_head +
-		 word_in(&walk->of_code,
-			 layout->extra_head + (kind == XP_PYTHON_NAME ? layout->code.name :
-					       kind == XP_PYTHON_FILE ? layout->code.file :
-									layout->code.lines));
-	if (!fetch(handle, &walk->of_other, TEXT_HEAD_BYTES, object))
-		return false;
-	walk->text_bytes = word_in(&walk->of_other, OBJECT_LENGTH);
-	walk->text = object + BYTES_TEXT;
-	walk->width = 1;
-	if (kind == XP_PYTHON_LINES)
-		return true;
-	/* Three bits of width, then "compact" and "ascii". Only a subclass's is not compact. */
+	/* A string's state has three bits of width, then "compact" and "ascii". */
 	state = word_in(&walk->of_other, STRING_STATE) >> layout->string.kind_bit % 32;
-	walk->width = state & 7;
-	walk->text_bytes *= walk->width;
-	walk->text = object + (state & 16 ? layout->string.ascii : layout->string.wide);
-	if (!(state & 8))
-		walk->text = word_at(handle, walk->text);
+	offset = kind == XP_PYTHON_LINES ? BYTES_TEXT :
+		 state & 16		 ? layout->string.ascii :
+					   layout->string.wide;
+	walk->width = kind == XP_PYTHON_LINES ? 1 : state & 7;
+	walk->text = object + offset;
+	walk->text_bytes = word_in(&walk->of_other, OBJECT_LENGTH) * walk->width;
+	walk->text_offset = offset + walk->text_bytes <= size ? offset : 0;
+	/* One of a subclass is not compact. */
+	if (kind != XP_PYTHON_LINES && !(state & 8)) {
+		walk->text = word_at(handle, object + layout->string.wide);
+		walk->text_offset = 0;
+	}
 	return true;
 }
 
-STEP int hash_text(handle_t handle, uint16_t kind)
+/* 0 if it cannot be read. */
+STEP uint64_t hash_text(handle_t handle, uint16_t kind)
 {
 	struct walk *walk = walk_of(handle);
 	uint64_t size, hash;
+	uint8_t at;
 
-	if (!walk || !find_text(handle, kind))
-		return false;
-	size = bounded(walk->text_bytes,
-		       kind == XP_PYTHON_LINES ? HASHED_TABLE_BYTES : HASHED_NAME_BYTES);
-	walk->of_other.words[size / 8 % 32] = 0;
-	if (!fetch(handle, &walk->of_other, size, walk->text))
-		return false;
-	hash = stir(walk->fingerprint, walk->text_bytes);
-	for (uint64_t i = 0; i < HASHED_NAME_BYTES / 8 && 8 * i < size; i++)
-		hash = stir(hash, walk->of_other.words[i]);
-	walk->fingerprint = hash;
-	return true;
+	if (!walk || !find_text(handle, walk, kind))
+		return 0;
+	size = bounded(walk->text_bytes, HASHED_BYTES);
+	at = (uint8_t)walk->text_offset;
+	if (!at && !fetch(handle, &walk->of_other, size, walk->text + walk->text_bytes - size))
+		return 0;
+	for (hash = size; size >= 8; size -= 8, at += 8)
+		hash = stir(hash, word_in(&walk->of_other, at));
+	return stir(hash, word_in(&walk->of_other, at) & ~(~0ULL << 8 * size)) | 1;
+}
+
+/* Returns the outline if it cannot read them. */
+PART uint64_t hash_texts(handle_t handle, struct walk *walk)
+{
+	uint64_t file = text_object(walk, XP_PYTHON_FILE), name = hash_text(handle, XP_PYTHON_NAME);
+	struct memo *memo = memo_of(walk, file);
+
+	if (memo->address != file)
+		*memo = (struct memo){ file, hash_text(handle, XP_PYTHON_FILE) };
+	return name && memo->hash ? stir(stir(walk->outline, name), memo->hash) : walk->outline;
 }
 
 /* A program that embeds Python may have its own copy of the type, which has the same name. */
@@ -209,23 +239,17 @@ PART bool is_alive(const struct walk *walk)
 
 /*
  * A new code object often gets the address of a freed one, and so do its texts. From 3.12 a serial
- * number tells them apart, and before that a hash of the texts does. If those are not in memory,
- * the process has not touched them for long, so it is no such object and its outline is enough.
+ * number tells them apart, and before that a hash of the name and the file does. If those are not
+ * in memory, the process has not touched them for long, so it is no such object and its outline is
+ * enough.
  */
-STEP int identify(handle_t handle, uint64_t address)
+PART bool identify(handle_t handle, struct walk *walk, uint64_t address)
 {
-	struct walk *walk = walk_of(handle);
-	const struct xp_python_layout *layout;
-	const struct copy *code;
+	const struct xp_python_layout *layout = &walk->order.layout;
+	const struct copy *code = &walk->of_code;
 	uint64_t hash, version = 0;
-	uint8_t head;
+	uint8_t head = layout->extra_head;
 
-	if (!walk)
-		return false;
-	layout = &walk->order.layout;
-	code = &walk->of_code;
-	head = layout->extra_head;
-	walk->code = 0;
 	if (!fetch(handle, &walk->of_code, CODE_BYTES, address) || !is_code(handle, walk) ||
 	    !is_alive(walk))
 		return false;
@@ -236,13 +260,8 @@ STEP int identify(handle_t handle, uint64_t address)
 	hash = stir(hash, word_in(code, head + OBJECT_LENGTH));
 	hash = stir(hash, word_in(code, head + layout->code.name));
 	hash = stir(hash, word_in(code, head + layout->code.file));
-	walk->fingerprint = walk->outline = stir(hash, word_in(code, head + layout->code.lines));
-	walk->code = address;
-	for (uint16_t kind = XP_PYTHON_NAME; !version && kind <= XP_PYTHON_LINES; kind++)
-		if (!hash_text(handle, kind)) {
-			walk->fingerprint = walk->outline;
-			break;
-		}
+	walk->outline = stir(hash, word_in(code, head + layout->code.lines));
+	walk->fingerprint = version ? walk->outline : hash_texts(handle, walk);
 	return true;
 }
 
@@ -267,21 +286,21 @@ STEP int send_text(handle_t handle, uint16_t kind)
 	uint64_t size;
 	int is_read = true;
 
-	if (!walk || !find_text(handle, kind))
+	if (!walk || !find_text(handle, walk, kind))
 		return false;
 	size = bounded(walk->text_bytes, kind == XP_PYTHON_LINES ? XP_PYTHON_MOST_TABLE_BYTES :
 								   XP_PYTHON_MOST_NAME_BYTES);
 	walk->described_bytes += size;
-	send(handle, kind, (int32_t)size, 0);
+	send(handle, walk, kind, (int32_t)size, 0);
 	for (uint64_t at = 0; at < XP_PYTHON_MOST_TABLE_BYTES && at < size; at += PART_BYTES)
 		is_read &= send_part(handle, walk->text + at, size - at);
 	return is_read;
 }
 
-/* Of walk->code. */
+/* The code that was last identified. */
 STEP int describe(handle_t handle)
 {
-	const struct walk *walk = walk_of(handle);
+	struct walk *walk = walk_of(handle);
 	const struct xp_python_layout *layout;
 
 	if (!walk)
@@ -290,17 +309,17 @@ STEP int describe(handle_t handle)
 	for (uint16_t kind = XP_PYTHON_NAME; kind <= XP_PYTHON_LINES; kind++)
 		if (!send_text(handle, kind))
 			return false;
-	return send(handle, XP_PYTHON_CODE,
+	return send(handle, walk, XP_PYTHON_CODE,
 		    (int32_t)field_in(&walk->of_code, layout->extra_head + layout->code.first_line),
 		    0);
 }
 
 /* In bytes; negative before the first instruction. */
-PART int32_t instruction_offset(handle_t handle, const struct walk *walk)
+PART int32_t instruction_offset(handle_t handle, const struct walk *walk, uint64_t code)
 {
 	const struct xp_python_layout *layout = &walk->order.layout;
 	uint64_t at = word_in(&walk->of_frame, layout->frame.instruction), copy = 0;
-	uint64_t bytecode = walk->code + layout->extra_head + layout->code.size;
+	uint64_t bytecode = code + layout->extra_head + layout->code.size;
 
 	if (layout->minor < 11)
 		return (int32_t)(layout->minor == 9 ? at : 2 * at);
@@ -312,49 +331,51 @@ PART int32_t instruction_offset(handle_t handle, const struct walk *walk)
 	return (int32_t)(at - bytecode);
 }
 
-STEP int send_frame(handle_t handle)
+PART void describe_once(handle_t handle, const struct walk *walk)
 {
-	struct walk *walk = walk_of(handle);
-	uint64_t code, key, *described;
+	uint64_t key = walk->salt ^ walk->fingerprint;
+	uint64_t *described = &tables_of(handle)->described[key % DESCRIBED_CODES];
 
-	if (!walk)
-		return false;
-	/* From 3.14 it has a tag. */
-	code = word_in(&walk->of_frame, walk->order.layout.frame.code) & ~7ULL;
-	if ((!code || code != walk->code) && !identify(handle, code))
-		return false;
-	key = walk->salt ^ walk->fingerprint;
-	described = &tables_of(handle)->described[key % DESCRIBED_CODES];
 	if (*described != key && walk->described_bytes < DESCRIPTION_BUDGET && describe(handle))
 		*described = key;
+}
+
+PART bool send_frame(handle_t handle, struct walk *walk)
+{
+	/* From 3.14 it has a tag. */
+	uint64_t code = word_in(&walk->of_frame, walk->order.layout.frame.code) & ~7ULL;
+	struct memo *memo = memo_of(walk, code);
+
+	if (!code || memo->address != code) {
+		if (!identify(handle, walk, code))
+			return false;
+		describe_once(handle, walk);
+		*memo = (struct memo){ code, walk->fingerprint };
+	}
+	walk->fingerprint = memo->hash;
 	walk->frames++;
-	return send(handle, XP_PYTHON_FRAME, instruction_offset(handle, walk), code);
+	return send(handle, walk, XP_PYTHON_FRAME, instruction_offset(handle, walk, code), code);
 }
 
 /* Up to 3.10 each frame has a call of its own. 3.11 marks a run's last, and 3.12 adds a shim. */
-STEP int take_frame(handle_t handle)
+PART bool take_frame(handle_t handle, struct walk *walk)
 {
-	struct walk *walk = walk_of(handle);
-	const struct xp_python_layout *layout;
-	uint64_t frame;
+	const struct xp_python_layout *layout = &walk->order.layout;
+	uint64_t frame = walk->frame;
 	uint8_t owner;
 
-	if (!walk)
-		return false;
-	layout = &walk->order.layout;
-	frame = walk->frame;
 	if (!fetch(handle, &walk->of_frame, layout->minor < 11 ? 112 : 80, frame))
 		return false;
 	walk->frame = word_in(&walk->of_frame, layout->frame.previous);
 	owner = (uint8_t)field_in(&walk->of_frame, layout->frame.owner);
 	if (layout->minor > 11 && owner >= OWNED_BY_C_STACK)
-		return send(handle, XP_PYTHON_RUN, 0, frame);
-	if (!send_frame(handle))
+		return send(handle, walk, XP_PYTHON_RUN, 0, frame);
+	if (!send_frame(handle, walk))
 		return false;
 	if (layout->minor < 11)
-		return send(handle, XP_PYTHON_RUN, 0, 0);
+		return send(handle, walk, XP_PYTHON_RUN, 0, 0);
 	if (layout->minor == 11 && owner) {
-		send(handle, XP_PYTHON_RUN, 0, walk->cframe);
+		send(handle, walk, XP_PYTHON_RUN, 0, walk->cframe);
 		walk->cframe = word_at(handle, walk->cframe + CFRAME_PREVIOUS);
 	}
 	return true;
@@ -411,7 +432,7 @@ STEP int take_interpreter(handle_t handle)
 		return false;
 	layout = &walk->order.layout;
 	if ((uint32_t)word_at(handle, walk->interpreter + layout->interpreter.collecting))
-		send(handle, XP_PYTHON_COLLECTING, 0, 0);
+		send(handle, walk, XP_PYTHON_COLLECTING, 0, 0);
 	walk->thread = word_at(handle, walk->interpreter + layout->interpreter.threads);
 	walk->interpreter = word_at(handle, walk->interpreter + layout->interpreter.next);
 	return true;
@@ -427,7 +448,7 @@ STEP int step(handle_t handle)
 	if (walk->frame && walk->frames == XP_PYTHON_MOST_FRAMES)
 		return false;
 	if (walk->frame) {
-		if (take_frame(handle))
+		if (take_frame(handle, walk))
 			return true;
 		walk->end = XP_PYTHON_BROKEN;
 		return false;
@@ -491,7 +512,7 @@ PART void walk_thread(handle_t handle, struct walk *walk)
 	/* The state may have been freed, and partly overwritten. */
 	if (walk->end == XP_PYTHON_BROKEN)
 		hint_of(handle, walk)->key = 0;
-	send(handle, walk->end, 0, 0);
+	send(handle, walk, walk->end, 0, 0);
 }
 
 #endif
