@@ -78,7 +78,7 @@ void xp_python_decode_lines(unsigned minor, struct xp_cursor table, uint32_t fir
 		else
 			take_location(&decoder);
 	if (minor == 9 && xp_cursor_left(&table) < XP_PYTHON_MOST_TABLE_BYTES)
-		add_span(&decoder, INT32_MAX, true);
+		add_span(&decoder, INT32_MAX - decoder.end, true);
 }
 
 uint32_t xp_python_line_at(const GArray *spans, uint32_t first, uint32_t end, uint32_t offset)

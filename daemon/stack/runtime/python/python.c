@@ -54,7 +54,7 @@ static struct xp_python_stack *empty_stack(const struct xp_vm *vm)
 		*python = (struct xp_python_stack){
 			g_array_new(FALSE, FALSE, sizeof(struct xp_frame)),
 			g_array_new(FALSE, FALSE, sizeof(struct xp_python_run)),
-			g_array_new(FALSE, FALSE, sizeof(struct xp_frame)),
+			g_array_sized_new(FALSE, FALSE, sizeof(struct xp_frame), 1),
 			.collection = xp_vm_function(vm, "[garbage collection]", "", 0),
 			.compilation = xp_vm_function(vm, "[compilation]", "", 0)
 		};
