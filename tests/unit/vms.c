@@ -1,5 +1,6 @@
 /* The VMs of a recording, with a made-up runtime whose one function is named by its memory. */
 #include <fcntl.h>
+#include <pthread.h>
 #include <semaphore.h>
 #include <sys/mman.h>
 
@@ -87,10 +88,9 @@ static void forget(struct xp_vm *vm)
 	fake.states--;
 }
 
-static void read_stopped(struct xp_vm *vm G_GNUC_UNUSED, uint64_t thread_pointer,
-			 GByteArray *reading)
+static void read_stopped(struct xp_vm *vm G_GNUC_UNUSED, uint64_t pthread, GByteArray *reading)
 {
-	g_byte_array_append(reading, (const uint8_t *)&thread_pointer, sizeof(thread_pointer));
+	g_byte_array_append(reading, (const uint8_t *)&pthread, sizeof(pthread));
 }
 
 static const struct xp_runtime runtime = {
@@ -313,8 +313,7 @@ static const char *function_of_pause(struct task *task, const uint8_t *stack, co
 	ck_assert_ptr_nonnull(read);
 	xp_paused_vms_hooks.apply(read, &sample);
 	if (sample.reading.tag)
-		ck_assert_uint_eq(xp_word_at(sample.reading.bytes, 0),
-				  (uintptr_t)__builtin_thread_pointer());
+		ck_assert_uint_eq(xp_word_at(sample.reading.bytes, 0), (uintptr_t)pthread_self());
 	return function_of(task, &sample);
 }
 

@@ -1,5 +1,6 @@
 #include "daemon/stack/pause/paused_vms.h"
 
+#include <pthread.h>
 #include <sys/syscall.h>
 
 #include "daemon/stack/unwind/walk.h"
@@ -18,8 +19,9 @@ struct xp_paused_vm {
 	const struct xp_runtime *runtime;
 	uint8_t tag;
 	uint64_t added_ns;
-	uint64_t unread; /* samples in a row */
-	_Atomic bool is_forbidden, lacks_thread_pointer, has_thread_pointers;
+	uint64_t unread;			  /* samples in a row */
+	_Atomic bool is_forbidden, lacks_pthread; /* as the last pause found */
+	_Atomic bool has_had_pthread;		  /* a new thread lacks it for a moment */
 	GQueue idle; /* copies of the VM, since threads on several CPUs may be paused at once */
 };
 
@@ -32,7 +34,7 @@ struct head {
 /* What an inspection is to do. A pauser runs those itself. */
 static _Thread_local struct {
 	const struct xp_runtime *runtime;
-	uint64_t sp, thread_pointer;
+	uint64_t sp, pthread;
 	GByteArray *read;
 } task;
 
@@ -87,7 +89,7 @@ const char *xp_paused_vm_note(struct xp_paused_vm *paused, bool is_read)
 		return NULL;
 	if (paused->is_forbidden)
 		return "--runtimes=pause may not read the process's memory. Under kernel.yama.ptrace_scope=1, start the program from 'xprof record'; or record as root.";
-	if (paused->lacks_thread_pointer && !paused->has_thread_pointers)
+	if (paused->lacks_pthread && !paused->has_had_pthread)
 		return "--runtimes=pause tells a program's threads apart by get_robust_list(2), which serves only with glibc; record as root.";
 	if (paused->unread > MOST_UNREAD)
 		return "--runtimes=pause could not keep the program from its CPU, as when that has a real-time priority or is in another cpuset; record as root.";
@@ -126,17 +128,17 @@ static uint64_t robust_list_of(uint32_t tid)
 }
 
 /*
- * Only ptrace tells that register. But glibc gives the kernel a list for each thread, which lies at
- * the same distance from the thread pointer in all of them, and so in ours. 0 if there is none.
+ * A thread's pthread_t, or 0. Only ptrace could tell its thread pointer. But glibc gives the kernel
+ * a list that lies at a fixed place in each thread's descriptor, and ours shows where.
  */
-static uint64_t thread_pointer_of(uint32_t tid)
+static uint64_t pthread_of(uint32_t tid)
 {
 	static _Thread_local uint64_t own_list;
 	uint64_t list = robust_list_of(tid);
 
 	if (!own_list)
 		own_list = robust_list_of(0);
-	return list && own_list ? list - own_list + (uintptr_t)__builtin_thread_pointer() : 0;
+	return list && own_list ? list - own_list + (uintptr_t)pthread_self() : 0;
 }
 
 static void read_paused(struct xp_vm *vm)
@@ -150,8 +152,8 @@ static void read_paused(struct xp_vm *vm)
 		head->top_bytes = in_page;
 	else
 		return;
-	if (task.thread_pointer)
-		task.runtime->read_stopped(vm, task.thread_pointer, task.read);
+	if (task.pthread)
+		task.runtime->read_stopped(vm, task.pthread, task.read);
 }
 
 static GByteArray *read_sample(const struct xp_sample *sample)
@@ -166,14 +168,15 @@ static GByteArray *read_sample(const struct xp_sample *sample)
 		return NULL;
 	task.runtime = paused->runtime;
 	task.sp = regs.value[arch->sp];
-	task.thread_pointer = thread_pointer_of(sample->tid);
+	task.pthread = pthread_of(sample->tid);
 	task.read = g_byte_array_set_size(g_byte_array_new(), sizeof(struct head));
 	*(struct head *)task.read->data = (struct head){ .tag = paused->tag };
 	xp_vm_inspect(vm, read_paused);
 	paused->is_forbidden = vm->failure == xp_vm_forbidden;
-	paused->lacks_thread_pointer = !task.thread_pointer && !vm->failure;
-	paused->has_thread_pointers |= task.thread_pointer != 0;
-	if (vm->failure || !task.thread_pointer)
+	paused->lacks_pthread = !task.pthread && !vm->failure;
+	if (task.pthread)
+		paused->has_had_pthread = true;
+	if (vm->failure || !task.pthread)
 		g_clear_pointer(&task.read, g_byte_array_unref);
 	give_back(paused, vm);
 	return g_steal_pointer(&task.read);

@@ -92,8 +92,9 @@ struct xp_runtime {
 	/*
 	 * Within an inspection, while a thread is paused: appends what the reader would have. The
 	 * VM is a copy with a state of its own (pause/paused_vms.h), and never sees vm_frames().
+	 * `pthread` is the thread's pthread_t.
 	 */
-	void (*read_stopped)(struct xp_vm *vm, uint64_t thread_pointer, GByteArray *reading);
+	void (*read_stopped)(struct xp_vm *vm, uint64_t pthread, GByteArray *reading);
 };
 
 extern const struct xp_runtime xp_runtime_go, xp_runtime_jit, xp_runtime_hotspot, xp_runtime_v8,
