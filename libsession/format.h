@@ -215,7 +215,8 @@ enum xp_jit_flag {
 	XP_JIT_CUT = 16,       /* of a horizon: the file only ends inside a record */
 	XP_JIT_FORK = 32,      /* no code: the process was forked from the load in `name` */
 	XP_JIT_ANNOUNCES = 64, /* of a fork: the child has a perf map or a jitdump of its own */
-	XP_JIT_SHARES = 128,   /* of a fork: the two may still share memory that holds code */
+	XP_JIT_SHARES =
+		128, /* of a fork, without a name: the two share the memory at these addresses */
 };
 
 enum {

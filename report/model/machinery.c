@@ -31,7 +31,7 @@ static const struct {
 	/* The rest of node's binary is node itself, and the libraries that it is linked with. */
 	[XP_JAVASCRIPT] = { "javascript", {
 		[XP_MACHINERY] = "Builtins_|PushAllRegistersAndIterateStack|"
-			CXX "(?:2v8|4heap4base|5cppgc|7unibrow|St.*2v88internal)",
+			CXX "(?:2v8|4heap4base|4absl|5cppgc|7unibrow|St.*2v88internal)",
 		[XP_COLLECTS_GARBAGE] = V8 "(?:Heap\\d+(?:Collect(?:All\\w*)?Garbage|PerformGarbage)|"
 			"Scavenge|ConcurrentMarking|IncrementalMarking|MarkCompactCollector|MinorMark|"
 			"MinorGC|(?:ArrayBuffer)?Sweeper|PageEvacuationJob|PointersUpdatingJob|"
@@ -72,6 +72,9 @@ enum xp_machinery xp_machinery_of(enum xp_language language, const struct xp_fun
 {
 	static GRegex *compiled[XP_LANGUAGES][XP_COMPILES + 1];
 
+	/* A stripped node has no names for V8's builtins, and no unwind tables to bound them. */
+	if (language && !function->start && !g_strcmp0(function->unresolved, XP_NO_SYMBOLS))
+		return XP_MACHINERY;
 	/* Code that several functions share may have been running as any of them. */
 	for (int kind = function->shared ? XP_MACHINERY : XP_COMPILES; language && kind; kind--) {
 		GRegex **pattern = &compiled[language][kind];

@@ -72,6 +72,9 @@ struct xp_inlined_call {
 	uint32_t outer;	   /* the call that holds the site, plus 1; or 0 */
 };
 
+/* A function's `unresolved`, if its binary is at hand. */
+#define XP_NO_SYMBOLS "it has no symbols for this code; install its debug symbols"
+
 /* What the samples at some addresses are credited to. */
 struct xp_function {
 	const char *symbol;	/* as the binary has it, or made up for code without a name */

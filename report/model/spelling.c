@@ -156,8 +156,11 @@ char *xp_function_place(const struct xp_function *function, bool with_line)
 char *xp_function_label(const struct xp_function *function, bool with_line)
 {
 	g_autofree char *place = xp_function_place(function, with_line);
+	const char *name = xp_function_name(function);
 
-	return g_strconcat(xp_function_name(function), place ? " [" : NULL, place, "]", NULL);
+	/* An anonymous function may be named after its place. */
+	return place && !strstr(name, place) ? g_strdup_printf("%s [%s]", name, place) :
+					       g_strdup(name);
 }
 
 char **xp_function_aliases(const struct xp_function *function)

@@ -17,13 +17,13 @@ enum verdict {
 
 /* What a function's first line looks like. */
 static const struct {
-	uint32_t lead;	       /* its name may come so many lines before that */
+	uint32_t lead;	       /* its name may come so many lines of code before that */
 	const char *unchecked; /* such a line need not have the name */
 } beginnings[XP_LANGUAGES] = {
 	[XP_NO_LANGUAGE] = { 0, "" },
 	[XP_PYTHON] = { 0, "^\\s*@" },
 	/* The line is that of the first statement. A made-up method has that of its class. */
-	[XP_JAVA] = { 30, "\\b(class|interface|enum|record)\\b|new \\w.*\\{|^\\s*@" },
+	[XP_JAVA] = { 30, "\\b(class|interface|enum|record)\\b|new \\w.*\\{|^\\s*[@{]" },
 	/* A function may be named after what it is assigned to, and a constructor after its class.
 	 */
 	[XP_JAVASCRIPT] = { 2, "\\bconstructor\\b|\\bfunction\\W*\\(|=>|]\\s*\\(" },
@@ -61,9 +61,14 @@ static enum verdict check(const struct xp_profile *profile, const struct xp_func
 	/* The runtime makes up such names as <lambda> and lambda$main$0. */
 	if (!first || first > lines->len || !*name || name[strspn(name, WORD_CHARACTERS)])
 		return UNCHECKED;
-	for (uint32_t line = first; line && line + beginnings[language].lead >= first; line--)
-		if (has_word(lines->pdata[line - 1], name))
+	for (uint32_t line = first, passed = 0; line && passed <= beginnings[language].lead;
+	     line--) {
+		const char *text = lines->pdata[line - 1];
+
+		if (has_word(text, name))
 			return FITS;
+		passed += line == first || !strchr("/*", text[strspn(text, " \t")]);
+	}
 	return g_regex_match_simple(beginnings[language].unchecked, lines->pdata[first - 1],
 				    G_REGEX_RAW, 0) ?
 		       UNCHECKED :
@@ -108,7 +113,7 @@ bool xp_runtime_source_fits(const struct xp_profile *profile, const char *path, 
 	}
 	if (why)
 		xp_texts_add(warnings, "%s, so these may be the wrong lines.", why);
-	else if (!counts[FITS] && *path != '/' && !g_str_has_prefix(path, "file:"))
+	else if (!counts[FITS] && !strchr(path, '/'))
 		xp_texts_add(warnings, "Only its name says that %s is the file that ran.", found);
 	return true;
 }

@@ -316,8 +316,7 @@ static void name_from_object(const struct job *job, struct xp_object *object)
 	addresses = sort_addresses(job);
 	if (is_named_by_file(&object->info)) {
 		xp_elf_names(object, addresses, job->count, job->profile->strings, functions);
-		assign(job, functions,
-		       "it has no symbols for this code; install its debug symbols");
+		assign(job, functions, XP_NO_SYMBOLS);
 	}
 	if (xp_needs_dwarf(&job->profile->needs))
 		find_origins(job, object, addresses);
