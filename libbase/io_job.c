@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <pthread.h>
+#include <sched.h>
 #include <string.h>
 #include <sys/sysmacros.h>
 
@@ -23,6 +24,7 @@ enum {
 struct worker {
 	pthread_t thread;
 	uint32_t tid; /* 0 until it has started */
+	int cpu;      /* to which it is bound, or -1 */
 	GCond changed;
 	struct xp_io_job *job;
 	bool dismissed;
@@ -53,6 +55,14 @@ static void destroy(struct xp_io_job *job)
 	g_free(job);
 }
 
+/* Takes and leaves the lock held. The other thread may run at once, and would only wait for it. */
+static void wake(struct worker *worker)
+{
+	g_mutex_unlock(&lock);
+	g_cond_broadcast(&worker->changed);
+	g_mutex_lock(&lock);
+}
+
 static void *serve(void *data)
 {
 	g_autofree struct worker *worker = data;
@@ -73,7 +83,7 @@ static void *serve(void *data)
 		job->done = true;
 		orphan = job->orphaned ? job : NULL;
 		worker->job = NULL;
-		g_cond_broadcast(&worker->changed);
+		wake(worker);
 	}
 	g_queue_remove(&unfinished, worker);
 	g_mutex_unlock(&lock);
@@ -91,6 +101,7 @@ static struct worker *find_worker(void)
 	if (worker)
 		return worker;
 	worker = g_new0(struct worker, 1);
+	worker->cpu = -1;
 	if (pthread_create(&worker->thread, NULL, serve, worker)) {
 		g_free(worker);
 		return NULL;
@@ -98,6 +109,22 @@ static struct worker *find_worker(void)
 	pthread_detach(worker->thread);
 	g_private_set(&own_worker, worker);
 	return worker;
+}
+
+/* The caller's CPU is about to be free, and a job there takes 9 µs where one elsewhere takes 45. */
+static void place(struct worker *worker, bool is_brief)
+{
+	int cpu = is_brief ? sched_getcpu() : -1;
+	cpu_set_t cpus = { 0 };
+
+	if (cpu == worker->cpu)
+		return;
+	if (cpu >= 0)
+		CPU_SET((size_t)cpu, &cpus);
+	else
+		sched_getaffinity(0, sizeof(cpus), &cpus);
+	pthread_setaffinity_np(worker->thread, sizeof(cpus), &cpus);
+	worker->cpu = cpu;
 }
 
 void xp_io_set_patience(uint64_t patience_ns)
@@ -147,12 +174,13 @@ bool xp_io_job_run_for(struct xp_io_job *job, uint64_t patience_ns)
 		job->work(job);
 		return job->done = true;
 	}
+	place(worker, job->is_brief);
 	locker = g_mutex_locker_new(&lock);
 	job->done = unfinished.length >= MAX_UNFINISHED;
 	if (job->done)
 		return false;
 	worker->job = job;
-	g_cond_broadcast(&worker->changed);
+	wake(worker);
 	if (await(worker, job, patience_ns))
 		return true;
 	worker->dismissed = true;

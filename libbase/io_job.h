@@ -14,6 +14,7 @@
 struct xp_io_job {
 	void (*work)(void *job);
 	void (*clear)(void *job); /* may be NULL */
+	bool is_brief;		  /* it takes less time than to wake another CPU */
 	bool done, orphaned;	  /* private */
 };
 

@@ -12,7 +12,7 @@
  * than 100 ms at a stretch. The work is counted and not timed, so a wait for a CPU costs no names.
  */
 enum {
-	INSPECTION_NS = 40000,
+	INSPECTION_NS = 15000,
 	READ_NS = 2000,
 	BYTES_PER_NS = 4,
 	OWN_SHARE = 4,
@@ -37,7 +37,7 @@ static void clear(void *job)
 
 struct xp_vm *xp_vm_new(struct xp_vm model)
 {
-	model.job = (struct xp_io_job){ .clear = clear, .done = true };
+	model.job = (struct xp_io_job){ .clear = clear, .is_brief = true, .done = true };
 	model.missing = model.facts->missing;
 	model.memory_fd = -1;
 	xp_image_get(model.binary);

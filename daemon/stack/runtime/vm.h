@@ -3,7 +3,7 @@
  *
  * The memory is hostile, and a read of it can block for good. So it is read only within an
  * inspection, which runs on a helper thread while the draining thread waits, and is left behind if
- * it blocks. A read takes some 2 µs and an inspection some 50, so a runtime keeps what it has
+ * it blocks. A read takes some 2 µs and an inspection some 15, so a runtime keeps what it has
  * learnt, needs no inspection for a common sample, and else does all its reading in one.
  */
 #ifndef XP_DAEMON_STACK_RUNTIME_VM_H

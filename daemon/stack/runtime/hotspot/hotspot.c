@@ -109,15 +109,28 @@ static void inspect_activity(struct xp_vm *vm)
 	jvm->layout.memory.is_open = false;
 }
 
+static void walk_reading(struct jvm *jvm)
+{
+	xp_jvm_memory_open(&jvm->layout.memory);
+	jvm->end = xp_java_walk(&jvm->walk);
+	jvm->layout.memory.is_open = false;
+}
+
 static void inspect_stack(struct xp_vm *vm)
 {
 	struct jvm *jvm = vm->state;
+	uint64_t since_ns;
 
 	inspect_activity(vm);
-	jvm->layout.memory.is_open = true;
-	jvm->layout.memory.missed = false;
-	jvm->end = xp_java_walk(&jvm->walk);
-	jvm->layout.memory.is_open = false;
+	walk_reading(jvm);
+	since_ns = jvm->activity.code_since_ns;
+	/* This thread may have lost its CPU meanwhile, for so long that code was replaced. */
+	inspect_activity(vm);
+	if (jvm->activity.code_since_ns == since_ns)
+		return;
+	xp_jvm_methods_clear(&jvm->methods);
+	xp_jvm_sites_clear(&jvm->sites);
+	walk_reading(jvm);
 }
 
 /* False unless its frames can be walked. */
@@ -264,7 +277,7 @@ static enum xp_walk_end add_frames(struct xp_vm *vm, const struct xp_reading *re
 		add_work(vm, stack);
 	if (!generated || stack->sample->machine != EM_X86_64 ||
 	    !learn_layout(vm, stack->sample->time_ns))
-		return end;
+		return xp_user_stack_is_handed_over(stack, end) ? XP_WALK_NO_RULE : end;
 	if (!generated->walked_size) {
 		generated->walked_start = jvm->layout.code_cache.start;
 		generated->walked_size = jvm->layout.code_cache.size;

@@ -8,10 +8,11 @@
 enum {
 	WORD = 8,
 	PROVING_FRAMES = 3,
-	MOST_CANDIDATES = 12,
+	MOST_CANDIDATES = 16,
 	MOST_STEPS = 4 * XP_MAX_FRAMES,
 	MOST_ARGUMENT_BYTES = 8 << 10, /* with the locals, which the interpreter puts beside them */
-	CALLING_BYTES = 4 * WORD,
+	CALLING_BYTES = 4 * WORD,      /* that a call may have pushed so far */
+	RETURNING_BYTES = 64, /* of code, in which the interpreter takes up its frame again */
 };
 
 /* DWARF's numbers. */
@@ -120,11 +121,14 @@ static void propose_moving(const struct position *at, uint64_t pc, uint64_t sp, 
 static void propose_entering(struct xp_java_walk *walk, const struct position *at,
 			     struct candidates *next)
 {
-	bool is_entering = is_interpreted(walk, at);
+	uint64_t top = slot(walk, at->sp, 0), sp = reg(walk, at, R13);
+	/* Compiled code leaves a copy of the address that it has just returned to. */
+	bool is_entering = is_interpreted(walk, at) && at->pc - top > RETURNING_BYTES;
 
-	propose_moving(at, slot(walk, at->sp, 0), reg(walk, at, R13), is_entering, next);
-	propose_moving(at, reg(walk, at, RAX), reg(walk, at, R13), is_entering, next);
-	propose_moving(at, slot(walk, at->sp, 1), reg(walk, at, R13), is_entering, next);
+	propose_moving(at, top, sp, is_entering, next);
+	propose_moving(at, reg(walk, at, RAX), sp, is_entering, next);
+	if (top == at->fp)
+		propose_moving(at, slot(walk, at->sp, 1), sp, is_entering, next);
 }
 
 /* From a method, from a native one, and into the code that replaces a running loop. */
@@ -185,6 +189,9 @@ static void leave_transition(struct xp_java_walk *walk, const struct position *a
 			at->fp == at->sp ? reg(walk, at, R13) : slot(walk, at->fp, CALLER_SP_SLOT),
 			slot(walk, at->fp, 0))
 			->is_entering = true;
+	/* An exception has taken a frame down, and its return address lies below the exception. */
+	for (int i = 0; at->is_return && i < 2; i++)
+		propose(next, slot(walk, at->sp, i), at->sp + (uint64_t)(i + 2) * WORD, at->fp);
 	propose_entering(walk, at, next);
 	propose_leaving(walk, at, next);
 	/* Some methods, such as Math.sin(), are run without a frame. */
@@ -219,9 +226,15 @@ static void leave_blob(struct xp_java_walk *walk, const struct position *at,
 	first = propose_way(walk, at, site->way_out, next);
 	if (first)
 		first->may_be_native = !blob->compile_id && !blob->frame_bytes;
+	/* A stub that passes an exception on pops the return address, and jumps to a handler. */
+	if (first && !blob->compile_id)
+		propose(next, slot(walk, first->sp, -2), first->sp - WORD, first->fp);
 	propose_way(walk, at, xp_jvm_usual_way_out(blob), next);
 	if (!at->is_return)
 		propose(next, slot(walk, at->sp, 0), at->sp + WORD, at->fp);
+	/* The stub that receives an exception gets it in a register. */
+	if (!at->is_return && !blob->compile_id && blob->frame_bytes)
+		propose(next, reg(walk, at, RDX), at->sp, at->fp);
 	if (blob->kind != XP_JVM_COMPILED && !is_whole(walk, at))
 		propose_way(walk, at, by_fp, next);
 	for (size_t i = 0; i < next->count; i++)
@@ -276,7 +289,7 @@ static bool leads_on(struct xp_java_walk *walk, const struct position *at, int f
 	next.count = 0;
 	next.is_cut = false;
 	if (is_interpreted(walk, at)) {
-		/* One that a stub returns to may be between two frames. */
+
 		if (!has_fixed_part(at))
 			return false;
 		leave_interpreted(walk, at, &next);

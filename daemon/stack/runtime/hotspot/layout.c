@@ -51,6 +51,7 @@ const struct xp_jvm_field_name xp_jvm_field_names[] = {
 	{ JVM_NMETHOD_METHOD, "CompiledMethod", "_method" },
 	{ JVM_NMETHOD_ID, "nmethod", "_compile_id" },
 	{ JVM_NMETHOD_ORIGINAL_PC, "nmethod", "_orig_pc_offset" },
+	{ JVM_NMETHOD_STUBS, "nmethod", "_stub_offset" },
 	{ JVM_NMETHOD_PCS, "nmethod", "_scopes_pcs_offset" },
 	{ JVM_NMETHOD_PCS_END, "nmethod", "_dependencies_offset" },
 	{ JVM_NMETHOD_METADATA, "nmethod", "_metadata_offset" },

@@ -11,6 +11,7 @@ void xp_jvm_memory_open(struct xp_jvm_memory *memory)
 {
 	memset(memory->line_end, 0, sizeof(memory->line_end));
 	memory->is_open = true;
+	memory->missed = false;
 }
 
 void xp_jvm_read(struct xp_jvm_memory *memory, uint64_t address, void *bytes, size_t size)

@@ -92,14 +92,14 @@ static uint32_t take_signed(struct xp_cursor *cursor, unsigned version)
 static uint32_t read_rows(struct xp_jvm_layout *jvm, uint64_t body, uint64_t table, GArray *rows)
 {
 	uint64_t left = body + xp_jvm_get(jvm, body, JVM_CONST_WORDS) * sizeof(uint64_t) - table;
-	size_t size = MIN(left, MOST_LINE_BYTES);
+	size_t size = xp_jvm_get(jvm, body, JVM_CONST_FLAGS) & HAS_LINES ?
+			      MIN(left, MOST_LINE_BYTES) :
+			      0;
 	g_autofree uint8_t *bytes = g_malloc(size + 1);
 	struct xp_cursor cursor = xp_cursor_over(bytes, size);
 	struct row row = { 0 };
 	uint32_t least = 0;
 
-	if (!(xp_jvm_get(jvm, body, JVM_CONST_FLAGS) & HAS_LINES))
-		return 0;
 	xp_jvm_read(&jvm->memory, table, bytes, size);
 	for (uint32_t first; (first = xp_cursor_u8(&cursor));) {
 		row.index += first == WIDE_ROW ? take_signed(&cursor, jvm->version) :
@@ -127,12 +127,15 @@ static struct xp_jvm_method read_method(const struct xp_jvm_query *query, uint64
 		.checked_ns = query->activity->looked_ns,
 		.used_ns = query->sample_ns,
 	};
+	uint32_t first_line = read_rows(jvm, body, method.bytecodes.start + method.bytecodes.size,
+					rows);
 
-	if (pool)
-		method.function = read_function(
-			jvm, body,
-			read_rows(jvm, body, method.bytecodes.start + method.bytecodes.size, rows));
+	method.function = read_function(jvm, body, first_line);
 	method.row_count = rows->len - method.first_row;
+	method.only_line = first_line;
+	for (guint i = method.first_row; i < rows->len; i++)
+		if (g_array_index(rows, struct row, i).line != first_line)
+			method.only_line = 0;
 	return method;
 }
 

@@ -8,6 +8,7 @@
 struct xp_jvm_method {
 	uint32_t function;
 	uint32_t first_row, row_count; /* of its lines */
+	uint32_t only_line;	       /* 0 if it has several */
 	struct xp_jvm_range bytecodes;
 	uint64_t pool_cache; /* which each interpreted frame of it holds; or 0 */
 	uint64_t since_ns;   /* for an earlier sample, another may have had its address */

@@ -48,8 +48,9 @@ static void add_scope(GArray *scopes, const struct xp_jvm_query *query, uint64_t
 	const struct xp_jvm_method *method = xp_jvm_method_at(query, address, 0);
 	struct xp_jvm_scope scope = { method ? method->function : 0, 0 };
 
-	if (method && bytecode)
-		scope.line = xp_jvm_method_line(query->methods, method, *bytecode);
+	if (method)
+		scope.line = bytecode ? xp_jvm_method_line(query->methods, method, *bytecode) :
+					method->only_line;
 	g_array_append_val(scopes, scope);
 }
 
@@ -85,6 +86,10 @@ static void describe_nmethod(struct xp_jvm_site *site, GArray *scopes,
 	struct xp_jvm_nmethod nmethod = xp_jvm_nmethod_read(jvm, blob);
 	uint64_t pc_desc = 0;
 
+	/* A method's calls may pass through stubs at its end, which are no further call of it. */
+	if (!is_return && site->blob->kind == XP_JVM_COMPILED &&
+	    pc >= blob + xp_jvm_get(jvm, blob, JVM_NMETHOD_STUBS))
+		return;
 	if (site->blob->kind == XP_JVM_COMPILED && (is_return || jvm->describes_every_pc))
 		pc_desc = find_pc_desc(jvm, &nmethod, pc + !is_return);
 	if (is_return && (pc == nmethod.deopt_handlers[0] || pc == nmethod.deopt_handlers[1])) {
