@@ -234,7 +234,8 @@ static size_t all_bytes(const struct xp_vms *vms)
 
 bool xp_vms_poll(struct xp_vms *vms)
 {
-	bool is_read = false;
+	/* A pauser tells that a ring is filling, and may itself be waiting for a CPU. */
+	bool is_read = vms->setup.pauses;
 
 	for (const GList *item = vms->entries.head; item; item = item->next) {
 		struct entry *entry = item->data;
