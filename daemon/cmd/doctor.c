@@ -3,12 +3,14 @@
 #include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/capability.h>
 #include <sys/utsname.h>
 
 #include "daemon/cmd/commands.h"
 #include "daemon/source/perf/plan.h"
 #include "daemon/source/perf/rings.h"
 #include "daemon/stack/joins.h"
+#include "daemon/stack/runtime/runtime.h"
 #include "daemon/system/live/stack_watcher.h"
 #include "libbase/command.h"
 #include "libbase/file.h"
@@ -137,6 +139,7 @@ struct ring_trial {
 	struct xp_error failure, no_bpf;
 	struct xp_demand demand;
 	uint64_t ring_bytes;
+	bool reads_python;
 };
 
 /* Only the first call maps them, for a moment, since loading BPF takes time. */
@@ -155,6 +158,8 @@ static const struct ring_trial *try_rings(void)
 				     &trial.failure);
 	trial.ring_bytes = rings.sizes.samples;
 	trial.no_bpf = rings.no_bpf;
+	trial.reads_python = !trial.result && rings.stacks &&
+			     xp_bpf_stacks_add_reader(rings.stacks, xp_runtime_python.reader, 1);
 	xp_rings_close(&rings);
 	return &trial;
 }
@@ -210,6 +215,51 @@ static int check_joins(struct xp_error *why)
 				 "");
 }
 
+static int check_python(struct xp_error *why)
+{
+	const struct ring_trial *trial = try_rings();
+
+	if (trial->reads_python)
+		return found(why, "its functions are read at each sample, by BPF");
+	return xp_refuse(why, -ENOTSUP, "its functions need 'record --runtimes=pause', or else %s",
+			 trial->demand.bpf_copies ? "a kernel that accepts their BPF program" :
+						    "BPF");
+}
+
+static bool may_trace_any(void)
+{
+	cap_t own = cap_get_proc();
+	cap_flag_value_t value = CAP_CLEAR;
+
+	cap_get_flag(own, CAP_SYS_PTRACE, CAP_EFFECTIVE, &value);
+	cap_free(own);
+	return value == CAP_SET;
+}
+
+static int check_runtimes(struct xp_error *why)
+{
+	enum {
+		OF_DESCENDANTS = 1,
+		WITH_CAPABILITY,
+		NEVER
+	};
+	int64_t scope = xp_host_sysctl("yama/ptrace_scope", 0);
+
+	if (scope >= NEVER)
+		return xp_refuse(
+			why, -EPERM,
+			"kernel.yama.ptrace_scope = 3 forbids reading the names of Python, "
+			"Java and JavaScript from memory, until a reboot");
+	if (!scope || may_trace_any())
+		return found(why, "names of Python, Java and JavaScript can be read from memory");
+	return xp_refuse(why, -EPERM,
+			 "names of Python, Java and JavaScript can%s; use sudo, or run "
+			 "'sudo sysctl kernel.yama.ptrace_scope=0'",
+			 scope == OF_DESCENDANTS ?
+				 " be read from a command's memory, but not with -p" :
+				 "not be read from memory");
+}
+
 static int check_rate(struct xp_error *why)
 {
 	int64_t limit = xp_host_sysctl("perf_event_max_sample_rate", 0);
@@ -248,6 +298,8 @@ static const struct {
 	{ "stacks", check_stacks },
 	{ "BPF", check_bpf },
 	{ "joins", check_joins },
+	{ "runtimes", check_runtimes },
+	{ "Python", check_python },
 	{ "brief tasks", check_brief_tasks },
 	{ "other users", check_others },
 	{ "whole system", check_system },
