@@ -78,6 +78,7 @@ libdaemon_a_SOURCES = \
 	daemon/stack/runtime/jit/announcement.c daemon/stack/runtime/jit/announcement.h \
 	daemon/stack/runtime/jit/code_map.c daemon/stack/runtime/jit/code_map.h \
 	daemon/stack/runtime/jit/compiler.c daemon/stack/runtime/jit/compiler.h \
+	daemon/stack/runtime/jit/dotnet.c daemon/stack/runtime/jit/dotnet.h \
 	daemon/stack/runtime/jit/jit.c \
 	daemon/stack/runtime/jit/names.c daemon/stack/runtime/jit/names.h \
 	daemon/stack/runtime/jit/reader.c daemon/stack/runtime/jit/reader.h \

@@ -10,6 +10,7 @@
 #include "libbase/window.h"
 
 struct xp_code;
+struct xp_jit_files;
 
 /* The addresses from the first to the last generated code in shared memory. Zeroed for none. */
 struct xp_shared_code {
@@ -48,11 +49,12 @@ struct xp_image {
 
 	char *load; /* see xp_image_load_id() */
 
-	/* Of one process's generated code. The writing thread reads all but the last. */
+	/* Of one process's generated code. The writing thread reads the first three. */
 	struct xp_code_origin origin;
 	_Atomic uint64_t last_fork_ns; /* none of the known forks of that process was later */
 	atomic_bool is_announced;      /* its own perf map or jitdump has some content */
-	uint64_t looked_ns;	       /* when those were last looked for; 0 in an import */
+	bool is_watched; /* those have been looked for; an import does that only at the end */
+	struct xp_jit_files *files; /* borrowed; NULL unless they are open */
 
 	/* Of a kernel or module that perf recorded. */
 	char *kallsyms; /* a saved table with its names; NULL for the running kernel's */

@@ -103,7 +103,8 @@ static struct memo resolve_place(struct xp_jit_frames *frames, uint32_t index,
 	if (answer.dump_failed && !frames->told_of_damage)
 		xp_texts_add(frames->profile->remarks,
 			     "A process's jitdump is damaged or cut short. Code that came "
-			     "after that has a name only if its perf map gives one.");
+			     "after that has a name only if its perf map gives one. For .NET 10, "
+			     "DOTNET_PerfMapStubGranularity=2 prevents that.");
 	frames->told_of_damage |= answer.dump_failed;
 	*memo = (struct memo){ answer.holds,
 			       xp_profile_place(frames->profile, frames->index,

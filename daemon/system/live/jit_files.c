@@ -188,7 +188,7 @@ static void take_updates(struct live_jit_files *live)
 		xp_jit_queue_add(&live->files.process, update);
 	}
 	g_array_set_size(look->updates, 0);
-	live->files.process.image->looked_ns = look->looked_ns;
+	live->files.process.image->is_watched = true;
 	live->files.process.queue->maps += !live->has_map && look->map.fd >= 0;
 	live->has_map = look->map.fd >= 0;
 }

@@ -10,8 +10,7 @@ enum {
 struct xp_jit_compiler {
 	struct xp_jit_compilers *all;
 	struct xp_jit_process process; /* owns its image */
-	struct xp_jit_files *files;    /* NULL until it is followed, and once it has ended */
-	GList link;		       /* of those, in the queue's `open` */
+	GList link;		       /* of its image's files, in the queue's `open` */
 	bool is_followed;
 	struct xp_jit_compiler *parent; /* a reference, or NULL */
 	unsigned ancestors;
@@ -99,7 +98,7 @@ static void find_parent(struct xp_jit_compiler *child, unsigned depth)
 		return;
 	parent = g_hash_table_lookup(child->all->by_pid, GUINT_TO_POINTER(pid));
 	if (parent && parent->process.began_ns <= forked.until &&
-	    (parent->files || parent->looked_ns > forked.until)) {
+	    (parent->process.image->files || parent->looked_ns > forked.until)) {
 		g_rc_box_acquire(parent);
 	} else {
 		parent = add(child->all, pid, 0);
@@ -150,28 +149,29 @@ struct xp_image *xp_jit_compiler_follow(struct xp_jit_compiler *compiler,
 					const struct xp_mapping_record *mapping)
 {
 	struct xp_system *system = compiler->all->system;
+	struct xp_image *image = compiler->process.image;
 
 	if (!compiler->is_followed) {
 		compiler->is_followed = true;
 		compiler->process.tid = ancestry->tid;
-		compiler->link.data = compiler->files = system->open_jit_files(system,
-									       &compiler->process);
+		compiler->link.data = image->files = system->open_jit_files(system,
+									    &compiler->process);
 		g_queue_push_tail_link(&compiler->all->queue.open, &compiler->link);
 	}
 	if (mapping && xp_is_jitdump(mapping->path)) {
-		if (compiler->files && !is_ancestors(compiler, ancestry, mapping)) {
+		if (image->files && !is_ancestors(compiler, ancestry, mapping)) {
 			compiler->dump_inode = mapping->inode;
-			compiler->files->add_dump(compiler->files, ancestry, mapping);
+			image->files->add_dump(image->files, ancestry, mapping);
 		}
 	} else if (mapping && mapping->shared) {
 		add_shared(&compiler->shared, mapping->start, mapping->start + mapping->length);
 	}
-	return compiler->process.image;
+	return image;
 }
 
 void xp_jit_compiler_end(struct xp_jit_compiler *compiler, uint64_t ended_ns)
 {
-	struct xp_jit_files *files = g_steal_pointer(&compiler->files);
+	struct xp_jit_files *files = g_steal_pointer(&compiler->process.image->files);
 
 	if (!files)
 		return;

@@ -1,6 +1,7 @@
 /* Any JIT compiler: names from its perf map or jitdump, and rules from its instructions. */
 
 #include "daemon/stack/runtime/jit/compiler.h"
+#include "daemon/stack/runtime/jit/dotnet.h"
 #include "daemon/stack/runtime/jit/names.h"
 #include "daemon/stack/runtime/jit/rules.h"
 #include "libbase/clock.h"
@@ -37,15 +38,20 @@ static void attach(void *state, void **slot, struct xp_mapped *mapped)
 {
 	struct xp_jit_compilers *compilers = &((struct jit *)state)->compilers;
 	const struct xp_system *system = compilers->system;
+	bool is_dotnet = mapped->image && xp_is_dotnet_assembly(mapped->image);
 	struct xp_image *image;
 
-	if (mapped->image ? !mapped->image->generated : !xp_is_jitdump(mapped->record->path))
+	if (mapped->image ? !mapped->image->generated && !is_dotnet :
+			    !xp_is_jitdump(mapped->record->path))
 		return;
 	if (!*slot)
 		*slot = xp_jit_compiler_new(compilers, mapped->process);
 	image = xp_jit_compiler_follow(*slot, &mapped->ancestry, mapped->record);
-	if (!image->code && system->reads_generated_code)
-		xp_jit_rules_add(image, system->processes, mapped->process);
+	/* Where there are no names, the file's says more than none. */
+	if (is_dotnet && !image->is_announced)
+		return;
+	if (system->reads_generated_code)
+		xp_jit_rules_add(image, system->processes, mapped->process, is_dotnet);
 	if (mapped->image)
 		mapped->image = image;
 }

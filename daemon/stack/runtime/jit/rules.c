@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <glib.h>
 
+#include "daemon/stack/runtime/jit/dotnet.h"
 #include "daemon/stack/unwind/code.h"
 #include "daemon/stack/unwind/derive/shape.h"
 
@@ -14,7 +15,47 @@ struct generated_code {
 	struct xp_code base;
 	const struct xp_process_reader *reader;
 	const struct xp_process *process;
+	bool is_dotnet, has_blocked;
 };
+
+struct read_job {
+	struct xp_io_job job;
+	const struct xp_process_reader *reader;
+	uint32_t pid;
+	uint64_t address;
+	size_t size;
+	int result;
+	uint8_t bytes[];
+};
+
+static void run_read(void *data)
+{
+	struct read_job *job = data;
+
+	job->result = job->reader->memory(job->pid, job->address, job->bytes, job->size);
+}
+
+/* .NET has code in files, whose pages can take for ever. After one such read it gets no other. */
+static int read_memory(struct generated_code *code, uint64_t address, uint8_t *bytes, size_t size)
+{
+	struct read_job *job;
+	int result;
+
+	if (!code->is_dotnet)
+		return code->reader->memory(code->process->pid, address, bytes, size);
+	if (code->has_blocked)
+		return -EAGAIN;
+	job = g_malloc0(sizeof(*job) + size);
+	*job = (struct read_job){
+		{ .work = run_read }, code->reader, code->process->pid, address, .size = size
+	};
+	code->has_blocked = !xp_io_job_run(&job->job);
+	result = code->has_blocked ? -EAGAIN : job->result;
+	if (!result)
+		memcpy(bytes, job->bytes, size);
+	xp_io_job_free(&job->job);
+	return result;
+}
 
 static bool is_generated(const struct generated_code *code, uint64_t address)
 {
@@ -23,11 +64,11 @@ static bool is_generated(const struct generated_code *code, uint64_t address)
 	return mapping && mapping->image->generated;
 }
 
-/* Reads only generated code: what lies beside it may be a file, whose pages can take for ever. */
+/* Reads only generated code, since what lies beside it may be a file. */
 static void read_process(const void *user, uint64_t address, size_t before, uint8_t *bytes,
 			 size_t size)
 {
-	const struct generated_code *code = user;
+	struct generated_code *code = (struct generated_code *)user;
 	uint64_t first = address - before, start = address / PAGE_BYTES * PAGE_BYTES, end = start;
 
 	memset(bytes, 0, size);
@@ -40,9 +81,7 @@ static void read_process(const void *user, uint64_t address, size_t before, uint
 	if (start >= end)
 		return;
 	/* An earlier page may have been unmapped, which no record tells. */
-	if (code->reader->memory(code->process->pid, start, bytes + (start - first), end - start) ==
-		    -EFAULT &&
-	    before)
+	if (read_memory(code, start, bytes + (start - first), end - start) == -EFAULT && before)
 		read_process(code, address, 0, bytes + before, size - before);
 }
 
@@ -51,16 +90,18 @@ static bool ask(struct xp_code *code, uint64_t address, enum xp_question questio
 		bool may_wait G_GNUC_UNUSED, struct xp_rule *rule)
 {
 	const struct xp_arch *arch = xp_arch_native();
-	uint8_t bytes[XP_CODE_BEFORE + XP_CODE_AFTER];
-	const struct xp_code_site site = { .pc = bytes + XP_CODE_BEFORE,
+	uint8_t bytes[XP_DOTNET_BYTES_BEFORE + XP_DOTNET_BYTES_AFTER];
+	const struct xp_code_site site = { .pc = bytes + XP_DOTNET_BYTES_BEFORE,
 					   .is_return = question == XP_ASK_RETURN };
 
 	*rule = (struct xp_rule){ .kind = XP_RULE_NONE };
 	if (!arch || question == XP_ASK_CALL)
 		return true;
 	if (question == XP_ASK_EXACT || question == XP_ASK_RETURN) {
-		read_process(code, address, XP_CODE_BEFORE, bytes, sizeof(bytes));
-		arch->recognize(arch, &site, rule);
+		read_process(code, address, XP_DOTNET_BYTES_BEFORE, bytes, sizeof(bytes));
+		if (!arch->recognize(arch, &site, rule) &&
+		    ((struct generated_code *)code)->is_dotnet)
+			xp_dotnet_recognize(arch, &site, rule);
 	} else {
 		xp_shape_rule(arch, read_process, code, address, question == XP_ASK_RETURN_SHAPE,
 			      rule);
@@ -69,10 +110,13 @@ static bool ask(struct xp_code *code, uint64_t address, enum xp_question questio
 }
 
 void xp_jit_rules_add(struct xp_image *image, const struct xp_process_reader *reader,
-		      const struct xp_process *process)
+		      const struct xp_process *process, bool is_dotnet)
 {
-	struct generated_code code = { { .ask = ask }, reader, process };
+	struct generated_code code = { { .ask = ask }, reader, .process = process };
 
-	image->code = g_memdup2(&code, sizeof(code));
-	image->free_code = g_free;
+	if (!image->code) {
+		image->code = g_memdup2(&code, sizeof(code));
+		image->free_code = g_free;
+	}
+	((struct generated_code *)image->code)->is_dotnet |= is_dotnet;
 }

@@ -4,8 +4,8 @@
 
 #include "daemon/system/tasks.h"
 
-/* Gives the image its `code`, which may be asked only while `process` is there. */
+/* For each mapping. Gives the image its `code`, to be asked only while `process` is there. */
 void xp_jit_rules_add(struct xp_image *image, const struct xp_process_reader *reader,
-		      const struct xp_process *process);
+		      const struct xp_process *process, bool is_dotnet);
 
 #endif

@@ -3,7 +3,7 @@
 #include "daemon/stack/runtime/runtime.h"
 
 enum {
-	MOST_ENTRIES = 4,
+	MOST_FUNCTIONS = 4,
 
 	/*
 	 * A sample in the runtime adds to a score, and any other takes 1 from it. So a process
@@ -25,85 +25,123 @@ struct other {
 	} compiles; /* into code that it can be made to announce */
 
 	/* If it is often linked into a program's own binary: the functions that enter it. */
-	const char *entries[MOST_ENTRIES];
+	const char *entries[MOST_FUNCTIONS];
 	const char *missing;
+
+	/* The functions that run before it can have announced any code. */
+	const char *starts[MOST_FUNCTIONS];
 };
 
 /* clang-format off */
 static const struct other others[] = {
 	{ "dotnet", "coreclr_initialize", ALWAYS,
-	  .missing = ".NET methods have no names; start the program with DOTNET_PerfMapEnabled=1 in its environment." },
+	  .missing = ".NET methods have no names; start the program with DOTNET_PerfMapEnabled=1 in its environment, and from .NET 10 also DOTNET_PerfMapStubGranularity=2." },
 	{ "erlang", "beamasm_init", ALWAYS,
 	  .missing = "Erlang and Elixir functions have no names; from OTP 25, start the program with ERL_FLAGS='+JPperf true' in its environment." },
 	{ "erlang", "erl_start",
 	  .missing = "Erlang and Elixir functions have no names; that takes a build of OTP 25 or later with its JIT compiler, and ERL_FLAGS='+JPperf true'." },
 	{ "ruby", "ruby_run_node", AT_TIMES,
-	  .missing = "Ruby methods have no names; from Ruby 3.3, 'ruby --yjit --yjit-perf' names those that YJIT compiles." },
+	  .missing = "Ruby methods have no names; from Ruby 3.3, 'ruby --yjit --yjit-perf' names those that YJIT compiles.",
+	  .starts = { "ruby_init", "ruby_options" } },
 	{ "php", "zend_execute", AT_TIMES,
-	  .missing = "PHP functions have no names; from PHP 8.0, 'php -d opcache.enable_cli=1 -d opcache.jit=function -d opcache.jit_buffer_size=64M -d opcache.jit_debug=16' compiles and names them." },
+	  .missing = "PHP functions have no names; from PHP 8.0, 'php -d opcache.enable_cli=1 -d opcache.jit=function -d opcache.jit_buffer_size=64M -d opcache.jit_debug=16' compiles and names them.",
+	  .starts = { "php_module_startup" } },
 	{ "perl", "perl_run", .missing = "Perl subroutines have no names" NO_SETTING },
 	{ "pypy", "rpython_startup_code",
 	  .missing = "Functions that PyPy runs have no names; only CPython's can be read." },
 	{ "luajit", "luaJIT_setmode", AT_TIMES, { "lua_call", "lua_pcall", "lua_cpcall", "lua_resume" },
-	  "Lua functions have no names; a LuaJIT that is built with XCFLAGS=-DLUAJIT_USE_PERFTOOLS names the traces that it compiles." },
+	  .missing = "Lua functions have no names; a LuaJIT that is built with XCFLAGS=-DLUAJIT_USE_PERFTOOLS names the traces that it compiles." },
 	{ "lua", "lua_pcallk", NEVER, { "lua_callk", "lua_pcallk", "lua_resume" },
-	  "Lua functions have no names" NO_SETTING },
+	  .missing = "Lua functions have no names" NO_SETTING },
 	{ "lua", "lua_cpcall", NEVER, { "lua_call", "lua_pcall", "lua_cpcall", "lua_resume" },
-	  "Lua functions have no names" NO_SETTING },
+	  .missing = "Lua functions have no names" NO_SETTING },
 };
 /* clang-format on */
+
+struct function {
+	uint64_t file_off, size;
+};
 
 struct facts {
 	struct xp_vm_facts base;
 	const struct other *other;
-	struct {
-		uint64_t file_off, size;
-	} entries[MOST_ENTRIES];
+	struct function entries[MOST_FUNCTIONS], starts[MOST_FUNCTIONS];
 };
 
 struct state {
 	int score;
-	bool counts;
-	uint64_t generated_ns; /* of the first sample with generated code, or 0 */
-	bool lacks_names;
+	bool counts, has_looked, lacks_names;
 };
+
+static void find_functions(const struct xp_exports *exports, const char *const *names,
+			   struct function *functions)
+{
+	struct xp_export found;
+
+	for (size_t i = 0; i < MOST_FUNCTIONS && names[i]; i++)
+		if (xp_exports_find(exports, names[i], &found) &&
+		    xp_binary_file_off(exports->binary, found.elf_vaddr, &functions[i].file_off))
+			functions[i].size = found.size;
+}
 
 static struct xp_vm_facts *examine(const struct xp_exports *exports)
 {
 	const struct other *other = others;
 	struct facts facts;
-	struct xp_export entry;
 
 	while (!xp_exports_find(exports, other->export, NULL))
 		if (++other == others + G_N_ELEMENTS(others))
 			return NULL;
 	facts = (struct facts){ .base.name = other->name, .other = other };
-	for (size_t i = 0; i < MOST_ENTRIES && other->entries[i]; i++)
-		if (xp_exports_find(exports, other->entries[i], &entry) &&
-		    xp_binary_file_off(exports->binary, entry.elf_vaddr,
-				       &facts.entries[i].file_off))
-			facts.entries[i].size = entry.size;
+	find_functions(exports, other->entries, facts.entries);
+	find_functions(exports, other->starts, facts.starts);
 	return g_memdup2(&facts, sizeof(facts));
 }
 
-static bool is_inside(const struct xp_vm *vm, const struct xp_frame *frame)
+static bool is_among(const struct xp_frame *frame, const struct function *functions)
 {
-	const struct facts *facts = (const struct facts *)vm->facts;
-
-	if (!xp_vm_owns(vm, frame))
-		return false;
-	for (size_t i = 0; i < MOST_ENTRIES; i++)
-		if (frame->offset - facts->entries[i].file_off < facts->entries[i].size)
+	for (size_t i = 0; i < MOST_FUNCTIONS; i++)
+		if (frame->offset - functions[i].file_off < functions[i].size)
 			return true;
-	return !*facts->other->entries;
+	return false;
 }
 
-/* Code is announced before it runs, so a look at the files after that shows whether it is. */
-static void note_generated(struct state *state, const struct xp_image *image, uint64_t time_ns)
+/* Whether a sample is of the language's code. Sets *generated if it has any such frame. */
+static bool is_inside(const struct xp_vm *vm, const struct xp_user_stack *stack,
+		      const struct xp_image **generated)
 {
-	if (!state->generated_ns)
-		state->generated_ns = time_ns;
-	state->lacks_names = image->looked_ns > state->generated_ns;
+	const struct facts *facts = (const struct facts *)vm->facts;
+	bool inside = false;
+
+	for (size_t i = stack->leaf; i < stack->frames->count; i++) {
+		const struct xp_frame *frame = &stack->frames->frame[i];
+
+		if (frame->kind == XP_FRAME_GENERATED && facts->other->compiles)
+			*generated = frame->image;
+		if (!xp_vm_owns(vm, frame))
+			continue;
+		if (is_among(frame, facts->starts))
+			return false;
+		inside |= !*facts->other->entries || is_among(frame, facts->entries);
+	}
+	return inside;
+}
+
+static const struct xp_image *generated_in(const struct xp_maps *maps)
+{
+	for (size_t i = 0; i < maps->count; i++)
+		if (maps->sorted[i].image->generated)
+			return maps->sorted[i].image;
+	return NULL;
+}
+
+/* Code is announced before it runs, so one look at the files after that shows whether it is. */
+static void note_generated(struct state *state, const struct xp_image *image)
+{
+	if (!state->has_looked && image->files && image->files->poll)
+		image->files->poll(image->files);
+	state->has_looked = true;
+	state->lacks_names = image->is_watched;
 	for (; image; image = image->origin.parent)
 		state->lacks_names &= !image->is_announced;
 }
@@ -111,28 +149,23 @@ static void note_generated(struct state *state, const struct xp_image *image, ui
 static const char *advise(struct xp_vm *vm, const struct xp_user_stack *stack, enum xp_walk_end end)
 {
 	const struct other *other = ((const struct facts *)vm->facts)->other;
-	const struct xp_frames *frames = stack->frames;
 	const struct xp_image *generated = NULL;
 	struct state *state = vm->state;
-	bool inside = false;
+	bool inside = is_inside(vm, stack, &generated);
 
 	if (!state) {
 		vm->state = state = g_new0(struct state, 1);
 		state->lacks_names = other->compiles != ALWAYS;
 	}
-	for (size_t i = stack->leaf; i < frames->count; i++) {
-		inside |= is_inside(vm, &frames->frame[i]);
-		if (frames->frame[i].kind == XP_FRAME_GENERATED)
-			generated = frames->frame[i].image;
-	}
-	if (generated && other->compiles) {
-		note_generated(state, generated, stack->sample->time_ns);
-		/* A stack that ends early may not show who has generated the code. */
-		inside |= end != XP_WALK_ROOT;
-	}
+	/* A stack that ends early may not show who has generated its code. */
+	inside |= generated && end != XP_WALK_ROOT;
 	state->score = inside ? MIN(state->score + SCORE_INSIDE, MOST_SCORE) :
 				MAX(state->score - 1, 0);
 	state->counts = state->score >= (state->counts ? 1 : SCORE_TO_COUNT);
+	if (!generated && state->counts && state->lacks_names && other->compiles == AT_TIMES)
+		generated = generated_in(stack->maps);
+	if (generated)
+		note_generated(state, generated);
 	return state->counts && state->lacks_names ? other->missing : NULL;
 }
 
