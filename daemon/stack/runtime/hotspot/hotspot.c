@@ -4,6 +4,7 @@
  * java_walk.c crosses that, and the native walk goes on.
  */
 #include <elf.h>
+#include <errno.h>
 
 #include "daemon/stack/runtime/hotspot/java_walk.h"
 #include "daemon/stack/runtime/runtime.h"
@@ -197,17 +198,11 @@ static enum xp_walk_end cross_code_cache(struct xp_vm *vm, struct xp_user_stack 
 	stack->copy.missed = walk->stack.missed;
 	/* A stub is no function, but where the walk ends in one it shows how far that got. */
 	frames->count -= walk->frames->len || jvm->end == XP_WALK_NONE;
-	for (guint i = 0; i < walk->frames->len; i++) {
-		const struct xp_java_frame *java = &g_array_index(walk->frames,
-								  struct xp_java_frame, i);
-		struct xp_frame frame = java->unknown ? xp_vm_unknown_frame(vm, java->unknown) :
-							xp_vm_frame(vm, java->scope.function,
-								    java->scope.line);
-
-		frame.sp = java->sp;
-		if (!xp_frames_add(frames, frame))
+	for (guint i = 0; i < walk->frames->len; i++)
+		if (!xp_frames_add(frames,
+				   xp_java_frame_of(vm, &g_array_index(walk->frames,
+								       struct xp_java_frame, i))))
 			return XP_WALK_TOO_DEEP;
-	}
 	return jvm->end;
 }
 
@@ -233,6 +228,16 @@ static enum work work_of(const char *thread)
 	return NO_WORK;
 }
 
+/* That is where a thread waits for work. The kernel keeps this error in the result meanwhile. */
+static bool may_be_in_system_call(const struct xp_sample *sample)
+{
+	const struct xp_arch *arch = &xp_arch_x86_64;
+	struct xp_regs regs;
+
+	return !xp_regs_pick(&regs, arch, sample->regs, sample->regs_mask) ||
+	       !xp_regs_has(&regs, arch->result) || regs.value[arch->result] == (uint64_t)-ENOSYS;
+}
+
 /* The JVM names its own threads, which tells their work even if it has no symbols. */
 static void add_work(struct xp_vm *vm, struct xp_user_stack *stack)
 {
@@ -244,7 +249,8 @@ static void add_work(struct xp_vm *vm, struct xp_user_stack *stack)
 
 	while (work && at > stack->leaf && !xp_vm_owns(vm, &frames->frame[at - 1]))
 		at--;
-	if (!work || at == stack->leaf || frames->count == XP_MAX_FRAMES)
+	if (!work || at == stack->leaf || frames->count == XP_MAX_FRAMES ||
+	    may_be_in_system_call(stack->sample))
 		return;
 	if (work == ANY_OPERATION) {
 		if (!learn_layout(vm, sample_ns) ||

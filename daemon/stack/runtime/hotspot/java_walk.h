@@ -13,6 +13,17 @@ struct xp_java_frame {
 	const char *unknown; /* why it has no function; else NULL */
 };
 
+static inline struct xp_frame xp_java_frame_of(const struct xp_vm *vm,
+					       const struct xp_java_frame *java)
+{
+	struct xp_frame frame = java->unknown ?
+					xp_vm_unknown_frame(vm, java->unknown) :
+					xp_vm_frame(vm, java->scope.function, java->scope.line);
+
+	frame.sp = java->sp;
+	return frame;
+}
+
 struct xp_java_walk {
 	struct xp_jvm_query query;
 	struct xp_jvm_sites *sites;
