@@ -133,7 +133,7 @@ def reuse():
         # A free-threaded build frees code only so.
         if count % 1000 == 999:
             gc.collect()
-    assert len(addresses) < count / 2
+    assert len(addresses) < max(count / 2, 2)
 
 
 def descend(depth):

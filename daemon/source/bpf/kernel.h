@@ -38,8 +38,13 @@ struct pt_regs {
 	unsigned long long regs[31]; /* aarch64 */
 };
 
+struct file {
+	void *f_inode;
+};
+
 struct mm_struct {
-	unsigned long start_stack, end_code;
+	unsigned long start_stack, start_code, end_code, mmap_base;
+	struct file *exe_file;
 };
 
 struct thread_struct {

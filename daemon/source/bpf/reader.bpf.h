@@ -20,6 +20,11 @@ struct {
 /* The runtime defines this. Its order is in ring->order, and ring->scratch is free for its use. */
 static __always_inline void read_runtime(void *context, uint32_t cpu, struct xp_copy_ring *ring);
 
+/* It may define this first, to make ring->order for a process that has none, and say if it has. */
+#ifndef guess_order
+#define guess_order(cpu) false
+#endif
+
 static __always_inline struct xp_copy_head *head_of(struct xp_copy_ring *ring)
 {
 	return (void *)ring->bytes + at_most(ring->head_offset, settings.ring_bytes);
@@ -78,7 +83,7 @@ int xprof_read(void *context)
 	uint32_t cpu = bpf_get_smp_processor_id();
 	struct xp_copy_ring *ring = ring_of(cpu);
 
-	if (!ring || !take_order(cpu)) {
+	if (!ring || !(take_order(cpu) || guess_order(cpu))) {
 		bpf_tail_call(context, &xprof_readers, settings.next_reader);
 		return true;
 	}

@@ -8,6 +8,7 @@ enum {
 	XP_PYTHON_MOST_FRAMES = 1024, /* just above the default limit on recursion */
 	XP_PYTHON_MOST_NAME_BYTES = 1024,
 	XP_PYTHON_MOST_TABLE_BYTES = 32 << 10,
+	XP_PYTHON_TYPE_NAME = 24, /* the offset of tp_name */
 };
 
 /* Offsets in CPython's structs. Those in an object count from the end of `extra_head`. */

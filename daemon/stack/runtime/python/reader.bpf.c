@@ -1,4 +1,7 @@
 /* The walker, as it runs at a sample. */
+#include "daemon/stack/runtime/python/precedents.bpf.h"
+
+#define guess_order follow_precedent
 #include "daemon/source/bpf/reader.bpf.h"
 
 typedef uint32_t handle_t; /* the CPU */
@@ -53,6 +56,7 @@ static __always_inline void read_runtime(void *context __attribute__((unused)), 
 
 	__builtin_memset(walk, 0, __builtin_offsetof(struct walk, of_frame));
 	walk->order = *(const struct xp_python_order *)ring->order;
+	set_precedent(task, &walk->order);
 	walk->thread_pointer = thread_pointer(task);
 	walk->salt = stir(stir(stir(0, walk->order.generation), task->tgid), task->mm->start_stack);
 	walk_thread(cpu, walk);

@@ -20,7 +20,6 @@
 enum {
 	OBJECT_TYPE = 8,
 	OBJECT_LENGTH = 16,
-	TYPE_NAME = 24,
 	STRING_STATE = 32,
 	BYTES_TEXT = 32,
 	THREAD_PREVIOUS = 0,
@@ -223,8 +222,8 @@ PART bool is_code(handle_t handle, const struct walk *walk)
 
 	if (type == walk->order.code_type)
 		return true;
-	name = word_at(handle, type + head + TYPE_NAME);
-	return name && name == word_at(handle, walk->order.code_type + head + TYPE_NAME);
+	name = word_at(handle, type + head + XP_PYTHON_TYPE_NAME);
+	return name && name == word_at(handle, walk->order.code_type + head + XP_PYTHON_TYPE_NAME);
 }
 
 /* A freed object keeps most of its bytes, but its count is 0 or has become an allocator's link. */
