@@ -6,6 +6,7 @@ libfuzz_a_SOURCES = \
 	tests/fuzz/event_file.c \
 	tests/fuzz/event_spec.c \
 	tests/fuzz/fake_jvm.h tests/fuzz/fake_python.h tests/fuzz/fake_vm.c tests/fuzz/fake_vm.h \
+	tests/fuzz/fake_v8.c tests/fuzz/fake_v8.h \
 	tests/fuzz/files.c tests/fuzz/files.h \
 	tests/fuzz/hotspot.c \
 	tests/fuzz/jit.c \

@@ -41,10 +41,9 @@ class Shop {
 }
 const table = {};
 table.inferred = function () { return light(3); };
-const nameless = [
-	() => light(4), // first
-	() => light(5), // second
-];
+const nameless = [];
+nameless.push(() => light(4)); // first
+nameless.push(() => light(5)); // second
 
 // It exports a function that counts its argument down to 0.
 const wasm = Buffer.from('0061736d0100000001050160017f0003020100070501016600000a10010e000340' +

@@ -7,6 +7,8 @@ enum {
 	SYNTAX_MASK = 7,
 	WRAPPED_SYNTAX = 4, /* the body of a CommonJS module */
 	DEBUG_INFO_SCRIPT = 24,
+	SCRIPT_KIND = 48,
+	WASM_SCRIPT = 3,
 	INTERPRETER_DATA_BYTECODE = 8,
 };
 
@@ -120,6 +122,8 @@ static bool read_name(struct xp_v8_heap *heap, const struct xp_v8_object *shared
 	}
 	if (type != layout->type.script)
 		return type == layout->type.oddball;
+	if (xp_v8_smi(xp_v8_word(heap, script, SCRIPT_KIND)) == WASM_SCRIPT)
+		return true;
 	function->script = xp_v8_script_read(heap, script);
 	if (is_top)
 		name = g_strdup("");

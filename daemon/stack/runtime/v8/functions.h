@@ -13,7 +13,7 @@
 struct xp_v8_function {
 	uint64_t key;
 	uint64_t shared;
-	const struct xp_v8_script *script; /* NULL for one that is built in, or written in C++ */
+	const struct xp_v8_script *script; /* NULL for a builtin, C++ or a wrapper of WebAssembly */
 	uint32_t number;		   /* as from xp_vm_function() */
 	uint64_t bytecode;		   /* where that was at the last read */
 	GArray *positions;		   /* of its bytecode; V8 makes them only on demand */

@@ -100,6 +100,25 @@ static void read_code(struct constants *from, struct xp_v8_layout *layout, uint3
 	layout->code_size = offset(from, "class_Code__instruction_size__int");
 }
 
+/* Node 24 does not export the table. Baseline code gets lines only if it fits that code's own. */
+static void assume_bytecode_sizes(struct xp_v8_layout *layout)
+{
+	static const char narrowest[] =
+		"1111123455621211111244422223222111233342422444244434435334445453333333"
+		"3333333333333333322221122224554565345556445533333333312221154124143423"
+		"33311142222222222422222222222244235211112112454412211111111111111111";
+	static const char scaled_operands[] =
+		"0000012342310100000133311112111000022231311333133313324223333332222222"
+		"2222222222222222211110011113443454234423224422222222201110022012022212"
+		"22200031111111111311111111111133124100001001343301100000000000000000";
+
+	for (size_t scale = 0; scale < XP_V8_BYTECODE_SCALES; scale++)
+		for (size_t i = 0; narrowest[i]; i++)
+			layout->bytecode_sizes[scale][i] =
+				(uint8_t)(narrowest[i] - '0' +
+					  (scaled_operands[i] - '0') * ((1 << scale) - 1));
+}
+
 static void read_bytecode_sizes(const struct xp_exports *exports, struct xp_v8_layout *layout)
 {
 	static const char name[] = "_ZN2v88internal11interpreter9Bytecodes14kBytecodeSizesE";
@@ -128,6 +147,8 @@ static bool read_layout(struct constants *from, struct xp_v8_layout *layout, uin
 	read_types(from, layout);
 	read_functions(from, layout);
 	read_code(from, layout, version);
+	if (version == NEWEST)
+		assume_bytecode_sizes(layout);
 	read_bytecode_sizes(from->exports, layout);
 	layout->closure_register = machine == EM_X86_64 ? 5 : 1;
 	layout->bytecode_register = machine == EM_X86_64 ? 12 : 20;

@@ -169,6 +169,7 @@ static bool add_site(const struct xp_vm *vm, const struct xp_v8_site *site,
 	       (running && !site->is_leaf && !verdict->code->is_baseline);
 }
 
+/* Whatever calls JavaScript has a frame, so from a function outwards V8's chain skips nobody. */
 static enum xp_walk_end add_sites(const struct xp_vm *vm, struct xp_user_stack *stack,
 				  enum xp_walk_end end)
 {
@@ -177,24 +178,28 @@ static enum xp_walk_end add_sites(const struct xp_vm *vm, struct xp_user_stack *
 	const struct xp_image *gap = stack->rules->skipped;
 	size_t count = frames->count;
 	const struct xp_frame *natives;
-	bool has_gap = false;
+	bool has_gap = false, is_chained = false;
 
 	g_array_set_size(state->natives, 0);
 	natives = (void *)g_array_append_vals(state->natives, frames->frame, (guint)count)->data;
 	frames->count = 0;
 	for (guint i = 0, next = 0; i < count; i++) {
+		const struct xp_frame *native = &natives[i];
 		bool is_doubtful = i + 1 < count && natives[i + 1].image == gap;
+		bool is_sure = is_chained &&
+			       (native->kind == XP_FRAME_GENERATED || xp_vm_owns(vm, native));
 
-		if (next == state->sites->len || site_at(state, next)->frame != i) {
-			xp_frames_add(frames, natives[i]);
-			has_gap |= natives[i].image == gap;
-			continue;
+		if (next < state->sites->len && site_at(state, next)->frame == i) {
+			is_sure |= add_site(
+				vm, site_at(state, next),
+				&g_array_index(state->verdicts, struct xp_v8_verdict, next), native,
+				is_doubtful && !is_sure, frames);
+			is_chained |= site_at(state, next++)->kind == XP_V8_FUNCTION;
+		} else {
+			xp_frames_add(frames, *native);
+			has_gap |= native->image == gap;
 		}
-		if (add_site(vm, site_at(state, next),
-			     &g_array_index(state->verdicts, struct xp_v8_verdict, next),
-			     &natives[i], is_doubtful, frames))
-			i += is_doubtful;
-		next++;
+		i += is_doubtful && is_sure;
 	}
 	if (frames->count == XP_MAX_FRAMES)
 		return XP_WALK_TOO_DEEP;
