@@ -207,7 +207,7 @@ static void run_in_grandchild(bool recompiles, bool waits)
 }
 
 /* A child runs `first`, and then `second` at its address: its own, or its parent's if shared. */
-static void replace_in_child(bool shared)
+static void replace_in_child(bool shared, bool cued)
 {
 	code_fn *code = emit(0, loop, "first");
 
@@ -220,6 +220,8 @@ static void replace_in_child(bool shared)
 		wait(NULL);
 		return;
 	}
+	if (cued && !close(creat("forked", 0600)))
+		await_file("go");
 	run_for(code, 450);
 	if (shared) {
 		close(creat("ran", 0600));
@@ -260,7 +262,7 @@ int main(int argc, char **argv)
 	} else if (strstr(mode, "grandchild")) {
 		run_in_grandchild(strstr(mode, "recompile"), !strstr(mode, "orphan"));
 	} else if (strstr(mode, "replace")) {
-		replace_in_child(fd >= 0);
+		replace_in_child(fd >= 0, strstr(mode, "cued"));
 	} else if (!strcmp(mode, "unended")) {
 		run_for(emit(0, loop, "first"), 450);
 		fprintf(map, "%lx b second", (uintptr_t)memcpy(arena + 64, loop, sizeof(loop)));

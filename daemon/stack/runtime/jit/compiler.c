@@ -16,7 +16,7 @@ struct xp_jit_compiler {
 	unsigned ancestors;
 	struct xp_shared_code shared; /* what a child would share with it */
 	uint64_t dump_inode;
-	uint64_t looked_ns; /* when its files were seen, if that was only for its children */
+	bool stands_in; /* for a parent that the tasks do not know, so nothing tells of its end */
 };
 
 bool xp_is_jitdump(const char *path)
@@ -30,7 +30,10 @@ bool xp_is_jitdump(const char *path)
 static struct xp_jit_compiler *add(struct xp_jit_compilers *all, uint32_t pid, uint64_t began_ns)
 {
 	struct xp_jit_compiler *compiler = g_rc_box_new0(struct xp_jit_compiler);
+	struct xp_jit_compiler *earlier = g_hash_table_lookup(all->by_pid, GUINT_TO_POINTER(pid));
 
+	if (earlier && earlier->stands_in)
+		xp_jit_compiler_end(earlier, began_ns);
 	compiler->all = all;
 	compiler->process = (struct xp_jit_process){ pid, pid, began_ns,
 						     xp_image_anonymous("[anon]"), &all->queue };
@@ -45,6 +48,7 @@ static void clear(void *data)
 
 	if (g_hash_table_lookup(compiler->all->by_pid, pid) == compiler)
 		g_hash_table_remove(compiler->all->by_pid, pid);
+	xp_jit_compiler_end(compiler, UINT64_MAX);
 	xp_jit_queue_add(&compiler->process, (struct xp_jit_update){ .fd = -1, .ended = true });
 	xp_image_put(compiler->process.image);
 	g_clear_pointer(&compiler->parent, xp_jit_compiler_put);
@@ -85,7 +89,7 @@ static void follow_listed(void *compiler, uint32_t tid, const struct xp_mapping_
 	xp_jit_compiler_follow(compiler, &(struct xp_ancestry){ .tid = tid }, mapping);
 }
 
-/* The parent may never be sampled. The fork is past, so one look at its files will do. */
+/* The parent may never be sampled, nor even be a target. */
 static void find_parent(struct xp_jit_compiler *child, unsigned depth)
 {
 	const struct xp_process_reader *processes = child->all->system->processes;
@@ -97,15 +101,13 @@ static void find_parent(struct xp_jit_compiler *child, unsigned depth)
 	    !(pid = processes->forker(child->process.pid, &forked)))
 		return;
 	parent = g_hash_table_lookup(child->all->by_pid, GUINT_TO_POINTER(pid));
-	if (parent && parent->process.began_ns <= forked.until &&
-	    (parent->process.image->files || parent->looked_ns > forked.until)) {
+	if (parent && parent->process.began_ns <= forked.until && parent->process.image->files) {
 		g_rc_box_acquire(parent);
 	} else {
 		parent = add(child->all, pid, 0);
-		parent->looked_ns = xp_now_ns();
+		parent->stands_in = true;
 		find_parent(parent, depth + 1);
 		processes->mappings(pid, follow_listed, parent);
-		xp_jit_compiler_end(parent, UINT64_MAX);
 	}
 	inherit(child, parent, forked, xp_now_ns());
 	xp_jit_compiler_put(parent);
@@ -114,8 +116,14 @@ static void find_parent(struct xp_jit_compiler *child, unsigned depth)
 struct xp_jit_compiler *xp_jit_compiler_new(struct xp_jit_compilers *all,
 					    const struct xp_process *process)
 {
-	struct xp_jit_compiler *compiler = add(all, process->pid, process->began_ns);
+	struct xp_jit_compiler *compiler = g_hash_table_lookup(all->by_pid,
+							       GUINT_TO_POINTER(process->pid));
 
+	if (compiler && compiler->stands_in && !process->began_ns) {
+		compiler->stands_in = false;
+		return g_rc_box_acquire(compiler);
+	}
+	compiler = add(all, process->pid, process->began_ns);
 	if (!process->began_ns)
 		find_parent(compiler, 0);
 	return compiler;

@@ -38,7 +38,7 @@ struct xp_image *xp_jit_compiler_follow(struct xp_jit_compiler *compiler,
 /* Closes the files, if they are open; see close() in jit_files.h. */
 void xp_jit_compiler_end(struct xp_jit_compiler *compiler, uint64_t ended_ns);
 
-/* Follows the end. Its names are dropped once those of its children are. */
+/* Its names are dropped once those of its children are. */
 void xp_jit_compiler_put(struct xp_jit_compiler *compiler);
 
 #endif
