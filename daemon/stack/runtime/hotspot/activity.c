@@ -63,7 +63,7 @@ void xp_jvm_activity_look(struct xp_jvm_activity *activity, struct xp_jvm_layout
 			  uint64_t sample_ns)
 {
 	uint64_t now_ns = xp_now_ns(), more[JVM_COUNTER_COUNT] = { 0 }, heap, collections;
-	bool is_collecting, has_collected;
+	bool is_collecting, has_collected, may_free_code;
 
 	if (sample_ns <= activity->looked_ns && now_ns < activity->looked_ns + FRESH_NS)
 		return;
@@ -83,9 +83,14 @@ void xp_jvm_activity_look(struct xp_jvm_activity *activity, struct xp_jvm_layout
 	has_collected = collections || activity->was_collecting;
 	if (activity->address[JVM_UNLOADED_CLASSES] ? more[JVM_UNLOADED_CLASSES] : has_collected)
 		activity->methods_since_ns = activity->code_since_ns = now_ns;
-	if (jvm->version >= FIRST_WITHOUT_SWEEPER && collections &&
-	    (more[JVM_FULL_COLLECTIONS] || more[JVM_CONCURRENT_PAUSES]))
+	may_free_code = more[JVM_FULL_COLLECTIONS] || more[JVM_CONCURRENT_PAUSES] ||
+			more[JVM_UNLOADED_CLASSES];
+	if (jvm->version >= FIRST_WITHOUT_SWEEPER && has_collected && may_free_code)
 		activity->code_since_ns = now_ns;
+	if (jvm->version < FIRST_WITHOUT_SWEEPER || !activity->address[JVM_UNLOADED_CLASSES])
+		activity->code_stays_ns = UINT64_MAX;
+	else if (may_free_code)
+		activity->code_stays_ns = now_ns;
 	if (has_collected && more[JVM_SAFEPOINTS] <= collections)
 		note_collecting(activity, now_ns);
 

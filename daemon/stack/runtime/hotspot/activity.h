@@ -24,6 +24,9 @@ struct xp_jvm_activity {
 	/* What is found at an address now has been there since then, if it was in use. */
 	uint64_t methods_since_ns, code_since_ns;
 
+	/* Code that has run since then is still there. UINT64_MAX if the counters cannot tell. */
+	uint64_t code_stays_ns;
+
 	/* The last time in which the JVM stopped its threads, and only to collect garbage. */
 	struct xp_jvm_range collecting_ns;
 

@@ -6,7 +6,6 @@
 #define SHORT_LIFE_NS XP_SECOND
 
 enum {
-	MOST_HEAPS = 8,
 	MOST_HOPS = 4096,
 	FREE_SEGMENT = 0xff,
 	MOST_FRAME_WORDS = 1 << 20,
@@ -24,20 +23,16 @@ size_t xp_jvm_blobs_bytes(const struct xp_jvm_blobs *blobs)
 	return blobs->all ? blobs->all->len * (sizeof(struct xp_jvm_blob) + BYTES_BESIDE_BLOB) : 0;
 }
 
-/* A heap has a byte for each segment, which says how many to go back towards its block's first. */
-static uint64_t find_in_heap(struct xp_jvm_layout *jvm, uint64_t heap, uint64_t pc)
+static uint64_t find_in_heap(struct xp_jvm_layout *jvm, const struct xp_jvm_heap *heap, uint64_t pc)
 {
-	uint64_t low = xp_jvm_get(jvm, heap + jvm->at[JVM_HEAP_MEMORY], JVM_SPACE_LOW);
-	uint64_t map = xp_jvm_get(jvm, heap + jvm->at[JVM_HEAP_SEGMENTS], JVM_SPACE_LOW);
-	uint64_t shift = xp_jvm_get(jvm, heap, JVM_HEAP_SHIFT) % 64, segment = (pc - low) >> shift;
+	uint64_t segment = (pc - heap->whole.start) >> heap->segment_shift;
 
-	if (pc < low || pc >= xp_jvm_get(jvm, heap + jvm->at[JVM_HEAP_MEMORY], JVM_SPACE_HIGH))
-		return 0;
 	for (int i = 0; i < MOST_HOPS; i++) {
-		uint64_t back = xp_jvm_number(&jvm->memory, map + segment, 1);
+		uint64_t back = xp_jvm_number(&jvm->memory, heap->segment_map + segment, 1);
 
 		if (!back)
-			return low + (segment << shift) + jvm->at[JVM_BLOCK_SIZEOF];
+			return heap->whole.start + (segment << heap->segment_shift) +
+			       jvm->at[JVM_BLOCK_SIZEOF];
 		if (back == FREE_SEGMENT || back > segment)
 			break;
 		segment -= back;
@@ -47,13 +42,10 @@ static uint64_t find_in_heap(struct xp_jvm_layout *jvm, uint64_t heap, uint64_t 
 
 static uint64_t find(struct xp_jvm_layout *jvm, uint64_t pc)
 {
-	uint64_t array = xp_jvm_get(jvm, 0, JVM_CODE_HEAPS), blob = 0;
-	uint64_t count = xp_jvm_get(jvm, array, JVM_ARRAY_LENGTH);
-	uint64_t heaps = xp_jvm_get(jvm, array, JVM_ARRAY_DATA);
-
-	for (uint64_t i = 0; i < MIN(count, MOST_HEAPS) && !blob; i++)
-		blob = find_in_heap(jvm, xp_jvm_word(&jvm->memory, heaps + i * sizeof(heaps)), pc);
-	return blob;
+	for (size_t i = 0; i < XP_JVM_HEAPS; i++)
+		if (xp_jvm_is_in(jvm->heaps[i].whole, pc))
+			return find_in_heap(jvm, &jvm->heaps[i], pc);
+	return 0;
 }
 
 static bool is_used(struct xp_jvm_layout *jvm, uint64_t blob)
@@ -82,6 +74,7 @@ static struct xp_jvm_blob read_blob(const struct xp_jvm_query *query, uint64_t a
 		.frame_bytes = words < MOST_FRAME_WORDS ? (uint32_t)(words * sizeof(words)) : 0,
 		.since_ns = query->activity->code_since_ns,
 		.checked_ns = query->activity->looked_ns,
+		.used_ns = query->sample_ns,
 	};
 
 	blob.kind = kind_of(xp_jvm_text(&jvm->memory, blob.name).text);
@@ -90,35 +83,45 @@ static struct xp_jvm_blob read_blob(const struct xp_jvm_query *query, uint64_t a
 	return blob;
 }
 
-bool xp_jvm_blob_lasts(struct xp_jvm_blob *blob, const struct xp_jvm_query *query)
+/* Whether it is there now. If the JVM cannot be read, it is left as it was. */
+static bool check(struct xp_jvm_blob *blob, const struct xp_jvm_query *query)
 {
 	struct xp_jvm_activity *activity = query->activity;
 	struct xp_jvm_layout *jvm = query->jvm;
 	uint64_t address = blob->whole.start;
-	bool is_same;
+	bool is_same =
+		is_used(jvm, address) && xp_jvm_get(jvm, address, JVM_BLOB_NAME) == blob->name &&
+		xp_jvm_get(jvm, address, JVM_BLOB_SIZE) == blob->whole.size &&
+		(!blob->compile_id || xp_jvm_get(jvm, address, JVM_NMETHOD_ID) == blob->compile_id);
 
-	if (query->sample_ns <= blob->checked_ns || blob->is_gone)
-		return query->sample_ns <= blob->checked_ns;
-	is_same = is_used(jvm, address) && xp_jvm_get(jvm, address, JVM_BLOB_NAME) == blob->name &&
-		  xp_jvm_get(jvm, address, JVM_BLOB_SIZE) == blob->whole.size &&
-		  (!blob->compile_id ||
-		   xp_jvm_get(jvm, address, JVM_NMETHOD_ID) == blob->compile_id);
-	if (!xp_jvm_is_readable(&jvm->memory))
-		return jvm->memory.is_open &&
-		       xp_jvm_activity_vouches(activity, blob->checked_ns, query->sample_ns);
+	if (blob->is_gone || !xp_jvm_is_readable(&jvm->memory))
+		return false;
 	if (is_same)
 		blob->checked_ns = activity->looked_ns;
 	else if (activity->looked_ns < blob->checked_ns + SHORT_LIFE_NS)
 		activity->code_since_ns = activity->looked_ns;
 	blob->is_gone = !is_same;
+	blob->used_ns = query->sample_ns;
 	return is_same;
+}
+
+bool xp_jvm_blob_lasts(struct xp_jvm_blob *blob, const struct xp_jvm_query *query)
+{
+	const struct xp_jvm_activity *activity = query->activity;
+
+	if (!blob->is_gone && blob->used_ns >= activity->code_stays_ns)
+		blob->checked_ns = activity->looked_ns;
+	if (query->sample_ns <= blob->checked_ns || check(blob, query))
+		return true;
+	return !blob->is_gone && query->jvm->memory.is_open &&
+	       xp_jvm_activity_vouches(activity, blob->checked_ns, query->sample_ns);
 }
 
 struct xp_jvm_blob *xp_jvm_blob_at(struct xp_jvm_blobs *blobs, const struct xp_jvm_query *query,
 				   uint64_t pc)
 {
 	uint64_t address = find(query->jvm, pc);
-	struct xp_jvm_query of_now = *query;
+
 	struct xp_jvm_blob *blob, found;
 
 	if (!address || !is_used(query->jvm, address))
@@ -127,9 +130,9 @@ struct xp_jvm_blob *xp_jvm_blob_at(struct xp_jvm_blobs *blobs, const struct xp_j
 		blobs->by_address = g_hash_table_new(g_int64_hash, g_int64_equal);
 		blobs->all = g_ptr_array_new_with_free_func(g_free);
 	}
-	of_now.sample_ns = query->activity->looked_ns;
+
 	blob = g_hash_table_lookup(blobs->by_address, &address);
-	if (!blob || !xp_jvm_blob_lasts(blob, &of_now)) {
+	if (!blob || !check(blob, query)) {
 		found = read_blob(query, address);
 		if (!xp_jvm_is_readable(&query->jvm->memory))
 			return NULL;

@@ -36,7 +36,7 @@ const struct xp_jvm_field_name xp_jvm_field_names[] = {
 	{ JVM_HEAP_SEGMENTS, "CodeHeap", "_segmap" },
 	{ JVM_HEAP_SHIFT, "CodeHeap", "_log2_segment_size" },
 	{ JVM_SPACE_LOW, "VirtualSpace", "_low" },
-	{ JVM_SPACE_HIGH, "VirtualSpace", "_high" },
+	{ JVM_SPACE_HIGH, "VirtualSpace", "_high_boundary" },
 	{ JVM_BLOCK_USED, "HeapBlock::Header", "_used" },
 	{ JVM_BLOCK_SIZEOF, "HeapBlock", NULL },
 	{ JVM_BLOB_NAME, "CodeBlob", "_name" },
@@ -183,6 +183,25 @@ static bool has_flag(struct xp_jvm_layout *jvm, const char *name)
 	return false;
 }
 
+static void read_heaps(struct xp_jvm_layout *jvm)
+{
+	uint64_t array = xp_jvm_get(jvm, 0, JVM_CODE_HEAPS),
+		 count = xp_jvm_get(jvm, array, JVM_ARRAY_LENGTH);
+	uint64_t heaps = xp_jvm_get(jvm, array, JVM_ARRAY_DATA);
+
+	for (uint64_t i = 0; i < MIN(count, XP_JVM_HEAPS); i++) {
+		uint64_t heap = xp_jvm_word(&jvm->memory, heaps + i * sizeof(heap));
+		uint64_t space = heap + jvm->at[JVM_HEAP_MEMORY],
+			 low = xp_jvm_get(jvm, space, JVM_SPACE_LOW);
+
+		jvm->heaps[i] = (struct xp_jvm_heap){
+			{ low, xp_jvm_get(jvm, space, JVM_SPACE_HIGH) - low },
+			xp_jvm_get(jvm, heap + jvm->at[JVM_HEAP_SEGMENTS], JVM_SPACE_LOW),
+			xp_jvm_get(jvm, heap, JVM_HEAP_SHIFT) % 64,
+		};
+	}
+}
+
 enum xp_jvm_fit xp_jvm_layout_read(struct xp_jvm_layout *jvm,
 				   const uint64_t exports[JVM_EXPORT_COUNT])
 {
@@ -203,6 +222,7 @@ enum xp_jvm_fit xp_jvm_layout_read(struct xp_jvm_layout *jvm,
 						  xp_jvm_get(jvm, queue, JVM_QUEUE_SIZE) };
 	jvm->code_cache.start = xp_jvm_get(jvm, 0, JVM_CODE_LOW);
 	jvm->code_cache.size = xp_jvm_get(jvm, 0, JVM_CODE_HIGH) - jvm->code_cache.start;
+	read_heaps(jvm);
 	jvm->call_stub_return = xp_jvm_get(jvm, 0, JVM_CALL_STUB_RETURN);
 	jvm->describes_every_pc = has_flag(jvm, "DebugNonSafepoints");
 	return xp_jvm_is_readable(&jvm->memory) ? XP_JVM_FITS : XP_JVM_STARTING;

@@ -119,6 +119,18 @@ static inline bool xp_jvm_is_in(struct xp_jvm_range range, uint64_t address)
 	return address - range.start < range.size;
 }
 
+enum {
+	XP_JVM_HEAPS = 4
+};
+
+/* A part of the code cache. For each segment, a byte says how many to go back towards its block's
+ * first. */
+struct xp_jvm_heap {
+	struct xp_jvm_range whole;
+	uint64_t segment_map;
+	unsigned segment_shift;
+};
+
 struct xp_jvm_layout {
 	struct xp_jvm_memory memory;
 	uint64_t at[JVM_FIELD_COUNT];	/* an offset, the address of a static field, or a size */
@@ -126,6 +138,7 @@ struct xp_jvm_layout {
 
 	unsigned version; /* major, as 17 */
 	struct xp_jvm_range code_cache, interpreter;
+	struct xp_jvm_heap heaps[XP_JVM_HEAPS];
 	uint64_t call_stub_return; /* where a method that C++ has called returns to */
 	bool describes_every_pc;   /* -XX:+DebugNonSafepoints */
 };
