@@ -1,4 +1,5 @@
 libdaemon_a_SOURCES += \
+	daemon/stack/runtime/v8/chain.c daemon/stack/runtime/v8/chain.h \
 	daemon/stack/runtime/v8/code.c daemon/stack/runtime/v8/code.h \
 	daemon/stack/runtime/v8/functions.c daemon/stack/runtime/v8/functions.h \
 	daemon/stack/runtime/v8/heap.c daemon/stack/runtime/v8/heap.h \

@@ -1,5 +1,6 @@
 #include "daemon/stack/runtime/v8/sites.h"
 
+#include "daemon/stack/runtime/v8/chain.h"
 #include "daemon/stack/unwind/frame_rules.h"
 #include "libbase/cursor.h"
 
@@ -13,7 +14,6 @@ enum {
 };
 
 enum {
-	RECORD_BYTES = 16, /* the saved frame pointer and the return address */
 	LONGEST_BYTECODE = 1 << 24,
 	MOST_PUSHED_BYTES = 256, /* by a builtin that has no frame */
 };
@@ -44,7 +44,7 @@ static uint64_t frame_pointer(const struct xp_frames *frames, size_t index)
 {
 	while (++index < frames->count)
 		if (frames->frame[index].kind != XP_FRAME_STAND_IN)
-			return MAX(frames->frame[index].sp, RECORD_BYTES) - RECORD_BYTES;
+			return MAX(frames->frame[index].sp, XP_V8_LINK_BYTES) - XP_V8_LINK_BYTES;
 	return 0;
 }
 
@@ -58,9 +58,9 @@ static int64_t bytecode_offset(const struct xp_v8_layout *layout, uint64_t raw)
 
 static bool take_caller(struct finder *finder, uint64_t word, struct xp_v8_site *site)
 {
-	const struct xp_mapping *mapping = xp_maps_find(finder->stack->maps, word - 1);
+	const struct xp_mapping *mapping = xp_v8_chain_mapping(finder->vm, finder->stack, word);
 
-	if (!mapping || (!mapping->image->generated && mapping->image != finder->vm->binary))
+	if (!mapping)
 		return false;
 	site->address = mapping->image->generated ? word - 1 : 0;
 	site->builtin = site->address ? 0 : xp_mapping_offset(mapping, word - 1);
@@ -150,39 +150,6 @@ static enum xp_v8_site_kind kind_of_marker(const struct xp_v8_layout *layout, ui
 	    marker / 2 <= layout->last_wasm_frame)
 		return XP_V8_WASM;
 	return marker == 2ULL * layout->regexp_frame ? XP_V8_REGEXP : XP_V8_BARE;
-}
-
-/*
- * The unwinder refuses a return address that no call precedes. But V8 puts such addresses on the
- * stack when it gives up optimized code.
- */
-enum xp_walk_end xp_v8_walk_on(const struct xp_vm *vm, struct xp_user_stack *stack,
-			       enum xp_walk_end end)
-{
-	const struct xp_arch *arch = xp_arch_of_machine(stack->sample->machine);
-	struct finder finder = { vm, .stack = stack };
-	struct xp_regs *regs = stack->regs;
-
-	while (end == XP_WALK_NO_RULE && arch && xp_regs_has(regs, arch->fp)) {
-		const struct xp_frame *last = &stack->frames->frame[stack->frames->count - 1];
-		uint64_t fp = regs->value[arch->fp], context = slot(&finder, last, fp, CONTEXT);
-		struct xp_v8_site caller = { 0 };
-		uint64_t caller_fp, pc;
-
-		if ((last->kind != XP_FRAME_GENERATED && !xp_vm_owns(vm, last)) ||
-		    (!xp_v8_is_object(context) && !xp_v8_is_marker(context)) ||
-		    !xp_stack_read(&stack->copy, fp, &caller_fp) || caller_fp <= fp ||
-		    !xp_stack_read(&stack->copy, fp + 8, &pc) ||
-		    !take_caller(&finder, pc & arch->address_mask, &caller))
-			break;
-		regs->known = 0;
-		xp_regs_set(regs, arch->fp, caller_fp);
-		xp_regs_set(regs, arch->pc, pc);
-		xp_regs_set(regs, arch->sp, fp + RECORD_BYTES);
-		end = xp_walk_from(stack->rules, arch, stack->maps, regs, &stack->copy,
-				   stack->frames, false);
-	}
-	return end;
 }
 
 void xp_v8_sites_find(const struct xp_vm *vm, const struct xp_reading *reading,

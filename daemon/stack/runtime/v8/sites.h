@@ -41,10 +41,6 @@ struct xp_v8_site {
 	bool is_learnt, is_built_in;
 };
 
-/* Goes on where the unwinder, which ended with `end`, has stopped in one of V8's frames. */
-enum xp_walk_end xp_v8_walk_on(const struct xp_vm *vm, struct xp_user_stack *stack,
-			       enum xp_walk_end end);
-
 /* Fills `sites`, innermost first. `reading` may be NULL. */
 void xp_v8_sites_find(const struct xp_vm *vm, const struct xp_reading *reading,
 		      struct xp_user_stack *stack, GArray *sites);

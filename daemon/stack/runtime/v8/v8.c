@@ -1,8 +1,9 @@
 /*
- * V8, as in node. Its frames are on the native stack, where the unwinder follows their frame
- * pointers. sites.c picks them out, proof.c says whose they are, and this puts the names in.
+ * V8, as in node. Its frames are on the native stack. chain.c walks them, sites.c picks them out,
+ * proof.c says whose they are, and this puts the names in.
  */
 #include "daemon/stack/runtime/runtime.h"
+#include "daemon/stack/runtime/v8/chain.h"
 #include "daemon/stack/runtime/v8/proof.h"
 #include "libbase/clock.h"
 
@@ -14,6 +15,7 @@ static const char forbidden[] =
 
 struct state {
 	struct xp_v8_knowledge known;
+	bool is_deep;	       /* see chain.h */
 	uint32_t wasm, regexp; /* the numbers of the functions that stand for those */
 
 	/* Of the current sample. */
@@ -201,9 +203,13 @@ static enum xp_walk_end add_sites(const struct xp_vm *vm, struct xp_user_stack *
 		}
 		i += is_doubtful && is_sure;
 	}
+	/* The hints for later copies go by that. */
+	frames->frame[stack->leaf].sp = natives[stack->leaf].sp;
 	if (frames->count == XP_MAX_FRAMES)
 		return XP_WALK_TOO_DEEP;
-	return end == XP_WALK_SKIPPED && !has_gap ? XP_WALK_ROOT : end;
+	if (end != XP_WALK_ROOT && end != XP_WALK_SKIPPED)
+		return end;
+	return has_gap ? XP_WALK_SKIPPED : XP_WALK_ROOT;
 }
 
 static enum xp_walk_end vm_frames(struct xp_vm *vm, const struct xp_reading *reading,
@@ -212,16 +218,15 @@ static enum xp_walk_end vm_frames(struct xp_vm *vm, const struct xp_reading *rea
 	struct state *state = vm->state ? vm->state : (vm->state = new_state(vm));
 	struct xp_v8_heap *heap = &state->known.heap;
 
-	end = xp_v8_walk_on(vm, stack, end);
+	end = xp_v8_chain_follow(vm, stack, end, &state->is_deep);
 	xp_v8_sites_find(vm, reading, stack, state->sites);
-	if (!state->sites->len)
-		return end;
+
 	heap->tid = stack->sample->tid;
 	heap->time_ns = stack->sample->time_ns;
 	heap->is_unread = false;
 	if (judge_all(state) && !vm->missing) {
 		if (!xp_vm_inspect(vm, look))
-			return end;
+			return end == XP_WALK_ROOT ? XP_WALK_STALLED : end;
 		heap->is_unread = vm->failure;
 		if (vm->failure == xp_vm_forbidden)
 			vm->missing = forbidden;
