@@ -241,7 +241,8 @@ static void put_tooltip(struct drawing *drawing, const struct xp_flame_frame *fr
 /* A name loses its template arguments and parameters first, then its scopes, and last its end. */
 static char *shorten(const char *name, int columns)
 {
-	g_autofree char *plain = xp_spell_fold(name, '<', '>');
+	g_autofree char *unqualified = xp_label_unqualify(name, columns);
+	g_autofree char *plain = xp_spell_fold(unqualified, '<', '>');
 	g_autofree char *bare = xp_spell_fold(plain, '(', ')');
 	char *start = bare, *end = g_strrstr(bare, "(...)");
 

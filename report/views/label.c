@@ -94,12 +94,34 @@ char *xp_label_brief(const struct xp_view *view, const struct xp_line *line)
 	return g_string_free(text, FALSE);
 }
 
-char *xp_label_shorten(const char *name, int width)
+char *xp_label_unqualify(const char *name, int width)
 {
-	g_autofree char *plain = NULL, *bare = NULL;
+	/* What follows the dots of a native symbol, as in parse.part.0, is no name. */
+	static const char *const cuts[] = {
+		"^([a-z]\\w*\\.)+(?=[A-Z][\\w$]*\\.[\\w$<])",
+		"^[A-Z_][\\w$]*\\.[\\w$<.>]+\\K \\[\\S+\\.\\w+(:\\d+)?]$",
+		"^[A-Z][\\w$]*\\.(?!(cold|part|isra|constprop|lto_priv|llvm)\\b)(?=[A-Za-z_$<])"
+	};
+	char *rest = g_strdup(name);
+
+	for (size_t i = 0;
+	     i < G_N_ELEMENTS(cuts) && xp_text_width(rest) > width && strchr(rest, '.'); i++) {
+		static GRegex *compiled[G_N_ELEMENTS(cuts)];
+		g_autofree char *longer = rest;
+
+		if (!compiled[i])
+			compiled[i] = g_regex_new(cuts[i], G_REGEX_RAW, 0, NULL);
+		rest = g_regex_replace_literal(compiled[i], longer, -1, 0, "", 0, NULL);
+	}
+	return rest;
+}
+
+char *xp_label_shorten(const char *full, int width)
+{
+	g_autofree char *name = xp_label_unqualify(full, width), *plain = NULL, *bare = NULL;
 
 	if (xp_text_width(name) <= width)
-		return g_strdup(name);
+		return g_steal_pointer(&name);
 	plain = xp_spell_fold(name, '<', '>');
 	if (xp_text_width(plain) <= width)
 		return g_steal_pointer(&plain);

@@ -27,6 +27,13 @@ export const paneCases = {
 		assert.deepEqual(await reader.texts('#tooltip dt'), ['Self']);
 	},
 
+	async runtime(reader) {
+		await openSource(reader, 'spin [app.py:7]', 'report');
+		assert.match(await reader.text('#source tr[data-line="9"]'), /total \+= i \* i/);
+		assert.equal(await reader.page.getAttribute('tr[data-line="9"] td', 'data-samples'), '400');
+		assert.equal(await reader.page.locator('#table-rows .mark.jit').count(), 5);
+	},
+
 	async signedMatch(reader) {
 		await openPage(reader, 'report', '-M', 'hits - misses');
 		assert.equal(await reader.search('draw'), '−3,000 matched · 1 function');

@@ -29,6 +29,13 @@ function fitText(context, text, room) {
 	return fits > 2 ? `${text.slice(0, fits).replace(/[\ud800-\udbff]$/, '')}…` : '';
 }
 
+/** As in xp_label_unqualify(): the package, the place and the class. */
+const DOTTED_CUTS = [
+	/^([a-z]\w*\.)+(?=[A-Z][\w$]*\.[\w$<])/,
+	/(?<=^[A-Z_][\w$]*\.[\w$<.>]+) \[\S+\.\w+(:\d+)?]$/,
+	/^[A-Z][\w$]*\.(?!(cold|part|isra|constprop|lto_priv|llvm)\b)(?=[A-Za-z_$<])/,
+];
+
 /**
  * A name's scopes go first, from the outermost, as its end tells more.
  * @param {CanvasRenderingContext2D} context
@@ -38,6 +45,8 @@ function fitText(context, text, room) {
 export function fitName(context, name, room) {
 	const scope = /^…?(\w+(<\.\.\.>)?|\(anonymous namespace\))::/;
 
+	for (const cut of DOTTED_CUTS)
+		if (cut.test(name) && context.measureText(name).width > room) name = name.replace(cut, '');
 	while (scope.test(name) && context.measureText(name).width > room)
 		name = name.replace(scope, '…');
 	return fitText(context, name, room);
