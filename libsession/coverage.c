@@ -35,7 +35,7 @@ static const struct {
 	[XP_WALK_TOO_DEEP] = { "too_deep", "exceed the frame limit" },
 	[XP_WALK_CHAIN_END] = { "chain_end", "stop where the frame pointers do" },
 	[XP_WALK_STACK_GAP] = { "stack_gap", "cross a stack page that the kernel could not copy" },
-	[XP_WALK_OTHER_STACK] = { "other_stack", "go on in another stack of the Go runtime" },
+	[XP_WALK_OTHER_STACK] = { "other_stack", "go on in another stack of their runtime" },
 	[XP_WALK_UNRECORDED] = { "unrecorded", "were recorded without callers" },
 	[XP_WALK_DAMAGED] = { "damaged", "were in damaged files" },
 	[XP_WALK_SKIPPED] = { "skipped_caller", "may lack a caller, where [skipped] stands" },

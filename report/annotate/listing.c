@@ -5,6 +5,7 @@
 #include "libbase/text.h"
 #include "report/annotate/targets.h"
 #include "report/model/compare.h"
+#include "report/model/gaps.h"
 #include "report/model/prefetch.h"
 #include "report/symbols/extents.h"
 #include "report/symbols/origins.h"
@@ -250,6 +251,9 @@ static int list_runtime_function(struct xp_listing *listing,
 		XP_AT(listing->instructions, xp_listed_instruction, i)->source =
 			(struct xp_source_position){ function->scope, (uint32_t)line };
 	}
+	if (lines->len && !g_array_index(lines, uint64_t, 0))
+		xp_texts_add(listing->warnings, "Some samples have no line: %s.",
+			     xp_runtime_no_line(listing->selection, function));
 	if (!options->source)
 		xp_texts_add(listing->warnings, "No assembly: no file holds its code.");
 	listing->has_source = true;

@@ -1,10 +1,22 @@
 #include "report/model/gaps.h"
 
+#include "report/model/machinery.h"
+
 struct finder {
 	const struct xp_selection *selection;
 	GArray *gaps;
 	struct xp_interner known;
 };
+
+const char *xp_runtime_no_line(const struct xp_selection *selection,
+			       const struct xp_function *function)
+{
+	if (function->start &&
+	    xp_image_language(&XP_IMAGE(selection, function->image)->info) == XP_JAVA)
+		return "the JVM keeps lines only for the calls in compiled code; run it with "
+		       "-XX:+UnlockDiagnosticVMOptions -XX:+DebugNonSafepoints";
+	return "the runtime gives no line for this code";
+}
 
 static struct xp_gap gap_at(const struct xp_selection *selection, const struct xp_place *place)
 {
@@ -18,8 +30,9 @@ static struct xp_gap gap_at(const struct xp_selection *selection, const struct x
 		return gap;
 	if (function->of_runtime) {
 		gap.kind = XP_GAP_LINES;
-		if (selection->lines && !place->source.file && *function->symbol != '[')
-			gap.reason = "the runtime gives no source for this code";
+		/* The names in brackets are stand-ins. */
+		if (selection->lines && !place->source.line && *function->symbol != '[')
+			gap.reason = xp_runtime_no_line(selection, function);
 	} else if (selection->lines && !place->source.file) {
 		gap.kind = XP_GAP_LINES;
 		gap.reason = image->no_lines ? image->no_lines :

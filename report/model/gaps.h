@@ -27,6 +27,10 @@ GArray *xp_gaps_find(const struct xp_selection *selection, bool callers);
 /* Appends to `lines` the contexts' sentences on why their runtimes' functions have no names. */
 void xp_gaps_add_unnamed(const struct xp_selection *selection, GPtrArray *lines);
 
+/* Why some frames of a runtime's function have no line. */
+const char *xp_runtime_no_line(const struct xp_selection *selection,
+			       const struct xp_function *function);
+
 /* What follows "Some samples". */
 const char *xp_gap_phrase(enum xp_gap_kind kind);
 

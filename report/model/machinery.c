@@ -8,7 +8,8 @@
 
 /*
  * Patterns for the start of a symbol. A collector's or a compiler's need only match the functions
- * by which it is entered, since the machinery that those call folds into them.
+ * by which it is entered, since the machinery that those call folds into them. The loop of a
+ * thread is no such function, as it also waits for work.
  */
 static const struct {
 	const char *name;
@@ -23,10 +24,9 @@ static const struct {
 	} },
 	[XP_JAVA] = { "java", {
 		[XP_MACHINERY] = "",
-		[XP_COLLECTS_GARBAGE] = CXX "\\d+(?:ConcurrentGCThread3run|"
-			"VM_(?:G1|GenCollect|Serial|ParallelGC|ParallelCollect|Shenandoah|[XZ][A-Z])\\w*4doitE|"
+		[XP_COLLECTS_GARBAGE] = CXX "\\d+(?:VM_(?:G1|GenCollect|Serial|ParallelGC|ParallelCollect|Shenandoah|[XZ][A-Z])\\w*4doitE|"
 			"(?:G1|PS|Scavenge|Shenandoah|[XZ][A-Z])\\w*4workEj)",
-		[XP_COMPILES] = CXX "13CompileBroker\\d+(?:compiler_thread_loop|invoke_compiler)",
+		[XP_COMPILES] = CXX "13CompileBroker\\d+invoke_compiler",
 	} },
 	/* The rest of node's binary is node itself, and the libraries that it is linked with. */
 	[XP_JAVASCRIPT] = { "javascript", {

@@ -97,8 +97,11 @@ static void show(struct xp_profile *profile, uint8_t choice)
 		xp_weigh_parse(profile, XP_AT(profile->metrics, xp_metric_info, 0)->name, &metric,
 			       &err);
 	xp_symbolize(profile);
-	selection = xp_select(
-		profile, &(struct xp_selection_options){ .metric = metric, .trim_waits = true });
+	selection = xp_select(profile,
+			      &(struct xp_selection_options){
+				      .frames = xp_profile_samples(profile) % XP_FRAMES_ALL,
+				      .metric = metric,
+				      .trim_waits = true });
 	xp_view_build(&view, selection, &options);
 	if (view.lines->len)
 		(profile->period_ns ? xp_timeline_print : xp_text_print)(
@@ -115,6 +118,7 @@ bool fuzz_session(const uint8_t *data, size_t size)
 	uint8_t choice = size ? *data : 0;
 	const struct xp_load_options options = { .dir = dir,
 						 .needs = { .callers = (choice & KIND) != KIND,
+							    .folding = true,
 							    .timeline = (choice & KIND) == KIND,
 							    .cpus = choice & DETAILED,
 							    .tasks = choice & DETAILED },
