@@ -1,6 +1,6 @@
 /*
  * The input is a JVM's memory, laid out as fake_jvm.h says. A good one has a stack that leads
- * through a method named "main" to native code.
+ * through a method named "main" to native code. tests/unit/hotspot.c writes those.
  */
 #include "tests/fuzz/fake_jvm.h"
 #include "tests/fuzz/target.h"

@@ -314,6 +314,19 @@ static void expect_whole(const char *frames)
 	ck_assert_uint_eq(jvm.walk.caller.value[RIP], NATIVE_CALLER);
 }
 
+/* With XPROF_TEST_SEEDS=tests/fuzz/inputs, this renews the fuzz target's good inputs. */
+static void save_seed(void)
+{
+	const char *inputs = getenv("XPROF_TEST_SEEDS");
+	g_autofree char *path = g_strdup_printf("%s/hotspot/good-%u", inputs ? inputs : "",
+						version);
+	size_t size = (heap | (XP_JVM_LINE_BYTES - 1)) + 1;
+	g_autofree char *bytes = g_malloc(size);
+
+	if (inputs && pread(jvm.fake.vm->memory_fd, bytes, size, 0) > 0)
+		ck_assert(g_file_set_contents(path, bytes, (gssize)size, NULL));
+}
+
 static const unsigned versions[] = { 11, 21, 23, 25 };
 
 START_TEST(every_instruction_of_a_method_has_its_callers)
@@ -323,6 +336,7 @@ START_TEST(every_instruction_of_a_method_has_its_callers)
 					     { 10, 32 }, { 14, 16 }, { 15, 8 } };
 
 	start(versions[_i]);
+	save_seed();
 	for (size_t i = 0; i < G_N_ELEMENTS(stops); i++) {
 		stop_at(leaf + stops[i][0], OUTER_SP - stops[i][1]);
 		expect_whole("app.App.leaf app/App.java:0;" CALLERS);
