@@ -212,6 +212,17 @@ START_TEST(what_is_no_code_is_not_read)
 }
 END_TEST
 
+START_TEST(a_code_that_is_not_in_memory_keeps_its_callers)
+{
+	begin(10);
+	call(new_code("f"));
+	call(1ULL << 40);
+	call(new_code("g"));
+	expect_stack("EEE", "E,g a:7,E,?its code was on a page that was not in memory,E,f a:7");
+	fake_python_close(&python);
+}
+END_TEST
+
 START_TEST(circles_end)
 {
 	begin_with_two_calls();
@@ -263,6 +274,7 @@ void add_python_tests(TCase *tests)
 	tcase_add_test(tests, a_code_at_a_used_address_has_its_own_name);
 	tcase_add_test(tests, a_late_read_takes_only_the_code_that_was_sampled);
 	tcase_add_test(tests, what_is_no_code_is_not_read);
+	tcase_add_test(tests, a_code_that_is_not_in_memory_keeps_its_callers);
 	tcase_add_test(tests, circles_end);
 	tcase_add_test(tests, hundreds_of_threads_are_seldom_searched);
 }

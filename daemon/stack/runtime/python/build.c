@@ -5,54 +5,32 @@ enum {
 	CANDIDATE = 0xc0,
 	FREE_THREADED_HEAD = 16,
 	TYPE_BASIC_SIZE = 32,
-	DEBUG_WORDS = 84,
 };
 
-/* A struct of offsets is in the order of protocol.h. */
-static const struct xp_python_layout layouts[] = {
-	{ 9,
-	  0,
-	  { 0, 8, 816 },
-	  { 24, 176 },
-	  { 24, 32, 104, 0, 0 },
-	  { 40, 104, 112, 120, 0, 176 },
-	  { 48, 72, 2 } },
-	{ 10,
-	  0,
-	  { 0, 8, 816 },
-	  { 24, 176 },
-	  { 24, 32, 96, 0, 0 },
-	  { 40, 104, 112, 120, 0, 176 },
-	  { 48, 72, 2 } },
-	{ 11,
-	  0,
-	  { 0, 16, 848 },
-	  { 56, 152 },
-	  { 48, 32, 56, 68, 0 },
-	  { 72, 112, 128, 136, 0, 184 },
-	  { 48, 72, 2 } },
-	{ 12,
-	  0,
-	  { 0, 72, 312 },
-	  { 56, 136 },
-	  { 8, 0, 56, 70, 0 },
-	  { 68, 112, 128, 136, 92, 192 },
-	  { 40, 56, 2 } },
-	{ 13,
-	  0,
-	  { 0 },
-	  { 72, 152 },
-	  { 8, 0, 56, 70, 0 },
-	  { 68, 112, 128, 136, 92, 200 },
-	  { 40, 56, 2 } },
-	{ 14,
-	  0,
-	  { 0 },
-	  { 72, 152 },
-	  { 8, 0, 56, 74, 0 },
-	  { 68, 112, 128, 136, 92, 208 },
-	  { 40, 56, 2 } },
+/* The words of _Py_DebugOffsets. */
+enum {
+	DEBUG_FREE_THREADED = 2,
+	DEBUG_INTERPRETERS = 5,
+	DEBUG_NEXT = 8,
+	DEBUG_THREADS = 9,
+	DEBUG_GC_13 = 10,
+	DEBUG_GC_14 = 11,
+	DEBUG_COLLECTING_13 = 72,
+	DEBUG_COLLECTING_14 = 82,
+	DEBUG_WORDS,
 };
+
+/* clang-format off */
+static const struct xp_python_layout layouts[] = {
+	/*       interpreter     thread       frame                   code                            string */
+	{  9, 0, { 0,  8, 816 }, { 24, 176 }, { 24, 32, 104,  0, 0 }, { 40, 104, 112, 120,  0, 176 }, { 48, 72, 2 } },
+	{ 10, 0, { 0,  8, 816 }, { 24, 176 }, { 24, 32,  96,  0, 0 }, { 40, 104, 112, 120,  0, 176 }, { 48, 72, 2 } },
+	{ 11, 0, { 0, 16, 848 }, { 56, 152 }, { 48, 32,  56, 68, 0 }, { 72, 112, 128, 136,  0, 184 }, { 48, 72, 2 } },
+	{ 12, 0, { 0, 72, 312 }, { 56, 136 }, {  8,  0,  56, 70, 0 }, { 68, 112, 128, 136, 92, 192 }, { 40, 56, 2 } },
+	{ 13, 0, { 0 },          { 72, 152 }, {  8,  0,  56, 70, 0 }, { 68, 112, 128, 136, 92, 200 }, { 40, 56, 2 } },
+	{ 14, 0, { 0 },          { 72, 152 }, {  8,  0,  56, 74, 0 }, { 68, 112, 128, 136, 92, 208 }, { 40, 56, 2 } },
+};
+/* clang-format on */
 
 const struct xp_python_layout *xp_python_layout_of(unsigned minor)
 {
@@ -60,8 +38,7 @@ const struct xp_python_layout *xp_python_layout_of(unsigned minor)
 								NULL;
 }
 
-/* As PY_VERSION_HEX. Only 3.11 began to export that, so the others go by a function that they
- * added. */
+/* As PY_VERSION_HEX. Before 3.11 that is not exported, so a function that each added tells. */
 static uint32_t version_of(const struct xp_exports *exports)
 {
 	static const struct {
@@ -91,12 +68,13 @@ static bool take_debug_offsets(const struct xp_exports *exports, struct xp_pytho
 	if (!xp_exports_read(exports, "_PyRuntime", words, sizeof(words)) ||
 	    memcmp(words, "xdebugpy", sizeof(*words)) != 0)
 		return false;
-	layout->extra_head = words[2] ? FREE_THREADED_HEAD : 0;
-	order->interpreters += words[5];
-	layout->interpreter.next = (uint32_t)words[8];
-	layout->interpreter.threads = (uint32_t)words[9];
-	layout->interpreter.collecting = (uint32_t)(is_13 ? words[10] + words[72] :
-							    words[11] + words[82]);
+	layout->extra_head = words[DEBUG_FREE_THREADED] ? FREE_THREADED_HEAD : 0;
+	order->interpreters += words[DEBUG_INTERPRETERS];
+	layout->interpreter.next = (uint32_t)words[DEBUG_NEXT];
+	layout->interpreter.threads = (uint32_t)words[DEBUG_THREADS];
+	layout->interpreter.collecting =
+		(uint32_t)(is_13 ? words[DEBUG_GC_13] + words[DEBUG_COLLECTING_13] :
+				   words[DEBUG_GC_14] + words[DEBUG_COLLECTING_14]);
 	/* Each thread has its own copy of the bytecode. */
 	if (layout->extra_head && !is_13) {
 		layout->frame.copy = 72;

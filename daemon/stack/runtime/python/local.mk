@@ -6,7 +6,8 @@ libdaemon_a_SOURCES += \
 	daemon/stack/runtime/python/merge.c daemon/stack/runtime/python/merge.h \
 	daemon/stack/runtime/python/protocol.h daemon/stack/runtime/python/python.c \
 	daemon/stack/runtime/python/remote.c daemon/stack/runtime/python/remote.h
-BPF_TEXTS += daemon/stack/runtime/python/precedents.bpf.h \
+BPF_TEXTS += daemon/stack/runtime/python/code_objects.h daemon/stack/runtime/python/walk.h \
+	daemon/stack/runtime/python/precedents.bpf.h \
 	daemon/stack/runtime/python/reader.bpf.c daemon/stack/runtime/python/walker.h
 BPF_OBJECTS += daemon/stack/runtime/python/reader.bpf.o
 if HAVE_BPF

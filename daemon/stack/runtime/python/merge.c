@@ -68,7 +68,7 @@ static bool has_spare_call(const struct merge *merge, const struct xp_frame *nat
 }
 
 /* A frame that stands for a gap has no stack pointer, and so gets the runs within that gap. */
-static bool is_due(struct merge *merge, const struct xp_python_run *run,
+static bool is_due(const struct merge *merge, const struct xp_python_run *run,
 		   const struct xp_frame *native)
 {
 	return native + 1 < merge->natives_end && run->anchor < native[1].sp &&
@@ -129,10 +129,20 @@ enum xp_walk_end xp_python_merge(const struct xp_vm *vm, const struct xp_python_
 		    native[1].kind == XP_FRAME_GENERATED)
 			native++;
 	}
-	/* The native frames may have ended early. If they are whole and run none, they are
-	 * another's. */
+	/* The native frames may have ended early. Whole ones that run none are another thread's. */
 	while (next_run(&merge) && (merge.run || end != XP_WALK_ROOT))
 		add_run(&merge);
 
 	return merge.is_cut ? XP_WALK_TOO_DEEP : end;
+}
+
+bool xp_python_has_trampoline(const struct xp_vm *vm, const struct xp_user_stack *stack)
+{
+	const struct merge merge = { vm, .landmarks = &xp_python_build_of(vm)->landmarks };
+	const struct xp_frame *frames = stack->frames->frame;
+
+	for (size_t i = stack->leaf + 1; i < stack->frames->count; i++)
+		if (frames[i].kind == XP_FRAME_GENERATED && is_interpreter(&merge, &frames[i - 1]))
+			return true;
+	return false;
 }

@@ -24,4 +24,7 @@ struct xp_python_stack {
 enum xp_walk_end xp_python_merge(const struct xp_vm *vm, const struct xp_python_stack *python,
 				 struct xp_user_stack *stack, enum xp_walk_end end);
 
+/* Whether -X perf has made code for a function, which a perf map then names. */
+bool xp_python_has_trampoline(const struct xp_vm *vm, const struct xp_user_stack *stack);
+
 #endif

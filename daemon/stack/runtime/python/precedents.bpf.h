@@ -62,8 +62,7 @@ static __always_inline bool try_shift(const struct precedent *precedent, uint64_
 	return signature_of(order) == precedent->signature;
 }
 
-/* CPython moves with the executable, or else with the libraries, which may be aligned to huge
- * pages. */
+/* CPython moves with the executable, or with the libraries, perhaps aligned to a huge page. */
 __noinline int follow_precedent(uint32_t cpu)
 {
 	const struct task_struct *task = bpf_get_current_task_btf();

@@ -53,7 +53,10 @@ enum xp_python_item_kind {
 	/* The last three such texts describe `fingerprint`, whose first line is `value`. */
 	XP_PYTHON_CODE,
 
-	/* Innermost first. It is `value` bytes into the code object at `address`. */
+	/*
+	 * Innermost first. It is `value` bytes into the code object at `address`. Its fingerprint
+	 * is 0 if that could not be read.
+	 */
 	XP_PYTHON_FRAME,
 
 	/* One call of the interpreter runs the frames since the last of these. */

@@ -13,12 +13,15 @@ XP_BPF_OBJECT(xp_python_reader, "daemon/stack/runtime/python/reader.bpf.o");
 G_STATIC_ASSERT(sizeof(struct xp_python_order) <= XP_ORDER_WORDS * sizeof(uint64_t));
 
 static const char too_deep[] = "only the innermost 1024 Python frames are read";
+static const char needs_bpf[] =
+	"Python's functions are read at each sample, which takes BPF; record as root, or with --runtimes=pause.";
 
 struct process {
 	struct xp_python_codes codes;
 	struct xp_python_watch *watch;
 	GArray *wanted;	  /* struct xp_python_item: frames whose code is not known */
 	GByteArray *late; /* the descriptions of those */
+	bool has_trampolines;
 };
 
 static struct process *process_of(struct xp_vm *vm)
@@ -83,9 +86,11 @@ static void add_frame(struct xp_vm *vm, struct xp_python_stack *python,
 								 item->fingerprint);
 	struct xp_frame frame;
 
-	if (!code)
+	if (!code && item->fingerprint)
 		g_array_append_vals(process->wanted, item, 1);
-	if (!code || !code->function)
+	if (!item->fingerprint)
+		frame = xp_vm_unknown_frame(vm, "its code was on a page that was not in memory");
+	else if (!code || !code->function)
 		frame = xp_vm_unknown_frame(vm, !code && vm->failure ? vm->failure :
 								       "its code had been freed");
 	else if (code->is_hidden)
@@ -173,8 +178,9 @@ static enum xp_walk_end add_frames(struct xp_vm *vm, const struct xp_reading *re
 	struct process *process;
 
 	if (!vm->has_reader && !vm->is_paused) {
-		vm->missing =
-			"Python's functions are read at each sample, which takes BPF; record as root, or with --runtimes=pause.";
+		process = process_of(vm);
+		process->has_trampolines |= xp_python_has_trampoline(vm, stack);
+		vm->missing = process->has_trampolines ? NULL : needs_bpf;
 		return end;
 	}
 	if (!reading) {

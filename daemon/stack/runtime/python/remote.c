@@ -83,12 +83,18 @@ void xp_python_read_thread(struct xp_vm *vm, struct xp_python_watch **watch,
 	walk_thread(&remote, &remote.walk);
 }
 
+/* The sample's fingerprint lacks the hash of a text that BPF could not read. */
 static bool is_still_there(struct remote *remote, const struct xp_python_item *frame)
 {
-	memset(remote->walk.memos, 0, sizeof(remote->walk.memos));
-	return identify(remote, &remote->walk, frame->address) &&
-	       (remote->walk.fingerprint == frame->fingerprint ||
-		remote->walk.outline == frame->fingerprint);
+	struct walk *walk = &remote->walk;
+	uint64_t lacked;
+
+	memset(walk->memos, 0, sizeof(walk->memos));
+	if (!identify(remote, walk, frame->address))
+		return false;
+	lacked = walk->fingerprint ^ frame->fingerprint;
+	return !lacked || lacked == walk->name_hash || lacked == walk->file_hash ||
+	       lacked == (walk->name_hash ^ walk->file_hash);
 }
 
 /* The process runs on, so the object is checked both before and after. */
