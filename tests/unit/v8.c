@@ -127,7 +127,7 @@ static void compile(uint64_t start, struct function outer, struct function inner
 
 static uint64_t room_for_code(void)
 {
-	return allocate(3 * CODE_BYTES) - 1 + CODE_BYTES;
+	return allocate(3UL * CODE_BYTES) - 1 + CODE_BYTES;
 }
 
 static struct fake_v8_frame interpreting(struct function running, uint64_t offset)

@@ -24,9 +24,9 @@ struct xp_v8_function {
 struct xp_v8_function *xp_v8_function_find(const struct xp_v8_heap *heap, uint64_t shared,
 					   uint64_t stamp);
 
-/* Within an inspection: the one that is there now, or NULL. */
-struct xp_v8_function *xp_v8_function_read(struct xp_v8_heap *heap, uint64_t shared);
-void xp_v8_function_free(void *function);
+/* Within an inspection: the one whose SharedFunctionInfo is there now, or NULL. */
+struct xp_v8_function *xp_v8_function_read(struct xp_v8_heap *heap, uint64_t pointer);
+void xp_v8_function_free(void *data);
 
 /* The code or bytecode of `now` has been found where that of `before` was. Either may be NULL. */
 static inline void xp_v8_note_successor(struct xp_v8_heap *heap,

@@ -14,7 +14,7 @@ struct xp_v8_script {
 
 /* Within an inspection. It lasts as long as the heap's table. NULL if it cannot be read. */
 const struct xp_v8_script *xp_v8_script_read(struct xp_v8_heap *heap, uint64_t pointer);
-void xp_v8_script_free(void *script);
+void xp_v8_script_free(void *data);
 
 /* The line of a position in the source, from 1; or 0. */
 uint32_t xp_v8_script_line(const struct xp_v8_script *script, int64_t position);
