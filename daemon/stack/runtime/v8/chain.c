@@ -36,8 +36,11 @@ static bool step(const struct xp_vm *vm, struct xp_user_stack *stack, const stru
 	struct xp_regs *regs = stack->regs;
 	uint64_t fp = regs->value[arch->fp], context, caller_fp, pc;
 
-	if ((last->kind != XP_FRAME_GENERATED && !xp_vm_owns(vm, last)) ||
-	    !xp_regs_has(regs, arch->fp) || fp <= last->sp ||
+	/* A rule that is derived from a builtin may lose the frame pointer that it has saved. */
+	if (!xp_regs_has(regs, arch->fp) &&
+	    (fp != last->sp - XP_V8_LINK_BYTES || !xp_stack_read(&stack->copy, fp, &fp)))
+		return false;
+	if ((last->kind != XP_FRAME_GENERATED && !xp_vm_owns(vm, last)) || fp <= last->sp ||
 	    !xp_stack_read(&stack->copy, fp - 8, &context) ||
 	    (!xp_v8_is_object(context) && !xp_v8_is_marker(context)) ||
 	    !xp_stack_read(&stack->copy, fp, &caller_fp) || caller_fp <= fp ||
