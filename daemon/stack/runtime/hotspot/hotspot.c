@@ -113,6 +113,8 @@ static void inspect_activity(struct xp_vm *vm)
 static void walk_reading(struct jvm *jvm)
 {
 	xp_jvm_memory_open(&jvm->layout.memory);
+	if (!jvm->methods.addresses.count)
+		xp_jvm_layout_find_interpreter(&jvm->layout);
 	jvm->end = xp_java_walk(&jvm->walk);
 	jvm->layout.memory.is_open = false;
 }

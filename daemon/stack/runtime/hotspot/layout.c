@@ -202,24 +202,30 @@ static void read_heaps(struct xp_jvm_layout *jvm)
 	}
 }
 
+void xp_jvm_layout_find_interpreter(struct xp_jvm_layout *jvm)
+{
+	uint64_t queue = xp_jvm_get(jvm, 0, JVM_INTERPRETER);
+	struct xp_jvm_range code = { xp_jvm_get(jvm, queue, JVM_QUEUE_START),
+				     xp_jvm_get(jvm, queue, JVM_QUEUE_SIZE) };
+
+	if (xp_jvm_is_readable(&jvm->memory))
+		jvm->interpreter = code;
+}
+
 enum xp_jvm_fit xp_jvm_layout_read(struct xp_jvm_layout *jvm,
 				   const uint64_t exports[JVM_EXPORT_COUNT])
 {
-	uint64_t queue;
-
 	if (!has_every_part(jvm))
 		read_tables(jvm, exports);
 	if (!xp_jvm_is_readable(&jvm->memory))
 		memset(jvm->width, 0, sizeof(jvm->width));
 	/* Constructors fill in the tables, and the interpreter is made before any Java runs. */
-	queue = xp_jvm_get(jvm, 0, JVM_INTERPRETER);
 	jvm->version = (unsigned)xp_jvm_get(jvm, 0, JVM_VERSION);
-	if (!jvm->version || (jvm->width[JVM_INTERPRETER] && !queue))
+	if (!jvm->version || (jvm->width[JVM_INTERPRETER] && !xp_jvm_get(jvm, 0, JVM_INTERPRETER)))
 		return XP_JVM_STARTING;
 	if (jvm->version < OLDEST_VERSION || !has_every_part(jvm))
 		return XP_JVM_UNKNOWN_VERSION;
-	jvm->interpreter = (struct xp_jvm_range){ xp_jvm_get(jvm, queue, JVM_QUEUE_START),
-						  xp_jvm_get(jvm, queue, JVM_QUEUE_SIZE) };
+	xp_jvm_layout_find_interpreter(jvm);
 	jvm->code_cache.start = xp_jvm_get(jvm, 0, JVM_CODE_LOW);
 	jvm->code_cache.size = xp_jvm_get(jvm, 0, JVM_CODE_HIGH) - jvm->code_cache.start;
 	read_heaps(jvm);

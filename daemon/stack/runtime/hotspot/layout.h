@@ -153,6 +153,9 @@ enum xp_jvm_fit {
 enum xp_jvm_fit xp_jvm_layout_read(struct xp_jvm_layout *jvm,
 				   const uint64_t exports[JVM_EXPORT_COUNT]);
 
+/* The JVM makes the interpreter's range smaller as it starts, before it runs any method. */
+void xp_jvm_layout_find_interpreter(struct xp_jvm_layout *jvm);
+
 /* A field's value; 0 if the JVM has none. `object` is 0 for a static one. */
 static inline uint64_t xp_jvm_get(struct xp_jvm_layout *jvm, uint64_t object,
 				  enum xp_jvm_field field)

@@ -123,7 +123,9 @@ static struct xp_jvm_site describe(struct xp_jvm_sites *sites, const struct xp_j
 	if (site.kind == XP_JVM_NO_CALL && is_return && xp_jvm_follows_call(memory, pc))
 		site.kind = XP_JVM_PLAIN_CALL;
 	/* With every pc described, a call that has saved registers first may have a PcDesc too. */
-	if (site.kind == XP_JVM_DESCRIBED_CALL && !query->jvm->describes_every_pc)
+	if (site.blob->compile_id ?
+		    site.kind == XP_JVM_DESCRIBED_CALL && !query->jvm->describes_every_pc :
+		    is_return && site.blob->frame_bytes)
 		site.way_out = xp_jvm_usual_way_out(site.blob);
 	else
 		site.way_out = xp_jvm_way_out(memory, site.blob, pc);

@@ -6,7 +6,7 @@ enum {
 	WORD = 8,
 	IN_REGISTER = -1,
 	MOST_STEPS = 4096,  /* the stubs for digests are long and straight */
-	SETTLED_STEPS = 48, /* after as many that leave sp alone, a method's frame is whole */
+	SETTLED_STEPS = 48, /* after as many that leave sp alone, a frame is whole */
 	MOST_DEPTH = 1 << 23,
 };
 
@@ -52,9 +52,10 @@ static bool stores_fp_at(const uint8_t *code, uint32_t offset)
 	       (XP_CODE_IS(code, "\x48\x89\xac\x24") && !memcmp(code + 4, &wide, sizeof(wide)));
 }
 
-/* These two return whether the instruction settles the matter. */
-static bool ends_in_method(const struct path *path, const struct xp_jvm_blob *blob,
-			   const uint8_t *code, enum xp_effect effect, struct xp_jvm_way_out *way)
+/* These two, for a blob that states its frame's size and one that does not, return whether the
+ * instruction settles the matter. */
+static bool ends_in_frame(const struct path *path, const struct xp_jvm_blob *blob,
+			  const uint8_t *code, enum xp_effect effect, struct xp_jvm_way_out *way)
 {
 	if (effect == XP_PUSHES_FP)
 		*way = way_of(path, path->sp, IN_REGISTER);
@@ -62,16 +63,18 @@ static bool ends_in_method(const struct path *path, const struct xp_jvm_blob *bl
 		*way = way_of(path, path->sp + blob->frame_bytes - WORD, IN_REGISTER);
 	else if (effect == XP_POPS_FP && *code == 0x5d)
 		*way = way_of(path, path->sp + WORD, path->sp);
-	else if (effect == XP_CALLS || effect == XP_LEAVES || effect == XP_JUMPS_INDIRECTLY ||
-		 effect == XP_STOPS || *code == 0xf4 /* hlt */ || path->settled > SETTLED_STEPS)
+	else if (effect == XP_LEAVES)
+		*way = (struct xp_jvm_way_out){ WORD, 0, XP_JVM_BY_FP };
+	else if (effect == XP_CALLS || effect == XP_JUMPS_INDIRECTLY || effect == XP_STOPS ||
+		 *code == 0xf4 /* hlt */ || path->settled > SETTLED_STEPS)
 		*way = by_size(path, blob);
 	else
 		return false;
 	return true;
 }
 
-static bool ends_in_stub(const struct path *path, const uint8_t *code, enum xp_effect effect,
-			 struct xp_jvm_way_out *way)
+static bool ends_without_frame(const struct path *path, const uint8_t *code, enum xp_effect effect,
+			       struct xp_jvm_way_out *way)
 {
 	if (XP_CODE_IS(code, ENTER) || effect == XP_JUMPS_INDIRECTLY)
 		*way = way_of(path, path->sp, path->fp_at);
@@ -112,7 +115,7 @@ static void step(struct path *path, const uint8_t *code, struct xp_decoded next)
 struct xp_jvm_way_out xp_jvm_way_out(struct xp_jvm_memory *memory, const struct xp_jvm_blob *blob,
 				     uint64_t pc)
 {
-	bool is_method = blob->compile_id && blob->frame_bytes;
+	bool has_frame = blob->frame_bytes;
 	struct path path = { pc, XP_JVM_BY_SP, .fp_at = IN_REGISTER }, furthest = { 0 };
 	struct xp_jvm_way_out way = { 0 };
 
@@ -122,11 +125,14 @@ struct xp_jvm_way_out xp_jvm_way_out(struct xp_jvm_memory *memory, const struct 
 
 		xp_jvm_read(memory, path.pc, code, sizeof(code));
 		next = xp_x86_decode(&xp_arch_x86_64, code);
-		/* A jump out of the blob is a tail call. */
+		/* A stub keeps its frame as it passes an exception on. Other jumps out are tail
+		 * calls. */
+		if (has_frame && !blob->compile_id && !xp_jvm_is_in(blob->whole, path.pc))
+			return by_size(&path, blob);
 		if (next.effect == XP_RETURNS || !xp_jvm_is_in(blob->whole, path.pc))
 			return way_of(&path, path.sp, path.fp_at);
-		if (is_method ? ends_in_method(&path, blob, code, next.effect, &way) :
-				ends_in_stub(&path, code, next.effect, &way))
+		if (has_frame ? ends_in_frame(&path, blob, code, next.effect, &way) :
+				ends_without_frame(&path, code, next.effect, &way))
 			break;
 		if (next.effect == XP_STOPS)
 			break;
@@ -136,7 +142,7 @@ struct xp_jvm_way_out xp_jvm_way_out(struct xp_jvm_memory *memory, const struct 
 			furthest.pc += (uint64_t)next.amount;
 		}
 		/* A stub's loop that ends with a jump is left by a branch. */
-		if (next.effect == XP_JUMPS && next.amount < 0 && !is_method &&
+		if (next.effect == XP_JUMPS && next.amount < 0 && !has_frame &&
 		    furthest.pc >= path.pc && xp_jvm_is_in(blob->whole, furthest.pc))
 			path = furthest;
 		else if (next.effect == XP_JUMPS)
