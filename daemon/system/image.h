@@ -70,10 +70,10 @@ struct xp_image {
 	uint64_t walked_start, walked_size; /* the part of that which its runtime walks itself */
 	uint64_t last_mapped;
 	uint64_t mapped_device;	      /* as records give it, which can differ from its status */
-	bool has_changed;	      /* its file has been seen with other content */
 	uint64_t intact_ns;	      /* its file is known to have been unchanged until then */
 	struct xp_image *overwritten; /* stands for it after that, once it has changed */
 	uint32_t segment, id;	      /* its number in that segment */
+	bool has_changed;	      /* its file has been seen with other content */
 	atomic_bool code_lent;	      /* `code` is with a job, which gives it back as it ends */
 
 	/* Of the kernel, once the writing thread has its symbols; that sets the end last. */

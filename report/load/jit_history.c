@@ -303,18 +303,21 @@ static struct xp_jit_answer ask_files(struct process *process, const struct ques
 	return answer;
 }
 
-/* `own` has code that was not yet announced for certain, and may have replaced what is inherited.
+/*
+ * `own` has code that was not yet announced for certain, and may have replaced what is inherited.
+ * The sampled process's own word holds against a parent's that is unsure too.
  */
 static struct xp_jit_answer settle(struct xp_jit_answer own, struct xp_jit_answer inherited,
-				   struct xp_window time)
+				   struct xp_window time, bool is_sampled)
 {
-	bool was_there = inherited.verdict == XP_JIT_REUSED ||
-			 (inherited.verdict == XP_JIT_NAMED &&
-			  inherited.code->name != own.code->name);
+	bool is_rival = inherited.verdict == XP_JIT_REUSED ||
+			(xp_jit_is_named(&inherited) && inherited.code->name != own.code->name);
 
-	if (own.code->after_ns >= time.until && (was_there || xp_jit_is_named(&inherited)))
+	if (own.code->after_ns >= time.until && (is_rival || xp_jit_is_named(&inherited)))
 		return inherited;
-	return was_there ? (struct xp_jit_answer){ .verdict = XP_JIT_REUSED } : own;
+	if (!is_rival || (is_sampled && inherited.verdict == XP_JIT_NAMED_LATE))
+		return own;
+	return (struct xp_jit_answer){ .verdict = XP_JIT_REUSED };
 }
 
 static struct xp_jit_answer ask_process(struct xp_jit_history *history, const char *load,
@@ -343,7 +346,7 @@ static struct xp_jit_answer ask_process(struct xp_jit_history *history, const ch
 		question.is_of_fork = true;
 	}
 	inherited = ask_process(history, process->fork.name, question);
-	answer = own.code ? settle(own, inherited, time) : inherited;
+	answer = own.code ? settle(own, inherited, time, question.forks == 1) : inherited;
 	answer.holds = is_shared ? overlap(own.holds, inherited.holds) : own.holds;
 	answer.dump_failed = own.dump_failed || inherited.dump_failed;
 	return answer;
