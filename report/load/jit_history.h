@@ -38,7 +38,7 @@ struct xp_jit_history *xp_jit_history_new(void);
 void xp_jit_history_free(struct xp_jit_history *history);
 
 /* Borrows its strings, of which equal ones must have one address. A repeated one does no harm. */
-void xp_jit_history_add(struct xp_jit_history *history, const struct xp_jit_info *code);
+void xp_jit_history_add(struct xp_jit_history *history, const struct xp_jit_info *stored);
 
 /* Changes with each addition, which may change any answer. */
 uint32_t xp_jit_history_version(const struct xp_jit_history *history);
