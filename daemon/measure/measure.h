@@ -5,7 +5,7 @@
 #ifndef XP_DAEMON_MEASURE_MEASURE_H
 #define XP_DAEMON_MEASURE_MEASURE_H
 
-#include "daemon/stack/unwind/frames.h"
+#include "daemon/stack/stacks.h"
 #include "daemon/system/tasks.h"
 
 /* A sample with its thread, its stack and its weight: what a row adds up. */
@@ -27,7 +27,7 @@ struct xp_event_measure_setup {
 	const struct xp_event_info *event;
 	bool stacks; /* else only leaves are wanted */
 	struct xp_tasks *tasks;
-	struct xp_rule_cache *rules;
+	struct xp_stacks *unwinder;
 	void (*observe)(void *user, const struct xp_observation *observation);
 	void *user;
 };

@@ -3,7 +3,6 @@
 
 #include <fcntl.h>
 
-#include "daemon/stack/unwind/walk.h"
 #include "libbase/file.h"
 #include "libperf/host.h"
 
@@ -31,9 +30,8 @@ struct waits {
 	struct xp_event_measure_setup setup;
 	struct xp_image *lost, *preempted, *starting;
 	struct xp_thread_scope scope;
-	uint64_t started_ns;	   /* UINT64_MAX until then */
-	uint64_t now_ns;	   /* of the step in hand */
-	struct xp_frames *scratch; /* during start() */
+	uint64_t started_ns; /* UINT64_MAX until then */
+	uint64_t now_ns;     /* of the step in hand */
 };
 
 static void frame_clear(void *frame)
@@ -191,17 +189,15 @@ static void on_record(struct xp_event_measure *measure, struct xp_thread *thread
 }
 
 /* /proc gives only the pc and the stack pointer, so the walk may stop early. */
-static enum xp_walk_end walk_blocked(struct xp_rule_cache *rules, const struct xp_thread *thread,
-				     struct xp_frames *frames)
+static enum xp_walk_end walk_blocked(struct xp_stacks *stacks, struct xp_thread *thread)
 {
+	struct xp_frames *frames = &stacks->frames;
 	const struct xp_process *process = thread->process;
 	g_autofree char *path = g_strdup_printf("/proc/%u/task/%u/mem", process->pid, thread->tid);
 	g_autofree uint8_t *stack = NULL;
 	XP_AUTO_FD memory = -1;
 	const struct xp_mapping *mapping;
 	const struct xp_arch *arch;
-	struct xp_regs regs = { 0 };
-	struct xp_stack_copy copy;
 	uint64_t sp, pc;
 	ssize_t size;
 
@@ -217,17 +213,15 @@ static enum xp_walk_end walk_blocked(struct xp_rule_cache *rules, const struct x
 		xp_frames_add(frames, xp_frame_in(mapping, pc, sp));
 		return XP_WALK_NO_RULE;
 	}
-	xp_regs_set(&regs, arch->sp, sp);
-	xp_regs_set(&regs, arch->pc, pc);
-	copy = (struct xp_stack_copy){ { stack, sp, (size_t)size, XP_WALK_SHORT_COPY },
-				       .word_size = arch->word_size };
-	return xp_walk(rules, arch, &process->maps, &regs, &copy, frames);
+	return xp_stacks_gather_blocked(
+		stacks, thread, arch, pc,
+		(struct xp_stack_piece){ stack, sp, (size_t)size, XP_WALK_SHORT_COPY });
 }
 
 static void begin_if_blocked(void *user, struct xp_thread *thread)
 {
 	const struct waits *waits = user;
-	struct xp_frames *frames = waits->scratch;
+	struct xp_frames *frames = &waits->setup.unwinder->frames;
 	enum xp_walk_end walk_end;
 	uint32_t cpu;
 
@@ -236,7 +230,7 @@ static void begin_if_blocked(void *user, struct xp_thread *thread)
 	cpu = xp_procfs_last_cpu(thread->process->pid, thread->tid);
 	if (!is_sampled_cpu(waits, cpu))
 		return;
-	walk_end = walk_blocked(waits->setup.rules, thread, frames);
+	walk_end = walk_blocked(waits->setup.unwinder, thread);
 	if (!frames->count)
 		return;
 	set_stack(wait_of(thread), frames->frame, frames->count, walk_end);
@@ -249,9 +243,7 @@ static void start(struct xp_event_measure *measure, uint64_t now_ns, struct xp_t
 
 	waits->scope = scope;
 	waits->started_ns = waits->now_ns = now_ns;
-	waits->scratch = g_new(struct xp_frames, 1);
 	xp_tasks_each(waits->setup.tasks, begin_if_blocked, waits);
-	g_clear_pointer(&waits->scratch, g_free);
 }
 
 /*

@@ -213,8 +213,7 @@ void xp_pipeline_add_event(struct xp_pipeline *pipeline, const struct xp_event_i
 	if (whole->measure)
 		return;
 	whole->measure = xp_event_measure_new(&(struct xp_event_measure_setup){
-		event, stacks, pipeline->tasks, &whole->stacks.rules, observe,
-		pipeline->aggregate });
+		event, stacks, pipeline->tasks, &whole->stacks, observe, pipeline->aggregate });
 	whole->measured_event = event->id;
 }
 

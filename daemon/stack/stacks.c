@@ -2,6 +2,7 @@
 
 #include "daemon/stack/hints.h"
 #include "daemon/stack/runtimes.h"
+#include "libbase/clock.h"
 
 /* The kernel's entry code is no deeper than this, and its code for exit is. */
 enum {
@@ -156,4 +157,31 @@ enum xp_walk_end xp_stacks_gather(struct xp_stacks *stacks, const struct xp_samp
 		}
 	}
 	return end;
+}
+
+enum xp_walk_end xp_stacks_gather_blocked(struct xp_stacks *stacks, struct xp_thread *thread,
+					  const struct xp_arch *arch, uint64_t pc,
+					  struct xp_stack_piece copy)
+{
+	uint64_t regs[2], left = arch->perf_regs;
+	struct xp_sample sample = { .pid = thread->process->pid,
+				    .tid = thread->tid,
+				    .time_ns = xp_now_ns(),
+				    .mode = XP_MODE_USER,
+				    .ip = pc,
+				    .callers = XP_CALLERS_STACK_COPY,
+				    .regs = regs,
+				    .machine = arch->elf_machine,
+				    .pieces = &copy,
+				    .piece_count = 1 };
+
+	for (size_t i = 0, count = 0; left; i++, left &= left - 1) {
+		unsigned reg = (unsigned)arch->sampled[i];
+
+		if (reg != arch->sp && reg != arch->pc)
+			continue;
+		regs[count++] = reg == arch->pc ? pc : copy.address;
+		sample.regs_mask |= left & -left;
+	}
+	return xp_stacks_gather(stacks, &sample, thread, false);
 }
