@@ -17,8 +17,10 @@ enum {
 	/* From Linux 6.12, a thread that asks for shorter slices than another's preempts it. */
 	SLICE_NS = 100 * 1000,
 	STACK_BYTES = 512 << 10,
-	LONGEST_WAIT_NS = 2 * 1000 * 1000, /* of a drain, from the time of the sample */
-	WAIT_STEP_US = 50,
+	/* Of a drain, from the time of the sample. It waits only while the rings have room. */
+	USUAL_WAIT_NS = 500 * 1000,
+	LONGEST_WAIT_NS = 12 * 1000 * 1000,
+	WAIT_STEP_US = 200,
 };
 
 struct pause {
@@ -117,20 +119,23 @@ static void pass_turn(struct lane *lane)
 }
 
 /* Takes and leaves the lock held. */
-static void make_pause(struct pauser *pauser, struct xp_sample *sample)
+static void make_pause(struct pauser *pauser)
 {
 	struct lane *lane = pauser->lane;
-	struct pause *pause = g_rc_box_new0(struct pause);
+	struct xp_sample sample;
+	struct pause *pause;
 	GByteArray *read;
 	uint64_t until_ns;
 
-	pause->claim = (struct xp_standstill){ sample->tid, sample->time_ns,
-					       .from_ns = xp_now_ns() };
+	if (!find_last_sample(lane, &sample))
+		return;
+	pause = g_rc_box_new0(struct pause);
+	pause->claim = (struct xp_standstill){ sample.tid, sample.time_ns, .from_ns = xp_now_ns() };
 	g_queue_push_tail(&lane->pauses, g_rc_box_acquire(pause));
-	sample->regs = memcpy(pauser->regs, sample->regs,
-			      sizeof(uint64_t) * (size_t)__builtin_popcountll(sample->regs_mask));
+	sample.regs = memcpy(pauser->regs, sample.regs,
+			     sizeof(uint64_t) * (size_t)__builtin_popcountll(sample.regs_mask));
 	g_mutex_unlock(&lane->lock);
-	read = all.hooks->read(sample);
+	read = all.hooks->read(&sample);
 	until_ns = xp_now_ns();
 	g_mutex_lock(&lane->lock);
 	pause->read = read;
@@ -142,14 +147,12 @@ static void take_turn(struct pauser *pauser)
 {
 	struct lane *lane = pauser->lane;
 	G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lane->lock);
-	struct xp_sample sample;
 
 	if (lane->is_closed)
 		return;
 	pauser->is_busy = true;
 	pass_turn(lane);
-	if (find_last_sample(lane, &sample))
-		make_pause(pauser, &sample);
+	make_pause(pauser);
 	g_mutex_unlock(&lane->lock);
 	/*
 	 * From Linux 6.6 a thread that wakes is sure of the CPU only if it is owed time, which it
@@ -158,8 +161,11 @@ static void take_turn(struct pauser *pauser)
 	sched_yield();
 	g_mutex_lock(&lane->lock);
 	pauser->is_busy = false;
-	if (lane->is_unattended && !lane->is_closed)
-		pass_turn(lane);
+	if (!lane->is_unattended || lane->is_closed)
+		return;
+	/* A sample has woken nobody meanwhile, but other threads may have kept its own waiting. */
+	pass_turn(lane);
+	make_pause(pauser);
 }
 
 /* If either is refused, samples go without their pauses, and say so. */
@@ -263,13 +269,30 @@ static const struct pause *first_pause(struct lane *lane, uint64_t time_ns)
 	return pause && pause->claim.until_ns ? pause : NULL;
 }
 
+/* On a busy CPU the pauser may have to wait, and can as long as the sample's thread waits too. */
+static bool may_yet_come(const struct xp_sample *sample)
+{
+	uint64_t now_ns = xp_now_ns(), age_ns = now_ns - sample->time_ns;
+	struct xp_standstill so_far = { sample->tid, sample->time_ns, now_ns, now_ns };
+
+	for (guint i = 0; i < all.count; i++) {
+		struct xp_ring view = all.rings->ring[i];
+
+		xp_ring_refresh(&view);
+		if (2 * (view.head - view.tail) > view.size)
+			return false;
+	}
+	return age_ns < USUAL_WAIT_NS || (age_ns < LONGEST_WAIT_NS &&
+					  xp_standstill_holds(&so_far, all.rings->ring, all.count));
+}
+
 /* The pause lasts until the next call. */
-static const struct pause *await_pause(struct lane *lane, uint64_t time_ns)
+static const struct pause *await_pause(struct lane *lane, const struct xp_sample *sample)
 {
 	G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lane->lock);
 	const struct pause *pause;
 
-	while (!(pause = first_pause(lane, time_ns)) && xp_now_ns() - time_ns < LONGEST_WAIT_NS) {
+	while (!(pause = first_pause(lane, sample->time_ns)) && may_yet_come(sample)) {
 		g_mutex_unlock(&lane->lock);
 		g_usleep(WAIT_STEP_US);
 		g_mutex_lock(&lane->lock);
@@ -279,7 +302,7 @@ static const struct pause *await_pause(struct lane *lane, uint64_t time_ns)
 
 void xp_pausers_take(guint ring, struct xp_sample *sample)
 {
-	const struct pause *pause = await_pause(&all.lanes[ring], sample->time_ns);
+	const struct pause *pause = await_pause(&all.lanes[ring], sample);
 	struct xp_standstill claim;
 
 	if (!pause || !pause->read || pause->claim.tid != sample->tid)
