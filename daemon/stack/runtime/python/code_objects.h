@@ -185,8 +185,8 @@ STEP int describe(handle_t handle)
 	if (!walk)
 		return false;
 	layout = &walk->order.layout;
-	for (uint16_t kind = XP_PYTHON_NAME; kind <= XP_PYTHON_LINES; kind++)
-		if (!send_text(handle, kind))
+	for (unsigned kind = XP_PYTHON_NAME; kind <= XP_PYTHON_LINES; kind++)
+		if (!send_text(handle, (uint16_t)kind))
 			return false;
 	return send(handle, walk, XP_PYTHON_CODE,
 		    (int32_t)field_in(&walk->of_code, layout->extra_head + layout->code.first_line),
