@@ -218,7 +218,7 @@ static void name_from_runtime(const struct job *job, const struct xp_profile_ima
 		uint32_t symbol = xp_interner_find(&starts, place->offset - line, 0);
 
 		place->address = line;
-		if (symbol == XP_NONE)
+		if (!image->symbols || symbol == XP_NONE)
 			place->function = function_for(job, &(struct xp_range){ 0 },
 						       *image->info.problem ?
 							       image->info.problem :
