@@ -19,7 +19,7 @@ enum {
 
 static const struct xp_v8_layout *layout;
 static struct fake_vm fake;
-static uint64_t top;
+static uint64_t top, descriptors;
 
 static void set(uint64_t pointer, uint64_t offset, uint64_t word)
 {
@@ -34,10 +34,11 @@ static uint64_t allocate(size_t size)
 /* It has a map of its own, whose map is the first object. */
 static uint64_t object(uint32_t type)
 {
-	uint64_t map = allocate(32), pointer = allocate(96);
+	uint64_t map = allocate(64), pointer = allocate(96);
 
 	set(map, 0, FAKE_V8_HEAP + 1);
 	set(map, 8, SMI(type));
+	set(map, 40, descriptors);
 	set(pointer, 0, map);
 	return pointer;
 }
@@ -49,6 +50,7 @@ static void open_heap(int version)
 	top = FAKE_V8_HEAP;
 	set(allocate(32), 0, FAKE_V8_HEAP + 1);
 	set(FAKE_V8_HEAP + 1, 1 << 20, 0);
+	descriptors = object(ARRAY);
 }
 
 static uint64_t string(const gunichar2 *units)
@@ -149,12 +151,20 @@ static void expect(struct fake_v8_frame frame, const char *expected)
 	expect_at(xp_now_ns(), frame, expected);
 }
 
+/* Its own scripts are never dropped, and show where full collections leave their mark. */
+static void start_node(int version)
+{
+	open_heap(version);
+	expect(interpreting(function(string(u"main"), script(u"node:main")), 0),
+	       "main node:main:2;");
+}
+
 START_TEST(an_interpreted_frame_has_its_name_and_line)
 {
 	uint64_t name;
 	struct function f;
 
-	open_heap(_i);
+	start_node(_i);
 	name = object(CONS_STRING);
 	set(name, 8, SMI(6));
 	set(name, 16, string(u"店."));
@@ -172,7 +182,7 @@ START_TEST(a_closure_in_anothers_place_gives_no_name)
 {
 	struct function f, g;
 
-	open_heap(_i);
+	start_node(_i);
 	f = function(string(u"f"), script(u"/a.js"));
 	g = function(string(u"g"), script(u"/a.js"));
 	set(f.closure, layout->closure_shared, g.shared);
@@ -190,10 +200,15 @@ START_TEST(a_script_that_may_be_newer_than_the_sample_gives_no_name)
 {
 	struct function f;
 
-	open_heap(_i);
+	start_node(_i);
 	f = function(string(u"f"), script(u""));
 	expect(interpreting(f, 0), UNKNOWN);
 	expect(interpreting(f, 0), "f [eval]:2;");
+	/* Nor does a file, if a full collection may have freed another in its place. */
+	f = function(string(u"g"), script(u"/a.js"));
+	set(descriptors, 8, SMI(1));
+	expect(interpreting(f, 0), UNKNOWN);
+	expect(interpreting(f, 0), "g /a.js:2;");
 	fake_vm_close(&fake);
 }
 END_TEST
@@ -203,7 +218,7 @@ START_TEST(what_bpf_has_read_counts_only_with_its_stamp)
 	struct fake_v8_frame frame;
 	struct function f;
 
-	open_heap(_i);
+	start_node(_i);
 	f = function(string(u"f"), script(u""));
 	frame = interpreting(f, 0);
 	set(f.closure, layout->closure_shared, 0);
@@ -222,7 +237,7 @@ START_TEST(inlined_calls_show_until_the_code_is_replaced)
 	uint64_t start, before_ns;
 	struct fake_v8_frame frame;
 
-	open_heap(_i);
+	start_node(_i);
 	f = function(string(u"f"), script(u"/a.js"));
 	g = function(string(u"g"), script(u"/b.js"));
 	compile(start = room_for_code(), f, g);
@@ -244,7 +259,7 @@ START_TEST(a_script_that_is_moving_is_read_again)
 	uint64_t name, map, in_script;
 	struct function f;
 
-	open_heap(_i);
+	start_node(_i);
 	in_script = script(u"");
 	map = top + 1;
 	set(in_script, 16, name = string(u"/a.js"));

@@ -70,7 +70,8 @@ const scenes = {
 		repeat(() => {
 			const letter = 'AAB'[count++ % 3];
 			const source = `(function fresh${letter}(x) { for (let i = ${1e6 + count}; i > 7e5; i--) x ^= x * 31; })`;
-			(letter === 'A' ? parentA : parentB)(count % 2 ? (0, eval)(source) : vm.runInThisContext(source));
+			const fresh = count % 2 ? (0, eval)(source) : vm.runInThisContext(source, '/fresh.js');
+			(letter === 'A' ? parentA : parentB)(fresh);
 			gc();
 		});
 	},

@@ -1,7 +1,11 @@
 #include "daemon/stack/runtime/v8/heap.h"
 
+#include "libbase/clock.h"
+
 enum {
 	MAP_TYPE = 12,
+	MAP_DESCRIPTORS = 40,
+	FIRST_FUNCTION_TYPE = 2048,
 	ARRAY_LENGTH = 8,
 	WEAK_BIT = 2,
 	MOST_ARRAY_BYTES = 4 << 20,
@@ -80,6 +84,38 @@ GBytes *xp_v8_bytes(struct xp_v8_heap *heap, uint64_t array, size_t start)
 	    xp_v8_word(heap, array, 0) != xp_v8_field(&head, 0))
 		return NULL;
 	return g_bytes_new_take(g_steal_pointer(&bytes), size);
+}
+
+/* Marking notes its epoch in the head of each array of descriptors, and a function's map has one.
+ */
+void xp_v8_watch_collections(struct xp_v8_heap *heap, uint64_t closure)
+{
+	struct xp_v8_canary *canary = &heap->canaries[heap->tid % XP_V8_CANARIES];
+	struct xp_v8_canary next = { heap->tid, .until_ns = heap->now_ns };
+	struct xp_v8_object object;
+
+	object = xp_v8_object_at(heap, closure, 8);
+	if (object.type < FIRST_FUNCTION_TYPE || object.type == XP_V8_NO_TYPE)
+		return;
+	next.pointer = xp_v8_word(heap, xp_v8_field(&object, 0), MAP_DESCRIPTORS);
+	object = xp_v8_object_at(heap, next.pointer, sizeof(next.head));
+	if (object.type == XP_V8_NO_TYPE)
+		return;
+	memcpy(next.head, object.bytes, sizeof(next.head));
+	object = xp_v8_object_at(heap, canary->pointer, sizeof(next.head));
+	next.since_ns = canary->tid == heap->tid && canary->pointer &&
+					!memcmp(object.bytes, canary->head, sizeof(next.head)) ?
+				canary->since_ns :
+				xp_now_ns();
+	*canary = next;
+}
+
+bool xp_v8_is_uncollected(const struct xp_v8_heap *heap)
+{
+	const struct xp_v8_canary *canary = &heap->canaries[heap->tid % XP_V8_CANARIES];
+
+	return canary->tid == heap->tid && canary->until_ns == heap->now_ns &&
+	       canary->since_ns <= heap->time_ns;
 }
 
 static uint32_t length_of(const struct xp_v8_object *string)

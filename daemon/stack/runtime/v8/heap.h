@@ -12,6 +12,14 @@ enum {
 	XP_V8_NO_TYPE = UINT16_MAX + 1,
 	XP_V8_ARRAY_START = 16, /* of the elements of any array */
 	XP_V8_KNOWN_MAPS = 64,
+	XP_V8_CANARIES = 16,
+};
+
+/* An object in which each full collection leaves its number. */
+struct xp_v8_canary {
+	uint32_t tid;
+	uint64_t pointer, head[2];
+	uint64_t since_ns, until_ns; /* no such collection has begun in between */
 };
 
 struct xp_v8_heap {
@@ -29,7 +37,8 @@ struct xp_v8_heap {
 		uint64_t map;
 		uint32_t type;
 	} maps[XP_V8_KNOWN_MAPS];
-	GHashTable *scripts, *functions; /* by a uint64_t at the start of each */
+	struct xp_v8_canary canaries[XP_V8_CANARIES]; /* by thread */
+	GHashTable *scripts, *functions;	      /* by a uint64_t at the start of each */
 };
 
 /* The first bytes of an object. */
@@ -63,6 +72,12 @@ static inline int32_t xp_v8_smi(uint64_t word)
 
 /* The elements of an array of bytes, which begin at `start`; NULL if they cannot be read. */
 GBytes *xp_v8_bytes(struct xp_v8_heap *heap, uint64_t array, size_t start);
+
+/* Looks at the thread's canary, and takes the next from a closure, unless that has moved. */
+void xp_v8_watch_collections(struct xp_v8_heap *heap, uint64_t closure);
+
+/* Whether no full collection has begun between the sample and this inspection. */
+bool xp_v8_is_uncollected(const struct xp_v8_heap *heap);
 
 /* False unless it is a string. */
 bool xp_v8_string_length(struct xp_v8_heap *heap, uint64_t string, uint32_t *length);

@@ -45,10 +45,9 @@ static bool has_reuse(const struct xp_v8_heap *heap)
 /* Whether two witnesses are enough for a function; see the header. */
 static bool is_lasting(const struct xp_v8_heap *heap, const struct xp_v8_function *function)
 {
-	const char *file = function->script->file;
-
 	return function->script->since_ns <= heap->time_ns ||
-	       (!has_reuse(heap) && (*file == '/' || g_str_has_prefix(file, "node:")));
+	       g_str_has_prefix(function->script->file, "node:") ||
+	       (!has_reuse(heap) && *function->script->file == '/' && xp_v8_is_uncollected(heap));
 }
 
 static bool holds(const struct xp_v8_heap *heap, const struct xp_v8_tenure *tenure,
@@ -177,10 +176,12 @@ struct xp_v8_verdict xp_v8_judge(const struct xp_v8_knowledge *known, const stru
 }
 
 /* The frame's closure leads to the function of `tenure`. */
-static void witness(const struct xp_v8_heap *heap, struct xp_v8_tenure *tenure,
+static void witness(struct xp_v8_heap *heap, struct xp_v8_tenure *tenure,
 		    const struct xp_v8_site *site)
 {
 	tenure->closure = site->closure;
+	if (tenure->since_ns > heap->time_ns)
+		xp_v8_watch_collections(heap, site->closure);
 	if (exact_function(heap, site) == tenure->function || is_lasting(heap, tenure->function))
 		tenure->since_ns = MIN(tenure->since_ns, heap->time_ns);
 }

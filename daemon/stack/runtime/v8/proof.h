@@ -10,7 +10,8 @@
  * - It is a function's after the sample, and the closure's address leads to the same one. Were that
  *   wrong, two addresses would have gone to one other function. That does happen to a program that
  *   compiles and drops scripts in a loop. So a script that may be newer than the sample counts only
- *   if it is a module, and the process has not lately been seen to reuse an address.
+ *   if it is node's own; or if it is a file, no full collection has begun since the sample, and no
+ *   address has lately been seen reused.
  */
 #ifndef XP_DAEMON_STACK_RUNTIME_V8_PROOF_H
 #define XP_DAEMON_STACK_RUNTIME_V8_PROOF_H
