@@ -20,7 +20,7 @@ bool fuzz_hotspot(const uint8_t *data, size_t size)
 	/* This one comes from what the first has kept. */
 	second = fake_jvm_walk(&jvm, xp_now_ns());
 	g_assert_cmpuint(jvm.end, <, XP_WALK_END_COUNT);
-	g_assert_cmpuint(jvm.walk.frames->len, <=, 2 * XP_MAX_FRAMES);
+	g_assert_cmpuint(jvm.walk.frames->len, <=, 2UL * XP_MAX_FRAMES);
 	fake_jvm_close(&jvm);
 	return is_good;
 }

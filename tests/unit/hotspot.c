@@ -102,7 +102,7 @@ static uint64_t place_of(const struct xp_jvm_field_name *row)
 
 static void add_tables(void)
 {
-	uint64_t fields = allocate(32 * (JVM_FIELD_COUNT + 1)), types = allocate(16 * 8);
+	uint64_t fields = allocate(32UL * (JVM_FIELD_COUNT + 1)), types = allocate(16UL * 8);
 	const uint64_t exports[JVM_EXPORT_COUNT] = { fields, 32, 0, 8, 0, 16, 24, types, 16, 0, 8 };
 
 	fake_vm_write(&jvm.fake, FAKE_JVM_EXPORTS, exports, sizeof(exports));

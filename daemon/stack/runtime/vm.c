@@ -169,6 +169,13 @@ static const char *read_bytes(struct xp_vm *vm, uint64_t address, void *bytes, s
 	return count || !size ? NULL : ended;
 }
 
+void xp_vm_charge(struct xp_vm *vm, uint64_t cost_ns)
+{
+	vm->cost_ns += cost_ns;
+	if (vm->cost_ns > MOST_COST_NS && !vm->failure)
+		vm->failure = too_costly;
+}
+
 bool xp_vm_read(struct xp_vm *vm, uint64_t address, void *bytes, size_t size)
 {
 	bool whole = false;

@@ -77,7 +77,10 @@ bool xp_vm_is_lent(struct xp_vm *vm);
  */
 bool xp_vm_read(struct xp_vm *vm, uint64_t address, void *bytes, size_t size);
 
-/* The same for a pointer, which is 0 if it fails. */
+/* Within an inspection: counts other work than reads, which sets `failure` once it is too much. */
+void xp_vm_charge(struct xp_vm *vm, uint64_t cost_ns);
+
+/* As xp_vm_read(), for a pointer, which is 0 if it fails. */
 uint64_t xp_vm_word(struct xp_vm *vm, uint64_t address);
 
 /* A function's number, from 1, which holds until forget(). Also within an inspection. */

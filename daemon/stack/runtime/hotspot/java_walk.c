@@ -11,6 +11,7 @@ enum {
 	MOST_CANDIDATES = 16,
 	MOST_STEPS = 4 * XP_MAX_FRAMES,
 	MOST_ARGUMENT_BYTES = 8 << 10, /* with the locals, which the interpreter puts beside them */
+	FIXED_BYTES = 9 * WORD,	       /* of an interpreted frame, below its frame pointer */
 	CALLING_BYTES = 4 * WORD,      /* that a call may have pushed so far */
 	RETURNING_BYTES = 64, /* of code, in which the interpreter takes up its frame again */
 };
@@ -37,12 +38,9 @@ enum {
 	METHOD_SLOT = -3,
 	POOL_CACHE_SLOT = -6,
 	BYTECODE_SLOT = -8,
-	LAST_FIXED_SLOT = -9,
 };
 
 static const char freed[] = "its code had been freed before it could be read";
-static const char unloaded[] = "its class had been unloaded before it could be read";
-static const char replaced[] = "the JVM freed code or classes between the sample and its reading";
 static const char in_heap[] = "a virtual thread keeps its older frames in the heap";
 
 struct position {
@@ -154,7 +152,7 @@ static const struct xp_jvm_method *method_of(struct xp_java_walk *walk, uint64_t
 
 static bool has_fixed_part(const struct position *at)
 {
-	return at->fp >= at->sp - LAST_FIXED_SLOT * WORD && at->fp % WORD == 0;
+	return at->fp >= at->sp + FIXED_BYTES && at->fp % WORD == 0;
 }
 
 /* Whether the frame pointer is that of a whole interpreted frame. */
@@ -329,39 +327,11 @@ static const struct position *choose(struct xp_java_walk *walk, const struct pos
 	return native;
 }
 
-static void add_unknown(struct xp_java_walk *walk, uint64_t sp, const char *reason)
-{
-	struct xp_java_frame frame = { .sp = sp, .unknown = reason };
-
-	g_array_append_val(walk->frames, frame);
-}
-
-static void add_scope(struct xp_java_walk *walk, uint64_t sp, struct xp_jvm_scope scope)
-{
-	struct xp_java_frame frame = { scope, sp, scope.function ? NULL : unloaded };
-
-	g_array_append_val(walk->frames, frame);
-}
-
 static const char *why_unread(const struct xp_java_walk *walk, const char *otherwise)
 {
 	const char *failure = walk->query.jvm->memory.vm->failure;
 
 	return failure ? failure : otherwise;
-}
-
-static void add_method(struct xp_java_walk *walk, uint64_t sp, const struct xp_jvm_method *method,
-		       uint64_t bytecode)
-{
-	struct xp_jvm_scope scope = { method->function, 0 };
-
-	if (xp_jvm_is_in(method->bytecodes, bytecode))
-		scope.line = xp_jvm_method_line(walk->query.methods, method,
-						(uint32_t)(bytecode - method->bytecodes.start));
-	if (walk->query.sample_ns < method->since_ns)
-		add_unknown(walk, sp, replaced);
-	else
-		add_scope(walk, sp, scope);
 }
 
 /* The frame has the bytecode's address as of its last call, and r13 has it while it runs. */
@@ -371,12 +341,13 @@ static void add_interpreted(struct xp_java_walk *walk, const struct position *at
 	uint64_t running = reg(walk, at, R13);
 
 	if (!method)
-		add_unknown(walk, at->sp, why_unread(walk, unloaded));
+		xp_java_frames_add_unknown(walk->frames, at->sp,
+					   why_unread(walk, xp_java_unloaded));
 	else
-		add_method(walk, at->sp, method,
-			   xp_jvm_is_in(method->bytecodes, running) ?
-				   running :
-				   slot(walk, at->fp, BYTECODE_SLOT));
+		xp_java_frames_add_method(walk->frames, &walk->query, at->sp, method,
+					  xp_jvm_is_in(method->bytecodes, running) ?
+						  running :
+						  slot(walk, at->fp, BYTECODE_SLOT));
 }
 
 static void add_entered(struct xp_java_walk *walk, const struct position *at)
@@ -384,19 +355,8 @@ static void add_entered(struct xp_java_walk *walk, const struct position *at)
 	const struct xp_jvm_method *method = xp_jvm_method_at(&walk->query, reg(walk, at, RBX), 0);
 
 	if (method && method->pool_cache)
-		add_method(walk, at->sp, method, method->bytecodes.start);
-}
-
-static void add_compiled(struct xp_java_walk *walk, uint64_t sp, const struct xp_jvm_site *site)
-{
-	if (site->scope_count && walk->query.sample_ns < site->blob->since_ns) {
-		add_unknown(walk, sp, replaced);
-		return;
-	}
-	for (uint32_t i = 0; i < site->scope_count; i++)
-		add_scope(walk, sp,
-			  g_array_index(walk->sites->scopes, struct xp_jvm_scope,
-					site->first_scope + i));
+		xp_java_frames_add_method(walk->frames, &walk->query, at->sp, method,
+					  method->bytecodes.start);
 }
 
 /* These two add a frame's methods and move on to its caller. XP_WALK_NONE if they have. */
@@ -439,15 +399,15 @@ static enum xp_walk_end step_in_blob(struct xp_java_walk *walk, struct position 
 	struct candidates next;
 
 	if (is_barrier(at, &site)) {
-		add_unknown(walk, at->sp, in_heap);
+		xp_java_frames_add_unknown(walk->frames, at->sp, in_heap);
 		return XP_WALK_OTHER_STACK;
 	}
 	/* The native walk has vouched for the first return address. */
 	if (at->is_first ? !site.blob : !can_be_at(at, &site)) {
-		add_unknown(walk, at->sp, why_unread(walk, freed));
+		xp_java_frames_add_unknown(walk->frames, at->sp, why_unread(walk, freed));
 		return XP_WALK_NO_RULE;
 	}
-	add_compiled(walk, at->sp, &site);
+	xp_java_frames_add_site(walk->frames, &walk->query, at->sp, walk->sites, &site);
 	next.count = 0;
 	next.is_cut = false;
 	leave_blob(walk, at, &site, &next);

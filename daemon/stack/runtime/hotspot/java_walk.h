@@ -3,26 +3,9 @@
 #ifndef XP_DAEMON_STACK_RUNTIME_HOTSPOT_JAVA_WALK_H
 #define XP_DAEMON_STACK_RUNTIME_HOTSPOT_JAVA_WALK_H
 
-#include "daemon/stack/runtime/hotspot/sites.h"
+#include "daemon/stack/runtime/hotspot/java_frames.h"
 #include "daemon/stack/unwind/arch/registers.h"
 #include "daemon/stack/unwind/stack_copy.h"
-
-struct xp_java_frame {
-	struct xp_jvm_scope scope;
-	uint64_t sp;
-	const char *unknown; /* why it has no function; else NULL */
-};
-
-static inline struct xp_frame xp_java_frame_of(const struct xp_vm *vm,
-					       const struct xp_java_frame *java)
-{
-	struct xp_frame frame = java->unknown ?
-					xp_vm_unknown_frame(vm, java->unknown) :
-					xp_vm_frame(vm, java->scope.function, java->scope.line);
-
-	frame.sp = java->sp;
-	return frame;
-}
 
 struct xp_java_walk {
 	struct xp_jvm_query query;

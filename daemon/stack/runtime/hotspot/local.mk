@@ -4,6 +4,8 @@ libdaemon_a_SOURCES += \
 	daemon/stack/runtime/hotspot/blobs.c \
 	daemon/stack/runtime/hotspot/blobs.h \
 	daemon/stack/runtime/hotspot/hotspot.c \
+	daemon/stack/runtime/hotspot/java_frames.c \
+	daemon/stack/runtime/hotspot/java_frames.h \
 	daemon/stack/runtime/hotspot/java_walk.c \
 	daemon/stack/runtime/hotspot/java_walk.h \
 	daemon/stack/runtime/hotspot/layout.c \

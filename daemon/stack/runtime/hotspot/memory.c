@@ -1,6 +1,7 @@
 #include "daemon/stack/runtime/hotspot/memory.h"
 
 enum {
+	USE_NS_PER_BYTE = 2, /* what is done with the bytes, which a loop may take from one line */
 	UNSIGNED5_BYTES = 5,
 	UNSIGNED5_BITS = 6,
 	UNSIGNED5_MORE = 192, /* the least byte that another follows */
@@ -20,6 +21,7 @@ void xp_jvm_read(struct xp_jvm_memory *memory, uint64_t address, void *bytes, si
 		memset(bytes, 0, size);
 		return;
 	}
+	xp_vm_charge(memory->vm, USE_NS_PER_BYTE * size);
 	for (size_t done = 0, part; done < size; done += part, address += part) {
 		size_t offset = address % XP_JVM_LINE_BYTES;
 		size_t index = address / XP_JVM_LINE_BYTES % XP_JVM_LINES;

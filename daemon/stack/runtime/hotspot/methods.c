@@ -112,6 +112,13 @@ static uint32_t read_rows(struct xp_jvm_layout *jvm, uint64_t body, uint64_t tab
 	return least;
 }
 
+static int by_index(const void *a, const void *b)
+{
+	uint32_t left = ((const struct row *)a)->index, right = ((const struct row *)b)->index;
+
+	return (left > right) - (left < right);
+}
+
 static struct xp_jvm_method read_method(const struct xp_jvm_query *query, uint64_t body)
 {
 	struct xp_jvm_layout *jvm = query->jvm;
@@ -132,6 +139,9 @@ static struct xp_jvm_method read_method(const struct xp_jvm_query *query, uint64
 
 	method.function = read_function(jvm, body, first_line);
 	method.row_count = rows->len - method.first_row;
+	if (method.row_count)
+		qsort(&g_array_index(rows, struct row, method.first_row), method.row_count,
+		      sizeof(struct row), by_index);
 	method.only_line = first_line;
 	for (guint i = method.first_row; i < rows->len; i++)
 		if (g_array_index(rows, struct row, i).line != first_line)
@@ -202,19 +212,21 @@ const struct xp_jvm_method *xp_jvm_method_at(const struct xp_jvm_query *query, u
 	return known;
 }
 
-/* The rows need not be in order. */
 uint32_t xp_jvm_method_line(const struct xp_jvm_methods *methods,
 			    const struct xp_jvm_method *method, uint32_t index)
 {
-	struct row best = { 0 };
+	uint32_t low = method->first_row, high = low + method->row_count, line = 0;
 
-	for (uint32_t i = 0; i < method->row_count; i++) {
-		struct row row = g_array_index(methods->rows, struct row, method->first_row + i);
+	while (low < high) {
+		uint32_t middle = low + (high - low) / 2;
+		struct row row = g_array_index(methods->rows, struct row, middle);
 
-		if (row.index == index)
-			return row.line;
-		if (row.index < index && row.index >= best.index)
-			best = row;
+		if (row.index > index) {
+			high = middle;
+		} else {
+			line = row.line;
+			low = middle + 1;
+		}
 	}
-	return best.line;
+	return line;
 }
