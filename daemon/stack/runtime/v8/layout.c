@@ -71,7 +71,8 @@ static void read_functions(struct constants *from, struct xp_v8_layout *layout)
 	layout->shared_flags = offset(from, "class_SharedFunctionInfo__flags__int");
 	/* The script is the last pointer, before the lengths. */
 	layout->shared_script = offset(from, "class_SharedFunctionInfo__length__uint16_t") - 8;
-	from->failed |= layout->shared_script - 32 > 8;
+	from->failed |= layout->shared_script - 32 > 8 ||
+			layout->shared_flags != layout->shared_script + 16;
 	layout->scope_variables = constant(from, "scopeinfo_idx_first_vars");
 	layout->bytecode_start = offset(from, "class_BytecodeArray__data__uintptr_t");
 	layout->bytecode_positions =

@@ -10,6 +10,7 @@
 enum {
 	STEPS = 32, /* and so many times as many, for one sample */
 	SEARCH_WORDS = 32,
+	WINDOW_WORDS = 256,
 	MOST_SEARCHES = 256,
 	LARGEST_FRAME = 64 * KIB,
 	LARGEST_EXIT_FRAME = 512,
@@ -38,6 +39,12 @@ struct walk {
 	uint16_t is_in_v8, has_news;
 	uint64_t now_ns;
 	uint64_t words[SEARCH_WORDS + sizeof(struct frame) / 8];
+
+	/* Reads are most of the cost, so what the last one gave serves the next frames too. */
+	uint64_t closure, script, script_id, marked_pc;
+	struct xp_v8_record record;
+	uint64_t window_at;
+	uint64_t window[WINDOW_WORDS + sizeof(struct frame) / 8];
 };
 
 /* For a hash of each function, the period in which the collector was last woken to name it. */
@@ -68,30 +75,59 @@ static __always_inline void ask_for_name(struct xp_copy_ring *ring, uint64_t has
 	((struct walk *)ring->scratch)->has_news = true;
 }
 
+static __always_inline void read_function(struct xp_copy_ring *ring, struct walk *walk)
+{
+	const struct xp_v8_order *order = (const void *)ring->order;
+	uint64_t shared = user_word(walk->closure - 1 + order->closure_shared);
+	struct {
+		uint64_t script, counts;
+		uint32_t flags, literal;
+	} fields = { 0 };
+
+	walk->record.shared = xp_v8_is_object(shared) ? shared : 0;
+	if (!walk->record.shared)
+		return;
+	read_user(&fields, sizeof(fields), shared - 1 + order->shared_script);
+	if (fields.script != walk->script)
+		walk->script_id = user_word(fields.script - 1 + XP_V8_SCRIPT_ID);
+	walk->script = fields.script;
+	walk->record.stamp = xp_v8_stamp(walk->script_id, fields.literal);
+	ask_for_name(ring, xp_v8_mix(walk->record.stamp, shared), walk->now_ns);
+}
+
 __noinline int add_record(uint32_t cpu, uint64_t closure)
 {
 	struct xp_copy_ring *ring = ring_of(cpu);
 	struct xp_v8_record *record = ring ? reading_room(ring) : 0;
-	const struct xp_v8_order *order;
-	const struct walk *walk;
-	uint64_t shared, script;
+	struct walk *walk;
 
 	if (!record)
 		return false;
-	order = (const void *)ring->order;
-	walk = (const void *)ring->scratch;
-	shared = user_word(closure - 1 + order->closure_shared);
-	if (!xp_v8_is_object(shared))
-		return true;
-	script = user_word(shared - 1 + order->shared_script);
-	record->fp = walk->fp;
-	record->shared = shared;
-	record->stamp = xp_v8_stamp(user_word(script - 1 + XP_V8_SCRIPT_ID),
-				    user_word(shared - 1 + order->shared_literal));
-	record->mark = mark_at(walk->pc);
-	ask_for_name(ring, xp_v8_mix(record->stamp, shared), walk->now_ns);
+	walk = (void *)ring->scratch;
+	if (closure != walk->closure) {
+		walk->closure = closure;
+		read_function(ring, walk);
+	}
+	if (walk->pc != walk->marked_pc)
+		walk->record.mark = mark_at(walk->marked_pc = walk->pc);
+	walk->record.fp = walk->fp;
+	*record = walk->record;
 	reading_add(ring, sizeof(*record));
 	return true;
+}
+
+static __always_inline struct frame read_frame(struct walk *walk)
+{
+	uint64_t at = walk->fp - sizeof(struct xp_v8_slots);
+	struct frame frame = { 0 };
+
+	if (at - walk->window_at >= 8ULL * WINDOW_WORDS)
+		walk->window_at = read_user(walk->window, sizeof(walk->window), at) ? at : 0;
+	if (walk->window_at)
+		return *(struct frame *)(walk->window +
+					 at_most((at - walk->window_at) / 8, WINDOW_WORDS));
+	read_user(&frame, sizeof(frame), at);
+	return frame;
 }
 
 static __always_inline bool is_link(uint64_t fp, uint64_t caller_fp)
@@ -142,13 +178,13 @@ __noinline int step(uint32_t cpu)
 	uint64_t exit_depth = bpf_core_field_exists(((struct pt_regs *)0)->bp) ? 64 : 24;
 	struct xp_copy_ring *ring = ring_of(cpu);
 	struct walk *walk = ring ? (void *)ring->scratch : 0;
-	struct frame frame = { 0 };
+	struct frame frame;
 
 	if (!walk)
 		return false;
 	if (!walk->fp)
 		return search(cpu);
-	read_user(&frame, sizeof(frame), walk->fp - sizeof(frame.slots));
+	frame = read_frame(walk);
 	if (xp_v8_is_function_frame(&frame.slots)) {
 		walk->floor = walk->fp + 8;
 		walk->is_in_v8 = true;
@@ -205,7 +241,8 @@ static __always_inline void read_runtime(void *context, uint32_t cpu, struct xp_
 	walk->end = head_of(ring)->own_end;
 	walk->now_ns = bpf_ktime_get_ns();
 	walk->searches = walk->is_in_v8 = walk->has_news = 0;
-	head->leaf_mark = mark_at(walk->pc);
+	walk->closure = walk->script = walk->window_at = 0;
+	head->leaf_mark = walk->record.mark = mark_at(walk->marked_pc = walk->pc);
 	head->caller_mark = mark_at(link);
 	reading_add(ring, sizeof(*head));
 	for (unsigned i = 0; i < STEPS && steps(cpu); i++)

@@ -22,7 +22,7 @@ struct xp_v8_slots {
 /* The offsets that the reader needs. They are its order. */
 struct xp_v8_order {
 	uint64_t closure_shared; /* from a JSFunction to its SharedFunctionInfo */
-	uint64_t shared_script, shared_literal;
+	uint64_t shared_script;
 };
 
 /*

@@ -53,8 +53,7 @@ static void forget(struct xp_vm *vm)
 static void order(struct xp_vm *vm, uint64_t words[XP_ORDER_WORDS])
 {
 	const struct xp_v8_layout *layout = (const struct xp_v8_layout *)vm->facts;
-	struct xp_v8_order offsets = { layout->closure_shared, layout->shared_script,
-				       layout->shared_flags + 4 };
+	struct xp_v8_order offsets = { layout->closure_shared, layout->shared_script };
 
 	memcpy(words, &offsets, sizeof(offsets));
 }
