@@ -22,6 +22,7 @@ struct xp_request {
 	uint64_t cache_bytes;
 	uint64_t max_bytes, max_age_ns; /* of the session; 0: no limit */
 	gid_t group;			/* that may read the daemon's session */
+	enum xp_runtimes_mode runtimes;
 
 	char **events; /* lists; NULL for the default */
 	bool wall, allow_undocumented;
@@ -29,7 +30,6 @@ struct xp_request {
 	enum xp_stack_mode stacks;
 	uint64_t stack_copy; /* 0: the largest that the rings can afford */
 	bool no_bpf;
-	enum xp_runtimes_mode runtimes;
 
 	enum xp_target_kind target;
 	char **command;	    /* may be empty; with another target it only sets the duration */
