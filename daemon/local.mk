@@ -63,15 +63,18 @@ libdaemon_a_SOURCES = \
 	daemon/source/perf/hotplug.c daemon/source/perf/hotplug.h \
 	daemon/source/perf/idle.c daemon/source/perf/idle.h \
 	daemon/source/perf/mapping_bells.c daemon/source/perf/mapping_bells.h \
+	daemon/source/perf/pausers.c daemon/source/perf/pausers.h \
 	daemon/source/perf/plan.c daemon/source/perf/plan.h \
 	daemon/source/perf/rings.c daemon/source/perf/rings.h \
 	daemon/source/perf/sampler.c daemon/source/perf/sampler.h \
 	daemon/source/perf/split_clock.c daemon/source/perf/split_clock.h \
+	daemon/source/perf/standstill.c daemon/source/perf/standstill.h \
 	daemon/source/perf_event.c daemon/source/perf_event.h \
 	daemon/source/source.h \
 	daemon/stack/examination.c daemon/stack/examination.h \
 	daemon/stack/hints.c daemon/stack/hints.h \
 	daemon/stack/joins.c daemon/stack/joins.h \
+	daemon/stack/pause/paused_vms.c daemon/stack/pause/paused_vms.h \
 	daemon/stack/runtime/go/crossing.c \
 	daemon/stack/runtime/go/crossing.h \
 	daemon/stack/runtime/go/go.c \
@@ -156,7 +159,6 @@ libdaemon_a_SOURCES = \
 	daemon/system/system.c daemon/system/system.h \
 	daemon/system/tasks.c daemon/system/tasks.h
 
-include daemon/stack/pause/local.mk
 include daemon/stack/runtime/hotspot/local.mk
 include daemon/stack/runtime/others/local.mk
 include daemon/stack/runtime/python/local.mk

@@ -49,6 +49,13 @@ struct folder {
 	uint32_t stand_ins[XP_LANGUAGES][STAND_INS]; /* each a place, plus 1 */
 };
 
+bool xp_is_runtimes_work(const struct xp_function *function)
+{
+	return !function->scope &&
+	       (g_str_equal(function->symbol, stand_in_names[GARBAGE_COLLECTION]) ||
+		g_str_equal(function->symbol, stand_in_names[COMPILATION]));
+}
+
 static struct part part_of(const struct xp_selection *selection, const struct xp_function *function)
 {
 	const struct xp_profile_image *image = XP_IMAGE(selection, function->image);
@@ -57,10 +64,7 @@ static struct part part_of(const struct xp_selection *selection, const struct xp
 
 	if (image->info.kind == XP_IMAGE_RUNTIME) {
 		part.activity = g_str_equal(function->symbol, stand_in_names[COMPILATION]);
-		part.role = !function->scope && g_str_equal(function->symbol,
-							    stand_in_names[part.activity]) ?
-				    STORED_ACTIVITY :
-				    RUNTIME_FUNCTION;
+		part.role = xp_is_runtimes_work(function) ? STORED_ACTIVITY : RUNTIME_FUNCTION;
 	} else if ((machinery = xp_machinery_of(part.language, function))) {
 		part.activity = machinery == XP_COMPILES ? COMPILATION : GARBAGE_COLLECTION;
 		part.role = machinery == XP_MACHINERY ? MACHINERY : ACTIVITY_BY_SYMBOL;

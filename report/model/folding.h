@@ -15,4 +15,7 @@
  */
 void xp_fold(struct xp_selection *selection);
 
+/* Whether it is the stand-in for collecting garbage, or for compiling. */
+bool xp_is_runtimes_work(const struct xp_function *function);
+
 #endif

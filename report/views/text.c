@@ -4,6 +4,7 @@
 
 #include "libbase/table.h"
 #include "libbase/text.h"
+#include "report/model/folding.h"
 #include "report/views/figures.h"
 #include "report/views/header.h"
 #include "report/views/label.h"
@@ -226,6 +227,43 @@ static void print_marks(const struct xp_figures *figures, const struct xp_termin
 			xp_terminal_paragraph(terminal, XP_DIM, "", marks[i].text);
 }
 
+/*
+ * In a plain table of functions, all of a runtime's compiling or collecting is one row. That would
+ * nearly always come before the program's own functions, so it is named above and listed last.
+ */
+static bool is_set_apart(const struct layout *layout, guint index)
+{
+	const struct xp_view *view = layout->view;
+	const struct xp_line *line = XP_AT(view->lines, xp_line, index);
+
+	return !layout->tree && view->selection->events->len == 1 && !view->selection->metric &&
+	       !view->options.by_total && has_column(layout, XP_BY_SYMBOL) &&
+	       !(view->options.keys & ~XP_FRAME_KEYS) &&
+	       xp_is_runtimes_work(XP_FUNCTION_AT(view->selection, line->place));
+}
+
+static void print_runtimes_work(const struct layout *layout)
+{
+	const struct xp_selection *selection = layout->view->selection;
+	g_autoptr(GString) text = g_string_new(NULL);
+
+	for (guint i = 0; i < layout->view->lines->len; i++) {
+		const struct xp_line *line = XP_AT(layout->view->lines, xp_line, i);
+
+		if (is_set_apart(layout, i))
+			g_string_append_printf(
+				text, "%s%s in %s", text->len ? ", " : "",
+				xp_text_percent(xp_share(&XP_EVENT(selection, 0)->grand_total,
+							 &line->total))
+					.text,
+				XP_FUNCTION_AT(selection, line->place)->symbol);
+	}
+	if (text->len)
+		xp_terminal_paragraph(
+			layout->terminal, XP_BOLD, "",
+			g_string_prepend(text, "The runtime's own work, listed last: ")->str);
+}
+
 void xp_text_print(const struct xp_view *view, const struct xp_terminal *terminal)
 {
 	struct layout layout = { .view = view, .terminal = terminal };
@@ -239,6 +277,7 @@ void xp_text_print(const struct xp_view *view, const struct xp_terminal *termina
 			"The terminal is too narrow for every column; a pipe or a file gets them all.");
 	if (layout.tree)
 		print_legend(&layout);
+	print_runtimes_work(&layout);
 	print_marks(&layout.figures, terminal);
 	for (guint i = 0; i < view->lines->len; i++) {
 		const struct xp_line *line = XP_AT(view->lines, xp_line, i);
@@ -252,8 +291,12 @@ void xp_text_print(const struct xp_view *view, const struct xp_terminal *termina
 			print_titles(&layout);
 		}
 		event = line->event;
-		print_line(&layout, i);
+		if (!is_set_apart(&layout, i))
+			print_line(&layout, i);
 	}
+	for (guint i = 0; i < view->lines->len; i++)
+		if (is_set_apart(&layout, i))
+			print_line(&layout, i);
 	if (view->hidden) {
 		g_autofree char *text =
 			g_strdup_printf("%s row%s below %.3g%% not shown; --threshold 0 shows all.",
