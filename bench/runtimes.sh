@@ -6,7 +6,9 @@
 
 # slowdown_of RECORDER_AND_PROGRAM...: in percent. The middle sample's gap is the 999th longest.
 slowdown_of() {
-	"$@" gaps 2>/dev/null | grep -Ex '[0-9]+' | sort -rn | awk 'NR == 999 { printf "%.2f", $1 * 999 / 1e7 }'
+	# py-spy may fail as it waits for a program that has ended.
+	{ "$@" gaps 2>/dev/null || true; } | grep -Ex '[0-9]+' | sort -rn |
+		awk 'NR == 999 { printf "%.2f", $1 * 999 / 1e7 }'
 }
 
 # compare NAME PEER PROGRAM...: `recorder` and `rival` take turns.
@@ -61,6 +63,7 @@ measure_runtimes() {
 	recorder_for perf 999 default
 	rival=("${recorder[@]}")
 	recorder_for xprof 999 default
+	compare Python perf "${python[@]}"
 	compare Java perf "${java[@]}"
 	compare JavaScript perf "${node[@]}"
 	watch_busy "$1"
