@@ -1,8 +1,9 @@
 #include "daemon/stack/runtime/v8/layout.h"
 
-/* V8's major version times 100, plus its minor one: those of node 20 and of node 24. */
+/* V8's major version times 100, plus its minor one: those of node 20, 21 and 24. */
 enum {
 	OLDEST = 1103,
+	NODE_21 = 1108,
 	NEWEST = 1306
 };
 
@@ -87,7 +88,7 @@ static void read_code(struct constants *from, struct xp_v8_layout *layout, uint3
 	layout->deopt_literals = constant(from, "DeoptimizationDataLiteralArrayIndex");
 	layout->deopt_inlinings = constant(from, "DeoptimizationDataInliningPositionsIndex");
 	layout->deopt_shared = layout->deopt_inlinings - 1;
-	/* That version exports none of these. */
+	/* These two versions export none of the rest. */
 	if (version == OLDEST) {
 		layout->code_data = 16;
 		layout->code_start = 40;
@@ -96,6 +97,12 @@ static void read_code(struct constants *from, struct xp_v8_layout *layout, uint3
 		return;
 	}
 	layout->code_data = 8;
+	if (version == NODE_21) {
+		layout->code_start = 32;
+		layout->code_flags = 40;
+		layout->code_size = 44;
+		return;
+	}
 	layout->code_start = offset(from, "class_Code__instruction_start__Address");
 	layout->code_flags = offset(from, "class_Code__flags__uint32_t");
 	layout->code_size = offset(from, "class_Code__instruction_size__int");
