@@ -100,6 +100,54 @@ static enum xp_walk_end add_callers(struct xp_stacks *stacks, struct xp_user_sta
 	return end;
 }
 
+/* Puts the known registers in `words` as perf would, and returns their mask. */
+static uint64_t pack_regs(const struct xp_arch *arch, const struct xp_regs *regs,
+			  uint64_t words[XP_MAX_REGS])
+{
+	uint64_t mask = 0, left = arch->perf_regs;
+
+	for (const int8_t *reg = arch->sampled; left; reg++, left &= left - 1) {
+		if (!xp_regs_has(regs, (uint64_t)*reg))
+			continue;
+		*words++ = regs->value[*reg];
+		mask |= left & -left;
+	}
+	return mask;
+}
+
+/*
+ * The native frames that called a runtime's stay as they are, so they can be joined as if the
+ * sample had been taken in that call. That takes a runtime which has left their registers.
+ */
+static enum xp_walk_end join_outer_frames(struct xp_stacks *stacks, struct xp_thread *thread,
+					  struct xp_user_stack *user)
+{
+	const struct xp_arch *arch = xp_arch_of_machine(user->sample->machine);
+	const struct xp_frames *frames = user->frames;
+	struct xp_sample sample = *user->sample;
+	struct xp_user_stack outer = *user;
+	struct xp_regs regs = *user->regs;
+	uint64_t words[XP_MAX_REGS];
+	enum xp_walk_end end;
+
+	outer.leaf = frames->count;
+	while (outer.leaf > user->leaf && frames->frame[outer.leaf - 1].kind == XP_FRAME_NATIVE)
+		outer.leaf--;
+	if (outer.leaf == user->leaf || outer.leaf + 1 >= frames->count ||
+	    frames->frame[outer.leaf].sp != regs.value[arch->sp])
+		return XP_WALK_SHORT_COPY;
+	for (size_t i = user->leaf; i < outer.leaf; i++)
+		if (frames->frame[i].image == stacks->rules.skipped)
+			return XP_WALK_SHORT_COPY;
+	regs.value[arch->pc]--;
+	sample.regs = words;
+	sample.regs_mask = pack_regs(arch, &regs, words);
+	outer.sample = &sample;
+	end = xp_joins_complete(stacks->joins, thread, &outer, XP_WALK_SHORT_COPY);
+	user->copy = outer.copy;
+	return end;
+}
+
 enum xp_walk_end xp_stacks_gather(struct xp_stacks *stacks, const struct xp_sample *sample,
 				  struct xp_thread *thread, bool unverified)
 {
@@ -141,6 +189,8 @@ enum xp_walk_end xp_stacks_gather(struct xp_stacks *stacks, const struct xp_samp
 		end = xp_vms_add_frames(stacks->vms, thread, &user, end);
 		if (is_handed_over)
 			xp_hints_learn(&user, end);
+		if (is_handed_over && stacks->joins && end == XP_WALK_SHORT_COPY)
+			end = join_outer_frames(stacks, thread, &user);
 	}
 	if (end == XP_WALK_SHORT_COPY)
 		end = xp_stack_copy_end(&user.copy);
@@ -163,25 +213,21 @@ enum xp_walk_end xp_stacks_gather_blocked(struct xp_stacks *stacks, struct xp_th
 					  const struct xp_arch *arch, uint64_t pc,
 					  struct xp_stack_piece copy)
 {
-	uint64_t regs[2], left = arch->perf_regs;
+	struct xp_regs regs = { 0 };
+	uint64_t words[XP_MAX_REGS];
 	struct xp_sample sample = { .pid = thread->process->pid,
 				    .tid = thread->tid,
 				    .time_ns = xp_now_ns(),
 				    .mode = XP_MODE_USER,
 				    .ip = pc,
 				    .callers = XP_CALLERS_STACK_COPY,
-				    .regs = regs,
+				    .regs = words,
 				    .machine = arch->elf_machine,
 				    .pieces = &copy,
 				    .piece_count = 1 };
 
-	for (size_t i = 0, count = 0; left; i++, left &= left - 1) {
-		unsigned reg = (unsigned)arch->sampled[i];
-
-		if (reg != arch->sp && reg != arch->pc)
-			continue;
-		regs[count++] = reg == arch->pc ? pc : copy.address;
-		sample.regs_mask |= left & -left;
-	}
+	xp_regs_set(&regs, arch->pc, pc);
+	xp_regs_set(&regs, arch->sp, copy.address);
+	sample.regs_mask = pack_regs(arch, &regs, words);
 	return xp_stacks_gather(stacks, &sample, thread, false);
 }

@@ -92,6 +92,14 @@ public class Frames {
 		}
 	}
 
+	/* As the system's class loader, it is made while the JVM starts. */
+	public static class Early extends ClassLoader {
+		public Early(ClassLoader parent) {
+			super(parent);
+			repeat(1000, "calls");
+		}
+	}
+
 	/* Each copy is called by the method with its own digit, and has that in its method's name. */
 	public static class Copy implements LongUnaryOperator {
 		static long work_0(long x) {

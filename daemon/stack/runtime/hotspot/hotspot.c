@@ -298,6 +298,9 @@ static enum xp_walk_end add_frames(struct xp_vm *vm, const struct xp_reading *re
 		*stack->regs = jvm->walk.caller;
 		end = xp_walk_from(stack->rules, &xp_arch_x86_64, stack->maps, stack->regs,
 				   &stack->copy, stack->frames, false);
+		/* A join may take up this part again. */
+		if (end == XP_WALK_SHORT_COPY)
+			*stack->regs = jvm->walk.caller;
 	}
 	if (end == XP_WALK_STALLED && xp_vm_is_lent(vm))
 		return end;
