@@ -74,6 +74,7 @@ static struct xp_jvm_blob read_blob(const struct xp_jvm_query *query, uint64_t a
 		.frame_bytes = words < MOST_FRAME_WORDS ? (uint32_t)(words * sizeof(words)) : 0,
 		.since_ns = query->activity->code_since_ns,
 		.checked_ns = query->activity->looked_ns,
+		.found_ns = query->activity->looked_ns,
 		.used_ns = query->sample_ns,
 	};
 
@@ -121,7 +122,6 @@ struct xp_jvm_blob *xp_jvm_blob_at(struct xp_jvm_blobs *blobs, const struct xp_j
 				   uint64_t pc)
 {
 	uint64_t address = find(query->jvm, pc);
-
 	struct xp_jvm_blob *blob, found;
 
 	if (!address || !is_used(query->jvm, address))

@@ -20,6 +20,7 @@ struct xp_jvm_blob {
 	enum xp_jvm_blob_kind kind;
 	bool is_gone;
 	uint64_t since_ns, checked_ns; /* it is known to have been there between these */
+	uint64_t found_ns;	       /* when it was first read */
 	uint64_t used_ns;	       /* the time of the sample that it was last checked for */
 };
 

@@ -287,7 +287,6 @@ static bool leads_on(struct xp_java_walk *walk, const struct position *at, int f
 	next.count = 0;
 	next.is_cut = false;
 	if (is_interpreted(walk, at)) {
-
 		if (!has_fixed_part(at))
 			return false;
 		leave_interpreted(walk, at, &next);

@@ -6,7 +6,7 @@
 #include "libbase/cursor.h"
 
 enum {
-	XP_JVM_LINE_BYTES = 512,
+	XP_JVM_LINE_BYTES = 1024,
 	XP_JVM_LINES = 32
 };
 

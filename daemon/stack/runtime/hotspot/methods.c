@@ -182,18 +182,23 @@ static void replace(struct xp_jvm_method *known, struct xp_jvm_method found, GAr
 	*known = found;
 }
 
+static struct xp_jvm_method *find(const struct xp_jvm_methods *methods, uint64_t address)
+{
+	uint32_t number = xp_interner_find(&methods->addresses, address, 0);
+
+	return number == UINT32_MAX ? NULL :
+				      &g_array_index(methods->known, struct xp_jvm_method, number);
+}
+
 const struct xp_jvm_method *xp_jvm_method_at(const struct xp_jvm_query *query, uint64_t address,
 					     uint64_t pool_cache)
 {
 	struct xp_jvm_methods *methods = query->methods;
-	uint32_t number = xp_interner_find(&methods->addresses, address, 0);
-	struct xp_jvm_method found, *known;
+	struct xp_jvm_method found, *known = find(methods, address);
+	uint32_t number;
 
-	if (number != UINT32_MAX) {
-		known = &g_array_index(methods->known, struct xp_jvm_method, number);
-		if (still_holds(query, known, address, pool_cache))
-			return known;
-	}
+	if (known && still_holds(query, known, address, pool_cache))
+		return known;
 	if (!xp_jvm_is_readable(&query->jvm->memory))
 		return NULL;
 	if (!methods->known) {
@@ -209,6 +214,22 @@ const struct xp_jvm_method *xp_jvm_method_at(const struct xp_jvm_query *query, u
 	g_array_set_size(methods->known, methods->addresses.count);
 	known = &g_array_index(methods->known, struct xp_jvm_method, number);
 	replace(known, found, methods->rows);
+	return known;
+}
+
+const struct xp_jvm_method *xp_jvm_method_kept_at(const struct xp_jvm_query *query,
+						  uint64_t address, uint64_t since_ns)
+{
+	struct xp_jvm_method *known = find(query->methods, address);
+
+	if (known && known->seen_ns >= MAX(since_ns, query->activity->methods_since_ns))
+		return known;
+	if (!xp_jvm_method_at(query, address, 0))
+		return NULL;
+	known = find(query->methods, address);
+	/* What was read for a sample from before an unloading may be dead. */
+	if (known->used_ns >= query->activity->methods_since_ns)
+		known->seen_ns = query->activity->looked_ns;
 	return known;
 }
 

@@ -13,6 +13,7 @@ struct xp_jvm_method {
 	uint64_t pool_cache; /* which each interpreted frame of it holds; or 0 */
 	uint64_t since_ns;   /* for an earlier sample, another may have had its address */
 	uint64_t checked_ns; /* when it was last read */
+	uint64_t seen_ns;    /* when it was last found to be there */
 	uint64_t used_ns;    /* the time of the sample that it was read for */
 };
 
@@ -40,6 +41,10 @@ struct xp_jvm_query {
  */
 const struct xp_jvm_method *xp_jvm_method_at(const struct xp_jvm_query *query, uint64_t address,
 					     uint64_t pool_cache);
+
+/* The same for a method that live code has kept at that address since `since_ns`. */
+const struct xp_jvm_method *xp_jvm_method_kept_at(const struct xp_jvm_query *query,
+						  uint64_t address, uint64_t since_ns);
 
 /* The line of the bytecode at that index; 0 if the class has no lines. */
 uint32_t xp_jvm_method_line(const struct xp_jvm_methods *methods,

@@ -42,10 +42,10 @@ static uint64_t find_pc_desc(struct xp_jvm_layout *jvm, const struct xp_jvm_nmet
 	return found;
 }
 
-static void add_scope(GArray *scopes, const struct xp_jvm_query *query, uint64_t address,
-		      const uint32_t *bytecode)
+static void add_scope(GArray *scopes, const struct xp_jvm_query *query,
+		      const struct xp_jvm_blob *blob, uint64_t address, const uint32_t *bytecode)
 {
-	const struct xp_jvm_method *method = xp_jvm_method_at(query, address, 0);
+	const struct xp_jvm_method *method = xp_jvm_method_kept_at(query, address, blob->found_ns);
 	struct xp_jvm_scope scope = { method ? method->function : 0, 0 };
 
 	if (method)
@@ -56,7 +56,8 @@ static void add_scope(GArray *scopes, const struct xp_jvm_query *query, uint64_t
 
 /* False unless they end with the method that the blob is for. */
 static bool add_inlined(GArray *scopes, const struct xp_jvm_query *query,
-			const struct xp_jvm_nmethod *nmethod, uint64_t pc_desc, uint64_t outermost)
+			const struct xp_jvm_blob *blob, const struct xp_jvm_nmethod *nmethod,
+			uint64_t pc_desc, uint64_t outermost)
 {
 	struct xp_jvm_layout *jvm = query->jvm;
 	uint64_t offset = xp_jvm_get(jvm, pc_desc, JVM_PC_SCOPE), method = 0;
@@ -73,7 +74,7 @@ static bool add_inlined(GArray *scopes, const struct xp_jvm_query *query,
 		bytecode = xp_jvm_unsigned5(&cursor, jvm->version);
 		bytecode -= bytecode > 0;
 		method = xp_jvm_word(&jvm->memory, nmethod->metadata + index * sizeof(method));
-		add_scope(scopes, query, method, &bytecode);
+		add_scope(scopes, query, blob, method, &bytecode);
 	}
 	return !offset && method == outermost;
 }
@@ -102,9 +103,9 @@ static void describe_nmethod(struct xp_jvm_site *site, GArray *scopes,
 		/* The code between two safepoints may come from any of the inlined methods. */
 		pc_desc = 0;
 	}
-	if (!pc_desc || !add_inlined(scopes, query, &nmethod, pc_desc, method)) {
+	if (!pc_desc || !add_inlined(scopes, query, site->blob, &nmethod, pc_desc, method)) {
 		g_array_set_size(scopes, site->first_scope);
-		add_scope(scopes, query, method, NULL);
+		add_scope(scopes, query, site->blob, method, NULL);
 	}
 	site->scope_count = (uint16_t)(scopes->len - site->first_scope);
 }
