@@ -24,11 +24,12 @@ static inline void fake_python_open(struct fake_python *python, unsigned minor)
 {
 	struct xp_python_build *build = &python->build;
 
-	*build = (struct xp_python_build){
-		{ .name = "python" },
-		{ 0, FAKE_INTERPRETERS, FAKE_CODE_TYPE, *xp_python_layout_of(minor) },
-		{ { { { 'E', 1 }, { 'e', 1 } } }, { { { 'G', 1 } } }, { { { { 'C', 1 } } } } }
-	};
+	*build = (struct xp_python_build){ { .name = "python" },
+					   { 0, FAKE_INTERPRETERS, FAKE_CODE_TYPE,
+					     *xp_python_layout_of(minor) },
+					   { .interpreter = { { { 'E', 1 }, { 'e', 1 } } },
+					     .collector = { { { 'G', 1 } } },
+					     .compilers = { { { { 'C', 1 } } } } } };
 	build->order.layout.interpreter = xp_python_layout_of(12)->interpreter;
 	fake_vm_open(&python->fake, &xp_runtime_python, &build->base);
 	python->fake.vm->has_reader = true;
@@ -57,31 +58,39 @@ static inline void fake_python_read(struct fake_python *python)
 
 /*
  * Merges the reading with native frames, a letter each and innermost first: E is the interpreter, e
- * its cold part, G the collector, C the compiler and T a trampoline. Returns them joined by commas.
+ * its cold part, G the collector, C the compiler, T a trampoline and L in greenlet's module.
+ * Returns them joined by commas, with - for [skipped].
  */
 static inline char *fake_python_merge(struct fake_python *python, const char *natives)
 {
 	static struct xp_frames frames;
+	static struct xp_rule_cache rules;
 	struct xp_vm *vm = python->fake.vm;
 	struct xp_reading reading = { python->reading->data, .size = python->reading->len };
 	GString *text = g_string_new(NULL);
+	struct xp_image *greenlet = xp_image_placeholder("/greenlet/_greenlet.so", "");
 
+	rules.skipped = vm->binary;
 	frames.count = 0;
 	for (const char *at = natives; *at; at++)
-		xp_frames_add(&frames, (struct xp_frame){ vm->binary, (uint8_t)*at,
-							  FAKE_FRAME_BYTES * (frames.count + 1),
-							  .kind = *at == 'T' ? XP_FRAME_GENERATED :
-									       XP_FRAME_NATIVE });
+		xp_frames_add(&frames,
+			      (struct xp_frame){ *at == 'L' ? greenlet : vm->binary, (uint8_t)*at,
+						 FAKE_FRAME_BYTES * (frames.count + 1),
+						 .kind = *at == 'T' ? XP_FRAME_GENERATED :
+								      XP_FRAME_NATIVE });
 	python->end = xp_runtime_python.vm_frames(
-		vm, &reading, &(struct xp_user_stack){ .frames = &frames }, python->end);
+		vm, &reading, &(struct xp_user_stack){ .rules = &rules, .frames = &frames },
+		python->end);
 	for (const struct xp_frame *frame = frames.frame; frame < frames.frame + frames.count;
 	     frame++) {
 		g_autofree char *name = frame->kind == XP_FRAME_RUNTIME ?
 						fake_vm_describe(frame) :
-						g_strnfill(1, (char)frame->offset);
+						g_strnfill(1, frame->offset ? (char)frame->offset :
+									      '-');
 
 		g_string_append_printf(text, "%s%s", text->len ? "," : "", name);
 	}
+	xp_image_put(greenlet);
 	return g_string_free(text, FALSE);
 }
 

@@ -82,13 +82,15 @@ static void put_string(uint64_t address, const char *text)
 static uint64_t new_code(const char *name)
 {
 	uint64_t code = allocate(160), string = allocate(64), file = allocate(64);
+	uint64_t lines = allocate(40);
 
 	put(code, 1);
 	put(code + 8, FAKE_CODE_TYPE);
 	put(code + layout->code.first_line, 7);
 	put(code + layout->code.name, string);
 	put(code + layout->code.file, file);
-	put(code + layout->code.lines, allocate(40));
+	put(code + layout->code.lines, lines);
+	put(lines + 24, UINT64_MAX);
 	put_string(string, name);
 	put_string(file, "a");
 	return code;
@@ -139,7 +141,33 @@ START_TEST(frames_are_matched_with_calls_by_counting)
 	/* These are another thread's. */
 	expect_stack("xyz", "x,y,z");
 	python.end = XP_WALK_SHORT_COPY;
-	expect_stack("xEy", "x,E,g a:7,y,f a:7");
+	expect_stack("wxEy", "w,x,E,g a:7,y,f a:7");
+	fake_python_close(&python);
+}
+END_TEST
+
+START_TEST(native_frames_that_counting_cannot_place_are_dropped)
+{
+	begin_with_two_calls();
+	/* A generator's throw() links frames that no call runs. */
+	expect_stack("wxEy", "w,x,E,g a:7,f a:7,-");
+	ck_assert_int_eq(python.end, XP_WALK_SKIPPED);
+	/* Either call may be the one that runs g. */
+	python.end = XP_WALK_SHORT_COPY;
+	expect_stack("EyEz", "E,g a:7,f a:7");
+	expect_stack("xEyEz", "x,E,g a:7,f a:7");
+	ck_assert_int_eq(python.end, XP_WALK_SHORT_COPY);
+	fake_python_close(&python);
+}
+END_TEST
+
+START_TEST(a_greenlet_has_no_callers)
+{
+	begin_with_two_calls();
+	expect_stack("LEyEzLxEw", "L,E,g a:7,y,E,f a:7,z,L");
+	python.end = XP_WALK_UNMAPPED;
+	expect_stack("EyELL", "E,g a:7,y,E,f a:7,L");
+	ck_assert_int_eq(python.end, XP_WALK_ROOT);
 	fake_python_close(&python);
 }
 END_TEST
@@ -183,6 +211,22 @@ START_TEST(a_code_at_a_used_address_has_its_own_name)
 }
 END_TEST
 
+START_TEST(a_code_at_a_used_address_has_its_own_lines)
+{
+	uint64_t lines;
+
+	begin(10);
+	lines = call(new_code("f")) + 288;
+	put(innermost + layout->frame.instruction, 0);
+	put(lines + 16, 2);
+	put(lines + 32, 0x0102);
+	expect_stack("E", "E,f a:8");
+	put(lines + 32, 0x0502);
+	expect_stack("E", "E,f a:12");
+	fake_python_close(&python);
+}
+END_TEST
+
 /* The first reading has the description, and is lost. */
 START_TEST(a_late_read_takes_only_the_code_that_was_sampled)
 {
@@ -206,7 +250,7 @@ START_TEST(what_is_no_code_is_not_read)
 	begin(10);
 	put(call(new_code("secret")) + 8, heap);
 	call(new_code("g"));
-	expect_stack("EE", "E,g a:7," CHANGING ",E");
+	expect_stack("xyEE", "x,y,E,g a:7," CHANGING ",E");
 	ck_assert_ptr_null(memmem(python.reading->data, python.reading->len, "secret", 6));
 	fake_python_close(&python);
 }
@@ -269,9 +313,12 @@ void add_python_tests(TCase *tests)
 {
 	tcase_add_loop_test(tests, line_tables_agree_with_cpython, 0, G_N_ELEMENTS(tables));
 	tcase_add_test(tests, frames_are_matched_with_calls_by_counting);
+	tcase_add_test(tests, native_frames_that_counting_cannot_place_are_dropped);
+	tcase_add_test(tests, a_greenlet_has_no_callers);
 	tcase_add_test(tests, a_shim_tells_the_place_of_its_run);
 	tcase_add_test(tests, the_collector_is_believed_only_while_it_collects);
 	tcase_add_test(tests, a_code_at_a_used_address_has_its_own_name);
+	tcase_add_test(tests, a_code_at_a_used_address_has_its_own_lines);
 	tcase_add_test(tests, a_late_read_takes_only_the_code_that_was_sampled);
 	tcase_add_test(tests, what_is_no_code_is_not_read);
 	tcase_add_test(tests, a_code_that_is_not_in_memory_keeps_its_callers);

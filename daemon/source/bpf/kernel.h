@@ -57,6 +57,8 @@ struct thread_struct {
 struct task_struct {
 	unsigned int flags;
 	int pid, tgid;
+	struct task_struct *group_leader;
+	unsigned long long start_time, self_exec_id;
 	struct mm_struct *mm;
 	unsigned long sas_ss_sp, sas_ss_size;
 	void *perf_event_ctxp;

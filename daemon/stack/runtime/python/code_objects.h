@@ -8,6 +8,7 @@
 enum {
 	OBJECT_TYPE = 8,
 	OBJECT_LENGTH = 16,
+	BYTES_HASH = 24, /* -1 until something has asked for it, as the compiler does */
 	STRING_STATE = 32,
 	BYTES_TEXT = 32,
 	LOCAL_REFERENCES = 12, /* these two, if it is free-threaded */
@@ -72,11 +73,14 @@ STEP uint64_t hash_text(handle_t handle, uint16_t kind)
 
 	if (!walk || !find_text(handle, walk, kind))
 		return 0;
+	hash = word_in(&walk->of_other, BYTES_HASH);
+	if (kind == XP_PYTHON_LINES && hash + 1)
+		return hash | 1;
 	size = bounded(walk->text_bytes, HASHED_BYTES);
 	at = (uint8_t)walk->text_offset;
 	if (!at && !fetch(handle, &walk->of_other, size, walk->text + walk->text_bytes - size))
 		return 0;
-	for (hash = stir(kind, size); size >= 8; size -= 8, at += 8)
+	for (hash = stir(kind, walk->text_bytes); size >= 8; size -= 8, at += 8)
 		hash = stir(hash, word_in(&walk->of_other, at));
 	return stir(hash, word_in(&walk->of_other, at) & ~(~0ULL << 8 * size)) | 1;
 }
@@ -88,8 +92,9 @@ PART void hash_texts(handle_t handle, struct walk *walk)
 
 	if (memo->address != file)
 		*memo = (struct memo){ file, hash_text(handle, XP_PYTHON_FILE) };
-	walk->file_hash = memo->hash;
-	walk->name_hash = hash_text(handle, XP_PYTHON_NAME);
+	walk->hashes[XP_PYTHON_FILE] = memo->hash;
+	walk->hashes[XP_PYTHON_NAME] = hash_text(handle, XP_PYTHON_NAME);
+	walk->hashes[XP_PYTHON_LINES] = hash_text(handle, XP_PYTHON_LINES);
 }
 
 /* A program that embeds Python may have its own copy of the type, which has the same name. */
@@ -116,7 +121,7 @@ PART bool is_alive(const struct walk *walk)
 
 /*
  * A new code object often gets the address of a freed one, and so do its texts. From 3.12 a serial
- * number tells them apart, and before that the hashes of the name and the file do. A text that
+ * number tells them apart, and before that the hashes of the texts do. A text that
  * cannot be read has not been touched for long, so it is not new, and its address is enough.
  */
 PART bool identify(handle_t handle, struct walk *walk, uint64_t address)
@@ -136,11 +141,12 @@ PART bool identify(handle_t handle, struct walk *walk, uint64_t address)
 	hash = stir(hash, word_in(code, head + OBJECT_LENGTH));
 	hash = stir(hash, word_in(code, head + layout->code.name));
 	hash = stir(hash, word_in(code, head + layout->code.file));
-	walk->name_hash = walk->file_hash = 0;
+	__builtin_memset(walk->hashes, 0, sizeof(walk->hashes));
 	if (!version)
 		hash_texts(handle, walk);
-	walk->fingerprint = stir(hash, word_in(code, head + layout->code.lines)) ^ walk->name_hash ^
-			    walk->file_hash;
+	walk->fingerprint = stir(hash, word_in(code, head + layout->code.lines));
+	for (unsigned kind = 0; kind < XP_PYTHON_CODE; kind++)
+		walk->fingerprint ^= walk->hashes[kind];
 	return true;
 }
 

@@ -154,7 +154,8 @@ struct xp_python_landmarks xp_python_find_landmarks(const struct xp_exports *exp
 		landmark_of(&search, collector_of(&search)),
 		{ landmark_of(&search, exported(&search, "Py_CompileStringObject")),
 		  landmark_of(&search, from_tree.size ? from_tree :
-							exported(&search, "PyAST_CompileObject")) }
+							exported(&search, "PyAST_CompileObject")) },
+		landmark_of(&search, exported(&search, "Py_InitializeFromConfig"))
 	};
 
 	xp_cfi_table_free(search.functions);

@@ -15,6 +15,7 @@ struct xp_python_landmarks {
 	struct xp_python_landmark interpreter;
 	struct xp_python_landmark collector; /* a guess; believe it only during a collection */
 	struct xp_python_landmark compilers[2];
+	struct xp_python_landmark start_up;
 };
 
 struct xp_python_landmarks xp_python_find_landmarks(const struct xp_exports *exports);

@@ -1,5 +1,7 @@
 #include "daemon/stack/runtime/python/merge.h"
 
+#include <string.h>
+
 #include "daemon/stack/runtime/python/build.h"
 
 struct merge {
@@ -10,7 +12,7 @@ struct merge {
 	struct xp_frames *out;
 	guint run, frame; /* the next of each */
 	bool skips_call;  /* the innermost call of the interpreter has no frame */
-	bool has_told, is_compiling, is_cut;
+	bool has_told, has_dropped, is_compiling, is_cut;
 };
 
 static void add(struct merge *merge, struct xp_frame frame)
@@ -55,16 +57,49 @@ static void add_run(struct merge *merge)
 }
 
 /*
- * Without anchors, runs are matched with calls by counting. A call links its frame only after it
- * has begun, and unlinks it before it ends.
+ * Greenlets take turns on one stack, so what lies beyond the start of one is not its callers. Drops
+ * that, and returns whether it is one.
  */
-static bool has_spare_call(const struct merge *merge, const struct xp_frame *native)
+static bool end_at_greenlet(struct merge *merge, const struct xp_frame *native)
 {
 	guint calls = 0;
 
-	for (; native < merge->natives_end; native++)
+	for (; !merge->python->lacking && native < merge->natives_end; native++) {
 		calls += is_interpreter(merge, native);
-	return calls == merge->python->runs->len + 1;
+		if (calls >= merge->python->runs->len && !xp_vm_owns(merge->vm, native) &&
+		    strstr(native->image->path, "/_greenlet.")) {
+			merge->natives_end = native + 1;
+			return true;
+		}
+	}
+	return false;
+}
+
+/*
+ * Without anchors, runs are matched with calls by counting. But a call links its frame only after
+ * it has begun, and unlinks it before it ends, when it calls no more than one leaf. Only the totals
+ * tell whether the innermost is such a one. Native frames whose place stays in doubt are dropped.
+ */
+static void count_calls(struct merge *merge, const struct xp_frame *leaf, enum xp_walk_end end)
+{
+	const struct xp_frame *innermost = NULL, *gap = NULL, *last;
+	guint calls = 0, runs = merge->python->runs->len;
+	bool has_totals = end == XP_WALK_ROOT && !merge->python->lacking;
+
+	for (const struct xp_frame *native = leaf; native < merge->natives_end; native++)
+		if (is_interpreter(merge, native) && !calls++)
+			innermost = native;
+		else if (!gap && native->kind == XP_FRAME_STAND_IN)
+			gap = native;
+	merge->skips_call = has_totals && calls == runs + 1;
+	if (!innermost || merge->skips_call || (has_totals && calls == runs))
+		return;
+	last = has_totals || innermost <= leaf + 1 ? innermost : NULL;
+	if (gap && (!last || gap < last))
+		last = gap;
+	merge->has_dropped = last && last + 1 < merge->natives_end;
+	if (merge->has_dropped)
+		merge->natives_end = last + 1;
 }
 
 /* A frame that stands for a gap has no stack pointer, and so gets the runs within that gap. */
@@ -119,8 +154,10 @@ enum xp_walk_end xp_python_merge(const struct xp_vm *vm, const struct xp_python_
 	g_array_append_vals(python->natives, frames->frame + stack->leaf, count);
 	native = (const void *)python->natives->data;
 	merge.natives_end = native + count;
-	merge.skips_call = end == XP_WALK_ROOT && !python->lacking &&
-			   has_spare_call(&merge, native);
+	if (end_at_greenlet(&merge, native))
+		end = XP_WALK_ROOT;
+	if (next_run(&merge) && xp_python_build_of(vm)->order.layout.minor < 11)
+		count_calls(&merge, native, end);
 	for (frames->count = stack->leaf; native < merge.natives_end; native++) {
 		add(&merge, *native);
 		add_activity_of(&merge, native);
@@ -132,7 +169,10 @@ enum xp_walk_end xp_python_merge(const struct xp_vm *vm, const struct xp_python_
 	/* The native frames may have ended early. Whole ones that run none are another thread's. */
 	while (next_run(&merge) && (merge.run || end != XP_WALK_ROOT))
 		add_run(&merge);
-
+	if (merge.has_dropped && (end == XP_WALK_ROOT || end == XP_WALK_SKIPPED)) {
+		add(&merge, xp_frame_stand_in(stack->rules->skipped));
+		end = XP_WALK_SKIPPED;
+	}
 	return merge.is_cut ? XP_WALK_TOO_DEEP : end;
 }
 
@@ -145,4 +185,18 @@ bool xp_python_has_trampoline(const struct xp_vm *vm, const struct xp_user_stack
 		if (frames[i].kind == XP_FRAME_GENERATED && is_interpreter(&merge, &frames[i - 1]))
 			return true;
 	return false;
+}
+
+bool xp_python_runs_program(const struct xp_vm *vm, const struct xp_user_stack *stack)
+{
+	const struct merge merge = { vm, .landmarks = &xp_python_build_of(vm)->landmarks };
+	const struct xp_frame *frames = stack->frames->frame;
+	bool has_call = false;
+
+	for (size_t i = stack->leaf; i < stack->frames->count; i++) {
+		if (is_in(&merge, &merge.landmarks->start_up, &frames[i]))
+			return false;
+		has_call |= is_interpreter(&merge, &frames[i]);
+	}
+	return has_call;
 }

@@ -27,4 +27,7 @@ enum xp_walk_end xp_python_merge(const struct xp_vm *vm, const struct xp_python_
 /* Whether -X perf has made code for a function, which a perf map then names. */
 bool xp_python_has_trampoline(const struct xp_vm *vm, const struct xp_user_stack *stack);
 
+/* Whether it runs a function, and the interpreter's start-up is over. */
+bool xp_python_runs_program(const struct xp_vm *vm, const struct xp_user_stack *stack);
+
 #endif

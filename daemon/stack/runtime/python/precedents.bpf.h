@@ -23,11 +23,13 @@ struct precedent {
 
 struct precedent precedents[PRECEDENTS];
 
+/* Another file may get the inode's address, once that has left the cache. */
 static __always_inline uint64_t executable_of(const struct task_struct *task)
 {
 	const struct file *file = task->mm->exe_file;
 
-	return mix(0, (uint64_t)BPF_CORE_READ(file, f_inode));
+	return mix(task->mm->end_code - task->mm->start_code,
+		   (uint64_t)BPF_CORE_READ(file, f_inode));
 }
 
 /* The distance from the type to its name is the same wherever one binary is loaded. */

@@ -171,6 +171,19 @@ static bool learn_wanted(struct xp_vm *vm)
 	return true;
 }
 
+/* From 3.12 -X perf gives the names too, but that shows only once the start-up is over. */
+static void advise(struct xp_vm *vm, const struct xp_user_stack *stack)
+{
+	struct process *process = process_of(vm);
+
+	process->has_trampolines |= xp_python_has_trampoline(vm, stack);
+	if (process->has_trampolines)
+		vm->missing = NULL;
+	else if (xp_python_build_of(vm)->order.layout.minor < 12 ||
+		 xp_python_runs_program(vm, stack))
+		vm->missing = needs_bpf;
+}
+
 static enum xp_walk_end add_frames(struct xp_vm *vm, const struct xp_reading *reading,
 				   struct xp_user_stack *stack, enum xp_walk_end end)
 {
@@ -178,9 +191,7 @@ static enum xp_walk_end add_frames(struct xp_vm *vm, const struct xp_reading *re
 	struct process *process;
 
 	if (!vm->has_reader && !vm->is_paused) {
-		process = process_of(vm);
-		process->has_trampolines |= xp_python_has_trampoline(vm, stack);
-		vm->missing = process->has_trampolines ? NULL : needs_bpf;
+		advise(vm, stack);
 		return end;
 	}
 	if (!reading) {
@@ -198,8 +209,9 @@ static enum xp_walk_end add_frames(struct xp_vm *vm, const struct xp_reading *re
 		take_reading(vm, reading);
 	}
 	vm->bytes = xp_python_codes_bytes(&process->codes);
-	end = xp_python_merge(vm, python, stack, end);
-	return python->lacking == too_deep && end == XP_WALK_ROOT ? XP_WALK_TOO_DEEP : end;
+	if (python->lacking == too_deep && end == XP_WALK_ROOT)
+		end = XP_WALK_TOO_DEEP;
+	return xp_python_merge(vm, python, stack, end);
 }
 
 static void give_order(struct xp_vm *vm, uint64_t words[XP_ORDER_WORDS])

@@ -58,6 +58,8 @@ static __always_inline void read_runtime(void *context __attribute__((unused)), 
 	walk->order = *(const struct xp_python_order *)ring->order;
 	set_precedent(task, &walk->order);
 	walk->thread_pointer = thread_pointer(task);
-	walk->salt = stir(stir(stir(0, walk->order.generation), task->tgid), task->mm->start_stack);
+	/* A server's new worker may get an old one's id, and has the same addresses. */
+	walk->salt = stir(stir(stir(0, walk->order.generation), task->tgid),
+			  task->group_leader->start_time + task->self_exec_id);
 	walk_thread(cpu, walk);
 }

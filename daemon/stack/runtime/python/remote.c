@@ -87,14 +87,19 @@ void xp_python_read_thread(struct xp_vm *vm, struct xp_python_watch **watch,
 static bool is_still_there(struct remote *remote, const struct xp_python_item *frame)
 {
 	struct walk *walk = &remote->walk;
-	uint64_t lacked;
 
 	memset(walk->memos, 0, sizeof(walk->memos));
 	if (!identify(remote, walk, frame->address))
 		return false;
-	lacked = walk->fingerprint ^ frame->fingerprint;
-	return !lacked || lacked == walk->name_hash || lacked == walk->file_hash ||
-	       lacked == (walk->name_hash ^ walk->file_hash);
+	for (unsigned lacked = 0; lacked < 1U << XP_PYTHON_CODE; lacked++) {
+		uint64_t fingerprint = walk->fingerprint;
+
+		for (unsigned kind = 0; kind < XP_PYTHON_CODE; kind++)
+			fingerprint ^= lacked >> kind & 1 ? walk->hashes[kind] : 0;
+		if (fingerprint == frame->fingerprint)
+			return true;
+	}
+	return false;
 }
 
 /* The process runs on, so the object is checked both before and after. */

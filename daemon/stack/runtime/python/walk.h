@@ -49,7 +49,7 @@ struct walk {
 
 	uint64_t interpreter, thread, frame;	       /* the next of each to look at, or 0 */
 	uint64_t cframe;			       /* of that frame, in 3.11 */
-	uint64_t name_hash, file_hash, fingerprint;    /* see identify() */
+	uint64_t hashes[XP_PYTHON_CODE], fingerprint;  /* see identify() */
 	uint64_t text, text_bytes, width, text_offset; /* see find_text() */
 	uint32_t frames, searched, described_bytes;
 	uint16_t end; /* an xp_python_item_kind */
