@@ -228,17 +228,18 @@ static void print_marks(const struct xp_figures *figures, const struct xp_termin
 }
 
 /*
- * In a plain table of functions, all of a runtime's compiling or collecting is one row. That would
- * nearly always come before the program's own functions, so it is named above and listed last.
+ * In a plain table of functions, all of a runtime's compiling or collecting is one row. Where that
+ * would come before all the program's own functions, it is named above and listed last.
  */
 static bool is_set_apart(const struct layout *layout, guint index)
 {
 	const struct xp_view *view = layout->view;
-	const struct xp_line *line = XP_AT(view->lines, xp_line, index);
+	const struct xp_line *first = XP_AT(view->lines, xp_line, 0), *line = first + index;
 
 	return !layout->tree && view->selection->events->len == 1 && !view->selection->metric &&
 	       !view->options.by_total && has_column(layout, XP_BY_SYMBOL) &&
 	       !(view->options.keys & ~XP_FRAME_KEYS) &&
+	       xp_is_runtimes_work(XP_FUNCTION_AT(view->selection, first->place)) &&
 	       xp_is_runtimes_work(XP_FUNCTION_AT(view->selection, line->place));
 }
 
