@@ -381,6 +381,22 @@ START_TEST(replaced_code_names_only_later_samples)
 }
 END_TEST
 
+/* That follows the redefinition of a class, which no counter tells. */
+START_TEST(new_code_may_have_another_method_at_a_known_address)
+{
+	uint64_t other;
+
+	start(17);
+	expect_whole("app.App.leaf app/App.java:0;" CALLERS);
+	other = add_method("app/App", "other", "App.java", 40);
+	set(leaf_method, JVM_METHOD_CONST, word_at(other + at[JVM_METHOD_CONST]));
+	add_nmethod(2, leaf_method, leaf_method);
+	expect_at(xp_now_ns(), REPLACED CALLERS, XP_WALK_NONE);
+	expect_whole("app.App.other app/App.java:0;" CALLERS);
+	fake_jvm_close(&jvm);
+}
+END_TEST
+
 START_TEST(after_an_unloading_only_what_was_known_names_earlier_samples)
 {
 	uint64_t before_ns;
@@ -444,6 +460,7 @@ void add_hotspot_tests(TCase *tests)
 	tcase_add_loop_test(tests, a_deoptimized_frame_keeps_its_place, 0, G_N_ELEMENTS(versions));
 	tcase_add_test(tests, a_return_address_that_no_call_has_is_not_followed);
 	tcase_add_test(tests, replaced_code_names_only_later_samples);
+	tcase_add_test(tests, new_code_may_have_another_method_at_a_known_address);
 	tcase_add_test(tests, after_an_unloading_only_what_was_known_names_earlier_samples);
 	tcase_add_test(tests, what_was_known_names_only_the_last_moment_of_a_jvm);
 	tcase_add_test(tests, tables_that_lack_a_field_are_of_an_unknown_version);
