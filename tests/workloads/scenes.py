@@ -76,6 +76,27 @@ def callbacks():
     sorted([0], key=key)
 
 
+def catch():
+    try:
+        yield
+    except KeyError:
+        yield burn()
+
+
+def delegate():
+    yield from catch()
+
+
+def thrower(_):
+    generator = delegate()
+    next(generator)
+    generator.throw(KeyError)
+
+
+def throw():
+    sorted([0], key=thrower)
+
+
 async def wait_and_burn():
     await asyncio.sleep(0)
     burn()

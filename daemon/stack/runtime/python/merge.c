@@ -91,7 +91,7 @@ static void count_calls(struct merge *merge, const struct xp_frame *leaf, enum x
 			innermost = native;
 		else if (!gap && native->kind == XP_FRAME_STAND_IN)
 			gap = native;
-	merge->skips_call = has_totals && calls == runs + 1;
+	merge->skips_call = has_totals && calls == runs + 1 && innermost <= leaf + 1;
 	if (!innermost || merge->skips_call || (has_totals && calls == runs))
 		return;
 	last = has_totals || innermost <= leaf + 1 ? innermost : NULL;

@@ -9,6 +9,8 @@ enum {
 	THREAD_NEXT = 8,
 	CFRAME_CURRENT = 8, /* these two, in 3.11 */
 	CFRAME_PREVIOUS = 16,
+	FRAME_STACK_TOP = 72, /* these two, in 3.9; the first is 0 while the frame runs */
+	FRAME_GENERATOR = 96,
 	OWNED_BY_C_STACK = 3,
 };
 
@@ -61,6 +63,27 @@ PART bool send_frame(handle_t handle, struct walk *walk)
 	return send(handle, walk, XP_PYTHON_FRAME, instruction_offset(handle, walk, code), code);
 }
 
+/*
+ * A throw() through a delegating generator links its frame, though no call runs that. In 3.9 it
+ * leads to no caller, and in 3.11 it still has the mark of a run's last.
+ */
+PART bool has_lost_caller(const struct walk *walk)
+{
+	return walk->order.layout.minor == 9 && !walk->frame &&
+	       word_in(&walk->of_frame, FRAME_GENERATOR) &&
+	       word_in(&walk->of_frame, FRAME_STACK_TOP);
+}
+
+PART void end_marked_run(handle_t handle, struct walk *walk)
+{
+	uint64_t outer = word_at(handle, walk->cframe + CFRAME_PREVIOUS);
+
+	if (word_at(handle, outer + CFRAME_CURRENT) != walk->frame)
+		return;
+	send(handle, walk, XP_PYTHON_RUN, 0, walk->cframe);
+	walk->cframe = outer;
+}
+
 /* Up to 3.10 each frame has a call of its own. 3.11 marks a run's last, and 3.12 adds a shim. */
 PART bool take_frame(handle_t handle, struct walk *walk)
 {
@@ -78,11 +101,9 @@ PART bool take_frame(handle_t handle, struct walk *walk)
 	if (!send_frame(handle, walk))
 		return false;
 	if (layout->minor < 11)
-		return send(handle, walk, XP_PYTHON_RUN, 0, 0);
-	if (layout->minor == 11 && owner) {
-		send(handle, walk, XP_PYTHON_RUN, 0, walk->cframe);
-		walk->cframe = word_at(handle, walk->cframe + CFRAME_PREVIOUS);
-	}
+		return send(handle, walk, XP_PYTHON_RUN, 0, 0) && !has_lost_caller(walk);
+	if (layout->minor == 11 && owner)
+		end_marked_run(handle, walk);
 	return true;
 }
 
