@@ -25,8 +25,9 @@ struct xp_coverage {
 	uint64_t left_out;    /* as in struct xp_run_info */
 	uint64_t followed_ns; /* the duration, if the targets were a command or processes; else 0 */
 	bool per_task;
-	struct xp_unnamed
-		unnamed; /* only the recorder's: a reader counts what passes its filters */
+
+	/* Only the recorder sets it. A reader counts what passes its filters. */
+	struct xp_unnamed unnamed;
 
 	/* A window's tallies are only prorated, so its rows say what share went unsampled. */
 	bool windowed;

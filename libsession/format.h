@@ -37,7 +37,7 @@ enum xp_walk_end {
 	XP_WALK_TOO_DEEP,     /* the frame limit of the kernel or of the collector */
 	XP_WALK_CHAIN_END,    /* the kernel's frame-pointer chain stopped short of a known root */
 	XP_WALK_STACK_GAP,    /* the copy ended early, at a page that was not in memory */
-	XP_WALK_OTHER_STACK,  /* the caller is on another stack, as Go's are for its runtime */
+	XP_WALK_OTHER_STACK,  /* the caller is on another of Go's stacks, or in a JVM's heap */
 	XP_WALK_UNRECORDED,   /* readers only: XP_WALK_NONE in a profile that has stacks */
 	XP_WALK_DAMAGED,      /* readers only: the stored callers are lost */
 	XP_WALK_SKIPPED,      /* reached the outermost frame, but a [skipped] one marks a gap */
@@ -215,8 +215,7 @@ enum xp_jit_flag {
 	XP_JIT_CUT = 16,       /* of a horizon: the file only ends inside a record */
 	XP_JIT_FORK = 32,      /* no code: the process was forked from the load in `name` */
 	XP_JIT_ANNOUNCES = 64, /* of a fork: the child has a perf map or a jitdump of its own */
-	XP_JIT_SHARES =
-		128, /* of a fork, without a name: the two share the memory at these addresses */
+	XP_JIT_SHARES = 128,   /* of a fork: it gives the range of code in shared memory */
 };
 
 enum {
@@ -234,8 +233,8 @@ struct xp_jit_info {
 	uint64_t after_ns, by_ns;
 	uint64_t flags;
 	const char *name;
-	uint64_t after_early_ns,
-		by_early_ns; /* for a time of 0: how long before the start it was */
+	/* Where a time above is 0: how long before the start it was. */
+	uint64_t after_early_ns, by_early_ns;
 };
 
 /* What became of an event's samples, from the start of the segment. */

@@ -8,7 +8,7 @@
 /* An agent may hear of new code a moment after it starts to run. */
 #define PROMPT_NS (100 * XP_MS)
 
-/* A file's times are coarse, so what came just before a fork may be dated up to this after it. */
+/* A file's times are coarse, so a line that is dated up to this after a fork is not late. */
 #define FORK_SLACK_NS (25 * XP_MS)
 
 /* Added to all times here, since code and forks may be from before the recording. */
@@ -225,8 +225,8 @@ static struct xp_window overlap(struct xp_window a, struct xp_window b)
 
 /*
  * A map may not tell whether code came before a fork or after it. The child runs something at that
- * address, so it did, unless the child has compiled that. And that would be in the child's own
- * files, if it has any.
+ * address, so it came before, unless the child has compiled code of its own there. Only a child
+ * with files of its own can rule that out, since they would list that code.
  */
 static struct xp_jit_answer judge_at_fork(const struct xp_jit_info *const *codes, guint count,
 					  const struct question *question)
@@ -240,8 +240,12 @@ static struct xp_jit_answer judge_at_fork(const struct xp_jit_info *const *codes
 		return answer;
 	}
 	answer = judge(codes, count, question->time);
-	if (xp_jit_is_named(&answer) && answer.code->by_ns > question->time.until + FORK_SLACK_NS)
-		answer.verdict = question->announces ? XP_JIT_NAMED_LATE : XP_JIT_UNDATED;
+	if (!xp_jit_is_named(&answer) || answer.code->by_ns <= question->time.since)
+		return answer;
+	if (!question->announces)
+		answer.verdict = XP_JIT_UNDATED;
+	else if (answer.code->by_ns > question->time.until + FORK_SLACK_NS)
+		answer.verdict = XP_JIT_NAMED_LATE;
 	return answer;
 }
 

@@ -19,14 +19,20 @@ enum verdict {
 static const struct {
 	uint32_t lead;	       /* its name may come so many lines of code before that */
 	const char *unchecked; /* such a line need not have the name */
+	const char *made_up;   /* nor need any line have such a name; or NULL */
 } beginnings[XP_LANGUAGES] = {
-	[XP_NO_LANGUAGE] = { 0, "" },
-	[XP_PYTHON] = { 0, "^\\s*@" },
-	/* The line is that of the first statement. A made-up method has that of its class. */
-	[XP_JAVA] = { 30, "\\b(class|interface|enum|record)\\b|new \\w.*\\{|^\\s*[@{]" },
-	/* A function may be named after what it is assigned to, and a constructor after its class.
+	[XP_NO_LANGUAGE] = { 0, "", NULL },
+	[XP_PYTHON] = { 0, "^\\s*@", NULL },
+	/*
+	 * The line is that of the first statement. A bridge method has that of its class's
+	 * modifiers, and the accessors that Kotlin and Lombok make have their field's.
 	 */
-	[XP_JAVASCRIPT] = { 2, "\\bconstructor\\b|\\bfunction\\W*\\(|=>|]\\s*\\(" },
+	[XP_JAVA] = { 30,
+		      "\\b(class|interface|enum|record)\\b|new \\w.*\\{|^\\s*[@{]|"
+		      "^(\\s*(public|abstract|final))+$",
+		      "^(get|set|is)[A-Z]" },
+	/* A function may have the name of what it is assigned to, and a constructor its class's. */
+	[XP_JAVASCRIPT] = { 2, "\\bconstructor\\b|\\bfunction\\W*\\(|=>|]\\s*\\(", NULL },
 };
 
 void xp_runtime_source_places(const char *path, GPtrArray *places)
@@ -40,6 +46,11 @@ void xp_runtime_source_places(const char *path, GPtrArray *places)
 	for (size_t i = 0; i < roots.gl_pathc; i++)
 		g_ptr_array_add(places, g_build_filename(roots.gl_pathv[i], path, NULL));
 	globfree(&roots);
+}
+
+bool xp_runtime_source_is_file(const char *path)
+{
+	return *path != '<' && !g_str_has_prefix(path, "node:");
 }
 
 static bool has_word(const char *text, const char *word)
@@ -69,6 +80,9 @@ static enum verdict check(const struct xp_profile *profile, const struct xp_func
 			return FITS;
 		passed += line == first || !strchr("/*", text[strspn(text, " \t")]);
 	}
+	if (beginnings[language].made_up &&
+	    g_regex_match_simple(beginnings[language].made_up, name, G_REGEX_RAW, 0))
+		return UNCHECKED;
 	return g_regex_match_simple(beginnings[language].unchecked, lines->pdata[first - 1],
 				    G_REGEX_RAW, 0) ?
 		       UNCHECKED :
@@ -79,6 +93,9 @@ static uint32_t last_line(const struct xp_profile *profile, const char *path)
 {
 	uint32_t last = 0;
 
+	/* Kotlin numbers the lines of inline functions on from the end of the calling file. */
+	if (g_str_has_suffix(path, ".kt"))
+		return 0;
 	for (guint i = 0; i < profile->places->len; i++)
 		if (XP_PLACE(profile, i)->source.file == path)
 			last = MAX(last, XP_PLACE(profile, i)->source.line);

@@ -10,6 +10,9 @@
 /* Adds the paths (char *) below the current directory's source roots that a relative one has. */
 void xp_runtime_source_places(const char *path, GPtrArray *places);
 
+/* False for such names as <string>, <frozen os> and node:fs. */
+bool xp_runtime_source_is_file(const char *path);
+
 /*
  * Whether `lines`, which were read from `found`, can be the profile's source `path`. Adds to
  * `warnings` why not, or what speaks against it.

@@ -169,6 +169,10 @@ GPtrArray *xp_source_read(const struct xp_source_options *options, const struct 
 
 	if (fd < 0 && *path == '/' && *info->build_id && xp_servers_are_set(lookup))
 		fd = xp_servers_fetch(lookup, XP_FETCH_SOURCE, info->build_id, path);
+	if (fd < 0 && of_runtime && !xp_runtime_source_is_file(path)) {
+		xp_texts_add(warnings, "No source: the runtime did not read %s from a file.", path);
+		return NULL;
+	}
 	if (fd < 0) {
 		xp_texts_add(warnings, "Cannot read %s: %s. %s says where it is.", tried,
 			     cause == EINVAL ? "Not a regular file" : g_strerror(cause),

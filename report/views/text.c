@@ -5,6 +5,7 @@
 #include "libbase/table.h"
 #include "libbase/text.h"
 #include "report/model/folding.h"
+#include "report/model/machinery.h"
 #include "report/views/figures.h"
 #include "report/views/header.h"
 #include "report/views/label.h"
@@ -243,21 +244,38 @@ static bool is_set_apart(const struct layout *layout, guint index)
 	       xp_is_runtimes_work(XP_FUNCTION_AT(view->selection, line->place));
 }
 
+static enum xp_language language_of(const struct xp_view *view, guint index)
+{
+	const struct xp_function *function =
+		XP_FUNCTION_AT(view->selection, XP_AT(view->lines, xp_line, index)->place);
+
+	return xp_image_language(&XP_IMAGE(view->selection, function->image)->info);
+}
+
 static void print_runtimes_work(const struct layout *layout)
 {
-	const struct xp_selection *selection = layout->view->selection;
+	const struct xp_view *view = layout->view;
+	const struct xp_selection *selection = view->selection;
 	g_autoptr(GString) text = g_string_new(NULL);
+	unsigned languages = 0;
 
-	for (guint i = 0; i < layout->view->lines->len; i++) {
-		const struct xp_line *line = XP_AT(layout->view->lines, xp_line, i);
-
+	for (guint i = 0; i < view->lines->len; i++)
 		if (is_set_apart(layout, i))
-			g_string_append_printf(
-				text, "%s%s in %s", text->len ? ", " : "",
-				xp_text_percent(xp_share(&XP_EVENT(selection, 0)->grand_total,
-							 &line->total))
-					.text,
-				XP_FUNCTION_AT(selection, line->place)->symbol);
+			languages |= 1U << language_of(view, i);
+	for (guint i = 0; i < view->lines->len; i++) {
+		const struct xp_line *line = XP_AT(view->lines, xp_line, i);
+
+		if (!is_set_apart(layout, i))
+			continue;
+		g_string_append_printf(
+			text, "%s%s in %s", text->len ? ", " : "",
+			xp_text_percent(
+				xp_share(&XP_EVENT(selection, 0)->grand_total, &line->total))
+				.text,
+			XP_FUNCTION_AT(selection, line->place)->symbol);
+		if (languages != 1U << language_of(view, i))
+			g_string_append_printf(text, " of %s",
+					       xp_language_name(language_of(view, i)));
 	}
 	if (text->len)
 		xp_terminal_paragraph(

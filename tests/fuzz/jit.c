@@ -3,6 +3,7 @@
  * or as it grows, and the last code at an address must be what a report finds there.
  */
 #include "daemon/stack/runtime/jit/code_map.h"
+#include "daemon/stack/runtime/jit/dotnet.h"
 #include "daemon/stack/runtime/jit/reader.h"
 #include "report/load/jit_history.h"
 #include "tests/fuzz/target.h"
@@ -105,4 +106,24 @@ bool fuzz_perf_map(const uint8_t *data, size_t size)
 bool fuzz_jitdump(const uint8_t *data, size_t size)
 {
 	return run(data, size, true);
+}
+
+/* Here the input is a method's instructions, and the sample is at each of its first bytes. */
+bool fuzz_dotnet(const uint8_t *data, size_t size)
+{
+	bool has_rule = false;
+
+	for (size_t at = 0; at < MIN(size, XP_DOTNET_BYTES_BEFORE); at++) {
+		g_autofree uint8_t *bytes =
+			g_malloc0(XP_DOTNET_BYTES_BEFORE + XP_DOTNET_BYTES_AFTER);
+		const struct xp_code_site site = { .pc = bytes + XP_DOTNET_BYTES_BEFORE };
+		struct xp_rule rule = { .kind = XP_RULE_NONE };
+
+		memcpy(bytes + XP_DOTNET_BYTES_BEFORE - at, data,
+		       MIN(size, at + XP_DOTNET_BYTES_AFTER));
+		xp_dotnet_recognize(&xp_arch_x86_64, &site, &rule);
+		g_assert_true(rule.kind == XP_RULE_NONE || rule.cfa_offset >= 8);
+		has_rule |= rule.kind != XP_RULE_NONE;
+	}
+	return has_rule;
 }

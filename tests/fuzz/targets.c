@@ -6,6 +6,7 @@ const struct fuzz_target fuzz_targets[] = {
 #else
 	{ "archive", NULL },
 #endif
+	{ "dotnet", fuzz_dotnet },
 	{ "event_file", fuzz_event_file },
 	{ "event_spec", fuzz_event_spec },
 	{ "hotspot", fuzz_hotspot },

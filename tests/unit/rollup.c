@@ -15,6 +15,8 @@ enum {
 	COUNT = 1000, /* in a row, so that four segments are worth a rollup */
 	KERNEL = 0,
 	JIT = 1,
+	PYTHON = 2,
+	INTERPRETER = 3,
 };
 
 #define START (1767571200 * XP_SECOND)
@@ -30,6 +32,12 @@ static void add_tables(struct xp_writer *writer, uint64_t part)
 		  .image = { KERNEL ^ flip, XP_IMAGE_KERNEL, .path = "[kernel]", .load = "boot" } },
 		{ XP_ENTRY_IMAGE,
 		  .image = { JIT ^ flip, XP_IMAGE_ANONYMOUS, .path = "[anon]", .load = "node" } },
+		{ XP_ENTRY_IMAGE, .image = { PYTHON ^ flip, XP_IMAGE_RUNTIME, .path = "[python]",
+					     .load = "functions" } },
+		{ XP_ENTRY_IMAGE, .image = { INTERPRETER ^ flip, XP_IMAGE_FILE,
+					     .path = "/nowhere/python3", .runtime = "python" } },
+		{ XP_ENTRY_SYMBOL, .symbol = { PYTHON ^ flip, XP_FUNCTION_LINES, XP_FUNCTION_LINES,
+					       "serve", "app.py", 7 } },
 		{ XP_ENTRY_CONTEXT, .context = { flip, part + 1, part + 1, .command = "web" } },
 		{ XP_ENTRY_CONTEXT,
 		  .context = { !flip, part + 100, part + 100,
@@ -38,18 +46,22 @@ static void add_tables(struct xp_writer *writer, uint64_t part)
 		{ XP_ENTRY_SYMBOL, .symbol = { KERNEL ^ flip, AT_A, 16, .name = "a" } },
 		{ XP_ENTRY_SYMBOL, .symbol = { KERNEL ^ flip, AT_B, 16, .name = "b" } },
 	};
-	const struct xp_location locations[] = { { AT_A, KERNEL ^ flip }, { AT_C, JIT ^ flip } };
-	const struct xp_node nodes[] = { { 0, flip }, { 0, !flip }, { 1, 0 } };
+	const struct xp_location locations[] = { { AT_A, KERNEL ^ flip },
+						 { AT_C, JIT ^ flip },
+						 { XP_FUNCTION_LINES + 8 + part % 3,
+						   PYTHON ^ flip },
+						 { AT_A, INTERPRETER ^ flip } };
+	const struct xp_node nodes[] = { { 0, flip }, { 0, !flip }, { 1, 0 }, { 0, 2 }, { 4, 3 } };
 	struct xp_tree_part tree;
 
 	for (size_t i = 0; i < G_N_ELEMENTS(entries); i++)
 		xp_writer_add(writer, &entries[i]);
 	if (part % 3 == 0)
 		xp_writer_add(writer,
-			      &(struct xp_entry){ XP_ENTRY_JIT,
-						  .jit = { "node", part, AT_C, 16, part * LENGTH,
-							   part * LENGTH,
-							   part ? XP_JIT_REPLACES : 0, code } });
+			      &(struct xp_entry){
+				      XP_ENTRY_JIT,
+				      .jit = { "node", part, AT_C, 16, part * LENGTH, part * LENGTH,
+					       part ? XP_JIT_REPLACES : 0, .name = code } });
 	xp_tree_part_init(&tree);
 	tree.first_node = 1;
 	g_array_append_vals(tree.locations, locations, G_N_ELEMENTS(locations));
@@ -87,7 +99,7 @@ static void write_segment(struct xp_store *store, uint64_t part, GRand *random, 
 					    .slice = (uint32_t)g_rand_int_range(random, 100, 9900),
 					    .context = (uint32_t)g_rand_int_range(random, 0, 2),
 					    .cpu = (uint32_t)i % 8,
-					    .caller = (uint32_t)g_rand_int_range(random, 0, 4),
+					    .caller = (uint32_t)g_rand_int_range(random, 0, 6),
 					    .end = XP_WALK_ROOT,
 					    .count = count,
 					    .weight = (int64_t)count * (i % 7 ? 10 : -10) };
@@ -140,10 +152,13 @@ static void append_frame(GString *line, const struct xp_profile *profile, uint32
 {
 	const struct xp_place *place = XP_PLACE(profile, index);
 	const struct xp_profile_image *image = XP_IMAGE(profile, place->image);
+	const struct xp_symbol_info *symbol = image->symbols ?
+						      XP_AT(image->symbols, xp_symbol_info, 0) :
+						      NULL;
 
-	g_string_append_printf(line, " %s+%x",
-			       image->symbols ? XP_AT(image->symbols, xp_symbol_info, 0)->name :
-						"?",
+	if (image->info.kind == XP_IMAGE_RUNTIME && symbol)
+		g_string_append_printf(line, " %s:%d", symbol->file, (int)symbol->line);
+	g_string_append_printf(line, " %s+%x", symbol ? symbol->name : image->info.runtime,
 			       (unsigned)place->offset);
 }
 
@@ -207,6 +222,8 @@ static void expect_same_without(struct test_session *session, struct xp_load_opt
 	without = answer(session, options);
 	ck_assert_msg(!strcmp(with, without), "%.1500s\n\nis not\n\n%.1500s", with, without);
 	ck_assert_ptr_nonnull(strstr(with, "code2+"));
+	ck_assert_ptr_nonnull(strstr(with, " python+"));
+	ck_assert_ptr_nonnull(strstr(with, " app.py:7 serve+100009"));
 	session_delete(session);
 }
 

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "daemon/source/perf_event.h"
+#include "daemon/stack/runtime/jit/dotnet.h"
 #include "daemon/stack/runtimes.h"
 #include "daemon/stack/stacks.h"
 #include "daemon/stack/unwind/derive/shape.h"
@@ -358,8 +359,47 @@ START_TEST(a_frame_has_its_kind_and_its_stack_pointer)
 }
 END_TEST
 
+/* How far the CFA is above sp at byte `at` of a .NET method; -1 if there is no rule. */
+static int dotnet_frame_size(const char *code, size_t at, bool is_return)
+{
+	uint8_t padded[XP_DOTNET_BYTES_BEFORE + 32 + XP_DOTNET_BYTES_AFTER];
+	const struct xp_code_site site = { .pc = padded + XP_DOTNET_BYTES_BEFORE + at,
+					   .is_return = is_return };
+	struct xp_rule rule = { .kind = XP_RULE_NONE };
+
+	memset(padded, 0xcc, sizeof(padded));
+	memcpy(padded + XP_DOTNET_BYTES_BEFORE, code, strnlen(code, 32));
+	xp_dotnet_recognize(&xp_arch_x86_64, &site, &rule);
+	return rule.kind == XP_RULE_NONE ? -1 : rule.cfa_offset;
+}
+
+START_TEST(a_dotnet_method_has_a_rule_only_where_the_frame_pointer_is_its_callers)
+{
+	/* push rbx; sub $16, rsp; call; add $16, rsp; pop rbx; ret */
+	static const char frameless[] = "\x53\x48\x83\xec\x10\xe8\1\1\1\1\x48\x83\xc4\x10\x5b\xc3";
+	/* push rbp; push rbx; sub $8, rsp; lea 16(rsp), rbp; nop; add $8, rsp; pop rbx; pop rbp;
+	 * ret */
+	static const char framed[] = "\x55\x53\x48\x83\xec\x08\x48\x8d\x6c\x24\x10\x90"
+				     "\x48\x83\xc4\x08\x5b\x5d\xc3";
+
+	ck_assert_int_eq(dotnet_frame_size(frameless, 0, false), 8);
+	ck_assert_int_eq(dotnet_frame_size(frameless, 1, false), 16);
+	ck_assert_int_eq(dotnet_frame_size(frameless, 10, true), 32);
+	ck_assert_int_eq(dotnet_frame_size(frameless, 15, false), 8);
+	ck_assert_int_eq(dotnet_frame_size(framed, 1, false), 16);
+	ck_assert_int_eq(dotnet_frame_size(framed, 6, false), 32);
+	ck_assert_int_eq(dotnet_frame_size(framed, 11, false), -1);
+	/* An endless loop, a jump out of the bytes that were read, and a jump through a table. */
+	ck_assert_int_eq(dotnet_frame_size("\xeb\xfe", 0, false), -1);
+	ck_assert_int_eq(dotnet_frame_size("\xe9\1\1\1\x80", 0, false), -1);
+	ck_assert_int_eq(dotnet_frame_size("\xff\xe0", 0, false), -1);
+}
+END_TEST
+
 void add_unwind_tests(TCase *tests)
 {
+	tcase_add_test(tests,
+		       a_dotnet_method_has_a_rule_only_where_the_frame_pointer_is_its_callers);
 	tcase_add_test(tests, a_frame_has_its_kind_and_its_stack_pointer);
 	tcase_add_test(tests, each_step_of_lazy_binding_has_its_frame);
 	tcase_add_test(tests, calls_are_told_from_other_instructions);

@@ -233,6 +233,20 @@ static void replace_in_child(bool shared, bool cued)
 	run_for(code, 150);
 }
 
+/* Right after a fork, both compile at one address, and only the parent announces its code. */
+static void race_with_child(void)
+{
+	if (fork()) {
+		emit(0, loop, "later");
+		emit(1024, loop, "last"); /* the map's time dates only its last line */
+		fflush(NULL);
+		wait(NULL);
+		return;
+	}
+	run_for((code_fn *)memcpy(arena, loop, sizeof(loop)), 150);
+	_exit(0);
+}
+
 int main(int argc, char **argv)
 {
 	const char *mode = argc == 3 ? argv[1] : "";
@@ -259,6 +273,8 @@ int main(int argc, char **argv)
 		run_for((code_fn *)(arena + 1024), 225);
 	} else if (!strcmp(mode, "fork")) {
 		run_in_child();
+	} else if (!strcmp(mode, "race")) {
+		race_with_child();
 	} else if (strstr(mode, "grandchild")) {
 		run_in_grandchild(strstr(mode, "recompile"), !strstr(mode, "orphan"));
 	} else if (strstr(mode, "replace")) {
