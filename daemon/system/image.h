@@ -68,6 +68,7 @@ struct xp_image {
 		*_Atomic runtime; /* what that has found it to be, or NULL; the writer reads it */
 	uint64_t age;		  /* of generated code: when it changes, cached rules lapse */
 	uint64_t walked_start, walked_size; /* the part of that which its runtime walks itself */
+	bool has_chained_code; /* its runtime keeps frame pointers in all of it that has no CFI */
 	uint64_t last_mapped;
 	uint64_t mapped_device;	      /* as records give it, which can differ from its status */
 	uint64_t intact_ns;	      /* its file is known to have been unchanged until then */

@@ -233,13 +233,17 @@ enum xp_walk_end xp_step_without_cfi(struct xp_walker *walk, struct xp_image *im
 {
 	enum xp_question question = walk->interrupted ? XP_ASK_EXACT_DERIVED :
 							XP_ASK_RETURN_DERIVED;
+	/* Generated code has its own conventions for calls. */
+	bool derives = image->kind == XP_IMAGE_FILE && !image->generated && !near_entry;
+	bool derives_last = image->has_chained_code;
 	enum xp_walk_end end = XP_WALK_NO_RULE;
 
-	/* Generated code has its own conventions for calls. */
-	if (image->kind == XP_IMAGE_FILE && !image->generated && !near_entry)
+	if (derives && !derives_last)
 		end = step_by_derivation(walk, *xp_rule_at(walk->rules, image, offset, question));
 	if (end == XP_WALK_NO_RULE)
 		end = step_without_rule(walk,
 					xp_shape_at(walk->rules, image, offset, walk->interrupted));
+	if (end == XP_WALK_NO_RULE && derives && derives_last)
+		end = step_by_derivation(walk, *xp_rule_at(walk->rules, image, offset, question));
 	return end != XP_STEPPED && near_entry ? XP_WALK_ROOT : end;
 }

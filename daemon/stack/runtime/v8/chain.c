@@ -79,6 +79,8 @@ enum xp_walk_end xp_v8_chain_follow(const struct xp_vm *vm, struct xp_user_stack
 	const struct xp_arch *arch = xp_arch_of_machine(stack->sample->machine);
 	struct xp_image *generated;
 
+	/* Its builtins are many and long, and deriving their frames would be most of the cost. */
+	vm->binary->has_chained_code = true;
 	/* The sampled address has replaced the leaf, and the registers have skidded on into V8's
 	 * code. */
 	if (end == XP_WALK_OTHER_STACK && stack->frames->count == stack->leaf + 1 &&
