@@ -19,11 +19,16 @@ enum {
 	CONSTRUCT_ENTRY_MARKER = 4,
 	SEEN_PLACES = 64 * KIB,
 	SEEN_PERIOD_SHIFT = 38, /* some five minutes */
+	PAUSES_PER_AGE = 16,
 };
 
 struct pt_regs___v8 {
 	unsigned long ip; /* x86-64 */
 	unsigned long pc; /* aarch64 */
+} __attribute__((preserve_access_index));
+
+struct task_struct___v8 {
+	uint64_t start_time;
 } __attribute__((preserve_access_index));
 
 struct frame {
@@ -37,7 +42,7 @@ struct walk {
 	uint64_t floor, end; /* of what is left of the stack */
 	uint32_t searches;
 	uint16_t is_in_v8, has_news;
-	uint64_t now_ns;
+	uint64_t period; /* the current one, or 0 if the collector is not to be woken yet */
 	uint64_t words[SEARCH_WORDS + sizeof(struct frame) / 8];
 
 	/* Reads are most of the cost, so what the last one gave serves the next frames too. */
@@ -47,12 +52,17 @@ struct walk {
 	uint64_t window[WINDOW_WORDS + sizeof(struct frame) / 8];
 };
 
-/* For a hash of each function, the period in which the collector was last woken to name it. */
+/* When the collector was last woken to name a function. */
+struct asked {
+	uint64_t last_ns;
+	uint8_t period[SEEN_PLACES]; /* by a hash of each */
+};
+
 struct {
 	__uint(type, BPF_MAP_TYPE_ARRAY);
 	__uint(max_entries, 1);
 	__uint(key_size, sizeof(uint32_t));
-	__uint(value_size, SEEN_PLACES);
+	__uint(value_size, sizeof(struct asked));
 } xprof_v8_seen SEC(".maps");
 
 __noinline uint64_t mark_at(uint64_t pc)
@@ -63,16 +73,33 @@ __noinline uint64_t mark_at(uint64_t pc)
 	return xp_v8_mark(pc, words);
 }
 
-/* The process may end, or the function move, before the next drain is due. */
-static __always_inline void ask_for_name(struct xp_copy_ring *ring, uint64_t hash, uint64_t now_ns)
+static __always_inline struct asked *asked_so_far(void)
 {
-	uint8_t *seen = bpf_map_lookup_elem(&xprof_v8_seen, &(uint32_t){ 0 });
-	uint8_t period = now_ns >> SEEN_PERIOD_SHIFT | 0x80;
+	return bpf_map_lookup_elem(&xprof_v8_seen, &(uint32_t){ 0 });
+}
 
-	if (!seen || seen[hash % SEEN_PLACES] == period || now_ns <= ring->next_hint_ns)
+/*
+ * The process may end, or a function move, before the next drain is due. But a large program meets
+ * new functions for good, and a wake-up costs many samples' worth. So they grow rarer as a thread
+ * ages, and an end can take the names of only a small part of its life.
+ */
+static __always_inline bool may_wake(const struct xp_copy_ring *ring, const struct asked *asked,
+				     uint64_t now_ns)
+{
+	const struct task_struct___v8 *task = (const void *)bpf_get_current_task_btf();
+
+	return now_ns > ring->next_hint_ns &&
+	       now_ns > asked->last_ns + (now_ns - task->start_time) / PAUSES_PER_AGE;
+}
+
+static __always_inline void ask_for_name(struct walk *walk, uint64_t hash)
+{
+	struct asked *asked = walk->period ? asked_so_far() : 0;
+
+	if (!asked || asked->period[hash % SEEN_PLACES] == walk->period)
 		return;
-	seen[hash % SEEN_PLACES] = period;
-	((struct walk *)ring->scratch)->has_news = true;
+	asked->period[hash % SEEN_PLACES] = walk->period;
+	walk->has_news = true;
 }
 
 static __always_inline void read_function(struct xp_copy_ring *ring, struct walk *walk)
@@ -92,7 +119,7 @@ static __always_inline void read_function(struct xp_copy_ring *ring, struct walk
 		walk->script_id = user_word(fields.script - 1 + XP_V8_SCRIPT_ID);
 	walk->script = fields.script;
 	walk->record.stamp = xp_v8_stamp(walk->script_id, fields.literal);
-	ask_for_name(ring, xp_v8_mix(walk->record.stamp, shared), walk->now_ns);
+	ask_for_name(walk, xp_v8_mix(walk->record.stamp, shared));
 }
 
 __noinline int add_record(uint32_t cpu, uint64_t closure)
@@ -218,9 +245,10 @@ static __always_inline void read_runtime(void *context, uint32_t cpu, struct xp_
 			     *sampled = 0;
 	struct xp_v8_reading_head *head = reading_room(ring);
 	struct walk *walk = (void *)ring->scratch;
-	uint64_t sp, link;
+	struct asked *asked = asked_so_far();
+	uint64_t now_ns = bpf_ktime_get_ns(), sp, link;
 
-	if (!head)
+	if (!head || !asked)
 		return;
 	bpf_probe_read_kernel(&sampled, sizeof(void *), &((struct sample_context *)context)->regs);
 	if ((int64_t)BPF_CORE_READ(sampled, sp) >= 0)
@@ -239,7 +267,9 @@ static __always_inline void read_runtime(void *context, uint32_t cpu, struct xp_
 		walk->fp = 0;
 	walk->floor = sp;
 	walk->end = head_of(ring)->own_end;
-	walk->now_ns = bpf_ktime_get_ns();
+	walk->period = may_wake(ring, asked, now_ns) ?
+			       (uint8_t)(now_ns >> SEEN_PERIOD_SHIFT | 0x80) :
+			       0;
 	walk->searches = walk->is_in_v8 = walk->has_news = 0;
 	walk->closure = walk->script = walk->window_at = 0;
 	head->leaf_mark = walk->record.mark = mark_at(walk->marked_pc = walk->pc);
@@ -247,6 +277,8 @@ static __always_inline void read_runtime(void *context, uint32_t cpu, struct xp_
 	reading_add(ring, sizeof(*head));
 	for (unsigned i = 0; i < STEPS && steps(cpu); i++)
 		;
-	if (walk->has_news)
+	if (walk->has_news) {
+		asked->last_ns = now_ns;
 		wake_collector(ring);
+	}
 }
