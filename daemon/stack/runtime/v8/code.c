@@ -124,9 +124,10 @@ static bool read_head(struct xp_v8_heap *heap, uint64_t start, uint64_t shared,
 	if (object.type != layout->type.code || xp_v8_field(&object, layout->code_start) != start ||
 	    code->size - 1 >= LARGEST_CODE)
 		return false;
-	if (kind >= layout->baseline_kind)
-		function = xp_v8_function_read(
-			heap, code->is_baseline ? shared : shared_of_optimized(heap, code->data));
+	if (code->is_baseline)
+		function = xp_v8_function_read(heap, shared);
+	else if (kind > layout->baseline_kind)
+		function = xp_v8_function_identify(heap, shared_of_optimized(heap, code->data));
 	if (function && function->script &&
 	    (!code->is_baseline || function->bytecode == code->data))
 		code->tenure.function = function;
@@ -176,9 +177,17 @@ static bool read_inlinings(struct xp_v8_heap *heap, struct xp_v8_code *code)
 	for (size_t i = 0; i < MIN(size / sizeof(*packed), MOST_INLININGS); i++) {
 		struct xp_v8_inlining inlining = { code->tenure.function,
 						   xp_v8_position_unpack(packed[i].call) };
+		size_t first = 0;
 
-		if (packed[i].literal >= 0)
-			inlining.function = xp_v8_function_read(
+		/* A small function is often inlined many times. */
+		while (packed[first].literal != packed[i].literal)
+			first++;
+		if (first < i)
+			inlining.function = g_array_index(code->inlinings, struct xp_v8_inlining,
+							  first)
+						    .function;
+		else if (packed[i].literal >= 0)
+			inlining.function = xp_v8_function_identify(
 				heap, xp_v8_element(heap, literals, (uint32_t)packed[i].literal));
 		if (!inlining.function || inlining.call.inlining > i)
 			return false;

@@ -163,7 +163,7 @@ static void read_bytecode(struct xp_v8_heap *heap, uint64_t data, struct xp_v8_f
 	heap->vm->bytes += xp_v8_positions_bytes(function->positions);
 }
 
-struct xp_v8_function *xp_v8_function_read(struct xp_v8_heap *heap, uint64_t pointer)
+struct xp_v8_function *xp_v8_function_identify(struct xp_v8_heap *heap, uint64_t pointer)
 {
 	const struct xp_v8_layout *layout = heap->layout;
 	struct xp_v8_object shared = xp_v8_object_at(heap, pointer, layout->shared_flags + 8);
@@ -177,8 +177,7 @@ struct xp_v8_function *xp_v8_function_read(struct xp_v8_heap *heap, uint64_t poi
 		literal_of(layout, &shared));
 	function = xp_v8_function_find(heap, pointer, stamp);
 	if (!function) {
-		struct xp_v8_function found = { key_of(heap, pointer, stamp), pointer,
-						.first_read_ns = heap->now_ns };
+		struct xp_v8_function found = { key_of(heap, pointer, stamp), .shared = pointer };
 
 		if (!read_name(heap, &shared, &found))
 			return NULL;
@@ -186,8 +185,19 @@ struct xp_v8_function *xp_v8_function_read(struct xp_v8_heap *heap, uint64_t poi
 		g_hash_table_add(heap->functions, function);
 		heap->vm->bytes += 2 * sizeof(found);
 	}
-	if (function->script && function->last_read_ns != heap->now_ns)
-		read_bytecode(heap, xp_v8_field(&shared, SHARED_DATA), function);
+	function->data = xp_v8_field(&shared, SHARED_DATA);
+	return heap->vm->failure ? NULL : function;
+}
+
+struct xp_v8_function *xp_v8_function_read(struct xp_v8_heap *heap, uint64_t pointer)
+{
+	struct xp_v8_function *function = xp_v8_function_identify(heap, pointer);
+
+	if (!function || !function->script || function->last_read_ns == heap->now_ns)
+		return function;
+	read_bytecode(heap, function->data, function);
+	if (!function->first_read_ns)
+		function->first_read_ns = heap->now_ns;
 	function->last_read_ns = heap->now_ns;
 	return heap->vm->failure ? NULL : function;
 }

@@ -15,9 +15,10 @@ struct xp_v8_function {
 	uint64_t shared;
 	const struct xp_v8_script *script; /* NULL for a builtin, C++ or a wrapper of WebAssembly */
 	uint32_t number;		   /* as from xp_vm_function() */
+	uint64_t data;			   /* leads to its bytecode */
 	uint64_t bytecode;		   /* where that was at the last read */
 	GArray *positions;		   /* of its bytecode; V8 makes them only on demand */
-	uint64_t first_read_ns, last_read_ns;
+	uint64_t first_read_ns, last_read_ns; /* of its bytecode, or 0 */
 };
 
 /* NULL unless it has been read. */
@@ -25,6 +26,9 @@ struct xp_v8_function *xp_v8_function_find(const struct xp_v8_heap *heap, uint64
 					   uint64_t stamp);
 
 /* Within an inspection: the one whose SharedFunctionInfo is there now, or NULL. */
+struct xp_v8_function *xp_v8_function_identify(struct xp_v8_heap *heap, uint64_t pointer);
+
+/* The same, and reads its bytecode too, which optimized code has no need of. */
 struct xp_v8_function *xp_v8_function_read(struct xp_v8_heap *heap, uint64_t pointer);
 void xp_v8_function_free(void *data);
 
