@@ -213,6 +213,26 @@ START_TEST(a_script_that_may_be_newer_than_the_sample_gives_no_name)
 }
 END_TEST
 
+START_TEST(a_known_script_gives_no_new_name_across_a_full_collection)
+{
+	struct function f, g;
+	uint64_t in_script;
+
+	start_node(_i);
+	in_script = script(u"/a.js");
+	expect(interpreting(function(string(u"e"), in_script), 0), "e /a.js:2;");
+	/* A scavenge takes a closure's map, which is no such collection. */
+	f = function(string(u"f"), in_script);
+	set(f.closure, 0, 0);
+	expect(interpreting(f, 0), "f /a.js:2;");
+	g = function(string(u"g"), in_script);
+	set(descriptors, 8, SMI(1));
+	expect(interpreting(g, 0), UNKNOWN);
+	expect(interpreting(g, 0), "g /a.js:2;");
+	fake_vm_close(&fake);
+}
+END_TEST
+
 START_TEST(what_bpf_has_read_counts_only_with_its_stamp)
 {
 	struct fake_v8_frame frame;
@@ -318,6 +338,8 @@ void add_v8_tests(TCase *tests)
 	tcase_add_loop_test(tests, an_interpreted_frame_has_its_name_and_line, 0, versions);
 	tcase_add_loop_test(tests, a_closure_in_anothers_place_gives_no_name, 0, versions);
 	tcase_add_loop_test(tests, a_script_that_may_be_newer_than_the_sample_gives_no_name, 0,
+			    versions);
+	tcase_add_loop_test(tests, a_known_script_gives_no_new_name_across_a_full_collection, 0,
 			    versions);
 	tcase_add_loop_test(tests, what_bpf_has_read_counts_only_with_its_stamp, 0, versions);
 	tcase_add_loop_test(tests, inlined_calls_show_until_the_code_is_replaced, 0, versions);

@@ -86,28 +86,39 @@ GBytes *xp_v8_bytes(struct xp_v8_heap *heap, uint64_t array, size_t start)
 	return g_bytes_new_take(g_steal_pointer(&bytes), size);
 }
 
-/* Marking notes its epoch in the head of each array of descriptors, and a function's map has one.
- */
+/* False if it has moved, or a full collection has begun since it was taken. */
+static bool is_intact(struct xp_v8_heap *heap, const struct xp_v8_canary *canary)
+{
+	struct xp_v8_object object = xp_v8_object_at(heap, canary->pointer, sizeof(canary->head));
+
+	return canary->tid == heap->tid && object.type != XP_V8_NO_TYPE &&
+	       !memcmp(object.bytes, canary->head, sizeof(canary->head));
+}
+
+/* Marking notes its epoch in the head of each array of descriptors. A function's map has one. */
+static uint64_t descriptors_of(struct xp_v8_heap *heap, uint64_t closure)
+{
+	struct xp_v8_object object = xp_v8_object_at(heap, closure, 8);
+
+	return object.type >= FIRST_FUNCTION_TYPE && object.type != XP_V8_NO_TYPE ?
+		       xp_v8_word(heap, xp_v8_field(&object, 0), MAP_DESCRIPTORS) :
+		       0;
+}
+
 void xp_v8_watch_collections(struct xp_v8_heap *heap, uint64_t closure)
 {
 	struct xp_v8_canary *canary = &heap->canaries[heap->tid % XP_V8_CANARIES];
-	struct xp_v8_canary next = { heap->tid, .until_ns = heap->now_ns };
+	struct xp_v8_canary next = { heap->tid, descriptors_of(heap, closure),
+				     .until_ns = heap->now_ns };
 	struct xp_v8_object object;
 
-	object = xp_v8_object_at(heap, closure, 8);
-	if (object.type < FIRST_FUNCTION_TYPE || object.type == XP_V8_NO_TYPE)
-		return;
-	next.pointer = xp_v8_word(heap, xp_v8_field(&object, 0), MAP_DESCRIPTORS);
+	/* A newer one is preferred, since one that has died is marked no more. */
+	if (!next.pointer && canary->tid == heap->tid)
+		next.pointer = canary->pointer;
 	object = xp_v8_object_at(heap, next.pointer, sizeof(next.head));
-	if (object.type == XP_V8_NO_TYPE)
-		return;
 	memcpy(next.head, object.bytes, sizeof(next.head));
-	object = xp_v8_object_at(heap, canary->pointer, sizeof(next.head));
-	next.since_ns = canary->tid == heap->tid && canary->pointer &&
-					!memcmp(object.bytes, canary->head, sizeof(next.head)) ?
-				canary->since_ns :
-				xp_now_ns();
-	*canary = next;
+	next.since_ns = is_intact(heap, canary) ? canary->since_ns : xp_now_ns();
+	*canary = object.type == XP_V8_NO_TYPE ? (struct xp_v8_canary){ 0 } : next;
 }
 
 bool xp_v8_is_uncollected(const struct xp_v8_heap *heap)

@@ -45,9 +45,12 @@ static bool has_reuse(const struct xp_v8_heap *heap)
 /* Whether two witnesses are enough for a function; see the header. */
 static bool is_lasting(const struct xp_v8_heap *heap, const struct xp_v8_function *function)
 {
-	return function->script->since_ns <= heap->time_ns ||
-	       g_str_has_prefix(function->script->file, "node:") ||
-	       (!has_reuse(heap) && *function->script->file == '/' && xp_v8_is_uncollected(heap));
+	const struct xp_v8_script *script = function->script;
+
+	if (!xp_v8_is_uncollected(heap))
+		return !has_reuse(heap) && g_str_has_prefix(script->file, "node:");
+	return script->since_ns <= heap->time_ns || g_str_has_prefix(script->file, "node:") ||
+	       (!has_reuse(heap) && *script->file == '/');
 }
 
 static bool holds(const struct xp_v8_heap *heap, const struct xp_v8_tenure *tenure,
@@ -180,10 +183,14 @@ static void witness(struct xp_v8_heap *heap, struct xp_v8_tenure *tenure,
 		    const struct xp_v8_site *site)
 {
 	tenure->closure = site->closure;
-	if (tenure->since_ns > heap->time_ns)
+	if (tenure->since_ns <= heap->time_ns)
+		return;
+	if (exact_function(heap, site) != tenure->function) {
 		xp_v8_watch_collections(heap, site->closure);
-	if (exact_function(heap, site) == tenure->function || is_lasting(heap, tenure->function))
-		tenure->since_ns = MIN(tenure->since_ns, heap->time_ns);
+		if (!is_lasting(heap, tenure->function))
+			return;
+	}
+	tenure->since_ns = heap->time_ns;
 }
 
 static void note_interpreter(struct xp_v8_knowledge *known, const struct xp_v8_site *site)

@@ -7,11 +7,11 @@
  * bytecode, which only a full collection moves or frees. Either of two things shows whose it was:
  *
  * - It was one function's before the sample, and is still that function's after it.
- * - It is a function's after the sample, and the closure's address leads to the same one. Were that
- *   wrong, two addresses would have gone to one other function. That does happen to a program that
- *   compiles and drops scripts in a loop. So a script that may be newer than the sample counts only
- *   if it is node's own; or if it is a file, no full collection has begun since the sample, and no
- *   address has lately been seen reused.
+ * - It is a function's after the sample, the closure's address leads to the same one, and no full
+ *   collection has begun in between. One that had begun before may still have ended since, and a
+ *   program that compiles and drops scripts in a loop does repeat both addresses. So a script that
+ *   may be newer than the sample counts only if it is a file, and no address has lately been seen
+ *   reused. Node's own run before any collection can be watched, and need only that last.
  */
 #ifndef XP_DAEMON_STACK_RUNTIME_V8_PROOF_H
 #define XP_DAEMON_STACK_RUNTIME_V8_PROOF_H
