@@ -42,9 +42,10 @@ struct xp_image {
 	int fd;
 	uint32_t tids[2]; /* a task that mapped it, and its parent, whose root may not be ours */
 	uint16_t machine;
-	bool generated;		      /* memory that a JIT compiler may write to */
-	uint64_t module_list;	      /* the version of the list in which a module first appeared */
-	struct xp_symbol_info symbol; /* of code that the kernel generated; owns its name */
+	bool generated;	       /* memory that a JIT compiler may write to */
+	bool has_chained_code; /* its runtime keeps frame pointers in all of it that has no CFI */
+	uint64_t module_list;  /* the version of the list in which a module first appeared */
+	struct xp_symbol_info symbol;	     /* of code that the kernel generated; owns its name */
 	struct xp_function_table *functions; /* of a runtime's image; else NULL */
 
 	char *load; /* see xp_image_load_id() */
@@ -68,7 +69,6 @@ struct xp_image {
 		*_Atomic runtime; /* what that has found it to be, or NULL; the writer reads it */
 	uint64_t age;		  /* of generated code: when it changes, cached rules lapse */
 	uint64_t walked_start, walked_size; /* the part of that which its runtime walks itself */
-	bool has_chained_code; /* its runtime keeps frame pointers in all of it that has no CFI */
 	uint64_t last_mapped;
 	uint64_t mapped_device;	      /* as records give it, which can differ from its status */
 	uint64_t intact_ns;	      /* its file is known to have been unchanged until then */
