@@ -24,7 +24,7 @@ compare() {
 
 # watch_busy SECONDS: the daemon and perf sample one busy process of each together.
 watch_busy() {
-	local busy=() ours theirs before
+	local busy=() ours theirs before period
 	"${python[@]}" work &
 	busy+=($!)
 	"${java[@]}" work "$top/bench/runtimes/Load.java" &
@@ -35,13 +35,14 @@ watch_busy() {
 	ours=$(daemon .pid)
 	perf record -q --no-bpf-event -B -N -a -o perf.data -e cpu-clock -F 99 --call-graph dwarf &
 	theirs=$!
-	sleep 20
-	before=("$(cpu_of "$ours")" "$(cpu_of $theirs)")
-	sleep "$1"
-	side_by_side <<-END
-		daemon CPU, % of one core|($(cpu_of "$ours") - ${before[0]}) / $1 / 10|($(cpu_of $theirs) - ${before[1]}) / $1 / 10
-		peak memory with rings, MiB|$(peak_of "$ours") + $(daemon '.ring_bytes / 1048576')|$(peak_of $theirs) + $(perf_rings_of $theirs)
-	END
+	# At first the runtimes compile, and all code is new to the daemon.
+	for period in 1 2 3; do
+		before=("$(cpu_of "$ours")" "$(cpu_of $theirs)")
+		sleep "$1"
+		echo "CPU in minute $period, % of a core|($(cpu_of "$ours") - ${before[0]}) / $1 / 10|($(cpu_of $theirs) - ${before[1]}) / $1 / 10"
+	done >sums
+	echo "peak memory with rings, MiB|$(peak_of "$ours") + $(daemon '.ring_bytes / 1048576')|$(peak_of $theirs) + $(perf_rings_of $theirs)" >>sums
+	side_by_side <sums
 	kill -INT $theirs
 	"$xprof" stop -d system 2>/dev/null
 	kill "${busy[@]}"
@@ -66,5 +67,7 @@ measure_runtimes() {
 	compare Python perf "${python[@]}"
 	compare Java perf "${java[@]}"
 	compare JavaScript perf "${node[@]}"
+	recorder_for xprof 999 none
+	compare "Python, --flat: no reading" perf "${python[@]}"
 	watch_busy "$1"
 }
