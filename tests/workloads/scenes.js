@@ -1,4 +1,5 @@
 // node scenes.js SCENE MILLISECONDS: each scene runs for that much CPU time.
+/* global gc */
 const vm = require('vm');
 const [scene, limit] = process.argv.slice(2);
 
@@ -28,7 +29,7 @@ function leafB(x) { return x + 2; }
 function callerA(x) { return leafA(x) + leafA(x); }
 function callerB(x) { return leafB(x) + leafB(x); }
 
-let kept;
+let kept; // eslint-disable-line no-unused-vars -- what is stored here cannot be optimized away
 const makeA = n => function closureA() { for (let i = 0; i < n; i++) kept = makeA(i); };
 const makeB = n => function closureB() { for (let i = 0; i < n; i++) kept = makeB(i); };
 function parentA(f) { return f(); }
@@ -70,6 +71,7 @@ const scenes = {
 		repeat(() => {
 			const letter = 'AAB'[count++ % 3];
 			const source = `(function fresh${letter}(x) { for (let i = ${1e6 + count}; i > 7e5; i--) x ^= x * 31; })`;
+			// eslint-disable-next-line no-eval -- such code has no script's name
 			const fresh = count % 2 ? (0, eval)(source) : vm.runInThisContext(source, '/fresh.js');
 			(letter === 'A' ? parentA : parentB)(fresh);
 			gc();
