@@ -83,10 +83,10 @@ static inline char *fake_python_merge(struct fake_python *python, const char *na
 		python->end);
 	for (const struct xp_frame *frame = frames.frame; frame < frames.frame + frames.count;
 	     frame++) {
-		g_autofree char *name = frame->kind == XP_FRAME_RUNTIME ?
-						fake_vm_describe(frame) :
-						g_strnfill(1, frame->offset ? (char)frame->offset :
-									      '-');
+		g_autofree char *name =
+			frame->kind == XP_FRAME_RUNTIME ?
+				fake_vm_describe(frame) :
+				g_strnfill(1, (char)(frame->offset ? frame->offset : '-'));
 
 		g_string_append_printf(text, "%s%s", text->len ? "," : "", name);
 	}

@@ -29,7 +29,7 @@ void fake_vm_close(struct fake_vm *fake)
 
 void fake_vm_write(struct fake_vm *fake, uint64_t address, const void *bytes, size_t size)
 {
-	if (xp_file_write_at(fake->vm->memory_fd, bytes, size, address))
+	if (xp_file_write_at(fake->vm->memory_fd, bytes, size, (off_t)address))
 		g_error("cannot write a fake VM's memory");
 }
 
