@@ -13,8 +13,8 @@ bool fuzz_hotspot(const uint8_t *data, size_t size)
 
 	fake_jvm_open(&jvm);
 	fake_vm_write(&jvm.fake, 0, data, size);
-	/* No read is then taken for the end of the process. */
-	fake_vm_write(&jvm.fake, (uint64_t)1 << 40, "", 1);
+	/* A read beyond the end would count as the end of the process. */
+	fake_vm_write(&jvm.fake, size + (1 << 20), "", 1);
 	first = fake_jvm_walk(&jvm, xp_now_ns());
 	is_good = jvm.end == XP_WALK_NONE && strstr(first, ".main ");
 	/* This one comes from what the first has kept. */
