@@ -118,7 +118,9 @@ void xp_v8_watch_collections(struct xp_v8_heap *heap, uint64_t closure)
 	object = xp_v8_object_at(heap, next.pointer, sizeof(next.head));
 	memcpy(next.head, object.bytes, sizeof(next.head));
 	next.since_ns = is_intact(heap, canary) ? canary->since_ns : xp_now_ns();
-	*canary = object.type == XP_V8_NO_TYPE ? (struct xp_v8_canary){ 0 } : next;
+	if (object.type == XP_V8_NO_TYPE)
+		next = (struct xp_v8_canary){ 0 };
+	*canary = next;
 }
 
 bool xp_v8_is_uncollected(const struct xp_v8_heap *heap)
