@@ -111,7 +111,8 @@ remove_cgroups() {
 
 end_jobs() {
 	local job file
-	[ ! -S tmux ] || tmux -S tmux kill-server || true
+	# A hang-up sends SIGCONT too, and a leak check that meets it at the exit spins for good.
+	[ ! -S tmux ] || kill_tree "$(tmux -S tmux display -p '#{pid}' 2>/dev/null || true)"
 	for file in {.,disk}/*/.status; do
 		[ ! -e "$file" ] || xprof stop -d "${file%/*}" 2>/dev/null || true
 	done
