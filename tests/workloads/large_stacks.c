@@ -1,5 +1,5 @@
 /*
- * Usage: large_stacks [thread] MODE KIB MS
+ * Usage: large_stacks [thread|near] MODE KIB MS
  * Spends MS of CPU time in hot(), on a stack that a copy of 64 KiB from its pointer does not hold.
  */
 #define _GNU_SOURCE 1
@@ -8,6 +8,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/wait.h>
 #include <time.h>
 #include <ucontext.h>
@@ -192,8 +193,20 @@ KEEP void *run(void *name)
 	exit(2);
 }
 
+/* On arm64 one process in a hundred has a thread's stack as near to the main one as this. */
+static int place_near(pthread_attr_t *attributes)
+{
+	size_t size = 8 << 20;
+	char *place = (char *)attributes - (size_t)attributes % size - 4 * size;
+
+	return mmap(place, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) !=
+		       place ||
+	       pthread_attr_setstack(attributes, place, size);
+}
+
 int main(int argc, char **argv)
 {
+	pthread_attr_t attributes;
 	pthread_t thread;
 
 	if (argc != 4 && argc != 5)
@@ -202,5 +215,7 @@ int main(int argc, char **argv)
 	ms = strtol(argv[argc - 1], NULL, 10);
 	if (argc == 4)
 		return run(argv[1]) != NULL;
-	return pthread_create(&thread, NULL, run, argv[2]) || pthread_join(thread, NULL);
+	if (pthread_attr_init(&attributes) || (!strcmp(argv[1], "near") && place_near(&attributes)))
+		return 1;
+	return pthread_create(&thread, &attributes, run, argv[2]) || pthread_join(thread, NULL);
 }

@@ -6,7 +6,7 @@
 #include "daemon/source/bpf/ring_writer.bpf.h"
 
 enum {
-	MAIN_STACK_BYTES = 128 * MIB, /* the kernel maps nothing else so near its end */
+	MAIN_STACK_BYTES = 128 * MIB, /* seldom is anything else mapped so near its end */
 	ABOVE_MAIN_STACK = 256,	      /* a loader that is run by its name drops some arguments */
 	THREAD_STACK_BYTES = 8 * MIB,
 	USUAL_REACH = 64 * KIB,
@@ -88,7 +88,7 @@ static __always_inline uint64_t key_of(const struct task_struct *task)
 
 /*
  * The kernel knows where the main stack ends. The C library keeps any other thread's pointer just
- * above its stack. Returns whether `sp` is on one of those two.
+ * above its stack, which on arm64 may lie near the main one. Returns whether `sp` is on either.
  */
 static __always_inline bool find_own_end(const struct task_struct *task, uint64_t sp,
 					 struct xp_copy_head *head)
@@ -98,7 +98,7 @@ static __always_inline bool find_own_end(const struct task_struct *task, uint64_
 	bool on_main = main_end - sp < MAIN_STACK_BYTES;
 	bool on_thread = thread_end - sp < THREAD_STACK_BYTES;
 
-	head->own_end = on_main || (!on_thread && task->pid == task->tgid) ? main_end : thread_end;
+	head->own_end = !on_thread && (on_main || task->pid == task->tgid) ? main_end : thread_end;
 	head->own_end &= ~7ULL;
 	return on_main || on_thread;
 }
