@@ -353,5 +353,7 @@ static enum xp_walk_end cross(struct xp_user_stack *stack)
 
 enum xp_walk_end xp_go_cross_stacks(struct xp_user_stack *stack, enum xp_walk_end end)
 {
-	return end == XP_WALK_OTHER_STACK ? cross(stack) : end;
+	if (end != XP_WALK_OTHER_STACK || xp_user_stack_is_handed_over(stack, end))
+		return end;
+	return cross(stack);
 }
