@@ -177,7 +177,8 @@ struct xp_v8_function *xp_v8_function_identify(struct xp_v8_heap *heap, uint64_t
 		literal_of(layout, &shared));
 	function = xp_v8_function_find(heap, pointer, stamp);
 	if (!function) {
-		struct xp_v8_function found = { key_of(heap, pointer, stamp), .shared = pointer };
+		struct xp_v8_function found = { key_of(heap, pointer, stamp), pointer,
+						.stamp = stamp };
 
 		if (!read_name(heap, &shared, &found))
 			return NULL;

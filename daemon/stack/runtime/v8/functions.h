@@ -13,6 +13,7 @@
 struct xp_v8_function {
 	uint64_t key;
 	uint64_t shared;
+	uint64_t stamp;			   /* as from xp_v8_stamp(), which stays when it moves */
 	const struct xp_v8_script *script; /* NULL for a builtin, C++ or a wrapper of WebAssembly */
 	uint32_t number;		   /* as from xp_vm_function() */
 	uint64_t data;			   /* leads to its bytecode */

@@ -76,6 +76,20 @@ static bool is_marked(const struct xp_v8_code *code, const struct xp_v8_site *si
 	       mark == site->marks.caller_mark;
 }
 
+/* Whether BPF has found the frame to be another function's. */
+static bool is_refuted(const struct xp_v8_function *function, const struct xp_v8_site *site)
+{
+	return function && site->record.shared && site->record.stamp != function->stamp;
+}
+
+/* Two functions may have the same instructions at one address in turn, as in their prologues. */
+static bool may_go_by_mark_alone(const struct xp_v8_heap *heap, const struct xp_v8_code *code,
+				 const struct xp_v8_site *site)
+{
+	return !has_reuse(heap) && !is_refuted(code->tenure.function, site) &&
+	       (heap->time_ns <= code->tenure.until_ns || heap->is_unread);
+}
+
 /* Whether the frame is that code's own. `exact` is the frame's function, if BPF has told that. */
 static bool owns_frame(const struct xp_v8_code *code, const struct xp_v8_site *site,
 		       const struct xp_v8_function *exact)
@@ -84,6 +98,8 @@ static bool owns_frame(const struct xp_v8_code *code, const struct xp_v8_site *s
 		return false;
 	if (exact)
 		return exact->number == code->tenure.function->number;
+	if (site->record.shared)
+		return !is_refuted(code->tenure.function, site);
 	return code->is_baseline ? code->data == site->bytecode :
 				   code->tenure.closure == site->closure;
 }
@@ -117,7 +133,7 @@ static void judge_code(const struct xp_v8_knowledge *known, const struct xp_v8_s
 	bool is_own = code && owns_frame(code, site, verdict->function);
 
 	if (code && (is_own || !site->is_guess) &&
-	    (((is_own || !has_reuse(heap)) && is_marked(code, site)) ||
+	    (((is_own || may_go_by_mark_alone(heap, code, site)) && is_marked(code, site)) ||
 	     holds(heap, &code->tenure, site)))
 		verdict->code = code;
 	if (verdict->code && is_own)
@@ -139,6 +155,7 @@ static void judge_bytecode(const struct xp_v8_knowledge *known, const struct xp_
 	bool is_sure = verdict->is_interpreted || (verdict->code && verdict->code->is_baseline);
 
 	if (bytecode && (is_sure || bytecode->tenure.closure == site->closure) &&
+	    !is_refuted(bytecode->tenure.function, site) &&
 	    holds(&known->heap, &bytecode->tenure, site))
 		verdict->function = bytecode->tenure.function;
 	else
@@ -249,6 +266,8 @@ void xp_v8_learn(struct xp_v8_knowledge *known, struct xp_v8_site *site)
 		shared = xp_v8_word(heap, site->closure, heap->layout->closure_shared);
 		led_to = xp_v8_function_read(heap, shared);
 	}
+	if (is_refuted(led_to, site))
+		led_to = NULL;
 	if (site->bytecode)
 		owner = learn_bytecode(known, site, led_to);
 	if (site->address)
