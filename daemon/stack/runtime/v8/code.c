@@ -234,8 +234,11 @@ static bool is_still_there(struct xp_v8_heap *heap, const struct xp_v8_code *cod
 	const struct xp_v8_function *function = code->tenure.function;
 	struct xp_v8_code now;
 
-	return read_head(heap, code->start, function ? function->shared : shared, &now) &&
-	       now.size == code->size && now.data == code->data && now.tenure.function == function;
+	if (function && code->is_baseline && function->shared != shared &&
+	    xp_v8_function_is_alive(heap, function))
+		shared = function->shared;
+	return read_head(heap, code->start, shared, &now) && now.size == code->size &&
+	       now.data == code->data && now.tenure.function == function;
 }
 
 /* Removes what was known of its addresses. */
@@ -271,7 +274,7 @@ struct xp_v8_code *xp_v8_code_read(struct xp_v8_heap *heap, struct xp_v8_codes *
 		return NULL;
 	misses = heap->misses;
 	code = read_body(heap, &head);
-	if (heap->misses != misses || !is_still_there(heap, code, 0) || heap->vm->failure) {
+	if (heap->misses != misses || !is_still_there(heap, code, shared) || heap->vm->failure) {
 		free_code(code);
 		return NULL;
 	}

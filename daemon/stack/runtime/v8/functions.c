@@ -202,3 +202,11 @@ struct xp_v8_function *xp_v8_function_read(struct xp_v8_heap *heap, uint64_t poi
 	function->last_read_ns = heap->now_ns;
 	return heap->vm->failure ? NULL : function;
 }
+
+bool xp_v8_function_is_alive(struct xp_v8_heap *heap, const struct xp_v8_function *function)
+{
+	if (function->alive_ns >= heap->time_ns || xp_v8_is_uncollected(heap, function->alive_ns))
+		return true;
+	xp_v8_watch_collections(heap, 0);
+	return xp_v8_is_uncollected(heap, function->alive_ns);
+}

@@ -19,6 +19,7 @@ struct xp_v8_function {
 	uint64_t data;			   /* leads to its bytecode */
 	uint64_t bytecode;		   /* where that was at the last read */
 	GArray *positions;		   /* of its bytecode; V8 makes them only on demand */
+	uint64_t alive_ns;		   /* the time of the last sample whose closure led to it */
 	uint64_t first_read_ns, last_read_ns; /* of its bytecode, or 0 */
 };
 
@@ -32,6 +33,12 @@ struct xp_v8_function *xp_v8_function_identify(struct xp_v8_heap *heap, uint64_t
 /* The same, and reads its bytecode too, which optimized code has no need of. */
 struct xp_v8_function *xp_v8_function_read(struct xp_v8_heap *heap, uint64_t pointer);
 void xp_v8_function_free(void *data);
+
+/*
+ * Within an inspection. One that has been freed may lie there untouched for long, and point to
+ * bytecode that is now another's.
+ */
+bool xp_v8_function_is_alive(struct xp_v8_heap *heap, const struct xp_v8_function *function);
 
 /* The code or bytecode of `now` has been found where that of `before` was. Either may be NULL. */
 static inline void xp_v8_note_successor(struct xp_v8_heap *heap,

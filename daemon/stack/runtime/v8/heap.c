@@ -123,12 +123,12 @@ void xp_v8_watch_collections(struct xp_v8_heap *heap, uint64_t closure)
 	*canary = next;
 }
 
-bool xp_v8_is_uncollected(const struct xp_v8_heap *heap)
+bool xp_v8_is_uncollected(const struct xp_v8_heap *heap, uint64_t since_ns)
 {
 	const struct xp_v8_canary *canary = &heap->canaries[heap->tid % XP_V8_CANARIES];
 
 	return canary->tid == heap->tid && canary->until_ns == heap->now_ns &&
-	       canary->since_ns <= heap->time_ns;
+	       canary->since_ns <= since_ns;
 }
 
 static uint32_t length_of(const struct xp_v8_object *string)

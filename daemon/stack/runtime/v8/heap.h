@@ -76,8 +76,8 @@ GBytes *xp_v8_bytes(struct xp_v8_heap *heap, uint64_t array, size_t start);
 /* Looks at the thread's canary, and takes the next from a closure, unless that has moved. */
 void xp_v8_watch_collections(struct xp_v8_heap *heap, uint64_t closure);
 
-/* Whether no full collection has begun between the sample and this inspection. */
-bool xp_v8_is_uncollected(const struct xp_v8_heap *heap);
+/* Whether no full collection has begun between that time and this inspection. */
+bool xp_v8_is_uncollected(const struct xp_v8_heap *heap, uint64_t since_ns);
 
 /* False unless it is a string. */
 bool xp_v8_string_length(struct xp_v8_heap *heap, uint64_t string, uint32_t *length);

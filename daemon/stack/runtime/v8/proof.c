@@ -47,7 +47,7 @@ static bool is_lasting(const struct xp_v8_heap *heap, const struct xp_v8_functio
 {
 	const struct xp_v8_script *script = function->script;
 
-	if (!xp_v8_is_uncollected(heap))
+	if (!xp_v8_is_uncollected(heap, heap->time_ns))
 		return !has_reuse(heap) && g_str_has_prefix(script->file, "node:");
 	return script->since_ns <= heap->time_ns || g_str_has_prefix(script->file, "node:") ||
 	       (!has_reuse(heap) && *script->file == '/');
@@ -231,7 +231,7 @@ static const struct xp_v8_function *learn_bytecode(struct xp_v8_knowledge *known
 	struct xp_v8_function *owner = is_witnessed ? led_to : NULL;
 	struct xp_v8_heap *heap = &known->heap;
 
-	if (!owner && bytecode)
+	if (!owner && bytecode && xp_v8_function_is_alive(heap, bytecode->tenure.function))
 		owner = xp_v8_function_read(heap, bytecode->tenure.function->shared);
 	if (!owner || owner->bytecode != site->bytecode)
 		return NULL;
@@ -268,6 +268,8 @@ void xp_v8_learn(struct xp_v8_knowledge *known, struct xp_v8_site *site)
 	}
 	if (is_refuted(led_to, site))
 		led_to = NULL;
+	if (led_to)
+		led_to->alive_ns = heap->time_ns;
 	if (site->bytecode)
 		owner = learn_bytecode(known, site, led_to);
 	if (site->address)

@@ -6,7 +6,8 @@
  * scavenge may give to another. So that alone proves nothing. What counts is the frame's code or
  * bytecode, which only a full collection moves or frees. Either of two things shows whose it was:
  *
- * - It was one function's before the sample, and is still that function's after it.
+ * - It was one function's before the sample, and is still that function's after it. Once a full
+ *   collection has begun, only a closure that leads to the function shows that it still exists.
  * - It is a function's after the sample, the closure's address leads to the same one, and no full
  *   collection has begun in between. One that had begun before may still have ended since, and a
  *   program that compiles and drops scripts in a loop does repeat both addresses. So a script that
