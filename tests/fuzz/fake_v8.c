@@ -83,6 +83,9 @@ char *fake_v8_sample(struct fake_vm *fake, const struct fake_v8_frame frames[FAK
 		read.records[i] =
 			(struct xp_v8_record){ sp + offsetof(struct stack_frame, caller_fp),
 					       frame->shared, .stamp = frame->stamp };
+		if (!i && frame->shared)
+			read.head.leaf_mark = xp_v8_mark(frame->pc,
+							 (uint64_t[XP_V8_MARK_BYTES / 8]){ 0 });
 		xp_frames_add(&found,
 			      (struct xp_frame){ frame->pc ? generated : fake->vm->binary,
 						 frame->pc ? frame->pc : INTERPRETER_CALL, sp,

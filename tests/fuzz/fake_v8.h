@@ -19,7 +19,7 @@ struct fake_v8_frame {
 	uint64_t pc; /* in generated code, or 0 for the interpreter */
 	uint64_t closure, bytecode;
 	uint64_t bytecode_offset;
-	uint64_t shared, stamp; /* what BPF has read, or 0 */
+	uint64_t shared, stamp; /* what BPF has read, or 0. With a pc, it has read zeros there. */
 };
 
 /* The runtime's frames of a sample, as from fake_vm_describe(), each with a ";" after it. Free it.

@@ -274,6 +274,44 @@ START_TEST(inlined_calls_show_until_the_code_is_replaced)
 }
 END_TEST
 
+START_TEST(the_same_instructions_in_another_functions_frame_give_no_name)
+{
+	struct fake_v8_frame frame;
+	struct function f, g;
+	uint64_t start;
+
+	start_node(_i);
+	f = function(string(u"f"), script(u"/a.js"));
+	g = function(string(u"g"), script(u"/b.js"));
+	set(g.shared, layout->shared_flags, SMI(2));
+	compile(start = room_for_code(), f, f);
+	frame = (struct fake_v8_frame){ start + 15, f.closure, .shared = f.shared,
+					xp_v8_stamp(0, 1) };
+	expect(frame, "f /a.js:2;");
+	expect(interpreting(g, 0), "g /b.js:2;");
+	compile(start, g, g);
+	frame = (struct fake_v8_frame){ start + 15, g.closure, .shared = g.shared,
+					xp_v8_stamp(0, 2) };
+	expect(frame, "g /b.js:2;");
+	fake_vm_close(&fake);
+}
+END_TEST
+
+START_TEST(a_function_that_may_have_been_freed_gives_no_name)
+{
+	struct function f;
+
+	start_node(_i);
+	f = function(string(u"f"), script(u"/a.js"));
+	expect(interpreting(f, 0), "f /a.js:2;");
+	set(f.closure, layout->closure_shared, 0);
+	expect(interpreting(f, 0), "f /a.js:2;");
+	set(descriptors, 8, SMI(1));
+	expect(interpreting(f, 0), UNKNOWN);
+	fake_vm_close(&fake);
+}
+END_TEST
+
 START_TEST(a_script_that_is_moving_is_read_again)
 {
 	uint64_t name, map, in_script;
@@ -343,6 +381,9 @@ void add_v8_tests(TCase *tests)
 			    versions);
 	tcase_add_loop_test(tests, what_bpf_has_read_counts_only_with_its_stamp, 0, versions);
 	tcase_add_loop_test(tests, inlined_calls_show_until_the_code_is_replaced, 0, versions);
+	tcase_add_loop_test(tests, the_same_instructions_in_another_functions_frame_give_no_name, 0,
+			    versions);
+	tcase_add_loop_test(tests, a_function_that_may_have_been_freed_gives_no_name, 0, versions);
 	tcase_add_loop_test(tests, a_script_that_is_moving_is_read_again, 0, versions);
 	tcase_add_test(tests, no_source_or_secret_is_stored_as_a_file);
 	tcase_add_test(tests, baseline_code_has_lines_only_if_its_table_fits_the_bytecode);

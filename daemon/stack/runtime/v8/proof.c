@@ -8,6 +8,7 @@
 
 enum {
 	RETRY_GROWTH = 4,
+	LAST_READ_SHARE = 5,
 	INTERPRETER_REACH = 128, /* its entry has at least so many bytes on both sides of a call */
 };
 
@@ -60,9 +61,14 @@ static bool holds(const struct xp_v8_heap *heap, const struct xp_v8_tenure *tenu
 		return false;
 	if (heap->time_ns <= tenure->until_ns)
 		return true;
-	/* No read can follow a process's last samples. There, the closure is the second witness. */
+	/*
+	 * No read can follow a process's last samples. There, the closure is the second witness,
+	 * for a small part of the time that the function has lasted.
+	 */
 	return heap->is_unread && !has_reuse(heap) && tenure->closure == site->closure &&
-	       heap->time_ns < tenure->until_ns + LAST_READ_NS;
+	       heap->time_ns < tenure->until_ns + LAST_READ_NS &&
+	       LAST_READ_SHARE * (heap->time_ns - tenure->until_ns) <
+		       heap->time_ns - tenure->since_ns;
 }
 
 static bool is_marked(const struct xp_v8_code *code, const struct xp_v8_site *site)
