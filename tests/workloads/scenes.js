@@ -12,14 +12,14 @@ function repeat(work, share = 1) {
 	}
 }
 
-function heavy(x) {
-	for (let i = 0; i < 30000; i++) x ^= x * 31 >>> 7; // line A
-	for (let i = 0; i < 30000; i++) x ^= x * 33 >>> 7; // line B
+function heavy(x, turns) {
+	for (let i = 0; i < 3 * turns; i++) x ^= x * 31 >>> 7; // line A
+	for (let i = 0; i < 3 * turns; i++) x ^= x * 33 >>> 7; // line B
 	return x + 1;
 }
 
-function light(x) {
-	for (let i = 0; i < 20000; i++) x ^= x * 31 >>> 7;
+function light(x, turns = 10000) {
+	for (let i = 0; i < 2 * turns; i++) x ^= x * 31 >>> 7;
 	return x + 1;
 }
 
@@ -51,8 +51,14 @@ const wasm = Buffer.from('0061736d0100000001050160017f0003020100070501016600000a
 	'200041016b22000d000b0b', 'hex');
 
 const scenes = {
+	// Rounds of one length could fall into step with the samples.
 	split() {
-		repeat(() => { for (let i = 0; i < 5; i++) kept = light(heavy(i)); });
+		repeat(() => {
+			for (let i = 0; i < 5; i++) {
+				const turns = Math.floor(Math.random() * 20000);
+				kept = light(heavy(i, turns), turns);
+			}
+		});
 	},
 	calls() {
 		repeat(() => { for (let i = 0; i < 50000; i++) kept = callerA(i) + callerB(i); });
