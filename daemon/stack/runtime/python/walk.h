@@ -27,8 +27,9 @@ enum {
 /* The outcome of the last search for one thread's state. It is checked before each use. */
 struct thread_hint {
 	uint64_t key, thread;
-	uint64_t newest; /* of all the states at that time */
-	uint64_t rest;	 /* samples until the next search, unless there is a newer state */
+	uint64_t newest;   /* of all the states at that time */
+	uint64_t rest;	   /* samples until the next search, unless there is a newer state */
+	uint64_t searches; /* since the thread last had frames */
 };
 
 /* What lasts from walk to walk. An entry that is overwritten costs only some work. */

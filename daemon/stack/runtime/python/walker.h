@@ -21,6 +21,7 @@ enum {
 	/* A pthread_t is the thread pointer on x86-64, and a struct's size below it on aarch64. */
 	MOST_PTHREAD_BYTES = 4096,
 	THREADS_PER_SAMPLE = 16,
+	EAGER_SEARCHES = 8, /* a new thread runs a little before its state has its id */
 	STEPS_PER_ROUND = 64,
 	ROUNDS = 128,
 };
@@ -137,7 +138,7 @@ STEP int take_thread(handle_t handle, uint64_t thread)
 		walk->frame = word_at(handle,
 				      walk->cframe + (layout->minor == 11 ? CFRAME_CURRENT : 0));
 	if (walk->frame)
-		walk->thread = 0;
+		walk->thread = hint_of(handle, walk)->searches = 0;
 	return walk->frame != 0;
 }
 
@@ -211,10 +212,11 @@ STEP int follow_hint(handle_t handle)
 	if (hint->thread && take_thread(handle, hint->thread))
 		return true;
 	walk->thread = newest;
-	if (hint->newest == newest && hint->rest) {
+	if (hint->searches >= EAGER_SEARCHES && hint->newest == newest && hint->rest) {
 		hint->rest--;
 		walk->thread = 0;
 	}
+	hint->searches++;
 	hint->newest = newest;
 	return true;
 }
