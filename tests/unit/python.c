@@ -289,7 +289,7 @@ static uint64_t cost_of_reading(void)
 
 START_TEST(hundreds_of_threads_are_seldom_searched)
 {
-	uint64_t alone, searching, newest;
+	uint64_t alone, searching, newest, searches = 0;
 
 	begin_with_two_calls();
 	alone = cost_of_reading();
@@ -297,11 +297,18 @@ START_TEST(hundreds_of_threads_are_seldom_searched)
 	for (unsigned i = 0; i < 500; i++)
 		newest = add_thread(1, newest);
 	ck_assert_uint_le(cost_of_reading(), alone);
-	/* Now it is a native library's thread. */
+	/* Now it is a new thread, whose state gets its id only after its first sample. */
 	put(thread + layout->thread.id, 1);
 	searching = cost_of_reading();
-	ck_assert_uint_gt(searching, alone);
-	ck_assert_uint_le(cost_of_reading(), alone);
+	ck_assert_uint_gt(searching, 4 * alone);
+	put(newest + layout->thread.id, FAKE_THREAD_POINTER);
+	put(newest + layout->thread.frame, innermost);
+	expect_stack("EE", "E,g a:7,E,f a:7");
+	/* Now it is a native library's thread. */
+	put(newest + layout->thread.id, 1);
+	for (unsigned i = 0; i < 100; i++)
+		searches += cost_of_reading() > searching / 2;
+	ck_assert_uint_le(searches, 12);
 	/* And calls into Python. */
 	put(add_thread(FAKE_THREAD_POINTER, newest) + layout->thread.frame, innermost);
 	expect_stack("EE", "E,g a:7,E,f a:7");
