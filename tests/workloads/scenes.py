@@ -140,6 +140,10 @@ def compilation():
         compile("def f(a):\n return a + 1\n" * 100, "made", "exec")
 
 
+def settle():
+    threading.Event().wait(0.1)
+
+
 def reuse():
     """Each function runs for some microseconds, and the next gets its address."""
     addresses = set()
