@@ -3,7 +3,10 @@
 
 # perf_rows FILE KEYS [OPTION...]: lines of "event|KEY...|samples".
 perf_rows() {
-	timeout 120 perf report -i "$1" --stdio --no-inline --no-children --no-group --no-branch-stack \
+	local ungrouped=(--no-group)
+	# In the format of a pipe, whose header has 16 bytes, this option crashes perf 6.1 for about one file in 100.
+	(($(od -An -j8 -N8 -td8 "$1") != 16)) || ungrouped=()
+	timeout 120 perf report -i "$1" --stdio --no-inline --no-children "${ungrouped[@]}" --no-branch-stack \
 		--no-itrace -g none -t '|' -F "sample,$2" "${@:3}" 2>/dev/null | awk -F ' *[|] *' '
 		/^# Samples: / { event = $0; sub(/^[^\047]*\047/, "", event); sub(/\047$/, "", event) }
 		!/^#/ && NF > 1 {
