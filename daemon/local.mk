@@ -31,6 +31,7 @@ libdaemon_a_SOURCES = \
 	daemon/cmd/summary.c daemon/cmd/summary.h \
 	daemon/copy_hint.h \
 	daemon/go_thread.h \
+	daemon/measure/details.c daemon/measure/details.h \
 	daemon/measure/measure.c daemon/measure/measure.h \
 	daemon/measure/waits.c \
 	daemon/reading.h \
@@ -60,6 +61,7 @@ libdaemon_a_SOURCES = \
 	daemon/source/import/import_source.c daemon/source/import/import_source.h \
 	daemon/source/perf/budget.c daemon/source/perf/budget.h \
 	daemon/source/perf/counters.c daemon/source/perf/counters.h \
+	daemon/source/perf/details.c daemon/source/perf/details.h \
 	daemon/source/perf/hotplug.c daemon/source/perf/hotplug.h \
 	daemon/source/perf/idle.c daemon/source/perf/idle.h \
 	daemon/source/perf/mapping_bells.c daemon/source/perf/mapping_bells.h \
@@ -133,6 +135,7 @@ libdaemon_a_SOURCES = \
 	daemon/store/staging.c daemon/store/staging.h \
 	daemon/store/writer_thread.c daemon/store/writer_thread.h \
 	daemon/system/cgroup_names.c daemon/system/cgroup_names.h \
+	daemon/system/data_maps.c daemon/system/data_maps.h \
 	daemon/system/function_table.c daemon/system/function_table.h \
 	daemon/system/image.c daemon/system/image.h \
 	daemon/system/jit_files.c daemon/system/jit_files.h \

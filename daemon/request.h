@@ -30,6 +30,7 @@ struct xp_request {
 	enum xp_stack_mode stacks;
 	uint64_t stack_copy; /* 0: the largest that the rings can afford */
 	bool no_bpf;
+	bool data, branches; /* keep each sample's data address; and its branch stack */
 
 	enum xp_target_kind target;
 	char **command;	    /* may be empty; with another target it only sets the duration */

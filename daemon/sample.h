@@ -86,6 +86,9 @@ struct xp_sample {
 	const struct xp_go_thread *go; /* NULL unless the pieces are of both its stacks */
 	struct xp_hinting hinting;
 	struct xp_reading reading;
+
+	struct xp_row_data data; /* without its image and offset */
+	struct xp_branches branches;
 };
 
 #endif

@@ -9,6 +9,7 @@
 #define SAMPLE_WEIGHT_STRUCT (1U << 24)
 #define BRANCH_COUNTERS (1U << 19)
 
+#define WEIGHTS (PERF_SAMPLE_WEIGHT | SAMPLE_WEIGHT_STRUCT)
 #define TRAILER_FIELDS                                                                 \
 	(PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID | \
 	 PERF_SAMPLE_CPU | PERF_SAMPLE_IDENTIFIER)
@@ -110,7 +111,9 @@ static void take_branches(struct input *in, uint64_t type, struct xp_sample_reco
 	uint64_t count = take_u64(in);
 
 	skip_fields(in, type & PERF_SAMPLE_BRANCH_HW_INDEX);
-	sample->branches = take_items(in, count, XP_BRANCH_WORDS, &sample->branch_count);
+	sample->branches.words = take_items(in, count, XP_BRANCH_WORDS, &sample->branches.count);
+	sample->branches.big_endian = in->swapped != (__BYTE_ORDER__ == __ORDER_BIG_ENDIAN__);
+	sample->branches.are_all = type & PERF_SAMPLE_BRANCH_ANY;
 	if (type & BRANCH_COUNTERS)
 		xp_cursor_take(&in->cur, count * 8);
 }
@@ -153,8 +156,7 @@ static uint64_t take_cgroup(struct input *in, const struct perf_event_attr *attr
 {
 	uint64_t type = attr->sample_type, abi;
 
-	skip_fields(in, type & (PERF_SAMPLE_WEIGHT | SAMPLE_WEIGHT_STRUCT | PERF_SAMPLE_DATA_SRC |
-				PERF_SAMPLE_TRANSACTION));
+	skip_fields(in, type & PERF_SAMPLE_TRANSACTION);
 	if (type & PERF_SAMPLE_REGS_INTR)
 		take_regs(in, attr->sample_regs_intr, &abi);
 	skip_fields(in, type & PERF_SAMPLE_PHYS_ADDR);
@@ -177,7 +179,9 @@ static void decode_sample(struct input *in, const struct perf_event_attr *attr,
 	if (type & PERF_SAMPLE_IP)
 		sample->ip = take_u64(in);
 	take_task_and_time(in, type, record);
-	skip_fields(in, type & (PERF_SAMPLE_ADDR | PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID));
+	if (type & PERF_SAMPLE_ADDR)
+		sample->address = take_u64(in);
+	skip_fields(in, type & (PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID));
 	sample->cpu = take_cpu(in, type);
 	sample->period = type & PERF_SAMPLE_PERIOD ? take_u64(in) : attr->sample_period;
 
@@ -195,7 +199,8 @@ static void decode_sample(struct input *in, const struct perf_event_attr *attr,
 		sample->regs = take_regs(in, attr->sample_regs_user, &sample->regs_abi);
 	/* Another ABI has more registers than the mask tells of. */
 	in->cur.failed |= sample->regs_abi > PERF_SAMPLE_REGS_ABI_64 &&
-			  (type & (PERF_SAMPLE_STACK_USER | PERF_SAMPLE_CGROUP));
+			  (type & (PERF_SAMPLE_STACK_USER | WEIGHTS | PERF_SAMPLE_DATA_SRC |
+				   PERF_SAMPLE_CGROUP));
 	if (type & PERF_SAMPLE_STACK_USER) {
 		uint64_t room = take_u64(in);
 
@@ -204,6 +209,10 @@ static void decode_sample(struct input *in, const struct perf_event_attr *attr,
 		sample->stack_size = room ? take_u64(in) : 0;
 		in->cur.failed |= sample->stack_size > room;
 	}
+	if (type & WEIGHTS)
+		sample->latency = (uint32_t)take_u64(in);
+	if (type & PERF_SAMPLE_DATA_SRC)
+		sample->source = take_u64(in);
 	if (type & PERF_SAMPLE_CGROUP)
 		sample->cgroup = take_cgroup(in, attr);
 }
@@ -227,12 +236,15 @@ static void decode_mapping(struct input *in, const struct perf_event_attr *attr,
 	struct xp_mapping_record *mapping = &record->mapping;
 	struct input identity;
 
-	*mapping = (struct xp_mapping_record){ .start = take_u64(in) };
+	*mapping = (struct xp_mapping_record){
+		.start = take_u64(in), .is_data = record->misc & PERF_RECORD_MISC_MMAP_DATA
+	};
 	mapping->length = take_u64(in);
 	mapping->file_off = take_u64(in);
 	identity = *in;
 	if (record->type == PERF_RECORD_MMAP2) {
-		xp_cursor_take(&in->cur, 28); /* the identity, then the protection */
+		xp_cursor_take(&in->cur, 24); /* the identity */
+		mapping->no_access = take_u32(in) == PROT_NONE && mapping->is_data;
 		mapping->shared = take_u32(in) & MAP_SHARED;
 	}
 	mapping->path = xp_cursor_string(&in->cur);
@@ -365,7 +377,7 @@ __attribute__((flatten)) bool xp_record_decode_swapped(void *bytes, size_t size,
 	if (record->type == PERF_RECORD_SAMPLE) {
 		xp_swap_words(sample->values, sample->value_count * sample->value_words);
 		xp_swap_words(sample->chain, sample->chain_length);
-		xp_swap_words(sample->branches, sample->branch_count * XP_BRANCH_WORDS);
+		xp_swap_words(sample->branches.words, sample->branches.count * XP_BRANCH_WORDS);
 		xp_swap_words(sample->regs, words_of(attr->sample_regs_user));
 	} else if (record->type == XP_RECORD_DEFERRED_CHAIN) {
 		xp_swap_words(record->callers.chain, record->callers.length);

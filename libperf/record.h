@@ -26,6 +26,14 @@ enum {
 	XP_RECORD_DEFERRED_CHAIN = 22, /* newer than some of the headers that this builds with */
 };
 
+/* The last branches that were taken, the latest first. */
+struct xp_branches {
+	const void *words; /* uint64_t */
+	size_t count;
+	bool big_endian; /* the machine was, and so has its flags in the highest bits */
+	bool are_all;	 /* no kind was left out, so the code ran straight from one to the next */
+};
+
 /* The pointers in these structs borrow from the record, and may be unaligned. */
 struct xp_sample_record {
 	uint64_t ip;
@@ -37,9 +45,10 @@ struct xp_sample_record {
 	uint8_t value_id_at; /* the word with its event's id; 0 if there is none */
 	const void *values;  /* uint64_t: of its counter or its group, with PERF_SAMPLE_READ */
 	size_t value_count;
-	const void *branches; /* uint64_t, the latest first */
-	size_t branch_count;
-	const void *chain; /* uint64_t, with context markers */
+	struct xp_branches branches;
+	uint64_t address, source; /* of its data; and a perf_mem_data_src. 0 if it does not say. */
+	uint32_t latency;	  /* of that access, in cycles; likewise */
+	const void *chain;	  /* uint64_t, with context markers */
 	size_t chain_length;
 	const void *raw; /* in the record's byte order */
 	size_t raw_size;
@@ -58,6 +67,8 @@ struct xp_mapping_record {
 	uint32_t major, minor;
 	uint64_t inode, generation; /* 0 if it does not say */
 	bool shared;
+	bool is_data;	/* it cannot be executed */
+	bool no_access; /* nor read or written */
 };
 
 /* Code that the kernel has generated, or is about to free. */
@@ -138,6 +149,30 @@ static inline uint64_t xp_word_at(const void *words, size_t index)
 
 	memcpy(&word, (const uint8_t *)words + index * sizeof(word), sizeof(word));
 	return word;
+}
+
+struct xp_branch_record {
+	uint64_t from, to;
+	bool mispredicted, predicted; /* neither, if the processor does not tell */
+};
+
+static inline struct xp_branch_record xp_branch_at(const struct xp_branches *branches, size_t index)
+{
+	size_t at = index * XP_BRANCH_WORDS;
+	uint64_t flags = xp_word_at(branches->words, at + 2);
+
+	return (struct xp_branch_record){ xp_word_at(branches->words, at),
+					  xp_word_at(branches->words, at + 1),
+					  flags >> (branches->big_endian ? 63 : 0) & 1,
+					  flags >> (branches->big_endian ? 62 : 1) & 1 };
+}
+
+/* The kernel's names for memory that no file holds, but for "[heap]", "[stack]" and the like. */
+static inline bool xp_path_is_anonymous(const char *path)
+{
+	return path[0] != '[' &&
+	       (path[0] != '/' || path[1] == '/' || !strncmp(path, "/dev/zero", 9) ||
+		!strncmp(path, "/anon_hugepage", 14));
 }
 
 #endif

@@ -243,8 +243,10 @@ static bool parse_mapping(char *line, struct xp_mapping_record *mapping)
 {
 	*mapping = (struct xp_mapping_record){ .start = field(&line, 16) };
 	mapping->length = field(&line, 16) - mapping->start;
-	if (strlen(line) < sizeof("rwxp") || line[2] != 'x')
+	if (strlen(line) < sizeof("rwxp"))
 		return false;
+	mapping->is_data = line[2] != 'x';
+	mapping->no_access = g_str_has_prefix(line, "---");
 	mapping->shared = line[3] == 's';
 	line += sizeof("rwxp");
 	mapping->file_off = field(&line, 16);
@@ -255,7 +257,7 @@ static bool parse_mapping(char *line, struct xp_mapping_record *mapping)
 	return true;
 }
 
-static bool read_mappings(uint32_t pid, uint32_t tid, xp_mapping_sink *sink, void *user)
+static bool read_mappings(uint32_t pid, uint32_t tid, bool data, xp_mapping_sink *sink, void *user)
 {
 	g_autofree char *text = read_task_file(pid, tid, "maps");
 	struct xp_mapping_record mapping;
@@ -263,7 +265,7 @@ static bool read_mappings(uint32_t pid, uint32_t tid, xp_mapping_sink *sink, voi
 	if (!text || !*text)
 		return false;
 	for (char *rest = text, *line; (line = strsep(&rest, "\n"));)
-		if (parse_mapping(line, &mapping))
+		if (parse_mapping(line, &mapping) && (data || !mapping.is_data))
 			sink(user, tid, &mapping);
 	return true;
 }
@@ -278,20 +280,30 @@ char *xp_procfs_program(uint32_t pid)
 	return path;
 }
 
-void xp_procfs_mappings(uint32_t pid, xp_mapping_sink *sink, void *user)
+static void list_mappings(uint32_t pid, bool data, xp_mapping_sink *sink, void *user)
 {
 	g_autoptr(GArray) tids = NULL;
 
-	if (read_mappings(pid, pid, sink, user))
+	if (read_mappings(pid, pid, data, sink, user))
 		return;
 	/* Once the main thread has left, only the others show the mappings. */
 	tids = xp_procfs_ids(pid);
 	for (guint i = 0; i < tids->len; i++) {
 		uint32_t tid = g_array_index(tids, uint32_t, i);
 
-		if (tid != pid && read_mappings(pid, tid, sink, user))
+		if (tid != pid && read_mappings(pid, tid, data, sink, user))
 			return;
 	}
+}
+
+void xp_procfs_mappings(uint32_t pid, xp_mapping_sink *sink, void *user)
+{
+	list_mappings(pid, false, sink, user);
+}
+
+void xp_procfs_all_mappings(uint32_t pid, xp_mapping_sink *sink, void *user)
+{
+	list_mappings(pid, true, sink, user);
 }
 
 char *xp_procfs_boot_id(void)

@@ -75,7 +75,8 @@ uint64_t xp_procfs_most_cpu_ns(uint32_t pid);
 
 typedef void xp_mapping_sink(void *user, uint32_t tid, const struct xp_mapping_record *mapping);
 
-/* Passes on the executable mappings of a process, with the thread that showed them. */
+/* Pass on the executable mappings of a process, or all, with the thread that showed them. */
 void xp_procfs_mappings(uint32_t pid, xp_mapping_sink *sink, void *user);
+void xp_procfs_all_mappings(uint32_t pid, xp_mapping_sink *sink, void *user);
 
 #endif

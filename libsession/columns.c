@@ -36,6 +36,12 @@ static const struct column row_columns[] = {
 	{ FIELD(xp_row, count), XP_MAX_ROW_COUNT, PLAIN },
 	{ FIELD(xp_row, weight), 0, SIGNED },
 	{ FIELD(xp_row, length), UINT32_MAX, PLAIN },
+	{ FIELD(xp_row, data.image), XP_MAX_IMAGES + 1, PLAIN },
+	{ FIELD(xp_row, data.offset), 0, PLAIN },
+	{ FIELD(xp_row, data.address), 0, PLAIN },
+	{ FIELD(xp_row, data.source), 0, PLAIN },
+	{ FIELD(xp_row, data.latency), 0, PLAIN },
+	{ FIELD(xp_row, branch), UINT32_MAX, PLAIN },
 };
 
 static const struct column location_columns[] = {
@@ -167,6 +173,8 @@ static int compare_rows(const void *left, const void *right)
 {
 	const struct xp_row *a = left, *b = right;
 
+	if (!a->branch != !b->branch)
+		return a->branch ? -1 : 1;
 	if (a->leaf.image != b->leaf.image)
 		return a->leaf.image < b->leaf.image ? -1 : 1;
 	if (a->leaf.offset != b->leaf.offset)
@@ -185,7 +193,7 @@ guint xp_rows_in_chunk(const GArray *rows, guint first)
 	guint count = 1;
 
 	while (count < MIN(rows->len - first, XP_MAX_CHUNK_ROWS) &&
-	       row[count].leaf.image == row->leaf.image)
+	       row[count].leaf.image == row->leaf.image && !row[count].branch == !row->branch)
 		count++;
 	return count;
 }

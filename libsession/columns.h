@@ -7,7 +7,7 @@
 #include "libbase/cursor.h"
 #include "libsession/format.h"
 
-/* By image, and then into the order in which rows (struct xp_row) are smallest. */
+/* Branches first; by image; and then into the order in which rows (struct xp_row) are smallest. */
 void xp_rows_sort(GArray *rows);
 
 /* How many of the sorted rows, from `first` on, go into one payload. */

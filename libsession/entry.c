@@ -37,7 +37,7 @@ static const struct field layouts[XP_ENTRY_TAG_END][24] = {
 	[XP_ENTRY_TALLY] = { N(tally.event), N(tally.stored), N(tally.lost), N(tally.dropped),
 		N(tally.throttles), N(tally.weight), N(tally.counted), N(tally.running_ns),
 		N(tally.enabled_ns), N(tally.unreadable), N(tally.gaps), N(tally.busy_weight),
-		N(tally.idle_weight) },
+		N(tally.idle_weight), N(tally.branches) },
 	[XP_ENTRY_PROGRESS] = { N(progress.elapsed_ns), N(progress.cpu_ns),
 		N(progress.lost_records), N(progress.state), N(progress.escaped_ns),
 		N(progress.idle_ns), N(progress.cpus_added), N(progress.ending),

@@ -9,6 +9,7 @@
 
 #define XP_TABLES_FILE "tables"
 #define XP_STACKS_FILE "stacks"
+#define XP_BRANCHES_FILE "branches"
 #define XP_SAMPLES_SUFFIX ".samples"
 #define XP_ROLLUP_SUFFIX ".rollup"
 
@@ -101,7 +102,9 @@ enum xp_event_flag {
 	XP_EVENT_REPLACES_CYCLES = 8, /* stands in for cycles, for want of a PMU */
 	XP_EVENT_NANOSECONDS = 16,    /* this and the next give its kind: see event_kind.h */
 	XP_EVENT_WAITS = 32,
-	XP_EVENT_IMPORTED = 64, /* perf recorded it */
+	XP_EVENT_IMPORTED = 64,	 /* perf recorded it */
+	XP_EVENT_DATA = 128,	 /* its samples have data addresses */
+	XP_EVENT_BRANCHES = 256, /* and branch stacks */
 };
 
 struct xp_event_info {
@@ -254,6 +257,7 @@ struct xp_tally {
 	uint64_t gaps;	     /* times that mappings may have been missed, or come out of order */
 	/* Only in a rollup: the gains plus the losses of this segment's rows. */
 	uint64_t busy_weight, idle_weight;
+	uint64_t branches; /* in their file */
 };
 
 enum xp_segment_state {
@@ -307,7 +311,26 @@ struct xp_node {
 	uint32_t location;
 };
 
-/* The samples that agree in everything but their weight. */
+/* The memory that a sample's instruction used. Each is 0 if it is not known. */
+struct xp_row_data {
+	uint64_t address;
+	uint64_t offset; /* in a binary, the address that its symbols have; else as in a location */
+	uint64_t source; /* the kernel's perf_mem_data_src */
+	uint32_t image;	 /* plus 1. Any but a binary is anonymous, and named by its path. */
+	uint32_t latency; /* in cycles */
+};
+
+enum xp_branch_flag {
+	XP_BRANCH_TAKEN = 1,
+	XP_BRANCH_MISPREDICTED = 2,
+	XP_BRANCH_PREDICTED = 4,
+};
+
+/*
+ * The samples that agree in everything but their weight. With `branch`, it counts a taken branch in
+ * their branch stacks instead: the leaf is the branch, its caller the target, and that one's
+ * caller, if it has one, the start of the straight run of code that the branch ended.
+ */
 struct xp_row {
 	struct xp_location leaf;
 	uint32_t slice;	 /* when it was taken; of a wait, when it ended */
@@ -317,8 +340,15 @@ struct xp_row {
 	uint32_t cpu;
 	uint32_t caller; /* a node */
 	uint32_t end;	 /* enum xp_walk_end */
+	uint32_t branch; /* enum xp_branch_flag */
 	uint64_t count;
 	int64_t weight;
+	struct xp_row_data data;
 };
+
+static inline uint64_t xp_row_samples(const struct xp_row *row)
+{
+	return row->branch ? 0 : row->count;
+}
 
 #endif

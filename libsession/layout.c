@@ -90,7 +90,8 @@ bool xp_is_segment_file(int segment_fd, const char *name)
 {
 	XP_AUTO_FD handle = -1, fd = -1;
 
-	if (!strcmp(name, XP_TABLES_FILE) || !strcmp(name, XP_STACKS_FILE))
+	if (!strcmp(name, XP_TABLES_FILE) || !strcmp(name, XP_STACKS_FILE) ||
+	    !strcmp(name, XP_BRANCHES_FILE))
 		return true;
 	if (!g_str_has_suffix(name, XP_SAMPLES_SUFFIX) && !g_str_has_suffix(name, XP_ROLLUP_SUFFIX))
 		return false;

@@ -183,7 +183,8 @@ static int read_files(struct reading *reading, const GPtrArray *names)
 	if (!result && reading->visitor->tree && stacks_size != -ENOENT)
 		result = read_file(reading, XP_STACKS_FILE, stacks_size, read_tree);
 	for (guint i = 0; i < names->len && !result && reading->visitor->rows; i++)
-		if (g_str_has_suffix(names->pdata[i], XP_SAMPLES_SUFFIX))
+		if (g_str_has_suffix(names->pdata[i], XP_SAMPLES_SUFFIX) ||
+		    (reading->visitor->branches && !strcmp(names->pdata[i], XP_BRANCHES_FILE)))
 			result = read_file(reading, names->pdata[i], sizes[i], read_rows);
 	return result;
 }

@@ -17,6 +17,7 @@ struct xp_segment_visitor {
 	void (*warn)(void *user, const char *message); /* once for each harmed file; or NULL */
 	void *user;
 	GStringChunk *strings; /* owns the strings of the entries */
+	bool branches;	       /* `rows` gets those too */
 	bool live;	       /* a writer is at work, so a torn tail is no harm */
 };
 

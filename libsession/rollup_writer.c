@@ -262,6 +262,7 @@ static void on_rows(void *user, const struct xp_row *rows, size_t count)
 		row.context = number_of(m, CONTEXTS, own->context);
 		row.caller = m->info.has_callers ? number_of(m, NODES, own->caller) : 0;
 		row.slice = row.length = row.cpu = 0;
+		row.data = (struct xp_row_data){ 0 };
 		if (m->failed)
 			return;
 		if (g_array_index(m->is_jit_image, bool, row.leaf.image) ||
@@ -284,8 +285,7 @@ static void add_input(struct merger *m, const char *path, GStringChunk *strings)
 {
 	const struct xp_segment_visitor visitor = { on_entry, m->info.has_callers ? on_tree : NULL,
 						    on_rows,  on_damage,
-						    m,	      strings,
-						    false };
+						    m,	      .strings = strings };
 	g_autoptr(GString) events = g_string_new(NULL);
 
 	m->in = (struct input){ .events = events, .offset_ns = UINT64_MAX };

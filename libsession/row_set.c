@@ -12,7 +12,9 @@ enum {
 /* All that tells rows apart. A new column is one more field. */
 struct key {
 	uint64_t offset;
-	uint32_t image, caller, slice, length, event, context, cpu, end;
+	struct xp_row_data data;
+	uint32_t image, caller, slice, length, event, context, cpu;
+	uint16_t end, branch;
 	/* A row keeps only a sum, so its error is right only if its weights are of one size. */
 	uint32_t weight_bits, is_negative;
 };
@@ -26,11 +28,18 @@ static struct key key_of(const struct xp_row *row)
 
 	if (row->count > 1)
 		size /= row->count;
-	return (struct key){ row->leaf.offset, row->leaf.image,
-			     row->caller,      row->slice,
-			     row->length,      row->event,
-			     row->context,     row->cpu,
-			     row->end,	       64 - (uint32_t)__builtin_clzll(size | 1),
+	return (struct key){ row->leaf.offset,
+			     row->data,
+			     row->leaf.image,
+			     row->caller,
+			     row->slice,
+			     row->length,
+			     row->event,
+			     row->context,
+			     row->cpu,
+			     (uint16_t)row->end,
+			     (uint16_t)row->branch,
+			     64 - (uint32_t)__builtin_clzll(size | 1),
 			     row->weight < 0 };
 }
 

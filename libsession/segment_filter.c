@@ -57,6 +57,7 @@ int xp_segment_filter_copy(const char *path, bool live, const struct xp_segment_
 						    .rows = on_rows,
 						    .user = &copy,
 						    .strings = strings,
+						    .branches = true,
 						    .live = live };
 	struct xp_run_info run = { 0 };
 	int result;

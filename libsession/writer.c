@@ -30,7 +30,7 @@ struct xp_writer {
 	GPtrArray *log_of_image; /* by image id */
 	off_t reserved;
 	uint64_t bytes;
-	uint64_t stored[XP_MAX_EVENTS], dropped[XP_MAX_EVENTS];
+	uint64_t stored[XP_MAX_EVENTS], dropped[XP_MAX_EVENTS], branches[XP_MAX_EVENTS];
 	/* Drops, by whether the disk has their count. */
 	uint64_t untold[XP_MAX_EVENTS], told[XP_MAX_EVENTS];
 };
@@ -172,7 +172,8 @@ void xp_writer_add_tree(struct xp_writer *writer, const struct xp_tree_part *par
 static int write_rows(struct xp_writer *writer, const struct xp_row *rows, size_t count,
 		      struct xp_error *err)
 {
-	struct log *log = writer->log_of_image->pdata[rows->leaf.image];
+	struct log *log = rows->branch ? log_named(writer, XP_BRANCHES_FILE) :
+					 writer->log_of_image->pdata[rows->leaf.image];
 	g_autoptr(GString) payload = g_string_sized_new(count * 16);
 	int result;
 
@@ -200,8 +201,11 @@ int xp_writer_flush(struct xp_writer *writer, GArray *rows, const struct xp_tall
 		next += xp_rows_in_chunk(rows, first);
 		if (!result)
 			result = write_rows(writer, all + first, next - first, err);
-		for (guint i = first; i < next; i++)
-			(result ? writer->dropped : writer->stored)[all[i].event] += all[i].count;
+		for (const struct xp_row *row = all + first; row < all + next; row++) {
+			(result ? writer->dropped :
+				  writer->stored)[row->event] += xp_row_samples(row);
+			writer->branches[row->event] += row->branch && !result ? row->count : 0;
+		}
 	}
 
 	for (size_t i = 0; i < event_count; i++) {
@@ -209,6 +213,7 @@ int xp_writer_flush(struct xp_writer *writer, GArray *rows, const struct xp_tall
 
 		entry.tally.event = i;
 		entry.tally.stored = writer->stored[i];
+		entry.tally.branches = writer->branches[i];
 		entry.tally.dropped += writer->dropped[i];
 		writer->untold[i] = entry.tally.dropped - writer->told[i];
 		xp_writer_add(writer, &entry);

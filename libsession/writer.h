@@ -18,8 +18,8 @@ void xp_writer_add_tree(struct xp_writer *writer, const struct xp_tree_part *par
 
 /*
  * Writes what is buffered, then `rows` (which it sorts), then the tallies and the progress.
- * The writer fills in `stored` and adds to `dropped`. After a failure the files still end in
- * whole chunks, the unwritten rows count as dropped, and the next flush tries again.
+ * The writer fills in `stored` and `branches`, and adds to `dropped`. After a failure the files
+ * still end in whole chunks, the unwritten rows count as dropped, and the next flush tries again.
  */
 int xp_writer_flush(struct xp_writer *writer, GArray *rows, const struct xp_tally *tallies,
 		    size_t event_count, const struct xp_progress *progress, struct xp_error *err);

@@ -40,6 +40,10 @@ struct poptOption *xp_options_table(struct xp_options *o)
 		  "Have perf copy the stacks, even where BPF could", NULL },
 		{ "runtimes", 0, POPT_ARG_STRING, &o->runtimes, 0,
 		  "Name Python, Java and JavaScript functions: auto (default), pause or off", "MODE" },
+		{ "data", 0, POPT_ARG_NONE, &o->data, 0,
+		  "Keep data addresses, for 'report --by data' (default events: loads and stores, else page faults)", NULL },
+		{ "branches", 'b', POPT_ARG_NONE, &o->branches, 0,
+		  "Keep the branches before each sample, for 'report --by branch' and compilers", NULL },
 		{ "append", 0, POPT_ARG_NONE, &o->append, 0,
 		  "Add to the current profile, as start always does", NULL },
 		{ "max-size", 0, POPT_ARG_STRING, &o->max_size, 0,
@@ -195,6 +199,8 @@ int xp_options_read(const struct xp_options *o, struct xp_request *request, stru
 	request->events = o->events;
 	request->wall = o->wall;
 	request->no_bpf = o->no_bpf;
+	request->data = o->data;
+	request->branches = o->branches;
 	request->allow_undocumented = o->allow_undocumented;
 	if (!result)
 		result = read_limits(o, request, err);

@@ -13,7 +13,8 @@ struct xp_options {
 	char *cpus, *max_size, *max_age, *runtimes;
 	char **events, **cgroups;
 	int system, append, flat, quiet, wall, allow_undocumented, no_bpf, ignored;
-	struct poptOption table[22];
+	int data, branches;
+	struct poptOption table[24];
 };
 
 /* The popt table that fills in `options`. */

@@ -20,6 +20,9 @@ struct xp_observation {
 	uint64_t length_ns; /* of something that ended at that time */
 	int64_t weight;
 	bool idle;
+	uint8_t branch; /* as in struct xp_row */
+	struct xp_row_data data;
+	struct xp_image *data_image; /* or NULL */
 };
 
 /* All is borrowed for as long as the measure lives. */

@@ -138,6 +138,7 @@ static int open_parts(struct importer *importer, struct xp_path_history *history
 	importer->boot.recording = import->recording;
 	importer->system = xp_recorded_system_new(&importer->boot, &import->search_paths, history);
 	importer->pipeline = xp_pipeline_new(&xp_record_settings, importer->system);
+	xp_tasks_follow_data(importer->pipeline->tasks);
 	xp_pipeline_follow_vms(importer->pipeline, (struct xp_vms_setup){ 0 });
 	importer->source = xp_import_source_new(reader, &importer->pipeline->sink, before_sample,
 						importer);

@@ -1,5 +1,6 @@
 #include "daemon/run/pipeline.h"
 
+#include "daemon/measure/details.h"
 #include "daemon/stack/stacks.h"
 
 /* The whole of it, of which callers see the first member. */
@@ -9,6 +10,7 @@ struct pipeline {
 	struct xp_event_measure *measure; /* or NULL */
 	uint64_t measured_event;
 	uint64_t missed_from_ns, missed_until_ns; /* the second is 0 if there is none */
+	struct xp_details details;
 	struct xp_stacks stacks;
 };
 
@@ -70,6 +72,18 @@ static void note_state(struct pipeline *pipeline, struct xp_thread *thread,
 	}
 }
 
+static void add_branches(struct pipeline *pipeline, const struct xp_sample *sample,
+			 const struct xp_observation *seen, bool unverified)
+{
+	struct xp_observation branch = { seen->thread,	   .event = seen->event,
+					 .cpu = seen->cpu, .time_ns = seen->time_ns,
+					 .weight = 1,	   .idle = seen->idle };
+
+	for (size_t i = 0; i < sample->branches.count; i++)
+		if (xp_details_place_branch(&pipeline->stacks, sample, i, unverified, &branch))
+			xp_aggregate_add(pipeline->base.aggregate, &branch);
+}
+
 static enum xp_sample_fate on_sample(struct xp_sample_sink *sink, const struct xp_sample *sample)
 {
 	struct pipeline *pipeline = (struct pipeline *)sink;
@@ -84,6 +98,7 @@ static enum xp_sample_fate on_sample(struct xp_sample_sink *sink, const struct x
 				       .length_ns = sample->length_ns,
 				       .weight = sample->weight,
 				       .idle = sample->idle };
+	bool unverified;
 
 	if (sample->observer.sees_others &&
 	    !is_targets(tasks, sample->pid, sample->tid, sample->mode == XP_MODE_KERNEL))
@@ -95,17 +110,19 @@ static enum xp_sample_fate on_sample(struct xp_sample_sink *sink, const struct x
 	if (measure && !measure->wants(seen.thread))
 		return XP_SAMPLE_TAKEN;
 	note_state(pipeline, seen.thread, sample);
-	seen.end = xp_stacks_gather(
-		&pipeline->stacks, sample, seen.thread,
-		(pipeline->missed_until_ns && sample->time_ns > pipeline->missed_from_ns) ||
-			sample->time_ns < seen.thread->process->read_ns);
+	unverified = (pipeline->missed_until_ns && sample->time_ns > pipeline->missed_from_ns) ||
+		     sample->time_ns < seen.thread->process->read_ns;
+	seen.end = xp_stacks_gather(&pipeline->stacks, sample, seen.thread, unverified);
 	seen.frame_count = pipeline->stacks.frames.count;
 	if (measure) {
 		measure->sample(measure, &seen);
-	} else {
-		seen.thread->samples++;
-		xp_aggregate_add(pipeline->base.aggregate, &seen);
+		return XP_SAMPLE_TAKEN;
 	}
+	seen.thread->samples++;
+	xp_details_place_data(&pipeline->details, sample, unverified, &seen);
+	xp_aggregate_add(pipeline->base.aggregate, &seen);
+	if (sample->branches.count)
+		add_branches(pipeline, sample, &seen, unverified);
 	return XP_SAMPLE_TAKEN;
 }
 
@@ -187,6 +204,7 @@ void xp_pipeline_free(struct xp_pipeline *pipeline)
 	if (whole->measure)
 		whole->measure->free(whole->measure);
 	xp_stacks_clear(&whole->stacks);
+	xp_details_clear(&whole->details);
 	xp_aggregate_free(pipeline->aggregate);
 	xp_tasks_free(pipeline->tasks);
 	xp_joins_free(whole->stacks.joins);
@@ -210,6 +228,8 @@ void xp_pipeline_add_event(struct xp_pipeline *pipeline, const struct xp_event_i
 {
 	struct pipeline *whole = (struct pipeline *)pipeline;
 
+	if (event->flags & XP_EVENT_DATA)
+		xp_tasks_follow_data(pipeline->tasks);
 	if (whole->measure)
 		return;
 	whole->measure = xp_event_measure_new(&(struct xp_event_measure_setup){

@@ -2,10 +2,31 @@
 
 #include <elf.h>
 #include <glib.h>
+#include <linux/hw_breakpoint.h>
 
 #include "libevents/events.h"
 
 #define CONTEXT_USER_DEFERRED ((uint64_t)-640)
+
+bool xp_perf_gives_addresses(const struct perf_event_attr *attr)
+{
+	const uint64_t faults = 1 << PERF_COUNT_SW_PAGE_FAULTS |
+				1 << PERF_COUNT_SW_PAGE_FAULTS_MIN |
+				1 << PERF_COUNT_SW_PAGE_FAULTS_MAJ |
+				1 << PERF_COUNT_SW_ALIGNMENT_FAULTS;
+
+	if (!(attr->sample_type & PERF_SAMPLE_ADDR) || attr->type == PERF_TYPE_TRACEPOINT)
+		return false;
+	return attr->type != PERF_TYPE_SOFTWARE ||
+	       (attr->config < 64 && faults >> attr->config & 1);
+}
+
+/* With `--call-graph lbr` the records are of the calls that have not returned. */
+static bool gives_branches(const struct perf_event_attr *attr)
+{
+	return (attr->sample_type & PERF_SAMPLE_BRANCH_STACK) &&
+	       !(attr->branch_sample_type & PERF_SAMPLE_BRANCH_CALL_STACK);
+}
 
 struct xp_event_info xp_perf_event_info(const struct perf_event_attr *attr,
 					const struct xp_event_kind *kind)
@@ -17,7 +38,9 @@ struct xp_event_info xp_perf_event_info(const struct perf_event_attr *attr,
 		.type = attr->type,
 		.config = attr->config,
 		.flags = kind->flags | (attr->exclude_user ? XP_EVENT_NO_USER : 0) |
-			 (attr->exclude_kernel ? XP_EVENT_NO_KERNEL : 0),
+			 (attr->exclude_kernel ? XP_EVENT_NO_KERNEL : 0) |
+			 (xp_perf_gives_addresses(attr) ? XP_EVENT_DATA : 0) |
+			 (gives_branches(attr) ? XP_EVENT_BRANCHES : 0),
 		.frequency = attr->freq ? attr->sample_freq : 0,
 		.period = attr->freq ? 0 : attr->sample_period,
 	};
@@ -50,6 +73,18 @@ static enum xp_callers_kind callers_of(const struct perf_event_attr *attr)
 	if (!(attr->sample_type & PERF_SAMPLE_CALLCHAIN))
 		return XP_CALLERS_NONE;
 	return attr->exclude_callchain_user ? XP_CALLERS_KERNEL_ONLY : XP_CALLERS_FRAME_POINTERS;
+}
+
+static struct xp_row_data data_of(const struct perf_event_attr *attr,
+				  const struct xp_sample_record *raw)
+{
+	struct xp_row_data data = { .address = raw->address,
+				    .source = raw->source,
+				    .latency = raw->latency };
+
+	if (attr->type == PERF_TYPE_BREAKPOINT && attr->bp_type == HW_BREAKPOINT_W)
+		data.source = PERF_MEM_S(OP, STORE);
+	return data;
 }
 
 void xp_perf_sample(const struct perf_event_attr *attr, const struct xp_record *record,
@@ -87,4 +122,8 @@ void xp_perf_sample(const struct perf_event_attr *attr, const struct xp_record *
 		.stack_end = raw->stack_size < raw->stack_room ? XP_WALK_STACK_GAP :
 								 XP_WALK_SHORT_COPY,
 	};
+	if (xp_perf_gives_addresses(attr))
+		sample->data = data_of(attr, raw);
+	if (gives_branches(attr))
+		sample->branches = raw->branches;
 }

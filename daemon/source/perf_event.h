@@ -5,6 +5,9 @@
 #include "daemon/sample.h"
 #include "libsession/event_kind.h"
 
+/* Whether it asks for data addresses, and is of a kind that has them. */
+bool xp_perf_gives_addresses(const struct perf_event_attr *attr);
+
 /* All but its number and its name. `kind` is NULL unless the attributes fail to show it. */
 struct xp_event_info xp_perf_event_info(const struct perf_event_attr *attr,
 					const struct xp_event_kind *kind);

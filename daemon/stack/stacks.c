@@ -209,6 +209,29 @@ enum xp_walk_end xp_stacks_gather(struct xp_stacks *stacks, const struct xp_samp
 	return end;
 }
 
+struct xp_frame xp_stacks_frame_at(struct xp_stacks *stacks, const struct xp_sample *sample,
+				   const struct xp_thread *thread, uint64_t address,
+				   bool unverified)
+{
+	const struct xp_mapping *mapping = xp_maps_find(&thread->process->maps, address);
+	struct xp_frame frame = { .offset = address };
+
+	if (sample->mode == XP_MODE_GUEST)
+		frame.image = stacks->guest;
+	else if (address >> 63 && address != UINT64_MAX) /* that hides the kernel's from a user */
+		frame.image = stacks->system->kernel_image_at(stacks->system, address,
+							      sample->time_ns);
+	else if (unverified)
+		frame.image = stacks->unverified;
+	else if (mapping)
+		frame = xp_frame_in(mapping, address, 0);
+	if (!frame.image)
+		frame.image = stacks->rules.unmapped;
+	else if (sample->time_ns > frame.image->intact_ns)
+		frame.image = xp_image_as_of(frame.image, sample->time_ns);
+	return frame;
+}
+
 enum xp_walk_end xp_stacks_gather_blocked(struct xp_stacks *stacks, struct xp_thread *thread,
 					  const struct xp_arch *arch, uint64_t pc,
 					  struct xp_stack_piece copy)

@@ -22,7 +22,12 @@ void xp_stacks_clear(struct xp_stacks *stacks);
 enum xp_walk_end xp_stacks_gather(struct xp_stacks *stacks, const struct xp_sample *sample,
 				  struct xp_thread *thread, bool unverified);
 
-/* The same for a thread of which /proc has given only the pc, and a copy from its sp on. */
+/* The code at another address of a sample, in either mode. */
+struct xp_frame xp_stacks_frame_at(struct xp_stacks *stacks, const struct xp_sample *sample,
+				   const struct xp_thread *thread, uint64_t address,
+				   bool unverified);
+
+/* Gathers for a thread of which /proc has given only the pc, and a copy from its sp on. */
 enum xp_walk_end xp_stacks_gather_blocked(struct xp_stacks *stacks, struct xp_thread *thread,
 					  const struct xp_arch *arch, uint64_t pc,
 					  struct xp_stack_piece copy);

@@ -199,6 +199,8 @@ void xp_aggregate_add(struct xp_aggregate *aggregate, const struct xp_observatio
 		.end = sample->end,
 		.count = 1,
 		.weight = sample->weight,
+		.branch = sample->branch,
+		.data = sample->data,
 	};
 
 	/* Few rows are added to once their time is over, so a small index serves. */
@@ -219,7 +221,11 @@ void xp_aggregate_add(struct xp_aggregate *aggregate, const struct xp_observatio
 	row.leaf.image = image_id(aggregate, leaf->image);
 	row.context = context_id(aggregate, sample);
 	row.caller = caller_node(aggregate, sample);
+	if (sample->data_image)
+		row.data.image = image_id(aggregate, sample->data_image) + 1;
 	xp_row_set_add(&aggregate->rows, aggregate->batch->rows, &row);
+	if (sample->branch)
+		return;
 	aggregate->counts.samples[sample->event]++;
 	aggregate->counts.weight[sample->event] += (uint64_t)sample->weight;
 	aggregate->counts.ends[sample->end]++;

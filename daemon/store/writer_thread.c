@@ -204,8 +204,8 @@ static void note_dropped(struct xp_writer_thread *thread, const GArray *rows, ui
 	for (guint i = rows->len; i-- > 0 && count;) {
 		const struct xp_row *row = &g_array_index(rows, struct xp_row, i);
 
-		thread->status.dropped_ends[row->end] += row->count;
-		count -= row->count;
+		thread->status.dropped_ends[row->end] += xp_row_samples(row);
+		count -= xp_row_samples(row);
 	}
 	g_mutex_unlock(&thread->lock);
 }
@@ -249,8 +249,8 @@ static void drop_batch(struct xp_writer_thread *thread, const struct xp_batch *b
 	for (guint i = 0; i < batch->rows->len; i++) {
 		const struct xp_row *row = &g_array_index(batch->rows, struct xp_row, i);
 
-		thread->untold[row->event] += row->count;
-		thread->closed_dropped += row->count;
+		thread->untold[row->event] += xp_row_samples(row);
+		thread->closed_dropped += xp_row_samples(row);
 	}
 	note_dropped(thread, batch->rows, UINT64_MAX);
 }

@@ -52,6 +52,7 @@ void xp_image_set_file(struct xp_image *image, int fd, const struct stat *status
 	g_free(image->build_id);
 	image->build_id = g_strdup(binary->build_id);
 	image->machine = binary->header.e_machine;
+	image->loads = g_array_ref(binary->loads);
 	image->fd = fd;
 	image->intact_ns = 0;
 }
@@ -67,6 +68,7 @@ void xp_image_settle(struct xp_image *image, struct xp_image *found, char *probl
 		image->status = found->status;
 		memcpy(image->tids, found->tids, sizeof(image->tids));
 		image->machine = found->machine;
+		image->loads = g_steal_pointer(&found->loads);
 		image->intact_ns = found->intact_ns;
 	}
 	/* Publishes those to the writing thread. */
@@ -164,6 +166,7 @@ void xp_image_put(struct xp_image *image)
 	xp_function_table_free(image->functions);
 	xp_io_close(&image->fd);
 	g_ref_string_release(image->path);
+	g_clear_pointer(&image->loads, g_array_unref);
 	g_free(image->build_id);
 	g_free(image->problem);
 	g_free(image->identity);

@@ -42,6 +42,7 @@ struct xp_image {
 	int fd;
 	uint32_t tids[2]; /* a task that mapped it, and its parent, whose root may not be ours */
 	uint16_t machine;
+	GArray *loads;	       /* GElf_Phdr: its segments, if it has a descriptor */
 	bool generated;	       /* memory that a JIT compiler may write to */
 	bool has_chained_code; /* its runtime keeps frame pointers in all of it that has no CFI */
 	uint64_t module_list;  /* the version of the list in which a module first appeared */

@@ -7,8 +7,7 @@ enum {
 	USUAL_MAPPINGS = 8
 };
 
-/* The index of the first mapping that ends after `address`. */
-static size_t first_after(const struct xp_maps *maps, uint64_t address)
+size_t xp_maps_first_after(const struct xp_maps *maps, uint64_t address)
 {
 	size_t low = 0, high = maps->count;
 
@@ -25,7 +24,7 @@ static size_t first_after(const struct xp_maps *maps, uint64_t address)
 
 const struct xp_mapping *xp_maps_find(const struct xp_maps *maps, uint64_t address)
 {
-	size_t at = first_after(maps, address);
+	size_t at = xp_maps_first_after(maps, address);
 
 	return at < maps->count && maps->sorted[at].start <= address ? &maps->sorted[at] : NULL;
 }
@@ -63,7 +62,7 @@ static void resize_span(struct xp_maps *maps, size_t first, size_t last, size_t 
 
 void xp_maps_add(struct xp_maps *maps, struct xp_mapping mapping)
 {
-	size_t first = first_after(maps, mapping.start), last = first, count = 0;
+	size_t first = xp_maps_first_after(maps, mapping.start), last = first, count = 0;
 	struct xp_mapping pieces[3];
 
 	if (mapping.start >= mapping.end)

@@ -1,4 +1,4 @@
-/* The executable mappings of one process. A zeroed struct is empty. */
+/* The mappings of one process, of its code or of its data. A zeroed struct is empty. */
 #ifndef XP_DAEMON_SYSTEM_MAPS_H
 #define XP_DAEMON_SYSTEM_MAPS_H
 
@@ -42,6 +42,9 @@ struct xp_image *xp_maps_kernel_code_at(const struct xp_maps *maps, uint64_t add
 /* `to` must be empty. */
 void xp_maps_copy(struct xp_maps *to, const struct xp_maps *from);
 void xp_maps_clear(struct xp_maps *maps);
+
+/* The index of the first mapping that ends after `address`. */
+size_t xp_maps_first_after(const struct xp_maps *maps, uint64_t address);
 
 /* NULL if there is none. Valid until the maps change. */
 const struct xp_mapping *xp_maps_find(const struct xp_maps *maps, uint64_t address);

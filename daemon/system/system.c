@@ -41,9 +41,7 @@ struct xp_image *xp_system_find_image(struct xp_system *system, const struct xp_
 	/* The kernel's own names, such as "[heap]", "[anon:NAME]", "//anon" and "//toolong". */
 	if (path[0] == '[' && strcmp(path, "[vdso]") != 0)
 		return anonymous(system, g_str_has_prefix(path, "[anon") ? "[anon]" : path);
-	if (path[0] != '[' &&
-	    (path[0] != '/' || path[1] == '/' || g_str_has_prefix(path, "/dev/zero") ||
-	     g_str_has_prefix(path, "/anon_hugepage")))
+	if (xp_path_is_anonymous(path))
 		return anonymous(system, "[anon]");
 	if (g_str_has_suffix(path, XP_DELETED))
 		path = undeleted = g_strndup(path, strlen(path) - strlen(XP_DELETED));

@@ -20,6 +20,7 @@ struct xp_process_reader {
 
 	/* As in procfs.h, and when the fork was, on the monotonic clock. */
 	uint32_t (*forker)(uint32_t pid, struct xp_window *forked);
+	void (*all_mappings)(uint32_t pid, xp_mapping_sink *sink, void *user);
 };
 
 /* The mapping whose file is to be found. */

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "daemon/system/data_maps.h"
 #include "libbase/clock.h"
 
 /* A thread is sampled for a while after its EXIT, as the kernel frees its memory. */
@@ -20,6 +21,7 @@ struct xp_tasks {
 	GQueue departures;     /* the threads that have exited, in that order */
 	struct xp_thread_counts thread_counts;
 	uint64_t generation;
+	GHashTable *data_names; /* NULL unless data is followed */
 };
 
 struct xp_tasks *xp_tasks_new(const struct xp_process_reader *reader,
@@ -34,6 +36,12 @@ struct xp_tasks *xp_tasks_new(const struct xp_process_reader *reader,
 	return tasks;
 }
 
+void xp_tasks_follow_data(struct xp_tasks *tasks)
+{
+	if (!tasks->data_names)
+		tasks->data_names = xp_data_names_new();
+}
+
 static void *lookup(GHashTable *table, uint32_t id)
 {
 	return g_hash_table_lookup(table, GUINT_TO_POINTER(id));
@@ -42,6 +50,7 @@ static void *lookup(GHashTable *table, uint32_t id)
 static void forget_code(struct xp_process *process)
 {
 	xp_maps_clear(&process->maps);
+	xp_maps_clear(&process->data);
 	process->read_ns = 0;
 	g_clear_pointer(&process->program, g_ref_string_release);
 }
@@ -89,6 +98,7 @@ void xp_tasks_free(struct xp_tasks *tasks)
 	xp_tasks_forget_all(tasks);
 	g_hash_table_unref(tasks->threads);
 	g_hash_table_unref(tasks->processes);
+	g_clear_pointer(&tasks->data_names, g_hash_table_unref);
 	g_free(tasks);
 }
 
@@ -128,9 +138,13 @@ static void renamed(struct xp_process *process)
 static void add_mapping(struct xp_tasks *tasks, struct xp_process *process, uint32_t tid,
 			const struct xp_mapping_record *record, uint64_t time_ns)
 {
-	struct xp_image *image = tasks->hooks->map(tasks->hooks, process, tid, record, time_ns);
+	struct xp_image *image = record->is_data ? NULL :
+						   tasks->hooks->map(tasks->hooks, process, tid,
+								     record, time_ns);
 	struct xp_mapping mapping = { record->start, record->start + record->length, 0, image };
 
+	if (tasks->data_names)
+		xp_data_maps_add(&process->data, tasks->data_names, record);
 	if (!image)
 		return;
 	/* For the vDSO, as for anonymous memory, the kernel's offset may be an address. */
@@ -169,8 +183,8 @@ static void reread(struct xp_tasks *tasks, struct xp_process *process)
 	forget_code(process);
 	program = tasks->reader->program(process->pid);
 	process->program = program ? g_ref_string_new(program) : NULL;
-	tasks->reader->mappings(process->pid, add_listed_mapping,
-				&(struct rereading){ tasks, process });
+	(tasks->data_names ? tasks->reader->all_mappings : tasks->reader->mappings)(
+		process->pid, add_listed_mapping, &(struct rereading){ tasks, process });
 	process->read_ns = process->maps.count ? xp_now_ns() : 0;
 	tasks->reader->comm(process->pid, process->pid, process->comm);
 	for (GList *item = process->threads.head; item; item = item->next) {
@@ -253,6 +267,7 @@ static void on_fork(struct xp_tasks *tasks, const struct xp_record *record)
 		} else if (!record->parent.long_ago) {
 			process->forked = true;
 			xp_maps_copy(&process->maps, &parent.process->maps);
+			xp_maps_copy(&process->data, &parent.process->data);
 			if (parent.process->program)
 				process->program = g_ref_string_acquire(parent.process->program);
 		}
@@ -344,6 +359,8 @@ static void on_mapping(struct xp_tasks *tasks, const struct xp_record *record)
 	struct xp_process *process = xp_tasks_find(tasks, record->pid, record->tid)->process;
 
 	add_mapping(tasks, process, record->tid, &record->mapping, record->time_ns);
+	if (record->mapping.is_data)
+		return;
 	/* The last thing that exec maps. */
 	if (!strcmp(record->mapping.path, "[vdso]"))
 		process->exec = XP_EXEC_LOADED;

@@ -20,6 +20,7 @@ struct xp_process {
 	char comm[XP_COMM_BYTES];
 	char *program; /* a GRefString: the path of its executable; NULL until that is mapped */
 	struct xp_maps maps;
+	struct xp_maps data; /* see data_maps.h; empty unless those are followed */
 	bool forked; /* its maps are a copy of its parent's, which the runtimes have not seen yet */
 	void **runtimes; /* what each keeps of it; NULL until one does */
 	GSList *vms;	 /* see stack/vms.h */
@@ -74,6 +75,9 @@ struct xp_tasks;
 struct xp_tasks *xp_tasks_new(const struct xp_process_reader *reader,
 			      struct xp_process_hooks *hooks);
 void xp_tasks_free(struct xp_tasks *tasks);
+
+/* From now on, processes have their `data`. */
+void xp_tasks_follow_data(struct xp_tasks *tasks);
 
 void xp_tasks_forget_all(struct xp_tasks *tasks);
 

@@ -142,19 +142,23 @@ static int take_sample(struct xp_deferred *deferred, const struct xp_data_event 
 {
 	struct thread *thread = thread_of(deferred, record->tid);
 	size_t chain_bytes = record->sample.chain_length * sizeof(uint64_t);
+	size_t branch_bytes = record->sample.branches.count * XP_BRANCH_WORDS * sizeof(uint64_t);
 	struct waiting *waiting;
 	struct xp_sample_record *sample;
 
 	if (has_callers_for(thread, &record->sample))
 		return pass_on(deferred, thread, event, attr, *record);
-	waiting = g_malloc(sizeof(*waiting) + chain_bytes);
+	waiting = g_malloc(sizeof(*waiting) + chain_bytes + branch_bytes);
 	*waiting = (struct waiting){ event, attr, *record };
 	sample = &waiting->record.sample;
 	sample->chain = memcpy(waiting->chain, sample->chain, chain_bytes);
-	sample->values = sample->raw = sample->branches = sample->regs = NULL;
-	sample->value_count = sample->raw_size = sample->branch_count = 0;
+	if (branch_bytes)
+		sample->branches.words = memcpy(waiting->chain + sample->chain_length,
+						sample->branches.words, branch_bytes);
+	sample->values = sample->raw = sample->regs = NULL;
+	sample->value_count = sample->raw_size = 0;
 	g_ptr_array_add(thread->waiting, waiting);
-	charge(deferred, thread, sizeof(*waiting) + chain_bytes);
+	charge(deferred, thread, sizeof(*waiting) + chain_bytes + branch_bytes);
 	return shrink(deferred, deferred->max_bytes);
 }
 

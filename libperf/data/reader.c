@@ -291,8 +291,8 @@ static struct xp_held_record *hold_sample(const struct xp_manifest *manifest,
 {
 	struct xp_record record;
 	struct xp_sample_record *sample = &record.sample;
-	const void **parts[] = { &sample->values,   &sample->chain, &sample->raw,
-				 &sample->branches, &sample->regs,  &sample->stack };
+	const void **parts[] = { &sample->values,	  &sample->chain, &sample->raw,
+				 &sample->branches.words, &sample->regs,  &sample->stack };
 	bool is_wait = xp_off_cpu_is_event(manifest, event);
 	struct xp_held_record *held;
 
@@ -330,7 +330,7 @@ static struct xp_held_record *hold_other(const struct xp_manifest *manifest,
 static bool is_needed(const struct xp_record *record)
 {
 	if (record->type == PERF_RECORD_MMAP2)
-		return !(record->misc & PERF_RECORD_MISC_MMAP_DATA) && !xp_record_is_guests(record);
+		return !xp_record_is_guests(record);
 	return record->type != PERF_RECORD_LOST_SAMPLES || !(record->misc & MISC_FILTERED);
 }
 

@@ -19,7 +19,7 @@ static inline void fuzz_touch_record(const struct xp_record *record,
 	case PERF_RECORD_SAMPLE:
 		g_assert_cmpuint(sample->stack_size, <=, sample->stack_room);
 		fuzz_touch(sample->values, 8 * sample->value_count * sample->value_words);
-		fuzz_touch(sample->branches, 8 * sample->branch_count * XP_BRANCH_WORDS);
+		fuzz_touch(sample->branches.words, 8 * sample->branches.count * XP_BRANCH_WORDS);
 		fuzz_touch(sample->chain, 8 * sample->chain_length);
 		fuzz_touch(sample->regs, 8 * (size_t)__builtin_popcountll(attr->sample_regs_user));
 		fuzz_touch(sample->stack, sample->stack_size);

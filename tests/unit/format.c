@@ -44,18 +44,24 @@ static struct found read_back(const struct test_session *session)
 START_TEST(rows_keep_every_field_and_extreme_weights)
 {
 	const struct xp_row rows[] = {
-		{ { 0, 9 }, 1, 6, 2, 3, 4, 5, XP_WALK_ROOT, 7, INT64_MIN },
-		{ { UINT64_MAX, 9 },
-		  0,
-		  0,
-		  XP_MAX_EVENTS - 1,
-		  0,
-		  XP_MAX_CPUS - 1,
-		  0,
-		  0,
+		{ { 0, 9 },
 		  1,
-		  INT64_MAX },
-		{ { 5, 9 }, 0, 0, 0, 0, 0, 0, XP_WALK_SHORT_COPY, 2, 0 },
+		  6,
+		  2,
+		  3,
+		  4,
+		  5,
+		  XP_WALK_ROOT,
+		  XP_BRANCH_TAKEN,
+		  7,
+		  .weight = INT64_MIN },
+		{ { UINT64_MAX, 9 },
+		  .event = XP_MAX_EVENTS - 1,
+		  .cpu = XP_MAX_CPUS - 1,
+		  .count = 1,
+		  .weight = INT64_MAX,
+		  .data = { UINT64_MAX, 2, 3, XP_MAX_IMAGES, UINT32_MAX } },
+		{ { 5, 9 }, .end = XP_WALK_SHORT_COPY, .count = 2 },
 	};
 	g_autoptr(GArray) read = g_array_new(FALSE, FALSE, sizeof(struct xp_row));
 	g_autoptr(GString) bytes = g_string_new(NULL);
@@ -72,6 +78,7 @@ START_TEST(rows_keep_every_field_and_extreme_weights)
 		ck_assert(a->slice == b->slice && a->event == b->event && a->context == b->context);
 		ck_assert(a->cpu == b->cpu && a->caller == b->caller && a->end == b->end);
 		ck_assert(a->length == b->length && a->count == b->count && a->weight == b->weight);
+		ck_assert(a->branch == b->branch && !memcmp(&a->data, &b->data, sizeof(a->data)));
 	}
 	for (size_t size = 0; size < bytes->len; size++) {
 		cur = xp_cursor_over(bytes->str, size);

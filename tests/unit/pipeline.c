@@ -139,7 +139,7 @@ static void read_comm(uint32_t pid G_GNUC_UNUSED, uint32_t tid G_GNUC_UNUSED,
 START_TEST(mappings_go_with_the_last_thread_only_if_no_other_can_be_left)
 {
 	static const struct xp_process_reader reader = { read_program, read_mappings, read_comm,
-							 NULL,	       NULL,	      NULL };
+							 .memory = NULL };
 	struct xp_sample of_unknown_thread = sample_at(5, APP, 0x1010);
 
 	begin_with(&xp_record_settings, &reader);
@@ -169,7 +169,7 @@ END_TEST
 START_TEST(after_a_gap_no_mapping_is_trusted_until_the_process_is_read_again)
 {
 	static const struct xp_process_reader reader = { read_program, read_mappings, read_comm,
-							 NULL,	       NULL,	      NULL };
+							 .memory = NULL };
 	struct xp_sample later = sample_at(0, APP, 0x1010);
 
 	begin_with(&xp_record_settings, &reader);

@@ -48,11 +48,11 @@ static void chain_calls(const struct xp_sample_record *raw, uint64_t *calls,
 {
 	/* Where the user's code was; failing that, the function that the last call led to. */
 	calls[0] = sample->user_chain.count ? xp_word_at(sample->user_chain.addresses, 0) :
-					      xp_word_at(raw->branches, 1);
+					      xp_branch_at(&raw->branches, 0).to;
 	/* A chain has return addresses, which are looked up one byte back. */
-	for (size_t i = 0; i < raw->branch_count; i++)
-		calls[i + 1] = xp_word_at(raw->branches, i * XP_BRANCH_WORDS) + 1;
-	sample->user_chain = (struct xp_chain){ calls, raw->branch_count + 1 };
+	for (size_t i = 0; i < raw->branches.count; i++)
+		calls[i + 1] = xp_branch_at(&raw->branches, i).from + 1;
+	sample->user_chain = (struct xp_chain){ calls, raw->branches.count + 1 };
 	if (sample->callers != XP_CALLERS_STACK_COPY)
 		sample->callers = XP_CALLERS_CALL_RECORD;
 }
@@ -65,7 +65,7 @@ static void mend_sample(struct import *import, const struct perf_event_attr *att
 		sample->weight = xp_event_is_clock(attr) ?
 					 (int64_t)(XP_SECOND / MAX(attr->sample_freq, 1)) :
 					 1;
-	if (raw->branch_count && (attr->branch_sample_type & PERF_SAMPLE_BRANCH_CALL_STACK))
+	if (raw->branches.count && (attr->branch_sample_type & PERF_SAMPLE_BRANCH_CALL_STACK))
 		chain_calls(raw, import->calls, sample);
 }
 

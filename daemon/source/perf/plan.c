@@ -4,6 +4,7 @@
 #include <sched.h>
 #include <string.h>
 
+#include "daemon/source/perf/details.h"
 #include "daemon/source/perf/split_clock.h"
 #include "daemon/source/perf_event.h"
 #include "libbase/clock.h"
@@ -122,7 +123,10 @@ static int try_counter(const struct xp_request *request, struct xp_plan *plan,
 	set_rate(request, event);
 	set_stacks(plan, &event->attr);
 	event->attr.sample_type |= plan->sideband.cgroup ? PERF_SAMPLE_CGROUP : 0;
-	return xp_trial_sample(&plan->trial, event, err);
+	result = xp_trial_sample(&plan->trial, event, err);
+	if (!result)
+		xp_details_ask(request, &plan->trial, plan->unwinder.regs, event);
+	return result;
 }
 
 static struct xp_event clock_for(const struct xp_event *cycles)
@@ -246,7 +250,8 @@ static int select_events(const struct xp_request *request, struct xp_plan *plan,
 	xp_event_selection_init(&plan->selection, plan->trial.catalog, false);
 	if (request->wall || !request->events)
 		result = xp_event_selection_add(
-			&plan->selection, request->wall ? "wall" : request->settings->default_event,
+			&plan->selection,
+			request->wall ? "wall" : xp_details_default_events(request, &plan->trial),
 			err);
 	for (char *const *list = request->events; list && *list && !result; list++)
 		result = xp_event_selection_add(&plan->selection, *list, err);
@@ -315,6 +320,8 @@ static int settle_events(const struct xp_request *request, struct xp_plan *plan,
 	if (!result)
 		result = xp_trial_groups(&plan->trial, XP_EVENT_AT(counters, 0), counters->len,
 					 err);
+	if (!result)
+		result = xp_details_check(request, counters, err);
 	if (!result)
 		result = keep_distinct(plan, all_flags, err);
 	if (!result)
@@ -398,6 +405,7 @@ int xp_plan_make(const struct xp_request *request, struct xp_unwinder_needs unwi
 	plan->sideband.ksymbol = plan->standby != XP_STANDBY_SHARED;
 	plan->sideband.cgroup = xp_request_is_wide(request) && has_cgroup_ids();
 	plan->sideband.mmap = plan->sideband.mmap2 = plan->sideband.build_id = 1;
+	plan->sideband.mmap_data = request->data;
 	plan->sideband.comm = plan->sideband.comm_exec = plan->sideband.task = 1;
 	result = select_events(request, plan, err);
 	if (!result)

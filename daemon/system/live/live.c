@@ -58,8 +58,8 @@ static uint32_t find_forker(uint32_t pid, struct xp_window *forked)
 struct xp_live_system *xp_live_system_new(void)
 {
 	static const struct xp_process_reader processes = {
-		xp_procfs_program, xp_procfs_mappings,	  xp_procfs_comm,
-		read_memory,	   xp_procfs_open_memory, find_forker
+		xp_procfs_program,     xp_procfs_mappings, xp_procfs_comm,	  read_memory,
+		xp_procfs_open_memory, find_forker,	   xp_procfs_all_mappings
 	};
 	struct xp_live_system live = {
 		{ find_file, kernel_image_at, take_record, xp_live_jit_files_open, free_system,

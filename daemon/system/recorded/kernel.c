@@ -194,7 +194,8 @@ bool xp_recorded_kernel_take(struct xp_recorded_kernel *kernel, const struct xp_
 	if (record->type == PERF_RECORD_KSYMBOL)
 		xp_maps_add_kernel_code(&kernel->generated, &record->code);
 	else if (record->type == PERF_RECORD_MMAP2 &&
-		 (record->misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL)
+		 (record->misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL &&
+		 !record->mapping.is_data)
 		add_part(kernel, &record->mapping);
 	else
 		return false;
