@@ -53,6 +53,8 @@ libreport_a_SOURCES = \
 	report/diff/tasks.c report/diff/tasks.h \
 	report/diff/text.c \
 	report/diff/unattributed.c report/diff/unattributed.h \
+	report/model/data_access.c report/model/data_access.h \
+	report/model/branches.c report/model/branches.h \
 	report/model/code_kind.c report/model/code_kind.h \
 	report/model/compare.h \
 	report/model/filter.c report/model/filter.h \

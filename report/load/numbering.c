@@ -137,7 +137,7 @@ uint32_t xp_numbering_event(struct xp_numbering *map, uint64_t id)
 	return add_event(map, &(struct xp_event_info){ .id = id, .name = DAMAGED });
 }
 
-static uint32_t image_of(struct xp_numbering *map, uint64_t id)
+uint32_t xp_numbering_image(struct xp_numbering *map, uint64_t id)
 {
 	uint32_t index = index_of(map->tables[IMAGES], id);
 	struct xp_image_info damaged;
@@ -166,13 +166,13 @@ uint32_t xp_numbering_context(struct xp_numbering *map, uint64_t id)
 
 uint32_t xp_numbering_place(struct xp_numbering *map, struct xp_location location)
 {
-	return xp_profile_place(map->profile, map->index, image_of(map, location.image),
+	return xp_profile_place(map->profile, map->index, xp_numbering_image(map, location.image),
 				location.offset);
 }
 
 static void add_symbol(struct xp_numbering *map, const struct xp_symbol_info *symbol)
 {
-	uint32_t index = image_of(map, symbol->image), known = map->symbols.count;
+	uint32_t index = xp_numbering_image(map, symbol->image), known = map->symbols.count;
 
 	if (xp_intern(&map->symbols, symbol->start, index) == known)
 		xp_image_add_symbol(XP_AT(map->profile->images, xp_profile_image, index), symbol);

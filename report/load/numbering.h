@@ -23,6 +23,7 @@ void xp_numbering_take_tree(struct xp_numbering *map, const struct xp_tree_part 
 
 /* After damage, a row may use a number that was never defined. It then gets a stand-in. */
 uint32_t xp_numbering_event(struct xp_numbering *map, uint64_t id);
+uint32_t xp_numbering_image(struct xp_numbering *map, uint64_t id);
 uint32_t xp_numbering_context(struct xp_numbering *map, uint64_t id);
 uint32_t xp_numbering_place(struct xp_numbering *map, struct xp_location location);
 

@@ -5,6 +5,7 @@
 #include "libbase/text.h"
 #include "libsession/reader.h"
 #include "libsession/rollup.h"
+#include "report/load/details.h"
 #include "report/load/jit_frames.h"
 #include "report/load/numbering.h"
 #include "report/load/stack_sums.h"
@@ -18,6 +19,7 @@ struct segment {
 	/* By its own numbers of events. */
 	uint64_t read[XP_MAX_EVENTS];
 	struct xp_unseen_rows inside[XP_MAX_EVENTS];
+	uint64_t branches; /* that could be read */
 
 	bool has_leaf; /* of the last row, and its place */
 	struct xp_location leaf;
@@ -29,6 +31,7 @@ struct loader {
 	struct xp_profile_index index;
 	struct xp_numbering *numbering;
 	struct xp_stack_sums sums;
+	struct xp_detail_index details;
 	struct xp_jit_history *jit_history;
 	struct xp_jit_frames *jit_frames; /* NULL until there is generated code */
 	GPtrArray *paths;		  /* of the segments */
@@ -176,6 +179,18 @@ static void spread_wait(struct loader *loader, const struct xp_row *row, struct 
 	}
 }
 
+static void add_branch(struct loader *loader, const struct xp_row *row, struct xp_stack stack)
+{
+	if ((XP_CONTEXT(loader->profile, stack.context)->flags & XP_CONTEXT_IDLE) &&
+	    !loader->profile->needs.idle)
+		return;
+	stack.place = place_of(loader, row);
+	if (loader->jit_frames)
+		xp_jit_frames_resolve(loader->jit_frames, &stack,
+				      xp_windowing_moment(&loader->windowing, row), 0);
+	xp_detail_add_branch(&loader->details, loader->profile, row, stack);
+}
+
 /* The tallies come before the rows. */
 static void read_row(struct loader *loader, const struct xp_row *row, uint32_t caller)
 {
@@ -195,6 +210,13 @@ static void read_row(struct loader *loader, const struct xp_row *row, uint32_t c
 	stack.cpu = profile->needs.cpus ? row->cpu : 0;
 	stack.end = caller == XP_NONE ? XP_WALK_DAMAGED : row->end;
 	stack.caller = caller == XP_NONE ? 0 : caller;
+	if (row->branch) {
+		add_branch(loader, row, stack);
+		return;
+	}
+	if (profile->needs.data)
+		stack.detail = xp_detail_of_data(&loader->details, loader->profile,
+						 loader->numbering, &row->data);
 	stack.sum = xp_sum_of(row->count,
 			      xp_tally_scaled(&windowing->all.tallies[row->event], row->weight),
 			      kind->exact);
@@ -214,10 +236,15 @@ static void on_rows(void *user, const struct xp_row *rows, size_t count)
 
 	for (size_t some; count; rows += some, count -= some) {
 		some = MIN(count, XP_STACKS_AT_ONCE);
-		for (size_t i = 0; i < some && loader->profile->needs.callers; i++)
+		for (size_t i = 0; i < some && (loader->profile->needs.callers || rows->branch);
+		     i++)
 			callers[i] = xp_numbering_node(loader->numbering, rows[i].caller);
 		for (size_t i = 0; i < some; i++) {
-			loader->segment.read[rows[i].event] += rows[i].count;
+			/* A branch is nothing without its target. */
+			if (rows[i].branch && (!callers[i] || callers[i] == XP_NONE))
+				continue;
+			*(rows[i].branch ? &loader->segment.branches :
+					   &loader->segment.read[rows[i].event]) += rows[i].count;
 			read_row(loader, &rows[i], callers[i]);
 		}
 	}
@@ -260,7 +287,7 @@ static void close_segment(struct loader *loader, const char *path, bool live)
 	const struct segment *segment = &loader->segment;
 	const struct xp_flush_totals *inside = &loader->windowing.inside;
 	const struct xp_progress *progress = &inside->progress;
-	uint64_t stored = 0, read = 0;
+	uint64_t stored = 0, read = 0, branches = 0;
 
 	for (uint32_t id = 0; id < XP_MAX_EVENTS; id++) {
 		uint32_t index = xp_numbering_defined_event(loader->numbering, id);
@@ -268,6 +295,7 @@ static void close_segment(struct loader *loader, const char *path, bool live)
 
 		stored += loader->windowing.all.tallies[id].stored;
 		read += segment->read[id];
+		branches += loader->windowing.all.tallies[id].branches;
 		xp_tally_add(&profile->coverage.sum, &inside->tallies[id], 1);
 		if (index == XP_NONE)
 			continue;
@@ -296,6 +324,11 @@ static void close_segment(struct loader *loader, const char *path, bool live)
 			     " samples are in damaged or missing files",
 			     path, stored - read, stored);
 	}
+	if (!live && profile->needs.branches && branches > segment->branches)
+		xp_texts_add(profile->warnings,
+			     "%s: %" G_GUINT64_FORMAT " of its %" G_GUINT64_FORMAT
+			     " branches are in damaged or missing files",
+			     path, branches - segment->branches, branches);
 }
 
 static void start_segment(struct loader *loader)
@@ -324,11 +357,14 @@ static int load_segment(struct loader *loader, const char *path, bool live, stru
 {
 	const struct xp_segment_visitor visitor = {
 		.entry = on_entry,
-		.tree = loader->profile->needs.callers ? on_tree : NULL,
+		.tree = loader->profile->needs.callers || loader->profile->needs.branches ?
+				on_tree :
+				NULL,
 		.rows = on_rows,
 		.warn = on_warning,
 		.user = loader,
 		.strings = loader->profile->strings,
+		.branches = loader->profile->needs.branches,
 		.live = live,
 	};
 	GPtrArray *warnings = loader->profile->warnings;
@@ -340,7 +376,8 @@ static int load_segment(struct loader *loader, const char *path, bool live, stru
 	start_segment(loader);
 	xp_numbering_start_segment(loader->numbering);
 	result = xp_segment_read(path, &visitor, err);
-	if (loader->has_runtimes && loader->profile->needs.folding && !visitor.tree)
+	if (loader->has_runtimes && loader->profile->needs.folding &&
+	    !loader->profile->needs.callers)
 		return -EAGAIN;
 	if (!result && !loader->in_rollup)
 		close_segment(loader, path, live);
@@ -358,6 +395,18 @@ static int load_segment(struct loader *loader, const char *path, bool live, stru
 	return result;
 }
 
+/* A rollup has no CPUs, threads, times, data or branches. */
+static bool takes_rollups(const struct xp_needs *needs, const GPtrArray *paths)
+{
+	for (guint i = 0; needs->branches && i < paths->len; i++) {
+		g_autofree char *file = g_build_filename(paths->pdata[i], XP_BRANCHES_FILE, NULL);
+
+		if (!access(file, F_OK))
+			return false;
+	}
+	return !needs->cpus && !needs->tasks && !needs->trace && !needs->data;
+}
+
 int xp_segments_load(struct xp_profile *profile, const struct xp_load_options *options,
 		     struct xp_session *session, struct xp_error *err)
 {
@@ -366,8 +415,7 @@ int xp_segments_load(struct xp_profile *profile, const struct xp_load_options *o
 	const GPtrArray *paths = session->segments;
 	int result = 0;
 
-	if (!profile->needs.cpus && !profile->needs.tasks && !profile->needs.trace &&
-	    !options->segment)
+	if (takes_rollups(&profile->needs, paths) && !options->segment)
 		xp_rollups_substitute(session->segments, profile->needs.callers,
 				      xp_windowing_covers, &loader.windowing);
 	loader.numbering = xp_numbering_new(profile, &loader.index);
@@ -380,6 +428,7 @@ int xp_segments_load(struct xp_profile *profile, const struct xp_load_options *o
 	xp_stack_sums_finish(&loader.sums, profile);
 	xp_unseen_add_stacks(loader.unseen);
 	xp_unseen_free(loader.unseen);
+	xp_detail_index_clear(&loader.details);
 	xp_jit_frames_free(loader.jit_frames);
 	xp_jit_history_free(loader.jit_history);
 	xp_numbering_free(loader.numbering);

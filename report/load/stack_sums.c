@@ -2,9 +2,11 @@
 
 static struct xp_key key_of(struct xp_stack_sums *sums, const struct xp_stack *stack)
 {
-	uint64_t moment = stack->period ? 1U << 31 | xp_intern(&sums->moments, stack->context,
-							       stack->period) :
-					  stack->context;
+	uint64_t moment = stack->period || stack->detail ?
+				  1U << 31 |
+					  xp_intern(&sums->moments, stack->context,
+						    (uint64_t)stack->detail << 32 | stack->period) :
+				  stack->context;
 
 	return (struct xp_key){ (uint64_t)stack->caller << 32 | stack->place,
 				moment << 32 | stack->event << 21 | stack->cpu << 8 | stack->end };

@@ -23,6 +23,10 @@ struct xp_needs {
 	bool doubts;	   /* the profile keeps its doubts, and its minor stacks */
 	bool no_code;	   /* a server may put all samples at one place */
 
+	bool data;	  /* else no stack has an access */
+	bool cache_lines; /* with `data`: every access has its address, and not only writes */
+	bool branches;	  /* else the profile has none */
+
 	bool names; /* of the functions */
 	bool lines, inlines;
 	bool call_lines; /* with `lines`, and no `inlines`: inlined code has the line of its call */

@@ -56,6 +56,9 @@ struct xp_profile *xp_profile_new(void)
 	profile->places = g_array_new(FALSE, TRUE, sizeof(struct xp_place));
 	profile->nodes = xp_nodes_new();
 	profile->stacks = g_array_new(FALSE, TRUE, sizeof(struct xp_stack));
+	profile->accesses = g_array_new(FALSE, TRUE, sizeof(struct xp_data_access));
+	profile->branches = g_array_new(FALSE, TRUE, sizeof(struct xp_stack));
+	profile->jumps = g_array_new(FALSE, TRUE, sizeof(struct xp_jump));
 	profile->functions = xp_functions_new();
 	profile->calls = g_array_new(FALSE, TRUE, sizeof(struct xp_inlined_call));
 	profile->metrics = g_array_new(FALSE, TRUE, sizeof(struct xp_metric_info));
@@ -82,6 +85,9 @@ void xp_profile_free(struct xp_profile *profile)
 	g_array_unref(profile->places);
 	g_array_unref(profile->nodes);
 	g_array_unref(profile->stacks);
+	g_array_unref(profile->accesses);
+	g_array_unref(profile->branches);
+	g_array_unref(profile->jumps);
 	g_array_unref(profile->functions);
 	g_array_unref(profile->calls);
 	g_array_unref(profile->metrics);
@@ -182,6 +188,7 @@ struct xp_profile_event *xp_profile_event(struct xp_profile *profile, uint32_t i
 	event->mixed |= event->info.frequency != info->frequency ||
 			event->info.period != info->period ||
 			((event->info.flags ^ info->flags) & XP_EVENT_NO_KERNEL);
+	event->info.flags |= info->flags & (XP_EVENT_DATA | XP_EVENT_BRANCHES);
 	return event;
 }
 

@@ -118,12 +118,31 @@ struct xp_period {
 	uint64_t lost;
 };
 
+/* Some samples' use of memory: see data_access.h. */
+struct xp_data_access {
+	uint64_t address, offset; /* as in struct xp_row_data, where they are needed; else 0 */
+	uint64_t source;
+	uint32_t image; /* XP_NONE if they have no address */
+	uint32_t latency;
+
+	/* Set by xp_variables_name(), for an address in a binary. Each is NULL if there is none. */
+	const char *variable, *section;
+	uint64_t variable_start;
+};
+
+/* Where a branch went: see branches.h. */
+struct xp_jump {
+	uint32_t to, start; /* as in struct xp_branch */
+	uint32_t flags;	    /* enum xp_branch_flag */
+};
+
 /* The samples that agree in everything but time, or its finer part. */
 struct xp_stack {
 	uint32_t event, context, cpu, period;
 	uint32_t place;	 /* of the leaf */
 	uint32_t caller; /* a node; 0 for none */
 	uint32_t origin; /* its index in the profile */
+	uint32_t detail; /* its access, plus 1; or 0. Of a branch, its jump. */
 	uint8_t end;	 /* enum xp_walk_end */
 	bool unseen;	 /* see load/unseen.h */
 	bool minor;	 /* unsampled, and in no total: it may matter only in a part of the time */
@@ -162,6 +181,9 @@ struct xp_profile {
 	GArray *places;	     /* struct xp_place */
 	GArray *nodes;	     /* struct xp_node, whose `location` is a place */
 	GArray *stacks;	     /* struct xp_stack */
+	GArray *accesses;    /* struct xp_data_access */
+	GArray *branches;    /* struct xp_stack, whose place is a branch, and which has no caller */
+	GArray *jumps;	     /* struct xp_jump */
 	GArray *functions;   /* struct xp_function */
 	GArray *calls;	     /* struct xp_inlined_call */
 	GArray *metrics;     /* struct xp_metric_info, as recorded */

@@ -1,6 +1,7 @@
 #include "report/model/selection.h"
 
 #include "libbase/command.h"
+#include "report/model/branches.h"
 #include "report/model/folding.h"
 #include "report/model/inlining.h"
 #include "report/model/reshaping.h"
@@ -32,6 +33,24 @@ static void title_hosts(struct xp_selection *selection)
 	}
 }
 
+static void derive_stacks(struct xp_selection *selection,
+			  const struct xp_selection_options *options)
+{
+	if (xp_window_is_set(&options->window))
+		xp_trace_narrow(selection);
+	if (options->metric)
+		xp_weigh(selection, options->metric);
+	if (options->trim_waits)
+		xp_waits_trim(selection);
+	xp_fold(selection);
+	if (options->inlines && !options->inlines_last)
+		xp_inlining_expand(selection);
+	if (selection->reshaped)
+		xp_reshape(selection, &options->patterns);
+	if (options->inlines && options->inlines_last)
+		xp_inlining_expand(selection);
+}
+
 struct xp_selection *xp_select(const struct xp_profile *profile,
 			       const struct xp_selection_options *options)
 {
@@ -55,19 +74,10 @@ struct xp_selection *xp_select(const struct xp_profile *profile,
 		.lines = profile->needs.lines,
 		.inlines = options->inlines,
 	};
-	if (xp_window_is_set(&options->window))
-		xp_trace_narrow(selection);
-	if (options->metric)
-		xp_weigh(selection, options->metric);
-	if (options->trim_waits)
-		xp_waits_trim(selection);
-	xp_fold(selection);
-	if (options->inlines && !options->inlines_last)
-		xp_inlining_expand(selection);
-	if (selection->reshaped)
-		xp_reshape(selection, &options->patterns);
-	if (options->inlines && options->inlines_last)
-		xp_inlining_expand(selection);
+	if (options->branches)
+		xp_branches_select(selection);
+	else
+		derive_stacks(selection, options);
 	xp_filter_init(&selection->filter, profile, selection->images, selection->places,
 		       selection->functions, &options->patterns);
 	if (options->host_titles)

@@ -35,6 +35,7 @@ struct xp_selection_options {
 	bool inlines;			/* see inlining.h */
 	bool inlines_last;		/* --focus, --ignore and --hide do not see them */
 	bool flat;			/* callers are only there for those three */
+	bool branches;			/* in the place of the stacks; only patterns then apply */
 	bool host_titles;		/* put the host's name before each command */
 };
 
@@ -55,6 +56,7 @@ struct xp_selection {
 	struct xp_window window;
 	enum xp_frame_view frames;
 	bool has_callers; /* that a view is to show */
+	bool of_branches; /* see xp_branches_select() */
 	bool reshaped;	  /* by --focus, --ignore or --hide */
 
 	bool lines, inlines; /* they are shown, and so frames that lack them are gaps */

@@ -24,7 +24,7 @@ enum {
 /* What a line of samples may say, and what `with` says for the lines after it. */
 struct sample {
 	struct xp_context_info context;
-	uint64_t at_ns, cpu, weight;
+	uint64_t at_ns, cpu, weight, branch;
 	const char *event, *image, *symbols;
 };
 
@@ -78,6 +78,7 @@ static const struct key sample_keys[] = {
 	NUMBER("at", sample, at_ns),
 	NUMBER("cpu", sample, cpu),
 	NUMBER("weight", sample, weight),
+	CHOICE("branch", sample, branch, "none", "taken", "mispredicted", "predicted"),
 	TEXT("event", sample, event),
 	TEXT("in", sample, image),
 	TEXT("symbols", sample, symbols),
@@ -314,7 +315,7 @@ static void set_stack(struct xp_row *row, const struct sample *sample, char *sta
 		row->end = XP_WALK_SHORT_COPY;
 		strsep(&stack, ";");
 	}
-	if (run.stack_mode == XP_STACKS_NONE)
+	if (run.stack_mode == XP_STACKS_NONE && !sample->branch)
 		row->end = XP_WALK_NONE;
 	while (stack) {
 		struct xp_node node = { row->caller, location_for(sample, strsep(&stack, ";")) };
@@ -368,7 +369,14 @@ static void add_samples(uint64_t count, char *line)
 						  MIN(sample.at_ns, (uint64_t)row.weight / count));
 	row.context = context_for(sample.context);
 	set_stack(&row, &sample, line);
+	if (sample.branch) {
+		row.branch = XP_BRANCH_TAKEN | (uint32_t)(sample.branch - 1) << 1;
+		row.end = XP_WALK_NONE;
+		row.weight = (int64_t)count;
+	}
 	g_array_append_val(segment.rows, row);
+	if (sample.branch)
+		return;
 	segment.stored += count;
 	segment.tallies[row.event].weight += (uint64_t)row.weight;
 	segment.tallies[row.event].counted += (uint64_t)row.weight;
