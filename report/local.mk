@@ -22,6 +22,7 @@ dist_pkgdata_DATA += report/views/report.xsd
 
 libreport_a_CFLAGS = $(AM_CFLAGS) $(CURL_CFLAGS) $(PROTOBUF_CFLAGS) $(XML_CFLAGS)
 libreport_a_SOURCES = \
+	report/annotate/branch_counts.c report/annotate/branch_counts.h \
 	report/annotate/columns.c report/annotate/columns.h \
 	report/annotate/excerpt.c report/annotate/excerpt.h \
 	report/annotate/hot_functions.c report/annotate/hot_functions.h \
@@ -96,9 +97,11 @@ libreport_a_SOURCES = \
 	report/symbols/source_files.c report/symbols/source_files.h \
 	report/symbols/symbolize.c report/symbols/symbolize.h \
 	report/symbols/symtab.c report/symbols/symtab.h \
+	report/symbols/variables.c report/symbols/variables.h \
 	report/views/burst_list.c report/views/burst_list.h \
 	report/views/bursts.c report/views/bursts.h \
 	report/views/csv.c \
+	report/views/details.c report/views/details.h \
 	report/views/document.c report/views/document.h \
 	report/views/empty.c report/views/empty.h \
 	report/views/figures.c report/views/figures.h \
@@ -110,6 +113,7 @@ libreport_a_SOURCES = \
 	report/views/margins.c report/views/margins.h \
 	report/views/missing.c report/views/missing.h \
 	report/views/outline.c report/views/outline.h \
+	report/views/shared_lines.c report/views/shared_lines.h \
 	report/views/text.c report/views/text.h \
 	report/views/timeline.c report/views/timeline.h \
 	report/views/tree.c report/views/tree.h \

@@ -41,6 +41,20 @@ static json_object *row_of(const struct xp_listing *listing, struct xp_source_po
 	return row;
 }
 
+static json_object *branch_of(const struct xp_branch_counts *counts)
+{
+	json_object *object = json_object_new_object();
+
+	xp_json_put(object, "taken", xp_json_count(counts->taken));
+	xp_json_put(object, "mispredicted",
+		    counts->judged ? xp_json_count(counts->mispredicted) : NULL);
+	xp_json_put(object, "runs", xp_json_count(counts->runs));
+	xp_json_put(object, "taken_share",
+		    counts->runs ? xp_json_real((double)counts->ended / (double)counts->runs) :
+				   NULL);
+	return object;
+}
+
 /* With its callees, in the lead column. */
 static void put_total(json_object *object, const struct xp_columns *columns,
 		      const struct xp_hot_function *hot)
@@ -67,6 +81,8 @@ json_object *xp_listing_json(struct xp_listing *listing, bool source, bool assem
 		json_object *row = row_of(listing, one->source, one->text, one->cells);
 
 		xp_json_put(row, "address", xp_json_hex(one->address));
+		if (xp_listing_branch(listing, one))
+			xp_json_put(row, "branch", branch_of(xp_listing_branch(listing, one)));
 		json_object_array_add(instructions, row);
 	}
 	for (guint i = 0; source && i < listing->lines->len; i++) {

@@ -231,6 +231,46 @@ static void count_samples(struct xp_listing *listing)
 	xp_interner_clear(&job.lines);
 }
 
+static struct xp_branch_counts *branch_counts_at(const struct xp_listing *listing, uint32_t place)
+{
+	uint64_t address;
+
+	if (place == XP_NONE || !address_of(listing, place, &address) ||
+	    instruction_at(listing, address)->address != address)
+		return NULL;
+	return &listing->branches[xp_instruction_at(listing->instructions, address)];
+}
+
+static void count_branches(struct xp_listing *listing)
+{
+	g_autoptr(GArray) branches = xp_branches_of(listing->selection);
+
+	listing->branches = branches->len ?
+				    g_new0(struct xp_branch_counts, listing->instructions->len) :
+				    NULL;
+	for (guint i = 0; i < branches->len; i++) {
+		const struct xp_branch *branch = XP_AT(branches, xp_branch, i);
+		struct xp_branch_counts *last = branch_counts_at(listing, branch->from);
+
+		if (last)
+			xp_branch_counts_add(branch_counts_at(listing, branch->start), last,
+					     branch);
+	}
+}
+
+const struct xp_branch_counts *xp_listing_branch(const struct xp_listing *listing,
+						 const struct xp_listed_instruction *instruction)
+{
+	const struct xp_branch_counts *counts;
+
+	if (!listing->branches)
+		return NULL;
+	counts = &listing->branches[xp_instruction_at(listing->instructions, instruction->address)];
+	return counts->taken || (counts->runs && xp_is_conditional_jump(instruction->text)) ?
+		       counts :
+		       NULL;
+}
+
 /* A runtime's function has no code to show. Its addresses are its lines. */
 static int list_runtime_function(struct xp_listing *listing,
 				 const struct xp_listing_options *options, struct xp_error *err)
@@ -292,12 +332,14 @@ int xp_listing_build(struct xp_listing *listing, const struct xp_listing_options
 	if (options->source || !listing->has_assembly)
 		find_origins(listing, options->source);
 	count_samples(listing);
+	count_branches(listing);
 	return 0;
 }
 
 void xp_listing_clear(struct xp_listing *listing)
 {
 	g_clear_pointer(&listing->instructions, g_array_unref);
+	g_clear_pointer(&listing->branches, g_free);
 	g_clear_pointer(&listing->lines, g_array_unref);
 	g_clear_pointer(&listing->calls, g_array_unref);
 	g_clear_pointer(&listing->warnings, g_ptr_array_unref);

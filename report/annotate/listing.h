@@ -2,6 +2,7 @@
 #ifndef XP_REPORT_ANNOTATE_LISTING_H
 #define XP_REPORT_ANNOTATE_LISTING_H
 
+#include "report/annotate/branch_counts.h"
 #include "report/annotate/hot_functions.h"
 #include "report/symbols/binary/object.h"
 #include "report/symbols/source_files.h"
@@ -26,7 +27,8 @@ struct xp_listing {
 	const struct xp_selection *selection;
 	const struct xp_columns *columns;
 	const struct xp_hot_function *hot;
-	GArray *instructions; /* by address */
+	GArray *instructions;		   /* by address */
+	struct xp_branch_counts *branches; /* for each of those; NULL if the profile has none */
 	GArray *lines; /* that have code: the function's own file first, then by file and line */
 	GArray *calls; /* struct xp_inlined_call */
 	GPtrArray *warnings;
@@ -51,6 +53,10 @@ void xp_listing_clear(struct xp_listing *listing);
 
 /* Zeroed cells for a row, which are freed with the listing. */
 struct xp_sum *xp_listing_cells(const struct xp_listing *listing);
+
+/* NULL unless the instruction was seen to branch, or is a jump that was seen to run. */
+const struct xp_branch_counts *xp_listing_branch(const struct xp_listing *listing,
+						 const struct xp_listed_instruction *instruction);
 
 /* The lines of a source file, or NULL. The first call for a file may add warnings. */
 const GPtrArray *xp_listing_file(struct xp_listing *listing, const char *path);

@@ -122,6 +122,15 @@ static void put_line(const struct page *page, const struct xp_excerpt_row *row)
 		xp_table_cell(page->terminal, XP_PLAIN, 0, "  %s", text);
 }
 
+static void put_branch(const struct page *page, const struct xp_listed_instruction *instruction)
+{
+	const struct xp_branch_counts *counts = xp_listing_branch(page->listing, instruction);
+	g_autofree char *text = counts ? xp_branch_counts_text(counts) : NULL;
+
+	if (text)
+		xp_table_cell(page->terminal, XP_BOLD, 0, "  [%s]", text);
+}
+
 static void print_row(struct page *page, const struct xp_excerpt_row *row)
 {
 	put_cells(page, row->cells);
@@ -131,6 +140,7 @@ static void print_row(struct page *page, const struct xp_excerpt_row *row)
 			      row->instruction->is_target ? '>' : ' ', row->instruction->address);
 		if (row->instruction->text)
 			xp_table_cell(page->terminal, XP_PLAIN, 0, "  %s", row->instruction->text);
+		put_branch(page, row->instruction);
 		break;
 	case XP_EXCERPT_ORIGIN:
 		put_origin(page, row);

@@ -151,7 +151,8 @@ static void add_option(struct xp_picker *picker, const char *name, const char *v
 static void list_keys(struct xp_picker *picker, const struct xp_subject *subject G_GNUC_UNUSED)
 {
 	for (int by = XP_BY_COUNT; by-- > XP_BY_HOST;)
-		add_option(picker, "by", xp_key_name(by), "", xp_key_name(by));
+		if (!(XP_KEY(by) & XP_DETAIL_KEYS))
+			add_option(picker, "by", xp_key_name(by), "", xp_key_name(by));
 	xp_picker_add(picker, "by ", "%14sSeveral, as in thread,symbol...", "");
 }
 

@@ -196,7 +196,8 @@ static int run(int argc, char **argv)
 	parse(argc, argv, &job);
 	if (read_options(&job, &err))
 		return xp_say_error(&err, XP_EXIT_USAGE);
-	status = xp_query_run(&job.query, (struct xp_needs){ .callers = true, .names = true });
+	status = xp_query_run(
+		&job.query, (struct xp_needs){ .callers = true, .branches = true, .names = true });
 	if (status)
 		return status;
 	result = xp_columns_init(&job.columns, job.query.selection, job.query.metrics, &err);

@@ -14,6 +14,7 @@
 #include "report/model/waits.h"
 #include "report/model/weigh.h"
 #include "report/symbols/symbolize.h"
+#include "report/symbols/variables.h"
 #include "report/views/empty.h"
 #include "report/views/keys.h"
 
@@ -118,8 +119,9 @@ static int choose_metric(struct xp_query *query, struct xp_error *err)
 					 listed[i]);
 	if (query->metrics && (query->metrics[1] || query->select.patterns.events))
 		return xp_refuse(err, -EINVAL, "choose one --metric, or else --event");
-	if (!query->metrics && (events || (query->keys & XP_KEY(XP_BY_EVENT)) ||
-				!profile->metrics->len || profile->metrics_differ))
+	if (!query->metrics &&
+	    (events || (query->keys & (XP_KEY(XP_BY_EVENT) | XP_KEY(XP_BY_BRANCH))) ||
+	     !profile->metrics->len || profile->metrics_differ))
 		return 0;
 	text = query->metrics ? *query->metrics : XP_AT(profile->metrics, xp_metric_info, 0)->name;
 	result = xp_weigh_parse(profile, text, &metric, err);
@@ -159,6 +161,26 @@ static bool has_cgroups(const struct xp_profile *profile)
 		if (*XP_CONTEXT(profile, i)->cgroup)
 			return true;
 	return false;
+}
+
+/* Refuses keys that the recording has nothing for. */
+static int check_details(const struct xp_query *query, struct xp_error *err)
+{
+	const struct xp_profile *profile = query->profile;
+	bool imported = xp_coverage_is_imported(&profile->coverage);
+	uint64_t flags = profile->branches->len ? XP_EVENT_BRANCHES : 0;
+
+	for (guint i = 0; i < profile->events->len; i++)
+		flags |= XP_EVENT(profile, i)->info.flags;
+	if (profile->events->len && (query->keys & XP_DATA_KEYS) && !(flags & XP_EVENT_DATA))
+		return xp_refuse(err, -ENOENT, "%s has no data addresses; %s", profile->path,
+				 imported ? "'perf mem record' and 'perf record -d' keep them" :
+					    "record with --data");
+	if (profile->events->len && (query->keys & XP_KEY(XP_BY_BRANCH)) &&
+	    !(flags & XP_EVENT_BRANCHES))
+		return xp_refuse(err, -ENOENT, "%s has no branch stacks; record with -b",
+				 profile->path);
+	return 0;
 }
 
 static int load(struct xp_query *query, struct xp_load_options *options, struct xp_error *err)
@@ -208,6 +230,10 @@ static int check_source(struct xp_query *query, struct xp_needs needs, struct xp
 		return xp_refuse(
 			err, -EINVAL,
 			"ClickHouse holds no pids, threads, CPUs or addresses; those are in each host's own session");
+	if (query->keys & XP_DETAIL_KEYS)
+		return xp_refuse(
+			err, -EINVAL,
+			"ClickHouse holds no data addresses or branches; those are in each host's own session");
 	if (needs.inlines)
 		return xp_refuse(
 			err, -EINVAL,
@@ -271,7 +297,7 @@ int xp_query_run(struct xp_query *query, struct xp_needs needs)
 	result = query->fleet.url ? download(query, &options, &err) : load(query, &options, &err);
 	query->loaded = options;
 	print_warnings(profile->warnings);
-	if (result)
+	if (result || check_details(query, &err))
 		return xp_say_error(&err, XP_EXIT_FAILURE);
 	if (profile->needs.cgroups && profile->contexts->len && !has_cgroups(profile))
 		xp_say("%s has no cgroups; they are recorded by %s, from Linux 5.7", profile->path,
@@ -284,6 +310,9 @@ int xp_query_run(struct xp_query *query, struct xp_needs needs)
 		return xp_say_error(&err, result == -ENOENT ? XP_EXIT_FAILURE : XP_EXIT_USAGE);
 	if (profile->needs.names || xp_waits_have_callers(profile, query->select.metric))
 		xp_symbolize(profile);
+	if (query->keys & XP_KEY(XP_BY_DATA))
+		xp_variables_name(profile);
+	query->select.branches = query->keys & XP_KEY(XP_BY_BRANCH);
 	query->select.trim_waits = true;
 	query->select.inlines = needs.inlines;
 	query->selection = xp_select(profile, &query->select);

@@ -46,7 +46,7 @@ static void parse(int argc, char **argv, struct options *o)
 	/* clang-format off */
 	const struct poptOption table[] = {
 		{ "by", 0, POPT_ARG_ARGV, &o->by, 0,
-		  "symbol (default), image, line, file, address, command, pid, thread, cgroup, cpu, event, host",
+		  "symbol (default), image, line, file, address, command, pid, thread, cgroup, cpu, event, host, data, cacheline, memory, branch",
 		  "KEYS" },
 		{ "tree", 0, POPT_ARG_NONE, &o->tree, 0, "Show the call tree, top-down", NULL },
 		{ "callers", 0, POPT_ARG_STRING, &o->callers, 0,
@@ -61,7 +61,7 @@ static void parse(int argc, char **argv, struct options *o)
 		{ "inline", 0, POPT_ARG_NONE, &o->inlines, 0, "Show inlined calls as frames", NULL },
 		{ "missing", 0, POPT_ARG_NONE, &o->missing, 0,
 		  "List the binaries without symbols, and where those were sought", NULL },
-		{ "sort", 0, POPT_ARG_STRING, &o->sort, 0, "self (default) or total", "COLUMN" },
+		{ "sort", 0, POPT_ARG_STRING, &o->sort, 0, "self (default), total, latency or mispredicted", "COLUMN" },
 		{ "threshold", 0, POPT_ARG_STRING, &o->threshold, 0,
 		  "Hide rows with a smaller total (default: 0.1; trees 0.5; other formats 0)", "PCT" },
 		{ "format", 0, POPT_ARG_STRING, &o->format_name, 0,
@@ -88,6 +88,8 @@ static void parse(int argc, char **argv, struct options *o)
 			"  xprof report --timeline --since 03:00 --until 03:30\n"
 			"  xprof report --timeline --period 10ms --since +1.5s --until +2s\n"
 			"  xprof report --metric 'page-faults - major-faults'\n"
+			"  xprof report --by data,symbol\n"
+			"  xprof report --by branch --sort mispredicted\n"
 			"  xprof report -o profile.html\n"
 			"  xprof report --clickhouse http://db:8123 --since -1h --by host\n"
 			"  xprof report --by thread,image --format json\n",
@@ -119,10 +121,28 @@ static int read_format(struct options *o, struct xp_error *err)
 	return 0;
 }
 
+static int read_order(const struct options *o, struct xp_view_options *view, struct xp_error *err)
+{
+	bool latency = is(o->sort, "latency");
+
+	view->by_total = is(o->sort, "total");
+	view->by_cost = latency || is(o->sort, "mispredicted");
+	if (o->sort && !is(o->sort, "self") && !view->by_total && !view->by_cost)
+		return xp_refuse(
+			err, -EINVAL,
+			"--sort takes self or total, or else latency or mispredicted, not '%s'; --by sets the keys",
+			o->sort);
+	if (view->by_cost && (!(view->keys & (latency ? XP_DATA_KEYS : XP_KEY(XP_BY_BRANCH))) ||
+			      o->tree || o->callers || o->callees))
+		return xp_refuse(err, -EINVAL, "--sort %s is for a table --by %s", o->sort,
+				 latency ? "data, cacheline or memory" : "branch");
+	return 0;
+}
+
 static int read_view(const struct options *o, struct xp_view_options *view, struct xp_error *err)
 {
 	g_auto(GStrv) keys = xp_option_split(o->by);
-	int result = xp_keys_parse(keys, &view->keys, err);
+	int result = xp_keys_parse_all(keys, &view->keys, err);
 	int trees = o->tree + (o->callers != NULL) + (o->callees != NULL);
 
 	if (result)
@@ -133,10 +153,16 @@ static int read_view(const struct options *o, struct xp_view_options *view, stru
 			err, -EINVAL,
 			"--format html takes none of --by (but for host), --threshold and --missing: "
 			"the page has every function, and a picker of threads");
-	if (o->sort && !is(o->sort, "self") && !is(o->sort, "total"))
-		return xp_refuse(err, -EINVAL,
-				 "--sort takes self or total, not '%s'; --by sets the keys",
-				 o->sort);
+	result = read_order(o, view, err);
+	if (result)
+		return result;
+	if ((view->keys & XP_KEY(XP_BY_BRANCH)) &&
+	    (trees || o->timeline || o->inlines || o->missing || (view->keys & XP_DATA_KEYS) ||
+	     o->query.metrics || xp_patterns_reshape(&o->query.select.patterns)))
+		return xp_refuse(
+			err, -EINVAL,
+			"a branch has no callers, data or weight, so --by branch makes a plain table: it takes no tree, timeline, "
+			"key of data, --inline, --missing, --metric, --focus, --ignore or --hide");
 	if (trees + o->flat > 1)
 		return xp_refuse(err, -EINVAL,
 				 "choose one of --tree, --callers, --callees and --flat");
@@ -158,7 +184,6 @@ static int read_view(const struct options *o, struct xp_view_options *view, stru
 		     o->callees ? XP_VIEW_CALLEES :
 				  XP_VIEW_TABLE;
 	view->function = o->callers ? o->callers : o->callees;
-	view->by_total = is(o->sort, "total");
 	if (!view->keys || (view->kind != XP_VIEW_TABLE && !(view->keys & XP_FRAME_KEYS)))
 		view->keys |= XP_KEY(XP_BY_SYMBOL) | XP_KEY(XP_BY_IMAGE);
 	if (o->threshold)
@@ -177,7 +202,8 @@ static int read_needs(const struct options *o, unsigned keys, struct xp_needs *n
 	/* A timeline may turn to the functions of its only command. */
 	bool may_show_frames = frames_matter || (o->timeline && !o->by && o->format == FORMAT_TEXT);
 
-	*needs = (struct xp_needs){ .callers = frames_matter && !o->flat && !o->timeline,
+	*needs = (struct xp_needs){ .callers = frames_matter && !o->flat && !o->timeline &&
+					       !(keys & XP_KEY(XP_BY_BRANCH)),
 				    .wait_callers = o->timeline && !o->flat && may_show_frames,
 				    .folding = may_show_frames,
 				    .names = o->missing || o->callers || o->callees,

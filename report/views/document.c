@@ -7,7 +7,9 @@
 #include "libsession/cgroup_path.h"
 #include "report/model/machinery.h"
 #include "report/model/spelling.h"
+#include "report/views/details.h"
 #include "report/views/header.h"
+#include "report/views/shared_lines.h"
 #include "report/views/timeline.h"
 
 static json_object *seconds_of(uint64_t unix_ns)
@@ -260,6 +262,7 @@ static json_object *metric_of(const struct xp_selection *selection)
 void xp_json_put_keys(json_object *row, const struct xp_view *view, const struct xp_line *line)
 {
 	put_frame(row, view, line);
+	xp_detail_put_keys(row, view, line);
 	put_sample_keys(row, view, line);
 }
 
@@ -271,6 +274,7 @@ static json_object *row_of(const struct xp_view *view, const struct xp_line *lin
 
 	xp_json_put_keys(row, view, line);
 	put_sum(row, &self_keys, grand_total, &line->self);
+	xp_detail_put_figures(row, view, line);
 	if (view->has_totals) {
 		put_sum(row, &total_keys, grand_total, &line->total);
 		xp_json_put(row, "total_share_max",
@@ -332,6 +336,8 @@ static json_object *head_of(const struct xp_view *view)
 	xp_json_put(head, "metrics", metrics);
 	xp_json_put(head, "metric", selection->metric ? metric_of(selection) : NULL);
 	xp_json_put(head, "caveats", xp_json_texts(caveats));
+	if (view->options.keys & XP_KEY(XP_BY_DATA))
+		xp_json_put(head, "shared_lines", xp_shared_lines_json(selection));
 	return head;
 }
 
@@ -376,6 +382,7 @@ void xp_document_add_key_columns(GString *columns, unsigned keys)
 	for (size_t i = 0; i < G_N_ELEMENTS(labels); i++)
 		if (keys & labels[i].keys)
 			g_string_append(columns, labels[i].columns);
+	xp_detail_add_columns(columns, keys);
 	g_string_append(columns, " event");
 }
 

@@ -10,6 +10,7 @@ enum {
 	ERROR_WIDTH = 6,
 	COUNT_WIDTH = 9,
 	WEIGHT_WIDTH = 16,
+	COST_WIDTH = 9,
 };
 
 struct xp_figure xp_figure_of(const struct xp_profile_event *measure, double value)
@@ -22,6 +23,11 @@ struct xp_figure xp_figure_of(const struct xp_profile_event *measure, double val
 static bool is_tree(const struct xp_figures *figures)
 {
 	return figures->view->options.kind != XP_VIEW_TABLE;
+}
+
+static bool has_costs(const struct xp_figures *figures)
+{
+	return figures->view->cost.known > 0;
 }
 
 static struct xp_figure error_of(const struct xp_profile_event *measure, double error)
@@ -79,7 +85,8 @@ int xp_figures_width(const struct xp_figures *figures)
 	int shares = figures->view->selection->metric ? SHARE_WIDTH + 2 : 0;
 
 	return pairs * (figures->value_width + figures->error_width + 1) - 1 + shares +
-	       figures->counts * COUNT_WIDTH + figures->weights * WEIGHT_WIDTH;
+	       figures->counts * COUNT_WIDTH + figures->weights * WEIGHT_WIDTH +
+	       has_costs(figures) * COST_WIDTH;
 }
 
 void xp_figures_print_titles(const struct xp_figures *figures, const struct xp_terminal *terminal)
@@ -94,9 +101,13 @@ void xp_figures_print_titles(const struct xp_figures *figures, const struct xp_t
 	if (figures->view->selection->metric)
 		xp_table_append(text, SHARE_WIDTH + 2, "Share");
 	if (figures->counts)
-		xp_table_append(text, COUNT_WIDTH, "Samples");
+		xp_table_append(text, COUNT_WIDTH,
+				figures->view->selection->of_branches ? "Taken" : "Samples");
 	if (figures->weights)
 		xp_table_append(text, WEIGHT_WIDTH, "Weight");
+	if (has_costs(figures))
+		xp_table_append(text, COST_WIDTH,
+				figures->view->selection->of_branches ? "Mispred" : "Latency");
 	xp_terminal_put(terminal, XP_BOLD, text->str);
 }
 
@@ -134,6 +145,18 @@ static void print_pair(const struct xp_figures *figures, const struct xp_termina
 	}
 }
 
+static void print_cost(const struct xp_view *view, const struct xp_terminal *terminal,
+		       const struct xp_cost *cost)
+{
+	if (cost->known <= 0)
+		xp_table_cell(terminal, XP_PLAIN, COST_WIDTH, "-");
+	else if (view->selection->of_branches)
+		xp_table_cell(terminal, XP_PLAIN, COST_WIDTH, " %.1f%%",
+			      100 * cost->sum / cost->known);
+	else
+		xp_table_cell(terminal, XP_PLAIN, COST_WIDTH, " %.0f", cost->sum / cost->known);
+}
+
 void xp_figures_print(const struct xp_figures *figures, const struct xp_terminal *terminal,
 		      const struct xp_line *line)
 {
@@ -159,6 +182,8 @@ void xp_figures_print(const struct xp_figures *figures, const struct xp_terminal
 	if (figures->weights)
 		xp_table_cell(terminal, XP_PLAIN, WEIGHT_WIDTH, " %s",
 			      xp_figure_of(measure, xp_sum_weight(first)).text);
+	if (has_costs(figures))
+		print_cost(figures->view, terminal, &line->cost);
 }
 
 void xp_figures_print_brief(const struct xp_figures *figures, const struct xp_terminal *terminal,

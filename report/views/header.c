@@ -165,13 +165,18 @@ GPtrArray *xp_header_facts(const struct xp_selection *selection)
 
 	add_runs(profile, lines);
 	for (guint i = 0; i < selection->events->len; i++)
-		g_ptr_array_add(lines, describe_event(XP_EVENT(selection, i)));
+		g_ptr_array_add(lines,
+				describe_event(selection->of_branches ? XP_EVENT(profile, i) :
+									XP_EVENT(selection, i)));
 	if (profile->idle_ns)
 		xp_texts_add(lines, "The CPUs were idle for %s of the time",
 			     xp_text_percent((double)profile->idle_ns /
 					     (double)MAX(profile->cpu_ns, profile->idle_ns))
 				     .text);
 	g_ptr_array_add(lines, describe_samples(profile));
+	if (selection->of_branches)
+		xp_texts_add(lines, "Showing the %s taken branches in their branch stacks",
+			     xp_text_count(xp_selection_samples(selection)).text);
 	if (selection->metric)
 		g_ptr_array_add(lines, describe_metric(selection));
 	return lines;

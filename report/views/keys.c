@@ -1,5 +1,8 @@
 #include "report/views/keys.h"
 
+#include "report/model/branches.h"
+#include "report/model/data_access.h"
+
 static const struct {
 	const char *name, *title, *perf_name;
 	unsigned implies;
@@ -11,11 +14,16 @@ static const struct {
 	[XP_BY_PID] = { "pid", "Pid", "", 0 },
 	[XP_BY_COMMAND] = { "command", "Command", "comm", 0 },
 	[XP_BY_THREAD] = { "thread", "Thread", "tid", XP_KEY(XP_BY_PID) },
+	[XP_BY_CACHE_LINE] = { "cacheline", "Cache line", "dcacheline", XP_KEY(XP_BY_PID) },
+	[XP_BY_MEMORY] = { "memory", "Memory", "mem", 0 },
+	[XP_BY_DATA] = { "data", "Data", "symbol_daddr", 0 },
 	[XP_BY_IMAGE] = { "image", "Image", "dso", 0 },
 	[XP_BY_ADDRESS] = { "address", "Address", "", XP_KEY(XP_BY_IMAGE) | XP_KEY(XP_BY_SYMBOL) },
 	[XP_BY_FILE] = { "file", "File", "srcfile", 0 },
 	[XP_BY_LINE] = { "line", "Line", "srcline", 0 },
 	[XP_BY_SYMBOL] = { "symbol", "Symbol", "sym", XP_KEY(XP_BY_IMAGE) },
+	[XP_BY_BRANCH] = { "branch", "Target", "",
+			   XP_KEY(XP_BY_IMAGE) | XP_KEY(XP_BY_ADDRESS) | XP_KEY(XP_BY_SYMBOL) },
 };
 
 const char *xp_key_name(enum xp_by by)
@@ -28,7 +36,7 @@ const char *xp_key_title(enum xp_by by)
 	return key_table[by].title;
 }
 
-int xp_keys_parse(char *const *names, unsigned *result, struct xp_error *err)
+int xp_keys_parse_all(char *const *names, unsigned *result, struct xp_error *err)
 {
 	unsigned keys = 0;
 
@@ -42,7 +50,7 @@ int xp_keys_parse(char *const *names, unsigned *result, struct xp_error *err)
 			return xp_refuse(
 				err, -EINVAL,
 				"--by has no key '%s'; the keys are symbol, image, line, file, address, "
-				"command, pid, thread, cgroup, cpu, event and host",
+				"command, pid, thread, cgroup, cpu, event and host, and for a report data, cacheline, memory and branch",
 				*names);
 		keys |= XP_KEY(by) | key_table[by].implies;
 	}
@@ -51,10 +59,23 @@ int xp_keys_parse(char *const *names, unsigned *result, struct xp_error *err)
 	return 0;
 }
 
+int xp_keys_parse(char *const *names, unsigned *result, struct xp_error *err)
+{
+	int status = xp_keys_parse_all(names, result, err);
+
+	if (!status && (*result & XP_DETAIL_KEYS))
+		return xp_refuse(err, -EINVAL, "only 'xprof report' takes --by %s",
+				 xp_key_name(g_bit_nth_lsf(*result & XP_DETAIL_KEYS, -1)));
+	return status;
+}
+
 struct xp_needs xp_keys_need(unsigned keys, struct xp_needs needs)
 {
 	needs.cpus |= (keys & XP_KEY(XP_BY_CPU)) != 0;
-	needs.tasks |= (keys & XP_KEY(XP_BY_PID)) != 0;
+	needs.tasks |= (keys & (XP_KEY(XP_BY_PID) | XP_KEY(XP_BY_DATA))) != 0;
+	needs.data |= (keys & XP_DATA_KEYS) != 0;
+	needs.cache_lines |= (keys & XP_KEY(XP_BY_CACHE_LINE)) != 0;
+	needs.branches |= (keys & XP_KEY(XP_BY_BRANCH)) != 0;
 	needs.cgroups |= (keys & XP_KEY(XP_BY_CGROUP)) != 0;
 	needs.hosts |= (keys & XP_KEY(XP_BY_HOST)) != 0;
 	needs.lines |= (keys & XP_SOURCE_KEYS) != 0;
@@ -126,12 +147,57 @@ static void number_contexts(struct xp_grouping *grouping)
 	}
 }
 
+static void number_accesses(struct xp_grouping *grouping)
+{
+	static const struct xp_data_access none = { .image = XP_NONE };
+	const struct xp_profile *profile = grouping->selection->profile;
+	XP_AUTO_INTERNER names = { 0 }, variables = { 0 }, seen = { 0 };
+	unsigned keys = grouping->keys;
+
+	grouping->of_detail = g_new(uint32_t, profile->accesses->len + 1);
+	for (guint i = 0; i <= profile->accesses->len; i++) {
+		const struct xp_data_access *access = i ? xp_data_access_of(profile, i) : &none;
+		const struct xp_image_info *image = access->image == XP_NONE ?
+							    NULL :
+							    &XP_IMAGE(profile, access->image)->info;
+		const char *source = keys & XP_KEY(XP_BY_MEMORY) ? xp_data_access_source(access) :
+								   NULL;
+		uint64_t data = 0;
+
+		if (image && (keys & XP_KEY(XP_BY_DATA))) {
+			uint64_t name = xp_intern(
+				&names, (uintptr_t)image->path,
+				(uintptr_t)(access->variable ? access->variable : access->section));
+
+			data = xp_intern(&variables, name << 8 | image->kind,
+					 access->variable_start) +
+			       1;
+		}
+		grouping->of_detail[i] = xp_intern(
+			&seen, data << 32 | xp_intern(&names, 0, (uintptr_t)source),
+			keys & XP_KEY(XP_BY_CACHE_LINE) ? xp_data_access_line(profile, access) : 0);
+	}
+}
+
+static void number_jumps(struct xp_grouping *grouping)
+{
+	const struct xp_profile *profile = grouping->selection->profile;
+
+	grouping->of_detail = g_new(uint32_t, profile->jumps->len + 1);
+	for (guint i = 0; i < profile->jumps->len; i++)
+		grouping->of_detail[i] = grouping->of_place[xp_jump_of(profile, i)->to];
+}
+
 void xp_grouping_init(struct xp_grouping *grouping, const struct xp_selection *selection,
 		      unsigned keys)
 {
 	*grouping = (struct xp_grouping){ .selection = selection, .keys = keys };
 	number_places(grouping);
 	number_contexts(grouping);
+	if (keys & XP_KEY(XP_BY_BRANCH))
+		number_jumps(grouping);
+	else if (keys & XP_DATA_KEYS)
+		number_accesses(grouping);
 }
 
 void xp_grouping_clear(struct xp_grouping *grouping)
@@ -139,14 +205,20 @@ void xp_grouping_clear(struct xp_grouping *grouping)
 	g_clear_pointer(&grouping->of_place, g_free);
 	g_clear_pointer(&grouping->of_context, g_free);
 	g_clear_pointer(&grouping->first_context, g_free);
+	g_clear_pointer(&grouping->of_detail, g_free);
 	xp_interner_clear(&grouping->groups);
 }
 
 uint32_t xp_grouping_group(struct xp_grouping *grouping, const struct xp_stack *stack)
 {
-	uint64_t cpu = grouping->keys & XP_KEY(XP_BY_CPU) ? stack->cpu : 0;
+	/* The CPU of what was not seen tells it from the samples that have no address. */
+	bool parts_cpus = (grouping->keys & XP_KEY(XP_BY_CPU)) ||
+			  (stack->unseen && grouping->of_detail);
+	uint64_t cpu = parts_cpus ? stack->cpu : 0;
+	uint64_t detail = grouping->of_detail ? grouping->of_detail[stack->detail] : 0;
 
 	return xp_intern(&grouping->groups,
 			 (uint64_t)stack->period << 32 | grouping->of_context[stack->context],
-			 cpu << 32 | (xp_grouping_parts_events(grouping) ? stack->event : 0));
+			 detail << 32 | cpu << 16 |
+				 (xp_grouping_parts_events(grouping) ? stack->event : 0));
 }

@@ -14,11 +14,15 @@ enum xp_by {
 	XP_BY_PID,
 	XP_BY_COMMAND,
 	XP_BY_THREAD,
+	XP_BY_CACHE_LINE,
+	XP_BY_MEMORY,
+	XP_BY_DATA,
 	XP_BY_IMAGE,
 	XP_BY_ADDRESS,
 	XP_BY_FILE,
 	XP_BY_LINE,
 	XP_BY_SYMBOL,
+	XP_BY_BRANCH, /* its column is the target; the keys of a frame tell of the branch itself */
 	XP_BY_COUNT,
 };
 
@@ -26,6 +30,9 @@ enum xp_by {
 #define XP_SOURCE_KEYS (XP_KEY(XP_BY_FILE) | XP_KEY(XP_BY_LINE))
 #define XP_FRAME_KEYS \
 	(XP_KEY(XP_BY_IMAGE) | XP_KEY(XP_BY_ADDRESS) | XP_SOURCE_KEYS | XP_KEY(XP_BY_SYMBOL))
+
+#define XP_DATA_KEYS (XP_KEY(XP_BY_CACHE_LINE) | XP_KEY(XP_BY_MEMORY) | XP_KEY(XP_BY_DATA))
+#define XP_DETAIL_KEYS (XP_DATA_KEYS | XP_KEY(XP_BY_BRANCH))
 
 const char *xp_key_name(enum xp_by by);
 const char *xp_key_title(enum xp_by by); /* of its column */
@@ -39,6 +46,9 @@ static inline unsigned xp_keys_shown(unsigned keys)
 /* Sets a bit in *result for each name, and for each key that those imply. */
 int xp_keys_parse(char *const *names, unsigned *result, struct xp_error *err);
 
+/* The same, with the keys of data and branches, which only a report takes. */
+int xp_keys_parse_all(char *const *names, unsigned *result, struct xp_error *err);
+
 /* `needs`, with all that grouping by these keys takes. */
 struct xp_needs xp_keys_need(unsigned keys, struct xp_needs needs);
 
@@ -49,6 +59,7 @@ struct xp_grouping {
 	uint32_t *of_place;	 /* the number of a frame */
 	uint32_t *of_context;	 /* the number of a process or thread, under one name */
 	uint32_t *first_context; /* for each of those */
+	uint32_t *of_detail;	 /* the number of an access or a jump; NULL without such keys */
 	struct xp_interner groups;
 };
 

@@ -6,6 +6,7 @@
 #include "libbase/text.h"
 #include "libsession/cgroup_path.h"
 #include "report/model/spelling.h"
+#include "report/views/details.h"
 
 #define INLINED " [inlined]"
 
@@ -38,7 +39,11 @@ static char *raw_label(const struct xp_view *view, const struct xp_line *line, e
 	const struct xp_profile_image *image = XP_IMAGE(selection, place->image);
 
 	if (line->unseen && by > XP_BY_HOST)
-		return g_strdup(by == XP_BY_PID || by == XP_BY_ADDRESS ? "-" : line->unseen);
+		return g_strdup(by == XP_BY_PID || by == XP_BY_ADDRESS || by == XP_BY_CACHE_LINE ?
+					"-" :
+					line->unseen);
+	if (XP_KEY(by) & XP_DETAIL_KEYS)
+		return xp_detail_label(view, line, by);
 	switch (by) {
 	case XP_BY_EVENT:
 		return g_strdup(XP_EVENT(selection, line->event)->info.name);

@@ -10,6 +10,7 @@
 #include "report/views/header.h"
 #include "report/views/label.h"
 #include "report/views/outline.h"
+#include "report/views/shared_lines.h"
 
 enum {
 	GAP = 2,
@@ -109,7 +110,7 @@ static void plan_layout(struct layout *layout)
 			layout->width[by] = INT_MAX;
 		if (!has_column(layout, by) || layout->width[by])
 			continue;
-		layout->width[by] = (int)strlen(xp_key_name(by));
+		layout->width[by] = (int)strlen(xp_key_title(by));
 		for (guint i = 0; i < view->lines->len; i++) {
 			g_autofree char *label = xp_label(view, XP_AT(view->lines, xp_line, i), by);
 
@@ -219,6 +220,10 @@ static void print_marks(const struct xp_figures *figures, const struct xp_termin
 		  ">= marks a Total that may be larger, by stacks that are truncated or were not seen." },
 		{ figures->any_doubtful,
 		  "? marks a Total that may be off either way, by stacks that are truncated or were not seen." },
+		{ figures->view->cost.known > 0,
+		  figures->view->selection->of_branches ?
+			  "Mispred is the share of the times taken that the processor did not foresee." :
+			  "Latency is the mean, in cycles, of the samples that have one." },
 		{ figures->any_like_zero, "~ marks a value that cannot be told from zero." },
 		{ figures->any_undefined, "n/a marks a row whose denominator is zero." },
 	};
@@ -325,5 +330,7 @@ void xp_text_print(const struct xp_view *view, const struct xp_terminal *termina
 		fputc('\n', terminal->out);
 		xp_terminal_paragraph(terminal, XP_DIM, "", text);
 	}
+	if (view->options.keys & XP_KEY(XP_BY_DATA))
+		xp_shared_lines_print(view->selection, terminal);
 	g_clear_pointer(&layout.outline, g_ptr_array_unref);
 }

@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "report/model/branches.h"
+#include "report/model/data_access.h"
 #include "report/model/prefetch.h"
 #include "report/views/margins.h"
 #include "report/views/tree.h"
@@ -32,6 +34,7 @@ struct xp_line xp_line_of(struct xp_grouping *grouping, const struct xp_stack *s
 	line.context = xp_grouping_context(grouping, stack);
 	line.cpu = stack->cpu;
 	line.period = stack->period;
+	line.detail = stack->detail;
 	line.group = xp_grouping_group(grouping, stack);
 	line.unseen = xp_stack_unseen_name(grouping->selection->profile, stack);
 	return line;
@@ -52,6 +55,22 @@ static void count_samples(struct xp_view *view, const struct xp_stack *stack)
 {
 	view->samples += stack->sum.count;
 	view->complete += stack->end == XP_WALK_ROOT ? stack->sum.count : 0;
+}
+
+static void add_cost(struct xp_cost *cost, const struct xp_selection *selection,
+		     const struct xp_stack *stack)
+{
+	const struct xp_jump *jump = selection->of_branches ?
+					     xp_jump_of(selection->profile, stack->detail) :
+					     NULL;
+	const struct xp_data_access *access =
+		jump ? NULL : xp_data_access_of(selection->profile, stack->detail);
+
+	if (jump ? !xp_jump_is_judged(jump) : !access || !access->latency)
+		return;
+	cost->known += stack->sum.gross;
+	cost->sum += stack->sum.gross *
+		     (jump ? !!(jump->flags & XP_BRANCH_MISPREDICTED) : access->latency);
 }
 
 static uint32_t find_line(struct builder *builder, struct table *table,
@@ -88,9 +107,15 @@ static void add_to_table(struct builder *builder, struct table *table, uint32_t 
 	uint32_t place = stack->place, next = builder->view->has_totals ? stack->caller : 0;
 
 	if (xp_selection_keeps_frame(selection, place)) {
-		xp_sum_add(&line_at(builder, table_line(builder, table, stack, group, place))->self,
-			   &sum);
+		struct xp_line *line = line_at(builder,
+					       table_line(builder, table, stack, group, place));
+
+		xp_sum_add(&line->self, &sum);
 		count_samples(builder->view, stack);
+		if (builder->grouping.of_detail) {
+			add_cost(&line->cost, selection, stack);
+			add_cost(&builder->view->cost, selection, stack);
+		}
 	}
 	for (;; place = nodes[next].location, next = nodes[next].parent) {
 		if (xp_selection_keeps_frame(selection, place)) {
@@ -219,6 +244,8 @@ int xp_view_compare(const struct xp_view *view, const struct xp_line *a, const s
 
 	if (a->event != b->event && !view->selection->metric)
 		return a->event < b->event ? -1 : 1;
+	if (view->options.by_cost && a->cost.sum != b->cost.sum)
+		return a->cost.sum < b->cost.sum ? 1 : -1;
 	if (view->options.by_total || view->options.kind != XP_VIEW_TABLE)
 		return total ? total : self;
 	return self ? self : total;
@@ -283,7 +310,9 @@ static void arrange(struct builder *builder)
 
 		positions[i] = XP_NONE;
 		if (xp_importance(&xp_selection_measure(view->selection, line->event)->grand_total,
-				  &line->total) >= view->options.threshold)
+				  &line->total) >= view->options.threshold ||
+		    (view->options.by_cost &&
+		     line->cost.sum > view->cost.sum * view->options.threshold))
 			g_array_append_val(order, i);
 	}
 	g_array_sort_with_data(order, compare_lines, builder);

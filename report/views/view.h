@@ -18,11 +18,18 @@ enum xp_line_kind {
 	XP_LINE_TRUNCATED, /* stands for the callers that were not reached */
 };
 
+/* What accesses or branches cost: their cycles of latency, or how many were mispredicted. */
+struct xp_cost {
+	double sum;
+	double known; /* the weight of those of which the processor has told it */
+};
+
 struct xp_line {
 	/* One of the samples and frames that it adds up, from which its labels come. */
-	uint32_t event, context, cpu, period, place;
+	uint32_t event, context, cpu, period, place, detail;
 	uint32_t group; /* see xp_grouping_group() */
 	struct xp_sum self, total;
+	struct xp_cost cost;	     /* of `self`, in a table by data or branches */
 	struct xp_margin incomplete; /* the part of the total whose stacks are so */
 	struct xp_margin margin;     /* what other incomplete stacks and unseen weight could add */
 	const char *unseen;	     /* "[lost]" or "[unsampled]" if it has no sample; else NULL */
@@ -51,6 +58,7 @@ struct xp_view_options {
 	enum xp_view_kind kind;
 	unsigned keys;
 	bool by_total;	      /* the order of a table */
+	bool by_cost;	      /* likewise */
 	bool self_only;	      /* a table need not add up totals */
 	double threshold;     /* lines with a smaller total share are left out */
 	bool relative;	      /* the threshold is a share of the samples that pass the filter */
@@ -64,6 +72,7 @@ struct xp_view {
 	GArray *lines;	 /* struct xp_line: by event, then the largest first; a tree in preorder */
 	bool has_totals; /* they can differ from the self figures */
 	uint64_t samples, complete; /* that passed the filter */
+	struct xp_cost cost;	    /* of those */
 	uint64_t hidden;	    /* lines below the threshold */
 };
 
