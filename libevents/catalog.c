@@ -1,36 +1,29 @@
 #include "libevents/catalog.h"
 
-#include <fnmatch.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "libbase/file.h"
+#include "libevents/models.h"
 #include "libevents/pfm.h"
 #include "libevents/tracefs.h"
 #include "libevents/word.h"
 
-static const struct xp_cpu_model *cpu_at(const struct xp_catalog *catalog, guint index)
-{
-	return &g_array_index(catalog->generic->cpus, struct xp_cpu_model, index);
-}
+/* The kernel numbers the PMUs of the smaller cores as it boots. This is a common outcome. */
+enum {
+	SECOND_CORE_TYPE = 10
+};
 
 static int choose_cpu(struct xp_catalog *catalog, const char *name, struct xp_error *err)
 {
 	g_autoptr(GString) all = g_string_new(NULL);
 	const struct xp_table *model;
 
-	for (guint i = 0; i < catalog->generic->cpus->len; i++) {
-		const struct xp_cpu_model *cpu = cpu_at(catalog, i);
-
-		if (xp_word_is(cpu->name, name) || xp_word_in(cpu->aliases, name) ||
-		    (cpu->pfm_names && xp_word_is(*cpu->pfm_names, name)))
-			catalog->cpu = cpu;
-		g_string_append_printf(all, "%s, ", cpu->name);
-	}
+	catalog->cpu = xp_models_find(catalog->generic, name);
 	catalog->pfm_pmu = catalog->cpu ? NULL : xp_pfm_core(name).name;
 	if (catalog->cpu || catalog->pfm_pmu)
 		return xp_catalog_model(catalog, &model, err);
+	for (guint i = 0; i < catalog->generic->cpus->len; i++)
+		g_string_append_printf(all, "%s, ", XP_CPU_AT(catalog->generic, i)->name);
 	return xp_refuse(err, XP_UNKNOWN_NAME,
 			 "unknown CPU '%s'; the models are %sand libpfm4's for this architecture, "
 			 "such as skl or amd64_fam19h_zen3",
@@ -50,6 +43,8 @@ int xp_catalog_open(const char *cpu, unsigned flags, struct xp_catalog **result,
 	catalog->generic = xp_table_new(NULL);
 	for (size_t i = 0; i < G_N_ELEMENTS(files) && !status; i++)
 		status = xp_table_load(catalog->generic, files[i], err);
+	if (!status)
+		status = xp_models_add_given(catalog->generic, err);
 	if (!status && cpu)
 		status = choose_cpu(catalog, cpu, err);
 	if (!status)
@@ -68,94 +63,66 @@ void xp_catalog_close(struct xp_catalog *catalog)
 	g_free(catalog);
 }
 
-/* The first CPU's lines, as "key:value". The whole file takes long on a large machine. */
-static GPtrArray *read_cpuinfo(void)
+static const struct xp_cpu_model *recognize(struct xp_catalog *catalog)
 {
-	GPtrArray *facts = g_ptr_array_new_with_free_func(g_free);
-	FILE *file = fopen("/proc/cpuinfo", "re");
-	char *line = NULL;
-	size_t room;
+	const struct xp_cpu_model *cpu = xp_models_recognize(catalog->generic);
 
-	while (file && getline(&line, &room, file) > 1) {
-		char *value = strchr(line, ':');
-
-		if (!value)
-			continue;
-		*value++ = '\0';
-		g_ptr_array_add(facts, g_strconcat(g_strdelimit(g_strstrip(line), " ", '_'), ":",
-						   g_strstrip(value), NULL));
-	}
-	free(line);
-	if (file)
-		fclose(file);
-	return facts;
-}
-
-char *xp_cpuinfo_value(const char *key)
-{
-	g_autoptr(GPtrArray) facts = read_cpuinfo();
-	g_autofree char *prefix = g_strconcat(key, ":", NULL);
-
-	for (guint i = 0; i < facts->len; i++)
-		if (g_str_has_prefix(facts->pdata[i], prefix))
-			return g_strdup((const char *)facts->pdata[i] + strlen(prefix));
-	return NULL;
-}
-
-static gboolean matches(const void *fact, const void *pattern)
-{
-	return !fnmatch(pattern, fact, FNM_CASEFOLD);
-}
-
-static const struct xp_cpu_model *recognize(const struct xp_catalog *catalog)
-{
-	g_autoptr(GPtrArray) facts = read_cpuinfo();
-
-	for (guint i = catalog->generic->cpus->len; i-- > 0;) {
-		char *const *pattern = cpu_at(catalog, i)->when;
-
-		while (pattern && *pattern &&
-		       g_ptr_array_find_with_equal_func(facts, *pattern, matches, NULL))
-			pattern++;
-		if (pattern && !*pattern)
-			return cpu_at(catalog, i);
-	}
-	return NULL;
+	if (!cpu || !cpu->folder)
+		return cpu;
+	if ((catalog->flags & XP_PREFER_PFM) && xp_pfm_core(NULL).name &&
+	    xp_word_in(cpu->pfm_names, xp_pfm_core(NULL).name))
+		return NULL;
+	/* Where Arm's cores differ, the first one's id says nothing of the others' codes. */
+	return xp_catalog_core_pmus(catalog) > 1 && xp_word_in(cpu->files, "arm") ? NULL : cpu;
 }
 
 const struct xp_cpu_model *xp_catalog_cpu(struct xp_catalog *catalog)
 {
-	if (catalog->live && !catalog->cpu && !catalog->model)
+	if (catalog->live && !catalog->recognized)
 		catalog->cpu = recognize(catalog);
+	catalog->recognized = true;
 	return catalog->cpu;
 }
 
-int xp_catalog_read_model(const struct xp_catalog *catalog, const struct xp_cpu_model *cpu,
-			  struct xp_table **model, struct xp_error *err)
+/* Linux names these on each Intel core that has them, however new. */
+static bool has_slots(struct xp_catalog *catalog)
 {
-	struct xp_table *table = xp_table_new(catalog->generic);
+	for (const struct xp_pmu *pmu = xp_catalog_pmus(catalog); pmu->name; pmu++) {
+		g_autofree char *slots = pmu->core ? xp_pmu_find(pmu, "events", "slots") : NULL;
+
+		if (slots)
+			return true;
+	}
+	return false;
+}
+
+static int read_model(struct xp_catalog *catalog, struct xp_table **table, struct xp_error *err)
+{
+	const struct xp_cpu_model *cpu = xp_catalog_cpu(catalog);
 	int result = 0;
 
-	for (char *const *file = cpu ? cpu->files : NULL; file && *file && !result; file++)
-		result = xp_table_load(table, *file, err);
-#if defined(__x86_64__) || defined(__i386__)
-	if (!cpu && catalog->pfm_pmu)
-		result = xp_table_load(table, "x86", err);
-#endif
-	if (result)
-		xp_table_free(table);
+	if (cpu)
+		result = xp_models_read(catalog->generic, cpu, XP_WITH_JSON,
+					catalog->live ? xp_catalog_pmus(catalog) : NULL, table,
+					err);
 	else
-		*model = table;
+		*table = xp_table_new(catalog->generic);
+#if defined(__x86_64__) || defined(__i386__)
+	if (catalog->pfm_pmu)
+		result = xp_table_load(*table, "x86", err);
+#endif
+	if (!result && catalog->live && !xp_table_metric(*table, XP_TOPDOWN) && has_slots(catalog))
+		result = xp_table_load(*table, "slots", err);
 	return result;
 }
 
 int xp_catalog_model(struct xp_catalog *catalog, const struct xp_table **model,
 		     struct xp_error *err)
 {
-	int result = catalog->model ? 0 :
-				      xp_catalog_read_model(catalog, xp_catalog_cpu(catalog),
-							    &catalog->model, err);
+	int result = catalog->model ? 0 : read_model(catalog, &catalog->model, err);
 
+	if (result)
+		g_clear_pointer(&catalog->model, xp_table_free);
 	*model = catalog->model;
 	return result;
 }
@@ -171,10 +138,24 @@ const char *xp_catalog_subject(struct xp_catalog *catalog)
 	return g_intern_string(text);
 }
 
+/* Another CPU has PMUs only if it is hybrid, so that they can be named. */
+static struct xp_pmu *imagine_pmus(const struct xp_table *model)
+{
+	GArray *pmus = g_array_new(TRUE, FALSE, sizeof(struct xp_pmu));
+
+	for (const struct xp_table *table = model; table && model->next; table = table->next) {
+		uint32_t type = pmus->len ? SECOND_CORE_TYPE + pmus->len - 1 : PERF_TYPE_RAW;
+
+		g_array_append_vals(
+			pmus, &(struct xp_pmu){ table->pmu, NULL, "", type, .core = true }, 1);
+	}
+	return (struct xp_pmu *)g_array_free(pmus, FALSE);
+}
+
 const struct xp_pmu *xp_catalog_pmus(struct xp_catalog *catalog)
 {
 	if (!catalog->pmus)
-		catalog->pmus = catalog->live ? xp_pmus_read() : g_new0(struct xp_pmu, 1);
+		catalog->pmus = catalog->live ? xp_pmus_read() : imagine_pmus(catalog->model);
 	return catalog->pmus;
 }
 
@@ -203,11 +184,44 @@ int xp_catalog_tracefs(struct xp_catalog *catalog)
 	return catalog->tracefs_fd;
 }
 
+static bool lacks_pmu(struct xp_catalog *catalog)
+{
+	return catalog->live && !xp_catalog_core_pmus(catalog);
+}
+
 const struct xp_named_metric *xp_catalog_metric(struct xp_catalog *catalog, const char *name)
 {
-	const struct xp_named_metric *metric = xp_table_metric(catalog->generic, name);
+	const struct xp_named_metric *usual = xp_table_metric(catalog->generic, name), *own;
 	const struct xp_table *model;
 
-	return metric || xp_catalog_model(catalog, &model, NULL) ? metric :
-								   xp_table_metric(model, name);
+	if ((usual && (!usual->replaceable || lacks_pmu(catalog))) ||
+	    xp_catalog_model(catalog, &model, NULL))
+		return usual;
+	own = xp_table_metric(model, name);
+	return own ? own : usual;
+}
+
+int xp_catalog_explain_metric(struct xp_catalog *catalog, const char *text, struct xp_error *err)
+{
+	g_autofree char *name = g_strndup(text, strcspn(text, ":"));
+	const struct xp_named_metric *metric = xp_catalog_metric(catalog, name);
+
+	if (lacks_pmu(catalog) && (metric ? !metric->expression : xp_word_is(name, XP_TOPDOWN)))
+		return xp_refuse(
+			err, XP_NO_PMU,
+			"cannot use %s: this machine has no hardware counters (no PMU), as is "
+			"usual in a virtual machine",
+			name);
+	if (metric && !metric->expression)
+		return xp_refuse(err, XP_NOT_ON_MODEL, "%s is not on this model: on %s, %s",
+				 metric->name, xp_catalog_subject(catalog), metric->description);
+	if (metric && metric->is_set)
+		return xp_refuse(err, XP_BAD_SYNTAX, "%s is a set; here, name one of %s",
+				 metric->name, metric->expression);
+	if (!metric && xp_word_is(name, XP_TOPDOWN))
+		return xp_refuse(err, XP_NOT_ON_MODEL,
+				 "there are no top-down formulas for %s; there are for Intel from "
+				 "Skylake on, Zen 4 and 5, and Neoverse from V1 and N2 on",
+				 xp_catalog_subject(catalog));
+	return 0;
 }

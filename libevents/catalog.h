@@ -5,6 +5,14 @@
 #include "libevents/sysfs.h"
 #include "libevents/table.h"
 
+/* The set of metrics for the first level of the top-down method. */
+#define XP_TOPDOWN "topdown"
+
+enum {
+	/* A flag. On a CPU that libpfm4 knows, its events with their masks replace perf's names. */
+	XP_PREFER_PFM = 1 << 16
+};
+
 struct xp_catalog {
 	bool live; /* it is this machine's */
 	unsigned flags;
@@ -16,7 +24,7 @@ struct xp_catalog {
 	struct xp_table *model;
 	struct xp_pmu *pmus;
 	int tracefs_fd;
-	bool tracefs_tried;
+	bool recognized, tracefs_tried;
 };
 
 typedef struct xp_catalog xp_catalog_t;
@@ -29,14 +37,10 @@ int xp_catalog_model(struct xp_catalog *catalog, const struct xp_table **model,
 /* NULL if the CPU has no tables. */
 const struct xp_cpu_model *xp_catalog_cpu(struct xp_catalog *catalog);
 
-/* Reads the tables of any model. The caller frees them. */
-int xp_catalog_read_model(const struct xp_catalog *catalog, const struct xp_cpu_model *cpu,
-			  struct xp_table **model, struct xp_error *err);
-
 /* For a sentence: "the IBM POWER8", or "this CPU". Lives as long as the process. */
 const char *xp_catalog_subject(struct xp_catalog *catalog);
 
-/* They end in one with no name, which is all that another CPU has. */
+/* They end in one with no name, which is all that another CPU has unless it is hybrid. */
 const struct xp_pmu *xp_catalog_pmus(struct xp_catalog *catalog);
 
 /* The one with this perf_event_attr.type, or NULL. */
@@ -48,10 +52,10 @@ unsigned xp_catalog_core_pmus(struct xp_catalog *catalog);
 /* A borrowed descriptor, or -errno. */
 int xp_catalog_tracefs(struct xp_catalog *catalog);
 
-/* A derived metric, or NULL. */
+/* A derived metric or a set of them, or NULL. It may lack an expression. */
 const struct xp_named_metric *xp_catalog_metric(struct xp_catalog *catalog, const char *name);
 
-/* What /proc/cpuinfo says of the first CPU, or NULL; `key` has '_' for ' '. Free with g_free(). */
-char *xp_cpuinfo_value(const char *key);
+/* Fails with the reason if `text` names a metric that this CPU cannot give, or a set. */
+int xp_catalog_explain_metric(struct xp_catalog *catalog, const char *text, struct xp_error *err);
 
 #endif

@@ -15,6 +15,15 @@ struct xp_event xp_event_blank(const char *name, uint32_t type, uint64_t config)
 	return event;
 }
 
+void xp_event_take_code(const struct xp_named_event *named, struct xp_event *event)
+{
+	event->attr.config = named->config;
+	event->attr.config1 = named->config1;
+	/* Its ordinary interrupts would be meaningless. */
+	event->most_precise = named->precision == XP_PRECISION_NEEDED;
+	event->attr.precise_ip = event->most_precise ? 3 : 0;
+}
+
 static bool is_generic(const struct xp_event *event)
 {
 	return event->attr.type == PERF_TYPE_HARDWARE || event->attr.type == PERF_TYPE_HW_CACHE;
@@ -33,6 +42,18 @@ void xp_event_bind(struct xp_catalog *catalog, const struct xp_pmu *pmu, struct 
 		event->attr.config |= (uint64_t)pmu->type << 32;
 }
 
+struct xp_event xp_event_unbound(struct xp_catalog *catalog, const struct xp_event *event)
+{
+	const struct xp_pmu *pmu = xp_catalog_pmu(catalog, event->attr.type);
+	struct xp_event plain = *event;
+
+	if (is_generic(event))
+		plain.attr.config = (uint32_t)event->attr.config;
+	else if (pmu && pmu->core)
+		plain.attr.type = PERF_TYPE_RAW;
+	return plain;
+}
+
 void xp_event_spread(struct xp_catalog *catalog, const struct xp_event *event, GArray *events)
 {
 	bool spreads = (is_generic(event) || event->attr.type == PERF_TYPE_RAW) &&
@@ -44,7 +65,7 @@ void xp_event_spread(struct xp_catalog *catalog, const struct xp_event *event, G
 		struct xp_event counter = *event;
 
 		/* A PMU all of whose CPUs are offline lists none. */
-		if (!pmu->core || !*pmu->cpus)
+		if (!pmu->core || (catalog->live && !*pmu->cpus))
 			continue;
 		xp_event_bind(catalog, pmu, &counter);
 		counter.part = part++;

@@ -4,6 +4,10 @@
 
 #include "libevents/word.h"
 
+enum {
+	MAX_SET_DEPTH = 2 /* a hybrid CPU's set holds one for each kind of core */
+};
+
 void xp_event_selection_init(struct xp_event_selection *selection, struct xp_catalog *catalog,
 			     bool counting)
 {
@@ -116,11 +120,15 @@ static int spell(void *user, const char *text, char **name, struct xp_error *err
 		return 0;
 	}
 	/* A metric's parser tries each stretch of a sum as a name, and a lookup reads sysfs. */
-	if (!err && !strchr(text, '/') && (strstr(text, " +") || strstr(text, " -")))
+	if (!err && (strstr(text, " / ") ||
+		     (!strchr(text, '/') && (strstr(text, " +") || strstr(text, " -")))))
 		return XP_UNKNOWN_NAME;
 	result = xp_events_parse(selection->catalog, text, &events, &count, err);
-	if (result)
-		return result;
+	if (result) {
+		int fault = err ? xp_catalog_explain_metric(selection->catalog, text, err) : 0;
+
+		return fault ? fault : result;
+	}
 	if (events->group || events[count - 1].part != count - 1 ||
 	    (events->attr.type == PERF_TYPE_TRACEPOINT && strpbrk(text, "*?")))
 		return xp_refuse(err, XP_BAD_SYNTAX, "in a metric, '%s' must be one event", text);
@@ -148,7 +156,7 @@ static const char *define(void *user, const char *text, const char **name)
 	if (!own && !known)
 		return NULL;
 	*name = own ? own->name : known->name;
-	return own ? own->expression : known->expression;
+	return own ? own->expression : known->is_set ? NULL : known->expression;
 }
 
 int xp_event_selection_parse_metric(struct xp_event_selection *selection, const char *text,
@@ -198,14 +206,46 @@ static bool looks_like_metric(struct xp_event_selection *selection, const char *
 	       (slash && !strchr(text, '='));
 }
 
-static int add_item(struct xp_event_selection *selection, const char *text, struct xp_error *err)
+static int add_single(struct xp_event_selection *selection, const char *text, struct xp_error *err)
 {
+	int result;
+
 	if (xp_metric_is_named(text))
 		return add_metric(selection, text, err);
 	if (!add_events(selection, text, false, NULL) || !add_metric(selection, text, NULL))
 		return 0;
+	result = xp_catalog_explain_metric(selection->catalog, text, err);
+	if (result)
+		return result;
 	return looks_like_metric(selection, text) ? add_metric(selection, text, err) :
 						    add_events(selection, text, false, err);
+}
+
+/* A set's modifiers go to each of its members. */
+static int add_item(struct xp_event_selection *selection, const char *text, int depth,
+		    struct xp_error *err)
+{
+	g_autofree char *name = g_strndup(text, strcspn(text, ":"));
+	const struct xp_named_metric *set;
+	g_auto(GStrv) members = NULL;
+	int result = add_single(selection, text, err);
+
+	set = result && depth < MAX_SET_DEPTH ? xp_catalog_metric(selection->catalog, name) : NULL;
+	if (!set || !set->is_set)
+		return result;
+	if (set->unsampled && !selection->counting)
+		return xp_refuse(
+			err, XP_NOT_ON_MODEL,
+			"on %s, the events of %s can be counted but not sampled; use 'xprof stat'",
+			xp_catalog_subject(selection->catalog), set->name);
+	members = xp_word_split(set->expression);
+	result = 0;
+	for (char **member = members; *member && !result; member++) {
+		g_autofree char *modified = g_strconcat(*member, text + strlen(name), NULL);
+
+		result = add_item(selection, modified, depth + 1, err);
+	}
+	return result;
 }
 
 int xp_event_selection_add(struct xp_event_selection *selection, const char *list,
@@ -217,6 +257,6 @@ int xp_event_selection_add(struct xp_event_selection *selection, const char *lis
 					"-e needs an event, such as cycles or cpu-clock");
 
 	for (char **item = items; *item && !result; item++)
-		result = add_item(selection, *item, err);
+		result = add_item(selection, *item, 0, err);
 	return result;
 }

@@ -80,21 +80,27 @@ bool xp_field_set(struct xp_field field, struct xp_event *event, uint64_t value)
 	return true;
 }
 
-void xp_field_describe(struct xp_field field, GString *text)
+void xp_field_write_bits(uint64_t bits, GString *text)
 {
-	const char *separator = field.bits & (field.bits - 1) ? "bits " : "bit ";
+	const char *separator = "";
 
 	for (int first = 0, last; first < 64; first = last + 1) {
 		last = first;
-		if (!(field.bits >> first & 1))
+		if (!(bits >> first & 1))
 			continue;
-		while (last < 63 && (field.bits >> (last + 1) & 1))
+		while (last < 63 && (bits >> (last + 1) & 1))
 			last++;
 		g_string_append_printf(text, "%s%d", separator, first);
 		if (last > first)
 			g_string_append_printf(text, "-%d", last);
 		separator = ",";
 	}
+}
+
+void xp_field_describe(struct xp_field field, GString *text)
+{
+	g_string_append(text, field.bits & (field.bits - 1) ? "bits " : "bit ");
+	xp_field_write_bits(field.bits, text);
 	if (field.word)
 		g_string_append_printf(text, " of %s", words[field.word].name);
 }

@@ -22,6 +22,9 @@ bool xp_field_set(struct xp_field field, struct xp_event *event, uint64_t value)
 /* The part of the field that holds these bits of its value. */
 struct xp_field xp_field_part(struct xp_field field, uint64_t value_bits);
 
+/* Appends "0-7,32-35". */
+void xp_field_write_bits(uint64_t bits, GString *text);
+
 /* Appends "bit 9" or "bits 0-7,32-35". */
 void xp_field_describe(struct xp_field field, GString *text);
 

@@ -29,14 +29,34 @@ static void visit_table(const struct walk *walk, const struct xp_table *table, u
 	}
 }
 
-static void visit_metrics(const struct walk *walk, const struct xp_table *table)
+static int by_name(const void *a, const void *b)
+{
+	return g_ascii_strcasecmp((*(const struct xp_named_event *const *)a)->name,
+				  (*(const struct xp_named_event *const *)b)->name);
+}
+
+/* In the order of the alphabet, and once each, whichever kinds of core have them. */
+static void visit_vendor(const struct walk *walk)
+{
+	g_autoptr(GPtrArray) all = g_ptr_array_new();
+
+	for (const struct xp_table *table = walk->model; table; table = table->next)
+		g_ptr_array_extend(all, table->events, NULL, NULL);
+	g_ptr_array_sort(all, by_name);
+	for (guint i = 0; i < all->len; i++)
+		if (!i || by_name(&all->pdata[i - 1], &all->pdata[i]))
+			walk->visit(walk->user, XP_CATEGORY_CPU, all->pdata[i]);
+}
+
+static void visit_metrics(const struct walk *walk, struct xp_catalog *catalog,
+			  const struct xp_table *table)
 {
 	for (guint i = 0; i < table->metrics->len; i++) {
-		const struct xp_named_metric *metric = &g_array_index(table->metrics,
-								      struct xp_named_metric, i);
+		const struct xp_named_metric *metric = XP_METRIC_AT(table, i);
 
-		if (xp_table_metric(table, metric->name) == metric)
-			visit_name(walk, XP_CATEGORY_METRIC, metric->name, metric->description);
+		if (xp_catalog_metric(catalog, metric->name) == metric)
+			visit_name(walk, XP_CATEGORY_METRIC, metric->name,
+				   metric->expression ? metric->description : "");
 	}
 }
 
@@ -67,6 +87,7 @@ int xp_listing_each(struct xp_catalog *catalog, bool tracepoints, xp_listing_vis
 {
 	g_autoptr(GArray) no_masks = g_array_new(FALSE, FALSE, sizeof(struct xp_unit_mask));
 	g_autoptr(GPtrArray) names = NULL;
+	const struct xp_cpu_model *cpu = xp_catalog_cpu(catalog);
 	struct walk walk = { visit, user, NULL, no_masks };
 	int result = xp_catalog_model(catalog, &walk.model, err);
 
@@ -75,12 +96,16 @@ int xp_listing_each(struct xp_catalog *catalog, bool tracepoints, xp_listing_vis
 	visit_table(&walk, catalog->generic, PERF_TYPE_HARDWARE, XP_CATEGORY_HARDWARE);
 	visit_table(&walk, catalog->generic, PERF_TYPE_SOFTWARE, XP_CATEGORY_SOFTWARE);
 	visit_table(&walk, catalog->generic, PERF_TYPE_HW_CACHE, XP_CATEGORY_CACHE);
-	visit_metrics(&walk, catalog->generic);
-	visit_metrics(&walk, walk.model);
+	visit_metrics(&walk, catalog, catalog->generic);
+	visit_metrics(&walk, catalog, walk.model);
 	visit_table(&walk, catalog->generic, PERF_TYPE_RAW, XP_CATEGORY_CPU);
-	visit_table(&walk, walk.model, PERF_TYPE_RAW, XP_CATEGORY_CPU);
-	if (catalog->live || catalog->pfm_pmu)
-		xp_pfm_each(catalog->pfm_pmu, visit_pfm, &walk);
+	if (cpu && cpu->folder) {
+		visit_vendor(&walk);
+	} else {
+		visit_table(&walk, walk.model, PERF_TYPE_RAW, XP_CATEGORY_CPU);
+		if (catalog->live || catalog->pfm_pmu)
+			xp_pfm_each(catalog->pfm_pmu, visit_pfm, &walk);
+	}
 	for (const struct xp_pmu *pmu = xp_catalog_pmus(catalog); pmu->name; pmu++)
 		visit_pmu(&walk, pmu);
 	if (tracepoints)

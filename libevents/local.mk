@@ -1,15 +1,20 @@
 libevents_a_SOURCES = \
 	libevents/catalog.c libevents/catalog.h \
 	libevents/counters.c libevents/counters.h \
+	libevents/cpu_id.c libevents/cpu_id.h \
 	libevents/events.h \
 	libevents/field.c libevents/field.h \
+	libevents/hybrid.c libevents/hybrid.h \
 	libevents/listing.c libevents/listing.h \
 	libevents/metric.c libevents/metric.h \
+	libevents/models.c libevents/models.h \
 	libevents/modifiers.c libevents/modifiers.h \
 	libevents/names.c libevents/names.h \
 	libevents/parse.c \
 	libevents/pfm.c libevents/pfm.h \
+	libevents/pmu_events.c libevents/pmu_events.h \
 	libevents/rules.c \
+	libevents/schedule.c libevents/schedule.h \
 	libevents/event_selection.c libevents/event_selection.h \
 	libevents/suggest.c libevents/suggest.h \
 	libevents/sysfs.c libevents/sysfs.h \
@@ -23,13 +28,18 @@ CLEANFILES += libevents/table_files.c
 
 EVENT_FILES = \
 	events/amd.events \
+	events/arm.events \
 	events/cpus.events \
 	events/generic.events \
+	events/intel-vendor.events \
+	events/intel.events \
 	events/k7-names.events \
 	events/k7.events \
 	events/k8-names.events \
 	events/k8.events \
 	events/metrics.events \
+	events/neoverse-vendor.events \
+	events/neoverse.events \
 	events/p4-early.events \
 	events/p4-names.events \
 	events/p4.events \
@@ -43,7 +53,12 @@ EVENT_FILES = \
 	events/power8.events \
 	events/power9-names.events \
 	events/power9.events \
-	events/x86.events
+	events/slots.events \
+	events/x86.events \
+	events/zen-vendor.events \
+	events/zen.events
+
+EXTRA_DIST += tests/vectors
 
 libevents/table_files.c: libevents/embed.awk $(EVENT_FILES) Makefile
 	$(AM_V_GEN)$(MKDIR_P) libevents && (cd $(srcdir) && \

@@ -7,6 +7,10 @@
 #include "libevents/word.h"
 
 #define NAME_ENDS " \t\r\n+-*/()"
+#define OVERALL "overall("
+
+/* What overall() is until there are counts. Unlike 1, it is unlikely to cancel. */
+#define UNSETTLED M_SQRT1_2
 
 enum {
 	MAX_TERMS = 64,
@@ -34,6 +38,8 @@ struct parser {
 	const char *modifiers; /* for every event, as in "ipc:u" */
 	int depth, operands;
 	struct xp_error *err;
+	GString *spelling;    /* of what has been read, with other metrics written out */
+	const double *counts; /* of each term; NULL until they are known */
 };
 
 static int parse_sum(struct parser *parser, struct value *value);
@@ -59,6 +65,14 @@ static char peek(struct parser *parser)
 	while (g_ascii_isspace(*parser->at))
 		parser->at++;
 	return *parser->at;
+}
+
+/* Steps over an operator or a parenthesis. */
+static char take(struct parser *parser)
+{
+	g_string_append_printf(parser->spelling, strchr("()", *parser->at) ? "%c" : " %c ",
+			       *parser->at);
+	return *parser->at++;
 }
 
 static bool has_events(const struct sum *sum)
@@ -139,6 +153,7 @@ static int use_event(struct parser *parser, char *event, char *typed, struct val
 	GArray *terms = parser->metric->terms;
 	guint index = 0;
 
+	g_string_append(parser->spelling, event);
 	while (index < terms->len && strcmp(XP_TERM(parser->metric, index)->event, event) != 0)
 		index++;
 	if (index < terms->len || index == MAX_TERMS) {
@@ -158,7 +173,8 @@ static int use_metric(struct parser *parser, char *name, struct value *value)
 {
 	char *colon = strrchr(name, ':');
 	struct parser inner = *parser;
-	const char *usual;
+	g_autofree char *unused = NULL;
+	const char *usual = NULL;
 	int result;
 
 	if (colon && xp_is_modifiers(colon + 1, false)) {
@@ -166,9 +182,14 @@ static int use_metric(struct parser *parser, char *name, struct value *value)
 		inner.modifiers = colon + 1;
 	}
 	inner.at = parser->names->define(parser->names->user, name, &usual);
+	/* Its start must not pass for an event, as LLC-load would in LLC-load-hits. */
 	if (!inner.at)
-		return 1;
+		return usual ? parser->names->spell(parser->names->user, name, &unused,
+						    parser->err) :
+			       1;
+	g_string_append_c(parser->spelling, '(');
 	result = parse_sum(&inner, value);
+	g_string_append_c(parser->spelling, ')');
 	parser->operands = inner.operands;
 	g_free(parser->metric->name);
 	parser->metric->name = with_modifiers(&inner, usual);
@@ -219,8 +240,50 @@ static int parse_name_or_number(struct parser *parser, struct value *value)
 	CONSTANT(value->above) = g_ascii_strtod(parser->at, &number_end);
 	if ((!g_ascii_isdigit(*parser->at) && *parser->at != '.') || number_end == parser->at)
 		return refuse_name(parser);
+	g_string_append_len(parser->spelling, parser->at, number_end - parser->at);
 	parser->at = number_end;
 	return 0;
+}
+
+static int parse_parentheses(struct parser *parser, struct value *value)
+{
+	int result;
+
+	take(parser);
+	result = parse_sum(parser, value);
+	if (!result && peek(parser) != ')')
+		return expected(parser, "an operator or ')'");
+	if (!result)
+		take(parser);
+	return result;
+}
+
+static double value_of(const struct parser *parser, const struct sum *sum)
+{
+	double value = CONSTANT(*sum);
+
+	for (guint i = 0; i < parser->metric->terms->len; i++)
+		value += sum->of[i] != 0 ? sum->of[i] * parser->counts[i] : 0;
+	return value;
+}
+
+/* Its value over all that was measured is a plain number, so it may multiply events. */
+static int parse_overall(struct parser *parser, struct value *value)
+{
+	struct value inner;
+	int result;
+
+	g_string_append_len(parser->spelling, OVERALL, strlen(OVERALL) - 1);
+	parser->at += strlen(OVERALL) - 1;
+	parser->metric->has_overall = true;
+	result = parse_parentheses(parser, &inner);
+	if (result)
+		return result;
+	CONSTANT(value->above) = parser->counts ? value_of(parser, &inner.above) /
+							  value_of(parser, &inner.below) :
+						  UNSETTLED;
+	return isfinite(CONSTANT(value->above)) ? 0 :
+						  refuse(parser, "its overall() divides by zero");
 }
 
 static int parse_operand(struct parser *parser, struct value *value)
@@ -231,17 +294,15 @@ static int parse_operand(struct parser *parser, struct value *value)
 	*value = (struct value){ .below.of[MAX_TERMS] = 1 };
 	for (; peek(parser) == '-' || *parser->at == '+'; parser->at++)
 		sign *= *parser->at == '-' ? -1 : 1;
+	g_string_append(parser->spelling, sign < 0 ? "-" : "");
 	if (++parser->operands > MAX_OPERANDS)
 		return refuse(parser, "it is too long, with more than 1024 operands");
-	if (*parser->at != '(') {
+	if (*parser->at == '(')
+		result = parse_parentheses(parser, value);
+	else if (!g_ascii_strncasecmp(parser->at, OVERALL, strlen(OVERALL)))
+		result = parse_overall(parser, value);
+	else
 		result = parse_name_or_number(parser, value);
-	} else {
-		parser->at++;
-		result = parse_sum(parser, value);
-		if (!result && peek(parser) != ')')
-			return expected(parser, "an operator or ')'");
-		parser->at += !result;
-	}
 	multiply_sums(&value->above, &(struct sum){ .of[MAX_TERMS] = sign });
 	return result;
 }
@@ -251,7 +312,7 @@ static int parse_product(struct parser *parser, struct value *value)
 	int result = parse_operand(parser, value);
 
 	while (!result && (peek(parser) == '*' || *parser->at == '/')) {
-		bool divide = *parser->at++ == '/';
+		bool divide = take(parser) == '/';
 		struct value other;
 
 		result = parse_operand(parser, &other);
@@ -269,7 +330,7 @@ static int parse_sum(struct parser *parser, struct value *value)
 			     parse_product(parser, value);
 
 	while (!result && (peek(parser) == '+' || *parser->at == '-')) {
-		double sign = *parser->at++ == '-' ? -1 : 1;
+		double sign = take(parser) == '-' ? -1 : 1;
 		struct value other;
 
 		result = parse_product(parser, &other);
@@ -321,6 +382,14 @@ static int finish(const struct parser *parser, const struct value *value)
 		XP_TERM(metric, i)->above = value->above.of[i];
 		XP_TERM(metric, i)->below = value->below.of[i];
 	}
+	if (metric->has_overall) {
+		/* A metric that was given alone has gained parentheses. */
+		bool alone = metric->name && strlen(metric->name) == strlen(parser->whole);
+
+		metric->expression = g_strndup(parser->spelling->str + alone,
+					       parser->spelling->len - 2 * (size_t)alone);
+		return 0;
+	}
 	text = g_string_new(NULL);
 	write_sum(metric, &value->above, text);
 	if (metric->is_ratio)
@@ -340,20 +409,33 @@ static void term_clear(void *data)
 	g_free(((struct xp_metric_term *)data)->typed);
 }
 
-int xp_metric_parse(const char *text, const struct xp_metric_names *names,
-		    struct xp_metric **result, struct xp_error *err)
+/* With `counts`, the terms start as those of `known`. */
+static int parse(const char *text, const struct xp_metric_names *names,
+		 const struct xp_metric *known, const double *counts, struct xp_metric **result,
+		 struct xp_error *err)
 {
 	g_autofree char *plain = g_strstrip(xp_word_plain(text));
 	const char *equals = xp_metric_is_named(plain) ? strchr(plain, '=') : NULL;
 	g_autoptr(xp_metric_t) metric = g_new0(struct xp_metric, 1);
-	struct parser parser = {
-		names, metric, plain, equals ? equals + 1 : plain, "", .err = err
-	};
+	g_autoptr(GString) spelling = g_string_new(NULL);
+	struct parser parser = { names,
+				 metric,
+				 plain,
+				 equals ? equals + 1 : plain,
+				 "",
+				 .err = err,
+				 .spelling = spelling,
+				 .counts = counts };
 	struct value value = { 0 };
 	int status;
 
 	metric->terms = g_array_new(FALSE, FALSE, sizeof(struct xp_metric_term));
 	g_array_set_clear_func(metric->terms, term_clear);
+	for (guint i = 0; known && i < known->terms->len; i++)
+		g_array_append_vals(
+			metric->terms,
+			&(struct xp_metric_term){ g_strdup(XP_TERM(known, i)->event), NULL, 0, 0 },
+			1);
 	status = equals == plain ? refuse(&parser, "it has no name before its '='") :
 				   parse_sum(&parser, &value);
 	if (!status && peek(&parser))
@@ -372,6 +454,46 @@ int xp_metric_parse(const char *text, const struct xp_metric_names *names,
 	return 0;
 }
 
+int xp_metric_parse(const char *text, const struct xp_metric_names *names,
+		    struct xp_metric **result, struct xp_error *err)
+{
+	return parse(text, names, NULL, NULL, result, err);
+}
+
+static int spell_term(void *user, const char *text, char **name, struct xp_error *err)
+{
+	const struct xp_metric *metric = user;
+
+	for (guint i = 0; i < metric->terms->len; i++) {
+		if (!strcmp(XP_TERM(metric, i)->event, text)) {
+			*name = g_strdup(text);
+			return 0;
+		}
+	}
+	return xp_refuse(err, -EINVAL, "%s is no term of the metric", text);
+}
+
+static const char *define_none(void *user G_GNUC_UNUSED, const char *text G_GNUC_UNUSED,
+			       const char **name G_GNUC_UNUSED)
+{
+	return NULL;
+}
+
+int xp_metric_settle(struct xp_metric *metric, const double *counts, struct xp_error *err)
+{
+	const struct xp_metric_names names = { spell_term, define_none, metric };
+	g_autoptr(xp_metric_t) settled = NULL;
+	int result = metric->has_overall ?
+			     parse(metric->expression, &names, metric, counts, &settled, err) :
+			     0;
+
+	for (guint i = 0; settled && i < metric->terms->len; i++) {
+		XP_TERM(metric, i)->above = XP_TERM(settled, i)->above;
+		XP_TERM(metric, i)->below = XP_TERM(settled, i)->below;
+	}
+	return result;
+}
+
 void xp_metric_free(struct xp_metric *metric)
 {
 	if (!metric)
@@ -382,10 +504,12 @@ void xp_metric_free(struct xp_metric *metric)
 	g_free(metric);
 }
 
-double xp_metric_value(const struct xp_metric *metric, const double *counts)
+double xp_metric_value(struct xp_metric *metric, const double *counts)
 {
 	double above = 0, below = !metric->is_ratio;
 
+	if (xp_metric_settle(metric, counts, NULL))
+		return NAN;
 	for (guint i = 0; i < metric->terms->len; i++) {
 		above += XP_TERM(metric, i)->above * counts[i];
 		below += XP_TERM(metric, i)->below * counts[i];

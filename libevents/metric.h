@@ -18,6 +18,7 @@ typedef struct xp_metric {
 	char *expression; /* in normal form, with no other metric in it */
 	GArray *terms;
 	bool is_ratio;
+	bool has_overall; /* the coefficients mean nothing before xp_metric_settle() */
 } xp_metric_t;
 
 #define XP_TERM(metric, index) (&g_array_index((metric)->terms, struct xp_metric_term, index))
@@ -27,7 +28,10 @@ struct xp_metric_names {
 	/* The usual spelling of an event; free it with g_free(). `err` may be NULL. */
 	int (*spell)(void *user, const char *text, char **name, struct xp_error *err);
 
-	/* The expression of a metric, or NULL. *name gets its usual spelling. */
+	/*
+	 * The expression of a metric, or NULL. *name gets its usual spelling, also if the metric is
+	 * known and cannot be used; `spell` must then fail, and say why.
+	 */
 	const char *(*define)(void *user, const char *text, const char **name);
 	void *user;
 };
@@ -41,7 +45,10 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(xp_metric_t, xp_metric_free)
 /* Whether a text starts with "NAME =". */
 bool xp_metric_is_named(const char *text);
 
-/* `counts` has one for each term. NaN if the denominator is zero. */
-double xp_metric_value(const struct xp_metric *metric, const double *counts);
+/* Gives each overall() its value. `counts` has one for each term: that of all that was measured. */
+int xp_metric_settle(struct xp_metric *metric, const double *counts, struct xp_error *err);
+
+/* Settles it with these counts. NaN if a denominator is zero. */
+double xp_metric_value(struct xp_metric *metric, const double *counts);
 
 #endif

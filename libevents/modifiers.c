@@ -39,10 +39,12 @@ bool xp_modifiers_apply(const char *letters, struct xp_event *event)
 		precision += *at == 'p';
 	if (precision > MOST_PRECISE)
 		return false;
-	event->most_precise = strchr(letters, 'P');
-	if (precision || event->most_precise)
+	if (strpbrk(letters, "pP")) {
+		event->most_precise = strchr(letters, 'P');
 		attr->precise_ip = event->most_precise ? MOST_PRECISE : precision;
-	g_string_append(spelling, event->most_precise ? "P" : &"ppp"[MOST_PRECISE - precision]);
+		g_string_append(spelling,
+				event->most_precise ? "P" : &"ppp"[MOST_PRECISE - precision]);
+	}
 	attr->exclude_host |= strchr(letters, 'G') && !strchr(letters, 'H');
 	attr->exclude_guest |= strchr(letters, 'H') && !strchr(letters, 'G');
 	attr->exclude_idle = strchr(letters, 'I') != NULL;

@@ -113,6 +113,7 @@ static int encode_named(struct xp_catalog *catalog, const struct xp_table *model
 	bool masked = *masks || !named->masks->len;
 	int result = 0;
 
+	xp_event_take_code(named, &event);
 	if (named->undocumented && !named->trusted && !(catalog->flags & XP_ALLOW_UNDOCUMENTED))
 		return xp_refuse(err, XP_UNDOCUMENTED,
 				 "%s is undocumented on %s, and may count something else; "
@@ -221,6 +222,53 @@ static int encode_own(struct xp_catalog *catalog, char *const *parts, GArray *ev
 	return result == XP_BAD_SYNTAX && !encode_pfm(catalog, text, events, NULL) ? 0 : result;
 }
 
+/* A counter for one of perf's names on one kind of core. It keeps the colons that were typed. */
+static struct xp_event vendor_counter(struct xp_catalog *catalog, const struct xp_table *table,
+				      const struct xp_named_event *named, const char *typed)
+{
+	struct xp_event event = xp_event_blank(named->name, named->type, 0);
+
+	xp_event_take_code(named, &event);
+	for (size_t i = 0; event.name[i] && typed[i]; i++)
+		if (event.name[i] == '.' && typed[i] == ':')
+			event.name[i] = ':';
+	for (const struct xp_pmu *pmu = xp_catalog_pmus(catalog); pmu->name; pmu++)
+		if (!g_strcmp0(pmu->name, table->pmu))
+			xp_event_bind(catalog, pmu, &event);
+	return event;
+}
+
+/* perf's names are whole: what follows a dot may change the event's number too. */
+static int encode_vendor(struct xp_catalog *catalog, const char *text, GArray *events,
+			 struct xp_error *err)
+{
+	g_autofree char *name = g_strdelimit(g_strdup(text), ":", '.');
+	const struct xp_cpu_model *cpu = xp_catalog_cpu(catalog);
+	const struct xp_named_event *found = NULL;
+	const struct xp_table *model = NULL;
+	int result = cpu && cpu->folder ? xp_catalog_model(catalog, &model, err) : 0;
+	uint32_t parts = 0;
+
+	for (const struct xp_table *table = model; table; table = table->next) {
+		const struct xp_named_event *named = xp_table_event(table, name);
+		struct xp_event event;
+
+		if (!named || named->masks->len || named->undocumented)
+			continue;
+		found = named;
+		event = vendor_counter(catalog, table, named, text);
+		event.part = parts++;
+		g_array_append_val(events, event);
+	}
+	/* Its name must show that the other cores are not counted. */
+	if (parts == 1 && model->next) {
+		struct xp_event *event = XP_EVENT_AT(events, events->len - 1);
+
+		g_snprintf(event->name, sizeof(event->name), "%s/%s/", event->pmu, found->name);
+	}
+	return result || parts ? result : XP_UNKNOWN_NAME;
+}
+
 static int encode_raw(struct xp_catalog *catalog, uint64_t code, char *const *masks, GArray *events,
 		      struct xp_error *err)
 {
@@ -241,7 +289,7 @@ static int encode_prefixed(struct xp_catalog *catalog, const char *text, GArray 
 	g_auto(GStrv) parts = g_strsplit_set(text + strlen(prefix) + 2, ":.", -1);
 	const struct xp_cpu_model *cpu = xp_catalog_cpu(catalog);
 
-	if (cpu && *parts && xp_word_in(cpu->pfm_names, prefix))
+	if (cpu && !cpu->folder && *parts && xp_word_in(cpu->pfm_names, prefix))
 		return encode_own(catalog, parts, events, err);
 	return encode_pfm(catalog, text, events, err);
 }
@@ -251,22 +299,31 @@ int xp_name_encode(struct xp_catalog *catalog, const char *text, GArray *events,
 {
 	g_auto(GStrv) parts = g_strsplit_set(text, ":.", -1);
 	const struct xp_named_event *named = *parts ? xp_name_generic(catalog, parts[0]) : NULL;
+	/*
+	 * Written so, CPU_CYCLES and LLC_MISSES are first the CPU's own events. The generic events
+	 * and metrics are otherwise found without reading its tables.
+	 */
+	bool may_be_own = *parts && (strchr(parts[0], '_') ||
+				     (!named && !xp_table_metric(catalog->generic, parts[0])));
 	guint before = events->len;
 	int result = XP_UNKNOWN_NAME;
 	uint64_t code;
 
-	/* Written so, DTLB_LOAD_MISSES and LLC_MISSES are first the CPU's own events. */
-	if (named && named->type == PERF_TYPE_HW_CACHE && strchr(parts[0], '_'))
+	if (*parts && !named && xp_word_raw_code(parts[0], &code))
+		return encode_raw(catalog, code, parts + 1, events, err);
+	if (may_be_own)
+		result = encode_vendor(catalog, text, events, err);
+	if (result != XP_UNKNOWN_NAME)
+		return result;
+	if (may_be_own && named && named->type == PERF_TYPE_HW_CACHE)
 		result = encode_own(catalog, parts, events, err);
 	if (named)
 		return result != XP_UNKNOWN_NAME ?
 			       result :
 			       encode_named(catalog, NULL, named, parts + 1, events, err);
-	if (*parts && xp_word_raw_code(parts[0], &code))
-		return encode_raw(catalog, code, parts + 1, events, err);
 	if (strstr(text, "::")) {
 		result = encode_prefixed(catalog, text, events, err);
-	} else if (*parts) {
+	} else if (may_be_own) {
 		xp_name_drop_group(parts[0]);
 		result = encode_own(catalog, parts, events, err);
 	}

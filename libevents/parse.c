@@ -70,7 +70,8 @@ static int parse_breakpoint(struct parser *parser, char *text)
 
 static int refuse_pmu(const struct parser *parser, const char *name)
 {
-	g_autoptr(GString) all = g_string_new(parser->catalog->live ? NULL : "cpu");
+	g_autoptr(GString) all = g_string_new(
+		parser->catalog->live || xp_catalog_core_pmus(parser->catalog) ? NULL : "cpu");
 
 	for (const struct xp_pmu *pmu = xp_catalog_pmus(parser->catalog); pmu->name; pmu++)
 		g_string_append_printf(all, "%s%s", all->len ? ", " : "", pmu->name);

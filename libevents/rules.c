@@ -1,8 +1,8 @@
 /* Predicts and explains the kernel's answer, from a CPU's tables. */
 #include <inttypes.h>
 
-#include "libevents/catalog.h"
-#include "libevents/word.h"
+#include "libevents/counters.h"
+#include "libevents/schedule.h"
 
 static bool is_core(struct xp_catalog *catalog, const struct xp_event *event)
 {
@@ -100,7 +100,6 @@ static int refuse_cell(struct xp_catalog *catalog, const struct xp_event *event,
 
 static enum xp_cache_cell cell_of(const struct xp_table *model, const struct xp_event *event)
 {
-	/* On a hybrid CPU, the upper half names the PMU. */
 	uint32_t code = (uint32_t)event->attr.config;
 	uint32_t cache = code & 0xff, operation = code >> 8 & 0xff, result = code >> 16;
 
@@ -110,6 +109,31 @@ static enum xp_cache_cell cell_of(const struct xp_table *model, const struct xp_
 	return model->cache[cache][operation][result];
 }
 
+static int check_precision(struct xp_catalog *catalog, const struct xp_table *model,
+			   const struct xp_event *event, struct xp_error *err)
+{
+	const struct xp_named_event *named;
+
+	if (!event->attr.precise_ip || event->most_precise || !model->precise_ip ||
+	    !is_core(catalog, event))
+		return 0;
+	named = xp_table_by_code(model, &event->attr);
+	if (model->precise_events && !xp_schedule_is_among(model, model->precise_events, event) &&
+	    (!named || !named->precision || named->config != event->attr.config))
+		return xp_refuse(err, XP_NOT_ON_MODEL,
+				 "%s is not on this model: %s cannot sample that event precisely; "
+				 "leave out the :p",
+				 event->name, xp_catalog_subject(catalog));
+	if (event->attr.precise_ip > model->precise_ip)
+		return xp_refuse(
+			err, XP_REFUSED,
+			"the kernel refuses %s: %s samples with a precision of %u at most; "
+			":P takes the best that there is",
+			event->name, xp_catalog_subject(catalog), model->precise_ip);
+	return 0;
+}
+
+/* The events are unbound. */
 static int check_event(struct xp_catalog *catalog, const struct xp_table *model,
 		       const struct xp_event *first, const struct xp_event *event,
 		       struct xp_error *err)
@@ -129,48 +153,27 @@ static int check_event(struct xp_catalog *catalog, const struct xp_table *model,
 		if (applies(rule, first, event))
 			return refuse_code(catalog, rule, event, err);
 	}
-	return 0;
+	return check_precision(catalog, model, event, err);
 }
 
-static bool fits_fixed(const struct xp_table *model, char *const *takes,
-		       const struct xp_event *event)
-{
-	for (; *takes; takes++) {
-		const struct xp_named_event *named = xp_table_event(model->generic, *takes);
-		uint64_t code;
-
-		if (named ? named->type == event->attr.type && named->config == event->attr.config :
-			    event->attr.type == PERF_TYPE_RAW && xp_word_number(*takes, &code) &&
-				    code == event->attr.config)
-			return true;
-	}
-	return false;
-}
-
+/* `events` are unbound, and start with the first of a group or with one that is alone. */
 static int check_group(struct xp_catalog *catalog, const struct xp_table *model,
 		       const struct xp_event *events, size_t count, struct xp_error *err)
 {
-	g_autofree bool *taken = g_new0(bool, model->fixed->len + 1);
-	unsigned needed = 0;
+	int result = 0;
 
-	for (const struct xp_event *event = events; event < events + count; event++) {
-		guint fixed = 0;
+	for (const struct xp_table *table = model; table && !result; table = table->next) {
+		g_autoptr(GArray) members = g_array_new(FALSE, FALSE, sizeof(struct xp_event));
 
-		if (event->group != events->group || event->part || !is_core(catalog, event))
-			continue;
-		while (fixed < model->fixed->len &&
-		       (taken[fixed] || !fits_fixed(model, model->fixed->pdata[fixed], event)))
-			fixed++;
-		taken[fixed] = true;
-		needed += fixed == model->fixed->len;
+		for (const struct xp_event *event = events;
+		     event < events + (events->group ? count : 1); event++)
+			if (event->group == events->group && is_core(catalog, event) &&
+			    (model->next ? xp_table_of_pmu(model, event->pmu) == table :
+					   !event->part))
+				g_array_append_vals(members, event, 1);
+		result = xp_schedule_check(table, members, xp_catalog_subject(catalog), err);
 	}
-	if (!model->counters || needed <= model->counters)
-		return 0;
-	return xp_refuse(
-		err, XP_GROUP_TOO_LARGE,
-		"the group of %s is too large: it needs %u general counters, and %s has %u; "
-		"split it, or leave out the braces so that the events take turns",
-		events->name, needed, xp_catalog_subject(catalog), model->counters);
+	return result;
 }
 
 static int refuse_no_pmu(const struct xp_event *event, struct xp_error *err)
@@ -187,22 +190,26 @@ int xp_events_check(struct xp_catalog *catalog, const struct xp_event *events, s
 		    struct xp_error *err)
 {
 	const struct xp_table *model;
+	g_autofree struct xp_event *plain = g_new(struct xp_event, count);
 	int result = xp_catalog_model(catalog, &model, err);
 
 	for (size_t i = 0; i < count && !result; i++) {
 		if (catalog->live && !xp_catalog_core_pmus(catalog) && is_core(catalog, &events[i]))
 			return refuse_no_pmu(&events[i], err);
-		result = check_event(catalog, model, events, &events[i], err);
+		plain[i] = xp_event_unbound(catalog, &events[i]);
+		result = check_event(catalog, xp_table_of_pmu(model, events[i].pmu), plain,
+				     &plain[i], err);
 	}
 	for (size_t i = 0; i < count && !result; i++)
-		if (events[i].group && (!i || events[i - 1].group != events[i].group))
-			result = check_group(catalog, model, events + i, count - i, err);
+		if (!events[i].group || !i || events[i - 1].group != events[i].group)
+			result = check_group(catalog, model, plain + i, count - i, err);
 	return result;
 }
 
 static int explain_core(struct xp_catalog *catalog, const struct xp_event *event, int error,
 			struct xp_error *err)
 {
+	const struct xp_event plain = xp_event_unbound(catalog, event);
 	const struct xp_table *model;
 	int result;
 
@@ -210,7 +217,8 @@ static int explain_core(struct xp_catalog *catalog, const struct xp_event *event
 		return refuse_no_pmu(event, err);
 	result = xp_catalog_model(catalog, &model, err);
 	if (!result)
-		result = check_event(catalog, model, event, event, err);
+		result = check_event(catalog, xp_table_of_pmu(model, event->pmu), &plain, &plain,
+				     err);
 	if (result && result != XP_NO_TABLE &&
 	    (event->attr.type != PERF_TYPE_HW_CACHE || event->group))
 		return result;

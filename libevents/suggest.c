@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "libevents/listing.h"
+#include "libevents/models.h"
 #include "libevents/pfm.h"
 #include "libevents/word.h"
 
@@ -10,27 +11,33 @@ enum {
 	OWNERS_SHOWN = 6
 };
 
-/* Returns whether one of the owners is of this CPU's family. */
-static bool find_owners(struct xp_catalog *catalog, const char *name, GPtrArray *owners)
+static bool has_event(const struct xp_table *model, const char *name)
+{
+	for (; model; model = model->next)
+		if (xp_table_event(model, name))
+			return true;
+	return false;
+}
+
+/* `name` is the start of `whole`. Returns whether one of the owners is of this CPU's family. */
+static bool find_owners(struct xp_catalog *catalog, const char *name, const char *whole,
+			GPtrArray *owners)
 {
 	const struct xp_cpu_model *own = xp_catalog_cpu(catalog);
-	const GArray *cpus = catalog->generic->cpus;
 	bool related = false;
 
-	for (guint i = 0; i < cpus->len; i++) {
-		const struct xp_cpu_model *cpu = &g_array_index(cpus, struct xp_cpu_model, i);
+	for (guint i = 0; i < catalog->generic->cpus->len; i++) {
+		const struct xp_cpu_model *cpu = XP_CPU_AT(catalog->generic, i);
 		struct xp_table *model;
 
-		if (xp_catalog_read_model(catalog, cpu, &model, NULL))
+		if (xp_models_read(catalog->generic, cpu, XP_WITHOUT_JSON, NULL, &model, NULL))
 			continue;
-		if (xp_table_event(model, name)) {
+		if (has_event(model, cpu->folder ? whole : name)) {
 			g_ptr_array_add(owners, (char *)cpu->name);
 			related |= own && !strcmp(own->family, cpu->family);
 		}
 		xp_table_free(model);
 	}
-	if (!owners->len)
-		xp_pfm_owners(name, owners);
 	return related;
 }
 
@@ -48,14 +55,21 @@ static int refuse_foreign(struct xp_catalog *catalog, const char *name, const GP
 }
 
 struct search {
-	struct xp_nearest whole, name; /* with and without what follows a colon */
+	struct xp_nearest whole, name; /* with and without what follows a colon or a dot */
+	GString *endings;	       /* of the names that start with `name` and a dot */
 };
 
 static void offer(void *user, enum xp_event_category category, const struct xp_named_event *event)
 {
 	struct search *search = user;
+	g_auto(GStrv) parts = g_strsplit(event->name, ".", 2);
+	bool dotted = category == XP_CATEGORY_CPU && *parts && parts[1];
 
-	xp_nearest_offer(category == XP_CATEGORY_TRACEPOINT ? &search->whole : &search->name,
+	if (dotted && xp_word_is(parts[0], search->name.typed))
+		g_string_append_printf(search->endings, "%s%s", search->endings->len ? ", " : "",
+				       parts[1]);
+	xp_nearest_offer(dotted || category == XP_CATEGORY_TRACEPOINT ? &search->whole :
+									&search->name,
 			 event->name);
 }
 
@@ -64,23 +78,36 @@ int xp_suggest(struct xp_catalog *catalog, const char *text, struct xp_error *er
 	const char *unprefixed = strstr(text, "::") ? strstr(text, "::") + 2 : text;
 	g_autofree char *name = g_strndup(unprefixed, strcspn(unprefixed, ":."));
 	g_autoptr(GPtrArray) owners = g_ptr_array_new();
-	struct search search = { { .typed = text }, { .typed = name } };
+	g_autofree char *whole = g_strdelimit(g_strdup(unprefixed), ":", '.');
+	g_autoptr(GString) endings = g_string_new(NULL);
+	struct search search = { { .typed = text }, { .typed = name }, endings };
 	bool like_tracepoint = catalog->live && unprefixed == text && strchr(text, ':');
 	const struct xp_named_metric *metric;
 	bool related;
+	int fault;
 
 	/* The search is slow, and a caller without `err` only wants to know. */
 	if (!err)
 		return XP_UNKNOWN_NAME;
+	fault = xp_catalog_explain_metric(catalog, name, err);
+	if (fault)
+		return fault;
 	metric = xp_catalog_metric(catalog, name);
 	if (metric)
 		return xp_refuse(err, XP_UNKNOWN_NAME, "%s is no event, but the metric %s",
 				 metric->name, metric->expression);
-	related = find_owners(catalog, name, owners);
-	if (owners->len && unprefixed == text)
-		return refuse_foreign(catalog, name, owners, related, err);
+	related = find_owners(catalog, name, whole, owners);
 	xp_listing_each(catalog, like_tracepoint, offer, &search, NULL);
-	if (*search.whole.name && search.whole.distance <= 2 * search.name.distance + 2)
+	if (!owners->len && !endings->len)
+		xp_pfm_owners(name, owners);
+	if (owners->len && unprefixed == text)
+		return refuse_foreign(catalog, strchr(text, ':') ? name : text, owners, related,
+				      err);
+	if (endings->len && (!*search.whole.name || search.whole.distance > 2))
+		return xp_refuse(err, XP_BAD_SYNTAX, "unknown event '%s'; after '%s.' come %s",
+				 text, name, endings->str);
+	if (*search.whole.name &&
+	    (endings->len || search.whole.distance <= 2 * search.name.distance + 2))
 		search.name = search.whole;
 	if (like_tracepoint && (!*search.name.name || search.name.distance > 2) &&
 	    (xp_catalog_tracefs(catalog) == -EPERM || xp_catalog_tracefs(catalog) == -EACCES))

@@ -56,8 +56,8 @@ static bool describes_another(const char *name)
 
 GPtrArray *xp_pmu_names(const struct xp_pmu *pmu, const char *folder)
 {
-	g_autofree char *path = g_build_filename(pmu->dir, folder, NULL);
-	GPtrArray *names = xp_file_list(AT_FDCWD, path);
+	g_autofree char *path = pmu->dir ? g_build_filename(pmu->dir, folder, NULL) : NULL;
+	GPtrArray *names = path ? xp_file_list(AT_FDCWD, path) : NULL;
 
 	if (!names)
 		return g_ptr_array_new();

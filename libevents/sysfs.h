@@ -4,6 +4,7 @@
 
 #include "libevents/field.h"
 
+/* One of another CPU has no `dir`, and so neither events nor terms. */
 struct xp_pmu {
 	const char *name, *dir, *cpus; /* these live as long as the process; `cpus` may be "" */
 	uint32_t type;

@@ -1,15 +1,12 @@
 #include "libevents/table.h"
 
+#include <fnmatch.h>
 #include <string.h>
-#include <sys/stat.h>
+#include <unistd.h>
 
 #include "libevents/word.h"
 
 #define UNSAID UINT32_MAX
-
-enum {
-	MAX_FILE_MIB = 4
-};
 
 /* One line: its first word, the other words, and the text after " : ". */
 struct line {
@@ -22,6 +19,8 @@ struct line {
 	/* From the lines before it in the file. */
 	uint32_t type;
 	struct xp_named_event *event;
+	char **responses; /* "SUFFIX=VALUE"; may be NULL */
+	bool skipped;	  /* they are for another CPU */
 };
 
 /* It lasts as long as the table. */
@@ -48,6 +47,7 @@ struct xp_table *xp_table_new(const struct xp_table *generic)
 	table->rules = array_of(table, sizeof(struct xp_code_rule));
 	table->cache_words = array_of(table, sizeof(struct xp_cache_word));
 	table->cpus = array_of(table, sizeof(struct xp_cpu_model));
+	table->folders = array_of(table, sizeof(struct xp_pmu_folder));
 	table->fixed = g_ptr_array_new_with_free_func((GDestroyNotify)g_strfreev);
 	return table;
 }
@@ -56,6 +56,7 @@ void xp_table_free(struct xp_table *table)
 {
 	if (!table)
 		return;
+	xp_table_free(table->next);
 	g_ptr_array_unref(table->events);
 	g_hash_table_unref(table->by_name);
 	g_ptr_array_unref(table->fixed);
@@ -94,6 +95,35 @@ const struct xp_named_metric *xp_table_metric(const struct xp_table *table, cons
 	return last_named(table->metrics, name);
 }
 
+const struct xp_named_event *xp_table_by_code(const struct xp_table *table,
+					      const struct perf_event_attr *attr)
+{
+	const struct xp_named_event *best = NULL;
+	int best_score = 0;
+
+	for (guint i = 0; attr->type == PERF_TYPE_RAW && i < table->events->len; i++) {
+		const struct xp_named_event *event = table->events->pdata[i];
+		bool same = event->config == attr->config && event->config1 == attr->config1;
+		/* Of several names for a code, only one may be marked as precise. */
+		int score = same ? 2 + (event->precision != XP_PRECISION_UNMARKED) :
+				   (uint16_t)event->config == (uint16_t)attr->config;
+
+		if (score > best_score) {
+			best = event;
+			best_score = score;
+		}
+	}
+	return best;
+}
+
+const struct xp_table *xp_table_of_pmu(const struct xp_table *first, const char *pmu)
+{
+	for (const struct xp_table *table = first; table; table = table->next)
+		if (!g_strcmp0(table->pmu, pmu))
+			return table;
+	return first;
+}
+
 /* The value of a word such as "also=a,b", or NULL. */
 static const char *value_of(const char *word, const char *key)
 {
@@ -130,15 +160,58 @@ static bool read_type(struct line *line)
 	return type >= 0;
 }
 
-/* A name that is there already gains what the line says. */
-static bool read_event(struct line *line)
+static bool take_counters(const char *word, const char *key, uint64_t *counters)
+{
+	struct xp_field field;
+
+	if (!value_of(word, key) || !xp_field_parse(value_of(word, key), &field))
+		return false;
+	*counters = field.bits;
+	return true;
+}
+
+/* "FIELD=VALUE", for a field in config1. */
+static bool take_extra(const struct xp_table *table, const char *word, struct xp_named_event *event)
+{
+	g_autofree char *name = g_strndup(word, strcspn(word, "="));
+	const struct xp_named_field *named = xp_table_field(table, name);
+
+	if (!named || named->field.word != 1 || !value_of(word, name))
+		return false;
+	event->extra = named->name;
+	return xp_word_number(value_of(word, name), &event->config1);
+}
+
+static bool read_option(struct xp_table *table, const char *word, struct xp_named_event *event)
+{
+	if (xp_word_is(word, "undocumented"))
+		event->undocumented = true;
+	else if (xp_word_is(word, "trusted"))
+		event->trusted = true;
+	else if (xp_word_is(word, "waits"))
+		event->waits = true;
+	else if (xp_word_is(word, "fixed"))
+		event->fixed = true;
+	else if (xp_word_is(word, "precise"))
+		event->precision = XP_PRECISION_OPTIONAL;
+	else if (xp_word_is(word, "precise-only"))
+		event->precision = XP_PRECISION_NEEDED;
+	else
+		return take_counters(word, "counters", &event->counters) ||
+		       take_list(table, word, "also", &event->aliases) ||
+		       take_extra(table, word, event);
+	return true;
+}
+
+/* A name that is there already gains what the line says, and takes its whole code. */
+static bool add_event(struct line *line, const char *name)
 {
 	struct xp_table *table = line->table;
-	struct xp_named_event *event = (void *)xp_table_event(table, line->word[0]);
+	struct xp_named_event *event = (void *)xp_table_event(table, name);
 
 	if (!event) {
 		event = g_new0(struct xp_named_event, 1);
-		event->name = line->word[0];
+		event->name = name;
 		event->description = "";
 		event->type = PERF_TYPE_RAW;
 		event->masks = array_of(table, sizeof(struct xp_unit_mask));
@@ -146,23 +219,47 @@ static bool read_event(struct line *line)
 		g_hash_table_insert(table->by_name, xp_word_fold(event->name), event);
 	}
 	line->event = event;
+	event->extra = NULL;
+	event->config1 = 0;
 	if (line->type != UNSAID)
 		event->type = line->type;
 	if (*line->text)
 		event->description = line->text;
-	for (char **word = line->word + 2; *word; word++) {
-		if (xp_word_is(*word, "undocumented"))
-			event->undocumented = true;
-		else if (xp_word_is(*word, "trusted"))
-			event->trusted = true;
-		else if (xp_word_is(*word, "waits"))
-			event->waits = true;
-		else if (!take_list(table, *word, "also", &event->aliases))
+	for (char **word = line->word + 2; *word; word++)
+		if (!read_option(table, *word, event))
 			return false;
-	}
 	for (char **alias = event->aliases; alias && *alias; alias++)
 		g_hash_table_insert(table->by_name, xp_word_fold(*alias), event);
 	return xp_word_number(line->word[1], &event->config);
+}
+
+/* Thousands of Intel's names pair a request with a response, so "REQUEST.*" stands for its pairs.
+ */
+static bool read_event(struct line *line)
+{
+	const char *name = line->word[0];
+
+	if (!g_str_has_suffix(name, ".*"))
+		return add_event(line, name);
+	for (char **response = line->responses; response && *response; response++) {
+		int length = (int)strcspn(*response, "=");
+		g_autofree char *pair = g_strdup_printf("%.*s%.*s", (int)strlen(name) - 1, name,
+							length, *response);
+		uint64_t bits;
+
+		if (!(*response)[length] || !xp_word_number(*response + length + 1, &bits) ||
+		    !add_event(line, g_string_chunk_insert(line->table->strings, pair)))
+			return false;
+		line->event->config1 |= bits;
+	}
+	return line->responses;
+}
+
+static bool read_responses(struct line *line)
+{
+	line->responses = g_strdupv(line->word);
+	g_ptr_array_add(line->table->lists, line->responses);
+	return true;
 }
 
 static bool read_mask(struct line *line)
@@ -179,9 +276,13 @@ static bool read_mask(struct line *line)
 static bool read_field(struct line *line)
 {
 	struct xp_named_field named = { .name = line->word[0] };
+	const char *text = line->word[2] ? value_of(line->word[2], "registers") : "1";
+	uint64_t registers;
 
-	if (!xp_field_parse(line->word[1], &named.field))
+	if (!xp_field_parse(line->word[1], &named.field) || !text ||
+	    !xp_word_number(text, &registers))
 		return false;
+	named.registers = (unsigned)registers;
 	g_array_append_val(line->table->fields, named);
 	return true;
 }
@@ -190,14 +291,41 @@ static bool read_metric(struct line *line)
 {
 	g_autofree char *all = g_strjoinv(" ", line->word);
 	g_auto(GStrv) sides = g_strsplit(all, "=", 2);
-	struct xp_named_metric metric = { .description = line->text };
+	struct xp_named_metric metric = {
+		.description = line->text,
+		.is_set = strcasestr(line->directive, "set"),
+		.unsampled = xp_word_is(line->directive, "counted-set"),
+		.replaceable = xp_word_is(line->directive, "usual"),
+	};
+	const struct xp_named_metric *usual;
 
 	if (!sides[1] || !*g_strstrip(sides[0]) || !*g_strstrip(sides[1]))
 		return false;
 	metric.name = g_string_chunk_insert(line->table->strings, sides[0]);
 	metric.expression = g_string_chunk_insert(line->table->strings, sides[1]);
+	usual = xp_table_metric(line->table->generic, metric.name);
+	if (!*metric.description && usual && usual->expression)
+		metric.description = usual->description;
 	g_array_append_val(line->table->metrics, metric);
 	return true;
+}
+
+/* A glob stands for the generic metrics that it matches. */
+static bool read_absent(struct line *line)
+{
+	const struct xp_table *generic = line->table->generic;
+	struct xp_named_metric metric = { .description = line->text, .replaceable = true };
+
+	for (char **word = line->word; *word; word++) {
+		bool is_glob = strchr(*word, '*');
+
+		for (guint i = 0, count = is_glob ? generic->metrics->len : 1; i < count; i++) {
+			metric.name = is_glob ? XP_METRIC_AT(generic, i)->name : *word;
+			if (!is_glob || !fnmatch(*word, metric.name, 0))
+				g_array_append_val(line->table->metrics, metric);
+		}
+	}
+	return *line->text && line->table != generic;
 }
 
 static bool read_ranges(const char *text, GArray *ranges)
@@ -314,6 +442,31 @@ static bool read_fixed(struct line *line)
 	return true;
 }
 
+static bool read_precise(struct line *line)
+{
+	struct xp_table *table = line->table;
+	uint64_t level = 0;
+
+	table->precise_events = NULL;
+	table->ppp_counters = 0;
+	for (char **word = line->word + 1; *word; word++)
+		if (!take_counters(*word, "ppp", &table->ppp_counters) &&
+		    !take_list(table, *word, "only", &table->precise_events))
+			return false;
+	xp_word_number(line->word[0], &level);
+	table->precise_ip = (unsigned)level;
+	return level;
+}
+
+static bool read_for(struct line *line)
+{
+	line->skipped = true;
+	for (size_t i = 0; i < G_N_ELEMENTS(line->table->sections); i++)
+		line->skipped &= !line->table->sections[i] ||
+				 !xp_word_in(line->word, line->table->sections[i]);
+	return true;
+}
+
 static bool read_cpu(struct line *line)
 {
 	struct xp_cpu_model cpu = { line->word[0], *line->text ? line->text : line->word[0],
@@ -322,7 +475,12 @@ static bool read_cpu(struct line *line)
 	for (char **word = line->word + 1; *word; word++) {
 		if (value_of(*word, "family"))
 			cpu.family = value_of(*word, "family");
-		else if (!take_list(line->table, *word, "files", &cpu.files) &&
+		else if (value_of(*word, "id"))
+			cpu.id = value_of(*word, "id");
+		else if (value_of(*word, "folder"))
+			cpu.folder = value_of(*word, "folder");
+		else if (!take_list(line->table, *word, "cores", &cpu.cores) &&
+			 !take_list(line->table, *word, "files", &cpu.files) &&
 			 !take_list(line->table, *word, "when", &cpu.when) &&
 			 !take_list(line->table, *word, "pfm", &cpu.pfm_names) &&
 			 !take_list(line->table, *word, "also", &cpu.aliases))
@@ -339,11 +497,18 @@ static const struct directive {
 	bool (*read)(struct line *line);
 	const char *form;
 } directives[] = {
-	{ "event", 2, 6, read_event, "NAME CODE [also=NAMES] [undocumented] [: DESCRIPTION]" },
+	{ "event", 2, 10, read_event, "NAME CODE [also=NAMES] [undocumented] [: DESCRIPTION]" },
+	{ "responses", 1, 128, read_responses, "SUFFIX=VALUE..." },
+	{ "for", 1, G_MAXUINT, read_for, "FOLDER[/PMU]|DESIGN..." },
 	{ "mask", 2, 3, read_mask, "NAME BITS [default], after an event" },
 	{ "type", 1, 1, read_type, "hardware, software, cache or raw" },
-	{ "field", 2, 2, read_field, "NAME [config1:]FIRST-LAST" },
+	{ "field", 2, 3, read_field, "NAME [config1:]FIRST-LAST [registers=N]" },
 	{ "metric", 1, G_MAXUINT, read_metric, "NAME = EXPRESSION [: DESCRIPTION]" },
+	{ "usual", 1, G_MAXUINT, read_metric, "NAME = EXPRESSION [: DESCRIPTION]" },
+	{ "set", 1, G_MAXUINT, read_metric, "NAME = LIST [: DESCRIPTION]" },
+	{ "counted-set", 1, G_MAXUINT, read_metric, "NAME = LIST [: DESCRIPTION]" },
+	{ "absent", 1, G_MAXUINT, read_absent, "METRIC... : REASON, in a CPU's file" },
+	{ "precise", 1, 3, read_precise, "LEVEL [only=EVENTS] [ppp=COUNTERS]" },
 	{ "refuse", 1, G_MAXUINT, read_rule,
 	  "FIELD[&MASK]=VALUES... : REASON, with known fields, in a CPU's file" },
 	{ "lacks", 1, G_MAXUINT, read_rule,
@@ -352,7 +517,7 @@ static const struct directive {
 	{ "cache-words", 3, G_MAXUINT, read_cache_words, "cache|operation|result NUMBER WORD..." },
 	{ "counters", 1, 1, read_counters, "NUMBER" },
 	{ "fixed", 1, G_MAXUINT, read_fixed, "EVENT..." },
-	{ "cpu", 2, 6, read_cpu, "NAME files=FILES [family=NAME] [when=...] [also=NAMES] : TITLE" },
+	{ "cpu", 2, 9, read_cpu, "NAME files=FILES [family=NAME] [when=...] [also=NAMES] : TITLE" },
 };
 
 /* Cuts `text` into words in place, up to a comment or a colon that stands alone. */
@@ -380,6 +545,8 @@ int xp_table_read(struct xp_table *table, const char *origin, const char *text,
 	for (char *one; (one = strsep(&rest, "\n")); number++) {
 		const struct directive *directive = directives;
 
+		if (line.skipped && g_ascii_strncasecmp(one + strspn(one, " \t"), "for", 3))
+			continue;
 		line.text = cut_words(one, words);
 		if (!words->len)
 			continue;
@@ -406,10 +573,7 @@ int xp_table_load(struct xp_table *table, const char *name, struct xp_error *err
 	g_autofree char *base = g_strconcat(name, ".events", NULL);
 	g_autofree char *path = dir && *dir ? g_build_filename(dir, base, NULL) : NULL;
 	const struct xp_table_file *file = xp_table_files;
-	g_autoptr(GError) error = NULL;
 	g_autofree char *text = NULL;
-	struct stat status;
-	gsize length;
 	int result;
 
 	while (file->name && strcmp(file->name, base) != 0)
@@ -419,15 +583,8 @@ int xp_table_load(struct xp_table *table, const char *name, struct xp_error *err
 		return result;
 	if (!g_file_test(dir, G_FILE_TEST_IS_DIR))
 		return xp_refuse(err, XP_BAD_SYNTAX, "XPROF_EVENTS names no directory: %s", dir);
-	if (!stat(path, &status) &&
-	    (!S_ISREG(status.st_mode) || status.st_size > (off_t)MAX_FILE_MIB << 20))
-		return xp_refuse(err, XP_BAD_SYNTAX, "%s must be a regular file of at most %d MiB",
-				 path, MAX_FILE_MIB);
-	if (!g_file_get_contents(path, &text, &length, &error))
-		return file->name && error->code == G_FILE_ERROR_NOENT ?
-			       0 :
-			       xp_refuse(err, XP_BAD_SYNTAX, "%s", error->message);
-	if (!g_utf8_validate_len(text, length, NULL))
-		return xp_refuse(err, XP_BAD_SYNTAX, "%s is not UTF-8 text", path);
-	return xp_table_read(table, path, text, err);
+	if (file->name && access(path, F_OK) && errno == ENOENT)
+		return 0;
+	result = xp_word_read_file(path, &text, err);
+	return result ? result : xp_table_read(table, path, text, err);
 }

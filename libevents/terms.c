@@ -30,12 +30,25 @@ static bool find_field(const struct encoding *enc, const char *name, struct xp_f
 		return xp_field_parse(format, field);
 	if (g_ascii_isalpha(*name) && !strchr(name, ':') && xp_field_parse(name, field))
 		return true;
-	if (pmu || xp_catalog_model(enc->catalog, &model, NULL))
+	if ((pmu && pmu->dir) || xp_catalog_model(enc->catalog, &model, NULL))
 		return false;
 	named = xp_table_field(model, name);
 	if (named)
 		*field = named->field;
 	return named;
+}
+
+/* The table of the PMU's kind of core; NULL if it has none. */
+static const struct xp_table *own_table(const struct encoding *enc)
+{
+	const struct xp_table *model;
+
+	if ((enc->pmu && !enc->pmu->core) || xp_catalog_model(enc->catalog, &model, NULL))
+		return NULL;
+	if (!enc->pmu || xp_catalog_core_pmus(enc->catalog) == 1)
+		return model;
+	model = xp_table_of_pmu(model, enc->pmu->name);
+	return g_strcmp0(model->pmu, enc->pmu->name) ? NULL : model;
 }
 
 static int refuse_term(const struct encoding *enc, const char *name)
@@ -44,7 +57,7 @@ static int refuse_term(const struct encoding *enc, const char *name)
 	struct xp_nearest nearest = { .typed = name };
 	const struct xp_table *model;
 
-	if (enc->pmu) {
+	if (enc->pmu && enc->pmu->dir) {
 		g_autoptr(GPtrArray) formats = xp_pmu_names(enc->pmu, "format");
 		g_autoptr(GPtrArray) aliases = xp_pmu_names(enc->pmu, "events");
 
@@ -60,6 +73,12 @@ static int refuse_term(const struct encoding *enc, const char *name)
 				terms, "%s, ",
 				g_array_index(model->fields, struct xp_named_field, i).name);
 	}
+	if (own_table(enc))
+		for (guint i = 0; i < own_table(enc)->events->len; i++)
+			xp_nearest_offer(
+				&nearest,
+				((const struct xp_named_event *)own_table(enc)->events->pdata[i])
+					->name);
 	if (*nearest.name)
 		return xp_refuse(enc->err, XP_UNKNOWN_NAME,
 				 "%s: unknown term or event '%s'; did you mean '%s'?", enc->text,
@@ -138,21 +157,24 @@ static int set_alias(struct encoding *enc, const char *alias)
 	return result;
 }
 
-/* Of the CPU's tables or libpfm4, and with no more than a code. */
-static bool find_own(const struct encoding *enc, const char *word, struct xp_event *own)
+/* An event of the CPU's tables that needs no mask. */
+static bool set_listed(const struct encoding *enc, const char *word)
 {
-	struct xp_catalog *catalog = enc->catalog;
-	const struct xp_named_event *named;
-	const struct xp_table *model;
+	const struct xp_table *table = own_table(enc);
+	const struct xp_named_event *named = table ? xp_table_event(table, word) : NULL;
 
-	if (xp_catalog_model(catalog, &model, NULL))
+	if (!named || named->masks->len ||
+	    (named->undocumented && !named->trusted &&
+	     !(enc->catalog->flags & XP_ALLOW_UNDOCUMENTED)))
 		return false;
-	named = xp_table_event(model, word);
-	if (named && !named->masks->len) {
-		own->attr.config = named->config;
-		return !named->undocumented || named->trusted ||
-		       (catalog->flags & XP_ALLOW_UNDOCUMENTED);
-	}
+	xp_event_take_code(named, enc->event);
+	return true;
+}
+
+static bool find_in_pfm(const struct encoding *enc, const char *word, struct xp_event *own)
+{
+	const struct xp_catalog *catalog = enc->catalog;
+
 	return (catalog->live || catalog->pfm_pmu) &&
 	       !xp_pfm_encode(catalog->pfm_pmu, word, own, NULL) &&
 	       own->attr.type == (enc->pmu ? enc->pmu->type : PERF_TYPE_RAW);
@@ -188,13 +210,15 @@ static int set_event(struct encoding *enc, const char *word, bool alone)
 		return 1;
 	if (alias)
 		return set_alias(enc, alias);
+	if (core && (!named || strchr(word, '_')) && set_listed(enc, word))
+		return 0;
 	if (core && named && named->type != PERF_TYPE_SOFTWARE)
 		return set_generic(enc, named, alone);
 	if (xp_word_raw_code(word, &code)) {
 		attr->config = code;
 		return 0;
 	}
-	if (!core || !find_own(enc, word, &own))
+	if (!core || !find_in_pfm(enc, word, &own))
 		return 1;
 	attr->config = own.attr.config;
 	attr->config1 = own.attr.config1;
@@ -247,8 +271,11 @@ static int encode(struct xp_catalog *catalog, const struct xp_pmu *pmu, const ch
 		.err = err
 	};
 	int result = set_terms(&enc, terms);
-	g_autofree char *name = g_strconcat(enc.has_code ? prefix : folded, "/", spelling->str, "/",
-					    NULL);
+	/* A name that only one kind of core has is "PMU/NAME/" already. */
+	bool closed = g_str_has_suffix(prefix, "/");
+	g_autofree char *name = g_strdup_printf("%.*s%c%s/", (int)strlen(prefix) - closed,
+						enc.has_code ? prefix : folded, closed ? ',' : '/',
+						spelling->str);
 
 	g_strlcpy(event->name, *enc.given_name ? enc.given_name : name, sizeof(event->name));
 	return result;
@@ -289,7 +316,10 @@ int xp_terms_encode(struct xp_catalog *catalog, const char *pmu_name, const char
 	uint32_t part = 0;
 	int result = 1;
 
-	if (!catalog->live && xp_word_is(pmu_name, "cpu"))
+	/* Arm's PMUs have names such as armv8_pmuv3_0. */
+	if (!catalog->live && !xp_catalog_core_pmus(catalog) &&
+	    (xp_word_is(pmu_name, "cpu") || (g_str_has_prefix(pmu_name, "armv") && catalog->cpu &&
+					     xp_word_in(catalog->cpu->files, "arm"))))
 		return append_counter(catalog, NULL, pmu_name, terms, 0, events, err);
 	for (const struct xp_pmu *pmu = xp_catalog_pmus(catalog); pmu->name; pmu++) {
 		if (!stands_for(pmu_name, pmu))

@@ -2,6 +2,30 @@
 
 #include <errno.h>
 #include <string.h>
+#include <sys/stat.h>
+
+enum {
+	MAX_FILE_MIB = 4
+};
+
+int xp_word_read_file(const char *path, char **text, struct xp_error *err)
+{
+	g_autoptr(GError) error = NULL;
+	g_autofree char *bytes = NULL;
+	struct stat status;
+	gsize length;
+
+	if (!stat(path, &status) &&
+	    (!S_ISREG(status.st_mode) || status.st_size > (off_t)MAX_FILE_MIB << 20))
+		return xp_refuse(err, -EINVAL, "%s must be a regular file of at most %d MiB", path,
+				 MAX_FILE_MIB);
+	if (!g_file_get_contents(path, &bytes, &length, &error))
+		return xp_refuse(err, -EINVAL, "%s", error->message);
+	if (!g_utf8_validate_len(bytes, length, NULL))
+		return xp_refuse(err, -EINVAL, "%s is not UTF-8 text", path);
+	*text = g_steal_pointer(&bytes);
+	return 0;
+}
 
 char *xp_word_plain(const char *text)
 {

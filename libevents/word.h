@@ -6,6 +6,11 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "libbase/error.h"
+
+/* A file that the user gave, which must be UTF-8 and of a sane size. Free *text with g_free(). */
+int xp_word_read_file(const char *path, char **text, struct xp_error *err);
+
 /* With plain spaces, signs and line ends for those of documents. Free it with g_free(). */
 char *xp_word_plain(const char *text);
 

@@ -12,6 +12,8 @@ EXACT_TESTS = \
 	tests/shell/ophelp.test \
 	tests/shell/runtime_frames.test \
 	tests/shell/symbols.test \
+	tests/shell/topdown.test \
+	tests/shell/vendor.test \
 	tests/shell/windows.test
 LIVE_TESTS = \
 	tests/shell/bpf.test \

@@ -114,6 +114,18 @@ static bool matches(enum xp_event_category category, const struct xp_named_event
 	return any;
 }
 
+static void add_constraints(struct xp_item *item, const struct xp_named_event *event)
+{
+	static const char *const precisions[] = {
+		[XP_PRECISION_OPTIONAL] = "optional", [XP_PRECISION_NEEDED] = "needed"
+	};
+	GString *counters = g_string_new(event->fixed ? "fixed" : "");
+
+	xp_field_write_bits(event->counters, counters);
+	item->counters = g_string_free(counters, !counters->len);
+	item->precision = precisions[event->precision];
+}
+
 static void consider(void *user, enum xp_event_category category,
 		     const struct xp_named_event *event)
 {
@@ -139,6 +151,7 @@ static void consider(void *user, enum xp_event_category category,
 			xp_judge(items->catalog, event->name, category == XP_CATEGORY_TRACEPOINT));
 	item->aliases = g_strdupv(event->aliases);
 	item->undocumented = event->undocumented;
+	add_constraints(item, event);
 	add_masks(items, item, event->masks);
 	g_ptr_array_add(is_shown(items, &item->verdict) ? items->items : items->hidden, item);
 }

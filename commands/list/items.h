@@ -11,6 +11,8 @@ struct xp_item {
 	char *name, *description;
 	char **aliases; /* may be NULL */
 	bool undocumented, is_default;
+	char *counters;	       /* "0-3" or "fixed", if only some take it; else NULL */
+	const char *precision; /* "optional" or "needed", if its CPU's tables say; else NULL */
 	struct xp_verdict verdict;
 	struct xp_probe probe;
 	GPtrArray *masks; /* struct xp_item */

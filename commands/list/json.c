@@ -6,6 +6,7 @@ static void put_code(json_object *object, const struct xp_event *event)
 {
 	xp_json_put(object, "type", event ? xp_json_count(event->attr.type) : NULL);
 	xp_json_put(object, "config", event ? xp_json_hex(event->attr.config) : NULL);
+	xp_json_put(object, "config1", event ? xp_json_hex(event->attr.config1) : NULL);
 }
 
 static void put_verdict(json_object *object, const struct xp_item *item)
@@ -50,6 +51,8 @@ static json_object *event_of(const struct xp_item *item)
 	xp_json_put(object, "kind", xp_json_text(xp_category_name(item->category)));
 	xp_json_put(object, "expression", xp_json_text(item->verdict.expression));
 	xp_json_put(object, "undocumented", xp_json_bool(item->undocumented));
+	xp_json_put(object, "only_counters", xp_json_text(item->counters));
+	xp_json_put(object, "precision", xp_json_text(item->precision));
 	xp_json_put(object, "aliases", aliases);
 	xp_json_put(object, "masks", masks);
 	return object;
@@ -75,7 +78,6 @@ static json_object *counter_of(const struct xp_event *event)
 
 	xp_json_put(object, "name", xp_json_text(event->name));
 	put_code(object, event);
-	xp_json_put(object, "config1", xp_json_hex(attr->config1));
 	xp_json_put(object, "config2", xp_json_hex(attr->config2));
 	xp_json_put(object, "user", xp_json_bool(!attr->exclude_user));
 	xp_json_put(object, "kernel", xp_json_bool(!attr->exclude_kernel));

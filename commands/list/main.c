@@ -28,7 +28,7 @@ static void parse(int argc, char **argv, struct options *o, struct xp_items *ite
 		{ "check", 0, POPT_ARG_STRING, &o->check, 0,
 		  "Encode an event, and say whether it would open and why not", "EVENT" },
 		{ "cpu", 0, POPT_ARG_STRING, &o->cpu, 0,
-		  "Answer for another CPU, such as power8, p4-model3, k7 or skl", "MODEL" },
+		  "Answer for another CPU, such as icelakex, alderlake, zen5, neoverse-v1 or power8", "MODEL" },
 		{ "all", 'a', POPT_ARG_NONE, &items->all, 0,
 		  "Also show what would be refused, with the reason", NULL },
 		{ "probe", 0, POPT_ARG_NONE, &items->probe, 0,

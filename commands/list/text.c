@@ -34,15 +34,36 @@ static void add_remark(GString *text, const char *before, const char *remark, co
 				       after);
 }
 
+/* In place of a description. On a hybrid CPU, it says in any case which cores count the event. */
+static void add_codes(GString *text, const GArray *counters)
+{
+	bool described = text->len;
+
+	for (guint i = 0; i < counters->len; i++) {
+		const struct xp_event *event = XP_EVENT_AT(counters, i);
+
+		add_remark(text, "[", g_str_has_prefix(event->pmu, "cpu_") ? event->pmu : NULL,
+			   "]");
+		if (described)
+			continue;
+		g_string_append_printf(text, "%sr%" PRIx64, text->len ? " " : "",
+				       (uint64_t)event->attr.config);
+		if (event->attr.config1)
+			g_string_append_printf(text, ", config1 0x%" PRIx64,
+					       (uint64_t)event->attr.config1);
+	}
+}
+
 static char *about(const struct xp_item *item)
 {
 	const struct xp_verdict *verdict = &item->verdict;
 	g_autofree char *aliases = item->aliases ? g_strjoinv(", ", item->aliases) : NULL;
 	GString *text = g_string_new(item->description);
 
-	if (!text->len && item->category == XP_CATEGORY_CPU && verdict->counters->len)
-		g_string_printf(text, "r%" PRIx64,
-				(uint64_t)XP_EVENT_AT(verdict->counters, 0)->attr.config);
+	if (item->category == XP_CATEGORY_CPU)
+		add_codes(text, verdict->counters);
+	add_remark(text, "(counters: ", item->counters, ")");
+	add_remark(text, "(:p ", item->precision, ")");
 	add_remark(text, "(", verdict->expression, ")");
 	add_remark(text, "(also ", aliases, ")");
 	add_remark(text, "(", item->is_default ? "default" : NULL, ")");
@@ -122,6 +143,8 @@ static void print_counter(const struct xp_event *event)
 	       attr->exclude_kernel ? ", not kernel" : "", attr->exclude_idle ? ", not idle" : "");
 	if (*event->cpus)
 		printf(", on CPUs %s", event->cpus);
+	else if (g_str_has_prefix(event->pmu, "cpu_"))
+		printf(", on %s", event->pmu);
 	putchar('\n');
 }
 

@@ -119,7 +119,7 @@ int xp_choice_make(const struct xp_stat_request *request, struct xp_choice *choi
 		   GPtrArray *notes, struct xp_error *err)
 {
 	struct xp_event_selection *selection = &choice->selection;
-	bool defaults = !request->events && !request->metrics;
+	bool defaults = !request->events && !request->metrics && !request->topdown;
 	int result = xp_catalog_open(NULL, request->allow_undocumented ? XP_ALLOW_UNDOCUMENTED : 0,
 				     &choice->trial.catalog, err);
 
@@ -131,6 +131,8 @@ int xp_choice_make(const struct xp_stat_request *request, struct xp_choice *choi
 	xp_event_selection_init(selection, choice->trial.catalog, true);
 	if (defaults)
 		result = xp_event_selection_add(selection, DEFAULT_EVENTS, err);
+	if (request->topdown)
+		result = xp_event_selection_add(selection, XP_TOPDOWN, err);
 	for (char *const *list = request->events; list && *list && !result; list++)
 		result = xp_event_selection_add(selection, *list, err);
 	for (char *const *list = request->metrics; list && *list && !result; list++)

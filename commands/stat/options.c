@@ -27,6 +27,8 @@ static void parse(int argc, char **argv, struct given *g, struct xp_stat_request
 		  "Events, {groups} and metrics to count", "EVENTS" },
 		{ "metric", 'M', POPT_ARG_ARGV, &request->metrics, 0,
 		  "A metric by name, or such as 'a - 2*b' or 'a / b'", "EXPR" },
+		{ "topdown", 0, POPT_ARG_NONE, &request->topdown, 0,
+		  "Split the pipeline's slots: retiring, bad speculation, front end, back end", NULL },
 		{ "function", 0, POPT_ARG_ARGV, &request->functions, 0,
 		  "Count only inside these functions: NAME, FILE:NAME or kernel:NAME", "NAMES" },
 		{ "force", 0, POPT_ARG_NONE, &request->force, 0,
@@ -63,6 +65,7 @@ static void parse(int argc, char **argv, struct given *g, struct xp_stat_request
 			"Counts events in a command and its descendants, running processes, or CPUs.\n"
 			"The exit status is the command's, or 125 if xprof itself failed.",
 		.examples = "  xprof stat --repeat 5 -- g++ -O2 -c big.cc\n"
+			    "  xprof stat --topdown -- ./app\n"
 			    "  xprof stat -e '{cycles,instructions}' -p 1234 --interval 1s\n"
 			    "  sudo xprof stat --function parse,malloc -e page-faults -- ./app\n",
 		.options = table,

@@ -9,7 +9,7 @@
 /* A flag that is an int is popt's to set. */
 struct xp_stat_request {
 	char **events, **metrics, **functions; /* lists; each may be NULL */
-	int allow_undocumented, force;
+	int topdown, allow_undocumented, force;
 
 	char **command; /* may be empty; with another target it only sets the duration */
 	GArray *pids;	/* uint32_t: processes, each once */

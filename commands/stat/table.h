@@ -20,7 +20,7 @@ double xp_series_error(const struct xp_series *series); /* half its mean's 95% i
 /* One event or metric of one subject. */
 struct xp_stat_row {
 	const char *name, *unit;
-	const struct xp_metric *metric; /* NULL for an event */
+	struct xp_metric *metric; /* NULL for an event */
 	struct xp_series value, raw, cost;
 	struct xp_series running; /* the share of the time that it had a counter */
 };

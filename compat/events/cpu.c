@@ -3,6 +3,7 @@
 #include <sys/utsname.h>
 
 #include "libbase/file.h"
+#include "libevents/cpu_id.h"
 #include "libevents/pfm.h"
 #include "libevents/word.h"
 #include "libperf/trial.h"
@@ -94,7 +95,8 @@ int xp_op_cpu_open(struct xp_op_cpu *cpu, const char *type, enum xp_op_use use,
 		   struct xp_error *err)
 {
 	const struct alias *alias = find_alias(type);
-	int result = xp_catalog_open(alias ? alias->model : type, 0, &cpu->catalog, err);
+	int result = xp_catalog_open(alias ? alias->model : type, XP_PREFER_PFM, &cpu->catalog,
+				     err);
 
 	if (result == XP_UNKNOWN_NAME && type)
 		return refuse_type(type, err);

@@ -11,6 +11,15 @@ struct names {
 	struct xp_catalog *catalog;
 };
 
+/* A unit mask may follow a colon or a dot. */
+static bool is_same_name(const char *a, const char *b)
+{
+	g_autofree char *one = g_strdelimit(g_strdup(a), ":", '.');
+	g_autofree char *other = g_strdelimit(g_strdup(b), ":", '.');
+
+	return xp_word_is(one, other);
+}
+
 static uint32_t find_event(const struct xp_profile *profile, const char *name)
 {
 	uint32_t found = XP_NONE;
@@ -20,7 +29,7 @@ static uint32_t find_event(const struct xp_profile *profile, const char *name)
 
 		if (!strcmp(info->name, name))
 			return i;
-		if (xp_word_is(info->name, name) ||
+		if (is_same_name(info->name, name) ||
 		    (found == XP_NONE && (info->flags & XP_EVENT_REPLACES_CYCLES) &&
 		     xp_word_is(name, "cycles")))
 			found = i;
@@ -87,12 +96,20 @@ const struct xp_metric_info *xp_weigh_stored(const struct xp_profile *profile, c
 	return NULL;
 }
 
+/* One that this CPU defines in its own way may be wrong for the CPU that recorded. */
+static const struct xp_named_metric *find_known(struct xp_catalog *catalog, const char *name)
+{
+	const struct xp_named_metric *known = xp_table_metric(catalog->generic, name);
+	const struct xp_cpu_model *cpu = known ? NULL : xp_catalog_cpu(catalog);
+
+	return cpu && !cpu->folder ? xp_catalog_metric(catalog, name) : known;
+}
+
 static const char *define(void *user, const char *text, const char **name)
 {
 	const struct names *names = user;
 	const struct xp_metric_info *stored = xp_weigh_stored(names->profile, text);
-	const struct xp_named_metric *known = stored ? NULL :
-						       xp_catalog_metric(names->catalog, text);
+	const struct xp_named_metric *known = stored ? NULL : find_known(names->catalog, text);
 
 	if (!stored && !known)
 		return NULL;
@@ -105,11 +122,24 @@ int xp_weigh_parse(const struct xp_profile *profile, const char *text, struct xp
 {
 	g_autoptr(xp_catalog_t) catalog = NULL;
 	int result = xp_catalog_open(NULL, XP_ALLOW_UNDOCUMENTED, &catalog, err);
+	g_autoptr(xp_metric_t) parsed = NULL;
+	g_autofree double *totals = NULL;
 	struct names names = { profile, catalog };
 
-	return result ? result :
-			xp_metric_parse(text, &(struct xp_metric_names){ spell, define, &names },
-					metric, err);
+	if (!result)
+		result = xp_metric_parse(text, &(struct xp_metric_names){ spell, define, &names },
+					 &parsed, err);
+	if (result)
+		return result;
+	totals = g_new(double, parsed->terms->len);
+	for (guint i = 0; i < parsed->terms->len; i++)
+		totals[i] = (double)XP_EVENT(profile,
+					     find_event(profile, XP_TERM(parsed, i)->event))
+				    ->grand_total.all.weight;
+	result = xp_metric_settle(parsed, totals, err);
+	if (!result)
+		*metric = g_steal_pointer(&parsed);
+	return result;
 }
 
 static void add_caveats(GPtrArray *caveats, const struct xp_profile *profile,
@@ -121,6 +151,13 @@ static void add_caveats(GPtrArray *caveats, const struct xp_profile *profile,
 			caveats,
 			"Only some of the appended recordings have %s; in the others the metric takes it for zero.",
 			event->info.name);
+	if (!strcmp(event->info.name, first->info.name) && strstr(metric->expression, "-misses") &&
+	    !g_str_has_prefix(metric->name, "branch-hits") && strstr(metric->name, "-hits") &&
+	    !xp_weigh_stored(profile, metric->name))
+		xp_texts_add(
+			caveats,
+			"On some CPUs the generic misses are no part of %s; 'xprof record -e %s' takes the right events.",
+			first->info.name, metric->name);
 	if (!metric->is_ratio &&
 	    xp_event_kind(&event->info)->unit != xp_event_kind(&first->info)->unit)
 		xp_texts_add(caveats, "The metric adds nanoseconds to occurrences: %s and %s.",

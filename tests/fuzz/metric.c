@@ -24,9 +24,12 @@ static const char *define(void *user G_GNUC_UNUSED, const char *text, const char
 						  { "loop", "loop + loop" },
 						  { "bad", "a b" } };
 
-	for (size_t i = 0; i < G_N_ELEMENTS(metrics); i++)
-		if (xp_word_is(text, *name = metrics[i][0]))
+	for (size_t i = 0; i < G_N_ELEMENTS(metrics); i++) {
+		if (xp_word_is(text, metrics[i][0])) {
+			*name = metrics[i][0];
 			return metrics[i][1];
+		}
+	}
 	return NULL;
 }
 
@@ -51,6 +54,7 @@ bool fuzz_metric(const uint8_t *data, size_t size)
 	static const struct xp_metric_names names = { spell, define, NULL };
 	g_autofree char *text = fuzz_text(data, size);
 	g_autoptr(xp_metric_t) metric = NULL, again = NULL;
+	g_autofree double *counts = NULL;
 	struct xp_error err = { "" };
 
 	if (xp_metric_parse(text, &names, &metric, &err)) {
@@ -66,5 +70,9 @@ bool fuzz_metric(const uint8_t *data, size_t size)
 		g_assert_true(is_near(term->above, term_of(again, term->event)->above));
 		g_assert_true(is_near(term->below, term_of(again, term->event)->below));
 	}
+	counts = g_new(double, metric->terms->len);
+	for (guint i = 0; i < metric->terms->len; i++)
+		counts[i] = i;
+	xp_metric_value(metric, counts);
 	return true;
 }

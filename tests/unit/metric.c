@@ -40,6 +40,8 @@ START_TEST(expressions_reduce_to_sums_and_ratios)
 	expect_metric("r1 / (2*r2)", "[] r1 / (2 * r2)");
 	expect_metric("r1 - r1", "[] 0 * r1");
 	expect_metric("cpu/pmc=1,unit=2/u/cycles:u", "[] cpu/pmc=1,unit=2/u / cycles:u");
+	expect_metric("overall(r1/r2)*-R3/ipc:u*0", "cannot be multiplied");
+	expect_metric("overall(ipc)*-R3/4", "[] overall((instructions / cycles)) * -r3 / 4");
 	expect_metric("IPC", "[ipc] instructions / cycles");
 	expect_metric("l1_dcache_load_hits:u",
 		      "[L1-dcache-load-hits:u] L1-dcache-loads:u - L1-dcache-load-misses:u");
