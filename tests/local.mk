@@ -4,9 +4,11 @@
 # tests/shell/lib.sh), so with -j the live ones come last, where they hold nothing up.
 UNIT_TESTS =
 EXACT_TESTS = \
+	tests/shell/branches.test \
 	tests/shell/browse.test \
 	tests/shell/cache.test \
 	tests/shell/damage.test \
+	tests/shell/data.test \
 	tests/shell/filters.test \
 	tests/shell/import.test \
 	tests/shell/ophelp.test \
@@ -19,6 +21,7 @@ LIVE_TESTS = \
 	tests/shell/bpf.test \
 	tests/shell/counters.test \
 	tests/shell/daemon.test \
+	tests/shell/data_live.test \
 	tests/shell/faults.test \
 	tests/shell/functions.test \
 	tests/shell/frames.test \

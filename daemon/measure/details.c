@@ -6,6 +6,7 @@
 enum {
 	/* A call, a push or a new frame's first store reaches this far below the stack pointer. */
 	BELOW_SP = 512,
+	ABOVE_SP = 16, /* every frame has this much */
 	LARGEST_FRAME = 1 << 20,
 };
 
@@ -44,7 +45,7 @@ static bool is_in_frames(const struct xp_sample *sample, const struct xp_observa
 			break;
 		top = MAX(top, next);
 	}
-	return sample->data.address + BELOW_SP - sp < top + BELOW_SP - sp;
+	return sample->data.address + BELOW_SP - sp < top + ABOVE_SP + BELOW_SP - sp;
 }
 
 void xp_details_place_data(struct xp_details *details, const struct xp_sample *sample,
@@ -60,7 +61,7 @@ void xp_details_place_data(struct xp_details *details, const struct xp_sample *s
 	if (!unverified && sample->mode != XP_MODE_GUEST) {
 		sp = sp_of(sample);
 		xp_data_maps_note_stack(&process->data, seen->thread->tid, sp);
-		image = xp_data_maps_find(&process->data, &process->maps, address,
+		image = xp_data_maps_find(&process->data, &process->maps, process->program, address,
 					  &seen->data.offset);
 	}
 	if (!image)

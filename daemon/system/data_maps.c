@@ -173,26 +173,26 @@ static bool find_slide(const struct xp_mapping *code, uint64_t *slide)
 	return false;
 }
 
-static bool is_in_binary(const struct xp_maps *data, const struct xp_mapping *holder,
-			 const struct xp_mapping *code, uint64_t address, uint64_t *elf_vaddr)
+/* The segment of a mapping's binary that was loaded at an address, if any was. */
+static const GElf_Phdr *segment_at(const struct xp_mapping *code, uint64_t address,
+				   uint64_t *elf_vaddr)
 {
 	uint64_t slide;
 
 	if (!find_slide(code, &slide))
-		return false;
+		return NULL;
 	*elf_vaddr = address - slide;
 	for (guint i = 0; i < code->image->loads->len; i++) {
 		const GElf_Phdr *load = &g_array_index(code->image->loads, GElf_Phdr, i);
 
 		if (*elf_vaddr - load->p_vaddr < load->p_memsz)
-			return is_still_loaded(data, holder, code->image, load,
-					       slide + load->p_vaddr);
+			return load;
 	}
-	return false;
+	return NULL;
 }
 
 struct xp_image *xp_data_maps_find(const struct xp_maps *data, const struct xp_maps *code,
-				   uint64_t address, uint64_t *offset)
+				   const char *program, uint64_t address, uint64_t *offset)
 {
 	const struct xp_mapping *holder = xp_maps_find(data, address);
 	size_t next = xp_maps_first_after(code, address),
@@ -202,12 +202,17 @@ struct xp_image *xp_data_maps_find(const struct xp_maps *data, const struct xp_m
 	if (!holder && above < data->count && is(&data->sorted[above], MAIN_STACK) &&
 	    data->sorted[above].end - address < STACK_ROOM)
 		holder = &data->sorted[above];
-	if (!holder)
-		return NULL;
-	/* A binary's data lies next to its code, on either side. */
-	for (size_t i = next - (next > 0); i <= next && i < code->count; i++)
-		if (is_in_binary(data, holder, &code->sorted[i], address, offset))
-			return code->sorted[i].image;
-	*offset = xp_mapping_offset(holder, address);
-	return holder->image;
+	/* A binary's data lies next to its code, on either side. The program is never unloaded. */
+	for (size_t i = next - (next > 0); i <= next && i < code->count; i++) {
+		struct xp_image *binary = code->sorted[i].image;
+		const GElf_Phdr *segment = segment_at(&code->sorted[i], address, offset);
+
+		if (segment &&
+		    (!g_strcmp0(binary->path, program) ||
+		     (holder && is_still_loaded(data, holder, binary, segment,
+						address - (*offset - segment->p_vaddr)))))
+			return binary;
+	}
+	*offset = holder ? xp_mapping_offset(holder, address) : 0;
+	return holder ? holder->image : NULL;
 }

@@ -21,6 +21,6 @@ void xp_data_maps_note_stack(struct xp_maps *data, uint32_t tid, uint64_t sp);
  * is the address that its symbols have; in another file, it is the offset there.
  */
 struct xp_image *xp_data_maps_find(const struct xp_maps *data, const struct xp_maps *code,
-				   uint64_t address, uint64_t *offset);
+				   const char *program, uint64_t address, uint64_t *offset);
 
 #endif

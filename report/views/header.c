@@ -193,8 +193,10 @@ static void add_gaps(const struct xp_selection *selection, GPtrArray *lines)
 			       (double)xp_selection_samples(selection);
 
 		if (share >= NOTABLE_UNRESOLVED)
-			xp_texts_add(lines, "%s of the samples %s in %s: %s.",
-				     xp_text_percent(share).text, xp_gap_phrase(gap->kind),
+			xp_texts_add(lines, "%s of the %s %s in %s: %s.",
+				     xp_text_percent(share).text,
+				     selection->of_branches ? "branches" : "samples",
+				     xp_gap_phrase(gap->kind),
 				     XP_IMAGE(selection, gap->image)->info.path, gap->reason);
 	}
 	if (lines->len > earlier) {

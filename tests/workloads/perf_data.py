@@ -80,14 +80,14 @@ def process(pid, name, path, start=0x400000, length=0x1000, time=0):
 
 
 def sample(ident, mode, pid, ip, time, chain=(), branches=((1, 2, 0),), regs=(), stack=bytes(64),
-           tid=None, period=1000, raw=bytes(12)):
+           tid=None, period=1000, raw=bytes(12), address=7, latency=5, source=6):
     regs = regs or [0] * bin(options["regs"]).count("1")
     records.append(record(9, mode, chosen(
         (IDENTIFIER, words(ident)), (IP, words(ip)), (TID, pack("II", pid, tid or pid)), (TIME, words(time)),
-        (ADDR, words(7)), (ID, words(ident)), (STREAM_ID, words(ident)), (CPU, pack("II", 1, 0)),
+        (ADDR, words(address)), (ID, words(ident)), (STREAM_ID, words(ident)), (CPU, pack("II", 1, 0)),
         (PERIOD, words(period)), (CHAIN, words(len(chain), *chain)), (RAW, pack("I", len(raw)) + raw),
         (BRANCHES, words(len(branches), 0, *sum(branches, ()))), (REGS, words(2, *regs)),
-        (STACK, words(len(stack)) + stack + words(len(stack))), (WEIGHT, words(5)), (DATA_SRC, words(6)),
+        (STACK, words(len(stack)) + stack + words(len(stack))), (WEIGHT, words(latency)), (DATA_SRC, words(source)),
         (TRANSACTION, words(0)), (REGS_INTR, words(2, 8, 9)), (PHYS_ADDR, words(10)), (CGROUP, words(77)))))
     if "trace" in traits:
         # What follows the record looks like a sample, and is none.
@@ -251,6 +251,46 @@ def three_functions():
     process(10, "first", traits["path"], length=1 << 24, time=1)
     task(7, 10, 11, 2)
     return place("leaf"), place("middle"), place("outer")
+
+
+def memory():
+    """Threads 10 and 11 load and store at table=ADDRESS and counters=ADDRESS of the program, and in a file."""
+    global fields
+    fields |= ADDR | WEIGHT | DATA_SRC
+    loads, stores = event("loads", 4, 0x1cd), event("stores", 4, 0x2cd)
+    leaf, middle, _ = three_functions()
+    table, counters = int(traits["table"], 0), int(traits["counters"], 0)
+    mapping(10, 0x7000000, 0x10000, "/nowhere/file", time=3, misc=USER | 1 << 13)
+    load, store, hit, miss, hitm = 2, 4, 2 << 5, 4 << 5, 16 << 19
+    l1, l3, ram, remote_ram = 8 << 5, 64 << 5, 128 << 5, 13 << 33 | 1 << 37
+    times = iter(range(SECOND, 2 * SECOND, 1000))
+    for count, ident, ip, tid, address, latency, source in [
+            (40, loads, leaf, 10, table + 8, 4, load | hit | l1),
+            (10, loads, middle, 10, table + 640, 204, load | hit | ram),
+            (6, loads, leaf, 11, counters + 8, 900, load | hit | l3 | hitm),
+            (3, loads, leaf, 10, 0x7000010, 300, load | hit | remote_ram), (2, loads, leaf, 10, 0, 0, 0),
+            (1, loads, leaf, 10, 0x9000000, 7, load | hit | l1),
+            (20, stores, leaf, 10, counters, 0, store | hit | l1),
+            (15, stores, leaf, 11, counters + 8, 0, store | miss | l1),
+            (30, stores, middle, 10, table + 8, 0, store | hit | l1),
+            (5, stores, middle, 11, table + 64, 0, store | hit | l1)]:
+        for _ in range(count):
+            sample(ident, USER, 10, ip, next(times), tid=tid, address=address, latency=latency, source=source)
+
+
+def loop():
+    """100 samples whose branches are the last 32 of steps=FROM:TO:MISPREDICTED,..., repeated. Trait: calls (only)."""
+    global fields
+    fields |= BRANCHES
+    options["branch_type"] = 1 << 17 | (16 if "calls" in traits else 8)
+    ident = event("cycles")
+    leaf, _, _ = three_functions()
+    steps = [[int(part, 0) for part in step.split(":")] for step in traits["steps"].split(",")]
+    flags = (2 ** 62, 2 ** 63) if order == ">" else (2, 1)
+    for index in range(100):
+        last = [steps[(index - back) % len(steps)] for back in range(32)]
+        sample(ident, USER, 10, leaf, SECOND + index * SECOND // 100,
+               branches=[(start, to, flags[missed]) for start, to, missed in last] + [(0, 0, 0)])
 
 
 def off_cpu():
