@@ -320,6 +320,9 @@ struct xp_row_data {
 	uint32_t latency; /* in cycles */
 };
 
+/* The path of the image of data that no known mapping holds. */
+#define XP_UNKNOWN_MAPPING "[unknown mapping]"
+
 enum xp_branch_flag {
 	XP_BRANCH_TAKEN = 1,
 	XP_BRANCH_MISPREDICTED = 2,

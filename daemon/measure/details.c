@@ -66,7 +66,7 @@ void xp_details_place_data(struct xp_details *details, const struct xp_sample *s
 	}
 	if (!image)
 		image = address >> 63 ? kept(&details->kernel, "[kernel memory]") :
-					kept(&details->unknown, "[unknown mapping]");
+					kept(&details->unknown, XP_UNKNOWN_MAPPING);
 	else if (sample->time_ns > image->intact_ns)
 		image = xp_image_as_of(image, sample->time_ns);
 	else if (sp && g_str_has_prefix(image->path, "[heap") && is_in_frames(sample, seen, sp))

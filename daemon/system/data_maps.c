@@ -202,6 +202,9 @@ struct xp_image *xp_data_maps_find(const struct xp_maps *data, const struct xp_m
 	if (!holder && above < data->count && is(&data->sorted[above], MAIN_STACK) &&
 	    data->sorted[above].end - address < STACK_ROOM)
 		holder = &data->sorted[above];
+	/* What is used there has come by mremap(), of which the kernel does not tell. */
+	if (is(holder, NO_ACCESS))
+		holder = NULL;
 	/* A binary's data lies next to its code, on either side. The program is never unloaded. */
 	for (size_t i = next - (next > 0); i <= next && i < code->count; i++) {
 		struct xp_image *binary = code->sorted[i].image;

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "libbase/text.h"
+#include "report/model/data_access.h"
 #include "report/model/gaps.h"
 #include "report/model/spelling.h"
 #include "report/views/figures.h"
@@ -251,6 +252,26 @@ static void add_unknown_cpu(const struct xp_selection *selection, GPtrArray *lin
 	}
 }
 
+static void add_unknown_data(const struct xp_selection *selection, GPtrArray *lines)
+{
+	double share = 0;
+
+	for (guint i = 0; i < selection->stacks->len; i++) {
+		const struct xp_stack *stack = XP_STACK(selection, i);
+		const struct xp_data_access *access = xp_data_access_of(selection->profile,
+									stack->detail);
+
+		if (access && access->image != XP_NONE &&
+		    !strcmp(XP_IMAGE(selection, access->image)->info.path, XP_UNKNOWN_MAPPING))
+			share += (double)stack->sum.count / (double)xp_selection_samples(selection);
+	}
+	if (share >= NOTABLE_UNRESOLVED)
+		xp_texts_add(
+			lines,
+			"%s of the samples use memory that the kernel has not told of. As a rule, that is heap which realloc() has moved with mremap().",
+			xp_text_percent(share).text);
+}
+
 GPtrArray *xp_header_caveats(const struct xp_selection *selection)
 {
 	const struct xp_profile *profile = selection->profile;
@@ -273,6 +294,8 @@ GPtrArray *xp_header_caveats(const struct xp_selection *selection)
 		xp_texts_add(lines, "Some files of the session are damaged.");
 	xp_coverage_caveats(&profile->coverage, lines);
 	add_unknown_cpu(selection, lines);
+	if (profile->needs.data)
+		add_unknown_data(selection, lines);
 	for (guint i = 0; i < profile->remarks->len; i++)
 		g_ptr_array_add(lines, g_strdup(profile->remarks->pdata[i]));
 	for (guint i = 0; i < selection->caveats->len; i++)
