@@ -30,7 +30,7 @@ static void parse(int argc, char **argv, struct options *o)
 {
 	/* clang-format off */
 	const struct poptOption table[] = {
-		{ "by", 0, POPT_ARG_ARGV, &o->by, 0, "The table's keys, as for report (default: symbol)", "KEYS" },
+		{ "by", 0, POPT_ARG_ARGV, &o->by, 0, "The table's keys, as for diff (default: symbol)", "KEYS" },
 		{ "sort", 0, POPT_ARG_STRING, &o->sort, 0, "self (default), total or name", "COLUMN" },
 		{ "tree", 0, POPT_ARG_NONE, &o->tree, 0, "Start with the call tree", NULL },
 		{ "flame", 0, POPT_ARG_NONE, &o->flame, 0, "Start with the flame graph", NULL },

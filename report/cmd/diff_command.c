@@ -42,7 +42,9 @@ static void parse(int argc, char **argv, struct options *o)
 {
 	/* clang-format off */
 	const struct poptOption table[] = {
-		{ "by", 0, POPT_ARG_ARGV, &o->by, 0, "The keys, as for report (default: symbol)", "KEYS" },
+		{ "by", 0, POPT_ARG_ARGV, &o->by, 0,
+		  "symbol (default), image, line, file, address, command, pid, thread, cgroup, cpu, event, host",
+		  "KEYS" },
 		{ "fail-above", 0, POPT_ARG_STRING, &o->fail_above_text, 0,
 		  "Exit with 3 if a row grew, beyond noise, by more than this much of the old total", "PCT" },
 		{ "total", 0, POPT_ARG_NONE, &o->inclusive, 0, "Count each function's callees too", NULL },

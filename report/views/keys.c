@@ -36,7 +36,7 @@ const char *xp_key_title(enum xp_by by)
 	return key_table[by].title;
 }
 
-int xp_keys_parse_all(char *const *names, unsigned *result, struct xp_error *err)
+static int parse(char *const *names, bool details, unsigned *result, struct xp_error *err)
 {
 	unsigned keys = 0;
 
@@ -50,8 +50,10 @@ int xp_keys_parse_all(char *const *names, unsigned *result, struct xp_error *err
 			return xp_refuse(
 				err, -EINVAL,
 				"--by has no key '%s'; the keys are symbol, image, line, file, address, "
-				"command, pid, thread, cgroup, cpu, event and host, and for a report data, cacheline, memory and branch",
-				*names);
+				"command, pid, thread, cgroup, cpu, %sevent and host",
+				*names, details ? "data, cacheline, memory, branch, " : "");
+		if (!details && (XP_KEY(by) & XP_DETAIL_KEYS))
+			return xp_refuse(err, -EINVAL, "only 'xprof report' takes --by %s", *names);
 		keys |= XP_KEY(by) | key_table[by].implies;
 	}
 	/* A line is shown with its file. */
@@ -61,12 +63,12 @@ int xp_keys_parse_all(char *const *names, unsigned *result, struct xp_error *err
 
 int xp_keys_parse(char *const *names, unsigned *result, struct xp_error *err)
 {
-	int status = xp_keys_parse_all(names, result, err);
+	return parse(names, false, result, err);
+}
 
-	if (!status && (*result & XP_DETAIL_KEYS))
-		return xp_refuse(err, -EINVAL, "only 'xprof report' takes --by %s",
-				 xp_key_name(g_bit_nth_lsf(*result & XP_DETAIL_KEYS, -1)));
-	return status;
+int xp_keys_parse_all(char *const *names, unsigned *result, struct xp_error *err)
+{
+	return parse(names, true, result, err);
 }
 
 struct xp_needs xp_keys_need(unsigned keys, struct xp_needs needs)

@@ -1,14 +1,15 @@
 /*
  * The input is a byte that chooses a view, and then parts, each after SEPARATOR and a letter: 't'
- * for a chunk of the tables, 'k' of the stacks, 's' of a sample file, 'y' of a rollup, and 'n'
- * to start the next segment. A part is compressed and framed here; after a capital letter, it is
- * stored as it is. Files have format version 1, or once a 'v' has come in their segment, the
- * newest.
+ * for a chunk of the tables, 'k' of the stacks, 's' of a sample file, 'y' of a rollup, 'b' of the
+ * branches, and 'n' to start the next segment. A part is compressed and framed here; after a
+ * capital letter, it is stored as it is. Files have format version 1, or once a 'v' has come in
+ * their segment, the newest.
  */
 #include "libsession/chunk.h"
 #include "report/load/load.h"
 #include "report/model/weigh.h"
 #include "report/symbols/symbolize.h"
+#include "report/symbols/variables.h"
 #include "report/views/document.h"
 #include "report/views/text.h"
 #include "report/views/timeline.h"
@@ -16,16 +17,18 @@
 #include "tests/fuzz/target.h"
 
 #define SEPARATOR "\n=="
-#define LETTERS "tksy"
+#define LETTERS "tksyb"
 
 enum {
-	FILES = 4,
+	FILES = 5,
 	MAX_SEGMENTS = 4,
 	MAX_SHOWN_PERIODS = 1000, /* a damaged time gives centuries of days, at a row each */
 	/* The first byte. Its lowest bits are an enum xp_view_kind, or else a timeline. */
 	KIND = 3,
 	DETAILED = 4,
 	WINDOWED = 8,
+	BY_DATA = 16,
+	BY_BRANCH = 128,
 };
 
 static const uint8_t *next_part(const uint8_t *at, const uint8_t *end)
@@ -39,7 +42,8 @@ static const uint8_t *next_part(const uint8_t *at, const uint8_t *end)
 static const uint8_t *write_segment(int number, const uint8_t *at, const uint8_t *end)
 {
 	static const char *const names[FILES] = { XP_TABLES_FILE, XP_STACKS_FILE,
-						  ("a" XP_SAMPLES_SUFFIX), ("4" XP_ROLLUP_SUFFIX) };
+						  ("a" XP_SAMPLES_SUFFIX), ("4" XP_ROLLUP_SUFFIX),
+						  XP_BRANCHES_FILE };
 	GString *files[FILES];
 	uint32_t version = 1;
 
@@ -93,7 +97,13 @@ static void show(struct xp_profile *profile, uint8_t choice)
 	else if (choice & DETAILED)
 		options.keys |= XP_KEY(XP_BY_CPU) | XP_KEY(XP_BY_CGROUP) | XP_KEY(XP_BY_PID) |
 				XP_KEY(XP_BY_THREAD) | XP_KEY(XP_BY_ADDRESS);
-	if (profile->metrics->len)
+	if (profile->needs.branches)
+		options = (struct xp_view_options){ .keys = options.keys | XP_KEY(XP_BY_ADDRESS) |
+							    XP_KEY(XP_BY_BRANCH) };
+	else if (profile->needs.data)
+		options.keys |= XP_DATA_KEYS;
+	xp_variables_name(profile);
+	if (profile->metrics->len && !profile->needs.branches)
 		xp_weigh_parse(profile, XP_AT(profile->metrics, xp_metric_info, 0)->name, &metric,
 			       &err);
 	xp_symbolize(profile);
@@ -101,6 +111,7 @@ static void show(struct xp_profile *profile, uint8_t choice)
 			      &(struct xp_selection_options){
 				      .frames = xp_profile_samples(profile) % XP_FRAMES_ALL,
 				      .metric = metric,
+				      .branches = profile->needs.branches,
 				      .trim_waits = true });
 	xp_view_build(&view, selection, &options);
 	if (view.lines->len)
@@ -120,6 +131,10 @@ bool fuzz_session(const uint8_t *data, size_t size)
 						 .needs = { .callers = (choice & KIND) != KIND,
 							    .folding = true,
 							    .timeline = (choice & KIND) == KIND,
+							    .data = choice & BY_DATA,
+							    .cache_lines = choice & DETAILED,
+							    .branches = (choice & BY_BRANCH) &&
+									(choice & KIND) != KIND,
 							    .cpus = choice & DETAILED,
 							    .tasks = choice & DETAILED },
 						 .window.since = choice & WINDOWED ? 1 : 0 };
