@@ -39,10 +39,10 @@ struct xp_image {
 	char *build_id;	 /* hex, or "" */
 	char *problem;	 /* why a file has no descriptor; else NULL */
 	struct stat status;
+	GArray *loads; /* GElf_Phdr: its segments, if it has a descriptor */
 	int fd;
 	uint32_t tids[2]; /* a task that mapped it, and its parent, whose root may not be ours */
 	uint16_t machine;
-	GArray *loads;	       /* GElf_Phdr: its segments, if it has a descriptor */
 	bool generated;	       /* memory that a JIT compiler may write to */
 	bool has_chained_code; /* its runtime keeps frame pointers in all of it that has no CFI */
 	uint64_t module_list;  /* the version of the list in which a module first appeared */

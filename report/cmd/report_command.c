@@ -130,7 +130,7 @@ static int read_order(const struct options *o, struct xp_view_options *view, str
 	if (o->sort && !is(o->sort, "self") && !view->by_total && !view->by_cost)
 		return xp_refuse(
 			err, -EINVAL,
-			"--sort takes self or total, or else latency or mispredicted, not '%s'; --by sets the keys",
+			"--sort takes self, total, latency or mispredicted, not '%s'; --by sets the keys",
 			o->sort);
 	if (view->by_cost && (!(view->keys & (latency ? XP_DATA_KEYS : XP_KEY(XP_BY_BRANCH))) ||
 			      o->tree || o->callers || o->callees))

@@ -16,10 +16,15 @@ bool xp_data_access_is_write(const struct xp_data_access *access)
 	return FIELD(access->source, OP, 5) & PERF_MEM_OP_STORE;
 }
 
+static bool is_contended(uint64_t source)
+{
+	return (FIELD(source, SNOOP, 5) & PERF_MEM_SNOOP_HITM) ||
+	       (FIELD(source, SNOOPX, 2) & SNOOPX_PEER);
+}
+
 bool xp_data_access_is_contended(const struct xp_data_access *access)
 {
-	return (FIELD(access->source, SNOOP, 5) & PERF_MEM_SNOOP_HITM) ||
-	       (FIELD(access->source, SNOOPX, 2) & SNOOPX_PEER);
+	return is_contended(access->source);
 }
 
 /* Kernels give the level as a number, or as a bit, or in both ways. Of several bits, the last. */
@@ -56,7 +61,7 @@ const char *xp_data_access_source(const struct xp_data_access *access)
 		return kind ? g_intern_static_string(kind) : "[not known]";
 	g_snprintf(text, sizeof(text), "%s: %s%s%s%s", kind ? kind : "access",
 		   missed ? "missed " : "", remote ? "remote " : "", level,
-		   xp_data_access_is_contended(access) ? ", from another core" : "");
+		   is_contended(source) ? ", from another core" : "");
 	return g_intern_string(text);
 }
 

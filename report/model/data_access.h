@@ -16,7 +16,7 @@ bool xp_data_access_is_write(const struct xp_data_access *access);
 /* It found its line modified in another core's cache. */
 bool xp_data_access_is_contended(const struct xp_data_access *access);
 
-/* Where it found its data, as "load: L2". Equal ones have one address. */
+/* Where it found its data, as "load: L2". Takes NULL too. Equal ones have one address. */
 const char *xp_data_access_source(const struct xp_data_access *access);
 
 /* Its variable, file or kind of memory. Takes NULL too. Free it with g_free(). */

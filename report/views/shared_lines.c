@@ -68,7 +68,7 @@ static void add_stack(struct search *search, const struct xp_stack *stack)
 	uint64_t address = xp_data_access_line(selection->profile, access);
 	uint32_t index;
 
-	if (!address || !xp_selection_keeps(selection, stack))
+	if (!access || !address || !xp_selection_keeps(selection, stack))
 		return;
 	index = xp_intern(&search->line_keys, address,
 			  xp_intern(&search->processes, context->pid, context->birth));

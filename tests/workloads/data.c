@@ -2,7 +2,6 @@
  * data SCENE: touches known numbers of fresh pages in each kind of memory, so that their page
  * faults have known places.
  */
-#define _GNU_SOURCE
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <pthread.h>
@@ -15,8 +14,8 @@
 #include <ucontext.h>
 #include <unistd.h>
 
-#define KEEP __attribute__((noinline, noclone))
-#define PAGES(count) ((count) * 4096L)
+#define KEEP __attribute__((noinline))
+#define PAGES(count) ((count)*4096L)
 #define ALIGNED __attribute__((aligned(4096)))
 
 ALIGNED char zeroed[PAGES(300)];
@@ -39,7 +38,8 @@ static KEEP void variables(void)
 
 static char *map(void *at, long size, int flags, int fd)
 {
-	char *start = mmap(at, (size_t)size, PROT_READ | PROT_WRITE, flags | (fd < 0 ? MAP_ANONYMOUS : 0), fd, 0);
+	char *start = mmap(at, (size_t)size, PROT_READ | PROT_WRITE,
+			   flags | (fd < 0 ? MAP_ANONYMOUS : 0), fd, 0);
 
 	if (start == MAP_FAILED)
 		abort();
@@ -104,7 +104,7 @@ static KEEP void unloaded(const char *path)
 static void *count(void *slot)
 {
 	for (int i = 0; i < 1000; i++)
-		counters[(long)slot]++;
+		++*(volatile long *)slot;
 	return NULL;
 }
 
@@ -113,7 +113,7 @@ static void sharing(void)
 	pthread_t threads[2];
 
 	for (long i = 0; i < 2; i++)
-		pthread_create(&threads[i], NULL, count, (void *)i);
+		pthread_create(&threads[i], NULL, count, (void *)&counters[i]);
 	for (long i = 0; i < 2; i++)
 		pthread_join(threads[i], NULL);
 }
