@@ -1,5 +1,9 @@
 #include "libevents/counters.h"
 
+#include <string.h>
+
+#include "libevents/modifiers.h"
+
 struct xp_event xp_event_blank(const char *name, uint32_t type, uint64_t config)
 {
 	struct xp_event event = {
@@ -73,6 +77,66 @@ void xp_event_spread(struct xp_catalog *catalog, const struct xp_event *event, G
 	}
 	if (!part)
 		g_array_append_vals(events, event, 1);
+}
+
+static bool is_on_one_kind(struct xp_catalog *catalog, const struct xp_event *event)
+{
+	const struct xp_pmu *pmu = xp_catalog_pmu(catalog, event->attr.type);
+
+	return *event->pmu && (is_generic(event) || (pmu && pmu->core));
+}
+
+static bool has_parts(const GArray *events, guint index)
+{
+	return XP_EVENT_AT(events, index)->part ||
+	       (index + 1 < events->len && XP_EVENT_AT(events, index + 1)->part);
+}
+
+/* "cycles:u" becomes "cpu_core/cycles/u". */
+static void name_by_pmu(struct xp_event *event)
+{
+	g_autofree char *name =
+		g_strdup(event->name + (g_str_has_prefix(event->name, "cpu/") ? 4 : 0));
+	char *colon = strrchr(name, ':');
+
+	if (colon && xp_is_modifiers(colon + 1, false))
+		*colon = '/';
+	g_snprintf(event->name, sizeof(event->name), "%s/%s%s", event->pmu, name,
+		   strchr(name, '/') ? "" : "/");
+}
+
+int xp_event_narrow_group(struct xp_catalog *catalog, GArray *events, guint first,
+			  struct xp_error *err)
+{
+	const char *kind = NULL;
+	guint kept = first;
+
+	for (guint i = first; i < events->len && xp_catalog_core_pmus(catalog) > 1; i++) {
+		const struct xp_event *event = XP_EVENT_AT(events, i);
+
+		if (has_parts(events, i) || !is_on_one_kind(catalog, event))
+			continue;
+		if (kind && strcmp(kind, event->pmu) != 0)
+			return xp_refuse(
+				err, XP_REFUSED,
+				"a group stays on one kind of core, and %s belongs to another PMU than %s",
+				event->name, kind);
+		kind = event->pmu;
+	}
+	for (guint i = first; kind && i < events->len; i++) {
+		struct xp_event event = *XP_EVENT_AT(events, i);
+
+		if (has_parts(events, i) && is_on_one_kind(catalog, &event)) {
+			if (strcmp(kind, event.pmu) != 0)
+				continue;
+			event.part = 0;
+			name_by_pmu(&event);
+		}
+		*XP_EVENT_AT(events, kept++) = event;
+	}
+	if (kind)
+		g_array_set_size(events, kept);
+	return 0;
 }
 
 bool xp_event_is_clock(const struct perf_event_attr *attr)

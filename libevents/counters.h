@@ -18,6 +18,13 @@ struct xp_event xp_event_unbound(struct xp_catalog *catalog, const struct xp_eve
 /* Appends a generic or raw event to `events`: on a hybrid CPU, once for each core PMU. */
 void xp_event_spread(struct xp_catalog *catalog, const struct xp_event *event, GArray *events);
 
+/*
+ * A group is for counting at the same times. So if one of its members, which start at `first`, is
+ * on one kind of core alone, the others leave the other kinds, and their names say so.
+ */
+int xp_event_narrow_group(struct xp_catalog *catalog, GArray *events, guint first,
+			  struct xp_error *err);
+
 #define XP_EVENT_AT(events, index) (&g_array_index(events, struct xp_event, index))
 
 #endif

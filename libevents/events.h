@@ -75,7 +75,7 @@ enum {
 	XP_ALLOW_UNDOCUMENTED = 1
 };
 
-/* `cpu` is NULL for this machine, a model such as "power8", or the name of a PMU in libpfm4. */
+/* `cpu` is NULL for this machine, a model such as "zen4", a CPU id, or a PMU of libpfm4. */
 int xp_catalog_open(const char *cpu, unsigned flags, struct xp_catalog **result,
 		    struct xp_error *err);
 void xp_catalog_close(struct xp_catalog *catalog);

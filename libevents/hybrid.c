@@ -64,6 +64,8 @@ void xp_hybrid_join_metrics(struct xp_table *first)
 {
 	g_autoptr(GArray) made = g_array_new(FALSE, FALSE, sizeof(struct xp_named_metric));
 
+	if (!first || !first->next)
+		return;
 	for (const struct xp_table *table = first; table; table = table->next) {
 		for (guint i = 0; i < table->metrics->len; i++) {
 			struct xp_named_metric metric = *XP_METRIC_AT(table, i);

@@ -6,7 +6,7 @@
 
 /*
  * Gives the first table "PMU/NAME/" for each metric of each table. NAME alone becomes their sum,
- * or for a set their union, unless all kinds define it alike.
+ * or for a set their union, unless all kinds define it alike. Does nothing to a single table.
  */
 void xp_hybrid_join_metrics(struct xp_table *first);
 

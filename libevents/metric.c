@@ -270,7 +270,7 @@ static double value_of(const struct parser *parser, const struct sum *sum)
 /* Its value over all that was measured is a plain number, so it may multiply events. */
 static int parse_overall(struct parser *parser, struct value *value)
 {
-	struct value inner;
+	struct value inner = { 0 };
 	int result;
 
 	g_string_append_len(parser->spelling, OVERALL, strlen(OVERALL) - 1);

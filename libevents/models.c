@@ -29,7 +29,7 @@ int xp_models_add_given(struct xp_table *generic, struct xp_error *err)
 	for (guint i = 0; i < generic->folders->len; i++) {
 		const struct xp_pmu_folder *folder = folder_at(generic, i);
 		const struct xp_cpu_model cpu = { folder->name, folder->name, folder->name,
-						  g_str_has_prefix(folder->id, "0x") ? arm : x86,
+						  folder->is_arm ? arm : x86,
 						  .folder = folder->name };
 
 		if (!model_of_folder(generic, folder->name))
@@ -174,8 +174,7 @@ int xp_models_read(const struct xp_table *generic, const struct xp_cpu_model *cp
 		xp_table_free(tables);
 		return result;
 	}
-	if (tables && tables->next)
-		xp_hybrid_join_metrics(tables);
+	xp_hybrid_join_metrics(tables);
 	*first = tables;
 	return 0;
 }

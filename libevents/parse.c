@@ -222,6 +222,8 @@ static int parse_group(struct parser *parser, const char *item)
 				 "'%s' is not of the form {EVENT,...}:MODIFIERS", item);
 	for (char **member = members; *member && !result; member++)
 		result = parse_event(parser, *member, letters);
+	if (!result)
+		result = xp_event_narrow_group(parser->catalog, parser->events, first, parser->err);
 	parser->groups++;
 	for (guint i = first; i < parser->events->len; i++) {
 		struct xp_event *event = XP_EVENT_AT(parser->events, i);

@@ -33,6 +33,7 @@ static int read_mapfile(const char *arch_path, GArray *folders, struct xp_error 
 		g_auto(GStrv) cells = g_strsplit(g_strstrip(lines[i]), ",", -1);
 		g_autoptr(GRegex) id = NULL;
 		g_autofree char *folder = NULL;
+		bool is_arm;
 
 		if (!*cells || **cells == '#' || xp_word_is(*cells, "Family-model"))
 			continue;
@@ -43,16 +44,28 @@ static int read_mapfile(const char *arch_path, GArray *folders, struct xp_error 
 					 "version, a folder and a type",
 					 path, i + 1);
 		folder = g_canonicalize_filename(cells[2], arch_path);
-		if (xp_word_is(cells[3], "core"))
+		/* POWER, s390 and RISC-V have other ids, and other ways to make a code. */
+		is_arm = g_str_has_prefix(*cells, "0x00000000");
+		if (xp_word_is(cells[3], "core") && (is_arm || g_ascii_isalpha(**cells)))
 			g_array_append_vals(
 				folders,
 				&(struct xp_pmu_folder){ g_intern_string(strrchr(folder, '/') + 1),
 							 g_intern_string(*cells),
 							 g_intern_string(folder),
-							 g_intern_string(arch_path) },
+							 g_intern_string(arch_path), is_arm },
 				1);
 	}
 	return result;
+}
+
+static bool has_files(const char *dir, const char *suffix)
+{
+	g_autoptr(GPtrArray) names = xp_file_list(AT_FDCWD, dir);
+
+	for (guint i = 0; names && i < names->len; i++)
+		if (g_str_has_suffix(names->pdata[i], suffix))
+			return true;
+	return false;
 }
 
 int xp_pmu_events_find(const char *dir, GArray *folders, struct xp_error *err)
@@ -60,7 +73,6 @@ int xp_pmu_events_find(const char *dir, GArray *folders, struct xp_error *err)
 	static const char *const steps[] = { "tools", "perf", "pmu-events", "arch" };
 	g_autofree char *top = g_canonicalize_filename(dir, NULL);
 	g_autofree char *x86 = NULL, *arm = NULL;
-	g_autoptr(GPtrArray) names = xp_file_list(AT_FDCWD, dir);
 	int result;
 
 	for (size_t i = 0; i < G_N_ELEMENTS(steps); i++) {
@@ -79,8 +91,7 @@ int xp_pmu_events_find(const char *dir, GArray *folders, struct xp_error *err)
 	if (!result)
 		result = read_mapfile(arm, folders, err);
 	/* The likely mistake is to name the folder of one CPU. */
-	if (!result && !folders->len && names && names->len &&
-	    g_str_has_suffix(names->pdata[0], ".json"))
+	if (!result && !folders->len && has_files(dir, ".json") && !has_files(dir, ".events"))
 		return xp_refuse(err, XP_BAD_SYNTAX,
 				 "%s has no mapfile.csv to say which CPU its events are for; name "
 				 "pmu-events, or its arch/x86 or arch/arm64",
@@ -332,8 +343,7 @@ int xp_pmu_events_convert(const struct xp_pmu_folder *folder, GHashTable **lines
 	for (guint i = 0; i < objects->len && !result; i++) {
 		result = inherit(objects->pdata[i], standard, err);
 		if (!result)
-			result = convert(objects->pdata[i], g_str_has_prefix(folder->id, "0x"),
-					 made, err);
+			result = convert(objects->pdata[i], folder->is_arm, made, err);
 	}
 	if (!result && !g_hash_table_size(made))
 		return xp_refuse(err, XP_BAD_SYNTAX, "%s has no core events", folder->path);

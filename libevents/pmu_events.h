@@ -6,6 +6,7 @@
 #define XP_EVENTS_PMU_EVENTS_H
 
 #include <glib.h>
+#include <stdbool.h>
 
 #include "libbase/error.h"
 
@@ -14,6 +15,7 @@ struct xp_pmu_folder {
 	const char *name, *id; /* "skylake"; a regular expression for its CPUs' ids */
 	const char *path;
 	const char *arch_path; /* has the events that an ArchStdEvent names */
+	bool is_arm;
 };
 
 /*

@@ -45,7 +45,8 @@ LIVE_TESTS = \
 	tests/shell/stalls.test \
 	tests/shell/stat.test \
 	tests/shell/surroundings.test \
-	tests/shell/system.test
+	tests/shell/system.test \
+	tests/shell/topdown_live.test
 SHELL_TESTS = $(EXACT_TESTS) $(LIVE_TESTS)
 TESTS = $(UNIT_TESTS) $(SHELL_TESTS)
 # The unit tests take longest. They wait for a look at config.h, and would otherwise start last.

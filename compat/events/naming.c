@@ -42,6 +42,10 @@ static char *choose_name(const struct xp_op_cpu *cpu, const struct xp_op_spec *s
 	xp_op_cpu_encode(cpu, spec->full_code, &event, NULL);
 	if (xp_event_is_clock(&event.attr))
 		period = MAX(period, XP_SHORTEST_CLOCK_PERIOD_NS);
+	/* An event that one kind of core lacks is "PMU/NAME/", and a name= term can hold no slash.
+	 */
+	g_strchomp(g_strdelimit(event.name, "/", ' '));
+	g_strdelimit(event.name, " ", '.');
 	taken = g_hash_table_lookup(periods, event.name);
 	name = taken && *taken != period ? g_strdup_printf("%s:%" PRIu64, event.name, period) :
 					   g_strdup(event.name);

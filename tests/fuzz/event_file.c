@@ -1,6 +1,10 @@
-/* The input is a CPU's file of events. What it defines is then listed, encoded and checked. */
+/*
+ * The input is a CPU's file of events, or if it starts with '[' one of pmu-events. What it defines
+ * is then listed, encoded and checked.
+ */
 #include "libevents/event_selection.h"
 #include "libevents/listing.h"
+#include "tests/fuzz/files.h"
 #include "tests/fuzz/target.h"
 
 enum {
@@ -50,6 +54,27 @@ static void use_all(struct xp_catalog *catalog, const struct xp_table *table)
 		use(catalog, g_array_index(table->metrics, struct xp_named_metric, i).name);
 }
 
+/* Whatever the converter accepts must be lines that a table accepts. */
+static bool read_json(struct xp_table *table, const char *text)
+{
+	g_autofree char *dir = fuzz_path("pmu-events");
+	g_autoptr(GHashTable) lines = NULL;
+	struct xp_error err = { "" };
+	const GString *own;
+
+	fuzz_write("pmu-events/all.json", text, strlen(text));
+	if (xp_pmu_events_convert(&(struct xp_pmu_folder){ .path = dir, .arch_path = dir }, &lines,
+				  &err)) {
+		g_assert_true(*err.message);
+		return false;
+	}
+	own = g_hash_table_lookup(lines, "cpu");
+	if (xp_table_load(table, "x86", &err) ||
+	    (own && xp_table_read(table, "input", own->str, &err)))
+		g_error("%s", err.message);
+	return true;
+}
+
 bool fuzz_event_file(const uint8_t *data, size_t size)
 {
 	static struct xp_catalog *catalog;
@@ -63,7 +88,9 @@ bool fuzz_event_file(const uint8_t *data, size_t size)
 		g_error("%s", err.message);
 	xp_table_free(catalog->model);
 	catalog->model = xp_table_new(catalog->generic);
-	if (xp_table_read(catalog->model, "input", text, &err)) {
+	if (*text == '[' && !read_json(catalog->model, text))
+		return false;
+	if (*text != '[' && xp_table_read(catalog->model, "input", text, &err)) {
 		g_assert_true(g_str_has_prefix(err.message, "input:"));
 		return false;
 	}

@@ -3,6 +3,7 @@
 #include <linux/hw_breakpoint.h>
 
 #include "libevents/catalog.h"
+#include "libevents/cpu_id.h"
 #include "libevents/word.h"
 #include "tests/unit/sessions.h"
 #include "tests/unit/suites.h"
@@ -373,6 +374,31 @@ START_TEST(a_table_cut_at_any_byte_is_read_or_refused_by_its_line)
 }
 END_TEST
 
+static void expect_id(const char *cpuinfo, const char *expected)
+{
+	g_auto(GStrv) lines = g_strsplit(cpuinfo, " ", -1);
+	g_autoptr(GPtrArray) facts = g_ptr_array_new();
+	g_autofree char *id = NULL;
+
+	for (char **line = lines; *line; line++)
+		g_ptr_array_add(facts, *line);
+	id = xp_cpu_id(facts);
+	ck_assert_pstr_eq(id, expected);
+}
+
+START_TEST(cpuinfo_gives_the_id_as_perf_writes_it)
+{
+	expect_id("vendor_id:GenuineIntel cpu_family:6 model_name:Xeon model:85 stepping:11",
+		  "GenuineIntel-6-55-B");
+	expect_id("vendor_id:AuthenticAMD cpu_family:25 model:17 stepping:1",
+		  "AuthenticAMD-25-11-1");
+	expect_id(
+		"CPU_implementer:0x41 CPU_architecture:8 CPU_variant:0x3 CPU_part:0xd0c CPU_revision:1",
+		"0x00000000413fd0c1");
+	expect_id("cpu:POWER9", NULL);
+}
+END_TEST
+
 void add_event_tests(TCase *tests)
 {
 	tcase_add_test(tests, events_are_encoded_as_the_kernel_numbers_them);
@@ -381,6 +407,7 @@ void add_event_tests(TCase *tests)
 	tcase_add_test(tests, all_42_cache_events_have_their_codes);
 	tcase_add_test(tests, oprofile_specs_give_the_period_the_mask_and_the_modes);
 	tcase_add_test(tests, breakpoints);
+	tcase_add_test(tests, cpuinfo_gives_the_id_as_perf_writes_it);
 	tcase_add_test(tests, terms_follow_the_formats_and_aliases_of_sysfs);
 	tcase_add_test(tests, a_hybrid_cpu_gets_a_counter_on_each_core_pmu);
 	tcase_add_test(tests, the_rules_give_the_known_verdicts);

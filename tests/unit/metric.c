@@ -50,6 +50,24 @@ START_TEST(expressions_reduce_to_sums_and_ratios)
 }
 END_TEST
 
+START_TEST(overall_follows_each_set_of_counts)
+{
+	g_autoptr(xp_catalog_t) catalog = NULL;
+	g_autoptr(xp_metric_t) metric = NULL;
+	struct xp_event_selection selection;
+
+	ck_assert_int_eq(xp_catalog_open("power8", 0, &catalog, NULL), 0);
+	xp_event_selection_init(&selection, catalog, true);
+	ck_assert_int_eq(xp_event_selection_parse_metric(&selection, "overall(r1 / r2) * r3 / r2",
+							 &metric, NULL),
+			 0);
+	ck_assert_double_eq(xp_metric_value(metric, (double[]){ 1, 4, 8 }), 0.5);
+	ck_assert(isnan(xp_metric_value(metric, (double[]){ 1, 0, 8 })));
+	ck_assert_double_eq(xp_metric_value(metric, (double[]){ 6, 2, 3 }), 4.5);
+	xp_event_selection_clear(&selection);
+}
+END_TEST
+
 START_TEST(what_is_no_metric_is_refused_with_its_cause)
 {
 	g_autofree char *deep = g_strnfill(100000, '(');
@@ -187,6 +205,7 @@ END_TEST
 void add_metric_tests(TCase *tests)
 {
 	tcase_add_test(tests, expressions_reduce_to_sums_and_ratios);
+	tcase_add_test(tests, overall_follows_each_set_of_counts);
 	tcase_add_test(tests, what_is_no_metric_is_refused_with_its_cause);
 	tcase_add_test(tests, intervals_cover_the_truth_93_to_97_percent_of_the_time);
 	tcase_add_test(tests, an_event_that_a_row_never_saw_is_not_known_to_be_zero);
