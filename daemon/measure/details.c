@@ -32,9 +32,9 @@ static uint64_t sp_of(const struct xp_sample *sample)
 		       0;
 }
 
-/* Where memory shows no stack, as with a coroutine's, the sample's own frames still do. */
-static bool is_in_frames(const struct xp_sample *sample, const struct xp_observation *seen,
-			 uint64_t sp)
+/* The end of the frames that are on the same stack as the leaf. */
+static uint64_t top_of(const struct xp_sample *sample, const struct xp_observation *seen,
+		       uint64_t sp)
 {
 	uint64_t top = sp;
 
@@ -45,14 +45,14 @@ static bool is_in_frames(const struct xp_sample *sample, const struct xp_observa
 			break;
 		top = MAX(top, next);
 	}
-	return sample->data.address + BELOW_SP - sp < top + ABOVE_SP + BELOW_SP - sp;
+	return top + ABOVE_SP;
 }
 
 void xp_details_place_data(struct xp_details *details, const struct xp_sample *sample,
 			   bool unverified, struct xp_observation *seen)
 {
 	struct xp_process *process = seen->thread->process;
-	uint64_t address = sample->data.address, sp = 0;
+	uint64_t address = sample->data.address, sp = 0, top = 0;
 	struct xp_image *image = NULL;
 
 	seen->data = sample->data;
@@ -60,7 +60,9 @@ void xp_details_place_data(struct xp_details *details, const struct xp_sample *s
 		return;
 	if (!unverified && sample->mode != XP_MODE_GUEST) {
 		sp = sp_of(sample);
-		xp_data_maps_note_stack(&process->data, seen->thread->tid, sp);
+		top = top_of(sample, seen, sp);
+		if (sp && seen->thread->tid != process->pid)
+			xp_data_maps_note_stack(&process->data, seen->thread->tid, sp, top);
 		image = xp_data_maps_find(&process->data, &process->maps, process->program, address,
 					  &seen->data.offset);
 	}
@@ -69,7 +71,8 @@ void xp_details_place_data(struct xp_details *details, const struct xp_sample *s
 					kept(&details->unknown, XP_UNKNOWN_MAPPING);
 	else if (sample->time_ns > image->intact_ns)
 		image = xp_image_as_of(image, sample->time_ns);
-	else if (sp && g_str_has_prefix(image->path, "[heap") && is_in_frames(sample, seen, sp))
+	else if (sp && g_str_has_prefix(image->path, "[heap") && address < top &&
+		 address + BELOW_SP >= sp)
 		image = kept(&details->own_stack, "[other stack]");
 	seen->data_image = image;
 }

@@ -10,11 +10,11 @@
 #define THREAD_STACK "[stack of thread "
 
 enum {
-	SMALLEST_PAGE = 4 << 10,
-	LARGEST_PAGE = 64 << 10,
+	BSS = 1, /* as the bias of anonymous memory, marks it as a library's zeroed data */
 	LARGEST_GUARD = 1 << 20,
-	STACK_ROOM = 128 << 20, /* the kernel maps nothing this close below the main stack */
-	HEAP_SLIDE = 1 << 30,	/* the most that it puts between a program and its heap */
+	LARGEST_RISE = 64 << 10, /* of a stack pointer, above all of its stack that was seen */
+	STACK_ROOM = 128 << 20,	 /* the kernel maps nothing this close below the main stack */
+	HEAP_SLIDE = 1 << 30,	 /* the most that it puts between a program and its heap */
 	FEW_NAMES = 1 << 10,
 };
 
@@ -41,6 +41,16 @@ static struct xp_image *image_named(GHashTable *names, const char *name)
 	return image;
 }
 
+static bool is(const struct xp_mapping *mapping, const char *name)
+{
+	return mapping && g_str_has_prefix(mapping->image->path, name);
+}
+
+static bool is_file(const struct xp_mapping *mapping)
+{
+	return is(mapping, "/");
+}
+
 /*
  * The kernel calls the heap of brk() by its name only once that grows. It begins a little above the
  * program, far below where mmap() puts things.
@@ -50,7 +60,7 @@ static bool begins_heap(const struct xp_maps *data, const struct xp_mapping_reco
 	size_t above = xp_maps_first_after(data, record->start);
 	const struct xp_mapping *below;
 
-	if (above < 2 || above == data->count)
+	if (above < 2 || above == data->count || !is_file(data->sorted))
 		return false;
 	below = &data->sorted[above - 1];
 	if (record->start == below->end || record->start - below->end > HEAP_SLIDE ||
@@ -74,26 +84,26 @@ static const char *name_of(const struct xp_maps *data, const struct xp_mapping_r
 	return begins_heap(data, record) ? "[heap]" : ANONYMOUS;
 }
 
-static bool is(const struct xp_mapping *mapping, const char *name)
-{
-	return mapping && g_str_has_prefix(mapping->image->path, name);
-}
-
 /*
- * The kernel joins anonymous neighbours, and reports the whole. But a thread's stack is made of
- * memory that was reserved just for it, and ends where that did.
+ * A loader maps a library's file over all that it will take, and then its zeroed data over the end
+ * of that. The kernel joins that with an anonymous neighbour, and reports it again as the neighbour
+ * grows. Any other anonymous memory there has come after the library was unloaded, of which nothing
+ * tells. Returns where the zeroed data at the start of a new mapping ends.
  */
-static uint64_t add_own_part(struct xp_maps *data, struct xp_mapping mapping)
+static uint64_t end_of_bss(const struct xp_maps *data, const struct xp_mapping *mapping)
 {
-	const struct xp_mapping *old = xp_maps_find(data, mapping.start);
-	bool was_stack = is(old, THREAD_STACK) && old->start == mapping.start;
+	const struct xp_mapping *old = xp_maps_find(data, mapping->start);
+	const struct xp_mapping *below = xp_maps_find(data, mapping->start - 1);
 
-	if (!is(&mapping, ANONYMOUS) || !(was_stack || is(old, NO_ACCESS)) ||
-	    old->end >= mapping.end)
-		return mapping.start;
-	mapping.end = old->end;
-	xp_maps_add(data, mapping);
-	return mapping.end;
+	if (!is(mapping, ANONYMOUS) || !is_file(below))
+		return mapping->start;
+	/* /proc lists it as it is. */
+	if (!old)
+		return mapping->end;
+	if (old->image == below->image ||
+	    (old->bias == BSS && !is(xp_maps_find(data, mapping->end - 1), ANONYMOUS)))
+		return MIN(old->end, mapping->end);
+	return mapping->start;
 }
 
 void xp_data_maps_add(struct xp_maps *data, GHashTable *names,
@@ -103,28 +113,49 @@ void xp_data_maps_add(struct xp_maps *data, GHashTable *names,
 	struct xp_mapping mapping = { record->start, record->start + record->length,
 				      *name == '/' ? record->start - record->file_off : 0,
 				      image_named(names, name) };
+	const struct xp_mapping bss = { mapping.start, end_of_bss(data, &mapping), BSS,
+					mapping.image };
 
-	mapping.start = add_own_part(data, mapping);
+	mapping.start = bss.end;
+	xp_maps_add(data, bss);
 	xp_maps_add(data, mapping);
 }
 
-/* Coroutines' stacks lie among other things in a heap. A thread's has a small guard below it. */
-void xp_data_maps_note_stack(struct xp_maps *data, uint32_t tid, uint64_t sp)
+static bool adjoins(const struct xp_maps *data, const struct xp_mapping *mapping, const char *below)
 {
-	const struct xp_mapping *found = xp_maps_find(data, sp);
-	struct xp_mapping stack;
+	return mapping > data->sorted && mapping[-1].end == mapping->start &&
+	       is(mapping - 1, below);
+}
+
+/*
+ * A thread's stack has a small guard below it, unlike one that lies among other things in a heap.
+ * Above its frames come the thread's variables, and whatever the kernel has joined it with.
+ */
+void xp_data_maps_note_stack(struct xp_maps *data, uint32_t tid, uint64_t sp, uint64_t top)
+{
+	const struct xp_mapping *first = xp_maps_find(data, sp),
+				*last = xp_maps_find(data, top - 1);
+	struct xp_image *image;
 	char name[48];
 
-	if (!found || found == data->sorted || found->image->tids[0] == tid ||
-	    !(is(found, ANONYMOUS) || is(found, THREAD_STACK)) || !is(found - 1, NO_ACCESS) ||
-	    found[-1].end != found->start || found[-1].end - found[-1].start > LARGEST_GUARD)
+	if (is(first, ANONYMOUS) && adjoins(data, first, THREAD_STACK) &&
+	    sp - first->start < LARGEST_RISE)
+		first--;
+	if (!(is(first, ANONYMOUS) || is(first, THREAD_STACK)) ||
+	    !adjoins(data, first, NO_ACCESS) || first[-1].end - first[-1].start > LARGEST_GUARD)
+		return;
+	if (last != first && !(last == first + 1 && is(last, ANONYMOUS)))
+		top = first->end;
+	if (is(first, THREAD_STACK))
+		top = MAX(top, first->end);
+	if (first->image->tids[0] == tid && top == first->end)
 		return;
 	g_snprintf(name, sizeof(name), THREAD_STACK "%u]", tid);
-	stack = *found;
-	stack.image = xp_image_new(XP_IMAGE_ANONYMOUS, name);
-	stack.image->tids[0] = tid;
-	xp_maps_add(data, stack);
-	xp_image_put(stack.image);
+	image = first->image->tids[0] == tid ? xp_image_get(first->image) :
+					       xp_image_new(XP_IMAGE_ANONYMOUS, name);
+	image->tids[0] = tid;
+	xp_maps_add(data, (struct xp_mapping){ first->start, top, 0, image });
+	xp_image_put(image);
 }
 
 /* The kernel marks the path of a file that was deleted between two of its mappings. */
@@ -136,23 +167,12 @@ static bool is_file_of(const struct xp_mapping *mapping, const struct xp_image *
 	return rest && (!*rest || !strcmp(rest, XP_DELETED));
 }
 
-/*
- * Nothing tells of an unmapping, so a segment is there only if no other mapping has taken its
- * place. What its file does not hold is anonymous memory that begins on the page after the file's.
- */
-static bool is_still_loaded(const struct xp_maps *data, const struct xp_mapping *holder,
-			    const struct xp_image *binary, const GElf_Phdr *segment, uint64_t start)
+/* A segment is there only if no other mapping has taken its place. */
+static bool is_still_loaded(const struct xp_mapping *holder, const struct xp_image *binary,
+			    const GElf_Phdr *segment, uint64_t start)
 {
-	uint64_t file_end = start + segment->p_filesz;
-
-	if (holder->image->path[0] != '/') {
-		if (holder->start + LARGEST_PAGE <= file_end ||
-		    holder->start >= file_end + LARGEST_PAGE)
-			return false;
-		if (!segment->p_filesz)
-			return holder->start / SMALLEST_PAGE <= start / SMALLEST_PAGE + 1;
-		holder = xp_maps_find(data, holder->start - 1);
-	}
+	if (holder->bias == BSS)
+		return holder->start >= start + segment->p_filesz;
 	return is_file_of(holder, binary) && holder->bias == start - segment->p_offset;
 }
 
@@ -212,10 +232,10 @@ struct xp_image *xp_data_maps_find(const struct xp_maps *data, const struct xp_m
 
 		if (segment &&
 		    (!g_strcmp0(binary->path, program) ||
-		     (holder && is_still_loaded(data, holder, binary, segment,
+		     (holder && is_still_loaded(holder, binary, segment,
 						address - (*offset - segment->p_vaddr)))))
 			return binary;
 	}
-	*offset = holder ? xp_mapping_offset(holder, address) : 0;
+	*offset = is_file(holder) ? xp_mapping_offset(holder, address) : address;
 	return holder ? holder->image : NULL;
 }

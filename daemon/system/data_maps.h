@@ -13,8 +13,9 @@ GHashTable *xp_data_names_new(void);
 void xp_data_maps_add(struct xp_maps *data, GHashTable *names,
 		      const struct xp_mapping_record *record);
 
-/* Takes the mapping that holds a thread's stack pointer for its stack, if it is laid out as one. */
-void xp_data_maps_note_stack(struct xp_maps *data, uint32_t tid, uint64_t sp);
+/* A thread's frames lie from `sp` up to `top`. If that is laid out as a thread's stack, it is named
+ * so. */
+void xp_data_maps_note_stack(struct xp_maps *data, uint32_t tid, uint64_t sp, uint64_t top);
 
 /*
  * The image that holds an address, borrowed; or NULL. If that is one of `code`'s binaries, *offset

@@ -54,7 +54,8 @@ GArray *xp_excerpt_assembly(struct xp_listing *listing, const struct xp_excerpt_
 		struct xp_excerpt_row row = { XP_EXCERPT_ORIGIN, one, one->source, NULL };
 
 		for (; next_hot < count && next_hot <= i + options->context; next_hot++)
-			if (is_hot(listing, all[next_hot].cells, threshold))
+			if (is_hot(listing, all[next_hot].cells, threshold) ||
+			    (threshold == 0 && xp_listing_branch(listing, &all[next_hot])))
 				shown_until = next_hot + options->context + 1;
 		if (!options->all && i >= shown_until) {
 			add_row(listing, rows, gap, one->cells);

@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "report/model/branches.h"
 #include "report/model/prefetch.h"
 
 struct finder {
@@ -29,15 +30,14 @@ static void add_to_margin(const struct finder *finder, struct xp_margin *margin,
 	xp_margin_add_sum(margin, &sum, 1);
 }
 
-/* Until all are counted, a function's margin is the part of `margin` that it has. */
-static void count(struct finder *finder, uint32_t number, uint32_t at, bool is_leaf)
+/* NULL if it is not wanted. Valid until the next call. */
+static struct xp_hot_function *function_at(struct finder *finder, uint32_t at)
 {
 	const struct xp_place *place = XP_PLACE(finder->selection, at);
-	struct xp_hot_function *hot;
 	uint32_t index;
 
 	if (!finder->chosen[place->function] || !xp_selection_keeps_frame(finder->selection, at))
-		return;
+		return NULL;
 	index = xp_intern(&finder->known, place->function, place->image);
 	if (index == finder->all->len) {
 		struct xp_hot_function added = { place->function, place->image,
@@ -45,8 +45,29 @@ static void count(struct finder *finder, uint32_t number, uint32_t at, bool is_l
 
 		g_array_append_val(finder->all, added);
 	}
-	hot = XP_AT(finder->all, xp_hot_function, index);
-	if (hot->last_stack == number + 1)
+	return XP_AT(finder->all, xp_hot_function, index);
+}
+
+/* A function may be in branch stacks without a sample of its own. */
+static void add_branching(struct finder *finder)
+{
+	g_autoptr(GArray) branches = xp_branches_of(finder->selection);
+
+	for (guint i = 0; i < branches->len; i++) {
+		struct xp_hot_function *hot = function_at(finder,
+							  XP_AT(branches, xp_branch, i)->from);
+
+		if (hot)
+			hot->branches = true;
+	}
+}
+
+/* Until all are counted, a function's margin is the part of `margin` that it has. */
+static void count(struct finder *finder, uint32_t number, uint32_t at, bool is_leaf)
+{
+	struct xp_hot_function *hot = function_at(finder, at);
+
+	if (!hot || hot->last_stack == number + 1)
 		return;
 	hot->last_stack = number + 1;
 	xp_cells_count(finder->columns, hot->totals, XP_STACK(finder->selection, number), is_leaf);
@@ -82,6 +103,8 @@ GArray *xp_hot_functions_find(const struct xp_selection *selection,
 		for (uint32_t node = stack->caller; node; node = XP_NODE(selection, node)->parent)
 			count(&finder, i, XP_NODE(selection, node)->location, false);
 	}
+	if (columns->all->len)
+		add_branching(&finder);
 	for (guint i = finder.all->len; i-- > 0;) {
 		struct xp_hot_function *hot = XP_AT(finder.all, xp_hot_function, i);
 		struct xp_margin own = hot->margin;
@@ -93,7 +116,7 @@ GArray *xp_hot_functions_find(const struct xp_selection *selection,
 		hot->callees_weight = hot->totals[xp_columns_callees(columns)].gross;
 		for (guint cell = 0; cell <= xp_columns_callees(columns); cell++)
 			samples += hot->totals[cell].count;
-		if (!samples)
+		if (!samples && !hot->branches)
 			g_array_remove_index_fast(finder.all, i);
 	}
 	g_array_sort(finder.all, hottest_first);

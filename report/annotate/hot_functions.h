@@ -11,6 +11,7 @@ struct xp_hot_function {
 	struct xp_margin margin; /* what incomplete and unseen stacks could add */
 	double self_weight, callees_weight;
 	uint32_t last_stack; /* that was counted, plus 1 */
+	bool branches;	     /* it has some in the branch stacks */
 };
 
 /* struct xp_hot_function: those of the `chosen` functions that have samples, the hottest first. */

@@ -109,6 +109,28 @@ static void put_origin(const struct page *page, const struct xp_excerpt_row *row
 		xp_table_cell(page->terminal, XP_DIM, 0, "  [inlined %s]", name);
 }
 
+static void put_branch(const struct page *page, const struct xp_listed_instruction *instruction)
+{
+	const struct xp_branch_counts *counts = xp_listing_branch(page->listing, instruction);
+	g_autofree char *text = counts ? xp_branch_counts_text(counts) : NULL;
+
+	if (text)
+		xp_table_cell(page->terminal, XP_BOLD, 0, "  [%s]", text);
+}
+
+static void put_conditions(const struct page *page, struct xp_source_position source)
+{
+	const GArray *all = page->listing->instructions;
+
+	for (guint i = 0; page->listing->branches && i < all->len; i++) {
+		const struct xp_listed_instruction *one = XP_AT(all, xp_listed_instruction, i);
+
+		if (one->source.file == source.file && one->source.line == source.line &&
+		    xp_is_conditional_jump(one->text))
+			put_branch(page, one);
+	}
+}
+
 static void put_line(const struct page *page, const struct xp_excerpt_row *row)
 {
 	const char *text = xp_listing_text(page->listing, row->source);
@@ -120,15 +142,7 @@ static void put_line(const struct page *page, const struct xp_excerpt_row *row)
 	xp_table_filled_cell(page->terminal, XP_DIM, LINE_DIGITS, "%u", row->source.line);
 	if (text && *text)
 		xp_table_cell(page->terminal, XP_PLAIN, 0, "  %s", text);
-}
-
-static void put_branch(const struct page *page, const struct xp_listed_instruction *instruction)
-{
-	const struct xp_branch_counts *counts = xp_listing_branch(page->listing, instruction);
-	g_autofree char *text = counts ? xp_branch_counts_text(counts) : NULL;
-
-	if (text)
-		xp_table_cell(page->terminal, XP_BOLD, 0, "  [%s]", text);
+	put_conditions(page, row->source);
 }
 
 static void print_row(struct page *page, const struct xp_excerpt_row *row)

@@ -16,6 +16,11 @@ bool xp_data_access_is_write(const struct xp_data_access *access)
 	return FIELD(access->source, OP, 5) & PERF_MEM_OP_STORE;
 }
 
+bool xp_data_access_is_timed(const struct xp_data_access *access)
+{
+	return access->latency || (FIELD(access->source, OP, 5) & PERF_MEM_OP_LOAD);
+}
+
 static bool is_contended(uint64_t source)
 {
 	return (FIELD(source, SNOOP, 5) & PERF_MEM_SNOOP_HITM) ||
@@ -42,6 +47,9 @@ static const char *level_of(uint64_t source, bool *remote)
 	const char *numbered = numbers[FIELD(source, LVLNUM, 4)];
 	int bit = g_bit_nth_msf(FIELD(source, LVL, 14) / PERF_MEM_LVL_L1, -1);
 
+	/* Up to Broadwell, one kind of remote RAM has the number of L3. */
+	if (FIELD(source, LVL, 14) & PERF_MEM_LVL_REM_RAM1)
+		numbered = NULL;
 	*remote = numbered && FIELD(source, REMOTE, 1);
 	return numbered ? numbered : bit >= 0 ? bits[bit] : NULL;
 }

@@ -13,6 +13,9 @@ static inline const struct xp_data_access *xp_data_access_of(const struct xp_pro
 
 bool xp_data_access_is_write(const struct xp_data_access *access);
 
+/* Whether its latency counts. IBS gives only that of a miss, so a load without one has 0. */
+bool xp_data_access_is_timed(const struct xp_data_access *access);
+
 /* It found its line modified in another core's cache. */
 bool xp_data_access_is_contended(const struct xp_data_access *access);
 

@@ -107,7 +107,9 @@ void xp_detail_put_figures(json_object *row, const struct xp_view *view, const s
 			    cost->known > 0 ? xp_json_count((uint64_t)cost->sum) : NULL);
 	if (view->options.keys & XP_DATA_KEYS)
 		xp_json_put(row, "latency",
-			    cost->known > 0 ? xp_json_real(cost->sum / cost->known) : NULL);
+			    xp_view_has_costs(view) && cost->known > 0 ?
+				    xp_json_real(cost->sum / cost->known) :
+				    NULL);
 }
 
 void xp_detail_add_columns(GString *columns, unsigned keys)

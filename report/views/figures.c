@@ -25,11 +25,6 @@ static bool is_tree(const struct xp_figures *figures)
 	return figures->view->options.kind != XP_VIEW_TABLE;
 }
 
-static bool has_costs(const struct xp_figures *figures)
-{
-	return figures->view->cost.known > 0;
-}
-
 static struct xp_figure error_of(const struct xp_profile_event *measure, double error)
 {
 	if (isnan(error))
@@ -86,7 +81,7 @@ int xp_figures_width(const struct xp_figures *figures)
 
 	return pairs * (figures->value_width + figures->error_width + 1) - 1 + shares +
 	       figures->counts * COUNT_WIDTH + figures->weights * WEIGHT_WIDTH +
-	       has_costs(figures) * COST_WIDTH;
+	       xp_view_has_costs(figures->view) * COST_WIDTH;
 }
 
 void xp_figures_print_titles(const struct xp_figures *figures, const struct xp_terminal *terminal)
@@ -105,7 +100,7 @@ void xp_figures_print_titles(const struct xp_figures *figures, const struct xp_t
 				figures->view->selection->of_branches ? "Taken" : "Samples");
 	if (figures->weights)
 		xp_table_append(text, WEIGHT_WIDTH, "Weight");
-	if (has_costs(figures))
+	if (xp_view_has_costs(figures->view))
 		xp_table_append(text, COST_WIDTH,
 				figures->view->selection->of_branches ? "Mispred" : "Latency");
 	xp_terminal_put(terminal, XP_BOLD, text->str);
@@ -182,7 +177,7 @@ void xp_figures_print(const struct xp_figures *figures, const struct xp_terminal
 	if (figures->weights)
 		xp_table_cell(terminal, XP_PLAIN, WEIGHT_WIDTH, " %s",
 			      xp_figure_of(measure, xp_sum_weight(first)).text);
-	if (has_costs(figures))
+	if (xp_view_has_costs(figures->view))
 		print_cost(figures->view, terminal, &line->cost);
 }
 

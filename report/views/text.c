@@ -220,10 +220,10 @@ static void print_marks(const struct xp_figures *figures, const struct xp_termin
 		  ">= marks a Total that may be larger, by stacks that are truncated or were not seen." },
 		{ figures->any_doubtful,
 		  "? marks a Total that may be off either way, by stacks that are truncated or were not seen." },
-		{ figures->view->cost.known > 0,
+		{ xp_view_has_costs(figures->view),
 		  figures->view->selection->of_branches ?
 			  "Mispred is the share of the times taken that the processor did not foresee." :
-			  "Latency is the mean, in cycles, of the samples that have one." },
+			  "Latency is the mean of the loads, and of the stores that have one, in cycles." },
 		{ figures->any_like_zero, "~ marks a value that cannot be told from zero." },
 		{ figures->any_undefined, "n/a marks a row whose denominator is zero." },
 	};

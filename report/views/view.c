@@ -66,7 +66,7 @@ static void add_cost(struct xp_cost *cost, const struct xp_selection *selection,
 	const struct xp_data_access *access =
 		jump ? NULL : xp_data_access_of(selection->profile, stack->detail);
 
-	if (jump ? !xp_jump_is_judged(jump) : !access || !access->latency)
+	if (jump ? !xp_jump_is_judged(jump) : !access || !xp_data_access_is_timed(access))
 		return;
 	cost->known += stack->sum.gross;
 	cost->sum += stack->sum.gross *

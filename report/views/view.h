@@ -80,6 +80,12 @@ void xp_view_build(struct xp_view *view, const struct xp_selection *selection,
 		   const struct xp_view_options *options);
 void xp_view_clear(struct xp_view *view);
 
+/* Whether the processor has told what its accesses or branches cost. */
+static inline bool xp_view_has_costs(const struct xp_view *view)
+{
+	return (view->selection->of_branches ? view->cost.known : view->cost.sum) > 0;
+}
+
 /* The order of two lines that have one parent. */
 int xp_view_compare(const struct xp_view *view, const struct xp_line *a, const struct xp_line *b);
 

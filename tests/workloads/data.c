@@ -67,11 +67,39 @@ static void coroutine(void)
 	deep(60);
 }
 
+static void run_on(char *stack, long size)
+{
+	ucontext_t here, there;
+
+	getcontext(&there);
+	there.uc_stack = (stack_t){ stack, .ss_size = (size_t)size };
+	there.uc_link = &here;
+	makecontext(&there, coroutine, 0);
+	swapcontext(&here, &there);
+}
+
+/* One mapping is a guard, a stack and other memory, as when the kernel has joined them. */
+static void *neighbour(void *unused)
+{
+	char *all = map(NULL, PAGES(301), MAP_PRIVATE, -1);
+
+	mprotect(all, PAGES(1), PROT_NONE);
+	run_on(all + PAGES(1), PAGES(100));
+	touch(all + PAGES(101), PAGES(200));
+	return unused;
+}
+
+static void in_thread(void *(*work)(void *))
+{
+	pthread_t thread;
+
+	pthread_create(&thread, NULL, work, NULL);
+	pthread_join(thread, NULL);
+}
+
 static KEEP void kinds(void)
 {
 	int fd = open("mapped.bin", O_RDWR | O_CREAT, 0600);
-	ucontext_t here, there;
-	pthread_t thread;
 
 	touch(sbrk(PAGES(400)), PAGES(400));
 	touch(map(NULL, PAGES(500), MAP_PRIVATE, -1), PAGES(500));
@@ -80,17 +108,11 @@ static KEEP void kinds(void)
 		abort();
 	touch(map(NULL, PAGES(80), MAP_PRIVATE, fd), PAGES(80));
 	deep(250);
-	pthread_create(&thread, NULL, thread_stack, NULL);
-	pthread_join(thread, NULL);
-
-	getcontext(&there);
-	there.uc_stack = (stack_t){ map(NULL, PAGES(100), MAP_PRIVATE, -1), .ss_size = PAGES(100) };
-	there.uc_link = &here;
-	makecontext(&there, coroutine, 0);
-	swapcontext(&here, &there);
+	in_thread(thread_stack);
+	run_on(map(NULL, PAGES(100), MAP_PRIVATE, -1), PAGES(100));
 }
 
-/* Other memory comes to lie in the middle of what was a library's variable. */
+/* Other memory comes to lie just where there was a library's variable. */
 static KEEP void unloaded(const char *path)
 {
 	void *library = dlopen(path, RTLD_NOW);
@@ -98,7 +120,7 @@ static KEEP void unloaded(const char *path)
 
 	touch(table, PAGES(100));
 	dlclose(library);
-	touch(map(table + PAGES(30), PAGES(70), MAP_PRIVATE | MAP_FIXED, -1), PAGES(70));
+	touch(map(table, PAGES(100), MAP_PRIVATE | MAP_FIXED, -1), PAGES(100));
 }
 
 static void *count(void *slot)
@@ -126,6 +148,8 @@ int main(int argc, char **argv)
 			variables();
 		else if (!strcmp(argv[i], "kinds"))
 			kinds();
+		else if (!strcmp(argv[i], "neighbour"))
+			in_thread(neighbour);
 		else if (!strcmp(argv[i], "unloaded"))
 			unloaded(argv[++i]);
 		else if (!strcmp(argv[i], "sharing"))

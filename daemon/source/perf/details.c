@@ -8,16 +8,15 @@
 static const char *const memory_events[] = {
 	"{mem-loads-aux,cpu/mem-loads,ldlat=30,name=mem-loads/P},mem-stores:P",
 	"cpu/mem-loads,ldlat=30,name=mem-loads/P,mem-stores:P",
+	"mem-loads:P,mem-stores:P",
 	"ibs_op//",
 };
 
-static int try_open(const struct xp_trial *trial, const struct xp_event *event,
-		    struct perf_event_attr attr)
-{
-	XP_AUTO_FD fd = xp_counter_open(&attr, xp_trial_scope(trial, event));
-
-	return MIN(fd, 0);
-}
+enum {
+	LOADS_AUX = 0x8203, /* the code of that other event */
+	EXACT_IP = 2, /* the precision at which a sample is of the instruction itself, not of the
+			 next */
+};
 
 /* AMD's instruction-based sampling is precise by itself. */
 static bool is_precise(const struct xp_event *event)
@@ -42,15 +41,28 @@ static bool can_sample_memory(struct xp_trial *trial, const char *text)
 	return is_precise(&events[count - 1]);
 }
 
-const char *xp_details_default_events(const struct xp_request *request, struct xp_trial *trial)
+static const char *default_for_data(const struct xp_request *request, struct xp_trial *trial)
 {
-	if (!request->data)
-		return request->branches ? "cycles" : request->settings->default_event;
 	for (size_t i = 0; i < G_N_ELEMENTS(memory_events); i++)
 		if (can_sample_memory(trial, memory_events[i]))
 			return memory_events[i];
 	xp_notice(request, "no PMU here lets this user sample loads and stores; using page-faults");
-	return "page-faults";
+	/* They come in bursts, which a frequency follows badly. A prime keeps out of step with
+	 * loops. */
+	return request->period || request->frequency || request->settings->is_daemon ?
+		       "page-faults" :
+		       "page-faults/period=7,name=page-faults/";
+}
+
+const char *xp_details_default_events(const struct xp_request *request, struct xp_trial *trial)
+{
+	g_autofree char *events = NULL;
+
+	if (!request->data)
+		return request->branches ? "cycles" : request->settings->default_event;
+	events = g_strconcat(default_for_data(request, trial), request->branches ? ",cycles" : "",
+			     NULL);
+	return g_intern_string(events);
 }
 
 static bool is_of_a_pmu(const struct perf_event_attr *attr)
@@ -59,50 +71,70 @@ static bool is_of_a_pmu(const struct perf_event_attr *attr)
 	       attr->type != PERF_TYPE_BREAKPOINT;
 }
 
-/* Only a precise sample has an address, so an event without a precision gets the least. */
-static void ask_for_data(struct xp_trial *trial, uint64_t regs, struct xp_event *event)
+/* Takes the attributes if the kernel does. Loads that need their group get ENODATA without it. */
+static int adopt(const struct xp_trial *trial, struct xp_event *event, struct perf_event_attr attr)
+{
+	XP_AUTO_FD fd = xp_counter_open(&attr, xp_trial_scope(trial, event));
+
+	if (fd < 0 && (fd != -ENODATA || !event->group))
+		return fd;
+	event->attr = attr;
+	return 0;
+}
+
+/* Only a precise sample has an address. */
+static int ask_for_data(const struct xp_trial *trial, uint64_t regs, struct xp_event *event)
 {
 	struct perf_event_attr attr = event->attr;
 	int result;
 
 	attr.sample_type |= PERF_SAMPLE_ADDR | (regs ? PERF_SAMPLE_REGS_USER : 0);
 	attr.sample_regs_user = regs;
-	if (is_of_a_pmu(&attr)) {
-		attr.sample_type |= PERF_SAMPLE_DATA_SRC | PERF_SAMPLE_WEIGHT;
-		attr.precise_ip += !is_precise(event);
-	}
-	if (!xp_perf_gives_addresses(&attr) || g_str_has_prefix(event->name, "mem-loads-aux"))
-		return;
-	result = try_open(trial, event, attr);
-	/* That is the answer for loads that need their group. */
-	if (!result || (result == -ENODATA && event->group))
-		event->attr = attr;
+	if (!is_of_a_pmu(&attr))
+		return xp_perf_gives_addresses(&attr) ? adopt(trial, event, attr) : 0;
+	attr.sample_type |= PERF_SAMPLE_DATA_SRC | PERF_SAMPLE_WEIGHT;
+	if (is_precise(event))
+		return adopt(trial, event, attr);
+	for (attr.precise_ip = EXACT_IP;
+	     (result = adopt(trial, event, attr)) && attr.precise_ip > 1;)
+		attr.precise_ip--;
+	return result;
 }
 
-static void ask_for_branches(struct xp_trial *trial, struct xp_event *event)
+static int ask_for_branches(const struct xp_trial *trial, struct xp_event *event)
 {
 	struct perf_event_attr attr = event->attr;
-	int result;
 
 	attr.sample_type |= PERF_SAMPLE_BRANCH_STACK;
 	attr.branch_sample_type = PERF_SAMPLE_BRANCH_ANY;
-	result = try_open(trial, event, attr);
-	if (!result || (result == -ENODATA && event->group))
-		event->attr = attr;
+	return is_of_a_pmu(&attr) ? adopt(trial, event, attr) : 0;
+}
+
+static void tell_of_lack(const struct xp_request *request, const struct xp_event *event,
+			 const char *what, int result)
+{
+	if (result)
+		xp_notice(
+			request, "%s gets no %s%s%s%s", event->name, what,
+			*event->cpus ? " on CPUs " : " here", event->cpus,
+			result == -ENODATA ?
+				": it needs the group {mem-loads-aux,mem-loads}, which --data takes without -e" :
+				"");
 }
 
 void xp_details_ask(const struct xp_request *request, struct xp_trial *trial, uint64_t regs,
 		    struct xp_event *event)
 {
-	if (request->data)
-		ask_for_data(trial, regs, event);
-	if (request->branches && is_of_a_pmu(&event->attr))
-		ask_for_branches(trial, event);
+	if (event->group && event->attr.config == LOADS_AUX)
+		return;
+	if (request->data && (request->events || !xp_event_is_cycles(&event->attr)))
+		tell_of_lack(request, event, "data addresses", ask_for_data(trial, regs, event));
+	if (request->branches)
+		tell_of_lack(request, event, "branch records", ask_for_branches(trial, event));
 }
 
 int xp_details_check(const struct xp_request *request, const GArray *events, struct xp_error *err)
 {
-	const char *name = XP_EVENT_AT(events, 0)->name;
 	uint64_t types = 0;
 
 	for (guint i = 0; i < events->len; i++)
@@ -110,16 +142,10 @@ int xp_details_check(const struct xp_request *request, const GArray *events, str
 	if (request->data && !(types & PERF_SAMPLE_ADDR))
 		return xp_refuse(
 			err, XP_NOT_ON_MODEL,
-			"--data: %s has no data addresses here; page faults and breakpoints have them, and the events that PEBS or IBS samples. Without -e, xprof takes the best of those.",
-			name);
-	if (!request->branches || (types & PERF_SAMPLE_BRANCH_STACK))
-		return 0;
-	if (request->events && !is_of_a_pmu(&XP_EVENT_AT(events, 0)->attr))
+			"--data: none of the events has data addresses here. Page faults and breakpoints have them, and the events that PEBS or IBS samples. Without -e, xprof takes the best of those.");
+	if (request->branches && !(types & PERF_SAMPLE_BRANCH_STACK))
 		return xp_refuse(
 			err, XP_NOT_ON_MODEL,
-			"-b: %s has no branch records; they come with a PMU's events, such as cycles",
-			name);
-	return xp_refuse(
-		err, XP_NOT_ON_MODEL,
-		"-b: the kernel gives no branch records here. They take Intel's LBR, AMD Zen 4 or later, POWER8 or later or Arm's BRBE, which most virtual machines hide. Profiles for compilers can be made without -b.");
+			"-b: none of the events has branch records here. They take an event such as cycles, and Intel's LBR, AMD Zen 4 or later, POWER8 or later or Arm's BRBE, which most virtual machines hide. Profiles for compilers can be made without -b.");
+	return 0;
 }
