@@ -15,6 +15,11 @@ enum {
 	MAX_PROGRAM_BYTES = 1 << 20,
 	HEADER_TEXT_WORD = 2,
 	MODULE_TEXT_WORD = 22,
+	MODULE_FUNCTION_DATA_WORD = 40,
+	FLAGS_AT_1_18 = 37,
+	FLAGS_AT_1_20 = 41,
+	INLINE_PROGRAM = 2, /* among those that follow a record */
+	INLINE_DATA = 3,    /* among the offsets that follow those */
 	SCAN_BYTES = 1 << 16,
 	MAX_SCANNED_BYTES = 1 << 26,
 };
@@ -88,6 +93,7 @@ static bool open_at(struct xp_go_table *table, const struct xp_binary *binary, u
 	for (size_t i = 0; i < G_N_ELEMENTS(fields); i++)
 		fields[i] = width == 8 ? le64toh(xp_cursor_u64(&cur)) : xp_cursor_le32(&cur);
 	*table = (struct xp_go_table){ .binary = binary,
+				       .start = elf_vaddr,
 				       .count = (uint32_t)fields[0],
 				       .names = elf_vaddr + fields[3],
 				       .units = elf_vaddr + fields[4],
@@ -95,7 +101,8 @@ static bool open_at(struct xp_go_table *table, const struct xp_binary *binary, u
 				       .programs = elf_vaddr + fields[6],
 				       .functions = elf_vaddr + fields[7],
 				       .quantum = header[6],
-				       .flags_at = magic == MAGIC_1_18 ? 37 : 41 };
+				       .flags_at = magic == MAGIC_1_18 ? FLAGS_AT_1_18 :
+									 FLAGS_AT_1_20 };
 	if ((magic != MAGIC_1_18 && magic != MAGIC_1_20) || header[4] || header[5] ||
 	    (width != 4 && width != 8) || !table->count || fields[3] >= fields[7])
 		return false;
@@ -178,6 +185,7 @@ bool xp_go_find(const struct xp_go_table *table, uint64_t elf_vaddr,
 {
 	uint64_t into = elf_vaddr - table->text, low = 0, high = table->count;
 	uint32_t record[RECORD_BYTES / 4], start;
+	uint64_t record_vaddr;
 	int64_t frame_bytes;
 
 	if (into < start_of(table, low) || into >= start_of(table, high))
@@ -188,10 +196,9 @@ bool xp_go_find(const struct xp_go_table *table, uint64_t elf_vaddr,
 		*(start_of(table, middle) <= into ? &low : &high) = middle;
 	}
 	start = start_of(table, low);
-	xp_binary_read(table->binary,
-		       table->functions +
-			       word_at(table, table->functions + low * INDEX_ENTRY_BYTES + 4),
-		       0, (uint8_t *)record, sizeof(record));
+	record_vaddr = table->functions +
+		       word_at(table, table->functions + low * INDEX_ENTRY_BYTES + 4);
+	xp_binary_read(table->binary, record_vaddr, 0, (uint8_t *)record, sizeof(record));
 	/* This program covers the function and no more: C code may lie before the next one. */
 	frame_bytes = value_at(table, le32toh(record[4]), into - start);
 	if (le32toh(record[0]) != start || frame_bytes < 0 || frame_bytes > INT32_MAX / 2)
@@ -200,6 +207,10 @@ bool xp_go_find(const struct xp_go_table *table, uint64_t elf_vaddr,
 					     .size = start_of(table, high) - start,
 					     .frame_bytes = (uint32_t)frame_bytes,
 					     .flags = ((const uint8_t *)record)[table->flags_at],
+					     .first_line = table->flags_at == FLAGS_AT_1_20 ?
+								   le32toh(record[9]) :
+								   0,
+					     .record = record_vaddr,
 					     .name = le32toh(record[1]),
 					     .file_program = le32toh(record[5]),
 					     .line_program = le32toh(record[6]),
@@ -223,6 +234,68 @@ bool xp_go_exports(const struct xp_go_table *table)
 	return false;
 }
 
+/* Before Go 1.26, `moduledata` is somewhere among the data. */
+static uint64_t find_module(const struct xp_go_table *table, size_t width)
+{
+	g_autofree uint8_t *bytes = g_malloc(SCAN_BYTES);
+	uint64_t first_word = htole64(table->start);
+	GElf_Shdr section;
+
+	if (xp_binary_section(table->binary, ".go.module", &section))
+		return section.sh_addr;
+	if (!xp_binary_section(table->binary, ".noptrdata", &section))
+		return 0;
+	for (uint64_t at = 0; at < MIN(section.sh_size, MAX_SCANNED_BYTES); at += width) {
+		if (at % SCAN_BYTES == 0)
+			xp_binary_read(table->binary, section.sh_addr + at, 0, bytes, SCAN_BYTES);
+		if (!memcmp(bytes + at % SCAN_BYTES, &first_word, width) &&
+		    pointer_at(table->binary, section.sh_addr + at + width, width) == table->names)
+			return section.sh_addr + at;
+	}
+	return 0;
+}
+
+bool xp_go_open_inlines(struct xp_go_table *table)
+{
+	size_t width = table->binary->header.e_ident[EI_CLASS] == ELFCLASS32 ? 4 : 8;
+	uint64_t module = table->flags_at == FLAGS_AT_1_20 ? find_module(table, width) : 0;
+
+	if (module)
+		table->function_data = pointer_at(
+			table->binary, module + MODULE_FUNCTION_DATA_WORD * width, width);
+	return table->function_data;
+}
+
+int xp_go_inlined_call(const struct xp_go_table *table, const struct xp_go_function *function,
+		       uint64_t elf_vaddr, struct xp_go_inlined_call *call)
+{
+	uint64_t programs = function->record + RECORD_BYTES, entry;
+	uint64_t count = word_at(table, function->record + 7 * sizeof(uint32_t));
+	int64_t number =
+		count <= INLINE_PROGRAM ?
+			-1 :
+			value_at(table,
+				 word_at(table, programs + INLINE_PROGRAM * sizeof(uint32_t)),
+				 elf_vaddr - function->start);
+
+	if (number < 0)
+		return 0;
+	entry = table->function_data +
+		word_at(table, programs + (count + INLINE_DATA) * sizeof(uint32_t)) +
+		16 * (uint64_t)number;
+	*call = (struct xp_go_inlined_call){ .number = (uint32_t)number,
+					     .name = word_at(table, entry + 4),
+					     .site = function->start + word_at(table, entry + 8),
+					     .first_line = word_at(table, entry + 12) };
+	/* Nothing tells when a release moves the word in `moduledata`, so the entry is checked. */
+	if (word_at(table, entry) > UINT8_MAX || !call->first_line ||
+	    call->site - function->start >= function->size ||
+	    call->name >= table->units - table->names ||
+	    (call->name && (uint8_t)word_at(table, table->names + call->name - 1)))
+		return -1;
+	return 1;
+}
+
 static char *text_at(const struct xp_go_table *table, uint64_t elf_vaddr)
 {
 	char text[NAME_BYTES];
@@ -237,6 +310,11 @@ static char *text_at(const struct xp_go_table *table, uint64_t elf_vaddr)
 char *xp_go_name(const struct xp_go_table *table, const struct xp_go_function *function)
 {
 	return text_at(table, table->names + function->name);
+}
+
+char *xp_go_callee_name(const struct xp_go_table *table, const struct xp_go_inlined_call *call)
+{
+	return text_at(table, table->names + call->name);
 }
 
 char *xp_go_source(const struct xp_go_table *table, const struct xp_go_function *function,

@@ -12,7 +12,8 @@ int xp_pprof_write(struct xp_export_data *data, FILE *out, struct xp_error *err)
 
 const struct xp_export_format xp_export_formats[] = {
 	{ "folded", xp_folded_write, .one_quantity = true },
-	{ "pprof", xp_pprof_write, .needs = { .cpus = true, .tasks = true, .lines = true },
+	{ "pprof", xp_pprof_write,
+	  .needs = { .cpus = true, .tasks = true, .lines = true, .declarations = true },
 	  .is_binary = true },
 	{ "callgrind", xp_callgrind_write, .needs.lines = true, .host_titles = true },
 	{ "speedscope", xp_speedscope_write, .needs.trace = true, .by_thread = true,

@@ -87,9 +87,14 @@ static uint64_t function_of(struct encoder *enc, uint32_t index, const char *fil
 	if (message.id <= known)
 		return message.id;
 	if (index != XP_NONE) {
-		name = xp_function_name(XP_FUNCTION(enc->selection, index));
-		symbol = XP_FUNCTION(enc->selection, index)->symbol;
-		message.first_line = XP_FUNCTION(enc->selection, index)->entry.line;
+		const struct xp_function *function = XP_FUNCTION(enc->selection, index);
+
+		/* `go build -pgo` finds a call by its caller's name, and its line less the first.
+		 */
+		name = function->go_name ? function->go_name : xp_function_name(function);
+		symbol = function->symbol;
+		message.first_line = function->of_runtime ? function->entry.line :
+							    function->first_line;
 	}
 	message.name = name_of(enc, name);
 	/* pprof cuts what is in brackets out of a name that equals its symbol. */

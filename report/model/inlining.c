@@ -17,6 +17,7 @@ static uint32_t function_for(struct xp_selection *selection, struct known *known
 	const struct xp_function function = {
 		.symbol = call->symbol ? call->symbol : "[unknown inlined call]",
 		.image = image,
+		.first_line = call->first_line,
 		.style = selection->profile->lookup.style,
 		.inlined = true,
 	};

@@ -31,6 +31,7 @@ struct xp_needs {
 	bool lines, inlines;
 	bool call_lines; /* with `lines`, and no `inlines`: inlined code has the line of its call */
 	bool entries;	 /* with `lines`: also that of each function's start */
+	bool declarations; /* with `inlines`: the line on which each function is declared */
 
 	/* See trace.h. A profile has it only if its session is small enough, and then `tasks`. */
 	bool trace;

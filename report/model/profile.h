@@ -68,8 +68,10 @@ struct xp_source_position {
 struct xp_inlined_call {
 	const char *symbol; /* NULL if unknown */
 	struct xp_source_position site;
-	uint32_t declared; /* tells apart callees of one name: a hash of their line and column */
-	uint32_t outer;	   /* the call that holds the site, plus 1; or 0 */
+	uint32_t declared;   /* tells apart callees of one name: a hash of their line and column */
+	uint32_t outer;	     /* the call that holds the site, plus 1; or 0 */
+	uint32_t first_line; /* on which the callee is declared, or 0 */
+	uint32_t discriminator; /* of the site: tells the blocks of a line apart */
 };
 
 /* A function's `unresolved`, if its binary is at hand. */
@@ -85,6 +87,8 @@ struct xp_function {
 	uint32_t image;
 	uint64_t start;			 /* its address, or in a runtime its first line; or 0 */
 	struct xp_source_position entry; /* see struct xp_needs; a runtime's always has it */
+	const char *go_name;		 /* as `first_line`: Go's own, where a symbol may differ */
+	uint32_t first_line;		 /* with `declarations` among the needs; or 0 */
 	char *name;			 /* a cache for xp_function_name() */
 	char **spellings;		 /* a cache for xp_functions_matching() */
 	enum xp_name_style style;

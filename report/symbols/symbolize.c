@@ -269,6 +269,14 @@ static void find_entries(const struct job *job, struct xp_object *object, struct
 		functions[i]->entry = sources[i];
 }
 
+static void declare(struct xp_function *function, const struct xp_declaration *declaration)
+{
+	if (function->first_line || function->unresolved)
+		return;
+	function->first_line = declaration->first_line;
+	function->go_name = declaration->is_go ? declaration->symbol : NULL;
+}
+
 /* `addresses` are those of the job's places, in their order. */
 static void find_origins(const struct job *job, struct xp_object *object, const uint64_t *addresses)
 {
@@ -277,8 +285,11 @@ static void find_origins(const struct job *job, struct xp_object *object, const 
 							       job->count);
 	g_autofree uint32_t *calls = g_new0(uint32_t, job->count);
 	bool finds_calls = profile->needs.inlines || profile->needs.call_lines;
+	g_autofree struct xp_declaration *holders = g_new0(
+		struct xp_declaration, finds_calls && profile->needs.declarations ? job->count : 0);
 	struct xp_origins origins = { .sources = sources,
 				      .innermost = finds_calls ? calls : NULL,
+				      .holders = holders,
 				      .calls = profile->calls,
 				      .strings = profile->strings };
 	struct xp_units *units = xp_units_open(object);
@@ -294,6 +305,9 @@ static void find_origins(const struct job *job, struct xp_object *object, const 
 		place->address = addresses[i];
 		place->source = sources[i];
 		place->call = calls[i];
+		if (holders)
+			declare(XP_AT(profile->functions, xp_function, place->function),
+				&holders[i]);
 		while (place->call && !profile->needs.inlines) {
 			const struct xp_inlined_call *call = XP_AT(profile->calls, xp_inlined_call,
 								   place->call - 1);

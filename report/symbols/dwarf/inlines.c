@@ -1,10 +1,13 @@
 #include "report/symbols/dwarf/inlines.h"
 
 #include <dwarf.h>
+#include <stdlib.h>
+#include <string.h>
 
 enum {
 	MAX_DEPTH = 1024,
-	MAX_ORIGINS = 16
+	MAX_ORIGINS = 16,
+	AT_GNU_DISCRIMINATOR = 0x2136, /* which dwarf.h lacks */
 };
 
 struct walk {
@@ -12,42 +15,14 @@ struct walk {
 	bool *placed; /* for each address: a function holds it */
 	size_t unplaced;
 	bool thorough; /* look inside types and other functions too */
+	uint16_t gcc_release;
 
 	/* For the entry in hand. */
+	Dwarf_Die *die;
 	uint32_t call; /* 0 for a function */
 	bool holds_any;
+	struct xp_declaration holder; /* of a function, once it holds any */
 };
-
-static void claim(void *user, uint64_t start, uint64_t end)
-{
-	struct walk *walk = user;
-	const struct xp_addresses *addresses = walk->query->addresses;
-
-	for (size_t i = xp_addresses_from(addresses, start);
-	     i < addresses->count && addresses->sorted[i] < end; i++) {
-		/* Folded into an identical function that came first. */
-		if (!walk->call && walk->placed[i])
-			continue;
-		walk->unplaced -= !walk->placed[i];
-		walk->placed[i] = walk->holds_any = true;
-		walk->query->innermost[i] = walk->call;
-	}
-}
-
-/* Gives the addresses that an entry holds to `call`. Returns whether there are any. */
-static bool claim_all(struct walk *walk, Dwarf_Die *die, uint32_t call)
-{
-	Dwarf_Addr base, start, end;
-
-	walk->call = call;
-	walk->holds_any = false;
-	if (walk->query->split)
-		xp_split_ranges_each(walk->query->split, die, claim, walk);
-	else
-		for (ptrdiff_t at = 0; (at = dwarf_ranges(die, at, &base, &start, &end)) > 0;)
-			claim(walk, start, end);
-	return walk->holds_any;
-}
 
 /* The entry that this one is an instance or a definition of. */
 static bool find_origin(Dwarf_Die *die, Dwarf_Die *origin)
@@ -87,25 +62,94 @@ static uint32_t declared_at(Dwarf_Die *die)
 	return (uint32_t)(line << 8 ^ column);
 }
 
-static const char *symbol_of(Dwarf_Die *die, uint32_t *declared)
+static const char *linkage_name_of(Dwarf_Die *die)
 {
 	Dwarf_Attribute attribute;
 
 	if (inherited(*die, DW_AT_linkage_name, &attribute) ||
 	    inherited(*die, DW_AT_MIPS_linkage_name, &attribute))
 		return dwarf_formstring(&attribute);
-	*declared = declared_at(die);
-	return dwarf_formstring(inherited(*die, DW_AT_name, &attribute));
+	return NULL;
 }
 
-static void add_call(const struct xp_inline_query *query, Dwarf_Die *die, uint32_t outer)
+/* A lambda and an implicit member have no line in GCC's DWARF, but their class has it. */
+static uint32_t first_line_of(Dwarf_Die *die)
 {
-	uint32_t declared = 0;
-	const char *symbol = symbol_of(die, &declared);
+	Dwarf_Attribute attribute;
+	Dwarf_Word line = 0;
+	Dwarf_Die type;
+
+	if (dwarf_formudata(inherited(*die, DW_AT_decl_line, &attribute), &line) &&
+	    dwarf_formref_die(inherited(*die, DW_AT_object_pointer, &attribute), &type))
+		for (int step = 0;
+		     step < MAX_ORIGINS && !line &&
+		     dwarf_formref_die(inherited(type, DW_AT_type, &attribute), &type);
+		     step++)
+			dwarf_formudata(inherited(type, DW_AT_decl_line, &attribute), &line);
+	return (uint32_t)line;
+}
+
+static struct xp_declaration declaration_of(const struct walk *walk, Dwarf_Die *die)
+{
+	Dwarf_Attribute attribute;
+	const char *linked = linkage_name_of(die);
+	const char *symbol = linked ? linked :
+				      dwarf_formstring(inherited(*die, DW_AT_name, &attribute));
+
+	return (struct xp_declaration){
+		.symbol = symbol ? g_string_chunk_insert_const(walk->query->strings, symbol) : NULL,
+		.first_line = first_line_of(die),
+		.gcc_release = walk->gcc_release,
+		.lacks_linkage_name = !linked,
+	};
+}
+
+static void claim(void *user, uint64_t start, uint64_t end)
+{
+	struct walk *walk = user;
+	const struct xp_addresses *addresses = walk->query->addresses;
+
+	for (size_t i = xp_addresses_from(addresses, start);
+	     i < addresses->count && addresses->sorted[i] < end; i++) {
+		/* Folded into an identical function that came first. */
+		if (!walk->call && walk->placed[i])
+			continue;
+		if (!walk->call && walk->query->holders) {
+			if (!walk->holds_any)
+				walk->holder = declaration_of(walk, walk->die);
+			walk->query->holders[i] = walk->holder;
+		}
+		walk->unplaced -= !walk->placed[i];
+		walk->placed[i] = walk->holds_any = true;
+		walk->query->innermost[i] = walk->call;
+	}
+}
+
+/* Gives the addresses that an entry holds to `call`. Returns whether there are any. */
+static bool claim_all(struct walk *walk, Dwarf_Die *die, uint32_t call)
+{
+	Dwarf_Addr base, start, end;
+
+	walk->die = die;
+	walk->call = call;
+	walk->holds_any = false;
+	if (walk->query->split)
+		xp_split_ranges_each(walk->query->split, die, claim, walk);
+	else
+		for (ptrdiff_t at = 0; (at = dwarf_ranges(die, at, &base, &start, &end)) > 0;)
+			claim(walk, start, end);
+	return walk->holds_any;
+}
+
+static void add_call(const struct walk *walk, Dwarf_Die *die, uint32_t outer)
+{
+	const struct xp_inline_query *query = walk->query;
+	struct xp_declaration callee = declaration_of(walk, die);
 	struct xp_inlined_call call = {
-		.symbol = symbol ? g_string_chunk_insert_const(query->strings, symbol) : NULL,
-		.declared = symbol ? declared : 0,
-		.outer = outer
+		.symbol = callee.symbol,
+		.declared = callee.symbol && callee.lacks_linkage_name ? declared_at(die) : 0,
+		.outer = outer,
+		.first_line = callee.first_line,
 	};
 	Dwarf_Attribute attribute;
 	Dwarf_Word number;
@@ -114,6 +158,8 @@ static void add_call(const struct xp_inline_query *query, Dwarf_Die *die, uint32
 		call.site.file = xp_line_table_file(query->table, number);
 	if (!dwarf_formudata(dwarf_attr(die, DW_AT_call_line, &attribute), &number))
 		call.site.line = (uint32_t)number;
+	if (!dwarf_formudata(dwarf_attr(die, AT_GNU_DISCRIMINATOR, &attribute), &number))
+		call.discriminator = (uint32_t)number;
 	g_array_append_val(query->calls, call);
 }
 
@@ -133,7 +179,7 @@ static void visit_children(struct walk *walk, Dwarf_Die *parent, bool inside, ui
 			visit_children(walk, &die, true, 0, depth + 1);
 		} else if (inside && tag == DW_TAG_inlined_subroutine &&
 			   claim_all(walk, &die, calls->len + 1)) {
-			add_call(walk->query, &die, call);
+			add_call(walk, &die, call);
 			visit_children(walk, &die, true, calls->len, depth + 1);
 		} else if (inside && (tag == DW_TAG_lexical_block || tag == DW_TAG_try_block ||
 				      tag == DW_TAG_catch_block)) {
@@ -144,12 +190,26 @@ static void visit_children(struct walk *walk, Dwarf_Die *parent, bool inside, ui
 	} while ((inside || walk->unplaced) && !dwarf_siblingof(&die, &die));
 }
 
+/* As in "GNU C17 12.2.0 -O2". The assembler, whose release is 2, calls itself GNU too. */
+static uint16_t gcc_release_of(Dwarf_Die *root)
+{
+	Dwarf_Attribute attribute;
+	const char *producer = dwarf_formstring(dwarf_attr(root, DW_AT_producer, &attribute));
+	const char *release = producer && g_str_has_prefix(producer, "GNU ") &&
+					      !g_str_has_prefix(producer, "GNU AS ") ?
+				      strchr(producer + strlen("GNU "), ' ') :
+				      NULL;
+
+	return release ? (uint16_t)strtoul(release, NULL, 10) : 0;
+}
+
 void xp_inlines_find(const struct xp_inline_query *query, Dwarf_Die *root)
 {
 	g_autofree bool *placed = g_new0(bool, query->addresses->count);
 	struct walk walk = { .query = query,
 			     .placed = placed,
-			     .unplaced = query->addresses->count };
+			     .unplaced = query->addresses->count,
+			     .gcc_release = gcc_release_of(root) };
 
 	visit_children(&walk, root, false, 0, 0);
 	/* The code of a lambda or a nested function may be described within its surroundings. */

@@ -196,7 +196,7 @@ const char *xp_line_table_file(struct xp_line_table *table, uint64_t number)
 
 struct row {
 	uint64_t address, file;
-	uint32_t line;
+	uint32_t line, discriminator;
 	bool minor; /* it starts no statement */
 };
 
@@ -204,6 +204,7 @@ struct machine {
 	struct xp_line_table *table;
 	const struct xp_addresses *addresses;
 	struct xp_source_position *sources;
+	uint32_t *discriminators;
 	struct row now, last;
 	bool in_sequence;
 	size_t next; /* the first address that the sequence has not passed */
@@ -213,9 +214,12 @@ static void place_next(struct machine *vm, const struct row *row)
 {
 	struct xp_source_position *source = &vm->sources[vm->next];
 
-	if (!source->file)
-		*source = (struct xp_source_position){ xp_line_table_file(vm->table, row->file),
-						       row->line };
+	if (source->file)
+		return;
+	*source = (struct xp_source_position){ xp_line_table_file(vm->table, row->file),
+					       row->line };
+	if (vm->discriminators)
+		vm->discriminators[vm->next] = row->discriminator;
 }
 
 /* A row holds until the next one. Of functions that were folded into one, the first counts. */
@@ -241,6 +245,7 @@ static void add_code_row(struct machine *vm)
 	if (addresses->are_entries && !vm->now.minor && vm->next < addresses->count &&
 	    addresses->sorted[vm->next] == vm->now.address)
 		place_next(vm, &vm->now);
+	vm->now.discriminator = 0;
 }
 
 static void run_extended(struct machine *vm, struct xp_cursor *program)
@@ -253,6 +258,8 @@ static void run_extended(struct machine *vm, struct xp_cursor *program)
 	xp_cursor_take(program, length);
 	if (opcode == DW_LNE_set_address) {
 		vm->now.address = fixed(vm->table, &body, xp_cursor_left(&body));
+	} else if (opcode == DW_LNE_set_discriminator) {
+		vm->now.discriminator = (uint32_t)xp_cursor_uleb(&body);
 	} else if (opcode == DW_LNE_end_sequence) {
 		add_row(vm);
 		vm->in_sequence = false;
@@ -295,9 +302,10 @@ static void run_standard(struct machine *vm, struct xp_cursor *program, unsigned
 }
 
 void xp_line_table_find(struct xp_line_table *table, const struct xp_addresses *addresses,
-			struct xp_source_position *sources)
+			struct xp_source_position *sources, uint32_t *discriminators)
 {
-	struct machine vm = { table, addresses, sources, .now = { .file = 1, .line = 1 } };
+	struct machine vm = { table, addresses, sources, discriminators,
+			      .now = { .file = 1, .line = 1 } };
 
 	for (struct xp_cursor program = table->program; xp_cursor_left(&program);) {
 		unsigned opcode = xp_cursor_u8(&program), special = opcode - table->opcode_base;

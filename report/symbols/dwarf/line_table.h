@@ -25,8 +25,8 @@ void xp_line_table_close(struct xp_line_table *table);
 /* The path of a file by its number, in `strings`; or NULL. */
 const char *xp_line_table_file(struct xp_line_table *table, uint64_t number);
 
-/* Sets sources[i] for each of the addresses that the table covers. */
+/* Sets element i for each of the addresses that the table covers. The last may be NULL. */
 void xp_line_table_find(struct xp_line_table *table, const struct xp_addresses *addresses,
-			struct xp_source_position *sources);
+			struct xp_source_position *sources, uint32_t *discriminators);
 
 #endif

@@ -4,7 +4,6 @@
 
 #include "report/model/compare.h"
 #include "report/symbols/binary/match.h"
-#include "report/symbols/dwarf/inlines.h"
 #include "report/symbols/dwarf/sections.h"
 #include "report/symbols/dwarf/split.h"
 
@@ -166,13 +165,15 @@ static void find_in_unit(struct xp_units *units, Dwarf_Die *root,
 					 .table = open_lines(units, root, origins->strings),
 					 .strings = origins->strings,
 					 .calls = origins->calls,
-					 .innermost = origins->innermost };
+					 .innermost = origins->innermost,
+					 .holders = origins->holders };
 	struct xp_split_ranges ranges = { 0 };
 	Dwarf_Die split_root;
 	uint8_t type = 0;
 
 	if (query.table)
-		xp_line_table_find(query.table, addresses, origins->sources);
+		xp_line_table_find(query.table, addresses, origins->sources,
+				   origins->discriminators);
 	dwarf_cu_info(root->cu, NULL, &type, NULL, NULL, NULL, NULL, NULL);
 	query.split = type == DW_UT_skeleton ? &ranges : NULL;
 	if (origins->innermost && query.split &&
@@ -210,6 +211,9 @@ void xp_units_find(struct xp_units *units, const uint64_t *sorted, size_t count,
 	g_autofree uint64_t *addresses = g_new(uint64_t, count);
 	g_autofree struct xp_source_position *sources = g_new0(struct xp_source_position, count);
 	g_autofree uint32_t *innermost = g_new0(uint32_t, count);
+	g_autofree struct xp_declaration *holders = g_new0(struct xp_declaration,
+							   origins->holders ? count : 0);
+	g_autofree uint32_t *discriminators = g_new0(uint32_t, origins->discriminators ? count : 0);
 	struct xp_origins part = *origins;
 
 	for (guint first = 0, end = 0; first < assigned->len; first = end) {
@@ -217,6 +221,8 @@ void xp_units_find(struct xp_units *units, const uint64_t *sorted, size_t count,
 			addresses[end] = sorted[pairs[end].b];
 		part.sources = sources + first;
 		part.innermost = origins->innermost ? innermost + first : NULL;
+		part.discriminators = discriminators ? discriminators + first : NULL;
+		part.holders = holders ? holders + first : NULL;
 		find_in_unit(units, &g_array_index(units->roots, Dwarf_Die, pairs[first].a),
 			     &(struct xp_addresses){ addresses + first, end - first,
 						     units->code_start, origins->are_entries },
@@ -226,6 +232,10 @@ void xp_units_find(struct xp_units *units, const uint64_t *sorted, size_t count,
 		origins->sources[pairs[i].b] = sources[i];
 		if (origins->innermost)
 			origins->innermost[pairs[i].b] = innermost[i];
+		if (holders)
+			origins->holders[pairs[i].b] = holders[i];
+		if (discriminators)
+			origins->discriminators[pairs[i].b] = discriminators[i];
 	}
 	origins->problem = part.problem;
 	if (!units->main)

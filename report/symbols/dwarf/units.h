@@ -3,6 +3,7 @@
 #define XP_REPORT_SYMBOLS_DWARF_UNITS_H
 
 #include "report/symbols/binary/object.h"
+#include "report/symbols/dwarf/inlines.h"
 
 struct xp_units;
 
@@ -10,6 +11,8 @@ struct xp_units;
 struct xp_origins {
 	struct xp_source_position *sources; /* zeroed */
 	uint32_t *innermost;		    /* zeroed; see xp_inline_query. NULL for lines alone. */
+	struct xp_declaration *holders;	    /* zeroed, and only with `innermost`; or NULL */
+	uint32_t *discriminators; /* zeroed: they tell the blocks of a line apart; or NULL */
 	GArray *calls;
 	GStringChunk *strings;
 	const char *problem; /* set if some of the DWARF is missing */
