@@ -11,7 +11,7 @@ build_packages=(gcc libc6-dev make autoconf automake pkg-config binutils-dev bin
 	libxml2-dev libzstd-dev zlib1g-dev)
 test_packages=(bash-completion check curl dwz g++ jq libboost-context-dev libfuse3-dev libxml2-utils locales mandoc
 	musl-tools openssl procps python3 strace tmux xz-utils zsh zstd)
-heavy_packages=(clickhouse-server lld llvm mold cpio debuginfod gdc qemu-system-arm qemu-system-ppc
+heavy_packages=(bolt-19 gcc-11 clickhouse-server lld llvm mold cpio debuginfod gdc qemu-system-arm qemu-system-ppc
 	qemu-system-x86 systemd valgrind fonts-dejavu-core erlang-base lua5.4 luajit php-cli ruby)
 debian_packages=(build-essential debhelper lintian systemd)
 heavy_packages+=("${debian_packages[@]}")

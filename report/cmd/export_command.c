@@ -8,6 +8,7 @@
 #include "report/cmd/query.h"
 #include "report/export/formats.h"
 #include "report/export/gzip.h"
+#include "report/views/keys.h"
 
 /* As popt leaves them, but for the last two. */
 struct options {
@@ -23,7 +24,7 @@ static void parse(int argc, char **argv, struct options *o)
 	/* clang-format off */
 	const struct poptOption table[] = {
 		{ "format", 0, POPT_ARG_STRING, &o->format_name, 0,
-		  "folded, svg, pprof, firefox, speedscope, callgrind or gmon (default: by the name of -o, else folded)", "FORMAT" },
+		  "folded, svg, pprof, firefox, speedscope, callgrind, gmon, llvm-sample, autofdo or bolt (default: by the name of -o, else folded)", "FORMAT" },
 		{ "inline", 0, POPT_ARG_NONE, &o->inlines, 0,
 		  "Give inlined calls as frames, as pprof and firefox have them anyway", NULL },
 		{ "no-lines", 0, POPT_ARG_NONE, &o->no_lines, 0,
@@ -41,13 +42,14 @@ static void parse(int argc, char **argv, struct options *o)
 	const struct xp_usage usage = {
 		.name = "export",
 		.synopsis = "[OPTION...]",
-		.about = "Writes the stacks as a flame graph, or for other tools.",
+		.about = "Writes the stacks as a flame graph, for other tools, or for a compiler.",
 		.examples = "  xprof export -o app.svg\n"
 			    "  xprof export -o app.firefox.json.gz\n"
 			    "  xprof export -o app.pb.gz\n"
 			    "  xprof export -o callgrind.out.app\n"
 			    "  xprof export --threads -o app.speedscope.json\n"
-			    "  xprof export --image app -o gmon.out\n",
+			    "  xprof export --image app -o gmon.out\n"
+			    "  xprof export --image app -o app.afdo\n",
 		.options = table,
 	};
 
@@ -78,7 +80,8 @@ static int read_options(struct options *o, struct xp_error *err)
 	if (o->format->one_image && (o->by || o->query.fleet.url))
 		return xp_refuse(
 			err, -EINVAL,
-			"gmon holds the addresses of one binary, and takes neither --by nor --clickhouse");
+			"%s holds the addresses of one binary, and takes neither --by nor --clickhouse",
+			o->format->name);
 	if (o->format->needs_times && o->query.fleet.url)
 		return xp_refuse(
 			err, -EINVAL,
@@ -88,6 +91,9 @@ static int read_options(struct options *o, struct xp_error *err)
 		return xp_refuse(err, -EINVAL, "ClickHouse holds no threads; leave out --threads");
 	if (o->threads && !o->format->by_thread)
 		return xp_refuse(err, -EINVAL, "--threads needs --format speedscope or svg");
+	if (o->format->for_compiler && (o->inlines || o->no_lines))
+		return xp_refuse(err, -EINVAL, "%s has what its reader needs; leave out %s",
+				 o->format->name, o->inlines ? "--inline" : "--no-lines");
 	if (o->inlines && o->format->one_image)
 		return xp_refuse(err, -EINVAL,
 				 "gmon has no place for inlined calls; leave out --inline");
@@ -127,8 +133,10 @@ static int write_gzipped(const struct xp_export_format *format, struct xp_export
 static int export(struct options *o)
 {
 	g_autofree char *name = g_ascii_strdown(o->query.output ? o->query.output : "", -1);
-	const struct xp_export_options wanted = { o->part, o->format->one_quantity, o->inlines,
-						  o->threads, xp_query_filters(&o->query) };
+	const struct xp_export_options wanted = {
+		o->part,    o->format->one_quantity,	 o->inlines,
+		o->threads, xp_query_filters(&o->query), o->format->for_compiler
+	};
 	static struct xp_export_data data;
 	struct xp_error err;
 	int result;
@@ -165,6 +173,12 @@ int xp_export_main(int argc, char **argv)
 	}
 	o.query.select.inlines_last = !o.inlines;
 	o.query.metric_use = o.format->ratios ? XP_METRIC_ANY : XP_METRIC_SUMS;
+	if (o.format->for_compiler) {
+		/* This leaves out a metric that the session has, unless --metric names it. */
+		o.query.keys = XP_KEY(XP_BY_EVENT);
+		/* It may be an interpreter that is to be compiled. */
+		o.query.frames = o.query.frames ? o.query.frames : "native";
+	}
 	o.query.select.host_titles = o.format->host_titles;
 	status = xp_query_run(&o.query, needs_of(&o));
 	if (!status)

@@ -26,17 +26,36 @@ static void add_quantity(struct xp_export_data *data, uint32_t event)
 	data->quantity_of[event] = data->quantities->len - 1;
 }
 
+bool xp_measures_execution(const struct xp_event_info *event)
+{
+	static const char *const counts =
+		"cycles|clk_unhalted|instructions|inst_retired|branches|ex_ret_(instr|brn)";
+
+	return xp_event_is_time(event) ?
+		       !xp_event_is(event, XP_KIND_OFF_CPU) :
+		       g_regex_match_simple(counts, event->name, G_REGEX_CASELESS, 0) &&
+			       !g_regex_match_simple("mis|stall", event->name, G_REGEX_CASELESS, 0);
+}
+
 static void choose_quantities(struct xp_export_data *data, bool only_one)
 {
 	const struct xp_selection *selection = data->selection;
 	g_autofree bool *sampled = g_new0(bool, selection->events->len);
-	bool left_out = false;
+	bool left_out = false, only_execution = false;
 
 	for (guint i = 0; i < data->stacks->len; i++)
 		sampled[xp_export_stack(data, i)->event] = true;
+	for (guint event = 0; data->options.prefers_execution && event < selection->events->len;
+	     event++)
+		only_execution |= sampled[event] &&
+				  xp_measures_execution(&XP_EVENT(selection, event)->info);
 	for (guint event = 0; event < selection->events->len; event++) {
+		bool unfit = only_execution &&
+			     !xp_measures_execution(&XP_EVENT(selection, event)->info);
+
 		data->quantity_of[event] = XP_NONE;
-		if (sampled[event] && only_one && !selection->metric && data->quantities->len)
+		if (sampled[event] && only_one && !selection->metric &&
+		    (data->quantities->len || unfit))
 			left_out = true;
 		else if (sampled[event])
 			add_quantity(data, event);

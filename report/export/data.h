@@ -28,6 +28,7 @@ struct xp_export_options {
 	bool inlines;	   /* inlined calls are functions, also in a format that could fold them */
 	bool threads;	   /* they are kept apart; the profile needs its tasks */
 	const GPtrArray *filters; /* as the command line gave them; may be NULL */
+	bool prefers_execution;	  /* the one quantity is the first that measures it, if any does */
 };
 
 struct xp_export_data {
@@ -74,6 +75,9 @@ static inline bool xp_export_is_wait(const struct xp_selection *selection,
 {
 	return xp_event_is(&XP_EVENT(selection, stack->event)->info, XP_KIND_OFF_CPU);
 }
+
+/* Whether code gets more of it the more often it runs, as with time, cycles and instructions. */
+bool xp_measures_execution(const struct xp_event_info *event);
 
 /* What a typical sample of it gains. */
 double xp_quantity_mean(const struct xp_quantity *quantity);

@@ -10,6 +10,9 @@ int xp_pprof_write(struct xp_export_data *data, FILE *out, struct xp_error *err)
 }
 #endif
 
+#define FOR_COMPILER \
+	.needs.branches = true, .one_quantity = true, .one_image = true, .for_compiler = true
+
 const struct xp_export_format xp_export_formats[] = {
 	{ "folded", xp_folded_write, .one_quantity = true },
 	{ "pprof", xp_pprof_write,
@@ -23,6 +26,9 @@ const struct xp_export_format xp_export_formats[] = {
 	  .host_titles = true },
 	{ "firefox", xp_firefox_write, .needs = { .trace = true, .lines = true }, .by_thread = true,
 	  .needs_times = true, .gzips = true, .host_titles = true },
+	{ "llvm-sample", xp_llvm_sample_write, FOR_COMPILER },
+	{ "autofdo", xp_autofdo_write, FOR_COMPILER, .is_binary = true },
+	{ "bolt", xp_bolt_write, FOR_COMPILER },
 };
 
 const char **xp_export_format_names(void)

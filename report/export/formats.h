@@ -13,7 +13,8 @@
 typedef int xp_export_writer(struct xp_export_data *data, FILE *out, struct xp_error *err);
 
 xp_export_writer xp_folded_write, xp_pprof_write, xp_callgrind_write, xp_speedscope_write,
-	xp_gmon_write, xp_svg_write, xp_firefox_write;
+	xp_gmon_write, xp_svg_write, xp_firefox_write, xp_llvm_sample_write, xp_autofdo_write,
+	xp_bolt_write;
 
 struct xp_export_format {
 	const char *name;
@@ -21,7 +22,8 @@ struct xp_export_format {
 	struct xp_needs needs; /* beyond callers and names; `lines` brings inlined calls */
 	bool is_binary;
 	bool one_quantity; /* it holds only one event or metric */
-	bool one_image;	   /* it holds the addresses of one binary, and no names */
+	bool one_image;	   /* it is of one binary, which the export reads itself */
+	bool for_compiler; /* it tells how often code ran, so events that measure that come first */
 	bool by_thread;	   /* it takes --threads */
 	bool needs_times;  /* it cannot do without the trace */
 	bool ratios;	   /* it can show one */

@@ -6,6 +6,7 @@
 #include "libbase/clock.h"
 #include "libbase/text.h"
 #include "report/export/gprof.h"
+#include "report/export/one_binary.h"
 #include "report/model/compare.h"
 
 enum {
@@ -37,7 +38,6 @@ struct gmon {
 	FILE *out;
 	struct tallies bins, arcs;
 	uint64_t inside, misnamed; /* samples */
-	uint64_t *elsewhere;	   /* samples, by image */
 
 	/* A count is 1/rate of the dimension, and `unit` in weight. */
 	const char *dimension;
@@ -102,8 +102,7 @@ static void add_stack(struct gmon *gmon, const struct xp_stack *stack, const uin
 	uint64_t bin;
 
 	if (addresses[callee] == UINT64_MAX) {
-		*(leaf->image == gmon->image ? &gmon->misnamed :
-					       &gmon->elsewhere[leaf->image]) += stack->sum.count;
+		gmon->misnamed += leaf->image == gmon->image ? stack->sum.count : 0;
 		return;
 	}
 	gmon->inside += stack->sum.count;
@@ -246,52 +245,20 @@ static void put_file(const struct gmon *gmon)
 	}
 }
 
-/* The other file with the most samples, or XP_NONE. */
-static uint32_t runner_up(const struct gmon *gmon)
-{
-	const struct xp_profile *profile = gmon->data->selection->profile;
-	uint32_t best = XP_NONE;
-
-	for (guint i = 0; i < profile->images->len; i++)
-		if (*XP_IMAGE(profile, i)->info.path != '[' &&
-		    gmon->elsewhere[i] > (best == XP_NONE ? 0 : gmon->elsewhere[best]))
-			best = i;
-	return best;
-}
-
-/* With those that the unseen weight stands for. */
-static double all_samples(const struct xp_export_data *data)
-{
-	const struct xp_quantity *quantity = XP_QUANTITY(data, 0);
-
-	return fmax((double)quantity->samples + quantity->unseen / xp_quantity_mean(quantity), 1);
-}
-
 static void advise(const struct gmon *gmon)
 {
 	struct xp_export_data *data = gmon->data;
-	double all = all_samples(data);
 	g_autofree char *file = xp_text_shell_word(gmon->gprof.file ? gmon->gprof.file :
 								      "UNSTRIPPED-BINARY");
 	const char *path = gmon->object->info.path;
-	uint32_t other = runner_up(gmon);
 	bool has_arcs = gmon->arcs.all->len;
 
 	xp_texts_add(
 		data->notes,
 		"the file has only the samples in %s, %s of all; read it with 'gprof %s%s FILE'%s",
-		path, xp_text_percent((double)gmon->inside / all).text, has_arcs ? "" : "-p ", file,
-		has_arcs ? ", whose \"calls\" are samples" : "");
-	if (other != XP_NONE) {
-		const char *other_path = XP_IMAGE(data->selection, other)->info.path;
-
-		xp_texts_add(data->notes,
-			     other_path == path ?
-				     "another build of %s has %s; --since and --until choose it" :
-				     "--image chooses another binary, such as %s with %s",
-			     other_path,
-			     xp_text_percent((double)gmon->elsewhere[other] / all).text);
-	}
+		path, xp_one_binary_share(data, (double)gmon->inside).text, has_arcs ? "" : "-p ",
+		file, has_arcs ? ", whose \"calls\" are samples" : "");
+	xp_one_binary_name_another(data, gmon->image);
 }
 
 int xp_gmon_write_image(struct xp_export_data *data, uint32_t image, bool with_advice, FILE *out,
@@ -318,7 +285,6 @@ int xp_gmon_write_image(struct xp_export_data *data, uint32_t image, bool with_a
 	xp_gprof_init(&gmon.gprof, gmon.object);
 	gmon.bins.all = g_array_new(FALSE, FALSE, sizeof(struct tally));
 	gmon.arcs.all = g_array_new(FALSE, FALSE, sizeof(struct tally));
-	gmon.elsewhere = g_new0(uint64_t, data->selection->images->len);
 	add_stacks(&gmon);
 	round_bins(&gmon);
 	put_file(&gmon);
@@ -329,28 +295,16 @@ int xp_gmon_write_image(struct xp_export_data *data, uint32_t image, bool with_a
 			data->notes,
 			"%s of the samples are left out, as gprof would credit them to another function: "
 			"they are in code without a symbol, in PLT stubs, or in parts such as f.cold and f.isra.0",
-			xp_text_percent((double)gmon.misnamed / all_samples(data)).text);
+			xp_one_binary_share(data, (double)gmon.misnamed).text);
 	return 0;
 }
 
-/* Of the program among the images that pass the filter, or of the kernel if no other does. */
 int xp_gmon_write(struct xp_export_data *data, FILE *out, struct xp_error *err)
 {
-	const struct xp_selection *selection = data->selection;
-	static const enum xp_image_kind kinds[] = { XP_IMAGE_FILE, XP_IMAGE_KERNEL };
-	g_autofree bool *eligible = g_new0(bool, selection->images->len);
+	uint32_t image = xp_one_binary_choose(data, false);
 
-	for (size_t k = 0; k < G_N_ELEMENTS(kinds); k++) {
-		uint32_t image;
-
-		for (guint i = 0; i < selection->places->len; i++)
-			eligible[XP_PLACE(selection, i)->image] |=
-				xp_selection_keeps_frame(selection, i) &&
-				XP_IMAGE_AT(selection, i)->info.kind == kinds[k];
-		image = xp_export_program(data, eligible);
-		if (image != XP_NONE)
-			return xp_gmon_write_image(data, image, true, out, err);
-	}
+	if (image != XP_NONE)
+		return xp_gmon_write_image(data, image, true, out, err);
 	return xp_refuse(
 		err, -ENOENT,
 		"gprof needs a program, a library or the kernel, and the chosen samples are in none");
