@@ -3,6 +3,7 @@
 #define XP_PERF_COUNTER_H
 
 #include <linux/perf_event.h>
+#include <stdbool.h>
 #include <stdint.h>
 
 /* PERF_FORMAT_LOST, which headers before Linux 6.0 lack. */
@@ -20,6 +21,13 @@ struct xp_counter_scope {
 	int cpu;
 	unsigned long flags;
 };
+
+/* Whether a PMU counts it, and not the kernel itself. */
+static inline bool xp_counter_is_hardware(const struct perf_event_attr *attr)
+{
+	return attr->type != PERF_TYPE_SOFTWARE && attr->type != PERF_TYPE_TRACEPOINT &&
+	       attr->type != PERF_TYPE_BREAKPOINT;
+}
 
 /*
  * Returns a descriptor or -errno. Sets the read format. Optional fields that an older kernel

@@ -52,3 +52,18 @@ bool xp_cpu_list_allows(const char *text, int cpu)
 			return true;
 	return !*text;
 }
+
+bool xp_cpu_list_usable(const char *text, cpu_set_t *set)
+{
+	if (sched_getaffinity(0, sizeof(*set), set))
+		return false;
+	for (int cpu = 0; cpu < CPU_SETSIZE; cpu++)
+		if (CPU_ISSET(cpu, set) && !xp_cpu_list_allows(text, cpu))
+			CPU_CLR(cpu, set);
+	return CPU_COUNT(set);
+}
+
+bool xp_host_has_watchdog(void)
+{
+	return xp_host_sysctl("nmi_watchdog", 0);
+}

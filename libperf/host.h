@@ -3,6 +3,7 @@
 #define XP_PERF_HOST_H
 
 #include <glib.h>
+#include <sched.h>
 #include <stdbool.h>
 #include <stdint.h>
 
@@ -21,5 +22,11 @@ GArray *xp_host_cpus(void);
 
 /* Whether such a list has the CPU, or is empty. */
 bool xp_cpu_list_allows(const char *text, int cpu);
+
+/* The CPUs that such a list allows, and on which this thread may run. False if there is none. */
+bool xp_cpu_list_usable(const char *text, cpu_set_t *set);
+
+/* Whether the NMI watchdog is on. It then keeps a counter of each CPU. */
+bool xp_host_has_watchdog(void);
 
 #endif

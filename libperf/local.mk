@@ -12,6 +12,7 @@ libperf_a_SOURCES = \
 	libperf/data/tracing.c libperf/data/tracing.h \
 	libperf/host.c libperf/host.h \
 	libperf/merge.c libperf/merge.h \
+	libperf/pulse.c libperf/pulse.h \
 	libperf/record.c libperf/record.h \
 	libperf/refusal.c libperf/refusal.h \
 	libperf/ring.c libperf/ring.h \

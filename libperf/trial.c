@@ -5,6 +5,7 @@
 
 #include "libbase/file.h"
 #include "libperf/host.h"
+#include "libperf/pulse.h"
 #include "libperf/refusal.h"
 
 void xp_trial_clear(struct xp_trial *trial)
@@ -56,6 +57,45 @@ static int try_open(struct xp_trial *trial, const struct xp_event *event,
 	return 0;
 }
 
+/* :GH asks for both host and guests, and sets no bit. */
+static bool chooses_guests(const struct xp_event *event)
+{
+	const char *letters = event->name + strlen(event->name);
+
+	while (letters > event->name && strchr("ukhpPGHIDe", letters[-1]))
+		letters--;
+	return event->attr.exclude_host || event->attr.exclude_guest ||
+	       (letters > event->name && strchr(":/", letters[-1]) && strstr(letters, "GH"));
+}
+
+/*
+ * A core's event that includes guests is refused while a virtual machine has the PMU to itself,
+ * and keeps such a machine from starting. But some PMUs refuse every exclusion, and AMD's hands a
+ * precise event to one of those.
+ */
+int xp_trial_open(struct xp_trial *trial, const struct xp_event *event,
+		  struct perf_event_attr *attr)
+{
+	int code;
+
+	attr->exclude_guest |= trial->any_guests;
+	code = try_open(trial, event, *attr);
+	if (!trial->any_guests || (code != -EINVAL && code != -EOPNOTSUPP))
+		return code;
+	attr->exclude_guest = 0;
+	attr->exclude_guest = try_open(trial, event, *attr) != 0;
+	return attr->exclude_guest ? code : 0;
+}
+
+static int try_counting(struct xp_trial *trial, struct xp_event *event)
+{
+	struct perf_event_attr attr = for_counting(event);
+	int code = xp_trial_open(trial, event, &attr);
+
+	event->attr.exclude_guest = attr.exclude_guest;
+	return code;
+}
+
 /* Whether it would count nothing with kernel mode excluded. */
 static bool needs_kernel(const struct xp_event *event)
 {
@@ -87,7 +127,20 @@ static int explain_circumstances(const struct xp_trial *trial, const struct xp_e
 	if (is_denial(code) && needs_kernel(event))
 		return xp_refuse(err, XP_NO_PERMISSION, "%s needs privilege: %s", event->name,
 				 why.message);
-	return xp_refuse(err, is_denial(code) ? XP_NO_PERMISSION : XP_REFUSED, "%s", why.message);
+	return xp_refuse(err,
+			 is_denial(code)		   ? XP_NO_PERMISSION :
+			 code == -EBUSY || code == -ENOSPC ? XP_COUNTERS_BUSY :
+							     XP_REFUSED,
+			 "%s", why.message);
+}
+
+static bool opens_on_the_host_alone(struct xp_trial *trial, const struct xp_event *event)
+{
+	struct perf_event_attr attr = for_counting(event);
+
+	attr.exclude_host = 0;
+	attr.exclude_guest = 1;
+	return !try_open(trial, event, attr);
 }
 
 static int explain(struct xp_trial *trial, const struct xp_event *event, int code,
@@ -100,6 +153,13 @@ static int explain(struct xp_trial *trial, const struct xp_event *event, int cod
 	if (!is_about_the_event(code) &&
 	    (code != -ENOSPC || all_modes.type != PERF_TYPE_BREAKPOINT))
 		return explain_circumstances(trial, event, code, err);
+	if (code == -EOPNOTSUPP && !event->attr.exclude_guest &&
+	    opens_on_the_host_alone(trial, event))
+		return xp_refuse(
+			err, XP_REFUSED,
+			"the kernel refuses to count %s in guests: a virtual machine has the PMU to "
+			"itself (a mediated PMU), or this CPU cannot; leave out the modifier G",
+			event->name);
 	all_modes.exclude_user = all_modes.exclude_kernel = all_modes.exclude_hv = 0;
 	all_modes.exclude_idle = all_modes.exclude_host = all_modes.exclude_guest = 0;
 	if (memcmp(&all_modes, &(struct perf_event_attr[]){ for_counting(event) },
@@ -136,16 +196,18 @@ int xp_trial_count(struct xp_trial *trial, struct xp_event *event, struct xp_err
 	int code;
 
 	trial->kernel_denied = false;
+	trial->any_guests = xp_counter_is_hardware(&event->attr) && !event->system_only &&
+			    !chooses_guests(event);
 	if (event->attr.size > sizeof(event->attr))
 		return xp_refuse(
 			err, XP_REFUSED,
 			"%s needs config3; build xprof with the headers of Linux 6.3 or later",
 			event->name);
-	code = try_open(trial, event, for_counting(event));
+	code = try_counting(trial, event);
 	if (is_denial(code) && !event->modes_chosen && !needs_kernel(event)) {
 		event->attr.exclude_kernel = event->attr.exclude_hv = 1;
 		trial->kernel_denied = true;
-		code = try_open(trial, event, for_counting(event));
+		code = try_counting(trial, event);
 	}
 	return code && !needs_its_group(event, code) ? explain(trial, event, code, err) : 0;
 }
@@ -157,7 +219,7 @@ int xp_trial_sample(struct xp_trial *trial, struct xp_event *event, struct xp_er
 	int code;
 
 	attr->disabled = 1;
-	while ((code = try_open(trial, event, *attr)) && attr->precise_ip)
+	while ((code = xp_trial_open(trial, event, attr)) && attr->precise_ip)
 		attr->precise_ip--;
 	if (!code && attr->precise_ip < wanted && !event->most_precise)
 		return xp_refuse(

@@ -106,6 +106,11 @@ double xp_tally_scale(const struct xp_tally *tally)
 	return tally->running_ns && share < 1 - NOTABLE_MULTIPLEXED ? 1 / share : 1;
 }
 
+bool xp_tally_never_ran(const struct xp_tally *tally)
+{
+	return tally->enabled_ns && !tally->running_ns;
+}
+
 int64_t xp_tally_scaled(const struct xp_tally *tally, int64_t weight)
 {
 	double scale = xp_tally_scale(tally);
@@ -307,6 +312,39 @@ static const char *why_unsampled(const struct xp_coverage *coverage,
 		       "";
 }
 
+/* Returns whether the event has no samples for a reason that may lie with its PMU. */
+static bool add_silence(const struct xp_coverage *coverage, const struct xp_event_coverage *event,
+			GPtrArray *lines)
+{
+	const struct xp_event_info *info = &event->info;
+	const struct xp_tally *tally = &event->tally;
+	/* At a frequency, the first few occurrences are all sampled. */
+	double due = MIN((double)tally->counted / period_of(event),
+			 info->frequency ?
+				 (double)tally->running_ns * 1e-9 * (double)info->frequency :
+				 INFINITY);
+
+	if (tally->stored || tally->lost || tally->dropped || !tally->running_ns ||
+	    coverage->windowed || (info->flags & XP_EVENT_IMPORTED) ||
+	    !xp_event_is(info, XP_KIND_OCCURRENCES) || info->type == PERF_TYPE_SOFTWARE ||
+	    info->type == PERF_TYPE_TRACEPOINT || info->type == PERF_TYPE_BREAKPOINT)
+		return false;
+	if (!tally->counted)
+		xp_texts_add(
+			lines,
+			"%s counted nothing in %s of CPU time. Either it did not occur, or this PMU does not count it; 'xprof list --probe' tries an event.",
+			info->name, xp_text_duration(event->cpu_ns).text);
+	else if (due >= XP_NOTABLE_PERIODS)
+		xp_texts_add(
+			lines,
+			"%s counted %s, but the PMU delivered no sample%s. 'xprof doctor --self-test' tries its interrupt.",
+			info->name, xp_text_count(tally->counted).text,
+			coverage->per_task && !info->frequency ?
+				", unless each task stayed below the period" :
+				"");
+	return !tally->counted || due >= XP_NOTABLE_PERIODS;
+}
+
 static void add_unsampled(const struct xp_coverage *coverage, size_t index, GPtrArray *lines)
 {
 	const struct xp_event_coverage *event = &coverage->events[index];
@@ -320,10 +358,12 @@ static void add_unsampled(const struct xp_coverage *coverage, size_t index, GPtr
 			lines,
 			"%s shared the counters, and ran %s of the time; its weights are scaled up.",
 			event->info.name, xp_text_percent(1 / scale).text);
-	if (event->tally.enabled_ns && !event->tally.running_ns) {
+	if (xp_tally_never_ran(&event->tally)) {
 		xp_texts_add(lines, "%s never got a counter.", event->info.name);
 		return;
 	}
+	if (add_silence(coverage, event, lines))
+		return;
 	if (coverage->stolen_ns && xp_is_stolen(event, coverage->per_task, coverage->stolen_ns))
 		return;
 	/* Any run ends within a period. */

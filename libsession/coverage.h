@@ -44,6 +44,9 @@ void xp_progress_add(struct xp_progress *sum, const struct xp_progress *part, in
 double xp_tally_scale(const struct xp_tally *tally);
 int64_t xp_tally_scaled(const struct xp_tally *tally, int64_t weight);
 
+/* Whether it was due to run, and never got a counter. */
+bool xp_tally_never_ran(const struct xp_tally *tally);
+
 /*
  * The share of the targets' CPU time, or for other events of their occurrences, for which the
  * kernel took no sample. Lost samples were taken, and are no part of it.

@@ -9,6 +9,7 @@
 #include "libbase/clock.h"
 #include "libbase/command.h"
 #include "libbase/text.h"
+#include "libperf/refusal.h"
 #include "libsession/layout.h"
 
 #define PROGRESS_AFTER_NS (2 * XP_SECOND)
@@ -71,6 +72,32 @@ static char *next_command(const char *dir)
 	return g_strconcat(sudo, "xprof report -d ", quoted, NULL);
 }
 
+/* What holds the counters is known only on this machine, so no reader can say it. */
+static void add_counter_advice(const struct xp_coverage *coverage, GPtrArray *lines)
+{
+	bool stuck = false;
+
+	for (size_t i = 0; i < coverage->event_count; i++)
+		stuck |= xp_tally_never_ran(&coverage->events[i].tally);
+	if (stuck && !xp_coverage_is_imported(coverage))
+		xp_texts_add(lines, "%s", xp_refusal_of_counters());
+}
+
+static void explain_emptiness(const struct xp_event_coverage *event, GString *text)
+{
+	if (xp_event_is(&event->info, XP_KIND_OCCURRENCES))
+		g_string_append_printf(
+			text,
+			"\n%s counted %s in %s of CPU time, too few for a sample at this rate (-F, -c).",
+			event->info.name, xp_text_count(event->tally.counted).text,
+			xp_text_duration(event->cpu_ns).text);
+	else
+		g_string_append_printf(
+			text,
+			"\nThe target used %s of CPU time, too little for a sample at this rate (-F, -c).",
+			xp_text_duration(event->cpu_ns).text);
+}
+
 void xp_summary_print(const struct xp_outcome *outcome, const struct xp_request *request,
 		      bool quiet)
 {
@@ -103,6 +130,7 @@ void xp_summary_print(const struct xp_outcome *outcome, const struct xp_request 
 	g_string_append_printf(text, "; %s in %s", size, dir);
 
 	xp_coverage_caveats(coverage, caveats);
+	add_counter_advice(coverage, caveats);
 	xp_coverage_advice(coverage, caveats);
 	for (guint i = 0; i < caveats->len; i++)
 		g_string_append_printf(text, "\n%s", (const char *)caveats->pdata[i]);
@@ -115,9 +143,6 @@ void xp_summary_print(const struct xp_outcome *outcome, const struct xp_request 
 		g_string_append_printf(text, "\nNext: %s", next);
 	else if (!sum->stored && !caveats->len && !outcome->write_failed &&
 		 !xp_coverage_is_imported(coverage))
-		g_string_append_printf(
-			text,
-			"\nThe target used %s of CPU time, too little for a sample at this rate (-F, -c).",
-			xp_text_duration(coverage->events[0].cpu_ns).text);
+		explain_emptiness(coverage->events, text);
 	xp_say("%s", text->str);
 }

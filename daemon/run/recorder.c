@@ -119,8 +119,8 @@ static int publish_store(struct xp_recorder *recorder, struct xp_error *err)
  */
 static bool deserves_real_time(const struct xp_recorder *recorder)
 {
-	return recorder->settings->real_time &&
-	       !(recorder->plan.bursty && xp_request_is_wide(recorder->request));
+	return recorder->settings->real_time && !(recorder->plan.bursty == XP_BURSTS_ANY_TIME &&
+						  xp_request_is_wide(recorder->request));
 }
 
 static bool samples_kernel(const struct xp_plan *plan)

@@ -15,6 +15,8 @@ enum {
 	LEAST_MS = 24,
 	BURST_HZ = 8000,
 	BPF_BURST_HZ = 100000,
+	START_SAMPLES = 12, /* more than its time is worth, in the first millisecond of a counter */
+	STARTS_HZ = 250,    /* on each CPU of a build */
 	USUAL_STACK = 8 * KIB,
 	SPARE = 4, /* samples without a stack are so small that their ring may last longer */
 	SMALLEST_RING = 64 * KIB,
@@ -34,9 +36,17 @@ static uint64_t allowed_bytes(const struct xp_demand *demand)
 	return MIN(MIN(TOTAL, demand->memory_bytes / MEMORY_SHARE) / demand->cpus, LARGEST_RING);
 }
 
+static bool is_erratic(const struct xp_demand *demand)
+{
+	return demand->bursty == XP_BURSTS_ANY_TIME;
+}
+
 static uint64_t planned_hz(const struct xp_demand *demand, uint64_t burst_hz)
 {
-	return MAX(demand->rate_hz, demand->bursty ? burst_hz : demand->settings->ring_hz);
+	/* The daemon's counters are on the CPUs, and so start only once. */
+	if (demand->bursty == XP_BURSTS_AT_STARTS && !demand->settings->is_daemon)
+		return demand->rate_hz + (uint64_t)START_SAMPLES * STARTS_HZ;
+	return MAX(demand->rate_hz, is_erratic(demand) ? burst_hz : demand->settings->ring_hz);
 }
 
 /* The least power of two from `least` that holds `wanted`, or the greatest within `most`. */
@@ -52,7 +62,7 @@ static uint64_t wanted_for_perf_copies(const struct xp_demand *demand)
 	uint64_t wanted = planned_hz(demand, BURST_HZ) * (demand->stack_copy + SAMPLE_OVERHEAD) *
 			  WANTED_MS / 1000;
 
-	if (wanted > CHEAP_RING && !demand->bursty)
+	if (wanted > CHEAP_RING && !is_erratic(demand))
 		wanted = MAX(wanted / 2, CHEAP_RING);
 	/* However low the rate, the ring must hold a few samples. */
 	return MAX(wanted, 8 * demand->stack_copy);
@@ -61,7 +71,7 @@ static uint64_t wanted_for_perf_copies(const struct xp_demand *demand)
 /* BPF sends only changes when its ring fills, so that need not hold the deepest stacks. */
 static uint64_t ring_for_bpf_copies(const struct xp_demand *demand, uint64_t samples)
 {
-	uint64_t wanted = demand->bursty ? CHEAP_RING : MIN(samples * USUAL_STACK, CHEAP_RING);
+	uint64_t wanted = is_erratic(demand) ? CHEAP_RING : MIN(samples * USUAL_STACK, CHEAP_RING);
 
 	wanted = MAX(wanted, demand->settings->least_stacks_bytes);
 	return MAX(MIN(wanted, allowed_bytes(demand) / 2), SMALLEST_WANTED);
@@ -72,7 +82,7 @@ struct xp_ring_sizes xp_budget_rings(const struct xp_demand *demand)
 	uint64_t wanted = wanted_for_perf_copies(demand), allowed = allowed_bytes(demand);
 	uint64_t samples = planned_hz(demand, BPF_BURST_HZ) * WANTED_MS / 1000;
 	uint64_t with_copies = ring_for(wanted, SMALLEST_WANTED, allowed);
-	uint64_t without = ring_for(samples * SAMPLE_OVERHEAD * (demand->bursty ? 1 : SPARE),
+	uint64_t without = ring_for(samples * SAMPLE_OVERHEAD * (is_erratic(demand) ? 1 : SPARE),
 				    SMALLEST_RING, allowed / 2);
 
 	return (struct xp_ring_sizes){
@@ -80,7 +90,7 @@ struct xp_ring_sizes xp_budget_rings(const struct xp_demand *demand)
 		.sideband = SIDEBAND_RING,
 		.stacks = demand->bpf_copies ? ring_for_bpf_copies(demand, samples) : 0,
 		.late_samples = with_copies,
-		.ample = with_copies >= wanted && !demand->bursty &&
+		.ample = with_copies >= wanted && !is_erratic(demand) &&
 			 demand->settings->ring_hz >= 2 * demand->rate_hz,
 	};
 }
@@ -99,7 +109,8 @@ bool xp_budget_shrink(struct xp_ring_sizes *sizes)
 
 uint64_t xp_budget_stack_copy(const struct xp_demand *demand, uint64_t ring_bytes)
 {
-	uint64_t samples = MAX(demand->rate_hz * LEAST_MS / 1000, 4);
+	uint64_t samples = MAX(demand->rate_hz * LEAST_MS / 1000, 4) +
+			   (demand->bursty == XP_BURSTS_AT_STARTS ? START_SAMPLES : 0);
 	uint64_t each = ring_bytes / samples;
 
 	if (each >= demand->stack_copy + SAMPLE_OVERHEAD)

@@ -14,11 +14,21 @@ struct xp_ring_sizes {
 	bool ample; /* a sample ring holds twice the need, so it may wake the collector later */
 };
 
+enum xp_bursts {
+	XP_BURSTS_NEVER,
+	XP_BURSTS_ANY_TIME, /* an event's rate is up to the program */
+	/*
+	 * To reach a frequency, a PMU's counter starts at a period of 1, and the kernel lengthens
+	 * that sample by sample. Each new task's copy may start there again, on each CPU.
+	 */
+	XP_BURSTS_AT_STARTS,
+};
+
 struct xp_demand {
 	const struct xp_settings *settings;
 	uint64_t rate_hz;
 	uint64_t stack_copy; /* perf's */
-	bool bursty;
+	enum xp_bursts bursty;
 	bool bpf_copies, only_bpf_copies; /* for some of the events, and for all */
 	uint64_t cpus;
 	uint64_t memory_bytes; /* of the machine */

@@ -1,7 +1,6 @@
 #include "daemon/source/perf/details.h"
 
 #include "daemon/source/perf_event.h"
-#include "libbase/file.h"
 #include "libevents/counters.h"
 
 /* The best first. From Sapphire Rapids on, loads are sampled only beside that other event. */
@@ -65,32 +64,26 @@ const char *xp_details_default_events(const struct xp_request *request, struct x
 	return g_intern_string(events);
 }
 
-static bool is_of_a_pmu(const struct perf_event_attr *attr)
-{
-	return attr->type != PERF_TYPE_SOFTWARE && attr->type != PERF_TYPE_TRACEPOINT &&
-	       attr->type != PERF_TYPE_BREAKPOINT;
-}
-
 /* Takes the attributes if the kernel does. Loads that need their group get ENODATA without it. */
-static int adopt(const struct xp_trial *trial, struct xp_event *event, struct perf_event_attr attr)
+static int adopt(struct xp_trial *trial, struct xp_event *event, struct perf_event_attr attr)
 {
-	XP_AUTO_FD fd = xp_counter_open(&attr, xp_trial_scope(trial, event));
+	int result = xp_trial_open(trial, event, &attr);
 
-	if (fd < 0 && (fd != -ENODATA || !event->group))
-		return fd;
+	if (result && (result != -ENODATA || !event->group))
+		return result;
 	event->attr = attr;
 	return 0;
 }
 
 /* Only a precise sample has an address. */
-static int ask_for_data(const struct xp_trial *trial, uint64_t regs, struct xp_event *event)
+static int ask_for_data(struct xp_trial *trial, uint64_t regs, struct xp_event *event)
 {
 	struct perf_event_attr attr = event->attr;
 	int result;
 
 	attr.sample_type |= PERF_SAMPLE_ADDR | (regs ? PERF_SAMPLE_REGS_USER : 0);
 	attr.sample_regs_user = regs;
-	if (!is_of_a_pmu(&attr))
+	if (!xp_counter_is_hardware(&attr))
 		return xp_perf_gives_addresses(&attr) ? adopt(trial, event, attr) : 0;
 	attr.sample_type |= PERF_SAMPLE_DATA_SRC | PERF_SAMPLE_WEIGHT;
 	if (is_precise(event))
@@ -101,13 +94,13 @@ static int ask_for_data(const struct xp_trial *trial, uint64_t regs, struct xp_e
 	return result;
 }
 
-static int ask_for_branches(const struct xp_trial *trial, struct xp_event *event)
+static int ask_for_branches(struct xp_trial *trial, struct xp_event *event)
 {
 	struct perf_event_attr attr = event->attr;
 
 	attr.sample_type |= PERF_SAMPLE_BRANCH_STACK;
 	attr.branch_sample_type = PERF_SAMPLE_BRANCH_ANY;
-	return is_of_a_pmu(&attr) ? adopt(trial, event, attr) : 0;
+	return xp_counter_is_hardware(&attr) ? adopt(trial, event, attr) : 0;
 }
 
 static void tell_of_lack(const struct xp_request *request, const struct xp_event *event,

@@ -11,7 +11,9 @@
 #include "libbase/file.h"
 #include "libperf/counter.h"
 #include "libperf/host.h"
+#include "libperf/pulse.h"
 #include "libperf/record.h"
+#include "libperf/refusal.h"
 
 static void set_common(struct perf_event_attr *attr)
 {
@@ -155,6 +157,34 @@ static guint parts_at(const GArray *counters, guint first)
 	return count;
 }
 
+/* The clock stands in for the default whatever the matter is; for a named event, where no PMU can.
+ */
+static bool may_use_clock(const struct xp_request *request, const struct xp_plan *plan,
+			  const struct xp_event *asked, int fault)
+{
+	/* In a metric, nanoseconds cannot stand in for cycles. */
+	if (!xp_event_is_cycles(&asked->attr) ||
+	    xp_event_selection_has_term(&plan->selection, asked->name))
+		return false;
+	return fault == XP_NO_PMU || fault == XP_NOT_ON_MODEL ||
+	       (!request->events && !request->branches);
+}
+
+static int try_pulse(const struct xp_request *request, const struct xp_event *event,
+		     struct xp_error *err)
+{
+	int fault = xp_event_is_cycles(&event->attr) ? xp_pulse_cycles(event, true) : 0;
+
+	/* The counters may be free later, or on the target's CPUs. */
+	if (fault == XP_COUNTERS_BUSY && request->events)
+		xp_notice(request, "%s gets no counter at present: %s", event->name,
+			  xp_pulse_fault_text(fault));
+	else if (fault)
+		return xp_refuse(err, fault, "cannot sample %s: %s; use '-e cpu-clock'",
+				 event->name, xp_pulse_fault_text(fault));
+	return 0;
+}
+
 static int negotiate(const struct xp_request *request, struct xp_plan *plan, guint first,
 		     uint64_t *flags, struct xp_error *err)
 {
@@ -163,13 +193,18 @@ static int negotiate(const struct xp_request *request, struct xp_plan *plan, gui
 	guint parts = parts_at(counters, first);
 	int result = 0;
 
-	for (guint i = first; i < first + parts && !result; i++)
+	for (guint i = first; i < first + parts && !result; i++) {
 		result = try_counter(request, plan, XP_EVENT_AT(counters, i), flags, err);
-	/* In a metric, nanoseconds cannot stand in for cycles. */
-	if (!xp_event_is_cycles(&asked.attr) ||
-	    (result != XP_NO_PMU && result != XP_NOT_ON_MODEL) ||
-	    xp_event_selection_has_term(&plan->selection, asked.name))
+		if (!result)
+			result = try_pulse(request, XP_EVENT_AT(counters, i), err);
+	}
+	if (!result || !may_use_clock(request, plan, &asked, result))
 		return result;
+	if (result == XP_NO_PMU || result == XP_NOT_ON_MODEL)
+		xp_refuse(&plan->no_cycles, result, "no PMU here can sample cycles");
+	else
+		xp_refuse(&plan->no_cycles, result, "%s",
+			  xp_pulse_fault_text(result) ? xp_pulse_fault_text(result) : err->message);
 	g_array_remove_range(counters, first + 1, parts - 1);
 	*XP_EVENT_AT(counters, first) = clock_for(&asked);
 	*flags = XP_EVENT_REPLACES_CYCLES;
@@ -193,8 +228,10 @@ static void keep_event(struct xp_plan *plan, guint first, uint64_t flags)
 	else
 		plan->rate_hz += clock ? XP_SECOND / attr->sample_period :
 					 xp_record_settings.default_hz;
-	plan->bursty |= !clock && (!attr->freq || attr->type == PERF_TYPE_SOFTWARE ||
-				   is_sampled_whole(event));
+	if (!clock && (!attr->freq || !xp_counter_is_hardware(attr)))
+		plan->bursty = XP_BURSTS_ANY_TIME;
+	else if (!clock && !plan->bursty)
+		plan->bursty = XP_BURSTS_AT_STARTS;
 }
 
 static void announce_rate(const struct xp_request *request, const struct xp_event *asked,
@@ -216,8 +253,15 @@ static void announce_rate(const struct xp_request *request, const struct xp_even
 
 static void announce(const struct xp_request *request, const struct xp_plan *plan, uint64_t flags)
 {
+	const GArray *counters = plan->selection.events;
+	const struct xp_event *stuck = xp_pulse_stuck_group(XP_EVENT_AT(counters, 0),
+							    counters->len);
+
 	if (flags & XP_EVENT_REPLACES_CYCLES)
-		xp_notice(request, "no PMU here can sample cycles; using cpu-clock instead");
+		xp_notice(request, "%s; using cpu-clock instead", plan->no_cycles.message);
+	if (stuck)
+		xp_notice(request, "the group of %s opens, but does not run. %s", stuck->name,
+			  xp_refusal_of_counters());
 	if (flags & XP_EVENT_KERNEL_DENIED)
 		xp_notice(request, "sampling user mode only; kernel mode needs root or "
 				   "kernel.perf_event_paranoid=1");

@@ -3,6 +3,7 @@
 #define XP_DAEMON_SOURCE_PERF_PLAN_H
 
 #include "daemon/request.h"
+#include "daemon/source/perf/budget.h"
 #include "libevents/event_selection.h"
 #include "libperf/trial.h"
 #include "libsession/event_kind.h"
@@ -39,11 +40,12 @@ struct xp_plan {
 	enum xp_standby_kind standby;
 	uint64_t light_copy; /* the stack copy of light standby counters */
 	uint64_t rate_hz;    /* samples a second on one busy CPU, as far as that is known */
-	bool bursty;	     /* an event's rate is up to the program */
+	enum xp_bursts bursty;
 
 	struct xp_unwinder_needs unwinder;
 	struct xp_event_selection selection;
 	struct xp_trial trial;
+	struct xp_error no_cycles; /* why the clock stands in */
 	guint first_counter[XP_MAX_EVENTS];
 };
 
