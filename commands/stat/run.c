@@ -5,6 +5,7 @@
 #include "commands/stat/scope.h"
 #include "libbase/clock.h"
 #include "libbase/text.h"
+#include "libperf/refusal.h"
 
 #define NOTABLE_MISSED_NS (50 * XP_MS)
 #define THREAD_CHECK_NS (10 * XP_MS)
@@ -272,30 +273,84 @@ static void pass_on_news(struct run *run)
 	}
 }
 
+static struct xp_count sum_of(const struct xp_count_set *set, guint event)
+{
+	struct xp_count sum = { 0 };
+
+	for (guint i = 0; i < set->subjects->len; i++) {
+		const struct xp_subject *subject = set->subjects->pdata[i];
+
+		sum.raw += subject->counts[event].raw;
+		sum.due_ns += subject->counts[event].due_ns;
+		sum.running_ns += subject->counts[event].running_ns;
+	}
+	return sum;
+}
+
 /* wait4() knows of CPU time that the counters do not. */
 static bool missed_much(const struct run *run)
 {
 	const struct xp_stat_request *request = run->request;
-	const struct xp_subject *const *subjects = (const void *)run->set->subjects->pdata;
 	uint64_t used_ns = run->target->child.cpu_ns, counted_ns = 0;
+	bool knows = false;
 
 	if (!xp_stat_counts_command(request) || request->functions || request->cpus ||
 	    run->follower.missed)
 		return false;
 	for (guint event = 0; event < run->set->events; event++) {
-		uint64_t due_ns = 0;
-
-		for (guint i = 0; i < run->set->subjects->len; i++)
-			due_ns += subjects[i]->counts[event].due_ns;
-		counted_ns = MAX(counted_ns, due_ns);
+		/* An event of one kind of core is due only for a part of the time. */
+		knows |= !*xp_choice_event(&run->runner->choice, event)->cpus;
+		counted_ns = MAX(counted_ns, sum_of(run->set, event).due_ns);
 	}
-	return used_ns > counted_ns + MAX(used_ns / 4, NOTABLE_MISSED_NS);
+	return knows && used_ns > counted_ns + MAX(used_ns / 4, NOTABLE_MISSED_NS);
+}
+
+/* No task runs without them. */
+static bool always_occurs(const struct perf_event_attr *attr)
+{
+	uint32_t code = (uint32_t)attr->config;
+
+	return attr->type == PERF_TYPE_HARDWARE && !attr->exclude_user && !attr->exclude_host &&
+	       (code == PERF_COUNT_HW_CPU_CYCLES || code == PERF_COUNT_HW_INSTRUCTIONS ||
+		code == PERF_COUNT_HW_BRANCH_INSTRUCTIONS);
+}
+
+static void add_counter_notes(const struct run *run)
+{
+	g_autoptr(GString) stuck = g_string_new(NULL);
+	g_autoptr(GString) silent = g_string_new(NULL);
+
+	for (guint i = 0; i < run->set->events; i++) {
+		const struct xp_event *event = xp_choice_event(&run->runner->choice, i);
+		struct xp_count sum = sum_of(run->set, i);
+		/* An idle CPU may spend all its time in the kernel. */
+		bool ran = sum.running_ns &&
+			   !(run->request->whole_cpus && event->attr.exclude_kernel);
+
+		if (sum.due_ns && !sum.running_ns && xp_counter_is_hardware(&event->attr))
+			g_string_append_printf(stuck, "%s%s", stuck->len ? ", " : "", event->name);
+		else if (ran && !sum.raw && always_occurs(&event->attr))
+			g_string_append_printf(silent, "%s%s", silent->len ? ", " : "",
+					       event->name);
+	}
+	if (stuck->len)
+		xp_texts_add(run->runner->notes, "%s never had a counter. %s", stuck->str,
+			     xp_refusal_of_counters());
+	else if (run->set->evicted)
+		xp_texts_add(run->runner->notes, "%s", xp_refusal_of_counters());
+	if (silent->len)
+		xp_texts_add(
+			run->runner->notes,
+			"The PMU accepts %s but counts nothing, as under some hypervisors; try "
+			"'xprof doctor --self-test'.",
+			silent->str);
 }
 
 static void add_notes(const struct run *run)
 {
 	const struct xp_follower *follower = &run->follower;
 
+	add_counter_notes(run);
 	if (missed_much(run))
 		xp_texts_add(
 			run->runner->notes,

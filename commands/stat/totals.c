@@ -3,29 +3,45 @@
 #include <sys/ioctl.h>
 
 #include "commands/stat/meter.h"
+#include "libbase/clock.h"
 #include "libbase/file.h"
+#include "libevents/catalog.h"
 #include "libperf/host.h"
 #include "libperf/refusal.h"
+
+/* Any core has room for so many events at once, beside the NMI watchdog's. */
+enum {
+	SURE_COUNTERS = 4
+};
+
+/* Counters are read one after another. */
+#define CLOCKS_APART_NS (5 * XP_MS)
 
 struct counter {
 	int fd; /* first, for xp_close() */
 	guint event;
 	bool leads;
+	const char *cpus; /* the kind of core to which it or its group is tied; "" for none */
+	bool is_further;  /* its event has an earlier counter in the watch, for another kind */
 	struct xp_count credited;
+};
+
+/*
+ * A task's counter for some CPUs is enabled while the task runs on others too. A clock never
+ * shares, so the running time of those CPUs' clocks is how long it should have run.
+ */
+struct clock {
+	int fd; /* first, likewise */
+	int cpu;
+	uint64_t running_ns;
 };
 
 /* The counters that watch one target, on one CPU or on all. */
 struct watch {
 	struct xp_subject *subject;
-	GArray *counters;
+	GArray *counters, *clocks;
 	struct xp_counter_scope scope;
 	bool at_exec;
-
-	/*
-	 * A task's counter for one CPU is enabled while the task runs on others too. This one never
-	 * shares, so its running time is how long they all should have run.
-	 */
-	int clock_fd;
 };
 
 struct totals {
@@ -35,7 +51,9 @@ struct totals {
 	struct xp_count_set *set;
 	GArray *cpus;
 	GPtrArray *watches;
-	bool by_cpu; /* tasks get counters for each CPU */
+	bool by_cpu;	   /* tasks get counters for each CPU */
+	bool needs_clocks; /* tasks get a clock for each CPU, at least */
+	GPtrArray *kinds;  /* of core: "", and then the lists of CPUs to which events are tied */
 	bool started;
 };
 
@@ -44,7 +62,7 @@ static void watch_free(void *data)
 	struct watch *watch = data;
 
 	g_array_unref(watch->counters);
-	xp_close(&watch->clock_fd);
+	g_array_unref(watch->clocks);
 	g_free(watch);
 }
 
@@ -72,8 +90,37 @@ static void reschedule(struct perf_event_attr leader, struct xp_counter_scope sc
 	xp_close(&fd);
 }
 
+/*
+ * Whether a task's event goes with those of one kind of core, or for "" with the rest. A group
+ * stays on one PMU, so its software events are opened once for each.
+ */
+static bool is_of_kind(const GArray *events, const struct xp_event *event, const char *cpus)
+{
+	bool tied = false;
+
+	if (*event->cpus || !event->group)
+		return !strcmp(event->cpus, cpus);
+	for (guint i = 0; i < events->len; i++) {
+		const struct xp_event *member = XP_EVENT_AT(events, i);
+
+		if (member->group == event->group && *member->cpus && !strcmp(member->cpus, cpus))
+			return true;
+		tied |= member->group == event->group && *member->cpus;
+	}
+	return !tied && !*cpus;
+}
+
+static bool has_counter(const struct watch *watch, guint event)
+{
+	for (guint i = 0; i < watch->counters->len; i++)
+		if (g_array_index(watch->counters, struct counter, i).event == event)
+			return true;
+	return false;
+}
+
+/* `cpus` is a kind of core, for a watch on all CPUs. */
 static int open_counters(const struct totals *totals, struct watch *watch,
-			 const struct xp_task *task, struct xp_error *err)
+			 const struct xp_task *task, const char *cpus, struct xp_error *err)
 {
 	const GArray *events = totals->choice->selection.events;
 	bool only_packages = !task && !totals->request->whole_cpus;
@@ -84,12 +131,15 @@ static int open_counters(const struct totals *totals, struct watch *watch,
 	for (guint i = 0; i < events->len; i++) {
 		const struct xp_event *event = XP_EVENT_AT(events, i);
 		struct counter counter = { -1, g_array_index(totals->choice->event_of, guint, i),
-					   .leads = !event->group || event->group != group };
+					   .leads = !event->group || event->group != group,
+					   .cpus = cpus };
 		struct perf_event_attr attr = attr_for(totals, event->attr, task, counter.leads);
 
 		if ((event->system_only ? task != NULL : only_packages) ||
-		    !xp_cpu_list_allows(event->cpus, watch->scope.cpu))
+		    !(watch->scope.cpu < 0 ? is_of_kind(events, event, cpus) :
+					     xp_cpu_list_allows(event->cpus, watch->scope.cpu)))
 			continue;
+		counter.is_further = has_counter(watch, counter.event);
 		counter.fd = xp_counter_open_in(&attr, watch->scope,
 						counter.leads ? -1 : leader_fd);
 		if (counter.fd < 0)
@@ -106,29 +156,45 @@ static int open_counters(const struct totals *totals, struct watch *watch,
 	return 0;
 }
 
+static int open_clock(const struct totals *totals, struct watch *watch, const struct xp_task *task,
+		      int cpu, struct xp_error *err)
+{
+	const struct perf_event_attr dummy = { .type = PERF_TYPE_SOFTWARE,
+					       .config = PERF_COUNT_SW_DUMMY,
+					       .exclude_kernel = 1 };
+	struct perf_event_attr attr = attr_for(totals, dummy, task, true);
+	struct xp_counter_scope scope = { watch->scope.pid, cpu, 0 };
+	struct clock clock = { xp_counter_open(&attr, scope), cpu, 0 };
+
+	if (clock.fd < 0)
+		return xp_refusal(clock.fd, "events", &attr, scope, err);
+	g_array_append_val(watch->clocks, clock);
+	return 0;
+}
+
 /* `task` is NULL for a whole CPU. */
 static int add_watch(struct totals *totals, const struct xp_task *task, int cpu,
 		     struct xp_subject *subject, struct xp_error *err)
 {
-	struct perf_event_attr clock = { .type = PERF_TYPE_SOFTWARE,
-					 .config = PERF_COUNT_SW_DUMMY,
-					 .exclude_kernel = 1 };
 	struct watch *watch = g_new(struct watch, 1);
+	int result = 0;
 
 	*watch = (struct watch){ subject,
 				 g_array_new(FALSE, FALSE, sizeof(struct counter)),
+				 g_array_new(FALSE, FALSE, sizeof(struct clock)),
 				 { task ? (int)task->tid : -1, cpu, 0 },
-				 task && task->at_exec,
-				 -1 };
+				 task && task->at_exec };
 	g_array_set_clear_func(watch->counters, (GDestroyNotify)xp_close);
+	g_array_set_clear_func(watch->clocks, (GDestroyNotify)xp_close);
 	g_ptr_array_add(totals->watches, watch);
-	if (task && cpu >= 0) {
-		clock = attr_for(totals, clock, task, true);
-		watch->clock_fd = xp_counter_open(&clock, watch->scope);
-		if (watch->clock_fd < 0)
-			return xp_refusal(watch->clock_fd, "events", &clock, watch->scope, err);
-	}
-	return open_counters(totals, watch, task, err);
+	if (task && cpu >= 0)
+		result = open_clock(totals, watch, task, cpu, err);
+	for (guint i = 0;
+	     task && cpu < 0 && totals->needs_clocks && i < totals->cpus->len && !result; i++)
+		result = open_clock(totals, watch, task, g_array_index(totals->cpus, int, i), err);
+	for (guint i = 0; i < (cpu < 0 ? totals->kinds->len : 1) && !result; i++)
+		result = open_counters(totals, watch, task, totals->kinds->pdata[i], err);
+	return result;
 }
 
 static struct xp_subject *subject_of_cpu(const struct totals *totals, guint index)
@@ -183,32 +249,92 @@ static void control(const struct totals *totals, unsigned long request)
 			if (g_array_index(watch->counters, struct counter, k).leads)
 				ioctl(g_array_index(watch->counters, struct counter, k).fd, request,
 				      0);
-		if (watch->clock_fd >= 0)
-			ioctl(watch->clock_fd, request, 0);
+		for (guint k = 0; k < watch->clocks->len; k++)
+			ioctl(g_array_index(watch->clocks, struct clock, k).fd, request, 0);
 	}
 }
 
-static void read_watch(struct watch *watch)
+/* Without clocks, an event's first counter answers for the time on all kinds of core. */
+static uint64_t due_ns_of(const struct watch *watch, const struct counter *counter,
+			  uint64_t enabled_ns)
 {
-	struct xp_subject *subject = watch->subject;
-	struct xp_counter_value clock = { .running_ns = UINT64_MAX }, value;
+	uint64_t clocks_ns = 0;
 
-	if (watch->clock_fd >= 0)
-		xp_counter_read(watch->clock_fd, &clock);
+	if (!watch->clocks->len || (watch->scope.cpu < 0 && !*counter->cpus))
+		return counter->is_further ? 0 : enabled_ns;
+	for (guint i = 0; i < watch->clocks->len; i++) {
+		const struct clock *clock = &g_array_index(watch->clocks, struct clock, i);
+
+		clocks_ns += xp_cpu_list_allows(counter->cpus, clock->cpu) ? clock->running_ns : 0;
+	}
+	return MIN(enabled_ns, clocks_ns);
+}
+
+/* What the counters of one event have added since the last reading. */
+struct change {
+	struct xp_count sum;
+	double estimate;   /* their counts, each scaled by its own times */
+	uint64_t seen_ns;  /* the due time of those that ran */
+	bool times_differ; /* one ran for longer than it was due, so only the sums mean anything */
+};
+
+static void read_counter(const struct watch *watch, struct counter *counter, struct change *change)
+{
+	struct xp_count now, *before = &counter->credited;
+	struct xp_counter_value value;
+	double due_ns, running_ns;
+
+	/* A pinned event that lost its counter reads as nothing. */
+	if (xp_counter_read(counter->fd, &value) || value.enabled_ns < before->due_ns ||
+	    value.count < before->raw)
+		return;
+	now = (struct xp_count){ value.count, due_ns_of(watch, counter, value.enabled_ns),
+				 value.running_ns };
+	due_ns = (double)(now.due_ns - before->due_ns);
+	running_ns = (double)(now.running_ns - before->running_ns);
+	change->sum.raw += now.raw - before->raw;
+	change->sum.due_ns += now.due_ns - before->due_ns;
+	change->sum.running_ns += now.running_ns - before->running_ns;
+	if (running_ns > 0) {
+		change->estimate += (double)(now.raw - before->raw) * MAX(due_ns / running_ns, 1);
+		change->seen_ns += now.due_ns - before->due_ns;
+	}
+	change->times_differ |= running_ns > due_ns + CLOCKS_APART_NS;
+	*before = now;
+}
+
+/*
+ * Kinds of core differ in their speed and in their number of counters, so each is scaled by itself.
+ * This is the running time by which the sum of their counts scales to the same.
+ */
+static uint64_t running_ns_of(const struct watch *watch, const struct change *change)
+{
+	if (watch->clocks->len < 2 || change->times_differ || change->estimate == 0)
+		return change->sum.running_ns;
+	return (uint64_t)((double)change->seen_ns * (double)change->sum.raw / change->estimate);
+}
+
+static void read_watch(const struct totals *totals, struct watch *watch)
+{
+	g_autofree struct change *changes = g_new0(struct change, totals->set->events);
+	struct xp_subject *subject = watch->subject;
+	struct xp_counter_value value;
+
+	for (guint i = 0; i < watch->clocks->len; i++) {
+		struct clock *clock = &g_array_index(watch->clocks, struct clock, i);
+
+		if (!xp_counter_read(clock->fd, &value))
+			clock->running_ns = value.running_ns;
+	}
 	for (guint i = 0; i < watch->counters->len; i++) {
 		struct counter *counter = &g_array_index(watch->counters, struct counter, i);
-		struct xp_count now, *sum = &subject->counts[counter->event];
 
-		/* A pinned event that lost its counter reads as nothing. */
-		if (xp_counter_read(counter->fd, &value) ||
-		    value.enabled_ns < counter->credited.due_ns)
-			continue;
-		now = (struct xp_count){ value.count, MIN(value.enabled_ns, clock.running_ns),
-					 value.running_ns };
-		sum->raw += now.raw - counter->credited.raw;
-		sum->due_ns += now.due_ns - counter->credited.due_ns;
-		sum->running_ns += now.running_ns - counter->credited.running_ns;
-		counter->credited = now;
+		read_counter(watch, counter, &changes[counter->event]);
+	}
+	for (guint event = 0; event < totals->set->events; event++) {
+		subject->counts[event].raw += changes[event].sum.raw;
+		subject->counts[event].due_ns += changes[event].sum.due_ns;
+		subject->counts[event].running_ns += running_ns_of(watch, &changes[event]);
 	}
 	if (subject->tid)
 		xp_procfs_comm(subject->pid, (uint32_t)watch->scope.pid, subject->comm);
@@ -221,7 +347,7 @@ static void start(struct xp_meter *meter)
 	for (guint i = 0; totals->request->pids->len && i < totals->watches->len; i++) {
 		struct watch *watch = totals->watches->pdata[i];
 
-		read_watch(watch);
+		read_watch(totals, watch);
 		memset(watch->subject->counts, 0,
 		       totals->set->events * sizeof(*watch->subject->counts));
 	}
@@ -236,7 +362,7 @@ static void read_all(struct xp_meter *meter, bool last)
 	if (last)
 		control(totals, PERF_EVENT_IOC_DISABLE);
 	for (guint i = 0; i < totals->watches->len; i++)
-		read_watch(totals->watches->pdata[i]);
+		read_watch(totals, totals->watches->pdata[i]);
 }
 
 static void end_task(struct xp_meter *meter, uint32_t tid)
@@ -246,7 +372,7 @@ static void end_task(struct xp_meter *meter, uint32_t tid)
 	for (guint i = watches->len; i-- > 0;) {
 		if (((const struct watch *)watches->pdata[i])->scope.pid != (int)tid)
 			continue;
-		read_watch(watches->pdata[i]);
+		read_watch((struct totals *)meter, watches->pdata[i]);
 		g_ptr_array_remove_index_fast(watches, i);
 	}
 }
@@ -269,14 +395,41 @@ static void close_all(struct xp_meter *meter)
 
 	g_ptr_array_unref(totals->watches);
 	g_array_unref(totals->cpus);
+	g_ptr_array_unref(totals->kinds);
 	g_free(totals);
+}
+
+/*
+ * Where each event has a counter on every CPU, and none takes turns, the counts just add up.
+ * Otherwise it matters how long a task ran on each kind of core.
+ */
+static void find_kinds(struct totals *totals)
+{
+	const GArray *events = totals->choice->selection.events;
+	guint tied = 0, counters = 0;
+
+	totals->kinds = g_ptr_array_new();
+	g_ptr_array_add(totals->kinds, "");
+	for (guint i = 0; i < events->len; i++) {
+		const struct xp_event *event = XP_EVENT_AT(events, i);
+
+		if (!*event->cpus || event->system_only)
+			continue;
+		tied += !event->part;
+		counters++;
+		if (!g_ptr_array_find_with_equal_func(totals->kinds, event->cpus, g_str_equal,
+						      NULL))
+			g_ptr_array_add(totals->kinds, (void *)event->cpus);
+	}
+	totals->needs_clocks = tied > SURE_COUNTERS ||
+			       counters <
+				       tied * xp_catalog_core_pmus(totals->choice->trial.catalog);
 }
 
 struct xp_meter *xp_total_meter_new(const struct xp_stat_request *request,
 				    const struct xp_choice *choice, struct xp_count_set *set)
 {
 	struct totals *totals = g_new(struct totals, 1);
-	const GArray *events = choice->selection.events;
 
 	*totals = (struct totals){
 		.meter = { -1, watch_task, watch_cpus, start, NULL, end_task, exec_task, read_all,
@@ -288,9 +441,7 @@ struct xp_meter *xp_total_meter_new(const struct xp_stat_request *request,
 		.watches = g_ptr_array_new_with_free_func(watch_free),
 		.by_cpu = request->per_cpu || request->cpus,
 	};
-	for (guint i = 0; i < events->len; i++)
-		totals->by_cpu |= *XP_EVENT_AT(events, i)->cpus &&
-				  !XP_EVENT_AT(events, i)->system_only;
+	find_kinds(totals);
 	for (guint i = 0; request->per_cpu && i < totals->cpus->len; i++)
 		xp_count_set_add(set, g_array_index(totals->cpus, int, i), -1);
 	if (!request->per_cpu && !request->per_thread)

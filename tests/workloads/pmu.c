@@ -36,9 +36,11 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#define FIRST_USER_NAMESPACE 0xEFFFFFFDU /* its inode */
 #define REAL(name) ((__typeof__(&(name)))dlsym(RTLD_NEXT, #name))
 
 enum {
@@ -127,9 +129,12 @@ static bool has_sys_admin(void)
 {
 	struct __user_cap_header_struct header = { .version = _LINUX_CAPABILITY_VERSION_3 };
 	struct __user_cap_data_struct sets[_LINUX_CAPABILITY_U32S_3] = { 0 };
+	struct stat user_namespace;
 
 	REAL(syscall)(SYS_capget, &header, sets);
-	return sets[0].effective & CAP_TO_MASK(CAP_SYS_ADMIN);
+	return (sets[0].effective & CAP_TO_MASK(CAP_SYS_ADMIN)) &&
+	       !stat("/proc/self/ns/user", &user_namespace) &&
+	       user_namespace.st_ino == FIRST_USER_NAMESPACE;
 }
 
 /* The errno with which the kernel would refuse a hardware event, or 0. */
@@ -148,7 +153,7 @@ static int judge(const struct call *call, uint32_t pmu)
 		return ENOENT;
 	if (setting("busy"))
 		return EBUSY;
-	if (attr->precise_ip > number("precise", 0) ||
+	if ((int)attr->precise_ip > number("precise", 0) ||
 	    ((attr->sample_type & PERF_SAMPLE_BRANCH_STACK) && !setting("branches")))
 		return EOPNOTSUPP;
 	if (attr->precise_ip && !attr->sample_period)
@@ -235,6 +240,9 @@ static long open_event(const struct call *asked)
 	long fd;
 
 	event.is_hardware = event.pmu;
+	/* A seccomp filter answers first. The kernel's first check is of the flags. */
+	if (REAL(syscall)(SYS_perf_event_open, NULL, 0L, 0L, 0L, -1L) < 0 && errno != EINVAL)
+		return -1;
 	errno = number("paranoid", 2) > 2 && !has_sys_admin() ? EACCES :
 		event.is_hardware			      ? judge(asked, event.pmu) :
 								0;

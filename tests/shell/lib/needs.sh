@@ -84,18 +84,3 @@ need_without_bpf() {
 allowed_cpu() {
 	taskset -pc $$ | grep -Eo '[0-9]+$'
 }
-
-# A sysfs tree whose two core PMUs, on the first two CPUs, are really the software PMU.
-make_hybrid_sysfs() {
-	local cpu=0 pmu dir
-	{ taskset -c 0 true && taskset -c 1 true; } || skip "needs CPUs 0 and 1"
-	for pmu in cpu_core cpu_atom; do
-		dir=sys/bus/event_source/devices/$pmu
-		mkdir -p $dir/{events,format}
-		echo 1 >$dir/type
-		echo $((cpu++)) >$dir/cpus
-		echo config:0-7 >$dir/format/event
-		echo event=0x2 >$dir/events/touches
-	done
-	export XPROF_SYSFS=$PWD/sys
-}
