@@ -24,9 +24,11 @@ libdaemon_a_SOURCES = \
 	daemon/cmd/commands.h \
 	daemon/cmd/doctor.c \
 	daemon/cmd/import_command.c \
+	daemon/cmd/known_work.c daemon/cmd/known_work.h \
 	daemon/cmd/options.c daemon/cmd/options.h \
 	daemon/cmd/record_command.c \
 	daemon/cmd/repeat.c daemon/cmd/repeat.h \
+	daemon/cmd/self_test.c daemon/cmd/self_test.h \
 	daemon/cmd/start_command.c \
 	daemon/cmd/summary.c daemon/cmd/summary.h \
 	daemon/copy_hint.h \

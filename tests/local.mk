@@ -32,6 +32,7 @@ LIVE_TESTS = \
 	tests/shell/jit.test \
 	tests/shell/joins.test \
 	tests/shell/keeping.test \
+	tests/shell/known_answers.test \
 	tests/shell/languages.test \
 	tests/shell/moments.test \
 	tests/shell/names.test \
@@ -39,6 +40,7 @@ LIVE_TESTS = \
 	tests/shell/other_runtimes.test \
 	tests/shell/pause.test \
 	tests/shell/perf.test \
+	tests/shell/pmu.test \
 	tests/shell/python.test \
 	tests/shell/record.test \
 	tests/shell/stacks.test \

@@ -7,6 +7,7 @@
 #include <sys/utsname.h>
 
 #include "daemon/cmd/commands.h"
+#include "daemon/cmd/self_test.h"
 #include "daemon/source/perf/plan.h"
 #include "daemon/source/perf/rings.h"
 #include "daemon/stack/joins.h"
@@ -18,6 +19,7 @@
 #include "libbinary/kallsyms.h"
 #include "libevents/tracefs.h"
 #include "libperf/host.h"
+#include "libperf/pulse.h"
 #include "libperf/refusal.h"
 #include "libprocess/original_state.h"
 #include "libsession/cache.h"
@@ -75,22 +77,39 @@ static int check_others(struct xp_error *why)
 	return try_event("cpu-clock:u", (struct xp_counter_scope){ 1, -1, 0 }, why);
 }
 
+static int try_cycles(struct xp_trial *trial, struct xp_event *cycles, struct xp_error *why)
+{
+	int result;
+
+	g_strlcpy(cycles->name, "cycles", sizeof(cycles->name));
+	result = xp_trial_count(trial, cycles, why);
+	if (!result)
+		result = xp_trial_sample(trial, cycles, why);
+	if (!result && (result = xp_pulse_cycles(cycles, true)))
+		xp_refuse(why, result, "%s; record uses cpu-clock instead",
+			  xp_pulse_fault_text(result));
+	return result;
+}
+
 static int check_hardware(struct xp_error *why)
 {
 	g_autoptr(xp_catalog_t) catalog = NULL;
+	g_autofree struct xp_event *parts = NULL;
 	struct xp_trial trial = { 0 };
-	struct xp_event cycles;
+	size_t count = 0;
 	int result = xp_catalog_open(NULL, 0, &catalog, why);
 
 	trial.catalog = catalog;
 	if (!result)
-		result = xp_event_parse("cycles/period=1000000/u", &cycles, why);
-	g_strlcpy(cycles.name, "cycles", sizeof(cycles.name));
-	if (!result)
-		result = xp_trial_count(&trial, &cycles, why);
-	if (!result)
-		result = xp_trial_sample(&trial, &cycles, why);
-	return result ? result : found(why, "cycles can be sampled");
+		result = xp_events_parse(catalog, "cycles/period=1000000/u", &parts, &count, why);
+	for (size_t i = 0; i < count && !result; i++)
+		result = try_cycles(&trial, &parts[i], why);
+	return result ? result :
+			xp_refuse(why, 0, "cycles can be sampled%s",
+				  xp_host_has_watchdog() ?
+					  "; the NMI watchdog holds a counter, which 'sudo sysctl "
+					  "kernel.nmi_watchdog=0' frees" :
+					  "");
 }
 
 static int check_tracing(struct xp_error *why)
@@ -308,19 +327,48 @@ static const struct {
 	{ "cache", xp_cache_probe },
 };
 
+static void print_line(const char *verdict, const char *subject, const char *message)
+{
+	g_autofree char *printable = xp_text_printable(message);
+	g_autofree char *text = xp_text_wrap(printable, TEXT_COLUMN, xp_stdout_width());
+
+	printf("%-8s %-*s%s\n", verdict, SUBJECT_WIDTH, subject, text);
+	fflush(stdout);
+}
+
+static int run_checks(void)
+{
+	int status = EXIT_SUCCESS;
+
+	for (size_t i = 0; i < G_N_ELEMENTS(checks); i++) {
+		struct xp_error why;
+		int result = checks[i].run(&why);
+
+		print_line(result ? "LIMITED" : "ok", checks[i].subject, why.message);
+		if (result && checks[i].run == check_own)
+			status = XP_EXIT_FAILURE;
+	}
+	return status;
+}
+
 int xp_doctor_main(int argc, char **argv)
 {
-	static const struct poptOption none[] = { POPT_TABLEEND };
-	static const struct xp_usage usage = {
+	int self_test = 0;
+	const struct poptOption options[] = {
+		{ "self-test", 0, POPT_ARG_NONE, &self_test, 0,
+		  "Instead, count and sample work whose events are known", NULL },
+		POPT_TABLEEND,
+	};
+	const struct xp_usage usage = {
 		.name = "doctor",
-		.synopsis = "",
+		.synopsis = "[--self-test]",
 		.about =
 			"Shows what this user can profile on this machine, and how to lift each limit.\n"
-			"The exit status is 1 if nothing can be profiled.",
-		.examples = "  xprof doctor\n",
-		.options = none,
+			"The exit status is 1 if nothing can be profiled, or if the self-test fails.",
+		.examples = "  xprof doctor\n"
+			    "  xprof doctor --self-test\n",
+		.options = options,
 	};
-	int status = EXIT_SUCCESS;
 	struct xp_original_state original_state;
 	struct utsname host;
 	struct xp_error why;
@@ -332,15 +380,7 @@ int xp_doctor_main(int argc, char **argv)
 	uname(&host);
 	printf("Linux %s on %s, uid %u, kernel.perf_event_paranoid = %" PRId64 "\n\n", host.release,
 	       host.machine, geteuid(), xp_host_sysctl("perf_event_paranoid", -1));
-	for (size_t i = 0; i < G_N_ELEMENTS(checks); i++) {
-		int result = checks[i].run(&why);
-		g_autofree char *printable = xp_text_printable(why.message);
-		g_autofree char *text = xp_text_wrap(printable, TEXT_COLUMN, xp_stdout_width());
-
-		printf("%-8s %-*s%s\n", result ? "LIMITED" : "ok", SUBJECT_WIDTH, checks[i].subject,
-		       text);
-		if (result && checks[i].run == check_own)
-			status = XP_EXIT_FAILURE;
-	}
-	return status;
+	if (self_test)
+		return xp_self_test(print_line) ? EXIT_SUCCESS : XP_EXIT_FAILURE;
+	return run_checks();
 }

@@ -1,5 +1,5 @@
 # shellcheck shell=bash disable=SC2154 # the parts of lib.sh share variables
-# A stand-in for a PMU, whose words tests/workloads/pmu.c explains.
+# A stand-in for a PMU, whose words tests/workloads/pmu.c explains; and known answers for a real one.
 
 # add_pmu NAME TYPE [FILE TEXT]...: to the stand-in's sysfs, with x86's fields.
 add_pmu() {
@@ -27,4 +27,18 @@ stand_in() {
 	fi
 	export XPROF_SYSFS=$PWD/sys STAND_IN_PMU="$* log=$PWD/opened" LD_PRELOAD=$PWD/pmu.so
 	export ASAN_OPTIONS=${ASAN_OPTIONS:-}:verify_asan_link_order=0
+}
+
+# expect_known_answer FUNCTION: judges what tests/workloads/known.sh left, by the self-test's
+# tolerances. The counts are taken less those of a run that only starts and ends.
+expect_known_answer() {
+	local steps least most share cause control low high
+	read -r steps least most share <expected
+	read -r cause control < <(jq -rs 'map(.rows[0].count) | "\(.[0] - .[2]) \(.[1] - .[2])"' cause control neither)
+	read -r low high < <(jq -rn "\"\($share - 0.1) \($share + 0.1)\"")
+	expect_between "$(jq -n "$cause / $steps")" "$least" "$most" "the count for each step"
+	expect_between "$(jq -n "$cause / ($cause + $control)")" "$low" "$high" "the share of the count"
+	expect_between "$(jq --arg cause "$1" '[.rows[] | select(.symbol | test("^(multiply|branch_|load_|touch_)"))] |
+		(map(select(.symbol == $cause).weight) | add // 0) / (map(.weight) | add)' profile)" \
+		"$low" "$high" "the share of the samples"
 }
