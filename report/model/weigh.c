@@ -55,16 +55,36 @@ static uint32_t find_unmodified(const struct xp_profile *profile, const char *na
 	return found;
 }
 
+/* Whether it stands for several stored metrics: topdown does, and on a hybrid CPU so does a share.
+ */
+static bool is_several(const struct xp_profile *profile, const char *text)
+{
+	g_autofree char *part = strcasestr(text, XP_TOPDOWN) ? g_strdup("retiring") :
+							       g_strconcat("/", text, "/", NULL);
+
+	for (guint i = 0; i < profile->metrics->len; i++)
+		if (strcasestr(XP_AT(profile->metrics, xp_metric_info, i)->name, part))
+			return true;
+	return false;
+}
+
 static int refuse_event(const struct xp_profile *profile, const char *text, struct xp_error *err)
 {
 	g_autoptr(GString) held = g_string_new(NULL);
+	g_autoptr(GString) metrics = g_string_new(NULL);
 
+	for (guint i = 0; i < profile->metrics->len; i++)
+		g_string_append_printf(metrics, "%s%s", i ? ", " : "",
+				       XP_AT(profile->metrics, xp_metric_info, i)->name);
+	if (is_several(profile, text))
+		return xp_refuse(err, -ENOENT,
+				 "%s stands for several metrics; give --metric one of %s", text,
+				 metrics->str);
 	for (guint i = 0; i < profile->events->len; i++)
 		g_string_append_printf(held, "%s%s", i ? ", " : "",
 				       XP_EVENT(profile, i)->info.name);
-	for (guint i = 0; i < profile->metrics->len; i++)
-		g_string_append_printf(held, "%s%s", i ? ", " : "; its metrics are ",
-				       XP_AT(profile->metrics, xp_metric_info, i)->name);
+	if (metrics->len)
+		g_string_append_printf(held, "; its metrics are %s", metrics->str);
 	return xp_refuse(err, -ENOENT,
 			 "the metric needs '%s', which %s did not record; its events are %s", text,
 			 profile->path, held->str);
