@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "libevents/modifiers.h"
 #include "libevents/word.h"
 
 enum {
@@ -221,27 +222,32 @@ static int add_single(struct xp_event_selection *selection, const char *text, st
 						    add_events(selection, text, false, err);
 }
 
-/* A set's modifiers go to each of its members. */
+/* A set's modifiers go to each of its members. A metric takes them only after a colon, so
+ * "PMU/NAME/u" gains one. */
 static int add_item(struct xp_event_selection *selection, const char *text, int depth,
 		    struct xp_error *err)
 {
-	g_autofree char *name = g_strndup(text, strcspn(text, ":"));
+	const char *slash = strrchr(text, '/');
+	bool after_slash = slash && xp_is_modifiers(slash + 1, false);
+	g_autofree char *name = g_strndup(text, after_slash ? (size_t)(slash + 1 - text) :
+							      strcspn(text, ":"));
+	g_autofree char *modifiers = g_strconcat(after_slash ? ":" : "", text + strlen(name), NULL);
 	const struct xp_named_metric *set;
 	g_auto(GStrv) members = NULL;
 	int result = add_single(selection, text, err);
 
 	set = result && depth < MAX_SET_DEPTH ? xp_catalog_metric(selection->catalog, name) : NULL;
-	if (!set || !set->is_set)
+	if (!set || (!set->is_set && !after_slash))
 		return result;
 	if (set->unsampled && !selection->counting)
 		return xp_refuse(
 			err, XP_NOT_ON_MODEL,
 			"on %s, the events of %s can be counted but not sampled; use 'xprof stat'",
 			xp_catalog_subject(selection->catalog), set->name);
-	members = xp_word_split(set->expression);
+	members = xp_word_split(set->is_set ? set->expression : name);
 	result = 0;
 	for (char **member = members; *member && !result; member++) {
-		g_autofree char *modified = g_strconcat(*member, text + strlen(name), NULL);
+		g_autofree char *modified = g_strconcat(*member, modifiers, NULL);
 
 		result = add_item(selection, modified, depth + 1, err);
 	}
