@@ -9,6 +9,7 @@
 
 enum {
 	VALUE_WIDTH = 18,
+	FORMULA_WIDTH = 72, /* some of top-down's have 200 characters */
 	TARGET_WIDTH = 200
 };
 
@@ -45,8 +46,12 @@ static void add_remarks(GString *text, const struct xp_stat_block *block,
 	double measured = xp_series_mean(&block->measured), value = xp_series_mean(&row->value);
 
 	add_spread(text, &row->value, row->unit);
-	if (row->metric && strcmp(row->name, row->metric->expression) != 0)
-		g_string_append_printf(text, "  = %s", row->metric->expression);
+	if (row->metric && strcmp(row->name, row->metric->expression) != 0) {
+		g_autofree char *printable = xp_text_printable(row->metric->expression);
+		g_autofree char *formula = xp_text_elide(printable, FORMULA_WIDTH);
+
+		g_string_append_printf(text, "  = %s", formula);
+	}
 	if (block->function && !row->metric && measured > 1)
 		g_string_append_printf(text, "  %s a call",
 				       figure_of(value / measured, row->unit).text);
