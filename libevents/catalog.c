@@ -24,10 +24,11 @@ static int choose_cpu(struct xp_catalog *catalog, const char *name, struct xp_er
 		return xp_catalog_model(catalog, &model, err);
 	for (guint i = 0; i < catalog->generic->cpus->len; i++)
 		g_string_append_printf(all, "%s, ", XP_CPU_AT(catalog->generic, i)->name);
-	return xp_refuse(err, XP_UNKNOWN_NAME,
-			 "unknown CPU '%s'; the models are %sand libpfm4's for this architecture, "
-			 "such as skl or amd64_fam19h_zen3",
-			 name, all->str);
+	return xp_refuse(
+		err, XP_UNKNOWN_NAME,
+		"unknown CPU '%s'; the models are %sand libpfm4's for this architecture, "
+		"such as skl or amd64_fam19h_zen3; XPROF_EVENTS adds those of Linux's pmu-events",
+		name, all->str);
 }
 
 int xp_catalog_open(const char *cpu, unsigned flags, struct xp_catalog **result,

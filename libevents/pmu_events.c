@@ -90,12 +90,14 @@ int xp_pmu_events_find(const char *dir, GArray *folders, struct xp_error *err)
 		result = read_mapfile(x86, folders, err);
 	if (!result)
 		result = read_mapfile(arm, folders, err);
-	/* The likely mistake is to name the folder of one CPU. */
-	if (!result && !folders->len && has_files(dir, ".json") && !has_files(dir, ".events"))
-		return xp_refuse(err, XP_BAD_SYNTAX,
-				 "%s has no mapfile.csv to say which CPU its events are for; name "
-				 "pmu-events, or its arch/x86 or arch/arm64",
-				 dir);
+	/* Such as the folder of one CPU, or a kernel's headers. An empty one awaits the user's
+	 * tables. */
+	if (!result && !folders->len && has_files(dir, "") && !has_files(dir, ".events"))
+		return xp_refuse(
+			err, XP_BAD_SYNTAX,
+			"XPROF_EVENTS: %s has no mapfile.csv of x86 or Arm CPUs, and no .events file; name "
+			"Linux's tools/perf/pmu-events, or its arch/x86 or arch/arm64",
+			dir);
 	return result;
 }
 

@@ -228,6 +228,9 @@ static bool add_event(struct line *line, const char *name)
 	for (char **word = line->word + 2; *word; word++)
 		if (!read_option(table, *word, event))
 			return false;
+	/* A list of all the counters is no constraint. */
+	if (table->counters < 64 && event->counters == (UINT64_C(1) << table->counters) - 1)
+		event->counters = 0;
 	for (char **alias = event->aliases; alias && *alias; alias++)
 		g_hash_table_insert(table->by_name, xp_word_fold(*alias), event);
 	return xp_word_number(line->word[1], &event->config);
