@@ -82,7 +82,9 @@ int xp_suggest(struct xp_catalog *catalog, const char *text, struct xp_error *er
 	g_autoptr(GString) endings = g_string_new(NULL);
 	struct search search = { { .typed = text }, { .typed = name }, endings };
 	bool like_tracepoint = catalog->live && unprefixed == text && strchr(text, ':');
+	g_autofree char *stem = g_strndup(text, strcspn(text, ":"));
 	const struct xp_named_metric *metric;
+	const struct xp_table *model;
 	bool related;
 	int fault;
 
@@ -96,6 +98,12 @@ int xp_suggest(struct xp_catalog *catalog, const char *text, struct xp_error *er
 	if (metric)
 		return xp_refuse(err, XP_UNKNOWN_NAME, "%s is no event, but the metric %s",
 				 metric->name, metric->expression);
+	if (strchr(stem, '.') && text[strlen(stem)] && !xp_catalog_model(catalog, &model, NULL) &&
+	    has_event(model, stem))
+		return xp_refuse(
+			err, XP_BAD_SYNTAX,
+			"%s takes no '%s'; a modifier is like :u, and a field is set as in %s/cmask=1/",
+			stem, text + strlen(stem), stem);
 	related = find_owners(catalog, name, whole, owners);
 	xp_listing_each(catalog, like_tracepoint, offer, &search, NULL);
 	if (!owners->len && !endings->len)
