@@ -222,7 +222,10 @@ int xp_catalog_explain_metric(struct xp_catalog *catalog, const char *text, stru
 	if (!metric && xp_word_is(name, XP_TOPDOWN))
 		return xp_refuse(err, XP_NOT_ON_MODEL,
 				 "there are no top-down formulas for %s; there are for Intel from "
-				 "Skylake on, Zen 4 and 5, and Neoverse from V1 and N2 on",
-				 xp_catalog_subject(catalog));
+				 "Skylake on, Zen 4 and 5, and Neoverse from V1 and N2 on%s",
+				 xp_catalog_subject(catalog),
+				 catalog->pfm_pmu ?
+					 ", by names such as --cpu skylake and not by libpfm4's" :
+					 "");
 	return 0;
 }

@@ -213,9 +213,12 @@ static int add_single(struct xp_event_selection *selection, const char *text, st
 
 	if (xp_metric_is_named(text))
 		return add_metric(selection, text, err);
-	if (!add_events(selection, text, false, NULL) || !add_metric(selection, text, NULL))
+	result = add_events(selection, text, false, NULL);
+	if (!result || !add_metric(selection, text, NULL))
 		return 0;
-	result = xp_catalog_explain_metric(selection->catalog, text, err);
+	/* libpfm4 has an event TOPDOWN, which lacks only its unit mask. */
+	result = result == XP_BAD_SYNTAX ? 0 :
+					   xp_catalog_explain_metric(selection->catalog, text, err);
 	if (result)
 		return result;
 	return looks_like_metric(selection, text) ? add_metric(selection, text, err) :
