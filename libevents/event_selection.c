@@ -225,8 +225,10 @@ static int add_single(struct xp_event_selection *selection, const char *text, st
 						    add_events(selection, text, false, err);
 }
 
-/* A set's modifiers go to each of its members. A metric takes them only after a colon, so
- * "PMU/NAME/u" gains one. */
+/*
+ * A set's modifiers go to each of its members. A metric takes them only after a colon, so
+ * "PMU/NAME/u" is tried again as a set of one, with that colon.
+ */
 static int add_item(struct xp_event_selection *selection, const char *text, int depth,
 		    struct xp_error *err)
 {
