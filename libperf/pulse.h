@@ -1,7 +1,7 @@
 /*
  * That an event opens does not prove that it works: a hypervisor may offer counters that stand
  * still, and the kernel accepts a group without regard to the counters that others hold. These run
- * events on xprof itself. That takes some 0.1 ms if they work, and 10 ms of CPU time if not.
+ * events on xprof itself. That takes some 0.2 ms if they work, and 10 ms of CPU time if not.
  */
 #ifndef XP_PERF_PULSE_H
 #define XP_PERF_PULSE_H

@@ -5,6 +5,7 @@
 #include "commands/stat/scope.h"
 #include "libbase/clock.h"
 #include "libbase/text.h"
+#include "libperf/pulse.h"
 #include "libperf/refusal.h"
 
 #define NOTABLE_MISSED_NS (50 * XP_MS)
@@ -315,6 +316,29 @@ static bool always_occurs(const struct perf_event_attr *attr)
 		code == PERF_COUNT_HW_BRANCH_INSTRUCTIONS);
 }
 
+/* A group that runs on one kind of core and never on another shows only as scaled. */
+static void note_stuck_core(const struct run *run)
+{
+	const GArray *counters = run->runner->choice.selection.events;
+	const struct xp_event *leader = NULL;
+	bool scaled = false;
+
+	for (guint i = 0; i < run->set->events; i++) {
+		const struct xp_event *event = xp_choice_event(&run->runner->choice, i);
+		struct xp_count sum = sum_of(run->set, i);
+
+		scaled |= event->group && *event->cpus &&
+			  sum.running_ns < sum.due_ns - sum.due_ns / 100;
+	}
+	if (scaled)
+		leader = xp_pulse_stuck_group(XP_EVENT_AT(counters, 0), counters->len);
+	if (leader)
+		xp_texts_add(
+			run->runner->notes,
+			"The group of %s does not run on %s, and is scaled up from the other cores. %s",
+			leader->name, leader->pmu, xp_refusal_of_counters());
+}
+
 static void add_counter_notes(const struct run *run)
 {
 	g_autoptr(GString) stuck = g_string_new(NULL);
@@ -338,6 +362,8 @@ static void add_counter_notes(const struct run *run)
 			     xp_refusal_of_counters());
 	else if (run->set->evicted)
 		xp_texts_add(run->runner->notes, "%s", xp_refusal_of_counters());
+	else
+		note_stuck_core(run);
 	if (silent->len)
 		xp_texts_add(
 			run->runner->notes,

@@ -286,7 +286,7 @@ static void read_counter(const struct watch *watch, struct counter *counter, str
 
 	/* A pinned event that lost its counter reads as nothing. */
 	if (xp_counter_read(counter->fd, &value) || value.enabled_ns < before->due_ns ||
-	    value.count < before->raw)
+	    value.running_ns < before->running_ns)
 		return;
 	now = (struct xp_count){ value.count, due_ns_of(watch, counter, value.enabled_ns),
 				 value.running_ns };

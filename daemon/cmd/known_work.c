@@ -80,8 +80,10 @@ WORK(branch_one_way)
  * is quick to fill, and of the second on AMD. So there each line is flushed first. On Arm and POWER
  * it is a miss of the first level, which holds a small part of these lines.
  */
-#if defined(__x86_64__) || defined(__SSE2__)
-#define EVICT(address) __asm__ volatile("clflush %0; mfence; lfence" : : "m"(*(address)) : "memory")
+#if defined(__x86_64__) || defined(__i386__)
+#define EVICT(address)                      \
+	if (__builtin_cpu_supports("sse2")) \
+	__asm__ volatile("clflush %0; mfence; lfence" : : "m"(*(address)) : "memory")
 #else
 #define EVICT(address)
 #endif

@@ -64,7 +64,7 @@ static struct event {
 	uint32_t pmu; /* 0 for a software event; a leader has that of its members */
 	int leader;
 	int members; /* of a leader: the counters that its group takes */
-	bool is_hardware;
+	bool is_hardware, pinned;
 } events[DESCRIPTORS];
 
 /* What follows the word and its "=", or NULL. */
@@ -240,6 +240,7 @@ static long open_event(const struct call *asked)
 	long fd;
 
 	event.is_hardware = event.pmu;
+	event.pinned = asked->attr.pinned;
 	/* A seccomp filter answers first. The kernel's first check is of the flags. */
 	if (REAL(syscall)(SYS_perf_event_open, NULL, 0L, 0L, 0L, -1L) < 0 && errno != EINVAL)
 		return -1;
@@ -318,6 +319,8 @@ ssize_t read(int fd, void *buf, size_t nbytes)
 	uint64_t *values = buf;
 	double share;
 
+	if (event && event->pinned && never_runs(event))
+		return 0;
 	if (size <= 0 || !event || !event->pmu ||
 	    (event->read_format & (times | PERF_FORMAT_GROUP)) != times)
 		return size;

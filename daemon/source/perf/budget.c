@@ -15,8 +15,9 @@ enum {
 	LEAST_MS = 24,
 	BURST_HZ = 8000,
 	BPF_BURST_HZ = 100000,
-	START_SAMPLES = 12, /* more than its time is worth, in the first millisecond of a counter */
-	STARTS_HZ = 250,    /* on each CPU of a build */
+	/* More than its time is worth, as a counter starts; Arm's driver under QEMU gives 18. */
+	START_SAMPLES = 20,
+	STARTS_HZ = 150, /* on each CPU of a build */
 	USUAL_STACK = 8 * KIB,
 	SPARE = 4, /* samples without a stack are so small that their ring may last longer */
 	SMALLEST_RING = 64 * KIB,
@@ -109,8 +110,9 @@ bool xp_budget_shrink(struct xp_ring_sizes *sizes)
 
 uint64_t xp_budget_stack_copy(const struct xp_demand *demand, uint64_t ring_bytes)
 {
+	/* About half of a start's samples come at once. */
 	uint64_t samples = MAX(demand->rate_hz * LEAST_MS / 1000, 4) +
-			   (demand->bursty == XP_BURSTS_AT_STARTS ? START_SAMPLES : 0);
+			   (demand->bursty == XP_BURSTS_AT_STARTS ? START_SAMPLES / 2 : 0);
 	uint64_t each = ring_bytes / samples;
 
 	if (each >= demand->stack_copy + SAMPLE_OVERHEAD)
