@@ -4,12 +4,14 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+/* A sanitizer's checks would add events of their own. */
+#define UNCHECKED no_sanitize("address", "undefined")
+#define SHARED __attribute__((always_inline, UNCHECKED)) static inline
+
 /* The linker tells where a section begins and ends, in a stripped program too. */
-#define WORK(name)                                                    \
-	extern const char __start_xp_##name[], __stop_xp_##name[];    \
-	__attribute__((noinline, no_sanitize("address", "undefined"), \
-		       section("xp_" #name))) static void             \
-	name(uint64_t steps)
+#define WORK(name)                                                 \
+	extern const char __start_xp_##name[], __stop_xp_##name[]; \
+	__attribute__((noinline, UNCHECKED, section("xp_" #name))) static void name(uint64_t steps)
 #define CAUSE_AND_CONTROL(cause, control) cause, control, __start_xp_##cause, __stop_xp_##cause
 
 /* The compiler must take the value as changed, and keep this place apart from any other. */
@@ -30,49 +32,69 @@ static size_t page_bytes;
 /* It goes on from round to round, or a predictor could learn the sequence. */
 static uint32_t random_state;
 
-/* Each step waits for the last, so its cycles are the latency of a multiplication and an addition.
- */
-#define MULTIPLY(steps)                                                    \
-	for (uint32_t value = 3, left = (uint32_t)(steps); left; left--) { \
-		value = value * value + 1;                                 \
-		OPAQUE(value);                                             \
+/* Each step waits for the last, and so takes the latency of a multiplication and an addition. */
+SHARED void multiply_in_turn(uint32_t steps)
+{
+	for (uint32_t value = 3; steps; steps--) {
+		value = value * value + 1;
+		OPAQUE(value);
 	}
+}
 
-WORK(multiply){ MULTIPLY(steps) }
+WORK(multiply)
+{
+	multiply_in_turn((uint32_t)steps);
+}
 
-WORK(multiply_a_third){ MULTIPLY(steps / 3) }
+WORK(multiply_a_third)
+{
+	multiply_in_turn((uint32_t)steps / 3);
+}
 
-#define TOUCH(pages)                                    \
-	for (uint64_t page = 0; page < (pages); page++) \
-		untouched[page * page_bytes] = 1;       \
-	madvise((void *)untouched, FAULT_PAGES *page_bytes, MADV_DONTNEED);
+SHARED void touch(uint64_t pages)
+{
+	for (uint64_t page = 0; page < pages; page++)
+		untouched[page * page_bytes] = 1;
+	madvise((void *)untouched, pages * page_bytes, MADV_DONTNEED);
+}
 
-WORK(touch_pages){ TOUCH(steps) }
+WORK(touch_pages)
+{
+	touch(steps);
+}
 
-WORK(touch_a_third){ TOUCH(steps / 3) }
+WORK(touch_a_third)
+{
+	touch(steps / 3);
+}
 
 /*
  * Only the top bit of such a generator has a period beyond any predictor's history. The branch must
  * skip something, or both of its ways would lead to the same place.
  */
-#define BRANCH(steps, bit)                                      \
-	uint32_t state = random_state, mask = (bit), taken = 0; \
-                                                                \
-	OPAQUE(mask);                                           \
-	for (uint64_t left = (steps); left; left--) {           \
-		state = NEXT_RANDOM(state);                     \
-		if (state & mask) {                             \
-			taken++;                                \
-			OPAQUE(taken);                          \
-		}                                               \
-	}                                                       \
-	random_state = state;
+SHARED void branch_on(uint32_t mask, uint64_t steps)
+{
+	uint32_t state = random_state, taken = 0;
 
-WORK(branch_at_random){ BRANCH(steps, 1U << 31) }
+	OPAQUE(mask);
+	for (; steps; steps--) {
+		state = NEXT_RANDOM(state);
+		if (state & mask) {
+			taken++;
+			OPAQUE(taken);
+		}
+	}
+	random_state = state;
+}
+
+WORK(branch_at_random)
+{
+	branch_on(1U << 31, steps);
+}
 
 WORK(branch_one_way)
 {
-	BRANCH(PREDICTABLE_TIMES * steps, 0)
+	branch_on(0, PREDICTABLE_TIMES * steps);
 }
 
 /*
