@@ -50,6 +50,6 @@ measure_pgo() {
 	build_duktape gcc-profile gcc -Wl,--emit-relocs -fauto-profile=gcc.afdo &
 	build_duktape clang-profile clang -fdebug-info-for-profiling -fprofile-sample-use=clang.llvm.prof
 	wait $!
-	echo "Duktape's CPU time, with $(gcc -dumpfullversion) and $(clang -dumpversion), on other data than it was profiled with"
+	echo "Duktape's CPU time, with gcc $(gcc -dumpfullversion) and clang $(clang -dumpversion), on other data than it was profiled with"
 	printf '%s\n' 'gcc-profile gcc' 'clang-profile clang' 'gcc-bolt gcc' | race "$1" "$script" 2 1
 }

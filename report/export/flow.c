@@ -61,6 +61,14 @@ static uint64_t address_of(const struct xp_flow *flow, uint32_t place)
 		       XP_ELSEWHERE;
 }
 
+/* Its stubs are the linker's work, so they count for nothing but as the targets of calls. */
+static bool is_in_plt(const struct xp_flow *flow, uint64_t elf_vaddr)
+{
+	GElf_Shdr section;
+
+	return xp_section_is_plt(xp_binary_section_at(flow->object->binary, elf_vaddr, &section));
+}
+
 /* A symbol that lies within another is taken as a part of that one. */
 static void find_functions(struct xp_flow *flow)
 {
@@ -82,9 +90,12 @@ static void find_functions(struct xp_flow *flow)
 	for (guint i = 0; i < addresses->len; i++) {
 		const struct xp_range *range = &ranges[i];
 
-		if (range->found && last && range->start - last->start < last->size) {
+		/* "[plt]" would take all the stubs in. */
+		if (!range->found || (range->name && *range->name == '['))
+			continue;
+		if (last && range->start - last->start < last->size) {
 			last->size = MAX(last->size, range->start + range->size - last->start);
-		} else if (range->found) {
+		} else {
 			g_array_append_vals(flow->functions,
 					    &(struct xp_flow_function){ range->start, range->size,
 									.symbol = range->name },
@@ -100,7 +111,7 @@ static const char *callee_at(const struct xp_flow *flow, uint32_t place)
 	const struct xp_selection *selection = flow->data->selection;
 	const struct xp_function *function = XP_FUNCTION_AT(selection, place);
 
-	if (function->unresolved ||
+	if (function->unresolved || *function->symbol == '[' ||
 	    XP_IMAGE_AT(selection, place)->info.kind != flow->object->info.kind)
 		return NULL;
 	return function->symbol;
@@ -122,7 +133,7 @@ static void add_branch(struct xp_flow *flow, const struct xp_branch *branch, uin
 	    XP_FUNCTION_AT(selection, branch->to)->start)
 		jump.callee = callee_at(flow, branch->to);
 	g_array_append_val(flow->jumps, jump);
-	if (branch->start == XP_NONE || run.last == XP_ELSEWHERE)
+	if (branch->start == XP_NONE || run.last == XP_ELSEWHERE || is_in_plt(flow, run.last))
 		return;
 	/* An interrupt or a switch of tasks may have come between the two branches. */
 	if (run.first <= run.last &&
@@ -211,7 +222,7 @@ static void add_samples(struct xp_flow *flow)
 		};
 		uint32_t index;
 
-		if (weight > 0 && leaf != XP_ELSEWHERE) {
+		if (weight > 0 && leaf != XP_ELSEWHERE && !is_in_plt(flow, leaf)) {
 			count = tally(&runs, (struct xp_key){ leaf, 0 }, weight, &index);
 			*XP_AT(g_array_set_size(flow->runs, runs.keys.count), xp_flow_run,
 			       index) = (struct xp_flow_run){ leaf, leaf, count };

@@ -27,7 +27,6 @@ struct builder {
 	GHashTable *peaks;	   /* a line, to the most that the function in hand has given it */
 	GHashTable *first_lines;   /* a function that is not inlined, to where it is declared */
 	const char *namesake;	   /* a name that different functions have */
-	uint64_t stubs;		   /* of the runs' counts: in the PLT, which has no source */
 	uint64_t kept, most;	   /* of the runs' counts; and those of the hottest function */
 	bool has_discriminators;
 };
@@ -166,6 +165,7 @@ static struct scope enter(const struct builder *builder, const struct xp_declara
 struct stretch {
 	size_t at;
 	uint64_t total, peak; /* of their counts */
+	bool has_jump;
 };
 
 /*
@@ -177,17 +177,22 @@ static struct xp_counted *add_stretch(struct builder *builder, struct xp_counted
 				      struct stretch stretch)
 {
 	const struct xp_declaration *holder = &builder->origins.holders[stretch.at];
-	uint32_t number = builder->origins.sources[stretch.at].line;
+	struct xp_source_position source = builder->origins.sources[stretch.at];
 	uint32_t discriminator = builder->origins.discriminators[stretch.at];
 	struct scope scope = enter(builder, holder, (struct scope){ top, holder->first_line },
 				   builder->origins.innermost[stretch.at], stretch.total);
 	uint64_t count = stretch.peak, *peak;
 	struct xp_counted *line;
 
-	if (!scope.function || !number)
+	/*
+	 * Clang gives line 0 to code of several lines, and looks that up like any other. Its blocks
+	 * are all over the function, so a sum of their samples would make each of them hot.
+	 */
+	if (!scope.function || !source.file ||
+	    (!source.line && !builder->flow->of_branches && !stretch.has_jump))
 		return NULL;
 	line = child(&scope.function->lines,
-		     position_of(builder, holder, number - scope.first_line, discriminator));
+		     position_of(builder, holder, source.line - scope.first_line, discriminator));
 	builder->has_discriminators |= discriminator != 0;
 	if (!builder->flow->of_branches) {
 		line->count += stretch.total;
@@ -224,13 +229,12 @@ static void add_function(struct builder *builder, const struct xp_flow_function 
 	const struct xp_declaration *holders = builder->origins.holders + base;
 	g_autofree uint64_t *counts = xp_flow_counts(function, 0);
 	size_t jump = 0, run = 0;
-	uint64_t kept = 0, left_out = 0;
+	uint64_t kept = 0;
 
 	g_hash_table_remove_all(builder->peaks);
 	for (uint64_t at = 0, end; at < function->size; at = end) {
 		struct stretch stretch = { .at = base + at };
 		struct xp_counted *top = top_of(builder, function, &holders[at]), *line = NULL;
-		bool has_jump;
 
 		for (end = at;
 		     end < function->size && are_alike(&builder->origins, base + at, base + end);
@@ -238,12 +242,12 @@ static void add_function(struct builder *builder, const struct xp_flow_function 
 			stretch.total += counts[end];
 			stretch.peak = MAX(stretch.peak, counts[end]);
 		}
-		has_jump = jump < function->jump_count &&
-			   function->jumps[jump].from < function->start + end;
+		stretch.has_jump = jump < function->jump_count &&
+				   function->jumps[jump].from < function->start + end;
 		if (!at)
 			builder->tops[function - XP_AT(flow->functions, xp_flow_function, 0)] = top;
 		/* A count of 0 tells the compiler more than none. */
-		if (function->run_count || has_jump)
+		if (function->run_count || stretch.has_jump)
 			line = add_stretch(builder, top, stretch);
 		for (; jump < function->jump_count &&
 		       function->jumps[jump].from < function->start + end;
@@ -253,11 +257,9 @@ static void add_function(struct builder *builder, const struct xp_flow_function 
 		for (;
 		     run < function->run_count && function->runs[run].first < function->start + end;
 		     run++)
-			*(top ? &kept : &left_out) += function->runs[run].count;
+			kept += top ? function->runs[run].count : 0;
 	}
 	builder->kept += kept;
-	if (function->symbol && g_str_has_suffix(function->symbol, "@plt"))
-		builder->stubs += left_out;
 	if (kept > builder->most) {
 		builder->most = kept;
 		builder->counts->gcc_release = holders->gcc_release;
@@ -339,17 +341,18 @@ static void add_calls(const struct builder *builder)
 	for (guint i = 0; i < flow->jumps->len; i++) {
 		const struct xp_flow_jump *jump = XP_AT(flow->jumps, xp_flow_jump, i);
 		const struct xp_flow_function *callee = xp_flow_function_at(flow, jump->to);
-		struct xp_counted *top = top_at(builder, callee);
+		struct xp_counted *top = top_at(builder, callee), *site = builder->sites[i];
 
 		if (!jump->callee || (flow->of_branches && !is_call(builder, jump, callee)))
 			continue;
 		if (top && flow->of_branches)
 			top->entries += jump->count;
-		if (!builder->sites[i])
+		if (!site)
 			continue;
-		/* The call has run, even if no sample fell on its line. */
-		builder->sites[i]->count = MAX(builder->sites[i]->count, 1);
-		child(&builder->sites[i]->callees,
+		/* A line ran for each of its calls, whose copies may be in several blocks. */
+		site->entries = flow->of_branches ? site->entries + jump->count : 1;
+		site->count = MAX(site->count, site->entries);
+		child(&site->callees,
 		      (struct xp_counted){ .name = top ? top->name :
 							 plain_name(builder, jump->callee, false) })
 			->count += jump->count;
@@ -457,7 +460,7 @@ int xp_source_counts_init(struct xp_source_counts *counts, struct xp_export_data
 	g_hash_table_unref(builder.peaks);
 	g_hash_table_unref(builder.first_lines);
 	return xp_flow_account(
-		flow, builder.kept ? builder.kept + builder.stubs : 0,
+		flow, builder.kept,
 		builder.origins.problem ?
 			builder.origins.problem :
 			"the DWARF does not tell where their functions start; build those with -g, and for clang with -fdebug-info-for-profiling",

@@ -17,7 +17,7 @@ struct xp_counted {
 	uint32_t offset, discriminator; /* of a line, or of an inlined call */
 	const char *name;		/* of a function or a target; else "" */
 	uint64_t count;			/* of a function: the total of all its code */
-	uint64_t entries;		/* of a function that is not inlined */
+	uint64_t entries; /* into a function that is not inlined, or a line's targets */
 
 	/* Each has keys of this type, in the order of the first three fields, and may be NULL. */
 	GTree *lines;
