@@ -1,5 +1,6 @@
 #include "report/export/source_counts.h"
 
+#include <math.h>
 #include <string.h>
 
 #include "libbase/text.h"
@@ -334,10 +335,45 @@ static bool is_call(const struct builder *builder, const struct xp_flow_jump *ju
 	       top_at(builder, caller) != top_at(builder, callee);
 }
 
+/*
+ * Samples count no calls, so a function is taken to be entered as often as its first block has
+ * samples. Returns the share of its samples that those are.
+ */
+static double estimate_entries(const struct builder *builder,
+			       const struct xp_flow_function *function)
+{
+	const struct xp_binary *binary = builder->flow->object->binary;
+	uint64_t end = function->start + (xp_steps_are_known(binary) ? function->size : 1);
+	uint64_t entries = 0, samples = 0;
+	struct xp_counted *top = top_at(builder, function);
+
+	if (!top || is_fragment(function->symbol) || !function->run_count)
+		return 0;
+	for (struct xp_step step = { .next = function->start };
+	     step.next - function->start < function->size;) {
+		step = xp_step_at(binary, step.next);
+		if (step.kind > XP_STEP_CALL)
+			end = MIN(end, step.next);
+		if (step.target > function->start)
+			end = MIN(end, step.target);
+	}
+	for (size_t i = 0; i < function->run_count; i++) {
+		entries += function->runs[i].first < end ? function->runs[i].count : 0;
+		samples += function->runs[i].count;
+	}
+	top->entries += entries;
+	return (double)entries / (double)samples;
+}
+
+/* Without branches, a function's entries are shared among its callers as its samples are. */
 static void add_calls(const struct builder *builder)
 {
 	const struct xp_flow *flow = builder->flow;
+	const struct xp_flow_function *functions = XP_AT(flow->functions, xp_flow_function, 0);
+	g_autofree double *shares = g_new0(double, flow->functions->len);
 
+	for (guint i = 0; i < flow->functions->len; i++)
+		shares[i] = flow->of_branches ? 1 : estimate_entries(builder, &functions[i]);
 	for (guint i = 0; i < flow->jumps->len; i++) {
 		const struct xp_flow_jump *jump = XP_AT(flow->jumps, xp_flow_jump, i);
 		const struct xp_flow_function *callee = xp_flow_function_at(flow, jump->to);
@@ -350,39 +386,15 @@ static void add_calls(const struct builder *builder)
 		if (!site)
 			continue;
 		/* A line ran for each of its calls, whose copies may be in several blocks. */
-		site->entries = flow->of_branches ? site->entries + jump->count : 1;
-		site->count = MAX(site->count, site->entries);
+		site->entries +=
+			(uint64_t)round((double)jump->count *
+					(callee ? shares[callee - functions] : flow->of_branches));
+		site->count = MAX(site->count, MAX(site->entries, 1));
 		child(&site->callees,
 		      (struct xp_counted){ .name = top ? top->name :
 							 plain_name(builder, jump->callee, false) })
 			->count += jump->count;
 	}
-}
-
-/*
- * Samples count no calls, so a function is taken to be entered as often as its first block has
- * samples.
- */
-static void estimate_entries(const struct builder *builder, const struct xp_flow_function *function)
-{
-	const struct xp_binary *binary = builder->flow->object->binary;
-	uint64_t end = function->start + (xp_steps_are_known(binary) ? function->size : 1),
-		 samples = 0;
-	struct xp_counted *top = top_at(builder, function);
-
-	if (!top || is_fragment(function->symbol) || !function->run_count)
-		return;
-	for (struct xp_step step = { .next = function->start };
-	     step.next < function->start + function->size;) {
-		step = xp_step_at(binary, step.next);
-		if (step.kind > XP_STEP_CALL)
-			end = MIN(end, step.next);
-		if (step.target > function->start)
-			end = MIN(end, step.target);
-	}
-	for (size_t i = 0; i < function->run_count && function->runs[i].first < end; i++)
-		samples += function->runs[i].count;
-	top->entries += samples;
 }
 
 /*
@@ -450,8 +462,6 @@ int xp_source_counts_init(struct xp_source_counts *counts, struct xp_export_data
 	builder.first_lines = g_hash_table_new(NULL, NULL);
 	add_functions(&builder);
 	add_calls(&builder);
-	for (guint i = 0; !flow->of_branches && i < flow->functions->len; i++)
-		estimate_entries(&builder, XP_AT(flow->functions, xp_flow_function, i));
 	drop_idle_functions(counts->functions);
 	advise(&builder);
 	xp_units_close(builder.units);
