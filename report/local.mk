@@ -116,6 +116,7 @@ libreport_a_SOURCES = \
 	report/views/shared_lines.c report/views/shared_lines.h \
 	report/views/text.c report/views/text.h \
 	report/views/timeline.c report/views/timeline.h \
+	report/views/topdown.c report/views/topdown.h \
 	report/views/tree.c report/views/tree.h \
 	report/views/view.c report/views/view.h \
 	report/views/xml.c

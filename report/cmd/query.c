@@ -101,6 +101,23 @@ static void print_warnings(const GPtrArray *warnings)
 		xp_say("warning: and %u more of the kind", warnings->len - WARNINGS_SHOWN);
 }
 
+/* On a hybrid CPU, the first ones may be of a kind of core on which nothing ran. */
+static const char *first_stored_metric(const struct xp_profile *profile)
+{
+	for (guint i = 0; i < profile->metrics->len; i++) {
+		const char *name = XP_AT(profile->metrics, xp_metric_info, i)->name;
+		g_autoptr(xp_metric_t) metric = NULL;
+		struct xp_error ignored;
+
+		if (!xp_weigh_parse(profile, name, &metric, &ignored) &&
+		    xp_weigh_has_samples(profile, metric))
+			return name;
+		if (!strchr(name, '/'))
+			break;
+	}
+	return XP_AT(profile->metrics, xp_metric_info, 0)->name;
+}
+
 /* The metric that was asked for, with --metric or as an event; else the session's first. */
 static int choose_metric(struct xp_query *query, struct xp_error *err)
 {
@@ -123,7 +140,7 @@ static int choose_metric(struct xp_query *query, struct xp_error *err)
 	    (events || (query->keys & (XP_KEY(XP_BY_EVENT) | XP_KEY(XP_BY_BRANCH))) ||
 	     !profile->metrics->len || profile->metrics_differ))
 		return 0;
-	text = query->metrics ? *query->metrics : XP_AT(profile->metrics, xp_metric_info, 0)->name;
+	text = query->metrics ? *query->metrics : first_stored_metric(profile);
 	result = xp_weigh_parse(profile, text, &metric, err);
 	if (!result && metric->is_ratio && query->metric_use == XP_METRIC_SUMS)
 		result = xp_refuse(err, -EINVAL, "%s is a ratio, and this format can only add up",

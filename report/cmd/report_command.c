@@ -20,6 +20,7 @@
 #include "report/views/missing.h"
 #include "report/views/text.h"
 #include "report/views/timeline.h"
+#include "report/views/topdown.h"
 
 #define TABLE_THRESHOLD 0.001
 #define TREE_THRESHOLD 0.005
@@ -336,6 +337,23 @@ static void build_view(const struct options *o, struct xp_view *view, struct xp_
 	xp_view_build(view, o->query.selection, &wanted);
 }
 
+/* A plain table in text has room for the whole set, in the place of its first metric. */
+static bool suits_topdown(const struct options *o, const struct xp_view_options *view)
+{
+	return o->format == FORMAT_TEXT && view->kind == XP_VIEW_TABLE && !o->timeline &&
+	       !o->sort && !o->missing && !o->query.select.patterns.events &&
+	       !(view->keys & (XP_KEY(XP_BY_EVENT) | XP_DETAIL_KEYS));
+}
+
+static void show_topdown(const struct options *o, struct xp_view_options wanted)
+{
+	struct xp_terminal terminal;
+
+	xp_terminal_open(&terminal, !o->no_pager);
+	xp_topdown_print(o->query.profile, o->query.select, wanted, &terminal);
+	xp_terminal_close(&terminal);
+}
+
 int xp_report_main(int argc, char **argv)
 {
 	static struct options o;
@@ -344,6 +362,7 @@ int xp_report_main(int argc, char **argv)
 	int status;
 	struct xp_error err;
 	struct xp_needs needs;
+	bool topdown;
 
 	parse(argc, argv, &o);
 	if (read_format(&o, &err) || read_view(&o, &wanted, &err) ||
@@ -355,9 +374,21 @@ int xp_report_main(int argc, char **argv)
 	o.query.keys = wanted.keys;
 	if (o.format == FORMAT_HTML)
 		return write_page(&o, wanted.by_total, needs.period_ns);
+	topdown = suits_topdown(&o, &wanted) && o.query.metrics && !o.query.metrics[1] &&
+		  is(*o.query.metrics, "topdown");
+	if (topdown)
+		o.query.metric_use = XP_METRIC_OWN;
 	status = xp_query_run(&o.query, needs);
 	if (status)
 		return status;
+	if (topdown && !xp_topdown_is_recorded(o.query.profile)) {
+		xp_say("%s has no samples for the top-down shares; record with -e topdown",
+		       o.query.profile->path);
+		return XP_EXIT_FAILURE;
+	}
+	topdown |= suits_topdown(&o, &wanted) && !o.query.metrics && o.query.select.metric &&
+		   strstr(o.query.select.metric->name, "retiring") &&
+		   xp_topdown_is_recorded(o.query.profile);
 	if (wanted.kind != XP_VIEW_TABLE && o.query.selection->stacks->len &&
 	    !o.query.profile->has_callers) {
 		xp_say("%s has no stacks%s", o.query.profile->path,
@@ -375,6 +406,8 @@ int xp_report_main(int argc, char **argv)
 		return status;
 	if (o.missing) {
 		show_missing(&o);
+	} else if (topdown) {
+		show_topdown(&o, wanted);
 	} else {
 		build_view(&o, &view, wanted);
 		show(&o, &view);

@@ -193,6 +193,15 @@ const struct xp_metric_term *xp_weigh_term(const struct xp_profile *profile,
 	return NULL;
 }
 
+bool xp_weigh_has_samples(const struct xp_profile *profile, const struct xp_metric *metric)
+{
+	for (guint i = 0; i < metric->terms->len; i++)
+		if (XP_EVENT(profile, find_event(profile, XP_TERM(metric, i)->event))
+			    ->grand_total.all.count)
+			return true;
+	return false;
+}
+
 void xp_weigh_measure(const struct xp_selection *selection, const struct xp_metric *metric,
 		      struct xp_profile_event *weighed, const struct xp_metric_term **term_of,
 		      GPtrArray *caveats)

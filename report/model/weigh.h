@@ -27,4 +27,7 @@ void xp_weigh(struct xp_selection *selection, const struct xp_metric *metric);
 /* One of the session's own metrics, or NULL. */
 const struct xp_metric_info *xp_weigh_stored(const struct xp_profile *profile, const char *name);
 
+/* Whether any of its events has a sample. */
+bool xp_weigh_has_samples(const struct xp_profile *profile, const struct xp_metric *metric);
+
 #endif

@@ -288,6 +288,18 @@ static void print_runtimes_work(const struct layout *layout)
 			g_string_prepend(text, "The runtime's own work, listed last: ")->str);
 }
 
+void xp_text_print_hidden(uint64_t rows, double threshold, const struct xp_terminal *terminal)
+{
+	g_autofree char *text =
+		g_strdup_printf("%s row%s below %.3g%% not shown; --threshold 0 shows all.",
+				xp_text_count(rows).text, xp_plural(rows), threshold * 100);
+
+	if (!rows)
+		return;
+	fputc('\n', terminal->out);
+	xp_terminal_paragraph(terminal, XP_DIM, "", text);
+}
+
 void xp_text_print(const struct xp_view *view, const struct xp_terminal *terminal)
 {
 	struct layout layout = { .view = view, .terminal = terminal };
@@ -321,15 +333,7 @@ void xp_text_print(const struct xp_view *view, const struct xp_terminal *termina
 	for (guint i = 0; i < view->lines->len; i++)
 		if (is_set_apart(&layout, i))
 			print_line(&layout, i);
-	if (view->hidden) {
-		g_autofree char *text =
-			g_strdup_printf("%s row%s below %.3g%% not shown; --threshold 0 shows all.",
-					xp_text_count(view->hidden).text, xp_plural(view->hidden),
-					view->options.threshold * 100);
-
-		fputc('\n', terminal->out);
-		xp_terminal_paragraph(terminal, XP_DIM, "", text);
-	}
+	xp_text_print_hidden(view->hidden, view->options.threshold, terminal);
 	if (view->options.keys & XP_KEY(XP_BY_DATA))
 		xp_shared_lines_print(view->selection, terminal);
 	g_clear_pointer(&layout.outline, g_ptr_array_unref);
