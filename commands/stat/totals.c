@@ -187,7 +187,7 @@ static int add_watch(struct totals *totals, const struct xp_task *task, int cpu,
 	g_array_set_clear_func(watch->counters, (GDestroyNotify)xp_close);
 	g_array_set_clear_func(watch->clocks, (GDestroyNotify)xp_close);
 	g_ptr_array_add(totals->watches, watch);
-	if (task && cpu >= 0)
+	if (task && (cpu >= 0 || (totals->kinds->len > 1 && !totals->needs_clocks)))
 		result = open_clock(totals, watch, task, cpu, err);
 	for (guint i = 0;
 	     task && cpu < 0 && totals->needs_clocks && i < totals->cpus->len && !result; i++)
@@ -254,20 +254,25 @@ static void control(const struct totals *totals, unsigned long request)
 	}
 }
 
-/* Without clocks, an event's first counter answers for the time on all kinds of core. */
+/*
+ * A counter's own time will not do for a kind of core: the kernel leaves out some of the time that
+ * a task has spent elsewhere before its exit. A clock for all CPUs is credited once to each event.
+ */
 static uint64_t due_ns_of(const struct watch *watch, const struct counter *counter,
 			  uint64_t enabled_ns)
 {
 	uint64_t clocks_ns = 0;
 
 	if (!watch->clocks->len || (watch->scope.cpu < 0 && !*counter->cpus))
-		return counter->is_further ? 0 : enabled_ns;
+		return enabled_ns;
 	for (guint i = 0; i < watch->clocks->len; i++) {
 		const struct clock *clock = &g_array_index(watch->clocks, struct clock, i);
 
-		clocks_ns += xp_cpu_list_allows(counter->cpus, clock->cpu) ? clock->running_ns : 0;
+		if (clock->cpu < 0 ? !counter->is_further :
+				     xp_cpu_list_allows(counter->cpus, clock->cpu))
+			clocks_ns += clock->running_ns;
 	}
-	return MIN(enabled_ns, clocks_ns);
+	return watch->scope.cpu < 0 ? clocks_ns : MIN(enabled_ns, clocks_ns);
 }
 
 /* What the counters of one event have added since the last reading. */
@@ -284,12 +289,13 @@ static void read_counter(const struct watch *watch, struct counter *counter, str
 	struct xp_counter_value value;
 	double due_ns, running_ns;
 
-	/* A pinned event that lost its counter reads as nothing. */
-	if (xp_counter_read(counter->fd, &value) || value.enabled_ns < before->due_ns ||
-	    value.running_ns < before->running_ns)
+	if (xp_counter_read(counter->fd, &value))
 		return;
 	now = (struct xp_count){ value.count, due_ns_of(watch, counter, value.enabled_ns),
 				 value.running_ns };
+	/* A pinned event that lost its counter reads as nothing. */
+	if (now.due_ns < before->due_ns || now.running_ns < before->running_ns)
+		return;
 	due_ns = (double)(now.due_ns - before->due_ns);
 	running_ns = (double)(now.running_ns - before->running_ns);
 	change->sum.raw += now.raw - before->raw;
