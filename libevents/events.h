@@ -61,11 +61,13 @@ struct xp_event {
 	uint32_t group; /* 0; or shared by those of one {group}: on each CPU, its first there leads
 			 */
 
-	bool modes_chosen; /* by :u, :k or :h */
-	bool most_precise; /* :P. Lower attr.precise_ip until the kernel accepts it. */
-	bool system_only;  /* it counts a whole package: open it on each of `cpus`, with pid -1 */
-	bool off_cpu;	   /* a sample weighs the time until its task runs again */
-	uint8_t reserved[60];
+	bool modes_chosen;  /* by :u, :k or :h */
+	bool most_precise;  /* :P. Lower attr.precise_ip until the kernel accepts it. */
+	bool system_only;   /* it counts a whole package: open it on each of `cpus`, with pid -1 */
+	bool off_cpu;	    /* a sample weighs the time until its task runs again */
+	bool guests_chosen; /* by :G or :H. If not, set attr.exclude_guest where the PMU takes it.
+			     */
+	uint8_t reserved[59];
 };
 
 /* The events of one CPU. */

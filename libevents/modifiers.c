@@ -45,6 +45,7 @@ bool xp_modifiers_apply(const char *letters, struct xp_event *event)
 		g_string_append(spelling,
 				event->most_precise ? "P" : &"ppp"[MOST_PRECISE - precision]);
 	}
+	event->guests_chosen |= strpbrk(letters, "GH") != NULL;
 	attr->exclude_host |= strchr(letters, 'G') && !strchr(letters, 'H');
 	attr->exclude_guest |= strchr(letters, 'H') && !strchr(letters, 'G');
 	attr->exclude_idle = strchr(letters, 'I') != NULL;

@@ -159,6 +159,7 @@ static void take_attr(const struct perf_event_attr *made, const char *text, stru
 	event->modes_chosen = made->exclude_user || made->exclude_kernel;
 	/* Unasked, it leaves guests out. */
 	if (strcasestr(text, ":mg") || strcasestr(text, ":mh")) {
+		event->guests_chosen = true;
 		attr->exclude_host = made->exclude_host;
 		attr->exclude_guest = made->exclude_guest;
 	}

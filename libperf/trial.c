@@ -57,17 +57,6 @@ static int try_open(struct xp_trial *trial, const struct xp_event *event,
 	return 0;
 }
 
-/* :GH asks for both host and guests, and sets no bit. */
-static bool chooses_guests(const struct xp_event *event)
-{
-	const char *letters = event->name + strlen(event->name);
-
-	while (letters > event->name && strchr("ukhpPGHIDe", letters[-1]))
-		letters--;
-	return event->attr.exclude_host || event->attr.exclude_guest ||
-	       (letters > event->name && strchr(":/", letters[-1]) && strstr(letters, "GH"));
-}
-
 /*
  * A core's event that includes guests is refused while a virtual machine has the PMU to itself,
  * and keeps such a machine from starting. But some PMUs refuse every exclusion, and AMD's hands a
@@ -197,7 +186,7 @@ int xp_trial_count(struct xp_trial *trial, struct xp_event *event, struct xp_err
 
 	trial->kernel_denied = false;
 	trial->any_guests = xp_counter_is_hardware(&event->attr) && !event->system_only &&
-			    !chooses_guests(event);
+			    !event->guests_chosen;
 	if (event->attr.size > sizeof(event->attr))
 		return xp_refuse(
 			err, XP_REFUSED,

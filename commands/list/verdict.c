@@ -1,5 +1,8 @@
 #include "commands/list/verdict.h"
 
+#include "libperf/pulse.h"
+#include "libperf/refusal.h"
+
 enum {
 	TRIAL_PERIOD = 1000000
 };
@@ -30,6 +33,9 @@ static int ask_kernel(struct xp_catalog *catalog, const GArray *counters, bool q
 	xp_trial_clear(&trial);
 	if (result)
 		return result;
+	if (xp_pulse_stuck_group(XP_EVENT_AT(tried, 0), tried->len))
+		return xp_refuse(why, 0, "the kernel accepts it, but the group does not run. %s",
+				 xp_refusal_of_counters());
 	return xp_refuse(why, 0, "the kernel accepts it%s",
 			 user_only ? ", for this user in user mode only" : "");
 }

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "libbase/text.h"
+#include "libperf/pulse.h"
 
 #define DEFAULT_EVENTS \
 	"task-clock,context-switches,cpu-migrations,page-faults,cycles,instructions,branches,branch-misses"
@@ -24,7 +25,8 @@ static int admit(struct xp_choice *choice, bool defaults, GPtrArray *notes, stru
 	g_autoptr(GString) absent = g_string_new(NULL);
 	g_autoptr(GString) denied = g_string_new(NULL);
 	GArray *counters = choice->selection.events;
-	bool user_only = false, no_pmu = false;
+	const char *why_absent = "this CPU cannot";
+	bool user_only = false;
 
 	for (guint i = 0; i < counters->len;) {
 		struct xp_event *event = XP_EVENT_AT(counters, i);
@@ -37,7 +39,10 @@ static int admit(struct xp_choice *choice, bool defaults, GPtrArray *notes, stru
 		if (result && (!defaults || !i))
 			return result;
 		if (result) {
-			no_pmu |= result == XP_NO_PMU;
+			if (result == XP_NO_PMU)
+				why_absent = "this machine has no PMU";
+			else if (result == XP_COUNTERS_BUSY)
+				why_absent = xp_pulse_fault_text(result);
 			i -= event->part;
 			leave_out(counters, i, result == XP_NO_PERMISSION ? denied : absent);
 			continue;
@@ -49,8 +54,7 @@ static int admit(struct xp_choice *choice, bool defaults, GPtrArray *notes, stru
 		i++;
 	}
 	if (absent->len)
-		xp_texts_add(notes, "Not counted, as this %s: %s.",
-			     no_pmu ? "machine has no PMU" : "CPU cannot", absent->str);
+		xp_texts_add(notes, "Not counted, as %s: %s.", why_absent, absent->str);
 	if (denied->len)
 		xp_texts_add(notes, "Not counted, for want of privilege: %s.", denied->str);
 	if (user_only)

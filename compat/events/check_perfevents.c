@@ -26,7 +26,8 @@ int main(int argc, char **argv)
 					  .config = PERF_COUNT_HW_CPU_CYCLES,
 					  .disabled = 1,
 					  .exclude_kernel = 1,
-					  .exclude_hv = 1 };
+					  .exclude_hv = 1,
+					  .exclude_guest = 1 };
 	XP_AUTO_FD fd = -1;
 
 	xp_op_parse(&usage, "h  ", argc, argv);

@@ -6,6 +6,7 @@
 #include "libevents/cpu_id.h"
 #include "libevents/pfm.h"
 #include "libevents/word.h"
+#include "libperf/pulse.h"
 #include "libperf/trial.h"
 
 enum {
@@ -161,6 +162,22 @@ int xp_op_cpu_admit(const struct xp_op_cpu *cpu, const char *code, struct xp_err
 				 event.name);
 	return cpu->catalog->live ? ask_kernel(cpu, &event, err) :
 				    xp_events_check(cpu->catalog, &event, 1, err);
+}
+
+const char *xp_op_cpu_why_no_cycles(const struct xp_op_cpu *cpu)
+{
+	g_autofree struct xp_event *parts = NULL;
+	size_t count = 0;
+	int fault = cpu->catalog->live ?
+			    xp_events_parse(cpu->catalog, "cycles", &parts, &count, NULL) :
+			    0;
+
+	for (size_t i = 0; i < count && !fault; i++) {
+		fault = ask_kernel(cpu, &parts[i], NULL);
+		if (!fault)
+			fault = xp_pulse_cycles(&parts[i], cpu->use == XP_OP_SAMPLING);
+	}
+	return xp_pulse_fault_text(fault);
 }
 
 uint64_t xp_op_cpu_mhz(void)

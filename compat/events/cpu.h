@@ -38,6 +38,9 @@ int xp_op_cpu_encode(const struct xp_op_cpu *cpu, const char *code, struct xp_ev
 /* Whether that event is fit for `use`: the kernel says so, or for another CPU its rules. */
 int xp_op_cpu_admit(const struct xp_op_cpu *cpu, const char *code, struct xp_error *err);
 
+/* Why this machine's PMU, if it has one, is of no use for cycles at present; else NULL. */
+const char *xp_op_cpu_why_no_cycles(const struct xp_op_cpu *cpu);
+
 /* This machine's clock rate; 0 if it does not say. */
 uint64_t xp_op_cpu_mhz(void);
 

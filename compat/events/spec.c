@@ -249,10 +249,16 @@ static int add_default(const struct xp_op_cpu *cpu, unsigned flags, GPtrArray *s
 		       struct xp_error *err)
 {
 	const char *name = xp_op_event_cycles_name(cpu);
-	g_autofree char *text = g_strdup_printf("%s:%d", name, XP_OP_DEFAULT_COUNT);
+	const char *why = flags & XP_OP_LOOK_ONLY ? NULL : xp_op_cpu_why_no_cycles(cpu);
+	g_autofree char *text = g_strdup_printf("%s:%d", why ? "cpu-clock" : name,
+						XP_OP_DEFAULT_COUNT);
 	int result = add_spec(cpu, text, flags & ~XP_OP_NO_COUNT, specs, err);
 	struct xp_op_spec *spec = result ? NULL : specs->pdata[specs->len - 1];
 
+	if (spec && why) {
+		spec->asked = g_strdup(name);
+		spec->why_clock = why;
+	}
 	/* Real cycles would come 30,000 times a second, each with a copy of the stack. */
 	if (spec && !spec->asked && (flags & XP_OP_CALLGRAPH))
 		spec->count *= CALLGRAPH_FACTOR;
@@ -283,7 +289,10 @@ void xp_op_specs_announce(const GPtrArray *specs)
 	for (guint i = 0; i < specs->len; i++) {
 		const struct xp_op_spec *spec = specs->pdata[i];
 
-		if (spec->asked)
+		if (spec->why_clock)
+			xp_say("%s; using %s, which counts nanoseconds", spec->why_clock,
+			       spec->event->name);
+		else if (spec->asked)
 			xp_say("no PMU here has %s; using %s, which counts nanoseconds",
 			       spec->asked, spec->event->name);
 		if (spec->mask_guessed)

@@ -16,10 +16,11 @@ enum xp_op_spec_flag {
 
 struct xp_op_spec {
 	struct xp_op_event *event;
-	char *asked;	   /* the name that was given, if the clock replaces it; else NULL */
-	char *code;	   /* with the mask, and without the modes */
-	const char *modes; /* libevents' modifier: "u", "k" or "" */
-	char *full_code;   /* with both; NULL after XP_OP_LOOK_ONLY */
+	char *asked;	       /* the name that was given, if the clock replaces it; else NULL */
+	const char *why_clock; /* if that is for another reason than the want of a PMU */
+	char *code;	       /* with the mask, and without the modes */
+	const char *modes;     /* libevents' modifier: "u", "k" or "" */
+	char *full_code;       /* with both; NULL after XP_OP_LOOK_ONLY */
 	uint64_t count;
 	uint32_t mask;
 	const struct xp_op_mask *listed; /* NULL for no mask, and for a sum of several */

@@ -86,7 +86,7 @@ static char *describe_event(const struct xp_profile_event *event)
 		return g_string_free(line, FALSE);
 	}
 	if (info->flags & XP_EVENT_REPLACES_CYCLES)
-		g_string_append(line, " (no PMU)");
+		g_string_append(line, " (no usable PMU)");
 	if (event->mixed)
 		g_string_append(line, ", at more than one rate or in more than one mode");
 	else if (info->frequency)

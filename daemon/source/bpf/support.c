@@ -61,7 +61,8 @@ static bool has(cap_t own, cap_value_t capability)
 int xp_bpf_check(struct xp_error *err)
 {
 	cap_t own = cap_get_proc();
-	bool privileged = has(own, CAP_SYS_ADMIN) || (has(own, CAP_BPF) && has(own, CAP_PERFMON));
+	bool perfmon = has(own, CAP_PERFMON);
+	bool privileged = has(own, CAP_SYS_ADMIN) || (has(own, CAP_BPF) && perfmon);
 	g_autofree char *lockdown = xp_file_text("/sys/kernel/security/lockdown");
 	struct utsname host;
 	int result;
@@ -72,7 +73,8 @@ int xp_bpf_check(struct xp_error *err)
 	if (result < 0)
 		return result;
 	if (!privileged)
-		return xp_refuse(err, -EPERM, "BPF needs CAP_BPF and CAP_PERFMON; use sudo");
+		return xp_refuse(err, -EPERM, "BPF needs CAP_BPF%s; use sudo",
+				 perfmon ? "" : " and CAP_PERFMON");
 	if (lockdown && strstr(lockdown, "[confidentiality]"))
 		return xp_refuse(err, -EPERM, "the kernel is locked down, which forbids such BPF");
 	if (access("/sys/kernel/btf/vmlinux", R_OK))
