@@ -329,6 +329,9 @@ static bool add_silence(const struct xp_coverage *coverage, const struct xp_even
 	    !xp_event_is(info, XP_KIND_OCCURRENCES) || info->type == PERF_TYPE_SOFTWARE ||
 	    info->type == PERF_TYPE_TRACEPOINT || info->type == PERF_TYPE_BREAKPOINT)
 		return false;
+	/* It is there only so that loads can be sampled. */
+	if (strstr(info->name, "mem-loads-aux"))
+		return false;
 	if (!tally->counted)
 		xp_texts_add(
 			lines,

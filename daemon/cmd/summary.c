@@ -61,15 +61,17 @@ void xp_summary_end_progress(void)
 	status_column = 0;
 }
 
-static char *next_command(const char *dir)
+static char *next_command(const struct xp_request *request)
 {
+	const char *dir = request->dir;
+	const char *keys = request->data ? " --by data" : request->branches ? " --by branch" : "";
 	/* The session is root's, and so must its reader be. */
 	const char *sudo = !geteuid() && g_getenv("SUDO_UID") ? "sudo " : "";
 	g_autofree char *quoted = xp_text_shell_word(dir);
 
 	if (!strcmp(dir, XP_DEFAULT_DIR))
-		return g_strconcat(sudo, "xprof report", NULL);
-	return g_strconcat(sudo, "xprof report -d ", quoted, NULL);
+		return g_strconcat(sudo, "xprof report", keys, NULL);
+	return g_strconcat(sudo, "xprof report -d ", quoted, keys, NULL);
 }
 
 /* What holds the counters is known only on this machine, so no reader can say it. */
@@ -107,7 +109,7 @@ void xp_summary_print(const struct xp_outcome *outcome, const struct xp_request 
 	g_autoptr(GPtrArray) caveats = g_ptr_array_new_with_free_func(g_free);
 	g_autoptr(GString) text = g_string_new(NULL);
 	g_autofree char *size = g_format_size(outcome->bytes);
-	g_autofree char *next = next_command(dir);
+	g_autofree char *next = next_command(request);
 	uint64_t stacks = xp_coverage_stacks(coverage);
 
 	if (quiet && !sum->lost && !sum->dropped && !coverage->lost_records && !sum->unreadable &&

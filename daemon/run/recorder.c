@@ -40,11 +40,13 @@ static bool may_need_frame_pointers(const struct xp_request *request)
 static struct xp_unwinder_needs unwinder_needs(const struct xp_request *request)
 {
 	const struct xp_arch *arch = xp_arch_native();
+	bool unwinds = request->stacks == XP_STACKS_CFI;
 
-	if (!arch || request->stacks != XP_STACKS_CFI)
+	/* With --data, the stack pointer tells a thread's stack from other memory. */
+	if (!arch || !(unwinds || request->data))
 		return (struct xp_unwinder_needs){ 0 };
 	return (struct xp_unwinder_needs){ arch->elf_machine, arch->perf_regs,
-					   may_need_frame_pointers(request) };
+					   unwinds && may_need_frame_pointers(request) };
 }
 
 bool xp_recorder_is_per_task(const struct xp_recorder *recorder)

@@ -236,6 +236,8 @@ struct xp_image *xp_data_maps_find(const struct xp_maps *data, const struct xp_m
 						address - (*offset - segment->p_vaddr)))))
 			return binary;
 	}
+	if (!holder)
+		return NULL;
 	*offset = is_file(holder) ? xp_mapping_offset(holder, address) : address;
-	return holder ? holder->image : NULL;
+	return holder->image;
 }

@@ -8,6 +8,7 @@ enum {
 	KIB = 1024,
 	MIB = 1024 * KIB,
 	SAMPLE_OVERHEAD = 512, /* registers and the kernel's frames */
+	BRANCH_STACK = 1024,
 	/* The collector is woken at a quarter full, and may then be late by the rest. */
 	WANTED_MS = 120,
 	/* Memory beyond this is dear, to lock and to zero, so a steady rate gets half that time. */
@@ -31,6 +32,11 @@ enum {
 	LEAST_PATIENCE_MS = 10,
 	MOST_PATIENCE_MS = 100,
 };
+
+static uint64_t overhead(const struct xp_demand *demand)
+{
+	return SAMPLE_OVERHEAD + (demand->branches ? BRANCH_STACK : 0);
+}
 
 static uint64_t allowed_bytes(const struct xp_demand *demand)
 {
@@ -60,7 +66,7 @@ static uint64_t ring_for(uint64_t wanted, uint64_t least, uint64_t most)
 
 static uint64_t wanted_for_perf_copies(const struct xp_demand *demand)
 {
-	uint64_t wanted = planned_hz(demand, BURST_HZ) * (demand->stack_copy + SAMPLE_OVERHEAD) *
+	uint64_t wanted = planned_hz(demand, BURST_HZ) * (demand->stack_copy + overhead(demand)) *
 			  WANTED_MS / 1000;
 
 	if (wanted > CHEAP_RING && !is_erratic(demand))
@@ -83,7 +89,7 @@ struct xp_ring_sizes xp_budget_rings(const struct xp_demand *demand)
 	uint64_t wanted = wanted_for_perf_copies(demand), allowed = allowed_bytes(demand);
 	uint64_t samples = planned_hz(demand, BPF_BURST_HZ) * WANTED_MS / 1000;
 	uint64_t with_copies = ring_for(wanted, SMALLEST_WANTED, allowed);
-	uint64_t without = ring_for(samples * SAMPLE_OVERHEAD * (is_erratic(demand) ? 1 : SPARE),
+	uint64_t without = ring_for(samples * overhead(demand) * (is_erratic(demand) ? 1 : SPARE),
 				    SMALLEST_RING, allowed / 2);
 
 	return (struct xp_ring_sizes){
@@ -115,9 +121,9 @@ uint64_t xp_budget_stack_copy(const struct xp_demand *demand, uint64_t ring_byte
 			   (demand->bursty == XP_BURSTS_AT_STARTS ? START_SAMPLES / 2 : 0);
 	uint64_t each = ring_bytes / samples;
 
-	if (each >= demand->stack_copy + SAMPLE_OVERHEAD)
+	if (each >= demand->stack_copy + overhead(demand))
 		return demand->stack_copy;
-	each = (MAX(each, SMALLEST_COPY + SAMPLE_OVERHEAD) - SAMPLE_OVERHEAD) / KIB * KIB;
+	each = (MAX(each, SMALLEST_COPY + overhead(demand)) - overhead(demand)) / KIB * KIB;
 	return MIN(each, demand->stack_copy);
 }
 
@@ -125,13 +131,13 @@ uint64_t xp_budget_light_copy(const struct xp_demand *demand, uint64_t ring_byte
 {
 	uint64_t each = ring_bytes / MAX(demand->rate_hz * LIGHT_MS / 1000, 1);
 
-	return (MAX(each, KIB + SAMPLE_OVERHEAD) - SAMPLE_OVERHEAD) / KIB * KIB;
+	return (MAX(each, KIB + overhead(demand)) - overhead(demand)) / KIB * KIB;
 }
 
 uint64_t xp_budget_patience_ns(const struct xp_demand *demand, struct xp_ring_sizes sizes)
 {
 	uint64_t samples = sizes.samples /
-			   ((demand->only_bpf_copies ? 0 : demand->stack_copy) + SAMPLE_OVERHEAD);
+			   ((demand->only_bpf_copies ? 0 : demand->stack_copy) + overhead(demand));
 	uint64_t lasts_ms = MIN(samples, sizes.stacks ? sizes.stacks / USUAL_STACK : UINT64_MAX) *
 			    1000 / MAX(demand->rate_hz, 1);
 

@@ -32,6 +32,7 @@ struct xp_demand {
 	bool bpf_copies, only_bpf_copies; /* for some of the events, and for all */
 	uint64_t cpus;
 	uint64_t memory_bytes; /* of the machine */
+	bool branches;
 };
 
 struct xp_ring_sizes xp_budget_rings(const struct xp_demand *demand);

@@ -3,9 +3,10 @@
 #include "daemon/source/perf_event.h"
 #include "libevents/counters.h"
 
-/* The best first. From Sapphire Rapids on, loads are sampled only beside that other event. */
+/* The best first. From Sapphire Rapids on, loads are sampled only behind another event, which has
+ * no samples and so must not come first of all. */
 static const char *const memory_events[] = {
-	"{mem-loads-aux,cpu/mem-loads,ldlat=30,name=mem-loads/P},mem-stores:P",
+	"mem-stores:P,{mem-loads-aux,cpu/mem-loads,ldlat=30,name=mem-loads/P}",
 	"cpu/mem-loads,ldlat=30,name=mem-loads/P,mem-stores:P",
 	"mem-loads:P,mem-stores:P",
 	"ibs_op//",

@@ -328,7 +328,7 @@ int xp_sampler_open(const struct xp_request *request, struct xp_plan *plan,
 	struct sampler *sampler = g_new(struct sampler, 1);
 	struct xp_sampler *base = &sampler->base;
 	struct xp_demand demand = { request->settings, plan->rate_hz, plan->stack_copy,
-				    .bursty = plan->bursty };
+				    .bursty = plan->bursty, .branches = request->branches };
 	struct xp_bpf_setup bpf = plan_bpf(request, plan, &demand);
 	int status;
 
