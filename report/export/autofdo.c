@@ -19,6 +19,9 @@ enum {
 	KIND_OF_TARGETS = 7,
 	WORKING_SET_WORDS = 3 * 128,
 	MILLION = 1000000,
+	/* GCC 12's vectorizer divides by a part of a block's count, and crashes if that rounds to
+	 * 0. */
+	SCALE = 1000,
 };
 
 struct writer {
@@ -46,17 +49,18 @@ static uint32_t number_of(struct writer *writer, const char *name)
 static void put_line(struct writer *writer, GString *out, const struct xp_counted *line)
 {
 	g_autoptr(GPtrArray) targets = xp_counted_list(line->callees);
+	uint64_t count = line->count * SCALE;
 
 	put_position(out, line);
 	xp_put_le32(out, targets->len);
-	put_count(out, line->count);
-	g_array_append_val(writer->counts, line->count);
+	put_count(out, count);
+	g_array_append_val(writer->counts, count);
 	for (guint i = 0; i < targets->len; i++) {
 		const struct xp_counted *target = targets->pdata[i];
 
 		xp_put_le32(out, KIND_OF_TARGETS);
 		put_count(out, number_of(writer, target->name));
-		put_count(out, target->count);
+		put_count(out, target->count * SCALE);
 	}
 }
 
@@ -121,7 +125,7 @@ static void put_summary(const struct writer *writer, const GPtrArray *functions,
 	xp_put_le32(out, TAG_SUMMARY);
 	put_count(out, total);
 	put_count(out, total ? *counts : 0);
-	put_count(out, most_entries);
+	put_count(out, most_entries * SCALE);
 	put_count(out, writer->counts->len);
 	put_count(out, functions->len);
 	put_count(out, G_N_ELEMENTS(shares));
@@ -157,7 +161,8 @@ static void put_file(struct writer *writer, const GPtrArray *functions, GString 
 	number_of(writer, ""); /* GCC takes 0 for no name */
 	xp_put_le32(bodies, functions->len);
 	for (guint i = 0; i < functions->len; i++) {
-		put_count(bodies, ((const struct xp_counted *)functions->pdata[i])->entries);
+		put_count(bodies,
+			  ((const struct xp_counted *)functions->pdata[i])->entries * SCALE);
 		if (writer->version >= 3)
 			put_count(bodies, 0); /* when it first ran */
 		put_function(writer, bodies, functions->pdata[i]);
