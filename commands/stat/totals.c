@@ -20,15 +20,17 @@ enum {
 struct counter {
 	int fd; /* first, for xp_close() */
 	guint event;
-	bool leads;
+	bool leads, is_hardware;
 	const char *cpus; /* the kind of core to which it or its group is tied; "" for none */
 	bool is_further;  /* its event has an earlier counter in the watch, for another kind */
 	struct xp_count credited;
 };
 
 /*
- * A task's counter for some CPUs is enabled while the task runs on others too. A clock never
- * shares, so the running time of those CPUs' clocks is how long it should have run.
+ * A count is scaled by how long its counter should have run, and the kernel's time_enabled does
+ * not always tell that. For a counter that is tied to some CPUs, it includes the task's time on
+ * others. And if a child exits while the counter is waiting for its turn, many kernels leave that
+ * wait out. A software clock never waits, so its running time on the same CPUs is used.
  */
 struct clock {
 	int fd; /* first, likewise */
@@ -52,6 +54,7 @@ struct totals {
 	GArray *cpus;
 	GPtrArray *watches;
 	bool by_cpu;	   /* tasks get counters for each CPU */
+	bool has_hardware; /* tasks get a clock */
 	bool needs_clocks; /* tasks get a clock for each CPU, at least */
 	GPtrArray *kinds;  /* of core: "", and then the lists of CPUs to which events are tied */
 	bool started;
@@ -132,6 +135,7 @@ static int open_counters(const struct totals *totals, struct watch *watch,
 		const struct xp_event *event = XP_EVENT_AT(events, i);
 		struct counter counter = { -1, g_array_index(totals->choice->event_of, guint, i),
 					   .leads = !event->group || event->group != group,
+					   .is_hardware = xp_counter_is_hardware(&event->attr),
 					   .cpus = cpus };
 		struct perf_event_attr attr = attr_for(totals, event->attr, task, counter.leads);
 
@@ -187,13 +191,14 @@ static int add_watch(struct totals *totals, const struct xp_task *task, int cpu,
 	g_array_set_clear_func(watch->counters, (GDestroyNotify)xp_close);
 	g_array_set_clear_func(watch->clocks, (GDestroyNotify)xp_close);
 	g_ptr_array_add(totals->watches, watch);
-	if (task && (cpu >= 0 || (totals->kinds->len > 1 && !totals->needs_clocks)))
-		result = open_clock(totals, watch, task, cpu, err);
-	for (guint i = 0;
-	     task && cpu < 0 && totals->needs_clocks && i < totals->cpus->len && !result; i++)
-		result = open_clock(totals, watch, task, g_array_index(totals->cpus, int, i), err);
 	for (guint i = 0; i < (cpu < 0 ? totals->kinds->len : 1) && !result; i++)
 		result = open_counters(totals, watch, task, totals->kinds->pdata[i], err);
+	if (result || !task || (cpu < 0 && !totals->has_hardware))
+		return result;
+	if (cpu >= 0 || !totals->needs_clocks)
+		return open_clock(totals, watch, task, cpu, err);
+	for (guint i = 0; i < totals->cpus->len && !result; i++)
+		result = open_clock(totals, watch, task, g_array_index(totals->cpus, int, i), err);
 	return result;
 }
 
@@ -238,6 +243,13 @@ static int watch_cpus(struct xp_meter *meter, struct xp_error *err)
 	return result;
 }
 
+static void control_clocks(const struct watch *watch, unsigned long request)
+{
+	for (guint i = 0; i < watch->clocks->len; i++)
+		ioctl(g_array_index(watch->clocks, struct clock, i).fd, request, 0);
+}
+
+/* Clocks start last and stop first, or a counter would seem to have missed the difference. */
 static void control(const struct totals *totals, unsigned long request)
 {
 	for (guint i = 0; i < totals->watches->len; i++) {
@@ -245,25 +257,24 @@ static void control(const struct totals *totals, unsigned long request)
 
 		if (watch->at_exec && request == PERF_EVENT_IOC_ENABLE)
 			continue;
+		if (request == PERF_EVENT_IOC_DISABLE)
+			control_clocks(watch, request);
 		for (guint k = 0; k < watch->counters->len; k++)
 			if (g_array_index(watch->counters, struct counter, k).leads)
 				ioctl(g_array_index(watch->counters, struct counter, k).fd, request,
 				      0);
-		for (guint k = 0; k < watch->clocks->len; k++)
-			ioctl(g_array_index(watch->clocks, struct clock, k).fd, request, 0);
+		if (request == PERF_EVENT_IOC_ENABLE)
+			control_clocks(watch, request);
 	}
 }
 
-/*
- * A counter's own time will not do for a kind of core: the kernel leaves out some of the time that
- * a task has spent elsewhere before its exit. A clock for all CPUs is credited once to each event.
- */
+/* How long the counter should have run. A clock for all CPUs is credited once to each event. */
 static uint64_t due_ns_of(const struct watch *watch, const struct counter *counter,
 			  uint64_t enabled_ns)
 {
 	uint64_t clocks_ns = 0;
 
-	if (!watch->clocks->len || (watch->scope.cpu < 0 && !*counter->cpus))
+	if (!watch->clocks->len)
 		return enabled_ns;
 	for (guint i = 0; i < watch->clocks->len; i++) {
 		const struct clock *clock = &g_array_index(watch->clocks, struct clock, i);
@@ -272,7 +283,9 @@ static uint64_t due_ns_of(const struct watch *watch, const struct counter *count
 				     xp_cpu_list_allows(counter->cpus, clock->cpu))
 			clocks_ns += clock->running_ns;
 	}
-	return watch->scope.cpu < 0 ? clocks_ns : MIN(enabled_ns, clocks_ns);
+	if (watch->scope.cpu >= 0)
+		return counter->is_hardware ? clocks_ns : MIN(enabled_ns, clocks_ns);
+	return *counter->cpus ? clocks_ns : MAX(enabled_ns, clocks_ns);
 }
 
 /* What the counters of one event have added since the last reading. */
@@ -419,6 +432,7 @@ static void find_kinds(struct totals *totals)
 	for (guint i = 0; i < events->len; i++) {
 		const struct xp_event *event = XP_EVENT_AT(events, i);
 
+		totals->has_hardware |= xp_counter_is_hardware(&event->attr) && !event->system_only;
 		if (!*event->cpus || event->system_only)
 			continue;
 		tied += !event->part;
