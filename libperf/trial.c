@@ -13,17 +13,25 @@ void xp_trial_clear(struct xp_trial *trial)
 	g_clear_pointer(&trial->kept, g_array_unref);
 }
 
+/* Arm's PMUs list their offline CPUs too. Returns -1 if there are no others. */
+static int online_cpu_of(const struct xp_event *event)
+{
+	g_autoptr(GArray) online = NULL;
+
+	if (!*event->cpus)
+		return sched_getcpu();
+	online = xp_host_cpus();
+	for (guint i = 0; online && i < online->len; i++)
+		if (xp_cpu_list_allows(event->cpus, g_array_index(online, int, i)))
+			return g_array_index(online, int, i);
+	return -1;
+}
+
 struct xp_counter_scope xp_trial_scope(const struct xp_trial *trial, const struct xp_event *event)
 {
-	g_autoptr(GArray) cpus = xp_cpu_list_parse(event->cpus);
-	bool by_cpu = trial->whole_cpus || event->system_only;
+	int cpu = trial->whole_cpus || event->system_only ? online_cpu_of(event) : -1;
 
-	return (struct xp_counter_scope){
-		.pid = by_cpu ? -1 : 0,
-		.cpu = !by_cpu ? -1 :
-		       cpus    ? g_array_index(cpus, int, 0) :
-				 sched_getcpu(),
-	};
+	return (struct xp_counter_scope){ .pid = cpu < 0 ? 0 : -1, .cpu = cpu };
 }
 
 static GArray *descriptors_new(void)
