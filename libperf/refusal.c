@@ -219,6 +219,6 @@ const char *xp_refusal_of_counters(void)
 	return xp_host_has_watchdog() ?
 		       "The NMI watchdog holds one of the counters; free it with 'sudo sysctl "
 		       "kernel.nmi_watchdog=0', or choose fewer events." :
-		       "Other events held the counters, perhaps another program's; stop that, "
-		       "choose fewer events, or run for longer.";
+		       "Other events held the counters, perhaps another program's (the NMI watchdog is "
+		       "off); stop that, choose fewer events, or run for longer.";
 }

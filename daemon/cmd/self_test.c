@@ -20,6 +20,7 @@
 enum {
 	SAMPLES = 200,
 	RING_BYTES = 64 << 10,
+	MOST_STRETCH = 32,
 	/* A hypervisor or another program can spoil one measurement, and hardly make one right. */
 	ATTEMPTS = 3
 };
@@ -34,7 +35,8 @@ struct check {
 	const struct xp_known_work *work;
 	struct xp_trial *trial;
 	struct xp_event *event;
-	double total; /* the count of cause and control */
+	double total;	 /* the count of cause and control */
+	double cause_ns; /* the CPU time of the cause */
 	struct xp_error text;
 };
 
@@ -91,6 +93,7 @@ static enum verdict check_counts(struct check *check)
 	    count_rounds(check, work->cause, &cause))
 		return SKIPPED;
 	check->total = cause.count + control.count;
+	check->cause_ns = cause.cpu_ns;
 	if (check->total == 0)
 		return xp_refuse(&check->text, FAILED,
 				 "it opens but counts nothing, as under some hypervisors");
@@ -121,6 +124,20 @@ static void tally_samples(const struct xp_known_work *work, struct xp_ring *ring
 	}
 }
 
+/*
+ * The kernel drops interrupts above a rate, and lowers that by itself where they are slow, as in
+ * virtual machines. Returns how many times as long the work must be to stay at half that rate.
+ */
+static double stretch_for_rate(const struct check *check)
+{
+	const struct perf_event_attr *attr = &check->event->attr;
+	double limit_hz = (double)xp_host_sysctl("perf_event_max_sample_rate", INT64_MAX);
+
+	if (!xp_counter_is_hardware(attr) && !xp_event_is_clock(attr))
+		return 1;
+	return ceil(2.0 * SAMPLES * XP_SECOND / (check->cause_ns * limit_hz));
+}
+
 static enum verdict check_samples(struct check *check)
 {
 	const struct xp_known_work *work = check->work;
@@ -128,10 +145,14 @@ static enum verdict check_samples(struct check *check)
 	unsigned all = 0, right = 0;
 	XP_AUTO_FD fd = -1;
 	struct xp_ring ring;
-	double share;
+	double share, stretch = stretch_for_rate(check);
 	int result;
 
-	attr->sample_period = (uint64_t)(check->total / SAMPLES) | 1;
+	if (stretch > MOST_STRETCH)
+		return xp_refuse(
+			&check->text, SKIPPED,
+			"its samples would take too long; raise kernel.perf_event_max_sample_rate");
+	attr->sample_period = (uint64_t)(check->total * stretch / SAMPLES) | 1;
 	attr->sample_type = PERF_SAMPLE_IP;
 	if (xp_trial_sample(check->trial, check->event, &check->text) ||
 	    (fd = open_counter(check)) < 0)
@@ -141,13 +162,15 @@ static enum verdict check_samples(struct check *check)
 		return SKIPPED;
 	}
 	for (int round = 0; round < XP_KNOWN_ROUNDS; round++) {
-		work->cause(work->steps);
-		work->control(work->steps);
+		for (int i = 0; i < (int)stretch; i++)
+			work->cause(work->steps);
+		for (int i = 0; i < (int)stretch; i++)
+			work->control(work->steps);
 	}
 	ioctl(fd, PERF_EVENT_IOC_DISABLE, 0);
 	tally_samples(work, &ring, &all, &right);
 	xp_ring_unmap(&ring);
-	/* The kernel may throttle them, and others may share the counter. */
+	/* Others may share the counter. */
 	if (all < SAMPLES / 2 || all > SAMPLES * 2)
 		return xp_refuse(&check->text, FAILED, "%u samples arrived (expected: %d)%s", all,
 				 SAMPLES, all ? "" : "; its overflow interrupt does not work");

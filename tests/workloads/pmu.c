@@ -15,6 +15,7 @@
  *   ibs            precise events go to AMD's IBS, which refuses every exclude bit
  *   branches       branch stacks are accepted. They come empty, and with a call chain not at all.
  *   paranoid=N     that sysctl. Above 2, only CAP_SYS_ADMIN opens anything, as on Debian.
+ *   max_rate=N     the sysctl perf_event_max_sample_rate. A period gives no more samples than that.
  *   log=FILE       gets a line for each hardware event that is accepted, as it was asked for
  *   TYPE:CONFIG=   what that event counts: RATE for each nanosecond that it runs (default 1),
  *                  "faults" for page faults, "absent", or "@A,B..." for those counts, read by read
@@ -36,6 +37,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/param.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -197,6 +199,7 @@ static void make_software(struct call *call, struct event *event)
 	struct perf_event_attr *attr = &call->attr;
 	const char *behaviour = behaviour_of(attr);
 	bool faults = !strncmp(behaviour, "faults", 6), mute = setting("mute") || setting("taken");
+	uint64_t shortest_ns = 1000000000 / (uint64_t)number("max_rate", 1000000000);
 
 	event->readings = *behaviour == '@' ? behaviour + 1 : NULL;
 	event->rate = faults || event->readings ? 1 : strtod(behaviour, NULL);
@@ -219,6 +222,7 @@ static void make_software(struct call *call, struct event *event)
 		attr->sample_period = 1ULL << 60;
 	} else if (attr->sample_period && !attr->freq) {
 		attr->sample_period = (uint64_t)((double)attr->sample_period / event->rate + 0.999);
+		attr->sample_period = MAX(attr->sample_period, faults ? 1 : shortest_ns);
 	}
 }
 
@@ -338,16 +342,27 @@ int close(int fd)
 	return REAL(close)(fd);
 }
 
+/* -1 for a file that stays as it is. */
+static long sysctl_at(const char *path)
+{
+	if (!strcmp(path, "/proc/sys/kernel/nmi_watchdog"))
+		return !!setting("watchdog");
+	if (!strcmp(path, "/proc/sys/kernel/perf_event_paranoid"))
+		return number("paranoid", -1);
+	if (!strcmp(path, "/proc/sys/kernel/perf_event_max_sample_rate"))
+		return number("max_rate", -1);
+	return -1;
+}
+
 static int open_file(const char *path, int flags, va_list args)
 {
-	bool watchdog = !strcmp(path, "/proc/sys/kernel/nmi_watchdog");
+	long value = sysctl_at(path);
 	int fd;
 
-	if (!watchdog &&
-	    (!setting("paranoid") || strcmp(path, "/proc/sys/kernel/perf_event_paranoid") != 0))
+	if (value < 0)
 		return openat(AT_FDCWD, path, flags | O_LARGEFILE, va_arg(args, int));
 	fd = memfd_create("sysctl", MFD_CLOEXEC);
-	dprintf(fd, "%ld\n", watchdog ? !!setting("watchdog") : number("paranoid", 2));
+	dprintf(fd, "%ld\n", value);
 	lseek(fd, 0, SEEK_SET);
 	return fd;
 }
