@@ -15,6 +15,7 @@
  *   ibs            precise events go to AMD's IBS, which refuses every exclude bit
  *   branches       branch stacks are accepted. They come empty, and with a call chain not at all.
  *   paranoid=N     that sysctl. Above 2, only CAP_SYS_ADMIN opens anything, as on Debian.
+ *   forgetful      time_enabled lacks the waits for a turn, as it may lack a child's last one
  *   max_rate=N     the sysctl perf_event_max_sample_rate. A period gives no more samples than that.
  *   log=FILE       gets a line for each hardware event that is accepted, as it was asked for
  *   TYPE:CONFIG=   what that event counts: RATE for each nanosecond that it runs (default 1),
@@ -332,6 +333,8 @@ ssize_t read(int fd, void *buf, size_t nbytes)
 	values[0] = event->readings ? next_reading(event->readings) :
 				      (uint64_t)((double)values[0] * event->rate * share);
 	values[2] = (uint64_t)((double)values[2] * share);
+	if (setting("forgetful"))
+		values[1] = values[2];
 	return size;
 }
 

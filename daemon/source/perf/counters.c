@@ -512,6 +512,12 @@ static uint64_t time_on(const struct xp_counters *counters, const struct counter
 		       all_ns - MIN(all_ns, clock->lead_ns + paused_ns);
 }
 
+/* If a child exits while its counter waits for a turn, many kernels omit that from time_enabled. */
+static bool may_lack_waits(const struct counter *counter)
+{
+	return counter->kind == XP_WATCH_CHILD && xp_counter_is_hardware(&counter->attr);
+}
+
 /*
  * In `all`, each sideband counter comes before the events of its target and CPU, and is their
  * clock. An event's own times cannot serve: for a cgroup the kernel's can be far too long, and a
@@ -548,7 +554,7 @@ void xp_counters_read(struct xp_counters *counters)
 		if (counter->role.set != XP_SET_STANDBY)
 			total->enabled_ns += xp_split_clock_part(cpu_ns, counter->role.share);
 		on_ns = time_on(counters, counter, clock);
-		wanted_ns = MIN(value.enabled_ns, on_ns);
+		wanted_ns = may_lack_waits(counter) ? on_ns : MIN(value.enabled_ns, on_ns);
 		weight = counter->role.share * (double)MIN(on_ns, cpu_ns);
 		due_ns[event] += weight;
 		if (counter->may_yield && value.running_ns < wanted_ns)
