@@ -222,8 +222,11 @@ int xp_trial_sample(struct xp_trial *trial, struct xp_event *event, struct xp_er
 		return xp_refuse(
 			err, XP_REFUSED,
 			"the kernel refuses %s: this CPU samples it with a precision of %u at "
-			"most; :P takes the best that there is",
-			event->name, (unsigned)attr->precise_ip);
+			"most; :P takes the best that there is%s",
+			event->name, (unsigned)attr->precise_ip,
+			!attr->precise_ip && (attr->exclude_kernel || attr->exclude_user) ?
+				". On AMD, more takes privilege and both modes." :
+				"");
 	if (!code || needs_its_group(event, code))
 		return 0;
 	if (attr->type == PERF_TYPE_SOFTWARE || !is_about_the_event(code) ||
