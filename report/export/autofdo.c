@@ -48,7 +48,8 @@ static uint32_t number_of(struct writer *writer, const char *name)
 
 static void put_line(struct writer *writer, GString *out, const struct xp_counted *line)
 {
-	g_autoptr(GPtrArray) targets = xp_counted_list(line->callees);
+	/* GCC 11 can crash on the targets of an indirect call. */
+	g_autoptr(GPtrArray) targets = xp_counted_list(writer->version == 1 ? NULL : line->callees);
 	uint64_t count = line->count * SCALE;
 
 	put_position(out, line);
