@@ -12,6 +12,7 @@ EXACT_TESTS = \
 	tests/shell/filters.test \
 	tests/shell/import.test \
 	tests/shell/ophelp.test \
+	tests/shell/pgo.test \
 	tests/shell/runtime_frames.test \
 	tests/shell/symbols.test \
 	tests/shell/topdown.test \
