@@ -105,7 +105,7 @@ libdaemon_a_SOURCES = \
 	daemon/stack/unwind/arch/rule.h \
 	daemon/stack/unwind/arch/x86.c daemon/stack/unwind/arch/x86.h \
 	daemon/stack/unwind/arch/x86_64.c \
-	daemon/stack/unwind/arch/x86_action.c daemon/stack/unwind/arch/x86_parts.h \
+	daemon/stack/unwind/arch/x86_action.c \
 	daemon/stack/unwind/arch/x86_decode.c \
 	daemon/stack/unwind/cfi.c daemon/stack/unwind/cfi.h \
 	daemon/stack/unwind/cfi_row.c daemon/stack/unwind/cfi_row.h \

@@ -6,4 +6,5 @@ libbinary_a_SOURCES = \
 	libbinary/exports.c libbinary/exports.h \
 	libbinary/golang.c libbinary/golang.h \
 	libbinary/kallsyms.c libbinary/kallsyms.h \
-	libbinary/start_routine.c libbinary/start_routine.h
+	libbinary/start_routine.c libbinary/start_routine.h \
+	libbinary/x86_parts.c libbinary/x86_parts.h

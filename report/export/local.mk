@@ -26,8 +26,6 @@ libreport_a_SOURCES += \
 	report/export/value_columns.c report/export/value_columns.h \
 	report/symbols/steps.c report/symbols/steps.h
 
-libbinary_a_SOURCES += libbinary/x86_parts.c libbinary/x86_parts.h
-
 PPROF_MESSAGES = report/export/pprof.pb-c.c report/export/pprof.pb-c.h
 if HAVE_PPROF
 libreport_a_SOURCES += report/export/pprof.c

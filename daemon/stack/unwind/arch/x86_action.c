@@ -1,6 +1,6 @@
 /* What an x86 instruction does to the general registers, in 32-bit and 64-bit code. */
 #include "daemon/stack/unwind/arch/x86.h"
-#include "daemon/stack/unwind/arch/x86_parts.h"
+#include "libbinary/x86_parts.h"
 
 enum {
 	AX,
@@ -239,7 +239,7 @@ static void take_flow(const struct xp_arch *arch, const struct xp_x86_parts *par
 void xp_x86_action(const struct xp_arch *arch, const uint8_t *at, struct xp_action *action)
 {
 	struct xp_x86_parts parts;
-	bool known = xp_x86_split(arch, at, &parts);
+	bool known = xp_x86_parts_read(at, arch->word_size == 8, &parts);
 
 	action->length = (uint8_t)(parts.next - at);
 	action->pads = (parts.opcode == 0x90 && !parts.rex && !parts.repeats) ||
