@@ -16,10 +16,10 @@ static const struct kind {
 } kinds[] = {
 	{ "*.speedscope.json *.speedscope", "speedscope", EXPORT },
 	{ "*.firefox.json *.firefox.json.gz", "firefox", EXPORT },
-	{ "*.llvm.prof *.llvm-sample", "llvm-sample", EXPORT },
+	{ "*.llvm.prof *.llvm-sample *.llvm", "llvm-sample", EXPORT },
 	{ "*.pb.gz *.pprof.gz *.pprof *.prof *.pb *.pgo", "pprof", EXPORT },
 	{ "*.folded *.collapsed", "folded", EXPORT },
-	{ "*.afdo *.gcov", "autofdo", EXPORT },
+	{ "*.afdo *.autofdo *.gcov", "autofdo", EXPORT },
 	{ "*.fdata", "bolt", EXPORT },
 	{ "*.json", "json", REPORT },
 	{ "*.csv", "csv", REPORT },

@@ -19,8 +19,7 @@ enum {
 	KIND_OF_TARGETS = 7,
 	WORKING_SET_WORDS = 3 * 128,
 	MILLION = 1000000,
-	/* GCC 12's vectorizer divides by a part of a block's count, and crashes if that rounds to
-	 * 0. */
+	/* GCC 12's vectorizer crashes if it divides by a part of a count that rounds to 0. */
 	SCALE = 1000,
 };
 

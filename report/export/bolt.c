@@ -8,6 +8,7 @@
 #include "libbase/text.h"
 #include "report/export/flow.h"
 #include "report/export/formats.h"
+#include "report/export/one_binary.h"
 #include "report/model/compare.h"
 #include "report/symbols/steps.h"
 
@@ -257,7 +258,7 @@ int xp_bolt_write(struct xp_export_data *data, FILE *out, struct xp_error *err)
 {
 	static struct writer writer;
 	struct xp_flow *flow = &writer.flow;
-	int result = xp_flow_init(flow, data, false, err);
+	int result = xp_flow_init(flow, data, xp_one_binary_choose(data, true), false, err);
 	g_autoptr(GArray) symbols = result ? NULL : read_symbols(flow->object);
 	GElf_Shdr header;
 	uint64_t kept = 0;
@@ -279,6 +280,7 @@ int xp_bolt_write(struct xp_export_data *data, FILE *out, struct xp_error *err)
 		"BOLT finds code by its symbols, and it has none for them; do not strip it", err);
 	if (result)
 		return result;
+	xp_one_binary_name_another(data, &flow->image, 1);
 	writer.out = out;
 	if (flow->of_branches)
 		put_edges(&writer, symbols);

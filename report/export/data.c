@@ -183,7 +183,7 @@ char *xp_export_label(const struct xp_function *function)
 	return g_strconcat(name, function->inlined ? " [inlined]" : NULL, NULL);
 }
 
-static bool is_program(const struct xp_profile_image *image)
+bool xp_export_is_program(const struct xp_profile_image *image)
 {
 	const char *name = xp_image_base_name(image);
 
@@ -212,7 +212,7 @@ uint32_t xp_export_program(const struct xp_export_data *data, const bool *eligib
 		}
 	}
 	for (guint image = 0; image < selection->images->len; image++) {
-		uint64_t rank = (uint64_t)is_program(XP_IMAGE(selection, image)) << 63 |
+		uint64_t rank = (uint64_t)xp_export_is_program(XP_IMAGE(selection, image)) << 63 |
 				samples[image];
 
 		if ((!eligible || eligible[image]) && samples[image] && rank > most) {

@@ -88,6 +88,9 @@ char *xp_export_name(const char *bytes);
 /* The same for a function, which is marked if it is an inlined call. */
 char *xp_export_label(const struct xp_function *function);
 
+/* Whether it is a file, and its name is not that of a shared library. */
+bool xp_export_is_program(const struct xp_profile_image *image);
+
 /*
  * Of the images that `eligible` marks, or of all if it is NULL, the likeliest to be what the user
  * calls the program: that in the most samples, and a shared library only if there is nothing

@@ -268,6 +268,7 @@ static void describe(const struct xp_flow *flow)
 {
 	struct xp_export_data *data = flow->data;
 	const struct xp_event_info *event = &XP_QUANTITY(data, 0)->info;
+	const char *of = flow->is_further ? "also of" : "of";
 	uint64_t samples = 0;
 
 	for (guint i = 0; i < data->stacks->len; i++)
@@ -276,25 +277,25 @@ static void describe(const struct xp_flow *flow)
 	if (flow->of_branches)
 		xp_texts_add(
 			data->notes,
-			"the profile is of %s, which has %s of the samples, and is made from %s branches",
-			flow->object->info.path, xp_one_binary_share(data, (double)samples).text,
+			"the profile is %s %s, which has %s of the samples, and is made from %s branches",
+			of, flow->object->info.path,
+			xp_one_binary_share(data, (double)samples).text,
 			xp_text_count(flow->total).text);
 	else
 		xp_texts_add(
 			data->notes,
-			"the profile is of %s, and is estimated from its %s samples, %s of all; 'record -b' would count branches",
-			flow->object->info.path, xp_text_count(samples).text,
-			xp_one_binary_share(data, (double)samples).text);
-	if (!flow->of_branches && !xp_measures_execution(event))
+			"the profile is %s %s, and is estimated from its %s samples, %s of all%s",
+			of, flow->object->info.path, xp_text_count(samples).text,
+			xp_one_binary_share(data, (double)samples).text,
+			flow->is_further ? "" : "; 'record -b' would count branches");
+	if (!flow->of_branches && !flow->is_further && !xp_measures_execution(event))
 		xp_texts_add(data->notes, "a compiler will take %s for how often code runs",
 			     event->name);
-	xp_one_binary_name_another(data, flow->image);
 }
 
-int xp_flow_init(struct xp_flow *flow, struct xp_export_data *data, bool needs_dwarf,
-		 struct xp_error *err)
+int xp_flow_init(struct xp_flow *flow, struct xp_export_data *data, uint32_t image,
+		 bool needs_dwarf, struct xp_error *err)
 {
-	uint32_t image = xp_one_binary_choose(data, true);
 	const char *why;
 
 	if (XP_QUANTITY(data, 0)->losses > 0)
@@ -323,7 +324,6 @@ int xp_flow_init(struct xp_flow *flow, struct xp_export_data *data, bool needs_d
 	if (!flow->of_branches)
 		add_samples(flow);
 	deal_out(flow);
-	describe(flow);
 	return 0;
 }
 
@@ -334,6 +334,7 @@ int xp_flow_account(const struct xp_flow *flow, uint64_t kept, const char *why,
 		return xp_refuse(err, -ENODATA,
 				 "cannot make a profile of %s: %s. --image chooses another binary",
 				 flow->object->info.path, why);
+	describe(flow);
 	if (kept < flow->total)
 		xp_texts_add(flow->data->notes, "%s of its %s are left out: %s",
 			     xp_text_percent(1 - (double)kept / (double)flow->total).text,

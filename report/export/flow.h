@@ -40,13 +40,14 @@ struct xp_flow {
 	struct xp_object *object;
 	GStringChunk *strings;
 	bool of_branches;
+	bool is_further; /* set by a writer whose file has another flow already */
 	GArray *functions, *runs, *jumps;
 	uint64_t total; /* of the runs' counts */
 };
 
-/* The data has one quantity, and gains notes on what the flow is of. */
-int xp_flow_init(struct xp_flow *flow, struct xp_export_data *data, bool needs_dwarf,
-		 struct xp_error *err);
+/* The data has one quantity. The image is from one_binary.h, and XP_NONE is refused. */
+int xp_flow_init(struct xp_flow *flow, struct xp_export_data *data, uint32_t image,
+		 bool needs_dwarf, struct xp_error *err);
 
 /* NULL if none holds the address. */
 const struct xp_flow_function *xp_flow_function_at(const struct xp_flow *flow, uint64_t elf_vaddr);
@@ -54,7 +55,9 @@ const struct xp_flow_function *xp_flow_function_at(const struct xp_flow *flow, u
 /* For each byte, the count of the runs that hold it, or with `skip` 1 that ran into it. */
 uint64_t *xp_flow_counts(const struct xp_flow_function *function, unsigned skip);
 
-/* A writer has `kept` so much of the total. Notes why it left out the rest; fails if that is all.
+/*
+ * A writer has `kept` so much of the total. Notes what the profile is of, and `why` the rest was
+ * left out; or fails with that reason if nothing was kept.
  */
 int xp_flow_account(const struct xp_flow *flow, uint64_t kept, const char *why,
 		    struct xp_error *err);

@@ -258,7 +258,7 @@ static void advise(const struct gmon *gmon)
 		"the file has only the samples in %s, %s of all; read it with 'gprof %s%s FILE'%s",
 		path, xp_one_binary_share(data, (double)gmon->inside).text, has_arcs ? "" : "-p ",
 		file, has_arcs ? ", whose \"calls\" are samples" : "");
-	xp_one_binary_name_another(data, gmon->image);
+	xp_one_binary_name_another(data, &gmon->image, 1);
 }
 
 int xp_gmon_write_image(struct xp_export_data *data, uint32_t image, bool with_advice, FILE *out,

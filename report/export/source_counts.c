@@ -5,21 +5,21 @@
 
 #include "libbase/text.h"
 #include "libbinary/golang.h"
+#include "report/export/one_binary.h"
 #include "report/model/compare.h"
 #include "report/symbols/origins.h"
 #include "report/symbols/steps.h"
 
 enum {
-	/* Every byte of a function is looked up, which needs no decoding. This bounds the memory.
-	 */
+	/* Every byte of a function is looked up, to need no decoding. This bounds the memory. */
 	BATCH_BYTES = 1 << 18,
 	OFFSET_MASK = 0xffff,
 };
 
 struct builder {
 	struct xp_source_counts *counts;
-	const struct xp_flow *flow;
 	enum xp_compiler reader;
+	const struct xp_flow *flow; /* of the binary in hand */
 	struct xp_units *units;
 	struct xp_origins origins; /* of the batch in hand */
 
@@ -152,7 +152,7 @@ static struct scope enter(const struct builder *builder, const struct xp_declara
 		key.name = plain_name(builder, call->symbol, false);
 		/* GCC has split f.part off f, and inlined it again. */
 		if (holder->gcc_release && !key.offset && call->first_line == scope.first_line &&
-		    (key.name == scope.function->name ||
+		    (g_str_equal(key.name, scope.function->name) ||
 		     (!call->outer && call->symbol == holder->symbol)))
 			return scope;
 		scope = (struct scope){ child(&scope.function->callees, key), call->first_line };
@@ -417,9 +417,8 @@ static void drop_idle_functions(GTree *functions)
 	}
 }
 
-static void advise(const struct builder *builder)
+static void advise(const struct builder *builder, GPtrArray *notes)
 {
-	GPtrArray *notes = builder->flow->data->notes;
 	bool by_gcc = builder->counts->gcc_release;
 
 	if (by_gcc != (builder->reader == XP_GCC))
@@ -437,42 +436,65 @@ static void advise(const struct builder *builder)
 			"functions of one name, such as %s, share their counts, since the format has only names%s",
 			builder->namesake,
 			by_gcc ? "" : "; build with -funique-internal-linkage-names");
-	if (builder->origins.problem)
-		xp_texts_add(notes, "%s", builder->origins.problem);
 }
 
-int xp_source_counts_init(struct xp_source_counts *counts, struct xp_export_data *data,
-			  enum xp_compiler reader, struct xp_error *err)
+static int add_binary(struct builder *builder, const struct xp_flow *flow, struct xp_error *err)
 {
-	struct xp_flow *flow = &counts->flow;
-	struct builder builder = { .counts = counts, .flow = flow, .reader = reader };
-	int result = xp_flow_init(flow, data, true, err);
+	const char *why =
+		"the DWARF does not tell where their functions start; build those with -g, or add -fdebug-info-for-profiling to clang's -gline-tables-only";
 
-	if (result)
-		return result;
 	if (xp_go_is_program(flow->object->binary))
 		return xp_flow_account(flow, 0, "it is in Go, whose compiler reads --format pprof",
 				       err);
-	builder.units = xp_units_open(flow->object);
-	if (!builder.units)
+	builder->units = xp_units_open(flow->object);
+	if (!builder->units)
 		return xp_flow_account(flow, 0, XP_NO_DWARF, err);
-	builder.tops = g_new0(struct xp_counted *, flow->functions->len);
-	builder.sites = g_new0(struct xp_counted *, flow->jumps->len);
-	builder.peaks = g_hash_table_new_full(NULL, NULL, NULL, g_free);
-	builder.first_lines = g_hash_table_new(NULL, NULL);
-	add_functions(&builder);
-	add_calls(&builder);
+	builder->flow = flow;
+	builder->kept = 0;
+	builder->origins.problem = NULL;
+	builder->tops = g_new0(struct xp_counted *, flow->functions->len);
+	builder->sites = g_new0(struct xp_counted *, flow->jumps->len);
+	add_functions(builder);
+	add_calls(builder);
+	xp_units_close(builder->units);
+	g_free(builder->tops);
+	g_free(builder->sites);
+	if (builder->origins.problem) {
+		why = builder->origins.problem;
+		xp_texts_add(flow->data->notes, "%s", why);
+	}
+	return xp_flow_account(flow, builder->kept, why, err);
+}
+
+/* One build compiles a program and its libraries, so one file has them all. */
+int xp_source_counts_init(struct xp_source_counts *counts, struct xp_export_data *data,
+			  enum xp_compiler reader, struct xp_error *err)
+{
+	g_autoptr(GArray)
+		images = xp_one_binary_with_libraries(data, xp_one_binary_choose(data, true));
+	g_autoptr(GHashTable) peaks = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+	g_autoptr(GHashTable) first_lines = g_hash_table_new(NULL, NULL);
+	struct builder builder = { counts, reader, .peaks = peaks, .first_lines = first_lines };
+	int first_result = 0;
+
+	counts->flows = g_new0(struct xp_flow, images->len);
+	for (guint i = 0; i < images->len; i++) {
+		struct xp_flow *flow = &counts->flows[i];
+		struct xp_error failure;
+		int result = xp_flow_init(flow, data, g_array_index(images, uint32_t, i), true,
+					  &failure);
+
+		flow->is_further = builder.most;
+		result = result ? result : add_binary(&builder, flow, &failure);
+		if (result)
+			xp_texts_add(data->notes, "%s", failure.message);
+		if (result && !i)
+			first_result = xp_refuse(err, result, "%s", failure.message);
+	}
+	if (!builder.most)
+		return first_result;
 	drop_idle_functions(counts->functions);
-	advise(&builder);
-	xp_units_close(builder.units);
-	g_free(builder.tops);
-	g_free(builder.sites);
-	g_hash_table_unref(builder.peaks);
-	g_hash_table_unref(builder.first_lines);
-	return xp_flow_account(
-		flow, builder.kept,
-		builder.origins.problem ?
-			builder.origins.problem :
-			"the DWARF does not tell where their functions start; build those with -g, and for clang with -fdebug-info-for-profiling",
-		err);
+	xp_one_binary_name_another(data, (uint32_t *)images->data, images->len);
+	advise(&builder, data->notes);
+	return 0;
 }

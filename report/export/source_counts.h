@@ -1,5 +1,5 @@
 /*
- * A flow by the lines of the source, as clang and GCC look them up: by a function's name, and a
+ * Flows by the lines of the source, as clang and GCC look them up: by a function's name, and a
  * line's distance from the one that declares it. An inlined call is a function within its caller.
  */
 #ifndef XP_REPORT_EXPORT_SOURCE_COUNTS_H
@@ -26,7 +26,7 @@ struct xp_counted {
 
 /* It lasts until the exit. */
 struct xp_source_counts {
-	struct xp_flow flow;
+	struct xp_flow *flows; /* of the program and its libraries, which own the names */
 	GTree *functions;
 	unsigned gcc_release; /* that compiled the hottest code; 0 for another compiler */
 };
