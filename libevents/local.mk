@@ -19,6 +19,7 @@ libevents_a_SOURCES = \
 	libevents/suggest.c libevents/suggest.h \
 	libevents/sysfs.c libevents/sysfs.h \
 	libevents/table.c libevents/table.h \
+	libevents/table_syntax.c \
 	libevents/terms.c libevents/terms.h \
 	libevents/tracefs.c libevents/tracefs.h \
 	libevents/word.c libevents/word.h

@@ -125,6 +125,9 @@ struct xp_table {
 struct xp_table *xp_table_new(const struct xp_table *generic);
 void xp_table_free(struct xp_table *table);
 
+/* An array that lasts as long as the table. */
+GArray *xp_table_array(struct xp_table *table, guint size);
+
 /* Adds NAME.events: the built-in one, then the one in $XPROF_EVENTS. One of them must exist. */
 int xp_table_load(struct xp_table *table, const char *name, struct xp_error *err);
 
@@ -136,6 +139,7 @@ int xp_table_read(struct xp_table *table, const char *origin, const char *text,
 const struct xp_named_event *xp_table_event(const struct xp_table *table, const char *name);
 const struct xp_named_field *xp_table_field(const struct xp_table *table, const char *name);
 const struct xp_named_metric *xp_table_metric(const struct xp_table *table, const char *name);
+const struct xp_cache_word *xp_table_cache_word(const struct xp_table *table, const char *name);
 
 /* The event that has this raw code; failing that, one with its number and unit mask; or NULL. */
 const struct xp_named_event *xp_table_by_code(const struct xp_table *table,
