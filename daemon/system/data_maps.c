@@ -9,8 +9,13 @@
 #define MAIN_STACK "[stack]"
 #define THREAD_STACK "[stack of thread "
 
+/* Anonymous memory has no use for a bias, which holds what is known of it instead. */
 enum {
-	BSS = 1, /* as the bias of anonymous memory, marks it as a library's zeroed data */
+	BSS = 1, /* a library's zeroed data */
+	GUARDED, /* all that was reserved with it, but for a guard below */
+};
+
+enum {
 	LARGEST_GUARD = 1 << 20,
 	LARGEST_RISE = 64 << 10, /* of a stack pointer, above all of its stack that was seen */
 	STACK_ROOM = 128 << 20,	 /* the kernel maps nothing this close below the main stack */
@@ -106,6 +111,22 @@ static uint64_t end_of_bss(const struct xp_maps *data, const struct xp_mapping *
 	return mapping->start;
 }
 
+/*
+ * A thread's stack is reserved without access, and then opened but for its guard. /proc shows only
+ * the result, whose size is a round one unless the kernel has joined it with its neighbour.
+ */
+static uint64_t end_of_guarded(const struct xp_maps *data, const struct xp_mapping *mapping)
+{
+	const struct xp_mapping *below = xp_maps_find(data, mapping->start - 1);
+	uint64_t size = mapping->end - mapping->start;
+
+	if (!is(mapping, ANONYMOUS) || !is(below, NO_ACCESS))
+		return mapping->start;
+	if (!xp_maps_find(data, mapping->start) && !(size & (size - 1)))
+		return mapping->end;
+	return below->end <= mapping->end ? below->end : mapping->start;
+}
+
 void xp_data_maps_add(struct xp_maps *data, GHashTable *names,
 		      const struct xp_mapping_record *record)
 {
@@ -113,11 +134,13 @@ void xp_data_maps_add(struct xp_maps *data, GHashTable *names,
 	struct xp_mapping mapping = { record->start, record->start + record->length,
 				      *name == '/' ? record->start - record->file_off : 0,
 				      image_named(names, name) };
-	const struct xp_mapping bss = { mapping.start, end_of_bss(data, &mapping), BSS,
-					mapping.image };
+	struct xp_mapping known = { mapping.start, end_of_bss(data, &mapping), BSS, mapping.image };
 
-	mapping.start = bss.end;
-	xp_maps_add(data, bss);
+	if (known.end == known.start)
+		known = (struct xp_mapping){ mapping.start, end_of_guarded(data, &mapping), GUARDED,
+					     mapping.image };
+	mapping.start = known.end;
+	xp_maps_add(data, known);
 	xp_maps_add(data, mapping);
 }
 
@@ -129,7 +152,7 @@ static bool adjoins(const struct xp_maps *data, const struct xp_mapping *mapping
 
 /*
  * A thread's stack has a small guard below it, unlike one that lies among other things in a heap.
- * Above its frames come the thread's variables, and whatever the kernel has joined it with.
+ * Unless its size is known, what lies above its frames may be a neighbour.
  */
 void xp_data_maps_note_stack(struct xp_maps *data, uint32_t tid, uint64_t sp, uint64_t top)
 {
@@ -144,7 +167,8 @@ void xp_data_maps_note_stack(struct xp_maps *data, uint32_t tid, uint64_t sp, ui
 	if (!(is(first, ANONYMOUS) || is(first, THREAD_STACK)) ||
 	    !adjoins(data, first, NO_ACCESS) || first[-1].end - first[-1].start > LARGEST_GUARD)
 		return;
-	if (last != first && !(last == first + 1 && is(last, ANONYMOUS)))
+	if (first->bias == GUARDED ||
+	    (last != first && !(last == first + 1 && is(last, ANONYMOUS))))
 		top = first->end;
 	if (is(first, THREAD_STACK))
 		top = MAX(top, first->end);
@@ -154,7 +178,7 @@ void xp_data_maps_note_stack(struct xp_maps *data, uint32_t tid, uint64_t sp, ui
 	image = first->image->tids[0] == tid ? xp_image_get(first->image) :
 					       xp_image_new(XP_IMAGE_ANONYMOUS, name);
 	image->tids[0] = tid;
-	xp_maps_add(data, (struct xp_mapping){ first->start, top, 0, image });
+	xp_maps_add(data, (struct xp_mapping){ first->start, top, first->bias, image });
 	xp_image_put(image);
 }
 

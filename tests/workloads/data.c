@@ -58,7 +58,10 @@ static KEEP void deep(int pages)
 
 static void *thread_stack(void *unused)
 {
-	deep(150);
+	char unseen[PAGES(30)]; /* until it is touched, no copy of the stack gets past it */
+
+	touch(unseen, sizeof(unseen));
+	deep(120);
 	return unused;
 }
 
