@@ -33,9 +33,14 @@ libdaemon_a_SOURCES = \
 	daemon/cmd/summary.c daemon/cmd/summary.h \
 	daemon/copy_hint.h \
 	daemon/go_thread.h \
+	daemon/measure/blocked.c daemon/measure/blocked.h \
 	daemon/measure/details.c daemon/measure/details.h \
-	daemon/measure/measure.c daemon/measure/measure.h \
-	daemon/measure/waits.c \
+	daemon/measure/futex.c daemon/measure/futex.h \
+	daemon/measure/heap.c daemon/measure/heap.h \
+	daemon/measure/kept_stacks.c daemon/measure/kept_stacks.h \
+	daemon/measure/observation.h \
+	daemon/measure/unseen_heaps.c daemon/measure/unseen_heaps.h \
+	daemon/measure/waits.c daemon/measure/waits.h \
 	daemon/reading.h \
 	daemon/request.c daemon/request.h \
 	daemon/run/attacher.c daemon/run/attacher.h \
@@ -73,6 +78,7 @@ libdaemon_a_SOURCES = \
 	daemon/source/perf/sampler.c daemon/source/perf/sampler.h \
 	daemon/source/perf/split_clock.c daemon/source/perf/split_clock.h \
 	daemon/source/perf/standstill.c daemon/source/perf/standstill.h \
+	daemon/source/perf/wakings.c daemon/source/perf/wakings.h \
 	daemon/source/perf_event.c daemon/source/perf_event.h \
 	daemon/source/source.h \
 	daemon/stack/examination.c daemon/stack/examination.h \
@@ -164,6 +170,7 @@ libdaemon_a_SOURCES = \
 	daemon/system/system.c daemon/system/system.h \
 	daemon/system/tasks.c daemon/system/tasks.h
 
+include daemon/source/heap/local.mk
 include daemon/stack/runtime/hotspot/local.mk
 include daemon/stack/runtime/others/local.mk
 include daemon/stack/runtime/python/local.mk

@@ -29,7 +29,8 @@ struct xp_request {
 	uint64_t frequency, period; /* at most one is not zero */
 	enum xp_stack_mode stacks;
 	uint64_t stack_copy; /* 0: the largest that the rings can afford */
-	bool no_bpf;
+	bool no_bpf, no_wakers;
+	uint64_t heap_bytes; /* between two samples of the heap; 0 for none */
 	bool data, branches; /* keep each sample's data address; and its branch stack */
 
 	enum xp_target_kind target;

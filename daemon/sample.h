@@ -57,6 +57,18 @@ struct xp_observer {
 	bool sees_others;      /* than the target's tasks */
 };
 
+/* A block of a heap. The numbers are never used twice. */
+struct xp_block {
+	uint64_t heap, number;
+	uint64_t size;
+};
+
+/* The sample is of no event, but of whatever has just woken a thread. */
+struct xp_waking {
+	uint32_t tid;	   /* of that thread; 0 in any other sample */
+	bool in_interrupt; /* so the sample's own task had no part in it */
+};
+
 struct xp_sample {
 	uint32_t event; /* its number in the segment */
 	uint32_t pid, tid, cpu;
@@ -86,9 +98,13 @@ struct xp_sample {
 	const struct xp_go_thread *go; /* NULL unless the pieces are of both its stacks */
 	struct xp_hinting hinting;
 	struct xp_reading reading;
+	bool is_unread;	 /* it is no counter's, and so has no reading and is not joined */
+	bool is_blocked; /* its thread is so now, and can still be read */
 
 	struct xp_row_data data; /* without its image and offset */
 	struct xp_branches branches;
+	struct xp_block block; /* that it allocates; else zeros */
+	struct xp_waking waking;
 };
 
 #endif

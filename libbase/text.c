@@ -231,6 +231,11 @@ struct xp_figure xp_text_signed_duration(double ns)
 	return with_sign(ns, xp_text_duration);
 }
 
+struct xp_figure xp_text_signed_size(double bytes)
+{
+	return with_sign(bytes, xp_text_size);
+}
+
 struct xp_figure xp_text_ratio(double value)
 {
 	if (value != 0 && fabs(value) < 0.001)

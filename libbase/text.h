@@ -65,6 +65,7 @@ struct xp_figure xp_text_offset(uint64_t ns);
 /* These take negative numbers, and give "n/a" for NaN: "-1,234" or "12.5"; "-850 ms"; "0.0312". */
 struct xp_figure xp_text_number(double value);
 struct xp_figure xp_text_signed_duration(double ns);
+struct xp_figure xp_text_signed_size(double bytes);
 struct xp_figure xp_text_ratio(double value);
 
 /* For programs: whole numbers in full, others to nine digits, in no locale; "" for NaN. */

@@ -54,13 +54,28 @@ GPtrArray *xp_tracefs_match(int tracefs_fd, const char *system, const char *even
 	return found;
 }
 
+/* The number that follows `label` in one of a tracepoint's files. */
+static int64_t number_in(int tracefs_fd, const char *name, const char *file, const char *label)
+{
+	g_autofree char *path = g_strdelimit(g_strconcat("events/", name, file, NULL), ":", '/');
+	XP_AUTO_FD fd = openat(tracefs_fd, path, O_RDONLY | O_CLOEXEC);
+	char text[4096] = "";
+	const char *at;
+
+	if (fd < 0 || read(fd, text, sizeof(text) - 1) < 0)
+		return -errno;
+	at = strstr(text, label);
+	return at ? strtoll(at + strlen(label), NULL, 10) : -ENOENT;
+}
+
 int64_t xp_tracefs_id(int tracefs_fd, const char *name)
 {
-	g_autofree char *path = g_strdelimit(g_strconcat("events/", name, "/id", NULL), ":", '/');
-	XP_AUTO_FD fd = openat(tracefs_fd, path, O_RDONLY | O_CLOEXEC);
-	char digits[24] = "";
+	return number_in(tracefs_fd, name, "/id", "");
+}
 
-	if (fd < 0 || read(fd, digits, sizeof(digits) - 1) < 0)
-		return -errno;
-	return strtoll(digits, NULL, 10);
+int64_t xp_tracefs_field(int tracefs_fd, const char *name, const char *field)
+{
+	g_autofree char *label = g_strconcat(" ", field, ";\toffset:", NULL);
+
+	return number_in(tracefs_fd, name, "/format", label);
 }

@@ -17,4 +17,7 @@ GPtrArray *xp_tracefs_match(int tracefs_fd, const char *system, const char *even
 /* The config of "system:event", or -errno. */
 int64_t xp_tracefs_id(int tracefs_fd, const char *name);
 
+/* Where a field lies in its raw data, or -errno. */
+int64_t xp_tracefs_field(int tracefs_fd, const char *name, const char *field);
+
 #endif

@@ -40,6 +40,7 @@ int xp_child_fork(struct xp_child *child, char *const *argv,
 	pid = fork();
 	if (!pid) {
 		close(ends[0]);
+		environ = child->environment ? child->environment : environ;
 		become(argv, original, ends[1]);
 	}
 	close(ends[1]);
@@ -70,6 +71,7 @@ static bool reap(struct xp_child *child, int options)
 	child->signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
 	child->status = child->signal ? BY_SIGNAL + child->signal : WEXITSTATUS(status);
 	child->cpu_ns = timeval_ns(usage.ru_utime) + timeval_ns(usage.ru_stime);
+	child->resident_bytes = (uint64_t)usage.ru_maxrss << 10;
 	return true;
 }
 

@@ -9,12 +9,14 @@
 #include "libprocess/original_state.h"
 
 struct xp_child {
-	pid_t pid; /* 0 before it is forked and after it is reaped */
+	pid_t pid;	    /* 0 before it is forked and after it is reaped */
+	char **environment; /* to be set before the fork; NULL for this process's own */
 	int channel;
 	bool released;
-	int status;	 /* once it has ended, as a shell would give it */
-	int signal;	 /* that ended it, or 0 */
-	uint64_t cpu_ns; /* its own, and that of the descendants that it waited for */
+	int status;		 /* once it has ended, as a shell would give it */
+	int signal;		 /* that ended it, or 0 */
+	uint64_t cpu_ns;	 /* its own, and that of the descendants that it waited for */
+	uint64_t resident_bytes; /* the most that any one of them had */
 };
 
 /* Comes before any thread is started. */

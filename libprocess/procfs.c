@@ -95,7 +95,7 @@ void xp_procfs_comm(uint32_t pid, uint32_t tid, char name[XP_COMM_BYTES])
 		g_strlcpy(name, text, MIN(strlen(text), XP_COMM_BYTES));
 }
 
-bool xp_procfs_blocked_at(uint32_t pid, uint32_t tid, uint64_t *sp, uint64_t *pc)
+bool xp_procfs_blocked_at(uint32_t pid, uint32_t tid, struct xp_blocked_call *call)
 {
 	g_autofree char *text = read_task_file(pid, tid, "syscall");
 	g_auto(GStrv) words = g_strsplit(text ? text : "", " ", -1);
@@ -104,9 +104,12 @@ bool xp_procfs_blocked_at(uint32_t pid, uint32_t tid, uint64_t *sp, uint64_t *pc
 	/* "running", or the call and its arguments, then the two. */
 	if (count < 3)
 		return false;
-	*sp = strtoull(words[count - 2], NULL, 16);
-	*pc = strtoull(words[count - 1], NULL, 16);
-	return *pc;
+	*call = (struct xp_blocked_call){ strtol(*words, NULL, 10),
+					  .sp = strtoull(words[count - 2], NULL, 16),
+					  .pc = strtoull(words[count - 1], NULL, 16) };
+	for (guint i = 0; i < G_N_ELEMENTS(call->arguments) && i + 3 < count; i++)
+		call->arguments[i] = strtoull(words[i + 1], NULL, 16);
+	return call->pc;
 }
 
 /* `place` counts from the name, which may hold spaces. 0 if `text` is NULL. */

@@ -52,8 +52,14 @@ void xp_procfs_comm(uint32_t pid, uint32_t tid, char name[XP_COMM_BYTES]);
 /* The path of a process's executable, even if that is deleted; or NULL. Free it with g_free(). */
 char *xp_procfs_program(uint32_t pid);
 
-/* The user registers of a thread that is blocked. False if it is not, or has none. */
-bool xp_procfs_blocked_at(uint32_t pid, uint32_t tid, uint64_t *sp, uint64_t *pc);
+struct xp_blocked_call {
+	long number; /* of its system call; -1 if it is in none */
+	uint64_t arguments[3];
+	uint64_t sp, pc;
+};
+
+/* False if the thread is not blocked, or has no user registers. errno then tells of any refusal. */
+bool xp_procfs_blocked_at(uint32_t pid, uint32_t tid, struct xp_blocked_call *call);
 
 /* 0 if the thread is gone. */
 uint32_t xp_procfs_last_cpu(uint32_t pid, uint32_t tid);

@@ -42,6 +42,13 @@ static const struct column row_columns[] = {
 	{ FIELD(xp_row, data.source), 0, PLAIN },
 	{ FIELD(xp_row, data.latency), 0, PLAIN },
 	{ FIELD(xp_row, branch), UINT32_MAX, PLAIN },
+	{ FIELD(xp_row, wait.number), 0, PLAIN },
+	{ FIELD(xp_row, wait.waker), XP_MAX_NODES, PLAIN },
+	{ FIELD(xp_row, wait.waker_context), XP_MAX_CONTEXTS + 1, PLAIN },
+	{ FIELD(xp_row, wait.waker_end), UINT32_MAX, PLAIN },
+	{ FIELD(xp_row, wait.futex), UINT32_MAX, PLAIN },
+	{ FIELD(xp_row, unfreed), 2, PLAIN },
+	{ FIELD(xp_row, size), 0, PLAIN },
 };
 
 static const struct column location_columns[] = {
@@ -214,6 +221,7 @@ bool xp_rows_get(struct xp_cursor *cur, uint32_t version, GArray *rows)
 
 		row->leaf.image = image;
 		row->end = xp_walk_end_known(row->end);
+		row->wait.waker_end = xp_walk_end_known(row->wait.waker_end);
 		cur->failed |= !row->count;
 	}
 	return !cur->failed;

@@ -46,6 +46,8 @@ static const struct {
 	[XP_WALK_RED_ZONE] = { "red_zone",
 			       "need a word below the stack pointer, which was not copied" },
 	[XP_WALK_GUESSED_END] = { "guessed_end", "go beyond where their stack was thought to end" },
+	[XP_WALK_UNREAD] = { "unread",
+			     "are of waits that were too brief to read without privilege" },
 };
 
 void xp_tally_add(struct xp_tally *sum, const struct xp_tally *part, int sign)
@@ -132,13 +134,19 @@ static double followed_share(const struct xp_event_coverage *event)
 		       1;
 }
 
+/* No counter is involved, so all that is not sampled is counted as lost. */
+static bool misses_nothing(const struct xp_event_info *event)
+{
+	return xp_event_kind(event)->exact || xp_event_is_heap(event);
+}
+
 double xp_unsampled_share(const struct xp_event_coverage *event)
 {
 	const struct xp_tally *tally = &event->tally;
 	double sampled = part_of((double)tally->weight + period_of(event) * (double)tally->lost,
 				 whole_of(event));
 
-	if (xp_event_kind(&event->info)->exact)
+	if (misses_nothing(&event->info))
 		return 0;
 	if (xp_event_is_time(&event->info))
 		return 1 - sampled;
@@ -182,7 +190,7 @@ double xp_coverage_unsampled(const struct xp_coverage *coverage, size_t index)
 
 bool xp_knows_unsampled(const struct xp_event_coverage *event)
 {
-	return whole_of(event) || xp_event_kind(&event->info)->exact;
+	return whole_of(event) || misses_nothing(&event->info);
 }
 
 double xp_shortfall(const struct xp_event_coverage *event)
@@ -273,10 +281,10 @@ bool xp_coverage_is_imported(const struct xp_coverage *coverage)
 	return coverage->event_count && (coverage->events[0].info.flags & XP_EVENT_IMPORTED);
 }
 
-static char *describe_loss(const struct xp_coverage *coverage, bool stacks)
+static char *describe_loss(const struct xp_coverage *coverage, uint64_t lost, bool stacks)
 {
 	const struct xp_tally *sum = &coverage->sum;
-	double share = part_of((double)sum->lost, sum->lost + sum->stored + sum->dropped);
+	double share = part_of((double)lost, sum->lost + sum->stored + sum->dropped);
 	const char *cure =
 		xp_coverage_is_imported(coverage) ?
 			" If perf fell behind, give it a lower -F or a larger -m." :
@@ -285,9 +293,9 @@ static char *describe_loss(const struct xp_coverage *coverage, bool stacks)
 			" If the collector fell behind, lower the rate.";
 
 	/* Some kernels drop a few even from a ring that is nearly empty. */
-	return g_strdup_printf("%s sample%s lost in the kernel (%s).%s",
-			       xp_text_count(sum->lost).text, sum->lost == 1 ? " was" : "s were",
-			       xp_text_percent(share).text, share < NOTABLE_LOST ? "" : cure);
+	return g_strdup_printf("%s sample%s lost in the kernel (%s).%s", xp_text_count(lost).text,
+			       lost == 1 ? " was" : "s were", xp_text_percent(share).text,
+			       share < NOTABLE_LOST ? "" : cure);
 }
 
 static const char *why_unsampled(const struct xp_coverage *coverage,
@@ -381,19 +389,44 @@ static void add_unsampled(const struct xp_coverage *coverage, size_t index, GPtr
 			why_unsampled(coverage, event, share));
 }
 
+/* Returns the samples that they lost, which the kernel had no part in. */
+static uint64_t add_heap_losses(const struct xp_coverage *coverage, GPtrArray *lines)
+{
+	uint64_t lost = 0;
+
+	for (size_t i = 0; i < coverage->event_count; i++) {
+		const struct xp_event_info *info = &coverage->events[i].info;
+		const struct xp_tally *tally = &coverage->events[i].tally;
+
+		lost += xp_event_is_heap(info) ? tally->lost : 0;
+		if (xp_event_is(info, XP_KIND_ALLOCATED) && tally->lost)
+			xp_texts_add(
+				lines,
+				"The collector was stalled or full, and missed %s sampled allocation%s. Any of that memory may still be live.",
+				xp_text_count(tally->lost).text, xp_plural(tally->lost));
+		else if (xp_event_is(info, XP_KIND_FREED) && tally->lost + tally->dropped)
+			xp_texts_add(
+				lines,
+				"%s of the frees could not be kept, so their memory shows as live.",
+				xp_text_count(tally->lost + tally->dropped).text);
+	}
+	return lost;
+}
+
 void xp_coverage_caveats(const struct xp_coverage *coverage, GPtrArray *lines)
 {
 	const struct xp_tally *sum = &coverage->sum;
 	uint64_t stacks = xp_coverage_stacks(coverage);
 	uint64_t truncated = stacks - coverage->ends[XP_WALK_ROOT];
+	uint64_t lost = sum->lost - MIN(sum->lost, add_heap_losses(coverage, lines));
 
 	if (coverage->left_out)
 		xp_texts_add(
 			lines,
 			"The target had %s descendant%s already, which went unsampled. Add --children to sample them too.",
 			xp_text_count(coverage->left_out).text, xp_plural(coverage->left_out));
-	if (sum->lost)
-		g_ptr_array_add(lines, describe_loss(coverage, stacks));
+	if (lost)
+		g_ptr_array_add(lines, describe_loss(coverage, lost, stacks));
 	if (sum->dropped)
 		xp_texts_add(lines, "%s sample%s could not be written to disk.",
 			     xp_text_count(sum->dropped).text, xp_plural(sum->dropped));
@@ -442,7 +475,6 @@ void xp_coverage_advice(const struct xp_coverage *coverage, GPtrArray *lines)
 		return;
 	xp_texts_add(
 		lines,
-		"The target was on a CPU for only %s of the time, and this profile is of that part. 'xprof record --wall'%s shows where it waited.",
-		xp_text_percent(load).text,
-		first->info.flags & XP_EVENT_KERNEL_DENIED ? ", as root," : "");
+		"The target was on a CPU for only %s of the time, and this profile is of that part. 'xprof record --wall' shows where it waited.",
+		xp_text_percent(load).text);
 }

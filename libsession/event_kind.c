@@ -6,6 +6,7 @@
 
 const struct xp_unit xp_unit_events = { "events", "count", xp_text_number };
 const struct xp_unit xp_unit_ns = { "ns", "nanoseconds", xp_text_signed_duration };
+const struct xp_unit xp_unit_bytes = { "bytes", "bytes", xp_text_signed_size };
 
 const struct xp_event_kind xp_event_kinds[XP_KIND_COUNT] = {
 	[XP_KIND_OCCURRENCES] = { .unit = &xp_unit_events, .caption = "events", .grain = 1 },
@@ -18,8 +19,13 @@ const struct xp_event_kind xp_event_kinds[XP_KIND_COUNT] = {
 			      .unit = &xp_unit_ns,
 			      .caption = "blocked",
 			      .grain = XP_MS,
-			      .exact = true,
-			      .pairing = XP_PAIRED_WITH_SWITCH },
+			      .exact = true },
+	[XP_KIND_ALLOCATED] = { .flags = XP_EVENT_BYTES,
+				.unit = &xp_unit_bytes,
+				.caption = "allocated" },
+	[XP_KIND_FREED] = { .flags = XP_EVENT_BYTES | XP_EVENT_FREES,
+			    .unit = &xp_unit_bytes,
+			    .caption = "freed" },
 };
 
 const struct xp_event_kind *xp_event_kind(const struct xp_event_info *event)

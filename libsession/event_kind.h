@@ -1,6 +1,6 @@
 /*
  * What an event's weights are. The collector and the readers ask this table, so a new kind of event
- * is a flag in format.h and a row in event_kind.c, and in daemon/measure/ whatever weighs it.
+ * is a flag in format.h and a row in event_kind.c.
  */
 #ifndef XP_SESSION_EVENT_KIND_H
 #define XP_SESSION_EVENT_KIND_H
@@ -15,13 +15,7 @@ struct xp_unit {
 	struct xp_figure (*format)(double weight);
 };
 
-extern const struct xp_unit xp_unit_events, xp_unit_ns;
-
-/* What ends the thing that a sample starts, and so gives it its weight. */
-enum xp_pairing_kind {
-	XP_UNPAIRED,
-	XP_PAIRED_WITH_SWITCH, /* its thread's next switch onto a CPU, in the scheduler */
-};
+extern const struct xp_unit xp_unit_events, xp_unit_ns, xp_unit_bytes;
 
 struct xp_event_kind {
 	uint64_t flags; /* enum xp_event_flag: those that mark it in a session */
@@ -29,13 +23,14 @@ struct xp_event_kind {
 	const char *caption; /* follows a total */
 	uint64_t grain;	     /* the weight that varies as one from a run to the next */
 	bool exact;	     /* a weight is measured; else a sample stands for all since the last */
-	enum xp_pairing_kind pairing;
 };
 
 enum xp_kind_id {
 	XP_KIND_OCCURRENCES,
 	XP_KIND_CPU_TIME,
 	XP_KIND_OFF_CPU,
+	XP_KIND_ALLOCATED,
+	XP_KIND_FREED,
 	XP_KIND_COUNT,
 };
 
@@ -52,5 +47,14 @@ static inline bool xp_event_is_time(const struct xp_event_info *event)
 {
 	return xp_event_kind(event)->unit == &xp_unit_ns;
 }
+
+static inline bool xp_event_is_heap(const struct xp_event_info *event)
+{
+	return xp_event_kind(event)->unit == &xp_unit_bytes;
+}
+
+#define XP_HEAP_ALLOCATED "heap-allocated"
+#define XP_HEAP_FREED "heap-freed"
+#define XP_HEAP_LIVE "heap-live"
 
 #endif

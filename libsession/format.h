@@ -48,6 +48,7 @@ enum xp_walk_end {
 	XP_WALK_UNKNOWN,      /* readers only: a reason that a later xprof has stored */
 	XP_WALK_RED_ZONE,     /* the frame's address is kept below sp, which was not copied */
 	XP_WALK_GUESSED_END,  /* the copy stopped where the stack was thought to end */
+	XP_WALK_UNREAD,	      /* a wait was over before its thread could be read */
 	XP_WALK_END_COUNT,
 };
 
@@ -105,6 +106,10 @@ enum xp_event_flag {
 	XP_EVENT_IMPORTED = 64,	 /* perf recorded it */
 	XP_EVENT_DATA = 128,	 /* its samples have data addresses */
 	XP_EVENT_BRANCHES = 256, /* and branch stacks */
+	XP_EVENT_BYTES = 512,	 /* this and the next give its kind too */
+	XP_EVENT_FREES = 1024,
+	XP_EVENT_WAKERS = 2048, /* its waits have their wakers */
+	XP_EVENT_LOCKS = 4096,	/* and their futexes */
 };
 
 struct xp_event_info {
@@ -125,6 +130,9 @@ struct xp_metric_info {
 struct xp_note {
 	const char *key, *value;
 };
+
+/* The key of notes that each have a sentence on what the profile lacks. */
+#define XP_CAVEAT_KEY "caveat"
 
 enum xp_image_kind {
 	XP_IMAGE_FILE,	    /* offsets are file offsets */
@@ -329,6 +337,36 @@ enum xp_branch_flag {
 	XP_BRANCH_PREDICTED = 4,
 };
 
+enum xp_futex_kind {
+	XP_NO_FUTEX,
+	XP_FUTEX,
+	XP_FUTEX_OF_MUTEX, /* it was waited for as a contended mutex is */
+};
+
+/* What a wait was for, and who ended it. Each is 0 if it is not known. */
+struct xp_row_wait {
+	uint32_t
+		number; /* within its recording, if it is stored in parts; the last has the waker */
+	uint32_t waker; /* the node of that one's innermost frame */
+	uint32_t waker_context; /* plus 1; 0 if it is none of the target's threads */
+	uint32_t waker_end;	/* enum xp_walk_end */
+	/*
+	 * enum xp_futex_kind. The row's `data` is then the futex. Registers do not tell which
+	 * system call they are for, so where the stack has the kernel's frames, those must confirm
+	 * it.
+	 */
+	uint32_t futex;
+};
+
+/* The leaf of a wait in which the thread could have run. */
+#define XP_WAITING_FOR_CPU "[waiting for a CPU]"
+#define XP_WAITING_TO_START "[waiting to start]"
+
+/* The outermost frame of a waker that is none of the target's threads. */
+#define XP_INTERRUPT "[interrupt]"
+#define XP_KERNEL_THREAD "[kernel thread]"
+#define XP_OTHER_PROCESS "[another process]"
+
 /*
  * The samples that agree in everything but their weight. With `branch`, it counts a taken branch in
  * their branch stacks instead: the leaf is the branch, its caller the target, and that one's
@@ -337,7 +375,7 @@ enum xp_branch_flag {
 struct xp_row {
 	struct xp_location leaf;
 	uint32_t slice;	 /* when it was taken; of a wait, when it ended */
-	uint32_t length; /* the slices from the start of a wait to that */
+	uint32_t length; /* the slices from the start of a wait, or from an allocation, to that */
 	uint32_t event;
 	uint32_t context;
 	uint32_t cpu;
@@ -347,6 +385,9 @@ struct xp_row {
 	uint64_t count;
 	int64_t weight;
 	struct xp_row_data data;
+	struct xp_row_wait wait;
+	uint32_t unfreed; /* 1 in a free that is none: the block went with its process */
+	uint64_t size;	  /* of each block of the heap, in bytes */
 };
 
 static inline uint64_t xp_row_samples(const struct xp_row *row)

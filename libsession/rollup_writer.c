@@ -263,6 +263,9 @@ static void on_rows(void *user, const struct xp_row *rows, size_t count)
 		row.caller = m->info.has_callers ? number_of(m, NODES, own->caller) : 0;
 		row.slice = row.length = row.cpu = 0;
 		row.data = (struct xp_row_data){ 0 };
+		row.wait = (struct xp_row_wait){ 0 };
+		/* Without its time, a free could not be matched with its allocation. */
+		m->failed |= own->size != 0;
 		if (m->failed)
 			return;
 		if (g_array_index(m->is_jit_image, bool, row.leaf.image) ||

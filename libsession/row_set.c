@@ -11,8 +11,10 @@ enum {
 
 /* All that tells rows apart. A new column is one more field. */
 struct key {
-	uint64_t offset;
+	uint64_t offset, size;
 	struct xp_row_data data;
+	struct xp_row_wait wait;
+	uint32_t unfreed;
 	uint32_t image, caller, slice, length, event, context, cpu;
 	uint16_t end, branch;
 	/* A row keeps only a sum, so its error is right only if its weights are of one size. */
@@ -29,7 +31,10 @@ static struct key key_of(const struct xp_row *row)
 	if (row->count > 1)
 		size /= row->count;
 	return (struct key){ row->leaf.offset,
+			     row->size,
 			     row->data,
+			     row->wait,
+			     row->unfreed,
 			     row->leaf.image,
 			     row->caller,
 			     row->slice,

@@ -35,6 +35,7 @@ libreport_a_SOURCES = \
 	report/cmd/diff_command.c \
 	report/cmd/diff_query.c report/cmd/diff_query.h \
 	report/cmd/export_command.c \
+	report/cmd/heap_moment.c report/cmd/heap_moment.h \
 	report/cmd/html_options.c report/cmd/html_options.h \
 	report/cmd/lookup_options.c report/cmd/lookup_options.h \
 	report/cmd/memory_limit.c report/cmd/memory_limit.h \
@@ -61,6 +62,7 @@ libreport_a_SOURCES = \
 	report/model/filter.c report/model/filter.h \
 	report/model/folding.c report/model/folding.h \
 	report/model/gaps.c report/model/gaps.h \
+	report/model/heap.c report/model/heap.h \
 	report/model/inlining.c report/model/inlining.h \
 	report/model/lookup.h \
 	report/model/machinery.c report/model/machinery.h \
@@ -72,7 +74,9 @@ libreport_a_SOURCES = \
 	report/model/spelling.c report/model/spelling.h \
 	report/model/sum.c report/model/sum.h \
 	report/model/trace.c report/model/trace.h \
+	report/model/wait_kinds.c report/model/wait_kinds.h \
 	report/model/waits.c report/model/waits.h \
+	report/model/wakers.c report/model/wakers.h \
 	report/model/weigh.c report/model/weigh.h \
 	report/symbols/binary/match.c report/symbols/binary/match.h \
 	report/symbols/binary/object.c report/symbols/binary/object.h \
@@ -110,9 +114,11 @@ libreport_a_SOURCES = \
 	report/views/keys.c report/views/keys.h \
 	report/views/label.c report/views/label.h \
 	report/views/lanes.c report/views/lanes.h \
+	report/views/locks.c report/views/locks.h \
 	report/views/margins.c report/views/margins.h \
 	report/views/missing.c report/views/missing.h \
 	report/views/outline.c report/views/outline.h \
+	report/views/parties.c report/views/parties.h \
 	report/views/shared_lines.c report/views/shared_lines.h \
 	report/views/text.c report/views/text.h \
 	report/views/timeline.c report/views/timeline.h \

@@ -24,7 +24,9 @@ struct poptOption *xp_options_table(struct xp_options *o)
 		{ "event", 'e', POPT_ARG_ARGV, &o->events, 0,
 		  "Events or metrics to sample (default: cycles; for start, cpu-clock)", "EVENTS" },
 		{ "wall", 0, POPT_ARG_NONE, &o->wall, 0,
-		  "Sample elapsed time: on a CPU, and waiting. Needs privilege.", NULL },
+		  "Sample elapsed time: on a CPU, and waiting", NULL },
+		{ "no-wakers", 0, POPT_ARG_NONE, &o->no_wakers, 0,
+		  "Do not keep who ended each wait, which makes a switch cheaper", NULL },
 		{ "allow-undocumented", 0, POPT_ARG_NONE, &o->allow_undocumented, 0,
 		  "Permit events that the CPU's maker does not document", NULL },
 		{ "frequency", 'F', POPT_ARG_STRING, &o->frequency, 0,
@@ -199,6 +201,7 @@ int xp_options_read(const struct xp_options *o, struct xp_request *request, stru
 	request->events = o->events;
 	request->wall = o->wall;
 	request->no_bpf = o->no_bpf;
+	request->no_wakers = o->no_wakers;
 	request->data = o->data;
 	request->branches = o->branches;
 	request->allow_undocumented = o->allow_undocumented;

@@ -13,8 +13,8 @@ struct xp_options {
 	char *cpus, *max_size, *max_age, *runtimes;
 	char **events, **cgroups;
 	int system, append, flat, quiet, wall, allow_undocumented, no_bpf, ignored;
-	int data, branches;
-	struct poptOption table[24];
+	int data, branches, no_wakers;
+	struct poptOption table[25];
 };
 
 /* The popt table that fills in `options`. */

@@ -9,6 +9,8 @@
 #include "libbase/text.h"
 #include "libsession/layout.h"
 
+#define DEFAULT_HEAP "512K"
+
 enum {
 	MAX_REPEATS = 1000
 };
@@ -16,7 +18,7 @@ enum {
 struct options {
 	struct xp_options shared;
 	char **pids, **tids, **command;
-	char *delay, *repeat;
+	char *delay, *repeat, *heap;
 	int children, no_cgroup;
 };
 
@@ -34,6 +36,8 @@ static char **parse(int argc, char **argv, struct options *o)
 		  "Sample only these threads, and none that they start", "TIDS" },
 		{ "delay", 0, POPT_ARG_STRING, &o->delay, 0,
 		  "Skip a warm-up: start sampling after this long (500ms, 10s)", "TIME" },
+		{ "heap", 0, POPT_ARG_STRING | POPT_ARGFLAG_OPTIONAL, &o->heap, 0,
+		  "Sample the command's allocations, one in about SIZE bytes (default: " DEFAULT_HEAP "; 1 for all)", "SIZE" },
 		{ "session-dir", 'd', POPT_ARG_STRING, &o->shared.dir, 0,
 		  "Where to write (default: ./" XP_DEFAULT_DIR ")", "DIR" },
 		{ "repeat", 'r', POPT_ARG_STRING, &o->repeat, 0,
@@ -56,13 +60,25 @@ static char **parse(int argc, char **argv, struct options *o)
 			    "  xprof record --delay 5s --duration 20s -- ./server\n"
 			    "  xprof record -e page-faults -c 1 -- ./app\n"
 			    "  xprof record -e 'hits = cache-references - cache-misses' -- ./app\n"
+			    "  xprof record --heap -- ./app\n"
 			    "  sudo xprof record --wall -p 1234 --duration 10s\n",
 		.options = table,
 		.takes_command = true,
 		.refusal = XP_RECORD_FAILURE,
 	};
+	g_autofree char **words = g_memdup2(argv, (size_t)(argc + 1) * sizeof(*argv));
+	char **operands;
 
-	return xp_command_parse(&usage, argc, argv);
+	/* popt would take the command for its size. The command's own words stay as they are. */
+	for (char **word = words; *word; word++)
+		if (!strcmp(*word, "--heap") &&
+		    !(word[1] && g_regex_match_simple("^[\\d.]+([kmg]i?)?b?$", word[1],
+						      G_REGEX_CASELESS | G_REGEX_RAW, 0)))
+			*word = "--heap=" DEFAULT_HEAP;
+	operands = xp_command_parse(&usage, argc, words);
+	for (guint count = g_strv_length(operands); count--;)
+		g_strlcpy(operands[count], argv[--argc], strlen(operands[count]) + 1);
+	return operands;
 }
 
 static int read_target(const struct options *o, struct xp_request *request, struct xp_error *err)
@@ -106,6 +122,31 @@ static int read_repeats(const struct options *o, struct xp_request *request, str
 	if (!*request->command && !request->duration_ns)
 		return xp_refuse(err, -EINVAL, "--repeat needs a command, or --duration");
 	return xp_option_number("--repeat", o->repeat, 1, MAX_REPEATS, &request->repeats, err);
+}
+
+static int read_heap(const struct options *o, struct xp_request *request, struct xp_error *err)
+{
+	for (char **list = request->events; list && *list; list++)
+		if (g_regex_match_simple("(^|,)\\s*heap-(allocated|freed|live)", *list, G_REGEX_RAW,
+					 0))
+			return xp_refuse(err, -EINVAL,
+					 "the heap is recorded with --heap, and not with -e");
+	if (!o->heap)
+		return 0;
+	if (request->target != XP_TARGET_COMMAND)
+		return xp_refuse(
+			err, -EINVAL,
+			"--heap preloads a library, so it is only for a command that xprof starts; it takes no -p, -t, -a, -G or --cpus");
+	if (request->max_bytes || request->max_age_ns)
+		return xp_refuse(
+			err, -EINVAL,
+			"--heap needs every allocation until its free, so it takes no --max-size or --max-age");
+	if (!request->events && !request->wall &&
+	    (request->frequency || request->period || request->data || request->branches))
+		return xp_refuse(
+			err, -EINVAL,
+			"-F, -c, --data and -b are for the events of -e; the heap's rate is set with --heap=SIZE");
+	return xp_option_size("--heap", o->heap, 1, 1 << 30, &request->heap_bytes, err);
 }
 
 static void print_notice(const char *message)
@@ -164,7 +205,7 @@ int xp_record_main(int argc, char **argv)
 
 	if (xp_options_read(&options.shared, &request, &err) ||
 	    read_target(&options, &request, &err) || read_repeats(&options, &request, &err) ||
-	    read_delay(options.delay, &request, &err))
+	    read_delay(options.delay, &request, &err) || read_heap(&options, &request, &err))
 		return xp_say_error(&err, XP_RECORD_FAILURE);
 	if (request.repeats)
 		return xp_repeat_record(&request, options.shared.quiet, record);

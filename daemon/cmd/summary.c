@@ -87,7 +87,9 @@ static void add_counter_advice(const struct xp_coverage *coverage, GPtrArray *li
 
 static void explain_emptiness(const struct xp_event_coverage *event, GString *text)
 {
-	if (xp_event_is(&event->info, XP_KIND_OCCURRENCES))
+	if (xp_event_is_heap(&event->info))
+		g_string_append(text, "\nNo allocation was sampled: " XP_NO_HEAP_SAMPLES ".");
+	else if (xp_event_is(&event->info, XP_KIND_OCCURRENCES))
 		g_string_append_printf(
 			text,
 			"\n%s counted %s in %s of CPU time, too few for a sample at this rate (-F, -c).",
@@ -113,7 +115,7 @@ void xp_summary_print(const struct xp_outcome *outcome, const struct xp_request 
 	uint64_t stacks = xp_coverage_stacks(coverage);
 
 	if (quiet && !sum->lost && !sum->dropped && !coverage->lost_records && !sum->unreadable &&
-	    !sum->gaps && !coverage->left_out)
+	    !sum->gaps && !coverage->left_out && !(outcome->caveats && outcome->caveats->len))
 		return;
 	if (request->repeats)
 		g_string_printf(text, "run %u of %u: ", (unsigned)request->repeat,
@@ -131,6 +133,8 @@ void xp_summary_print(const struct xp_outcome *outcome, const struct xp_request 
 				.text);
 	g_string_append_printf(text, "; %s in %s", size, dir);
 
+	for (guint i = 0; outcome->caveats && i < outcome->caveats->len; i++)
+		g_ptr_array_add(caveats, g_strdup(outcome->caveats->pdata[i]));
 	xp_coverage_caveats(coverage, caveats);
 	add_counter_advice(coverage, caveats);
 	xp_coverage_advice(coverage, caveats);

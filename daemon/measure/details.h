@@ -2,7 +2,8 @@
 #ifndef XP_DAEMON_MEASURE_DETAILS_H
 #define XP_DAEMON_MEASURE_DETAILS_H
 
-#include "daemon/measure/measure.h"
+#include "daemon/measure/observation.h"
+#include "daemon/stack/stacks.h"
 
 /* Zeroed, it is ready. */
 struct xp_details {

@@ -32,6 +32,7 @@ static uint64_t segment_start_ns(const struct xp_flusher *flusher)
 static void start_segment(struct xp_flusher *flusher)
 {
 	flusher->at_segment_start = flusher->totals;
+	flusher->caveats_told = 0;
 	xp_aggregate_start_segment(flusher->pipeline->aggregate, segment_start_ns(flusher),
 				   on_image, flusher->writer_thread);
 }
@@ -56,6 +57,11 @@ static bool has_had_enough(const struct xp_flusher *flusher, uint64_t now_ns)
 	       status.open_bytes >= flusher->segment_bytes;
 }
 
+static const GPtrArray *caveats_of(const struct xp_flusher *flusher)
+{
+	return flusher->pipeline->heaps ? xp_heaps_caveats(flusher->pipeline->heaps) : NULL;
+}
+
 /* A batch has the segment's part of the totals. */
 static struct xp_batch *take_batch(struct xp_flusher *flusher)
 {
@@ -64,7 +70,10 @@ static struct xp_batch *take_batch(struct xp_flusher *flusher)
 	const struct xp_aggregate_counts *counts =
 		xp_aggregate_counts(flusher->pipeline->aggregate);
 	struct xp_batch *batch = xp_aggregate_take(flusher->pipeline->aggregate);
+	const GPtrArray *caveats = caveats_of(flusher);
 
+	while (caveats && flusher->caveats_told < caveats->len)
+		g_ptr_array_add(batch->caveats, g_strdup(caveats->pdata[flusher->caveats_told++]));
 	for (size_t i = 0; i < XP_MAX_EVENTS; i++) {
 		now->tallies[i].event = i;
 		now->tallies[i].stored = counts->samples[i];
@@ -113,6 +122,7 @@ struct xp_outcome xp_flusher_outcome(const struct xp_flusher *flusher)
 					   totals->stolen_rounding_ns },
 		.elapsed_ns = totals->progress.elapsed_ns,
 		.bytes = status.bytes,
+		.caveats = caveats_of(flusher),
 		.write_failed = status.failed,
 		.orphaned = status.orphaned,
 	};

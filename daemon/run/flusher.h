@@ -10,7 +10,8 @@ struct xp_outcome {
 	struct xp_coverage coverage;
 	uint64_t elapsed_ns;
 	uint64_t bytes;
-	size_t survivors; /* processes of the command that still ran when it ended */
+	size_t survivors;	  /* processes of the command that still ran when it ended */
+	const GPtrArray *caveats; /* sentences beside those of the coverage, or NULL; borrowed */
 	bool write_failed;
 	bool cgroup_gone; /* that of -G */
 	bool orphaned;	  /* the daemon's directory was deleted, which ended it */
@@ -30,6 +31,7 @@ struct xp_flusher {
 	uint64_t segment_ns, segment_bytes; /* the most that one should take */
 	uint64_t origin_ns;		    /* the start, on the samples' clock */
 	struct xp_totals totals, at_segment_start;
+	guint caveats_told; /* in this segment */
 };
 
 /* Borrows the pipeline. It fills in the setup's runtimes and the timing of its run. */

@@ -1,14 +1,15 @@
 #include "daemon/run/pipeline.h"
 
 #include "daemon/measure/details.h"
-#include "daemon/stack/stacks.h"
+#include "libsession/event_kind.h"
 
 /* The whole of it, of which callers see the first member. */
 struct pipeline {
 	struct xp_pipeline base;
 	struct xp_system *system;
-	struct xp_event_measure *measure; /* or NULL */
-	uint64_t measured_event;
+	const struct xp_settings *settings;
+	struct xp_waits *waits; /* or NULL */
+	uint64_t wait_event;
 	uint64_t missed_from_ns, missed_until_ns; /* the second is 0 if there is none */
 	struct xp_details details;
 	struct xp_stacks stacks;
@@ -84,13 +85,62 @@ static void add_branches(struct pipeline *pipeline, const struct xp_sample *samp
 			xp_aggregate_add(pipeline->base.aggregate, &branch);
 }
 
+/* Returns whether its process's mappings were in doubt. */
+static bool gather(struct pipeline *pipeline, const struct xp_sample *sample,
+		   struct xp_observation *seen)
+{
+	bool unverified = (pipeline->missed_until_ns &&
+			   sample->time_ns > pipeline->missed_from_ns) ||
+			  sample->time_ns < seen->thread->process->read_ns;
+
+	note_state(pipeline, seen->thread, sample);
+	seen->end = xp_stacks_gather(&pipeline->stacks, sample, seen->thread, unverified);
+	seen->frame_count = pipeline->stacks.frames.count;
+	return unverified;
+}
+
+/* A task's counter also tells when a stranger wakes that task. Nothing of the stranger's is kept.
+ */
+static enum xp_sample_fate on_waking(struct pipeline *pipeline, const struct xp_sample *sample,
+				     struct xp_observation *seen)
+{
+	struct xp_tasks *tasks = pipeline->base.tasks;
+
+	if (!xp_waits_want_waker(pipeline->waits, sample))
+		return XP_SAMPLE_TAKEN;
+	if (!sample->waking.in_interrupt && is_targets(tasks, sample->pid, sample->tid, true)) {
+		seen->thread = xp_tasks_find(tasks, sample->pid, sample->tid);
+		gather(pipeline, sample, seen);
+	} else {
+		xp_stacks_gather_kernel(&pipeline->stacks, sample);
+		seen->frame_count = pipeline->stacks.frames.count;
+		seen->end = XP_WALK_ROOT;
+	}
+	xp_waits_waker(pipeline->waits, sample, seen);
+	return XP_SAMPLE_TAKEN;
+}
+
+static enum xp_sample_fate on_allocation(struct pipeline *pipeline, const struct xp_sample *sample,
+					 struct xp_observation *seen)
+{
+	seen->thread = xp_heaps_thread_of(pipeline->base.heaps, sample);
+	if (!seen->thread)
+		return XP_SAMPLE_IGNORED;
+	gather(pipeline, sample, seen);
+	return xp_heaps_allocate(pipeline->base.heaps, sample, seen) ? XP_SAMPLE_TAKEN :
+								       XP_SAMPLE_REFUSED;
+}
+
+static bool on_heap(struct xp_sample_sink *sink, const struct xp_heap_news *news)
+{
+	return xp_heaps_take_news(((struct xp_pipeline *)sink)->heaps, news);
+}
+
 static enum xp_sample_fate on_sample(struct xp_sample_sink *sink, const struct xp_sample *sample)
 {
 	struct pipeline *pipeline = (struct pipeline *)sink;
 	struct xp_tasks *tasks = pipeline->base.tasks;
-	struct xp_event_measure *measure = sample->event == pipeline->measured_event ?
-						   pipeline->measure :
-						   NULL;
+	bool is_wait = pipeline->waits && sample->event == pipeline->wait_event;
 	struct xp_observation seen = { .frames = pipeline->stacks.frames.frame,
 				       .event = sample->event,
 				       .cpu = sample->cpu,
@@ -104,18 +154,18 @@ static enum xp_sample_fate on_sample(struct xp_sample_sink *sink, const struct x
 	    !is_targets(tasks, sample->pid, sample->tid, sample->mode == XP_MODE_KERNEL))
 		return XP_SAMPLE_OF_OTHER;
 	recover(pipeline, sample->time_ns);
+	if (sample->waking.tid)
+		return on_waking(pipeline, sample, &seen);
+	if (sample->block.heap)
+		return on_allocation(pipeline, sample, &seen);
 	seen.thread = xp_tasks_find(tasks, sample->pid, sample->tid);
 	if (is_ignored(seen.thread, sample->observer))
 		return XP_SAMPLE_IGNORED;
-	if (measure && !measure->wants(seen.thread))
+	if (is_wait && !xp_waits_concern(seen.thread))
 		return XP_SAMPLE_TAKEN;
-	note_state(pipeline, seen.thread, sample);
-	unverified = (pipeline->missed_until_ns && sample->time_ns > pipeline->missed_from_ns) ||
-		     sample->time_ns < seen.thread->process->read_ns;
-	seen.end = xp_stacks_gather(&pipeline->stacks, sample, seen.thread, unverified);
-	seen.frame_count = pipeline->stacks.frames.count;
-	if (measure) {
-		measure->sample(measure, &seen);
+	unverified = gather(pipeline, sample, &seen);
+	if (is_wait) {
+		xp_waits_sample(pipeline->waits, sample, &seen);
 		return XP_SAMPLE_TAKEN;
 	}
 	seen.thread->samples++;
@@ -126,11 +176,11 @@ static enum xp_sample_fate on_sample(struct xp_sample_sink *sink, const struct x
 	return XP_SAMPLE_TAKEN;
 }
 
-static void tell_measure(struct pipeline *pipeline, struct xp_thread *thread,
-			 const struct xp_record *record)
+static void tell_waits(struct pipeline *pipeline, struct xp_thread *thread,
+		       const struct xp_record *record)
 {
-	if (thread && pipeline->measure && pipeline->measure->wants(thread))
-		pipeline->measure->record(pipeline->measure, thread, record);
+	if (pipeline->waits && xp_waits_concern(thread))
+		xp_waits_record(pipeline->waits, thread, record);
 }
 
 static void on_switch(struct pipeline *pipeline, const struct xp_record *record,
@@ -143,14 +193,14 @@ static void on_switch(struct pipeline *pipeline, const struct xp_record *record,
 		return;
 	thread = xp_tasks_find(tasks, record->pid, record->tid);
 	if (!is_ignored(thread, observer))
-		tell_measure(pipeline, thread, record);
+		tell_waits(pipeline, thread, record);
 }
 
 static void on_fork(struct pipeline *pipeline, const struct xp_record *record)
 {
 	struct xp_thread *thread = xp_tasks_known(pipeline->base.tasks, record->tid);
 
-	tell_measure(pipeline, thread, record);
+	tell_waits(pipeline, thread, record);
 	if (thread && record->pid != record->parent.pid && pipeline->stacks.vms)
 		xp_vms_fork(pipeline->stacks.vms, thread->process);
 }
@@ -164,6 +214,9 @@ static void on_record(struct xp_sample_sink *sink, const struct xp_record *recor
 	recover(pipeline, record->time_ns);
 	if (pipeline->system->take_record(pipeline->system, record))
 		return;
+	if (pipeline->base.heaps &&
+	    (record->type == PERF_RECORD_COMM || record->type == PERF_RECORD_EXIT))
+		xp_heaps_record(pipeline->base.heaps, record);
 	if (xp_record_is_switch(record))
 		on_switch(pipeline, record, observer);
 	else if (record->type == PERF_RECORD_LOST)
@@ -183,11 +236,12 @@ struct xp_pipeline *xp_pipeline_new(const struct xp_settings *settings, struct x
 	struct xp_runtimes *runtimes = xp_runtimes_new(system);
 
 	pipeline->base = (struct xp_pipeline){
-		{ on_sample, on_record, on_missed_mappings },
+		{ on_sample, on_record, on_missed_mappings, on_heap },
 		xp_tasks_new(system->processes, xp_runtimes_hooks(runtimes)),
 		runtimes,
-		xp_aggregate_new(settings, &system->cgroups),
+		.aggregate = xp_aggregate_new(settings, &system->cgroups),
 	};
+	pipeline->settings = settings;
 	pipeline->system = system;
 	xp_stacks_init(&pipeline->stacks, system);
 	if (settings->joins_stacks && system->watcher && xp_joins_are_possible(xp_arch_native()))
@@ -201,12 +255,12 @@ void xp_pipeline_free(struct xp_pipeline *pipeline)
 
 	if (!whole)
 		return;
-	if (whole->measure)
-		whole->measure->free(whole->measure);
+	xp_heaps_free(pipeline->heaps);
 	xp_stacks_clear(&whole->stacks);
 	xp_details_clear(&whole->details);
 	xp_aggregate_free(pipeline->aggregate);
 	xp_tasks_free(pipeline->tasks);
+	xp_waits_free(whole->waits);
 	xp_joins_free(whole->stacks.joins);
 	xp_runtimes_free(pipeline->runtimes);
 	g_free(whole);
@@ -227,14 +281,18 @@ void xp_pipeline_add_event(struct xp_pipeline *pipeline, const struct xp_event_i
 			   bool stacks)
 {
 	struct pipeline *whole = (struct pipeline *)pipeline;
+	const struct xp_observation_sink sink = { observe, pipeline->aggregate };
 
 	if (event->flags & XP_EVENT_DATA)
 		xp_tasks_follow_data(pipeline->tasks);
-	if (whole->measure)
+	if (xp_event_is(event, XP_KIND_ALLOCATED))
+		pipeline->heaps = xp_heaps_new((uint32_t)event->id, whole->settings->slice_ns,
+					       pipeline->tasks, sink);
+	if (!xp_event_is(event, XP_KIND_OFF_CPU))
 		return;
-	whole->measure = xp_event_measure_new(&(struct xp_event_measure_setup){
-		event, stacks, pipeline->tasks, &whole->stacks, observe, pipeline->aggregate });
-	whole->measured_event = event->id;
+	whole->waits = xp_waits_new(
+		&(struct xp_waits_setup){ event, stacks, pipeline->tasks, &whole->stacks, sink });
+	whole->wait_event = event->id;
 }
 
 void xp_pipeline_refresh(struct xp_pipeline *pipeline, uint64_t now_ns)
@@ -250,18 +308,29 @@ uint64_t xp_pipeline_update(struct xp_pipeline *pipeline, uint64_t now_ns)
 	return joins ? xp_joins_update(joins, now_ns) : UINT64_MAX;
 }
 
+uint64_t xp_pipeline_read_waits(struct xp_pipeline *pipeline, uint64_t now_ns)
+{
+	struct xp_waits *waits = ((struct pipeline *)pipeline)->waits;
+
+	return waits ? xp_waits_update(waits, now_ns) : UINT64_MAX;
+}
+
 void xp_pipeline_start(struct xp_pipeline *pipeline, uint64_t now_ns, struct xp_thread_scope scope)
 {
-	struct xp_event_measure *measure = ((struct pipeline *)pipeline)->measure;
+	struct xp_waits *waits = ((struct pipeline *)pipeline)->waits;
 
-	if (measure)
-		measure->start(measure, now_ns, scope);
+	if (pipeline->heaps)
+		xp_heaps_start(pipeline->heaps, now_ns);
+	if (waits)
+		xp_waits_start(waits, now_ns, scope);
 }
 
 void xp_pipeline_flush(struct xp_pipeline *pipeline, uint64_t now_ns)
 {
-	struct xp_event_measure *measure = ((struct pipeline *)pipeline)->measure;
+	struct xp_waits *waits = ((struct pipeline *)pipeline)->waits;
 
-	if (measure)
-		measure->flush(measure, now_ns);
+	if (pipeline->heaps)
+		xp_heaps_flush(pipeline->heaps, now_ns);
+	if (waits)
+		xp_waits_flush(waits, now_ns);
 }

@@ -2,7 +2,8 @@
 #ifndef XP_DAEMON_RUN_PIPELINE_H
 #define XP_DAEMON_RUN_PIPELINE_H
 
-#include "daemon/source/source.h"
+#include "daemon/measure/heap.h"
+#include "daemon/measure/waits.h"
 #include "daemon/stack/runtimes.h"
 #include "daemon/store/aggregate.h"
 
@@ -11,6 +12,7 @@ struct xp_pipeline {
 	struct xp_tasks *tasks;
 	struct xp_runtimes *runtimes;
 	struct xp_aggregate *aggregate;
+	struct xp_heaps *heaps; /* NULL without their events */
 };
 
 /* Borrows both. */
@@ -21,8 +23,8 @@ void xp_pipeline_free(struct xp_pipeline *pipeline);
 struct xp_vms *xp_pipeline_follow_vms(struct xp_pipeline *pipeline, struct xp_vms_setup setup);
 
 /*
- * Gives an event, borrowed, any measure that its kind needs. Not if its samples come weighed. A
- * thread has room for what one measure keeps, so the plan admits one such event.
+ * Gives an event, borrowed, any measure that its kind needs. Not if its samples come weighed. There
+ * can be one event of each such kind.
  */
 void xp_pipeline_add_event(struct xp_pipeline *pipeline, const struct xp_event_info *event,
 			   bool stacks);
@@ -30,10 +32,11 @@ void xp_pipeline_add_event(struct xp_pipeline *pipeline, const struct xp_event_i
 /* After a drain: reads the processes that a loss has left in doubt, before their next samples. */
 void xp_pipeline_refresh(struct xp_pipeline *pipeline, uint64_t now_ns);
 
-/* Follows each drain. Returns when it wants the next, or UINT64_MAX. */
+/* These follow each drain. Each returns when it wants the next, or UINT64_MAX. */
 uint64_t xp_pipeline_update(struct xp_pipeline *pipeline, uint64_t now_ns);
+uint64_t xp_pipeline_read_waits(struct xp_pipeline *pipeline, uint64_t now_ns);
 
-/* See the same in struct xp_event_measure. */
+/* See the same of the waits. */
 void xp_pipeline_start(struct xp_pipeline *pipeline, uint64_t now_ns, struct xp_thread_scope scope);
 void xp_pipeline_flush(struct xp_pipeline *pipeline, uint64_t now_ns);
 

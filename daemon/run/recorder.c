@@ -1,5 +1,7 @@
 #include "daemon/run/recorder.h"
 
+#include "daemon/source/heap/heap_source.h"
+#include "daemon/source/heap/layout.h"
 #include "daemon/stack/pause/paused_vms.h"
 #include "libbase/clock.h"
 #include "libbase/file.h"
@@ -74,7 +76,7 @@ static int open_flusher(struct xp_recorder *recorder, struct xp_error *err)
 			 .repeats = request->repeats,
 			 .left_out = recorder->attacher.left_out },
 		.events = recorder->plan.info,
-		.event_count = recorder->plan.count,
+		.event_count = recorder->plan.all_count,
 		.metrics = recorder->plan.metrics,
 		.notes = request->notes,
 		.cache = recorder->cache,
@@ -158,8 +160,10 @@ static int follow_vms(struct xp_recorder *recorder, struct xp_error *err)
 	struct xp_vms_setup setup = { recorder->live->system.processes,
 				      recorder->sampler->rings.stacks,
 				      recorder->settings->drops_privilege,
-				      mode == XP_RUNTIMES_PAUSE };
+				      .pauses = mode == XP_RUNTIMES_PAUSE };
 
+	for (size_t i = 0; i < recorder->plan.count; i++)
+		setup.reads_blocked |= xp_event_is(&recorder->plan.info[i], XP_KIND_OFF_CPU);
 	if (setup.pauses && recorder->plan.stacks != XP_STACKS_CFI)
 		return xp_refuse(
 			err, -ENOTSUP,
@@ -170,21 +174,47 @@ static int follow_vms(struct xp_recorder *recorder, struct xp_error *err)
 	return xp_sampler_pause(recorder->sampler, &xp_paused_vms_hooks, err);
 }
 
+static int open_heap_source(struct xp_recorder *recorder, struct xp_heap_source **source,
+			    struct xp_error *err)
+{
+	const struct xp_request *request = recorder->request;
+	const struct xp_arch *arch = request->stacks == XP_STACKS_NONE ? NULL : xp_arch_native();
+	uint64_t stack_bytes = request->stack_copy ? request->stack_copy : XP_HEAP_MOST_STACK;
+	int result = xp_heap_source_open(
+		(struct xp_heap_source_setup){ &recorder->pipeline->sink,
+					       (uint32_t)recorder->plan.count, request->heap_bytes,
+					       arch && XP_HEAP_REGS ? stack_bytes : 0,
+					       arch ? arch->elf_machine : 0 },
+		source, err);
+
+	if (result)
+		return result;
+	g_ptr_array_add(recorder->sources, *source);
+	recorder->target.child.environment = (*source)->environment;
+	return 0;
+}
+
 static int open_sources(struct xp_recorder *recorder, struct xp_error *err)
 {
 	const struct xp_request *request = recorder->request;
 	struct xp_pipeline *pipeline = recorder->pipeline;
 	struct xp_plan *plan = &recorder->plan;
-	int result = xp_sampler_open(request, plan, &pipeline->sink, &recorder->sampler, err);
+	struct xp_heap_source *heap = NULL;
+	int result = request->heap_bytes ? open_heap_source(recorder, &heap, err) : 0;
 
+	if (!result)
+		result = xp_sampler_open(request, plan, heap ? &heap->inlet : &pipeline->sink,
+					 &recorder->sampler, err);
 	if (result)
 		return result;
-	g_ptr_array_add(recorder->sources, recorder->sampler);
+	g_ptr_array_insert(recorder->sources, 0, recorder->sampler);
+	if (heap)
+		heap->perf = &recorder->sampler->source;
 	recorder->stack_copy = recorder->sampler->stack_copy;
 	result = follow_vms(recorder, err);
 	if (result)
 		return result;
-	for (size_t i = 0; i < plan->count; i++)
+	for (size_t i = 0; i < plan->all_count; i++)
 		xp_pipeline_add_event(pipeline, &plan->info[i], plan->stacks != XP_STACKS_NONE);
 	recorder->standby = (struct xp_standby){ request, plan, recorder->sampler,
 						 .pipeline = pipeline };

@@ -97,6 +97,10 @@ static void flush(struct xp_recorder *recorder, bool last)
 		xp_live_images_poll(recorder->live->images);
 	}
 	xp_pipeline_flush(recorder->pipeline, drained_ns);
+	if (last && recorder->pipeline->heaps)
+		xp_heaps_end(recorder->pipeline->heaps, drained_ns,
+			     recorder->request->delay_ns ? 0 :
+							   recorder->target.child.resident_bytes);
 	tally(recorder, last);
 	offset_ns = clock_offset_ns();
 	/* A segment runs on the monotonic clock, so a step of the wall clock needs a new one. */
@@ -124,8 +128,8 @@ static void sum_up(struct xp_recorder *recorder, struct xp_outcome *outcome)
 	coverage->left_out = recorder->attacher.left_out;
 	coverage->followed_ns = xp_request_is_wide(recorder->request) ? 0 : outcome->elapsed_ns;
 	coverage->per_task = xp_recorder_is_per_task(recorder);
-	coverage->event_count = recorder->plan.count;
-	for (size_t i = 0; i < recorder->plan.count; i++)
+	coverage->event_count = recorder->plan.all_count;
+	for (size_t i = 0; i < recorder->plan.all_count; i++)
 		coverage->events[i] = (struct xp_event_coverage){ recorder->plan.info[i],
 								  totals->tallies[i],
 								  totals->progress.cpu_ns };
@@ -276,10 +280,11 @@ static void sample_until_end(struct xp_recorder *recorder, xp_progress_hook *pro
 						 settings->runtime_poll_ns);
 		uint64_t recheck_ns = xp_standby_update(&recorder->standby);
 		uint64_t join_ns = update_joins(recorder);
-		bool signalled =
-			xp_poller_sleep(&recorder->poller,
-					watching ? settings->watching_drain_ns : settings->drain_ns,
-					MIN(MIN(flush_ns, end_ns), MIN(recheck_ns, join_ns)));
+		uint64_t read_ns = xp_pipeline_read_waits(recorder->pipeline, xp_now_ns());
+		bool signalled = xp_poller_sleep(
+			&recorder->poller,
+			watching ? settings->watching_drain_ns : settings->drain_ns,
+			MIN(MIN(flush_ns, end_ns), MIN(recheck_ns, MIN(join_ns, read_ns))));
 
 		if (has_ended(recorder, signalled))
 			return;

@@ -11,6 +11,23 @@ enum xp_sample_fate {
 	XP_SAMPLE_TAKEN,
 	XP_SAMPLE_IGNORED,  /* the target's, but another observer's to tell, or before its exec */
 	XP_SAMPLE_OF_OTHER, /* not the target's */
+	XP_SAMPLE_REFUSED,  /* for want of room; its source counts it as lost */
+};
+
+enum xp_heap_change {
+	XP_HEAP_BEGINS, /* in the place of any that the process had */
+	XP_HEAP_FREES,
+	XP_HEAP_GOES_ON, /* only to ask */
+	XP_HEAP_HAS_OWN_MALLOC,
+	XP_HEAP_IS_DAMAGED,
+};
+
+/* What has become of the heap of one program in one process. */
+struct xp_heap_news {
+	enum xp_heap_change change;
+	uint32_t pid;
+	uint64_t heap, block; /* as in struct xp_block */
+	uint64_t time_ns;
 };
 
 /* Takes what a source has, in the order of time. */
@@ -23,6 +40,9 @@ struct xp_sample_sink {
 
 	/* Mappings may have been missed between these times, so no user address is trusted. */
 	void (*missed_mappings)(struct xp_sample_sink *sink, uint64_t from_ns, uint64_t until_ns);
+
+	/* Returns false if that heap has ended, or is none of the target's. */
+	bool (*heap)(struct xp_sample_sink *sink, const struct xp_heap_news *news);
 };
 
 /* A recording's figures since its start. */

@@ -17,6 +17,8 @@ static void examine(void *job)
 	struct xp_exports exports;
 
 	examination->fd = -1;
+	for (const struct xp_runtime *const *one = examination->runtimes; binary && *one; one++)
+		examination->is_detected |= (*one)->detect && (*one)->detect(binary);
 	if (!binary || !xp_exports_open(&exports, binary))
 		return;
 	for (size_t i = 0; examination->runtimes[i] && !examination->facts; i++) {

@@ -12,6 +12,7 @@ struct xp_examination {
 
 	size_t runtime;		   /* the index of the one that has given the facts */
 	struct xp_vm_facts *facts; /* NULL for an ordinary binary */
+	bool is_detected;	   /* some runtime's detect() knows it */
 	GArray *loads;		   /* with the facts: as in struct xp_binary */
 };
 

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <limits.h>
 
+#include "daemon/stack/examination.h"
 #include "libbase/file.h"
 #include "libbase/io_job.h"
 #include "libbinary/binary.h"
@@ -174,6 +175,14 @@ static void detect(void *job)
 	for (size_t i = 0; binary && i < COUNT; i++)
 		detection->needs_frame_pointers |= all[i]->needs_frame_pointers &&
 						   all[i]->detect(binary);
+}
+
+/* No other runtime is told by detect(). */
+bool xp_runtimes_is_go(struct xp_image *image)
+{
+	const struct xp_examination *found = xp_examine(image, all);
+
+	return found && found->is_detected;
 }
 
 bool xp_runtimes_need_frame_pointers(const char *path, uint64_t patience_ns)

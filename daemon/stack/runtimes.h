@@ -21,6 +21,8 @@ void xp_runtimes_inherit(struct xp_runtimes *runtimes, const struct xp_thread *t
 /* Also true of a script or a shell, which may run any program, and of one not read in time. */
 bool xp_runtimes_need_frame_pointers(const char *path, uint64_t patience_ns);
 
+bool xp_runtimes_is_go(struct xp_image *image);
+
 xp_rule_table_opener xp_runtimes_open_rules;
 enum xp_walk_end xp_runtimes_add_frames(struct xp_user_stack *stack, enum xp_walk_end end);
 bool xp_runtimes_poll(struct xp_runtimes *runtimes, uint64_t rest_ns);

@@ -35,6 +35,14 @@ static void add_kernel_frame(struct xp_stacks *stacks, uint64_t address, uint64_
 		      (struct xp_frame){ image, address, .kind = XP_FRAME_KERNEL });
 }
 
+static void add_kernel_callers(struct xp_stacks *stacks, const struct xp_sample *sample)
+{
+	const struct xp_chain *chain = &sample->kernel_chain;
+
+	for (size_t i = 1; i < chain->count; i++)
+		add_kernel_frame(stacks, xp_word_at(chain->addresses, i) - 1, sample->time_ns);
+}
+
 /* io_uring, vhost and KVM add threads to a process that run only in the kernel, and name them. */
 static bool is_kernel_worker(const struct xp_thread *thread)
 {
@@ -72,9 +80,7 @@ static enum xp_walk_end add_callers(struct xp_stacks *stacks, struct xp_user_sta
 	enum xp_walk_end end;
 
 	if (in_kernel) {
-		for (size_t i = 1; i < chain->count; i++)
-			add_kernel_frame(stacks, xp_word_at(chain->addresses, i) - 1,
-					 sample->time_ns);
+		add_kernel_callers(stacks, sample);
 		if (chain->count && chain->count >= sample->chain_limit)
 			return XP_WALK_TOO_DEEP;
 		/* There is no user stack while the kernel builds a program or takes one down. */
@@ -89,7 +95,7 @@ static enum xp_walk_end add_callers(struct xp_stacks *stacks, struct xp_user_sta
 		end = XP_WALK_CHAIN_END;
 	else
 		end = xp_chain_follow(user, 0);
-	if (stacks->joins && (end == XP_WALK_SHORT_COPY || thread->watched))
+	if (stacks->joins && !sample->is_unread && (end == XP_WALK_SHORT_COPY || thread->watched))
 		end = xp_joins_complete(stacks->joins, thread, user, end);
 	end = xp_runtimes_add_frames(user, end);
 	if (!xp_user_stack_is_handed_over(user, end))
@@ -189,7 +195,8 @@ enum xp_walk_end xp_stacks_gather(struct xp_stacks *stacks, const struct xp_samp
 		end = xp_vms_add_frames(stacks->vms, thread, &user, end);
 		if (is_handed_over)
 			xp_hints_learn(&user, end);
-		if (is_handed_over && stacks->joins && end == XP_WALK_SHORT_COPY)
+		if (is_handed_over && stacks->joins && !sample->is_unread &&
+		    end == XP_WALK_SHORT_COPY)
 			end = join_outer_frames(stacks, thread, &user);
 	}
 	if (end == XP_WALK_SHORT_COPY)
@@ -207,6 +214,13 @@ enum xp_walk_end xp_stacks_gather(struct xp_stacks *stacks, const struct xp_samp
 		}
 	}
 	return end;
+}
+
+void xp_stacks_gather_kernel(struct xp_stacks *stacks, const struct xp_sample *sample)
+{
+	stacks->frames.count = 0;
+	add_kernel_frame(stacks, sample->ip, sample->time_ns);
+	add_kernel_callers(stacks, sample);
 }
 
 struct xp_frame xp_stacks_frame_at(struct xp_stacks *stacks, const struct xp_sample *sample,
@@ -246,6 +260,8 @@ enum xp_walk_end xp_stacks_gather_blocked(struct xp_stacks *stacks, struct xp_th
 				    .callers = XP_CALLERS_STACK_COPY,
 				    .regs = words,
 				    .machine = arch->elf_machine,
+				    .is_unread = true,
+				    .is_blocked = true,
 				    .pieces = &copy,
 				    .piece_count = 1 };
 

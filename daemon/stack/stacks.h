@@ -22,6 +22,9 @@ void xp_stacks_clear(struct xp_stacks *stacks);
 enum xp_walk_end xp_stacks_gather(struct xp_stacks *stacks, const struct xp_sample *sample,
 				  struct xp_thread *thread, bool unverified);
 
+/* Only the kernel's frames of a sample in it, whose task is then of no concern. */
+void xp_stacks_gather_kernel(struct xp_stacks *stacks, const struct xp_sample *sample);
+
 /* The code at another address of a sample, in either mode. */
 struct xp_frame xp_stacks_frame_at(struct xp_stacks *stacks, const struct xp_sample *sample,
 				   const struct xp_thread *thread, uint64_t address,

@@ -165,7 +165,8 @@ void xp_vms_map(struct xp_vms *vms, struct xp_process *process, struct xp_mappin
 				 .missing = found->facts->missing,
 				 .wants_order = true,
 				 .link.data = entry };
-	if (model.is_paused)
+	if (model.is_paused ||
+	    (vms->setup.reads_blocked && runtime->read_stopped && !found->facts->missing))
 		entry->paused = xp_paused_vms_add(model, runtime, (uint8_t)(found->runtime + 1));
 	process->vms = g_slist_insert_sorted(process->vms, entry, by_runtime);
 	g_queue_push_tail_link(&vms->entries, &entry->link);
@@ -254,7 +255,9 @@ static enum xp_walk_end add_frames(struct xp_vms *vms, struct entry *entry,
 {
 	const struct xp_sample *sample = stack->sample;
 	bool is_read = sample->reading.tag == entry->runtime + 1 &&
-		       (!entry->paused || xp_paused_vm_covers(entry->paused, sample));
+		       (!entry->vm->is_paused || xp_paused_vm_covers(entry->paused, sample));
+	struct xp_reading reading = sample->reading;
+	g_autoptr(GByteArray) of_blocked = NULL;
 	struct xp_vm *vm = entry->vm;
 
 	if (vm->facts->missing)
@@ -273,18 +276,23 @@ static enum xp_walk_end add_frames(struct xp_vms *vms, struct entry *entry,
 			"Naming the functions of a runtime takes copies of the stacks; record without --flat or --unwind fp.";
 		return end;
 	}
+	if (sample->is_blocked && entry->paused)
+		is_read = (of_blocked = xp_paused_vm_read_blocked(sample, &reading));
+	/* Its native frames say more than a row of unknown ones would. */
+	if (sample->is_unread && !is_read && vms->runtimes[entry->runtime]->read_stopped)
+		return end;
 	entry->missing =
 		"A read of a runtime's memory did not return, so its functions have no names.";
 	if (xp_vm_is_lent(vm))
 		return end;
-	entry->wants_order |= !is_read && sample->time_ns > entry->ordered_ns + entry->reorder_ns;
+	entry->wants_order |= !is_read && !sample->is_unread &&
+			      sample->time_ns > entry->ordered_ns + entry->reorder_ns;
 	xp_vm_prepare(vm);
-	end = vms->runtimes[entry->runtime]->vm_frames(vm, is_read ? &sample->reading : NULL, stack,
-						       end);
+	end = vms->runtimes[entry->runtime]->vm_frames(vm, is_read ? &reading : NULL, stack, end);
 	if (vm->is_lent)
 		return end;
 	entry->missing = vm->missing;
-	if (entry->paused && !entry->missing)
+	if (vm->is_paused && !entry->missing)
 		entry->missing = xp_paused_vm_note(entry->paused, is_read);
 	vms->bytes += vm->bytes - entry->bytes;
 	entry->bytes = vm->bytes;

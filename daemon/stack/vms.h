@@ -16,6 +16,7 @@ struct xp_vms_setup {
 	const struct xp_process_reader *processes; /* NULL in an import */
 	struct xp_bpf_stacks *bpf; /* or NULL; it is not used after the last sample */
 	bool loads_now;		   /* BPF's readers, since the privilege for that will go */
+	bool reads_blocked;	   /* some samples will have `is_blocked` */
 	bool pauses;		   /* see pause/paused_vms.h */
 };
 

@@ -122,10 +122,11 @@ static uint32_t context_id(struct xp_aggregate *aggregate, const struct xp_obser
  * Stacks that follow one another mostly share their outer frames, which then need no hashing. The
  * tables are seldom in the processor's cache, so the slots of the others are all fetched at once.
  */
-static uint32_t caller_node(struct xp_aggregate *aggregate, const struct xp_observation *sample)
+static uint32_t node_of(struct xp_aggregate *aggregate, const struct xp_observation *sample,
+			size_t callers)
 {
-	size_t callers = sample->frame_count - 1, shared = 0;
-	const struct xp_frame *frame = &sample->frames[callers];
+	const struct xp_frame *frame = &sample->frames[sample->frame_count - 1];
+	size_t shared = 0;
 	struct step *path = aggregate->path;
 	uint64_t hash;
 	uint32_t node;
@@ -190,6 +191,7 @@ static uint32_t length_of(const struct xp_aggregate *aggregate, const struct xp_
 
 void xp_aggregate_add(struct xp_aggregate *aggregate, const struct xp_observation *sample)
 {
+	const struct xp_observation *waker = sample->waker;
 	const struct xp_frame *leaf = sample->frames;
 	uint64_t together = aggregate->settings->resolution_ns / aggregate->settings->slice_ns;
 	struct xp_row row = {
@@ -201,6 +203,9 @@ void xp_aggregate_add(struct xp_aggregate *aggregate, const struct xp_observatio
 		.weight = sample->weight,
 		.branch = sample->branch,
 		.data = sample->data,
+		.wait = { .number = sample->wait_number, .futex = sample->futex },
+		.unfreed = sample->unfreed,
+		.size = sample->size,
 	};
 
 	/* Few rows are added to once their time is over, so a small index serves. */
@@ -220,7 +225,12 @@ void xp_aggregate_add(struct xp_aggregate *aggregate, const struct xp_observatio
 		row.length = length_of(aggregate, sample, row.slice, together);
 	row.leaf.image = image_id(aggregate, leaf->image);
 	row.context = context_id(aggregate, sample);
-	row.caller = caller_node(aggregate, sample);
+	row.caller = node_of(aggregate, sample, sample->frame_count - 1);
+	if (waker) {
+		row.wait.waker = node_of(aggregate, waker, waker->frame_count);
+		row.wait.waker_context = waker->thread ? context_id(aggregate, waker) + 1 : 0;
+		row.wait.waker_end = waker->end;
+	}
 	if (sample->data_image)
 		row.data.image = image_id(aggregate, sample->data_image) + 1;
 	xp_row_set_add(&aggregate->rows, aggregate->batch->rows, &row);

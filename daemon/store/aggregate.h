@@ -2,7 +2,7 @@
 #ifndef XP_DAEMON_STORE_AGGREGATE_H
 #define XP_DAEMON_STORE_AGGREGATE_H
 
-#include "daemon/measure/measure.h"
+#include "daemon/measure/observation.h"
 #include "daemon/settings.h"
 #include "daemon/store/batch.h"
 #include "libsession/unnamed.h"

@@ -11,6 +11,7 @@ struct xp_batch {
 	struct xp_tree_part tree;
 	GStringChunk *strings;
 	GArray *rows;	    /* struct xp_row */
+	GPtrArray *caveats; /* sentences on what the profile lacks */
 	uint64_t origin_ns; /* the start of the recording, on the monotonic clock */
 	struct xp_tally tallies[XP_MAX_EVENTS];
 	struct xp_progress progress;

@@ -227,6 +227,10 @@ static void write_batch(struct xp_writer_thread *thread, struct xp_batch *batch)
 		context.context = g_array_index(batch->contexts, struct xp_context_info, i);
 		xp_writer_add(writer, &context);
 	}
+	for (guint i = 0; i < batch->caveats->len; i++)
+		xp_writer_add(writer, &(struct xp_entry){ XP_ENTRY_NOTE,
+							  .note = { XP_CAVEAT_KEY,
+								    batch->caveats->pdata[i] } });
 	for (size_t i = 0; i < thread->setup.event_count; i++)
 		batch->tallies[i].dropped = thread->carried[i];
 	xp_writer_add_tree(writer, &batch->tree);

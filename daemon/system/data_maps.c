@@ -235,6 +235,18 @@ static const GElf_Phdr *segment_at(const struct xp_mapping *code, uint64_t addre
 	return NULL;
 }
 
+/* A binary's data lies next to its code, on either side. */
+const struct xp_mapping *xp_data_maps_binary_at(const struct xp_maps *code, uint64_t address,
+						uint64_t *elf_vaddr)
+{
+	size_t next = xp_maps_first_after(code, address);
+
+	for (size_t i = next - (next > 0); i <= next && i < code->count; i++)
+		if (segment_at(&code->sorted[i], address, elf_vaddr))
+			return &code->sorted[i];
+	return NULL;
+}
+
 struct xp_image *xp_data_maps_find(const struct xp_maps *data, const struct xp_maps *code,
 				   const char *program, uint64_t address, uint64_t *offset)
 {

@@ -24,4 +24,8 @@ void xp_data_maps_note_stack(struct xp_maps *data, uint32_t tid, uint64_t sp, ui
 struct xp_image *xp_data_maps_find(const struct xp_maps *data, const struct xp_maps *code,
 				   const char *program, uint64_t address, uint64_t *offset);
 
+/* Without maps of data: the code of the binary that was loaded at an address, or NULL. */
+const struct xp_mapping *xp_data_maps_binary_at(const struct xp_maps *code, uint64_t address,
+						uint64_t *elf_vaddr);
+
 #endif

@@ -71,8 +71,10 @@ static void remove_thread(struct xp_tasks *tasks, struct xp_thread *thread)
 	cancel_departure(tasks, thread);
 	tasks->thread_counts.living -= !thread->exited_ns;
 	tasks->thread_counts.known--;
-	if (thread->measured)
-		thread->free_measured(thread->measured);
+	if (thread->wait)
+		thread->free_wait(thread->wait);
+	if (thread->likeness)
+		thread->free_likeness(thread->likeness);
 	if (thread->watched)
 		thread->free_watched(thread->watched);
 	g_free(thread);
@@ -284,6 +286,13 @@ static bool has_living_thread(const struct xp_process *process)
 	while (item && ((const struct xp_thread *)item->data)->exited_ns)
 		item = item->next;
 	return item;
+}
+
+struct xp_process *xp_tasks_living(const struct xp_tasks *tasks, uint32_t pid)
+{
+	struct xp_process *process = lookup(tasks->processes, pid);
+
+	return process && has_living_thread(process) ? process : NULL;
 }
 
 /* A process that was there before, or was read again, may have threads that no record told of. */

@@ -43,8 +43,10 @@ struct xp_thread {
 	uint64_t cgroup;	   /* the id in its last sample */
 	const char *missing;	   /* as in struct xp_context_info, or NULL; it is never freed */
 	uint64_t samples;
-	void *measured; /* what a measure keeps of it, or NULL */
-	GDestroyNotify free_measured;
+	void *wait; /* what measure/waits.c keeps of it, or NULL */
+	GDestroyNotify free_wait;
+	void *likeness; /* and measure/kept_stacks.c */
+	GDestroyNotify free_likeness;
 	void *watched; /* what the joins keep of it, or NULL */
 	GDestroyNotify free_watched;
 };
@@ -86,6 +88,9 @@ struct xp_thread *xp_tasks_find(struct xp_tasks *tasks, uint32_t pid, uint32_t t
 
 /* NULL if it is unknown. */
 struct xp_thread *xp_tasks_known(const struct xp_tasks *tasks, uint32_t tid);
+
+/* The same for a process, which must still have a thread that has not exited. */
+struct xp_process *xp_tasks_living(const struct xp_tasks *tasks, uint32_t pid);
 
 /* Notes a child that has not called exec yet. */
 void xp_tasks_expect(struct xp_tasks *tasks, uint32_t pid);

@@ -59,7 +59,8 @@ static int choose_event(struct xp_subject *subject, const char *name, struct xp_
 
 	for (guint i = 0; profile && i < profile->events->len; i++)
 		if (!strcmp(XP_EVENT(profile, i)->info.name, name))
-			return xp_subject_choose_measure(subject, name, false, err);
+			return xp_subject_choose_measure(
+				subject, name, xp_event_is_heap(&XP_EVENT(profile, i)->info), err);
 	if (profile && xp_weigh_stored(profile, name))
 		return xp_subject_choose_measure(subject, name, true, err);
 	return xp_refuse(err, -ENOENT, "There is no event %s; e lists them.", name);

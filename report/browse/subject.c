@@ -118,6 +118,8 @@ struct xp_selection_options xp_subject_options(const struct xp_subject *subject,
 		.metric = one->metric,
 		.window = xp_window_equal(window, one->window) ? all_time : window,
 		.trim_waits = true,
+		.hide_idle = subject->hide_idle,
+		.wakers = subject->wakers,
 		.inlines = subject->inlines,
 	};
 }

@@ -42,6 +42,8 @@ struct xp_subject {
 	char *measure; /* an event's name, or a metric; NULL for the first event */
 	bool is_metric, inlines;
 	enum xp_frame_view frames;
+	enum xp_waker_view wakers;
+	bool hide_idle;
 	bool changed;
 	bool outdated; /* to be loaded again */
 

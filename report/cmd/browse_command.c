@@ -139,6 +139,7 @@ static int load_first(struct options *o)
 	o->browser.subject.needs = needs;
 	/* The loader does the same for a trace. */
 	o->query.both.plan = needs.trace ? NULL : plan;
+	o->query.both.waker_use = o->diff ? XP_WAKERS_IN_STACKS : XP_WAKERS_IN_PICKER;
 	diff.keys = o->keys;
 	if (o->diff)
 		return xp_diff_query_run(&o->query, &diff, needs);
@@ -189,13 +190,15 @@ static void hand_over(struct options *o)
 	subject->user = o;
 	subject->inlines = o->inlines;
 	subject->frames = last->select.frames;
+	subject->hide_idle = last->select.hide_idle;
+	subject->wakers = last->select.wakers;
 	subject->events = last->select.patterns.events;
 	subject->is_metric = last->select.metric != NULL;
 	if (subject->is_metric)
 		subject->measure = g_strdup(last->metrics ? *last->metrics :
 							    last->select.metric->name);
 	subject->filters = xp_filters_new(&last->select.patterns, last->pids);
-	if (own_windows || last->since || last->until)
+	if (own_windows || last->since || last->until || last->at)
 		xp_filters_add_range(subject->filters, own_windows ? NULL : last->since,
 				     own_windows ? NULL : last->until, windows,
 				     profile->widened ? &profile->asked : NULL);

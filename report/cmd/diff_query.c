@@ -20,6 +20,8 @@ struct poptOption *xp_diff_query_options(struct xp_diff_query *query)
 		{ "old-until", 0, POPT_ARG_STRING, &query->until[XP_OLD], 0, "--until, for OLD alone", "TIME" },
 		{ "new-since", 0, POPT_ARG_STRING, &query->since[XP_NEW], 0, "--since, for NEW alone", "TIME" },
 		{ "new-until", 0, POPT_ARG_STRING, &query->until[XP_NEW], 0, "--until, for NEW alone", "TIME" },
+		{ "old-at", 0, POPT_ARG_STRING, &query->at[XP_OLD], 0, "--at, for OLD alone", "WHEN" },
+		{ "new-at", 0, POPT_ARG_STRING, &query->at[XP_NEW], 0, "--at, for NEW alone", "WHEN" },
 		POPT_TABLEEND,
 	};
 	/* clang-format on */
@@ -91,6 +93,8 @@ static void point_at_side(const struct xp_diff_query *o, int side, struct xp_que
 		query->since = o->since[side];
 	if (o->until[side])
 		query->until = o->until[side];
+	if (o->at[side])
+		query->at = o->at[side];
 }
 
 /* An empty side would make every row grow, or let a regression pass. */

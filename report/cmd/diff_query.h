@@ -9,9 +9,9 @@ struct xp_diff_query {
 	/* As popt and the command leave them. */
 	struct xp_query both;
 	char **operands;
-	char *since[XP_SIDES], *until[XP_SIDES], *per;
+	char *since[XP_SIDES], *until[XP_SIDES], *at[XP_SIDES], *per;
 	int normalize, per_second;
-	struct poptOption options[8];
+	struct poptOption options[10];
 
 	struct xp_query sides[XP_SIDES];
 };
@@ -22,7 +22,7 @@ struct poptOption *xp_diff_query_options(struct xp_diff_query *query);
 static inline bool xp_diff_query_has_windows(const struct xp_diff_query *query)
 {
 	return query->since[XP_OLD] || query->until[XP_OLD] || query->since[XP_NEW] ||
-	       query->until[XP_NEW];
+	       query->until[XP_NEW] || query->at[XP_OLD] || query->at[XP_NEW];
 }
 
 /* Refuses bad options, and sets the basis. */

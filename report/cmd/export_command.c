@@ -173,6 +173,8 @@ int xp_export_main(int argc, char **argv)
 	}
 	o.query.select.inlines_last = !o.inlines;
 	o.query.metric_use = o.format->ratios ? XP_METRIC_ANY : XP_METRIC_SUMS;
+	o.query.waker_use = XP_WAKERS_IN_STACKS;
+	o.query.whole_heap = o.format->write == xp_pprof_write;
 	if (o.format->for_compiler) {
 		/* This leaves out a metric that the session has, unless --metric names it. */
 		o.query.keys = XP_KEY(XP_BY_EVENT);

@@ -8,6 +8,7 @@
 #include "libbase/command.h"
 #include "libbase/text.h"
 #include "libsession/session.h"
+#include "report/cmd/heap_moment.h"
 #include "report/cmd/lookup_options.h"
 #include "report/fleet/download.h"
 #include "report/load/unpacked.h"
@@ -39,6 +40,7 @@ struct poptOption *xp_query_options(struct xp_query *query)
 		{ "since", 0, POPT_ARG_STRING, &query->since, 0,
 		  "From this time: 03:10, '2026-01-05 03:10', ISO 8601, -15m, or +1.5s from the start", "TIME" },
 		{ "until", 0, POPT_ARG_STRING, &query->until, 0, "Up to this time", "TIME" },
+		{ "at", 0, POPT_ARG_STRING, &query->at, 0, XP_AT_HELP, "WHEN" },
 		{ "image", 0, POPT_ARG_ARGV, &patterns->images, 0,
 		  "Only these binaries, by path, base name or glob", "NAMES" },
 		{ "symbol", 0, POPT_ARG_ARGV, &patterns->symbols, 0,
@@ -61,6 +63,10 @@ struct poptOption *xp_query_options(struct xp_query *query)
 		{ "metric", 'M', POPT_ARG_ARGV, &query->metrics, 0,
 		  "Weigh by a metric: a name, or such as 'a - 2*b' or 'a / b'", "EXPR" },
 		{ "idle", 0, POPT_ARG_NONE, &query->idle, 0, "Include the time of idle CPUs", NULL },
+		{ "hide-idle", 0, POPT_ARG_NONE, &query->hide_idle, 0,
+		  "Leave out waiting for work, such as a pool's sleep", NULL },
+		{ "wakers", 0, POPT_ARG_NONE, &query->wakers, 0,
+		  "Charge each wait to the code that ended it; in a tree, show that below the waiter", NULL },
 		{ NULL, 0, POPT_ARG_INCLUDE_TABLE, xp_lookup_options, 0, "Symbols:", NULL },
 		query->is_local ? refused : fleet,
 		POPT_TABLEEND,
@@ -118,6 +124,22 @@ static const char *first_stored_metric(const struct xp_profile *profile)
 	return XP_AT(profile->metrics, xp_metric_info, 0)->name;
 }
 
+/* An event that says more in its own unit than in shares, if it is all that is shown; or NULL. */
+static const char *event_for_metric(const struct xp_query *query)
+{
+	const struct xp_profile *profile = query->profile;
+	char *const *events = query->select.patterns.events;
+	uint32_t waits = xp_profile_event_of_kind(profile, XP_KIND_OFF_CPU);
+
+	if (!events && waits != XP_NONE && (query->wakers || (query->keys & XP_KEY(XP_BY_LOCK))))
+		return XP_EVENT(profile, waits)->info.name;
+	for (guint i = 0; events && !events[1] && i < profile->events->len; i++)
+		if (xp_event_is_heap(&XP_EVENT(profile, i)->info) &&
+		    !g_ascii_strcasecmp(*events, XP_EVENT(profile, i)->info.name))
+			return XP_EVENT(profile, i)->info.name;
+	return NULL;
+}
+
 /* The metric that was asked for, with --metric or as an event; else the session's first. */
 static int choose_metric(struct xp_query *query, struct xp_error *err)
 {
@@ -125,7 +147,7 @@ static int choose_metric(struct xp_query *query, struct xp_error *err)
 	g_autoptr(xp_metric_t) metric = NULL;
 	char **events = query->select.patterns.events;
 	g_auto(GStrv) listed = xp_option_split(events);
-	const char *text;
+	const char *text = query->metrics ? NULL : event_for_metric(query);
 	int result;
 
 	if (!query->metrics && events && !events[1] && xp_weigh_stored(profile, *events))
@@ -136,11 +158,13 @@ static int choose_metric(struct xp_query *query, struct xp_error *err)
 					 listed[i]);
 	if (query->metrics && (query->metrics[1] || query->select.patterns.events))
 		return xp_refuse(err, -EINVAL, "choose one --metric, or else --event");
-	if (!query->metrics &&
+	if (!query->metrics && !text &&
 	    (events || (query->keys & (XP_KEY(XP_BY_EVENT) | XP_KEY(XP_BY_BRANCH))) ||
-	     !profile->metrics->len || profile->metrics_differ))
+	     (query->whole_heap && xp_profile_has_heap(profile)) || !profile->metrics->len ||
+	     profile->metrics_differ))
 		return 0;
-	text = query->metrics ? *query->metrics : first_stored_metric(profile);
+	if (!text)
+		text = query->metrics ? *query->metrics : first_stored_metric(profile);
 	result = xp_weigh_parse(profile, text, &metric, err);
 	if (!result && metric->is_ratio && query->metric_use == XP_METRIC_SUMS)
 		result = xp_refuse(err, -EINVAL, "%s is a ratio, and this format can only add up",
@@ -180,6 +204,34 @@ static bool has_cgroups(const struct xp_profile *profile)
 	return false;
 }
 
+static int check_waits(const struct xp_query *query, uint64_t flags, struct xp_error *err)
+{
+	const struct xp_profile *profile = query->profile;
+	bool locks = query->keys & XP_KEY(XP_BY_LOCK);
+	uint32_t waits = xp_profile_event_of_kind(profile, XP_KIND_OFF_CPU);
+
+	if (!locks && !query->wakers && !query->hide_idle)
+		return 0;
+	if (waits == XP_NONE)
+		return xp_refuse(err, -ENOENT, "%s has no waits; record with --wall",
+				 profile->path);
+	if (query->wakers && !(flags & XP_EVENT_WAKERS))
+		return xp_refuse(
+			err, -ENOENT, "%s has no wakers; %s", profile->path,
+			XP_EVENT(profile, waits)->info.flags & XP_EVENT_KERNEL_DENIED ?
+				"only root can record those" :
+				"'xprof record --wall' keeps them, unless it has --flat or --no-wakers");
+	if (locks && !(flags & XP_EVENT_LOCKS))
+		return xp_refuse(
+			err, -ENOENT,
+			"%s has no locks; 'xprof record --wall' keeps them, unless it has --flat or --unwind fp",
+			profile->path);
+	if (profile->stacks->len && !profile->has_callers)
+		return xp_refuse(err, -ENOENT, "%s lacks the stacks that tell what a wait was for",
+				 profile->path);
+	return 0;
+}
+
 /* Refuses keys that the recording has nothing for. */
 static int check_details(const struct xp_query *query, struct xp_error *err)
 {
@@ -197,7 +249,11 @@ static int check_details(const struct xp_query *query, struct xp_error *err)
 	    !(flags & XP_EVENT_BRANCHES))
 		return xp_refuse(err, -ENOENT, "%s has no branch stacks; record with -b",
 				 profile->path);
-	return 0;
+	if (profile->events->len && query->at && !(flags & XP_EVENT_BYTES))
+		return xp_refuse(err, -ENOENT,
+				 "--at is for a heap, and %s has none; record with --heap",
+				 profile->path);
+	return profile->events->len ? check_waits(query, flags, err) : 0;
 }
 
 static int load(struct xp_query *query, struct xp_load_options *options, struct xp_error *err)
@@ -247,10 +303,10 @@ static int check_source(struct xp_query *query, struct xp_needs needs, struct xp
 		return xp_refuse(
 			err, -EINVAL,
 			"ClickHouse holds no pids, threads, CPUs or addresses; those are in each host's own session");
-	if (query->keys & XP_DETAIL_KEYS)
+	if ((query->keys & XP_DETAIL_KEYS) || query->wakers || query->at)
 		return xp_refuse(
 			err, -EINVAL,
-			"ClickHouse holds no data addresses or branches; those are in each host's own session");
+			"ClickHouse holds no data addresses, branches, locks, wakers or moments of a heap; those are in each host's own session");
 	if (needs.inlines)
 		return xp_refuse(
 			err, -EINVAL,
@@ -272,10 +328,21 @@ static int read_options(struct xp_query *query, struct xp_load_options *options,
 		patterns->pids = g_array_new(FALSE, FALSE, sizeof(uint32_t));
 		result = xp_option_pids("--pid", query->pids, patterns->pids, err);
 	}
+	if (!result && (query->keys & XP_DATA_KEYS) &&
+	    (query->wakers || (query->keys & XP_KEY(XP_BY_LOCK))))
+		result = xp_refuse(err, -EINVAL, "a wait has no data address; choose either");
+	query->select.flat = !needs->callers;
 	*needs = xp_keys_need(query->keys, *needs);
 	needs->idle = query->idle;
 	needs->cgroups |= patterns->cgroups != NULL;
-	query->select.flat = !needs->callers;
+	needs->wakers_apart = query->waker_use == XP_WAKERS_IN_PICKER && !query->wakers &&
+			      needs->callers && !query->fleet.url;
+	needs->wakers |= query->wakers || needs->wakers_apart;
+	needs->tasks |= query->hide_idle && !query->fleet.url;
+	if (query->wakers || query->hide_idle) {
+		needs->callers = needs->names = true;
+		needs->no_code = false;
+	}
 	needs->callers |= xp_patterns_reshape(patterns);
 	needs->no_code &= !xp_patterns_reshape(patterns);
 	needs->folding |= !needs->no_code;
@@ -311,6 +378,9 @@ int xp_query_run(struct xp_query *query, struct xp_needs needs)
 		return xp_say_error(&err, XP_EXIT_FAILURE);
 	if (read_window(query, &options, &err))
 		return xp_say_error(&err, XP_EXIT_USAGE);
+	result = xp_heap_moment_apply(query->at, &query->select.patterns, &options, &err);
+	if (result)
+		return xp_say_error(&err, result == -EINVAL ? XP_EXIT_USAGE : XP_EXIT_FAILURE);
 	result = query->fleet.url ? download(query, &options, &err) : load(query, &options, &err);
 	query->loaded = options;
 	print_warnings(profile->warnings);
@@ -327,10 +397,15 @@ int xp_query_run(struct xp_query *query, struct xp_needs needs)
 		return xp_say_error(&err, result == -ENOENT ? XP_EXIT_FAILURE : XP_EXIT_USAGE);
 	if (profile->needs.names || xp_waits_have_callers(profile, query->select.metric))
 		xp_symbolize(profile);
-	if (query->keys & XP_KEY(XP_BY_DATA))
+	if (query->keys & (XP_KEY(XP_BY_DATA) | XP_KEY(XP_BY_LOCK)))
 		xp_variables_name(profile);
 	query->select.branches = query->keys & XP_KEY(XP_BY_BRANCH);
 	query->select.trim_waits = true;
+	query->select.hide_idle = query->hide_idle;
+	query->select.only_locks = query->keys & XP_KEY(XP_BY_LOCK);
+	if (query->wakers)
+		query->select.wakers = query->waker_use == XP_WAKERS_IN_PLACE ? XP_WAKERS_INSTEAD :
+										XP_WAKERS_BELOW;
 	query->select.inlines = needs.inlines;
 	query->selection = xp_select(profile, &query->select);
 	return 0;
@@ -371,6 +446,12 @@ GPtrArray *xp_query_filters(const struct xp_query *query)
 			xp_texts_add(texts, "--%s %s", filters[i].option, *value);
 	if (query->select.frames)
 		xp_texts_add(texts, "--frames %s", query->frames);
+	if (query->at)
+		xp_texts_add(texts, "--at %s", query->at);
+	if (query->hide_idle)
+		xp_texts_add(texts, "--hide-idle");
+	if (query->wakers)
+		xp_texts_add(texts, "--wakers");
 	return texts;
 }
 

@@ -16,21 +16,30 @@ enum xp_metric_use {
 	XP_METRIC_PICKER, /* the same, and --event may name a metric */
 };
 
+/* What a command does with wakers. */
+enum xp_waker_use {
+	XP_WAKERS_IN_PLACE,  /* --wakers puts them in the place of the waiters */
+	XP_WAKERS_IN_STACKS, /* it puts them below those */
+	XP_WAKERS_IN_PICKER, /* the same; and without it they are an event of their own */
+};
+
 struct xp_query {
 	/* For the command to set; the first before the options are made. */
 	bool is_local; /* it cannot read a fleet */
 	unsigned keys; /* of --by; they bring their own needs */
 	enum xp_metric_use metric_use;
+	enum xp_waker_use waker_use;
+	bool whole_heap; /* it shows all of a heap's events at once, unless one is asked for */
 	/* It may change the needs, once a session's directory is known. */
 	void (*plan)(struct xp_load_options *options);
 
 	/* As popt leaves them. */
-	const char *dir, *session, *output, *since, *until, *frames;
+	const char *dir, *session, *output, *since, *until, *at, *frames;
 	char **pids, **metrics;
-	int idle;
+	int idle, wakers, hide_idle;
 	struct xp_selection_options select;
 	struct xp_fleet_source fleet;
-	struct poptOption options[21];
+	struct poptOption options[24];
 
 	struct xp_load_options loaded; /* an archive's `dir` is where it was unpacked */
 	struct xp_profile *profile;

@@ -47,7 +47,7 @@ static void parse(int argc, char **argv, struct options *o)
 	/* clang-format off */
 	const struct poptOption table[] = {
 		{ "by", 0, POPT_ARG_ARGV, &o->by, 0,
-		  "symbol (default), image, line, file, address, command, pid, thread, cgroup, cpu, event, host, data, cacheline, memory, branch",
+		  "symbol (default), image, line, file, address, command, pid, thread, cgroup, cpu, event, host, lock, data, cacheline, memory, branch",
 		  "KEYS" },
 		{ "tree", 0, POPT_ARG_NONE, &o->tree, 0, "Show the call tree, top-down", NULL },
 		{ "callers", 0, POPT_ARG_STRING, &o->callers, 0,
@@ -89,6 +89,9 @@ static void parse(int argc, char **argv, struct options *o)
 			"  xprof report --timeline --since 03:00 --until 03:30\n"
 			"  xprof report --timeline --period 10ms --since +1.5s --until +2s\n"
 			"  xprof report --metric 'page-faults - major-faults'\n"
+			"  xprof report --at peak --tree\n"
+			"  xprof report --by lock --hide-idle\n"
+			"  xprof report --wakers\n"
 			"  xprof report --by data,symbol\n"
 			"  xprof report --by branch --sort mispredicted\n"
 			"  xprof report -o profile.html\n"
@@ -158,12 +161,17 @@ static int read_view(const struct options *o, struct xp_view_options *view, stru
 	if (result)
 		return result;
 	if ((view->keys & XP_KEY(XP_BY_BRANCH)) &&
-	    (trees || o->timeline || o->inlines || o->missing || (view->keys & XP_DATA_KEYS) ||
+	    (trees || o->timeline || o->inlines || o->missing ||
+	     (view->keys & (XP_DATA_KEYS | XP_KEY(XP_BY_LOCK))) || o->query.wakers ||
 	     o->query.metrics || xp_patterns_reshape(&o->query.select.patterns)))
 		return xp_refuse(
 			err, -EINVAL,
 			"a branch has no callers, data or weight, so --by branch makes a plain table: it takes no tree, timeline, "
 			"key of data, --inline, --missing, --metric, --focus, --ignore or --hide");
+	if (o->flat && (o->query.wakers || o->query.hide_idle || (view->keys & XP_KEY(XP_BY_LOCK))))
+		return xp_refuse(
+			err, -EINVAL,
+			"--wakers, --hide-idle and --by lock go by the stacks, so they take no --flat");
 	if (trees + o->flat > 1)
 		return xp_refuse(err, -EINVAL,
 				 "choose one of --tree, --callers, --callees and --flat");
@@ -212,6 +220,8 @@ static int read_needs(const struct options *o, unsigned keys, struct xp_needs *n
 				    .bursts = o->timeline && !o->flat && o->format == FORMAT_TEXT &&
 					      !o->query.fleet.url,
 				    .timeline = o->timeline,
+				    .heap_curve = o->timeline,
+				    .wakers = o->tree || o->callees,
 				    .inlines = o->inlines };
 	if (!o->period)
 		return 0;
@@ -298,6 +308,7 @@ static int write_page(struct options *o, bool by_total, uint64_t period_ns)
 	query->select.inlines_last = !o->inlines;
 	query->plan = xp_page_plan;
 	query->metric_use = XP_METRIC_PICKER;
+	query->waker_use = XP_WAKERS_IN_PICKER;
 	query->select.host_titles = true;
 	result = xp_query_run(query, needs);
 	if (result)
@@ -327,6 +338,8 @@ static int write_page(struct options *o, bool by_total, uint64_t period_ns)
 /* Where one command tops every period, its functions say more. */
 static void build_view(const struct options *o, struct xp_view *view, struct xp_view_options wanted)
 {
+	if (!o->timeline && !o->callers)
+		wanted.parties = xp_parties_new(o->query.selection, o->query.select);
 	xp_view_build(view, o->query.selection, &wanted);
 	if (!o->timeline || o->by || o->format != FORMAT_TEXT || o->query.fleet.url ||
 	    !xp_timeline_is_uniform(view))
@@ -372,6 +385,7 @@ int xp_report_main(int argc, char **argv)
 	if (o.format == FORMAT_XML && xp_xml_load(&err))
 		return xp_say_error(&err, XP_EXIT_FAILURE);
 	o.query.keys = wanted.keys;
+	o.query.waker_use = wanted.kind == XP_VIEW_TABLE ? XP_WAKERS_IN_PLACE : XP_WAKERS_IN_STACKS;
 	if (o.format == FORMAT_HTML)
 		return write_page(&o, wanted.by_total, needs.period_ns);
 	topdown = suits_topdown(&o, &wanted) && o.query.metrics && !o.query.metrics[1] &&

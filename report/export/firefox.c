@@ -185,7 +185,9 @@ static void write_samples(struct writer *job, const struct xp_track *track)
 			mark_gap(job, &table, track, XP_AT(job->samples, sample, i));
 	}
 	fprintf(job->out, ",\n\"samples\":{\"weightType\":\"%s\",",
-		is_time(job, track) ? "tracing-ms" : "samples");
+		is_time(job, track)						 ? "tracing-ms" :
+		xp_event_is_heap(&XP_QUANTITY(job->data, track->quantity)->info) ? "bytes" :
+										   "samples");
 	xp_firefox_table_write(&table, job->out);
 	fputc('}', job->out);
 }
@@ -385,7 +387,7 @@ static void add_notes(const struct writer *job)
 	for (guint i = 0; i < job->data->quantities->len; i++) {
 		const struct xp_quantity *quantity = XP_QUANTITY(job->data, i);
 
-		if (!xp_event_is_time(&quantity->info) && quantity->samples)
+		if (xp_event_is(&quantity->info, XP_KIND_OCCURRENCES) && quantity->samples)
 			xp_texts_add(
 				job->data->notes,
 				"the Firefox Profiler has no unit for %s; where it says samples, the figures are of that",

@@ -167,17 +167,19 @@ static void write_lines(const struct folding *folding, FILE *out)
 int xp_folded_write(struct xp_export_data *data, FILE *out, struct xp_error *err G_GNUC_UNUSED)
 {
 	const struct xp_quantity *quantity = XP_QUANTITY(data, 0);
+	const struct xp_unit *unit = xp_event_kind(&quantity->info)->unit;
 	static struct folding folding;
 
 	folding = (struct folding){
 		.data = data,
-		.in_weights = data->selection->metric || xp_event_kind(&quantity->info)->exact,
+		.in_weights = data->selection->metric || xp_event_kind(&quantity->info)->exact ||
+			      unit == &xp_unit_bytes,
 		.lengths = g_array_new(FALSE, FALSE, sizeof(size_t)),
 		.counts = g_array_new(FALSE, TRUE, sizeof(double)),
 	};
 	if (folding.in_weights && data->stacks->len)
 		xp_texts_add(data->notes, "the numbers are not samples, but %s of %s",
-			     xp_event_is_time(&quantity->info) ? "nanoseconds" : "values",
+			     unit == &xp_unit_events ? "values" : unit->pprof_name,
 			     quantity->info.name);
 	folding.in_mean_samples = !folding.in_weights && is_uneven(data) && !has_one_rate(data);
 	if (folding.in_mean_samples)

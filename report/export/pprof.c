@@ -351,7 +351,7 @@ static Xp__Pprof__Type type_of(struct encoder *enc, guint index)
 	Xp__Pprof__Type type = XP__PPROF__TYPE__INIT;
 
 	type.name = string_of(enc, column->name);
-	type.unit = string_of(enc, column->is_time ? "nanoseconds" : "count");
+	type.unit = string_of(enc, column->unit->pprof_name);
 	return type;
 }
 

@@ -230,11 +230,13 @@ static void write_stack(const struct writer *job, const struct sample *sample, F
 static void write_track(const struct writer *job, const struct xp_track *track, guint first,
 			guint end, FILE *out)
 {
-	bool is_time = xp_event_is_time(&XP_QUANTITY(job->data, track->quantity)->info);
+	const struct xp_unit *unit =
+		xp_event_kind(&XP_QUANTITY(job->data, track->quantity)->info)->unit;
 
 	xp_json_write(out, "\n{\"type\":\"sampled\",\"name\":", name_of(job, track));
 	fprintf(out, ",\"unit\":\"%s\",\"startValue\":0,\"endValue\":%s,\n\"samples\":[",
-		is_time ? "nanoseconds" : "none", xp_text_plain(track->total).text);
+		unit == &xp_unit_events ? "none" : unit->pprof_name,
+		xp_text_plain(track->total).text);
 	for (guint i = first; i < end; i++) {
 		fputs(i > first ? ",\n" : "\n", out);
 		write_stack(job, XP_AT(job->samples, sample, i), out);

@@ -40,8 +40,9 @@ static void add_quantity(GArray *all, struct xp_export_data *data, uint32_t inde
 {
 	const struct xp_quantity *quantity = XP_QUANTITY(data, index);
 	double scale = find_scale(data, quantity->gains + quantity->losses);
-	struct xp_value_column column = { .is_time = xp_event_is_time(&quantity->info) &&
-						     scale == 1,
+	struct xp_value_column column = { .unit = scale == 1 ?
+							  xp_event_kind(&quantity->info)->unit :
+							  &xp_unit_events,
 					  .quantity = index,
 					  .scale = scale };
 	g_autofree char *name = xp_export_name(quantity->info.name);
@@ -60,13 +61,29 @@ static void add_quantity(GArray *all, struct xp_export_data *data, uint32_t inde
 		add_column(all, column, XP_VALUE_LOSSES,
 			   g_strconcat(prefix, "losses", times, NULL));
 	}
-	column.is_time = false;
+	column.unit = &xp_unit_events;
+	if (xp_event_is_heap(&quantity->info))
+		add_column(all, column, XP_VALUE_OBJECTS, g_strconcat(prefix, "objects", NULL));
 	add_column(all, column, XP_VALUE_SAMPLES, g_strconcat(prefix, "samples", NULL));
+}
+
+/* They come first, so that what is in use is the default. */
+static void add_heap(GArray *all, uint32_t index)
+{
+	const struct xp_value_column columns[] = {
+		{ g_strdup("inuse_space"), &xp_unit_bytes, true, XP_VALUE_WEIGHT, index, 1 },
+		{ g_strdup("inuse_objects"), &xp_unit_events, true, XP_VALUE_OBJECTS, index, 1 },
+		{ g_strdup("alloc_space"), &xp_unit_bytes, false, XP_VALUE_WEIGHT, index, 1 },
+		{ g_strdup("alloc_objects"), &xp_unit_events, false, XP_VALUE_OBJECTS, index, 1 },
+	};
+
+	g_array_prepend_vals(all, columns, G_N_ELEMENTS(columns));
 }
 
 GArray *xp_value_columns_new(struct xp_export_data *data, struct xp_error *err)
 {
 	g_autoptr(GArray) all = g_array_new(FALSE, FALSE, sizeof(struct xp_value_column));
+	guint has_heap = 0;
 
 	g_array_set_clear_func(all, column_clear);
 	for (guint i = 0; i < data->quantities->len; i++) {
@@ -79,7 +96,10 @@ GArray *xp_value_columns_new(struct xp_export_data *data, struct xp_error *err)
 				quantity->info.name);
 			return NULL;
 		}
-		add_quantity(all, data, i);
+		if (data->selection->metric || !xp_event_is_heap(&quantity->info))
+			add_quantity(all, data, i);
+		else if (!has_heap++)
+			add_heap(all, i);
 	}
 	return g_steal_pointer(&all);
 }
@@ -100,6 +120,9 @@ static int64_t value_of(const struct xp_value_column *column, const struct xp_ex
 		return MAX(weight, 0);
 	case XP_VALUE_LOSSES:
 		return MAX(-weight, 0);
+	case XP_VALUE_OBJECTS:
+		return llround(stack->sum.objects *
+			       (data->options.part == XP_PART_LOSSES ? -1 : 1));
 	default:
 		return (int64_t)stack->sum.count;
 	}
@@ -108,7 +131,15 @@ static int64_t value_of(const struct xp_value_column *column, const struct xp_ex
 void xp_value_columns_add(const GArray *columns, const struct xp_export_data *data,
 			  const struct xp_stack *stack, int64_t *values)
 {
-	for (guint i = 0; i < columns->len; i++)
-		if (XP_VALUE_COLUMN(columns, i)->quantity == data->quantity_of[stack->event])
-			values[i] += value_of(XP_VALUE_COLUMN(columns, i), data, stack);
+	const struct xp_event_info *event = &XP_EVENT(data->selection, stack->event)->info;
+	bool is_free = !data->selection->metric && xp_event_is(event, XP_KIND_FREED);
+
+	for (guint i = 0; i < columns->len; i++) {
+		const struct xp_value_column *column = XP_VALUE_COLUMN(columns, i);
+
+		if (column->is_live ?
+			    xp_event_is_heap(event) && !stack->cancels && !stack->unseen :
+			    column->quantity == data->quantity_of[stack->event] && !is_free)
+			values[i] += (is_free ? -1 : 1) * value_of(column, data, stack);
+	}
 }

@@ -9,11 +9,13 @@ enum xp_value_kind {
 	XP_VALUE_GAINS,
 	XP_VALUE_LOSSES,
 	XP_VALUE_SAMPLES,
+	XP_VALUE_OBJECTS,
 };
 
 struct xp_value_column {
 	char *name;
-	bool is_time; /* in nanoseconds */
+	const struct xp_unit *unit;
+	bool is_live; /* it is of what a heap's frees leave of its allocations */
 	enum xp_value_kind kind;
 	uint32_t quantity;
 	double scale; /* what weights are multiplied by, to make them whole */
@@ -23,6 +25,7 @@ struct xp_value_column {
 
 /*
  * For each quantity: its weight; its gains and its losses, if it has losses; and its samples.
+ * A heap has pprof's usual four instead: the space and the objects, in use and allocated.
  * NULL if the weights do not fit in 64 bits.
  */
 GArray *xp_value_columns_new(struct xp_export_data *data, struct xp_error *err);

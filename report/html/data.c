@@ -235,6 +235,7 @@ json_object *xp_page_measure(const struct xp_profile_event *measure, const char 
 	xp_json_put(object, "name", xp_page_text(measure->info.name));
 	xp_json_put(object, "expression", xp_page_text(expression));
 	xp_json_put(object, "isTime", xp_json_bool(xp_event_is_time(&measure->info)));
+	xp_json_put(object, "isBytes", xp_json_bool(xp_event_is_heap(&measure->info)));
 	xp_json_put(object, "isMetric", xp_json_bool(grand_total->is_metric));
 	xp_json_put(object, "isRatio", xp_json_bool(grand_total->is_ratio));
 	xp_json_put(object, "hasGains", xp_json_bool(grand_total->has_gains));

@@ -3,6 +3,7 @@
 #include "libbase/command.h"
 #include "libevents/catalog.h"
 #include "report/html/data.h"
+#include "report/html/rows.h"
 #include "report/html/values.h"
 #include "report/model/weigh.h"
 
@@ -24,9 +25,15 @@ static json_object *find_measure(json_object *measures, const char *name)
 
 /* The measure's "waits" lists those of its events that are time off the CPU. */
 static void add_term(json_object *measure, const struct xp_selection *selection, guint event,
-		     double above, double below)
+		     double above, double below, bool cancels)
 {
-	xp_page_add_term(measure, event, above, below, XP_EVENT(selection, event)->info.period);
+	uint32_t apart = xp_page_series(selection->profile, event, !cancels);
+	uint64_t period = XP_EVENT(selection, event)->info.period;
+
+	xp_page_add_term(measure, event, above, below,
+			 xp_event_is_heap(&XP_EVENT(selection, event)->info) ? 0 : period);
+	if (apart != event)
+		xp_page_add_term(measure, apart, above, below, 0);
 	if (xp_event_is(&XP_EVENT(selection, event)->info, XP_KIND_OFF_CPU))
 		json_object_array_add(json_object_object_get(measure, "waits"),
 				      xp_json_count(event));
@@ -59,7 +66,8 @@ static int add_metric(json_object *measures, const struct xp_selection *selectio
 	xp_json_put(measure, "waits", json_object_new_array());
 	for (guint i = 0; i < selection->events->len; i++) {
 		if (term_of[i])
-			add_term(measure, selection, i, term_of[i]->above, term_of[i]->below);
+			add_term(measure, selection, i, term_of[i]->above, term_of[i]->below,
+				 xp_weigh_cancels(profile, metric));
 		possible &= !term_of[i] || selection->filter.event[i];
 	}
 	if (possible)
@@ -78,7 +86,7 @@ static void add_events(json_object *measures, const struct xp_selection *selecti
 			continue;
 		measure = xp_page_measure(XP_EVENT(selection, i), NULL);
 		xp_json_put(measure, "waits", json_object_new_array());
-		add_term(measure, selection, i, 1, 0);
+		add_term(measure, selection, i, 1, 0, false);
 		json_object_array_add(measures, measure);
 	}
 }

@@ -20,8 +20,9 @@ struct xp_page_row {
 	int64_t start_ns, length_ns;
 	uint32_t node; /* 0 for samples that the filters leave out, which only count in the whole */
 	uint32_t thread;
-	uint32_t series; /* its event; in a comparison, twice its measure plus its side */
-	uint8_t unseen;	 /* enum xp_page_unseen */
+	uint32_t
+		series; /* see xp_page_series(); in a comparison, twice its measure plus its side */
+	uint8_t unseen; /* enum xp_page_unseen */
 	bool incomplete; /* its stacks lack callers, or were not seen at all */
 	double count, weight, gross, below, variance;
 };
@@ -33,6 +34,15 @@ struct xp_page_rows {
 	bool coarsened;		 /* there were too many for the first step */
 	struct xp_interner keys;
 };
+
+/* An event's stacks that cancel, or were not seen, are apart, since the live heap has none of them.
+ */
+static inline uint32_t xp_page_series(const struct xp_profile *profile, uint32_t event, bool apart)
+{
+	return apart && xp_event_is_heap(&XP_EVENT(profile, event)->info) ?
+		       profile->events->len + event :
+		       event;
+}
 
 /* With a trace, the step is at least `step_ns`. Without one it is the profile's period. */
 void xp_page_rows_init(struct xp_page_rows *rows, const struct xp_profile *profile,

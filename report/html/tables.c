@@ -211,7 +211,8 @@ static uint32_t thread_of(struct builder *b, const struct xp_stack *stack)
 static struct xp_page_row row_of(struct builder *b, const struct xp_stack *stack)
 {
 	const struct xp_page_side *side = b->side;
-	struct xp_page_row row = { .series = stack->event };
+	struct xp_page_row row = { .series = xp_page_series(side->selection->profile, stack->event,
+							    stack->cancels || stack->unseen) };
 
 	if (stack->unseen)
 		row.unseen = stack->minor ? XP_PAGE_MINOR : XP_PAGE_LOST + stack->cpu - XP_MAX_CPUS;

@@ -14,6 +14,8 @@ void xp_detail_index_clear(struct xp_detail_index *index)
 	xp_interner_clear(&index->tasks);
 	xp_interner_clear(&index->jumps);
 	xp_interner_clear(&index->branches);
+	xp_interner_clear(&index->wakers);
+	xp_interner_clear(&index->waits);
 }
 
 uint32_t xp_detail_of_data(struct xp_detail_index *index, struct xp_profile *profile,
@@ -27,8 +29,8 @@ uint32_t xp_detail_of_data(struct xp_detail_index *index, struct xp_profile *pro
 	uint64_t address, source;
 	uint32_t number;
 
-	if (profile->needs.cache_lines || xp_data_access_is_write(&access) ||
-	    xp_data_access_is_contended(&access))
+	if (profile->needs.cache_lines || profile->needs.locks ||
+	    xp_data_access_is_write(&access) || xp_data_access_is_contended(&access))
 		access.address = data->address;
 	if (access.address ||
 	    (data->image && XP_IMAGE(profile, access.image)->info.kind == XP_IMAGE_FILE))
@@ -38,6 +40,35 @@ uint32_t xp_detail_of_data(struct xp_detail_index *index, struct xp_profile *pro
 	number = xp_intern(&index->accesses, address << 32 | source, access.image);
 	if (number == profile->accesses->len)
 		g_array_append_val(profile->accesses, access);
+	return number + 1;
+}
+
+uint32_t xp_detail_of_wait(struct xp_detail_index *index, struct xp_profile *profile,
+			   struct xp_numbering *numbering, const struct xp_row *row,
+			   struct xp_wait_detail found)
+{
+	struct xp_key key = { (uint64_t)profile->runs->len << 32 | row->wait.number, UINT64_MAX };
+	uint32_t number;
+
+	if (profile->needs.locks && row->wait.futex) {
+		found.futex = (uint8_t)MIN(row->wait.futex, XP_FUTEX_OF_MUTEX);
+		found.access = xp_detail_of_data(index, profile, numbering, &row->data);
+	} else {
+		found.context = 0;
+	}
+	if (!row->wait.number) {
+		uint64_t waker = xp_intern(
+			&index->wakers, (uint64_t)found.waker.parent << 32 | found.waker.location,
+			(uint64_t)found.waker_context << 8 | found.waker_end);
+
+		key = (struct xp_key){ waker << 32 | found.access,
+				       (uint64_t)found.context << 8 | found.futex };
+	}
+	number = xp_intern(&index->waits, key.a, key.b);
+	if (number == profile->waits->len)
+		g_array_append_val(profile->waits, found);
+	else if (row->wait.number && found.waker.location != XP_NONE)
+		*XP_AT(profile->waits, xp_wait_detail, number) = found;
 	return number + 1;
 }
 

@@ -44,7 +44,17 @@ static int plan_time(struct xp_profile *profile, const struct xp_load_options *o
 	if (needs->whole_rows ||
 	    !(xp_window_is_set(&options->window) || needs->timeline || needs->trace))
 		return 0;
-	survey = xp_survey(session, options->window);
+	if (needs->heap_curve) {
+		/* How large the heap is depends on all that came before. */
+		struct xp_session copy = *session;
+
+		copy.segments = g_ptr_array_copy(session->segments,
+						 (GCopyFunc)(void (*)(void))g_strdup, NULL);
+		survey = xp_survey(&copy, options->window);
+		g_ptr_array_unref(copy.segments);
+	} else {
+		survey = xp_survey(session, options->window);
+	}
 	profile->asked = survey.window;
 	profile->widened = !xp_window_equal(survey.window, options->window);
 	profile->resolution_ns = survey.resolution_ns;
@@ -80,21 +90,20 @@ static void note_whole_span(struct xp_profile *profile)
 	xp_session_clear(&session);
 }
 
-static void note_waits(void *found, const struct xp_entry *entry)
+static void note_flags(void *found, const struct xp_entry *entry)
 {
-	*(bool *)found |= entry->tag == XP_ENTRY_EVENT &&
-			  xp_event_is(&entry->event, XP_KIND_OFF_CPU);
+	*(uint64_t *)found |= entry->tag == XP_ENTRY_EVENT ? entry->event.flags : 0;
 }
 
-/* By its last segment. */
-static bool has_waits(const struct xp_session *session)
+/* Those of the events of its last segment. */
+static uint64_t event_flags(const struct xp_session *session)
 {
 	g_autoptr(GStringChunk) strings = g_string_chunk_new(1 << 16);
-	bool found = false;
+	uint64_t found = 0;
 
 	if (session->segments->len)
 		xp_segment_read(session->segments->pdata[session->segments->len - 1],
-				&(struct xp_segment_visitor){ note_waits, .user = &found,
+				&(struct xp_segment_visitor){ note_flags, .user = &found,
 							      .strings = strings },
 				NULL);
 	return found;
@@ -116,6 +125,19 @@ static int add_others(struct xp_session *session, char *const *names, struct xp_
 	return 0;
 }
 
+/* Some needs hold only of a session that has waits or a heap. */
+static void fit_needs(struct xp_needs *needs, const struct xp_session *session)
+{
+	uint64_t flags = needs->wait_callers || needs->wakers || needs->heap_curve ?
+				 event_flags(session) :
+				 0;
+
+	needs->callers |= needs->wait_callers && (flags & (XP_EVENT_WAITS | XP_EVENT_BYTES));
+	needs->wakers &= !needs->data && (flags & XP_EVENT_WAKERS);
+	needs->wakers_apart &= needs->wakers;
+	needs->heap_curve &= (flags & XP_EVENT_BYTES) != 0;
+}
+
 static int load(struct xp_profile *profile, const struct xp_load_options *options,
 		struct xp_error *err)
 {
@@ -129,10 +151,9 @@ static int load(struct xp_profile *profile, const struct xp_load_options *option
 	profile->path = g_strdup(session.path);
 	profile->dir = g_strdup(session.dir);
 	profile->needs = options->needs;
+	fit_needs(&profile->needs, &session);
 	result = plan_time(profile, options, &session, err);
 	profile->live = session.live;
-	if (profile->needs.wait_callers && has_waits(&session))
-		profile->needs.callers = true;
 	if (!result)
 		result = xp_segments_load(profile, options, &session, err);
 	if (result)

@@ -1,4 +1,5 @@
 libreport_a_SOURCES += \
+	report/load/blocks.c report/load/blocks.h \
 	report/load/details.c report/load/details.h \
 	report/load/jit_frames.c report/load/jit_frames.h \
 	report/load/jit_history.c report/load/jit_history.h \

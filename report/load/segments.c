@@ -5,6 +5,7 @@
 #include "libbase/text.h"
 #include "libsession/reader.h"
 #include "libsession/rollup.h"
+#include "report/load/blocks.h"
 #include "report/load/details.h"
 #include "report/load/jit_frames.h"
 #include "report/load/numbering.h"
@@ -14,6 +15,9 @@
 #include "report/load/windowing.h"
 #include "report/model/machinery.h"
 #include "report/model/trace.h"
+
+/* The id that the copy of a segment's waits gets, beside its own events. */
+#define WAKERS_ID XP_MAX_EVENTS
 
 struct segment {
 	/* By its own numbers of events. */
@@ -32,6 +36,7 @@ struct loader {
 	struct xp_numbering *numbering;
 	struct xp_stack_sums sums;
 	struct xp_detail_index details;
+	struct xp_interner heap_changes;
 	struct xp_jit_history *jit_history;
 	struct xp_jit_frames *jit_frames; /* NULL until there is generated code */
 	GPtrArray *paths;		  /* of the segments */
@@ -74,6 +79,23 @@ static void add_run(struct xp_profile *profile, const struct xp_run_info *run)
 
 static void close_rolled_up_segment(struct loader *loader);
 
+static void add_wakers_event(struct loader *loader, struct xp_entry copy)
+{
+	copy.event.id = WAKERS_ID;
+	copy.event.name = "wakers";
+	copy.event.flags |= XP_EVENT_OF_WAKERS;
+	xp_numbering_take(loader->numbering, &copy);
+}
+
+static void add_note(struct xp_profile *profile, const struct xp_note *note)
+{
+	if (strcmp(note->key, XP_CAVEAT_KEY) != 0)
+		g_hash_table_insert(profile->notes, (char *)note->key, (char *)note->value);
+	else if (!g_ptr_array_find_with_equal_func(profile->remarks, note->value, g_str_equal,
+						   NULL))
+		g_ptr_array_add(profile->remarks, g_strdup(note->value));
+}
+
 static void on_entry(void *user, const struct xp_entry *entry)
 {
 	struct loader *loader = user;
@@ -106,8 +128,11 @@ static void on_entry(void *user, const struct xp_entry *entry)
 		xp_profile_metric(loader->profile, &entry->metric);
 		break;
 	case XP_ENTRY_NOTE:
-		g_hash_table_insert(loader->profile->notes, (char *)entry->note.key,
-				    (char *)entry->note.value);
+		add_note(loader->profile, &entry->note);
+		break;
+	case XP_ENTRY_EVENT:
+		if (loader->profile->needs.wakers_apart && (entry->event.flags & XP_EVENT_WAKERS))
+			add_wakers_event(loader, *entry);
 		break;
 	default:
 		break;
@@ -147,7 +172,8 @@ static void add_part(struct loader *loader, const struct xp_row *row, struct xp_
 
 	if (loader->profile->needs.compared)
 		stack.period = run_period(loader);
-	*(idle ? &inside->idle : &inside->busy) += stack.sum.gross;
+	if (!(XP_EVENT(loader->profile, stack.event)->info.flags & XP_EVENT_OF_WAKERS))
+		*(idle ? &inside->idle : &inside->busy) += stack.sum.gross;
 	if (!xp_profile_count_stack(loader->profile, &stack,
 				    loader->windowing.has_clock && !row->event))
 		return;
@@ -179,6 +205,90 @@ static void spread_wait(struct loader *loader, const struct xp_row *row, struct 
 	}
 }
 
+/* It may be outside the window, and still have the waker of its earlier parts. */
+static uint32_t detail_of_wait(struct loader *loader, const struct xp_row *row)
+{
+	const struct xp_profile *profile = loader->profile;
+	uint32_t node = profile->needs.wakers ?
+				xp_numbering_node(loader->numbering, row->wait.waker) :
+				0;
+	struct xp_wait_detail found = { { 0, XP_NONE },
+					XP_NONE,
+					.context = xp_numbering_context(loader->numbering,
+									row->context) };
+
+	if (node && node != XP_NONE) {
+		struct xp_stack waker = { .place = XP_NODE(profile, node)->location,
+					  .caller = XP_NODE(profile, node)->parent };
+
+		if (loader->jit_frames)
+			xp_jit_frames_resolve(
+				loader->jit_frames, &waker,
+				xp_windowing_moment(&loader->windowing,
+						    &(struct xp_row){ .slice = row->slice }),
+				0);
+		found.waker = (struct xp_node){ waker.caller, waker.place };
+		found.waker_end = (uint8_t)row->wait.waker_end;
+		if (row->wait.waker_context)
+			found.waker_context = xp_numbering_context(loader->numbering,
+								   row->wait.waker_context - 1);
+	}
+	return xp_detail_of_wait(&loader->details, loader->profile, loader->numbering, row, found);
+}
+
+static void add_wait(struct loader *loader, const struct xp_row *row, struct xp_stack stack,
+		     struct xp_window time)
+{
+	uint32_t copy = xp_numbering_defined_event(loader->numbering, WAKERS_ID);
+	uint32_t detail = stack.detail;
+
+	if (loader->profile->needs.wakers_apart)
+		stack.detail = 0;
+	spread_wait(loader, row, stack, time);
+	stack.event = copy;
+	stack.detail = detail;
+	if (copy != XP_NONE)
+		spread_wait(loader, row, stack, time);
+}
+
+/* See blocks.h. The event of allocations comes just before that of frees. */
+static void add_blocks(struct loader *loader, const struct xp_row *row, struct xp_stack stack,
+		       struct xp_window time)
+{
+	struct xp_profile *profile = loader->profile;
+	uint64_t age_ns = MIN(time.since, row->length * loader->windowing.run.slice_ns);
+	const struct xp_window born = { time.since - age_ns, time.since - age_ns };
+	struct xp_stack allocated;
+
+	stack.sum = xp_sum_of_blocks(row->count, row->weight, row->size);
+	stack.period = xp_windowing_period(&loader->windowing, time.since) + run_period(loader);
+	stack.place = place_of(loader, row);
+	if (loader->jit_frames) {
+		struct xp_window moment = xp_windowing_moment(&loader->windowing, row);
+
+		moment.until = moment.since + loader->windowing.run.slice_ns;
+		xp_jit_frames_resolve(loader->jit_frames, &stack, moment, 0);
+	}
+	xp_profile_count_stack(profile, &stack, false);
+	loader->segment.inside[row->event].busy += stack.sum.gross;
+	allocated = stack;
+	allocated.event = xp_numbering_defined_event(loader->numbering, row->event - 1);
+	stack.cancels = xp_event_is(&XP_EVENT(profile, stack.event)->info, XP_KIND_FREED) &&
+			allocated.event != XP_NONE && born.since >= profile->asked.since;
+	if (stack.cancels && profile->period_ns) {
+		allocated.period = xp_windowing_period(&loader->windowing, born.since);
+		stack.cancels = !profile->needs.heap_curve || allocated.period == stack.period;
+	}
+	xp_stack_sums_add(&loader->sums, profile, &stack, time);
+	if (!stack.cancels)
+		return;
+	allocated.cancels = true;
+	xp_stack_sums_add(&loader->sums, profile, &allocated, born);
+	allocated.cancels = false;
+	allocated.sum = xp_sum_undoing(&stack.sum);
+	xp_stack_sums_add(&loader->sums, profile, &allocated, born);
+}
+
 static void add_branch(struct loader *loader, const struct xp_row *row, struct xp_stack stack)
 {
 	if ((XP_CONTEXT(loader->profile, stack.context)->flags & XP_CONTEXT_IDLE) &&
@@ -204,7 +314,18 @@ static void read_row(struct loader *loader, const struct xp_row *row, uint32_t c
 	struct xp_window time = xp_windowing_time(windowing, loader->in_rollup ? &timeless : row,
 						  spreads);
 
-	if (time.since >= xp_window_end(&profile->asked) || time.until < profile->asked.since)
+	if (profile->needs.heap_curve && kind->unit == &xp_unit_bytes)
+		xp_blocks_note_change(
+			&loader->heap_changes, loader->profile,
+			(struct xp_heap_change){
+				time.since,
+				(int64_t)((kind->flags & XP_EVENT_FREES ? -1 : 1) *
+					  (uint64_t)row->weight),
+				xp_numbering_context(loader->numbering, row->context) });
+	if (spreads && (profile->needs.wakers || profile->needs.locks))
+		stack.detail = detail_of_wait(loader, row);
+	if (time.since >= xp_window_end(&profile->asked) || time.until < profile->asked.since ||
+	    (row->unfreed && !profile->needs.exits))
 		return;
 	stack.context = xp_numbering_context(loader->numbering, row->context);
 	stack.cpu = profile->needs.cpus ? row->cpu : 0;
@@ -214,14 +335,18 @@ static void read_row(struct loader *loader, const struct xp_row *row, uint32_t c
 		add_branch(loader, row, stack);
 		return;
 	}
-	if (profile->needs.data)
+	if (kind->unit == &xp_unit_bytes) {
+		add_blocks(loader, row, stack, time);
+		return;
+	}
+	if (profile->needs.data && !row->wait.futex)
 		stack.detail = xp_detail_of_data(&loader->details, loader->profile,
 						 loader->numbering, &row->data);
 	stack.sum = xp_sum_of(row->count,
 			      xp_tally_scaled(&windowing->all.tallies[row->event], row->weight),
 			      kind->exact);
 	if (spreads) {
-		spread_wait(loader, row, stack, time);
+		add_wait(loader, row, stack, time);
 		return;
 	}
 	stack.period = xp_windowing_period(windowing, time.since);
@@ -395,7 +520,7 @@ static int load_segment(struct loader *loader, const char *path, bool live, stru
 	return result;
 }
 
-/* A rollup has no CPUs, threads, times, data or branches. */
+/* A rollup has no CPUs, threads, times, data, branches, locks or wakers. */
 static bool takes_rollups(const struct xp_needs *needs, const GPtrArray *paths)
 {
 	for (guint i = 0; needs->branches && i < paths->len; i++) {
@@ -404,7 +529,8 @@ static bool takes_rollups(const struct xp_needs *needs, const GPtrArray *paths)
 		if (!access(file, F_OK))
 			return false;
 	}
-	return !needs->cpus && !needs->tasks && !needs->trace && !needs->data;
+	return !needs->cpus && !needs->tasks && !needs->trace && !needs->data && !needs->wakers &&
+	       !needs->locks;
 }
 
 int xp_segments_load(struct xp_profile *profile, const struct xp_load_options *options,
@@ -426,6 +552,8 @@ int xp_segments_load(struct xp_profile *profile, const struct xp_load_options *o
 			result = load_segment(&loader, paths->pdata[loader.at],
 					      session->live && loader.at + 1 == paths->len, err);
 	xp_stack_sums_finish(&loader.sums, profile);
+	xp_blocks_settle(profile);
+	xp_interner_clear(&loader.heap_changes);
 	xp_unseen_add_stacks(loader.unseen);
 	xp_unseen_free(loader.unseen);
 	xp_detail_index_clear(&loader.details);

@@ -9,7 +9,8 @@ static struct xp_key key_of(struct xp_stack_sums *sums, const struct xp_stack *s
 				  stack->context;
 
 	return (struct xp_key){ (uint64_t)stack->caller << 32 | stack->place,
-				moment << 32 | stack->event << 21 | stack->cpu << 8 | stack->end };
+				moment << 32 | stack->event << 21 | stack->cpu << 8 |
+					stack->cancels << 7 | stack->end };
 }
 
 /* Where the search for a key begins. */

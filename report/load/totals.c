@@ -22,7 +22,8 @@ bool xp_profile_count_stack(struct xp_profile *profile, struct xp_stack *stack, 
 	}
 	xp_sum_add(&event->grand_total.all, &stack->sum);
 	event->unseen += stack->unseen ? stack->sum.gross : 0;
-	profile->coverage.ends[stack->end] += stack->sum.count;
+	if (!(event->info.flags & XP_EVENT_OF_WAKERS))
+		profile->coverage.ends[stack->end] += stack->sum.count;
 	return true;
 }
 

@@ -304,53 +304,56 @@ static bool is_in_cgroups(const char *path, const struct xp_patterns *patterns)
 	return false;
 }
 
-static bool *choose_threads(const struct xp_profile *profile, char *const *patterns,
-			    GPtrArray *caveats)
+static bool *choose_threads(const GArray *contexts, char *const *patterns, GPtrArray *caveats)
 {
-	g_autofree struct spellings *names = g_new(struct spellings, profile->contexts->len);
-	g_auto(GStrv) ids = g_new0(char *, profile->contexts->len + 1);
+	g_autofree struct spellings *names = g_new(struct spellings, contexts->len);
+	g_auto(GStrv) ids = g_new0(char *, contexts->len + 1);
 
-	for (guint i = 0; i < profile->contexts->len; i++) {
-		ids[i] = g_strdup_printf("%d", (int32_t)XP_CONTEXT(profile, i)->tid);
-		names[i] = (struct spellings){ { XP_CONTEXT(profile, i)->thread_name, ids[i] } };
+	for (guint i = 0; i < contexts->len; i++) {
+		ids[i] = g_strdup_printf("%d", (int32_t)XP_READ(contexts, xp_context_info, i)->tid);
+		names[i] = (struct spellings){ { XP_READ(contexts, xp_context_info, i)->thread_name,
+						 ids[i] } };
 	}
-	return choose(patterns, respell_thread, names, profile->contexts->len,
+	return choose(patterns, respell_thread, names, contexts->len,
 		      &(struct xp_unmatched){ "thread", "thread", caveats });
 }
 
-static bool *choose_contexts(const struct xp_profile *profile, const struct xp_patterns *patterns,
+static bool *choose_contexts(const GArray *contexts, const struct xp_patterns *patterns,
 			     GPtrArray *caveats)
 {
-	g_autofree struct spellings *names = g_new(struct spellings, profile->contexts->len);
+	g_autofree struct spellings *names = g_new(struct spellings, contexts->len);
 	g_autofree bool *threads = patterns->threads ?
-					   choose_threads(profile, patterns->threads, caveats) :
+					   choose_threads(contexts, patterns->threads, caveats) :
 					   NULL;
 	bool *chosen, any = false;
 
-	for (guint i = 0; i < profile->contexts->len; i++)
-		names[i] = (struct spellings){ { XP_CONTEXT(profile, i)->command } };
-	chosen = choose(patterns->commands, respell_command, names, profile->contexts->len,
+	for (guint i = 0; i < contexts->len; i++)
+		names[i] = (struct spellings){ { XP_READ(contexts, xp_context_info, i)->command } };
+	chosen = choose(patterns->commands, respell_command, names, contexts->len,
 			&(struct xp_unmatched){ "command", "command", caveats });
-	for (guint i = 0; i < profile->contexts->len; i++)
+	for (guint i = 0; i < contexts->len; i++)
 		chosen[i] = chosen[i] && (!threads || threads[i]) &&
-			    is_in_cgroups(XP_CONTEXT(profile, i)->cgroup, patterns);
-	for (guint i = 0; patterns->pids && i < profile->contexts->len; i++)
-		chosen[i] = chosen[i] && has_pid(patterns->pids, XP_CONTEXT(profile, i)->pid);
+			    is_in_cgroups(XP_READ(contexts, xp_context_info, i)->cgroup, patterns);
+	for (guint i = 0; patterns->pids && i < contexts->len; i++)
+		chosen[i] = chosen[i] &&
+			    has_pid(patterns->pids, XP_READ(contexts, xp_context_info, i)->pid);
 	/* What was not seen has no owner, and may be that of any task that is chosen. */
-	for (guint i = 0; i < profile->contexts->len; i++)
-		any |= chosen[i] && !(XP_CONTEXT(profile, i)->flags & XP_CONTEXT_UNSEEN);
-	for (guint i = 0; i < profile->contexts->len; i++)
-		chosen[i] |= any && (XP_CONTEXT(profile, i)->flags & XP_CONTEXT_UNSEEN);
+	for (guint i = 0; i < contexts->len; i++)
+		any |= chosen[i] &&
+		       !(XP_READ(contexts, xp_context_info, i)->flags & XP_CONTEXT_UNSEEN);
+	for (guint i = 0; i < contexts->len; i++)
+		chosen[i] |= any &&
+			     (XP_READ(contexts, xp_context_info, i)->flags & XP_CONTEXT_UNSEEN);
 	return chosen;
 }
 
 void xp_filter_init(struct xp_filter *filter, const struct xp_profile *profile,
-		    const GArray *images, const GArray *places, const GArray *functions,
-		    const struct xp_patterns *patterns)
+		    const GArray *contexts, const GArray *images, const GArray *places,
+		    const GArray *functions, const struct xp_patterns *patterns)
 {
 	filter->unmatched = g_ptr_array_new_with_free_func(g_free);
 	filter->event = choose_events(profile, patterns->events);
-	filter->context = choose_contexts(profile, patterns, filter->unmatched);
+	filter->context = choose_contexts(contexts, patterns, filter->unmatched);
 	filter->place = patterns->images || patterns->symbols ?
 				choose_places(images, places, functions, patterns,
 					      filter->unmatched) :

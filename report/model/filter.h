@@ -30,10 +30,10 @@ struct xp_unmatched {
 	GPtrArray *caveats;
 };
 
-/* The three arrays are those of a selection of the profile. */
+/* The four arrays are those of a selection of the profile. */
 void xp_filter_init(struct xp_filter *filter, const struct xp_profile *profile,
-		    const GArray *images, const GArray *places, const GArray *functions,
-		    const struct xp_patterns *patterns);
+		    const GArray *contexts, const GArray *images, const GArray *places,
+		    const GArray *functions, const struct xp_patterns *patterns);
 void xp_filter_clear(struct xp_filter *filter);
 
 /* For each function, whether a spelling of one of its names matches. Free it with g_free(). */

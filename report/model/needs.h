@@ -10,7 +10,7 @@
 
 struct xp_needs {
 	bool callers;	   /* else the tree is not opened */
-	bool wait_callers; /* as `callers`, if it has waits: they go by the function that waited */
+	bool wait_callers; /* as `callers`, if it has waits or a heap, whose leaves are trimmed */
 	bool folding;	   /* as `callers` and `names`, if it has runtimes: see folding.h */
 	bool cpus;	   /* else all CPUs count as CPU 0 */
 	bool idle;	   /* keep the samples of idle CPUs */
@@ -26,6 +26,15 @@ struct xp_needs {
 	bool data;	  /* else no stack has an access */
 	bool cache_lines; /* with `data`: every access has its address, and not only writes */
 	bool branches;	  /* else the profile has none */
+
+	/* With `callers`, and without `data`: the waits have their details. */
+	bool wakers, locks;
+	bool wakers_apart; /* with `wakers`: only a copy of them has, which is an event of its own
+			    */
+
+	bool exits;	 /* a block that went with its process counts as freed */
+	bool heap_curve; /* the profile has its heap_changes; a free then cancels only within a
+			    period */
 
 	bool names; /* of the functions */
 	bool lines, inlines;

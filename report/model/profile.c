@@ -57,6 +57,8 @@ struct xp_profile *xp_profile_new(void)
 	profile->nodes = xp_nodes_new();
 	profile->stacks = g_array_new(FALSE, TRUE, sizeof(struct xp_stack));
 	profile->accesses = g_array_new(FALSE, TRUE, sizeof(struct xp_data_access));
+	profile->waits = g_array_new(FALSE, TRUE, sizeof(struct xp_wait_detail));
+	profile->heap_changes = g_array_new(FALSE, TRUE, sizeof(struct xp_heap_change));
 	profile->branches = g_array_new(FALSE, TRUE, sizeof(struct xp_stack));
 	profile->jumps = g_array_new(FALSE, TRUE, sizeof(struct xp_jump));
 	profile->functions = xp_functions_new();
@@ -86,6 +88,8 @@ void xp_profile_free(struct xp_profile *profile)
 	g_array_unref(profile->nodes);
 	g_array_unref(profile->stacks);
 	g_array_unref(profile->accesses);
+	g_array_unref(profile->waits);
+	g_array_unref(profile->heap_changes);
 	g_array_unref(profile->branches);
 	g_array_unref(profile->jumps);
 	g_array_unref(profile->functions);
@@ -116,6 +120,14 @@ void xp_profile_reset(struct xp_profile *profile)
 uint64_t xp_profile_samples(const struct xp_profile *profile)
 {
 	return profile->coverage.ends[XP_WALK_NONE] + xp_coverage_stacks(&profile->coverage);
+}
+
+uint32_t xp_profile_event_of_kind(const struct xp_profile *profile, enum xp_kind_id kind)
+{
+	for (guint i = 0; i < profile->events->len; i++)
+		if (xp_event_is(&XP_EVENT(profile, i)->info, kind))
+			return i;
+	return XP_NONE;
 }
 
 void xp_stack_frames(const GArray *nodes, const struct xp_stack *stack, GArray *places)
@@ -188,7 +200,8 @@ struct xp_profile_event *xp_profile_event(struct xp_profile *profile, uint32_t i
 	event->mixed |= event->info.frequency != info->frequency ||
 			event->info.period != info->period ||
 			((event->info.flags ^ info->flags) & XP_EVENT_NO_KERNEL);
-	event->info.flags |= info->flags & (XP_EVENT_DATA | XP_EVENT_BRANCHES);
+	event->info.flags |= info->flags &
+			     (XP_EVENT_DATA | XP_EVENT_BRANCHES | XP_EVENT_WAKERS | XP_EVENT_LOCKS);
 	return event;
 }
 

@@ -33,6 +33,11 @@ enum {
 	XP_CONTEXT_UNSEEN = 0x80
 };
 
+/* Likewise: the event that is a copy of the waits, for their wakers. */
+enum {
+	XP_EVENT_OF_WAKERS = 1 << 30
+};
+
 struct xp_profile_event {
 	struct xp_event_info info;
 	bool mixed; /* appended recordings sampled it in different ways */
@@ -140,17 +145,37 @@ struct xp_jump {
 	uint32_t flags;	    /* enum xp_branch_flag */
 };
 
+/* Who ended some waits, and the futex that they were for: see wakers.h and locks.h. */
+struct xp_wait_detail {
+	struct xp_node waker;	/* its leaf, which is XP_NONE if there is none, and its callers */
+	uint32_t waker_context; /* XP_NONE if that is none of the target's threads */
+	uint8_t waker_end;	/* enum xp_walk_end */
+	uint8_t futex;		/* enum xp_futex_kind */
+	uint32_t access;	/* the futex's, plus 1; or 0 */
+	uint32_t context;	/* one of its process */
+};
+
+/* What some thread's allocations and frees came to in one slice. */
+struct xp_heap_change {
+	uint64_t unix_ns;
+	int64_t bytes;
+	uint32_t context;
+};
+
 /* The samples that agree in everything but time, or its finer part. */
 struct xp_stack {
 	uint32_t event, context, cpu, period;
 	uint32_t place;	 /* of the leaf */
 	uint32_t caller; /* a node; 0 for none */
 	uint32_t origin; /* its index in the profile */
-	uint32_t detail; /* its access, plus 1; or 0. Of a branch, its jump. */
+	uint32_t detail; /* its access or its wait's detail, plus 1; or 0. Of a branch, its jump. */
 	uint8_t end;	 /* enum xp_walk_end */
 	bool unseen;	 /* see load/unseen.h */
 	bool minor;	 /* unsampled, and in no total: it may matter only in a part of the time */
 	bool left_out;	 /* of a selection, by --focus or --ignore */
+	bool cancels;	 /* its blocks were both allocated and freed in what was loaded */
+	bool has_waker;	 /* in a selection: its leaf is that of the thread that ended its wait */
+	uint8_t wait_kind; /* enum xp_wait_kind, in a selection that has classed its waits */
 	struct xp_sum sum;
 };
 
@@ -176,25 +201,28 @@ struct xp_doubt {
 
 /* Everything refers to everything else by its index in these arrays. */
 struct xp_profile {
-	char *path, *dir;    /* of the session, and of its directory */
-	GArray *runs;	     /* struct xp_run_info, one for each recording */
-	GArray *run_results; /* struct xp_run_result, for each of those */
-	GArray *events;	     /* struct xp_profile_event */
-	GArray *images;	     /* struct xp_profile_image */
-	GArray *contexts;    /* struct xp_context_info */
-	GArray *places;	     /* struct xp_place */
-	GArray *nodes;	     /* struct xp_node, whose `location` is a place */
-	GArray *stacks;	     /* struct xp_stack */
-	GArray *accesses;    /* struct xp_data_access */
-	GArray *branches;    /* struct xp_stack, whose place is a branch, and which has no caller */
-	GArray *jumps;	     /* struct xp_jump */
-	GArray *functions;   /* struct xp_function */
-	GArray *calls;	     /* struct xp_inlined_call */
-	GArray *metrics;     /* struct xp_metric_info, as recorded */
-	GArray *periods;     /* struct xp_period, as recorded; none without a timeline */
-	GArray *trace;	     /* struct xp_occurrence, in no order; see trace.h */
-	GArray *doubts;	     /* struct xp_doubt; with `trace` or `doubts` among the needs */
-	GHashTable *notes;   /* the last value of each key */
+	char *path, *dir;     /* of the session, and of its directory */
+	GArray *runs;	      /* struct xp_run_info, one for each recording */
+	GArray *run_results;  /* struct xp_run_result, for each of those */
+	GArray *events;	      /* struct xp_profile_event */
+	GArray *images;	      /* struct xp_profile_image */
+	GArray *contexts;     /* struct xp_context_info */
+	GArray *places;	      /* struct xp_place */
+	GArray *nodes;	      /* struct xp_node, whose `location` is a place */
+	GArray *stacks;	      /* struct xp_stack */
+	GArray *accesses;     /* struct xp_data_access */
+	GArray *waits;	      /* struct xp_wait_detail */
+	GArray *heap_changes; /* struct xp_heap_change, in no order, and also from before the window
+			       */
+	GArray *branches;  /* struct xp_stack, whose place is a branch, and which has no caller */
+	GArray *jumps;	   /* struct xp_jump */
+	GArray *functions; /* struct xp_function */
+	GArray *calls;	   /* struct xp_inlined_call */
+	GArray *metrics;   /* struct xp_metric_info, as recorded */
+	GArray *periods;   /* struct xp_period, as recorded; none without a timeline */
+	GArray *trace;	   /* struct xp_occurrence, in no order; see trace.h */
+	GArray *doubts;	   /* struct xp_doubt; with `trace` or `doubts` among the needs */
+	GHashTable *notes; /* the last value of each key */
 	GStringChunk *strings;
 	struct xp_needs needs; /* that it was loaded for */
 	struct xp_lookup lookup;
@@ -239,6 +267,19 @@ void xp_profile_free(struct xp_profile *profile);
 void xp_profile_reset(struct xp_profile *profile);
 
 uint64_t xp_profile_samples(const struct xp_profile *profile);
+
+/* Its first event of a kind, or XP_NONE. */
+uint32_t xp_profile_event_of_kind(const struct xp_profile *profile, enum xp_kind_id kind);
+
+static inline bool xp_profile_has_heap(const struct xp_profile *profile)
+{
+	return xp_profile_event_of_kind(profile, XP_KIND_ALLOCATED) != XP_NONE;
+}
+
+static inline bool xp_stack_is_wait(const struct xp_profile *profile, const struct xp_stack *stack)
+{
+	return xp_event_is(&XP_EVENT(profile, stack->event)->info, XP_KIND_OFF_CPU);
+}
 
 /* An array of struct xp_node that has only the root. */
 GArray *xp_nodes_new(void);

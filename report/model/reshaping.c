@@ -90,10 +90,8 @@ void xp_reshape(struct xp_selection *selection, const struct xp_patterns *patter
 
 		stack->left_out = (all & IGNORED) || (patterns->focus && !(all & FOCUSED));
 		stack->caller = kept_caller(nodes, marks, stack->place, stack->caller, above);
-		if ((marks[stack->place] & HIDDEN) && stack->caller) {
-			stack->place = XP_NODE(selection, stack->caller)->location;
-			stack->caller = XP_NODE(selection, stack->caller)->parent;
-		}
+		if ((marks[stack->place] & HIDDEN) && stack->caller)
+			xp_stack_drop_leaf(selection, stack);
 		if (!(all & IGNORED) && xp_stack_is_incomplete(stack) &&
 		    (patterns->ignore || stack->left_out))
 			unsure += stack->sum.count;

@@ -25,18 +25,26 @@ extern const char *const xp_frame_view_names[];
 /* Reads the value of --frames, which may be NULL. */
 int xp_frame_view_parse(const char *text, enum xp_frame_view *view, struct xp_error *err);
 
+enum xp_waker_view {
+	XP_WAKERS_NONE,
+	XP_WAKERS_INSTEAD, /* each wait has its waker's thread and stack, and only waits are left */
+	XP_WAKERS_BELOW,   /* each wait's stack goes on into its waker's */
+};
+
 /* A zeroed struct selects the whole profile. */
 struct xp_selection_options {
 	enum xp_frame_view frames;
 	struct xp_patterns patterns;
 	const struct xp_metric *metric; /* or NULL; it must outlive the selection */
 	struct xp_window window;	/* see xp_trace_narrow() */
-	bool trim_waits;		/* see waits.h */
-	bool inlines;			/* see inlining.h */
-	bool inlines_last;		/* --focus, --ignore and --hide do not see them */
-	bool flat;			/* callers are only there for those three */
-	bool branches;			/* in the place of the stacks; only patterns then apply */
-	bool host_titles;		/* put the host's name before each command */
+	bool trim_waits;		/* and allocations: see waits.h and heap.h */
+	bool hide_idle, only_locks;	/* see waits.h */
+	enum xp_waker_view wakers;
+	bool inlines;	   /* see inlining.h */
+	bool inlines_last; /* --focus, --ignore and --hide do not see them */
+	bool flat;	   /* callers are only there for those three */
+	bool branches;	   /* in the place of the stacks; only patterns then apply */
+	bool host_titles;  /* put the host's name before each command */
 };
 
 struct xp_selection {
@@ -45,6 +53,7 @@ struct xp_selection {
 	/* As in a profile. Each is the profile's own array, until the selection differs in it. */
 	GArray *events, *images, *contexts, *places, *nodes, *stacks, *functions;
 	GStringChunk *strings; /* that the profile lacks */
+	GHashTable *states;    /* the places that xp_selection_state() has made; or NULL */
 
 	/* Stacks that do not pass stay among the others, since shares and margins are of all. */
 	struct xp_filter filter;
@@ -55,6 +64,7 @@ struct xp_selection {
 
 	struct xp_window window;
 	enum xp_frame_view frames;
+	enum xp_waker_view wakers;
 	bool has_callers; /* that a view is to show */
 	bool of_branches; /* see xp_branches_select() */
 	bool reshaped;	  /* by --focus, --ignore or --hide */
@@ -72,6 +82,16 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(xp_selection_t, xp_selection_free)
 
 /* Returns *table, one of the selection's arrays, after making that a copy which may be changed. */
 GArray *xp_selection_unshare(struct xp_selection *selection, GArray **table);
+
+/* The place of a frame that is no code, but a state: see xp_image_is_state(). */
+uint32_t xp_selection_state(struct xp_selection *selection, const char *name);
+
+/* The stack must have a caller. */
+static inline void xp_stack_drop_leaf(const struct xp_selection *selection, struct xp_stack *stack)
+{
+	stack->place = XP_NODE(selection, stack->caller)->location;
+	stack->caller = XP_NODE(selection, stack->caller)->parent;
+}
 
 /* In its stacks, whatever the filter. */
 uint64_t xp_selection_samples(const struct xp_selection *selection);

@@ -19,6 +19,23 @@ struct xp_sum xp_sum_of(uint64_t count, int64_t weight, bool exact)
 					exact ? 0 : size * fmax(size / (double)count - 1, 0) };
 }
 
+/* A block of weight w was drawn with chance size / w. */
+struct xp_sum xp_sum_of_blocks(uint64_t count, int64_t weight, uint64_t size)
+{
+	struct xp_sum sum = xp_sum_of(count, weight, true);
+
+	sum.spread.variance = sum.gross * fmax(sum.gross / (double)count - (double)size, 0);
+	sum.objects = size ? (double)weight / (double)size : (double)count;
+	return sum;
+}
+
+struct xp_sum xp_sum_undoing(const struct xp_sum *sum)
+{
+	return (struct xp_sum){ -sum->count, (int64_t) - (uint64_t)sum->weight, -sum->gross,
+				.spread.variance = -sum->spread.variance,
+				.objects = -sum->objects };
+}
+
 static struct xp_spread spread_as_term(double variance, double above, double below)
 {
 	return (struct xp_spread){ above * above * variance, below * below * variance,
@@ -30,6 +47,7 @@ struct xp_sum xp_sum_as_term(const struct xp_sum *sum, double above, double belo
 	struct xp_sum term = { .count = sum->count,
 			       .gross = (fabs(above) + fabs(below)) * sum->gross,
 			       .spread = spread_as_term(sum->spread.variance, above, below),
+			       .objects = above * sum->objects,
 			       .below = below * (double)sum->weight };
 
 	/* Half the range is left for the sums that follow. */

@@ -17,6 +17,7 @@ struct xp_sum {
 	int64_t weight;
 	double gross; /* gains plus losses, of the denominator too */
 	struct xp_spread spread;
+	double objects; /* the blocks of a heap that the weight stands for */
 
 	/* Under a metric. */
 	double fraction; /* more weight, from coefficients that are not whole numbers */
@@ -46,6 +47,12 @@ struct xp_estimate {
 /* Samples that each stand for the occurrences since the one before; or, if `exact`, for no more. */
 struct xp_sum xp_sum_of(uint64_t count, int64_t weight, bool exact);
 
+/* Samples of blocks of one size. */
+struct xp_sum xp_sum_of_blocks(uint64_t count, int64_t weight, uint64_t size);
+
+/* What takes a sum out of another that holds it. */
+struct xp_sum xp_sum_undoing(const struct xp_sum *sum);
+
 static inline void xp_spread_add(struct xp_spread *sum, struct xp_spread part)
 {
 	sum->variance += part.variance;
@@ -59,6 +66,7 @@ static inline void xp_sum_add(struct xp_sum *sum, const struct xp_sum *part)
 	xp_weight_add(&sum->weight, part->weight);
 	sum->gross += part->gross;
 	xp_spread_add(&sum->spread, part->spread);
+	sum->objects += part->objects;
 	sum->fraction += part->fraction;
 	sum->below += part->below;
 }

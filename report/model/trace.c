@@ -32,11 +32,11 @@ static bool cut(const struct xp_window *window, struct xp_occurrence *occurrence
 struct xp_sum xp_occurrence_sum(const struct xp_profile *profile, const struct xp_stack *whole,
 				const struct xp_occurrence *part)
 {
-	struct xp_sum sum = xp_sum_of(
-		part->count, (int64_t)part->weight,
-		whole->unseen || xp_event_kind(&XP_EVENT(profile, whole->event)->info)->exact);
+	const struct xp_event_info *event = &XP_EVENT(profile, whole->event)->info;
+	struct xp_sum sum = xp_sum_of(part->count, (int64_t)part->weight,
+				      xp_event_kind(event)->exact);
 
-	if (whole->unseen)
+	if ((whole->unseen || xp_event_is_heap(event)) && whole->sum.gross > 0)
 		sum.spread.variance = whole->sum.spread.variance * sum.gross / whole->sum.gross;
 	return sum;
 }
@@ -51,8 +51,8 @@ bool xp_trace_can_narrow(const struct xp_profile *profile, struct xp_window wind
 		if (xp_window_length(xp_window_cut(&window, doubt->time)))
 			unseen += doubt->kind == XP_LOST ? INFINITY : doubt->weight / doubt->grain;
 	}
-	return profile->needs.trace && unseen < XP_NOTABLE_PERIODS &&
-	       window.since >= profile->asked.since &&
+	return profile->needs.trace && !xp_profile_has_heap(profile) &&
+	       unseen < XP_NOTABLE_PERIODS && window.since >= profile->asked.since &&
 	       xp_window_end(&window) <= xp_window_end(&profile->asked);
 }
 

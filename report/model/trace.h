@@ -16,7 +16,8 @@ struct xp_sum xp_occurrence_sum(const struct xp_profile *profile, const struct x
 
 /*
  * Whether a selection can have this window. Not where weight was lost or may be notably unsampled:
- * only the loader can tell how much of that is in a window, and how sure this is.
+ * only the loader can tell how much of that is in a window, and how sure this is. Nor with a heap,
+ * where it decides which frees cancel.
  */
 bool xp_trace_can_narrow(const struct xp_profile *profile, struct xp_window window);
 

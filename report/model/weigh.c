@@ -180,7 +180,14 @@ static void add_caveats(GPtrArray *caveats, const struct xp_profile *profile,
 			first->info.name, metric->name);
 	if (!metric->is_ratio &&
 	    xp_event_kind(&event->info)->unit != xp_event_kind(&first->info)->unit)
-		xp_texts_add(caveats, "The metric adds nanoseconds to occurrences: %s and %s.",
+		xp_texts_add(caveats, "The metric adds %s to %s: %s and %s.",
+			     xp_event_is_time(&event->info) || xp_event_is_time(&first->info) ?
+				     "nanoseconds" :
+				     "bytes",
+			     xp_event_is(&event->info, XP_KIND_OCCURRENCES) ||
+					     xp_event_is(&first->info, XP_KIND_OCCURRENCES) ?
+				     "occurrences" :
+				     "bytes",
 			     first->info.name, event->info.name);
 }
 
@@ -202,15 +209,45 @@ bool xp_weigh_has_samples(const struct xp_profile *profile, const struct xp_metr
 	return false;
 }
 
+bool xp_weigh_cancels(const struct xp_profile *profile, const struct xp_metric *metric)
+{
+	const struct xp_metric_term *allocated = xp_weigh_term(
+		profile, metric, xp_profile_event_of_kind(profile, XP_KIND_ALLOCATED));
+	const struct xp_metric_term *freed =
+		xp_weigh_term(profile, metric, xp_profile_event_of_kind(profile, XP_KIND_FREED));
+
+	return allocated && freed && allocated->above == -freed->above &&
+	       allocated->below == -freed->below;
+}
+
+/* Most of what was allocated unseen has been freed too, so it gets no row among what is live. */
+static bool is_cancelled(const struct xp_selection *selection, const struct xp_stack *stack)
+{
+	return stack->cancels ||
+	       (stack->unseen && xp_event_is_heap(&XP_EVENT(selection, stack->event)->info));
+}
+
+static struct xp_sum uncancelled(const struct xp_selection *selection, uint32_t event)
+{
+	struct xp_sum sum = { 0 };
+
+	for (guint i = 0; i < selection->stacks->len; i++)
+		if (XP_STACK(selection, i)->event == event &&
+		    !is_cancelled(selection, XP_STACK(selection, i)))
+			xp_sum_add(&sum, &XP_STACK(selection, i)->sum);
+	return sum;
+}
+
 void xp_weigh_measure(const struct xp_selection *selection, const struct xp_metric *metric,
 		      struct xp_profile_event *weighed, const struct xp_metric_term **term_of,
 		      GPtrArray *caveats)
 {
 	const struct xp_profile *profile = selection->profile;
+	bool cancels = xp_weigh_cancels(profile, metric);
 
 	weighed->info = (struct xp_event_info){
 		.name = metric->name,
-		.flags = metric->is_ratio ? 0 : xp_event_kinds[XP_KIND_CPU_TIME].flags
+		.flags = metric->is_ratio ? 0 : XP_EVENT_NANOSECONDS | XP_EVENT_BYTES
 	};
 	weighed->grand_total = (struct xp_grand_total){ .is_metric = true,
 							.is_ratio = metric->is_ratio };
@@ -218,11 +255,18 @@ void xp_weigh_measure(const struct xp_selection *selection, const struct xp_metr
 		const struct xp_metric_term *term = XP_TERM(metric, i);
 		uint32_t index = find_event(profile, term->event);
 		const struct xp_profile_event *event = XP_EVENT(selection, index);
+		bool is_netted = cancels && xp_event_is_heap(&event->info);
+		const struct xp_sum all = is_netted ? uncancelled(selection, index) :
+						      event->grand_total.all;
 
 		term_of[index] = term;
 		weighed->info.flags &= event->info.flags;
-		xp_grand_total_add_term(&weighed->grand_total, &event->grand_total.all,
-					event->info.period, term->above, term->below);
+		/* Where every free has cancelled, nothing is left that subtracts. */
+		if (!is_netted || all.count || xp_event_is(&event->info, XP_KIND_ALLOCATED))
+			xp_grand_total_add_term(&weighed->grand_total, &all,
+						is_netted ? 0 : event->info.period, term->above,
+						term->below);
+		weighed->grand_total.has_losses |= is_netted && event->unseen > 0;
 		xp_grand_total_add_loss(&weighed->grand_total, event->unseen, term->above,
 					term->below);
 		add_caveats(caveats, profile, metric, event,
@@ -235,6 +279,7 @@ void xp_weigh(struct xp_selection *selection, const struct xp_metric *metric)
 	g_autofree const struct xp_metric_term **term_of = g_new0(const struct xp_metric_term *,
 								  selection->events->len);
 	GArray *stacks = xp_selection_unshare(selection, &selection->stacks);
+	bool cancels = xp_weigh_cancels(selection->profile, metric);
 	guint kept = 0;
 
 	selection->metric = metric;
@@ -243,7 +288,7 @@ void xp_weigh(struct xp_selection *selection, const struct xp_metric *metric)
 		struct xp_stack stack = *XP_STACK(selection, i);
 		const struct xp_metric_term *term = term_of[stack.event];
 
-		if (!term)
+		if (!term || (cancels && is_cancelled(selection, &stack)))
 			continue;
 		stack.sum = xp_sum_as_term(&stack.sum, term->above, term->below);
 		*XP_AT(stacks, xp_stack, kept++) = stack;

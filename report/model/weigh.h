@@ -16,6 +16,10 @@ int xp_weigh_parse(const struct xp_profile *profile, const char *text, struct xp
 const struct xp_metric_term *xp_weigh_term(const struct xp_profile *profile,
 					   const struct xp_metric *metric, uint32_t event);
 
+/* Whether a metric takes frees from allocations, so that a stack which `cancels` is no part of it.
+ */
+bool xp_weigh_cancels(const struct xp_profile *profile, const struct xp_metric *metric);
+
 /* Sets `weighed`, and term_of[i] for each event i, and adds to the caveats. */
 void xp_weigh_measure(const struct xp_selection *selection, const struct xp_metric *metric,
 		      struct xp_profile_event *weighed, const struct xp_metric_term **term_of,

@@ -5,6 +5,7 @@
 #include "report/model/branches.h"
 #include "report/model/data_access.h"
 #include "report/model/spelling.h"
+#include "report/views/locks.h"
 
 static bool is_named(const struct xp_function *function)
 {
@@ -43,6 +44,8 @@ char *xp_detail_label(const struct xp_view *view, const struct xp_line *line, en
 
 	if (by == XP_BY_BRANCH)
 		return target_label(view->selection, line);
+	if (by == XP_BY_LOCK)
+		return xp_lock_label(profile, line->detail, line->wait_kind);
 	access = xp_data_access_of(profile, line->detail);
 	if (by == XP_BY_DATA)
 		return data_label(profile, access);
@@ -88,6 +91,8 @@ void xp_detail_put_keys(json_object *row, const struct xp_view *view, const stru
 
 	if (keys & XP_KEY(XP_BY_BRANCH))
 		put_target(row, view->selection, line);
+	if (keys & XP_KEY(XP_BY_LOCK))
+		xp_lock_put(row, profile, line->detail, line->wait_kind);
 	if (keys & XP_KEY(XP_BY_DATA))
 		put_data(row, profile, line);
 	if (keys & XP_KEY(XP_BY_CACHE_LINE))
@@ -102,6 +107,9 @@ void xp_detail_put_figures(json_object *row, const struct xp_view *view, const s
 {
 	const struct xp_cost *cost = &line->cost;
 
+	if (view->options.keys & XP_KEY(XP_BY_LOCK))
+		xp_parties_put(row, view->options.parties, line->parties, XP_WAITERS);
+	xp_parties_put(row, view->options.parties, line->parties, XP_WAKERS);
 	if (view->options.keys & XP_KEY(XP_BY_BRANCH))
 		xp_json_put(row, "mispredicted",
 			    cost->known > 0 ? xp_json_count((uint64_t)cost->sum) : NULL);
@@ -119,6 +127,7 @@ void xp_detail_add_columns(GString *columns, unsigned keys)
 		const char *columns;
 	} labels[] = {
 		{ XP_KEY(XP_BY_BRANCH), " target_symbol target_image target_address mispredicted" },
+		{ XP_KEY(XP_BY_LOCK), XP_LOCK_COLUMNS " waiters wakers" },
 		{ XP_KEY(XP_BY_DATA), " data data_image data_address" },
 		{ XP_KEY(XP_BY_CACHE_LINE), " cacheline" },
 		{ XP_KEY(XP_BY_MEMORY), " memory" },

@@ -1,4 +1,5 @@
-/* The keys of --by that come from a sample's data or its branches, and the figures beside them. */
+/* The keys of --by that come from a sample's data, its lock or its branches, and the figures beside
+ * them. */
 #ifndef XP_REPORT_VIEWS_DETAILS_H
 #define XP_REPORT_VIEWS_DETAILS_H
 

@@ -210,10 +210,12 @@ static void put_sample_keys(json_object *row, const struct xp_view *view,
 
 static const struct sum_keys {
 	const char *samples, *weight, *error, *share, *share_error, *like_zero, *above, *below;
-} self_keys = { "samples",     "weight",    "error",	 "share",
-		"share_error", "like_zero", "numerator", "denominator" },
-  total_keys = { "total_samples",     "total_weight",	 "total_error",	    "total_share",
-		 "total_share_error", "total_like_zero", "total_numerator", "total_denominator" };
+	const char *objects;
+} self_keys = { "samples",   "weight",	  "error",	 "share",  "share_error",
+		"like_zero", "numerator", "denominator", "objects" },
+  total_keys = { "total_samples",   "total_weight",	 "total_error",
+		 "total_share",	    "total_share_error", "total_like_zero",
+		 "total_numerator", "total_denominator", "total_objects" };
 
 static json_object *weight_of(const struct xp_sum *sum)
 {
@@ -222,8 +224,9 @@ static json_object *weight_of(const struct xp_sum *sum)
 }
 
 static void put_sum(json_object *row, const struct sum_keys *keys,
-		    const struct xp_grand_total *grand_total, const struct xp_sum *sum)
+		    const struct xp_profile_event *measure, const struct xp_sum *sum)
 {
+	const struct xp_grand_total *grand_total = &measure->grand_total;
 	struct xp_estimate estimate = xp_estimate(grand_total, sum);
 
 	xp_json_put(row, keys->samples, xp_json_count(sum->count));
@@ -232,6 +235,8 @@ static void put_sum(json_object *row, const struct sum_keys *keys,
 	xp_json_put(row, keys->error, xp_json_real(estimate.error));
 	xp_json_put(row, keys->share, xp_json_real(xp_share(grand_total, sum)));
 	xp_json_put(row, keys->share_error, xp_json_real(xp_share_error(grand_total, sum)));
+	if (xp_event_is_heap(&measure->info))
+		xp_json_put(row, keys->objects, xp_json_real(round(sum->objects)));
 	if (grand_total->is_metric)
 		xp_json_put(row, keys->like_zero, xp_json_bool(estimate.like_zero));
 	if (grand_total->is_ratio) {
@@ -251,11 +256,10 @@ static json_object *definition_of(const char *name, const char *expression)
 
 static json_object *metric_of(const struct xp_selection *selection)
 {
-	const struct xp_grand_total *grand_total = &selection->weighed.grand_total;
 	json_object *object = definition_of(selection->metric->name, selection->metric->expression);
 
 	xp_json_put(object, "unit", xp_json_text(xp_measure_unit(&selection->weighed)));
-	put_sum(object, &self_keys, grand_total, &grand_total->all);
+	put_sum(object, &self_keys, &selection->weighed, &selection->weighed.grand_total.all);
 	return object;
 }
 
@@ -268,17 +272,17 @@ void xp_json_put_keys(json_object *row, const struct xp_view *view, const struct
 
 static json_object *row_of(const struct xp_view *view, const struct xp_line *line)
 {
-	const struct xp_grand_total *grand_total =
-		&xp_selection_measure(view->selection, line->event)->grand_total;
+	const struct xp_profile_event *measure = xp_selection_measure(view->selection, line->event);
 	json_object *row = json_object_new_object();
 
 	xp_json_put_keys(row, view, line);
-	put_sum(row, &self_keys, grand_total, &line->self);
+	put_sum(row, &self_keys, measure, &line->self);
 	xp_detail_put_figures(row, view, line);
 	if (view->has_totals) {
-		put_sum(row, &total_keys, grand_total, &line->total);
+		put_sum(row, &total_keys, measure, &line->total);
 		xp_json_put(row, "total_share_max",
-			    xp_json_real(xp_share_max(grand_total, &line->total, &line->margin)));
+			    xp_json_real(xp_share_max(&measure->grand_total, &line->total,
+						      &line->margin)));
 	}
 	if (view->options.kind != XP_VIEW_TABLE) {
 		xp_json_put(row, "parent",
@@ -306,6 +310,10 @@ static json_object *step_at(const struct xp_document *document, guint index)
 	xp_json_put(row, "load", xp_json_real(step->load));
 	xp_json_put(row, "samples", xp_json_count(step->samples));
 	xp_json_put(row, "lost", xp_json_count(step->period->lost));
+	if (xp_timeline_is_of_heap(view)) {
+		xp_json_put(row, "heap", json_object_new_int64(step->heap_bytes));
+		xp_json_put(row, "weight", xp_json_real(step->weight));
+	}
 	xp_json_put(row, "top", step->top ? row_of(view, step->top) : NULL);
 	xp_json_put(row, "top_share", xp_json_real(step->top_share));
 	return row;
@@ -407,6 +415,10 @@ static GString *row_columns(const struct xp_view *view)
 	if (view->has_totals)
 		g_string_append(columns, " total_share_max");
 	xp_document_add_runtime_columns(columns, view);
+	if (xp_profile_has_heap(view->selection->profile))
+		g_string_append(columns, view->has_totals ? " objects total_objects" : " objects");
+	if (is_tree && view->options.parties && !(keys & XP_KEY(XP_BY_LOCK)))
+		g_string_append(columns, " wakers");
 	return columns;
 }
 
@@ -427,6 +439,8 @@ void xp_document_of_view(struct xp_document *document, const struct xp_view *vie
 		g_string_replace(columns, " ", " top.", 0);
 		g_string_prepend(columns,
 				 " time period_ns recorded_ns load samples lost top_share");
+		if (xp_timeline_is_of_heap(view))
+			g_string_append(columns, " heap weight");
 	} else {
 		document->view = names[view->options.kind];
 		document->noun = "row";

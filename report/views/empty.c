@@ -7,6 +7,7 @@
 #include "libsession/cgroup_path.h"
 #include "report/model/machinery.h"
 #include "report/model/spelling.h"
+#include "report/model/weigh.h"
 #include "report/views/header.h"
 #include "report/views/view.h"
 
@@ -101,6 +102,15 @@ static const char *why_no_samples(const struct xp_selection *selection, bool has
 	const struct xp_profile *profile = selection->profile;
 	const struct xp_tally *sum = &profile->coverage.sum;
 
+	if (selection->metric && xp_weigh_cancels(profile, selection->metric) &&
+	    XP_EVENT(profile, xp_profile_event_of_kind(profile, XP_KIND_FREED))
+		    ->grand_total.all.count)
+		return "every block that was sampled has been freed; --at=peak shows the heap at its largest, and -e " XP_HEAP_ALLOCATED
+		       " all that was allocated";
+	if (xp_profile_has_heap(profile) && !sum->stored && !sum->lost && !profile->live)
+		return has_caveats ? "the heap was not seen" : XP_NO_HEAP_SAMPLES;
+	if (selection->profile->needs.locks && xp_profile_samples(profile))
+		return "no wait was on a futex";
 	if (selection->metric && xp_profile_samples(profile))
 		return "none is of the metric's events";
 	if (is_between_samples(profile))

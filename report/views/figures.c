@@ -11,6 +11,7 @@ enum {
 	COUNT_WIDTH = 9,
 	WEIGHT_WIDTH = 16,
 	COST_WIDTH = 9,
+	OBJECTS_WIDTH = 12,
 };
 
 struct xp_figure xp_figure_of(const struct xp_profile_event *measure, double value)
@@ -18,6 +19,11 @@ struct xp_figure xp_figure_of(const struct xp_profile_event *measure, double val
 	if (measure->grand_total.is_ratio)
 		return xp_text_ratio(value);
 	return xp_event_kind(&measure->info)->unit->format(value);
+}
+
+static bool has_objects(const struct xp_view *view)
+{
+	return view->selection->metric && xp_event_is_heap(&view->selection->weighed.info);
 }
 
 static bool is_tree(const struct xp_figures *figures)
@@ -81,6 +87,7 @@ int xp_figures_width(const struct xp_figures *figures)
 
 	return pairs * (figures->value_width + figures->error_width + 1) - 1 + shares +
 	       figures->counts * COUNT_WIDTH + figures->weights * WEIGHT_WIDTH +
+	       has_objects(figures->view) * OBJECTS_WIDTH +
 	       xp_view_has_costs(figures->view) * COST_WIDTH;
 }
 
@@ -95,6 +102,8 @@ void xp_figures_print_titles(const struct xp_figures *figures, const struct xp_t
 	}
 	if (figures->view->selection->metric)
 		xp_table_append(text, SHARE_WIDTH + 2, "Share");
+	if (has_objects(figures->view))
+		xp_table_append(text, OBJECTS_WIDTH, "Objects");
 	if (figures->counts)
 		xp_table_append(text, COUNT_WIDTH,
 				figures->view->selection->of_branches ? "Taken" : "Samples");
@@ -172,6 +181,10 @@ void xp_figures_print(const struct xp_figures *figures, const struct xp_terminal
 			      xp_share(&measure->grand_total, first) * 100);
 	else if (measure->grand_total.is_metric)
 		xp_table_cell(terminal, XP_PLAIN, SHARE_WIDTH + 2, "-");
+	if (has_objects(figures->view))
+		xp_table_cell(terminal, XP_PLAIN, OBJECTS_WIDTH, " %s",
+			      xp_sum_is_empty(first) ? "-" :
+						       xp_text_number(round(first->objects)).text);
 	if (figures->counts)
 		xp_table_cell(terminal, XP_PLAIN, COUNT_WIDTH, " %" G_GUINT64_FORMAT, first->count);
 	if (figures->weights)

@@ -1,11 +1,13 @@
 #include "report/views/header.h"
 
+#include <math.h>
 #include <string.h>
 
 #include "libbase/text.h"
 #include "report/model/data_access.h"
 #include "report/model/gaps.h"
 #include "report/model/spelling.h"
+#include "report/model/weigh.h"
 #include "report/views/figures.h"
 
 #define NOTABLE_UNRESOLVED 0.01
@@ -79,6 +81,23 @@ static char *describe_event(const struct xp_profile_event *event)
 	double idle = (double)event->idle.weight;
 	GString *line = g_string_new(info->name);
 
+	if (info->flags & XP_EVENT_OF_WAKERS)
+		return g_string_free(
+			g_string_append(line,
+					": the same waits, each with the stack that ended it"),
+			FALSE);
+	if (xp_event_is_heap(info)) {
+		if (event->mixed)
+			g_string_append(line, ", at more than one rate");
+		else if (info->period > 1)
+			g_string_append_printf(line, ", sampled every %s or so",
+					       xp_text_size(info->period).text);
+		else
+			g_string_append(line, ", every block");
+		g_string_append_printf(line, ": %s in %s objects", weight.text,
+				       xp_text_number(round(all->objects)).text);
+		return g_string_free(line, FALSE);
+	}
 	if (xp_event_kind(info)->exact) {
 		g_string_append_printf(line, ", every wait measured: %s %s%s", weight.text,
 				       xp_event_kind(info)->caption,
@@ -159,6 +178,15 @@ static char *describe_metric(const struct xp_selection *selection)
 	return g_string_free(g_string_append_c(line, '.'), FALSE);
 }
 
+static const char *describe_heap(const struct xp_profile *profile)
+{
+	if (profile->needs.exits)
+		return "That is the heap at the end of this time.";
+	if (profile->asked.since)
+		return "That is by how much the heap grew in this time.";
+	return "That is what was never freed; --at=peak shows the heap at its largest.";
+}
+
 GPtrArray *xp_header_facts(const struct xp_selection *selection)
 {
 	const struct xp_profile *profile = selection->profile;
@@ -180,6 +208,11 @@ GPtrArray *xp_header_facts(const struct xp_selection *selection)
 			     xp_text_count(xp_selection_samples(selection)).text);
 	if (selection->metric)
 		g_ptr_array_add(lines, describe_metric(selection));
+	if (selection->metric && xp_weigh_cancels(profile, selection->metric) &&
+	    !profile->needs.heap_curve)
+		xp_texts_add(lines, "%s", describe_heap(profile));
+	if (selection->wakers == XP_WAKERS_INSTEAD)
+		xp_texts_add(lines, "Each wait is charged to what ended it.");
 	return lines;
 }
 

@@ -2,6 +2,7 @@
 
 #include "report/model/branches.h"
 #include "report/model/data_access.h"
+#include "report/views/locks.h"
 
 static const struct {
 	const char *name, *title, *perf_name;
@@ -17,6 +18,7 @@ static const struct {
 	[XP_BY_CACHE_LINE] = { "cacheline", "Cache line", "dcacheline", XP_KEY(XP_BY_PID) },
 	[XP_BY_MEMORY] = { "memory", "Memory", "mem", 0 },
 	[XP_BY_DATA] = { "data", "Data", "symbol_daddr", 0 },
+	[XP_BY_LOCK] = { "lock", "Lock", "", 0 },
 	[XP_BY_IMAGE] = { "image", "Image", "dso", 0 },
 	[XP_BY_ADDRESS] = { "address", "Address", "", XP_KEY(XP_BY_IMAGE) | XP_KEY(XP_BY_SYMBOL) },
 	[XP_BY_FILE] = { "file", "File", "srcfile", 0 },
@@ -51,7 +53,7 @@ static int parse(char *const *names, bool details, unsigned *result, struct xp_e
 				err, -EINVAL,
 				"--by has no key '%s'; the keys are symbol, image, line, file, address, "
 				"command, pid, thread, cgroup, cpu, %sevent and host",
-				*names, details ? "data, cacheline, memory, branch, " : "");
+				*names, details ? "lock, data, cacheline, memory, branch, " : "");
 		if (!details && (XP_KEY(by) & XP_DETAIL_KEYS))
 			return xp_refuse(err, -EINVAL, "only 'xprof report' takes --by %s", *names);
 		keys |= XP_KEY(by) | key_table[by].implies;
@@ -74,7 +76,9 @@ int xp_keys_parse_all(char *const *names, unsigned *result, struct xp_error *err
 struct xp_needs xp_keys_need(unsigned keys, struct xp_needs needs)
 {
 	needs.cpus |= (keys & XP_KEY(XP_BY_CPU)) != 0;
-	needs.tasks |= (keys & (XP_KEY(XP_BY_PID) | XP_KEY(XP_BY_DATA))) != 0;
+	needs.tasks |= (keys & (XP_KEY(XP_BY_PID) | XP_KEY(XP_BY_DATA) | XP_KEY(XP_BY_LOCK))) != 0;
+	if (keys & XP_KEY(XP_BY_LOCK))
+		needs.locks = needs.wakers = needs.callers = needs.names = true;
 	needs.data |= (keys & XP_DATA_KEYS) != 0;
 	needs.cache_lines |= (keys & XP_KEY(XP_BY_CACHE_LINE)) != 0;
 	needs.branches |= (keys & XP_KEY(XP_BY_BRANCH)) != 0;
@@ -208,6 +212,7 @@ void xp_grouping_clear(struct xp_grouping *grouping)
 	g_clear_pointer(&grouping->of_context, g_free);
 	g_clear_pointer(&grouping->first_context, g_free);
 	g_clear_pointer(&grouping->of_detail, g_free);
+	xp_interner_clear(&grouping->locks);
 	xp_interner_clear(&grouping->groups);
 }
 
@@ -219,6 +224,12 @@ uint32_t xp_grouping_group(struct xp_grouping *grouping, const struct xp_stack *
 	uint64_t cpu = parts_cpus ? stack->cpu : 0;
 	uint64_t detail = grouping->of_detail ? grouping->of_detail[stack->detail] : 0;
 
+	if (grouping->keys & XP_KEY(XP_BY_LOCK)) {
+		struct xp_key lock = xp_lock_key(grouping->selection->profile, stack->detail,
+						 stack->wait_kind);
+
+		detail = xp_intern(&grouping->locks, lock.a, lock.b);
+	}
 	return xp_intern(&grouping->groups,
 			 (uint64_t)stack->period << 32 | grouping->of_context[stack->context],
 			 detail << 32 | cpu << 16 |

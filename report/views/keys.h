@@ -17,6 +17,7 @@ enum xp_by {
 	XP_BY_CACHE_LINE,
 	XP_BY_MEMORY,
 	XP_BY_DATA,
+	XP_BY_LOCK,
 	XP_BY_IMAGE,
 	XP_BY_ADDRESS,
 	XP_BY_FILE,
@@ -32,7 +33,7 @@ enum xp_by {
 	(XP_KEY(XP_BY_IMAGE) | XP_KEY(XP_BY_ADDRESS) | XP_SOURCE_KEYS | XP_KEY(XP_BY_SYMBOL))
 
 #define XP_DATA_KEYS (XP_KEY(XP_BY_CACHE_LINE) | XP_KEY(XP_BY_MEMORY) | XP_KEY(XP_BY_DATA))
-#define XP_DETAIL_KEYS (XP_DATA_KEYS | XP_KEY(XP_BY_BRANCH))
+#define XP_DETAIL_KEYS (XP_DATA_KEYS | XP_KEY(XP_BY_LOCK) | XP_KEY(XP_BY_BRANCH))
 
 const char *xp_key_name(enum xp_by by);
 const char *xp_key_title(enum xp_by by); /* of its column */
@@ -46,7 +47,7 @@ static inline unsigned xp_keys_shown(unsigned keys)
 /* Sets a bit in *result for each name, and for each key that those imply. */
 int xp_keys_parse(char *const *names, unsigned *result, struct xp_error *err);
 
-/* The same, with the keys of data and branches, which only a report takes. */
+/* The same, with the keys of data, locks and branches, which only a report takes. */
 int xp_keys_parse_all(char *const *names, unsigned *result, struct xp_error *err);
 
 /* `needs`, with all that grouping by these keys takes. */
@@ -60,7 +61,7 @@ struct xp_grouping {
 	uint32_t *of_context;	 /* the number of a process or thread, under one name */
 	uint32_t *first_context; /* for each of those */
 	uint32_t *of_detail;	 /* the number of an access or a jump; NULL without such keys */
-	struct xp_interner groups;
+	struct xp_interner locks, groups;
 };
 
 /* The profile was loaded with what the keys need. */

@@ -45,7 +45,7 @@ static uint32_t *assign_stacks(struct xp_lanes *lanes)
 
 	for (guint i = 0; i < selection.events->len; i++)
 		events[i] = i == lanes->event ||
-			    xp_event_is(&XP_EVENT(&selection, i)->info, XP_KIND_OFF_CPU);
+			    i == xp_profile_event_of_kind(selection.profile, XP_KIND_OFF_CPU);
 	selection.filter.event = events;
 	for (guint i = 0; i < selection.stacks->len; i++) {
 		const struct xp_stack *stack = XP_STACK(&selection, i);

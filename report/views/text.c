@@ -19,6 +19,8 @@ enum {
 	WIDE = 100,	 /* a terminal narrower than this has no room for sample counts in a tree */
 	NARROW = 72,	 /* nor in a table */
 	UNLIMITED_OUTLINE = 80,
+	LOCKS_TOLD = 8,
+	PARTIES_TOLD = 4,
 };
 
 struct layout {
@@ -41,7 +43,12 @@ void xp_text_print_header(const struct xp_view *view, const struct xp_terminal *
 	uint64_t all = xp_selection_samples(view->selection);
 
 	xp_coverage_advice(&view->selection->profile->coverage, caveats);
-	if (view->samples != all)
+	if (view->samples != all && (view->options.keys & XP_KEY(XP_BY_LOCK)))
+		xp_texts_add(
+			facts,
+			"%s of them are waits on a futex that pass any filters; shares are still of all",
+			xp_text_count(view->samples).text);
+	else if (view->samples != all)
 		xp_texts_add(facts, "%s of them pass the filters; shares are still of all",
 			     xp_text_count(view->samples).text);
 	for (guint i = 0; i < facts->len; i++)
@@ -159,8 +166,14 @@ static char *cell_text(const struct layout *layout, guint index, enum xp_by by)
 {
 	const struct xp_line *line = XP_AT(layout->view->lines, xp_line, index);
 	const char *prefix = layout->outline ? layout->outline->pdata[index] : "";
-	const char *suffix = line->recursive ? " (recursive)" : "";
-	int room = layout->width[by] - (int)strlen(prefix) - (int)strlen(suffix);
+	g_autofree char *wakers = layout->tree ? xp_parties_text(layout->view->options.parties,
+								 line->parties, XP_WAKERS, 1) :
+						 NULL;
+	g_autofree char *woken =
+		wakers ? xp_text_elide(wakers, MAX(layout->width[by] / 3, LEAST_NAME)) : NULL;
+	g_autofree char *suffix = g_strconcat(line->recursive ? " (recursive)" : "",
+					      woken ? "  <- " : NULL, woken, NULL);
+	int room = layout->width[by] - (int)strlen(prefix) - xp_text_width(suffix);
 	g_autofree char *label = NULL, *fitted = NULL;
 
 	if (line->kind == XP_LINE_FRAME)
@@ -202,9 +215,12 @@ static void print_legend(struct layout *layout)
 							       UNLIMITED_OUTLINE,
 				     &compact);
 	text = g_strdup_printf(
-		"Each function is followed by its %s%s.%s", callers ? "callers" : "callees",
+		"Each function is followed by its %s%s.%s%s", callers ? "callers" : "callees",
 		compact ? "; where only one is shown, it is not indented" : "",
-		callers ? " Self is the part spent in the first one's own code." : "");
+		callers ? " Self is the part spent in the first one's own code." : "",
+		layout->view->options.parties ?
+			" After <- is what ended most of a wait; --wakers shows its stack." :
+			"");
 	xp_terminal_paragraph(layout->terminal, XP_DIM, "", text);
 }
 
@@ -300,6 +316,28 @@ void xp_text_print_hidden(uint64_t rows, double threshold, const struct xp_termi
 	xp_terminal_paragraph(terminal, XP_DIM, "", text);
 }
 
+static void print_parties(const struct xp_view *view, const struct xp_terminal *terminal)
+{
+	static const char *const titles[] = { "  Waiting:     ", "  Released by: " };
+
+	for (guint i = 0; i < MIN(view->lines->len, LOCKS_TOLD); i++) {
+		const struct xp_line *line = XP_AT(view->lines, xp_line, i);
+		g_autofree char *label = line->parties ? xp_label_brief(view, line) : NULL;
+
+		if (!label)
+			continue;
+		fputc('\n', terminal->out);
+		xp_terminal_paragraph(terminal, XP_BOLD, "", label);
+		for (int role = 0; role < XP_PARTY_ROLES; role++) {
+			g_autofree char *text = xp_parties_text(view->options.parties,
+								line->parties, role, PARTIES_TOLD);
+
+			if (text)
+				xp_terminal_paragraph(terminal, XP_PLAIN, titles[role], text);
+		}
+	}
+}
+
 void xp_text_print(const struct xp_view *view, const struct xp_terminal *terminal)
 {
 	struct layout layout = { .view = view, .terminal = terminal };
@@ -334,6 +372,8 @@ void xp_text_print(const struct xp_view *view, const struct xp_terminal *termina
 		if (is_set_apart(&layout, i))
 			print_line(&layout, i);
 	xp_text_print_hidden(view->hidden, view->options.threshold, terminal);
+	if (!layout.tree && view->options.parties)
+		print_parties(view, terminal);
 	if (view->options.keys & XP_KEY(XP_BY_DATA))
 		xp_shared_lines_print(view->selection, terminal);
 	g_clear_pointer(&layout.outline, g_ptr_array_unref);

@@ -5,6 +5,8 @@
 #include "libbase/clock.h"
 #include "libbase/table.h"
 #include "libbase/text.h"
+#include "report/model/heap.h"
+#include "report/model/weigh.h"
 #include "report/views/header.h"
 #include "report/views/label.h"
 #include "report/views/text.h"
@@ -14,6 +16,8 @@ enum {
 	WIDE = 80,
 	LONG_BAR = 20,
 	SHORT_BAR = 8,
+	LOAD_WIDTH = 7,
+	HEAP_WIDTH = 10,
 	SAMPLES_WIDTH = 11,
 	LOST_WIDTH = 9,
 	SHARE_WIDTH = 9,
@@ -41,9 +45,16 @@ static bool knows_load(const struct xp_view *view)
 	return is_timed(view) || !view->lines->len;
 }
 
+bool xp_timeline_is_of_heap(const struct xp_view *view)
+{
+	return view->selection->profile->needs.heap_curve && view->selection->metric &&
+	       xp_event_is_heap(&view->selection->weighed.info);
+}
+
 GArray *xp_timeline_steps(const struct xp_view *view)
 {
 	const struct xp_selection *selection = view->selection;
+	g_autoptr(GArray) levels = xp_heap_levels(selection->profile, &selection->filter);
 	GArray *steps = g_array_new(FALSE, TRUE, sizeof(struct xp_timeline_step));
 	bool timed = is_timed(view), known = knows_load(view);
 	/* What was not seen is the whole target's, and need not be that of a part. */
@@ -60,6 +71,7 @@ GArray *xp_timeline_steps(const struct xp_view *view)
 			continue;
 		step->samples += line->self.count;
 		step->gross += line->self.gross;
+		step->weight += xp_sum_weight(&line->self);
 		step->unseen += line->unseen ? line->self.gross : 0;
 	}
 	for (guint i = 0; i < steps->len; i++) {
@@ -71,6 +83,12 @@ GArray *xp_timeline_steps(const struct xp_view *view)
 			     (double)MAX(step->period->recorded_ns,
 					 MIN(selection->profile->period_ns, XP_SECOND) / 10);
 		step->load = known ? step->load : NAN;
+		step->heap_bytes =
+			xp_heap_peak(levels,
+				     (struct xp_window){ step->period->start_unix_ns,
+							 step->period->start_unix_ns +
+								 selection->profile->period_ns })
+				.bytes;
 		step->top_share = step->top && step->gross > 0 ?
 					  step->top->self.gross / step->gross :
 					  0;
@@ -100,7 +118,7 @@ struct layout {
 	const struct xp_terminal *terminal;
 	double peak;
 	int bar;
-	bool losses;
+	bool losses, of_heap;
 	bool offsets; /* times count from the start of the session */
 	int time_width;
 };
@@ -140,8 +158,10 @@ static bool has_offsets(const struct xp_profile *profile)
 	return profile->period_ns % XP_SECOND;
 }
 
-static double bar_value(const struct xp_timeline_step *step)
+static double bar_value(const struct layout *layout, const struct xp_timeline_step *step)
 {
+	if (layout->of_heap)
+		return (double)MAX(step->heap_bytes, 0);
 	return isnan(step->load) ? step->gross : step->load;
 }
 
@@ -149,26 +169,34 @@ static void print_step(const struct layout *layout, const struct xp_timeline_ste
 {
 	const struct xp_selection *selection = layout->view->selection;
 	const struct xp_terminal *terminal = layout->terminal;
-	g_autofree char *bar =
-		g_strnfill((gsize)lround(bar_value(step) / layout->peak * layout->bar), '#');
+	g_autofree char *bar = g_strnfill(
+		(gsize)lround(bar_value(layout, step) / layout->peak * layout->bar), '#');
 	g_autofree char *label = step->top ? xp_label_brief(layout->view, step->top) : NULL;
 	g_autofree char *fitted = NULL;
 	/* Where most samples were lost, the rest say little of the load. */
-	g_autofree char *load = step->period->lost > step->samples || isnan(step->load) ?
-					g_strdup("?") :
-					g_strdup_printf("%.2f", step->load);
-	int used = xp_table_cell(terminal, XP_PLAIN, 0, "%-*s %7s ", layout->time_width,
-				 time_of(layout, step->period).text, load);
+	g_autofree char *load =
+		layout->of_heap ? g_strdup(xp_text_signed_size((double)step->heap_bytes).text) :
+		step->period->lost > step->samples || isnan(step->load) ?
+				  g_strdup("?") :
+				  g_strdup_printf("%.2f", step->load);
+	int used = xp_table_cell(terminal, XP_PLAIN, 0, "%-*s %*s ", layout->time_width,
+				 time_of(layout, step->period).text,
+				 layout->of_heap ? HEAP_WIDTH : LOAD_WIDTH, load);
 
 	used += xp_table_cell(terminal, XP_WARM, -layout->bar, "%s", bar);
-	used += xp_table_cell(terminal, XP_PLAIN, SAMPLES_WIDTH, " %s",
-			      xp_text_count(step->samples).text);
+	used += xp_table_cell(
+		terminal, XP_PLAIN, SAMPLES_WIDTH, " %s",
+		(layout->of_heap ? xp_text_signed_size(step->weight) : xp_text_count(step->samples))
+			.text);
 	if (layout->losses)
 		used += xp_table_cell(terminal, XP_PLAIN, LOST_WIDTH, " %s",
 				      xp_text_count(step->period->lost).text);
 	if (label) {
-		used += xp_table_cell(terminal, XP_PLAIN, SHARE_WIDTH, " %s  ",
-				      xp_text_percent(step->top_share).text);
+		used += xp_table_cell(
+			terminal, XP_PLAIN, layout->of_heap ? HEAP_WIDTH + 4 : SHARE_WIDTH, " %s  ",
+			(layout->of_heap ? xp_text_signed_size(xp_sum_weight(&step->top->self)) :
+					   xp_text_percent(step->top_share))
+				.text);
 		if (selection->events->len > 1 && !selection->metric)
 			used += xp_table_cell(terminal, XP_PLAIN, 0, "%s: ",
 					      XP_EVENT(selection, step->top->event)->info.name);
@@ -181,6 +209,8 @@ static void print_step(const struct layout *layout, const struct xp_timeline_ste
 
 static const char *load_legend(const struct xp_view *view)
 {
+	if (xp_timeline_is_of_heap(view))
+		return "Heap is the most that was live in it, whatever the filters of functions";
 	if (!knows_load(view))
 		return "The load was not recorded, so the bars show the event";
 	if (is_timed(view))
@@ -191,8 +221,11 @@ static const char *load_legend(const struct xp_view *view)
 void xp_timeline_print(const struct xp_view *view, const struct xp_terminal *terminal)
 {
 	g_autoptr(GArray) steps = xp_timeline_steps(view);
-	struct layout layout = { view, terminal, 1,
+	struct layout layout = { view,
+				 terminal,
+				 1,
 				 terminal->width && terminal->width < WIDE ? SHORT_BAR : LONG_BAR,
+				 .of_heap = xp_timeline_is_of_heap(view),
 				 .offsets = has_offsets(view->selection->profile) };
 	g_autofree char *legend = g_strdup_printf(
 		"Each line is %s. %s.", xp_text_duration(view->selection->profile->period_ns).text,
@@ -200,18 +233,26 @@ void xp_timeline_print(const struct xp_view *view, const struct xp_terminal *ter
 	g_autoptr(GString) titles = g_string_new("\n");
 
 	for (guint i = 0; i < steps->len; i++) {
-		layout.peak = fmax(layout.peak, bar_value(XP_AT(steps, xp_timeline_step, i)));
+		layout.peak = fmax(layout.peak,
+				   bar_value(&layout, XP_AT(steps, xp_timeline_step, i)));
 		xp_table_widen(&layout.time_width,
 			       time_of(&layout, XP_AT(steps, xp_timeline_step, i)->period).text);
 		layout.losses |= XP_AT(steps, xp_timeline_step, i)->period->lost;
 	}
 	xp_text_print_header(view, terminal);
 	xp_terminal_paragraph(terminal, XP_DIM, "", legend);
-	g_string_append_printf(titles, "%-*s    Load ", layout.time_width, "Time");
-	xp_table_append(titles, layout.bar + SAMPLES_WIDTH, "Samples");
+	g_string_append_printf(titles, "%-*s %*s ", layout.time_width, "Time",
+			       layout.of_heap ? HEAP_WIDTH : LOAD_WIDTH,
+			       layout.of_heap ? "Heap" : "Load");
+	xp_table_append(titles, layout.bar + SAMPLES_WIDTH,
+			!layout.of_heap ? "Samples" :
+			xp_weigh_cancels(view->selection->profile, view->selection->metric) ?
+					  "Growth" :
+					  "Bytes");
 	if (layout.losses)
 		xp_table_append(titles, LOST_WIDTH, "Lost");
-	xp_table_append(titles, SHARE_WIDTH, "Share  ");
+	xp_table_append(titles, layout.of_heap ? HEAP_WIDTH + 4 : SHARE_WIDTH,
+			layout.of_heap ? "Of that  " : "Share  ");
 	xp_terminal_put(terminal, XP_BOLD, g_string_append(titles, "Top\n")->str);
 	for (guint i = 0; i < steps->len; i++) {
 		const struct xp_timeline_step *step = XP_AT(steps, xp_timeline_step, i);

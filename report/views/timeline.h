@@ -12,7 +12,12 @@ struct xp_timeline_step {
 	double load;		   /* CPUs kept busy; NAN if not recorded */
 	const struct xp_line *top; /* NULL if there is no sample */
 	double top_share;
+	double weight;
+	int64_t heap_bytes; /* the most that was live */
 };
+
+/* Whether it shows the size of the heap, in the place of the load. */
+bool xp_timeline_is_of_heap(const struct xp_view *view);
 
 /* A struct xp_timeline_step for each period, from a table of a profile that has periods. */
 GArray *xp_timeline_steps(const struct xp_view *view);

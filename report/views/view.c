@@ -35,6 +35,7 @@ struct xp_line xp_line_of(struct xp_grouping *grouping, const struct xp_stack *s
 	line.cpu = stack->cpu;
 	line.period = stack->period;
 	line.detail = stack->detail;
+	line.wait_kind = stack->wait_kind;
 	line.group = xp_grouping_group(grouping, stack);
 	line.unseen = xp_stack_unseen_name(grouping->selection->profile, stack);
 	return line;
@@ -112,6 +113,8 @@ static void add_to_table(struct builder *builder, struct table *table, uint32_t 
 
 		xp_sum_add(&line->self, &sum);
 		count_samples(builder->view, stack);
+		if (builder->view->options.parties)
+			xp_parties_add(builder->view->options.parties, &line->parties, stack);
 		if (builder->grouping.of_detail) {
 			add_cost(&line->cost, selection, stack);
 			add_cost(&builder->view->cost, selection, stack);
@@ -182,6 +185,8 @@ static void add_to_tree(void *user, const struct xp_stack *stack, const GArray *
 		xp_line_add_to_total(line, stack);
 		if (step->is_self)
 			xp_sum_add(&line->self, &stack->sum);
+		if (step->is_self && builder->view->options.parties)
+			xp_parties_add(builder->view->options.parties, &line->parties, stack);
 	}
 	count_samples(builder->view, stack);
 }

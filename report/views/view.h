@@ -4,6 +4,7 @@
 
 #include "report/model/selection.h"
 #include "report/views/keys.h"
+#include "report/views/parties.h"
 
 enum xp_view_kind {
 	XP_VIEW_TABLE,
@@ -27,12 +28,14 @@ struct xp_cost {
 struct xp_line {
 	/* One of the samples and frames that it adds up, from which its labels come. */
 	uint32_t event, context, cpu, period, place, detail;
-	uint32_t group; /* see xp_grouping_group() */
+	uint32_t group;	  /* see xp_grouping_group() */
+	uint32_t parties; /* see xp_parties_add() */
 	struct xp_sum self, total;
 	struct xp_cost cost;	     /* of `self`, in a table by data or branches */
 	struct xp_margin incomplete; /* the part of the total whose stacks are so */
 	struct xp_margin margin;     /* what other incomplete stacks and unseen weight could add */
 	const char *unseen;	     /* "[lost]" or "[unsampled]" if it has no sample; else NULL */
+	uint8_t wait_kind;	     /* of that sample */
 
 	/* In a tree. */
 	enum xp_line_kind kind;
@@ -64,6 +67,7 @@ struct xp_view_options {
 	bool relative;	      /* the threshold is a share of the samples that pass the filter */
 	const char *function; /* whose callers or callees to show */
 	const char *function_image; /* the path of its image; NULL for any */
+	struct xp_parties *parties; /* borrowed; it gets each line's waits. May be NULL. */
 };
 
 struct xp_view {

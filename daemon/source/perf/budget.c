@@ -89,8 +89,10 @@ struct xp_ring_sizes xp_budget_rings(const struct xp_demand *demand)
 	uint64_t wanted = wanted_for_perf_copies(demand), allowed = allowed_bytes(demand);
 	uint64_t samples = planned_hz(demand, BPF_BURST_HZ) * WANTED_MS / 1000;
 	uint64_t with_copies = ring_for(wanted, SMALLEST_WANTED, allowed);
-	uint64_t without = ring_for(samples * overhead(demand) * (is_erratic(demand) ? 1 : SPARE),
-				    SMALLEST_RING, allowed / 2);
+	uint64_t of_wakers = BURST_HZ * WANTED_MS / 1000 * demand->waker_copy;
+	uint64_t without = ring_for(
+		MAX(samples * overhead(demand) * (is_erratic(demand) ? 1 : SPARE), of_wakers),
+		SMALLEST_RING, allowed / 2);
 
 	return (struct xp_ring_sizes){
 		.samples = demand->only_bpf_copies ? without : with_copies,

@@ -33,6 +33,7 @@ struct xp_demand {
 	uint64_t cpus;
 	uint64_t memory_bytes; /* of the machine */
 	bool branches;
+	uint64_t waker_copy; /* perf's, even where BPF copies all other stacks; or 0 */
 };
 
 struct xp_ring_sizes xp_budget_rings(const struct xp_demand *demand);

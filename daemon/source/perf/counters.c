@@ -138,7 +138,7 @@ static int open_counter(struct xp_counters *counters, struct placement *placemen
 			       (sideband || !counters->delayed);
 	attr->exclude_idle |= placement->watch.shared && attr->type == PERF_TYPE_SOFTWARE;
 	attr->disabled = !follows && kind != XP_WATCH_KERNEL;
-	attr->wakeup_events = counters->serves_pauses && !sideband;
+	attr->wakeup_events = counters->serves_pauses && !sideband && !counter->role.of_wakings;
 	counter->role.bpf_copies = xp_bpf_stacks_cover(rings->stacks, scope.cpu) &&
 				   xp_bpf_stacks_suit(attr);
 	if (counter->role.bpf_copies) {
@@ -227,6 +227,12 @@ static int open_event(struct xp_counters *counters, struct placement *placement,
 		wanted.role.share = xp_split_clock_tune(&wanted.attr, plan->split[event], twin);
 		result = open_counter(counters, placement, &wanted, planned->group, err);
 	}
+	if (!result && (plan->info[event].flags & XP_EVENT_WAKERS))
+		result = open_counter(
+			counters, placement,
+			&(struct counter){ .role = { .event = event, .of_wakings = true },
+					   .attr = plan->wakings.attr },
+			0, err);
 	if (result || !has_standby || plan->standby != XP_STANDBY_LIGHT)
 		return result;
 	/* The last counter again. Even if that was one of two twins, it has all the weight. */

@@ -46,6 +46,7 @@ struct xp_counter_role {
 	bool bpf_copies;    /* its stacks, in perf's place */
 	bool reduced;	    /* it copies less of the stack than the recording asked for */
 	bool only_arrivals; /* its CPU is not sampled, so only switches onto it count */
+	bool of_wakings;    /* its samples are of those who end its event's waits */
 	bool for_pauses;    /* it only tells of switches, for standstill.h */
 };
 

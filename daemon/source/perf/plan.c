@@ -15,6 +15,10 @@
 #include "libperf/record.h"
 #include "libperf/refusal.h"
 
+enum {
+	WAKER_COPY = 32 << 10 /* each takes all this room in the ring, and they come in floods */
+};
+
 static void set_common(struct perf_event_attr *attr)
 {
 	attr->sample_type = XP_SAMPLE_BASE;
@@ -119,10 +123,17 @@ static int try_counter(const struct xp_request *request, struct xp_plan *plan,
 				 "%s: a wait has no mode; leave out the modifier", event->name);
 	set_common(&event->attr);
 	result = xp_trial_count(&plan->trial, event, err);
+	/* The records of switches need no privilege. */
+	if (result == XP_NO_PERMISSION && event->off_cpu) {
+		event->attr.config = PERF_COUNT_SW_DUMMY;
+		result = xp_trial_count(&plan->trial, event, err);
+	}
 	if (result)
 		return result;
 	*flags |= plan->trial.kernel_denied ? XP_EVENT_KERNEL_DENIED : 0;
 	set_rate(request, event);
+	if (event->attr.context_switch && event->attr.exclude_kernel)
+		return 0;
 	set_stacks(plan, &event->attr);
 	event->attr.sample_type |= plan->sideband.cgroup ? PERF_SAMPLE_CGROUP : 0;
 	result = xp_trial_sample(&plan->trial, event, err);
@@ -292,7 +303,7 @@ static int select_events(const struct xp_request *request, struct xp_plan *plan,
 		return result;
 	plan->trial.whole_cpus = xp_request_is_wide(request);
 	xp_event_selection_init(&plan->selection, plan->trial.catalog, false);
-	if (request->wall || !request->events)
+	if (request->wall || !(request->events || request->heap_bytes))
 		result = xp_event_selection_add(
 			&plan->selection,
 			request->wall ? "wall" : xp_details_default_events(request, &plan->trial),
@@ -301,6 +312,11 @@ static int select_events(const struct xp_request *request, struct xp_plan *plan,
 		result = xp_event_selection_add(&plan->selection, *list, err);
 
 	plan->metrics = g_array_new(FALSE, FALSE, sizeof(struct xp_metric_info));
+	if (request->heap_bytes)
+		g_array_append_vals(plan->metrics,
+				    &(struct xp_metric_info){ XP_HEAP_LIVE, XP_HEAP_ALLOCATED
+							      " - " XP_HEAP_FREED },
+				    1);
 	for (guint i = 0; i < plan->selection.metrics->len; i++) {
 		const struct xp_metric *metric = plan->selection.metrics->pdata[i];
 
@@ -378,6 +394,49 @@ static const struct xp_event *first_counter_of(const struct xp_plan *plan, size_
 	return XP_EVENT_AT(plan->selection.events, plan->first_counter[event]);
 }
 
+/* A waker is told by its callers, and a lock by the registers that come with a copy of the stack.
+ */
+static void plan_waits(const struct xp_request *request, struct xp_plan *plan, size_t event)
+{
+	struct xp_event_info *info = &plan->info[event];
+	struct xp_error err;
+
+	if (plan->stacks == XP_STACKS_CFI)
+		info->flags |= XP_EVENT_LOCKS;
+	if (plan->stacks == XP_STACKS_NONE || request->no_wakers ||
+	    (info->flags & XP_EVENT_NO_KERNEL))
+		return;
+	if (xp_wakings_plan(&plan->wakings, first_counter_of(plan, event), &plan->trial, &err)) {
+		xp_notice(request, "the waits will have no wakers: %s", err.message);
+		return;
+	}
+	info->flags |= XP_EVENT_WAKERS;
+	if (!request->stack_copy)
+		plan->wakings.attr.sample_stack_user = MIN(plan->stack_copy, WAKER_COPY);
+}
+
+static int add_heap_events(const struct xp_request *request, struct xp_plan *plan,
+			   struct xp_error *err)
+{
+	static const char *const names[] = { XP_HEAP_ALLOCATED, XP_HEAP_FREED };
+
+	plan->all_count = plan->count;
+	for (size_t i = 0; request->heap_bytes && i < G_N_ELEMENTS(names); i++, plan->all_count++) {
+		if (plan->all_count == XP_MAX_EVENTS)
+			return xp_refuse(err, -E2BIG, "at most %d events can be sampled at once",
+					 XP_MAX_EVENTS);
+		plan->info[plan->all_count] = (struct xp_event_info){
+			plan->all_count,
+			PERF_TYPE_SOFTWARE,
+			PERF_COUNT_SW_DUMMY,
+			xp_event_kinds[XP_KIND_ALLOCATED + i].flags | XP_EVENT_NO_KERNEL,
+			.period = request->heap_bytes,
+			.name = names[i]
+		};
+	}
+	return 0;
+}
+
 static void avoid_lockstep(struct xp_plan *plan)
 {
 	GArray *counters = plan->selection.events;
@@ -399,7 +458,8 @@ static void avoid_lockstep(struct xp_plan *plan)
 static enum xp_standby_kind choose_standby(const struct xp_request *request,
 					   const struct xp_plan *plan)
 {
-	if (xp_request_is_wide(request))
+	if (xp_request_is_wide(request) ||
+	    (request->heap_bytes && !request->events && !request->wall))
 		return XP_STANDBY_NONE;
 	if (xp_plan_may_watch_cpus())
 		return request->no_cgroup || request->only_threads ? XP_STANDBY_NONE :
@@ -454,9 +514,13 @@ int xp_plan_make(const struct xp_request *request, struct xp_unwinder_needs unwi
 	result = select_events(request, plan, err);
 	if (!result)
 		result = settle_events(request, plan, err);
-	if (!result)
-		avoid_lockstep(plan);
-	return result;
+	if (result)
+		return result;
+	avoid_lockstep(plan);
+	for (size_t i = 0; i < plan->count; i++)
+		if (xp_event_is(&plan->info[i], XP_KIND_OFF_CPU))
+			plan_waits(request, plan, i);
+	return add_heap_events(request, plan, err);
 }
 
 struct xp_event *xp_plan_counter(const struct xp_plan *plan, uint32_t event, int cpu)
@@ -473,6 +537,7 @@ struct xp_event *xp_plan_counter(const struct xp_plan *plan, uint32_t event, int
 void xp_plan_set_stack_copy(struct xp_plan *plan, uint64_t bytes)
 {
 	plan->stack_copy = bytes;
+	plan->wakings.attr.sample_stack_user = MIN(plan->wakings.attr.sample_stack_user, bytes);
 	for (guint i = 0; i < plan->selection.events->len; i++)
 		XP_EVENT_AT(plan->selection.events, i)->attr.sample_stack_user = (uint32_t)bytes;
 }

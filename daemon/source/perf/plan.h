@@ -4,6 +4,7 @@
 
 #include "daemon/request.h"
 #include "daemon/source/perf/budget.h"
+#include "daemon/source/perf/wakings.h"
 #include "libevents/event_selection.h"
 #include "libperf/trial.h"
 #include "libsession/event_kind.h"
@@ -29,12 +30,14 @@ struct xp_unwinder_needs {
 
 /* It lasts until the exit. */
 struct xp_plan {
-	size_t count;
+	size_t count;	  /* of the events that have counters */
+	size_t all_count; /* with those of the heap, which follow them */
 	struct xp_event_info info[XP_MAX_EVENTS];
 	double split[XP_MAX_EVENTS];	 /* see split_clock.h */
 	GArray *metrics;		 /* struct xp_metric_info */
 	struct perf_event_attr sideband; /* reports mappings and tasks, and counts CPU time */
 	struct perf_event_attr clock;	 /* only counts the time */
+	struct xp_wakings wakings;
 	enum xp_stack_mode stacks;
 	uint64_t stack_copy; /* perf's */
 	enum xp_standby_kind standby;

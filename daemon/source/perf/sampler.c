@@ -57,11 +57,14 @@ static void take_sample(struct sampler *sampler, const struct xp_counter_role *r
 	sample.observer = role->observer;
 	sample.weight = (int64_t)MIN(weight, INT64_MAX);
 	sample.idle = !sample.pid;
+	if (role->of_wakings &&
+	    !xp_wakings_decode(&sampler->plan->wakings, &record->sample, &sample))
+		return;
 	if (role->reduced && sample.stack_end == XP_WALK_SHORT_COPY)
 		sample.stack_end = XP_WALK_REDUCED_COPY;
 	if (role->bpf_copies)
 		xp_bpf_stacks_take(rings->stacks, rings->ring[role->ring].tail, &sample);
-	if (sampler->pausers_bell >= 0)
+	if (sampler->pausers_bell >= 0 && !role->of_wakings)
 		xp_pausers_take(role->ring, &sample);
 	fate = sampler->sink->sample(sampler->sink, &sample);
 	if (role->bpf_copies)
@@ -327,8 +330,11 @@ int xp_sampler_open(const struct xp_request *request, struct xp_plan *plan,
 {
 	struct sampler *sampler = g_new(struct sampler, 1);
 	struct xp_sampler *base = &sampler->base;
-	struct xp_demand demand = { request->settings, plan->rate_hz, plan->stack_copy,
-				    .bursty = plan->bursty, .branches = request->branches };
+	struct xp_demand demand = {
+		request->settings,	plan->rate_hz,
+		plan->stack_copy,	.waker_copy = plan->wakings.attr.sample_stack_user,
+		.bursty = plan->bursty, .branches = request->branches
+	};
 	struct xp_bpf_setup bpf = plan_bpf(request, plan, &demand);
 	int status;
 

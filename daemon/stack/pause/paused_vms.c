@@ -31,7 +31,7 @@ struct head {
 	uint8_t top[TOP_BYTES]; /* of the native stack */
 };
 
-/* What an inspection is to do. A pauser runs those itself. */
+/* What an inspection on this thread is to do. */
 static _Thread_local struct {
 	const struct xp_runtime *runtime;
 	uint64_t sp, pthread;
@@ -171,7 +171,7 @@ static GByteArray *read_sample(const struct xp_sample *sample)
 	task.pthread = pthread_of(sample->tid);
 	task.read = g_byte_array_set_size(g_byte_array_new(), sizeof(struct head));
 	*(struct head *)task.read->data = (struct head){ .tag = paused->tag };
-	xp_vm_inspect(vm, read_paused);
+	xp_vm_inspect_here(vm, read_paused);
 	paused->is_forbidden = vm->failure == xp_vm_forbidden;
 	paused->lacks_pthread = !task.pthread && !vm->failure;
 	if (task.pthread)
@@ -194,6 +194,19 @@ static void apply(const GByteArray *read, struct xp_sample *sample)
 		sample->reading = (struct xp_reading){ (const uint8_t *)(head + 1),
 						       read->len - sizeof(*head),
 						       (uint8_t)head->tag };
+}
+
+GByteArray *xp_paused_vm_read_blocked(const struct xp_sample *sample, struct xp_reading *reading)
+{
+	struct xp_sample read_one = *sample;
+	GByteArray *read = read_sample(sample);
+
+	if (read)
+		apply(read, &read_one);
+	*reading = read_one.reading;
+	if (!reading->tag)
+		g_clear_pointer(&read, g_byte_array_unref);
+	return read;
 }
 
 const struct xp_pause_hooks xp_paused_vms_hooks = { read_sample, apply };

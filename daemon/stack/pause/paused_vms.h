@@ -28,4 +28,10 @@ bool xp_paused_vm_covers(const struct xp_paused_vm *paused, const struct xp_samp
 /* Sees each sample. Returns what is `missing`, as in struct xp_vm, while no pause can succeed. */
 const char *xp_paused_vm_note(struct xp_paused_vm *paused, bool is_read);
 
+/*
+ * Reads the thread of a sample that `is_blocked`, as if it were paused. Returns what holds the
+ * reading's bytes, or NULL.
+ */
+GByteArray *xp_paused_vm_read_blocked(const struct xp_sample *sample, struct xp_reading *reading);
+
 #endif

@@ -117,7 +117,7 @@ static void charge(uint64_t *paid_ns, uint64_t now_ns, uint64_t cost_ns)
 	*paid_ns = MAX(*paid_ns, now_ns) + cost_ns;
 }
 
-bool xp_vm_inspect(struct xp_vm *vm, void (*work)(struct xp_vm *vm))
+static bool inspect(struct xp_vm *vm, void (*work)(struct xp_vm *vm), bool here)
 {
 	uint64_t now_ns = xp_now_ns();
 	/* One that has asked for nothing of late is served, whatever the others have taken. */
@@ -134,12 +134,22 @@ bool xp_vm_inspect(struct xp_vm *vm, void (*work)(struct xp_vm *vm))
 		work(vm);
 		return true;
 	}
-	vm->is_lent = !xp_io_job_run(&vm->job);
+	vm->is_lent = !(here ? xp_io_job_run_for(&vm->job, 0) : xp_io_job_run(&vm->job));
 	if (vm->is_lent)
 		return false;
 	charge(&vm->paid_ns, now_ns, OWN_SHARE * vm->cost_ns);
 	charge(&common_paid_ns, now_ns, COMMON_SHARE * vm->cost_ns);
 	return true;
+}
+
+bool xp_vm_inspect(struct xp_vm *vm, void (*work)(struct xp_vm *vm))
+{
+	return inspect(vm, work, false);
+}
+
+void xp_vm_inspect_here(struct xp_vm *vm, void (*work)(struct xp_vm *vm))
+{
+	inspect(vm, work, true);
 }
 
 bool xp_vm_is_lent(struct xp_vm *vm)

@@ -67,6 +67,9 @@ extern const char xp_vm_forbidden[];
  */
 bool xp_vm_inspect(struct xp_vm *vm, void (*work)(struct xp_vm *vm));
 
+/* The same on the calling thread, for however long it blocks. */
+void xp_vm_inspect_here(struct xp_vm *vm, void (*work)(struct xp_vm *vm));
+
 /* Whether an inspection that blocked still has it. */
 bool xp_vm_is_lent(struct xp_vm *vm);
 

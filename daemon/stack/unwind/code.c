@@ -260,9 +260,14 @@ static int follow_instructions(struct file_code *code, uint64_t elf_vaddr, bool 
 	struct xp_binary *binary = code->binary;
 	struct xp_text text = { code->arch, read_binary, binary, code->dead_ends,
 				lowest_writable(binary) };
+	struct xp_fde fde;
 
 	if (question == XP_ASK_EXACT_SHAPE || question == XP_ASK_RETURN_SHAPE)
 		return xp_shape_rule(code->arch, read_binary, binary, elf_vaddr, is_return, rule);
+	if (question == XP_ASK_DEPTH)
+		return xp_cfi_find(code->cfi, elf_vaddr - 1, &fde) ?
+			       xp_derive_depth(text, fde.start, elf_vaddr, rule) :
+			       0;
 	if (question == XP_ASK_REACH)
 		return xp_derive_reach(text, elf_vaddr, rule);
 	if (!code->dead_ends && binary->would_wait) {

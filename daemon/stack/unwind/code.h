@@ -14,6 +14,7 @@ enum xp_question {
 	XP_ASK_EXACT_DERIVED,  /* for want of a rule, one that a binary's instructions give */
 	XP_ASK_RETURN_DERIVED, /* likewise */
 	XP_ASK_REACH,	       /* where the function that starts here may go, other than by calls */
+	XP_ASK_DEPTH,	       /* how far sp is below the frame pointer as the code resumes here */
 };
 
 /* These follow a function's instructions, which takes some fifty times as long as the others. */

@@ -74,6 +74,18 @@ static bool can_return_to(struct xp_walker *walk, uint64_t address, uint64_t ent
 	return rule->flags & (XP_RULE_SIGNAL | XP_RULE_UNCALLED);
 }
 
+void xp_recover_frame_pointer(struct xp_walker *walk, struct xp_image *image, uint64_t offset)
+{
+	const struct xp_arch *arch = walk->arch;
+	const struct xp_rule *rule = xp_rule_at(walk->rules, image, offset, XP_ASK_DEPTH);
+	uint64_t fp = walk->regs->value[arch->sp] + (uint64_t)(int64_t)rule->cfa_offset, link;
+
+	if (rule->kind == XP_RULE_DEPTH &&
+	    xp_stack_read(walk->stack, fp + arch->word_size, &link) &&
+	    can_return_to(walk, link & arch->address_mask, 0))
+		xp_regs_set(walk->regs, arch->fp, fp);
+}
+
 /* After XP_WALK_NO_RULE, the walk is as it was. */
 static enum xp_walk_end step_by_derivation(struct xp_walker *walk, struct xp_rule rule)
 {

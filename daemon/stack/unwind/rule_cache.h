@@ -12,7 +12,7 @@ enum {
 	XP_RULE_CACHE_SETS = 1 << 13,
 	XP_RULE_CACHE_WAYS = 3,
 	XP_RULE_CACHE_RULES = 1 << 13,
-	XP_QUESTION_BITS = 3
+	XP_QUESTION_BITS = 4
 };
 
 /* One line of the processor's cache. The more recently used ways come first. */

@@ -118,6 +118,15 @@ static enum xp_walk_end step(struct xp_walker *walk, struct xp_image *image, uin
 	walk->by_frame_pointer = false;
 	if (by_frame_pointer && xp_record_offset(arch, rule) >= 0)
 		return step_from_record(walk, image, offset, *rule);
+	/* /proc does not give it for a thread that is blocked. */
+	if (rule->kind == XP_RULE_OFFSETS && rule->cfa_reg == arch->fp &&
+	    !xp_regs_has(walk->regs, arch->fp)) {
+		const struct xp_rule kept = *rule;
+
+		xp_recover_frame_pointer(walk, image, offset);
+		return xp_regs_has(walk->regs, arch->fp) ? step_by_offsets(walk, &kept) :
+							   XP_WALK_NO_REGISTERS;
+	}
 	switch (rule->kind) {
 	case XP_RULE_OFFSETS:
 		return step_by_offsets(walk, rule);

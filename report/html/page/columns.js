@@ -70,7 +70,7 @@ function eventColumns({ measure, whole }) {
 		{
 			id: `${of}-weight`,
 			of,
-			title: measure.isTime ? 'Time' : 'Events',
+			title: measure.isTime ? 'Time' : measure.isBytes ? 'Bytes' : 'Events',
 			help,
 			style: `figure wide ${of === 'self' ? 'extra' : 'spare'}`,
 			value: (row) => valueOf(measure, row[of]),

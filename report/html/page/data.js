@@ -31,6 +31,7 @@ export const Unseen = Object.freeze({ LOST: 1, UNSAMPLED: 2, MINOR: 3 });
  * @property {string} name
  * @property {string | null} expression
  * @property {boolean} isTime
+ * @property {boolean} [isBytes]
  * @property {boolean} [isShare] In a comparison with --normalize
  * @property {boolean} isMetric
  * @property {boolean} isRatio

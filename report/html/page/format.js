@@ -58,6 +58,15 @@ function largeText(size) {
 	return `${(rounded / 1000 ** power).toPrecision(4)} ${'MGTPE'[power - 2]}`;
 }
 
+/** @param {number} size Not negative */
+function bytesText(size) {
+	const power = Math.min(Math.floor(Math.log2(Math.max(size, 1)) / 10), 6);
+
+	return power
+		? `${(size / 1024 ** power).toFixed(1)} ${'KMGTPE'[power - 1]}iB`
+		: plural(Math.round(size), 'byte');
+}
+
 /**
  * @param {Measure} measure
  * @param {number} size
@@ -65,6 +74,7 @@ function largeText(size) {
 function sizeText(measure, size) {
 	if (measure.isShare) return percentText(size);
 	if (measure.isTime) return durationText(size);
+	if (measure.isBytes) return bytesText(size);
 	if (size >= 999_999.5) return largeText(size);
 	if (size >= 999.95) return countText(size);
 	if (!measure.isRatio) return digits(size, 4);

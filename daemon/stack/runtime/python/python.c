@@ -190,7 +190,7 @@ static enum xp_walk_end add_frames(struct xp_vm *vm, const struct xp_reading *re
 	struct xp_python_stack *python;
 	struct process *process;
 
-	if (!vm->has_reader && !vm->is_paused) {
+	if (!reading && !vm->has_reader && !vm->is_paused) {
 		advise(vm, stack);
 		return end;
 	}

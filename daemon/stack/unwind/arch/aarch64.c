@@ -154,6 +154,7 @@ const struct xp_arch xp_arch_aarch64 = {
 	.pc = PC,
 	.link = LR,
 	.result = X0,
+	.arguments = { X0, X0 + 1, X0 + 2 },
 	.preserved = XP_BIT(FP + 1) - XP_BIT(X19),
 	.syscall_size = 4,
 	.code_alignment = 4,

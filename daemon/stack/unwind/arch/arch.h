@@ -30,9 +30,10 @@ struct xp_arch {
 
 	unsigned reg_count;
 	unsigned sp, fp, pc;
-	unsigned link;	    /* the return address column: `pc` itself, or a register */
-	unsigned result;    /* of a system call */
-	uint64_t preserved; /* the registers that a call keeps */
+	unsigned link;	      /* the return address column: `pc` itself, or a register */
+	unsigned result;      /* of a system call */
+	uint8_t arguments[3]; /* its first */
+	uint64_t preserved;   /* the registers that a call keeps */
 	unsigned syscall_size, code_alignment;
 	unsigned red_zone; /* the bytes below sp that a function may use, and signals leave alone */
 	bool callee_pops;  /* some functions take their arguments off the stack */

@@ -37,6 +37,7 @@ const struct xp_arch xp_arch_i386 = {
 	.pc = EIP,
 	.link = EIP,
 	.result = EAX,
+	.arguments = { EBX, ECX, EDX },
 	.preserved = XP_BIT(EBX) | XP_BIT(EBP) | XP_BIT(ESI) | XP_BIT(EDI),
 	.syscall_size = 2,
 	.code_alignment = 1,

@@ -23,6 +23,7 @@ enum xp_rule_kind {
 	XP_RULE_REACH,	     /* not a frame: the code that may run in a function's place */
 	XP_RULE_CALL,	     /* not a frame: describes the call before a return address */
 	XP_RULE_SHAPE,	     /* not a frame: what the instructions tell of one */
+	XP_RULE_DEPTH,	     /* not a frame: its frame pointer is sp plus `cfa_offset` */
 };
 
 enum xp_rule_flag {

@@ -94,6 +94,7 @@ const struct xp_arch xp_arch_x86_64 = {
 	.pc = RIP,
 	.link = RIP,
 	.result = RAX,
+	.arguments = { RDI, RSI, RDX },
 	.preserved = XP_BIT(RBX) | XP_BIT(RBP) | XP_BIT(R12) | XP_BIT(R13) | XP_BIT(R14) |
 		     XP_BIT(R15),
 	.syscall_size = 2,

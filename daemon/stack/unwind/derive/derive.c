@@ -522,3 +522,39 @@ int xp_derive_reach(struct xp_text text, uint64_t entry, struct xp_rule *rule)
 	xp_listing_clear(listing);
 	return XP_LISTING_STEPS - listing->steps_left;
 }
+
+/* No path may lead there, as to the cases of a switch. The function's first call then serves. */
+int xp_derive_depth(struct xp_text text, uint64_t entry, uint64_t address, struct xp_rule *rule)
+{
+	g_autofree struct xp_listing *listing = g_new(struct xp_listing, 1);
+	const struct xp_arch *arch = text.arch;
+	struct xp_paths paths;
+	const struct xp_symbolic *state = &paths.path.state;
+	struct xp_action action;
+	bool arrived = false;
+
+	*rule = (struct xp_rule){ .kind = XP_RULE_NONE };
+	xp_listing_init(listing, text);
+	xp_paths_init(&paths, listing, entry);
+	while (!arrived && listing->steps_left > 0 && xp_paths_next(&paths, true, &action)) {
+		int64_t depth;
+		bool is_known = has_frame_pointer(arch, state) &&
+				xp_term_distance(state->reg[arch->fp], state->reg[arch->sp],
+						 &depth);
+
+		arrived = paths.path.at == address;
+		if (is_known && (arrived || (action.flow == XP_FLOW_CALL && !rule->kind)))
+			*rule = (struct xp_rule){ XP_RULE_DEPTH, .cfa_offset = (int32_t)depth };
+		else if (arrived)
+			rule->kind = XP_RULE_NONE;
+		/* After alloca(), the depth is anything. */
+		if (state->lost_sps) {
+			rule->kind = XP_RULE_NONE;
+			break;
+		}
+		xp_paths_run(&paths, &action);
+	}
+	xp_paths_clear(&paths);
+	xp_listing_clear(listing);
+	return XP_LISTING_STEPS - listing->steps_left;
+}

@@ -19,4 +19,7 @@ int xp_derive_rule(struct xp_text text, uint64_t address, bool is_return, struct
 /* The same for XP_RULE_REACH, which it always gives. */
 int xp_derive_reach(struct xp_text text, uint64_t entry, struct xp_rule *rule);
 
+/* The same for XP_RULE_DEPTH or XP_RULE_NONE, at an address of the function that has that entry. */
+int xp_derive_depth(struct xp_text text, uint64_t entry, uint64_t address, struct xp_rule *rule);
+
 #endif

@@ -1,0 +1,27 @@
+libdaemon_a_SOURCES += \
+	daemon/source/heap/chance.h \
+	daemon/source/heap/heap_ring.c daemon/source/heap/heap_ring.h \
+	daemon/source/heap/heap_source.c daemon/source/heap/heap_source.h \
+	daemon/source/heap/layout.h \
+	daemon/source/heap/listener.c daemon/source/heap/listener.h
+
+PRELOAD_TEXTS = \
+	daemon/source/heap/preload/blocks.c daemon/source/heap/preload/blocks.h \
+	daemon/source/heap/preload/channel.c daemon/source/heap/preload/channel.h \
+	daemon/source/heap/preload/own_stack.c daemon/source/heap/preload/own_stack.h \
+	daemon/source/heap/preload/sampling.c daemon/source/heap/preload/sampling.h \
+	daemon/source/heap/preload/wrappers.c
+EXTRA_DIST += $(PRELOAD_TEXTS)
+
+preloaddir = $(pkglibexecdir)
+preload_DATA = libexec/xprof/libxprof-heap.so
+CLEANFILES += $(preload_DATA)
+
+# It runs within other programs, so these flags overrule the builder's: no sanitizer, and none of
+# the checked functions that only glibc has. A lazy binding could come within the loader's lock.
+libexec/xprof/libxprof-heap.so: $(PRELOAD_TEXTS) daemon/source/heap/chance.h \
+		daemon/source/heap/layout.h libbase/clock.h
+	$(AM_V_CC)$(MKDIR_P) $(@D) && $(CC) -D_GNU_SOURCE -I$(top_srcdir) $(CPPFLAGS) $(AM_CFLAGS) \
+		$(CFLAGS) $(LDFLAGS) -fno-sanitize=all -U_FORTIFY_SOURCE -fno-builtin \
+		-fasynchronous-unwind-tables -fvisibility=hidden -fPIC -shared -Wl,-z,now \
+		$(top_srcdir)/daemon/source/heap/preload/*.c -o $@ $(DL_LIBS) -lm

@@ -1,0 +1,25 @@
+/*
+ * Who ends each wait. The tracepoint sched:sched_waking runs in the waker, and a task's counter
+ * gets it both when that task wakes another and when it is woken. BPF cannot copy a tracepoint's
+ * stacks, so perf does.
+ */
+#ifndef XP_DAEMON_SOURCE_PERF_WAKINGS_H
+#define XP_DAEMON_SOURCE_PERF_WAKINGS_H
+
+#include "daemon/sample.h"
+#include "libperf/trial.h"
+
+struct xp_wakings {
+	struct perf_event_attr attr;
+	size_t tid_at; /* in a sample's raw data; 0 if they are not sampled */
+};
+
+/* Makes a counter like that of the waits, and tries it. */
+int xp_wakings_plan(struct xp_wakings *wakings, const struct xp_event *waits,
+		    struct xp_trial *trial, struct xp_error *err);
+
+/* False if the record says too little. */
+bool xp_wakings_decode(const struct xp_wakings *wakings, const struct xp_sample_record *record,
+		       struct xp_sample *sample);
+
+#endif

@@ -1,0 +1,55 @@
+/* What a thread was waiting for, as the names of its innermost functions tell. */
+#ifndef XP_REPORT_MODEL_WAIT_KINDS_H
+#define XP_REPORT_MODEL_WAIT_KINDS_H
+
+#include "report/model/selection.h"
+
+/* Of two that a stack has the functions of, the first holds. */
+enum xp_wait_kind {
+	XP_WAIT_OTHER,
+
+	/* Contention. */
+	XP_WAIT_GIL,
+	XP_WAIT_MONITOR,
+	XP_WAIT_RWLOCK,
+	XP_WAIT_MUTEX,
+
+	/* Waiting for work. */
+	XP_WAIT_JOIN,
+	XP_WAIT_CONDITION,
+	XP_WAIT_PYTHON_LOCK, /* contention too, but below a condition it is only the means */
+	XP_WAIT_SEMAPHORE,
+	XP_WAIT_EVENTS,
+
+	/* Either. */
+	XP_WAIT_BARRIER,
+	XP_WAIT_FUTEX,
+	XP_WAIT_SLEEP_OR_READ,
+	XP_WAIT_KINDS
+};
+
+/* As in "table_lock (mutex)". */
+const char *xp_wait_kind_name(enum xp_wait_kind kind);
+
+/* Keeps what it has learnt of a selection's functions. Set `selection`, and zero the rest. */
+typedef struct xp_wait_classer {
+	const struct xp_selection *selection;
+	GArray *functions;
+} xp_wait_classer_t;
+
+void xp_wait_classer_clear(struct xp_wait_classer *classer);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(xp_wait_classer_t, xp_wait_classer_clear)
+
+/* Of a stack that still has the frames that it was stored with. */
+enum xp_wait_kind xp_wait_kind_of(struct xp_wait_classer *classer, const struct xp_stack *stack);
+
+/* Whether such a stack is in a wait for its detail's futex. */
+bool xp_wait_is_on_futex(struct xp_wait_classer *classer, const struct xp_stack *stack);
+
+/*
+ * Drops the leaves that only carry out a wait or a waking: those of the kernel, the C library and
+ * the usual locks and queues. If there are no others, it drops the kernel's alone.
+ */
+void xp_wait_trim_to_code(struct xp_wait_classer *classer, struct xp_stack *stack);
+
+#endif
