@@ -209,14 +209,15 @@ void xp_waits_sample(struct xp_waits *waits, const struct xp_sample *sample,
 	wait->state = SAMPLED;
 }
 
-/* Where both threads are the target's, each one's counter tells of it, within microseconds. */
+/* Two counters may tell of one waking, in either order. That with the user's frames holds. */
 bool xp_waits_want_waker(const struct xp_waits *waits, const struct xp_sample *sample)
 {
 	const struct xp_thread *woken = xp_tasks_known(waits->setup.tasks, sample->waking.tid);
 	const struct wait *wait = xp_waits_concern(woken) ? woken->wait : NULL;
 
 	return wait &&
-	       !(wait->state == WAITING && wait->woken_ns > wait->began_ns && !wait->is_preempted);
+	       (sample->callers != XP_CALLERS_KERNEL_ONLY || wait->waker_tid != sample->tid ||
+		!wait->waker_tid || sample->time_ns > wait->woken_ns + EARLY_WAKING_NS);
 }
 
 void xp_waits_waker(struct xp_waits *waits, const struct xp_sample *sample,

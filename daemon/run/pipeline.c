@@ -99,22 +99,25 @@ static bool gather(struct pipeline *pipeline, const struct xp_sample *sample,
 	return unverified;
 }
 
-/* A task's counter also tells when a stranger wakes that task. Nothing of the stranger's is kept.
- */
+/* Nothing of a stranger's is kept. A thread that has waited is the target's, even under -G. */
 static enum xp_sample_fate on_waking(struct pipeline *pipeline, const struct xp_sample *sample,
 				     struct xp_observation *seen)
 {
 	struct xp_tasks *tasks = pipeline->base.tasks;
+	bool is_known = !sample->waking.in_interrupt &&
+			is_targets(tasks, sample->pid, sample->tid, true);
 
 	if (!xp_waits_want_waker(pipeline->waits, sample))
 		return XP_SAMPLE_TAKEN;
-	if (!sample->waking.in_interrupt && is_targets(tasks, sample->pid, sample->tid, true)) {
+	if (is_known && sample->callers != XP_CALLERS_KERNEL_ONLY) {
 		seen->thread = xp_tasks_find(tasks, sample->pid, sample->tid);
 		gather(pipeline, sample, seen);
 	} else {
 		xp_stacks_gather_kernel(&pipeline->stacks, sample);
 		seen->frame_count = pipeline->stacks.frames.count;
-		seen->end = XP_WALK_ROOT;
+		if (is_known && xp_tasks_known(tasks, sample->tid)->wait)
+			seen->thread = xp_tasks_known(tasks, sample->tid);
+		seen->end = seen->thread ? XP_WALK_NO_REGISTERS : XP_WALK_ROOT;
 	}
 	xp_waits_waker(pipeline->waits, sample, seen);
 	return XP_SAMPLE_TAKEN;

@@ -225,6 +225,10 @@ static int open_sources(struct xp_recorder *recorder, struct xp_error *err)
 	/* A task's own counters hear only of the BPF programs that it loads itself. */
 	if (!result && !plan->sideband.ksymbol)
 		result = xp_counters_watch(recorder->sampler->counters, XP_WATCH_KERNEL, 0, err);
+	for (size_t i = 0; i < plan->count && !result && plan->wakings.watches_cpus; i++)
+		if (plan->info[i].flags & XP_EVENT_WAKERS)
+			result = xp_counters_watch(recorder->sampler->counters, XP_WATCH_WAKINGS,
+						   (int)i, err);
 	return result;
 }
 

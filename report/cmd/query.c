@@ -338,7 +338,7 @@ static int read_options(struct xp_query *query, struct xp_load_options *options,
 	needs->wakers_apart = query->waker_use == XP_WAKERS_IN_PICKER && !query->wakers &&
 			      needs->callers && !query->fleet.url;
 	needs->wakers |= query->wakers || needs->wakers_apart;
-	needs->tasks |= query->hide_idle && !query->fleet.url;
+	needs->tasks |= (query->hide_idle || query->wakers) && !query->fleet.url;
 	if (query->wakers || query->hide_idle) {
 		needs->callers = needs->names = true;
 		needs->no_code = false;

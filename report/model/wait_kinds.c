@@ -5,44 +5,50 @@
 #include "report/model/machinery.h"
 
 #define LIBC "_*(?:GI_+)?(?:libc_|new_)?"
-#define JAVA_LOCKS "java\\.util\\.concurrent\\.locks\\."
 
-/* Patterns for the start of a symbol. Rust's and C++'s are mangled. */
-static const struct {
-	const char *name, *pattern;
-} kinds[XP_WAIT_KINDS] = {
+/* Rust's and C++'s symbols are mangled. */
+const struct xp_wait_facts xp_wait_facts[XP_WAIT_KINDS] = {
 	/* clang-format off */
-	[XP_WAIT_OTHER] = { "", "(?!)" },
-	[XP_WAIT_GIL] = { "GIL", "take_gil" },
-	[XP_WAIT_MONITOR] = { "monitor",
-		"_ZN(?:13ObjectMonitor\\d+(?:[Ee]nter|[Rr]eenter)|13SharedRuntime\\d+(?:complete_monitor_locking|monitor_enter)|"
-		"18InterpreterRuntime12monitorenter)" },
-	[XP_WAIT_RWLOCK] = { "read-write lock",
+	[XP_WAIT_OTHER] = { "futex", XP_NEVER_IDLE, NULL, NULL },
+	[XP_WAIT_GIL] = { "GIL", XP_NEVER_IDLE, "[Python's GIL]", "take_gil" },
+	[XP_WAIT_MONITOR] = { "monitor", XP_NEVER_IDLE, "[Java's monitors]",
+		"_ZN(?:13ObjectMonitor\\d+(?:[Ee]nter|[Rr]eenter)|18InterpreterRuntime12monitorenter|"
+		"13SharedRuntime\\d+(?:complete_monitor_locking|monitor_enter))" },
+	[XP_WAIT_JAVA_LOCK] = { "Java lock", XP_NEVER_IDLE, "[Java's locks]",
+		"java\\.util\\.concurrent\\.locks\\.(?:Reentrant(?:ReadWrite)?|Stamped)Lock" },
+	[XP_WAIT_JAVA_SLEEP] = { "sleep", XP_IDLE_IF_THREAD_IS, "[Java's sleeps]",
+		"JVM_Sleep|java\\.lang\\.Thread\\.sleep" },
+	[XP_WAIT_JAVA_PARK] = { "condition variable", XP_ALWAYS_IDLE, "[Java's conditions]",
+		"Unsafe_Park|JVM_MonitorWait|jdk\\.internal\\.misc\\.Unsafe\\.park|java\\.lang\\.Object\\.wait" },
+	[XP_WAIT_RWLOCK] = { "read-write lock", XP_NEVER_IDLE, NULL,
 		LIBC "pthread_rwlock_\\w*(?:rd|wr)lock|_[ZR].*RwLock\\d+(?:\\w+_contended|lock_\\w+_slow)|"
-		JAVA_LOCKS "(?:ReentrantReadWrite|Stamped)Lock|LWLock(?:Acquire|WaitForVar)" },
-	[XP_WAIT_MUTEX] = { "mutex",
-		LIBC "(?:pthread_mutex_(?:timed|clock|cond_)?lock|lll_lock_wait|lll_clocklock|mtx_(?:timed)?lock)|"
-		"_[ZR].*Mutex\\d+(?:lock_contended|lock_slow|LockSlow)|" JAVA_LOCKS "ReentrantLock\\.(?:lock|tryLock)|"
-		"runtime\\.lock2|gomp_mutex_lock_slow|ProcSleep$" },
-	[XP_WAIT_JOIN] = { "join",
-		LIBC "(?:pthread_(?:clock|timed)?join|thrd_join|wait(?:4|3|pid|id)$)|do_wait$|(?:java\\.lang\\.)?Thread\\.join$" },
-	[XP_WAIT_CONDITION] = { "condition variable",
-		LIBC "(?:pthread_cond_(?:timed|clock)?wait|cnd_(?:timed)?wait)|_[ZR].*(?:Condvar\\d+wait|thread\\w*\\d+park|Parker\\d+park)|"
-		"Condition\\.wait$|_queue_SimpleQueue_get|_worker$|runtime\\.note[t]?sleep" },
-	[XP_WAIT_PYTHON_LOCK] = { "Python lock", "PyThread_acquire_lock|_PyMutex_Lock" },
-	[XP_WAIT_SEMAPHORE] = { "semaphore", LIBC "sem_(?:timed|clock)?wait|do_semtimedop" },
-	[XP_WAIT_EVENTS] = { "events",
+		"LWLock(?:Acquire|WaitForVar)" },
+	[XP_WAIT_MUTEX] = { "mutex", XP_NEVER_IDLE, NULL,
+		LIBC "(?:pthread_mutex_(?:timed|clock|cond_)?lock|lll_lock_wait|mtx_(?:timed)?lock)|"
+		"_[ZR].*Mutex\\d+(?:lock_contended|lock_slow|LockSlow)|runtime\\.lock2|gomp_mutex_lock_slow|ProcSleep$" },
+	[XP_WAIT_JOIN] = { "join", XP_ALWAYS_IDLE, NULL,
+		LIBC "(?:pthread_(?:clock|timed)?join|thrd_join|wait(?:4|3|pid|id)$)|do_wait$|Thread\\.join$" },
+	[XP_WAIT_CONDITION] = { "condition variable", XP_ALWAYS_IDLE, NULL,
+		LIBC "(?:pthread_cond_(?:timed|clock)?wait|cnd_(?:timed)?wait)|"
+		"_[ZR].*(?:Condvar\\d+wait|thread\\w*\\d+park|Parker\\d+park)|"
+		"Condition\\.wait$|_queue_SimpleQueue_get|_worker$|runtime\\.notet?sleep" },
+	[XP_WAIT_PYTHON_LOCK] = { "Python lock", XP_NEVER_IDLE, NULL, "PyThread_acquire_lock|_PyMutex_Lock" },
+	[XP_WAIT_SEMAPHORE] = { "semaphore", XP_ALWAYS_IDLE, NULL,
+		LIBC "sem_(?:timed|clock)?wait|do_semtimedop" },
+	[XP_WAIT_EVENTS] = { "futex", XP_ALWAYS_IDLE, NULL,
 		LIBC "(?:epoll_p?wait|p?poll$|p?select$|accept4?$|sig(?:timedwait|suspend|wait)|pause$)|"
 		"do_(?:epoll_wait|sys_poll|select|accept|sigtimedwait)|core_sys_select|io_cqring_wait" },
-	[XP_WAIT_BARRIER] = { "barrier", LIBC "pthread_barrier_wait|gomp_\\w*barrier_wait" },
-	[XP_WAIT_FUTEX] = { "futex", "_*(?:do_futex|futex_|\\w*sys_futex)" },
-	[XP_WAIT_SLEEP_OR_READ] = { "sleep or read",
+	[XP_WAIT_BARRIER] = { "barrier", XP_IDLE_IF_THREAD_IS, NULL,
+		LIBC "pthread_barrier_wait|gomp_\\w*barrier_wait" },
+	[XP_WAIT_FUTEX] = { "futex", XP_IDLE_IF_THREAD_IS, NULL, "_*(?:do_futex|futex_|\\w*sys_futex)" },
+	[XP_WAIT_SLEEP_OR_READ] = { "futex", XP_IDLE_IF_THREAD_IS, NULL,
 		LIBC "(?:(?:clock_)?nanosleep|read$|recv(?:from|msg)?$)|(?:do|hrtimer)_nanosleep" },
 	/* clang-format on */
 };
 
+/* The files, and the functions in other files, that only carry out a wait or a waking. */
 /* clang-format off */
-static const char *const of_libraries = "(?:lib(?:c|pthread|stdc\\+\\+|c\\+\\+|gomp|uv)|ld-[\\w-]+)(?:-[\\d.]+)?\\.so|\\[vdso]";
+static const char *const of_libraries = "(?:lib(?:c|pthread|stdc\\+\\+|c\\+\\+|gomp|uv)|ld-[\\w-]+)(?:-[\\d.]+)?\\.so|\\[vdso]|_queue\\.cpython";
 static const char *const of_means =
 	LIBC "(?:pthread_|lll_|futex_|sem_(?:wait|post)|syscall)|_ZN?K?St|_ZL?\\d+__gthread|_[ZR]\\w*?(?:3std|4core|11parking_lot|4absl)|"
 	"(?:java\\.util\\.concurrent|jdk\\.internal\\.misc|sun\\.nio|java\\.lang\\.Object)\\.|java\\.lang\\.Thread\\.(?:join|sleep)|"
@@ -54,11 +60,6 @@ struct part {
 	bool is_known, is_means, is_kernel, is_python;
 	uint8_t kind;
 };
-
-const char *xp_wait_kind_name(enum xp_wait_kind kind)
-{
-	return kinds[kind].name;
-}
 
 void xp_wait_classer_clear(struct xp_wait_classer *classer)
 {
@@ -82,7 +83,7 @@ static struct part part_of(const struct xp_selection *selection, const struct xp
 			     .is_python = language == XP_PYTHON };
 
 	for (int kind = XP_WAIT_KINDS; --kind;)
-		if (starts(&of_kind[kind], kinds[kind].pattern, function->symbol))
+		if (starts(&of_kind[kind], xp_wait_facts[kind].pattern, function->symbol))
 			part.kind = (uint8_t)kind;
 	part.is_means = part.is_kernel || xp_machinery_of(language, function) ||
 			starts(&library, of_libraries, xp_image_base_name(image)) ||
@@ -128,8 +129,7 @@ enum xp_wait_kind xp_wait_kind_of(struct xp_wait_classer *classer, const struct 
 	}
 	/* A thread that leaves a condition variable takes its mutex again. */
 	if (kind == XP_WAIT_CONDITION && profile->needs.locks && whole->detail &&
-	    XP_AT(profile->waits, xp_wait_detail, whole->detail - 1)->futex == XP_FUTEX_OF_MUTEX &&
-	    !callee.is_python)
+	    XP_AT(profile->waits, xp_wait_detail, whole->detail - 1)->futex == XP_FUTEX_OF_MUTEX)
 		return XP_WAIT_MUTEX;
 	return kind;
 }

@@ -7,29 +7,38 @@
 /* Of two that a stack has the functions of, the first holds. */
 enum xp_wait_kind {
 	XP_WAIT_OTHER,
-
-	/* Contention. */
 	XP_WAIT_GIL,
 	XP_WAIT_MONITOR,
+	XP_WAIT_JAVA_LOCK,
+	XP_WAIT_JAVA_SLEEP,
+	XP_WAIT_JAVA_PARK,
 	XP_WAIT_RWLOCK,
 	XP_WAIT_MUTEX,
-
-	/* Waiting for work. */
 	XP_WAIT_JOIN,
 	XP_WAIT_CONDITION,
-	XP_WAIT_PYTHON_LOCK, /* contention too, but below a condition it is only the means */
+	XP_WAIT_PYTHON_LOCK,
 	XP_WAIT_SEMAPHORE,
 	XP_WAIT_EVENTS,
-
-	/* Either. */
 	XP_WAIT_BARRIER,
 	XP_WAIT_FUTEX,
 	XP_WAIT_SLEEP_OR_READ,
 	XP_WAIT_KINDS
 };
 
-/* As in "table_lock (mutex)". */
-const char *xp_wait_kind_name(enum xp_wait_kind kind);
+struct xp_wait_facts {
+	const char *name; /* as in "table_lock (mutex)" */
+	enum {
+		XP_NEVER_IDLE,
+		XP_IDLE_IF_THREAD_IS,
+		XP_ALWAYS_IDLE,
+	} idleness;
+	/* Where each thread waits on a futex of its own, the one name for all of them; else NULL.
+	 */
+	const char *common_lock;
+	const char *pattern; /* for the start of a symbol */
+};
+
+extern const struct xp_wait_facts xp_wait_facts[XP_WAIT_KINDS];
 
 /* Keeps what it has learnt of a selection's functions. Set `selection`, and zero the rest. */
 typedef struct xp_wait_classer {

@@ -100,8 +100,9 @@ void xp_waits_hide_idle(struct xp_selection *selection)
 		const struct thread_times *own = &times[thread_of(&threads, profile, &stack)];
 		const struct xp_sum undoing = xp_sum_undoing(&stack.sum);
 
-		if (stack.wait_kind < XP_WAIT_JOIN || stack.wait_kind == XP_WAIT_PYTHON_LOCK ||
-		    (stack.wait_kind >= XP_WAIT_BARRIER && own->running >= LEAST_BUSY * own->all)) {
+		if (xp_wait_facts[stack.wait_kind].idleness <
+		    (own->running < LEAST_BUSY * own->all ? XP_IDLE_IF_THREAD_IS :
+							    XP_ALWAYS_IDLE)) {
 			*XP_AT(stacks, xp_stack, kept++) = stack;
 			continue;
 		}

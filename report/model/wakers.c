@@ -2,13 +2,15 @@
 
 #include "report/model/wait_kinds.h"
 
+#define TIMER "[timer]"
+
 /* The first of these that one of the kernel's functions matches, from the innermost, holds. */
 static const struct {
 	const char *name, *pattern;
 } kinds[] = {
 	/* clang-format off */
 	{ "[exit]", "^do_exit$" },
-	{ "[timer]", "^(?:_*hrtimer_|process_timeout|call_timer_fn|posix_timer_fn|it_real_fn|timerfd_)" },
+	{ TIMER, "^(?:_*hrtimer_|process_timeout|call_timer_fn|posix_timer_fn|it_real_fn|timerfd_)" },
 	{ "[network]", "^(?:_*(?:tcp|udp|ip|ip6|napi)_|net_rx_action|sock_def_)" },
 	{ "[disk]", "end_?io|^(?:_*blk_|folio_(?:wake|unlock|end)|iomap_dio|jbd2_|kjournald|nvme_|scsi_|xlog_)" },
 	{ "[terminal]", "^(?:n_tty_|flush_to_ldisc)" },
@@ -95,11 +97,14 @@ static void put_below(struct placer *placer, struct xp_stack *stack,
 		      const struct xp_wait_detail *detail, const char *stand_in)
 {
 	struct xp_selection *selection = placer->selection;
-	g_autofree char *title =
-		stand_in ?
-			g_strconcat("[woken by: ", stand_in + 1, NULL) :
-			g_strdup_printf("[woken by thread %s]",
-					XP_CONTEXT(selection, detail->waker_context)->thread_name);
+	const struct xp_context_info *waker = stand_in ?
+						      NULL :
+						      XP_CONTEXT(selection, detail->waker_context);
+	g_autofree char *title = stand_in ?
+					 g_strconcat("[woken by: ", stand_in + 1, NULL) :
+					 g_strdup_printf("[woken by %s]",
+							 *waker->thread_name ? waker->thread_name :
+									       waker->command);
 
 	add_leaf(placer, stack, xp_selection_state(selection, title));
 	if (stand_in)
@@ -137,6 +142,9 @@ static void place(struct placer *placer, struct xp_stack *stack, enum xp_waker_v
 						    .caller = detail->waker.parent },
 				placer->frames);
 		stand_in = stand_in_for(placer, detail);
+		/* A thread sleeps for that long before it asks the holder to let go. */
+		if (stack->wait_kind == XP_WAIT_GIL && !g_strcmp0(stand_in, TIMER))
+			stand_in = "[the GIL's switch interval]";
 	} else if (view == XP_WAKERS_BELOW) {
 		return;
 	} else if (g_str_equal(leaf, XP_WAITING_FOR_CPU) ||

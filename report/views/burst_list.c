@@ -10,11 +10,12 @@ enum {
 	NAME_WIDTH = 48
 };
 
-/* The first that passes the filters and is not the waits; XP_NONE if there is none. */
+/* The first that passes the filters and is neither waits nor a heap; XP_NONE if there is none. */
 static uint32_t running_event(const struct xp_selection *selection)
 {
 	for (guint i = 0; i < selection->events->len; i++)
 		if (selection->filter.event[i] &&
+		    !xp_event_is_heap(&XP_EVENT(selection, i)->info) &&
 		    !xp_event_is(&XP_EVENT(selection, i)->info, XP_KIND_OFF_CPU))
 			return i;
 	return XP_NONE;

@@ -11,7 +11,6 @@ struct lock {
 	uint64_t address;
 };
 
-/* A thread waits for a monitor on a futex of its own, so all monitors count as one. */
 static struct lock lock_of(const struct xp_profile *profile, uint32_t detail, unsigned kind)
 {
 	const struct xp_wait_detail *wait = XP_AT(profile->waits, xp_wait_detail, detail - 1);
@@ -19,7 +18,7 @@ static struct lock lock_of(const struct xp_profile *profile, uint32_t detail, un
 	/* These have two futexes, side by side. */
 	bool is_pair = kind == XP_WAIT_CONDITION || kind == XP_WAIT_RWLOCK;
 
-	if (kind == XP_WAIT_GIL || kind == XP_WAIT_MONITOR)
+	if (xp_wait_facts[kind].common_lock)
 		return (struct lock){ 0 };
 	if (access->variable)
 		return (struct lock){ .variable = access };
@@ -43,12 +42,7 @@ static char *name_of(const struct xp_profile *profile, struct lock lock, unsigne
 		return xp_data_access_name(profile, lock.variable);
 	if (lock.owner)
 		return g_strdup_printf("0x%" PRIx64, lock.address);
-	return g_strdup(kind == XP_WAIT_GIL ? "[Python's GIL]" : "[Java's monitors]");
-}
-
-static const char *kind_name(unsigned kind)
-{
-	return xp_wait_kind_name(kind && kind != XP_WAIT_SLEEP_OR_READ ? kind : XP_WAIT_FUTEX);
+	return g_strdup(xp_wait_facts[kind].common_lock);
 }
 
 char *xp_lock_label(const struct xp_profile *profile, uint32_t detail, unsigned kind)
@@ -59,10 +53,10 @@ char *xp_lock_label(const struct xp_profile *profile, uint32_t detail, unsigned 
 	if (lock.variable)
 		return g_strdup_printf("%s in %s (%s)", name,
 				       xp_image_base_name(XP_IMAGE(profile, lock.variable->image)),
-				       kind_name(kind));
+				       xp_wait_facts[kind].name);
 	if (lock.owner)
 		return g_strdup_printf("%s in pid %" PRIu64 " (%s)", name, lock.owner->pid,
-				       kind_name(kind));
+				       xp_wait_facts[kind].name);
 	return g_steal_pointer(&name);
 }
 
@@ -72,7 +66,7 @@ void xp_lock_put(json_object *row, const struct xp_profile *profile, uint32_t de
 	g_autofree char *name = name_of(profile, lock, kind);
 
 	xp_json_put(row, "lock", xp_json_text(name));
-	xp_json_put(row, "lock_kind", xp_json_text(kind_name(kind)));
+	xp_json_put(row, "lock_kind", xp_json_text(xp_wait_facts[kind].name));
 	xp_json_put(row, "lock_image",
 		    xp_json_text(lock.variable ?
 					 XP_IMAGE(profile, lock.variable->image)->info.path :

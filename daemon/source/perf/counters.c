@@ -44,7 +44,7 @@ struct xp_counters {
 	bool serves_pauses;
 	size_t closed;
 	uint64_t threads_counters, many;
-	struct watch wide[2]; /* to repeat on a new CPU: the tasks', then the target's */
+	struct watch wide[3]; /* to repeat on a new CPU: the tasks', the target's, the wakings' */
 	size_t wide_count;
 	bool delayed; /* the events are yet to start, though the target may run */
 	bool started; /* by xp_counters_enable_events() */
@@ -137,7 +137,7 @@ static int open_counter(struct xp_counters *counters, struct placement *placemen
 	attr->enable_on_exec = kind == XP_WATCH_CHILD && counter->role.set != XP_SET_STANDBY &&
 			       (sideband || !counters->delayed);
 	attr->exclude_idle |= placement->watch.shared && attr->type == PERF_TYPE_SOFTWARE;
-	attr->disabled = !follows && kind != XP_WATCH_KERNEL;
+	attr->disabled = !follows && kind < XP_WATCH_KERNEL;
 	attr->wakeup_events = counters->serves_pauses && !sideband && !counter->role.of_wakings;
 	counter->role.bpf_copies = xp_bpf_stacks_cover(rings->stacks, scope.cpu) &&
 				   xp_bpf_stacks_suit(attr);
@@ -209,6 +209,15 @@ bool xp_counters_need_shared(const struct xp_counters *counters)
 	       counters->threads_counters > counters->many;
 }
 
+static int open_wakings(struct xp_counters *counters, struct placement *placement, uint32_t event,
+			const struct perf_event_attr *attr, struct xp_error *err)
+{
+	const struct counter wanted = { .role = { .event = event, .of_wakings = true },
+					.attr = *attr };
+
+	return open_counter(counters, placement, &wanted, 0, err);
+}
+
 static int open_event(struct xp_counters *counters, struct placement *placement, uint32_t event,
 		      struct xp_error *err)
 {
@@ -228,11 +237,7 @@ static int open_event(struct xp_counters *counters, struct placement *placement,
 		result = open_counter(counters, placement, &wanted, planned->group, err);
 	}
 	if (!result && (plan->info[event].flags & XP_EVENT_WAKERS))
-		result = open_counter(
-			counters, placement,
-			&(struct counter){ .role = { .event = event, .of_wakings = true },
-					   .attr = plan->wakings.attr },
-			0, err);
+		result = open_wakings(counters, placement, event, &plan->wakings.attr, err);
 	if (result || !has_standby || plan->standby != XP_STANDBY_LIGHT)
 		return result;
 	/* The last counter again. Even if that was one of two twins, it has all the weight. */
@@ -276,6 +281,9 @@ static int open_on_cpu(struct xp_counters *counters, struct watch watch, guint c
 
 	if (events && !sampled)
 		return 0;
+	if (watch.kind == XP_WATCH_WAKINGS)
+		return open_wakings(counters, &placement, (uint32_t)watch.id,
+				    &counters->plan->wakings.of_cpus, err);
 	result = open_sideband(counters, &placement, err);
 	if (!result && !sampled && watch.kind == XP_WATCH_TASKS)
 		result = open_arrivals(counters, &placement, err);

@@ -411,6 +411,8 @@ static void plan_waits(const struct xp_request *request, struct xp_plan *plan, s
 		return;
 	}
 	info->flags |= XP_EVENT_WAKERS;
+	plan->wakings.watches_cpus = (request->target != XP_TARGET_SYSTEM || *request->cpus) &&
+				     !request->no_cgroup && xp_plan_may_watch_cpus();
 	if (!request->stack_copy)
 		plan->wakings.attr.sample_stack_user = MIN(plan->stack_copy, WAKER_COPY);
 }

@@ -28,9 +28,16 @@ int xp_wakings_plan(struct xp_wakings *wakings, const struct xp_event *waits,
 	event.attr.context_switch = 0;
 	event.attr.sample_type |= PERF_SAMPLE_RAW;
 	result = xp_trial_sample(trial, &event, err);
-	if (!result)
-		*wakings = (struct xp_wakings){ event.attr, (size_t)tid_at };
-	return result;
+	if (result)
+		return result;
+	*wakings = (struct xp_wakings){ event.attr, event.attr, .tid_at = (size_t)tid_at };
+	wakings->of_cpus.sample_type &= ~(uint64_t)PERF_SAMPLE_STACK_USER;
+	wakings->of_cpus.sample_stack_user = 0;
+	wakings->of_cpus.exclude_callchain_user = 1;
+	/* One register tells a process from a thread of the kernel's. */
+	wakings->of_cpus.sample_type |= PERF_SAMPLE_REGS_USER;
+	wakings->of_cpus.sample_regs_user = 1;
+	return 0;
 }
 
 bool xp_wakings_decode(const struct xp_wakings *wakings, const struct xp_sample_record *record,

@@ -1,7 +1,8 @@
 /*
- * Who ends each wait. The tracepoint sched:sched_waking runs in the waker, and a task's counter
- * gets it both when that task wakes another and when it is woken. BPF cannot copy a tracepoint's
- * stacks, so perf does.
+ * Who ends each wait. The tracepoint sched:sched_waking runs in the waker, so the target's counters
+ * see what the target's own threads do. BPF cannot copy a tracepoint's stacks, so perf does. For
+ * timers, devices and other processes, each CPU has a further counter, which takes only the
+ * kernel's frames.
  */
 #ifndef XP_DAEMON_SOURCE_PERF_WAKINGS_H
 #define XP_DAEMON_SOURCE_PERF_WAKINGS_H
@@ -10,8 +11,9 @@
 #include "libperf/trial.h"
 
 struct xp_wakings {
-	struct perf_event_attr attr;
-	size_t tid_at; /* in a sample's raw data; 0 if they are not sampled */
+	struct perf_event_attr attr, of_cpus;
+	bool watches_cpus; /* with the second; for the plan to set */
+	size_t tid_at;	   /* in a sample's raw data; 0 if they are not sampled */
 };
 
 /* Makes a counter like that of the waits, and tries it. */
