@@ -20,10 +20,14 @@ static inline uint64_t xp_clock_ns(clockid_t clock)
 	return xp_timespec_ns(now);
 }
 
+/* By how much a time namespace puts this process's clock ahead. It is read before main(). */
+extern uint64_t xp_clock_offset_ns;
+void xp_clock_read_offset(void);
+
 /* The clock of the kernel's records. */
 static inline uint64_t xp_now_ns(void)
 {
-	return xp_clock_ns(CLOCK_MONOTONIC);
+	return xp_clock_ns(CLOCK_MONOTONIC) - xp_clock_offset_ns;
 }
 
 #endif

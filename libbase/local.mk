@@ -1,5 +1,5 @@
 libbase_a_SOURCES = \
-	libbase/clock.h \
+	libbase/clock.c libbase/clock.h \
 	libbase/command.c libbase/command.h \
 	libbase/cursor.h \
 	libbase/error.c libbase/error.h \

@@ -14,7 +14,7 @@ enum xp_sample_fate {
 	XP_SAMPLE_REFUSED,  /* for want of room; its source counts it as lost */
 };
 
-enum xp_heap_change {
+enum xp_heap_happening {
 	XP_HEAP_BEGINS, /* in the place of any that the process had */
 	XP_HEAP_FREES,
 	XP_HEAP_GOES_ON, /* only to ask */
@@ -24,7 +24,7 @@ enum xp_heap_change {
 
 /* What has become of the heap of one program in one process. */
 struct xp_heap_news {
-	enum xp_heap_change change;
+	enum xp_heap_happening change;
 	uint32_t pid;
 	uint64_t heap, block; /* as in struct xp_block */
 	uint64_t time_ns;

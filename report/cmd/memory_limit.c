@@ -146,6 +146,7 @@ void *xp_libc_malloc(size_t size) __asm__("__libc_malloc");
 void *xp_libc_calloc(size_t count, size_t size) __asm__("__libc_calloc");
 void *xp_libc_realloc(void *old, size_t size) __asm__("__libc_realloc");
 void *xp_libc_memalign(size_t alignment, size_t size) __asm__("__libc_memalign");
+void xp_libc_free(void *memory) __asm__("__libc_free");
 
 /* A size beyond the limit may come from a damaged binary, which its library can do without. */
 static void *checked(void *memory, size_t count, size_t size)
@@ -170,9 +171,20 @@ void *realloc(void *ptr, size_t size)
 	return checked(xp_libc_realloc(ptr, size), 1, size);
 }
 
+void *aligned_alloc(size_t alignment, size_t size)
+{
+	return checked(xp_libc_memalign(alignment, size), 1, size);
+}
+
 int posix_memalign(void **memptr, size_t alignment, size_t size)
 {
-	*memptr = checked(xp_libc_memalign(alignment, size), 1, size);
+	*memptr = aligned_alloc(alignment, size);
 	return *memptr ? 0 : ENOMEM;
+}
+
+/* Else an allocator in the user's LD_PRELOAD would be handed the C library's blocks. */
+void free(void *ptr)
+{
+	xp_libc_free(ptr);
 }
 #endif

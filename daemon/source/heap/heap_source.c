@@ -40,7 +40,7 @@ static struct heap_source *of_inlet(struct xp_sample_sink *inlet)
 	return (struct heap_source *)((char *)inlet - offsetof(struct xp_heap_source, inlet));
 }
 
-static bool tell(struct heap_source *source, const struct heap *heap, enum xp_heap_change change)
+static bool tell(struct heap_source *source, const struct heap *heap, enum xp_heap_happening change)
 {
 	return source->setup.sink->heap(source->setup.sink,
 					&(struct xp_heap_news){ change, heap->pid, heap->number,
@@ -70,7 +70,7 @@ static int by_time(const void *a, const void *b, void *unused G_GNUC_UNUSED)
 	return ((const struct heap *)a)->next_ns <= ((const struct heap *)b)->next_ns ? -1 : 1;
 }
 
-/* A process in a time namespace has another clock. */
+/* A record from the far future would hold up all that follows it. */
 static void enqueue(struct heap_source *source, struct heap *heap)
 {
 	heap->is_queued = xp_heap_ring_peek(&heap->ring);

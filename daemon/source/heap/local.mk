@@ -20,8 +20,9 @@ CLEANFILES += $(preload_DATA)
 # It runs within other programs, so these flags overrule the builder's: no sanitizer, and none of
 # the checked functions that only glibc has. A lazy binding could come within the loader's lock.
 libexec/xprof/libxprof-heap.so: $(PRELOAD_TEXTS) daemon/source/heap/chance.h \
-		daemon/source/heap/layout.h libbase/clock.h
+		daemon/source/heap/layout.h libbase/clock.c libbase/clock.h
 	$(AM_V_CC)$(MKDIR_P) $(@D) && $(CC) -D_GNU_SOURCE -I$(top_srcdir) $(CPPFLAGS) $(AM_CFLAGS) \
 		$(CFLAGS) $(LDFLAGS) -fno-sanitize=all -U_FORTIFY_SOURCE -fno-builtin \
 		-fasynchronous-unwind-tables -fvisibility=hidden -fPIC -shared -Wl,-z,now \
-		$(top_srcdir)/daemon/source/heap/preload/*.c -o $@ $(DL_LIBS) -lm
+		$(top_srcdir)/daemon/source/heap/preload/*.c $(top_srcdir)/libbase/clock.c \
+		-o $@ $(DL_LIBS) -lm

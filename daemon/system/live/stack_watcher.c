@@ -72,9 +72,8 @@ static uint64_t written_ns(struct xp_breakpoint *breakpoint)
 }
 
 /*
- * A hypervisor may accept a breakpoint and never raise it, and in a time namespace our clock is not
- * that of the records. Either would prove what is false, so a write of our own must be seen on
- * time.
+ * A hypervisor may accept a breakpoint and never raise it. That would prove what is false, so a
+ * write of our own must be seen on time.
  */
 static int try_breakpoint(void)
 {

@@ -62,6 +62,8 @@ bool xp_channel_open(struct xp_channel *channel, const char *socket_name)
 		madvise(head, channel->mapped, MADV_DONTDUMP);
 		head->pid = (uint32_t)getpid();
 		channel->head = head;
+		/* A child may be in another namespace than its parent. */
+		xp_clock_read_offset();
 		xp_channel_send_free(channel, 0);
 		if (!hand_over(fd, socket_name)) {
 			munmap(head, channel->mapped);
