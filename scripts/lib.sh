@@ -9,9 +9,10 @@ build_packages=(gcc libc6-dev make autoconf automake pkg-config binutils-dev bin
 	clang libiberty-dev libarchive-dev libbpf-dev libcap-dev libcurl4-openssl-dev libdebuginfod-dev libdw-dev libelf-dev libglib2.0-dev
 	libjson-c-dev liblzma-dev libncurses-dev libpfm4-dev libpopt-dev libprotobuf-c-dev protobuf-c-compiler
 	libxml2-dev libzstd-dev zlib1g-dev)
-test_packages=(bash-completion check curl dwz g++ jq libboost-context-dev libfuse3-dev libxml2-utils locales mandoc
+test_packages=(bash-completion check curl dwz g++ jq libboost-context-dev libfuse3-dev libjemalloc2 libtcmalloc-minimal4
+	libxml2-utils locales mandoc
 	musl-tools openssl procps python3 strace tmux xz-utils zsh zstd)
-heavy_packages=(bolt-19 gcc-11 clickhouse-server lld llvm mold cpio debuginfod gdc qemu-system-arm qemu-system-ppc
+heavy_packages=(bolt-19 gcc-11 clickhouse-server lld llvm mold cpio debuginfod gdc heaptrack qemu-system-arm qemu-system-ppc
 	qemu-system-x86 systemd valgrind fonts-dejavu-core erlang-base lua5.4 luajit php-cli ruby)
 debian_packages=(build-essential debhelper lintian systemd)
 heavy_packages+=("${debian_packages[@]}")
@@ -23,7 +24,7 @@ command -v node >/dev/null || heavy_packages+=(nodejs)
 command -v npm >/dev/null || heavy_packages+=(npm)
 command -v rustc >/dev/null || heavy_packages+=(rustc)
 [ "$(uname -m)" != x86_64 ] || heavy_packages+=(gcc-multilib)
-bench_packages=(g++ jq python3 tmux)
+bench_packages=(g++ heaptrack jq python3 tmux)
 command -v perf >/dev/null || bench_packages+=(linux-perf) heavy_packages+=(linux-perf)
 
 say() {

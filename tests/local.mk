@@ -28,6 +28,7 @@ LIVE_TESTS = \
 	tests/shell/frames.test \
 	tests/shell/gaps.test \
 	tests/shell/go.test \
+	tests/shell/heap.test \
 	tests/shell/java.test \
 	tests/shell/javascript.test \
 	tests/shell/jit.test \
@@ -49,7 +50,8 @@ LIVE_TESTS = \
 	tests/shell/stat.test \
 	tests/shell/surroundings.test \
 	tests/shell/system.test \
-	tests/shell/topdown_live.test
+	tests/shell/topdown_live.test \
+	tests/shell/waits.test
 SHELL_TESTS = $(EXACT_TESTS) $(LIVE_TESTS)
 TESTS = $(UNIT_TESTS) $(SHELL_TESTS)
 # The unit tests take longest. They wait for a look at config.h, and would otherwise start last.

@@ -5,8 +5,8 @@
 #define USAGE "Usage: "
 
 /* As popt prints an option, or xprof a subcommand. */
-#define ENTRY                                                                       \
-	"^  (?:(?:(?<letter>-\\S), |    )(?<name>--[\\w-]+)(?:[= ](?<value>\\S+))?" \
+#define ENTRY                                                                                             \
+	"^  (?:(?:(?<letter>-\\S), |    )(?<name>--[\\w-]+)(?:[= ](?<value>\\S+)|(?<optional>\\[=\\S+))?" \
 	"|(?<name>[a-z][\\w-]*)) +(?<text>\\S.*)"
 
 char *xp_output_of(const char *const *argv)
@@ -30,6 +30,7 @@ static struct xp_help_entry *entry_new(const GMatchInfo *match, const char *head
 	entry->name = g_match_info_fetch_named(match, "name");
 	entry->letter = g_match_info_fetch_named(match, "letter");
 	entry->value = g_match_info_fetch_named(match, "value");
+	entry->optional = g_match_info_fetch_named(match, "optional");
 	entry->heading = heading ? g_strndup(heading, strlen(heading) - 1) : NULL;
 	entry->text = g_string_new(text);
 	return entry;

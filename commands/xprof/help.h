@@ -7,10 +7,11 @@
 
 /* An option, or a subcommand. */
 struct xp_help_entry {
-	char *name;    /* "--format" or "report" */
-	char *letter;  /* "-d", or "" */
-	char *value;   /* "FORMAT", or "" if it takes none */
-	char *heading; /* of the group that it starts, or NULL */
+	char *name;	/* "--format" or "report" */
+	char *letter;	/* "-d", or "" */
+	char *value;	/* "FORMAT", or "" if it takes none */
+	char *optional; /* "[=SIZE]", or "" */
+	char *heading;	/* of the group that it starts, or NULL */
 	GString *text;
 };
 

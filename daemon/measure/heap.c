@@ -36,6 +36,7 @@ struct change {
 struct xp_heaps {
 	uint32_t event;
 	uint64_t slice_ns, started_ns;
+	bool keeps_callers;
 	struct xp_tasks *tasks;
 	struct xp_observation_sink sink;
 	GHashTable *by_pid, *stacks;
@@ -46,12 +47,13 @@ struct xp_heaps {
 	GArray *held; /* struct change: those since the peak, until that time */
 };
 
-struct xp_heaps *xp_heaps_new(uint32_t event, uint64_t slice_ns, struct xp_tasks *tasks,
-			      struct xp_observation_sink sink)
+struct xp_heaps *xp_heaps_new(uint32_t event, uint64_t slice_ns, bool stacks,
+			      struct xp_tasks *tasks, struct xp_observation_sink sink)
 {
 	struct xp_heaps heaps = { event,
 				  slice_ns,
 				  UINT64_MAX,
+				  stacks,
 				  tasks,
 				  sink,
 				  g_hash_table_new(NULL, NULL),
@@ -208,23 +210,28 @@ struct xp_thread *xp_heaps_thread_of(const struct xp_heaps *heaps, const struct 
 	return xp_tasks_find(heaps->tasks, sample->pid, thread->tid);
 }
 
-/* The stack begins in the preloaded library, whose wrappers may have called one another. */
-static struct xp_observation without_wrappers(struct xp_observation seen)
+/*
+ * The first frame is the preloaded library's, though it has the address of the allocator's caller
+ * in case no other is found. More may follow, since the wrappers may have called one another.
+ */
+static struct xp_observation without_wrappers(const struct xp_heaps *heaps,
+					      struct xp_observation seen)
 {
-	size_t inner = 0;
+	size_t inner = seen.frame_count > 1;
 
 	for (size_t i = 1; i < MIN(seen.frame_count, MOST_WRAPPER_FRAMES); i++)
 		if (g_str_has_suffix(seen.frames[i - 1].image->path, "/" XP_HEAP_LIBRARY))
 			inner = i;
 	seen.frames += inner;
-	seen.frame_count -= inner;
+	seen.frame_count = heaps->keeps_callers ? seen.frame_count - inner : 1;
+	seen.end = heaps->keeps_callers ? seen.end : XP_WALK_NONE;
 	return seen;
 }
 
 bool xp_heaps_allocate(struct xp_heaps *heaps, const struct xp_sample *sample,
 		       const struct xp_observation *seen)
 {
-	const struct xp_observation trimmed = without_wrappers(*seen);
+	const struct xp_observation trimmed = without_wrappers(heaps, *seen);
 	GHashTable *blocks = heap_of(heaps, sample->pid)->blocks;
 	struct block *block;
 

@@ -8,8 +8,8 @@
 struct xp_heaps;
 
 /* `event` is that of allocations, and the next that of frees. Borrows `tasks`. */
-struct xp_heaps *xp_heaps_new(uint32_t event, uint64_t slice_ns, struct xp_tasks *tasks,
-			      struct xp_observation_sink sink);
+struct xp_heaps *xp_heaps_new(uint32_t event, uint64_t slice_ns, bool stacks,
+			      struct xp_tasks *tasks, struct xp_observation_sink sink);
 void xp_heaps_free(struct xp_heaps *heaps);
 
 /* Allocations count from then on. */

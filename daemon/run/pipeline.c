@@ -290,7 +290,7 @@ void xp_pipeline_add_event(struct xp_pipeline *pipeline, const struct xp_event_i
 		xp_tasks_follow_data(pipeline->tasks);
 	if (xp_event_is(event, XP_KIND_ALLOCATED))
 		pipeline->heaps = xp_heaps_new((uint32_t)event->id, whole->settings->slice_ns,
-					       pipeline->tasks, sink);
+					       stacks, pipeline->tasks, sink);
 	if (!xp_event_is(event, XP_KIND_OFF_CPU))
 		return;
 	whole->waits = xp_waits_new(

@@ -178,8 +178,11 @@ static int open_heap_source(struct xp_recorder *recorder, struct xp_heap_source 
 			    struct xp_error *err)
 {
 	const struct xp_request *request = recorder->request;
-	const struct xp_arch *arch = request->stacks == XP_STACKS_NONE ? NULL : xp_arch_native();
-	uint64_t stack_bytes = request->stack_copy ? request->stack_copy : XP_HEAP_MOST_STACK;
+	const struct xp_arch *arch = xp_arch_native();
+	/* Even the allocator's caller is some frames up, as when `new` has called malloc(). */
+	uint64_t stack_bytes = request->stacks == XP_STACKS_NONE ? 2048 :
+			       request->stack_copy		 ? request->stack_copy :
+								   XP_HEAP_MOST_STACK;
 	int result = xp_heap_source_open(
 		(struct xp_heap_source_setup){ &recorder->pipeline->sink,
 					       (uint32_t)recorder->plan.count, request->heap_bytes,

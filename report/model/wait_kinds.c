@@ -27,7 +27,7 @@ const struct xp_wait_facts xp_wait_facts[XP_WAIT_KINDS] = {
 		LIBC "(?:pthread_mutex_(?:timed|clock|cond_)?lock|lll_lock_wait|mtx_(?:timed)?lock)|"
 		"_[ZR].*Mutex\\d+(?:lock_contended|lock_slow|LockSlow)|runtime\\.lock2|gomp_mutex_lock_slow|ProcSleep$" },
 	[XP_WAIT_JOIN] = { "join", XP_ALWAYS_IDLE, NULL,
-		LIBC "(?:pthread_(?:clock|timed)?join|thrd_join|wait(?:4|3|pid|id)$)|do_wait$|Thread\\.join$" },
+		LIBC "(?:pthread_(?:clock|timed)?join|thrd_join|wait(?:4|3|pid|id)$)|do_wait$|Thread\\.join$|_shutdown$" },
 	[XP_WAIT_CONDITION] = { "condition variable", XP_ALWAYS_IDLE, NULL,
 		LIBC "(?:pthread_cond_(?:timed|clock)?wait|cnd_(?:timed)?wait)|"
 		"_[ZR].*(?:Condvar\\d+wait|thread\\w*\\d+park|Parker\\d+park)|"

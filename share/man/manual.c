@@ -59,6 +59,7 @@ static void print_entry(const char *name, const struct xp_help_entry *entry)
 		print_text("\\fB", name, "\\-");
 		print_text("", entry->name, "\\fR(1)");
 	}
+	print_text("", entry->optional, "");
 	if (*entry->value)
 		print_text(" \\fI", entry->value, "\\fR");
 	print_text("\n", entry->text->str, "\n");

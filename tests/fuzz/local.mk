@@ -8,6 +8,7 @@ libfuzz_a_SOURCES = \
 	tests/fuzz/fake_jvm.h tests/fuzz/fake_python.h tests/fuzz/fake_vm.c tests/fuzz/fake_vm.h \
 	tests/fuzz/fake_v8.c tests/fuzz/fake_v8.h \
 	tests/fuzz/files.c tests/fuzz/files.h \
+	tests/fuzz/heap_ring.c \
 	tests/fuzz/hotspot.c \
 	tests/fuzz/jit.c \
 	tests/fuzz/metric.c \

@@ -9,9 +9,9 @@
 /* Aborts if a promise is broken. Returns whether the input was accepted, as a good one must be. */
 typedef bool fuzz_run(const uint8_t *data, size_t size);
 
-fuzz_run fuzz_archive, fuzz_dotnet, fuzz_event_file, fuzz_event_spec, fuzz_hotspot, fuzz_jitdump,
-	fuzz_metric, fuzz_perf_data, fuzz_perf_map, fuzz_profile_spec, fuzz_python, fuzz_ring,
-	fuzz_session, fuzz_unwind, fuzz_v8;
+fuzz_run fuzz_archive, fuzz_dotnet, fuzz_event_file, fuzz_event_spec, fuzz_heap_ring, fuzz_hotspot,
+	fuzz_jitdump, fuzz_metric, fuzz_perf_data, fuzz_perf_map, fuzz_profile_spec, fuzz_python,
+	fuzz_ring, fuzz_session, fuzz_unwind, fuzz_v8;
 
 /* The last has no name. Each has its inputs in inputs/NAME/. */
 extern const struct fuzz_target {

@@ -9,6 +9,7 @@ const struct fuzz_target fuzz_targets[] = {
 	{ "dotnet", fuzz_dotnet },
 	{ "event_file", fuzz_event_file },
 	{ "event_spec", fuzz_event_spec },
+	{ "heap_ring", fuzz_heap_ring },
 	{ "hotspot", fuzz_hotspot },
 	{ "jitdump", fuzz_jitdump },
 	{ "metric", fuzz_metric },

@@ -14,6 +14,7 @@ tests_unit_run_SOURCES = \
 	tests/unit/events.c \
 	tests/unit/flusher.c \
 	tests/unit/format.c \
+	tests/unit/heap.c \
 	tests/unit/hotspot.c \
 	tests/unit/import.c \
 	tests/unit/fake_thread.c tests/unit/fake_thread.h \

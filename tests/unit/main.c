@@ -31,6 +31,7 @@ int main(void)
 	add_stat_tests(tests);
 	add_scope_tests(tests);
 	add_import_tests(tests);
+	add_heap_tests(tests);
 	tcase_set_timeout(tests, 120);
 	suite_add_tcase(suite, tests);
 	runner = srunner_create(suite);

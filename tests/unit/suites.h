@@ -28,5 +28,6 @@ void add_metric_tests(TCase *tests);
 void add_stat_tests(TCase *tests);
 void add_scope_tests(TCase *tests);
 void add_import_tests(TCase *tests);
+void add_heap_tests(TCase *tests);
 
 #endif

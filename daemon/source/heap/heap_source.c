@@ -141,6 +141,8 @@ static void catch_up(struct heap_source *source, uint64_t until_ns)
 			tell(source, heap, XP_HEAP_BEGINS);
 		else if (heap->ring.stack)
 			take_allocation(source, heap);
+		else if (heap->ring.next.record.block == XP_HEAP_OWN_MALLOC)
+			tell(source, heap, XP_HEAP_HAS_OWN_MALLOC);
 		else
 			tell(source, heap, XP_HEAP_FREES);
 		heap->has_begun = true;
@@ -188,8 +190,6 @@ static void remove_ended(struct heap_source *source)
 		/* The library has a record ready before it passes its memory. */
 		if (!heap->has_begun && heap->is_queued)
 			continue;
-		if (heap->ring.head->has_own_malloc)
-			tell(source, heap, XP_HEAP_HAS_OWN_MALLOC);
 		if (heap->ring.is_damaged)
 			tell(source, heap, XP_HEAP_IS_DAMAGED);
 		else if (tell(source, heap, XP_HEAP_GOES_ON))

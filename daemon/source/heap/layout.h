@@ -42,7 +42,6 @@ enum {
  * collector what it has read. */
 struct xp_heap_head {
 	uint32_t pid; /* in the process's own namespace */
-	uint32_t has_own_malloc;
 	_Atomic uint64_t written, spilled;
 	_Atomic uint64_t lost_allocations, lost_frees;
 
@@ -50,6 +49,9 @@ struct xp_heap_head {
 	_Alignas(64) _Atomic uint64_t read, spill_read;
 	_Atomic uint32_t closed;
 };
+
+/* A free of this block says that the program has its own malloc(). */
+#define XP_HEAP_OWN_MALLOC UINT64_MAX
 
 /* Starts each record. Alone, it is a free; or with block 0, the start of the process's heap. */
 struct xp_heap_record {

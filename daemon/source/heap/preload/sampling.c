@@ -49,8 +49,9 @@ static bool read_settings(void)
 
 	if (!at || madvise(process, sizeof(*process), MADV_WIPEONFORK))
 		return false;
-	settings.mean = strtoull(at, &at, 10);
-	settings.stack_bytes = strtoull(at, &at, 10);
+	/* Not strtoull(), which glibc renames to what musl does not have. */
+	settings.mean = (uint64_t)strtod(at, &at);
+	settings.stack_bytes = (uint64_t)strtod(at, &at);
 	if (*at++ != ' ' || settings.stack_bytes > XP_HEAP_MOST_STACK)
 		settings.mean = 0;
 	else
@@ -75,10 +76,15 @@ static void reach_collector(void)
 {
 	int saved = enter();
 
-	if (is_heard())
-		process->channel.head->has_own_malloc = settings.has_own_malloc;
+	if (is_heard() && settings.has_own_malloc)
+		xp_channel_send_free(&process->channel, XP_HEAP_OWN_MALLOC);
 	leave(saved);
 }
+
+/* pthread_atfork() would link to this one, and a program of musl would not start without it. */
+int register_atfork(void (*prepare)(void), void (*parent)(void), void (*child)(void),
+		    void *library) __asm__("__register_atfork")
+	__attribute__((weak, visibility("default")));
 
 /* At once, since a child may go on to give up the right to make a socket. */
 static void after_fork(void)
@@ -92,7 +98,8 @@ void xp_sampling_start(bool has_own_malloc)
 {
 	settings.has_own_malloc = has_own_malloc;
 	reach_collector();
-	pthread_atfork(NULL, NULL, after_fork);
+	if (register_atfork)
+		register_atfork(NULL, NULL, after_fork, NULL);
 }
 
 /* Returns whether a mark has fallen on the block that was just counted. */
