@@ -229,7 +229,8 @@ static void add_mismatches(const struct xp_comparison *diff, GPtrArray *lines)
 	}
 	if (diff->options.basis == XP_PER_RUN && !(old->is_command && new->is_command) &&
 	    !XP_MEASURE(diff, 0)->of[XP_NEW]->grand_total.is_ratio &&
-	    fabs((double)after - (double)before) > UNEVEN_LENGTHS * (double)MIN(before, after))
+	    !old->selection->profile->needs.exits && !new->selection->profile->needs.exits &&
+	    fabs((double)after - (double)before) > UNEVEN_LENGTHS *(double)MIN(before, after))
 		xp_texts_add(
 			lines,
 			"The old side covers %s and the new %s; --per-second compares their rates.",

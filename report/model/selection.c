@@ -49,9 +49,11 @@ static void derive_stacks(struct xp_selection *selection,
 		xp_heap_select(selection, options->trim_waits);
 	if (has_waits &&
 	    (options->hide_idle || options->only_locks || xp_profile_has_runtimes(profile)))
-		xp_waits_class(selection, options->only_locks);
+		xp_waits_class(selection);
 	if (has_waits && options->hide_idle)
 		xp_waits_hide_idle(selection);
+	if (has_waits && options->only_locks)
+		xp_waits_keep_locks(selection);
 	if (options->metric)
 		xp_weigh(selection, options->metric);
 	if (options->trim_waits)

@@ -87,6 +87,12 @@ static inline double xp_sum_weight(const struct xp_sum *sum)
 	return (double)sum->weight + sum->fraction;
 }
 
+/* A fleet's heap has its bytes alone. */
+static inline bool xp_sum_knows_objects(const struct xp_sum *sum)
+{
+	return sum->objects != 0 || !sum->weight;
+}
+
 static inline bool xp_sum_is_empty(const struct xp_sum *sum)
 {
 	return !sum->count && sum->gross == 0;

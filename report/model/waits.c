@@ -36,7 +36,20 @@ bool xp_waits_have_callers(const struct xp_profile *profile, const struct xp_met
 	return false;
 }
 
-void xp_waits_class(struct xp_selection *selection, bool only_locks)
+void xp_waits_class(struct xp_selection *selection)
+{
+	GArray *stacks = xp_selection_unshare(selection, &selection->stacks);
+	g_auto(xp_wait_classer_t) classer = { .selection = selection };
+
+	for (guint i = 0; i < stacks->len; i++) {
+		struct xp_stack *stack = XP_AT(stacks, xp_stack, i);
+
+		if (xp_stack_is_wait(selection->profile, stack))
+			stack->wait_kind = xp_wait_kind_of(&classer, stack);
+	}
+}
+
+void xp_waits_keep_locks(struct xp_selection *selection)
 {
 	GArray *stacks = xp_selection_unshare(selection, &selection->stacks);
 	g_auto(xp_wait_classer_t) classer = { .selection = selection };
@@ -44,11 +57,9 @@ void xp_waits_class(struct xp_selection *selection, bool only_locks)
 
 	for (guint i = 0; i < stacks->len; i++) {
 		struct xp_stack stack = *XP_STACK(selection, i);
-		bool is_wait = xp_stack_is_wait(selection->profile, &stack);
 
-		if (is_wait)
-			stack.wait_kind = xp_wait_kind_of(&classer, &stack);
-		if (!only_locks || (is_wait && xp_wait_is_on_futex(&classer, &stack)))
+		if (xp_stack_is_wait(selection->profile, &stack) &&
+		    xp_wait_is_on_futex(&classer, &stack))
 			*XP_AT(stacks, xp_stack, kept++) = stack;
 	}
 	g_array_set_size(stacks, kept);

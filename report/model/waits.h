@@ -7,8 +7,11 @@
 /* Whether a wait or an allocation that the metric weighs, or with NULL any, has callers. */
 bool xp_waits_have_callers(const struct xp_profile *profile, const struct xp_metric *metric);
 
-/* Sets each wait's `wait_kind`. With `only_locks`, it drops all stacks but the waits on a futex. */
-void xp_waits_class(struct xp_selection *selection, bool only_locks);
+/* Sets each wait's `wait_kind`. */
+void xp_waits_class(struct xp_selection *selection);
+
+/* Drops all stacks but the waits on a futex. */
+void xp_waits_keep_locks(struct xp_selection *selection);
 
 /*
  * Drops the waits for work, and takes them out of the totals: those on a condition variable, a

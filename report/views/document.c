@@ -235,7 +235,7 @@ static void put_sum(json_object *row, const struct sum_keys *keys,
 	xp_json_put(row, keys->error, xp_json_real(estimate.error));
 	xp_json_put(row, keys->share, xp_json_real(xp_share(grand_total, sum)));
 	xp_json_put(row, keys->share_error, xp_json_real(xp_share_error(grand_total, sum)));
-	if (xp_event_is_heap(&measure->info))
+	if (xp_event_is_heap(&measure->info) && xp_sum_knows_objects(&grand_total->all))
 		xp_json_put(row, keys->objects, xp_json_real(round(sum->objects)));
 	if (grand_total->is_metric)
 		xp_json_put(row, keys->like_zero, xp_json_bool(estimate.like_zero));

@@ -23,7 +23,8 @@ struct xp_figure xp_figure_of(const struct xp_profile_event *measure, double val
 
 static bool has_objects(const struct xp_view *view)
 {
-	return view->selection->metric && xp_event_is_heap(&view->selection->weighed.info);
+	return view->selection->metric && xp_event_is_heap(&view->selection->weighed.info) &&
+	       xp_sum_knows_objects(&view->selection->weighed.grand_total.all);
 }
 
 static bool is_tree(const struct xp_figures *figures)

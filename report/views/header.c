@@ -94,8 +94,10 @@ static char *describe_event(const struct xp_profile_event *event)
 					       xp_text_size(info->period).text);
 		else
 			g_string_append(line, ", every block");
-		g_string_append_printf(line, ": %s in %s objects", weight.text,
-				       xp_text_number(round(all->objects)).text);
+		g_string_append_printf(line, ": %s", weight.text);
+		if (xp_sum_knows_objects(all))
+			g_string_append_printf(line, " in %s objects",
+					       xp_text_number(round(all->objects)).text);
 		return g_string_free(line, FALSE);
 	}
 	if (xp_event_kind(info)->exact) {
@@ -181,15 +183,16 @@ static char *describe_metric(const struct xp_selection *selection)
 static const char *describe_heap(const struct xp_profile *profile)
 {
 	if (profile->needs.exits)
-		return "That is the heap at the end of this time.";
+		return "That is what was live at the moment asked for, which ends the time above.";
 	if (profile->asked.since)
 		return "That is by how much the heap grew in this time.";
-	return "That is what was never freed; --at=peak shows the heap at its largest.";
+	return "That is what had not been freed by the end; --at=peak shows the heap at its largest.";
 }
 
 GPtrArray *xp_header_facts(const struct xp_selection *selection)
 {
 	const struct xp_profile *profile = selection->profile;
+	bool is_heap = selection->metric && xp_weigh_cancels(profile, selection->metric);
 	GPtrArray *lines = g_ptr_array_new_with_free_func(g_free);
 
 	add_runs(profile, lines);
@@ -206,10 +209,11 @@ GPtrArray *xp_header_facts(const struct xp_selection *selection)
 	if (selection->of_branches)
 		xp_texts_add(lines, "Showing the %s taken branches in their branch stacks",
 			     xp_text_count(xp_selection_samples(selection)).text);
-	if (selection->metric)
+	/* In a timeline, a free does not cancel an earlier line's block, so the total's error is
+	 * moot. */
+	if (selection->metric && !(is_heap && profile->needs.heap_curve))
 		g_ptr_array_add(lines, describe_metric(selection));
-	if (selection->metric && xp_weigh_cancels(profile, selection->metric) &&
-	    !profile->needs.heap_curve)
+	if (is_heap && !profile->needs.heap_curve)
 		xp_texts_add(lines, "%s", describe_heap(profile));
 	if (selection->wakers == XP_WAKERS_INSTEAD)
 		xp_texts_add(lines, "Each wait is charged to what ended it.");

@@ -42,6 +42,21 @@ const cases = {
 		);
 	},
 
+	async bytes(reader) {
+		await openPage(reader, 'report');
+		assert.match(await reader.text('#details-body'), /97\.7 KiB/);
+	},
+
+	async wakers(reader) {
+		await openPage(reader, 'report');
+		assert.ok(!(await reader.names()).includes('releases_table'));
+		await reader.page.selectOption('#measure', { label: 'wakers' });
+		await reader.page.click('#table-rows >> text="releases_table"');
+		assert.match(await reader.text('#details-body'), /Callers.*locks/s);
+		await reader.search('wants_table');
+		assert.deepEqual(await reader.names(), ['wants_table']);
+	},
+
 	async zoom(reader) {
 		await openPage(reader, 'report');
 		assert.equal(await reader.frameAt(1, 0.5), 'app');
