@@ -32,9 +32,9 @@ check_PROGRAMS =
 dist_pkgdata_DATA =
 dist_doc_DATA = NEWS README.md events/COPYING.libpfm4 doc/admin.md doc/annotate.md doc/branches.md doc/browse.md doc/data.md \
 	doc/architecture.md doc/compatibility.md doc/count.c doc/diff.md doc/events.md doc/export.md \
-	doc/fleet.md doc/format.md doc/hardware.md doc/html.md doc/import.md doc/install.md doc/libevents.md \
+	doc/fleet.md doc/format.md doc/hardware.md doc/heap.md doc/html.md doc/import.md doc/install.md doc/libevents.md \
 	doc/limits.md doc/metrics.md doc/oprofile.md doc/performance.md doc/pgo.md doc/record.md doc/report.md doc/runtime-internals.md doc/runtimes.md \
-	doc/report.png doc/security.md doc/stacks.md doc/stat.md doc/symbols.md
+	doc/report.png doc/security.md doc/stacks.md doc/stat.md doc/symbols.md doc/waits.md
 EXTRA_DIST = $(SHELL_TESTS) tests/shell/lib.sh tests/guest tests/install.test tests/workloads \
 	bench scripts events libevents/embed.awk libevents/libevents.map share/systemd/xprof.service.in
 
