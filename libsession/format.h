@@ -345,9 +345,9 @@ enum xp_futex_kind {
 
 /* What a wait was for, and who ended it. Each is 0 if it is not known. */
 struct xp_row_wait {
-	uint32_t
-		number; /* within its recording, if it is stored in parts; the last has the waker */
-	uint32_t waker; /* the node of that one's innermost frame */
+	/* Within its recording, if it is stored in parts. The last of them has the waker. */
+	uint32_t number;
+	uint32_t waker;		/* the node of that one's innermost frame */
 	uint32_t waker_context; /* plus 1; 0 if it is none of the target's threads */
 	uint32_t waker_end;	/* enum xp_walk_end */
 	/*

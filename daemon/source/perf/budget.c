@@ -89,15 +89,15 @@ struct xp_ring_sizes xp_budget_rings(const struct xp_demand *demand)
 	uint64_t wanted = wanted_for_perf_copies(demand), allowed = allowed_bytes(demand);
 	uint64_t samples = planned_hz(demand, BPF_BURST_HZ) * WANTED_MS / 1000;
 	uint64_t with_copies = ring_for(wanted, SMALLEST_WANTED, allowed);
-	uint64_t of_wakers = BURST_HZ * WANTED_MS / 1000 * demand->waker_copy;
-	uint64_t without = ring_for(
-		MAX(samples * overhead(demand) * (is_erratic(demand) ? 1 : SPARE), of_wakers),
-		SMALLEST_RING, allowed / 2);
+	uint64_t of_wakers = BURST_HZ * WANTED_MS / 1000 * demand->waker_bytes;
+	uint64_t without = ring_for(samples * overhead(demand) * (is_erratic(demand) ? 1 : SPARE),
+				    SMALLEST_RING, allowed / 2);
 
 	return (struct xp_ring_sizes){
 		.samples = demand->only_bpf_copies ? without : with_copies,
 		.sideband = SIDEBAND_RING,
 		.stacks = demand->bpf_copies ? ring_for_bpf_copies(demand, samples) : 0,
+		.wakers = of_wakers ? ring_for(of_wakers, SMALLEST_WANTED, allowed / 2) : 0,
 		.late_samples = with_copies,
 		.ample = with_copies >= wanted && !is_erratic(demand) &&
 			 demand->settings->ring_hz >= 2 * demand->rate_hz,
@@ -109,6 +109,8 @@ bool xp_budget_shrink(struct xp_ring_sizes *sizes)
 	sizes->ample = false;
 	if (sizes->sideband > SMALLEST_RING && sizes->sideband * 8 > sizes->samples)
 		sizes->sideband /= 2;
+	else if (sizes->wakers > SMALLEST_RING && sizes->wakers >= sizes->samples)
+		sizes->wakers /= 2;
 	else if (sizes->samples > SMALLEST_RING)
 		sizes->samples /= 2;
 	else

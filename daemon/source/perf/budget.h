@@ -10,6 +10,7 @@
 struct xp_ring_sizes {
 	uint64_t samples, sideband; /* bytes for each CPU; powers of two */
 	uint64_t stacks;	    /* for BPF's copies, or 0 */
+	uint64_t wakers;	    /* or 0 */
 	uint64_t late_samples;	    /* for a CPU that comes online, where perf may have to copy */
 	bool ample; /* a sample ring holds twice the need, so it may wake the collector later */
 };
@@ -33,7 +34,7 @@ struct xp_demand {
 	uint64_t cpus;
 	uint64_t memory_bytes; /* of the machine */
 	bool branches;
-	uint64_t waker_copy; /* perf's, even where BPF copies all other stacks; or 0 */
+	uint64_t waker_bytes; /* of each waker's stack; 0 without wakers */
 };
 
 struct xp_ring_sizes xp_budget_rings(const struct xp_demand *demand);

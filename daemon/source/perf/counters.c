@@ -126,6 +126,9 @@ static int open_counter(struct xp_counters *counters, struct placement *placemen
 	enum xp_watch_kind kind = placement->watch.kind;
 	bool sideband = counter->role.event == XP_SIDEBAND;
 	bool follows = group && group == placement->group;
+	size_t first_ring = sideband		     ? xp_rings_first_sideband(rings) :
+			    counter->role.of_wakings ? rings->cpus->len :
+						       0;
 	const char *name = counters->plan->info[sideband ? 0 : counter->role.event].name;
 	struct xp_counter_scope scope = {
 		.pid = kind >= XP_WATCH_SYSTEM ? -1 : placement->watch.id,
@@ -164,7 +167,7 @@ static int open_counter(struct xp_counters *counters, struct placement *placemen
 	}
 	if (ioctl(counter->fd, PERF_EVENT_IOC_ID, &counter->role.id) ||
 	    ioctl(counter->fd, PERF_EVENT_IOC_SET_OUTPUT,
-		  rings->fd[placement->cpu_index + (sideband ? rings->cpus->len : 0)]))
+		  rings->fd[placement->cpu_index + first_ring]))
 		return xp_fail(err, -errno, "cannot connect %s to the ring of CPU %d", name,
 			       scope.cpu);
 	if (counter->role.bpf_copies && xp_bpf_stacks_attach(rings->stacks, counter->fd))

@@ -24,9 +24,9 @@ enum xp_watch_kind {
 	XP_WATCH_SYSTEM,
 	/* Only mappings and tasks, but on every CPU. Later watches then leave those to it. */
 	XP_WATCH_TASKS,
-	XP_WATCH_KERNEL,  /* only the code that the kernel generates; enabled at once */
-	XP_WATCH_WAKINGS, /* only those, on every CPU; id: the event of the waits. Enabled at once
-			     too. */
+	XP_WATCH_KERNEL, /* only the code that the kernel generates; enabled at once */
+	/* Only wakings, on every CPU; enabled at once. id: the event of the waits. */
+	XP_WATCH_WAKINGS,
 };
 
 /* When a counter runs: see run/standby.h. */

@@ -394,8 +394,7 @@ static const struct xp_event *first_counter_of(const struct xp_plan *plan, size_
 	return XP_EVENT_AT(plan->selection.events, plan->first_counter[event]);
 }
 
-/* A waker is told by its callers, and a lock by the registers that come with a copy of the stack.
- */
+/* A waker is told by its callers, and a lock by the registers that come with a stack copy. */
 static void plan_waits(const struct xp_request *request, struct xp_plan *plan, size_t event)
 {
 	struct xp_event_info *info = &plan->info[event];

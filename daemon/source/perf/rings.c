@@ -1,7 +1,5 @@
 #include "daemon/source/perf/rings.h"
 
-#include <string.h>
-
 #include "daemon/source/perf/plan.h"
 #include "libbase/file.h"
 #include "libperf/host.h"
@@ -13,7 +11,7 @@ enum {
 
 static size_t ring_count(const struct xp_rings *rings)
 {
-	return rings->cpus ? 2 * (size_t)rings->cpus->len : 0;
+	return rings->ring ? xp_rings_count(rings) : 0;
 }
 
 static void unmap_all(struct xp_rings *rings)
@@ -24,16 +22,16 @@ static void unmap_all(struct xp_rings *rings)
 	}
 }
 
-static uint64_t watermark(const struct xp_rings *rings, bool sideband)
+static uint64_t watermark(const struct xp_rings *rings, bool sideband, uint64_t size)
 {
 	if (!sideband)
-		return MIN(rings->sizes.samples / (rings->sizes.ample ? 2 : 4), LARGEST_WATERMARK);
+		return MIN(size / (rings->sizes.ample ? 2 : 4), LARGEST_WATERMARK);
 	/*
 	 * A new mapping wakes us at once: its file may not be there for long. Where a bell does
 	 * that, the rest of the ring outlasts the longest patience on a CPU that only starts
 	 * programs.
 	 */
-	return rings->has_bells ? rings->sizes.sideband * 3 / 8 : 1;
+	return rings->has_bells ? size * 3 / 8 : 1;
 }
 
 /*
@@ -43,16 +41,17 @@ static uint64_t watermark(const struct xp_rings *rings, bool sideband)
  */
 static int map_one(struct xp_rings *rings, size_t i, struct xp_error *err)
 {
-	bool sideband = i >= rings->cpus->len;
-	uint64_t size = sideband ? rings->sizes.sideband : rings->sizes.samples;
-	struct xp_counter_scope scope = {
-		.cpu = g_array_index(rings->cpus, int, sideband ? i - rings->cpus->len : i)
-	};
+	bool sideband = i >= xp_rings_first_sideband(rings);
+	uint64_t size = sideband	     ? rings->sizes.sideband :
+			i < rings->cpus->len ? rings->sizes.samples :
+					       rings->sizes.wakers;
+	struct xp_counter_scope scope = { .cpu = g_array_index(rings->cpus, int,
+							       i % rings->cpus->len) };
 	struct perf_event_attr attr = xp_plan_silent_event();
 	int result;
 
 	attr.watermark = 1;
-	attr.wakeup_watermark = (uint32_t)watermark(rings, sideband);
+	attr.wakeup_watermark = (uint32_t)watermark(rings, sideband, size);
 	rings->fd[i] = xp_counter_open(&attr, scope);
 	if (rings->fd[i] < 0)
 		return xp_refusal(rings->fd[i], "events", &attr, scope, err);
@@ -74,9 +73,9 @@ static int map_all(struct xp_rings *rings, struct xp_error *err)
 
 int xp_rings_add(struct xp_rings *rings, int cpu, struct xp_error *err)
 {
-	size_t count = rings->cpus->len;
-	struct xp_rings added = { g_array_new(FALSE, FALSE, sizeof(int)), g_new0(struct xp_ring, 2),
-				  g_memdup2((int[]){ -1, -1 }, 2 * sizeof(int)),
+	size_t count = rings->cpus->len, kinds = ring_count(rings) / count;
+	struct xp_rings added = { g_array_new(FALSE, FALSE, sizeof(int)), g_new0(struct xp_ring, 3),
+				  g_memdup2((int[]){ -1, -1, -1 }, 3 * sizeof(int)),
 				  .sizes = rings->sizes, .has_bells = rings->has_bells };
 	int result;
 
@@ -85,13 +84,14 @@ int xp_rings_add(struct xp_rings *rings, int cpu, struct xp_error *err)
 	g_array_append_val(added.cpus, cpu);
 	result = map_all(&added, err);
 	if (!result) {
-		rings->ring = g_renew(struct xp_ring, rings->ring, 2 * count + 2);
-		rings->fd = g_renew(int, rings->fd, 2 * count + 2);
-		memmove(rings->ring + count + 1, rings->ring + count, count * sizeof(*rings->ring));
-		memmove(rings->fd + count + 1, rings->fd + count, count * sizeof(*rings->fd));
-		for (size_t i = 0; i < 2; i++) {
-			rings->ring[count + i * (count + 1)] = added.ring[i];
-			rings->fd[count + i * (count + 1)] = added.fd[i];
+		rings->ring = g_renew(struct xp_ring, rings->ring, kinds * (count + 1));
+		rings->fd = g_renew(int, rings->fd, kinds *(count + 1));
+		for (size_t i = kinds * (count + 1); i-- > 0;) {
+			size_t kind = i / (count + 1);
+			bool is_new = i % (count + 1) == count;
+
+			rings->ring[i] = is_new ? added.ring[kind] : rings->ring[i - kind];
+			rings->fd[i] = is_new ? added.fd[kind] : rings->fd[i - kind];
 		}
 		g_array_append_val(rings->cpus, cpu);
 		g_array_set_size(added.cpus, 0);
@@ -120,15 +120,15 @@ int xp_rings_open(struct xp_rings *rings, struct xp_demand *demand, struct xp_bp
 				    .has_bells = demand->settings->has_mapping_bells };
 	if (!rings->cpus)
 		return xp_refuse(err, -EINVAL, "cannot read the list of online CPUs");
-	rings->ring = g_new0(struct xp_ring, ring_count(rings));
-	rings->fd = g_new0(int, ring_count(rings));
-	for (size_t i = 0; i < ring_count(rings); i++)
-		rings->fd[i] = -1;
 	demand->cpus = rings->cpus->len;
 	demand->memory_bytes = (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)sysconf(_SC_PAGESIZE);
 	if (demand->bpf_copies)
 		open_stacks(rings, demand, bpf);
 	rings->sizes = xp_budget_rings(demand);
+	rings->ring = g_new0(struct xp_ring, xp_rings_count(rings));
+	rings->fd = g_new0(int, ring_count(rings));
+	for (size_t i = 0; i < ring_count(rings); i++)
+		rings->fd[i] = -1;
 
 	while ((result = map_all(rings, err)) > 0) {
 		unmap_all(rings);

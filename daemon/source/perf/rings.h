@@ -1,6 +1,7 @@
 /*
  * Two rings for each CPU: one for samples, and one for records of mappings and tasks, which a
- * flood of samples then cannot push out. With BPF there is a third, for the samples' stacks.
+ * flood of samples then cannot push out. Wakers have a third, so that their large records push out
+ * no wait. With BPF there is another, for the samples' stacks.
  */
 #ifndef XP_DAEMON_SOURCE_PERF_RINGS_H
 #define XP_DAEMON_SOURCE_PERF_RINGS_H
@@ -15,7 +16,8 @@
 
 struct xp_rings {
 	GArray *cpus;	      /* int */
-	struct xp_ring *ring; /* the sample rings in the order of `cpus`, then the sideband rings */
+	struct xp_ring *ring; /* the sample rings in the order of `cpus`, then any of wakers, then
+				 the sideband rings */
 	int *fd;	      /* of each ring: to poll, and to redirect counters to */
 	struct xp_ring_sizes sizes;
 	bool has_bells;		       /* then the sideband rings wake by their fill */
@@ -23,6 +25,16 @@ struct xp_rings {
 	struct xp_bpf_stacks *stacks;  /* or NULL */
 	struct xp_error no_bpf;	       /* why not, if the demand was for them */
 };
+
+static inline size_t xp_rings_first_sideband(const struct xp_rings *rings)
+{
+	return (rings->sizes.wakers ? 2 : 1) * (size_t)rings->cpus->len;
+}
+
+static inline size_t xp_rings_count(const struct xp_rings *rings)
+{
+	return xp_rings_first_sideband(rings) + rings->cpus->len;
+}
 
 /*
  * Fills in the machine's part of `demand`, and maps what locked memory allows of it. It fills in

@@ -120,11 +120,13 @@ static void on_sideband_overflow(void *user, uint64_t since_ns)
 
 static void merge_rings(struct sampler *sampler)
 {
-	size_t cpus = sampler->merged_cpus = sampler->base.rings.cpus->len;
+	const struct xp_rings *rings = &sampler->base.rings;
 
+	sampler->merged_cpus = rings->cpus->len;
 	xp_merge_free(sampler->merge);
-	sampler->merge = xp_merge_new(sampler->base.rings.ring, 2 * cpus);
-	xp_merge_watch(sampler->merge, cpus, LARGEST_SIDEBAND_RECORD, on_sideband_overflow);
+	sampler->merge = xp_merge_new(rings->ring, xp_rings_count(rings));
+	xp_merge_watch(sampler->merge, xp_rings_first_sideband(rings), LARGEST_SIDEBAND_RECORD,
+		       on_sideband_overflow);
 }
 
 /*
@@ -207,17 +209,18 @@ static const int *fds(struct xp_source *source, enum xp_wakeup wakeup, size_t *c
 	const struct sampler *sampler = (struct sampler *)source;
 	const struct xp_rings *rings = &sampler->base.rings;
 	GArray *all = sampler->sample_fds;
-	guint cpus = rings->cpus->len;
+	guint cpus = rings->cpus->len, sideband = (guint)xp_rings_first_sideband(rings);
 
 	if (wakeup == XP_WAKE_FOR_MAPPINGS) {
 		*count = rings->has_bells ? rings->bells.count : cpus;
-		return rings->has_bells ? rings->bells.fd : rings->fd + cpus;
+		return rings->has_bells ? rings->bells.fd : rings->fd + sideband;
 	}
 	g_array_set_size(all, 0);
 	if (sampler->pausers_bell >= 0)
 		g_array_append_val(all, sampler->pausers_bell);
 	else
-		g_array_append_vals(all, rings->fd, rings->has_bells ? 2 * cpus : cpus);
+		g_array_append_vals(all, rings->fd, cpus);
+	g_array_append_vals(all, rings->fd + cpus, sideband - cpus + (rings->has_bells ? cpus : 0));
 	if (rings->stacks)
 		g_array_append_vals(all, (int[]){ xp_bpf_stacks_bell(rings->stacks) }, 1);
 	*count = all->len;
@@ -330,11 +333,15 @@ int xp_sampler_open(const struct xp_request *request, struct xp_plan *plan,
 {
 	struct sampler *sampler = g_new(struct sampler, 1);
 	struct xp_sampler *base = &sampler->base;
-	struct xp_demand demand = {
-		request->settings,	plan->rate_hz,
-		plan->stack_copy,	.waker_copy = plan->wakings.attr.sample_stack_user,
-		.bursty = plan->bursty, .branches = request->branches
-	};
+	struct xp_demand demand = { request->settings,
+				    plan->rate_hz,
+				    plan->stack_copy,
+				    .waker_bytes = plan->wakings.tid_at ?
+							   MAX(plan->wakings.attr.sample_stack_user,
+							       4096) :
+							   0,
+				    .bursty = plan->bursty,
+				    .branches = request->branches };
 	struct xp_bpf_setup bpf = plan_bpf(request, plan, &demand);
 	int status;
 
