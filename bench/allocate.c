@@ -35,7 +35,7 @@ static __attribute__((noinline)) double run(long count, long steps)
 
 int main(int argc, char **argv)
 {
-	printf("seconds %.6f\n",
-	       run(argc > 1 ? strtol(argv[1], NULL, 10) : 0, argc > 2 ? strtol(argv[2], NULL, 10) : 0));
+	printf("seconds %.6f\n", run(argc > 1 ? strtol(argv[1], NULL, 10) : 0,
+				     argc > 2 ? strtol(argv[2], NULL, 10) : 0));
 	return 0;
 }

@@ -47,7 +47,7 @@ static const struct {
 			       "need a word below the stack pointer, which was not copied" },
 	[XP_WALK_GUESSED_END] = { "guessed_end", "go beyond where their stack was thought to end" },
 	[XP_WALK_UNREAD] = { "unread",
-			     "are of waits that were too brief to read without privilege" },
+			     "are of waits that could not be read in time, without privilege" },
 };
 
 void xp_tally_add(struct xp_tally *sum, const struct xp_tally *part, int sign)
@@ -418,7 +418,8 @@ void xp_coverage_caveats(const struct xp_coverage *coverage, GPtrArray *lines)
 	const struct xp_tally *sum = &coverage->sum;
 	uint64_t stacks = xp_coverage_stacks(coverage);
 	uint64_t truncated = stacks - coverage->ends[XP_WALK_ROOT];
-	uint64_t lost = sum->lost - MIN(sum->lost, add_heap_losses(coverage, lines));
+	uint64_t of_heap = add_heap_losses(coverage, lines),
+		 lost = sum->lost - MIN(sum->lost, of_heap);
 
 	if (coverage->left_out)
 		xp_texts_add(

@@ -79,7 +79,7 @@ double xp_lost_weight(const struct xp_event_coverage *event);
 bool xp_is_stolen(const struct xp_event_coverage *event, bool per_task, uint64_t stolen_ns);
 
 #define XP_NO_HEAP_SAMPLES \
-	"either the program allocates too little for this rate, and --heap=1 takes every block; or xprof cannot see its heap, as when it is setuid or has an allocator linked in"
+	"either the program allocates too little (--heap=1 takes every block), or xprof cannot see its heap, as when it is setuid or has an allocator linked in"
 
 enum {
 	XP_NOTABLE_PERIODS = 10 /* less unsampled weight never matters */

@@ -87,7 +87,7 @@ struct xp_futex xp_futex_of_call(const struct xp_process *process, const uint64_
 struct xp_futex xp_futex_of_sample(const struct xp_process *process, const struct xp_sample *sample)
 {
 	const struct xp_arch *arch = xp_arch_of_machine(sample->machine);
-	uint64_t arguments[G_N_ELEMENTS(arch->arguments)];
+	uint64_t arguments[3];
 	struct xp_regs regs;
 
 	if (!arch || !sample->regs || !xp_regs_pick(&regs, arch, sample->regs, sample->regs_mask))

@@ -20,6 +20,7 @@ struct block {
 struct heap {
 	uint64_t number;    /* 0 until the library has reached the collector */
 	GHashTable *blocks; /* a set of those that are live */
+	uint32_t forks;	    /* that it has announced, and the kernel has yet to tell of */
 	bool is_examined;
 };
 
@@ -261,7 +262,9 @@ bool xp_heaps_take_news(struct xp_heaps *heaps, const struct xp_heap_news *news)
 		return false;
 	if (!process)
 		end_heap(heaps, news->pid, news->time_ns);
-	else if (news->change == XP_HEAP_HAS_OWN_MALLOC)
+	else if (news->change == XP_HEAP_FREES && news->block == XP_HEAP_FORK)
+		heap->forks++;
+	else if (news->change == XP_HEAP_FREES && news->block == XP_HEAP_OWN_MALLOC)
 		xp_unseen_heap_add(
 			heaps->caveats, process,
 			"it has a malloc() of its own, which comes before any library's");
@@ -286,6 +289,17 @@ static bool is_last_thread(const struct xp_process *process, uint32_t tid)
 	return true;
 }
 
+/* A child of vfork() or of a bare clone() is not announced, and need not be heard. */
+static void expect_child(struct xp_heaps *heaps, const struct xp_record *record)
+{
+	struct heap *parent = heap_of(heaps, record->parent.pid);
+
+	if (!parent || !parent->forks)
+		return;
+	parent->forks--;
+	begin_heap(heaps, record->pid, 0, record->time_ns);
+}
+
 void xp_heaps_record(struct xp_heaps *heaps, const struct xp_record *record)
 {
 	const struct xp_process *process = xp_tasks_living(heaps->tasks, record->pid);
@@ -294,6 +308,8 @@ void xp_heaps_record(struct xp_heaps *heaps, const struct xp_record *record)
 		     is_last_thread(process, record->tid);
 	struct heap *heap = heap_of(heaps, record->pid);
 
+	if (record->type == PERF_RECORD_FORK && record->pid != record->parent.pid)
+		expect_child(heaps, record);
 	if (heap && (execs || exits))
 		examine(heaps, heap, record->pid);
 	if (execs)

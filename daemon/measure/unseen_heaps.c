@@ -41,7 +41,7 @@ static const char *why_unheard(const struct xp_process *process, const struct xp
 		const struct xp_image *image = process->maps.sorted[i].image;
 
 		if (g_str_has_suffix(image->path, "/" XP_HEAP_LIBRARY))
-			return "it could not reach xprof, as from another network namespace, or under 'ulimit -f' or 'ulimit -v'";
+			return "it could not reach xprof, as from another network namespace, or under a tight 'ulimit -n', '-f' or '-v'";
 		has_libraries |= image != program && *image->path == '/';
 	}
 	if (!has_libraries)
@@ -65,7 +65,7 @@ void xp_unseen_heap_explain(GPtrArray *caveats, const struct xp_process *process
 			program = image;
 		if (!g_strcmp0(image->runtime, "python"))
 			managed =
-				"Python has pools of its own for small objects, unless PYTHONMALLOC=malloc is set. Only what it takes from malloc() is here, under its native functions";
+				"only what Python takes from malloc() is here, under its native functions. That includes small objects only if PYTHONMALLOC=malloc is set";
 		else if (!g_strcmp0(image->runtime, "java") ||
 			 !g_strcmp0(image->runtime, "javascript"))
 			managed =

@@ -7,6 +7,7 @@
 /* Without samples: a wait is read at the first poll after that age, and so well before 10 ms. */
 #define POLL_NS (3 * XP_MS)
 #define READ_AFTER_NS (2 * XP_MS)
+#define LONG_NS (10 * XP_MS)
 /* A thread can be woken while it is still on its way off the CPU. */
 #define EARLY_WAKING_NS (XP_MS / 5)
 
@@ -46,7 +47,7 @@ struct wait {
 
 struct xp_waits {
 	struct xp_waits_setup setup;
-	struct xp_image *lost, *preempted, *starting, *brief, *unreadable;
+	struct xp_image *lost, *preempted, *starting, *brief, *missed, *unreadable;
 	struct xp_image *interrupt, *kernel_thread, *other_process;
 	struct xp_thread_scope scope;
 	GQueue unread;	     /* the waits that are yet to be read, oldest first */
@@ -156,6 +157,9 @@ static void credit(struct xp_waits *waits, struct xp_thread *thread, bool has_en
 	/* What was read may then be of a later wait. */
 	if (has_ended && waits->now_ns <= wait->read_ns)
 		set_state(wait, waits->brief, XP_WALK_UNREAD);
+	if (g_array_index(wait->stack.frames, struct xp_frame, 0).image == waits->brief &&
+	    waits->now_ns - wait->began_ns >= LONG_NS)
+		set_state(wait, waits->missed, XP_WALK_UNREAD);
 	if (!has_ended && !wait->number && (setup->event->flags & XP_EVENT_WAKERS))
 		wait->number = ++waits->last_number;
 	part = observation_of(thread, &wait->stack);
@@ -382,8 +386,9 @@ void xp_waits_free(struct xp_waits *waits)
 		return;
 	for (struct xp_image **image =
 		     (struct xp_image *[]){ waits->lost, waits->preempted, waits->starting,
-					    waits->brief, waits->unreadable, waits->interrupt,
-					    waits->kernel_thread, waits->other_process, NULL };
+					    waits->brief, waits->missed, waits->unreadable,
+					    waits->interrupt, waits->kernel_thread,
+					    waits->other_process, NULL };
 	     *image; image++)
 		xp_image_put(*image);
 	g_free(waits);
@@ -397,6 +402,9 @@ struct xp_waits *xp_waits_new(const struct xp_waits_setup *setup)
 		.preempted = xp_image_new(XP_IMAGE_UNMAPPED, XP_WAITING_FOR_CPU),
 		.starting = xp_image_new(XP_IMAGE_UNMAPPED, XP_WAITING_TO_START),
 		.brief = xp_image_new(XP_IMAGE_UNMAPPED, "[brief waits]"),
+		.missed = xp_image_placeholder(
+			"[missed waits]",
+			"the collector could not read so many waits in time; record as root"),
 		.unreadable = xp_image_placeholder(
 			"[unreadable waits]",
 			"xprof may not read the process; start it from 'xprof record', or record as root"),

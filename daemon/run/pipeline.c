@@ -217,8 +217,7 @@ static void on_record(struct xp_sample_sink *sink, const struct xp_record *recor
 	recover(pipeline, record->time_ns);
 	if (pipeline->system->take_record(pipeline->system, record))
 		return;
-	if (pipeline->base.heaps &&
-	    (record->type == PERF_RECORD_COMM || record->type == PERF_RECORD_EXIT))
+	if (pipeline->base.heaps && !xp_record_is_switch(record))
 		xp_heaps_record(pipeline->base.heaps, record);
 	if (xp_record_is_switch(record))
 		on_switch(pipeline, record, observer);

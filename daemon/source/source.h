@@ -18,7 +18,6 @@ enum xp_heap_happening {
 	XP_HEAP_BEGINS, /* in the place of any that the process had */
 	XP_HEAP_FREES,
 	XP_HEAP_GOES_ON, /* only to ask */
-	XP_HEAP_HAS_OWN_MALLOC,
 	XP_HEAP_IS_DAMAGED,
 };
 

@@ -339,6 +339,7 @@ static int read_options(struct xp_query *query, struct xp_load_options *options,
 			      needs->callers && !query->fleet.url;
 	needs->wakers |= query->wakers || needs->wakers_apart;
 	needs->tasks |= (query->hide_idle || query->wakers) && !query->fleet.url;
+	needs->locks |= query->hide_idle && !query->fleet.url;
 	if (query->wakers || query->hide_idle) {
 		needs->callers = needs->names = true;
 		needs->no_code = false;

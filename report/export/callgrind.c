@@ -324,7 +324,9 @@ static void put_head(const struct graph *graph, const int64_t *totals, FILE *out
 		const struct xp_value_column *column = XP_VALUE_COLUMN(graph->columns, i);
 
 		fprintf(out, "event: %s : %s%s\n", short_name(&events, column->name), column->name,
-			column->unit == &xp_unit_ns ? " (ns)" : column->unit == &xp_unit_bytes ? " (bytes)" : "");
+			column->unit == &xp_unit_ns    ? " (ns)" :
+			column->unit == &xp_unit_bytes ? " (bytes)" :
+							 "");
 	}
 	fputs("events:", out);
 	for (guint i = 0; i < events.texts->len; i++)

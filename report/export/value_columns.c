@@ -121,7 +121,7 @@ static int64_t value_of(const struct xp_value_column *column, const struct xp_ex
 	case XP_VALUE_LOSSES:
 		return MAX(-weight, 0);
 	case XP_VALUE_OBJECTS:
-		return llround(stack->sum.objects *
+		return llround((xp_sum_knows_objects(&stack->sum) ? stack->sum.objects : 0) *
 			       (data->options.part == XP_PART_LOSSES ? -1 : 1));
 	default:
 		return (int64_t)stack->sum.count;

@@ -71,6 +71,7 @@ static void read_total(struct download *job, struct xp_cursor *row)
 	total.sum.weight = (int64_t)xp_rowbinary_u64(row);
 	total.sum.gross = (double)xp_rowbinary_u64(row);
 	total.sum.spread.variance = xp_rowbinary_double(row);
+	total.sum.objects = NAN;
 	g_array_append_val(job->totals, total);
 }
 

@@ -2,6 +2,7 @@
 #ifndef XP_REPORT_MODEL_SUM_H
 #define XP_REPORT_MODEL_SUM_H
 
+#include <math.h>
 #include <stdbool.h>
 #include <stdint.h>
 
@@ -17,7 +18,7 @@ struct xp_sum {
 	int64_t weight;
 	double gross; /* gains plus losses, of the denominator too */
 	struct xp_spread spread;
-	double objects; /* the blocks of a heap that the weight stands for */
+	double objects; /* the blocks of a heap that the weight stands for; NaN in a fleet */
 
 	/* Under a metric. */
 	double fraction; /* more weight, from coefficients that are not whole numbers */
@@ -87,10 +88,9 @@ static inline double xp_sum_weight(const struct xp_sum *sum)
 	return (double)sum->weight + sum->fraction;
 }
 
-/* A fleet's heap has its bytes alone. */
 static inline bool xp_sum_knows_objects(const struct xp_sum *sum)
 {
-	return sum->objects != 0 || !sum->weight;
+	return !isnan(sum->objects);
 }
 
 static inline bool xp_sum_is_empty(const struct xp_sum *sum)

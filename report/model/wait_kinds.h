@@ -14,6 +14,7 @@ enum xp_wait_kind {
 	XP_WAIT_JAVA_PARK,
 	XP_WAIT_RWLOCK,
 	XP_WAIT_MUTEX,
+	XP_WAIT_ONCE,
 	XP_WAIT_JOIN,
 	XP_WAIT_CONDITION,
 	XP_WAIT_PYTHON_LOCK,
@@ -32,8 +33,7 @@ struct xp_wait_facts {
 		XP_IDLE_IF_THREAD_IS,
 		XP_ALWAYS_IDLE,
 	} idleness;
-	/* Where each thread waits on a futex of its own, the one name for all of them; else NULL.
-	 */
+	/* Where each thread waits on a futex of its own, one name for them all; else NULL. */
 	const char *common_lock;
 	const char *pattern; /* for the start of a symbol */
 };
@@ -50,10 +50,10 @@ void xp_wait_classer_clear(struct xp_wait_classer *classer);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(xp_wait_classer_t, xp_wait_classer_clear)
 
 /* Of a stack that still has the frames that it was stored with. */
-enum xp_wait_kind xp_wait_kind_of(struct xp_wait_classer *classer, const struct xp_stack *stack);
+enum xp_wait_kind xp_wait_kind_of(struct xp_wait_classer *classer, const struct xp_stack *whole);
 
 /* Whether such a stack is in a wait for its detail's futex. */
-bool xp_wait_is_on_futex(struct xp_wait_classer *classer, const struct xp_stack *stack);
+bool xp_wait_is_on_futex(struct xp_wait_classer *classer, const struct xp_stack *whole);
 
 /*
  * Drops the leaves that only carry out a wait or a waking: those of the kernel, the C library and

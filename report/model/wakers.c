@@ -9,7 +9,7 @@ static const struct {
 	const char *name, *pattern;
 } kinds[] = {
 	/* clang-format off */
-	{ "[exit]", "^do_exit$" },
+	{ "[exit]", "^do_(?:group_)?exit$" },
 	{ TIMER, "^(?:_*hrtimer_|process_timeout|call_timer_fn|posix_timer_fn|it_real_fn|timerfd_)" },
 	{ "[network]", "^(?:_*(?:tcp|udp|ip|ip6|napi)_|net_rx_action|sock_def_)" },
 	{ "[disk]", "end_?io|^(?:_*blk_|folio_(?:wake|unlock|end)|iomap_dio|jbd2_|kjournald|nvme_|scsi_|xlog_)" },

@@ -110,7 +110,7 @@ static const char *why_no_samples(const struct xp_selection *selection, bool has
 	if (xp_profile_has_heap(profile) && !sum->stored && !sum->lost && !profile->live)
 		return has_caveats ? "the heap was not seen" : XP_NO_HEAP_SAMPLES;
 	if (selection->profile->needs.locks && xp_profile_samples(profile))
-		return "no wait was on a futex";
+		return "none is left: --by lock keeps only waits on a futex, and --hide-idle drops waits for work";
 	if (selection->metric && xp_profile_samples(profile))
 		return "none is of the metric's events";
 	if (is_between_samples(profile))

@@ -98,6 +98,9 @@ static char *describe_event(const struct xp_profile_event *event)
 		if (xp_sum_knows_objects(all))
 			g_string_append_printf(line, " in %s objects",
 					       xp_text_number(round(all->objects)).text);
+		if (event->unseen > 0)
+			g_string_append_printf(line, ", and about %s of those bytes were missed",
+					       xp_figure_of(event, event->unseen).text);
 		return g_string_free(line, FALSE);
 	}
 	if (xp_event_kind(info)->exact) {
@@ -186,6 +189,8 @@ static const char *describe_heap(const struct xp_profile *profile)
 		return "That is what was live at the moment asked for, which ends the time above.";
 	if (profile->asked.since)
 		return "That is by how much the heap grew in this time.";
+	if (profile->asked.until)
+		return "That is what had not been freed by the end of this time.";
 	return "That is what had not been freed by the end; --at=peak shows the heap at its largest.";
 }
 

@@ -46,7 +46,7 @@ void xp_text_print_header(const struct xp_view *view, const struct xp_terminal *
 	if (view->samples != all && (view->options.keys & XP_KEY(XP_BY_LOCK)))
 		xp_texts_add(
 			facts,
-			"%s of them are waits on a futex that pass any filters; shares are still of all",
+			"%s of the samples are waits on a futex that pass any filters; shares are still of all",
 			xp_text_count(view->samples).text);
 	else if (view->samples != all)
 		xp_texts_add(facts, "%s of them pass the filters; shares are still of all",

@@ -60,9 +60,9 @@ END_TEST
 
 START_TEST(a_block_far_above_the_mean_counts_as_itself)
 {
-	struct xp_sum sum = xp_sum_of_blocks(1, xp_heap_weight(64 * MEAN, MEAN), 64 * MEAN);
+	struct xp_sum sum = xp_sum_of_blocks(1, xp_heap_weight(64L * MEAN, MEAN), 64L * MEAN);
 
-	ck_assert_int_eq(sum.weight, 64 * MEAN);
+	ck_assert_int_eq(sum.weight, 64L * MEAN);
 	ck_assert_double_eq(sum.spread.variance, 0);
 	ck_assert_double_eq(sum.objects, 1);
 }

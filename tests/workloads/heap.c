@@ -6,12 +6,17 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <ucontext.h>
 #include <unistd.h>
 
-#define KEEP __attribute__((noinline, noipa)) static
+#ifdef __clang__
+#define KEEP __attribute__((noinline)) static
+#else
+#define KEEP __attribute__((noipa)) static
+#endif
 #define CHECK(claim) ((claim) ? (void)0 : (fprintf(stderr, "false: %s\n", #claim), _exit(1)))
 
 enum {
@@ -157,6 +162,35 @@ static void coroutine(void)
 	swapcontext(&own, &other);
 }
 
+KEEP void grows(void)
+{
+	block = malloc(3000000);
+	block = reallocarray(block, 4, 1000000);
+}
+
+/* Its stack is part of the main one, below a guard page. */
+static void carved_coroutine(void)
+{
+	static ucontext_t own, other;
+	_Alignas(1 << 16) char stack[2 << 16];
+
+	mprotect(stack + (1 << 16), 1 << 16, PROT_NONE);
+	getcontext(&other);
+	other.uc_stack = (stack_t){ .ss_sp = stack, .ss_size = 1 << 16 };
+	other.uc_link = &own;
+	makecontext(&other, by_malloc, 0);
+	swapcontext(&own, &other);
+	mprotect(stack + (1 << 16), 1 << 16, PROT_READ | PROT_WRITE);
+}
+
+static void forks_without_descriptors(void)
+{
+	setrlimit(RLIMIT_NOFILE, &(struct rlimit){ 3, 3 });
+	if (!fork())
+		_exit(0);
+	wait(NULL);
+}
+
 KEEP void churn(long count)
 {
 	for (long i = 0; i < count; i++) {
@@ -209,8 +243,17 @@ int main(int argc, char **argv)
 	static const struct {
 		const char *name;
 		void (*play)(void);
-	} scenes[] = { SCENE(family),	 SCENE(threads), SCENE(brief_peak), SCENE(forks),
-		       SCENE(coroutine), SCENE(pauses),	 SCENE(scribbles),  SCENE(pairs) };
+	} scenes[] = { SCENE(family),
+		       SCENE(threads),
+		       SCENE(brief_peak),
+		       SCENE(forks),
+		       SCENE(coroutine),
+		       SCENE(pauses),
+		       SCENE(scribbles),
+		       SCENE(pairs),
+		       SCENE(grows),
+		       SCENE(carved_coroutine),
+		       SCENE(forks_without_descriptors) };
 
 	words = argv;
 	number = argc > 2 ? strtol(argv[2], NULL, 10) : 0;

@@ -1,9 +1,9 @@
-// Each function leaks a size of its own, by one form of `new`. As a library, it is a C program's plugin.
+// Each function leaks a size of its own, by one form of `new`. It is also built as a plugin.
 #include <cstdlib>
 #include <new>
 #include <vector>
 
-#define KEEP extern "C" __attribute__((noinline, noipa))
+#define KEEP extern "C" __attribute__((noinline))
 
 struct alignas(64) Aligned {
 	char bytes[192];

@@ -8,7 +8,11 @@
 #include <time.h>
 #include <unistd.h>
 
-#define KEEP __attribute__((noinline, noipa)) static
+#ifdef __clang__
+#define KEEP __attribute__((noinline)) static
+#else
+#define KEEP __attribute__((noipa)) static
+#endif
 #define HOLD_MS 300
 
 static pthread_mutex_t table_lock = PTHREAD_MUTEX_INITIALIZER,
@@ -29,6 +33,7 @@ KEEP void nap(long ms)
 }
 
 /* One function waits for the lock, and another releases it. */
+/* NOLINTBEGIN(bugprone-macro-parentheses) */
 #define LOCK(name, lock, take, release)       \
 	KEEP void *wants_##name(void *unused) \
 	{                                     \
@@ -41,6 +46,7 @@ KEEP void nap(long ms)
 		release(lock);                \
 		after++;                      \
 	}
+/* NOLINTEND(bugprone-macro-parentheses) */
 LOCK(table, &table_lock, pthread_mutex_lock, pthread_mutex_unlock)
 LOCK(account, &account.lock, pthread_mutex_lock, pthread_mutex_unlock)
 LOCK(heap, heap_lock, pthread_mutex_lock, pthread_mutex_unlock)

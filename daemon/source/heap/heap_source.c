@@ -12,6 +12,7 @@
 
 /* A process keeps no descriptor by which it could wake the collector. */
 #define DRAIN_NS (10 * XP_MS)
+#define SHORTEST_PAUSE_NS 20000
 
 /* Of one program in one process. */
 struct heap {
@@ -30,7 +31,7 @@ struct heap_source {
 	GQueue queue; /* the heaps that have a record, by its time */
 	uint64_t heap_count;
 	uint64_t looked_ns, reached_ns;
-	uint64_t drained_bytes;
+	uint64_t drained_bytes, pause_ns;
 	uint64_t lost[2]; /* allocations and frees, but for those that open rings tell of */
 	int timer;
 };
@@ -141,8 +142,6 @@ static void catch_up(struct heap_source *source, uint64_t until_ns)
 			tell(source, heap, XP_HEAP_BEGINS);
 		else if (heap->ring.stack)
 			take_allocation(source, heap);
-		else if (heap->ring.next.record.block == XP_HEAP_OWN_MALLOC)
-			tell(source, heap, XP_HEAP_HAS_OWN_MALLOC);
 		else
 			tell(source, heap, XP_HEAP_FREES);
 		heap->has_begun = true;
@@ -214,9 +213,13 @@ static int drain(struct xp_source *base, struct xp_error *err)
 
 	catch_up(source, now_ns);
 	remove_ended(source);
-	set_timer(source, source->drained_bytes > XP_HEAP_RING / 4  ? 1 :
-			  source->drained_bytes > XP_HEAP_RING / 32 ? XP_MS :
-								      DRAIN_NS);
+	/* It slows down by steps, as a process that found its ring full has only begun a nap. */
+	source->pause_ns = source->drained_bytes > XP_HEAP_RING / 4 ?
+				   SHORTEST_PAUSE_NS :
+				   MIN(2 * source->pause_ns,
+				       source->drained_bytes > XP_HEAP_RING / 32 ? XP_MS :
+										   DRAIN_NS);
+	set_timer(source, source->pause_ns);
 	source->drained_bytes = 0;
 	return result;
 }
@@ -294,6 +297,7 @@ int xp_heap_source_open(struct xp_heap_source_setup setup, struct xp_heap_source
 			  .inlet = { pass_sample, pass_record,
 				     .missed_mappings = pass_missed_mappings } },
 		.setup = setup,
+		.pause_ns = XP_MS,
 		.heaps = g_ptr_array_new_with_free_func(heap_free),
 		.timer = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC),
 	};
@@ -306,7 +310,7 @@ int xp_heap_source_open(struct xp_heap_source_setup setup, struct xp_heap_source
 		free_source(&source->base.source);
 		return status;
 	}
-	set_timer(source, DRAIN_NS);
+	set_timer(source, source->pause_ns);
 	*result = &source->base;
 	return 0;
 }

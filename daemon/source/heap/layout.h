@@ -44,14 +44,16 @@ struct xp_heap_head {
 	uint32_t pid; /* in the process's own namespace */
 	_Atomic uint64_t written, spilled;
 	_Atomic uint64_t lost_allocations, lost_frees;
+	uint64_t unused[3];
 
-	/* The collector's. */
-	_Alignas(64) _Atomic uint64_t read, spill_read;
+	/* The collector's, in a cache line of their own. */
+	_Atomic uint64_t read, spill_read;
 	_Atomic uint32_t closed;
 };
 
-/* A free of this block says that the program has its own malloc(). */
+/* A free of one of these blocks says that the program has its own malloc(), or is about to fork. */
 #define XP_HEAP_OWN_MALLOC UINT64_MAX
+#define XP_HEAP_FORK (UINT64_MAX - 1)
 
 /* Starts each record. Alone, it is a free; or with block 0, the start of the process's heap. */
 struct xp_heap_record {

@@ -74,8 +74,8 @@ void xp_heap_listener_poll(struct xp_heap_listener *listener,
 		else
 			i++;
 	for (int link, left = SOMAXCONN;
-	     left-- &&
-	     (link = accept4(listener->fd, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK)) >= 0;)
+	     left-- && (link = accept4(listener->fd, &(struct sockaddr){ 0 }, &(socklen_t){ 0 },
+				       SOCK_CLOEXEC | SOCK_NONBLOCK)) >= 0;)
 		if (receive(link, take, user))
 			close(link);
 		else if (g_array_append_val(callers, link)->len > MOST_CALLERS)

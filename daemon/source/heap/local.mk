@@ -8,6 +8,7 @@ libdaemon_a_SOURCES += \
 PRELOAD_TEXTS = \
 	daemon/source/heap/preload/blocks.c daemon/source/heap/preload/blocks.h \
 	daemon/source/heap/preload/channel.c daemon/source/heap/preload/channel.h \
+	daemon/source/heap/preload/exports.c daemon/source/heap/preload/exports.h \
 	daemon/source/heap/preload/own_stack.c daemon/source/heap/preload/own_stack.h \
 	daemon/source/heap/preload/sampling.c daemon/source/heap/preload/sampling.h \
 	daemon/source/heap/preload/wrappers.c
@@ -23,6 +24,6 @@ libexec/xprof/libxprof-heap.so: $(PRELOAD_TEXTS) daemon/source/heap/chance.h \
 		daemon/source/heap/layout.h libbase/clock.c libbase/clock.h
 	$(AM_V_CC)$(MKDIR_P) $(@D) && $(CC) -D_GNU_SOURCE -I$(top_srcdir) $(CPPFLAGS) $(AM_CFLAGS) \
 		$(CFLAGS) $(LDFLAGS) -fno-sanitize=all -U_FORTIFY_SOURCE -fno-builtin \
-		-fasynchronous-unwind-tables -fvisibility=hidden -fPIC -shared -Wl,-z,now \
+		-fasynchronous-unwind-tables -fvisibility=hidden -fPIC -shared -Wl,-z,now,-z,separate-code \
 		$(top_srcdir)/daemon/source/heap/preload/*.c $(top_srcdir)/libbase/clock.c \
 		-o $@ $(DL_LIBS) -lm

@@ -86,6 +86,13 @@ int register_atfork(void (*prepare)(void), void (*parent)(void), void (*child)(v
 		    void *library) __asm__("__register_atfork")
 	__attribute__((weak, visibility("default")));
 
+/* The collector then expects to hear from the child, and says so if it does not. */
+static void before_fork(void)
+{
+	if (!xp_this_thread.busy)
+		xp_sampling_settle(XP_HEAP_FORK, 0);
+}
+
 /* At once, since a child may go on to give up the right to make a socket. */
 static void after_fork(void)
 {
@@ -99,7 +106,7 @@ void xp_sampling_start(bool has_own_malloc)
 	settings.has_own_malloc = has_own_malloc;
 	reach_collector();
 	if (register_atfork)
-		register_atfork(NULL, NULL, after_fork, NULL);
+		register_atfork(before_fork, NULL, after_fork, NULL);
 }
 
 /* Returns whether a mark has fallen on the block that was just counted. */

@@ -7,9 +7,11 @@
  * has then counted the block, which the outer one sees in the thread's count.
  */
 #include <dlfcn.h>
+#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "daemon/source/heap/preload/exports.h"
 #include "daemon/source/heap/preload/sampling.h"
 
 #if __SIZEOF_SIZE_T__ == 8
@@ -22,56 +24,54 @@
 
 /*
  * Each has its name here, its symbol, its kind, the size of its block, and what stands in if
- * nothing else defines it: a program may look for one by its symbol, and a C program may load C++
- * later.
+ * nothing else defines it. Only a weak reference can then have reached it: see exports.h.
  */
 /* clang-format off */
 #define FUNCTIONS(X) \
-	X(malloc, "malloc", ALLOCATES, a, NULL) \
-	X(calloc, "calloc", ALLOCATES, a * b, NULL) \
-	X(realloc, "realloc", RESIZES, b, NULL) \
-	X(free, "free", FREES, 0, NULL) \
-	X(memalign, "memalign", ALLOCATES, b, NULL) \
-	X(aligned_alloc, "aligned_alloc", ALLOCATES, b, next.memalign) \
-	X(posix_memalign, "posix_memalign", STORES, c, NULL) \
-	X(reallocarray, "reallocarray", RESIZES, b * c, nothing) \
+	X(malloc, "malloc", ALLOCATES, a, nothing) \
+	X(calloc, "calloc", ALLOCATES, a * b, nothing) \
+	X(realloc, "realloc", RESIZES, b, nothing) \
+	X(free, "free", FREES, 0, nothing) \
+	X(memalign, "memalign", ALLOCATES, b, nothing) \
+	X(aligned_alloc, "aligned_alloc", ALLOCATES, b, wrap_memalign) \
+	X(posix_memalign, "posix_memalign", STORES, c, nothing) \
 	X(valloc, "valloc", ALLOCATES, a, nothing) \
 	X(pvalloc, "pvalloc", ALLOCATES, a, nothing) \
-	X(cfree, "cfree", FREES, 0, next.free) \
-	X(free_sized, "free_sized", FREES, 0, next.free) \
-	X(free_aligned_sized, "free_aligned_sized", FREES, 0, next.free) \
+	X(cfree, "cfree", FREES, 0, wrap_free) \
+	X(free_sized, "free_sized", FREES, 0, wrap_free) \
+	X(free_aligned_sized, "free_aligned_sized", FREES, 0, wrap_free) \
 	X(mallocx, "mallocx", ALLOCATES, a, plain_mallocx) \
-	X(rallocx, "rallocx", RESIZES, b, next.realloc) \
-	X(dallocx, "dallocx", FREES, 0, next.free) \
-	X(sdallocx, "sdallocx", FREES, 0, next.free) \
-	X(tc_malloc, "tc_malloc", ALLOCATES, a, next.malloc) \
-	X(tc_calloc, "tc_calloc", ALLOCATES, a * b, next.calloc) \
-	X(tc_realloc, "tc_realloc", RESIZES, b, next.realloc) \
-	X(tc_memalign, "tc_memalign", ALLOCATES, b, next.memalign) \
-	X(tc_posix_memalign, "tc_posix_memalign", STORES, c, next.posix_memalign) \
-	X(tc_free, "tc_free", FREES, 0, next.free) \
-	X(tc_free_sized, "tc_free_sized", FREES, 0, next.free) \
+	X(rallocx, "rallocx", RESIZES, b, wrap_realloc) \
+	X(dallocx, "dallocx", FREES, 0, wrap_free) \
+	X(sdallocx, "sdallocx", FREES, 0, wrap_free) \
+	X(tc_malloc, "tc_malloc", ALLOCATES, a, wrap_malloc) \
+	X(tc_calloc, "tc_calloc", ALLOCATES, a * b, wrap_calloc) \
+	X(tc_realloc, "tc_realloc", RESIZES, b, wrap_realloc) \
+	X(tc_memalign, "tc_memalign", ALLOCATES, b, wrap_memalign) \
+	X(tc_posix_memalign, "tc_posix_memalign", STORES, c, wrap_posix_memalign) \
+	X(tc_free, "tc_free", FREES, 0, wrap_free) \
+	X(tc_free_sized, "tc_free_sized", FREES, 0, wrap_free) \
 	OPERATORS(X, one, "_Znw", "_ZdlPv") \
 	OPERATORS(X, array, "_Zna", "_ZdaPv")
 
 #define OPERATORS(X, form, new, delete) \
-	X(form##_new, new SIZE, ALLOCATES, a, plain_new) \
-	X(form##_new_nothrow, new SIZE NOTHROW, ALLOCATES, a, next.malloc) \
-	X(form##_new_aligned, new SIZE ALIGNED, ALLOCATES, a, plain_new_aligned) \
+	X(form##_new, new SIZE, ALLOCATES, a, wrap_malloc) \
+	X(form##_new_nothrow, new SIZE NOTHROW, ALLOCATES, a, wrap_malloc) \
+	X(form##_new_aligned, new SIZE ALIGNED, ALLOCATES, a, size_then_alignment) \
 	X(form##_new_aligned_nothrow, new SIZE ALIGNED NOTHROW, ALLOCATES, a, size_then_alignment) \
-	X(form##_delete, delete, FREES, 0, next.free) \
-	X(form##_delete_sized, delete SIZE, FREES, 0, next.free) \
-	X(form##_delete_nothrow, delete NOTHROW, FREES, 0, next.free) \
-	X(form##_delete_aligned, delete ALIGNED, FREES, 0, next.free) \
-	X(form##_delete_sized_aligned, delete SIZE ALIGNED, FREES, 0, next.free) \
-	X(form##_delete_aligned_nothrow, delete ALIGNED NOTHROW, FREES, 0, next.free)
+	X(form##_delete, delete, FREES, 0, wrap_free) \
+	X(form##_delete_sized, delete SIZE, FREES, 0, wrap_free) \
+	X(form##_delete_nothrow, delete NOTHROW, FREES, 0, wrap_free) \
+	X(form##_delete_aligned, delete ALIGNED, FREES, 0, wrap_free) \
+	X(form##_delete_sized_aligned, delete SIZE ALIGNED, FREES, 0, wrap_free) \
+	X(form##_delete_aligned_nothrow, delete ALIGNED NOTHROW, FREES, 0, wrap_free)
 /* clang-format on */
 
 #define PUBLIC __attribute__((visibility("default")))
 #define WORDS size_t a, size_t b, size_t c
 #define UNUSED_WORDS size_t b __attribute__((unused)), size_t c __attribute__((unused))
 #define CALLER __builtin_return_address(0)
-#define NEXT(name) (__builtin_expect(next.name != NULL, 1) ? next.name : look_up(&next.name))
+#define NEXT(name) (__builtin_expect(next.name != NULL, 1) ? next.name : look_up_##name())
 
 enum {
 	MALLOCX_ALIGNMENT = 0x3f,
@@ -85,6 +85,9 @@ static struct {
 	FUNCTIONS(MEMBER)
 } next;
 
+#define DECLARE(name, symbol, ...) PUBLIC void *wrap_##name(WORDS) __asm__(symbol);
+FUNCTIONS(DECLARE)
+
 static void *nothing(size_t a __attribute__((unused)), UNUSED_WORDS)
 {
 	return NULL;
@@ -92,7 +95,7 @@ static void *nothing(size_t a __attribute__((unused)), UNUSED_WORDS)
 
 static void *size_then_alignment(WORDS)
 {
-	return next.memalign(b, a, c);
+	return wrap_memalign(b, a, c);
 }
 
 static void *plain_mallocx(WORDS)
@@ -102,49 +105,34 @@ static void *plain_mallocx(WORDS)
 	return block && (b & MALLOCX_ZERO) ? memset(block, 0, a) : block;
 }
 
-/* Only a C++ library can call the new-handler, and throw. */
-static void *retry_new(const char *symbol, WORDS)
-{
-	void *library = dlopen("libstdc++.so.6", RTLD_LAZY | RTLD_NOLOAD), *found;
-
-	library = library ? library : dlopen("libc++.so.1", RTLD_LAZY | RTLD_NOLOAD);
-	found = library ? dlsym(library, symbol) : NULL;
-	if (!found)
-		abort();
-	return ((function *)found)(a, b, c);
-}
-
-static void *plain_new(WORDS)
-{
-	void *block = next.malloc(a, b, c);
-
-	return block ? block : retry_new("_Znw" SIZE, a, b, c);
-}
-
-static void *plain_new_aligned(WORDS)
-{
-	void *block = size_then_alignment(a, b, c);
-
-	return block ? block : retry_new("_Znw" SIZE ALIGNED, a, b, c);
-}
-
 /*
- * Other libraries allocate before this one's constructor runs. dlsym() allocates too: only to
- * report a failure, by when the first four are known, or else it can do without.
+ * Other libraries allocate before this one's constructor runs. dlsym() allocates too, but only to
+ * report a failure, and it can do without.
  */
-static __attribute__((noinline, cold)) function *look_up(function *const *wanted)
+static function *look_up(function **slot, const char *symbol, function *stand_in)
 {
-	if (xp_this_thread.busy)
+	bool was_busy = xp_this_thread.busy;
+	static XP_THREAD_LOCAL volatile bool is_looking;
+	function *found;
+
+	if (is_looking)
 		return nothing;
-	xp_this_thread.busy = true;
-#define LOOK_UP(name, symbol, kind, size, stand_in)       \
-	next.name = (function *)dlsym(RTLD_NEXT, symbol); \
-	next.name = next.name ? next.name : (stand_in);
-	FUNCTIONS(LOOK_UP)
-	dlerror();
-	xp_this_thread.busy = false;
-	return *wanted;
+	xp_this_thread.busy = is_looking = true;
+	found = (function *)dlsym(RTLD_NEXT, symbol);
+	/* A success clears the error, which the program would otherwise get from dlerror(). */
+	if (!found)
+		(void)dlsym(RTLD_NEXT, "malloc");
+	is_looking = false;
+	xp_this_thread.busy = was_busy;
+	return *slot = found ? found : stand_in;
 }
+
+#define LOOK_UP(name, symbol, kind, size, stand_in)                           \
+	static __attribute__((noinline, cold)) function *look_up_##name(void) \
+	{                                                                     \
+		return look_up(&next.name, symbol, stand_in);                 \
+	}
+FUNCTIONS(LOOK_UP)
 
 static inline void *counted(void *block, size_t size, uint64_t used_before, void *caller)
 {
@@ -194,17 +182,25 @@ static __attribute__((noinline)) void *free_sampled(WORDS, function *release)
 
 #define FREES(name, size)                                                             \
 	if (__builtin_expect(xp_live_blocks_may_have(&xp_this_process.blocks, a), 0)) \
-		return free_sampled(a, b, c, next.name);                              \
+		return free_sampled(a, b, c, NEXT(name));                             \
 	return NEXT(name)(a, b, c);
 
-#define WRAP(name, symbol, kind, size, stand_in)         \
-	PUBLIC void *wrap_##name(WORDS) __asm__(symbol); \
-	void *wrap_##name(WORDS)                         \
-	{                                                \
-		kind(name, size)                         \
+#define WRAP(name, symbol, kind, size, stand_in) \
+	void *wrap_##name(WORDS)                 \
+	{                                        \
+		kind(name, size)                 \
 	}
 FUNCTIONS(WRAP)
 /* NOLINTEND(performance-no-int-to-ptr) */
+
+/* As glibc has it. To wrap that one would count the new block before the old one's free. */
+PUBLIC void *reallocarray(void *ptr, size_t nmemb, size_t size)
+{
+	if (!__builtin_mul_overflow(nmemb, size, &size))
+		return wrap_realloc((size_t)ptr, size, 0);
+	errno = ENOMEM;
+	return NULL;
+}
 
 /* Else a program that was built with AddressSanitizer would refuse to start behind this library. */
 PUBLIC const char *asan_options(void) __asm__("__asan_default_options");
@@ -219,7 +215,10 @@ static __attribute__((constructor)) void start(void)
 	function *volatile allocate = wrap_malloc, *volatile release = wrap_free;
 	uint64_t used = xp_this_thread.used;
 
-	(void)NEXT(malloc);
+#define HIDE_IF_ALONE(name, symbol, kind, size, stand_in) \
+	if (NEXT(name) == (stand_in))                     \
+		xp_exports_hide(symbol);
+	FUNCTIONS(HIDE_IF_ALONE)
 	xp_this_thread.busy = true;
 	release((size_t)allocate(1, 0, 0), 0, 0);
 	xp_this_thread.busy = false;
