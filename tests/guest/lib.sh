@@ -23,7 +23,7 @@ need_guest() {
 stage() {
 	mkdir -p guest/{bin,libexec/xprof}
 	cp "$1/bin/xprof" guest/bin
-	cp "$1"/libexec/xprof/{xprofd,xprof-{report,stat,list,control}} guest/libexec/xprof
+	cp "$1"/libexec/xprof/{xprofd,xprof-{report,stat,list,control},libxprof-heap.so} guest/libexec/xprof
 	[ ! -e "$1/tests/bpf/compare" ] || cp "$1/tests/bpf/compare" guest/bin
 	cp "$1"/libexec/xprof/oprofile/{operf,ocount,ophelp,op-check-perfevents} guest/bin
 }
@@ -35,6 +35,7 @@ cross_build() {
 	stage "$build_dir/$1"
 	cc+=(-O2 -w -fomit-frame-pointer -fno-builtin -fuse-ld=lld -pthread)
 	"${cc[@]}" -D_GNU_SOURCE "$workloads/events.c" -o guest/bin/e
+	"${cc[@]}" -D_GNU_SOURCE "$workloads/heap.c" -o guest/bin/h
 	# It also brings libpfm4 into the guest.
 	"${cc[@]}" "$workloads/kernel_answers.c" -lpfm -o guest/bin/answers
 }
