@@ -193,7 +193,8 @@ static __attribute__((noinline)) void *free_sampled(WORDS, function *release)
 FUNCTIONS(WRAP)
 /* NOLINTEND(performance-no-int-to-ptr) */
 
-/* As glibc has it. To wrap that one would count the new block before the old one's free. */
+/* glibc's calls realloc(), so a wrapper round it would count the new block before the old is freed.
+ */
 PUBLIC void *reallocarray(void *ptr, size_t nmemb, size_t size)
 {
 	if (!__builtin_mul_overflow(nmemb, size, &size))
