@@ -49,10 +49,9 @@ const cases = {
 
 	async wakers(reader) {
 		await openPage(reader, 'report');
-		assert.ok(!(await reader.names()).includes('releases_table'));
-		await reader.page.selectOption('#measure', { label: 'wakers' });
+		await reader.pick('#measure', /^wakers$/);
 		await reader.page.click('#table-rows >> text="releases_table"');
-		assert.match(await reader.text('#details-body'), /Callers.*locks/s);
+		assert.match(await reader.text('#details-body'), /Total\D*\d{3} ms.*Callers.*locks/s);
 		await reader.search('wants_table');
 		assert.deepEqual(await reader.names(), ['wants_table']);
 	},

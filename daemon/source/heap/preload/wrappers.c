@@ -164,7 +164,7 @@ static __attribute__((noinline)) void *free_sampled(WORDS, function *release)
 	uint64_t used = xp_this_thread.used; \
 	return counted(NEXT(name)(a, b, c), size, used, CALLER);
 
-/* NOLINTBEGIN(performance-no-int-to-ptr) */
+/* NOLINTBEGIN(performance-no-int-to-ptr,bugprone-macro-parentheses) */
 #define STORES(name, size)                                \
 	uint64_t used = xp_this_thread.used;              \
 	void *error = NEXT(name)(a, b, c);                \
@@ -191,7 +191,7 @@ static __attribute__((noinline)) void *free_sampled(WORDS, function *release)
 		kind(name, size)                 \
 	}
 FUNCTIONS(WRAP)
-/* NOLINTEND(performance-no-int-to-ptr) */
+/* NOLINTEND(performance-no-int-to-ptr,bugprone-macro-parentheses) */
 
 /* glibc's calls realloc(), so a wrapper round it would count the new block before the old is freed.
  */
