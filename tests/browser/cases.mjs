@@ -51,7 +51,8 @@ const cases = {
 		await openPage(reader, 'report');
 		await reader.pick('#measure', /^wakers$/);
 		await reader.page.click('#table-rows >> text="releases_table"');
-		assert.match(await reader.text('#details-body'), /Total\D*\d{3} ms.*Callers.*locks/s);
+		// It ends one of six equal waits.
+		assert.match(await reader.text('#details-body'), /^Callers[12]\d\.\d+%locks/);
 		await reader.search('wants_table');
 		assert.deepEqual(await reader.names(), ['wants_table']);
 	},
