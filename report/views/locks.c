@@ -30,6 +30,9 @@ struct xp_key xp_lock_key(const struct xp_profile *profile, uint32_t detail, uns
 {
 	struct lock lock = lock_of(profile, detail, kind);
 
+	/* Those that differ only in how idle they are have one name, and so one row. */
+	if (g_str_equal(xp_wait_facts[kind].name, xp_wait_facts[XP_WAIT_OTHER].name))
+		kind = XP_WAIT_OTHER;
 	if (lock.variable)
 		return (struct xp_key){ lock.variable->variable_start,
 					1ULL << 63 | (uint64_t)lock.variable->image << 8 | kind };

@@ -99,8 +99,7 @@ static int by_list_and_size(const void *left, const void *right)
 	return a->list != b->list ? XP_ORDER(a->list, b->list) : XP_ORDER(b->ns, a->ns);
 }
 
-/* Returns how many there are from *first on. A list in which nobody is known to have woken is none.
- */
+/* Returns how many there are from *first on. A list without a known waker counts as none. */
 static guint find_list(struct xp_parties *parties, uint32_t list, const struct party **first)
 {
 	const struct party *all;

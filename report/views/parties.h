@@ -1,5 +1,4 @@
-/* Who had a part in the waits of a view's line: the functions that waited, and those that woke
- * them. */
+/* Who had a part in the waits of a view's line: the functions that waited, and their wakers. */
 #ifndef XP_REPORT_VIEWS_PARTIES_H
 #define XP_REPORT_VIEWS_PARTIES_H
 
@@ -22,8 +21,7 @@ void xp_parties_free(struct xp_parties *parties);
 /* Counts one of that selection's stacks for a line, whose *number is 0 until it has had a wait. */
 void xp_parties_add(struct xp_parties *parties, uint32_t *number, const struct xp_stack *stack);
 
-/* As "rebuild 90%, flush 10%", with at most so many; NULL if there is none. Free it with g_free().
- */
+/* As "rebuild 90%, flush 10%", with at most so many; or NULL. Free it with g_free(). */
 char *xp_parties_text(struct xp_parties *parties, uint32_t number, enum xp_party_role role,
 		      guint most);
 
