@@ -1,4 +1,4 @@
-/* Comparisons for sorting. */
+/* Comparisons for sorting, and a search of what they have sorted. */
 #ifndef XP_REPORT_MODEL_COMPARE_H
 #define XP_REPORT_MODEL_COMPARE_H
 
@@ -21,6 +21,22 @@ static inline int xp_first_order(const int *orders, size_t count)
 static inline int xp_by_value(const void *left, const void *right)
 {
 	return XP_ORDER(*(const uint64_t *)left, *(const uint64_t *)right);
+}
+
+/* Among items in that order: the index of the first that is `value` or more, or else `count`. */
+static inline size_t xp_first_from(const void *items, size_t count, size_t size, uint64_t value)
+{
+	size_t low = 0, high = count;
+
+	while (low < high) {
+		size_t middle = (low + high) / 2;
+
+		if (*(const uint64_t *)((const char *)items + middle * size) < value)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low;
 }
 
 static inline int xp_by_key(const void *left, const void *right)

@@ -64,14 +64,10 @@ GArray *xp_heap_levels(const struct xp_profile *profile, const struct xp_filter 
 struct xp_heap_level xp_heap_peak(const GArray *levels, struct xp_window window)
 {
 	const struct xp_heap_level *all = XP_READ(levels, xp_heap_level, 0);
-	struct xp_heap_level peak = { window.since, 0 };
-	guint first = 0;
+	size_t first = xp_first_from(all, levels->len, sizeof(*all), window.since);
+	struct xp_heap_level peak = { window.since, first ? all[first - 1].bytes : 0 };
 
-	for (guint step = 1U << g_bit_storage(levels->len); step; step /= 2)
-		if (first + step <= levels->len && all[first + step - 1].unix_ns < window.since)
-			first += step;
-	peak.bytes = first ? all[first - 1].bytes : 0;
-	for (guint i = first; i < levels->len && all[i].unix_ns < xp_window_end(&window); i++)
+	for (size_t i = first; i < levels->len && all[i].unix_ns < xp_window_end(&window); i++)
 		if (all[i].bytes > peak.bytes)
 			peak = all[i];
 	return peak;

@@ -9,9 +9,9 @@
 #include "report/model/wakers.h"
 
 struct party {
+	uint64_t list; /* first: its line's number, and its role */
 	const struct xp_function *function;
 	double ns;
-	uint32_t list; /* its line's number, and its role */
 };
 
 struct xp_parties {
@@ -70,7 +70,7 @@ static void add(struct xp_parties *parties, uint32_t list, const struct xp_funct
 	uint32_t index = xp_intern(&parties->index, (uintptr_t)function, list);
 
 	if (index == parties->all->len)
-		g_array_append_vals(parties->all, &(struct party){ function, .list = list }, 1);
+		g_array_append_vals(parties->all, &(struct party){ list, .function = function }, 1);
 	XP_AT(parties->all, party, index)->ns +=
 		XP_STACK(parties->waiters.selection->profile, stack->origin)->sum.gross;
 }
@@ -103,15 +103,13 @@ static int by_list_and_size(const void *left, const void *right)
 static guint find_list(struct xp_parties *parties, uint32_t list, const struct party **first)
 {
 	const struct party *all;
-	guint start = 0, end;
+	guint start, end;
 
 	if (!parties->is_sorted)
 		g_array_sort(parties->all, by_list_and_size);
 	parties->is_sorted = true;
 	all = XP_READ(parties->all, party, 0);
-	for (guint step = 1U << g_bit_storage(parties->all->len); step; step /= 2)
-		if (start + step <= parties->all->len && all[start + step - 1].list < list)
-			start += step;
+	start = (guint)xp_first_from(all, parties->all->len, sizeof(*all), list);
 	for (end = start; end < parties->all->len && all[end].list == list;)
 		end++;
 	*first = all + start;

@@ -6,6 +6,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "report/model/compare.h"
 struct xp_addresses {
 	const uint64_t *sorted;
 	size_t count;
@@ -17,19 +18,10 @@ struct xp_addresses {
 /* The index of the first one from `start` on; `count` if that is the start of dropped code. */
 static inline size_t xp_addresses_from(const struct xp_addresses *addresses, uint64_t start)
 {
-	size_t low = 0, high = addresses->count;
-
 	if (start < addresses->code_start)
-		return high;
-	while (low < high) {
-		size_t middle = (low + high) / 2;
-
-		if (addresses->sorted[middle] < start)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
+		return addresses->count;
+	return xp_first_from(addresses->sorted, addresses->count, sizeof(*addresses->sorted),
+			     start);
 }
 
 #endif
