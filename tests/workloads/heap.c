@@ -148,18 +148,24 @@ static void forks(void)
 	}
 }
 
-static void coroutine(void)
+static void leak_on(stack_t stack)
 {
 	static ucontext_t own, other;
+
+	getcontext(&other);
+	other.uc_stack = stack;
+	other.uc_link = &own;
+	makecontext(&other, by_malloc, 0);
+	swapcontext(&own, &other);
+}
+
+static void coroutine(void)
+{
 	char *stack = mmap(NULL, 3 << 14, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1,
 			   0);
 
 	mprotect(stack + (2 << 14), 1 << 14, PROT_NONE);
-	getcontext(&other);
-	other.uc_stack = (stack_t){ .ss_sp = stack, .ss_size = 2 << 14 };
-	other.uc_link = &own;
-	makecontext(&other, by_malloc, 0);
-	swapcontext(&own, &other);
+	leak_on((stack_t){ .ss_sp = stack, .ss_size = 2 << 14 });
 }
 
 KEEP void grows(void)
@@ -171,15 +177,10 @@ KEEP void grows(void)
 /* Its stack is part of the main one, below a guard page. */
 static void carved_coroutine(void)
 {
-	static ucontext_t own, other;
 	_Alignas(1 << 16) char stack[2 << 16];
 
 	mprotect(stack + (1 << 16), 1 << 16, PROT_NONE);
-	getcontext(&other);
-	other.uc_stack = (stack_t){ .ss_sp = stack, .ss_size = 1 << 16 };
-	other.uc_link = &own;
-	makecontext(&other, by_malloc, 0);
-	swapcontext(&own, &other);
+	leak_on((stack_t){ .ss_sp = stack, .ss_size = 1 << 16 });
 	mprotect(stack + (1 << 16), 1 << 16, PROT_READ | PROT_WRITE);
 }
 

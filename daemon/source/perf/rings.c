@@ -9,14 +9,9 @@ enum {
 	LARGEST_WATERMARK = 4 << 20
 };
 
-static size_t ring_count(const struct xp_rings *rings)
-{
-	return rings->ring ? xp_rings_count(rings) : 0;
-}
-
 static void unmap_all(struct xp_rings *rings)
 {
-	for (size_t i = 0; i < ring_count(rings); i++) {
+	for (size_t i = 0; i < xp_rings_count(rings); i++) {
 		xp_ring_unmap(&rings->ring[i]);
 		xp_close(&rings->fd[i]);
 	}
@@ -66,14 +61,14 @@ static int map_all(struct xp_rings *rings, struct xp_error *err)
 {
 	int result = 0;
 
-	for (size_t i = 0; i < ring_count(rings) && !result; i++)
+	for (size_t i = 0; i < xp_rings_count(rings) && !result; i++)
 		result = map_one(rings, i, err);
 	return result;
 }
 
 int xp_rings_add(struct xp_rings *rings, int cpu, struct xp_error *err)
 {
-	size_t count = rings->cpus->len, kinds = ring_count(rings) / count;
+	size_t count = rings->cpus->len, kinds = xp_rings_count(rings) / count;
 	struct xp_rings added = { g_array_new(FALSE, FALSE, sizeof(int)), g_new0(struct xp_ring, 3),
 				  g_memdup2((int[]){ -1, -1, -1 }, 3 * sizeof(int)),
 				  .sizes = rings->sizes, .has_bells = rings->has_bells };
@@ -126,8 +121,8 @@ int xp_rings_open(struct xp_rings *rings, struct xp_demand *demand, struct xp_bp
 		open_stacks(rings, demand, bpf);
 	rings->sizes = xp_budget_rings(demand);
 	rings->ring = g_new0(struct xp_ring, xp_rings_count(rings));
-	rings->fd = g_new0(int, ring_count(rings));
-	for (size_t i = 0; i < ring_count(rings); i++)
+	rings->fd = g_new0(int, xp_rings_count(rings));
+	for (size_t i = 0; i < xp_rings_count(rings); i++)
 		rings->fd[i] = -1;
 
 	while ((result = map_all(rings, err)) > 0) {
@@ -146,7 +141,7 @@ uint64_t xp_rings_bytes(const struct xp_rings *rings)
 {
 	uint64_t page = (uint64_t)getpagesize(), bytes = 2 * page * rings->bells.count;
 
-	for (size_t i = 0; i < ring_count(rings); i++)
+	for (size_t i = 0; i < xp_rings_count(rings); i++)
 		bytes += page + rings->ring[i].size;
 	return bytes + (rings->stacks ? xp_bpf_stacks_bytes(rings->stacks) : 0);
 }

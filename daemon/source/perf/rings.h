@@ -33,7 +33,7 @@ static inline size_t xp_rings_first_sideband(const struct xp_rings *rings)
 
 static inline size_t xp_rings_count(const struct xp_rings *rings)
 {
-	return xp_rings_first_sideband(rings) + rings->cpus->len;
+	return rings->cpus ? xp_rings_first_sideband(rings) + rings->cpus->len : 0;
 }
 
 /*

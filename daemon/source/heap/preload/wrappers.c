@@ -69,7 +69,6 @@
 
 #define PUBLIC __attribute__((visibility("default")))
 #define WORDS size_t a, size_t b, size_t c
-#define UNUSED_WORDS size_t b __attribute__((unused)), size_t c __attribute__((unused))
 #define CALLER __builtin_return_address(0)
 #define NEXT(name) (__builtin_expect(next.name != NULL, 1) ? next.name : look_up_##name())
 
@@ -88,8 +87,9 @@ static struct {
 #define DECLARE(name, symbol, ...) PUBLIC void *wrap_##name(WORDS) __asm__(symbol);
 FUNCTIONS(DECLARE)
 
-static void *nothing(size_t a __attribute__((unused)), UNUSED_WORDS)
+static void *nothing(WORDS)
 {
+	(void)a, (void)b, (void)c;
 	return NULL;
 }
 
