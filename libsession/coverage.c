@@ -266,7 +266,9 @@ static char *describe_truncation(const struct xp_coverage *coverage, uint64_t tr
 		if (!coverage->ends[end])
 			continue;
 		g_string_append_printf(line, "%s %s %s", separator,
-				       xp_text_count(coverage->ends[end]).text,
+				       coverage->ends[end] == truncated ?
+					       "they" :
+					       xp_text_count(coverage->ends[end]).text,
 				       walk_ends[end].cause);
 		if (end == XP_WALK_SHORT_COPY)
 			g_string_append_printf(line, " (%u KiB)",

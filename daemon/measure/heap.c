@@ -268,6 +268,10 @@ bool xp_heaps_take_news(struct xp_heaps *heaps, const struct xp_heap_news *news)
 		xp_unseen_heap_add(
 			heaps->caveats, process,
 			"it has a malloc() of its own, which comes before any library's");
+	else if (news->change == XP_HEAP_FREES && news->block == XP_HEAP_DEEP_PLUGIN)
+		xp_unseen_heap_add_part(
+			heaps->caveats, process,
+			"it opens a plugin with RTLD_DEEPBIND. What that allocates is missing, and what it frees for the program shows as never freed");
 	else if (news->change == XP_HEAP_IS_DAMAGED)
 		xp_unseen_heap_add(
 			heaps->caveats, process,

@@ -15,11 +15,11 @@ enum {
 	MOST_CODE_BYTES = 64 << 20,
 };
 
-static void add(GPtrArray *caveats, const char *program, const char *reason)
+static void add(GPtrArray *caveats, const char *part, const char *program, const char *reason)
 {
 	char *line = caveats->len < MOST_CAVEATS ?
-			     g_strdup_printf("xprof cannot see the heap of %s: %s.", program,
-					     reason) :
+			     g_strdup_printf("xprof cannot see %sthe heap of %s: %s.", part,
+					     program, reason) :
 			     g_strdup("Nor can it see the heaps of some further programs.");
 
 	if (g_ptr_array_find_with_equal_func(caveats, line, g_str_equal, NULL))
@@ -30,7 +30,13 @@ static void add(GPtrArray *caveats, const char *program, const char *reason)
 
 void xp_unseen_heap_add(GPtrArray *caveats, const struct xp_process *process, const char *reason)
 {
-	add(caveats, process->program ? process->program : process->comm, reason);
+	add(caveats, "", process->program ? process->program : process->comm, reason);
+}
+
+void xp_unseen_heap_add_part(GPtrArray *caveats, const struct xp_process *process,
+			     const char *reason)
+{
+	add(caveats, "all of ", process->program ? process->program : process->comm, reason);
 }
 
 static const char *why_unheard(const struct xp_process *process, const struct xp_image *program)
@@ -82,7 +88,7 @@ void xp_unseen_heap_explain(GPtrArray *caveats, const struct xp_process *process
 	else if (!is_heard)
 		xp_unseen_heap_add(caveats, process, why_unheard(process, program));
 	else if (managed)
-		xp_unseen_heap_add(caveats, process, managed);
+		xp_unseen_heap_add_part(caveats, process, managed);
 }
 
 void xp_unseen_heap_compare(GPtrArray *caveats, uint64_t peak_bytes, uint64_t resident_bytes)
@@ -103,5 +109,5 @@ void xp_unseen_heap_note_exit(GPtrArray *caveats, uint32_t pid)
 	if (readlink(exe, name, 1) >= 0 || errno != EACCES || xp_procfs_is_zombie(pid))
 		return;
 	xp_procfs_comm(pid, pid, name);
-	add(caveats, name, SETUID);
+	add(caveats, "", name, SETUID);
 }

@@ -4,7 +4,10 @@
 
 #include "daemon/system/tasks.h"
 
+/* That none of a heap is seen, or only a part of it. */
 void xp_unseen_heap_add(GPtrArray *caveats, const struct xp_process *process, const char *reason);
+void xp_unseen_heap_add_part(GPtrArray *caveats, const struct xp_process *process,
+			     const char *reason);
 
 /* As its program ends. `is_heard` if the library has reached the collector from it. */
 void xp_unseen_heap_explain(GPtrArray *caveats, const struct xp_process *process, bool is_heard);

@@ -113,7 +113,8 @@ bool xp_flusher_flush(struct xp_flusher *flusher, enum xp_flush_kind kind, uint6
 struct xp_outcome xp_flusher_outcome(const struct xp_flusher *flusher)
 {
 	const struct xp_totals *totals = &flusher->totals;
-	const uint64_t *ends = xp_aggregate_counts(flusher->pipeline->aggregate)->ends;
+	const struct xp_aggregate_counts *counts =
+		xp_aggregate_counts(flusher->pipeline->aggregate);
 	struct xp_writer_thread_status status = xp_writer_thread_status(flusher->writer_thread);
 	struct xp_outcome outcome = {
 		.coverage = { .lost_records = totals->progress.lost_records,
@@ -129,10 +130,12 @@ struct xp_outcome xp_flusher_outcome(const struct xp_flusher *flusher)
 
 	for (size_t i = 0; i < XP_MAX_EVENTS; i++)
 		xp_tally_add(&outcome.coverage.sum, &totals->tallies[i], 1);
-	outcome.coverage.unnamed = xp_aggregate_counts(flusher->pipeline->aggregate)->unnamed;
+	outcome.coverage.unnamed = counts->unnamed;
 	outcome.coverage.sum.dropped = status.dropped;
-	outcome.coverage.sum.stored -= status.dropped;
+	outcome.coverage.sum.stored -= MIN(outcome.coverage.sum.stored,
+					   status.dropped + counts->unfreed);
 	for (int end = 0; end < XP_WALK_END_COUNT; end++)
-		outcome.coverage.ends[end] = ends[end] - status.dropped_ends[end];
+		outcome.coverage.ends[end] = counts->ends[end] -
+					     MIN(counts->ends[end], status.dropped_ends[end]);
 	return outcome;
 }

@@ -238,6 +238,9 @@ void xp_aggregate_add(struct xp_aggregate *aggregate, const struct xp_observatio
 		return;
 	aggregate->counts.samples[sample->event]++;
 	aggregate->counts.weight[sample->event] += (uint64_t)sample->weight;
+	aggregate->counts.unfreed += sample->unfreed;
+	if (sample->unfreed)
+		return;
 	aggregate->counts.ends[sample->end]++;
 	xp_unnamed_add(&aggregate->counts.unnamed, sample->thread->missing, 1);
 }

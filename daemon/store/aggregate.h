@@ -15,6 +15,9 @@ typedef void xp_image_sink(void *user, uint32_t id, struct xp_image *image);
 /* All that was added, in every segment. */
 struct xp_aggregate_counts {
 	uint64_t samples[XP_MAX_EVENTS], weight[XP_MAX_EVENTS];
+	uint64_t unfreed; /* those of `samples` that only mark a block as never freed */
+
+	/* Of the others. */
 	uint64_t ends[XP_WALK_END_COUNT];
 	struct xp_unnamed unnamed;
 };

@@ -97,16 +97,20 @@ static bool is_between_samples(const struct xp_profile *profile)
 	return false;
 }
 
+static bool is_all_freed(const struct xp_selection *selection)
+{
+	const struct xp_profile *profile = selection->profile;
+
+	return selection->metric && xp_weigh_cancels(profile, selection->metric) &&
+	       XP_EVENT(profile, xp_profile_event_of_kind(profile, XP_KIND_FREED))
+		       ->grand_total.all.count;
+}
+
 static const char *why_no_samples(const struct xp_selection *selection, bool has_caveats)
 {
 	const struct xp_profile *profile = selection->profile;
 	const struct xp_tally *sum = &profile->coverage.sum;
 
-	if (selection->metric && xp_weigh_cancels(profile, selection->metric) &&
-	    XP_EVENT(profile, xp_profile_event_of_kind(profile, XP_KIND_FREED))
-		    ->grand_total.all.count)
-		return "every block that was sampled has been freed; --at=peak shows the heap at its largest, and -e " XP_HEAP_ALLOCATED
-		       " all that was allocated";
 	if (xp_profile_has_heap(profile) && !sum->stored && !sum->lost && !profile->live)
 		return has_caveats ? "the heap was not seen" : XP_NO_HEAP_SAMPLES;
 	if (selection->profile->needs.locks && xp_profile_samples(profile))
@@ -166,6 +170,11 @@ char *xp_empty_explain(const struct xp_profile *profile, const struct xp_selecti
 	}
 	if (selection->stacks->len)
 		g_string_printf(text, "no sample in %s matches what was asked for. It holds:",
+				profile->path);
+	else if (is_all_freed(selection))
+		g_string_printf(text,
+				"every block that was sampled has been freed; -e " XP_HEAP_ALLOCATED
+				" shows what was allocated. %s holds:",
 				profile->path);
 	else
 		g_string_printf(text, "%s has no samples: %s. It holds:", profile->path,

@@ -51,9 +51,10 @@ struct xp_heap_head {
 	_Atomic uint32_t closed;
 };
 
-/* A free of one of these blocks says that the program has its own malloc(), or is about to fork. */
+/* A free of one of these blocks is news of the program. */
 #define XP_HEAP_OWN_MALLOC UINT64_MAX
-#define XP_HEAP_FORK (UINT64_MAX - 1)
+#define XP_HEAP_FORK (UINT64_MAX - 1)	     /* it is about to */
+#define XP_HEAP_DEEP_PLUGIN (UINT64_MAX - 2) /* it opens one with RTLD_DEEPBIND */
 
 /* Starts each record. Alone, it is a free; or with block 0, the start of the process's heap. */
 struct xp_heap_record {

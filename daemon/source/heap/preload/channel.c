@@ -137,3 +137,23 @@ void xp_channel_send_free(struct xp_channel *channel, uint64_t block)
 		channel->head->lost_frees++;
 	}
 }
+
+void xp_channel_shrink(struct xp_channel *channel)
+{
+	if (channel->head)
+		munmap((char *)channel->head + XP_HEAP_RING_AT, channel->mapped - XP_HEAP_RING_AT);
+}
+
+void xp_channel_regrow(struct xp_channel *channel)
+{
+	struct xp_heap_head *head = channel->head;
+
+	if (!head)
+		return;
+	syscall(SYS_munlock, head, XP_HEAP_RING_AT);
+	channel->head = mremap(head, XP_HEAP_RING_AT, channel->mapped, MREMAP_MAYMOVE);
+	if (channel->head == MAP_FAILED) {
+		head->lost_frees++;
+		channel->head = NULL;
+	}
+}

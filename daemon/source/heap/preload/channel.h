@@ -23,4 +23,8 @@ void xp_channel_send(struct xp_channel *channel, struct xp_heap_record *record);
 
 void xp_channel_send_free(struct xp_channel *channel, uint64_t block);
 
+/* Unmaps all but the head; and maps it again, not locked. Nothing may be sent in between. */
+void xp_channel_shrink(struct xp_channel *channel);
+void xp_channel_regrow(struct xp_channel *channel);
+
 #endif

@@ -1,5 +1,6 @@
 #include "daemon/source/heap/preload/sampling.h"
 
+#include <dlfcn.h>
 #include <errno.h>
 #include <sched.h>
 #include <stdlib.h>
@@ -86,11 +87,16 @@ int register_atfork(void (*prepare)(void), void (*parent)(void), void (*child)(v
 		    void *library) __asm__("__register_atfork")
 	__attribute__((weak, visibility("default")));
 
+void xp_sampling_tell(uint64_t news)
+{
+	if (!xp_this_thread.busy)
+		xp_sampling_settle(news, 0);
+}
+
 /* The collector then expects to hear from the child, and says so if it does not. */
 static void before_fork(void)
 {
-	if (!xp_this_thread.busy)
-		xp_sampling_settle(XP_HEAP_FORK, 0);
+	xp_sampling_tell(XP_HEAP_FORK);
 }
 
 /* At once, since a child may go on to give up the right to make a socket. */
@@ -107,6 +113,21 @@ void xp_sampling_start(bool has_own_malloc)
 	reach_collector();
 	if (register_atfork)
 		register_atfork(before_fork, NULL, after_fork, NULL);
+}
+
+/* The kernel counts all that is mapped against `ulimit -l`, which is 8 MiB as a rule. */
+__attribute__((visibility("default"))) int mlockall(int flags)
+{
+	int (*next)(int) = (int (*)(int))dlsym(RTLD_NEXT, "mlockall");
+	int result, saved;
+
+	enter();
+	xp_channel_shrink(&process->channel);
+	result = next(flags);
+	saved = errno;
+	xp_channel_regrow(&process->channel);
+	leave(saved);
+	return result;
 }
 
 /* Returns whether a mark has fallen on the block that was just counted. */

@@ -39,6 +39,9 @@ extern struct xp_sampled_process xp_this_process;
 /* Reaches the collector, even if nothing is ever sampled. */
 void xp_sampling_start(bool has_own_malloc);
 
+/* Sends one of the numbers of layout.h that stand for no block. */
+void xp_sampling_tell(uint64_t news);
+
 /* Sees a new block once `used` has reached `due`, and returns it. */
 void *xp_sampling_allocated(void *block, size_t size, void *caller);
 
