@@ -24,11 +24,11 @@ struct other {
 		ALWAYS
 	} compiles; /* into code that it can be made to announce */
 
-	/* If it is often linked into a program's own binary: the functions that enter it. */
+	/* Those functions that all of the language's code runs below, if it exports them. */
 	const char *entries[MOST_FUNCTIONS];
 	const char *missing;
 
-	/* The functions that run before it can have announced any code. */
+	/* Otherwise, those that run before it can have announced any code. */
 	const char *starts[MOST_FUNCTIONS];
 };
 
@@ -43,9 +43,8 @@ static const struct other others[] = {
 	{ "ruby", "ruby_run_node", AT_TIMES,
 	  .missing = "Ruby methods have no names; from Ruby 3.3, 'ruby --yjit --yjit-perf' names those that YJIT compiles.",
 	  .starts = { "ruby_init", "ruby_options" } },
-	{ "php", "zend_execute", AT_TIMES,
-	  .missing = "PHP functions have no names; from PHP 8.0, 'php -d opcache.enable_cli=1 -d opcache.jit=function -d opcache.jit_buffer_size=64M -d opcache.jit_debug=16' compiles and names them.",
-	  .starts = { "php_module_startup" } },
+	{ "php", "zend_execute", AT_TIMES, { "zend_execute", "execute_ex", "zend_call_function" },
+	  .missing = "PHP functions have no names; from PHP 8.0, 'php -d opcache.enable_cli=1 -d opcache.jit=function -d opcache.jit_buffer_size=64M -d opcache.jit_debug=16' compiles and names them." },
 	{ "perl", "perl_run", .missing = "Perl subroutines have no names" NO_SETTING },
 	{ "pypy", "rpython_startup_code",
 	  .missing = "Functions that PyPy runs have no names; only CPython's can be read." },
@@ -118,13 +117,19 @@ static bool is_inside(const struct xp_vm *vm, const struct xp_user_stack *stack,
 
 		if (frame->kind == XP_FRAME_GENERATED && facts->other->compiles)
 			*generated = frame->image;
-		if (!xp_vm_owns(vm, frame))
-			continue;
-		if (is_among(frame, facts->starts))
-			return false;
-		inside |= !*facts->other->entries || is_among(frame, facts->entries);
+		inside |= xp_vm_owns(vm, frame) &&
+			  (!*facts->other->entries || is_among(frame, facts->entries));
 	}
 	return inside;
+}
+
+static bool is_starting(const struct xp_vm *vm, const struct xp_user_stack *stack)
+{
+	for (size_t i = stack->leaf; i < stack->frames->count; i++)
+		if (xp_vm_owns(vm, &stack->frames->frame[i]) &&
+		    is_among(&stack->frames->frame[i], ((const struct facts *)vm->facts)->starts))
+			return true;
+	return false;
 }
 
 static const struct xp_image *generated_in(const struct xp_maps *maps)
@@ -161,6 +166,8 @@ static const char *advise(struct xp_vm *vm, const struct xp_user_stack *stack, e
 	inside |= generated && end != XP_WALK_ROOT;
 	state->score = inside ? MIN(state->score + SCORE_INSIDE, MOST_SCORE) :
 				MAX(state->score - 1, 0);
+	if (*other->starts && is_starting(vm, stack))
+		state->score = 0;
 	state->counts = state->score >= (state->counts ? 1 : SCORE_TO_COUNT);
 	if (!generated && state->counts && state->lacks_names && other->compiles == AT_TIMES)
 		generated = generated_in(stack->maps);
