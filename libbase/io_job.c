@@ -142,13 +142,18 @@ static bool is_running(uint32_t tid)
 	return !tid || (status && strstr(status, "\nState:\tR"));
 }
 
-/* Takes and leaves the lock held. Returns whether the job is done. */
+/*
+ * Takes and leaves the lock held. Returns whether the job is done. A long job sleeps for a moment
+ * now and then, as on a lock. So each wait that ends with it asleep counts against the patience,
+ * and the others do not.
+ */
 static bool await(struct worker *worker, const struct xp_io_job *job, uint64_t patience_ns)
 {
 	uint64_t wait_ns = xp_now_ns() < wary_until_ns ? patience_ns / WARY_SHARE : patience_ns;
-	bool running = true;
+	const uint64_t most_asleep_ns = wait_ns;
 
-	for (; running; wait_ns = patience_ns / WARY_SHARE) {
+	for (uint64_t asleep_ns = 0; asleep_ns < most_asleep_ns;
+	     wait_ns = patience_ns / WARY_SHARE) {
 		int64_t until_us = g_get_monotonic_time() + (int64_t)wait_ns / 1000;
 		uint32_t tid;
 
@@ -159,7 +164,7 @@ static bool await(struct worker *worker, const struct xp_io_job *job, uint64_t p
 		/* Or it might be found asleep on the lock. */
 		tid = worker->tid;
 		g_mutex_unlock(&lock);
-		running = is_running(tid);
+		asleep_ns += is_running(tid) ? 0 : wait_ns;
 		g_mutex_lock(&lock);
 	}
 	return job->done;

@@ -3,7 +3,9 @@
 
 #include "daemon/source/perf/budget.h"
 #include "daemon/system/maps.h"
+#include "libbase/clock.h"
 #include "libbase/file.h"
+#include "libbase/io_job.h"
 #include "libbinary/kallsyms.h"
 #include "libperf/host.h"
 #include "libperf/refusal.h"
@@ -152,6 +154,24 @@ START_TEST(cpu_lists_may_have_holes)
 }
 END_TEST
 
+static void compute_and_nap(void *job G_GNUC_UNUSED)
+{
+	for (uint64_t until_ns = xp_now_ns() + 900 * XP_MS; xp_now_ns() < until_ns;)
+		continue;
+	g_usleep(50 * 1000);
+}
+
+START_TEST(a_long_job_that_sleeps_briefly_is_not_taken_to_be_stalled)
+{
+	struct xp_io_job *job = g_new0(struct xp_io_job, 1);
+
+	job->work = compute_and_nap;
+	ck_assert(xp_io_job_run_for(job, 500 * XP_MS));
+	xp_io_job_free(job);
+	xp_io_set_patience(0);
+}
+END_TEST
+
 void add_collector_tests(TCase *tests)
 {
 	tcase_add_test(tests, a_new_mapping_cuts_what_it_overlaps);
@@ -159,4 +179,5 @@ void add_collector_tests(TCase *tests)
 	tcase_add_test(tests, kernel_symbols_name_only_what_they_cover);
 	tcase_add_test(tests, every_refusal_names_its_cure);
 	tcase_add_test(tests, cpu_lists_may_have_holes);
+	tcase_add_test(tests, a_long_job_that_sleeps_briefly_is_not_taken_to_be_stalled);
 }
