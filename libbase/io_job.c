@@ -144,17 +144,17 @@ static bool is_running(uint32_t tid)
 
 /*
  * Takes and leaves the lock held. Returns whether the job is done. A long job sleeps for a moment
- * now and then, as on a lock. So each wait that ends with it asleep counts against the patience,
- * and the others do not.
+ * now and then, as on a lock. So the wait has short steps, and only those that end with the job
+ * asleep count against the patience.
  */
 static bool await(struct worker *worker, const struct xp_io_job *job, uint64_t patience_ns)
 {
-	uint64_t wait_ns = xp_now_ns() < wary_until_ns ? patience_ns / WARY_SHARE : patience_ns;
-	const uint64_t most_asleep_ns = wait_ns;
+	const uint64_t step_ns = patience_ns / WARY_SHARE;
+	const uint64_t most_asleep_ns = xp_now_ns() < wary_until_ns ? step_ns : patience_ns;
 
-	for (uint64_t asleep_ns = 0; asleep_ns < most_asleep_ns;
-	     wait_ns = patience_ns / WARY_SHARE) {
-		int64_t until_us = g_get_monotonic_time() + (int64_t)wait_ns / 1000;
+	for (uint64_t asleep_ns = 0; asleep_ns < most_asleep_ns;) {
+		uint64_t since_ns = xp_now_ns();
+		int64_t until_us = g_get_monotonic_time() + (int64_t)step_ns / 1000 + 1;
 		uint32_t tid;
 
 		while (!job->done && g_cond_wait_until(&worker->changed, &lock, until_us))
@@ -164,7 +164,7 @@ static bool await(struct worker *worker, const struct xp_io_job *job, uint64_t p
 		/* Or it might be found asleep on the lock. */
 		tid = worker->tid;
 		g_mutex_unlock(&lock);
-		asleep_ns += is_running(tid) ? 0 : wait_ns;
+		asleep_ns += is_running(tid) ? 0 : xp_now_ns() - since_ns;
 		g_mutex_lock(&lock);
 	}
 	return job->done;

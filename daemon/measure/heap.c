@@ -271,7 +271,7 @@ bool xp_heaps_take_news(struct xp_heaps *heaps, const struct xp_heap_news *news)
 	else if (news->change == XP_HEAP_FREES && news->block == XP_HEAP_DEEP_PLUGIN)
 		xp_unseen_heap_add_part(
 			heaps->caveats, process,
-			"it opens a plugin with RTLD_DEEPBIND. What that allocates is missing, and what it frees for the program shows as never freed");
+			"it asks for a plugin with RTLD_DEEPBIND or dlmopen(). What that allocates is missing, and what it frees for the program shows as never freed");
 	else if (news->change == XP_HEAP_IS_DAMAGED)
 		xp_unseen_heap_add(
 			heaps->caveats, process,

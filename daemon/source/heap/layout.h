@@ -54,7 +54,7 @@ struct xp_heap_head {
 /* A free of one of these blocks is news of the program. */
 #define XP_HEAP_OWN_MALLOC UINT64_MAX
 #define XP_HEAP_FORK (UINT64_MAX - 1)	     /* it is about to */
-#define XP_HEAP_DEEP_PLUGIN (UINT64_MAX - 2) /* it opens one with RTLD_DEEPBIND */
+#define XP_HEAP_DEEP_PLUGIN (UINT64_MAX - 2) /* see preload/plugins.c */
 
 /* Starts each record. Alone, it is a free; or with block 0, the start of the process's heap. */
 struct xp_heap_record {

@@ -20,6 +20,8 @@ struct xp_sampled_process xp_this_process;
 
 static struct xp_sampled_process *const process = &xp_this_process;
 
+static int (*next_mlockall)(int flags);
+
 /* A child has them even if its parent has cleared the environment. */
 static struct {
 	uint64_t mean, stack_bytes;
@@ -107,8 +109,16 @@ static void after_fork(void)
 		reach_collector();
 }
 
+/* At the start, since dlsym() takes the loader's lock and frees the text of dlerror(). */
+static void find_mlockall(void)
+{
+	if (!next_mlockall)
+		next_mlockall = (int (*)(int))dlsym(RTLD_NEXT, "mlockall");
+}
+
 void xp_sampling_start(bool has_own_malloc)
 {
+	find_mlockall();
 	settings.has_own_malloc = has_own_malloc;
 	reach_collector();
 	if (register_atfork)
@@ -118,12 +128,13 @@ void xp_sampling_start(bool has_own_malloc)
 /* The kernel counts all that is mapped against `ulimit -l`, which is 8 MiB as a rule. */
 __attribute__((visibility("default"))) int mlockall(int flags)
 {
-	int (*next)(int) = (int (*)(int))dlsym(RTLD_NEXT, "mlockall");
 	int result, saved;
 
+	find_mlockall();
 	enter();
+	(void)is_heard(); /* or the memory would be mapped later, and locked */
 	xp_channel_shrink(&process->channel);
-	result = next(flags);
+	result = next_mlockall(flags);
 	saved = errno;
 	xp_channel_regrow(&process->channel);
 	leave(saved);
