@@ -158,7 +158,7 @@ static void compute_and_nap(void *job G_GNUC_UNUSED)
 {
 	for (uint64_t until_ns = xp_now_ns() + 450 * XP_MS; xp_now_ns() < until_ns;)
 		continue;
-	g_usleep(100 * 1000);
+	g_usleep(G_USEC_PER_SEC / 10);
 }
 
 START_TEST(a_long_job_that_sleeps_briefly_is_not_taken_to_be_stalled)
