@@ -24,7 +24,7 @@ static struct {
 	pthread_mutex_t lock;
 } account = { .lock = PTHREAD_MUTEX_INITIALIZER };
 static volatile int after, is_over;
-static int ends[2];
+static int ends[2], naps_apart;
 
 KEEP void nap(long ms)
 {
@@ -70,6 +70,21 @@ KEEP void gives_work(void)
 	after++;
 }
 
+static void *only_naps(void *unused)
+{
+	nap(HOLD_MS);
+	return unused;
+}
+
+/* The main thread has started the program, which may take more CPU time than an idle one has. */
+static void nap_apart(void)
+{
+	pthread_t thread;
+
+	pthread_create(&thread, NULL, only_naps, NULL);
+	pthread_join(thread, NULL);
+}
+
 /* Each thread waits for HOLD_MS. */
 static void locks(void)
 {
@@ -84,7 +99,10 @@ static void locks(void)
 	pthread_rwlock_wrlock(&index_lock);
 	for (int i = 0; i < 5; i++)
 		pthread_create(&threads[i], NULL, waiters[i], NULL);
-	nap(HOLD_MS);
+	if (naps_apart)
+		nap_apart();
+	else
+		nap(HOLD_MS);
 	releases_table();
 	releases_account();
 	releases_heap();
@@ -160,9 +178,10 @@ int main(int argc, char **argv)
 {
 	const char *scene = argc > 1 ? argv[1] : "";
 
-	(!strcmp(scene, "locks")    ? locks :
-	 !strcmp(scene, "pipe")	    ? through_pipe :
-	 !strcmp(scene, "loopback") ? through_loopback :
-				      naps)();
+	naps_apart = !strcmp(scene, "locks-apart");
+	(!strcmp(scene, "locks") || naps_apart ? locks :
+	 !strcmp(scene, "pipe")		       ? through_pipe :
+	 !strcmp(scene, "loopback")	       ? through_loopback :
+						 naps)();
 	return 0;
 }
