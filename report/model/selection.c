@@ -42,6 +42,7 @@ static void derive_stacks(struct xp_selection *selection,
 	const struct xp_profile *profile = selection->profile;
 	bool has_waits = selection->functions->len && profile->has_callers &&
 			 xp_profile_event_of_kind(profile, XP_KIND_OFF_CPU) != XP_NONE;
+	g_auto(xp_wait_classer_t) classer = { .selection = selection };
 
 	if (xp_window_is_set(&options->window))
 		xp_trace_narrow(selection);
@@ -49,11 +50,11 @@ static void derive_stacks(struct xp_selection *selection,
 		xp_heap_select(selection, options->trim_waits);
 	if (has_waits &&
 	    (options->hide_idle || options->only_locks || xp_profile_has_runtimes(profile)))
-		xp_waits_class(selection);
+		xp_waits_class(selection, &classer);
 	if (has_waits && options->hide_idle)
 		xp_waits_hide_idle(selection);
 	if (has_waits && options->only_locks)
-		xp_waits_keep_locks(selection);
+		xp_waits_keep_locks(selection, &classer);
 	if (options->metric)
 		xp_weigh(selection, options->metric);
 	if (options->trim_waits)

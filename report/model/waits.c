@@ -4,7 +4,6 @@
 
 #include "libbase/text.h"
 #include "report/model/machinery.h"
-#include "report/model/wait_kinds.h"
 #include "report/model/weigh.h"
 
 /* A thread that ran for less of its time is only idle. */
@@ -36,30 +35,28 @@ bool xp_waits_have_callers(const struct xp_profile *profile, const struct xp_met
 	return false;
 }
 
-void xp_waits_class(struct xp_selection *selection)
+void xp_waits_class(struct xp_selection *selection, struct xp_wait_classer *classer)
 {
 	GArray *stacks = xp_selection_unshare(selection, &selection->stacks);
-	g_auto(xp_wait_classer_t) classer = { .selection = selection };
 
 	for (guint i = 0; i < stacks->len; i++) {
 		struct xp_stack *stack = XP_AT(stacks, xp_stack, i);
 
 		if (xp_stack_is_wait(selection->profile, stack))
-			stack->wait_kind = xp_wait_kind_of(&classer, stack);
+			stack->wait_kind = xp_wait_kind_of(classer, stack);
 	}
 }
 
-void xp_waits_keep_locks(struct xp_selection *selection)
+void xp_waits_keep_locks(struct xp_selection *selection, struct xp_wait_classer *classer)
 {
 	GArray *stacks = xp_selection_unshare(selection, &selection->stacks);
-	g_auto(xp_wait_classer_t) classer = { .selection = selection };
 	guint kept = 0;
 
 	for (guint i = 0; i < stacks->len; i++) {
 		struct xp_stack stack = *XP_STACK(selection, i);
 
 		if (xp_stack_is_wait(selection->profile, &stack) &&
-		    xp_wait_is_on_futex(&classer, &stack))
+		    xp_wait_is_on_futex(classer, &stack))
 			*XP_AT(stacks, xp_stack, kept++) = stack;
 	}
 	g_array_set_size(stacks, kept);

@@ -2,16 +2,16 @@
 #ifndef XP_REPORT_MODEL_WAITS_H
 #define XP_REPORT_MODEL_WAITS_H
 
-#include "report/model/selection.h"
+#include "report/model/wait_kinds.h"
 
 /* Whether a wait or an allocation that the metric weighs, or with NULL any, has callers. */
 bool xp_waits_have_callers(const struct xp_profile *profile, const struct xp_metric *metric);
 
-/* Sets each wait's `wait_kind`. */
-void xp_waits_class(struct xp_selection *selection);
+/* Sets each wait's `wait_kind`. Here and below, the classer is of that selection. */
+void xp_waits_class(struct xp_selection *selection, struct xp_wait_classer *classer);
 
 /* Drops all stacks but the waits on a futex. */
-void xp_waits_keep_locks(struct xp_selection *selection);
+void xp_waits_keep_locks(struct xp_selection *selection, struct xp_wait_classer *classer);
 
 /*
  * Drops the waits for work, and takes them out of the totals: those on a condition variable, a

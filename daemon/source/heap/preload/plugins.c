@@ -32,12 +32,17 @@ static __attribute__((noinline)) void *find_next(const char *symbol, const char 
 	return found;
 }
 
+static void tell_if_apart(Lmid_t nsid, int mode)
+{
+	if (((mode & RTLD_DEEPBIND) || nsid != LM_ID_BASE) && !(mode & RTLD_NOLOAD))
+		xp_sampling_tell(XP_HEAP_DEEP_PLUGIN);
+}
+
 __attribute__((visibility("default"))) void *dlopen(const char *file, int mode)
 {
 	__typeof__(dlopen) *next = find_next("dlopen", FIRST_VERSION("GLIBC_2.2.5"));
 
-	if ((mode & RTLD_DEEPBIND) && !(mode & RTLD_NOLOAD))
-		xp_sampling_tell(XP_HEAP_DEEP_PLUGIN);
+	tell_if_apart(LM_ID_BASE, mode);
 	return next(file, mode);
 }
 
@@ -45,8 +50,7 @@ __attribute__((visibility("default"))) void *dlmopen(Lmid_t nsid, const char *fi
 {
 	__typeof__(dlmopen) *next = find_next("dlmopen", FIRST_VERSION("GLIBC_2.3.4"));
 
-	if (((mode & RTLD_DEEPBIND) || nsid != LM_ID_BASE) && !(mode & RTLD_NOLOAD))
-		xp_sampling_tell(XP_HEAP_DEEP_PLUGIN);
+	tell_if_apart(nsid, mode);
 	return next(nsid, file, mode);
 }
 

@@ -105,31 +105,28 @@ static bool is_among(const struct xp_frame *frame, const struct function *functi
 	return false;
 }
 
-/* Whether a sample is of the language's code. Sets *generated if it has any such frame. */
-static bool is_inside(const struct xp_vm *vm, const struct xp_user_stack *stack,
-		      const struct xp_image **generated)
+struct sighting {
+	bool is_inside; /* the language's code */
+	bool is_starting;
+	const struct xp_image *generated; /* if the stack has any such frame */
+};
+
+static struct sighting look_at(const struct xp_vm *vm, const struct xp_user_stack *stack)
 {
 	const struct facts *facts = (const struct facts *)vm->facts;
-	bool inside = false;
+	struct sighting seen = { 0 };
 
 	for (size_t i = stack->leaf; i < stack->frames->count; i++) {
 		const struct xp_frame *frame = &stack->frames->frame[i];
 
 		if (frame->kind == XP_FRAME_GENERATED && facts->other->compiles)
-			*generated = frame->image;
-		inside |= xp_vm_owns(vm, frame) &&
-			  (!*facts->other->entries || is_among(frame, facts->entries));
+			seen.generated = frame->image;
+		if (!xp_vm_owns(vm, frame))
+			continue;
+		seen.is_inside |= !*facts->other->entries || is_among(frame, facts->entries);
+		seen.is_starting |= is_among(frame, facts->starts);
 	}
-	return inside;
-}
-
-static bool is_starting(const struct xp_vm *vm, const struct xp_user_stack *stack)
-{
-	for (size_t i = stack->leaf; i < stack->frames->count; i++)
-		if (xp_vm_owns(vm, &stack->frames->frame[i]) &&
-		    is_among(&stack->frames->frame[i], ((const struct facts *)vm->facts)->starts))
-			return true;
-	return false;
+	return seen;
 }
 
 static const struct xp_image *generated_in(const struct xp_maps *maps)
@@ -154,19 +151,19 @@ static void note_generated(struct state *state, const struct xp_image *image)
 static const char *advise(struct xp_vm *vm, const struct xp_user_stack *stack, enum xp_walk_end end)
 {
 	const struct other *other = ((const struct facts *)vm->facts)->other;
-	const struct xp_image *generated = NULL;
+	const struct sighting seen = look_at(vm, stack);
+	const struct xp_image *generated = seen.generated;
 	struct state *state = vm->state;
-	bool inside = is_inside(vm, stack, &generated);
+	/* A stack that ends early may not show who has generated its code. */
+	bool inside = seen.is_inside || (generated && end != XP_WALK_ROOT);
 
 	if (!state) {
 		vm->state = state = g_new0(struct state, 1);
 		state->lacks_names = other->compiles != ALWAYS;
 	}
-	/* A stack that ends early may not show who has generated its code. */
-	inside |= generated && end != XP_WALK_ROOT;
 	state->score = inside ? MIN(state->score + SCORE_INSIDE, MOST_SCORE) :
 				MAX(state->score - 1, 0);
-	if (*other->starts && is_starting(vm, stack))
+	if (seen.is_starting)
 		state->score = 0;
 	state->counts = state->score >= (state->counts ? 1 : SCORE_TO_COUNT);
 	if (!generated && state->counts && state->lacks_names && other->compiles == AT_TIMES)
